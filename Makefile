@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
+NATIVE := $(CYTHON) $(wildcard core/maxmargin/kernels/simd/*)
+
+.PHONY: run test lint check build dist pins clean
+
+run: build
+	$(BIN)/maxmargin serve $(ARGS)
+
+test: build
+	$(BIN)/pytest $(ARGS)
+
+lint: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(CYTHON)
+	$(BIN)/mypy
+
+check: lint test
+
+# Installing compiles; after that, only a change to the native code does.
+build: .venv/installed
+	@if [ -n "$$(find $(NATIVE) setup.py -newer .venv/compiled)" ]; then \
+		$(BIN)/python setup.py --quiet build_ext --inplace && touch .venv/compiled; fi
+
+dist: .venv/installed
+	$(BIN)/python -m build
+
+pins:
+	uv pip compile --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		--quiet pyproject.toml -o constraints.txt
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find core service -name '*.so' -delete
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@ .venv/compiled
