@@ -1,0 +1,107 @@
+"""From labels and weights to the classes that a classifier learns and each row's cost."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmargin.errors import InvalidInputError, listed, quoted
+from maxmargin.estimators.base import as_row_weights, invalid_parameter, is_finite_number
+from maxmargin.matrices import Floats, Indices
+
+Labels = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class ClassifiedRows:
+    """The rows that count. One whose own or whose class's weight is 0 is left out altogether."""
+
+    classes: Labels
+    rows: Indices
+    codes: Indices
+    row_weights: Floats
+    class_weights: Floats
+
+    @property
+    def weights(self) -> Floats:
+        return self.row_weights * self.class_weights[self.codes]
+
+
+def as_labels(y: Any, n_rows: int) -> Labels:
+    if y is None:
+        raise InvalidInputError("A classifier requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.shape != (n_rows,):
+        raise InvalidInputError(
+            f"There are {n_rows} rows, but y has shape {labels.shape}: give one label for each row."
+        )
+    if labels.dtype.kind == "c":
+        raise InvalidInputError("Complex data not supported: give whole numbers or text as labels.")
+    if labels.dtype.kind == "f" and len(bad := np.flatnonzero(~np.isfinite(labels))):
+        raise InvalidInputError(f"The label of row {bad[0]} is NaN or infinity.", code="not_finite")
+    return labels
+
+
+def classify_rows(labels: Labels, sample_weight: Any, class_weight: Any) -> ClassifiedRows:
+    weights = as_row_weights(sample_weight, len(labels))
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise InvalidInputError("Unknown label type: labels must all be of one type.") from None
+    if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > max(2, len(labels) / 2):
+        raise InvalidInputError(
+            f"Unknown label type: the target is continuous, with {len(classes)} different values "
+            f"in {len(labels)} rows. A classifier needs classes.",
+            code="continuous_target",
+        )
+    totals = np.bincount(codes, weights)
+    by_class = _class_weights(class_weight, classes, totals)
+    present = (totals > 0) & (by_class > 0)
+    if present.sum() < 2:
+        found = f"only one class, {listed(classes[present].tolist())}," if present.any() else "no class"
+        where = "in the data" if len(classes) == 1 else "with a weight above 0"
+        raise InvalidInputError(
+            f"There is {found} {where}: a classifier needs at least two.", code="one_class"
+        )
+    rows = np.flatnonzero((weights > 0) & present[codes])
+    renumbered = np.cumsum(present) - 1
+    return ClassifiedRows(
+        classes[present], rows, renumbered[codes[rows]], weights[rows], by_class[present]
+    )
+
+
+def _class_weights(class_weight: Any, classes: Labels, totals: Floats) -> Floats:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        share = totals.sum() / np.count_nonzero(totals)
+        balanced: Floats = np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+        return balanced
+    if not isinstance(class_weight, Mapping):
+        raise invalid_parameter("class_weight", '"balanced" or a map by label', class_weight)
+    weights = np.ones(len(classes))
+    for label, weight in class_weight.items():
+        if not (is_finite_number(weight) and 0 <= weight < 1e100):
+            raise invalid_parameter(f"The class weight of {quoted(label)}", "0 or more", weight)
+        weights[class_index(classes, label, "class_weight")] = weight
+    return weights
+
+
+def class_index(classes: Labels, label: Any, parameter: str) -> int:
+    """Where a label is among the classes. "1" also names the class 1, as a JSON key must."""
+    known = classes.tolist()
+    if label in known:
+        return int(known.index(label))
+    spellings = [name if isinstance(name, str) else json.dumps(name) for name in known]
+    for index, (name, spelling) in enumerate(zip(known, spellings, strict=True)):
+        if label == spelling or (isinstance(name, float) and label == f"{name:g}"):
+            return index
+    raise InvalidInputError(
+        f"{parameter} names {quoted(label)}, which is not a class. The classes are {listed(known)}.",
+        code="unknown_label",
+    )

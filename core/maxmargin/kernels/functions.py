@@ -1,0 +1,70 @@
+"""The kernel functions. Their vector code is in `simd/kernel_values.h`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from maxmargin.matrices import Floats, Matrix, column_moments
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    gamma: float = 1.0
+    coef0: float = 0.0
+    degree: int = 3
+
+    @property
+    def family(self) -> "Family":
+        return FAMILIES[self.name]
+
+    @property
+    def positive_definite(self) -> bool:
+        """Whether there is a feature space, and so a margin and a duality gap."""
+        if self.name == "poly":
+            return self.coef0 >= 0 or self.degree == 1
+        return self.name != "sigmoid"
+
+
+class Family(NamedTuple):
+    parameters: tuple[str, ...]
+    # Whether moving all rows by one vector changes no more than the intercept.
+    may_centre: bool
+    # Bounds on a value, and on its error in units of the working precision, for rows of a
+    # given squared norm.
+    largest_value: Callable[[Kernel, float], float]
+    rounding: Callable[[Kernel, float], float]
+
+
+def _largest_power(kernel: Kernel, norm: float) -> float:
+    try:
+        return math.pow(kernel.gamma * norm + abs(kernel.coef0), kernel.degree)
+    except OverflowError:
+        return math.inf
+
+
+FAMILIES = {
+    "rbf": Family(("gamma",), True, lambda k, norm: 1.0, lambda k, norm: 1 + 2 * k.gamma * norm),
+    "linear": Family((), True, lambda k, norm: norm, lambda k, norm: norm),
+    "poly": Family(
+        ("gamma", "degree", "coef0"),
+        False,
+        _largest_power,
+        lambda k, norm: k.degree * _largest_power(k, norm),
+    ),
+    "sigmoid": Family(
+        ("gamma", "coef0"), False, lambda k, norm: 1.0, lambda k, norm: 1 + k.gamma * norm
+    ),
+}
+
+
+def scale_gamma(x: Matrix, weights: Floats) -> float:
+    """1 / (features × the variance of all entries), or 1 where the entries are all the same."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, variance = column_moments(x, weights)
+        overall = variance.mean() + mean.var()
+        only_rounding = not overall > 1e-28 * np.square(mean).max() + 1e-300
+    return 1.0 if only_rounding else float(1 / (x.shape[1] * overall))

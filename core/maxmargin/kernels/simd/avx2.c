@@ -1,0 +1,27 @@
+/* AVX2: a tile of 6 rows by 2 vectors fills 12 of the 16 registers. */
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#include "prelude.h"
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#else
+#pragma GCC target("avx2,fma")
+#endif
+
+#define PATH avx2
+#define VECTOR_BYTES 32
+#define TILE_ROWS 6
+#define TILE_VECTORS 2
+#define MAX_float _mm256_max_ps
+#define MAX_double _mm256_max_pd
+#define MIN_float _mm256_min_ps
+#define MIN_double _mm256_min_pd
+#define PIN(sum) __asm__ volatile("" : "+x"(sum))
+#include "both_precisions.h"
+
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+#endif

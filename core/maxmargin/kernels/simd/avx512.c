@@ -1,0 +1,27 @@
+/* AVX-512: a tile of 12 rows by 2 vectors fills 24 of the 32 registers. */
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#include "prelude.h"
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx512f"))), apply_to = function)
+#else
+#pragma GCC target("avx512f")
+#endif
+
+#define PATH avx512
+#define VECTOR_BYTES 64
+#define TILE_ROWS 12
+#define TILE_VECTORS 2
+#define MAX_float _mm512_max_ps
+#define MAX_double _mm512_max_pd
+#define MIN_float _mm512_min_ps
+#define MIN_double _mm512_min_pd
+#define PIN(sum) __asm__ volatile("" : "+v"(sum))
+#include "both_precisions.h"
+
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+#endif

@@ -1,0 +1,74 @@
+/* What all instruction sets share: the choice among them, buffers, and scalar distances. */
+#include <stdlib.h>
+
+#include "tiles.h"
+
+#define OFFER(name)                                                                                \
+    do {                                                                                           \
+        extern const mm_ops mm_##name##_float, mm_##name##_double;                                 \
+        paths[count++] = (mm_path){#name, &mm_##name##_float, &mm_##name##_double};                \
+    } while (0)
+
+int mm_usable_paths(mm_path paths[MM_MAX_PATHS]) {
+    int count = 0;
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f")) OFFER(avx512);
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) OFFER(avx2);
+#elif defined(__aarch64__)
+    OFFER(neon);
+#endif
+    OFFER(portable);
+    return count;
+}
+
+int mm_reserve(mm_buffer *buffer, size_t bytes) {
+    if (buffer->data && bytes <= buffer->capacity) return 0;
+    mm_release(buffer);
+    if (posix_memalign(&buffer->data, 64, bytes + 64)) {
+        buffer->data = NULL;
+        return -1;
+    }
+    buffer->capacity = bytes;
+    return 0;
+}
+
+void mm_release(mm_buffer *buffer) {
+    free(buffer->data);
+    *buffer = (mm_buffer){0};
+}
+
+void mm_release_panel(mm_panel *panel) {
+    mm_release(&panel->members);
+    mm_release(&panel->norms);
+    mm_release(&panel->lanes);
+    mm_release(&panel->features);
+    mm_release(&panel->posting_lanes);
+    mm_release(&panel->posting_values);
+}
+
+static double dense_entry(const mm_rows *rows, int64_t row, int64_t column) {
+    const int64_t at = row * rows->n_features + column;
+    return rows->is_double ? ((const double *)rows->values)[at] : ((const float *)rows->values)[at];
+}
+
+double mm_squared_distance(const mm_rows *rows, int64_t row, const mm_rows *others, int64_t other) {
+    double sum = 0;
+    if (!rows->row_starts) {
+        for (int64_t column = 0; column < rows->n_features; column++) {
+            const double gap = dense_entry(rows, row, column) - dense_entry(others, other, column);
+            sum += gap * gap;
+        }
+        return sum;
+    }
+    int64_t a = rows->row_starts[row], b = others->row_starts[other];
+    const int64_t a_end = rows->row_starts[row + 1], b_end = others->row_starts[other + 1];
+    while (a < a_end || b < b_end) {
+        const int32_t a_column = a < a_end ? rows->columns[a] : INT32_MAX;
+        const int32_t b_column = b < b_end ? others->columns[b] : INT32_MAX;
+        double gap = 0;
+        if (a_column <= b_column) gap += ((const double *)rows->values)[a++];
+        if (b_column <= a_column) gap -= ((const double *)others->values)[b++];
+        sum += gap * gap;
+    }
+    return sum;
+}

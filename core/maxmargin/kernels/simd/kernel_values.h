@@ -1,0 +1,146 @@
+/* Template: from dot products to kernel values, and on to their sink. */
+
+/* 2^power for power <= 0. The floor keeps results, and their products, clear of subnormals. */
+INLINE vector TYPED(exp2)(vector power) {
+#if IS_DOUBLE
+    const real floor = -600, rounder = 0x1.8p52;
+    const int mantissa_bits = 52;
+    /* Taylor's series, exact to rounding on [-1/2, 1/2]. */
+    static const real terms[] = {
+        2.5678435993488196e-11, 4.44553827187081e-10, 7.054911620801121e-09, 1.0178086009239696e-07,
+        1.3215486790144305e-06, 1.5252733804059838e-05, 0.00015403530393381606,
+        0.0013333558146428441, 0.009618129107628477, 0.055504108664821576, 0.2402265069591007,
+        0.6931471805599453, 1,
+    };
+#else
+    const real floor = -70, rounder = 0x1.8p23f;
+    const int mantissa_bits = 23;
+    /* Minimax on [-1/2, 1/2], relative error 1e-7. */
+    static const real terms[] = {
+        1.32647272e-03f, 9.67151281e-03f, 5.55073374e-02f, 2.40222421e-01f, 6.93146978e-01f, 1,
+    };
+#endif
+    power = VMAX(power, SPLAT(floor));
+    const vector shifted = power + rounder; /* leaves the nearest integer in the low bits */
+    const vector fraction = power - (shifted - rounder);
+    vector sum = SPLAT(terms[0]);
+    UNROLL for (size_t i = 1; i < sizeof terms / sizeof *terms; i++) sum = sum * fraction + terms[i];
+    return (vector)((bits)sum + ((bits)shifted << mantissa_bits));
+}
+
+INLINE vector TYPED(tanh)(vector x) {
+    const vector decay = TYPED(exp2)(VMAX(x, -x) * (real)(-2 * LOG2_E));
+    const vector size = (1 - decay) / (1 + decay);
+    return SELECT(x < 0, -size, size);
+}
+
+INLINE vector TYPED(power)(vector base, int degree) {
+    vector result = SPLAT(1);
+    if (degree & 1) result = base;
+    while (degree >>= 1) {
+        base *= base;
+        if (degree & 1) result *= base;
+    }
+    return result;
+}
+
+/* Each formula is symmetric in its two rows down to the last bit, as SMO needs. */
+INLINE vector TYPED(kernel_value)(mm_kernel_kind kind, vector dot, vector norms, real gamma,
+                                  real coef0, int degree) {
+    switch (kind) {
+    case MM_RBF:
+        return TYPED(exp2)(VMIN(2 * dot - norms, SPLAT(0)) * (gamma * (real)LOG2_E));
+    case MM_POLY:
+        return TYPED(power)(gamma * dot + coef0, degree);
+    case MM_SIGMOID:
+        return TYPED(tanh)(gamma * dot + coef0);
+    default:
+        return dot;
+    }
+}
+
+INLINE double TYPED(total)(vector parts) {
+    double sum = 0;
+    UNROLL for (int lane = 0; lane < WIDTH; lane++) sum += parts[lane];
+    return sum;
+}
+
+/* With weights, returns the weighted sum of the values; without, writes them to `out`. */
+INLINE double TYPED(apply_kind)(mm_kernel_kind kind, const mm_kernel *kernel, const real *dots,
+                                real norm, const real *norms, int width, const real *weights,
+                                real *out) {
+    const real gamma = kernel->gamma, coef0 = kernel->coef0;
+    const int degree = kernel->degree;
+#define VALUE(at) TYPED(kernel_value)(kind, AT(dots + at), norm + AT(norms + at), gamma, coef0, degree)
+    if (!weights) {
+        for (int lane = 0; lane < width; lane += WIDTH) AT(out + lane) = VALUE(lane);
+        return 0;
+    }
+    vector even = {0}, odd = {0};
+    for (int lane = 0; lane < width; lane += 2 * WIDTH) {
+        even += AT(weights + lane) * VALUE(lane);
+        odd += AT(weights + lane + WIDTH) * VALUE(lane + WIDTH);
+    }
+#undef VALUE
+    return TYPED(total)(even + odd);
+}
+
+static double TYPED(apply)(const mm_kernel *kernel, const real *dots, real norm, const real *norms,
+                           int width, const real *weights, real *out) {
+#define SPECIALISE(kind)                                                                           \
+    case kind:                                                                                     \
+        return TYPED(apply_kind)(kind, kernel, dots, norm, norms, width, weights, out)
+    switch (kernel->kind) {
+        SPECIALISE(MM_RBF);
+        SPECIALISE(MM_POLY);
+        SPECIALISE(MM_SIGMOID);
+    default:
+        SPECIALISE(MM_LINEAR);
+    }
+#undef SPECIALISE
+}
+
+/* RBF values from true differences, for all pairs that might be close enough to count. */
+static void TYPED(rbf_by_differences)(const mm_kernel *kernel, const mm_panel *panel,
+                                      const mm_rows *rows, int32_t row, int first_lane, int width,
+                                      real *dots) {
+    const int32_t *members = (const int32_t *)panel->members.data + first_lane;
+    const real *norms = (const real *)panel->norms.data + first_lane;
+    for (int lane = 0; lane < width; lane++) {
+        const double least = (rows->norms[row] + norms[lane]) * (1 - 1e-9) - 2.0 * dots[lane];
+        const int negligible = first_lane + lane >= panel->count || kernel->gamma * least > 400;
+        dots[lane] = negligible ? 0
+                                : exp(-kernel->gamma *
+                                      mm_squared_distance(rows, row, panel->rows, members[lane]));
+    }
+}
+
+/* Finishes the dot products of one streamed row, the sink's r-th, against a stretch of lanes.
+ * For a sink of lane rows the values stay in `dots`, to be scattered a block at a time. */
+INLINE void TYPED(deliver)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
+                           int32_t row, int64_t r, int first_lane, int width, real *dots,
+                           const mm_sink *sink) {
+    static const mm_kernel unchanged = {.kind = MM_LINEAR};
+    if (kernel->exact_distances) {
+        TYPED(rbf_by_differences)(kernel, panel, rows, row, first_lane, width, dots);
+        kernel = &unchanged;
+    }
+    const real norm = rows->norms[row], *norms = (const real *)panel->norms.data + first_lane;
+    if (sink->sums) {
+        const real *weights = (const real *)sink->weights + first_lane;
+        sink->sums[r] += TYPED(apply)(kernel, dots, norm, norms, width, weights, NULL);
+    } else {
+        real *out = sink->matrix ? (real *)sink->matrix + r * sink->stride + first_lane : dots;
+        TYPED(apply)(kernel, dots, norm, norms, width, NULL, out);
+    }
+}
+
+static void TYPED(scatter)(const mm_panel *panel, const real *values, int64_t stride,
+                           int64_t first_row, int n_rows, int first_lane, int width,
+                           const mm_sink *sink) {
+    const int n_lanes = smaller(width, panel->count - first_lane);
+    for (int lane = 0; lane < n_lanes; lane++) {
+        real *out = (real *)sink->lane_rows[first_lane + lane] + sink->first + first_row;
+        for (int r = 0; r < n_rows; r++) out[r] = values[r * stride + lane];
+    }
+}

@@ -1,0 +1,38 @@
+/* Included by each instruction set's file before it changes the compiler's target. */
+#include <math.h>
+#include <string.h>
+
+#include "tiles.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+#define PASTE_(a, b) a##b
+#define PASTE(a, b) PASTE_(a, b)
+
+/* The templates are compiled once with `real` as float and once as double. */
+#define TYPED(name) PASTE(name##_, real)
+#define vector TYPED(vector)
+#define bits TYPED(bits)
+#define VMAX PASTE(MAX_, real)
+#define VMIN PASTE(MIN_, real)
+#define SELECT(mask, yes, no)                                                                      \
+    ((vector)(((bits)(mask) & (bits)(yes)) | (~(bits)(mask) & (bits)(no))))
+#define SPLAT(value) ((real)(value) - (vector){0})
+#define AT(pointer) (*(vector *)(pointer))
+
+#define WIDTH ((int)(VECTOR_BYTES / sizeof(real)))
+#define LANES (WIDTH * TILE_VECTORS)
+#define LOG2_E 1.4426950408889634
+
+INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+INLINE int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
+
+/* The slot of a sparse panel's hash table that holds `column`, or the empty one where it belongs. */
+INLINE mm_feature *find_feature(const mm_panel *panel, int32_t column) {
+    mm_feature *table = panel->features.data;
+    uint32_t slot = (uint32_t)(((uint64_t)column * 0x9E3779B97F4A7C15u) >> 32);
+    for (;; slot++) {
+        mm_feature *feature = table + (slot & panel->feature_mask);
+        if (feature->column == column || feature->column < 0) return feature;
+    }
+}

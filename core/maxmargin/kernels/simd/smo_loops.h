@@ -1,0 +1,62 @@
+/* Template: the branch-free loops of an SMO step within a working set. */
+
+INLINE bits TYPED(lane_numbers)(void) {
+    bits numbers = {0};
+    UNROLL for (int lane = 0; lane < WIDTH; lane++) numbers[lane] = lane;
+    return numbers;
+}
+
+/* The variable with the lowest gradient among those that may rise, or -1. */
+static int TYPED(lowest)(const void *gradient, const void *barrier, int width) {
+    vector best = SPLAT(INFINITY);
+    bits best_index = (bits){0} - 1, index = TYPED(lane_numbers)();
+    for (int at = 0; at < width; at += WIDTH, index += WIDTH) {
+        const vector value = AT((const real *)gradient + at) + AT((const real *)barrier + at);
+        best_index = (bits)SELECT(value < best, index, best_index);
+        best = VMIN(value, best);
+    }
+    real lowest = best[0];
+    int winner = best_index[0];
+    UNROLL for (int lane = 1; lane < WIDTH; lane++) {
+        winner = best[lane] < lowest ? (int)best_index[lane] : winner;
+        lowest = best[lane] < lowest ? best[lane] : lowest;
+    }
+    return winner;
+}
+
+/* The variable whose fall, against the rise of `chosen`, gains most: slope^2 / curvature.
+ * A curvature lost in rounding is raised to that noise, which can only shorten the step. */
+static mm_partner TYPED(partner)(const void *gradient_, const void *barrier_, const void *diagonal_,
+                                 const void *row_, int chosen, int width) {
+    const real *gradient = gradient_, *barrier = barrier_, *diagonal = diagonal_, *row = row_;
+    const real own_gradient = gradient[chosen], own_value = diagonal[chosen];
+    const real noise = IS_DOUBLE ? 1e-15 * fabs(own_value) + 1e-100 : 5e-7 * fabs(own_value) + 1e-20;
+    vector best = {0}, steepest = {0};
+    bits best_index = (bits){0} - 1, index = TYPED(lane_numbers)();
+    for (int at = 0; at < width; at += WIDTH, index += WIDTH) {
+        const vector slope = VMAX(AT(gradient + at) - AT(barrier + at) - own_gradient, SPLAT(0));
+        const vector curvature = VMAX(own_value + AT(diagonal + at) - 2 * AT(row + at), SPLAT(noise));
+        const vector gain = slope * slope / curvature;
+        best_index = (bits)SELECT(gain > best, index, best_index);
+        best = VMAX(gain, best);
+        steepest = VMAX(slope, steepest);
+    }
+    real gain = 0, largest_slope = 0;
+    int winner = -1;
+    UNROLL for (int lane = 0; lane < WIDTH; lane++) {
+        winner = best[lane] > gain ? (int)best_index[lane] : winner;
+        gain = best[lane] > gain ? best[lane] : gain;
+        largest_slope = steepest[lane] > largest_slope ? steepest[lane] : largest_slope;
+    }
+    if (winner < 0) return (mm_partner){.index = -1};
+    const real curvature = own_value + diagonal[winner] - 2 * row[winner];
+    return (mm_partner){winner, gain, gradient[winner] - own_gradient,
+                        curvature > noise ? curvature : noise, largest_slope};
+}
+
+static void TYPED(step)(void *gradient, const void *raised, const void *lowered, double size,
+                        int width) {
+    for (int at = 0; at < width; at += WIDTH)
+        AT((real *)gradient + at) +=
+            (real)size * (AT((const real *)raised + at) - AT((const real *)lowered + at));
+}

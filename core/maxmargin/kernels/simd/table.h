@@ -1,0 +1,64 @@
+/* Template: the table of one instruction set in one precision. */
+typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
+typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
+
+#include "kernel_values.h"
+/* Both kinds of product end in the kernel functions above. */
+#include "dense_products.h"
+#include "smo_loops.h"
+#include "sparse_products.h"
+
+static int TYPED(pack)(mm_panel *panel, const mm_rows *rows, const int32_t *index, int32_t count) {
+    panel->rows = rows;
+    panel->count = count;
+    panel->width = (int32_t)round_up(count, LANES);
+    if (mm_reserve(&panel->members, count * sizeof(int32_t)) ||
+        mm_reserve(&panel->norms, panel->width * sizeof(real)))
+        return -1;
+    memcpy(panel->members.data, index, count * sizeof(int32_t));
+    real *norms = panel->norms.data;
+    for (int lane = 0; lane < panel->width; lane++)
+        norms[lane] = lane < count ? (real)rows->norms[index[lane]] : 0;
+    return rows->row_starts ? TYPED(pack_sparse)(panel, index) : TYPED(pack_dense)(panel, index);
+}
+
+static int TYPED(sweep)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
+                        const int32_t *index, int64_t count, const mm_sink *sink) {
+    return rows->row_starts ? TYPED(sweep_sparse)(kernel, panel, rows, index, count, sink)
+                            : TYPED(sweep_dense)(kernel, panel, rows, index, count, sink);
+}
+
+static void TYPED(combine)(void *const *rows, const double *weights, int count, int64_t first,
+                           int64_t last, double *restrict sums) {
+    for (int64_t c = first; c < last; c++) sums[c] = 0;
+    int r = 0;
+    for (; r + 4 <= count; r += 4) {
+        const real *k0 = rows[r], *k1 = rows[r + 1], *k2 = rows[r + 2], *k3 = rows[r + 3];
+        const real w0 = weights[r], w1 = weights[r + 1], w2 = weights[r + 2], w3 = weights[r + 3];
+        for (int64_t c = first; c < last; c++)
+            sums[c] += w0 * k0[c] + w1 * k1[c] + w2 * k2[c] + w3 * k3[c];
+    }
+    for (; r < count; r++) {
+        const real *row = rows[r];
+        for (int64_t c = first; c < last; c++) sums[c] += weights[r] * row[c];
+    }
+}
+
+static void TYPED(project)(const mm_rows *rows, const int32_t *index, int64_t count,
+                           const double *direction, double *sums) {
+    for (int64_t r = 0; r < count; r++)
+        sums[r] += rows->row_starts ? TYPED(project_sparse)(rows, index[r], direction)
+                                    : TYPED(project_dense)(rows, index[r], direction);
+}
+
+const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
+    .item_size = sizeof(real),
+    .lanes = LANES,
+    .pack = TYPED(pack),
+    .sweep = TYPED(sweep),
+    .combine = TYPED(combine),
+    .project = TYPED(project),
+    .lowest = TYPED(lowest),
+    .partner = TYPED(partner),
+    .step = TYPED(step),
+};

@@ -1,0 +1,106 @@
+/* The vector routines under every kernel computation: one table of functions for each
+ * instruction set and precision.
+ *
+ * One side of a kernel matrix is packed into a *panel*, a row to a vector lane. The other side
+ * is streamed past it straight from the caller's array, centred and converted on the way, so the
+ * data is never copied whole. Functions that return int give -1 when memory runs out. */
+#ifndef MAXMARGIN_TILES_H
+#define MAXMARGIN_TILES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { MM_LINEAR, MM_RBF, MM_POLY, MM_SIGMOID } mm_kernel_kind;
+
+typedef struct {
+    mm_kernel_kind kind;
+    double gamma, coef0;
+    int degree;
+    int exact_distances; /* RBF on rows so long that |x|^2 + |z|^2 - 2 x.z would cancel */
+} mm_kernel;
+
+typedef struct {
+    const void *values;
+    const void *centre;        /* dense only, in the type of `values`; subtracted from each row */
+    const int64_t *row_starts; /* NULL for dense rows */
+    const int32_t *columns;    /* ascending within a row */
+    const double *norms;       /* squared, after centring */
+    int64_t n_features;
+    int is_double; /* sparse values always are */
+} mm_rows;
+
+/* A feature of a sparse panel: a dense strip if many lanes have it, else a list of postings. */
+typedef struct {
+    int32_t column; /* -1 in an empty slot */
+    int32_t count;
+    int32_t strip; /* -1 for postings */
+    int64_t first_posting;
+} mm_feature;
+
+typedef struct {
+    void *data;
+    size_t capacity;
+} mm_buffer;
+
+/* Zero it before the first use; it keeps its buffers from one packing to the next. */
+typedef struct {
+    const mm_rows *rows;
+    int32_t count;
+    int32_t width; /* count, rounded up to whole vectors */
+    uint32_t feature_mask;
+    mm_buffer members, norms, lanes, features, posting_lanes, posting_values;
+} mm_panel;
+
+/* Where the values of streamed row r against lane l go. Exactly one pointer group is set. */
+typedef struct {
+    void *matrix; /* matrix[r * stride + l], padding lanes included */
+    int64_t stride;
+    void *const *lane_rows; /* lane_rows[l][first + r] */
+    int64_t first;
+    double *sums; /* sums[r] += weights[l] * value; weights are zero in padding lanes */
+    const void *weights;
+} mm_sink;
+
+typedef struct {
+    int index; /* -1 if no variable can pair with the given one */
+    double gain, slope, curvature;
+    double largest_slope;
+} mm_partner;
+
+/* Every `void *` array holds this table's type, float or double. */
+typedef struct {
+    int item_size;
+    int lanes; /* a panel's width is a multiple of this */
+    int (*pack)(mm_panel *, const mm_rows *, const int32_t *index, int32_t count);
+    int (*sweep)(const mm_kernel *, const mm_panel *, const mm_rows *, const int32_t *index,
+                 int64_t count, const mm_sink *);
+    /* sums[c] = sum over r of weights[r] * rows[r][c], for first <= c < last */
+    void (*combine)(void *const *rows, const double *weights, int count, int64_t first,
+                    int64_t last, double *sums);
+    /* sums[r] += direction . row r, in double whatever the table's type */
+    void (*project)(const mm_rows *, const int32_t *index, int64_t count, const double *direction,
+                    double *sums);
+    /* The three loops of an SMO step. A barrier is 0 for a variable that may move, else +inf. */
+    int (*lowest)(const void *gradient, const void *barrier, int width);
+    mm_partner (*partner)(const void *gradient, const void *barrier, const void *diagonal,
+                          const void *row, int chosen, int width);
+    void (*step)(void *gradient, const void *raised, const void *lowered, double size, int width);
+} mm_ops;
+
+typedef struct {
+    const char *name;
+    const mm_ops *in_float, *in_double;
+} mm_path;
+
+#define MM_MAX_PATHS 4
+#define MM_MAX_LANES 32
+
+/* The paths that this CPU can run, fastest first. Returns how many. */
+int mm_usable_paths(mm_path paths[MM_MAX_PATHS]);
+
+int mm_reserve(mm_buffer *, size_t bytes); /* contents are lost when it grows */
+void mm_release(mm_buffer *);
+void mm_release_panel(mm_panel *);
+double mm_squared_distance(const mm_rows *, int64_t row, const mm_rows *others, int64_t other);
+
+#endif

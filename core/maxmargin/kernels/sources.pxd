@@ -1,0 +1,20 @@
+from libc.stdint cimport int32_t
+
+from maxmargin.kernels.tiles cimport Buffer, Panel, Routines, Rows, mm_sink
+from maxmargin.team cimport Team
+
+
+cdef class KernelSource:
+    cdef Rows rows
+    cdef Routines routines
+    cdef Team team
+    cdef Panel panel
+    cdef Buffer weights
+    cdef double value_cost
+
+    cdef int tile(self, const int32_t* members, int count, void* out, int stride) except -1 nogil
+    cdef int update(
+        self, const int32_t* moved, const double* steps, int n_moved,
+        const int32_t* targets, Py_ssize_t n_targets, double* gradient,
+    ) except -1 nogil
+    cdef int sweep(self, const int32_t* targets, Py_ssize_t n_targets, mm_sink sink) except -1 nogil

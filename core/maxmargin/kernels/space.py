@@ -1,0 +1,124 @@
+"""A data set laid out for one kernel: dense or sparse, centred, with its costs and its limits."""
+
+import threading
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.errors import KernelOverflowError
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.row_cache import CachedSource
+from maxmargin.kernels.sources import KernelSource, LinearSource
+from maxmargin.kernels.tiles import Routines, Rows
+from maxmargin.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
+from maxmargin.team import Team
+
+SPARSE_BELOW_DENSITY = 0.25
+SPARSE_FROM_FEATURES = 32
+# Costs are in dense multiply-adds for each kernel value.
+FINISH_COST = 12
+SPARSE_ENTRY_COST = 2
+CACHE_FROM_COST = 100
+LARGEST_KERNEL_VALUE = 1e100  # leaves room to square a gradient
+LARGEST_FLOAT32_VALUE = 1e12
+EXACT_DISTANCES_FROM = 1e6  # γ·‖x‖², from where the expanded distance loses 1e-10 of a value
+SAMPLE_ROWS = 1024
+
+
+class KernelSpace:
+    def __init__(self, x: Matrix, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.sparse = _suits_sparse_layout(x)
+        x = sparse.csr_array(x, dtype=np.float64) if self.sparse else to_dense(x)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.centre = _centre(x) if kernel.family.may_centre else np.zeros(x.shape[1])
+        self.rows = self.embed(x)
+        self.largest_norm = float(self.rows.norms.max())
+        self.largest_value = self.check_range(self.rows)
+        entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
+        self.value_cost = float(entries + FINISH_COST)
+        self._per_thread = threading.local()
+
+    def embed(self, x: Matrix) -> Rows:
+        """Rows in this space's layout, relative to its centre."""
+        if not self.sparse:
+            x = to_dense(x)
+            centre_fits = (self.centre.astype(x.dtype) == self.centre).all()
+            return Rows(x if centre_fits else x.astype(np.float64), self.centre)
+        return Rows(self.centred(x), None)
+
+    def centred(self, x: Matrix) -> Matrix:
+        if not self.sparse:
+            return to_dense(x) - self.centre
+        x = sparse.csr_array(x, dtype=np.float64)
+        if self.centre.any():
+            x = x - sparse.csr_array(np.ones((x.shape[0], 1))) @ sparse.csr_array(self.centre[None])
+            x.sort_indices()
+        return x
+
+    def check_range(self, rows: Rows) -> float:
+        """A bound on the kernel's values for these rows. Raises if they could overflow."""
+        norm = float(rows.norms.max())
+        largest = self.kernel.family.largest_value(self.kernel, norm)
+        if not (largest < LARGEST_KERNEL_VALUE and norm * max(1, self.kernel.gamma) < 1e300):
+            raise KernelOverflowError(
+                f"The {self.kernel.name} kernel overflows on a row of length {norm**0.5:.3g}: "
+                "scale the data, or lower gamma or the degree."
+            )
+        return largest
+
+    def float32_error(self, rows: Rows | None = None) -> float:
+        """About how far float32 would miss a kernel value of a typical row."""
+        norms = (rows or self.rows).norms
+        extremes = (float(norms.max()), self.largest_value, self.kernel.gamma)
+        if self.kernel.name == "linear" or max(extremes) > LARGEST_FLOAT32_VALUE:
+            return np.inf
+        if self._needs_exact_distances(extremes[0]):
+            return np.inf
+        return 6e-8 * self.kernel.family.rounding(self.kernel, float(norms.mean()))
+
+    def routines(self, *, in_double: bool, queries: Rows | None = None) -> Routines:
+        norm = max(self.largest_norm, float(queries.norms.max()) if queries else 0.0)
+        return Routines(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
+
+    def source(
+        self, team: Team, members: Indices, *, in_double: bool, memory_bytes: int = 0
+    ) -> KernelSource:
+        """The fastest source for a problem on these rows. A thread has one cache at a time."""
+        parts = (self.rows, self.routines(in_double=in_double), team, self.value_cost)
+        if self.kernel.name == "linear":
+            return LinearSource(*parts)
+        if self.value_cost < CACHE_FROM_COST or not memory_bytes:
+            return KernelSource(*parts)
+        members = np.unique(members)
+        size = min(memory_bytes, len(members) ** 2 * (8 if in_double else 4))
+        # Reuse spares the page faults of fresh memory; untouched pages cost nothing.
+        if len(getattr(self._per_thread, "memory", ())) < size:
+            self._per_thread.memory = np.empty(size, dtype=np.uint8)
+        return CachedSource(*parts, members, self._per_thread.memory[:size])
+
+    def _needs_exact_distances(self, norm: float) -> bool:
+        return self.kernel.name == "rbf" and self.kernel.gamma * norm > EXACT_DISTANCES_FROM
+
+
+def _sample(x: Matrix) -> Matrix:
+    return x[:: 1 + x.shape[0] // SAMPLE_ROWS]
+
+
+def _suits_sparse_layout(x: Matrix) -> bool:
+    if x.shape[1] < SPARSE_FROM_FEATURES:
+        return False
+    if is_sparse(x):
+        return bool(x.nnz < SPARSE_BELOW_DENSITY * x.shape[0] * x.shape[1])
+    sample = _sample(x)
+    return bool(np.count_nonzero(sample) < SPARSE_BELOW_DENSITY * sample.size)
+
+
+def _centre(x: Matrix) -> Floats:
+    """A point amid the rows, so that offsets such as a timestamp's cost no precision."""
+    if not is_sparse(x):
+        centre: Floats = _sample(x).mean(axis=0, dtype=np.float64)
+        return centre.astype(x.dtype).astype(np.float64)
+    # Only columns far from zero, which are nearly full already.
+    mean, variance = column_moments(x, np.ones(x.shape[0]))
+    return np.where(mean**2 > 100 * variance, mean, 0.0)

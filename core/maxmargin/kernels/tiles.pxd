@@ -1,0 +1,108 @@
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef extern from "tiles.h" nogil:
+    ctypedef enum mm_kernel_kind:
+        MM_LINEAR, MM_RBF, MM_POLY, MM_SIGMOID
+
+    ctypedef struct mm_kernel:
+        mm_kernel_kind kind
+        double gamma
+        double coef0
+        int degree
+        int exact_distances
+
+    ctypedef struct mm_rows:
+        const void* values
+        const void* centre
+        const int64_t* row_starts
+        const int32_t* columns
+        const double* norms
+        int64_t n_features
+        int is_double
+
+    ctypedef struct mm_buffer:
+        void* data
+
+    ctypedef struct mm_panel:
+        int32_t count
+        int32_t width
+
+    ctypedef struct mm_sink:
+        void* matrix
+        int64_t stride
+        void** lane_rows
+        int64_t first
+        double* sums
+        const void* weights
+
+    ctypedef struct mm_partner:
+        int index
+        double gain
+        double slope
+        double curvature
+        double largest_slope
+
+    ctypedef struct mm_ops:
+        int item_size
+        int lanes
+        int (*pack)(mm_panel*, const mm_rows*, const int32_t*, int32_t) noexcept nogil
+        int (*sweep)(
+            const mm_kernel*, const mm_panel*, const mm_rows*, const int32_t*, int64_t,
+            const mm_sink*,
+        ) noexcept nogil
+        void (*combine)(void**, const double*, int, int64_t, int64_t, double*) noexcept nogil
+        void (*project)(
+            const mm_rows*, const int32_t*, int64_t, const double*, double*
+        ) noexcept nogil
+        int (*lowest)(const void*, const void*, int) noexcept nogil
+        mm_partner (*partner)(
+            const void*, const void*, const void*, const void*, int, int
+        ) noexcept nogil
+        void (*step)(void*, const void*, const void*, double, int) noexcept nogil
+
+    enum:
+        MM_MAX_LANES
+
+
+cdef class Rows:
+    cdef mm_rows view
+    cdef object arrays
+    cdef readonly object norms
+
+
+cdef class Routines:
+    cdef const mm_ops* ops
+    cdef mm_kernel kernel
+
+
+cdef class Panel:
+    cdef mm_panel packed
+    cdef const mm_ops* ops
+
+    cdef int pack(self, Rows rows, const int32_t* index, int32_t count) except -1 nogil
+
+
+cdef class Buffer:
+    cdef mm_buffer memory
+
+    cdef void* reserve(self, size_t n_bytes) except NULL nogil
+
+
+cdef inline double read(const mm_ops* ops, const void* array, Py_ssize_t at) noexcept nogil:
+    return (<const double*>array)[at] if ops.item_size == 8 else (<const float*>array)[at]
+
+
+cdef inline void write(const mm_ops* ops, void* array, Py_ssize_t at, double value) noexcept nogil:
+    if ops.item_size == 8:
+        (<double*>array)[at] = value
+    else:
+        (<float*>array)[at] = <float>value
+
+
+cdef inline void* offset(const mm_ops* ops, const void* array, Py_ssize_t n_items) noexcept nogil:
+    return <char*>array + n_items * ops.item_size
+
+
+cdef inline int padded(const mm_ops* ops, int count) noexcept nogil:
+    return (count + ops.lanes - 1) // ops.lanes * ops.lanes

@@ -1,0 +1,71 @@
+"""The model file: one joblib dump of NumPy arrays and plain values.
+
+No class of ours is pickled, so no refactoring can break a stored model. A change to what is stored
+raises FORMAT_VERSION, and `load` must go on reading every earlier version.
+"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from maxmargin.errors import ModelFileError
+from maxmargin.estimators import ESTIMATORS
+from maxmargin.model import Model, Origin
+from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.table import data_from_state, data_to_state
+from maxmargin.version import __version__
+
+FORMAT_VERSION = 1
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    origin = model.origin
+    state = {
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "preprocessing": model.preprocessor.to_state(),
+        "estimator": {"type": model.estimator.type_name, **model.estimator.to_state()},
+        "target": origin.target,
+        "other_columns": list(origin.other_columns),
+        "index_base": origin.index_base,
+        "support_data": data_to_state(model.support_data),
+        "support_rows": model.support_rows,
+        "metrics": model.metrics,
+        "warnings": model.warnings,
+    }
+    joblib.dump(state, path, protocol=4)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file. Like any joblib file it can run code, so open only those you trust."""
+    state = _read(Path(path))
+    if state["format_version"] > FORMAT_VERSION:
+        raise ModelFileError(
+            f"The model file has format {state['format_version']}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade Maxmargin.",
+            code="model_too_new",
+        )
+    return Model(
+        preprocessor=Preprocessor.from_state(state["preprocessing"]),
+        estimator=ESTIMATORS[state["estimator"]["type"]].from_state(state["estimator"]),
+        origin=Origin(state["target"], tuple(state["other_columns"]), state["index_base"]),
+        support_data=data_from_state(state["support_data"]),
+        support_rows=state["support_rows"],
+        metrics=state["metrics"],
+        warnings=state["warnings"],
+    )
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        try:
+            state = joblib.load(file)
+        except MemoryError:
+            raise
+        except Exception as error:  # a damaged pickle can fail in any way
+            raise ModelFileError(f"{path.name} is damaged, or is not a model file.") from error
+    if not (isinstance(state, dict) and isinstance(state.get("format_version"), int)):
+        raise ModelFileError(f"{path.name} is a joblib file, but not a Maxmargin model.")
+    return state

@@ -1,0 +1,66 @@
+"""Each way of scaling is a shift and a divisor for every column: (x − shift) / divisor."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.matrices import Floats, Matrix, column_moments, column_ranges
+
+Scale: TypeAlias = str | Mapping[str, float]  # a name below, or {"divide": 255}
+
+UNEVEN_RANGES = 100
+
+
+def _standard(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+    mean, variance = column_moments(x, weights)
+    low, high = column_ranges(x)
+    return np.where(low < high, mean, low), np.where(low < high, np.sqrt(variance), 0)
+
+
+def _minmax(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+    low, high = column_ranges(x)
+    return low / 2 + high / 2, high / 2 - low / 2
+
+
+def _maxabs(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+    low, high = column_ranges(x)
+    return np.zeros(len(low)), np.maximum(-low, high)
+
+
+def _none(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+    return np.zeros(x.shape[1]), np.ones(x.shape[1])
+
+
+SCALERS: dict[str, Callable[[Matrix, Floats], tuple[Floats, Floats]]] = {
+    "standard": _standard,
+    "minmax": _minmax,
+    "maxabs": _maxabs,
+    "none": _none,
+}
+
+
+def fit_scale(scale: Scale, x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+    if not isinstance(scale, str):
+        return np.zeros(x.shape[1]), np.full(x.shape[1], float(scale["divide"]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        shift, divisor = SCALERS[scale](x, weights)
+    if not np.isfinite(divisor).all():
+        raise InvalidInputError(
+            f"The values are so large that {scale} scaling overflows. Try minmax.", code="overflow"
+        )
+    return shift, np.where(divisor > 0, divisor, 1.0)
+
+
+def uneven_ranges(x: Matrix) -> list[Notice]:
+    low, high = column_ranges(x)
+    ranges = np.sort((high / 2 - low / 2)[high > low])
+    # Against the lower quartile, since a few nearly constant columns do no harm.
+    if not len(ranges) or ranges[-1] / UNEVEN_RANGES <= (small := ranges[(len(ranges) - 1) // 4]):
+        return []
+    detail = (
+        f"The columns' ranges differ widely (from {2 * float(small):.3g} to "
+        f'{2 * float(ranges[-1]):.3g}), so the widest will dominate. Try "scale": "standard".'
+    )
+    return [Notice(code="unscaled_features", detail=detail)]

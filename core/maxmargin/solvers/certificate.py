@@ -1,0 +1,79 @@
+"""The proof of how near a machine is to its optimum."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+import numpy as np
+
+from maxmargin.matrices import Floats
+from maxmargin.solvers.context import StopReason
+
+
+class Optimality(TypedDict):
+    converged: bool
+    stop_reason: StopReason
+    iterations: int
+    primal: float | None
+    dual: float | None
+    relative_gap: float | None
+    kkt_violation: float
+
+
+def certify(
+    stop_reason: StopReason,
+    iterations: int,
+    kkt_violation: float,
+    dual: float | None,
+    primal: float | None,
+) -> Optimality:
+    gap = None
+    if primal is not None and dual is not None:
+        # Weak duality holds, so a negative difference is rounding.
+        gap = max(0.0, (primal - dual) / primal) if primal > 0 else 0.0
+    return Optimality(
+        converged=stop_reason == "tolerance",
+        stop_reason=stop_reason,
+        iterations=iterations,
+        primal=primal,
+        dual=dual,
+        relative_gap=gap,
+        kkt_violation=kkt_violation,
+    )
+
+
+def combine(parts: Sequence[Optimality]) -> Optimality:
+    """Several machines as one model: the objectives add up, and the rest is the worst."""
+    worst = max(parts, key=lambda part: (not part["converged"], part["kkt_violation"]))
+    primals = [part["primal"] for part in parts if part["primal"] is not None]
+    duals = [part["dual"] for part in parts if part["dual"] is not None]
+    gaps = [part["relative_gap"] for part in parts if part["relative_gap"] is not None]
+    return Optimality(
+        converged=worst["converged"],
+        stop_reason=worst["stop_reason"],
+        iterations=sum(part["iterations"] for part in parts),
+        primal=sum(primals) if len(primals) == len(parts) else None,
+        dual=sum(duals) if len(duals) == len(parts) else None,
+        relative_gap=max(gaps) if len(gaps) == len(parts) else None,
+        kkt_violation=max(part["kkt_violation"] for part in parts),
+    )
+
+
+def hinge_primal(squared_norm: float, margins: Floats, costs: Floats) -> float | None:
+    """The least of ½t²‖w‖² + Σ cost·max(0, 1 − t·margin) over t ≥ 0; None if all are infinite.
+
+    At a large cost the raw objective is dominated by slacks no larger than the tolerance, which a
+    multiple t a little above 1 removes.
+    """
+    if np.isinf(costs).any():
+        least = float(margins.min())
+        return squared_norm / 2 / least**2 if least > 0 else None
+    # The slope in t is t·‖w‖² − pull, and a row stops pulling at t = 1 / margin.
+    order = np.argsort(-margins)[: np.count_nonzero(margins > 1e-100)]
+    kinks = 1 / margins[order]
+    pulls = costs * margins
+    pull = np.append(np.cumsum(pulls[order][::-1])[::-1], 0) + pulls[margins <= 1e-100].sum()
+    piece = np.count_nonzero(kinks * squared_norm < pull[:-1])  # kinks reached while descending
+    t = kinks[piece - 1] if piece else 0.0
+    if squared_norm > 0:
+        t = max(t, pull[piece] / squared_norm)
+    return float(t * t * squared_norm / 2 + (costs * np.maximum(0, 1 - t * margins)).sum())

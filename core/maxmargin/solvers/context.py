@@ -1,0 +1,30 @@
+"""What any solver is told about one machine, besides its problem."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from maxmargin.monitor import Monitor
+from maxmargin.team import Team
+
+StopReason: TypeAlias = Literal["tolerance", "max_iter", "time_limit", "stalled"]
+
+
+@dataclass(frozen=True)
+class SolverContext:
+    team: Team
+    monitor: Monitor
+    machine: int
+    tol: float
+    max_iter: int | None = None
+    deadline: float = math.inf
+    memory_bytes: int = 0
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def report(self, fraction: float, iterations: int, kkt_violation: float | None) -> None:
+        self.monitor.raise_if_cancelled()
+        self.monitor.report(self.machine, fraction, iterations, kkt_violation)

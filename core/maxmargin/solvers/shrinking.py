@@ -1,0 +1,64 @@
+"""Sets aside variables that have settled at a bound, and brings them back cheaply."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from maxmargin.kernels.sources import KernelSource
+from maxmargin.matrices import Floats, Indices
+from maxmargin.solvers.dual import Variables
+
+LEAST_SHARE = 0.15  # to set aside at once, which also bounds the memory of all departures
+
+
+class Departure(NamedTuple):
+    left: Indices
+    stayed: Indices
+    beta_then: Floats  # of those that stayed: their later change is all that the others miss
+
+
+class ActiveSet:
+    def __init__(self, whole: Variables) -> None:
+        self.whole = whole
+        self.variables = whole
+        self._positions: Indices = np.arange(len(whole))
+        self._departures: list[Departure] = []
+
+    @property
+    def is_whole(self) -> bool:
+        return not self._departures
+
+    def shrink(self) -> bool:
+        """Drop the variables that are in no violating pair, if they are many. Says if it did."""
+        active = self.variables
+        rising, falling = active.sides()
+        stays = np.empty(len(active), dtype=bool)
+        for group in active.groups:
+            lowest, highest = rising[group].min(), falling[group].max()
+            stays[group] = (rising[group] <= highest) | (falling[group] >= lowest)
+        if not 2 <= np.count_nonzero(stays) <= (1 - LEAST_SHARE) * len(active):
+            return False
+        self._write_back()
+        self.variables = active.take(np.flatnonzero(stays))
+        left, self._positions = self._positions[~stays], self._positions[stays]
+        self._departures.append(Departure(left, self._positions, self.variables.beta.copy()))
+        return True
+
+    def restore(self, source: KernelSource) -> None:
+        """Make every variable active again, with its gradient up to date."""
+        self._write_back()
+        whole = self.whole
+        for left, stayed, beta_then in self._departures:
+            steps = whole.beta[stayed] - beta_then
+            moved = np.flatnonzero(steps)
+            gradient = whole.gradient[left]
+            source.add(whole.rows[stayed[moved]], steps[moved], whole.rows[left], gradient)
+            whole.gradient[left] = gradient
+        self.variables = whole
+        self._positions = np.arange(len(whole))
+        self._departures = []
+
+    def _write_back(self) -> None:
+        if not self.is_whole:
+            self.whole.beta[self._positions] = self.variables.beta
+            self.whole.gradient[self._positions] = self.variables.gradient

@@ -1,0 +1,23 @@
+cdef struct Variables:
+    Py_ssize_t count
+    Py_ssize_t boundary  # variables before it and from it on keep separate sums
+    double* beta
+    double* gradient
+    const double* lower
+    const double* upper
+
+cdef struct Candidate:
+    double urgency
+    int index
+
+
+cdef class WorkingSet:
+    cdef int[::1] members  # ascending
+    cdef int[::1] newest_first
+    cdef int size
+    cdef int[::1] kept
+    cdef unsigned char[::1] taken
+    cdef Candidate* heaps
+
+    cdef double renew(self, const Variables* variables, int wanted) noexcept nogil
+    cdef void admit(self, const Candidate* heap, int count) noexcept nogil

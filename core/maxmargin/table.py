@@ -1,0 +1,83 @@
+"""Data with named columns, in plain arrays. A `Data` is either this or a matrix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from maxmargin.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
+
+MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"})
+
+
+def match_key(text: str) -> str:
+    """Names and categories match whatever their letter case and surrounding spaces."""
+    return text.strip().casefold()
+
+
+@dataclass(frozen=True)
+class Categorical:
+    codes: Indices  # -1 where the cell is missing
+    categories: list[str]  # no two with the same `match_key`
+
+    @classmethod
+    def from_cells(cls, cells: Iterable[str | None]) -> Self:
+        """Each category keeps its first spelling."""
+        code_of: dict[str, int] = {}
+        categories, codes = [], []
+        for cell in cells:
+            if cell is None:
+                codes.append(-1)
+                continue
+            codes.append(code_of.setdefault(match_key(cell), len(code_of)))
+            if len(code_of) > len(categories):
+                categories.append(cell.strip())
+        return cls(np.array(codes, dtype=np.int32), categories)
+
+    def __getitem__(self, rows: Indices | slice) -> Self:
+        return type(self)(self.codes[rows], self.categories)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+Column: TypeAlias = Floats | Categorical  # NaN is a missing number
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, Column]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(next(iter(self.columns.values()))), len(self.columns)
+
+    def __getitem__(self, rows: Indices | slice) -> Self:
+        return type(self)({name: column[rows] for name, column in self.columns.items()})
+
+
+Data: TypeAlias = Table | Matrix
+
+
+def data_to_state(data: Data) -> dict[str, Any]:
+    if not isinstance(data, Table):
+        return {"matrix": matrix_to_state(data)}
+    columns: dict[str, Any] = {}
+    for name, column in data.columns.items():
+        if isinstance(column, Categorical):
+            columns[name] = {"codes": column.codes, "categories": column.categories}
+        else:
+            columns[name] = column
+    return {"columns": columns}
+
+
+def data_from_state(state: dict[str, Any]) -> Data:
+    if "matrix" in state:
+        return matrix_from_state(state["matrix"])
+    return Table(
+        {
+            name: Categorical(**column) if isinstance(column, dict) else column
+            for name, column in state["columns"].items()
+        }
+    )
