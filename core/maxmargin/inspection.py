@@ -57,7 +57,9 @@ class SupportVectors:
         estimator = model.estimator
         machines = estimator.machines_
         self._model = model
-        self._places = np.searchsorted(estimator.support_, np.concatenate([m.rows for m in machines]))
+        self._places = np.searchsorted(
+            estimator.support_, np.concatenate([m.rows for m in machines])
+        )
         self._classes = estimator.support_classes_[self._places]
         self.machine = np.repeat(np.arange(len(machines)), [len(m.rows) for m in machines])
         self.row = model.support_rows[self._places]

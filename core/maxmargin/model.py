@@ -43,7 +43,9 @@ class Pipeline:
     def row_cost(self) -> float:
         return self.estimator.fitted_.expansion.row_cost
 
-    def apply(self, data: Data, notices: list[Notice], monitor: Monitor | None = None) -> Prediction:
+    def apply(
+        self, data: Data, notices: list[Notice], monitor: Monitor | None = None
+    ) -> Prediction:
         # Batches bound the memory of sparse rows that scaling makes dense.
         width = self.estimator.n_features_in_ if self.preprocessor.numbers.shifts else 1
         height = max(1, int(min(BATCH_COST / max(1, self.row_cost), BATCH_CELLS / width)))

@@ -25,7 +25,8 @@ class Categorical:
     def from_cells(cls, cells: Iterable[str | None]) -> Self:
         """Each category keeps its first spelling."""
         code_of: dict[str, int] = {}
-        categories, codes = [], []
+        categories: list[str] = []
+        codes = []
         for cell in cells:
             if cell is None:
                 codes.append(-1)

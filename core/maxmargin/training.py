@@ -125,7 +125,9 @@ class Training:
             detail = f"The model was fitted, but there are no validation scores. {error.detail}"
             notices.append(Notice(code="no_validation", detail=detail))
             return None
-        scores = self._score(final, self.examples.labels[np.concatenate(self._held_out)], predictions)
+        scores = self._score(
+            final, self.examples.labels[np.concatenate(self._held_out)], predictions
+        )
         method = self._split.describe()
         return {"method": next(iter(method)), **method, **scores}
 

@@ -59,11 +59,13 @@ def classify_rows(labels: Labels, sample_weight: Any, class_weight: Any) -> Clas
             f"in {len(labels)} rows. A classifier needs classes.",
             code="continuous_target",
         )
-    totals = np.bincount(codes, weights)
+    totals = np.bincount(codes, weights).astype(np.float64)
     by_class = _class_weights(class_weight, classes, totals)
     present = (totals > 0) & (by_class > 0)
     if present.sum() < 2:
-        found = f"only one class, {listed(classes[present].tolist())}," if present.any() else "no class"
+        found = (
+            f"only one class, {listed(classes[present].tolist())}," if present.any() else "no class"
+        )
         where = "in the data" if len(classes) == 1 else "with a weight above 0"
         raise InvalidInputError(
             f"There is {found} {where}: a classifier needs at least two.", code="one_class"
@@ -102,6 +104,7 @@ def class_index(classes: Labels, label: Any, parameter: str) -> int:
         if label == spelling or (isinstance(name, float) and label == f"{name:g}"):
             return index
     raise InvalidInputError(
-        f"{parameter} names {quoted(label)}, which is not a class. The classes are {listed(known)}.",
+        f"{parameter} names {quoted(label)}, which is not a class. The classes are "
+        f"{listed(known)}.",
         code="unknown_label",
     )

@@ -11,7 +11,7 @@ LARGE_KERNEL_VALUE = 1e9
 CAUSES = {
     "max_iter": "it reached max_iter. Raise max_iter to go on",
     "time_limit": "it reached its time limit. Allow more time to go on",
-    "stalled": "it stalled, as the problem is ill-conditioned. Scale the data, or lower C or degree",
+    "stalled": "it stalled on an ill-conditioned problem. Scale the data, or lower C or the degree",
 }
 
 

@@ -144,7 +144,10 @@ class SVC(base.Estimator):
             raise base.invalid_parameter("C", "at most 1e30 (hard_margin sets no bound)", self.C)
         if not base.is_finite_number(self.coef0):
             raise base.invalid_parameter("coef0", "a finite number", self.coef0)
-        if self.hard_margin and not Kernel(self.kernel, 1, self.coef0, self.degree).positive_definite:
+        if (
+            self.hard_margin
+            and not Kernel(self.kernel, 1, self.coef0, self.degree).positive_definite
+        ):
             raise InvalidInputError(
                 "A hard margin needs a positive definite kernel: rbf, linear, or poly with a coef0 "
                 "of 0 or more. With this one, give a C instead.",

@@ -22,7 +22,9 @@ class CategoryEncoder:
     def fit(cls, column: Categorical, weights: Floats) -> Self:
         present = column.codes >= 0
         totals = np.bincount(column.codes[present], weights[present], len(column.categories))
-        seen = sorted(np.flatnonzero(totals).tolist(), key=lambda c: match_key(column.categories[c]))
+        seen = sorted(
+            np.flatnonzero(totals).tolist(), key=lambda c: match_key(column.categories[c])
+        )
         fill = column.categories[max(seen, key=lambda code: totals[code])] if seen else None
         return cls([column.categories[code] for code in seen], fill)
 
@@ -30,7 +32,8 @@ class CategoryEncoder:
     def _place_of(self) -> dict[str | None, int]:
         places = {match_key(name): place for place, name in enumerate(self.categories)}
         filled = UNSEEN if self.fill is None else places[match_key(self.fill)]
-        return {**dict.fromkeys([None, *MISSING_MARKERS], filled), **places}
+        missing: dict[str | None, int] = dict.fromkeys([None, *MISSING_MARKERS], filled)
+        return missing | places
 
     def places(self, name: str, column: Categorical, notices: list[Notice]) -> Indices:
         """For each row, which of the column's encoded features is 1; none is for UNSEEN."""

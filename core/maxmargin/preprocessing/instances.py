@@ -16,6 +16,7 @@ from maxmargin.matrices import Floats, Matrix, first_non_finite, is_sparse, to_d
 from maxmargin.table import Categorical, Column, Data, Table, match_key
 
 LARGEST_INDEX = 2**31 - 2
+NUMBER_TYPES: Any = (int, float, np.integer, np.floating, np.bool_)
 
 
 def is_sparse_row(row: Any) -> bool:
@@ -85,7 +86,8 @@ class RowReader:
         if len(row) != self.n_features:
             order = f": {listed(self.names)}" if self.names else ""
             raise _invalid(
-                f"{self.place}[{number}] has {len(row)} values, but needs {self.n_features}{order}.",
+                f"{self.place}[{number}] has {len(row)} values, but needs "
+                f"{self.n_features}{order}.",
                 code="wrong_width",
             )
         return row  # type: ignore[return-value]
@@ -139,9 +141,11 @@ class RowReader:
     def _number(self, value: Any, number: int, at: int) -> float:
         if value is None:
             return math.nan
-        if isinstance(value, Real) and not abs(value) > 1.7e308:
+        if isinstance(value, NUMBER_TYPES) and not abs(value) > 1.7e308:
             return float(value)
-        raise _invalid(f"{self._cell(number, at)} is {quoted(value)}, but must be a number or null.")
+        raise _invalid(
+            f"{self._cell(number, at)} is {quoted(value)}, but must be a number or null."
+        )
 
     def _category(self, value: Any, number: int, at: int) -> str | None:
         if value is None or isinstance(value, str):
@@ -177,7 +181,9 @@ class RowReader:
 def sparse_indices(row: Mapping[str, Any], place: str) -> list[int]:
     indices, values = row["indices"], row["values"]
     sized = (list, tuple, np.ndarray)
-    if not (isinstance(indices, sized) and isinstance(values, sized) and len(indices) == len(values)):
+    if not (
+        isinstance(indices, sized) and isinstance(values, sized) and len(indices) == len(values)
+    ):
         raise _invalid(f"{place} needs indices and values that are lists of the same length.")
     seen = set()
     for index in indices:

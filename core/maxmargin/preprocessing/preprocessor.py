@@ -85,7 +85,10 @@ class Preprocessor:
                 if isinstance(column := data.columns[name], Categorical)
             ]
         )
-        hot_rows, hot_at = np.nonzero(places != UNSEEN)[0], (places + categorical_at)[places != UNSEEN]
+        hot_rows, hot_at = (
+            np.nonzero(places != UNSEEN)[0],
+            (places + categorical_at)[places != UNSEEN],
+        )
         if width < SPARSE_FROM_WIDTH * self.n_features:
             encoded = np.zeros((len(numeric), width))
             encoded[:, numeric_at] = numeric
@@ -128,5 +131,5 @@ class Preprocessor:
 def _stack(table: Table, names: list[str]) -> Floats:
     stacked = np.empty((table.shape[0], len(names)))
     for place, name in enumerate(names):
-        stacked[:, place] = table.columns[name]
+        stacked[:, place] = np.asarray(table.columns[name])
     return stacked

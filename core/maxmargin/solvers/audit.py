@@ -36,7 +36,9 @@ class Audit:
         kinds = (self._corrected.copy(), ~self._corrected)
         drift = np.zeros(len(variables))
         exact = np.zeros(len(variables), dtype=bool)
-        pools = [np.flatnonzero(kind) for kind in kinds] + [support[kind[support]] for kind in kinds]
+        pools = [np.flatnonzero(kind) for kind in kinds] + [
+            support[kind[support]] for kind in kinds
+        ]
         index = np.unique(np.concatenate([_spaced(pool) for pool in pools]))
         while len(index):
             change = self.recompute(variables, index)

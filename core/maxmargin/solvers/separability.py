@@ -61,7 +61,7 @@ def hulls_intersect(x: Matrix, signs: Floats, context: SolverContext) -> bool:
         if context.monitor.stop_flag[0] or context.seconds_left <= 0:
             event.interrupt()
 
-    solver = highspy.Highs()
+    solver = highspy.Highs()  # type: ignore[no-untyped-call]
     solver.setOptionValue("output_flag", False)
     solver.setOptionValue("presolve", "off")  # it cannot be interrupted
     solver.setOptionValue("solver", "simplex")

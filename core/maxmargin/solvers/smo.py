@@ -103,9 +103,11 @@ class Smo:
             failed_audits += ended_early
             if not self._in_double and (stuck or not harmless or failed_audits > 2):
                 self._use(in_double=True)
-            elif stuck or failed_audits > MOST_FAILED_AUDITS:
-                return "stalled"
-            elif spell >= LONGEST_SPELL and stall.observe(self.objective, violation):
+            elif (
+                stuck
+                or failed_audits > MOST_FAILED_AUDITS
+                or (spell >= LONGEST_SPELL and stall.observe(self.objective, violation))
+            ):
                 return "stalled"
             spell = min(2 * spell, max(LONGEST_SPELL, 20 * count))
 
