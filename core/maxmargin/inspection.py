@@ -1,46 +1,54 @@
-"""A model's machines and support vectors, as plain values."""
+"""A model's machines and support vectors, as plain values.
+
+Whatever adds up to a regressor's answer, and its slack, is in the target's own units. α and the
+certificate belong to the problem that the solver saw.
+"""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from maxmargin.errors import InvalidInputError
+from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.estimators.classes import class_index
-from maxmargin.matrices import Floats, Indices
+from maxmargin.estimators.decision import LinearFunctions
+from maxmargin.estimators.machine import KINDS
+from maxmargin.matrices import Indices
 from maxmargin.model import Model
 from maxmargin.preprocessing.instances import plain_row
 
-KINDS = ("on_margin", "inside_margin", "misclassified")
+__all__ = ["KINDS", "SupportVectors", "describe_machine"]
 
 
 def describe_machine(
     model: Model, index: int, *, with_weights: bool = False, top: int | None = None
 ) -> dict[str, Any]:
     """A linear machine's intercept and weights apply to unscaled input; any other's to scaled."""
-    fitted, classes = model.estimator.fitted_, model.classes_
-    machine = fitted.machines[index]
-    positive, negative = machine.sides
+    solution, (shift, divisor) = model.estimator.solution_, model.target_scale
+    machine = solution.machines[index]
+    classes = [] if model.classes_ is None else model.classes_.tolist()
+    positive, negative = machine.sides or (None, None)
+    intercept = float(machine.intercept * divisor + shift)
     description = {
         "index": index,
-        "positive": classes[positive].item(),
-        "negative": None if negative is None else classes[negative].item(),
-        "intercept": machine.intercept,
-        "scaled_intercept": machine.intercept,
+        "positive": None if positive is None else classes[positive],
+        "negative": None if negative is None else classes[negative],
+        "intercept": intercept,
+        "scaled_intercept": intercept,
         "margin_width": machine.margin_width,
         "n_support_vectors": len(machine.rows),
         "optimality": machine.optimality,
     }
-    if fitted.weights is None:
+    if not isinstance(solution.functions, LinearFunctions):
         if with_weights:
             raise InvalidInputError(
-                f"Only a linear model has weights, and this one's kernel is {fitted.kernel.name}.",
+                "Only a linear model has weights, and this one's kernel is "
+                f"{solution.functions.kernel.name}.",
                 code="not_linear",
             )
         return description
-    scaled = fitted.dense_weights(slice(index, index + 1))[0]
-    weights, description["intercept"] = model.preprocessor.unscaled(scaled, machine.intercept)
+    scaled = solution.dense_weights(slice(index, index + 1))[0] * divisor
+    weights, description["intercept"] = model.preprocessor.unscaled(scaled, intercept)
     if with_weights and top is None:
         description["weights"] = weights.tolist()
     elif with_weights:
@@ -54,31 +62,26 @@ class SupportVectors:
     """One entry for each machine and row, in that order."""
 
     def __init__(self, model: Model) -> None:
-        estimator = model.estimator
-        machines = estimator.machines_
+        solution, divisor = model.estimator.solution_, model.target_scale.divisor
+        machines = solution.machines
+        rows = solution.column("rows") if machines else np.arange(0)
         self._model = model
-        self._places = np.searchsorted(
-            estimator.support_, np.concatenate([m.rows for m in machines])
-        )
-        self._classes = estimator.support_classes_[self._places]
+        self._places = np.searchsorted(solution.support, rows)
+        self._kinds = solution.column("kinds")
         self.machine = np.repeat(np.arange(len(machines)), [len(m.rows) for m in machines])
         self.row = model.support_rows[self._places]
-        self.coefficient = np.concatenate([machine.coefficients for machine in machines])
-        self.alpha = np.abs(self.coefficient)
-        self._margins = np.concatenate([machine.margins for machine in machines])
-        self.slack = np.maximum(0, 1 - self._margins)
 
-    @cached_property
-    def geometric_margin(self) -> Floats:
-        norms = np.array([machine.norm or np.nan for machine in self._model.estimator.machines_])
-        margins: Floats = self._margins / norms[self.machine]
-        return margins
+        def column(name: str, factor: Any = 1.0) -> Any:
+            values = solution.column(name)
+            return np.full(len(rows), np.nan) if values is None else values * factor
 
-    @cached_property
-    def kind(self) -> Indices:
-        # A decision value of exactly 0 goes to the negative class.
-        wrong = np.where(self.coefficient > 0, self._margins <= 0, self._margins < 0)
-        return np.where(wrong, 2, self.slack > self._model.estimator.tol)
+        norms = np.array([machine.norm or np.nan for machine in machines])
+        self._numbers = {  # NaN where the method has none
+            "alpha": column("alphas"),
+            "coefficient": column("coefficients", divisor),
+            "slack": column("slacks", divisor),
+            "geometric_margin": column("margins", 1 / norms[self.machine]),
+        }
 
     def select(
         self, machine: int | None, label: Any, kind: str | None, sort: str | None
@@ -86,35 +89,46 @@ class SupportVectors:
         """`sort` names a column, with a leading "-" for descending order."""
         chosen = np.ones(len(self.row), dtype=bool)
         if machine is not None:
-            if machine >= (count := len(self._model.estimator.machines_)):
-                raise InvalidInputError(
-                    f"There is no machine {machine}: this model's are numbered 0 to {count - 1}."
+            if not 0 <= machine < (count := len(self._model.estimator.machines_)):
+                numbering = (
+                    f"this model's are numbered 0 to {count - 1}" if count else "it has none"
                 )
+                raise InvalidInputError(f"There is no machine {machine}: {numbering}.")
             chosen &= self.machine == machine
         if label is not None:
-            chosen &= self._classes == class_index(self._model.classes_, label, "label")
+            classes, labels = self._model.classes_, self._model.support_labels
+            if classes is None or labels is None:
+                raise InvalidInputError("This model has no classes: leave the label filter out.")
+            wanted = classes.tolist()[class_index(classes, label, "label")]
+            chosen &= (labels.astype(object) == wanted)[self._places]
         if kind is not None:
-            chosen &= self.kind == KINDS.index(kind)
+            if kind not in KINDS:
+                raise InvalidInputError(f"kind must be one of {listed(KINDS)}, not {quoted(kind)}.")
+            chosen &= self._kinds is not None and self._kinds == KINDS.index(kind)
         entries = np.flatnonzero(chosen)
-        if sort is None:
-            return entries
-        keys = getattr(self, sort.removeprefix("-"))[entries]
+        return entries if sort is None else self._sorted(entries, sort)
+
+    def _sorted(self, entries: Indices, sort: str) -> Indices:
+        columns = {"machine": self.machine, "row": self.row, **self._numbers}
+        if (name := sort.removeprefix("-")) not in columns:
+            raise InvalidInputError(f"sort must be one of {listed(columns)}, not {quoted(sort)}.")
+        keys = columns[name][entries]
         return entries[np.argsort(-keys if sort.startswith("-") else keys, kind="stable")]
 
     def describe(self, entries: Indices, *, with_features: bool) -> Iterator[dict[str, Any]]:
-        classes = self._model.classes_.tolist()
+        labels = self._model.support_labels
         for entry in entries.tolist():
-            margin = float(self.geometric_margin[entry])
+            place = self._places[entry]
             item = {
                 "machine": int(self.machine[entry]),
                 "row": int(self.row[entry]),
-                "label": classes[self._classes[entry]],
-                "alpha": float(self.alpha[entry]),
-                "coefficient": float(self.coefficient[entry]),
-                "slack": float(self.slack[entry]),
-                "geometric_margin": None if np.isnan(margin) else margin,
-                "kind": KINDS[self.kind[entry]],
+                "label": None if labels is None else labels.item(place),
+                **{
+                    name: None if np.isnan(values[entry]) else float(values[entry])
+                    for name, values in self._numbers.items()
+                },
+                "kind": None if self._kinds is None else KINDS[self._kinds[entry]],
             }
             if with_features:
-                item["features"] = plain_row(self._model.support_data, self._places[entry])
+                item["features"] = plain_row(self._model.support_data, place)
             yield item

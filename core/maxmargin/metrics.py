@@ -1,14 +1,21 @@
-"""Scores of a classifier. Each row counts once, and what is undefined is None."""
+"""Scores of predictions. Each row counts once, and what is undefined is None."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmargin.matrices import Floats, Indices
 
+LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # keeps the log loss finite
+
 
 def classification_metrics(
-    classes: list[Any], truth: Indices, predicted: Indices, positive: tuple[int, Floats] | None
+    classes: list[Any],
+    truth: Indices,
+    predicted: Indices,
+    positive: tuple[int, Floats] | None,
+    probabilities: Floats | None = None,
 ) -> dict[str, Any]:
     """`truth` and `predicted` are class numbers; `positive` is that class and its scores."""
     n_classes = len(classes)
@@ -35,10 +42,34 @@ def classification_metrics(
         "macro_f1": _mean([own["f1"] for own in per_class]),
         "roc_auc": roc_auc,
         "average_precision": average_precision,
-        "log_loss": None,
+        "log_loss": None if probabilities is None else _log_loss(truth, probabilities),
         "per_class": per_class,
         "confusion_matrix": confusion.tolist(),
     }
+
+
+def regression_metrics(truth: Floats, predicted: Floats) -> dict[str, Any]:
+    errors = predicted - truth
+    squared = float(np.mean(errors**2))
+    return {
+        "n_rows": len(truth),
+        "rmse": squared**0.5,
+        "mae": float(np.abs(errors).mean()),
+        "r2": 1 - squared / spread if np.ptp(truth) and (spread := float(truth.var())) else None,
+    }
+
+
+def novelty_metrics(is_outlier: NDArray[np.bool_]) -> dict[str, Any]:
+    return {
+        "n_rows": len(is_outlier),
+        "n_outliers": int(is_outlier.sum()),
+        "outlier_share": float(is_outlier.mean()),
+    }
+
+
+def _log_loss(truth: Indices, probabilities: Floats) -> float:
+    of_truth = probabilities[np.arange(len(truth)), truth]
+    return float(-np.log(np.maximum(of_truth, LEAST_PROBABILITY)).mean())
 
 
 def _ranking_scores(is_positive: Any, scores: Floats) -> tuple[float | None, float | None]:

@@ -6,23 +6,45 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin.errors import Notice, warn
-from maxmargin.estimators.classes import Labels
-from maxmargin.estimators.svc import SVC
+from maxmargin.errors import InvalidInputError, Notice, warn
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.rows import Labels
 from maxmargin.matrices import Floats, Indices
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.table import Data
 
+__all__ = ["Model", "Origin", "Pipeline", "Prediction", "TargetScale", "join_predictions"]
+
 BATCH_COST = 1e10  # multiply-adds between two looks at the monitor
 BATCH_CELLS = 1 << 24
 
 
-class Prediction(NamedTuple):
-    labels: Labels
-    decision_values: Floats  # a column for each machine
-    scores: Floats  # a column for each class
+class TargetScale(NamedTuple):
+    """A regressor learns (target − shift) / divisor."""
+
+    shift: float = 0.0
+    divisor: float = 1.0
+
+    def restore(self, prediction: Prediction) -> Prediction:
+        """In the user's units."""
+        if self == (0, 1):
+            return prediction
+        values, std = prediction.decision_values, prediction.std
+        return Prediction(
+            labels=prediction.labels * self.divisor + self.shift,
+            decision_values=None if values is None else values * self.divisor + self.shift,
+            std=None if std is None else std * self.divisor,
+        )
+
+
+def join_predictions(parts: list[Prediction]) -> Prediction:
+    if len(parts) == 1:
+        return parts[0]
+    fields = zip(*parts, strict=True)
+    return Prediction._make(None if own[0] is None else np.concatenate(own) for own in fields)
 
 
 @dataclass(frozen=True)
@@ -37,11 +59,12 @@ class Origin:
 @dataclass(frozen=True)
 class Pipeline:
     preprocessor: Preprocessor
-    estimator: SVC
+    estimator: Estimator[Any]
+    target_scale: TargetScale
 
     @property
     def row_cost(self) -> float:
-        return self.estimator.fitted_.expansion.row_cost
+        return self.estimator.row_cost
 
     def apply(
         self, data: Data, notices: list[Notice], monitor: Monitor | None = None
@@ -55,11 +78,9 @@ class Pipeline:
             if monitor is not None:
                 monitor.raise_if_cancelled()
             batch = data if n_rows <= height else data[top : top + height]
-            parts.append(self.estimator.decision_values(self.preprocessor.transform(batch, found)))
+            parts.append(self.estimator.answer(self.preprocessor.transform(batch, found)))
         notices += {notice["detail"]: notice for notice in found}.values()
-        values = np.concatenate(parts)
-        scores = self.estimator.scores_from(values)
-        return Prediction(self.estimator.labels_from(scores), values, scores)
+        return self.target_scale.restore(join_predictions(parts))
 
 
 @dataclass(frozen=True)
@@ -67,6 +88,7 @@ class Model(Pipeline):
     origin: Origin
     support_data: Data  # the support vectors as the user gave them, in `support_` order
     support_rows: Indices  # and their places in the data set
+    support_labels: Labels | None  # and their labels, if there is a target
     metrics: dict[str, Any]
     warnings: list[Notice]
 
@@ -82,15 +104,36 @@ class Model(Pipeline):
         return self.preprocessor.features
 
     @property
-    def classes_(self) -> Labels:
-        return self.estimator.classes_
+    def classes_(self) -> Labels | None:
+        return self.estimator.classes_ if isinstance(self.estimator, Classifier) else None
+
+    def with_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
+        """Label as positive the rows whose probability of that class is at least `threshold`."""
+        if not isinstance(self.estimator, Classifier):
+            raise self._lacks("classes, so a threshold means nothing")
+        return self.estimator.with_threshold(prediction, threshold)
 
     def predict(self, rows: Any) -> Labels:
         """`rows` is a matrix, or a list of arrays, of objects by name, or of sparse rows."""
         return self._answer(rows).labels
 
     def decision_values(self, rows: Any) -> Floats:
-        return self._answer(rows).decision_values
+        if (values := self._answer(rows).decision_values) is None:
+            raise self._lacks("decision values")
+        return values
+
+    def predict_proba(self, rows: Any) -> Floats:
+        if (probabilities := self._answer(rows).probabilities) is None:
+            raise self._lacks("probabilities")
+        return probabilities
+
+    def answer(self, rows: Any) -> Prediction:
+        """All that the model has to say of these rows."""
+        return self._answer(rows)
+
+    def _lacks(self, what: str) -> InvalidInputError:
+        detail = f"This {self.estimator.type_name} model has no {what}."
+        return InvalidInputError(detail, code="invalid_parameter")
 
     def _answer(self, rows: Any) -> Prediction:
         notices: list[Notice] = []

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 
 from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
-from maxmargin.model import Model, Origin
+from maxmargin.model import Model, Origin, TargetScale
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.table import data_from_state, data_to_state
 from maxmargin.version import __version__
@@ -21,17 +22,19 @@ FORMAT_VERSION = 1
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
-    origin = model.origin
+    origin, labels = model.origin, model.support_labels
     state = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "preprocessing": model.preprocessor.to_state(),
         "estimator": {"type": model.estimator.type_name, **model.estimator.to_state()},
+        "target_scale": model.target_scale._asdict(),
         "target": origin.target,
         "other_columns": list(origin.other_columns),
         "index_base": origin.index_base,
         "support_data": data_to_state(model.support_data),
         "support_rows": model.support_rows,
+        "support_labels": None if labels is None else labels.tolist(),
         "metrics": model.metrics,
         "warnings": model.warnings,
     }
@@ -47,12 +50,15 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{FORMAT_VERSION}. Upgrade Maxmargin.",
             code="model_too_new",
         )
+    labels = state["support_labels"]
     return Model(
         preprocessor=Preprocessor.from_state(state["preprocessing"]),
         estimator=ESTIMATORS[state["estimator"]["type"]].from_state(state["estimator"]),
+        target_scale=TargetScale(**state["target_scale"]),
         origin=Origin(state["target"], tuple(state["other_columns"]), state["index_base"]),
         support_data=data_from_state(state["support_data"]),
         support_rows=state["support_rows"],
+        support_labels=None if labels is None else np.array(labels),
         metrics=state["metrics"],
         warnings=state["warnings"],
     )

@@ -6,15 +6,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from maxmargin.errors import InvalidInputError, Notice, listed
-from maxmargin.estimators.classes import Labels
-from maxmargin.estimators.svc import SVC
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.rows import CountedRows, Labels, TargetRows
+from maxmargin.evaluation import check_labels, evaluate
 from maxmargin.matrices import Floats, Indices
-from maxmargin.metrics import classification_metrics
-from maxmargin.model import Model, Origin, Pipeline, Prediction
+from maxmargin.model import Model, Origin, Pipeline, TargetScale, join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.preprocessing.scaling import Scale, uneven_ranges
+from maxmargin.preprocessing.scaling import Scale, fit_scale, uneven_ranges
 from maxmargin.splits import Folds, Holdout, default_split, held_out_rows
 from maxmargin.table import Data, Table
 
@@ -25,14 +25,18 @@ SMALLEST_SAMPLE = 2000
 @dataclass(frozen=True)
 class Examples:
     data: Data
-    labels: Labels
+    labels: Labels | None  # None where there is no target
     weights: Floats
     rows: Indices  # their places in the data set
 
     def take(self, index: Indices) -> "Examples":
         if len(index) == len(self.rows):
             return self
-        return Examples(self.data[index], self.labels[index], self.weights[index], self.rows[index])
+        labels = self.labels_at(index)
+        return Examples(self.data[index], labels, self.weights[index], self.rows[index])
+
+    def labels_at(self, index: Indices) -> Labels | None:
+        return None if self.labels is None else self.labels[index]
 
 
 class Trained(NamedTuple):
@@ -45,7 +49,7 @@ class Training:
     """Constructing it checks all that can be checked without fitting."""
 
     examples: Examples
-    estimator: SVC
+    estimator: Estimator[Any]
     scale: Scale | None = None  # standard for a table, none for a matrix
     validation: Folds | Holdout | Examples | Literal["auto", "none"] = "auto"
     seed: int = 0
@@ -53,14 +57,15 @@ class Training:
     notices: list[Notice] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._classified, _ = self.estimator.pose(self.examples.labels, self.examples.weights)
-        split = self.validation
+        examples, split = self.examples, self.validation
+        self.estimator = self.estimator.unfitted_copy(seed=self.seed)
+        self._counted = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
         if isinstance(split, Examples):
-            self._class_numbers(split.labels)
-        chosen = default_split(self._classified, self.notices) if split == "auto" else split
+            check_labels(self.estimator.task, self._counted, split.labels, len(split.rows))
+        chosen = default_split(self._counted, self.notices) if split == "auto" else split
         self._split = chosen if isinstance(chosen, Folds | Holdout) else None
         self._held_out = (
-            held_out_rows(self._split, self._classified, self.seed, self.notices)
+            held_out_rows(self._split, self._counted, self.seed, self.notices)
             if self._split
             else []
         )
@@ -77,18 +82,9 @@ class Training:
         notices += pipeline.estimator.warnings_
         validation = self._validate(pipeline, notices, monitor, ends)
         monitor.begin_stage("metrics", ends[-1], 1.0)
-        metrics = {"training": self._training_metrics(pipeline, monitor), "validation": validation}
-        support = pipeline.estimator.support_
-        model = Model(
-            preprocessor=pipeline.preprocessor,
-            estimator=pipeline.estimator,
-            origin=self.origin,
-            support_data=examples.data[support],
-            support_rows=examples.rows[support],
-            metrics=metrics,
-            warnings=notices,
-        )
-        return Trained(model, fit_seconds)
+        training = training_metrics(pipeline, examples, self._counted.rows, self.seed, monitor)
+        metrics = {"training": training, "validation": validation}
+        return Trained(assemble(pipeline, examples, self.origin, metrics, notices), fit_seconds)
 
     def _fit(
         self,
@@ -99,15 +95,18 @@ class Training:
     ) -> tuple[Pipeline, float]:
         monitor.begin_stage(*stage)
         estimator = self.estimator.unfitted_copy()
-        counted = examples.take(estimator.pose(examples.labels, examples.weights)[0].rows)
+        counted = estimator.check(examples.data.shape, examples.labels, examples.weights)
         scale = self.scale or ("standard" if isinstance(examples.data, Table) else "none")
-        preprocessor = Preprocessor.fit(counted.data, counted.weights, scale, notices)
+        preprocessor = Preprocessor.fit(
+            examples.take(counted.rows).data, counted.row_weights, scale, notices
+        )
+        target_scale, labels = _scale_target(counted, scale, examples.labels)
         monitor.raise_if_cancelled()
         x = preprocessor.transform(examples.data, [])
         monitor.raise_if_cancelled()
         started = time.perf_counter()
-        estimator.fit(x, examples.labels, examples.weights, monitor=monitor)
-        return Pipeline(preprocessor, estimator), time.perf_counter() - started
+        estimator.fit(x, labels, examples.weights, monitor=monitor)
+        return Pipeline(preprocessor, estimator, target_scale), time.perf_counter() - started
 
     def _validate(
         self, final: Pipeline, notices: list[Notice], monitor: Monitor, ends: list[float]
@@ -116,7 +115,7 @@ class Training:
             if isinstance(self.validation, Examples):
                 monitor.begin_stage("validation", ends[0], ends[0])
                 prediction = final.apply(self.validation.data, notices, monitor)
-                scores = self._score(final, self.validation.labels, [prediction])
+                scores = evaluate(final.estimator, self.validation.labels, prediction)
                 return {"method": "dataset", **scores}
             if self._split is None:
                 return None
@@ -125,9 +124,8 @@ class Training:
             detail = f"The model was fitted, but there are no validation scores. {error.detail}"
             notices.append(Notice(code="no_validation", detail=detail))
             return None
-        scores = self._score(
-            final, self.examples.labels[np.concatenate(self._held_out)], predictions
-        )
+        labels = self.examples.labels_at(np.concatenate(self._held_out))
+        scores = evaluate(final.estimator, labels, join_predictions(predictions))
         method = self._split.describe()
         return {"method": next(iter(method)), **method, **scores}
 
@@ -144,33 +142,46 @@ class Training:
             predictions.append(pipeline.apply(examples.data[held_out], [], monitor))
         return predictions
 
-    def _training_metrics(self, pipeline: Pipeline, monitor: Monitor) -> dict[str, Any]:
-        rows = self._classified.rows
-        affordable = max(SMALLEST_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
-        if sampled := affordable < len(rows):
-            rows = np.sort(np.random.default_rng(self.seed).choice(rows, affordable, replace=False))
-        sample = self.examples.take(rows)
-        prediction = pipeline.apply(sample.data, [], monitor)
-        return {"sampled": sampled, **self._score(pipeline, sample.labels, [prediction])}
 
-    def _score(self, final: Pipeline, labels: Labels, parts: list[Prediction]) -> dict[str, Any]:
-        classes, positive = self._classified.classes, None
-        if len(classes) == 2:
-            values = np.concatenate([part.decision_values[:, 0] for part in parts])
-            positive = (final.estimator.machines_[0].sides.positive, values)
-        predicted = self._class_numbers(np.concatenate([part.labels for part in parts]))
-        truth = self._class_numbers(labels)
-        return classification_metrics(classes.tolist(), truth, predicted, positive)
+def _scale_target(
+    counted: CountedRows, scale: Scale, labels: Labels | None
+) -> tuple[TargetScale, Labels | None]:
+    if labels is None or scale != "standard" or not isinstance(counted, TargetRows):
+        return TargetScale(), labels
+    shift, divisor = fit_scale(scale, counted.targets[:, None], counted.row_weights)
+    scaled = (labels.astype(np.float64) - shift) / divisor
+    return TargetScale(float(shift[0]), float(divisor[0])), scaled
 
-    def _class_numbers(self, labels: Labels) -> Indices:
-        classes = self._classified.classes.tolist()
-        number_of = {label: number for number, label in enumerate(classes)}
-        distinct, codes = np.unique(labels, return_inverse=True)
-        if unknown := [label for label in distinct.tolist() if label not in number_of]:
-            raise InvalidInputError(
-                f"The validation data has the labels {listed(unknown)}, which training never saw. "
-                f"The classes are {listed(classes)}.",
-                code="unknown_label",
-            )
-        numbers: Indices = np.array([number_of[label] for label in distinct.tolist()])[codes]
-        return numbers
+
+def training_metrics(
+    pipeline: Pipeline, examples: Examples, rows: Indices, seed: int, monitor: Monitor
+) -> dict[str, Any]:
+    """The scores on these rows, or on a sample of them if that would cost too much."""
+    affordable = max(SMALLEST_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
+    if sampled := affordable < len(rows):
+        rows = np.sort(np.random.default_rng(seed).choice(rows, affordable, replace=False))
+    sample = examples.take(rows)
+    prediction = pipeline.apply(sample.data, [], monitor)
+    return {"sampled": sampled, **evaluate(pipeline.estimator, sample.labels, prediction)}
+
+
+def assemble(
+    pipeline: Pipeline,
+    examples: Examples,
+    origin: Origin,
+    metrics: dict[str, Any],
+    notices: list[Notice],
+) -> Model:
+    """The model of a pipeline that was fitted on these examples."""
+    support = pipeline.estimator.support_
+    return Model(
+        preprocessor=pipeline.preprocessor,
+        estimator=pipeline.estimator,
+        target_scale=pipeline.target_scale,
+        origin=origin,
+        support_data=examples.data[support],
+        support_rows=examples.rows[support],
+        support_labels=examples.labels_at(support),
+        metrics=metrics,
+        warnings=notices,
+    )

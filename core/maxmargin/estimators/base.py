@@ -1,21 +1,59 @@
-"""Parameters and input checks that all estimators share."""
+"""The contract that every estimator keeps, and on which training, inspection and storage rely.
+
+An estimator extends `Classifier`, `Regressor` or `NoveltyDetector`, and supplies:
+
+- `type_name`, and an `__init__` that only stores its keyword arguments. Among them are `threads`,
+  and `seed` if the method is random. Names in `parameters.CHECKS` are checked for it.
+- `_fit`, which sees only the rows that count and returns a `Solution`: the decision functions,
+  and what is listed about each machine. What a method lacks there is None.
+
+Where it has more to say, it extends:
+
+- `_check_parameters` and `_check_rows`, with all that can be refused before fitting.
+- `resolved_parameters`, with its automatic choices.
+- `answer` and `row_cost`, if its decision functions are not the whole prediction.
+- `to_state` and `from_state`, with NumPy arrays and plain values.
+"""
 
 import inspect
-import math
-from collections.abc import Collection
-from numbers import Integral, Real
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
-import numpy as np
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted, warn
+from maxmargin.estimators.diagnosis import not_converged
+from maxmargin.estimators.machine import Machine
+from maxmargin.estimators.parameters import CHECKS, describe_kernel, plain
+from maxmargin.estimators.rows import CountedRows, Labels
+from maxmargin.estimators.sklearn_bridge import not_fitted_error, tags
+from maxmargin.estimators.solution import Solution
+from maxmargin.matrices import Floats, Indices, Matrix, as_matrix
+from maxmargin.monitor import Monitor
+from maxmargin.parallel import usable_cpus
+from maxmargin.solvers.certificate import Optimality
 
-from maxmargin.errors import InvalidInputError, listed, quoted
-from maxmargin.estimators.sklearn_bridge import not_fitted_error
-from maxmargin.matrices import Floats, Matrix, as_matrix
+Task: TypeAlias = Literal["classification", "regression", "novelty"]
+Rows = TypeVar("Rows", bound=CountedRows)
+
+# They say how a fit is run, and are no part of the problem that it solves.
+RUN_PARAMETERS = ("seed", "warm_start", "threads", "memory_mb")
 
 
-class Estimator:
-    """A subclass's `__init__` only stores its arguments; `fit` checks them."""
+class Prediction(NamedTuple):
+    labels: Labels  # classes, numbers, or 1 and -1, as the task has it
+    decision_values: Floats | None = None  # a column for each machine
+    scores: Floats | None = None  # a column for each class
+    probabilities: Floats | None = None  # likewise
+    std: Floats | None = None
 
+
+class Estimator(ABC, Generic[Rows]):
+    type_name: ClassVar[str]
+    task: ClassVar[Task]
+    threads: int | None
+
+    solution_: Solution
+    warnings_: list[Notice]
     n_features_in_: int
 
     @classmethod
@@ -36,8 +74,10 @@ class Estimator:
             setattr(self, name, value)
         return self
 
-    def unfitted_copy(self) -> Self:
-        return type(self)(**self.get_params())
+    def unfitted_copy(self, **where_known: Any) -> Self:
+        """With these parameters changed, as far as it has them."""
+        own = self.get_params()
+        return type(self)(**{name: where_known.get(name, own[name]) for name in own})
 
     def __repr__(self) -> str:
         changed = (
@@ -50,6 +90,63 @@ class Estimator:
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
 
+    def __sklearn_tags__(self) -> Any:
+        return tags(self.task)
+
+    def check(self, shape: tuple[int, int], y: Any, sample_weight: Any = None) -> Rows:
+        """The rows that count. Raises all that needs no more of the features than their shape."""
+        self._check_parameters()
+        counted = self._count_rows(y, sample_weight, shape[0])
+        self._check_rows(counted, shape[1])
+        return counted
+
+    def _check_parameters(self) -> None:
+        for name, value in self.get_params().items():
+            if name in CHECKS:
+                CHECKS[name](name, value)
+
+    @abstractmethod
+    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> Rows: ...
+
+    def _check_rows(self, counted: Rows, n_features: int) -> None:
+        """Refuse what these parameters cannot do with these rows, as for their number."""
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, monitor: Monitor | None = None
+    ) -> Self:
+        """Warnings go to `warnings_`, and to Python's `warnings` unless a monitor is given."""
+        x = as_matrix(X)
+        return self._learn(self._fit, x, self.check(x.shape, y, sample_weight), monitor)
+
+    @abstractmethod
+    def _fit(self, x: Matrix, counted: Rows, monitor: Monitor, notices: list[Notice]) -> Solution:
+        """`x` has one row for each of `counted.rows`, and the solution numbers them from 0."""
+
+    def _learn(
+        self,
+        solve: Callable[[Matrix, Rows, Monitor, list[Notice]], Solution],
+        x: Matrix,
+        counted: Rows,
+        monitor: Monitor | None,
+    ) -> Self:
+        if len(counted.rows) < x.shape[0]:
+            x = x[counted.rows]
+        notices: list[Notice] = []
+        solution = solve(x, counted, monitor or Monitor(), notices)
+        self._keep(solution, counted)
+        self.warnings_ = not_converged(solution.optimality) + notices
+        self.n_features_in_ = x.shape[1]
+        if monitor is None:
+            warn(self.warnings_, stacklevel=3)
+        return self
+
+    def _keep(self, solution: Solution, counted: Rows) -> None:
+        self.solution_ = solution.renumbered(counted.rows)
+
+    @property
+    def _threads(self) -> int:
+        return self.threads or usable_cpus()
+
     def _queries(self, x: Any) -> Matrix:
         if not self.__sklearn_is_fitted__():
             raise not_fitted_error(self)
@@ -61,50 +158,81 @@ class Estimator:
             )
         return x
 
+    def decision_values(self, X: Any) -> Floats:
+        """One column for each of `machines_`."""
+        x = self._queries(X)
+        return self.solution_.decision_values(x, self._threads)
 
-def invalid_parameter(name: str, expected: str, value: object) -> InvalidInputError:
-    return InvalidInputError(
-        f"{name} must be {expected}, not {quoted(value)}.", code="invalid_parameter"
-    )
+    @abstractmethod
+    def answer(self, X: Any) -> Prediction:
+        """All that the model has to say of these rows."""
 
+    def predict(self, X: Any) -> Labels:
+        return self.answer(X).labels
 
-def is_finite_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    @property
+    def row_cost(self) -> float:
+        """About how many multiply-adds one row's answer takes."""
+        return self.solution_.functions.expansion.row_cost
 
+    @property
+    def machines_(self) -> list[Machine]:
+        return self.solution_.machines
 
-def require_positive(name: str, value: Any) -> None:
-    if not (is_finite_number(value) and value > 0):
-        raise invalid_parameter(name, "a finite number above 0", value)
+    @property
+    def optimality_(self) -> Optimality:
+        return self.solution_.optimality
 
+    @property
+    def support_(self) -> Indices:
+        return self.solution_.support
 
-def require_count(name: str, value: Any) -> None:
-    if not (is_finite_number(value) and isinstance(value, Integral) and 1 <= int(value) < 2**62):
-        raise invalid_parameter(name, "a whole number from 1", value)
+    @property
+    def support_vectors_(self) -> Matrix:
+        return self.solution_.vectors
 
+    @property
+    def dual_coef_(self) -> Floats:
+        """The coefficients, with a row for each machine and a column for each of `support_`."""
+        return self.solution_.dense_coefficients()
 
-def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    if not (isinstance(value, str) and value in choices):
-        raise invalid_parameter(name, f"one of {listed(choices)}", value)
+    @property
+    def intercept_(self) -> Floats:
+        return self.solution_.intercepts
 
+    @property
+    def coef_(self) -> Floats:
+        return self.solution_.dense_weights()
 
-def as_row_weights(weights: Any, n_rows: int) -> Floats:
-    if weights is None:
-        return np.ones(n_rows)
-    checked = np.asarray(weights, dtype=np.float64)
-    if checked.shape != (n_rows,):
-        raise InvalidInputError(
-            f"There are {n_rows} rows, but the weights have shape {checked.shape}: give one "
-            "weight for each row.",
-            code="invalid_weight",
-        )
-    if len(bad := np.flatnonzero(~((checked >= 0) & (checked < 1e100)))):
-        found = "missing" if np.isnan(checked[bad[0]]) else checked[bad[0]]
-        raise InvalidInputError(
-            f"The weight of row {bad[0]} is {found}: a weight is a finite number, 0 or more.",
-            code="invalid_weight",
-        )
-    if not checked.any():
-        raise InvalidInputError(
-            "Every weight is zero: give some rows a weight above 0.", code="invalid_weight"
-        )
-    return checked
+    @property
+    def gamma_(self) -> float:
+        return self.solution_.functions.kernel.gamma
+
+    @property
+    def n_iter_(self) -> int:
+        return self.optimality_["iterations"]
+
+    def resolved_parameters(self) -> dict[str, Any]:
+        """What defined the fit, with each automatic choice made and what did not apply as None."""
+        given = self.get_params()
+        resolved = {name: plain(given[name]) for name in given if name not in RUN_PARAMETERS}
+        if "kernel" in resolved:
+            resolved |= describe_kernel(self.solution_.functions.kernel)
+        return resolved
+
+    def to_state(self) -> dict[str, Any]:
+        seed = plain(self.get_params().get("seed"))
+        return {
+            "parameters": {**self.resolved_parameters(), "seed": seed},
+            "solution": self.solution_.to_state(),
+            "warnings": self.warnings_,
+            "n_features": self.n_features_in_,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        self = cls(**{name: v for name, v in state["parameters"].items() if v is not None})
+        self.solution_ = Solution.from_state(state["solution"])
+        self.warnings_ = state["warnings"]
+        self.n_features_in_ = state["n_features"]
+        return self

@@ -3,48 +3,61 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maxmargin.errors import InvalidInputError, listed, quoted
-from maxmargin.estimators.base import as_row_weights, invalid_parameter, is_finite_number
+from maxmargin.estimators.multiclass import Sides
+from maxmargin.estimators.parameters import invalid_parameter, is_finite_number
+from maxmargin.estimators.rows import CountedRows, Labels, as_row_weights
 from maxmargin.matrices import Floats, Indices
 
-Labels = NDArray[Any]
+
+class Contest(NamedTuple):
+    """What one two-class machine learns from."""
+
+    name: str  # for messages
+    rows: Indices  # ascending places among the rows that count
+    signs: Floats
 
 
 @dataclass(frozen=True)
-class ClassifiedRows:
-    """The rows that count. One whose own or whose class's weight is 0 is left out altogether."""
+class ClassifiedRows(CountedRows):
+    """A row whose class's weight is 0 does not count either."""
 
     classes: Labels
-    rows: Indices
-    codes: Indices
-    row_weights: Floats
+    codes: Indices  # each row's class number
     class_weights: Floats
 
     @property
     def weights(self) -> Floats:
         return self.row_weights * self.class_weights[self.codes]
 
+    @cached_property
+    def members(self) -> list[Indices]:
+        """Each class's places among the rows that count."""
+        counts = np.bincount(self.codes, minlength=len(self.classes))
+        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(counts)[:-1])
 
-def as_labels(y: Any, n_rows: int) -> Labels:
-    if y is None:
-        raise InvalidInputError("A classifier requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.shape != (n_rows,):
-        raise InvalidInputError(
-            f"There are {n_rows} rows, but y has shape {labels.shape}: give one label for each row."
-        )
-    if labels.dtype.kind == "c":
-        raise InvalidInputError("Complex data not supported: give whole numbers or text as labels.")
-    if labels.dtype.kind == "f" and len(bad := np.flatnonzero(~np.isfinite(labels))):
-        raise InvalidInputError(f"The label of row {bad[0]} is NaN or infinity.", code="not_finite")
-    return labels
+    def take(self, places: Indices) -> "ClassifiedRows":
+        rows, row_weights, codes = self.rows[places], self.row_weights[places], self.codes[places]
+        return ClassifiedRows(rows, row_weights, self.classes, codes, self.class_weights)
+
+    def contest(self, sides: Sides) -> Contest:
+        names, (positive, negative) = self.classes.tolist(), sides
+        if negative is None:
+            rows, opponent = np.arange(len(self.codes)), "the rest"
+        else:
+            rows = np.sort(np.concatenate([self.members[positive], self.members[negative]]))
+            opponent = quoted(names[negative])
+        signs = np.where(self.codes[rows] == positive, 1.0, -1.0)
+        return Contest(f"class {quoted(names[positive])} from {opponent}", rows, signs)
+
+    def difficulty(self, sides: Sides) -> int:
+        """For ordering the machines' work: the rows of the classes that the sides name."""
+        return sum(len(self.members[side]) for side in sides if side is not None)
 
 
 def classify_rows(labels: Labels, sample_weight: Any, class_weight: Any) -> ClassifiedRows:
@@ -60,7 +73,7 @@ def classify_rows(labels: Labels, sample_weight: Any, class_weight: Any) -> Clas
             code="continuous_target",
         )
     totals = np.bincount(codes, weights).astype(np.float64)
-    by_class = _class_weights(class_weight, classes, totals)
+    by_class = resolve_class_weights(class_weight, classes, totals)
     present = (totals > 0) & (by_class > 0)
     if present.sum() < 2:
         found = (
@@ -73,11 +86,11 @@ def classify_rows(labels: Labels, sample_weight: Any, class_weight: Any) -> Clas
     rows = np.flatnonzero((weights > 0) & present[codes])
     renumbered = np.cumsum(present) - 1
     return ClassifiedRows(
-        classes[present], rows, renumbered[codes[rows]], weights[rows], by_class[present]
+        rows, weights[rows], classes[present], renumbered[codes[rows]], by_class[present]
     )
 
 
-def _class_weights(class_weight: Any, classes: Labels, totals: Floats) -> Floats:
+def resolve_class_weights(class_weight: Any, classes: Labels, totals: Floats) -> Floats:
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
@@ -92,6 +105,20 @@ def _class_weights(class_weight: Any, classes: Labels, totals: Floats) -> Floats
             raise invalid_parameter(f"The class weight of {quoted(label)}", "0 or more", weight)
         weights[class_index(classes, label, "class_weight")] = weight
     return weights
+
+
+def class_numbers(classes: Labels, labels: Labels) -> Indices:
+    """Each label's place among known classes."""
+    number_of = {label: number for number, label in enumerate(classes.tolist())}
+    distinct, codes = np.unique(labels, return_inverse=True)
+    if unknown := [label for label in distinct.tolist() if label not in number_of]:
+        raise InvalidInputError(
+            f"The data has the labels {listed(unknown)}, which training never saw. "
+            f"The classes are {listed(number_of)}.",
+            code="unknown_label",
+        )
+    numbers: Indices = np.array([number_of[label] for label in distinct.tolist()])[codes]
+    return numbers
 
 
 def class_index(classes: Labels, label: Any, parameter: str) -> int:

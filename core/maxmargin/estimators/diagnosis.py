@@ -1,10 +1,10 @@
 """Warnings about a finished fit."""
 
 from maxmargin.errors import Notice
-from maxmargin.estimators.kernel_machines import KernelMachines
+from maxmargin.estimators.solution import Solution
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import column_ranges
-from maxmargin.solvers.certificate import combine
+from maxmargin.solvers.certificate import Optimality
 
 LARGE_KERNEL_VALUE = 1e9
 
@@ -15,27 +15,34 @@ CAUSES = {
 }
 
 
-def diagnose(fitted: KernelMachines, space: KernelSpace, tol: float) -> list[Notice]:
-    notices = []
-    optimality = combine([machine.optimality for machine in fitted.machines])
-    if not optimality["converged"]:
-        detail = (
-            f"The solver stopped at a KKT violation of {optimality['kkt_violation']:.3g}, above "
-            f"the tolerance of {tol:g}: {CAUSES[optimality['stop_reason']]}."
-        )
-        notices.append(Notice(code="not_converged", detail=detail))
-    if space.largest_value > LARGE_KERNEL_VALUE:
-        detail = (
-            f"Kernel values reach {space.largest_value:.1e}, which makes the fit slow and "
-            "imprecise. Scale the data, or lower gamma or the degree."
-        )
-        notices.append(Notice(code="large_scale", detail=detail))
-    if len(fitted.support):
-        low, high = column_ranges(fitted.vectors)
-        if (low == high).all():
-            detail = (
-                "All the support vectors are the same point, so the model gives every row the "
-                "same answer. The features do not tell the classes apart."
-            )
-            notices.append(Notice(code="constant_model", detail=detail))
-    return notices
+def not_converged(optimality: Optimality) -> list[Notice]:
+    if optimality["converged"]:
+        return []
+    violation = optimality["kkt_violation"]
+    where = "" if violation is None else f", at a KKT violation of {violation:.3g}"
+    detail = f"The solver stopped before it converged{where}: {CAUSES[optimality['stop_reason']]}."
+    return [Notice(code="not_converged", detail=detail)]
+
+
+def large_scale(space: KernelSpace) -> list[Notice]:
+    if space.largest_value <= LARGE_KERNEL_VALUE:
+        return []
+    detail = (
+        f"Kernel values reach {space.largest_value:.1e}, which makes the fit slow and "
+        "imprecise. Scale the data, or lower gamma or the degree."
+    )
+    return [Notice(code="large_scale", detail=detail)]
+
+
+def constant_model(solution: Solution) -> list[Notice]:
+    """For machines whose coefficients sum to 0."""
+    if not len(solution.support):
+        return []
+    low, high = column_ranges(solution.vectors)
+    if (low < high).any():
+        return []
+    detail = (
+        "All the support vectors are the same point, so the model gives every row the "
+        "same answer. The features do not tell the rows apart."
+    )
+    return [Notice(code="constant_model", detail=detail)]

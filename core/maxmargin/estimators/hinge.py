@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxmargin.errors import NotSeparableError
-from maxmargin.estimators.machine import Machine
+from maxmargin.estimators.machine import Machine, margin_kinds
 from maxmargin.estimators.multiclass import Sides
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Floats, Indices, Matrix
@@ -38,10 +38,7 @@ class HingeProblem:
 
     def feasible_start(self, earlier: Machine) -> Floats:
         """An earlier solution, clipped to this problem's box with its two sides in balance."""
-        known = earlier.among(self.rows)
-        alpha = np.zeros(len(self.rows))
-        alpha[known.rows] = known.coefficients
-        alpha = np.clip(alpha * self.signs, 0, self.costs)
+        alpha = np.clip(earlier.coefficients_at(self.rows) * self.signs, 0, self.costs)
         sides = (self.signs > 0, self.signs < 0)
         lighter = min(alpha[side].sum() for side in sides)
         for side in sides:
@@ -78,7 +75,10 @@ def fit_hinge(
         squared_norm=squared_norm,
         rows=problem.rows[support],
         coefficients=variables.beta[support],
+        alphas=np.abs(variables.beta[support]),
         margins=margins[support],
+        slacks=np.maximum(0, 1 - margins[support]),
+        kinds=margin_kinds(margins[support], problem.signs[support], context.tol),
         optimality=certify(stop_reason, smo.iterations, variables.violation(), dual, primal),
     )
 

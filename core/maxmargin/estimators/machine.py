@@ -1,24 +1,33 @@
-"""One fitted decision function, f(x) = Σ coefficient · k(row, x) + intercept."""
+"""What is listed about one decision function: its sides, its certificate and its vectors."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmargin.estimators.multiclass import Sides
 from maxmargin.matrices import Floats, Indices
 from maxmargin.solvers.certificate import Optimality
 
+KINDS = ("on_margin", "inside_margin", "misclassified", "on_tube", "outside_tube")
+COLUMNS = ("coefficients", "alphas", "margins", "slacks", "kinds")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Machine:
-    sides: Sides
+    """Each of `COLUMNS` has an entry for each of `rows`, or is None if the method lacks it."""
+
     intercept: float
-    squared_norm: float | None  # of w; None if the kernel has no feature space
-    rows: Indices  # of the support vectors, ascending, among the rows given to `fit`
-    coefficients: Floats  # α·y
-    margins: Floats  # y·f(x) of each support vector
     optimality: Optimality
+    sides: Sides | None = None  # of a classifier's machine
+    squared_norm: float | None = None  # of w, where the margin's width is 2/‖w‖
+    rows: Indices = field(default_factory=lambda: np.arange(0))  # of its vectors, ascending
+    coefficients: Floats | None = None  # signed factors in the decision function, as α·y
+    alphas: Floats | None = None
+    margins: Floats | None = None  # y·f(x)
+    slacks: Floats | None = None
+    kinds: NDArray[np.int8] | None = None  # places in KINDS
 
     @property
     def norm(self) -> float | None:
@@ -28,9 +37,26 @@ class Machine:
     def margin_width(self) -> float | None:
         return 2 / self.norm if self.norm else None
 
+    def columns(self) -> dict[str, Any]:
+        """Those that it has."""
+        return {name: own for name in COLUMNS if (own := getattr(self, name)) is not None}
+
     def among(self, rows: Indices) -> Self:
-        """Only its support vectors that are in `rows`, numbered by their place there."""
+        """Only its vectors that are in `rows`, numbered by their place there."""
         _, places, kept = np.intersect1d(rows, self.rows, assume_unique=True, return_indices=True)
-        return replace(
-            self, rows=places, coefficients=self.coefficients[kept], margins=self.margins[kept]
-        )
+        columns = {name: column[kept] for name, column in self.columns().items()}
+        return replace(self, rows=places, **columns)
+
+    def coefficients_at(self, rows: Indices) -> Floats:
+        """One for each of `rows`, and 0 where it has none."""
+        known, coefficients = self.among(rows), np.zeros(len(rows))
+        if known.coefficients is not None:
+            coefficients[known.rows] = known.coefficients
+        return coefficients
+
+
+def margin_kinds(margins: Floats, signs: Floats, tol: float) -> NDArray[np.int8]:
+    """The kinds of rows with these values of y·f(x), for a margin at 1."""
+    # A decision value of exactly 0 goes to the negative class.
+    wrong = np.where(signs > 0, margins <= 0, margins < 0)
+    return np.where(wrong, KINDS.index("misclassified"), 1 - margins > tol).astype(np.int8)

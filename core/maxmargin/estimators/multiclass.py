@@ -1,6 +1,6 @@
 """Schemes that make one classifier out of two-class machines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -14,11 +14,6 @@ class Sides(NamedTuple):
 
     positive: int
     negative: int | None
-
-
-class Scheme(NamedTuple):
-    sides: Callable[[int, int | None], list[Sides]]
-    scores: Callable[[Floats, Sequence[Sides], int], Floats]
 
 
 def _pairs(n_classes: int, positive: int | None) -> list[Sides]:
@@ -46,20 +41,19 @@ def _each_against_rest(n_classes: int, positive: int | None) -> list[Sides]:
     return [Sides(number, None) for number in range(n_classes)]
 
 
-SCHEMES = {
-    "ovo": Scheme(_pairs, _votes),
-    "ovr": Scheme(_each_against_rest, lambda values, sides, n_classes: values),
-}
+SCHEMES = {"ovo": _pairs, "ovr": _each_against_rest}
 
 
 def machine_sides(scheme: str, n_classes: int, positive: int | None) -> list[Sides]:
-    return SCHEMES["ovo" if n_classes == 2 else scheme].sides(n_classes, positive)
+    return SCHEMES["ovo" if n_classes == 2 else scheme](n_classes, positive)
 
 
-def class_scores(scheme: str, values: Floats, sides: Sequence[Sides], n_classes: int) -> Floats:
+def class_scores(values: Floats, sides: Sequence[Sides], n_classes: int) -> Floats:
     """One score for each class; the largest wins."""
+    if sides[0].negative is None:
+        return values
     if n_classes > 2:
-        return SCHEMES[scheme].scores(values, sides, n_classes)
+        return _votes(values, sides, n_classes)
     return values * ([-1, 1] if sides[0].positive == 1 else [1, -1])
 
 

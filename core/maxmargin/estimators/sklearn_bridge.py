@@ -5,14 +5,21 @@ from typing import Any
 
 from maxmargin.errors import InvalidInputError
 
+ESTIMATOR_TYPES = {
+    "classification": "classifier",
+    "regression": "regressor",
+    "novelty": "outlier_detector",
+}
 
-def classifier_tags() -> Any:
-    from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+def tags(task: str) -> Any:
+    from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
     return Tags(
-        estimator_type="classifier",
-        target_tags=TargetTags(required=True),
-        classifier_tags=ClassifierTags(),
+        estimator_type=ESTIMATOR_TYPES[task],
+        target_tags=TargetTags(required=task != "novelty"),
+        classifier_tags=ClassifierTags() if task == "classification" else None,
+        regressor_tags=RegressorTags() if task == "regression" else None,
         input_tags=InputTags(sparse=True),
     )
 

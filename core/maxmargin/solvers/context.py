@@ -8,7 +8,10 @@ from typing import Literal, TypeAlias
 from maxmargin.monitor import Monitor
 from maxmargin.team import Team
 
-StopReason: TypeAlias = Literal["tolerance", "max_iter", "time_limit", "stalled"]
+# "exact" is for a method with a closed form, and "separated" for one that ends on no mistakes.
+StopReason: TypeAlias = Literal[
+    "tolerance", "exact", "separated", "max_iter", "time_limit", "stalled"
+]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,31 @@
+"""What all regressors share: one machine, whose decision value is the answer."""
+
+from typing import Any
+
+import numpy as np
+
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.rows import TargetRows, as_row_weights, as_targets, count_rows
+
+
+class Regressor(Estimator[TargetRows]):
+    task = "regression"
+
+    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> TargetRows:
+        targets, counted = as_targets(y, n_rows), count_rows(sample_weight, n_rows)
+        return TargetRows(counted.rows, counted.row_weights, targets[counted.rows])
+
+    def answer(self, X: Any) -> Prediction:
+        values = self.decision_values(X)
+        return Prediction(values[:, 0], values)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², which for a constant target is 1 if it is met exactly, and else 0."""
+        predicted = self.predict(X)
+        truth, weights = (
+            as_targets(y, len(predicted)),
+            as_row_weights(sample_weight, len(predicted)),
+        )
+        missed = weights @ (truth - predicted) ** 2
+        spread = weights @ (truth - np.average(truth, weights=weights)) ** 2
+        return float(1 - missed / spread if spread else missed == 0)

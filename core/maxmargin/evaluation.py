@@ -1,0 +1,61 @@
+"""Scores a model's prediction against the true labels, in the way that suits its task."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxmargin.estimators.base import Estimator, Prediction, Task
+from maxmargin.estimators.classes import ClassifiedRows, class_numbers
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.rows import Labels, as_labels, as_targets
+from maxmargin.metrics import classification_metrics, novelty_metrics, regression_metrics
+
+
+def evaluate(
+    estimator: Estimator[Any], labels: Labels | None, prediction: Prediction
+) -> dict[str, Any]:
+    """Raises if the labels cannot be this estimator's, as when training never saw one."""
+    return JUDGES[estimator.task].score(estimator, labels, prediction)
+
+
+def check_labels(task: Task, counted: Any, labels: Labels | None, n_rows: int) -> None:
+    """Raises what `evaluate` would, for a model that is yet to be fitted on `counted`."""
+    JUDGES[task].check(counted, labels, n_rows)
+
+
+def _check_classes(counted: ClassifiedRows, labels: Labels | None, n_rows: int) -> None:
+    class_numbers(counted.classes, as_labels(labels, n_rows))
+
+
+def _score_classes(
+    estimator: Classifier, labels: Labels | None, prediction: Prediction
+) -> dict[str, Any]:
+    classes, scores, ranking = estimator.classes_, prediction.scores, None
+    if (positive := estimator.positive_number_) is not None and scores is not None:
+        ranking = (positive, scores[:, positive] - scores[:, 1 - positive])
+    truth = class_numbers(classes, as_labels(labels, len(prediction.labels)))
+    predicted = class_numbers(classes, prediction.labels)
+    return classification_metrics(
+        classes.tolist(), truth, predicted, ranking, prediction.probabilities
+    )
+
+
+def _score_numbers(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
+    return regression_metrics(as_targets(labels, len(prediction.labels)), prediction.labels)
+
+
+def _score_novelty(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
+    return novelty_metrics(np.asarray(prediction.labels < 0))
+
+
+class Judge(NamedTuple):
+    check: Callable[[Any, Labels | None, int], object]
+    score: Callable[[Any, Labels | None, Prediction], dict[str, Any]]
+
+
+JUDGES: dict[Task, Judge] = {
+    "classification": Judge(_check_classes, _score_classes),
+    "regression": Judge(lambda _, labels, n_rows: as_targets(labels, n_rows), _score_numbers),
+    "novelty": Judge(lambda *_: None, _score_novelty),
+}
