@@ -36,6 +36,7 @@ def describe_machine(
         "intercept": intercept,
         "scaled_intercept": intercept,
         "margin_width": machine.margin_width,
+        "epsilon": None if machine.epsilon is None else machine.epsilon * divisor,
         "n_support_vectors": len(machine.rows),
         "optimality": machine.optimality,
     }

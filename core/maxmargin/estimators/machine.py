@@ -22,6 +22,7 @@ class Machine:
     optimality: Optimality
     sides: Sides | None = None  # of a classifier's machine
     squared_norm: float | None = None  # of w, where the margin's width is 2/‖w‖
+    epsilon: float | None = None  # half the height of a regressor's tube
     rows: Indices = field(default_factory=lambda: np.arange(0))  # of its vectors, ascending
     coefficients: Floats | None = None  # signed factors in the decision function, as α·y
     alphas: Floats | None = None

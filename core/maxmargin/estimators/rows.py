@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.estimators.sklearn_bridge import warn_of_column_vector
 from maxmargin.matrices import Floats, Indices
 
 Labels = NDArray[Any]
@@ -38,6 +39,7 @@ def as_labels(y: Any, n_rows: int) -> Labels:
         raise InvalidInputError("This estimator requires y to be passed, but the target y is None.")
     labels = np.asarray(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
+        warn_of_column_vector()
         labels = labels[:, 0]
     if labels.shape != (n_rows,):
         raise InvalidInputError(

@@ -1,9 +1,10 @@
-"""The two things that scikit-learn's tools require in its own types. It stays optional."""
+"""The few things that scikit-learn's tools require in its own types. It stays optional."""
 
 import sys
+import warnings
 from typing import Any
 
-from maxmargin.errors import InvalidInputError
+from maxmargin.errors import InvalidInputError, MaxmarginWarning
 
 ESTIMATOR_TYPES = {
     "classification": "classifier",
@@ -21,6 +22,15 @@ def tags(task: str) -> Any:
         classifier_tags=ClassifierTags() if task == "classification" else None,
         regressor_tags=RegressorTags() if task == "regression" else None,
         input_tags=InputTags(sparse=True),
+    )
+
+
+def warn_of_column_vector() -> None:
+    exceptions = sys.modules.get("sklearn.exceptions")
+    warnings.warn(
+        "A column-vector y was passed when a 1d array was expected: it was flattened.",
+        exceptions.DataConversionWarning if exceptions else MaxmarginWarning,
+        stacklevel=2,
     )
 
 

@@ -127,6 +127,7 @@ class Solution:
                     "sides": machine.sides and list(machine.sides),
                     "intercept": float(machine.intercept),
                     "squared_norm": machine.squared_norm,
+                    "epsilon": machine.epsilon,
                     "n_support_vectors": len(machine.rows),
                     "optimality": dict(machine.optimality),
                 }
@@ -147,6 +148,7 @@ class Solution:
                     sides=entry["sides"] and Sides(*entry["sides"]),
                     intercept=entry["intercept"],
                     squared_norm=entry["squared_norm"],
+                    epsilon=entry["epsilon"],
                     optimality=entry["optimality"],
                     **{name: column[own] for name, column in columns.items()},
                 )

@@ -30,7 +30,8 @@ def certify(
     gap = None
     if primal is not None and dual is not None:
         # Weak duality holds, so a negative difference is rounding.
-        gap = max(0.0, (primal - dual) / abs(primal)) if primal else 0.0
+        size = primal if primal > 0 else -dual  # the ν problems' objectives are negative
+        gap = max(0.0, (primal - dual) / size) if size > 0 else 0.0
     return Optimality(
         converged=stop_reason in ("tolerance", "exact", "separated"),
         stop_reason=stop_reason,
