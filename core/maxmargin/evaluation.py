@@ -46,7 +46,13 @@ def _score_numbers(_: object, labels: Labels | None, prediction: Prediction) -> 
 
 
 def _score_novelty(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
-    return novelty_metrics(np.asarray(prediction.labels < 0))
+    """Labels are optional, and say something only if they are 1 for normal and -1 for outliers."""
+    is_outlier, values = np.asarray(prediction.labels < 0), prediction.decision_values
+    metrics = novelty_metrics(is_outlier)
+    if labels is None or values is None or set(labels.tolist()) != {-1, 1}:
+        return metrics
+    truth, predicted = (labels == 1).astype(np.intp), (~is_outlier).astype(np.intp)
+    return metrics | classification_metrics([-1, 1], truth, predicted, (0, -values[:, 0]))
 
 
 class Judge(NamedTuple):

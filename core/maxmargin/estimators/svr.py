@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from maxmargin.errors import Notice
 from maxmargin.estimators.diagnosis import constant_model, large_scale
 from maxmargin.estimators.machine import Machine
@@ -57,6 +59,12 @@ class SVR(TubeRegressor):
         self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         problem = TubeProblem(counted.targets, self.C * counted.row_weights, float(self.epsilon))
+        if (half_range := np.ptp(counted.targets) / 2) <= self.epsilon:
+            detail = (
+                f"Every target is within {half_range:.3g} of their middle, which epsilon "
+                f"{self.epsilon:g} allows, so the model gives every row that answer. Lower epsilon."
+            )
+            notices.append(Notice(code="constant_model", detail=detail))
         return self._fit_by_smo(problem, x, counted, monitor, notices)
 
 

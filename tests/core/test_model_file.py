@@ -1,0 +1,84 @@
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+from scipy import sparse
+
+from maxmargin import SVC, ModelFileError, load
+from maxmargin.estimators import ESTIMATORS
+from maxmargin.estimators.nu_svc import NuSVC
+from maxmargin.estimators.one_class import OneClassSVM
+from maxmargin.estimators.svr import SVR, NuSVR
+from maxmargin.inspection import SupportVectors, describe_machine
+from maxmargin.model_file import save
+from maxmargin.table import Categorical, Table
+from tests.core import oracles
+from tests.core.cases import train
+
+X, NUMBERS = oracles.classification(1, 90, 5, n_classes=3)
+FORMS = {
+    "dense": X,
+    "sparse": sparse.csr_array(X * (X > -0.3)),
+    "table": Table({"size": X[:, 0], "shade": Categorical(NUMBERS, ["red", "green", "blue"])}),
+}
+MODELS = [
+    (SVC(probability=True, class_weight={"b": 2}), np.array([*"abc"])[NUMBERS]),
+    (SVC(kernel="linear", positive_class=False, class_weight={True: 2}), NUMBERS == 1),
+    (NuSVC(nu=0.3, multiclass="ovr", probability=True), NUMBERS),
+    (SVR(kernel="poly"), 100.0 * NUMBERS),
+    (SVR(epsilon=9), 100.0 * NUMBERS),
+    (NuSVR(kernel="linear"), 100 * X[:, 0]),
+    (OneClassSVM(), None),
+]
+
+
+def check_plain(value):
+    if isinstance(value, np.ndarray):
+        assert np.isfinite(value).all()
+    elif type(value) in (dict, list):
+        for part in value.values() if isinstance(value, dict) else value:
+            check_plain(part)
+    else:
+        assert type(value) in (str, int, float, bool, type(None))
+
+
+def everything_shown(model, data):
+    vectors = SupportVectors(model)
+    return (
+        list(model.apply(data, [])),
+        list(vectors.describe(vectors.select(None, None, None, None), with_features=True)),
+        describe_machine(model, 0),
+        model.estimator.resolved_parameters(),
+        model.estimator.optimality_,
+        model.metrics,
+        model.warnings,
+    )
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("estimator", "y"), MODELS, ids=[repr(own) for own, _ in MODELS])
+def test_a_model_comes_back_the_same_from_plain_values(tmp_path, monkeypatch, form, estimator, y):
+    monkeypatch.setitem(ESTIMATORS, estimator.type_name, type(estimator))
+    data, path = FORMS[form], tmp_path / "model.joblib"
+    model = train(estimator, data, y, scale="standard", validation="none")
+    save(model, path)
+    check_plain(joblib.load(path))
+    for copy in (load(path), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_equal(everything_shown(copy, data), everything_shown(model, data))
+    load(path).estimator.check(data.shape, y)  # its stored parameters can train again
+
+
+def test_files_that_cannot_be_read_say_why(tmp_path):
+    path = tmp_path / "model.joblib"
+    save(train(SVC(), X, NUMBERS, validation="none"), path)
+    state = joblib.load(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ModelFileError, match="damaged"):
+        load(path)
+    joblib.dump([1, 2], path)
+    with pytest.raises(ModelFileError, match="not a Maxmargin model"):
+        load(path)
+    joblib.dump({**state, "format_version": 99}, path)
+    with pytest.raises(ModelFileError, match="Upgrade"):
+        load(path)
