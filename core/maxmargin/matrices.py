@@ -22,7 +22,11 @@ def is_sparse(x: object) -> bool:
 
 def as_matrix(x: Any) -> Matrix:
     """A finite matrix: C-ordered float32 or float64, or canonical float64 CSR."""
-    x = x if is_sparse(x) else np.asarray(x)
+    try:
+        x = x if is_sparse(x) else np.asarray(x)
+        x = x.astype(np.float64) if x.dtype.kind in "OSU" else x
+    except ValueError as error:
+        raise InvalidInputError(f"Give rows of numbers, all of the same length: {error}") from None
     if x.dtype.kind == "c":
         raise InvalidInputError("Complex data not supported: give real numbers.")
     if x.ndim != 2:

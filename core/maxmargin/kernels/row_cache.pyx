@@ -83,6 +83,7 @@ cdef class CachedSource(KernelSource):
         cdef int32_t* absent_rows = absent + count
         cdef int i, j, width, n_absent = 0
         cdef void* values
+        cdef void* row
         for i in range(count):
             columns[i] = self.column_of[members[i]]
             if self.slot_of[members[i]] < 0:
@@ -103,8 +104,9 @@ cdef class CachedSource(KernelSource):
             values = self.corner.reserve(n_absent * width * ops.item_size)
             KernelSource.tile(self, absent_rows, n_absent, values, width)
             for i in range(n_absent):
+                row = offset(ops, out, absent[i] * stride)
                 for j in range(n_absent):
-                    write(ops, out, absent[i] * stride + absent[j], read(ops, values, i * width + j))
+                    write(ops, row, absent[j], read(ops, values, i * width + j))
         return 0
 
     cdef int update(

@@ -6,7 +6,7 @@ import numpy as np
 from libc.stdint cimport int64_t
 
 from maxmargin.kernels.tiles cimport (
-    mm_kernel, mm_ops, mm_panel, mm_rows, offset, padded, write,
+    MM_MAX_LANES, mm_kernel, mm_ops, mm_panel, mm_rows, offset, padded, read, write,
 )
 
 cdef enum:
@@ -73,6 +73,31 @@ cdef class KernelSource:
                     &target_rows[0], target_rows.shape[0], &gradient[0],
                 )
                 first += MOST_MOVED
+
+    def matrix(self, members):
+        """The kernel matrix of these rows, in float64 whatever precision computed it."""
+        cdef const mm_ops* ops = self.routines.ops
+        cdef const int32_t[::1] rows = np.ascontiguousarray(members, np.int32)
+        cdef int count = len(rows), width = padded(ops, count)
+        values = np.empty((count, width), f"f{ops.item_size}")
+        cdef unsigned char[:, ::1] memory = values.view(np.uint8)
+        if count:
+            with nogil:
+                self.tile(&rows[0], count, &memory[0, 0], width)
+        return np.ascontiguousarray(values[:, :count], np.float64)
+
+    def diagonal(self, members):
+        """k(row, row) for each of these rows, rounded as `matrix` rounds it."""
+        cdef const mm_ops* ops = self.routines.ops
+        cdef const int32_t[::1] rows = np.ascontiguousarray(members, np.int32)
+        cdef double[::1] values = np.empty(len(rows))
+        cdef double[MM_MAX_LANES] tile
+        cdef Py_ssize_t at
+        with nogil:
+            for at in range(rows.shape[0]):
+                self.tile(&rows[at], 1, tile, ops.lanes)
+                values[at] = read(ops, tile, 0)
+        return np.asarray(values)
 
     cdef int tile(self, const int32_t* members, int count, void* out, int stride) except -1 nogil:
         """The members' kernel matrix. Padding, up to whole vectors, gets finite values."""

@@ -69,16 +69,17 @@ class KernelSpace:
 
     def float32_error(self, rows: Rows | None = None) -> float:
         """About how far float32 would miss a kernel value of a typical row."""
-        norms = (rows or self.rows).norms
-        extremes = (float(norms.max()), self.largest_value, self.kernel.gamma)
-        if self.kernel.name == "linear" or max(extremes) > LARGEST_FLOAT32_VALUE:
+        norms = (self.rows if rows is None else rows).norms
+        kernel, norm = self.kernel, max(self.largest_norm, float(norms.max()))
+        extremes = (norm, kernel.family.largest_value(kernel, norm), kernel.gamma)
+        if kernel.name == "linear" or max(extremes) > LARGEST_FLOAT32_VALUE:
             return np.inf
-        if self._needs_exact_distances(extremes[0]):
+        if self._needs_exact_distances(norm):
             return np.inf
-        return 6e-8 * self.kernel.family.rounding(self.kernel, float(norms.mean()))
+        return 6e-8 * kernel.family.rounding(kernel, float(norms.mean()))
 
     def routines(self, *, in_double: bool, queries: Rows | None = None) -> Routines:
-        norm = max(self.largest_norm, float(queries.norms.max()) if queries else 0.0)
+        norm = max(self.largest_norm, 0.0 if queries is None else float(queries.norms.max()))
         return Routines(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
 
     def source(

@@ -45,10 +45,17 @@ class Variables:
         rows, lower, upper = self.rows[index], self.lower[index], self.upper[index]
         return Variables(rows, lower, upper, boundary, self.beta[index], self.gradient[index])
 
+    def adopt(self, other: "Variables") -> None:
+        """Move to another point of the same problem."""
+        self.beta[:], self.gradient[:] = other.beta, other.gradient
+
     @property
     def groups(self) -> list[slice]:
         edges = ((0, self.boundary), (self.boundary, len(self)))
         return [slice(start, end) for start, end in edges if start < end]
+
+    def objective(self, linear: Floats) -> float:
+        return float((self.beta * (self.gradient + linear)).sum() / 2)
 
     def sides(self) -> tuple[Floats, Floats]:
         """The gradient where β may rise (else +∞), and where it may fall (else −∞).

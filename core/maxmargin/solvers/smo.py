@@ -1,7 +1,7 @@
 """Sequential minimal optimisation in blocks, for the problem stated in `dual.py`.
 
-`smo_rounds.pyx` takes the steps. This file decides the rest: the precision, when to shrink, and
-when to stop.
+`smo_rounds.pyx` takes the steps. This file decides the rest: the precision, when to shrink, when
+to leap (`leap.py`), and when to stop.
 """
 
 import math
@@ -14,6 +14,7 @@ from maxmargin.matrices import Floats
 from maxmargin.solvers.audit import Audit
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.dual import DualProblem, Variables
+from maxmargin.solvers.leap import Leap
 from maxmargin.solvers.shrinking import ActiveSet
 from maxmargin.solvers.smo_rounds import Rounds
 
@@ -53,8 +54,8 @@ class Smo:
         self._space = space
         self._context = context
         self._first_gap = 0.0
-        exact = space.source(context.team, problem.rows, in_double=True)
-        self._audit = Audit(problem.linear, exact, space.value_cost)
+        self._exact = space.source(context.team, problem.rows, in_double=True)
+        self._audit = Audit(problem.linear, self._exact, space.value_cost)
         largest_step = float((problem.upper - problem.lower).max())
         self._use(in_double=not space.float32_error() * max(1, largest_step) < context.tol / 10)
         if start is not None:
@@ -69,7 +70,7 @@ class Smo:
 
     @property
     def objective(self) -> float:
-        return self.quadratic / 2 + float((self.variables.beta * self._problem.linear).sum())
+        return self.variables.objective(self._problem.linear)
 
     def rescale(self, factor: float) -> None:
         """Multiply β, which must stay feasible."""
@@ -79,7 +80,8 @@ class Smo:
     def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason:
         """`after_spell` sees each unfinished spell's result, and may rescale it or raise."""
         context, count = self._context, len(self.variables)
-        spell = 20 * count + 1000
+        spell = shortest_spell = 20 * count + 1000
+        leap = Leap(self._problem, self.variables.beta, self._exact, self._audit, context)
         stall = StallDetector()
         failed_audits = 0
         while True:
@@ -88,11 +90,12 @@ class Smo:
                 allowed = min(spell, context.max_iter - self.iterations)
             before = self.iterations
             stuck = self._run_spell(allowed)
-            ended_early = self.iterations - before < allowed
+            failed_audits += self.iterations - before < allowed
             harmless = self._audit.correct(self.variables, context.tol)
             violation = self.variables.violation()
             self._report(violation)
-            if violation <= context.tol:
+            illusory = self._is_illusory()
+            if violation <= context.tol and not illusory:
                 return "tolerance"
             if context.max_iter is not None and self.iterations >= context.max_iter:
                 return "max_iter"
@@ -100,16 +103,47 @@ class Smo:
                 return "time_limit"
             if after_spell is not None:
                 after_spell()
-            failed_audits += ended_early
+            if leap.outcome == "out_of_reach":
+                return "stalled"
+
+            crawling = (
+                self.iterations - before >= allowed or (stuck and self._in_double) or illusory
+            )
+            to_beat = math.inf if illusory else self.objective
+            if crawling and leap.attempt(self.variables, self.iterations, to_beat):
+                self._use(in_double=True)
+                spell = shortest_spell if leap.outcome == "landed" else 0
+                continue
+            # Patience is for slow progress, not for a violation that only rounding keeps up.
+            watched = (
+                spell >= LONGEST_SPELL or leap.outcome == "landed" or violation < self._noise()
+            )
             if not self._in_double and (stuck or not harmless or failed_audits > 2):
                 self._use(in_double=True)
             elif (
                 stuck
+                or illusory
                 or failed_audits > MOST_FAILED_AUDITS
-                or (spell >= LONGEST_SPELL and stall.observe(self.objective, violation))
+                or (watched and stall.observe(self.objective, violation))
             ):
+                if leap.landing is not None and (illusory or leap.landing.violation() < violation):
+                    self.variables.adopt(leap.landing)
                 return "stalled"
             spell = min(2 * spell, max(LONGEST_SPELL, 20 * count))
+
+    def _is_illusory(self) -> bool:
+        """Whether β has run off along a direction in which only rounding lowers the objective."""
+        return (
+            self._space.kernel.positive_definite
+            and self.quadratic < -0.01 * np.abs(self.variables.beta).sum()
+            and self._noise() > 0.01
+        )
+
+    def _noise(self) -> float:
+        """About the most that float64 rounding adds to a typical row's gradient."""
+        kernel, norm = self._space.kernel, np.median(self._space.rows.norms[self._problem.rows])
+        typical = kernel.family.largest_value(kernel, float(norm))
+        return 2e-15 * typical * float(np.abs(self.variables.beta).sum())
 
     def _use(self, *, in_double: bool) -> None:
         context, count = self._context, len(self.variables)

@@ -17,6 +17,8 @@ from maxmargin.solvers.working_set cimport Variables, WorkingSet
 cdef double INNER_REDUCTION = 0.1  # of the global gap, at which a working set counts as solved
 cdef int SMALLEST_SET = 128
 cdef int STEPS_PER_MEMBER = 20
+# Rounding can make a singular tile indefinite, and without bounds β would then grow geometrically.
+cdef double STEEPEST_UNBOUNDED = 1e6
 
 cdef struct Block:
     const mm_ops* ops
@@ -67,6 +69,8 @@ cdef int64_t solve_block(Block* block, double target_gap, int64_t max_steps) noe
         j = best.index
         room_i = block.upper[i] - block.beta[i]
         room_j = block.beta[j] - block.lower[j]
+        if room_i == room_j == INFINITY:
+            best.slope = min(best.slope, STEEPEST_UNBOUNDED)
         size = min(best.slope / best.curvature, room_i, room_j)
         # Land exactly on a bound that only rounding would miss.
         slack = 1e-14 * (fabs(block.beta[i]) + fabs(block.beta[j]) + size)
