@@ -1,10 +1,13 @@
 """Seeded problems, and plain float64 NumPy versions of what the library computes."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 
+from maxmargin.kernels import tiles
 from maxmargin.kernels.functions import Kernel
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
@@ -18,6 +21,30 @@ KERNELS = {
     "poly": Kernel("poly", gamma=0.6, coef0=1.0, degree=3),
     "sigmoid": Kernel("sigmoid", gamma=0.1, coef0=-0.5),
 }
+
+
+@contextlib.contextmanager
+def vector_path(name):
+    usual = tiles.current_path()
+    tiles.use_path(name)
+    try:
+        yield
+    finally:
+        tiles.use_path(usual)
+
+
+class WatchedMonitor(Monitor):
+    """Keeps the progress after each report, and can cancel at one of them."""
+
+    def __init__(self, cancel_at=None):
+        super().__init__()
+        self.seen, self.cancel_at = [], cancel_at
+
+    def report(self, *arguments):
+        super().report(*arguments)
+        self.seen.append(self.progress)
+        if len(self.seen) == self.cancel_at:
+            self.cancel()
 
 
 def settings(kernel):
@@ -56,7 +83,8 @@ def classification(seed, n_rows, n_features, n_classes=2, density=None, noise=0.
     rng = np.random.default_rng([seed, 1])
     scores = x @ rng.normal(size=(n_features, n_classes))
     y = (scores + noise * rng.normal(size=scores.shape)).argmax(axis=1)
-    y[:n_classes] = np.arange(n_classes)
+    if len(np.unique(y)) < n_classes:
+        y[:n_classes] = np.arange(n_classes)
     return x, y
 
 
@@ -69,6 +97,17 @@ def solver_context(tol=1e-3, monitor=None, **limits):
 def hinge_dual(signs, costs):
     bound = signs * costs
     return DualProblem(np.arange(len(signs)), -signs, np.minimum(bound, 0), np.maximum(bound, 0))
+
+
+def tube_dual(target, epsilon, boundary=None):
+    count = len(target)
+    return DualProblem(
+        rows=np.tile(np.arange(count), 2),
+        linear=np.concatenate([epsilon - target, -epsilon - target]),
+        lower=np.repeat([0.0, -1.0], count),
+        upper=np.repeat([1.0, 0.0], count),
+        boundary=boundary,
+    )
 
 
 def kkt_violation(beta, gradient, lower, upper):

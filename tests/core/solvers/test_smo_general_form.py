@@ -59,24 +59,13 @@ def solve(problem, kernel, x, tol, start=None):
     return values, smo.variables.levels()
 
 
-def tube(target, epsilon, boundary=None):
-    count = len(target)
-    return DualProblem(
-        rows=np.tile(np.arange(count), 2),
-        linear=np.concatenate([epsilon - target, -epsilon - target]),
-        lower=np.repeat([0.0, -1.0], count),
-        upper=np.repeat([1.0, 0.0], count),
-        boundary=boundary,
-    )
-
-
 def libsvm(kind, kernel, x, y=None, **parameters):
     return kind(tol=1e-7, **oracles.settings(kernel), **parameters).fit(oracles.dense(x), y)
 
 
 def test_epsilon_regression(case, tol):
     kernel, x, target = case
-    values, (level,) = solve(tube(target, 0.1), kernel, x, tol)
+    values, (level,) = solve(oracles.tube_dual(target, 0.1), kernel, x, tol)
     expected = libsvm(svm.SVR, kernel, x, target, epsilon=0.1).predict(oracles.dense(x))
     np.testing.assert_allclose(values - level, expected, atol=10 * tol + 1e-4)
 
@@ -84,7 +73,7 @@ def test_epsilon_regression(case, tol):
 def test_nu_regression(case, tol):
     kernel, x, target = case
     half = filled(0.4 * len(target) / 2, len(target))
-    problem = tube(target, 0, boundary=len(target))
+    problem = oracles.tube_dual(target, 0, boundary=len(target))
     values, levels = solve(problem, kernel, x, tol, np.concatenate([half, -half]))
     expected = libsvm(svm.NuSVR, kernel, x, target, nu=0.4).predict(oracles.dense(x))
     np.testing.assert_allclose(values - np.mean(levels), expected, atol=10 * tol + 1e-4)
@@ -118,7 +107,7 @@ def test_one_class(case, tol):
 
 def test_a_tube_that_holds_every_target_needs_no_support_vectors(tol):
     target, x = np.array([2.0, 2.1, 2.6]), np.arange(3.0)[:, None]
-    values, (level,) = solve(tube(target, 1), KERNELS["rbf"], x, tol)
+    values, (level,) = solve(oracles.tube_dual(target, 1), KERNELS["rbf"], x, tol)
     assert not values.any()
     assert -level == pytest.approx(2.3)
 

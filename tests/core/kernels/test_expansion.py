@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from maxmargin.errors import KernelOverflowError
+from maxmargin.kernels import expansion
+from maxmargin.kernels.expansion import KernelExpansion
+from maxmargin.kernels.tiles import usable_paths
+from tests.core import oracles
+from tests.core.oracles import KERNELS
+
+
+def machines(kernel, density):
+    vectors = oracles.random_rows(0, 37, 45, density)
+    coefficients = sparse.csr_array(oracles.random_rows(1, 3, 37, density=0.25))
+    queries = oracles.random_rows(2, 205, 45, density)
+    expected = oracles.gram(kernel, queries, vectors) @ coefficients.T
+    return KernelExpansion(kernel, vectors, coefficients), queries, expected
+
+
+@pytest.mark.parametrize("path", usable_paths())
+@pytest.mark.parametrize("density", [None, 0.1])
+@pytest.mark.parametrize("name", ["rbf", "poly", "sigmoid"])
+def test_a_row_gets_the_same_sums_alone_in_a_batch_dense_or_sparse(name, density, path):
+    with oracles.vector_path(path):
+        evaluate, queries, expected = machines(KERNELS[name], density)
+        for x in (oracles.dense(queries), sparse.csr_array(queries)):
+            np.testing.assert_allclose(evaluate(x, 1), expected, atol=1e-12)
+            np.testing.assert_allclose(evaluate(x[7:8], 1), expected[7:8], atol=1e-12)
+
+
+@pytest.mark.parametrize("path", usable_paths())
+@pytest.mark.parametrize("density", [None, 0.1])
+def test_a_large_model_answers_in_float32_and_in_parts(density, path, monkeypatch):
+    monkeypatch.setattr(expansion, "FLOAT32_FROM_COST", 0)
+    monkeypatch.setattr(expansion, "PART_COST", 1)
+    with oracles.vector_path(path):
+        evaluate, queries, expected = machines(KERNELS["rbf"], density)
+        sums = evaluate(queries, 3)
+        np.testing.assert_array_equal(sums, evaluate(queries, 1))
+    assert 1e-12 < np.abs(sums - expected).max() < expansion.FLOAT32_ERROR
+
+
+def test_a_query_that_would_overflow_is_refused():
+    evaluate, queries, _ = machines(KERNELS["poly"], None)
+    with pytest.raises(KernelOverflowError):
+        evaluate(queries * 1e60, 1)
