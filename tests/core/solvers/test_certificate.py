@@ -30,5 +30,6 @@ def test_a_model_adds_objectives_and_takes_the_worst_of_the_rest():
         "dual": 4,
         "relative_gap": 0.5,
         "kkt_violation": 0.5,
+        "approximate": False,
     }
     assert combine([*parts, certify("tolerance", 1, 0, 1.0, None)])["relative_gap"] is None
