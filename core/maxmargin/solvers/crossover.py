@@ -14,7 +14,10 @@ from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual import Variables
 
 MOST_STEPS = 60
-MOST_COST = 4e9  # in free variables × rank², over all the steps
+# Costs are in free variables × rank². The limits keep a step, which cannot be cancelled, short.
+MOST_COST = 4e9  # over all the steps
+MOST_SVD_COST = 1e8
+LARGEST_DAMPED_FACE = 2000
 
 
 def snap(variables: Variables, beta: Floats, multipliers: Floats) -> None:
@@ -45,7 +48,10 @@ def polish(variables: Variables, source: KernelSource, tol: float, context: Solv
         if variables.violation() <= tol or context.seconds_left <= 0:
             return
         face = _face(variables, tol)
-        most_columns = min(len(face), int(((MOST_COST - cost) / len(face)) ** 0.5))
+        affordable = MOST_COST - cost
+        if len(face) > LARGEST_DAMPED_FACE:
+            affordable = min(affordable, MOST_SVD_COST)
+        most_columns = min(len(face), int((affordable / len(face)) ** 0.5))
         factor = kernel_factor(source, variables.rows[face], most_columns)
         if factor is None:
             return
@@ -82,17 +88,33 @@ def _direction(face: Variables, factor: Floats, tol: float) -> tuple[Floats, flo
     for group in face.groups:
         gradient[group] -= gradient[group].mean()
         factor[group] -= factor[group].mean(axis=0)
+    if len(factor) * factor.shape[1] ** 2 > MOST_SVD_COST:
+        direction = _damped_newton(factor, gradient)
+    else:
+        direction = _newton_or_flat(factor, gradient, tol)
+    for group in face.groups:
+        direction[group] -= direction[group].mean()
+    curvature = float(np.square(direction @ factor).sum())
+    return direction, -float(gradient @ direction) / max(curvature, 1e-300)
+
+
+def _newton_or_flat(factor: Floats, gradient: Floats, tol: float) -> Floats:
+    """Downhill where the objective has a slope and no curvature, if anywhere; else Newton's way."""
     basis, sizes, _ = np.linalg.svd(factor, full_matrices=False)
     curved = sizes > 1e-8 * sizes.max(initial=0)
     basis, sizes = basis[:, curved], sizes[curved]
     along = gradient @ basis
     flat = gradient - basis @ along
     is_flat = np.abs(flat).max() > max(tol / 4, np.abs(gradient).max() / 100)
-    direction = -flat if is_flat else -basis @ (along / sizes**2)
-    for group in face.groups:
-        direction[group] -= direction[group].mean()
-    curvature = float(np.square(direction @ factor).sum())
-    return direction, -float(gradient @ direction) / max(curvature, 1e-300)
+    direction: Floats = -flat if is_flat else -basis @ (along / sizes**2)
+    return direction
+
+
+def _damped_newton(factor: Floats, gradient: Floats) -> Floats:
+    """Less exact, but several times cheaper."""
+    matrix = factor @ factor.T
+    matrix[np.diag_indices_from(matrix)] += 1e-14 * matrix.trace()
+    return np.asarray(-np.linalg.solve(matrix, gradient), dtype=np.float64)
 
 
 def _advance(face: Variables, direction: Floats, length: float) -> Floats:

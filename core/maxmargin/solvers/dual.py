@@ -45,6 +45,13 @@ class Variables:
         rows, lower, upper = self.rows[index], self.lower[index], self.upper[index]
         return Variables(rows, lower, upper, boundary, self.beta[index], self.gradient[index])
 
+    def within(self, beta: Floats, reach: Floats | float) -> "Variables":
+        """A copy for another solver to fill in: it has the sums of this β, and bounds no farther
+        from 0 than the reach, unless those sums need more."""
+        reach = np.maximum(reach, max(2 * abs(beta[group].mean()) for group in self.groups))
+        lower, upper = np.maximum(self.lower, -reach), np.minimum(self.upper, reach)
+        return Variables(self.rows, lower, upper, self.boundary, beta.copy(), self.gradient.copy())
+
     def adopt(self, other: "Variables") -> None:
         """Move to another point of the same problem."""
         self.beta[:], self.gradient[:] = other.beta, other.gradient

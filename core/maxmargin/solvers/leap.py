@@ -5,7 +5,6 @@ data or a large C. But such a matrix has a thin factor, through which an interio
 reaches the optimum at little cost. SMO then goes on from there.
 """
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -76,14 +75,7 @@ class Leap:
     def _optimum(
         self, variables: Variables, factor: Floats, reach: Floats | float
     ) -> Variables | None:
-        """The optimum with no |β| above its reach, unless the fixed sums need more."""
-        reach = np.maximum(reach, max(2 * abs(self._start[g].mean()) for g in variables.groups))
-        trial = replace(
-            variables.take(np.arange(len(variables))),
-            beta=self._start.copy(),
-            lower=np.maximum(variables.lower, -reach),
-            upper=np.minimum(variables.upper, reach),
-        )
+        trial = variables.within(self._start, reach)
         point = interior_point(factor, self._problem.linear, trial, self._context)
         if point is None:
             return None
