@@ -1,0 +1,127 @@
+"""The k-nearest-neighbours classifier."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from maxmargin.blocks import map_blocks, stretches
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Prediction
+from maxmargin.estimators.classes import ClassifiedRows
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.parameters import invalid_parameter, is_finite_number, require_count
+from maxmargin.estimators.solution import Solution
+from maxmargin.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
+from maxmargin.monitor import Monitor
+from maxmargin.solvers.neighbours import NeighbourSearch
+
+TIE_BREAK = 1e-9  # of the vote: more than its rounding, and less than any real difference
+
+
+@dataclass(frozen=True)
+class _Voters:
+    x: Matrix
+    codes: Indices
+    weights: Floats
+    k: int
+    p: float
+
+    @cached_property
+    def search(self) -> NeighbourSearch:
+        return NeighbourSearch(self.x, self.p)
+
+    @cached_property
+    def n_needed(self) -> int:
+        """Enough rows to hold k copies, even if they are the lightest."""
+        held = np.cumsum(np.sort(self.weights))
+        return min(len(held), 1 + int(np.searchsorted(held, self.k)))
+
+    def shares(self, queries: Matrix, n_classes: int) -> Floats:
+        """Each class's share of the vote, less a trifle for the rank of its nearest voter."""
+        _, rows = self.search.nearest(queries, self.n_needed)
+        votes = np.diff(np.minimum(self.weights[rows].cumsum(axis=1), self.k), axis=1, prepend=0)
+        places = (np.arange(len(rows))[:, None], self.codes[rows])
+        totals, nearest = np.zeros((len(rows), n_classes)), np.full((len(rows), n_classes), np.inf)
+        np.add.at(totals, places, votes)
+        np.minimum.at(nearest, places, votes.cumsum(axis=1) - votes)
+        shares: Floats = (totals - TIE_BREAK * np.where(totals > 0, nearest, 0)) / self.k
+        return shares
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.x, self.codes, self.weights, self.k, self.p)  # without the search
+
+
+class KNN(Classifier):
+    """The k nearest training rows vote. A tie goes to the class with the nearest of them.
+
+    A row's weight counts as that many copies. Of rows at one distance, the earlier is the nearer.
+
+    Parameters
+    ----------
+    k : The number of votes.
+    p : The power of the distance (Σ |a − b|ᵖ)^(1/p): any number from 1.
+    threads : By default, all the CPUs that the process may use.
+    """
+
+    type_name = "knn"
+
+    _voters: _Voters
+
+    def __init__(self, *, k: int = 5, p: float = 2.0, threads: int | None = None) -> None:
+        self.k = k
+        self.p = p
+        self.threads = threads
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        require_count("k", self.k)
+        if not (is_finite_number(self.p) and self.p >= 1):
+            raise invalid_parameter("p", "a finite number from 1", self.p)
+
+    def _check_rows(self, counted: ClassifiedRows, n_features: int) -> None:
+        if (total := counted.row_weights.sum()) < self.k * (1 - 1e-12):
+            raise InvalidInputError(
+                f"k is {self.k}, but there are only {total:.6g} rows to vote, counting a weight as "
+                "that many copies. Lower k, give more rows, or scale the weights up.",
+                code="too_few_rows",
+            )
+
+    def _fit(
+        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+    ) -> Solution:
+        monitor.begin_fit(1)
+        # Copies, since the caller may go on to change its arrays.
+        weights = counted.row_weights.copy()
+        self._voters = _Voters(x.copy(), counted.codes, weights, int(self.k), float(self.p))
+        monitor.raise_if_cancelled()
+        monitor.report(0, 1.0, 0, None)
+        return Solution.without_machines(x)
+
+    def answer(self, X: Any) -> Prediction:
+        x = self._queries(X)
+        voters, threads = self._voters, self._threads
+        height = min(voters.search.batch_size(voters.n_needed), max(16, -(-x.shape[0] // threads)))
+        parts = map_blocks(
+            lambda part: voters.shares(x[part], len(self.classes_)),
+            stretches(x.shape[0], height),
+            threads,
+        )
+        scores = np.concatenate(parts)
+        return Prediction(self.classes_[scores.argmax(axis=1)], scores=scores)
+
+    @property
+    def row_cost(self) -> float:
+        return self._voters.search.row_cost
+
+    def to_state(self) -> dict[str, Any]:
+        voters = self._voters
+        kept = {"x": matrix_to_state(voters.x), "codes": voters.codes, "weights": voters.weights}
+        return {**super().to_state(), "voters": {**kept, "k": voters.k, "p": voters.p}}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        self = super().from_state(state)
+        self._voters = _Voters(**{**state["voters"], "x": matrix_from_state(state["voters"]["x"])})
+        return self
