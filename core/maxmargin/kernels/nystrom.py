@@ -1,0 +1,152 @@
+"""Explicit features whose dot products approximate a kernel, and equal it on the landmarks.
+
+With K the landmarks' kernel matrix and TᵀKT = I, a row's features are Tᵀk(landmarks, x). So linear
+weights w on them are the coefficients Tw of an expansion over the landmarks.
+"""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.blocks import map_blocks, serial_blas, stretches
+from maxmargin.errors import InvalidInputError
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.mixing import Mixer
+from maxmargin.kernels.space import LARGEST_FLOAT32_VALUE, KernelSpace
+from maxmargin.kernels.whitening import whiten_by_cholesky, whiten_positive_part
+from maxmargin.matrices import Floats, Matrix
+from maxmargin.monitor import Monitor
+
+MOST_COMPONENTS = 10_000  # T is then 800 MB
+PANEL = 256  # columns of T at a time, so that its lower triangle can be skipped
+BLOCK_ROWS = 512
+NEGLIGIBLE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class NystromMap:
+    kernel: Kernel
+    landmarks: Matrix
+    whitener: Floats  # T: landmarks by components, the most important first
+    cut_short: bool = False  # by the time limit
+
+    @classmethod
+    def sample(
+        cls, x: Matrix, kernel: Kernel, count: int, seed: int, threads: int, monitor: Monitor
+    ) -> Self:
+        """From that many random rows, less those that the others account for."""
+        check_components(kernel.name, count)
+        chosen = np.random.default_rng(seed).permutation(x.shape[0])[:count]
+        landmarks = x[np.sort(chosen)]
+        values, gram = _KernelValues(kernel, landmarks), np.empty((len(chosen), len(chosen)))
+
+        def fill(block: slice) -> None:
+            monitor.raise_if_cancelled()
+            gram[block] = values(landmarks[block])
+
+        with serial_blas():
+            map_blocks(fill, stretches(len(gram), BLOCK_ROWS), threads)
+            if kernel.positive_definite:
+                kept, whitener, cut_short = whiten_by_cholesky(gram, threads, monitor)
+            else:
+                kept, whitener, cut_short = np.arange(len(gram)), whiten_positive_part(gram), False
+        if not whitener.size:  # the kernel has no positive direction, so the model is a constant
+            return cls(kernel, landmarks[:1], np.zeros((1, 1)))
+        return cls(kernel, landmarks[kept], whitener, cut_short)
+
+    @property
+    def n_components(self) -> int:
+        return int(self.whitener.shape[1])
+
+    def features(self, x: Matrix, threads: int, monitor: Monitor) -> Matrix:
+        """float32, unless the kernel's values are too large for it."""
+        kernel_values, panels = self._kernel_values, self._panels
+        fits = self.space.largest_value < LARGEST_FLOAT32_VALUE
+        features = np.empty((x.shape[0], self.n_components), np.float32 if fits else np.float64)
+
+        def fill(block: slice) -> None:
+            monitor.raise_if_cancelled()
+            values = kernel_values(x[block])
+            for columns, depth in panels:
+                with np.errstate(over="ignore"):  # the solvers refuse a row that overflows
+                    features[block, columns] = values[:, :depth] @ self.whitener[:depth, columns]
+
+        map_blocks(fill, stretches(x.shape[0], BLOCK_ROWS), threads)
+        return features
+
+    def fold(self, weights: Floats) -> Floats:
+        """From weights on the features to coefficients over the landmarks, a row for each."""
+        with serial_blas():
+            return weights @ self.whitener.T
+
+    def within(self, seconds: float, x: Matrix, threads: int, monitor: Monitor) -> Self:
+        """With only the leading components, if the features of `x` would else take too long."""
+        trial = x[:BLOCK_ROWS]
+        self.features(trial[:1], 1, monitor)  # so that setting up is not timed
+        started = time.monotonic()
+        self.features(trial, 1, monitor)
+        needed = (time.monotonic() - started) * x.shape[0] / trial.shape[0] / threads
+        if needed <= (seconds := max(seconds, NEGLIGIBLE_SECONDS)):
+            return self
+        share = seconds / needed
+        whitener = self.whitener[:, : max(1, int(self.n_components * share))]
+        depth = _depth(whitener)
+        return type(self)(
+            self.kernel, self.landmarks[:depth], whitener[:depth].copy(), cut_short=True
+        )
+
+    @property
+    def space(self) -> KernelSpace:
+        """That of the landmarks."""
+        return self._kernel_values.space
+
+    def __reduce__(self) -> tuple[Any, ...]:  # without the packed copy of the landmarks
+        return type(self), (self.kernel, self.landmarks, self.whitener, self.cut_short)
+
+    @cached_property
+    def _kernel_values(self) -> "_KernelValues":
+        return _KernelValues(self.kernel, self.landmarks)
+
+    @cached_property
+    def _panels(self) -> list[tuple[slice, int]]:
+        panels = stretches(self.n_components, PANEL)
+        return [(columns, _depth(self.whitener[:, columns])) for columns in panels]
+
+
+def check_components(kernel_name: str, count: int) -> None:
+    if kernel_name == "linear":
+        raise InvalidInputError(
+            'n_components approximates the kernel "rbf", "poly" or "sigmoid". The linear kernel '
+            "has its features already: leave n_components out.",
+            code="invalid_parameter",
+        )
+    if count > MOST_COMPONENTS:
+        raise InvalidInputError(
+            f"n_components must be at most {MOST_COMPONENTS}, not {count}.",
+            code="invalid_parameter",
+        )
+
+
+class _KernelValues:
+    """Of rows against the landmarks. Always in float64, because T amplifies their rounding."""
+
+    def __init__(self, kernel: Kernel, landmarks: Matrix) -> None:
+        self.space = KernelSpace(landmarks, kernel)
+        identity = sparse.eye_array(landmarks.shape[0], format="csr")
+        self._mixer = Mixer(self.space.rows, self.space.routines(in_double=True), identity)
+
+    def __call__(self, x: Matrix) -> Floats:
+        space, queries = self.space, self.space.embed(x)
+        space.check_range(queries)
+        values = np.empty((x.shape[0], len(space.rows.norms)))
+        self._mixer.mix(space.routines(in_double=True, queries=queries), queries, values)
+        return values
+
+
+def _depth(columns: Floats) -> int:
+    """How many leading rows hold all the non-zeros."""
+    return int(np.flatnonzero(columns.any(axis=1)).max(initial=0)) + 1

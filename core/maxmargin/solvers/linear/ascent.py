@@ -1,0 +1,167 @@
+"""The outer loop of dual coordinate ascent: spells of steps, each ended by a true duality gap.
+
+Within a spell, variables that rest on a bound are set aside and the gap is only estimated. After
+it, α is made feasible and every row is looked at, which also picks the next spell's rows.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from maxmargin.matrices import Floats, Indices
+from maxmargin.solvers.certificate import Optimality, certify
+from maxmargin.solvers.context import SolverContext, StopReason
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.dual_steps import Steps
+
+PENALTY_SHARE = 0.03  # of a row's mean squared norm
+# A spell aims for an estimated gap.
+FIRST_TARGET = 0.03
+TARGET_SHARE = 0.1  # of the last true gap
+FINAL_SHARE = 0.5  # of the tolerance
+FEW_ROWS = 100  # it then costs next to nothing to bring w itself within the tolerance
+SHORTEST_SPELL = 8  # passes, unless it meets its target
+SHORTEST_SPELL_VISITS = 20_000
+# It has stalled if the gap fails to fall by a tenth for this long, and for 3/4 of the whole run.
+IDLE_PASSES = 2000
+IDLE_VISITS = 2e7
+IDLE_SPELLS = 40
+
+
+class Ascent(ABC):
+    """A subclass holds α, and keeps `_vectors` equal to the weights that α gives."""
+
+    _point: Floats  # the dual variables
+    _biases: Floats  # the best for the primal
+    _steps: Steps
+    _products: Floats
+    primal: float
+    dual: float
+
+    def __init__(
+        self, design: Design, context: SolverContext, n_outputs: int, iterations: int
+    ) -> None:
+        self._design = design
+        self._context = context
+        self._vectors = design.zeros(n_outputs)
+        self._multipliers = np.zeros(n_outputs)
+        self._visits = iterations * len(design)
+
+    @abstractmethod
+    def _move_to(self, point: Floats) -> None:
+        """Set `_point`, and change `_vectors` to match."""
+
+    @abstractmethod
+    def _balance(self) -> None:
+        """Make α feasible."""
+
+    @abstractmethod
+    def _evaluate(self) -> None:
+        """Set `primal`, `dual` and the best biases, from `_products`."""
+
+    @abstractmethod
+    def _active_rows(self, reach: float) -> Indices:
+        """Those with a variable that is not held against a bound by more than `reach`."""
+
+    @abstractmethod
+    def _leap(self) -> bool:
+        """Move α to the optimum as `leap.py` finds it. Says whether that was affordable."""
+
+    @abstractmethod
+    def _violation(self) -> float:
+        """The gap of the maximal violating pair."""
+
+    @property
+    def iterations(self) -> int:
+        """Visits to rows, in units of a pass over all of them."""
+        return -(-self._visits // len(self._design))
+
+    @property
+    def _gap(self) -> float:
+        if math.isinf(self.primal):
+            return 1.0
+        return (self.primal - self.dual) / self.primal if self.primal > 0 else 0.0
+
+    def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason:
+        """`after_spell` sees each unfinished spell's result, and may rescale it or raise."""
+        context, count = self._context, len(self._design)
+        limit = math.inf if context.max_iter is None else context.max_iter * count
+        target, closest, closest_at, idle_spells = math.inf, math.inf, 0, 0
+        has_leapt = False
+        while self._gap > context.tol:
+            if self._visits >= limit:
+                return "max_iter"
+            wanted = max(min(FIRST_TARGET, TARGET_SHARE * self._gap), FINAL_SHARE * context.tol)
+            if count <= FEW_ROWS:
+                wanted = FINAL_SHARE * context.tol**2
+            # Where the estimate flatters, halving makes the spells long enough to matter.
+            target = max(min(wanted, target / 2), wanted / 100)
+            spell = max(SHORTEST_SPELL * count, SHORTEST_SPELL_VISITS, self._visits // 2)
+            active = self._active_rows(self._steps.reach).astype(np.int32)
+            self._visits += self._steps.run(
+                active,
+                self.dual,
+                target,
+                int(min(spell, limit - self._visits)),
+                context.team,
+                context.seconds_left,
+            )
+            self._balance()
+            self._review()
+            if self._gap > context.tol and not has_leapt:
+                has_leapt = self._leap()
+            if self._gap <= context.tol:
+                break
+            context.report(
+                math.log(min(1, self._gap)) / math.log(context.tol), self.iterations, None
+            )
+            if context.seconds_left <= 0:
+                return "time_limit"
+            if after_spell is not None:
+                after_spell()
+            idle_spells += 1
+            if self._gap < 0.9 * closest:
+                closest, closest_at, idle_spells = self._gap, self._visits, 0
+            patience = max(IDLE_PASSES * count, IDLE_VISITS, 3 * closest_at)
+            if idle_spells > IDLE_SPELLS or self._visits - closest_at > patience:
+                return "stalled"
+        context.report(1, self.iterations, None)
+        return "tolerance"
+
+    def _try(self, point: Floats | None) -> None:
+        """Move there if the dual is higher."""
+        if point is None:
+            return
+        dual = self.dual
+        for candidate in (point, self._point.copy()):
+            self._jump_to(candidate)
+            if self.dual >= dual:
+                return
+
+    def _jump_to(self, point: Floats) -> None:
+        """From any point in the box, without the rounding that the steps have gathered."""
+        self._vectors[:] = self._point[:] = 0
+        self._move_to(point)
+        self._balance()
+        self._review()
+        self._multipliers[:] = self._biases
+
+    def _review(self) -> None:
+        if self._vectors.any():
+            self._products = self._design.products(self._vectors, self._context.team)
+        else:
+            self._products = np.zeros((len(self._design), len(self._vectors)))
+        self._evaluate()
+
+    def _penalty(self, total_cost: float, typical_gradient: float) -> float:
+        """A small share of a step's curvature; or, where the costs are too small to move w,
+        enough for α to move the bias."""
+        norms = self._design.norms
+        for_bias = typical_gradient * len(norms) ** 0.5 / total_cost
+        return float(PENALTY_SHARE * norms.mean() + for_bias) or 1.0
+
+    def _certificate(self, stop_reason: StopReason) -> Optimality:
+        primal = self.primal if math.isfinite(self.primal) else None
+        return certify(stop_reason, self.iterations, self._violation(), self.dual, primal)

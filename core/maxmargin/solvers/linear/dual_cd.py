@@ -1,0 +1,111 @@
+"""Stochastic dual coordinate ascent, for the problem of `solvers/dual.py` with a linear kernel.
+
+Σβ is held at 0, so every box must contain 0. That covers the hinge loss, and the ε-insensitive
+loss with its two variables to a row. The primal is ½‖w‖² + Σ max(−lower·g, −upper·g), where
+g = f(row) + linear.
+"""
+
+import numpy as np
+
+from maxmargin.matrices import Floats, Indices
+from maxmargin.solvers.context import SolverContext, StopReason
+from maxmargin.solvers.dual import DualProblem, Variables
+from maxmargin.solvers.linear import leap
+from maxmargin.solvers.linear.ascent import Ascent
+from maxmargin.solvers.linear.balance import balanced
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.dual_steps import BoxSteps
+from maxmargin.solvers.linear.piecewise import best_multiple, best_shift, hinge_sum
+from maxmargin.solvers.linear.result import LinearFit, squared_norm
+from maxmargin.solvers.linear.seeds import random_state
+
+EXACT_PENALTY = 1e3  # times Σ|β|: a cost this large acts as an infinite one
+
+
+class DualCd(Ascent):
+    """`design` has the rows `problem.rows`. `start` is any β; it is clipped and balanced."""
+
+    def __init__(
+        self,
+        problem: DualProblem,
+        design: Design,
+        context: SolverContext,
+        start: Floats | None = None,
+        iterations: int = 0,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(design, context, 1, iterations)
+        self._problem = problem
+        self._point = self._beta = np.zeros(len(design))
+        self._jump_to(np.clip(0 if start is None else start, problem.lower, problem.upper))
+        total_cost = float((problem.upper - problem.lower).sum())
+        self._steps = BoxSteps(
+            problem,
+            self._beta,
+            design,
+            self._vectors,
+            self._multipliers,
+            self._penalty(total_cost, float(np.abs(self._gradient + self._biases).mean())),
+            random_state(seed, context.machine),
+        )
+
+    @property
+    def variables(self) -> Variables:
+        problem = self._problem
+        rows, count = problem.rows.astype(np.int32), len(self._beta)
+        return Variables(rows, problem.lower, problem.upper, count, self._beta, self._gradient)
+
+    def rescale(self, factor: float) -> None:
+        """Multiply β, which must stay feasible."""
+        for array in (self._beta, self._vectors, self._multipliers, self._products):
+            array *= factor
+        self._evaluate()
+
+    def result(self, stop_reason: StopReason) -> LinearFit:
+        beta, certificate = self._beta[:, None], self._certificate(stop_reason)
+        return LinearFit.of(
+            self._design, self._vectors, self._biases, self._products, certificate, beta
+        )
+
+    def _move_to(self, point: Floats) -> None:
+        self._design.add_rows((point - self._beta)[:, None], self._vectors, self._context.team)
+        self._beta[:] = point
+
+    def _balance(self) -> None:
+        problem, beta = self._problem, self._beta.copy()
+        support = np.flatnonzero(beta)
+        signs, givers = np.sign(beta[support]), (beta[support] > 0).astype(np.intp)
+        costs = np.where(givers, problem.upper[support], -problem.lower[support])
+        beta[support] = signs * balanced(signs * beta[support], costs, givers, 1 - givers, 2)
+        self._move_to(beta)
+
+    def _evaluate(self) -> None:
+        problem, products = self._problem, self._products[:, 0]
+        self.quadratic = squared_norm(self._design, self._vectors)
+        self.dual = -self.quadratic / 2 - float((self._beta * problem.linear).sum())
+        self._gradient = products + problem.linear
+        cap = EXACT_PENALTY * np.abs(self._beta).sum() or EXACT_PENALTY
+        box = np.maximum(problem.lower, -cap), np.minimum(problem.upper, cap)
+        self._biases = np.array([best_shift(self._gradient, *box)])
+        values = products + self._biases
+        t = best_multiple(self.quadratic, values, problem.linear, *box)
+        loss = hinge_sum(t * values + problem.linear, problem.lower, problem.upper)
+        self.primal = t * t * self.quadratic / 2 + loss
+
+    def _active_rows(self, reach: float) -> Indices:
+        problem, gradient = self._problem, self._gradient + self._multipliers[0]
+        bound = np.where(gradient > 0, problem.lower, problem.upper)
+        return np.flatnonzero((self._beta != bound) | (np.abs(gradient) <= reach))
+
+    def _leap(self) -> bool:
+        problem, design, context = self._problem, self._design, self._context
+        rank = len(design.centre)
+        if not leap.is_affordable(len(design), rank, self._visits, design.row_cost, context):
+            return False
+        bound = leap.largest_bound(design)
+        box = np.maximum(problem.lower, -bound), np.minimum(problem.upper, bound)
+        self._try(leap.optimum(leap.centred_rows(design, context), problem.linear, *box, context))
+        return True
+
+    def _violation(self) -> float:
+        return self.variables.violation()

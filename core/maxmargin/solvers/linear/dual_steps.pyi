@@ -1,0 +1,45 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmargin.matrices import Floats
+from maxmargin.solvers.dual import DualProblem
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.losses import JointLoss
+from maxmargin.team import Team
+
+class Steps:
+    reach: float
+    def run(
+        self,
+        active: NDArray[np.int32],
+        dual: float,
+        target: float,
+        most_visits: int,
+        team: Team,
+        seconds: float,
+    ) -> int: ...
+
+class BoxSteps(Steps):
+    def __init__(
+        self,
+        problem: DualProblem,
+        beta: Floats,
+        design: Design,
+        vectors: Floats,
+        biases: Floats,
+        penalty: float,
+        random_state: int,
+    ) -> None: ...
+
+class JointSteps(Steps):
+    def __init__(
+        self,
+        loss: JointLoss,
+        alpha: Floats,
+        awake: NDArray[np.uint8],
+        design: Design,
+        vectors: Floats,
+        biases: Floats,
+        penalty: float,
+        random_state: int,
+    ) -> None: ...

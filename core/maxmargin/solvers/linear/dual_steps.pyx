@@ -1,0 +1,221 @@
+"""The steps of dual coordinate ascent, on the augmented Lagrangian.
+
+No coordinate can move alone under Σβ = 0. So the constraint becomes b·Σβ + ½·penalty·(Σβ)², which
+makes the bias in force b + penalty·Σβ, and after each pass b takes that value.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdlib cimport qsort
+
+from maxmargin.solvers.linear.design cimport Design, View, add, dot
+from maxmargin.solvers.linear.passes cimport interrupted, now, shuffle
+from maxmargin.team cimport Team
+
+# A variable is set aside when this many typical violations hold it against its bound.
+cdef double SHRINK_BEYOND = 0.75
+
+
+cdef class Steps:
+    """Passes over the active rows. A subclass says what a visit to one row does."""
+
+    cdef Design design
+    cdef const double[::1] norms
+    cdef double[:, ::1] vectors
+    cdef double[::1] biases
+    cdef double[::1] sums
+    cdef double penalty
+    cdef uint64_t random_state
+    cdef double dual
+    cdef readonly double reach  # the gradient beyond which a variable is set aside
+    # Totals of the current pass.
+    cdef double gap
+    cdef double squared_violations
+    cdef Py_ssize_t n_violations
+
+    def __init__(
+        self, Design design not None, vectors, biases, double penalty, uint64_t random_state
+    ):
+        design.check(vectors)
+        self.design = design
+        self.norms = design.norms
+        self.vectors = vectors
+        self.biases = biases
+        self.sums = np.zeros(len(biases))
+        self.penalty = penalty
+        self.random_state = random_state
+        self.reach = INFINITY
+
+    def run(
+        self, int32_t[::1] active, double dual, double target, long long most_visits,
+        Team team not None, double seconds,
+    ):
+        """From a feasible point worth `dual`, until the active rows' relative gap seems to be
+        below `target`. Returns the number of visits."""
+        cdef Py_ssize_t count = active.shape[0], at, kept, k, ahead = self.design.view.lookahead
+        cdef long long visits = 0
+        cdef double deadline = now() + seconds
+        cdef bint stopped = False
+        self.dual = dual
+        self.sums[:] = 0
+        with nogil:
+            while count and not stopped:
+                shuffle(&active[0], count, &self.random_state)
+                self.gap = self.squared_violations = self.n_violations = kept = 0
+                for at in range(count):
+                    if self.visit(active[at], active[min(at + ahead, count - 1)]):
+                        active[kept] = active[at]
+                        kept += 1
+                    visits += 1
+                    if visits >= most_visits or interrupted(team, deadline, visits):
+                        stopped = True
+                        break
+                count = kept
+                if self.n_violations:
+                    self.reach = SHRINK_BEYOND * sqrt(self.squared_violations / self.n_violations)
+                stopped |= self.gap <= target * self.dual
+                for k in range(self.biases.shape[0]):
+                    if not stopped:
+                        self.biases[k] += self.penalty * self.sums[k]
+        return visits
+
+    cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
+        """Says whether the row stays active."""
+        return False
+
+    cdef inline void tally(self, double gradient, double room) noexcept nogil:
+        """Count a variable that could descend by `room`."""
+        self.gap += fabs(gradient) * min(room, fabs(self.dual) + 1e-300)
+        self.squared_violations += gradient * gradient
+        self.n_violations += 1
+
+    cdef inline void move(self, Py_ssize_t row, Py_ssize_t k, double step) noexcept nogil:
+        add(&self.design.view, row, &self.vectors[k, 0], step)
+        self.sums[k] += step
+        self.biases[k] += self.penalty * step
+
+
+cdef class BoxSteps(Steps):
+    """One β at a time, in the problem of `solvers/dual.py`."""
+
+    cdef double[::1] beta
+    cdef const double[::1] linear
+    cdef const double[::1] lower
+    cdef const double[::1] upper
+
+    def __init__(self, problem, beta, *common):
+        super().__init__(*common)
+        if len(beta) != len(self.design):
+            raise ValueError("The design needs one row for each variable.")
+        self.beta = beta
+        self.linear, self.lower, self.upper = problem.linear, problem.lower, problem.upper
+
+    cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
+        cdef double beta = self.beta[row], curvature = self.norms[row] + self.penalty
+        cdef double gradient = self.linear[row] + self.biases[0] + dot(
+            &self.design.view, row, &self.vectors[0, 0], next_row
+        )
+        cdef double bound = self.lower[row] if gradient > 0 else self.upper[row]
+        cdef double room = fabs(bound - beta), step
+        if room == 0:
+            return fabs(gradient) <= self.reach
+        self.tally(gradient, room)
+        self.beta[row] = bound if fabs(gradient) >= room * curvature else (
+            beta - gradient / curvature
+        )
+        step = self.beta[row] - beta
+        self.dual -= step * (gradient + step * curvature / 2)
+        self.move(row, 0, step)
+        return True
+
+
+cdef class JointSteps(Steps):
+    """All of a row's α at once, in the Weston-Watkins dual. `awake` marks the active ones."""
+
+    cdef double[:, ::1] alpha
+    cdef uint8_t[:, ::1] awake
+    cdef const int32_t[::1] codes
+    cdef const double[::1] costs
+    cdef int32_t[::1] rivals
+    cdef double[::1] gradients
+    cdef double[::1] wishes
+    cdef double[::1] ordered
+
+    def __init__(self, loss, alpha, awake, *common):
+        super().__init__(*common)
+        if not alpha.shape == awake.shape == (len(self.design), len(self.vectors)):
+            raise ValueError("Each row needs one α for each class.")
+        self.alpha, self.awake, self.codes, self.costs = alpha, awake, loss.codes, loss.costs
+        self.rivals = np.empty(alpha.shape[1], dtype=np.int32)
+        self.gradients, self.wishes, self.ordered = np.empty((3, alpha.shape[1]))
+
+    cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
+        cdef const View* view = &self.design.view
+        cdef double* alpha = &self.alpha[row, 0]
+        cdef Py_ssize_t own = self.codes[row], k, at, count = 0
+        cdef double cost = self.costs[row], curvature = self.norms[row] + self.penalty
+        cdef double score = dot(view, row, &self.vectors[own, 0], next_row) + self.biases[own]
+        cdef double gradient, room, total = 0, level, step, given = 0
+        cdef bint violated = False
+        for k in range(self.alpha.shape[1]):
+            if not self.awake[row, k]:
+                continue
+            gradient = score - dot(view, row, &self.vectors[k, 0], row) - self.biases[k] - 2
+            room = alpha[k] if gradient > 0 else cost - alpha[k]
+            if room > 0:
+                self.tally(gradient, room)
+                violated = True
+            elif fabs(gradient) > self.reach:
+                self.awake[row, k] = False
+                continue
+            self.rivals[count], self.gradients[count] = k, gradient
+            self.wishes[count] = alpha[k] - gradient / curvature
+            total += alpha[k]
+            count += 1
+        if not violated:
+            return count > 0
+        for at in range(count):
+            self.ordered[at] = self.wishes[at] + total
+        level = block_total(&self.ordered[0], count, cost) - total
+        for at in range(count):
+            k = self.rivals[at]
+            step = -alpha[k]
+            alpha[k] = min(max(self.wishes[at] - level, 0), cost)
+            step += alpha[k]
+            if step:
+                self.dual -= step * (self.gradients[at] + step * curvature / 2)
+                self.move(row, k, -step)
+                given += step
+        self.dual -= given * given * curvature / 2
+        self.move(row, own, given)
+        return True
+
+
+cdef double block_total(double* wishes, Py_ssize_t count, double cost) noexcept nogil:
+    """The γ with γ = Σ clip(wish − γ, 0, cost): the sum of a row's best α.
+
+    As γ falls, each α leaves 0 at its wish and reaches the cost at wish − cost. Both events come
+    in the order of the wishes, so one sort serves, and between events the equation is linear.
+    """
+    cdef Py_ssize_t n_full = 0, n_started = 0
+    cdef double total = 0, gamma, starts, fills
+    qsort(wishes, count, sizeof(double), descending)
+    while True:
+        gamma = total / (1 + n_started - n_full)
+        starts = wishes[n_started] if n_started < count else -INFINITY
+        fills = wishes[n_full] - cost if n_full < n_started else -INFINITY
+        if not gamma < max(starts, fills):
+            return gamma
+        if starts > fills:
+            total += starts
+            n_started += 1
+        else:
+            total -= fills
+            n_full += 1
+
+
+cdef int descending(const void* first, const void* second) noexcept nogil:
+    cdef double a = (<const double*>first)[0], b = (<const double*>second)[0]
+    return (a < b) - (a > b)

@@ -1,0 +1,21 @@
+from maxmargin.matrices import Floats, Indices
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.iterates import Iterates
+from maxmargin.solvers.linear.losses import Loss
+from maxmargin.solvers.linear.rates import Rates
+from maxmargin.team import Team
+
+class PrimalSteps:
+    loss: float
+    def __init__(
+        self,
+        design: Design,
+        loss: Loss,
+        gains: Floats,
+        order: Indices,
+        batch_size: int,
+        random_state: int,
+    ) -> None: ...
+    def run(
+        self, iterates: Iterates, rates: Rates, n_passes: int, team: Team, seconds: float
+    ) -> int: ...

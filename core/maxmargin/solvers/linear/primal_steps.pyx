@@ -1,0 +1,175 @@
+"""Subgradient steps on a hinge loss, with a running average of the iterates.
+
+A step touches only its rows' entries. The weights are kept as scale · vectors, so that the
+regulariser's shrinkage is one multiplication, and the iterates' weighted sum as
+sum_of_scales · vectors − lags, so that it needs no update of its own.
+"""
+
+import numpy as np
+
+from libc.math cimport pow
+from libc.stdint cimport int32_t, uint64_t
+
+from maxmargin.solvers.linear.design cimport Design, View, add, dot
+from maxmargin.solvers.linear.passes cimport interrupted, now, shuffle
+from maxmargin.team cimport Team
+
+cdef double SMALLEST_SCALE = 1e-4  # below which the sum's two terms would cancel
+cdef double VIOLATIONS_PER_RATE = 32  # rates change slowly, and `pow` costs more than a short row
+
+cdef struct Rates:  # as in `rates.py`
+    double learning_rate
+    double norm
+    double bias_step
+    double shared
+    double decay
+    double patience
+    double batches
+    double power
+    bint favours_recent
+
+
+cdef class PrimalSteps:
+    """Advances an `Iterates` in place. A pass visits `order`, shuffled, in batches; a row's pull
+    is multiplied by its gain."""
+
+    cdef Design design
+    cdef const int32_t[::1] codes
+    cdef const double[::1] gains
+    cdef int32_t[::1] order
+    cdef double margin
+    cdef Py_ssize_t batch_size
+    cdef uint64_t random_state
+    cdef double[:, ::1] pulls  # of the batch's rows on each output
+    cdef double[:, ::1] vectors
+    cdef double[:, ::1] lags
+    cdef double[::1] biases
+    cdef double[::1] bias_sums
+    cdef double scale
+    cdef double sum_of_scales
+    cdef readonly double loss  # Σ gain · slack in the last pass, each as its row was visited
+    cdef double violations
+
+    def __init__(
+        self, Design design not None, loss, gains, order, Py_ssize_t batch_size,
+        uint64_t random_state,
+    ):
+        if not len(design) == len(loss.codes) == len(gains):
+            raise ValueError("Each row needs one class and one gain.")
+        self.design, self.codes, self.margin = design, loss.codes, loss.margin
+        self.gains, self.order = gains, order.astype(np.int32)
+        self.batch_size = min(batch_size, len(order))
+        self.random_state = random_state
+        self.pulls = np.empty((self.batch_size, loss.n_outputs))
+
+    def run(self, iterates, rates, Py_ssize_t n_passes, Team team not None, double seconds):
+        """Returns the number of whole passes, which is less if interrupted."""
+        cdef Py_ssize_t done = 0, first = 0, size, k, count = self.order.shape[0]
+        cdef double deadline = now() + seconds, t = iterates.visits, mass = iterates.mass
+        cdef double slowing = 1, next_slowing = 0, crowd, rate, weight
+        cdef Rates schedule = rates._asdict()
+        cdef long long visits = 0
+        self.violations = iterates.violations
+        self.design.check(iterates.vectors)
+        self.vectors, self.biases = iterates.vectors, iterates.biases
+        self.lags, self.bias_sums = iterates.lags, iterates.bias_sums
+        self.scale, self.sum_of_scales = 1, 0
+        with nogil:
+            while done < n_passes:
+                if first == 0:
+                    self.loss = 0
+                    if self.batch_size < count:
+                        shuffle(&self.order[0], count, &self.random_state)
+                size = min(self.batch_size, count - first)
+                if not self.measure(first, size, team, deadline, &visits):
+                    break
+                t += size
+                crowd = 1 + (self.batch_size - 1) * self.violations / t
+                if self.violations >= next_slowing:
+                    slowing = pow(
+                        1 + self.violations / max(schedule.patience, schedule.batches * crowd),
+                        schedule.power,
+                    ) / schedule.learning_rate
+                    next_slowing = self.violations + VIOLATIONS_PER_RATE
+                rate = 1 / (
+                    slowing * (schedule.norm + (crowd - 1) * schedule.shared)
+                    + schedule.decay * t / 2
+                )
+                self.pull(first, size, rate, min(schedule.bias_step, 1 / crowd) / slowing)
+                self.scale /= 1 + rate * size * schedule.decay  # implicit: it never overshoots 0
+                weight = size * (t * t if schedule.favours_recent else 1)
+                mass += weight
+                self.sum_of_scales += weight * self.scale
+                for k in range(self.biases.shape[0]):
+                    self.bias_sums[k] += weight * self.biases[k]
+                if self.scale < SMALLEST_SCALE:
+                    self.settle()
+                first += size
+                if first == count:
+                    first = 0
+                    done += 1
+            self.settle()
+        iterates.visits, iterates.mass, iterates.violations = t, mass, self.violations
+        return done
+
+    cdef bint measure(
+        self, Py_ssize_t first, Py_ssize_t size, Team team, double deadline, long long* visits
+    ) noexcept nogil:
+        """Fill `pulls` with minus the loss's subgradient in each score. False if interrupted."""
+        cdef const View* view = &self.design.view
+        cdef Py_ssize_t at, k, row, next_row, own, n_outputs = self.pulls.shape[1]
+        cdef double* pulls
+        cdef double sign, score, gain
+        for at in range(size):
+            row = self.order[first + at]
+            next_row = self.order[min(first + at + view.lookahead, self.order.shape[0] - 1)]
+            pulls, own, gain = &self.pulls[at, 0], self.codes[row], self.gains[row]
+            for k in range(n_outputs):
+                pulls[k] = self.biases[k] + self.scale * dot(
+                    view, row, &self.vectors[k, 0], row if k else next_row
+                )
+            if n_outputs == 1:
+                sign = 2 * own - 1
+                pulls[0] = sign * self.charge(sign * pulls[0], gain)
+            else:
+                score, pulls[own] = pulls[own], 0
+                for k in range(n_outputs):
+                    if k != own:
+                        pulls[k] = -self.charge(score - pulls[k], gain)
+                        pulls[own] -= pulls[k]
+            self.violations += pulls[own if n_outputs > 1 else 0] != 0
+            visits[0] += 1
+            if interrupted(team, deadline, visits[0]):
+                return False
+        return True
+
+    cdef inline double charge(self, double margin, double gain) noexcept nogil:
+        if margin > self.margin:
+            return 0
+        self.loss += gain * (self.margin - margin)
+        return gain
+
+    cdef void pull(
+        self, Py_ssize_t first, Py_ssize_t size, double rate, double bias_rate
+    ) noexcept nogil:
+        cdef const View* view = &self.design.view
+        cdef Py_ssize_t at, k, row
+        cdef double factor
+        for at in range(size):
+            row = self.order[first + at]
+            for k in range(self.pulls.shape[1]):
+                if self.pulls[at, k]:
+                    factor = rate * self.pulls[at, k] / self.scale
+                    add(view, row, &self.vectors[k, 0], factor)
+                    if self.sum_of_scales:
+                        add(view, row, &self.lags[k, 0], factor * self.sum_of_scales)
+                    self.biases[k] += bias_rate * self.pulls[at, k]
+
+    cdef void settle(self) noexcept nogil:
+        """Return to a scale of 1, where the iterates' sum is −lags."""
+        cdef Py_ssize_t k, at
+        for k in range(self.vectors.shape[0]):
+            for at in range(self.vectors.shape[1]):
+                self.lags[k, at] -= self.sum_of_scales * self.vectors[k, at]
+                self.vectors[k, at] *= self.scale
+        self.scale, self.sum_of_scales = 1, 0

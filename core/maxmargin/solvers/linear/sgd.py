@@ -1,0 +1,72 @@
+"""Stochastic subgradient descent on the primal, by single rows or mini-batches, with averaging."""
+
+import math
+
+from maxmargin.matrices import Floats
+from maxmargin.solvers.certificate import certify
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.linear.descent import Descent, passes_within
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.losses import Loss
+from maxmargin.solvers.linear.rates import descent_rates
+from maxmargin.solvers.linear.result import LinearFit
+from maxmargin.solvers.linear.stream import Checkpoint, Stream
+
+# Progress is not judged before this much has been done.
+LEAST_PASSES = 4
+LEAST_VISITS = 20_000
+LEAST_BATCHES = 200
+WORK = 2e10  # multiply-adds, which set the default limit between these numbers of passes
+LIMITS = (200, 100_000)
+
+
+class Sgd(Descent):
+    """With `earlier`, the design must be `earlier.design`, and the way on is `one_pass`."""
+
+    def __init__(
+        self,
+        loss: Loss,
+        design: Design,
+        context: SolverContext,
+        *,
+        batch_size: int = 1,
+        learning_rate: float = 1.0,
+        seed: int = 0,
+        earlier: Checkpoint | None = None,
+    ) -> None:
+        super().__init__(loss, design)
+        self._stream = stream = Stream(
+            loss,
+            design,
+            earlier,
+            batch_size=batch_size,
+            favours_recent=True,
+            seed=seed,
+            machine=context.machine,
+        )
+        batch_size = min(batch_size, stream.pass_length)
+        self._rates = descent_rates(
+            design, context.team, batch_size, learning_rate, stream.mean_norm, stream.total_cost
+        )
+        least_visits = max(LEAST_VISITS, LEAST_BATCHES * batch_size)
+        self._least_passes = max(LEAST_PASSES, math.ceil(least_visits / stream.pass_length))
+        self._most_passes = passes_within(WORK, design, loss.n_outputs, *LIMITS)
+
+    def _advance(self, n_passes: int, context: SolverContext) -> list[tuple[Floats, Floats]]:
+        iterates = self._stream.iterates
+        self._passes += self._stream.steps.run(
+            iterates, self._rates, n_passes, context.team, context.seconds_left
+        )
+        return [iterates.average()]
+
+    def one_pass(self, context: SolverContext) -> LinearFit:
+        """It has no objective to report, since that would need the earlier rows too."""
+        ((vectors, biases),) = self._advance(1, context)
+        products = self._design.products(vectors, context.team)
+        context.report(1, self._passes, None)
+        optimality = certify("max_iter" if self._passes else "time_limit", self._passes)
+        return LinearFit.of(self._design, vectors, biases, products, optimality)
+
+    def checkpoint(self, fit: LinearFit) -> Checkpoint:
+        """After `solve` the fit is better than any iterate, so a stream goes on from it."""
+        return self._stream.checkpoint((fit.weights, fit.intercepts) if self._best else None)

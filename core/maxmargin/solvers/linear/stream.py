@@ -1,0 +1,91 @@
+"""Stochastic steps over rows that may come in instalments, with a state that can be stored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxmargin.matrices import Floats, Indices, Matrix
+from maxmargin.solvers.linear.design import Design, sample_mean
+from maxmargin.solvers.linear.iterates import Iterates
+from maxmargin.solvers.linear.losses import Loss
+from maxmargin.solvers.linear.primal_steps import PrimalSteps
+from maxmargin.solvers.linear.result import uncentred
+from maxmargin.solvers.linear.seeds import random_state
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A run as if it had made one pass over all its rows, so that new rows get their fair say."""
+
+    weights: Floats  # of the last iterate
+    intercepts: Floats
+    mean_weights: Floats
+    mean_intercepts: Floats
+    centre: Floats
+    mean_norm: float
+    total_cost: float
+    visits: int
+    violations: float
+
+    def design(self, x: Matrix, rows: Indices) -> Design:
+        """For further rows, about the centre of old and new together."""
+        share = len(rows) / (self.visits + len(rows))
+        return Design(x, rows, self.centre + share * (sample_mean(x, rows) - self.centre))
+
+
+class Stream:
+    """The totals cover these rows and those behind `earlier`."""
+
+    def __init__(
+        self,
+        loss: Loss,
+        design: Design,
+        earlier: Checkpoint | None,
+        *,
+        batch_size: int,
+        favours_recent: bool,
+        seed: int,
+        machine: int,
+    ) -> None:
+        # A heavy row is visited often, rather than with long steps.
+        counts = np.maximum(1, np.rint(loss.costs / loss.costs.mean())).astype(np.intp)
+        order = np.repeat(np.arange(len(design)), counts)
+        self._design = design
+        self.pass_length = self.visits = len(order)
+        self.total_cost = float(loss.costs.sum())
+        self.mean_norm = float(design.norms[order].mean())
+        self.iterates = Iterates.zeros(design, loss.n_outputs)
+        if earlier is not None:
+            self.visits += earlier.visits
+            self.total_cost += earlier.total_cost
+            self.mean_norm += (earlier.mean_norm - self.mean_norm) * earlier.visits / self.visits
+            self.iterates = self._resume(earlier, favours_recent)
+        gains = loss.costs / counts * (self.visits / self.total_cost)
+        state = random_state(seed, machine, self.visits)
+        self.steps = PrimalSteps(design, loss, gains, order, batch_size, state)
+
+    def _resume(self, earlier: Checkpoint, favours_recent: bool) -> Iterates:
+        design, t = self._design, float(earlier.visits)
+        mass = t * (t + 1) * (2 * t + 1) / 6 if favours_recent else t
+        return Iterates(
+            design.vectors(earlier.weights),
+            earlier.intercepts + (earlier.weights * design.centre).sum(axis=1),
+            design.vectors(-mass * earlier.mean_weights),
+            mass * (earlier.mean_intercepts + (earlier.mean_weights * design.centre).sum(axis=1)),
+            mass,
+            t,
+            earlier.violations,
+        )
+
+    def checkpoint(self, settled: tuple[Floats, Floats] | None = None) -> Checkpoint:
+        """`settled` is weights and intercepts to go on from, instead of the iterates."""
+        design, iterates = self._design, self.iterates
+        return Checkpoint(
+            *(settled or uncentred(design, iterates.vectors, iterates.biases)),
+            *(settled or uncentred(design, *iterates.average())),
+            centre=design.centre,
+            mean_norm=self.mean_norm,
+            total_cost=self.total_cost,
+            visits=self.visits,
+            violations=iterates.violations * self.visits / max(1, iterates.visits),
+        )
