@@ -6,22 +6,37 @@ In the terms of `solvers/dual.py`, βᵢ = αᵢyᵢ lies between 0 and yᵢ·co
 and Σβ = 0. So gradientᵢ = w·φ(xᵢ) − yᵢ, and the intercept is minus the free variables' gradient.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from maxmargin.errors import NotSeparableError
+from maxmargin.estimators.hard_margin import Climber, HardMargin
 from maxmargin.estimators.machine import Machine, margin_kinds
 from maxmargin.estimators.multiclass import Sides
+from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.solvers.certificate import certify, hinge_primal
-from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.dual import DualProblem
-from maxmargin.solvers.separability import conflicting_duplicates, hulls_intersect
 from maxmargin.solvers.smo import Smo
 
-NARROWEST_MARGIN = 1e-6  # of the data's radius; float64 cannot resolve a narrower one
+
+class DualSolver(Climber, Protocol):
+    iterations: int
+
+    @property
+    def objective(self) -> float: ...
+
+    def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason: ...
+
+
+# Made from the problem, the space, the context, a feasible start and the iterations so far.
+KernelSolver: TypeAlias = Callable[
+    [DualProblem, KernelSpace, SolverContext, Floats | None, int], DualSolver
+]
 
 
 @dataclass(frozen=True)
@@ -46,6 +61,17 @@ class HingeProblem:
                 alpha[side] *= lighter / alpha[side].sum()
         return alpha * self.signs
 
+    def review(
+        self, x: Matrix, kernel: Kernel, norms: Floats, context: SolverContext, solver: Climber
+    ) -> Callable[[], None] | None:
+        """What the solver must call after each spell. `norms` are those of the problem's rows."""
+        if np.isfinite(self.costs[0]):
+            return None
+        largest = float(norms.max())
+        return HardMargin(
+            self.name, x, self.rows, self.signs, kernel, largest, context, solver
+        ).review
+
 
 def fit_hinge(
     problem: HingeProblem,
@@ -54,19 +80,20 @@ def fit_hinge(
     context: SolverContext,
     start: Machine | None = None,
     iterations: int = 0,
+    make_solver: KernelSolver = Smo,
 ) -> Machine:
     beta = None if start is None else problem.feasible_start(start)
-    smo = Smo(problem.dual(), space, context, beta, iterations)
-    hard = HardMargin(problem, x, space, context, smo) if np.isinf(problem.costs[0]) else None
-    stop_reason = smo.solve(hard.review if hard else None)
+    solver = make_solver(problem.dual(), space, context, beta, iterations)
+    norms = space.rows.norms[problem.rows]
+    stop_reason = solver.solve(problem.review(x, space.kernel, norms, context, solver))
 
-    variables = smo.variables
+    variables = solver.variables
     intercept = -variables.levels()[0]
     margins = problem.signs * (variables.gradient + intercept) + 1
     squared_norm = dual = primal = None
     if space.kernel.positive_definite:
-        squared_norm = max(0.0, smo.quadratic)
-        dual = -smo.objective
+        squared_norm = max(0.0, solver.quadratic)
+        dual = -solver.objective
         primal = hinge_primal(squared_norm, margins, problem.costs)
     support = np.flatnonzero(variables.beta)
     return Machine(
@@ -79,55 +106,5 @@ def fit_hinge(
         margins=margins[support],
         slacks=np.maximum(0, 1 - margins[support]),
         kinds=margin_kinds(margins[support], problem.signs[support], context.tol),
-        optimality=certify(stop_reason, smo.iterations, variables.violation(), dual, primal),
+        optimality=certify(stop_reason, solver.iterations, variables.violation(), dual, primal),
     )
-
-
-@dataclass
-class HardMargin:
-    """With no bound on α, data that cannot be separated would keep the solver climbing for ever."""
-
-    problem: HingeProblem
-    x: Matrix
-    space: KernelSpace
-    context: SolverContext
-    smo: Smo
-    separable: bool = False  # once that is certain
-
-    def review(self) -> None:
-        """Raise if the classes cannot be separated; else speed α on its way."""
-        smo, signs = self.smo, self.problem.signs
-        values = smo.variables.gradient + signs
-        self.separable = self.separable or values[signs > 0].min() > values[signs < 0].max() + 0.1
-        total, squared_norm = float(np.abs(smo.variables.beta).sum()), max(0.0, smo.quadratic)
-        # 2w/Σα joins a point of each class's hull, so no margin can be wider.
-        widest = 2 * squared_norm**0.5 / total if total else np.inf
-        too_narrow = widest < NARROWEST_MARGIN * self._radius()
-        if not self.separable:
-            self._decide(too_narrow)
-        if not too_narrow and total > 2 * squared_norm:
-            smo.rescale(total / squared_norm)  # the best multiple of α
-
-    def _decide(self, too_narrow: bool) -> None:
-        problem, kernel = self.problem, self.space.kernel.name
-        if kernel == "rbf":
-            if conflicting_duplicates(self.x[problem.rows], problem.signs):
-                raise self._refusal("the same row appears in both classes")
-            self.separable = True
-        elif kernel == "linear":
-            if hulls_intersect(self.x[problem.rows], problem.signs, self.context):
-                raise self._refusal("their convex hulls overlap")
-            self.separable = True
-        elif too_narrow:
-            raise self._refusal(f"any margin is below {NARROWEST_MARGIN:g} of the data's radius")
-
-    def _radius(self) -> float:
-        kernel = self.space.kernel
-        norm = float(self.space.rows.norms[self.problem.rows].max())
-        return float(kernel.family.largest_value(kernel, norm) ** 0.5)
-
-    def _refusal(self, reason: str) -> NotSeparableError:
-        return NotSeparableError(
-            f"The {self.space.kernel.name} kernel cannot separate {self.problem.name}: {reason}. "
-            "Use a soft margin (a finite C), or a richer kernel."
-        )

@@ -1,4 +1,4 @@
-"""Schemes that make one classifier out of two-class machines."""
+"""Schemes that make one classifier out of several machines."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -41,11 +41,12 @@ def _each_against_rest(n_classes: int, positive: int | None) -> list[Sides]:
     return [Sides(number, None) for number in range(n_classes)]
 
 
-SCHEMES = {"ovo": _pairs, "ovr": _each_against_rest}
+JOINT = "weston_watkins"  # its machines are fitted as one problem, one for each class even of two
+SCHEMES = {"ovo": _pairs, "ovr": _each_against_rest, JOINT: _each_against_rest}
 
 
 def machine_sides(scheme: str, n_classes: int, positive: int | None) -> list[Sides]:
-    return SCHEMES["ovo" if n_classes == 2 else scheme](n_classes, positive)
+    return SCHEMES["ovo" if n_classes == 2 and scheme != JOINT else scheme](n_classes, positive)
 
 
 def class_scores(values: Floats, sides: Sequence[Sides], n_classes: int) -> Floats:

@@ -1,0 +1,173 @@
+"""Classifiers that take stochastic steps, and so can go on with further rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.errors import InvalidInputError, warn
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.decision import KernelFunctions
+from maxmargin.estimators.linear_problems import LinearProblems, PrimalSolver, Problem, Schedule
+from maxmargin.estimators.linear_space import Part
+from maxmargin.estimators.multiclass import Sides
+from maxmargin.estimators.solution import Solution
+from maxmargin.kernels.nystrom import NystromMap
+from maxmargin.matrices import matrix_from_state, matrix_to_state, to_dense
+from maxmargin.monitor import Monitor
+from maxmargin.solvers.certificate import certify
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.result import LinearFit
+from maxmargin.solvers.linear.stream import Checkpoint
+
+
+class Stepper(PrimalSolver, Protocol):
+    def one_pass(self, context: SolverContext) -> LinearFit: ...
+
+    def checkpoint(self, fit: LinearFit) -> Checkpoint: ...
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What a model keeps in order to go on."""
+
+    checkpoints: list[Checkpoint | None]  # one for each problem; None if it has had no rows yet
+    nystrom: NystromMap | None
+
+
+class OnlineClassifier(Classifier):
+    """A subclass supplies `_stepper`, and calls `_fit_by_steps` and `_continue_by_steps`."""
+
+    memory_: Memory | None
+
+    def _stepper(
+        self,
+        problem: Problem,
+        design: Design,
+        context: SolverContext,
+        earlier: Checkpoint | None = None,
+    ) -> Stepper:
+        raise NotImplementedError
+
+    @property
+    def partial_fit(self) -> Callable[..., Self]:
+        """Make one pass over further rows.
+
+        The classes stay as first fitted; a first call names them in `classes` if its rows lack
+        some. Support vectors are then listed among the latest rows alone.
+        """
+        learn = super().partial_fit
+
+        def one_pass(
+            X: Any,
+            y: Any,
+            sample_weight: Any = None,
+            *,
+            classes: Any = None,
+            monitor: Monitor | None = None,
+        ) -> Any:
+            learn(X, y, classes=classes, sample_weight=sample_weight, monitor=monitor or Monitor())
+            if all(m.optimality["stop_reason"] != "time_limit" for m in self.machines_):
+                # One pass is all that was asked for.
+                self.warnings_ = [w for w in self.warnings_ if w["code"] != "not_converged"]
+            if monitor is None:
+                warn(self.warnings_, stacklevel=2)
+            return self
+
+        return one_pass
+
+    def _fit_by_steps(self, problems: LinearProblems, schedule: Schedule) -> Solution:
+        checkpoints: list[Checkpoint | None] = [None] * len(problems.sizes)
+
+        def keep(number: int, stepper: Stepper, fit: LinearFit) -> None:
+            checkpoints[number] = stepper.checkpoint(fit)
+
+        parts = problems.descend(self._stepper, schedule, keep)
+        self.memory_ = Memory(checkpoints, problems.space.nystrom)
+        return problems.space.solution(parts)
+
+    def _remembered(self, sides: list[Sides]) -> Memory | None:
+        """None before the first fit."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        if self.memory_ is None or sides != self.solution_.sides:
+            raise InvalidInputError(
+                "This model was fitted with another solver or scheme, so it cannot go on with "
+                "these parameters. Fit it afresh.",
+                code="not_updatable",
+            )
+        return self.memory_
+
+    def _continue_by_steps(
+        self, problems: LinearProblems, schedule: Schedule, memory: Memory | None
+    ) -> Solution:
+        space = problems.space
+        earlier = memory.checkpoints if memory else [None] * len(problems.sizes)
+        checkpoints = list(earlier)
+
+        def fit_one(context: SolverContext, last: Part | None) -> Part:
+            problem, before = problems[context.machine], earlier[context.machine]
+            if not len(problem.rows):
+                context.report(1, 0, None)
+                return problems.part(problem, self._unchanged(before, space.features.shape[1]), 0)
+            rows = problem.rows
+            design = before.design(space.features, rows) if before else space.design(rows)
+            stepper = self._stepper(problem, design, context, before)
+            fit = stepper.one_pass(context)
+            checkpoints[context.machine] = stepper.checkpoint(fit)
+            return problems.part(problem, fit, context.tol)
+
+        parts = schedule(fit_one, problems.sizes)
+        self.memory_ = Memory(checkpoints, space.nystrom)
+        return space.solution(parts)
+
+    def _unchanged(self, before: Checkpoint | None, n_features: int) -> LinearFit:
+        """For a pair of classes that the further rows do not concern."""
+        if before is None:
+            weights, intercepts = np.zeros((1, n_features)), np.zeros(1)
+        else:
+            weights, intercepts = before.mean_weights, before.mean_intercepts
+        return LinearFit(weights, intercepts, np.empty((0, 1)), certify("max_iter", 0))
+
+    def to_state(self) -> dict[str, Any]:
+        memory = self.memory_
+        return {
+            **super().to_state(),
+            "memory": memory
+            and {
+                "checkpoints": [own and _checkpoint_to_state(own) for own in memory.checkpoints],
+                "whitener": memory.nystrom and memory.nystrom.whitener,
+            },
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        self = super().from_state(state)
+        self.memory_ = None
+        if memory := state["memory"]:
+            functions, nystrom = self.solution_.functions, None
+            if isinstance(functions, KernelFunctions):
+                nystrom = NystromMap(functions.kernel, functions.basis, memory["whitener"])
+            checkpoints = [own and _checkpoint_from_state(own) for own in memory["checkpoints"]]
+            self.memory_ = Memory(checkpoints, nystrom)
+        return self
+
+
+BY_FEATURE = ("weights", "mean_weights", "centre")  # mostly zeros, for a pair of classes of text
+
+
+def _checkpoint_to_state(checkpoint: Checkpoint) -> dict[str, Any]:
+    state = dict(vars(checkpoint))
+    for name in BY_FEATURE:
+        values = np.atleast_2d(state[name])
+        is_sparse = np.count_nonzero(values) < values.size / 2
+        state[name] = matrix_to_state(sparse.csr_array(values) if is_sparse else values)
+    return state
+
+
+def _checkpoint_from_state(state: dict[str, Any]) -> Checkpoint:
+    arrays = {name: to_dense(matrix_from_state(state[name])) for name in BY_FEATURE}
+    return Checkpoint(**{**state, **arrays, "centre": arrays["centre"][0]})
