@@ -8,7 +8,6 @@ and Σβ = 0. So gradientᵢ = w·φ(xᵢ) − yᵢ, and the intercept is minus 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -19,24 +18,10 @@ from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.solvers.certificate import certify, hinge_primal
-from maxmargin.solvers.context import SolverContext, StopReason
+from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual import DualProblem
+from maxmargin.solvers.dual_solver import DualSolver
 from maxmargin.solvers.smo import Smo
-
-
-class DualSolver(Climber, Protocol):
-    iterations: int
-
-    @property
-    def objective(self) -> float: ...
-
-    def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason: ...
-
-
-# Made from the problem, the space, the context, a feasible start and the iterations so far.
-KernelSolver: TypeAlias = Callable[
-    [DualProblem, KernelSpace, SolverContext, Floats | None, int], DualSolver
-]
 
 
 @dataclass(frozen=True)
@@ -80,10 +65,10 @@ def fit_hinge(
     context: SolverContext,
     start: Machine | None = None,
     iterations: int = 0,
-    make_solver: KernelSolver = Smo,
+    kind: type[DualSolver] = Smo,
 ) -> Machine:
     beta = None if start is None else problem.feasible_start(start)
-    solver = make_solver(problem.dual(), space, context, beta, iterations)
+    solver = kind(problem.dual(), space, context, beta, iterations)
     norms = space.rows.norms[problem.rows]
     stop_reason = solver.solve(problem.review(x, space.kernel, norms, context, solver))
 

@@ -94,7 +94,11 @@ class LinearSpace:
         weights = _stacked([part.weights for part in parts])
         functions: DecisionFunctions = LinearFunctions(weights)
         if (nystrom := self.nystrom) is not None:
-            functions = KernelFunctions(nystrom.kernel, nystrom.landmarks, nystrom.fold(weights))
+            coefficients = nystrom.fold(weights)
+            if nystrom.kernel.name == "linear":
+                functions = LinearFunctions(coefficients @ nystrom.landmarks)
+            else:
+                functions = KernelFunctions(nystrom.kernel, nystrom.landmarks, coefficients)
             optimality = _approximate(optimality)
             machines = [replace(m, optimality=_approximate(m.optimality)) for m in machines]
         return Solution.of(functions, machines, self.x, optimality)

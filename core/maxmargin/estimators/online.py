@@ -1,21 +1,18 @@
 """Classifiers that take stochastic steps, and so can go on with further rows."""
 
+from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
-from scipy import sparse
 
 from maxmargin.errors import InvalidInputError, warn
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.decision import KernelFunctions
 from maxmargin.estimators.linear_problems import LinearProblems, PrimalSolver, Problem, Schedule
 from maxmargin.estimators.linear_space import Part
+from maxmargin.estimators.memory import Memory
 from maxmargin.estimators.multiclass import Sides
 from maxmargin.estimators.solution import Solution
-from maxmargin.kernels.nystrom import NystromMap
-from maxmargin.matrices import matrix_from_state, matrix_to_state, to_dense
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext
@@ -30,27 +27,19 @@ class Stepper(PrimalSolver, Protocol):
     def checkpoint(self, fit: LinearFit) -> Checkpoint: ...
 
 
-@dataclass(frozen=True)
-class Memory:
-    """What a model keeps in order to go on."""
-
-    checkpoints: list[Checkpoint | None]  # one for each problem; None if it has had no rows yet
-    nystrom: NystromMap | None
-
-
 class OnlineClassifier(Classifier):
     """A subclass supplies `_stepper`, and calls `_fit_by_steps` and `_continue_by_steps`."""
 
     memory_: Memory | None
 
+    @abstractmethod
     def _stepper(
         self,
         problem: Problem,
         design: Design,
         context: SolverContext,
         earlier: Checkpoint | None = None,
-    ) -> Stepper:
-        raise NotImplementedError
+    ) -> Stepper: ...
 
     @property
     def partial_fit(self) -> Callable[..., Self]:
@@ -133,41 +122,11 @@ class OnlineClassifier(Classifier):
         return LinearFit(weights, intercepts, np.empty((0, 1)), certify("max_iter", 0))
 
     def to_state(self) -> dict[str, Any]:
-        memory = self.memory_
-        return {
-            **super().to_state(),
-            "memory": memory
-            and {
-                "checkpoints": [own and _checkpoint_to_state(own) for own in memory.checkpoints],
-                "whitener": memory.nystrom and memory.nystrom.whitener,
-            },
-        }
+        return {**super().to_state(), "memory": self.memory_ and self.memory_.to_state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         self = super().from_state(state)
-        self.memory_ = None
-        if memory := state["memory"]:
-            functions, nystrom = self.solution_.functions, None
-            if isinstance(functions, KernelFunctions):
-                nystrom = NystromMap(functions.kernel, functions.basis, memory["whitener"])
-            checkpoints = [own and _checkpoint_from_state(own) for own in memory["checkpoints"]]
-            self.memory_ = Memory(checkpoints, nystrom)
+        kernel = self.solution_.functions.kernel
+        self.memory_ = state["memory"] and Memory.from_state(state["memory"], kernel)
         return self
-
-
-BY_FEATURE = ("weights", "mean_weights", "centre")  # mostly zeros, for a pair of classes of text
-
-
-def _checkpoint_to_state(checkpoint: Checkpoint) -> dict[str, Any]:
-    state = dict(vars(checkpoint))
-    for name in BY_FEATURE:
-        values = np.atleast_2d(state[name])
-        is_sparse = np.count_nonzero(values) < values.size / 2
-        state[name] = matrix_to_state(sparse.csr_array(values) if is_sparse else values)
-    return state
-
-
-def _checkpoint_from_state(state: dict[str, Any]) -> Checkpoint:
-    arrays = {name: to_dense(matrix_from_state(state[name])) for name in BY_FEATURE}
-    return Checkpoint(**{**state, **arrays, "centre": arrays["centre"][0]})

@@ -11,7 +11,7 @@ from maxmargin.errors import Notice
 from maxmargin.estimators.calibrated import CalibratedClassifier
 from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.diagnosis import constant_model, large_scale
-from maxmargin.estimators.hinge import HingeProblem, KernelSolver, fit_hinge
+from maxmargin.estimators.hinge import HingeProblem, fit_hinge
 from maxmargin.estimators.linear_duals import ascend
 from maxmargin.estimators.linear_problems import LinearProblems, Problem, Schedule
 from maxmargin.estimators.linear_space import LinearSpace
@@ -42,6 +42,7 @@ from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual_solver import DualSolver
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.sgd import Sgd
 from maxmargin.solvers.linear.stream import Checkpoint
@@ -62,7 +63,8 @@ class SVC(OnlineClassifier, CalibratedClassifier):
         gamma "scale" is 1 / (features × the variance of all entries).
     tol : What counts as converged: the KKT violation for the kernel solvers, the relative duality
         gap for "dual_cd", and the objective's relative progress for "sgd" and "subgradient".
-    max_iter : For each machine, the most pair updates of SMO, or passes of a linear solver.
+    max_iter : For each machine, the most pair updates of "smo" and "platt", iterations of "qp",
+        or passes of a linear solver.
     class_weight : "balanced", or a map from label to weight.
     probability : Also fit probabilities, at the cost of five more fits. They then decide labels.
     positive_class : The class on the positive side of its machines, instead of the later one.
@@ -118,7 +120,7 @@ class SVC(OnlineClassifier, CalibratedClassifier):
 
     def _check_rows(self, counted: ClassifiedRows, n_features: int) -> None:
         super()._check_rows(counted, n_features)
-        check_size(self.solver, self._request, self._largest_machine(counted))
+        check_size(self.solver, self._request, self._largest_machine(counted), n_features)
 
     @property
     def _request(self) -> Request:
@@ -136,17 +138,16 @@ class SVC(OnlineClassifier, CalibratedClassifier):
         kernel, solver = resolve_kernel(self, x, counted.row_weights), self.solver
         if solver == "auto":
             solver = choose_solver(self._request, x, self._largest_machine(counted))
-        if make_solver := SOLVERS[solver].on_kernel_values:
-            solution = self._fit_kernel(
-                KernelSpace(x, kernel), x, counted, make_solver, monitor, notices
-            )
+        if kind := SOLVERS[solver].on_kernel_values:
+            solution = self._fit_kernel(KernelSpace(x, kernel), x, counted, kind, monitor, notices)
         else:
             problems = self._problems(self._new_space(x, kernel, monitor, notices), counted)
             solution = self._fit_linear(solver, problems, self._schedule(monitor))
         if solver != "sgd":
             self.memory_ = None
         self.solver_ = solver
-        notices += constant_model(solution)
+        if len(solution.support) and not abs(solution.vectors[:1] - solution.vectors[-1:]).sum():
+            notices += constant_model(solution)  # it reads every vector, which can rival the fit
         return solution
 
     def _fit_kernel(
@@ -154,7 +155,7 @@ class SVC(OnlineClassifier, CalibratedClassifier):
         space: KernelSpace,
         x: Matrix,
         counted: ClassifiedRows,
-        make_solver: KernelSolver,
+        kind: type[DualSolver],
         monitor: Monitor,
         notices: list[Notice],
     ) -> Solution:
@@ -167,7 +168,7 @@ class SVC(OnlineClassifier, CalibratedClassifier):
             problem = HingeProblem(own, name, rows, signs, costs[rows])
             iterations = last.optimality["iterations"] if last else 0
             start = last or earlier.get(own)
-            return fit_hinge(problem, x, space, context, start, iterations, make_solver)
+            return fit_hinge(problem, x, space, context, start, iterations, kind)
 
         machines = self._schedule(monitor)(fit_one, [counted.difficulty(own) for own in sides])
         notices += large_scale(space)

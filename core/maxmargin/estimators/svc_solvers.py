@@ -4,31 +4,41 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin.estimators.hinge import KernelSolver
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.nystrom import check_components
+from maxmargin.kernels.nystrom import check_count
 from maxmargin.matrices import Matrix, is_sparse
+from maxmargin.solvers import qp
+from maxmargin.solvers.dual_solver import DualSolver
+from maxmargin.solvers.platt import Platt
 from maxmargin.solvers.smo import Smo
 
 
 class Solver(NamedTuple):
     # A solver that is not on kernel values works on explicit features: those of the linear kernel,
     # or of Nyström's method. Only such a one can fit the classes jointly.
-    on_kernel_values: KernelSolver | None = None
+    on_kernel_values: type[DualSolver] | None = None
     has_dual: bool = True
     options: tuple[str, ...] = ()
     indefinite: bool = True  # whether it takes a kernel that is not positive definite
-    most_rows: int | None = None  # in one machine
+    most_rows: Callable[[Kernel, int], int] | None = None  # in a machine, given the features
+
+
+def _most_rows_for_qp(kernel: Kernel, n_features: int) -> int:
+    thin = min(qp.MOST_THIN_ROWS, qp.MOST_THIN_COST // n_features**2)
+    return max(qp.MOST_ROWS, thin if kernel.name == "linear" else 0)
 
 
 SOLVERS = {
     "smo": Solver(Smo),
+    "platt": Solver(Platt),
+    "qp": Solver(qp.Qp, indefinite=False, most_rows=_most_rows_for_qp),
     "dual_cd": Solver(),
     "sgd": Solver(has_dual=False, options=("batch_size", "learning_rate")),
     "subgradient": Solver(has_dual=False, options=("learning_rate",)),
 }
 OPTIONS = {"batch_size": 1, "learning_rate": 1.0}  # with their defaults
 AUTOMATIC = ("smo", "dual_cd")
+# Up to either of these sizes SMO takes well under a second on a linear kernel.
 SMALL_ROWS = 2000
 SMALL_WORK = 2e8  # rows² × entries in a row
 
@@ -57,7 +67,7 @@ def _needs(request: Request) -> list[Need]:
     elif kernel.name != "linear":
         what = f"the {kernel.name} kernel without n_components"
         needs.append(Need(what, lambda s: bool(s.on_kernel_values)))
-        if not kernel.positive_definite:
+        if not kernel.positive_definite or (kernel.name == "poly" and kernel.coef0 < 0):
             needs.append(Need("a kernel that is not positive definite", lambda s: s.indefinite))
     if request.hard_margin:
         needs.append(Need("a hard margin", lambda s: s.has_dual))
@@ -75,7 +85,7 @@ def able_solvers(request: Request) -> list[str]:
 
 def check_request(solver: str, request: Request) -> None:
     if request.n_components is not None:
-        check_components(request.kernel.name, request.n_components)
+        check_count(request.n_components)
     if request.hard_margin:
         _check_hard_margin(request)
     able, needs = able_solvers(request), _needs(request)
@@ -97,14 +107,14 @@ def check_request(solver: str, request: Request) -> None:
         )
 
 
-def check_size(solver: str, request: Request, n_rows: int) -> None:
+def check_size(solver: str, request: Request, n_rows: int, n_features: int) -> None:
     """`n_rows` is that of the largest machine."""
-    most = SOLVERS[solver].most_rows if solver in SOLVERS else None
-    if most is not None and n_rows > most:
+    limit = SOLVERS[solver].most_rows if solver in SOLVERS else None
+    if limit is not None and n_rows > (most := limit(request.kernel, n_features)):
         others = [name for name in able_solvers(request) if SOLVERS[name].most_rows is None]
         raise InvalidInputError(
-            f"The solver {solver!r} takes at most {most} rows in a machine, and this one has "
-            f"{n_rows}. Use one of {listed(others)}.",
+            f"The solver {solver!r} takes at most {most:,} rows in a machine with this kernel and "
+            f"{n_features} features, and here one has {n_rows:,}. Use one of {listed(others)}.",
             code="too_large",
         )
 

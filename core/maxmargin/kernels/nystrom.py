@@ -39,7 +39,7 @@ class NystromMap:
         cls, x: Matrix, kernel: Kernel, count: int, seed: int, threads: int, monitor: Monitor
     ) -> Self:
         """From that many random rows, less those that the others account for."""
-        check_components(kernel.name, count)
+        check_count(count)
         chosen = np.random.default_rng(seed).permutation(x.shape[0])[:count]
         landmarks = x[np.sort(chosen)]
         values, gram = _KernelValues(kernel, landmarks), np.empty((len(chosen), len(chosen)))
@@ -118,12 +118,17 @@ class NystromMap:
 
 
 def check_components(kernel_name: str, count: int) -> None:
+    """As `check_count`, for an estimator that takes no landmarks with the linear kernel."""
     if kernel_name == "linear":
         raise InvalidInputError(
             'n_components approximates the kernel "rbf", "poly" or "sigmoid". The linear kernel '
             "has its features already: leave n_components out.",
             code="invalid_parameter",
         )
+    check_count(count)
+
+
+def check_count(count: int) -> None:
     if count > MOST_COMPONENTS:
         raise InvalidInputError(
             f"n_components must be at most {MOST_COMPONENTS}, not {count}.",
@@ -135,6 +140,8 @@ class _KernelValues:
     """Of rows against the landmarks. Always in float64, because T amplifies their rounding."""
 
     def __init__(self, kernel: Kernel, landmarks: Matrix) -> None:
+        if kernel.name == "linear":  # the same function, but its space is never centred
+            kernel = Kernel("poly", degree=1)
         self.space = KernelSpace(landmarks, kernel)
         identity = sparse.eye_array(landmarks.shape[0], format="csr")
         self._mixer = Mixer(self.space.rows, self.space.routines(in_double=True), identity)

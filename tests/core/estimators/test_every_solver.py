@@ -165,7 +165,8 @@ LINEAR_SOLVERS = "'dual_cd', 'sgd', 'subgradient'"
         ({"kernel": "linear", "multiclass": "weston_watkins", "hard_margin": True}, '"ovo"'),
         ({"kernel": "linear", "multiclass": "weston_watkins", "positive_class": 1}, "leave pos"),
         ({"n_components": 9, "hard_margin": True}, "give a C"),
-        ({"n_components": 9, "kernel": "linear"}, "leave n_components out"),
+        ({"solver": "qp", "kernel": "sigmoid"}, "not positive definite.*'smo', 'platt'"),
+        ({"solver": "platt", "n_components": 9}, LINEAR_SOLVERS),
         ({"n_components": 10**6}, "at most 10000"),
         ({"n_components": 0}, "whole number"),
         ({"solver": "sgd", "kernel": "linear", "batch_size": 0}, "whole number"),
@@ -177,6 +178,25 @@ def test_an_invalid_combination_is_refused_before_fitting(settings, message):
     with pytest.raises(InvalidInputError, match=message) as refusal:
         SVC(**settings).check((6, 2), [0, 1, 2] * 2)
     assert refusal.value.code == "invalid_parameter"
+
+
+def test_qp_is_refused_past_its_size_before_fitting():
+    y = np.arange(3003) % 3
+    SVC(solver="qp").check((3000, 4), y[:3000])
+    SVC(solver="qp", kernel="linear").check((3003, 4), y)
+    for settings, n_features in [({}, 4), ({"kernel": "linear"}, 1000)]:
+        with pytest.raises(InvalidInputError, match=r"at most 2,000 .* 2,002. .*'smo', 'platt'"):
+            SVC(solver="qp", **settings).check((3003, n_features), y)
+
+
+@pytest.mark.parametrize("solver", ["platt", "qp"])
+@pytest.mark.parametrize("settings", [{}, {"hard_margin": True, "gamma": 5}])
+def test_the_other_kernel_solvers_reach_the_optimum_of_smo(solver, settings):
+    x, y = oracles.classification(0, 60, 4, 3)
+    model, usual = (SVC(solver=own, tol=1e-6, **settings).fit(x, y) for own in (solver, "smo"))
+    assert model.resolved_parameters()["solver"] == solver
+    assert model.n_iter_ != usual.n_iter_
+    np.testing.assert_allclose(model.decision_values(x), usual.decision_values(x), atol=1e-4)
 
 
 @pytest.mark.parametrize(

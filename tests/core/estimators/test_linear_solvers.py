@@ -226,9 +226,10 @@ def test_nystrom_separates_rings_and_says_that_it_approximates(solver, multiclas
     assert restored.resolved_parameters() == model.resolved_parameters()
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "poly"])
-def test_nystrom_on_every_row_is_the_exact_model(kernel):
-    x, y = oracles.classification(0, 120, 4)
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
+@pytest.mark.parametrize("density", [None, 0.2])
+def test_nystrom_on_every_row_is_the_exact_model(kernel, density):
+    x, y = oracles.classification(0, 120, 40 if density else 4, density=density)
     settings = {**oracles.settings(oracles.KERNELS[kernel]), "tol": 1e-9}
     model, exact = SVC(n_components=500, **settings).fit(x, y), SVC(**settings).fit(x, y)
     np.testing.assert_allclose(model.decision_values(x), exact.decision_values(x), atol=1e-3)
