@@ -7,8 +7,12 @@ from scipy import sparse
 
 from maxmargin import SVC, ModelFileError, load
 from maxmargin.estimators import ESTIMATORS
+from maxmargin.estimators.knn import KNN
+from maxmargin.estimators.least_squares import LeastSquares
 from maxmargin.estimators.nu_svc import NuSVC
 from maxmargin.estimators.one_class import OneClassSVM
+from maxmargin.estimators.perceptron import Perceptron
+from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.estimators.svr import SVR, NuSVR
 from maxmargin.inspection import SupportVectors, describe_machine
 from maxmargin.model_file import save
@@ -27,6 +31,15 @@ MODELS = [
     (SVC(kernel="linear", positive_class=False, class_weight={True: 2}), NUMBERS == 1),
     (NuSVC(nu=0.3, multiclass="ovr", probability=True), NUMBERS),
     (SVR(kernel="poly"), 100.0 * NUMBERS),
+    (SVR(n_components=20), 100.0 * NUMBERS),
+    (SVR(kernel="linear", solver="dual_cd"), 100.0 * NUMBERS),
+    (SVC(kernel="linear", solver="sgd", probability=True), NUMBERS),
+    (SVC(n_components=20, multiclass="weston_watkins"), NUMBERS),
+    (Perceptron(max_iter=5), NUMBERS),
+    (LeastSquares(), NUMBERS),
+    (RVC(), NUMBERS),
+    (RVR(), 100 * X[:, 1]),
+    (KNN(), NUMBERS),
     (SVR(epsilon=9), 100.0 * NUMBERS),
     (NuSVR(kernel="linear"), 100 * X[:, 0]),
     (OneClassSVM(), None),
@@ -48,7 +61,7 @@ def everything_shown(model, data):
     return (
         list(model.apply(data, [])),
         list(vectors.describe(vectors.select(None, None, None, None), with_features=True)),
-        describe_machine(model, 0),
+        [describe_machine(model, index) for index in range(len(model.estimator.machines_))],
         model.estimator.resolved_parameters(),
         model.estimator.optimality_,
         model.metrics,

@@ -1,18 +1,23 @@
 """The support vector regressors."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from maxmargin.errors import Notice
+from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.diagnosis import constant_model, large_scale
+from maxmargin.estimators.linear_space import LinearSpace, Part
 from maxmargin.estimators.machine import Machine
-from maxmargin.estimators.parameters import resolve_kernel
+from maxmargin.estimators.parameters import require_choice, resolve_kernel
 from maxmargin.estimators.regressor import Regressor
 from maxmargin.estimators.rows import TargetRows
 from maxmargin.estimators.smo_estimator import SmoEstimator
 from maxmargin.estimators.solution import Solution
-from maxmargin.estimators.tube import TubeProblem, fit_tube
+from maxmargin.estimators.svc_solvers import Request, choose_solver
+from maxmargin.estimators.tube import TubeProblem, fit_linear_tube, fit_tube
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.nystrom import check_components
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Matrix
 from maxmargin.monitor import Monitor
@@ -49,11 +54,33 @@ class SVR(TubeRegressor):
     ----------
     C : The cost of a unit of error beyond the tube. Row weights multiply it.
     epsilon : Errors up to this size cost nothing.
+    solver : "smo"; "dual_cd", for the linear kernel or with n_components; or "auto" for the faster.
     """
 
     type_name = "svr"
 
     epsilon: float = 0.1
+    solver: str = "auto"
+    n_components: int | None = None
+    seed: int = 0
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        require_choice("solver", self.solver, ("auto", "smo", "dual_cd"))
+        if self.n_components is not None:
+            check_components(self.kernel, self.n_components)
+        if self.solver == "smo" and self.n_components is not None:
+            raise InvalidInputError(
+                "The solver 'smo' is exact, and does not take n_components. Use 'dual_cd' or "
+                "'auto', or leave n_components out.",
+                code="invalid_parameter",
+            )
+        if self.solver == "dual_cd" and self.kernel != "linear" and self.n_components is None:
+            raise InvalidInputError(
+                f"The solver 'dual_cd' does not take the {self.kernel} kernel without "
+                "n_components. Use 'smo' or 'auto', the kernel \"linear\", or n_components.",
+                code="invalid_parameter",
+            )
 
     def _fit(
         self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
@@ -65,7 +92,42 @@ class SVR(TubeRegressor):
                 f"{self.epsilon:g} allows, so the model gives every row that answer. Lower epsilon."
             )
             notices.append(Notice(code="constant_model", detail=detail))
-        return self._fit_by_smo(problem, x, counted, monitor, notices)
+        solver = self.solver
+        if solver == "auto":
+            request = Request(Kernel(self.kernel), False, False, self.n_components, ())
+            solver = choose_solver(request, x, x.shape[0])
+        fit = self._fit_by_smo if solver == "smo" else self._fit_by_ascent
+        solution = fit(problem, x, counted, monitor, notices)
+        self.solver_ = solver
+        return solution
+
+    def _fit_by_ascent(
+        self,
+        problem: TubeProblem,
+        x: Matrix,
+        counted: TargetRows,
+        monitor: Monitor,
+        notices: list[Notice],
+    ) -> Solution:
+        kernel = resolve_kernel(self, x, counted.row_weights)
+        space = LinearSpace.build(
+            x, kernel, self.n_components, self.seed, self._threads, monitor, notices
+        )
+
+        def fit_one(context: SolverContext, last: Part | None) -> Part:
+            start = last.machines[0] if last else self._earlier(counted)
+            return fit_linear_tube(problem, space, context, start, self.seed)
+
+        return space.solution(self._run(fit_one, [x.shape[0]], monitor))
+
+    def resolved_parameters(self) -> dict[str, Any]:
+        return {**super().resolved_parameters(), "solver": self.solver_}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        self = super().from_state(state)
+        self.solver_ = self.solver
+        return self
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

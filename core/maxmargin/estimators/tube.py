@@ -9,10 +9,12 @@ linear term ε − yᵢ, and one from minus its cost to 0, with −ε − yᵢ. 
 between the two kinds' levels.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from maxmargin.estimators.linear_space import LinearSpace, Part
 from maxmargin.estimators.machine import KINDS, Machine
 from maxmargin.estimators.starts import adapt, fill
 from maxmargin.kernels.space import KernelSpace
@@ -20,7 +22,10 @@ from maxmargin.matrices import Floats
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual import DualProblem
+from maxmargin.solvers.linear.dual_cd import DualCd
 from maxmargin.solvers.smo import Smo
+
+SMALLEST_GAP = 1e-12
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,13 @@ class TubeProblem:
     epsilon: float = 0.0
     nu: float | None = None  # instead of epsilon
 
-    def dual(self, offset: float) -> DualProblem:
-        count, targets = len(self.targets), self.targets - offset
+    @cached_property
+    def offset(self) -> float:
+        """What the dual takes from the targets, for precision. Only the intercept notices."""
+        return float(np.median(self.targets))
+
+    def dual(self) -> DualProblem:
+        count, targets = len(self.targets), self.targets - self.offset
         zeros = np.zeros(count)
         return DualProblem(
             rows=np.tile(np.arange(count), 2),
@@ -56,9 +66,7 @@ class TubeProblem:
 def fit_tube(
     problem: TubeProblem, space: KernelSpace, context: SolverContext, earlier: Machine | None
 ) -> Machine:
-    count = len(problem.targets)
-    offset = float(np.median(problem.targets))  # Σβ = 0, so only the intercept notices
-    dual_problem = problem.dual(offset)
+    count, offset, dual_problem = len(problem.targets), problem.offset, problem.dual()
     smo = Smo(dual_problem, space, context, problem.feasible_start(earlier))
     stop_reason = smo.solve()
 
@@ -79,10 +87,39 @@ def fit_tube(
         slack = problem.costs @ np.maximum(0, np.abs(errors) - epsilon)
         primal = float(half_norm + slack + (problem.nu or 0) * epsilon * problem.costs.sum())
     optimality = certify(stop_reason, smo.iterations, variables.violation(), dual, primal)
-    return tube_machine(coefficients, errors, epsilon, intercept + offset, optimality, context.tol)
+    return _machine(coefficients, errors, epsilon, intercept + offset, optimality, context.tol)
 
 
-def tube_machine(
+def fit_linear_tube(
+    problem: TubeProblem,
+    space: LinearSpace,
+    context: SolverContext,
+    earlier: Machine | None,
+    seed: int,
+) -> Part:
+    """ε-SVR on explicit features, by dual coordinate ascent."""
+    count, dual_problem = len(problem.targets), problem.dual()
+    design, start = space.design(dual_problem.rows), problem.feasible_start(earlier)
+    # The answers are f itself, whose error goes by the root of the gap. Under Nyström's own error
+    # that would not show.
+    aim = context.tol if space.nystrom else min(context.tol, max(context.tol**2 / 10, SMALLEST_GAP))
+    solver = DualCd(dual_problem, design, replace(context, tol=aim), start, seed=seed)
+    stop_reason = solver.solve()
+    near_enough = solver.primal - solver.dual <= context.tol * solver.primal
+    fit = solver.result("tolerance" if near_enough else stop_reason)
+    beta = solver.variables.beta
+    machine = _machine(
+        coefficients=beta[:count] + beta[count:],
+        errors=problem.targets - problem.offset - fit.values[:count, 0],
+        epsilon=problem.epsilon,
+        intercept=float(fit.intercepts[0]) + problem.offset,
+        optimality=fit.optimality,
+        tol=context.tol,
+    )
+    return space.part([machine], fit.weights, fit.optimality)
+
+
+def _machine(
     coefficients: Floats,
     errors: Floats,
     epsilon: float,

@@ -6,6 +6,7 @@ from sklearn.model_selection import GridSearchCV
 
 from maxmargin import SVC, CancelledError, InvalidInputError, MaxmarginWarning, Monitor
 from maxmargin.estimators.nu_svc import NuSVC
+from maxmargin.estimators.svc_solvers import SOLVERS
 from tests.core import cases, oracles
 
 
@@ -29,6 +30,26 @@ def test_confidence_matches_accuracy_on_new_rows(settings):
     np.testing.assert_allclose(answer.probabilities.sum(axis=1), 1)
     confidence = answer.probabilities.max(axis=1).mean()
     assert confidence == pytest.approx(np.mean(answer.labels == y[500:]), abs=0.06)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"solver": name} for name in SOLVERS if name != "smo"),
+        {"multiclass": "weston_watkins"},
+        {"kernel": "rbf", "gamma": 0.5, "n_components": 60},
+    ],
+    ids=str,
+)
+def test_every_solver_and_scheme_gives_probabilities(n_classes, settings):
+    x, y = oracles.classification(10, 1200, 5, n_classes)
+    usual = SVC(kernel="linear", probability=True)
+    own, expected = (
+        log_loss(y[200:], model.fit(x[:200], y[:200]).predict_proba(x[200:]))
+        for model in (usual.unfitted_copy(**settings), usual)
+    )
+    assert own <= 1.25 * expected
 
 
 def rare_positives():

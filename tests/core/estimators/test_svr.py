@@ -12,6 +12,8 @@ from maxmargin.estimators.svr import SVR, NuSVR
 from tests.core import cases, oracles
 from tests.core.oracles import KERNELS
 
+LINEAR_ASCENT = {"kernel": "linear", "solver": "dual_cd"}
+
 both = pytest.mark.parametrize("kind", [SVR, NuSVR])
 
 
@@ -75,17 +77,61 @@ def test_nu_bounds_the_shares_of_errors_and_support_vectors(nu):
     assert nu <= len(model.support_) / len(y)
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_a_tube_that_holds_every_target_gives_their_middle(kernel):
-    model = SVR(kernel=kernel, epsilon=1).fit([[0], [1], [2]], [2.0, 2.1, 2.6], monitor=Monitor())
+@pytest.mark.parametrize(("n_features", "density"), [(5, None), (60, 0.1)])
+def test_dual_ascent_finds_the_machine_that_smo_does(n_features, density):
+    x, y = cases.regression(10, 400, n_features, density)
+    weights = np.random.default_rng(0).uniform(0, 2, len(y))
+    exact = SVR(kernel="linear", solver="smo", tol=1e-7).fit(x, y + 1e6, weights)
+    model = SVR(kernel="linear", solver="dual_cd").fit(x, y + 1e6, weights)
+    np.testing.assert_allclose(model.predict(x) - 1e6, exact.predict(x) - 1e6, atol=1e-2)
+    np.testing.assert_allclose(model.dual_coef_ @ x[model.support_], model.coef_, atol=1e-8)
+    claimed, optimum = model.optimality_, exact.optimality_["dual"]
+    assert claimed["dual"] - 1e-6 <= optimum <= claimed["primal"] <= 1.000001 * optimum
+    (machine,) = model.machines_
+    beyond = np.abs(y + 1e6 - model.predict(x))[machine.rows] - 0.1
+    np.testing.assert_allclose(machine.slacks, np.maximum(0, beyond), atol=1e-8)
+
+
+def test_dual_ascent_says_when_it_stops_short():
+    model = SVR(kernel="linear", solver="dual_cd", C=100, max_iter=1)
+    model.fit(*cases.regression(11, 3000, 200), monitor=Monitor())
+    assert model.optimality_["stop_reason"] == "max_iter"
+
+
+def test_landmarks_approach_the_exact_model():
+    x, y = cases.regression(12, 400, 2)
+    exact = SVR().fit(x, y)
+    few, many = (SVR(n_components=count).fit(x, y) for count in (4, 150))
+    assert few.optimality_["primal"] > 1.05 * exact.optimality_["primal"]
+    assert many.optimality_["primal"] == pytest.approx(exact.optimality_["primal"], rel=5e-3)
+    assert np.abs(many.predict(x) - exact.predict(x)).mean() < 0.02
+    assert many.optimality_["approximate"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "n_rows", "solver"),
+    [
+        ({"kernel": "linear"}, 100, "smo"),
+        ({"kernel": "linear"}, 5000, "dual_cd"),
+        ({"n_components": 10}, 100, "dual_cd"),
+    ],
+)
+def test_auto_names_the_solver_that_ran(settings, n_rows, solver):
+    model = SVR(**settings).fit(*cases.regression(13, n_rows, 20))
+    assert model.resolved_parameters()["solver"] == solver
+
+
+@pytest.mark.parametrize("settings", [{}, LINEAR_ASCENT, {"n_components": 2}], ids=str)
+def test_a_tube_that_holds_every_target_gives_their_middle(settings):
+    model = SVR(epsilon=1, **settings).fit([[0], [1], [2]], [2.0, 2.1, 2.6], monitor=Monitor())
     assert model.predict([[0], [50]]) == pytest.approx([2.3, 2.3])
     assert not len(model.support_)
     assert cases.codes(model.warnings_) == ["constant_model"]
 
 
-@both
-def test_weights_are_copies(kind):
-    cases.check_weights_are_copies(kind(), *cases.regression(5, 60, 3))
+@pytest.mark.parametrize("model", [SVR(), SVR(**LINEAR_ASCENT), NuSVR()], ids=repr)
+def test_weights_are_copies(model):
+    cases.check_weights_are_copies(model, *cases.regression(5, 60, 3))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +174,10 @@ def test_it_obeys_the_monitor(kind):
     ("model", "y", "message"),
     [
         (SVR(epsilon=-1), [0, 1], "epsilon must be"),
+        (SVR(solver="sgd"), [0, 1], "one of 'auto', 'smo', 'dual_cd'"),
+        (SVR(solver="dual_cd"), [0, 1], "rbf kernel without n_components. Use 'smo'"),
+        (SVR(solver="smo", n_components=5), [0, 1], "not take n_components. Use 'dual_cd'"),
+        (SVR(kernel="linear", n_components=5), [0, 1], "leave n_components out"),
         (NuSVR(nu=0), [0, 1], "nu must be above 0 and at most 1"),
         (NuSVR(nu=1.5), [0, 1], "nu must be above 0 and at most 1"),
         (SVR(), ["low", "high"], "numeric target, but that of row 0 is 'low'"),
