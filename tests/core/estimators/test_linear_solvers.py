@@ -155,6 +155,18 @@ def test_dual_cd_does_not_crawl_on_an_ill_conditioned_problem(multiclass, cost, 
     assert model.optimality_["relative_gap"] <= 1e-3
 
 
+@pytest.mark.parametrize("multiclass", ["ovr", "weston_watkins"])
+def test_dual_cd_settles_its_biases_on_degenerate_problems(multiclass):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        n_rows, n_features, n_classes = rng.choice([3, 5, 20]), rng.choice([1, 40]), 2 + seed % 4
+        y = np.arange(n_rows) % n_classes
+        x = rng.choice([0, 1e-3, 1, 30]) * (rng.normal(size=(n_rows, n_features)) + y[:, None])
+        model = linear("dual_cd", multiclass=multiclass, threads=1)
+        model.fit(x, y, rng.lognormal(size=n_rows) ** (seed % 3), monitor=Monitor())
+        assert model.optimality_["converged"], seed
+
+
 def test_dual_cd_reports_a_stall_on_a_tolerance_below_rounding():
     x, y = oracles.classification(4, 30, 3)
     model = linear("dual_cd", C=1e12, tol=1e-300).fit(x, y, monitor=Monitor())

@@ -48,6 +48,7 @@ class Ascent(ABC):
         self._vectors = design.zeros(n_outputs)
         self._multipliers = np.zeros(n_outputs)
         self._visits = iterations * len(design)
+        self._target = math.inf
 
     @abstractmethod
     def _move_to(self, point: Floats) -> None:
@@ -88,47 +89,52 @@ class Ascent(ABC):
         """`after_spell` sees each unfinished spell's result, and may rescale it or raise."""
         context, count = self._context, len(self._design)
         limit = math.inf if context.max_iter is None else context.max_iter * count
-        target, closest, closest_at, idle_spells = math.inf, math.inf, 0, 0
-        has_leapt = False
+        closest, closest_at, idle_spells, has_leapt = math.inf, 0, 0, False
         while self._gap > context.tol:
             if self._visits >= limit:
                 return "max_iter"
-            wanted = max(min(FIRST_TARGET, TARGET_SHARE * self._gap), FINAL_SHARE * context.tol)
-            if count <= FEW_ROWS:
-                wanted = FINAL_SHARE * context.tol**2
-            # Where the estimate flatters, halving makes the spells long enough to matter.
-            target = max(min(wanted, target / 2), wanted / 100)
-            spell = max(SHORTEST_SPELL * count, SHORTEST_SPELL_VISITS, self._visits // 2)
-            active = self._active_rows(self._steps.reach).astype(np.int32)
-            self._visits += self._steps.run(
-                active,
-                self.dual,
-                target,
-                int(min(spell, limit - self._visits)),
-                context.team,
-                context.seconds_left,
-            )
-            self._balance()
-            self._review()
-            if self._gap > context.tol and not has_leapt:
+            self._run_spell(limit - self._visits)
+            if self._gap > context.tol and not has_leapt and context.seconds_left > 0:
                 has_leapt = self._leap()
-            if self._gap <= context.tol:
+            if (gap := self._gap) <= context.tol:
                 break
-            context.report(
-                math.log(min(1, self._gap)) / math.log(context.tol), self.iterations, None
-            )
+            done = math.log(gap) / math.log(context.tol) if gap < 1 else 0.0
+            context.report(done, self.iterations, None)
             if context.seconds_left <= 0:
                 return "time_limit"
             if after_spell is not None:
                 after_spell()
             idle_spells += 1
-            if self._gap < 0.9 * closest:
-                closest, closest_at, idle_spells = self._gap, self._visits, 0
+            if gap < 0.9 * closest:
+                closest, closest_at, idle_spells = gap, self._visits, 0
             patience = max(IDLE_PASSES * count, IDLE_VISITS, 3 * closest_at)
             if idle_spells > IDLE_SPELLS or self._visits - closest_at > patience:
                 return "stalled"
         context.report(1, self.iterations, None)
         return "tolerance"
+
+    def _run_spell(self, most_visits: float) -> None:
+        context, count, dual = self._context, len(self._design), self.dual
+        wanted = max(min(FIRST_TARGET, TARGET_SHARE * self._gap), FINAL_SHARE * context.tol)
+        if count <= FEW_ROWS:
+            wanted = FINAL_SHARE * context.tol**2
+        # Where the estimate flatters, halving makes the spells long enough to matter.
+        self._target = max(min(wanted, self._target / 2), wanted / 100)
+        length = max(SHORTEST_SPELL * count, SHORTEST_SPELL_VISITS, self._visits // 2)
+        self._visits += self._steps.run(
+            self._active_rows(self._steps.reach).astype(np.int32),
+            dual,
+            float(np.abs(self._point).sum()),
+            self._target,
+            int(min(length, most_visits)),
+            context.team,
+            context.seconds_left,
+        )
+        self._balance()
+        self._review()
+        if self.dual <= dual:
+            self._steps.take_care()
+            self._multipliers[:] = self._biases
 
     def _try(self, point: Floats | None) -> None:
         """Move there if the dual is higher."""

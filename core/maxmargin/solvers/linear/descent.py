@@ -15,6 +15,9 @@ from maxmargin.solvers.linear.result import LinearFit, squared_norm
 
 # The error falls about as 1/passes, so what the run's latter half gained is about what is left.
 SLOW_PROGRESS = 3  # times the tolerance
+# Where the optimum is near w = 0, as for a rare class against the rest, a multiple of 0 would beat
+# the early iterates. That would hide their progress, and leave no direction to rank rows by.
+LEAST_MULTIPLE = 0.5
 CHECK_EVERY = 2**0.5  # times the passes so far
 
 
@@ -68,7 +71,7 @@ class Descent(ABC):
     def _polish(self, vectors: Floats, biases: Floats, context: SolverContext) -> Point:
         products = self._design.products(vectors, context.team)
         t, biases, objective = self._loss.polish(
-            squared_norm(self._design, vectors), products, biases
+            squared_norm(self._design, vectors), products, biases, LEAST_MULTIPLE
         )
         return Point(objective, t * vectors, biases, t * products)
 

@@ -9,10 +9,12 @@ from maxmargin.team import Team
 
 class Steps:
     reach: float
+    def take_care(self) -> None: ...
     def run(
         self,
         active: NDArray[np.int32],
         dual: float,
+        mass: float,
         target: float,
         most_visits: int,
         team: Team,

@@ -16,6 +16,8 @@ from maxmargin.team cimport Team
 
 # A variable is set aside when this many typical violations hold it against its bound.
 cdef double SHRINK_BEYOND = 0.75
+cdef int MOST_SETBACKS = 3  # after which none is set aside
+cdef double SLOWEST_PACE = 0.125  # of the multipliers
 
 
 cdef class Steps:
@@ -29,7 +31,9 @@ cdef class Steps:
     cdef double penalty
     cdef uint64_t random_state
     cdef double dual
+    cdef double mass  # Σ|α|
     cdef readonly double reach  # the gradient beyond which a variable is set aside
+    cdef int setbacks
     # Totals of the current pass.
     cdef double gap
     cdef double squared_violations
@@ -48,17 +52,24 @@ cdef class Steps:
         self.random_state = random_state
         self.reach = INFINITY
 
+    def take_care(self):
+        """After a spell that lost ground. The biases can run off while the variables that would
+        hold them are set aside, or swing if they move faster than those can follow."""
+        self.setbacks += 1
+        self.reach = INFINITY
+
     def run(
-        self, int32_t[::1] active, double dual, double target, long long most_visits,
-        Team team not None, double seconds,
+        self, int32_t[::1] active, double dual, double mass, double target,
+        long long most_visits, Team team not None, double seconds,
     ):
-        """From a feasible point worth `dual`, until the active rows' relative gap seems to be
-        below `target`. Returns the number of visits."""
+        """From a feasible point worth `dual`, until the active rows' relative gap and the
+        constraints' relative miss both seem to be below `target`. Returns the number of visits."""
         cdef Py_ssize_t count = active.shape[0], at, kept, k, ahead = self.design.view.lookahead
         cdef long long visits = 0
-        cdef double deadline = now() + seconds
-        cdef bint stopped = False
-        self.dual = dual
+        cdef double deadline = now() + seconds, miss
+        cdef double pace = max(1.0 / (1 + self.setbacks), SLOWEST_PACE)
+        cdef bint stopped = False, may_shrink = self.setbacks < MOST_SETBACKS
+        self.dual, self.mass = dual, mass
         self.sums[:] = 0
         with nogil:
             while count and not stopped:
@@ -73,12 +84,15 @@ cdef class Steps:
                         stopped = True
                         break
                 count = kept
-                if self.n_violations:
+                if self.n_violations and may_shrink:
                     self.reach = SHRINK_BEYOND * sqrt(self.squared_violations / self.n_violations)
-                stopped |= self.gap <= target * self.dual
+                miss = 0
                 for k in range(self.biases.shape[0]):
-                    if not stopped:
-                        self.biases[k] += self.penalty * self.sums[k]
+                    miss += fabs(self.sums[k])
+                if self.gap <= target * self.dual and miss <= target * self.mass:
+                    break
+                for k in range(self.biases.shape[0]):
+                    self.biases[k] += pace * self.penalty * self.sums[k]
         return visits
 
     cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
@@ -87,7 +101,7 @@ cdef class Steps:
 
     cdef inline void tally(self, double gradient, double room) noexcept nogil:
         """Count a variable that could descend by `room`."""
-        self.gap += fabs(gradient) * min(room, fabs(self.dual) + 1e-300)
+        self.gap += fabs(gradient) * min(room, self.mass)  # the room may be infinite
         self.squared_violations += gradient * gradient
         self.n_violations += 1
 
@@ -127,6 +141,7 @@ cdef class BoxSteps(Steps):
         )
         step = self.beta[row] - beta
         self.dual -= step * (gradient + step * curvature / 2)
+        self.mass += fabs(self.beta[row]) - fabs(beta)
         self.move(row, 0, step)
         return True
 
@@ -189,6 +204,7 @@ cdef class JointSteps(Steps):
                 self.move(row, k, -step)
                 given += step
         self.dual -= given * given * curvature / 2
+        self.mass += given
         self.move(row, own, given)
         return True
 

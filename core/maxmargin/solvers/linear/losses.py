@@ -29,8 +29,10 @@ class Loss(ABC):
         """From decision values, in the same shape; infinite where there is no constraint."""
 
     @abstractmethod
-    def polish(self, squared_norm: float, products: Floats, biases: Floats) -> Polished:
-        """A better multiple of the weights that gave these products, and better biases."""
+    def polish(
+        self, squared_norm: float, products: Floats, biases: Floats, least: float = 0.0
+    ) -> Polished:
+        """A better multiple, from `least` up, of the weights behind these products; better biases."""
 
     def total(self, values: Floats) -> float:
         slacks = np.maximum(0, self.margin - self.margins(values))
@@ -57,7 +59,9 @@ class HingeLoss(Loss):
     def margins(self, values: Floats) -> Floats:
         return self.signs[:, None] * values
 
-    def polish(self, squared_norm: float, products: Floats, biases: Floats) -> Polished:
+    def polish(
+        self, squared_norm: float, products: Floats, biases: Floats, least: float = 0.0
+    ) -> Polished:
         """Exact in both. At the best bias, the loss is that of pairs of rows: each unit of cost
         among the positives, worst first, with its like among the negatives."""
         signed = self.signs * products[:, 0]
@@ -73,6 +77,7 @@ class HingeLoss(Loss):
         t = self._best_multiple(
             squared_norm, (negative + positive) / 2, 2 * np.diff(ends, prepend=0)
         )
+        t = max(t, least)
         bias = _best_bias(t * signed - self.margin, self.signs, self.costs)
         return self._polished(t, squared_norm, products, np.array([bias]))
 
@@ -89,7 +94,9 @@ class JointLoss(Loss):
         margins[self.own] = np.inf
         return margins
 
-    def polish(self, squared_norm: float, products: Floats, biases: Floats) -> Polished:
+    def polish(
+        self, squared_norm: float, products: Floats, biases: Floats, least: float = 0.0
+    ) -> Polished:
         """Each bias in turn, and then the multiple of everything."""
         biases = biases.copy()
         excess = self.margins(products + biases) - self.margin
@@ -106,7 +113,7 @@ class JointLoss(Loss):
             excess[:, k] -= shift
         rival = np.isfinite(excess)
         costs = np.repeat(self.costs, self.n_outputs - 1)
-        t = self._best_multiple(squared_norm, excess[rival] + self.margin, costs)
+        t = max(self._best_multiple(squared_norm, excess[rival] + self.margin, costs), least)
         return self._polished(t, squared_norm, products, t * (biases - biases.mean()))
 
 

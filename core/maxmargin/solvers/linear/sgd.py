@@ -17,7 +17,7 @@ LEAST_PASSES = 4
 LEAST_VISITS = 20_000
 LEAST_BATCHES = 200
 WORK = 2e10  # multiply-adds, which set the default limit between these numbers of passes
-LIMITS = (200, 100_000)
+LIMITS = (100, 100_000)
 
 
 class Sgd(Descent):
