@@ -10,12 +10,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from maxmargin.blocks import map_blocks, serial_blas, stretches
 from maxmargin.errors import InvalidInputError
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.mixing import Mixer
+from maxmargin.kernels.landmarks import KernelValues, pick_landmarks
 from maxmargin.kernels.space import LARGEST_FLOAT32_VALUE, KernelSpace
 from maxmargin.kernels.whitening import whiten_by_cholesky, whiten_positive_part
 from maxmargin.matrices import Floats, Matrix
@@ -40,9 +39,10 @@ class NystromMap:
     ) -> Self:
         """From that many random rows, less those that the others account for."""
         check_count(count)
-        chosen = np.random.default_rng(seed).permutation(x.shape[0])[:count]
-        landmarks = x[np.sort(chosen)]
-        values, gram = _KernelValues(kernel, landmarks), np.empty((len(chosen), len(chosen)))
+        with serial_blas():
+            chosen = pick_landmarks(x, kernel, count, seed, threads, monitor)
+        landmarks = x[chosen]
+        values, gram = KernelValues(kernel, landmarks), np.empty((len(chosen), len(chosen)))
 
         def fill(block: slice) -> None:
             monitor.raise_if_cancelled()
@@ -108,8 +108,8 @@ class NystromMap:
         return type(self), (self.kernel, self.landmarks, self.whitener, self.cut_short)
 
     @cached_property
-    def _kernel_values(self) -> "_KernelValues":
-        return _KernelValues(self.kernel, self.landmarks)
+    def _kernel_values(self) -> KernelValues:
+        return KernelValues(self.kernel, self.landmarks)
 
     @cached_property
     def _panels(self) -> list[tuple[slice, int]]:
@@ -134,24 +134,6 @@ def check_count(count: int) -> None:
             f"n_components must be at most {MOST_COMPONENTS}, not {count}.",
             code="invalid_parameter",
         )
-
-
-class _KernelValues:
-    """Of rows against the landmarks. Always in float64, because T amplifies their rounding."""
-
-    def __init__(self, kernel: Kernel, landmarks: Matrix) -> None:
-        if kernel.name == "linear":  # the same function, but its space is never centred
-            kernel = Kernel("poly", degree=1)
-        self.space = KernelSpace(landmarks, kernel)
-        identity = sparse.eye_array(landmarks.shape[0], format="csr")
-        self._mixer = Mixer(self.space.rows, self.space.routines(in_double=True), identity)
-
-    def __call__(self, x: Matrix) -> Floats:
-        space, queries = self.space, self.space.embed(x)
-        space.check_range(queries)
-        values = np.empty((x.shape[0], len(space.rows.norms)))
-        self._mixer.mix(space.routines(in_double=True, queries=queries), queries, values)
-        return values
 
 
 def _depth(columns: Floats) -> int:

@@ -47,7 +47,7 @@ def _pivoted_cholesky(gram: Floats, threads: int, monitor: Monitor) -> tuple[Ind
     least, size = NEGLIGIBLE * gram.diagonal().max(), len(gram)
     factor, kept, waiting = np.zeros((size, size)), np.arange(0), np.arange(size)
     while True:
-        pivots, panel = _next_panel(gram, least)
+        pivots, panel = next_panel(gram, least)
         factor[len(kept) : len(kept) + len(pivots), waiting] = panel
         kept = np.append(kept, waiting[pivots])
         complete = len(pivots) < PANEL or len(kept) == size
@@ -60,7 +60,8 @@ def _pivoted_cholesky(gram: Floats, threads: int, monitor: Monitor) -> tuple[Ind
         gram = residual
 
 
-def _next_panel(gram: Floats, least: float) -> tuple[Indices, Floats]:
+def next_panel(gram: Floats, least: float) -> tuple[Indices, Floats]:
+    """Up to PANEL greedy pivots above `least`, and their rows of the Cholesky factor."""
     left, panel = gram.diagonal().copy(), np.empty((PANEL, len(gram)))
     pivots: list[int] = []
     while len(pivots) < PANEL and left[pivot := int(left.argmax())] > least:

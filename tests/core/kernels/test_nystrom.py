@@ -51,6 +51,13 @@ def test_folded_weights_give_the_same_values_even_if_the_matrix_is_nearly_singul
     )
 
 
+def test_landmarks_reach_regions_that_a_uniform_draw_would_miss():
+    crowd = 0.01 * oracles.random_rows(0, 150, 2)
+    x = np.vstack([crowd, 10.0 * np.arange(1, 11)[:, None] * [1, 0]])
+    features = sample(x, KERNELS["rbf"], 20).features(x, 1, Monitor())
+    np.testing.assert_allclose(np.square(features).sum(axis=1), 1, atol=1e-3)
+
+
 def test_the_seed_picks_the_landmarks():
     x = oracles.random_rows(0, 200, 8)
     first, again, other = (sample(x, KERNELS["rbf"], 20, seed).landmarks for seed in (1, 1, 2))

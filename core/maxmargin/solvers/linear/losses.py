@@ -32,7 +32,7 @@ class Loss(ABC):
     def polish(
         self, squared_norm: float, products: Floats, biases: Floats, least: float = 0.0
     ) -> Polished:
-        """A better multiple, from `least` up, of the weights behind these products; better biases."""
+        """Better biases, and a better multiple (from `least` up) of the products' weights."""
 
     def total(self, values: Floats) -> float:
         slacks = np.maximum(0, self.margin - self.margins(values))

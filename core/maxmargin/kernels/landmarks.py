@@ -1,0 +1,100 @@
+"""Picks the rows on which Nyström's method builds, by randomly pivoted Cholesky.
+
+Each is drawn in proportion to what the earlier ones leave of its own kernel value. A uniform draw
+would crowd the dense regions, and a greedy one would spend them all on outliers.
+"""
+
+import time
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.blocks import map_blocks, stretches
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.mixing import Mixer
+from maxmargin.kernels.space import KernelSpace
+from maxmargin.kernels.whitening import NEGLIGIBLE, TIME_SHARE, next_panel
+from maxmargin.matrices import Floats, Indices, Matrix
+from maxmargin.monitor import Monitor
+
+CANDIDATES_EACH = 8
+MOST_CELLS = 1 << 25  # landmarks × candidates
+MOST_DRAWN = 128  # at a time
+ROUNDS = 16  # at least, so that a draw is small beside what has been drawn
+BLOCK_ROWS = 1024
+
+
+class KernelValues:
+    """Of any rows against these. Always in float64, because whitening amplifies their rounding."""
+
+    def __init__(self, kernel: Kernel, landmarks: Matrix) -> None:
+        if kernel.name == "linear":  # the same function, but its space is never centred
+            kernel = Kernel("poly", degree=1)
+        self.space = KernelSpace(landmarks, kernel)
+        identity = sparse.eye_array(landmarks.shape[0], format="csr")
+        self._mixer = Mixer(self.space.rows, self.space.routines(in_double=True), identity)
+
+    def __call__(self, x: Matrix) -> Floats:
+        space, queries = self.space, self.space.embed(x)
+        space.check_range(queries)
+        values = np.empty((x.shape[0], len(space.rows.norms)))
+        self._mixer.mix(space.routines(in_double=True, queries=queries), queries, values)
+        return values
+
+    def diagonal(self) -> Floats:
+        """Each landmark's value against itself, if the kernel is positive definite."""
+        kernel, norms = self.space.kernel, self.space.rows.norms.tolist()
+        return np.array([kernel.family.largest_value(kernel, norm) for norm in norms])
+
+
+def pick_landmarks(
+    x: Matrix, kernel: Kernel, count: int, seed: int, threads: int, monitor: Monitor
+) -> Indices:
+    """That many rows, or all. Uniform draws stand in where pivoting cannot go on."""
+    rng = np.random.default_rng(seed)
+    pool = rng.permutation(x.shape[0])[
+        : max(count, min(CANDIDATES_EACH * count, MOST_CELLS // count))
+    ]
+    if kernel.positive_definite and len(pool) > count:
+        pivots = _random_pivots(x[pool], kernel, count, rng, threads, monitor)
+        pool = np.append(pool[pivots], np.delete(pool, pivots))
+    return np.sort(pool[:count])
+
+
+def _random_pivots(
+    pool: Matrix,
+    kernel: Kernel,
+    count: int,
+    rng: np.random.Generator,
+    threads: int,
+    monitor: Monitor,
+) -> Indices:
+    deadline = time.monotonic() + TIME_SHARE * monitor.seconds_left
+    left, factor = KernelValues(kernel, pool).diagonal(), np.empty((pool.shape[0], count))
+    least, pivots = NEGLIGIBLE * left.max(), np.arange(0)
+
+    def extend(values: KernelValues, drawn: Indices, whitener: Floats, rows: slice) -> None:
+        monitor.raise_if_cancelled()
+        known = factor[:, : len(pivots)]
+        columns = (values(pool[rows]) - known[rows] @ known[drawn].T) @ whitener
+        factor[rows, len(pivots) : len(pivots) + len(drawn)] = columns
+        left[rows] -= np.square(columns).sum(axis=1)
+
+    while len(pivots) < count and time.monotonic() < deadline:
+        if not len(open_rows := np.flatnonzero(left > least)):
+            break
+        size = min(count - len(pivots), MOST_DRAWN, 1 + count // ROUNDS, len(open_rows))
+        drawn = rng.choice(open_rows, size, False, left[open_rows] / left[open_rows].sum())
+        known = factor[drawn, : len(pivots)]
+        residual = KernelValues(kernel, pool[drawn])(pool[drawn]) - known @ known.T
+        useful, panel = next_panel(residual, least)
+        if not len(useful):
+            break
+        whitener = np.linalg.inv(np.triu(panel[:, useful])).astype(np.float64)
+        drawn = drawn[useful]
+        work = partial(extend, KernelValues(kernel, pool[drawn]), drawn, whitener)
+        map_blocks(work, stretches(len(left), BLOCK_ROWS), threads)
+        left[drawn] = 0
+        pivots = np.append(pivots, drawn)
+    return pivots
