@@ -1,6 +1,7 @@
 """The library's errors and warnings. Each has a stable `code` for programs to match on."""
 
 import difflib
+import reprlib
 import warnings
 from collections.abc import Iterable
 from itertools import islice
@@ -50,7 +51,7 @@ class CancelledError(MaxmarginError):
 
 def quoted(value: object) -> str:
     """A user's value, short enough to stand in a message."""
-    text = repr(value)
+    text = reprlib.repr(value) if isinstance(value, list | dict) else repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
 
 

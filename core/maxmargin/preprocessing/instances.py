@@ -3,8 +3,10 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,7 +18,12 @@ from maxmargin.matrices import Floats, Matrix, first_non_finite, is_sparse, to_d
 from maxmargin.table import Categorical, Column, Data, Table, match_key
 
 LARGEST_INDEX = 2**31 - 2
+PLAIN_TYPES = {int, float, bool, type(None)}
 NUMBER_TYPES: Any = (int, float, np.integer, np.floating, np.bool_)
+
+
+def matrix_feature_names(n_features: int) -> list[str]:
+    return [f"x{number}" for number in range(n_features)]
 
 
 def is_sparse_row(row: Any) -> bool:
@@ -39,7 +46,7 @@ class RowReader:
 
     @cached_property
     def features(self) -> Sequence[str]:
-        return self.names or [f"x{number}" for number in range(self.n_features)]
+        return self.names or matrix_feature_names(self.n_features)
 
     @cached_property
     def _known(self) -> dict[str, str]:
@@ -125,12 +132,11 @@ class RowReader:
         return Table(columns)
 
     def _numbers(self, cells: list[Any], first_column: int) -> Floats:
-        try:
-            matrix = np.array(cells)
-        except ValueError:
-            matrix = np.array(None)
-        if matrix.ndim == 2 and matrix.dtype.kind in "biuf" and not np.isinf(matrix).any():
-            return matrix.astype(np.float64, copy=False)
+        if set(map(type, chain.from_iterable(cells))) <= PLAIN_TYPES:
+            with suppress(OverflowError):
+                matrix = np.array(cells, dtype=np.float64)
+                if not np.isinf(matrix).any():
+                    return matrix
         return np.array(
             [
                 [self._number(value, number, at) for at, value in enumerate(row, first_column)]

@@ -11,6 +11,7 @@ from scipy import sparse
 from maxmargin.errors import Notice
 from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.preprocessing.categories import UNSEEN, CategoryEncoder
+from maxmargin.preprocessing.instances import matrix_feature_names
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.table import Categorical, Data, Table
@@ -44,7 +45,7 @@ class Preprocessor:
 
     @cached_property
     def features(self) -> list[str]:
-        return self.names or [f"x{number}" for number in range(self.n_features)]
+        return self.names or matrix_feature_names(self.n_features)
 
     @cached_property
     def encoded_features(self) -> list[str]:

@@ -1,0 +1,3 @@
+from maxmargin_service.cli import app
+
+app(prog_name="maxmargin")

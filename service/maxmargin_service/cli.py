@@ -1,0 +1,108 @@
+"""The `maxmargin` command. Imports wait until a command needs them, so that `--help` is quick."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from pydantic import ValidationError
+
+from maxmargin_service.processes.lifeline import stop_with_supervisor
+from maxmargin_service.settings import PREFIX, Settings
+
+app = typer.Typer(
+    help="Train support vector machines as background jobs, and serve them over HTTP.",
+    epilog=f"Every setting is also an environment variable, {PREFIX}<NAME>.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+logger = logging.getLogger("maxmargin_service")
+
+
+def _option(name: str, text: str) -> Any:
+    return typer.Option(help=text, show_default=str(Settings.model_fields[name].default))
+
+
+Home = Annotated[Path | None, _option("home", "The folder for the database and the store.")]
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, _option("host", "The address to listen on.")] = None,
+    port: Annotated[int | None, _option("port", "The port; 0 picks a free one.")] = None,
+    home: Home = None,
+    workers: Annotated[int | None, _option("workers", "Fits to run at a time.")] = None,
+    api_processes: Annotated[int | None, _option("api_processes", "Processes for HTTP.")] = None,
+) -> None:
+    """Run the API, with supervised training workers."""
+    from maxmargin_service.processes.supervisor import listen, supervise
+
+    settings = _start(host=host, port=port, home=home, workers=workers, api_processes=api_processes)
+    try:
+        listener = listen(settings)
+    except OSError as error:
+        _fail(f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}.")
+    _prepare(settings)
+    supervise(settings, listener)
+
+
+@app.command()
+def worker(
+    home: Home = None, supervised: Annotated[bool, typer.Option(hidden=True)] = False
+) -> None:
+    """Run one training worker, on the same database and store as the API."""
+    from maxmargin_service.processes.worker import run_worker
+
+    settings = _start(home=home)
+    if supervised:
+        stop_with_supervisor()
+    else:
+        _prepare(settings)
+    run_worker(settings)
+
+
+@app.command(hidden=True)
+def api(socket: Annotated[int, typer.Option()]) -> None:
+    from maxmargin_service.processes.api import run_api
+
+    stop_with_supervisor()
+    run_api(_start(), socket)
+
+
+def _start(**flags: Any) -> Settings:
+    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(message)s")
+    logger.setLevel(logging.INFO)
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        _fail("\n".join(f"The setting {e['loc'][0]} is wrong. {e['msg']}." for e in error.errors()))
+
+
+def _prepare(settings: Settings) -> None:
+    from alembic.util import CommandError
+    from sqlalchemy.exc import SQLAlchemyError
+
+    from maxmargin_service.database.migrate import migrate
+    from maxmargin_service.storage import Store
+
+    known = {*Settings.model_fields, "vector_path"}  # which the library reads
+    for name in os.environ:
+        if name.startswith(PREFIX) and name.removeprefix(PREFIX).lower() not in known:
+            logger.warning("%s is not a setting, and has no effect", name)
+    try:
+        settings.home.mkdir(parents=True, exist_ok=True)
+        Store(settings.storage_folder).clear_abandoned_scratch()
+        migrate(settings.database)
+    except OSError as error:
+        _fail(f"Cannot use {error.filename}: {error.strerror}.")
+    except SQLAlchemyError as error:
+        _fail(f"Cannot use the database: {error.__cause__ or error}")
+    except CommandError as error:
+        _fail(f"The database comes from a later release. Upgrade Maxmargin. ({error})")
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(message, err=True)
+    raise typer.Exit(1)

@@ -1,0 +1,131 @@
+"""The registry's tables. Any change here needs a migration beside it."""
+
+import uuid
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    ForeignKeyConstraint,
+    MetaData,
+    TypeDecorator,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from maxmargin.errors import Notice
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    """SQLite forgets time zones."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Base(DeclarativeBase):
+    # Named constraints, since a migration can only alter what it can name.
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(referred_table_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        datetime: UtcDateTime,
+        dict[str, Any]: JSON,
+        list[Notice]: JSON,
+    }
+
+    created_at: Mapped[datetime] = mapped_column(default=now, sort_order=1)
+
+
+class DatasetRow(Base):
+    __tablename__ = "datasets"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    kind: Mapped[str]  # table or matrix
+    file_key: Mapped[str]
+    description: Mapped[dict[str, Any]]
+
+
+class JobRow(Base):
+    __tablename__ = "jobs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    status: Mapped[str] = mapped_column(default="queued", index=True)
+    model: Mapped[str] = mapped_column(index=True)
+    version: Mapped[int | None]
+    request: Mapped[dict[str, Any]]
+    input_key: Mapped[str | None]  # the request's bulky fields, in the store until the job ends
+    dataset: Mapped[str | None]
+    validation_dataset: Mapped[str | None]
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    fingerprint: Mapped[str | None]
+    attempt: Mapped[int] = mapped_column(default=0)  # only the latest attempt may write
+    tries: Mapped[int] = mapped_column(default=0)  # attempts that were not handed back
+    progress: Mapped[dict[str, Any]]
+    error: Mapped[dict[str, Any] | None]
+    warnings: Mapped[list[Notice]]
+    fit_seconds: Mapped[float | None]
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class WorkerRow(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    expires_at: Mapped[datetime]
+
+
+class ModelRow(Base):
+    """It outlives its versions, so that no version number is used twice."""
+
+    __tablename__ = "models"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    last_version: Mapped[int]
+
+
+class VersionRow(Base):
+    __tablename__ = "versions"
+
+    name: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    file_key: Mapped[str]
+    sha256: Mapped[str]
+    size_bytes: Mapped[int] = mapped_column(BigInteger)
+    job: Mapped[str | None] = mapped_column(unique=True)
+    dataset: Mapped[str | None]
+    description: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    aliases: Mapped[list["AliasRow"]] = relationship(viewonly=True, order_by="AliasRow.alias")
+
+
+class AliasRow(Base):
+    __tablename__ = "aliases"
+    __table_args__ = (
+        ForeignKeyConstraint(["name", "version"], ["versions.name", "versions.version"]),
+    )
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    alias: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int]

@@ -1,0 +1,82 @@
+"""Data sets in the registry and the store."""
+
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from maxmargin.errors import quoted
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import DatasetRow, new_id
+from maxmargin_service.datasets import formats, upload
+from maxmargin_service.datasets.contents import KINDS, Contents
+from maxmargin_service.datasets.formats.reading import Request
+from maxmargin_service.datasets.schemas import Format, ReadOptions
+from maxmargin_service.errors import ConflictError, NotFoundError
+from maxmargin_service.jobs import ledger
+
+
+def add(
+    backend: Backend, path: Path, *, name: str, chosen: Format | None, options: ReadOptions
+) -> DatasetRow:
+    request = Request(upload.unpacked(path, backend.settings), options, backend.settings)
+    chosen, (contents, inferred) = formats.read_file(request, chosen, name)
+    n_rows, n_columns = contents.shape
+    dataset_id = new_id()
+    row = DatasetRow(
+        id=dataset_id,
+        name=name or f"dataset-{dataset_id[:8]}",
+        kind=contents.kind,
+        file_key=f"datasets/{dataset_id}.{contents.suffix}",
+        description={
+            "format": chosen,
+            "n_rows": n_rows,
+            "n_columns": n_columns,
+            "warnings": request.notices,
+            **inferred,
+            **contents.describe(),
+        },
+    )
+    with backend.store.writing(row.file_key) as target:
+        contents.save(target)
+    with backend.database.writing() as session:
+        session.add(row)
+    return row
+
+
+def get(session: Session, dataset_id: str, *, lock: bool = False) -> DatasetRow:
+    if (row := session.get(DatasetRow, dataset_id, with_for_update=lock)) is None:
+        raise NotFoundError(
+            f"There is no data set {quoted(dataset_id)}. Use the id that its upload answered.",
+            code="dataset_not_found",
+        )
+    return row
+
+
+def newest_first() -> Select[DatasetRow]:
+    return select(DatasetRow).order_by(DatasetRow.created_at.desc(), DatasetRow.id)
+
+
+def describe(row: DatasetRow) -> dict[str, Any]:
+    own = {"id": row.id, "name": row.name, "kind": row.kind, "created_at": row.created_at}
+    return row.description | own
+
+
+def load(backend: Backend, dataset_id: str) -> Contents:
+    with backend.database.reading() as session:
+        row = get(session, dataset_id)
+    with backend.store.reading(row.file_key) as path:
+        return KINDS[row.kind].load(path, row.description)
+
+
+def delete(backend: Backend, dataset_id: str) -> None:
+    with backend.database.writing() as session:
+        row = get(session, dataset_id, lock=True)
+        if job_id := ledger.unfinished_job_using(session, dataset_id):
+            raise ConflictError(
+                f"Job {job_id} still needs this data set. Wait for its end, or cancel it.",
+                code="dataset_in_use",
+            )
+        session.delete(row)
+    backend.store.delete(row.file_key)

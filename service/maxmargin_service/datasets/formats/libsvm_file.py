@@ -1,0 +1,120 @@
+"""LIBSVM's sparse text, as a file or as single lines in a request."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.matrices import Floats, Indices, Matrix
+from maxmargin.preprocessing.instances import LARGEST_INDEX
+from maxmargin_service.datasets.contents import MatrixContents
+from maxmargin_service.datasets.formats.libsvm_parser import LineError, parse
+from maxmargin_service.datasets.formats.reading import Reading, Request, read_text
+
+START_OF_ROW = re.compile(r"\s*([+-]?[\d.,eE+-]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s|$)")
+USUAL_BASE = 1
+
+
+class Parsed(NamedTuple):
+    x: Matrix  # with the indices as written
+    labels: Floats
+    lines: Indices
+
+
+def resembles(head: str) -> bool:
+    """Whether its first lines, comments and lone labels aside, are mostly rows."""
+    lines = [line.partition("#")[0] for line in head.lstrip("\ufeff").splitlines()[:200]]
+    telling = [line for line in lines if not re.fullmatch(r"[\s\d.+-]*", line)]
+    return sum(bool(START_OF_ROW.match(line)) for line in telling) > 0.5 * len(telling)
+
+
+def read(request: Request) -> Reading:
+    options, most = request.options, request.settings.max_features
+    if (options.n_features or 0) > most:
+        raise _invalid(f"n_features is above {most}, the limit that MAXMARGIN_MAX_FEATURES sets.")
+    text, encoding = read_text(request)
+    contents = as_matrix(text, most, "Line {}".format, options.index_base, options.n_features)
+    return Reading(contents, {"encoding": encoding})
+
+
+def as_matrix(
+    text: str,
+    largest_index: int,
+    place: Callable[[int], str],
+    index_base: int | None = None,
+    n_features: int | None = None,
+) -> MatrixContents:
+    """Unless the base is given, indices count from 1 where none is 0."""
+    x, labels, lines = _parse(text, largest_index, place)
+    if not x.nnz and not (n_features and len(lines)):
+        raise InvalidInputError("There are no index:value pairs in the data.", code="empty_file")
+    base = int(x.indices.min(initial=1) > 0) if index_base is None else index_base
+    width = n_features or x.shape[1] - base
+    if (outside := (x.indices < base) | (x.indices >= base + width)).any():
+        entry = int(outside.argmax())
+        raise _invalid(
+            f"{place(_line_of(entry, x, lines))} has the index {x.indices[entry]}, but index_base "
+            f"and n_features allow {base} to {base + width - 1}."
+        )
+    x = sparse.csr_array((x.data, x.indices - base, x.indptr), shape=(len(lines), width))
+    return MatrixContents(
+        x, None if np.isnan(labels).all() else labels, base, index_base is not None
+    )
+
+
+def lines_as_sparse_rows(
+    rows: list[Any], index_base: int | None, notices: list[Notice], place: str = "instances"
+) -> list[Any]:
+    """The same rows, with each LIBSVM line as indices and values. Its label is passed over."""
+    numbers = [number for number, row in enumerate(rows) if isinstance(row, str)]
+    if not numbers:
+        return rows
+    base = USUAL_BASE if index_base is None else index_base
+    texts = [single_line(rows[number], f"{place}[{number}]") for number in numbers]
+    x = _parse("\n".join(texts), LARGEST_INDEX, lambda line: f"{place}[{numbers[line - 1]}]").x
+    if (x.indices < base).any():
+        detail = "Ignored the entries at index 0: this model's LIBSVM indices count from 1."
+        notices.append(Notice(code="extra_features", detail=detail))
+        x = sparse.csr_array((x.data * (x.indices > 0), x.indices, x.indptr), shape=x.shape)
+        x.eliminate_zeros()
+    rows = list(rows)
+    indices, values, starts = (x.indices - base).tolist(), x.data.tolist(), x.indptr.tolist()
+    for number, start, end in zip(numbers, starts, starts[1:], strict=False):
+        rows[number] = {"indices": indices[start:end], "values": values[start:end]}
+    return rows
+
+
+def single_line(row: str, place: str) -> str:
+    """A line that is sure to parse as exactly one row."""
+    line = row.partition("#")[0].strip()
+    if "\n" in line or "\r" in line:
+        raise _invalid(f"{place} has several lines. Send each row as a string of its own.")
+    return line or "qid:0"
+
+
+def _parse(text: str, largest_index: int, place: Callable[[int], str]) -> Parsed:
+    try:
+        labels, lines, starts, indices, values = parse(text.encode(errors="replace"), largest_index)
+    except LineError as error:
+        raise _invalid(
+            f"{place(error.line)} is not a LIBSVM row: {quoted(error.token)} {error.fault}."
+        ) from None
+    narrow = starts.astype(np.int32) if len(values) <= LARGEST_INDEX else starts
+    x = sparse.csr_array((values, indices, narrow), (len(lines), int(indices.max(initial=0)) + 1))
+    x.sort_indices()
+    if not x.has_canonical_format:
+        repeats = np.setdiff1d(np.flatnonzero(np.diff(x.indices) == 0) + 1, x.indptr)
+        line = _line_of(int(repeats[0]), x, lines)
+        raise _invalid(f"{place(line)} has the index {x.indices[repeats[0]]} twice.")
+    return Parsed(x, labels, lines)
+
+
+def _line_of(entry: int, x: Matrix, lines: Indices) -> int:
+    return int(lines[np.searchsorted(x.indptr, entry, side="right") - 1])
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_libsvm")

@@ -1,0 +1,86 @@
+"""NumPy's npz, with the arrays `x` and `y`. Nothing in it is ever unpickled."""
+
+import math
+import tokenize
+import zipfile
+import zlib
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from maxmargin.errors import InvalidInputError, listed
+from maxmargin.matrices import first_non_finite
+from maxmargin_service.datasets.contents import MatrixContents
+from maxmargin_service.datasets.formats.reading import Reading, Request
+from maxmargin_service.datasets.upload import check_unpacked_size
+
+HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+
+
+def read(request: Request) -> Reading:
+    try:
+        with zipfile.ZipFile(request.path) as archive:
+            members = {own.filename.removesuffix(".npy").lower(): own for own in archive.infolist()}
+            if "x" not in members or members.keys() - {"x", "y"}:
+                raise _invalid(
+                    f"An npz must hold the arrays x and y, but this archive has {listed(members)}. "
+                    "Write it with numpy.savez(path, x=x, y=y)."
+                )
+            check_unpacked_size(sum(own.file_size for own in members.values()), request.settings)
+            arrays = {}
+            for name, member in members.items():
+                with archive.open(member) as file:
+                    arrays[name] = read_npy(file, member.file_size, f"The array {name}")
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise _invalid(f"The file is not a readable npz: {error}.") from None
+    x = as_rows(arrays["x"], "The array x")
+    if x.shape[1] > (most := request.settings.max_features):
+        raise _invalid(f"x has {x.shape[1]} features, above MAXMARGIN_MAX_FEATURES, {most}.")
+    if x.dtype.kind == "f" and (at := first_non_finite(x, allow_nan=True)):
+        raise _invalid(f"x[{at[0]}, {at[1]}] is infinite. Give a number, or NaN if it is unknown.")
+    return Reading(MatrixContents(x, _labels(arrays["y"], len(x)) if "y" in arrays else None), {})
+
+
+def read_npy(file: IO[bytes], size: int, what: str) -> NDArray[Any]:
+    """The header is checked against `size` first, since it could claim any shape."""
+    try:
+        shape, _, dtype = HEADER_READERS[npy.read_magic(file)](file)
+        if dtype.hasobject:
+            raise ValueError(
+                "it holds Python objects; convert it with astype(float) or astype(str)"
+            )
+        if not dtype.itemsize or math.prod(shape) * dtype.itemsize > size - file.tell():
+            raise ValueError("it is cut short")
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)
+    except (ValueError, KeyError, OverflowError, tokenize.TokenError) as error:
+        raise _invalid(f"{what} is not a readable npy array: {error}.") from None
+
+
+def as_rows(array: NDArray[Any], what: str) -> NDArray[Any]:
+    """Numbers in their own type, with all axes after the first flattened."""
+    if array.dtype.kind not in "biuf" or not array.ndim or not array.size:
+        raise _invalid(
+            f"{what} must be one or more rows of real numbers, but has the type {array.dtype} and "
+            f"the shape {array.shape}."
+        )
+    dtype = np.float64 if array.dtype.itemsize > 8 else array.dtype.newbyteorder("=")
+    return np.ascontiguousarray(array.reshape(len(array), -1), dtype=dtype)
+
+
+def _labels(y: NDArray[Any], n_rows: int) -> NDArray[Any]:
+    if y.shape not in ((n_rows,), (n_rows, 1)) or y.dtype.kind not in "biufSU":
+        raise _invalid(
+            f"y must be one number or text for each of the {n_rows} rows of x, but has the type "
+            f"{y.dtype} and the shape {y.shape}."
+        )
+    y = y.reshape(-1)
+    if y.dtype.kind == "f" and np.isinf(y).any():
+        raise _invalid(f"y[{np.isinf(y).argmax()}] is infinite.")
+    return np.strings.decode(y, "utf-8", "replace") if y.dtype.kind == "S" else y
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_array")

@@ -1,0 +1,56 @@
+"""What every reader is given and gives back, and how bytes become text."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import chardet
+
+from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin_service.datasets.contents import Contents
+from maxmargin_service.datasets.schemas import ReadOptions
+from maxmargin_service.settings import Settings
+
+# What spreadsheets save. Among all that chardet knows, short files are often mistaken.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030", "big5"),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    options: ReadOptions
+    settings: Settings
+    notices: list[Notice] = field(default_factory=list)
+
+
+class Reading(NamedTuple):
+    contents: Contents
+    inferred: dict[str, Any]  # reported, so that a wrong guess can be seen and overridden
+
+
+def detect_encoding(content: bytes) -> str:
+    found = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, compat_names=False
+    )
+    if found["encoding"] is None:
+        raise InvalidInputError(
+            "The file is neither text (CSV or LIBSVM) nor npz.", code="unknown_format"
+        )
+    return found["encoding"]
+
+
+def read_text(request: Request) -> tuple[str, str]:
+    """The file's text, and its encoding."""
+    content = request.path.read_bytes()
+    encoding = request.options.encoding or detect_encoding(content)
+    try:
+        return content.decode(encoding).removeprefix("\ufeff"), encoding
+    except (LookupError, ValueError) as error:
+        raise InvalidInputError(
+            f"The file cannot be read as {quoted(encoding)} ({error}). Name its encoding with "
+            "?encoding=, or save it as UTF-8.",
+            code="invalid_encoding",
+        ) from None

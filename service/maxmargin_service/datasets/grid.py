@@ -1,0 +1,185 @@
+"""Finds the table in rows of text cells: below any title, with or without a header."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+import polars as pl
+
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.table import match_key
+from maxmargin_service.datasets.columns import clean_cells
+from maxmargin_service.datasets.numbers import is_number
+
+SAMPLE_ROWS = 200
+BATCH_CELLS = 1 << 19
+MOST_NOTE_LINES = 20
+
+
+class Line(NamedTuple):
+    number: int  # in the file, from 1
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell.strip()]
+
+
+class Grid(NamedTuple):
+    names: list[str]
+    cells: list[pl.Series]
+    header: bool
+
+
+def usual_width(lines: list[Line]) -> tuple[int, int]:
+    """The commonest number of cells, and how many lines have it. Lone cells may be titles."""
+    widths = Counter(len(line.cells) for line in lines)
+    return max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(0, 0))
+
+
+def read_grid(
+    lines: Iterable[Line], header: bool | None, most_columns: int, notices: list[Notice]
+) -> Grid:
+    rest = (line for line in lines if any(map(str.strip, line.cells)))
+    sample = list(islice(rest, SAMPLE_ROWS))
+    if not sample:
+        raise InvalidInputError("The file has no rows.", code="empty_file")
+    width, _ = usual_width(sample)
+    if width > most_columns:
+        raise InvalidInputError(
+            f"The table has {width} columns, above the {most_columns} that MAXMARGIN_MAX_COLUMNS "
+            "allows. Send wide data as npz or LIBSVM.",
+            code="too_many_columns",
+        )
+    start = _first_full_line(sample, width)
+    top = sample[start]
+    if header is None:
+        body = [line for line in sample[start + 1 :] if len(line.cells) == width]
+        header = _is_header(top, body)
+    # Without a header, a thinly filled line of the right width is a row, not a title.
+    while not header and start and _could_be_row(sample[start - 1], width):
+        start -= 1
+    skipped = sample[:start]
+    rows = _rows(chain(sample[start + header :], rest), width, top if header else None, skipped)
+    cells = _columns(rows, width)
+    if skipped:
+        detail = (
+            f"Skipped line {listed(line.number for line in skipped)} as a title, a note or the "
+            f"header again. The first reads {quoted(' '.join(skipped[0].filled))}."
+        )
+        notices.append(Notice(code="skipped_lines", detail=detail))
+    names = [cell.strip() for cell in _fitted(top, width)] if header else [""] * width
+    kept = [at for at in range(width) if names[at] or cells[at].count()]
+    if not (kept and len(cells[0])):
+        raise InvalidInputError(
+            "The file has a header but no rows. If its first line is a row, add ?header=false.",
+            code="empty_file",
+        )
+    named = _distinct([names[at] or f"column_{at + 1}" for at in kept])
+    return Grid(named, [cells[at] for at in kept], header)
+
+
+def _first_full_line(sample: list[Line], width: int) -> int:
+    counts = [len(line.filled) for line in sample]
+    typical = sorted(counts)[len(counts) // 2]
+    for at, (line, count) in enumerate(zip(sample[:MOST_NOTE_LINES], counts, strict=False)):
+        is_comment = line.cells[0].startswith("#") and len(line.cells) != width
+        # pandas leaves its index unnamed, so a header of two columns may have one name.
+        unnamed_index = len(line.cells) == width == 2 and not line.cells[0]
+        if (count > typical / 2 and not is_comment) or unnamed_index:
+            return at
+    return 0
+
+
+def _could_be_row(line: Line, width: int) -> bool:
+    if len(line.cells) != width:
+        return False
+    return len(line.filled) > 1 or not line.cells[0].strip() or _is_numeric(line.cells[0])
+
+
+def _is_numeric(cell: str) -> bool:
+    return bool(is_number(pl.Series([cell.strip()]))[0])
+
+
+def _is_header(top: Line, body: list[Line]) -> bool:
+    """A header is unlike the rows: text above numbers, or names that no row repeats."""
+    first = clean_cells(pl.Series(top.cells))
+    first_is_number = is_number(first)
+    above_numbers, above_categories = [], []
+    columns = zip(*(line.cells for line in body), strict=True)
+    for name, numeric, cells in zip(first, first_is_number, columns, strict=False):
+        column = clean_cells(pl.Series(cells)).drop_nulls()
+        if name is None or column.is_empty():
+            continue
+        if is_number(column).sum() > len(column) / 2:
+            above_numbers.append(not numeric)
+        elif (distinct := column.str.to_lowercase().unique()).len() <= len(column) / 2:
+            above_categories.append(name.lower() not in distinct)
+    if any(above_numbers):
+        return sum(above_numbers) + sum(above_categories) >= above_categories.count(False)
+    counts_from_zero = len(top.cells) > 3 and top.cells[:4] == ["0", "1", "2", "3"]
+    if above_categories:
+        # Numbers may be names, such as years, but then every category's name must be new.
+        return all(above_categories) and (not above_numbers or _are_distinct_integers(first))
+    return counts_from_zero or not first_is_number.any()
+
+
+def _are_distinct_integers(names: pl.Series) -> bool:
+    numbers = names.filter(is_number(names)).cast(pl.Int64, strict=False)
+    return len(numbers) > 1 and not numbers.has_nulls() and bool((numbers.diff() > 0).all())
+
+
+def _rows(
+    lines: Iterable[Line], width: int, header: Line | None, skipped: list[Line]
+) -> Iterator[list[str]]:
+    """Lone text below the last row is a note. Anywhere else it must pass as a row."""
+    notes: list[Line] = []
+    for line in lines:
+        cells = line.cells
+        if header is not None and cells == header.cells:
+            skipped.append(line)
+        elif width > 2 and not any(cells[1:]) and _is_note(line, width, len(notes)):
+            notes.append(line)
+        else:
+            yield from (_fitted(note, width) for note in notes)
+            notes.clear()
+            yield cells if len(cells) == width else _fitted(line, width)
+    skipped += notes
+
+
+def _is_note(line: Line, width: int, n_notes: int) -> bool:
+    return n_notes < MOST_NOTE_LINES and " " in line.cells[0].strip()
+
+
+def _fitted(line: Line, width: int) -> list[str]:
+    if len(line.cells) < width or any(map(str.strip, line.cells[width:])):
+        raise InvalidInputError(
+            f"Line {line.number} has {len(line.cells)} cells, where the table has {width} columns. "
+            "Look for a missing or stray separator or quote, or name the separator with "
+            "?delimiter=.",
+            code="ragged_row",
+        )
+    return line.cells[:width]
+
+
+def _columns(rows: Iterator[list[str]], width: int) -> list[pl.Series]:
+    """In batches, since Python's strings take several times the memory of a column."""
+    columns = [pl.Series(dtype=pl.String) for _ in range(width)]
+    while batch := list(islice(rows, 1 + BATCH_CELLS // width)):
+        cells = clean_cells(pl.Series(list(chain.from_iterable(batch)), dtype=pl.String))
+        for at, column in enumerate(columns):
+            column.append(cells.gather_every(width, at))
+    return [column.rechunk() for column in columns]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    seen: dict[str, int] = {}
+    for at, name in enumerate(names):
+        if (first := seen.setdefault(match_key(name), at)) != at:
+            raise InvalidInputError(
+                f"Columns {first + 1} and {at + 1} are both named {quoted(name)}. Rename one, or "
+                "add ?header=false if the first line is a row.",
+                code="duplicate_column",
+            )
+    return names

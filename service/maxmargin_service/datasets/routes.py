@@ -1,0 +1,73 @@
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from maxmargin_service.database.connection import page_of
+from maxmargin_service.datasets import catalog, upload
+from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format, ReadOptions
+from maxmargin_service.web.dependencies import Limit, Offset, Shared
+from maxmargin_service.web.schemas import Id, Page
+from maxmargin_service.web.strict_route import bounded, strict_router
+
+LONGEST_NAME = 255
+BINARY = {"type": "string", "format": "binary"}
+REQUEST_BODY = {
+    "required": True,
+    "content": {
+        "text/csv": {
+            "schema": {"type": "string"},
+            "example": "width,height,size\n1,1,small\n1,2,small\n4,3,large\n4,4,large\n",
+        },
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
+        },
+        "application/octet-stream": {"schema": BINARY},
+    },
+}
+
+router = strict_router("/v1/datasets", "Data sets")
+
+DatasetId = Annotated[Id, Path(alias="id", description="As the upload answered")]
+
+
+@router.post(
+    "", summary="Upload a data set", status_code=201, openapi_extra={"requestBody": REQUEST_BODY}
+)
+async def upload_dataset(
+    request: Request,
+    response: Response,
+    backend: Shared,
+    options: Annotated[ReadOptions, Depends()],
+    name: Annotated[str | None, Query(max_length=LONGEST_NAME)] = None,
+    chosen: Annotated[Format | None, Query(alias="format")] = None,
+) -> Dataset:
+    """CSV, LIBSVM or npz, plain or packed with gzip or xz, as the body or as the field `file`."""
+    with backend.store.scratch() as folder:
+        path = folder / "upload"
+        file_name = await upload.receive(bounded(request, "max_upload_mb"), path)
+        name = "".join(filter(str.isprintable, name or file_name))[:LONGEST_NAME]
+        row = await run_in_threadpool(
+            catalog.add, backend, path, name=name, chosen=chosen, options=options
+        )
+    response.headers["Location"] = f"/v1/datasets/{row.id}"
+    return Dataset.model_validate(catalog.describe(row))
+
+
+@router.get("", summary="List data sets, newest first")
+def list_datasets(backend: Shared, limit: Limit = 100, offset: Offset = 0) -> Page[DatasetSummary]:
+    with backend.database.reading() as session:
+        total, rows = page_of(session, catalog.newest_first(), limit=limit, offset=offset)
+    return Page(total=total, items=[DatasetSummary(**catalog.describe(row)) for row in rows])
+
+
+@router.get("/{id}", summary="Describe a data set")
+def get_dataset(backend: Shared, dataset_id: DatasetId) -> Dataset:
+    with backend.database.reading() as session:
+        return Dataset.model_validate(catalog.describe(catalog.get(session, dataset_id)))
+
+
+@router.delete("/{id}", summary="Delete a data set", status_code=204)
+def delete_dataset(backend: Shared, dataset_id: DatasetId) -> None:
+    """Its models keep working. While a job still needs it, the answer is 409."""
+    catalog.delete(backend, dataset_id)

@@ -1,0 +1,58 @@
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal, TypeAlias
+
+from fastapi import Query
+from pydantic import BaseModel, Field
+
+from maxmargin_service.web.schemas import Notice
+
+Format: TypeAlias = Literal["csv", "libsvm", "npz"]
+ColumnType: TypeAlias = Literal["numeric", "categorical", "text"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides for what is otherwise inferred from the file."""
+
+    header: Annotated[bool | None, Query(description="Whether a table names its columns")] = None
+    encoding: Annotated[str | None, Query(pattern=r"^[\w -]{1,40}$", description="As cp1252")] = (
+        None
+    )
+    delimiter: Annotated[str | None, Query(description="One character, or `tab`")] = None
+    decimal: Annotated[Literal[".", ","] | None, Query(description="The decimal mark")] = None
+    index_base: Annotated[int | None, Query(ge=0, le=1, description="LIBSVM's first index")] = None
+    n_features: Annotated[int | None, Query(ge=1, description="A LIBSVM file's width")] = None
+
+
+class Column(BaseModel):
+    name: str
+    type: ColumnType
+    n_missing: int
+    n_distinct: int
+    is_id: bool = Field(False, description="Whether it seems only to number the rows")
+
+
+class DatasetSummary(BaseModel):
+    id: str
+    name: str
+    kind: Literal["table", "matrix"]
+    format: Format
+    n_rows: int
+    n_columns: int
+    warnings: list[Notice]
+    created_at: datetime
+
+
+class Dataset(DatasetSummary):
+    """With how it was read. What does not apply to its format is null."""
+
+    columns: list[Column] | None = None
+    preview: list[dict[str, Any]] | None = Field(None, description="A table's first rows")
+    has_labels: bool | None = Field(None, description="Whether a matrix can be trained on")
+    header: bool | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    index_base: int | None = None
+    n_features: int | None = None

@@ -1,0 +1,27 @@
+"""What the service refuses, beyond the library's errors. `web/problems.py` gives each a status."""
+
+from maxmargin.errors import MaxmarginError
+
+
+class NotFoundError(MaxmarginError):
+    code = "not_found"
+
+
+class ConflictError(MaxmarginError):
+    code = "conflict"
+
+
+class TooLargeError(MaxmarginError):
+    code = "too_large"
+
+
+class QueueFullError(MaxmarginError):
+    code = "queue_full"
+
+
+class UnavailableError(MaxmarginError):
+    code = "unavailable"
+
+
+class StoredFileError(MaxmarginError):
+    code = "file_missing"

@@ -1,0 +1,69 @@
+import io
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from fastapi import Depends, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
+from maxmargin_service.inference import predictor
+from maxmargin_service.inference.schemas import Predictions, PredictRequest
+from maxmargin_service.models.dependencies import Loaded
+from maxmargin_service.web.json_body import parse_json
+from maxmargin_service.web.strict_route import bounded, strict_router
+
+NPY = "application/x-npy"
+NPY_MAGIC = b"\x93NUMPY"
+REQUEST_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {
+            "schema": PredictRequest.model_json_schema(),
+            "example": {"instances": [[1.0, 1.5], [4.0, 3.5]], "decision_values": True},
+        },
+        NPY: {"schema": {"type": "string", "format": "binary"}},
+    },
+}
+
+router = strict_router("/v1/models/{ref}", "Prediction")
+
+Extra = Annotated[bool, Query(description="The same as in a JSON body, for an npy one")]
+
+
+async def _body(request: Request) -> bytes:
+    return await bounded(request, "max_request_mb").body()
+
+
+@router.post(
+    "/predict",
+    summary="Predict",
+    response_model=Predictions,
+    openapi_extra={"requestBody": REQUEST_BODY},
+)
+def predict(
+    request: Request,
+    loaded: Loaded,
+    body: Annotated[bytes, Depends(_body)],
+    decision_values: Extra = False,
+    scores: Extra = False,
+) -> Response:
+    rows: Any
+    if body.startswith(NPY_MAGIC) or request.headers.get("content-type") == NPY:
+        rows = as_rows(read_npy(io.BytesIO(body), len(body), "The body"), "The body")
+    else:
+        asked = _validated(parse_json(body))
+        rows = asked.instances
+        decision_values, scores = decision_values or asked.decision_values, scores or asked.scores
+    answer = predictor.predict(loaded, rows, decision_values=decision_values, scores=scores)
+    content = orjson.dumps(answer, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(content, media_type="application/json")
+
+
+def _validated(body: Any) -> PredictRequest:
+    try:
+        return PredictRequest.model_validate(body)
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults, body=body) from None

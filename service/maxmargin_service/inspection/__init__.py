@@ -1,0 +1,1 @@
+"""What is inside a version: enough to rebuild its decision values without this service."""

@@ -1,0 +1,79 @@
+from typing import Annotated, Literal
+
+from fastapi import Query
+
+from maxmargin.errors import InvalidInputError
+from maxmargin.inspection import SupportVectors, describe_machine
+from maxmargin_service.inspection.schemas import (
+    SORT_PATTERN,
+    Kind,
+    Machine,
+    Metrics,
+    Preprocessing,
+    SupportVector,
+)
+from maxmargin_service.models.dependencies import Loaded
+from maxmargin_service.web.dependencies import Limit, Offset
+from maxmargin_service.web.schemas import Page
+from maxmargin_service.web.strict_route import strict_router
+
+MOST_WEIGHTS = 20_000_000  # in one answer
+
+router = strict_router("/v1/models/{ref}", "Inspection")
+
+
+@router.get("/metrics", summary="Training scores beside validation scores")
+def model_metrics(loaded: Loaded) -> Metrics:
+    return Metrics.model_validate({"search": None, **loaded.model.metrics})
+
+
+@router.get("/preprocessing", summary="The fitted imputation, encoding and scaling")
+def preprocessing(loaded: Loaded) -> Preprocessing:
+    own = loaded.model.preprocessor
+    columns = list(own.describe_columns())
+    return Preprocessing.model_validate(
+        {"scale": own.scale, "columns": columns, "encoded_features": own.encoded_features}
+    )
+
+
+@router.get("/machines", summary="The decision functions", response_model_exclude_unset=True)
+def machines(
+    loaded: Loaded,
+    include: Literal["weights"] | None = None,
+    top: Annotated[int | None, Query(ge=1, description="Only the largest weights, by name")] = None,
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> Page[Machine]:
+    """One-vs-one machines come in the order (0,1), (0,2), …, (1,2), … of the classes."""
+    model = loaded.model
+    numbers = range(len(model.estimator.machines_))
+    shown = numbers[offset : offset + limit]
+    with_weights = include is not None or top is not None
+    each = min(top or MOST_WEIGHTS, model.estimator.n_features_in_) if with_weights else 0
+    if each * len(shown) > MOST_WEIGHTS:
+        raise InvalidInputError(
+            f"That would be over {MOST_WEIGHTS:,} weights. Ask for fewer with limit or top."
+        )
+    items = [describe_machine(model, at, with_weights=with_weights, top=top) for at in shown]
+    return Page[Machine].model_validate({"total": len(numbers), "items": items})
+
+
+@router.get("/support-vectors", summary="The support vectors", response_model_exclude_unset=True)
+def support_vectors(
+    loaded: Loaded,
+    machine: Annotated[int | None, Query(ge=0)] = None,
+    label: str | None = None,
+    kind: Kind | None = None,
+    sort: Annotated[
+        str | None,
+        Query(pattern=SORT_PATTERN, description="`-slack` lists likely label errors first"),
+    ] = None,
+    include: Literal["features"] | None = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[SupportVector]:
+    """One item for each machine and row."""
+    vectors = SupportVectors(loaded.model)
+    entries = vectors.select(machine, label, kind, sort)
+    items = vectors.describe(entries[offset : offset + limit], with_features=include is not None)
+    return Page[SupportVector].model_validate({"total": len(entries), "items": list(items)})

@@ -1,0 +1,76 @@
+"""The durable queue. No other module imports DBOS."""
+
+import logging
+from collections.abc import Callable
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy import Engine
+from sqlalchemy.orm import Session
+
+# These three are stored with every queued job: a change would strand those of an earlier release.
+APPLICATION_VERSION = "1"
+WORKFLOW = "run_job"
+QUEUE = "fits"
+POLL_S = 0.1
+
+logger = logging.getLogger(__name__)
+
+
+def migrate(url: str) -> None:
+    logging.getLogger("dbos").setLevel(logging.WARNING)
+    DBOS.migrate(url)
+
+
+class Queue:
+    def __init__(self, engine: Engine) -> None:
+        self._client = DBOSClient(
+            system_database_engine=engine,
+            serializer=DBOSPortableJSONSerializer(),
+            lazy=True,
+            retry_connection_errors=False,
+        )
+
+    def enqueue(self, session: Session, job_id: str) -> None:
+        """In the caller's transaction, so that a job is never recorded without being queued."""
+        self._client.enqueue_in_transaction(
+            session,
+            {
+                "workflow_name": WORKFLOW,
+                "queue_name": QUEUE,
+                "workflow_id": job_id,
+                "app_version": APPLICATION_VERSION,
+            },
+            job_id,
+        )
+
+
+def consume(url: str, worker_id: str, run_job: Callable[[str], None]) -> None:
+    """From now on, call `run_job` for one job at a time, first for any that this id left undone."""
+    DBOS(
+        config={
+            "name": "maxmargin",
+            "system_database_url": url,
+            "executor_id": worker_id,
+            "application_version": APPLICATION_VERSION,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+
+    @DBOS.step()
+    def attempt(job_id: str) -> None:
+        run_job(job_id)
+
+    # The ledger counts the tries, so that it can tell the client why a job was given up.
+    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
+    def workflow(job_id: str) -> None:
+        attempt(job_id)
+
+    DBOS.launch()
+    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_S)
+
+
+def requeue_jobs_of(worker_id: str) -> None:
+    if recovered := DBOS.recover_workflows([worker_id]):
+        logger.warning("Worker %s is gone; queued its %d job(s) again", worker_id, len(recovered))

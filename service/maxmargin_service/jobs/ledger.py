@@ -1,0 +1,105 @@
+"""A job's states and the moves between them.
+
+queued → running → succeeded or failed; from either of the first two → cancelled. A running job
+goes back to queued when its worker stops in good order, and starts over when its worker died.
+"""
+
+from typing import Any
+
+from sqlalchemy import Select, func, or_, select
+from sqlalchemy.orm import Session
+
+from maxmargin.errors import InvalidInputError, quoted
+from maxmargin_service.database.tables import JobRow, now
+from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
+from maxmargin_service.jobs.schemas import UNFINISHED, Progress, Status
+
+MOST_TRIES = 3
+
+
+def get(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
+    if (job := session.get(JobRow, job_id, with_for_update=lock)) is None:
+        raise NotFoundError(f"There is no job {quoted(job_id)}.", code="job_not_found")
+    return job
+
+
+def newest_first(*, status: Status | None, model: str | None) -> Select[JobRow]:
+    wanted = {name: value for name, value in (("status", status), ("model", model)) if value}
+    return select(JobRow).filter_by(**wanted).order_by(JobRow.created_at.desc(), JobRow.id)
+
+
+def count_by_status(session: Session) -> dict[str, int]:
+    counts = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status))
+    return dict(counts.all())
+
+
+def unfinished_job_using(session: Session, dataset_id: str) -> str | None:
+    uses = or_(JobRow.dataset == dataset_id, JobRow.validation_dataset == dataset_id)
+    return session.scalar(select(JobRow.id).where(uses, JobRow.status.in_(UNFINISHED)).limit(1))
+
+
+def find_repeat(session: Session, key: str | None, fingerprint: str | None) -> JobRow | None:
+    """The job that an earlier request with this idempotency key made."""
+    job = session.scalar(select(JobRow).filter_by(idempotency_key=key)) if key else None
+    if job is not None and job.fingerprint != fingerprint:
+        raise InvalidInputError(
+            f"The Idempotency-Key {quoted(key)} was used for a different request, which became job "
+            f"{job.id}. Use a new key.",
+            code="idempotency_key_reused",
+        )
+    return job
+
+
+def add(session: Session, job: JobRow, *, most_queued: int) -> None:
+    if (session.scalar(select(func.count()).where(JobRow.status == "queued")) or 0) >= most_queued:
+        raise QueueFullError(
+            f"{most_queued} jobs are waiting, the limit that MAXMARGIN_MAX_QUEUED_JOBS sets. Try "
+            "again later, or cancel some."
+        )
+    job.progress = Progress(stage="queued").model_dump()
+    session.add(job)
+    session.flush()
+
+
+def cancel(session: Session, job_id: str) -> JobRow:
+    job = get(session, job_id, lock=True)
+    if job.status in UNFINISHED:
+        end(job, "cancelled")
+    elif job.status != "cancelled":
+        raise ConflictError(f"Job {job.id} has already {job.status}.", code="job_ended")
+    return job
+
+
+def begin_attempt(session: Session, job_id: str) -> JobRow:
+    """Fences out any earlier attempt. The job is running afterwards, unless it has ended."""
+    job = get(session, job_id, lock=True)
+    if job.status not in UNFINISHED:
+        return job
+    if job.tries >= MOST_TRIES:
+        detail = (
+            f"The job's worker died in each of {MOST_TRIES} tries, most likely for want of memory. "
+            "Lower MAXMARGIN_MEMORY_MB, train on fewer rows, or give the worker more memory."
+        )
+        end(job, "failed", {"code": "worker_died", "detail": detail})
+        return job
+    job.status, job.started_at = "running", job.started_at or now()
+    job.attempt += 1
+    job.tries += 1
+    job.progress = Progress(stage="prepare").model_dump()
+    return job
+
+
+def held(session: Session, job_id: str, attempt: int) -> JobRow | None:
+    """The job, locked, unless it was cancelled or taken over since that attempt began."""
+    job = get(session, job_id, lock=True)
+    return job if (job.status, job.attempt) == ("running", attempt) else None
+
+
+def hand_back(job: JobRow) -> None:
+    job.status = "queued"
+    job.tries -= 1
+    job.progress = Progress(stage="queued").model_dump()
+
+
+def end(job: JobRow, status: Status, error: dict[str, Any] | None = None) -> None:
+    job.status, job.error, job.finished_at = status, error, now()

@@ -1,0 +1,70 @@
+import math
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Path, Query
+from fastapi.responses import StreamingResponse
+
+from maxmargin_service.database.connection import Database, page_of
+from maxmargin_service.jobs import ledger, watching
+from maxmargin_service.jobs.schemas import Job, Status
+from maxmargin_service.models.refs import NAME_PATTERN
+from maxmargin_service.web.dependencies import Limit, Offset, Shared
+from maxmargin_service.web.schemas import Id, Page
+from maxmargin_service.web.strict_route import strict_router
+
+KEEP_ALIVE_S = 15
+
+router = strict_router("/v1/jobs", "Jobs")
+
+JobId = Annotated[Id, Path(alias="id", description="As the request that made the job answered")]
+Wait = Annotated[
+    float, Query(ge=0, le=86_400, description="Seconds to wait for the job's end", examples=[30])
+]
+
+
+@router.get("", summary="List jobs, newest first")
+def list_jobs(
+    backend: Shared,
+    status: Status | None = None,
+    model: Annotated[str | None, Query(pattern=NAME_PATTERN)] = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[Job]:
+    query = ledger.newest_first(status=status, model=model)
+    with backend.database.reading() as session:
+        total, rows = page_of(session, query, limit=limit, offset=offset)
+    return Page(total=total, items=[Job.model_validate(row) for row in rows])
+
+
+@router.get("/{id}", summary="Read a job")
+async def get_job(backend: Shared, job_id: JobId, wait: Wait = 0) -> Job:
+    return await watching.wait_for(backend.database, job_id, wait)
+
+
+@router.post("/{id}/cancel", summary="Cancel a job")
+def cancel_job(backend: Shared, job_id: JobId) -> Job:
+    """A running fit stops within a second. A job that has succeeded or failed answers 409."""
+    with backend.database.writing() as session:
+        return Job.model_validate(ledger.cancel(session, job_id))
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/{id}/events", summary="Follow a job", response_class=EventStream, status_code=200)
+def job_events(backend: Shared, job_id: JobId) -> EventStream:
+    """Server-sent events: the job as it is now, then at each change, until it ends."""
+    watching.read(backend.database, job_id)  # a 404 must come before the stream begins
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return EventStream(_events(backend.database, job_id), headers=headers)
+
+
+async def _events(database: Database, job_id: str) -> AsyncIterator[str]:
+    sent, sent_at = None, 0.0
+    async for job in watching.follow(database, job_id, math.inf):
+        if job != sent or time.monotonic() - sent_at > KEEP_ALIVE_S:
+            yield f"data: {job.model_dump_json()}\n\n" if job != sent else ": waiting\n\n"
+            sent, sent_at = job, time.monotonic()

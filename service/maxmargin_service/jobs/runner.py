@@ -1,0 +1,131 @@
+"""Runs one attempt at a job: its task on this thread, its progress and cancel on another."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from maxmargin.errors import CancelledError, MaxmarginError
+from maxmargin.monitor import Monitor
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import JobRow
+from maxmargin_service.jobs import ledger
+
+REPORT_EVERY_S = 0.1
+RETRY_AFTER_S = 1
+
+Result = TypeVar("Result")
+logger = logging.getLogger(__name__)
+
+
+class Outcome(Protocol):
+    @property
+    def file_key(self) -> str:
+        """What the attempt stored, which is deleted if it does not count."""
+
+    def record(self, session: Session, job: JobRow) -> None:
+        """Called in the transaction that marks the job as succeeded."""
+
+
+Task = Callable[[Backend, JobRow, Monitor], Outcome]
+
+
+class Runner:
+    def __init__(self, backend: Backend, tasks: Mapping[str, Task]) -> None:
+        self._backend = backend
+        self._tasks = tasks
+        self._current: JobRow | None = None
+        self._changing = threading.Lock()  # held while an attempt begins or ends
+
+    def run(self, job_id: str) -> None:
+        with self._changing:
+            job = self._write(lambda session: ledger.begin_attempt(session, job_id))
+            self._current = job
+        if job.status == "running":
+            logger.info("Job %s started, try %d", job.id, job.tries)
+            outcome = self._attempt(job)
+            with self._changing:
+                job = self._write(lambda session: self._conclude(session, job, outcome))
+            logger.info("Job %s is %s", job.id, job.status)
+        if job.finished_at and job.input_key:
+            self._backend.store.delete(job.input_key)
+
+    def stop(self) -> None:
+        """Hand back the job in hand. No other starts, so the process must then exit."""
+        self._changing.acquire()
+        if (current := self._current) is not None:
+            with self._backend.database.writing() as session:
+                if job := ledger.held(session, current.id, current.attempt):
+                    ledger.hand_back(job)
+
+    def _attempt(self, job: JobRow) -> Outcome | MaxmarginError:
+        monitor = Monitor(job.request.get("time_limit_s"))
+        try:
+            with self._reporting(job, monitor):
+                return self._tasks[job.kind](self._backend, job, monitor)
+        except MaxmarginError as error:
+            return error.with_traceback(None)  # whose frames hold the fit's memory
+        except MemoryError:
+            detail = "The worker ran out of memory. Lower MAXMARGIN_MEMORY_MB, or use fewer rows."
+            return MaxmarginError(detail, code="out_of_memory")
+        except OSError as error:
+            logger.exception("Job %s could not use the store", job.id)
+            return MaxmarginError(f"The store failed: {error.strerror}.", code="storage_failed")
+        except Exception:
+            logger.exception("Job %s failed", job.id)
+            detail = "The job failed unexpectedly. The worker's log has the cause."
+            return MaxmarginError(detail, code="internal_error")
+
+    def _conclude(self, session: Session, own: JobRow, outcome: Outcome | MaxmarginError) -> JobRow:
+        job = ledger.held(session, own.id, own.attempt)
+        if job is None:
+            job = ledger.get(session, own.id)
+            # A commit whose answer was lost is retried, and finds the job already succeeded.
+            counted = (job.status, job.attempt) == ("succeeded", own.attempt)
+            if not (counted or isinstance(outcome, MaxmarginError)):
+                self._backend.store.delete(outcome.file_key)
+        elif isinstance(outcome, CancelledError):
+            ledger.end(job, "cancelled")
+        elif isinstance(outcome, MaxmarginError):
+            ledger.end(job, "failed", {"code": outcome.code, "detail": outcome.detail})
+        else:
+            outcome.record(session, job)
+            ledger.end(job, "succeeded")
+        return job
+
+    @contextmanager
+    def _reporting(self, own: JobRow, monitor: Monitor) -> Iterator[None]:
+        finished = threading.Event()
+
+        def report(session: Session) -> None:
+            if job := ledger.held(session, own.id, own.attempt):
+                job.progress = monitor.progress._asdict()
+            else:
+                monitor.cancel()
+
+        def keep_reporting() -> None:
+            while not finished.wait(REPORT_EVERY_S):
+                self._write(report)
+
+        reporter = threading.Thread(target=keep_reporting, name="maxmargin-progress", daemon=True)
+        reporter.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            reporter.join()
+
+    def _write(self, change: Callable[[Session], Result]) -> Result:
+        """Waits out a database that is down, since giving up would lose the job."""
+        while True:
+            try:
+                with self._backend.database.writing() as session:
+                    return change(session)
+            except OperationalError as error:
+                logger.warning("The database failed, and will be tried again: %s", error.orig)
+                time.sleep(RETRY_AFTER_S)

@@ -1,0 +1,39 @@
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from maxmargin_service.web.schemas import Notice
+
+Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
+
+
+class Progress(BaseModel):
+    stage: str = Field(description="queued, prepare, fit, validation, metrics, store or done")
+    fraction: float = Field(0, description="Of the whole job, as an estimate")
+    iterations: int = Field(0, description="Of the fit in hand; at the end, of the stored model")
+    kkt_violation: float | None = None
+
+
+class Job(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    kind: str
+    status: Status
+    model: str
+    version: int | None = Field(description="The version that it made")
+    dataset: str | None
+    progress: Progress
+    error: Notice | None
+    warnings: list[Notice]
+    fit_seconds: float | None = Field(description="The final fit alone, with its certificate")
+    tries: int = Field(description="Above 1 if a worker died on it")
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in UNFINISHED

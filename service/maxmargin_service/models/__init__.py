@@ -1,0 +1,1 @@
+"""Named models, their immutable versions and the aliases that point at them."""

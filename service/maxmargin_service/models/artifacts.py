@@ -1,0 +1,57 @@
+"""Model files in the store. One is unpickled only if it is, byte for byte, what we wrote."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from maxmargin import Model, ModelFileError, model_file
+from maxmargin_service.database.tables import VersionRow
+from maxmargin_service.errors import StoredFileError
+from maxmargin_service.storage import Store
+
+
+class Artifact(NamedTuple):
+    file_key: str
+    sha256: str
+    size_bytes: int
+    description: dict[str, Any]  # what can be said of the model without loading it
+
+
+def save(store: Store, file_key: str, model: Model) -> Artifact:
+    with store.writing(file_key) as path:
+        model_file.save(model, path)
+        return Artifact(file_key, _sha256(path), path.stat().st_size, _describe(model))
+
+
+def load(store: Store, version: VersionRow) -> Model:
+    try:
+        with store.reading(version.file_key) as path:
+            if _sha256(path) == version.sha256:
+                return model_file.load(path)
+        fault = "does not match its SHA-256"
+    except StoredFileError:
+        fault = "is missing"
+    raise ModelFileError(
+        f"Model {version.name}@{version.version} is damaged: its file {version.file_key} {fault}. "
+        "Restore the file from a backup, or train a new version."
+    )
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _describe(model: Model) -> dict[str, Any]:
+    estimator, preprocessor = model.estimator, model.preprocessor
+    return {
+        "estimator": {"type": estimator.type_name, **estimator.resolved_parameters()},
+        "scale": preprocessor.scale,
+        "target": model.origin.target,
+        "classes": model.classes_.tolist(),
+        "n_features": preprocessor.n_features,
+        "feature_names": preprocessor.names,
+        "n_support_vectors": len(model.support_rows),
+        "optimality": estimator.optimality_,
+        "warnings": model.warnings,
+    }

@@ -1,0 +1,124 @@
+"""Versions and aliases in the database. Every change first locks its model's row."""
+
+from sqlalchemy import Select, exists, select
+from sqlalchemy.orm import Session
+
+from maxmargin.errors import InvalidInputError, listed, quoted
+from maxmargin.preprocessing.instances import matrix_feature_names
+from maxmargin_service.database.connection import insert_if_absent
+from maxmargin_service.database.tables import AliasRow, ModelRow, VersionRow
+from maxmargin_service.errors import ConflictError, NotFoundError
+from maxmargin_service.models.artifacts import Artifact
+from maxmargin_service.models.refs import DEFAULT_ALIAS, LARGEST_VERSION, LATEST, Ref
+from maxmargin_service.models.schemas import ModelSummary, Version, VersionSummary
+
+
+def register(
+    session: Session, *, name: str, artifact: Artifact, job: str | None, dataset: str | None
+) -> int:
+    insert_if_absent(session, ModelRow, name=name, last_version=0)
+    model = session.get_one(ModelRow, name, with_for_update=True)
+    model.last_version += 1
+    fields = artifact._asdict()
+    session.add(
+        VersionRow(name=name, version=model.last_version, job=job, dataset=dataset, **fields)
+    )
+    return model.last_version
+
+
+def all_models() -> Select[ModelRow]:
+    return select(ModelRow).where(exists().where(VersionRow.name == ModelRow.name)).order_by("name")
+
+
+def versions_of(name: str) -> Select[VersionRow]:
+    return select(VersionRow).filter_by(name=name).order_by(VersionRow.version)
+
+
+def resolve(session: Session, ref: Ref) -> VersionRow:
+    name, selector = ref
+    versions = select(VersionRow).filter_by(name=name)
+    newest = versions.order_by(VersionRow.version.desc()).limit(1)
+    if selector == LATEST:
+        found = session.scalar(newest)
+    elif selector is not None and selector.isdigit():
+        found = session.scalar(versions.filter_by(version=min(int(selector), LARGEST_VERSION)))
+    else:
+        aliased = versions.join(AliasRow).where(AliasRow.alias == (selector or DEFAULT_ALIAS))
+        found = session.scalar(aliased) or (None if selector else session.scalar(newest))
+    if found is not None:
+        return found
+    if selector is None or (latest := session.scalar(newest)) is None:
+        raise NotFoundError(
+            f"There is no model {quoted(name)}. A model exists once a training job has succeeded.",
+            code="model_not_found",
+        )
+    what = "version" if selector.isdigit() else "alias"
+    raise NotFoundError(
+        f"Model {quoted(name)} has no {what} {quoted(selector)}. Its newest version is "
+        f"{latest.version}.",
+        code=f"{what}_not_found",
+    )
+
+
+def delete_versions(session: Session, ref: Ref, *, every: bool) -> list[str]:
+    """Returns the keys of their files, to delete once this has been committed."""
+    session.get(ModelRow, ref.name, with_for_update=True)
+    named = resolve(session, ref)
+    if every != (ref.selector is None):
+        raise InvalidInputError(
+            f"Delete one version as {ref.name}@{named.version}, or every version as "
+            f"{ref.name}?all=true.",
+            code="ambiguous_delete",
+        )
+    doomed = session.scalars(versions_of(ref.name)).all() if every else [named]
+    for version in doomed:
+        if version.aliases:
+            raise ConflictError(
+                f"The alias {listed(own.alias for own in version.aliases)} points to "
+                f"{ref.name}@{version.version}. Move or delete the alias first.",
+                code="version_in_use",
+            )
+        session.delete(version)
+    return [version.file_key for version in doomed]
+
+
+def set_alias(session: Session, *, name: str, alias: str, version: int) -> AliasRow:
+    session.get(ModelRow, name, with_for_update=True)
+    resolve(session, Ref(name, str(version)))
+    row = session.merge(AliasRow(name=name, alias=alias, version=version))
+    session.flush()
+    return row
+
+
+def delete_alias(session: Session, *, name: str, alias: str) -> None:
+    session.get(ModelRow, name, with_for_update=True)
+    resolve(session, Ref(name, alias))
+    session.delete(session.get_one(AliasRow, (name, alias)))
+
+
+def summarise_model(session: Session, model: ModelRow) -> ModelSummary:
+    numbers = session.scalars(select(VersionRow.version).filter_by(name=model.name)).all()
+    pointers = select(AliasRow.alias, AliasRow.version).filter_by(name=model.name)
+    aliases = dict(session.execute(pointers.order_by(AliasRow.alias)).all())
+    latest = max(numbers, default=model.last_version)
+    return ModelSummary(
+        name=model.name,
+        version=aliases.get(DEFAULT_ALIAS, latest),
+        latest_version=latest,
+        n_versions=len(numbers),
+        aliases=aliases,
+        created_at=model.created_at,
+    )
+
+
+def summarise_version(row: VersionRow) -> VersionSummary:
+    own = ("name", "version", "dataset", "job", "sha256", "size_bytes", "created_at")
+    aliases = [pointer.alias for pointer in row.aliases]
+    fields = {name: getattr(row, name) for name in own}
+    return VersionSummary.model_validate({**row.description, **fields, "aliases": aliases})
+
+
+def describe_version(row: VersionRow) -> Version:
+    summary = summarise_version(row)
+    features = row.description["feature_names"] or matrix_feature_names(summary.n_features)
+    return Version(**dict(summary), features=features)

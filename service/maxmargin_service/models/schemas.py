@@ -1,0 +1,64 @@
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from maxmargin_service.models.refs import LARGEST_VERSION
+from maxmargin_service.web.schemas import Body, Label, Notice
+
+
+class Optimality(BaseModel):
+    """The certificate. Over several machines the objectives add up, and the rest is the worst."""
+
+    converged: bool
+    stop_reason: str
+    iterations: int
+    primal: float | None
+    dual: float | None = Field(description="A lower bound on the optimum")
+    relative_gap: float | None = Field(description="(primal − dual) / primal")
+    kkt_violation: float | None = Field(description="The maximal violating pair's gap")
+
+
+class VersionSummary(BaseModel):
+    name: str
+    version: int
+    aliases: list[str]
+    estimator: dict[str, Any] = Field(description="Every value resolved; null where none applies")
+    scale: str | dict[str, float]
+    target: str | None
+    classes: list[Label]
+    n_features: int
+    n_support_vectors: int = Field(description="Distinct rows")
+    optimality: Optimality
+    warnings: list[Notice]
+    dataset: str | None
+    job: str | None
+    sha256: str = Field(description="Of the model file")
+    size_bytes: int
+    created_at: datetime
+
+
+class Version(VersionSummary):
+    features: list[str] = Field(description="In the order of an array row; x0, x1, … for a matrix")
+
+
+class ModelSummary(BaseModel):
+    name: str
+    version: int = Field(description="The version that the bare name means")
+    latest_version: int
+    n_versions: int
+    aliases: dict[str, int]
+    created_at: datetime
+
+
+class AliasTarget(Body):
+    version: int = Field(ge=1, le=LARGEST_VERSION, examples=[1])
+
+
+class Alias(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    alias: str
+    version: int
+    created_at: datetime

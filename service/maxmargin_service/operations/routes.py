@@ -1,0 +1,44 @@
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+
+from maxmargin_service.errors import UnavailableError
+from maxmargin_service.jobs import heartbeat
+from maxmargin_service.operations import telemetry
+from maxmargin_service.web.dependencies import Shared
+
+router = APIRouter(tags=["Operations"])
+
+
+class Liveness(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(Liveness):
+    workers: int
+
+
+@router.get("/health/live", summary="Whether this process answers")
+async def live() -> Liveness:
+    return Liveness()
+
+
+@router.get("/health/ready", summary="Whether the database and the store can be used")
+def ready(backend: Shared) -> Readiness:
+    """With no live workers the service is still ready: it predicts, and jobs wait."""
+    try:
+        backend.store.check()
+    except OSError as error:
+        raise UnavailableError(f"The store cannot be written: {error.strerror}.") from error
+    with backend.database.reading() as session:
+        return Readiness(workers=heartbeat.count_live(session))
+
+
+@router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
+def prometheus_metrics(backend: Shared) -> PlainTextResponse:
+    return PlainTextResponse(
+        telemetry.scrape(backend.database), media_type=CONTENT_TYPE_PLAIN_0_0_4
+    )

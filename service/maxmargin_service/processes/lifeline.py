@@ -1,0 +1,16 @@
+"""Makes a child stop with its supervisor, even one that was killed outright."""
+
+import os
+import signal
+import sys
+import threading
+
+
+def stop_with_supervisor() -> None:
+    """The supervisor holds our standard input open, and never writes to it."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, name="maxmargin-lifeline", daemon=True).start()

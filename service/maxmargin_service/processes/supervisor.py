@@ -1,0 +1,100 @@
+"""Starts the API processes and the workers, and replaces any that dies."""
+
+import logging
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+
+from maxmargin_service.settings import Settings
+
+CHECK_EVERY_S = 0.1
+STOP_WITHIN_S = 8  # Docker allows 10
+STEADY_AFTER_S = 10
+LONGEST_BACKOFF_S = 10
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Child:
+    arguments: list[str]
+    environment: dict[str, str]
+    descriptors: tuple[int, ...] = ()
+    _process: subprocess.Popen[bytes] | None = field(default=None, init=False)
+    _start_at: float = field(default_factory=time.monotonic, init=False)
+    _backoff_s: float = field(default=0.0, init=False)
+
+    def keep_running(self) -> None:
+        if self._process is not None and (status := self._process.poll()) is not None:
+            logger.warning("The %s ended with status %d; replacing it", self.arguments[0], status)
+            self.reap(0)
+            # One that dies at once, again and again, must not take the machine with it.
+            steady = time.monotonic() - self._start_at > STEADY_AFTER_S
+            self._backoff_s = 0 if steady else min(2 * self._backoff_s + 0.1, LONGEST_BACKOFF_S)
+            self._start_at = time.monotonic() + self._backoff_s
+        if self._process is None and time.monotonic() >= self._start_at:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "maxmargin_service", *self.arguments],
+                stdin=subprocess.PIPE,
+                env=self.environment,
+                pass_fds=self.descriptors,
+            )
+            logger.info("Started the %s with pid %d", self.arguments[0], self._process.pid)
+
+    def ask_to_stop(self) -> None:
+        if self._process is not None:
+            self._process.terminate()
+
+    def reap(self, seconds: float) -> None:
+        if (process := self._process) is not None:
+            with process:
+                try:
+                    process.wait(max(0, seconds))
+                except subprocess.TimeoutExpired:
+                    process.kill()
+        self._process = None
+
+
+def listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+
+
+def supervise(settings: Settings, listener: socket.socket) -> None:
+    """Until SIGTERM or Ctrl-C. The socket stays open here, so no restart refuses a connection."""
+    host, port = listener.getsockname()[:2]
+    counters = settings.home / "metrics" / f"{socket.gethostname()}-{port}"
+    shutil.rmtree(counters, ignore_errors=True)
+    counters.mkdir(parents=True)
+    environment = os.environ | settings.as_environment()
+    api = (
+        ["api", "--socket", str(listener.fileno())],
+        environment | {"PROMETHEUS_MULTIPROC_DIR": str(counters)},
+        (listener.fileno(),),
+    )
+    children = [Child(*api) for _ in range(settings.api_processes)]
+    children += [Child(["worker", "--supervised"], environment) for _ in range(settings.workers)]
+
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    address = f"[{host}]" if ":" in host else host
+    logger.info("Serving on http://%s:%d, with data in %s", address, port, settings.home)
+    while not stopping.is_set():
+        for child in children:
+            child.keep_running()
+        time.sleep(CHECK_EVERY_S)
+
+    listener.close()
+    deadline = time.monotonic() + STOP_WITHIN_S
+    for child in children:
+        child.ask_to_stop()
+    for child in children:
+        child.reap(deadline - time.monotonic())
+    shutil.rmtree(counters, ignore_errors=True)

@@ -1,0 +1,92 @@
+"""Reads the `x` of a request as if it were a data set: objects as a table, the rest as a matrix."""
+
+from typing import Any
+
+import polars as pl
+
+from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.preprocessing.instances import (
+    RowReader,
+    category_text,
+    is_sparse_row,
+    sparse_indices,
+)
+from maxmargin.table import match_key
+from maxmargin_service.datasets.columns import category_column, clean_cells, numeric_column
+from maxmargin_service.datasets.contents import Contents, MatrixContents, TableContents
+from maxmargin_service.datasets.formats import libsvm_file
+from maxmargin_service.settings import Settings
+
+MOST_CELLS = 50_000_000  # of a table, or of a matrix with any dense row
+
+
+def read_inline(x: list[Any], settings: Settings, notices: list[Notice]) -> Contents:
+    if all(isinstance(row, str) for row in x):
+        lines = (libsvm_file.single_line(row, f"x[{number}]") for number, row in enumerate(x))
+        return libsvm_file.as_matrix(
+            "\n".join(lines), settings.max_features, lambda n: f"x[{n - 1}]"
+        )
+    if isinstance(x[0], dict) and not is_sparse_row(x[0]):
+        return _table(x, settings)
+    rows = libsvm_file.lines_as_sparse_rows(x, None, notices, "x")
+    width = _width(rows)
+    if not 0 < width <= settings.max_features:
+        raise _invalid(
+            f"The rows of x have {width} features, but need from 1 to {settings.max_features}. "
+            "Each row is an array, as in [[1], [2]], an object or a sparse row."
+        )
+    return MatrixContents(RowReader(width, place="x").read(rows, notices), None)
+
+
+def column_values(x: list[dict[str, Any]], name: str) -> list[Any]:
+    """A column of object rows, as it was sent."""
+    key = match_key(name)
+    return [
+        row[name] if name in row else next((row[k] for k in row if match_key(k) == key), None)
+        for row in x
+    ]
+
+
+def _width(rows: list[Any]) -> int:
+    if (dense := next((row for row in rows if isinstance(row, list)), None)) is not None:
+        return len(dense)
+    largest = (
+        max(sparse_indices(row, f"x[{number}]"), default=-1)
+        for number, row in enumerate(rows)
+        if is_sparse_row(row)
+    )
+    return 1 + max(largest, default=-1)
+
+
+def _table(x: list[Any], settings: Settings) -> TableContents:
+    """JSON says what is a number. A key that a row lacks is a missing cell."""
+    names: dict[str, str] = {}
+    values: dict[str, list[Any]] = {}
+    for number, row in enumerate(x):
+        if not isinstance(row, dict):
+            raise _invalid(f"x[{number}] is {quoted(row)}, but must be an object, as x[0] is.")
+        if len({match_key(name) for name in row}) < len(row):
+            raise _invalid(f"x[{number}] has two keys that differ only in letter case or spaces.")
+        for name, value in row.items():
+            if isinstance(value, list | dict):
+                raise _invalid(f"x[{number}][{quoted(name)}] must be a number, text or null.")
+            if (key := match_key(name)) not in names:
+                if len(names) >= min(settings.max_columns, MOST_CELLS // len(x)):
+                    raise _invalid(f"The objects of x have too many keys: over {len(names)}.")
+                names[key], values[key] = name.strip(), [None] * len(x)
+            values[key][number] = value
+    if not names:
+        raise _invalid("The objects of x have no keys.")
+    cells, columns = [], []
+    for key, name in names.items():
+        texts = [v if v is None or isinstance(v, str) else category_text(v) for v in values[key]]
+        cells.append(own := clean_cells(pl.Series(texts, dtype=pl.String)))
+        if sum(type(value) in (int, float) for value in values[key]) == own.count():
+            columns.append(numeric_column(name, own.cast(pl.Float64)))
+        else:
+            columns.append(category_column(name, own))
+    return TableContents(cells, columns, ".")
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_row")

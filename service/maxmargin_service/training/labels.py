@@ -1,0 +1,69 @@
+"""A target's values. They keep their JSON type, and whole numbers from a file are integers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.estimators.classes import Labels
+from maxmargin.matrices import Indices
+from maxmargin.table import Categorical
+from maxmargin_service.datasets.contents import TableContents
+
+LONGEST_LABEL = 200
+JSON_KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text"}
+
+
+class Target(NamedTuple):
+    rows: Indices  # those that have a label
+    labels: Labels
+
+
+def from_json(values: list[Any], place: str) -> Target:
+    rows = [row for row, value in enumerate(values) if value is not None]
+    kind = JSON_KINDS.get(type(values[rows[0]])) if rows else None
+    for row in rows:
+        value = values[row]
+        if kind is None or JSON_KINDS.get(type(value)) != kind:
+            expected = f"{kind}, as the first one is" if kind else "a number, text, true or false"
+            raise _invalid(
+                f"{place.format(row)} is {quoted(value)}, but a label must be {expected}."
+            )
+        if isinstance(value, int) and value >= 2**63:
+            raise _invalid(f"{place.format(row)} is too large for a label. Send it as text.")
+    present = [values[row] for row in rows]
+    return Target(
+        np.array(rows, dtype=np.intp), _texts(present) if kind == "text" else np.array(present)
+    )
+
+
+def from_array(y: Labels) -> Target:
+    if y.dtype.kind != "f":
+        return Target(np.arange(len(y)), y)
+    rows = np.flatnonzero(~np.isnan(y))
+    numbers = y[rows].astype(np.float64)
+    whole = not (numbers % 1).any() and (np.abs(numbers) < 2**53).all()
+    return Target(rows, numbers.astype(np.int64) if whole else numbers)
+
+
+def from_column(table: TableContents, at: int, *, as_text: bool = False) -> Target:
+    if table.columns[at].type == "numeric" and not as_text:
+        numbers = table.numbers(at)
+        if not (np.abs(numbers) >= 2**53).any():  # else float64 would merge distinct codes
+            return from_array(numbers)
+    return _from_categories(table.categories(at))
+
+
+def _from_categories(column: Categorical) -> Target:
+    rows = np.flatnonzero(column.codes >= 0)
+    return Target(rows, _texts(column.categories)[column.codes[rows]])
+
+
+def _texts(labels: list[str]) -> Labels:
+    if len(longest := max(labels, key=len, default="")) > LONGEST_LABEL:
+        raise _invalid(f"The label {quoted(longest)} is longer than {LONGEST_LABEL} characters.")
+    return np.array(labels, dtype=str)
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_label")

@@ -1,0 +1,127 @@
+"""Which columns of a table are the target, the weight and the features, and of what types."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
+from maxmargin.matrices import Floats
+from maxmargin.table import Column, Table, match_key
+from maxmargin_service.datasets.contents import TableContents
+from maxmargin_service.datasets.schemas import ColumnType
+from maxmargin_service.training.schemas import TrainRequest
+
+
+class ColumnFinder:
+    def __init__(self, table: TableContents, where: str = "the table") -> None:
+        self._names = [column.name for column in table.columns]
+        self._places = {match_key(name): at for at, name in enumerate(self._names)}
+        self._where = where
+
+    def __call__(self, name: str, role: str) -> int:
+        if (at := self._places.get(match_key(name))) is not None:
+            return at
+        near = nearest(name, self._names)
+        hint = f"Did you mean {quoted(near)}?" if near else f"It has {listed(self._names, 30)}."
+        raise InvalidInputError(
+            f"{role} names {quoted(name)}, which is not a column of {self._where}. {hint}",
+            code="unknown_column",
+        )
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: int | None
+    weight: int | None
+    features: dict[str, ColumnType]
+    types: dict[int, ColumnType]  # those that the request set
+
+
+def assign_roles(table: TableContents, request: TrainRequest, notices: list[Notice]) -> Roles:
+    find = ColumnFinder(table)
+    target = None if request.target is None else find(request.target, "target")
+    weight = find(request.weight, "weight") if isinstance(request.weight, str) else None
+    types = {find(name, "types"): kind for name, kind in (request.types or {}).items()}
+    ignored = {find(name, "ignore") for name in request.ignore or ()}
+    if target is not None and (target == weight or target in ignored):
+        raise _conflict(f"The target {quoted(request.target)} cannot also be a weight or ignored.")
+    if request.features is not None:
+        chosen = [find(name, "features") for name in request.features]
+        taken = {target, *ignored}
+        for at in chosen:
+            if at in taken or types.get(at) == "text":
+                raise _conflict(
+                    f"features names {quoted(table.columns[at].name)}, which is also the target, "
+                    "ignored, typed as text or named twice."
+                )
+            taken.add(at)
+    else:
+        free = [at for at in range(len(table.columns)) if at not in {target, weight} | ignored]
+        chosen = [at for at in _useful(table, free, types, notices) if types.get(at) != "text"]
+    if not chosen:
+        raise InvalidInputError(
+            "No column is left to learn from, once the target, ids, free text and empty columns "
+            "are set aside. Name some in features, or check how the data set was read.",
+            code="no_features",
+        )
+    features: dict[str, ColumnType] = {}
+    for at in chosen:
+        kind = types.get(at, table.columns[at].type)
+        features[table.columns[at].name] = "numeric" if kind == "numeric" else "categorical"
+    return Roles(target, weight, features, types)
+
+
+def _useful(
+    table: TableContents, places: list[int], types: dict[int, ColumnType], notices: list[Notice]
+) -> list[int]:
+    useful = []
+    left_out: dict[tuple[str, str], list[str]] = {}
+    for at in places:
+        column = table.columns[at]
+        if at in types:
+            useful.append(at)
+        elif not column.n_distinct:
+            left_out.setdefault(("empty_column", "with no values"), []).append(column.name)
+        elif column.is_id or column.type == "text":
+            left_out.setdefault(("column_left_out", "as ids or free text"), []).append(column.name)
+        else:
+            useful.append(at)
+    for (code, reason), names in left_out.items():
+        detail = f"Left out {listed(names, 30)}, {reason}. To use one, give its type in types."
+        notices.append(Notice(code=code, detail=detail))
+    return useful
+
+
+def feature_table(
+    table: TableContents, features: dict[str, ColumnType], find: ColumnFinder, notices: list[Notice]
+) -> Table:
+    columns: dict[str, Column] = {}
+    for name, kind in features.items():
+        at = find(name, "The model")
+        columns[name] = (
+            numbers_of(table, at, notices) if kind == "numeric" else table.categories(at)
+        )
+    return Table(columns)
+
+
+def numbers_of(table: TableContents, at: int, notices: list[Notice]) -> Floats:
+    numbers, column = table.numbers(at), table.columns[at]
+    if column.type != "numeric":
+        odd = np.flatnonzero(np.isnan(numbers) & table.cells[at].is_not_null().to_numpy())
+        if len(odd):
+            example = f"such as {quoted(table.cells[at][int(odd[0])])} in row {odd[0]}"
+            if len(odd) == len(numbers) - column.n_missing:
+                raise InvalidInputError(
+                    f"Column {quoted(column.name)} must be numeric, but has only text, {example}.",
+                    code="not_numeric",
+                )
+            detail = (
+                f"Column {quoted(column.name)} has {len(odd)} cell(s) that are not numbers, "
+                f"{example}. They count as missing."
+            )
+            notices.append(Notice(code="odd_cell", detail=detail))
+    return numbers
+
+
+def _conflict(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="conflicting_columns")

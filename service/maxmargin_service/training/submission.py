@@ -1,0 +1,84 @@
+"""Checks a training request, and records and queues its job in one transaction."""
+
+import hashlib
+from typing import Any
+
+import orjson
+from sqlalchemy.exc import IntegrityError
+
+from maxmargin.errors import InvalidInputError
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import JobRow, new_id
+from maxmargin_service.datasets import catalog
+from maxmargin_service.errors import NotFoundError
+from maxmargin_service.jobs import ledger
+from maxmargin_service.training.plan import plan_training
+from maxmargin_service.training.schemas import TrainRequest
+
+
+def submit(backend: Backend, *, name: str, request: TrainRequest, key: str | None) -> str:
+    """Returns the job's id: that of the first one, if the idempotency key has been used."""
+    settings, bulk = request.split()
+    fingerprint = _fingerprint([name, settings, bulk]) if key else None
+    if repeat := _find_repeat(backend, key, fingerprint):
+        return repeat
+    job_id = new_id()
+    try:
+        job = JobRow(
+            id=job_id,
+            kind="train",
+            model=name,
+            request=settings,
+            input_key=f"inputs/{job_id}.json" if bulk else None,
+            dataset=request.dataset,
+            validation_dataset=request.validation_dataset,
+            idempotency_key=key,
+            fingerprint=fingerprint,
+            warnings=plan_training(backend, request).notices,
+        )
+        _enqueue(backend, job, bulk)
+    except NotFoundError as error:  # it is the body that is wrong, not the address
+        raise InvalidInputError(error.detail, code=error.code) from None
+    except IntegrityError:  # the same key, sent twice at once
+        if repeat := _find_repeat(backend, key, fingerprint):
+            return repeat
+        raise
+    return job_id
+
+
+def stored_request(backend: Backend, job: JobRow) -> TrainRequest:
+    bulk = {}
+    if job.input_key is not None:
+        with backend.store.reading(job.input_key) as path:
+            bulk = orjson.loads(path.read_bytes())
+    return TrainRequest.model_validate(job.request | bulk)
+
+
+def _enqueue(backend: Backend, job: JobRow, bulk: dict[str, Any]) -> None:
+    input_key = job.input_key
+    if input_key is not None:
+        with backend.store.writing(input_key) as path:
+            path.write_bytes(orjson.dumps(bulk))
+    with backend.database.writing() as session:
+        try:
+            for dataset_id in sorted(filter(None, (job.dataset, job.validation_dataset))):
+                catalog.get(session, dataset_id, lock=True)  # so that it is not deleted meanwhile
+            ledger.add(session, job, most_queued=backend.settings.max_queued_jobs)
+            backend.queue.enqueue(session, job.id)
+        except Exception:  # but not a failed commit, which may have gone through
+            if input_key is not None:
+                backend.store.delete(input_key)
+            raise
+
+
+def _find_repeat(backend: Backend, key: str | None, fingerprint: str | None) -> str | None:
+    with backend.database.reading() as session:
+        job = ledger.find_repeat(session, key, fingerprint)
+    return job.id if job else None
+
+
+def _fingerprint(request: Any) -> str:
+    try:
+        return hashlib.sha256(orjson.dumps(request, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    except orjson.JSONEncodeError:
+        raise InvalidInputError("x or y is nested too deeply.", code="invalid_row") from None

@@ -1,0 +1,1 @@
+"""What all routes have in common: the application, strict requests, and problem answers."""

@@ -1,0 +1,44 @@
+"""Assembles the HTTP application."""
+
+from fastapi import FastAPI
+
+from maxmargin import __version__
+from maxmargin_service.backend import Backend
+from maxmargin_service.datasets import routes as datasets
+from maxmargin_service.inference import routes as inference
+from maxmargin_service.inspection import routes as inspection
+from maxmargin_service.jobs import routes as jobs
+from maxmargin_service.models import routes as models
+from maxmargin_service.models.cache import ModelCache
+from maxmargin_service.operations import routes as operations
+from maxmargin_service.operations import swagger
+from maxmargin_service.operations.telemetry import RequestMetrics
+from maxmargin_service.settings import MB
+from maxmargin_service.training import routes as training
+from maxmargin_service.web import problems
+
+DESCRIPTION = """
+Trains support vector machines as background jobs, and serves their predictions, support vectors
+and metrics.
+
+To try it, run the example of **Train a model** first: the other examples use its model, `demo`.
+"""
+
+
+def create_app(backend: Backend) -> FastAPI:
+    app = FastAPI(
+        title="Maxmargin",
+        version=__version__,
+        description=DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        responses=problems.DOCUMENTED,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.backend = backend
+    app.state.models = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
+    for resource in (datasets, training, jobs, inference, models, inspection, operations, swagger):
+        app.include_router(resource.router)
+    app.add_middleware(RequestMetrics)
+    problems.install(app)
+    return app

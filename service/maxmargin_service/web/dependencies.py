@@ -1,0 +1,17 @@
+"""Arguments that many routes take."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from maxmargin_service.backend import Backend
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+Shared = Annotated[Backend, Depends(_backend)]
+Limit = Annotated[int, Query(ge=0, le=10_000, description="The most items to return")]
+Offset = Annotated[int, Query(ge=0, lt=2**31, description="How many items to skip")]

@@ -1,0 +1,125 @@
+"""Turns every error into an RFC 9457 problem. This is the only place that knows their statuses."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from maxmargin.errors import InvalidInputError, MaxmarginError
+from maxmargin_service import errors
+from maxmargin_service.web.json_body import place_text
+
+MEDIA_TYPE = "application/problem+json"
+MOST_PLACES = 5
+STATUSES: dict[type[MaxmarginError], int] = {
+    InvalidInputError: 422,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.QueueFullError: 429,
+    errors.UnavailableError: 503,
+}
+
+logger = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str = Field(description="Stable, for programs to match on")
+    detail: str = Field(description="The cause, its place and the remedy")
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    statuses: {
+        "description": description,
+        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+    }
+    for statuses, description in (("4XX", "Refused"), ("5XX", "The service is at fault"))
+}
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(MaxmarginError)
+    async def refused(request: Request, error: MaxmarginError) -> JSONResponse:
+        status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
+        if status >= 500:
+            logger.error("%s", error.detail)
+        return _problem(status, error.code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        return _problem(422, "invalid_request", _explain(error.errors(), error.body))
+
+    @app.exception_handler(HTTPException)
+    async def unroutable(request: Request, error: HTTPException) -> JSONResponse:
+        detail = str(error.detail)
+        if error.status_code in (404, 405):
+            detail = f"There is no route {request.method} {request.url.path}. /docs lists them."
+        code = HTTPStatus(error.status_code).name.lower()
+        return _problem(error.status_code, code, detail, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, error: ClientDisconnect) -> JSONResponse:
+        return _problem(400, "incomplete_body", "The connection closed before the body ended.")
+
+    @app.exception_handler(OperationalError)
+    async def unreachable(request: Request, error: OperationalError) -> JSONResponse:
+        logger.error("The database failed: %s", error.orig)
+        return _problem(503, "unavailable", "The database does not answer. Try again shortly.")
+
+    @app.exception_handler(Exception)
+    async def failed(request: Request, error: Exception) -> JSONResponse:
+        return _problem(500, "internal_error", "The service failed. Its log has the cause.")
+
+
+def _problem(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    retry = {"Retry-After": "5"} if status in (429, 503) else None
+    return JSONResponse(problem.model_dump(), status, headers or retry, MEDIA_TYPE)
+
+
+def _explain(faults: Sequence[Mapping[str, Any]], body: Any) -> str:
+    """One sentence for each place. A union fails once for each member, so those are merged."""
+    by_place: dict[tuple[str | int, ...], dict[str, None]] = {}
+    for fault in faults[:100]:
+        source, *path = fault["loc"]
+        place = _within(body, path, fault["type"]) if source == "body" else tuple(path)
+        by_place.setdefault(place, {})[_message(fault)] = None
+    sentences = []
+    for place, messages in by_place.items():
+        if not any(other != place and other[: len(place)] == place for other in by_place):
+            # What our own checks say is more exact than a list of the types allowed.
+            own = [message for message in messages if not message.startswith("must ")]
+            either = " or ".join(message.removeprefix("must ") for message in messages)
+            text = f": {own[0]}" if own else f" must {either}"
+            sentences.append(place_text(place) + text + ("" if text[-1] in ".?" else "."))
+    return " ".join(sentences[:MOST_PLACES])
+
+
+def _within(body: Any, path: list[Any], kind: str) -> tuple[str | int, ...]:
+    """The path without the names that pydantic gives to a union's members."""
+    place = []
+    for part in path:
+        if (part in body) if isinstance(body, dict) else isinstance(part, int):
+            place.append(part)
+            body = body[part]
+    return (*place, *path[-1:]) if kind == "missing" else tuple(place)
+
+
+def _message(fault: Mapping[str, Any]) -> str:
+    if fault["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return "must be an object"
+    message: str = fault["msg"].removeprefix("Value error, ").replace(" a valid ", " a ")
+    return message.replace("Input should ", "must ").replace(" a integer", " a whole number")

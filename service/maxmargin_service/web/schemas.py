@@ -1,0 +1,43 @@
+"""Shapes that several resources share."""
+
+from typing import Annotated, Any, Generic, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from maxmargin.errors import listed, nearest, quoted
+
+Item = TypeVar("Item")
+Label: TypeAlias = bool | int | float | str
+Id: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+
+
+def unknown_name(what: str, name: str, known: list[str]) -> str:
+    if (near := nearest(name, known)) is not None:
+        return f"Unknown {what} {quoted(name)}: did you mean {quoted(near)}?"
+    choices = f"The choices are {listed(known, most=30)}" if known else "There are none"
+    return f"Unknown {what} {quoted(name)}. {choices}."
+
+
+class Body(BaseModel):
+    """A request's body. Nothing in it is coerced or passed over."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for name in given:
+                if name not in cls.model_fields:
+                    raise ValueError(unknown_name("field", name, list(cls.model_fields)))
+        return given
+
+
+class Notice(BaseModel):
+    code: str = Field(description="Stable, for programs to match on")
+    detail: str
+
+
+class Page(BaseModel, Generic[Item]):
+    total: int
+    items: list[Item]
