@@ -1,5 +1,6 @@
 """Data with named columns, in plain arrays. A `Data` is either this or a matrix."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
@@ -8,12 +9,16 @@ import numpy as np
 
 from maxmargin.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
 
-MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"})
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
+MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", *SPREADSHEET_ERRORS})
+INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def match_key(text: str) -> str:
-    """Names and categories match whatever their letter case and surrounding spaces."""
-    return text.strip().casefold()
+    """Names and categories match whatever their letter case, spacing and Unicode form."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text.translate(INVISIBLE))
+    return " ".join(text.split()).casefold()
 
 
 @dataclass(frozen=True)

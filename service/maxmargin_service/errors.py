@@ -19,9 +19,5 @@ class QueueFullError(MaxmarginError):
     code = "queue_full"
 
 
-class UnavailableError(MaxmarginError):
-    code = "unavailable"
-
-
 class StoredFileError(MaxmarginError):
     code = "file_missing"

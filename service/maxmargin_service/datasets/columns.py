@@ -4,12 +4,13 @@ import re
 
 import polars as pl
 
-from maxmargin.errors import Notice, quoted
-from maxmargin.table import MISSING_MARKERS
+from maxmargin.errors import Notice, listed, quoted
+from maxmargin.table import MISSING_MARKERS, Categorical
 from maxmargin_service.datasets.numbers import is_number, parse_numbers
 from maxmargin_service.datasets.schemas import Column, ColumnType
 
 MOST_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
+MOST_SPELLINGS_COMPARED = 100_000
 FEWEST_ROWS_FOR_ID = 10
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|row|no|nr)\W*$|^id[\W_])|[a-z]I[dD]$|^#$")
 
@@ -25,16 +26,7 @@ def infer_column(name: str, cells: pl.Series, decimal: str, notices: list[Notice
     numbers = parse_numbers(cells, decimal)
     if numbers.count() == cells.count():
         return numeric_column(name, numbers)
-    column = category_column(name, cells)
-    if is_number(cells).sum() > cells.count() / 2:
-        row = (numbers.is_null() & cells.is_not_null()).arg_true()[0]
-        detail = (
-            f"Column {quoted(name)} is mostly numbers, but row {row} (counting from 0) has "
-            f"{quoted(cells[row])}, so it was read as {column.type}. Correct the file, or train "
-            'with its type set to "numeric" in types, which makes such cells missing.'
-        )
-        notices.append(Notice(code="odd_cell", detail=detail))
-    return column
+    return category_column(name, cells, numbers, notices)
 
 
 def numeric_column(name: str, numbers: pl.Series) -> Column:
@@ -44,13 +36,45 @@ def numeric_column(name: str, numbers: pl.Series) -> Column:
     return Column(name=name, type="numeric", n_missing=missing, n_distinct=n_distinct, is_id=is_id)
 
 
-def category_column(name: str, cells: pl.Series) -> Column:
-    n_distinct = cells.drop_nulls().str.to_lowercase().n_unique()
+def category_column(
+    name: str, cells: pl.Series, numbers: pl.Series, notices: list[Notice]
+) -> Column:
+    spellings = cells.drop_nulls().unique(maintain_order=True)
+    most = max(MOST_CATEGORIES_IF_RARE, cells.count() / 2)
+    if len(spellings) <= MOST_SPELLINGS_COMPARED:
+        spellings = pl.Series(Categorical.from_cells(spellings).categories)
+    n_distinct = len(spellings)
     is_id = FEWEST_ROWS_FOR_ID <= n_distinct == len(cells) and ID_NAME.search(name) is not None
-    rare = n_distinct > max(MOST_CATEGORIES_IF_RARE, cells.count() / 2)
-    kind: ColumnType = "text" if rare or is_id else "categorical"
+    kind: ColumnType = "text" if n_distinct > most or is_id else "categorical"
     missing = cells.null_count()
-    return Column(name=name, type=kind, n_missing=missing, n_distinct=n_distinct, is_id=is_id)
+    column = Column(name=name, type=kind, n_missing=missing, n_distinct=n_distinct, is_id=is_id)
+    if is_number(cells).sum() > cells.count() / 2:
+        column.first_odd_row = (numbers.is_null() & cells.is_not_null()).arg_max()
+        notices.append(odd_cell_notice(column, cells))
+    elif kind == "categorical":
+        notices += _similar_categories(name, spellings)
+    return column
+
+
+def odd_cell_notice(column: Column, cells: pl.Series) -> Notice:
+    row = column.first_odd_row or 0
+    detail = (
+        f"Column {quoted(column.name)} is mostly numbers, but row {row} (counting from 0) has "
+        f"{quoted(cells[row])}, so it was read as {column.type}. Correct the data, or train with "
+        'its type set to "numeric" in types, which makes such cells missing.'
+    )
+    return Notice(code="odd_cell", detail=detail)
+
+
+def _similar_categories(name: str, categories: pl.Series) -> list[Notice]:
+    bare = categories.str.strip_chars(".,;:'\" ").str.to_lowercase()
+    if not (repeated := bare.filter(bare.is_duplicated())).len():
+        return []
+    detail = (
+        f"Column {quoted(name)} has {listed(categories.filter(bare == repeated[0]))}, which count "
+        "as different categories. Correct the data if they are one."
+    )
+    return [Notice(code="similar_categories", detail=detail)]
 
 
 def _numbers_rows(name: str, distinct: pl.Series) -> bool:

@@ -1,5 +1,6 @@
 """Finds the table in rows of text cells: below any title, with or without a header."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -15,6 +16,7 @@ from maxmargin_service.datasets.numbers import is_number
 SAMPLE_ROWS = 200
 BATCH_CELLS = 1 << 19
 MOST_NOTE_LINES = 20
+TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 
 
 class Line(NamedTuple):
@@ -54,19 +56,22 @@ def read_grid(
         )
     start = _first_full_line(sample, width)
     top = sample[start]
+    body = [line for line in sample[start + 1 :] if len(line.cells) == width]
     if header is None:
-        body = [line for line in sample[start + 1 :] if len(line.cells) == width]
         header = _is_header(top, body)
     # Without a header, a thinly filled line of the right width is a row, not a title.
     while not header and start and _could_be_row(sample[start - 1], width):
         start -= 1
     skipped = sample[:start]
+    if header and body and _is_units(body[0], body[1:]):
+        skipped.append(body[0])
+        sample.remove(body[0])
     rows = _rows(chain(sample[start + header :], rest), width, top if header else None, skipped)
     cells = _columns(rows, width)
     if skipped:
         detail = (
-            f"Skipped line {listed(line.number for line in skipped)} as a title, a note or the "
-            f"header again. The first reads {quoted(' '.join(skipped[0].filled))}."
+            f"Skipped line {listed(line.number for line in skipped)} as not a row, but a title, "
+            f"units, a total or a note. The first reads {quoted(' '.join(skipped[0].filled))}."
         )
         notices.append(Notice(code="skipped_lines", detail=detail))
     names = [cell.strip() for cell in _fitted(top, width)] if header else [""] * width
@@ -102,13 +107,12 @@ def _is_numeric(cell: str) -> bool:
     return bool(is_number(pl.Series([cell.strip()]))[0])
 
 
-def _is_header(top: Line, body: list[Line]) -> bool:
-    """A header is unlike the rows: text above numbers, or names that no row repeats."""
+def _contrast(top: Line, body: list[Line]) -> tuple[list[bool], list[bool]]:
+    """Whether each filled cell is unlike those below: text above numbers, or a new category."""
     first = clean_cells(pl.Series(top.cells))
-    first_is_number = is_number(first)
     above_numbers, above_categories = [], []
     columns = zip(*(line.cells for line in body), strict=True)
-    for name, numeric, cells in zip(first, first_is_number, columns, strict=False):
+    for name, numeric, cells in zip(first, is_number(first), columns, strict=False):
         column = clean_cells(pl.Series(cells)).drop_nulls()
         if name is None or column.is_empty():
             continue
@@ -116,13 +120,26 @@ def _is_header(top: Line, body: list[Line]) -> bool:
             above_numbers.append(not numeric)
         elif (distinct := column.str.to_lowercase().unique()).len() <= len(column) / 2:
             above_categories.append(name.lower() not in distinct)
+    return above_numbers, above_categories
+
+
+def _is_units(line: Line, body: list[Line]) -> bool:
+    if any(re.fullmatch(r"[\d\s.,+-]*\d\s*", cell) for cell in line.cells):
+        return False
+    above_numbers, above_categories = _contrast(line, body)
+    return any(above_numbers) and all(above_numbers) and all(above_categories)
+
+
+def _is_header(top: Line, body: list[Line]) -> bool:
+    first = clean_cells(pl.Series(top.cells))
+    above_numbers, above_categories = _contrast(top, body)
     if any(above_numbers):
         return sum(above_numbers) + sum(above_categories) >= above_categories.count(False)
     counts_from_zero = len(top.cells) > 3 and top.cells[:4] == ["0", "1", "2", "3"]
     if above_categories:
         # Numbers may be names, such as years, but then every category's name must be new.
         return all(above_categories) and (not above_numbers or _are_distinct_integers(first))
-    return counts_from_zero or not first_is_number.any()
+    return counts_from_zero or not is_number(first).any()
 
 
 def _are_distinct_integers(names: pl.Series) -> bool:
@@ -133,29 +150,31 @@ def _are_distinct_integers(names: pl.Series) -> bool:
 def _rows(
     lines: Iterable[Line], width: int, header: Line | None, skipped: list[Line]
 ) -> Iterator[list[str]]:
-    """Lone text below the last row is a note. Anywhere else it must pass as a row."""
-    notes: list[Line] = []
+    """Below the last row, a total or a lone sentence is no row. Elsewhere it must pass as one."""
+    held: list[Line] = []
     for line in lines:
         cells = line.cells
         if header is not None and cells == header.cells:
             skipped.append(line)
-        elif width > 2 and not any(cells[1:]) and _is_note(line, width, len(notes)):
-            notes.append(line)
+        elif len(held) < MOST_NOTE_LINES and _could_be_footer(cells, width):
+            held.append(line)
         else:
-            yield from (_fitted(note, width) for note in notes)
-            notes.clear()
+            if held:
+                yield from (_fitted(own, width) for own in held)
+                held.clear()
             yield cells if len(cells) == width else _fitted(line, width)
-    skipped += notes
+    skipped += held
 
 
-def _is_note(line: Line, width: int, n_notes: int) -> bool:
-    return n_notes < MOST_NOTE_LINES and " " in line.cells[0].strip()
+def _could_be_footer(cells: list[str], width: int) -> bool:
+    lone_sentence = width > 2 and " " in cells[0].strip() and not any(cells[1:])
+    return lone_sentence or cells[0].strip(" :").lower() in TOTALS
 
 
 def _fitted(line: Line, width: int) -> list[str]:
     if len(line.cells) < width or any(map(str.strip, line.cells[width:])):
         raise InvalidInputError(
-            f"Line {line.number} has {len(line.cells)} cells, where the table has {width} columns. "
+            f"Line {line.number} has {len(line.cells)} cell(s), but the table has {width} columns. "
             "Look for a missing or stray separator or quote, or name the separator with "
             "?delimiter=.",
             code="ragged_row",

@@ -9,6 +9,7 @@ from maxmargin.errors import InvalidInputError, quoted
 
 MARKS = (".", ",")
 SPACES = "'’ \u00a0\u202f"
+LOOKALIKES = dict(zip("−－．０１２３４５６７８９", "--.0123456789", strict=True))
 UNITS = r"^([+-]?)\p{Sc}\s*|\s*[%\p{Sc}]$"
 
 
@@ -18,7 +19,7 @@ def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     if numbers is None or numbers.null_count() > cells.null_count():
         point, group = f"[{decimal}]", f"[{',' if decimal == '.' else '.'}{SPACES}]"
         whole = rf"([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
-        bare = cells.str.replace_all("−", "-", literal=True).str.replace_all(UNITS, "${1}")
+        bare = cells.str.replace_many(LOOKALIKES).str.replace_all(UNITS, "${1}")
         well_formed = bare.str.extract(rf"^[+-]?{whole}({point}[0-9]*)?([eE][+-]?[0-9]+)?$", 0)
         plain = well_formed.str.replace_all(group, "").str.replace(point, ".")
         numbers = plain.cast(pl.Float64, strict=False)

@@ -31,6 +31,7 @@ class Column(BaseModel):
     n_missing: int
     n_distinct: int
     is_id: bool = Field(False, description="Whether it seems only to number the rows")
+    first_odd_row: int | None = Field(None, description="If it is mostly, but not all, numbers")
 
 
 class DatasetSummary(BaseModel):

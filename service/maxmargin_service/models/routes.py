@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import Path, Query
+from fastapi import Body, Path, Query
 
 from maxmargin_service.database.connection import page_of
 from maxmargin_service.models import registry
@@ -20,6 +20,7 @@ from maxmargin_service.web.strict_route import strict_router
 router = strict_router("/v1/models", "Models")
 
 AliasName = Annotated[str, Path(openapi_examples={DEFAULT_ALIAS: {"value": DEFAULT_ALIAS}})]
+Target = Annotated[AliasTarget, Body(openapi_examples={"first": {"value": {"version": 1}}})]
 
 
 @router.get("", summary="List models")
@@ -46,7 +47,7 @@ def get_model(backend: Shared, ref: ModelRef) -> Version:
 
 
 @router.put("/{name}/aliases/{alias}", summary="Point an alias at a version")
-def set_alias(backend: Shared, name: ModelName, alias: AliasName, target: AliasTarget) -> Alias:
+def set_alias(backend: Shared, name: ModelName, alias: AliasName, target: Target) -> Alias:
     """Promotes or rolls back. The next request to any API process sees the change."""
     alias = checked_alias(alias)
     with backend.database.writing() as session:

@@ -52,7 +52,7 @@ class ModelSummary(BaseModel):
 
 
 class AliasTarget(Body):
-    version: int = Field(ge=1, le=LARGEST_VERSION, examples=[1])
+    version: int = Field(ge=1, le=LARGEST_VERSION)
 
 
 class Alias(BaseModel):

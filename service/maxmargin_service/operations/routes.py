@@ -5,7 +5,6 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from maxmargin_service.errors import UnavailableError
 from maxmargin_service.jobs import heartbeat
 from maxmargin_service.operations import telemetry
 from maxmargin_service.web.dependencies import Shared
@@ -29,10 +28,7 @@ async def live() -> Liveness:
 @router.get("/health/ready", summary="Whether the database and the store can be used")
 def ready(backend: Shared) -> Readiness:
     """With no live workers the service is still ready: it predicts, and jobs wait."""
-    try:
-        backend.store.check()
-    except OSError as error:
-        raise UnavailableError(f"The store cannot be written: {error.strerror}.") from error
+    backend.store.check()
     with backend.database.reading() as session:
         return Readiness(workers=heartbeat.count_live(session))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.preprocessing.instances import (
     RowReader,
     category_text,
@@ -27,7 +27,7 @@ def read_inline(x: list[Any], settings: Settings, notices: list[Notice]) -> Cont
             "\n".join(lines), settings.max_features, lambda n: f"x[{n - 1}]"
         )
     if isinstance(x[0], dict) and not is_sparse_row(x[0]):
-        return _table(x, settings)
+        return _table(x, settings, notices)
     rows = libsvm_file.lines_as_sparse_rows(x, None, notices, "x")
     width = _width(rows)
     if not 0 < width <= settings.max_features:
@@ -58,8 +58,8 @@ def _width(rows: list[Any]) -> int:
     return 1 + max(largest, default=-1)
 
 
-def _table(x: list[Any], settings: Settings) -> TableContents:
-    """JSON says what is a number. A key that a row lacks is a missing cell."""
+def _table(x: list[Any], settings: Settings, notices: list[Notice]) -> TableContents:
+    """JSON says what is a number, so "01234" stays text."""
     names: dict[str, str] = {}
     values: dict[str, list[Any]] = {}
     for number, row in enumerate(x):
@@ -77,14 +77,23 @@ def _table(x: list[Any], settings: Settings) -> TableContents:
             values[key][number] = value
     if not names:
         raise _invalid("The objects of x have no keys.")
+    if (short := next((at for at, row in enumerate(x) if len(row) < len(names)), None)) is not None:
+        given = set(map(match_key, x[short]))
+        detail = (
+            f"x[{short}] lacks {listed(name for key, name in names.items() if key not in given)}, "
+            "which other rows have. Such values count as missing; check the keys' spelling."
+        )
+        notices.append(Notice(code="missing_key", detail=detail))
     cells, columns = [], []
     for key, name in names.items():
         texts = [v if v is None or isinstance(v, str) else category_text(v) for v in values[key]]
         cells.append(own := clean_cells(pl.Series(texts, dtype=pl.String)))
-        if sum(type(value) in (int, float) for value in values[key]) == own.count():
-            columns.append(numeric_column(name, own.cast(pl.Float64)))
+        given_numbers = [float(v) if type(v) in (int, float) else None for v in values[key]]
+        numbers = pl.Series(given_numbers, dtype=pl.Float64)
+        if numbers.count() == own.count():
+            columns.append(numeric_column(name, numbers))
         else:
-            columns.append(category_column(name, own))
+            columns.append(category_column(name, own, numbers, []))
     return TableContents(cells, columns, ".")
 
 

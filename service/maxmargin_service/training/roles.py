@@ -7,9 +7,13 @@ import numpy as np
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
 from maxmargin.matrices import Floats
 from maxmargin.table import Column, Table, match_key
+from maxmargin_service.datasets.columns import odd_cell_notice
 from maxmargin_service.datasets.contents import TableContents
 from maxmargin_service.datasets.schemas import ColumnType
 from maxmargin_service.training.schemas import TrainRequest
+
+NO_VALUES = ("empty_column", "with no values")
+NO_SIGNAL = ("column_left_out", "as ids or free text")
 
 
 class ColumnFinder:
@@ -78,14 +82,12 @@ def _useful(
     left_out: dict[tuple[str, str], list[str]] = {}
     for at in places:
         column = table.columns[at]
-        if at in types:
+        if at not in types and column.first_odd_row is not None:
+            notices.append(odd_cell_notice(column, table.cells[at]))
+        if at in types or (column.n_distinct and column.type != "text" and not column.is_id):
             useful.append(at)
-        elif not column.n_distinct:
-            left_out.setdefault(("empty_column", "with no values"), []).append(column.name)
-        elif column.is_id or column.type == "text":
-            left_out.setdefault(("column_left_out", "as ids or free text"), []).append(column.name)
         else:
-            useful.append(at)
+            left_out.setdefault(NO_SIGNAL if column.n_distinct else NO_VALUES, []).append(column.name)
     for (code, reason), names in left_out.items():
         detail = f"Left out {listed(names, 30)}, {reason}. To use one, give its type in types."
         notices.append(Notice(code=code, detail=detail))

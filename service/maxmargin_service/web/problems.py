@@ -25,7 +25,6 @@ STATUSES: dict[type[MaxmarginError], int] = {
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.QueueFullError: 429,
-    errors.UnavailableError: 503,
 }
 
 logger = logging.getLogger(__name__)
@@ -77,6 +76,11 @@ def install(app: FastAPI) -> None:
         logger.error("The database failed: %s", error.orig)
         return _problem(503, "unavailable", "The database does not answer. Try again shortly.")
 
+    @app.exception_handler(OSError)
+    async def unwritable(request: Request, error: OSError) -> JSONResponse:
+        logger.error("The store failed: %s", error)
+        return _problem(503, "unavailable", f"The store cannot be used: {error.strerror}.")
+
     @app.exception_handler(Exception)
     async def failed(request: Request, error: Exception) -> JSONResponse:
         return _problem(500, "internal_error", "The service failed. Its log has the cause.")
@@ -103,8 +107,10 @@ def _explain(faults: Sequence[Mapping[str, Any]], body: Any) -> str:
             # What our own checks say is more exact than a list of the types allowed.
             own = [message for message in messages if not message.startswith("must ")]
             either = " or ".join(message.removeprefix("must ") for message in messages)
-            text = f": {own[0]}" if own else f" must {either}"
-            sentences.append(place_text(place) + text + ("" if text[-1] in ".?" else "."))
+            text = f"{place_text(place)} must {either.replace(' or be ', ', or ')}"
+            if own:
+                text = f"{place_text(place)}: {own[0]}" if place else own[0]
+            sentences.append(text if text[-1] in ".?" else f"{text}.")
     return " ".join(sentences[:MOST_PLACES])
 
 
@@ -121,5 +127,7 @@ def _within(body: Any, path: list[Any], kind: str) -> tuple[str | int, ...]:
 def _message(fault: Mapping[str, Any]) -> str:
     if fault["type"] in ("model_type", "model_attributes_type", "dict_type"):
         return "must be an object"
+    if fault["type"] == "too_short":
+        return "must not be empty"
     message: str = fault["msg"].removeprefix("Value error, ").replace(" a valid ", " a ")
     return message.replace("Input should ", "must ").replace(" a integer", " a whole number")

@@ -1,0 +1,28 @@
+# Any Debian-based image with Python 3.11 or newer, its venv module and its headers.
+ARG BASE_IMAGE=python:3.12-slim
+
+FROM ${BASE_IMAGE} AS build
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
+RUN python3 -m venv /opt/maxmargin
+WORKDIR /source
+COPY pyproject.toml setup.py MANIFEST.in README.md constraints.txt ./
+COPY core core
+COPY service service
+RUN /opt/maxmargin/bin/pip install --no-cache-dir -c constraints.txt .
+
+FROM ${BASE_IMAGE}
+RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin maxmargin \
+    && install -d -o maxmargin -g maxmargin /data
+COPY --from=build /opt/maxmargin /opt/maxmargin
+ENV PATH=/opt/maxmargin/bin:$PATH \
+    MAXMARGIN_HOME=/data \
+    MAXMARGIN_HOST=0.0.0.0 \
+    MAXMARGIN_PORT=8000
+USER 10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python", "-c", \
+    "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['MAXMARGIN_PORT'])); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
+ENTRYPOINT ["maxmargin"]
+CMD ["serve"]

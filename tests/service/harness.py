@@ -1,0 +1,171 @@
+"""A real `maxmargin serve`, with its API processes, workers and database, on a free port."""
+
+import contextlib
+import io
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+ROOT = Path(__file__).parents[2]
+PENGUINS = (ROOT / "examples" / "penguins.csv").read_text()
+PATIENCE_S = 120
+TWO_POINTS = {"x": [[1, 1], [2, 2]], "y": [-1, 1]}
+
+
+def eventually(check):
+    """The first true value of `check`."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := check()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def npz(**arrays):
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def problem(response, status=422, code=None):
+    """The detail of a refusal, which must be a well-formed problem."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    body = response.json()
+    assert body["status"] == status
+    assert body["title"]
+    assert body["code"] == (code or body["code"]), body
+    return body["detail"]
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json() if response.content else None
+
+
+def codes(answer):
+    return [warning["code"] for warning in answer["warnings"]]
+
+
+def environment(**settings):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("MAXMARGIN_")}
+    return clean | {f"MAXMARGIN_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+class Service(httpx.Client):
+    def __init__(self, home, **settings):
+        super().__init__(timeout=PATIENCE_S, trust_env=False)
+        self.home, self.settings = home, settings
+        self.log_path = home.with_suffix(".log")
+        self.processes = []
+
+    def spawn(self, *arguments):
+        with self.log_path.open("a") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "maxmargin_service", *arguments, "--home", self.home],
+                env=environment(**self.settings),
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.processes.append(process)
+        return process
+
+    def start(self, *flags):
+        self.log_path.write_text("")
+        self.supervisor = self.spawn("serve", "--port", "0", *flags)
+
+        def address():
+            assert self.supervisor.poll() is None, self.log
+            return re.search(r"Serving on (\S+),", self.log)
+
+        self.base_url = eventually(address)[1]
+        ok(self.get("/health/ready"))
+        return self
+
+    def kill(self):
+        """kill -9 of everything that this object started."""
+        for process in self.processes:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        self.processes = []
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def pids(self, role):
+        return [int(pid) for pid in re.findall(rf"Started the {role} with pid (\d+)", self.log)]
+
+    def send_file(self, content, **query):
+        return self.post("/v1/datasets", content=content, params=query)
+
+    def upload(self, content, **query):
+        return ok(self.send_file(content, **query), 201)
+
+    def submit(self, name=None, *, wait=0, headers=None, **body):
+        path = f"/v1/models/{name or uuid.uuid4().hex}/train"
+        return self.post(path, json=body, params={"wait": wait}, headers=headers)
+
+    def train(self, name=None, **body):
+        """The new version."""
+        job = ok(self.submit(name, wait=PATIENCE_S, **body))
+        assert job["status"] == "succeeded", job
+        return Version(self, f"{job['model']}@{job['version']}", job)
+
+    def job(self, job_id, wait=0):
+        return ok(self.get(f"/v1/jobs/{job_id}", params={"wait": wait}))
+
+    def submit_endless(self, name=None, **body):
+        """A job that no machine finishes within a test: noise, a large C and a tiny tolerance."""
+        random = np.random.default_rng(0)
+        x, y = (
+            random.normal(size=(100_000, 10)).astype(np.float32),
+            random.integers(2, size=100_000),
+        )
+        dataset = self.upload(npz(x=x, y=y))["id"]
+        estimator = {"C": 1000, "tol": 1e-9}
+        submitted = self.submit(
+            name, dataset=dataset, estimator=estimator, validation="none", **body
+        )
+        return ok(submitted, 202)
+
+    def await_fit(self, job_id, tries=1):
+        def fitting():
+            job = self.job(job_id)
+            assert job["status"] in ("queued", "running"), job
+            return job["tries"] == tries and job["progress"]["iterations"] > 0 and job
+
+        return eventually(fitting)
+
+
+class Version:
+    def __init__(self, service, ref, job=None):
+        self.service, self.ref, self.job = service, ref, job
+        self.path = f"/v1/models/{ref}"
+
+    def get(self, part="", **query):
+        return ok(self.service.get(f"{self.path}/{part}".rstrip("/"), params=query))
+
+    def items(self, part, **query):
+        page = self.get(part, limit=10_000, **query)
+        assert page["total"] == len(page["items"])
+        return page["items"]
+
+    def ask(self, instances, **options):
+        return self.service.post(f"{self.path}/predict", json={"instances": instances, **options})
+
+    def predict(self, instances):
+        return ok(self.ask(instances))["predictions"]
+
+    def values(self, instances):
+        return np.array(ok(self.ask(instances, decision_values=True))["decision_values"])

@@ -1,0 +1,65 @@
+import re
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.service.harness import PATIENCE_S, TWO_POINTS, ok
+
+
+def test_probes(service):
+    service.train(**TWO_POINTS)
+    assert ok(service.get("/health/live")) == {"status": "ok"}
+    assert ok(service.get("/health/ready")) == {"status": "ok", "workers": 1}
+
+
+def test_two_api_processes_count_predictions_together(service):
+    version = service.train(**TWO_POINTS)
+    # A new connection each time, so that both processes take part.
+    limits = httpx.Limits(max_keepalive_connections=0)
+    with httpx.Client(base_url=service.base_url, limits=limits, trust_env=False) as client:
+        for _ in range(10):
+            ok(client.post(f"{version.path}/predict", json={"instances": [[0, 0], [3, 3]]}))
+        for _ in range(10):
+            counts = [
+                sample.value
+                for family in text_string_to_metric_families(client.get("/metrics").text)
+                for sample in family.samples
+                if sample.name == "maxmargin_predictions_total"
+                and sample.labels["model"] == version.job["model"]
+            ]
+            assert counts == [20]
+
+
+def test_docs_need_no_other_host(service):
+    page = service.get("/", follow_redirects=True).text
+    assert "//" not in page
+    assets = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert len(assets) == 3
+    for asset in assets:
+        assert len(service.get(f"/{asset}").raise_for_status().content) > 500
+
+
+def test_the_example_on_every_route_works(service):
+    paths = ok(service.get("/openapi.json"))["paths"]
+    operations = [(m, path, own) for path, methods in paths.items() for m, own in methods.items()]
+    ids = {}
+    operations.sort(key=lambda found: 1 / len(found[1]) if found[0] == "delete" else 0)
+    for method, path, operation in operations:  # deletions last, and the innermost of them first
+        if path.endswith("/cancel"):
+            continue  # the example's job has ended by now
+        resource, query = path.split("/")[2] if path.startswith("/v1") else None, {}
+        for parameter in operation.get("parameters", []):
+            if parameter["in"] == "path":
+                example = next(iter(parameter.get("examples", {}).values()), None)
+                value = example["value"] if example else ids[resource]
+                path = path.replace(f"{{{parameter['name']}}}", value)
+            query |= {"wait": {"wait": PATIENCE_S}, "all": {"all": True}}.get(parameter["name"], {})
+        body = {}
+        for kind, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
+            example = content.get("example") or next(iter(content["examples"].values()))["value"]
+            body = {"json" if kind == "application/json" else "content": example}
+        response = service.request(method, path, params=query, **body)
+        assert response.is_success, (method, path, response.text)
+        if location := response.headers.get("location"):
+            ids[location.split("/")[2]] = location.split("/")[3]
+    assert ids.keys() == {"datasets", "jobs"}
