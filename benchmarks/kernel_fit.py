@@ -69,7 +69,10 @@ def peer_machines(fitted: Any) -> list[Machine]:
     return machines
 
 
-SIDES = {"maxmargin": Side(our_classifier, our_machines), PEER: Side(peer_classifier, peer_machines)}
+SIDES = {
+    "maxmargin": Side(our_classifier, our_machines),
+    PEER: Side(peer_classifier, peer_machines),
+}
 
 
 def dual_objective(machine: Machine, gamma: float) -> float:

@@ -29,7 +29,9 @@ class Images(NamedTuple):
 
 def read_idx(folder: Path, name: str) -> NDArray[np.uint8]:
     path = folder / name
-    content = path.read_bytes() if path.exists() else gzip.decompress(Path(f"{path}.gz").read_bytes())
+    content = (
+        path.read_bytes() if path.exists() else gzip.decompress(Path(f"{path}.gz").read_bytes())
+    )
     n_axes = content[3]
     shape = np.frombuffer(content, ">u4", count=n_axes, offset=4)
     return np.frombuffer(content, np.uint8, offset=4 + 4 * n_axes).reshape(shape)
@@ -40,7 +42,9 @@ def read_images(folder: Path) -> tuple[Images, Images]:
 
     def part(prefix: str) -> Images:
         pixels = read_idx(folder, f"{prefix}-images-idx3-ubyte")
-        return Images(pixels.reshape(len(pixels), -1), read_idx(folder, f"{prefix}-labels-idx1-ubyte"))
+        return Images(
+            pixels.reshape(len(pixels), -1), read_idx(folder, f"{prefix}-labels-idx1-ubyte")
+        )
 
     return part("train"), part("t10k")
 
@@ -65,7 +69,9 @@ class Client:
     def upload(self, name: str, images: Images) -> str:
         file = io.BytesIO()
         np.savez(file, x=images.pixels, y=images.labels)
-        dataset = self.call(f"/v1/datasets?name={name}", file.getvalue(), "application/octet-stream")
+        dataset = self.call(
+            f"/v1/datasets?name={name}", file.getvalue(), "application/octet-stream"
+        )
         return str(dataset["id"])
 
     def train(self, model: str, request: dict[str, Any]) -> Any:

@@ -23,7 +23,9 @@ def write_idx(path, array):
 
 def run_images(service, *arguments):
     command = [sys.executable, ROOT / "examples/images.py", "--url", str(service.base_url)]
-    return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=PATIENCE_S)
+    return subprocess.run(
+        [*command, *arguments], capture_output=True, text=True, timeout=PATIENCE_S
+    )
 
 
 def test_images_are_uploaded_trained_on_and_scored(service, tmp_path):

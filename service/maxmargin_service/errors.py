@@ -8,7 +8,7 @@ class NotFoundError(MaxmarginError):
 
 
 class ConflictError(MaxmarginError):
-    code = "conflict"
+    pass
 
 
 class TooLargeError(MaxmarginError):

@@ -87,7 +87,9 @@ def _useful(
         if at in types or (column.n_distinct and column.type != "text" and not column.is_id):
             useful.append(at)
         else:
-            left_out.setdefault(NO_SIGNAL if column.n_distinct else NO_VALUES, []).append(column.name)
+            left_out.setdefault(NO_SIGNAL if column.n_distinct else NO_VALUES, []).append(
+                column.name
+            )
     for (code, reason), names in left_out.items():
         detail = f"Left out {listed(names, 30)}, {reason}. To use one, give its type in types."
         notices.append(Notice(code=code, detail=detail))

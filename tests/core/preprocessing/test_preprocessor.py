@@ -52,7 +52,9 @@ def test_constant_empty_and_far_off_columns(scale):
 def test_large_sparse_data_is_never_made_dense(x, monkeypatch):
     monkeypatch.setattr(numbers, "MOST_CELLS_MADE_DENSE", 10)
     notices = []
-    scaled = fitted(sparse.csr_array(x), "standard", notices=notices).transform(sparse.csr_array(x), [])
+    scaled = fitted(sparse.csr_array(x), "standard", notices=notices).transform(
+        sparse.csr_array(x), []
+    )
     assert scaled.toarray() == pytest.approx(x / x.std(axis=0))
     assert [notice["code"] for notice in notices] == ["not_centred"]
 
