@@ -40,7 +40,7 @@ def test_every_setting_is_documented():
 def test_every_code_is_documented():
     sources = (*ROOT.glob("core/**/*.py"), *ROOT.glob("service/**/*.py"))
     used = {code for path in sources for code in re.findall(r'code ?= ?"(\w+)"', text_of(path))}
-    assert used - set(re.findall(r"`(\w+)`", text_of("docs/errors.md"))) == {"error"}
+    assert used - set(re.findall(r"`(\w+)`", text_of("docs/errors.md"))) == set()
 
 
 def test_links_lead_somewhere():
