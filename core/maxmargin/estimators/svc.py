@@ -1,41 +1,58 @@
 """The support vector classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from maxmargin.errors import InvalidInputError, Notice, quoted, warn
-from maxmargin.estimators import base
-from maxmargin.estimators.classes import (
-    ClassifiedRows,
-    Labels,
-    as_labels,
-    class_index,
-    classify_rows,
-)
-from maxmargin.estimators.diagnosis import diagnose
-from maxmargin.estimators.hinge import HingeProblem, fit_hinge
-from maxmargin.estimators.kernel_machines import KernelMachines
+from maxmargin.errors import Notice
+from maxmargin.estimators.calibrated import CalibratedClassifier
+from maxmargin.estimators.classes import ClassifiedRows
+from maxmargin.estimators.diagnosis import constant_model, large_scale
+from maxmargin.estimators.hinge import HingeProblem, KernelSolver, fit_hinge
+from maxmargin.estimators.linear_duals import ascend
+from maxmargin.estimators.linear_problems import LinearProblems, Problem, Schedule
+from maxmargin.estimators.linear_space import LinearSpace
 from maxmargin.estimators.machine import Machine
-from maxmargin.estimators.multiclass import SCHEMES, Sides, class_scores, machine_sides, winners
+from maxmargin.estimators.multiclass import JOINT, Sides
+from maxmargin.estimators.online import OnlineClassifier
+from maxmargin.estimators.parameters import (
+    DEFAULT_MEMORY_MB,
+    invalid_parameter,
+    plain,
+    require_choice,
+    require_count,
+    require_positive,
+    resolve_kernel,
+)
 from maxmargin.estimators.schedule import fit_machines
-from maxmargin.estimators.sklearn_bridge import classifier_tags
-from maxmargin.kernels.functions import FAMILIES, Kernel, scale_gamma
+from maxmargin.estimators.solution import Solution
+from maxmargin.estimators.svc_solvers import (
+    OPTIONS,
+    SOLVERS,
+    Request,
+    check_request,
+    check_size,
+    choose_solver,
+)
+from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.matrices import Floats, Indices, Matrix, as_matrix
+from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.monitor import Monitor
-from maxmargin.parallel import usable_cpus
-from maxmargin.solvers.certificate import Optimality, combine
 from maxmargin.solvers.context import SolverContext
-from maxmargin.team import Team
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.sgd import Sgd
+from maxmargin.solvers.linear.stream import Checkpoint
+from maxmargin.solvers.linear.subgradient import Subgradient
 
-SOLVERS = ("auto", "smo")
-DEFAULT_MEMORY_MB = 2048
+LARGEST_LEARNING_RATE = 1e6
 
 
-class SVC(base.Estimator):
-    """A kernel support vector classifier, solved exactly and certified.
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVC(OnlineClassifier, CalibratedClassifier):
+    """A support vector classifier, with a certificate of how near it is to the optimum.
 
     Parameters
     ----------
@@ -43,281 +60,199 @@ class SVC(base.Estimator):
     hard_margin : Allow no slack; `fit` raises `NotSeparableError` if that is impossible.
     kernel, gamma, degree, coef0 : "rbf", "linear", "poly" or "sigmoid", and their constants.
         gamma "scale" is 1 / (features × the variance of all entries).
-    tol : The largest KKT violation that counts as converged.
-    max_iter : The most pair updates for each machine.
+    tol : What counts as converged: the KKT violation for the kernel solvers, the relative duality
+        gap for "dual_cd", and the objective's relative progress for "sgd" and "subgradient".
+    max_iter : For each machine, the most pair updates of SMO, or passes of a linear solver.
     class_weight : "balanced", or a map from label to weight.
+    probability : Also fit probabilities, at the cost of five more fits. They then decide labels.
     positive_class : The class on the positive side of its machines, instead of the later one.
-    multiclass : "ovo" (pairs vote) or "ovr" (each class against the rest).
-    solver : "smo", which "auto" also picks.
-    warm_start : Start from the last fit's α, as when stepping along C on the same rows.
+    multiclass : "ovo" (pairs vote), "ovr" (each class against the rest), or "weston_watkins" (one
+        joint problem).
+    solver : One of `svc_solvers.SOLVERS`, or "auto" for the fastest that gives a certificate.
+        With "sgd" there is a `partial_fit`.
+    batch_size : The rows in each step of "sgd"; 1 by default.
+    learning_rate : Multiplies the early steps of "sgd" and "subgradient", which the data's scale
+        sets; 1 by default.
+    n_components : Approximate the kernel on this many landmark rows, for a linear solver.
+    seed : For what is random: the order of rows, the landmarks, the probabilities' folds.
+    warm_start : Start from the last fit's α, as when stepping along C on the same rows. The
+        primal solvers have no α, and start afresh.
     threads : By default, all the CPUs that the process may use.
     memory_mb : Working memory for cached kernel rows. Less is slower, never wrong.
     """
 
     type_name = "svc"
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        hard_margin: bool = False,
-        kernel: str = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        max_iter: int | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
-        positive_class: Any = None,
-        multiclass: str = "ovo",
-        solver: str = "auto",
-        warm_start: bool = False,
-        threads: int | None = None,
-        memory_mb: float = DEFAULT_MEMORY_MB,
-    ) -> None:
-        self.C = C
-        self.hard_margin = hard_margin
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.tol = tol
-        self.max_iter = max_iter
-        self.class_weight = class_weight
-        self.positive_class = positive_class
-        self.multiclass = multiclass
-        self.solver = solver
-        self.warm_start = warm_start
-        self.threads = threads
-        self.memory_mb = memory_mb
-
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, monitor: Monitor | None = None
-    ) -> Self:
-        """Warnings go to `warnings_`, and to Python's `warnings` unless a monitor is given."""
-        x = as_matrix(X)
-        classified, sides = self.pose(as_labels(y, x.shape[0]), sample_weight)
-        if len(classified.rows) < x.shape[0]:
-            x = x[classified.rows]
-        space = KernelSpace(x, self._resolve_kernel(x, classified.row_weights))
-        machines = self._fit_machines(x, space, classified, sides, monitor or Monitor())
-
-        self.fitted_ = KernelMachines.gather(machines, x, classified.rows, space)
-        self.classes_ = classified.classes
-        self.support_classes_ = classified.codes[np.searchsorted(classified.rows, self.support_)]
-        self.multiclass_ = self.multiclass
-        self.warnings_: list[Notice] = diagnose(self.fitted_, space, self.tol)
-        self.n_features_in_ = x.shape[1]
-        if monitor is None:
-            warn(self.warnings_, stacklevel=2)
-        return self
-
-    def pose(self, labels: Labels, sample_weight: Any) -> tuple[ClassifiedRows, list[Sides]]:
-        """The rows that count and the machines to fit. Raises all that needs no features to see."""
-        self._check_parameters()
-        classified = classify_rows(labels, sample_weight, self.class_weight)
-        n_classes, positive = len(classified.classes), None
-        if self.positive_class is not None:
-            if n_classes > 2 and self.multiclass == "ovr":
-                raise InvalidInputError(
-                    'With multiclass "ovr" every class is positive in its own machine: leave '
-                    "positive_class out.",
-                    code="invalid_parameter",
-                )
-            positive = class_index(classified.classes, self.positive_class, "positive_class")
-        return classified, machine_sides(self.multiclass, n_classes, positive)
+    C: float = 1.0
+    hard_margin: bool = False
+    kernel: str = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    tol: float = 1e-3
+    max_iter: int | None = None
+    class_weight: str | Mapping[Any, float] | None = None
+    probability: bool = False
+    positive_class: Any = None
+    multiclass: str = "ovo"
+    solver: str = "auto"
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    n_components: int | None = None
+    seed: int = 0
+    warm_start: bool = False
+    threads: int | None = None
+    memory_mb: float = DEFAULT_MEMORY_MB
 
     def _check_parameters(self) -> None:
-        base.require_choice("kernel", self.kernel, FAMILIES)
-        base.require_choice("multiclass", self.multiclass, SCHEMES)
-        base.require_choice("solver", self.solver, SOLVERS)
-        for name in ("C", "tol", "memory_mb"):
-            base.require_positive(name, getattr(self, name))
-        if not (isinstance(self.gamma, str) and self.gamma == "scale"):
-            base.require_positive('gamma, unless it is "scale",', self.gamma)
-        for name in ("degree", "max_iter", "threads"):
-            if name == "degree" or getattr(self, name) is not None:
-                base.require_count(name, getattr(self, name))
-        if self.degree > 1000:
-            raise base.invalid_parameter("degree", "at most 1000", self.degree)
-        if self.C > 1e30:
-            raise base.invalid_parameter("C", "at most 1e30 (hard_margin sets no bound)", self.C)
-        if not base.is_finite_number(self.coef0):
-            raise base.invalid_parameter("coef0", "a finite number", self.coef0)
-        if (
-            self.hard_margin
-            and not Kernel(self.kernel, 1, self.coef0, self.degree).positive_definite
-        ):
-            raise InvalidInputError(
-                "A hard margin needs a positive definite kernel: rbf, linear, or poly with a coef0 "
-                "of 0 or more. With this one, give a C instead.",
-                code="invalid_parameter",
+        super()._check_parameters()
+        require_choice("solver", self.solver, ("auto", *SOLVERS))
+        if self.batch_size is not None:
+            require_count("batch_size", self.batch_size)
+        if self.learning_rate is not None:
+            require_positive("learning_rate", self.learning_rate)
+            if self.learning_rate > LARGEST_LEARNING_RATE:
+                expected = f"at most {LARGEST_LEARNING_RATE:g}"
+                raise invalid_parameter("learning_rate", expected, self.learning_rate)
+        check_request(self.solver, self._request)
+
+    def _check_rows(self, counted: ClassifiedRows, n_features: int) -> None:
+        super()._check_rows(counted, n_features)
+        check_size(self.solver, self._request, self._largest_machine(counted))
+
+    @property
+    def _request(self) -> Request:
+        kernel = Kernel(self.kernel, 1, self.coef0, self.degree)
+        given = tuple(name for name in OPTIONS if getattr(self, name) is not None)
+        return Request(kernel, self.hard_margin, self.multiclass == JOINT, self.n_components, given)
+
+    def _largest_machine(self, counted: ClassifiedRows) -> int:
+        sizes = np.sort(np.bincount(counted.codes))
+        return int(sizes[-2:].sum() if self.multiclass == "ovo" else sizes.sum())
+
+    def _fit(
+        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+    ) -> Solution:
+        kernel, solver = resolve_kernel(self, x, counted.row_weights), self.solver
+        if solver == "auto":
+            solver = choose_solver(self._request, x, self._largest_machine(counted))
+        if make_solver := SOLVERS[solver].on_kernel_values:
+            solution = self._fit_kernel(
+                KernelSpace(x, kernel), x, counted, make_solver, monitor, notices
             )
+        else:
+            problems = self._problems(self._new_space(x, kernel, monitor, notices), counted)
+            solution = self._fit_linear(solver, problems, self._schedule(monitor))
+        if solver != "sgd":
+            self.memory_ = None
+        self.solver_ = solver
+        notices += constant_model(solution)
+        return solution
 
-    def _resolve_kernel(self, x: Matrix, row_weights: Floats) -> Kernel:
-        if "gamma" not in FAMILIES[self.kernel].parameters:
-            return Kernel(self.kernel)
-        gamma = scale_gamma(x, row_weights) if isinstance(self.gamma, str) else float(self.gamma)
-        return Kernel(self.kernel, gamma, float(self.coef0), int(self.degree))
-
-    def _fit_machines(
+    def _fit_kernel(
         self,
-        x: Matrix,
         space: KernelSpace,
-        classified: ClassifiedRows,
-        sides: list[Sides],
+        x: Matrix,
+        counted: ClassifiedRows,
+        make_solver: KernelSolver,
         monitor: Monitor,
-    ) -> list[Machine]:
-        codes, names = classified.codes, classified.classes.tolist()
-        costs = classified.weights * (np.inf if self.hard_margin else self.C)
-        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        earlier = self._earlier_machines(classified.rows)
-        threads = self._threads
-        memory_bytes = int(self.memory_mb * 2**20) // min(threads, len(sides))
+        notices: list[Notice],
+    ) -> Solution:
+        sides, costs = self._plan_sides(counted.classes), self._costs(counted)
+        earlier = self._earlier_machines(counted.rows)
 
-        def fit_one(number: int, team: Team, deadline: float, last: Machine | None) -> Machine:
-            positive, negative = own = sides[number]
-            if negative is None:
-                rows, opponent = np.arange(len(codes)), "the rest"
-            else:
-                rows = np.sort(np.concatenate([members[positive], members[negative]]))
-                opponent = quoted(names[negative])
-            name = f"class {quoted(names[positive])} from {opponent}"
-            signs = np.where(codes[rows] == positive, 1.0, -1.0)
+        def fit_one(context: SolverContext, last: Machine | None) -> Machine:
+            own = sides[context.machine]
+            name, rows, signs = counted.contest(own)
             problem = HingeProblem(own, name, rows, signs, costs[rows])
-            context = SolverContext(
-                team, monitor, number, self.tol, self.max_iter, deadline, memory_bytes
-            )
             iterations = last.optimality["iterations"] if last else 0
-            return fit_hinge(problem, x, space, context, last or earlier.get(own), iterations)
+            start = last or earlier.get(own)
+            return fit_hinge(problem, x, space, context, start, iterations, make_solver)
 
-        sizes = [len(members[a]) + (0 if b is None else len(members[b])) for a, b in sides]
-        return fit_machines(fit_one, sizes, threads, monitor)
+        machines = self._schedule(monitor)(fit_one, [counted.difficulty(own) for own in sides])
+        notices += large_scale(space)
+        return Solution.in_space(space, machines, x)
 
-    def _earlier_machines(self, rows: Indices) -> dict[Sides, Machine]:
+    def _fit_linear(self, solver: str, problems: LinearProblems, schedule: Schedule) -> Solution:
+        if solver == "sgd":
+            return self._fit_by_steps(problems, schedule)
+        if solver == "subgradient":
+            return problems.space.solution(problems.descend(self._subgradient, schedule))
+        earlier = self._earlier_machines(problems.counted.rows)
+        return problems.space.solution(ascend(problems, schedule, earlier, self.seed))
+
+    def _subgradient(self, problem: Problem, design: Design, context: SolverContext) -> Subgradient:
+        return Subgradient(problem.loss, design, context, self._option("learning_rate"))
+
+    def _stepper(
+        self,
+        problem: Problem,
+        design: Design,
+        context: SolverContext,
+        earlier: Checkpoint | None = None,
+    ) -> Sgd:
+        options = {name: self._option(name) for name in SOLVERS["sgd"].options}
+        return Sgd(problem.loss, design, context, seed=self.seed, earlier=earlier, **options)
+
+    def _option(self, name: str) -> Any:
+        return plain(getattr(self, name)) or OPTIONS[name]
+
+    @property
+    def can_continue(self) -> bool:
+        return isinstance(self.solver, str) and self.solver == "sgd"
+
+    def _continue(
+        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+    ) -> Solution:
+        if memory := self._remembered(self._plan_sides(counted.classes)):
+            space = LinearSpace(x, memory.nystrom, self._threads, monitor)
+        else:
+            space = self._new_space(
+                x, resolve_kernel(self, x, counted.row_weights), monitor, notices
+            )
+        self.solver_ = self.solver
+        return self._continue_by_steps(
+            self._problems(space, counted), self._schedule(monitor), memory
+        )
+
+    def _new_space(
+        self, x: Matrix, kernel: Kernel, monitor: Monitor, notices: list[Notice]
+    ) -> LinearSpace:
+        count, threads = self.n_components, self._threads
+        return LinearSpace.build(x, kernel, count, self.seed, threads, monitor, notices)
+
+    def _problems(self, space: LinearSpace, counted: ClassifiedRows) -> LinearProblems:
+        sides, costs = self._plan_sides(counted.classes), self._costs(counted)
+        return LinearProblems(space, counted, sides, costs, joint=self.multiclass == JOINT)
+
+    def _costs(self, counted: ClassifiedRows) -> Floats:
+        return counted.weights * (np.inf if self.hard_margin else self.C)
+
+    def _schedule(self, monitor: Monitor) -> Callable[..., list[Any]]:
+        return partial(
+            fit_machines,
+            monitor=monitor,
+            threads=self._threads,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            memory_mb=self.memory_mb,
+        )
+
+    def _earlier_machines(self, rows: Indices) -> dict[Sides | None, Machine]:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return {}
         return {machine.sides: machine.among(rows) for machine in self.machines_}
 
-    @property
-    def _threads(self) -> int:
-        return self.threads or usable_cpus()
-
-    def decision_values(self, X: Any) -> Floats:
-        """One column for each of `machines_`."""
-        x = self._queries(X)
-        return self.fitted_.decision_values(x, self._threads)
-
-    def scores_from(self, decision_values: Floats) -> Floats:
-        """One column for each of `classes_`, for ranking them."""
-        return class_scores(self.multiclass_, decision_values, self._sides, len(self.classes_))
-
-    def labels_from(self, scores: Floats) -> Labels:
-        labels: Labels = self.classes_[winners(scores, self._sides)]
-        return labels
-
-    def decision_function(self, X: Any) -> Floats:
-        """As in scikit-learn: the score of `classes_[1]` for two classes, else of each class."""
-        scores = self.scores_from(self.decision_values(X))
-        return scores[:, 1] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: Any) -> Labels:
-        return self.labels_from(self.scores_from(self.decision_values(X)))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        predicted = self.predict(X)
-        return float(np.average(predicted == as_labels(y, len(predicted)), weights=sample_weight))
-
-    @property
-    def _sides(self) -> list[Sides]:
-        return [machine.sides for machine in self.machines_]
-
-    @property
-    def machines_(self) -> list[Machine]:
-        return self.fitted_.machines
-
-    @property
-    def optimality_(self) -> Optimality:
-        return combine([machine.optimality for machine in self.machines_])
-
-    @property
-    def support_(self) -> Indices:
-        return self.fitted_.support
-
-    @property
-    def support_vectors_(self) -> Matrix:
-        return self.fitted_.vectors
-
-    @property
-    def n_support_(self) -> Indices:
-        return np.bincount(self.support_classes_, minlength=len(self.classes_))
-
-    @property
-    def dual_coef_(self) -> Floats:
-        """α·y, with a row for each machine and a column for each of `support_`."""
-        return np.asarray(self.fitted_.coefficients.toarray())
-
-    @property
-    def intercept_(self) -> Floats:
-        return self.fitted_.intercepts
-
-    @property
-    def coef_(self) -> Floats:
-        return self.fitted_.dense_weights()
-
-    @property
-    def gamma_(self) -> float:
-        return self.fitted_.kernel.gamma
-
-    @property
-    def n_iter_(self) -> int:
-        return self.optimality_["iterations"]
-
-    def __sklearn_tags__(self) -> Any:
-        return classifier_tags()
-
     def resolved_parameters(self) -> dict[str, Any]:
-        """What defined the fit, with each automatic choice made and what did not apply as None."""
-        kernel, classes = self.fitted_.kernel, self.classes_.tolist()
-        weights, positive = self.class_weight, None
-        if isinstance(weights, Mapping):
-            weights = {str(label): float(weight) for label, weight in weights.items()}
-        if len(classes) == 2:
-            positive = classes[self._sides[0].positive]
-        elif self.positive_class is not None:
-            positive = classes[class_index(self.classes_, self.positive_class, "positive_class")]
         return {
+            **super().resolved_parameters(),
+            **{name: self._option(name) for name in SOLVERS[self.solver_].options},
             "C": None if self.hard_margin else float(self.C),
-            "hard_margin": bool(self.hard_margin),
-            "kernel": kernel.name,
-            **{
-                name: getattr(kernel, name) if name in kernel.family.parameters else None
-                for name in ("gamma", "degree", "coef0")
-            },
-            "tol": float(self.tol),
-            "max_iter": self.max_iter and int(self.max_iter),
-            "class_weight": weights,
-            "positive_class": positive,
-            "multiclass": self.multiclass_,
-            "solver": "smo",
-        }
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "parameters": self.resolved_parameters(),
-            "classes": self.classes_.tolist(),
-            "support_classes": self.support_classes_,
-            "machines": self.fitted_.to_state(),
-            "warnings": self.warnings_,
+            "solver": self.solver_,
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        self = cls(**{name: v for name, v in state["parameters"].items() if v is not None})
-        self.fitted_ = KernelMachines.from_state(state["machines"])
-        self.classes_ = np.array(state["classes"])
-        self.support_classes_ = state["support_classes"]
-        self.multiclass_ = self.multiclass
-        self.warnings_ = state["warnings"]
-        self.n_features_in_ = self.support_vectors_.shape[1]
+        self = super().from_state(state)
+        self.solver_ = self.solver
         return self
