@@ -4,11 +4,11 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -51,6 +51,10 @@ class RowReader:
     @cached_property
     def _known(self) -> dict[str, str]:
         return {match_key(name): name for name in (*self.other_columns, *self.features)}
+
+    def for_rows_called(self, place: str, also_known: str | None = None) -> Self:
+        others = self.other_columns if also_known is None else (*self.other_columns, also_known)
+        return replace(self, place=place, other_columns=others)
 
     def read(self, rows: Any, notices: list[Notice]) -> Data:
         if is_sparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):

@@ -73,6 +73,7 @@ class JobRow(Base):
     kind: Mapped[str]
     status: Mapped[str] = mapped_column(default="queued", index=True)
     model: Mapped[str] = mapped_column(index=True)
+    ref: Mapped[str]  # the model or version that the request was sent to
     version: Mapped[int | None]
     request: Mapped[dict[str, Any]]
     input_key: Mapped[str | None]  # the request's bulky fields, in the store until the job ends

@@ -15,6 +15,7 @@ from maxmargin_service.web.json_body import parse_json
 from maxmargin_service.web.strict_route import bounded, strict_router
 
 NPY = "application/x-npy"
+FOR_NPY = "The same as in a JSON body, for an npy one"
 NPY_MAGIC = b"\x93NUMPY"
 REQUEST_BODY = {
     "required": True,
@@ -29,7 +30,7 @@ REQUEST_BODY = {
 
 router = strict_router("/v1/models/{ref}", "Prediction")
 
-Extra = Annotated[bool, Query(description="The same as in a JSON body, for an npy one")]
+Extra = Annotated[bool, Query(description=FOR_NPY)]
 
 
 async def _body(request: Request) -> bytes:
@@ -48,6 +49,7 @@ def predict(
     body: Annotated[bytes, Depends(_body)],
     decision_values: Extra = False,
     scores: Extra = False,
+    threshold: Annotated[float | None, Query(ge=0, le=1, description=FOR_NPY)] = None,
 ) -> Response:
     rows: Any
     if body.startswith(NPY_MAGIC) or request.headers.get("content-type") == NPY:
@@ -56,7 +58,9 @@ def predict(
         asked = _validated(parse_json(body))
         rows = asked.instances
         decision_values, scores = decision_values or asked.decision_values, scores or asked.scores
-    answer = predictor.predict(loaded, rows, decision_values=decision_values, scores=scores)
+        threshold = threshold if asked.threshold is None else asked.threshold
+    extras = ["decision_values"] * decision_values + ["scores"] * scores
+    answer = predictor.predict(loaded, rows, extras=extras, threshold=threshold)
     content = orjson.dumps(answer, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(content, media_type="application/json")
 

@@ -14,13 +14,18 @@ class PredictRequest(Body):
     instances: list[Any] = Field(min_length=1, description=ROWS_HELP)
     decision_values: bool = Field(False, description="Add each machine's value")
     scores: bool = Field(False, description="Add each class's score, for ranking them")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="With two classes, the probability from which it is positive"
+    )
 
 
 class Predictions(BaseModel):
     model: str
     version: int
     predictions: list[Label]
-    classes: list[Label]
+    classes: list[Label] | None
     warnings: list[Notice]
     decision_values: list[list[float]] | None = None
     scores: list[list[float]] | None = None
+    probabilities: list[list[float]] | None = Field(None, description="If the model has them")
+    std: list[float] | None = Field(None, description="For rvr")

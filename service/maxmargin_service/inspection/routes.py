@@ -22,17 +22,26 @@ MOST_WEIGHTS = 20_000_000  # in one answer
 router = strict_router("/v1/models/{ref}", "Inspection")
 
 
-@router.get("/metrics", summary="Training scores beside validation scores")
+@router.get(
+    "/metrics",
+    summary="Training scores beside validation scores",
+    response_model_exclude_unset=True,
+)
 def model_metrics(loaded: Loaded) -> Metrics:
     return Metrics.model_validate({"search": None, **loaded.model.metrics})
 
 
 @router.get("/preprocessing", summary="The fitted imputation, encoding and scaling")
 def preprocessing(loaded: Loaded) -> Preprocessing:
-    own = loaded.model.preprocessor
-    columns = list(own.describe_columns())
+    model, own = loaded.model, loaded.model.preprocessor
+    is_regressor = model.estimator.task == "regression"
     return Preprocessing.model_validate(
-        {"scale": own.scale, "columns": columns, "encoded_features": own.encoded_features}
+        {
+            "scale": own.scale,
+            "columns": list(own.describe_columns()),
+            "encoded_features": own.encoded_features,
+            "target": model.target_scale._asdict() if is_regressor else None,
+        }
     )
 
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from maxmargin_service.models.schemas import Optimality
 from maxmargin_service.web.schemas import Label
 
-Kind: TypeAlias = Literal["on_margin", "inside_margin", "misclassified"]
+Kind: TypeAlias = Literal["on_margin", "inside_margin", "misclassified", "on_tube", "outside_tube"]
 SORT_PATTERN = "^-?(machine|row|alpha|coefficient|slack|geometric_margin)$"
 
 
@@ -28,21 +28,30 @@ class CategoricalColumn(BaseModel):
     categories: list[str]
 
 
+class TargetScale(BaseModel):
+    """The solver saw (target − shift) / divisor. Coefficients and intercepts already undo that."""
+
+    shift: float
+    divisor: float
+
+
 class Preprocessing(BaseModel):
     scale: str | dict[str, float]
     columns: list[NumericColumn | CategoricalColumn]
     encoded_features: list[str]
+    target: TargetScale | None = Field(description="For a regressor")
 
 
 class Machine(BaseModel):
     """f(x) = Σ coefficient · k(support vector, x) + scaled_intercept, on preprocessed rows."""
 
     index: int
-    positive: Label
+    positive: Label | None
     negative: Label | None = Field(description="Null for all the other classes")
     intercept: float = Field(description="For a linear model, of unscaled input, as `weights` are")
     scaled_intercept: float
     margin_width: float | None = Field(description="2 / ‖w‖, in the space that the solver saw")
+    epsilon: float | None = Field(description="Half the height of a regressor's tube")
     n_support_vectors: int
     optimality: Optimality
     weights: list[float] | dict[str, float] | None = Field(
@@ -51,14 +60,16 @@ class Machine(BaseModel):
 
 
 class SupportVector(BaseModel):
+    """What its method lacks is null."""
+
     machine: int
     row: int = Field(description="Its position in the data set, from 0")
-    label: Label
-    alpha: float
-    coefficient: float = Field(description="Its signed factor in the decision function")
-    slack: float
+    label: Label | None
+    alpha: float | None
+    coefficient: float | None = Field(description="Its signed factor in the decision function")
+    slack: float | None
     geometric_margin: float | None
-    kind: Kind
+    kind: Kind | None
     features: Any = Field(None, description="With `include=features`: the row as it was given")
 
 
@@ -71,15 +82,22 @@ class ClassScores(BaseModel):
 
 
 class Scores(BaseModel):
+    """Only those of the model's task are present. One that is undefined is null."""
+
     n_rows: int = Field(description="How many rows were scored")
-    accuracy: float | None
-    balanced_accuracy: float | None
-    macro_f1: float | None
-    roc_auc: float | None
-    average_precision: float | None
-    log_loss: float | None
-    per_class: list[ClassScores]
-    confusion_matrix: list[list[int]] = Field(description="Rows are true classes, in their order")
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    macro_f1: float | None = None
+    roc_auc: float | None = None
+    average_precision: float | None = None
+    log_loss: float | None = None
+    per_class: list[ClassScores] | None = None
+    confusion_matrix: list[list[int]] | None = Field(None, description="Rows are the true classes")
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+    n_outliers: int | None = None
+    outlier_share: float | None = None
 
 
 class TrainingScores(Scores):

@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from maxmargin_service.database.connection import Database, page_of
 from maxmargin_service.jobs import ledger, watching
+from maxmargin_service.jobs.accepting import Wait
 from maxmargin_service.jobs.schemas import Job, Status
 from maxmargin_service.models.refs import NAME_PATTERN
 from maxmargin_service.web.dependencies import Limit, Offset, Shared
@@ -19,9 +20,6 @@ KEEP_ALIVE_S = 15
 router = strict_router("/v1/jobs", "Jobs")
 
 JobId = Annotated[Id, Path(alias="id", description="As the request that made the job answered")]
-Wait = Annotated[
-    float, Query(ge=0, le=86_400, description="Seconds to wait for the job's end", examples=[30])
-]
 
 
 @router.get("", summary="List jobs, newest first")

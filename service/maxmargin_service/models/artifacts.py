@@ -48,7 +48,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "estimator": {"type": estimator.type_name, **estimator.resolved_parameters()},
         "scale": preprocessor.scale,
         "target": model.origin.target,
-        "classes": model.classes_.tolist(),
+        "classes": None if model.classes_ is None else model.classes_.tolist(),
         "n_features": preprocessor.n_features,
         "feature_names": preprocessor.names,
         "n_support_vectors": len(model.support_rows),

@@ -34,6 +34,9 @@ class Ref(NamedTuple):
     name: str
     selector: str | None
 
+    def __str__(self) -> str:
+        return self.name if self.selector is None else f"{self.name}@{self.selector}"
+
     @classmethod
     def parse(cls, text: str) -> Self:
         name, at, selector = text.partition("@")

@@ -17,6 +17,7 @@ class Optimality(BaseModel):
     dual: float | None = Field(description="A lower bound on the optimum")
     relative_gap: float | None = Field(description="(primal − dual) / primal")
     kkt_violation: float | None = Field(description="The maximal violating pair's gap")
+    approximate: bool = Field(description="Whether it is of the problem's Nyström approximation")
 
 
 class VersionSummary(BaseModel):
@@ -26,13 +27,14 @@ class VersionSummary(BaseModel):
     estimator: dict[str, Any] = Field(description="Every value resolved; null where none applies")
     scale: str | dict[str, float]
     target: str | None
-    classes: list[Label]
+    classes: list[Label] | None
     n_features: int
     n_support_vectors: int = Field(description="Distinct rows")
     optimality: Optimality
     warnings: list[Notice]
     dataset: str | None
     job: str | None
+    continues: int | None = Field(None, description="The version that an update started from")
     sha256: str = Field(description="Of the model file")
     size_bytes: int
     created_at: datetime

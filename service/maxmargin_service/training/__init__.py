@@ -1,4 +1,5 @@
-"""Where a request becomes a job (`submission`), and a job a version (`task`).
+"""From a request to a version.
 
-Both build the same `plan`: the API to refuse what is wrong at once, the worker to run it.
+The API and the worker (`task`) build the same `plan`: one to refuse what is wrong at once, the
+other to run it.
 """

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxmargin.errors import InvalidInputError, quoted
-from maxmargin.estimators.classes import Labels
+from maxmargin.estimators.rows import Labels
 from maxmargin.matrices import Indices
 from maxmargin.table import Categorical
 from maxmargin_service.datasets.contents import TableContents
 
 LONGEST_LABEL = 200
+MOST_CLASSES_GUESSED = 50  # more whole numbers than this look like a quantity
 JSON_KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 
 
@@ -19,18 +20,18 @@ class Target(NamedTuple):
     labels: Labels
 
 
-def from_json(values: list[Any], place: str) -> Target:
+def from_json(values: list[Any], n_rows: int) -> Target:
+    if len(values) != n_rows:
+        raise _invalid(f"x has {n_rows} rows, but y has {len(values)} labels.")
     rows = [row for row, value in enumerate(values) if value is not None]
     kind = JSON_KINDS.get(type(values[rows[0]])) if rows else None
     for row in rows:
         value = values[row]
         if kind is None or JSON_KINDS.get(type(value)) != kind:
             expected = f"{kind}, as the first one is" if kind else "a number, text, true or false"
-            raise _invalid(
-                f"{place.format(row)} is {quoted(value)}, but a label must be {expected}."
-            )
+            raise _invalid(f"The label y[{row}] is {quoted(value)}, but must be {expected}.")
         if isinstance(value, int) and value >= 2**63:
-            raise _invalid(f"{place.format(row)} is too large for a label. Send it as text.")
+            raise _invalid(f"The label y[{row}] is too large. Send it as text.")
     present = [values[row] for row in rows]
     return Target(
         np.array(rows, dtype=np.intp), _texts(present) if kind == "text" else np.array(present)

@@ -1,20 +1,32 @@
-"""From a request to the library's `Training`. Building it makes every check that needs no fit."""
+"""From a request to the library's `Training` or `Update`.
+
+Building one makes every check that needs no fit.
+"""
 
 from typing import Literal
 
 import numpy as np
 
+from maxmargin import Model
 from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators import ESTIMATORS
 from maxmargin.splits import Folds, Holdout
 from maxmargin.training import Examples, Training
+from maxmargin.updating import Update
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
 from maxmargin_service.training.estimator_fields import EstimatorFields, build_estimator
-from maxmargin_service.training.examples import Selection, align_examples, select_examples
+from maxmargin_service.training.examples import Selection, select_examples
+from maxmargin_service.training.further import Layout, further_examples
 from maxmargin_service.training.inline import read_inline
-from maxmargin_service.training.schemas import Divide, TrainRequest, Validation
-
-MOST_CLASSES_GUESSED = 50
+from maxmargin_service.training.labels import MOST_CLASSES_GUESSED
+from maxmargin_service.training.schemas import (
+    Divide,
+    LabelledRows,
+    TrainRequest,
+    UpdateRequest,
+    Validation,
+)
 
 
 def plan_training(backend: Backend, request: TrainRequest) -> Training:
@@ -23,56 +35,60 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
         contents = catalog.load(backend, request.dataset)
     else:
         contents = read_inline(request.x or [], backend.settings, notices)
-    selection = select_examples(contents, request, notices)
     fields = request.estimator or EstimatorFields()
+    task = ESTIMATORS[fields.type].task if fields.type else None
+    selection = select_examples(contents, request, task, notices)
     type_name = fields.type or _default_type(selection, notices)
-    _check_class_count(selection, backend.settings.max_classes)
+    estimator = build_estimator(fields, type_name, backend.settings)
+    layout = Layout.of_selection(selection, estimator.task)
+    if layout.classes is not None and len(layout.classes) > backend.settings.max_classes:
+        raise InvalidInputError(
+            f"The target has {len(layout.classes)} different values, above the "
+            f"{backend.settings.max_classes} classes that MAXMARGIN_MAX_CLASSES allows. Check that "
+            'it is the right column; for a quantity, use the estimator type "svr".',
+            code="too_many_classes",
+        )
     return Training(
         examples=selection.examples,
-        estimator=build_estimator(fields, type_name, backend.settings),
+        estimator=estimator,
         scale=request.scale.model_dump() if isinstance(request.scale, Divide) else request.scale,
-        validation=_validation(backend, request, selection, notices),
+        validation=_validation(backend, request, layout, notices),
         seed=request.seed,
         origin=selection.origin,
         notices=notices,
     )
 
 
+def plan_update(backend: Backend, model: Model, request: UpdateRequest) -> Update:
+    notices: list[Notice] = []
+    examples = further_examples(backend, Layout.of_model(model), request, request.weight, notices)
+    return Update(model, examples, notices=notices)
+
+
 def _default_type(selection: Selection, notices: list[Notice]) -> str:
     labels = selection.examples.labels
-    if labels.dtype.kind not in "iuf" or selection.target_type == "categorical":
+    if labels is None or labels.dtype.kind not in "iuf" or selection.target_type == "categorical":
         return "svc"
     distinct = np.unique(labels)
-    if len(distinct) > MOST_CLASSES_GUESSED or (distinct % 1).any():
-        raise InvalidInputError(
-            f"The target is a quantity, with {len(distinct)} different values, and svc predicts "
-            'classes. If each value is a class, say so with "estimator": {"type": "svc"}.',
-            code="continuous_target",
-        )
+    if (distinct % 1).any():
+        return "svr"
+    is_quantity = len(distinct) > MOST_CLASSES_GUESSED
     if len(distinct) > 2:
+        taken, other = ("a quantity", "svc") if is_quantity else ("classes", "svr")
         detail = (
-            f"The target has {len(distinct)} different whole numbers, which were taken as classes. "
-            "Set estimator.type to be sure."
+            f"The target has {len(distinct)} different whole numbers, which were taken as {taken}. "
+            f'If that is wrong, set estimator.type to "{other}".'
         )
         notices.append(Notice(code="task_guessed", detail=detail))
-    return "svc"
-
-
-def _check_class_count(selection: Selection, most: int) -> None:
-    if (count := len(np.unique(selection.examples.labels))) > most:
-        raise InvalidInputError(
-            f"The target has {count} different values, above the {most} classes that "
-            "MAXMARGIN_MAX_CLASSES allows. Check that it is the right column.",
-            code="too_many_classes",
-        )
+    return "svr" if is_quantity else "svc"
 
 
 def _validation(
-    backend: Backend, request: TrainRequest, selection: Selection, notices: list[Notice]
+    backend: Backend, request: TrainRequest, layout: Layout, notices: list[Notice]
 ) -> Folds | Holdout | Examples | Literal["auto", "none"]:
     asked = request.validation
     if not isinstance(asked, Validation):
         return asked or "auto"
     if asked.dataset is not None:
-        return align_examples(catalog.load(backend, asked.dataset), selection, notices)
+        return further_examples(backend, layout, LabelledRows(dataset=asked.dataset), None, notices)
     return Holdout(asked.holdout) if asked.holdout else Folds(asked.folds or 0)

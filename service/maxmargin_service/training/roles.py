@@ -22,6 +22,9 @@ class ColumnFinder:
         self._places = {match_key(name): at for at, name in enumerate(self._names)}
         self._where = where
 
+    def __contains__(self, name: str) -> bool:
+        return match_key(name) in self._places
+
     def __call__(self, name: str, role: str) -> int:
         if (at := self._places.get(match_key(name))) is not None:
             return at

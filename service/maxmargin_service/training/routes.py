@@ -1,45 +1,42 @@
 from typing import Annotated
 
-from fastapi import Body, Header, Response
-from starlette.concurrency import run_in_threadpool
+from fastapi import Body
 
-from maxmargin_service.jobs import watching
-from maxmargin_service.jobs.routes import Wait
+from maxmargin_service.database.tables import JobRow
+from maxmargin_service.jobs.accepting import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.schemas import Job
-from maxmargin_service.models.dependencies import ModelName
-from maxmargin_service.training import submission
-from maxmargin_service.training.schemas import EXAMPLES, TrainRequest
+from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
+from maxmargin_service.training.plan import plan_training, plan_update
+from maxmargin_service.training.schemas import EXAMPLES, TrainRequest, UpdateRequest
 from maxmargin_service.web.dependencies import Shared
 from maxmargin_service.web.strict_route import strict_router
 
 router = strict_router("/v1/models", "Training")
 
-IdempotencyKey = Annotated[
-    str | None,
-    Header(min_length=1, max_length=255, description="A repeat returns the first request's job"),
-]
 
-
-@router.post(
-    "/{name}/train",
-    summary="Train a model",
-    status_code=202,
-    response_description="The job, queued or running",
-    responses={200: {"model": Job, "description": "The job, which ended within `wait`"}},
-)
+@router.post("/{name}/train", summary="Train a model", **STARTS_A_JOB)
 async def train(
     backend: Shared,
-    response: Response,
     name: ModelName,
     request: Annotated[TrainRequest, Body(openapi_examples=EXAMPLES)],
-    wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
+    start: StartJob,
 ) -> Job:
     """Starts a job that makes the model's next version."""
-    job_id = await run_in_threadpool(
-        submission.submit, backend, name=name, request=request, key=idempotency_key
-    )
-    job = await watching.wait_for(backend.database, job_id, wait)
-    response.headers["Location"] = f"/v1/jobs/{job_id}"
-    response.status_code = 200 if wait and job.ended else 202
-    return job
+
+    def check(job: JobRow) -> None:
+        job.warnings = plan_training(backend, request).notices
+
+    return await start(request, name, check)
+
+
+@router.post("/{ref}/update", summary="Continue a model on more rows", **STARTS_A_JOB)
+async def update(
+    backend: Shared, ref: ModelRef, loaded: Loaded, request: UpdateRequest, start: StartJob
+) -> Job:
+    """For a perceptron, or an svc with the solver `sgd`. The job makes the next version, from the
+    one that `ref` means when it starts. Preprocessing and classes stay as first fitted."""
+
+    def check(job: JobRow) -> None:
+        job.warnings = plan_update(backend, loaded.model, request).notices
+
+    return await start(request, str(ref), check)

@@ -1,9 +1,10 @@
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import ConfigDict, Field, PositiveFloat, model_validator
 
 from maxmargin_service.datasets.schemas import ColumnType
 from maxmargin_service.inference.schemas import ROWS_HELP
+from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.training.estimator_fields import EstimatorFields
 from maxmargin_service.web.schemas import Body, Id
 
@@ -26,28 +27,11 @@ class Validation(Body):
         return self
 
 
-class TrainRequest(Body):
+class LabelledRows(JobRequest):
     dataset: Id | None = Field(None, description="An uploaded data set; or give `x`")
     x: Annotated[list[Any], Field(min_length=1)] | None = Field(None, description=ROWS_HELP)
     y: list[Any] | None = Field(None, description="A label for each row of `x`")
     target: str | None = Field(None, description="A table's column to predict")
-    features: Annotated[list[str], Field(min_length=1)] | None = Field(
-        None, description="A table's columns to use. By default, all but ids and free text"
-    )
-    ignore: list[str] | None = Field(None, description="A table's columns to leave out")
-    types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")
-    weight: str | list[float] | None = Field(None, description="A column, or one for each row")
-    scale: Literal["standard", "minmax", "maxabs", "none"] | Divide | None = Field(
-        None, description="By default, standard for a table and none for a matrix"
-    )
-    estimator: EstimatorFields | None = None
-    validation: Literal["none"] | Validation | None = Field(
-        None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
-    )
-    time_limit_s: PositiveFloat | None = Field(
-        None, description="At the limit, the best model so far is stored, marked as not converged"
-    )
-    seed: int = Field(0, ge=0, lt=2**32)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -57,15 +41,42 @@ class TrainRequest(Body):
             raise ValueError("y goes with x. A data set has its own labels, or a target column.")
         return self
 
-    @property
-    def validation_dataset(self) -> str | None:
-        return self.validation.dataset if isinstance(self.validation, Validation) else None
 
-    def split(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The settings, and the fields that grow with the data."""
-        bulky = {"x", "y", "weight"} if isinstance(self.weight, list) else {"x", "y"}
-        bulk = {name: value for name in bulky if (value := getattr(self, name)) is not None}
-        return self.model_dump(exclude=bulky, exclude_none=True), bulk
+class RowsToFit(LabelledRows):
+    weight: str | list[float] | None = Field(None, description="A column, or one for each row")
+    time_limit_s: PositiveFloat | None = Field(
+        None, description="At the limit, the best model so far is stored, marked as not converged"
+    )
+
+
+class UpdateRequest(RowsToFit):
+    kind = "update"
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"x": [[0, 1], [5, 4]], "y": ["small", "large"]}]}
+    )
+
+
+class TrainRequest(RowsToFit):
+    kind = "train"
+
+    features: Annotated[list[str], Field(min_length=1)] | None = Field(
+        None, description="A table's columns to use. By default, all but ids and free text"
+    )
+    ignore: list[str] | None = Field(None, description="A table's columns to leave out")
+    types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")
+    scale: Literal["standard", "minmax", "maxabs", "none"] | Divide | None = Field(
+        None, description="By default, standard for a table and none for a matrix"
+    )
+    estimator: EstimatorFields | None = None
+    validation: Literal["none"] | Validation | None = Field(
+        None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
+    )
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def datasets(self) -> tuple[str | None, str | None]:
+        asked = self.validation
+        return self.dataset, asked.dataset if isinstance(asked, Validation) else None
 
 
 EXAMPLES: dict[str, Any] = {
@@ -75,6 +86,14 @@ EXAMPLES: dict[str, Any] = {
             "x": [[1, 1], [1, 2], [2, 1], [4, 3], [4, 4], [3, 4]],
             "y": ["small", "small", "small", "large", "large", "large"],
             "estimator": {"type": "svc", "kernel": "linear"},
+        },
+    },
+    "online": {
+        "summary": "A model that can be updated",
+        "value": {
+            "x": [[1, 1], [1, 2], [2, 1], [4, 3], [4, 4], [3, 4]],
+            "y": ["small", "small", "small", "large", "large", "large"],
+            "estimator": {"type": "svc", "kernel": "linear", "solver": "sgd"},
         },
     },
     "dataset": {

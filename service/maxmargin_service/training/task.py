@@ -1,16 +1,19 @@
-"""What a worker does for a training job."""
+"""What a worker does for a job that makes a version."""
 
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
+from maxmargin.training import Trained
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs.schemas import Progress
+from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models import artifacts, registry
-from maxmargin_service.training.plan import plan_training
-from maxmargin_service.training.submission import stored_request
+from maxmargin_service.models.refs import Ref
+from maxmargin_service.training.plan import plan_training, plan_update
+from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,24 @@ class NewVersion:
 
 
 def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
-    model, fit_seconds = plan_training(backend, stored_request(backend, job)).run(monitor)
+    training = plan_training(backend, stored_request(backend, job, TrainRequest))
+    return _store(backend, job, monitor, training.run(monitor))
+
+
+def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
+    # Resolved only now, so that updates queued one after another build on each other.
+    with backend.database.reading() as session:
+        base = registry.resolve(session, Ref.parse(job.ref))
+    model = artifacts.load(backend.store, base)
+    model.estimator.set_params(threads=backend.settings.threads)
+    trained = plan_update(backend, model, stored_request(backend, job, UpdateRequest)).run(monitor)
+    version = _store(backend, job, monitor, trained)
+    version.artifact.description["continues"] = base.version
+    return version
+
+
+def _store(backend: Backend, job: JobRow, monitor: Monitor, trained: Trained) -> NewVersion:
     monitor.begin_stage("store", 0.99, 1.0)
     # One file for each attempt, since a fenced one may still be writing.
     file_key = f"models/{job.id}-{job.attempt}.joblib"
-    return NewVersion(artifacts.save(backend.store, file_key, model), fit_seconds)
+    return NewVersion(artifacts.save(backend.store, file_key, trained.model), trained.fit_seconds)

@@ -35,7 +35,7 @@ def upgrade() -> None:
         "jobs",
         ["id"],
         *_required(id=text, kind=text, status=text, model=text, attempt=count, tries=count),
-        *_required(request=sa.JSON, progress=sa.JSON, warnings=sa.JSON),
+        *_required(ref=text, request=sa.JSON, progress=sa.JSON, warnings=sa.JSON),
         *_optional(version=count, input_key=text, dataset=text, validation_dataset=text),
         *_optional(idempotency_key=text, fingerprint=text, error=sa.JSON, fit_seconds=sa.Double),
         *_optional(started_at=TIME, finished_at=TIME),

@@ -1,7 +1,8 @@
-"""Checks a training request, and records and queues its job in one transaction."""
+"""Checks a request, and records and queues its job in one transaction."""
 
 import hashlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
 
 import orjson
 from sqlalchemy.exc import IntegrityError
@@ -12,33 +13,62 @@ from maxmargin_service.database.tables import JobRow, new_id
 from maxmargin_service.datasets import catalog
 from maxmargin_service.errors import NotFoundError
 from maxmargin_service.jobs import ledger
-from maxmargin_service.training.plan import plan_training
-from maxmargin_service.training.schemas import TrainRequest
+from maxmargin_service.web.schemas import Body
+
+BULKY_FIELDS = ("x", "y", "weight")  # as lists, they grow with the data
 
 
-def submit(backend: Backend, *, name: str, request: TrainRequest, key: str | None) -> str:
-    """Returns the job's id: that of the first one, if the idempotency key has been used."""
-    settings, bulk = request.split()
-    fingerprint = _fingerprint([name, settings, bulk]) if key else None
+class JobRequest(Body):
+    kind: ClassVar[str]
+
+    @property
+    def datasets(self) -> tuple[str | None, str | None]:
+        """The data set to work on and the one to validate on, which must last until the end."""
+        return getattr(self, "dataset", None), None
+
+
+Asked = TypeVar("Asked", bound=JobRequest)
+
+
+def submit(
+    backend: Backend,
+    request: JobRequest,
+    *,
+    ref: str,
+    key: str | None,
+    check: Callable[[JobRow], None],
+) -> str:
+    """Returns the job's id: that of the first one, if the idempotency key has been used.
+
+    `check` raises what is wrong with the request, and may note what it found on the job.
+    """
+    bulk = {
+        name: own for name in BULKY_FIELDS if isinstance(own := getattr(request, name, 0), list)
+    }
+    settings = request.model_dump(exclude=set(bulk), exclude_unset=True)
+    fingerprint = _fingerprint([request.kind, ref, settings, bulk]) if key else None
     if repeat := _find_repeat(backend, key, fingerprint):
         return repeat
     job_id = new_id()
+    job = JobRow(
+        id=job_id,
+        kind=request.kind,
+        model=ref.partition("@")[0],
+        ref=ref,
+        request=settings,
+        input_key=f"inputs/{job_id}.json" if bulk else None,
+        idempotency_key=key,
+        fingerprint=fingerprint,
+        warnings=[],
+    )
+    job.dataset, job.validation_dataset = request.datasets
     try:
-        job = JobRow(
-            id=job_id,
-            kind="train",
-            model=name,
-            request=settings,
-            input_key=f"inputs/{job_id}.json" if bulk else None,
-            dataset=request.dataset,
-            validation_dataset=request.validation_dataset,
-            idempotency_key=key,
-            fingerprint=fingerprint,
-            warnings=plan_training(backend, request).notices,
-        )
+        check(job)
         _enqueue(backend, job, bulk)
-    except NotFoundError as error:  # it is the body that is wrong, not the address
-        raise InvalidInputError(error.detail, code=error.code) from None
+    except NotFoundError as error:
+        if error.code != "dataset_not_found":
+            raise
+        raise InvalidInputError(error.detail, code=error.code) from None  # the address was right
     except IntegrityError:  # the same key, sent twice at once
         if repeat := _find_repeat(backend, key, fingerprint):
             return repeat
@@ -46,12 +76,12 @@ def submit(backend: Backend, *, name: str, request: TrainRequest, key: str | Non
     return job_id
 
 
-def stored_request(backend: Backend, job: JobRow) -> TrainRequest:
+def stored_request(backend: Backend, job: JobRow, kind: type[Asked]) -> Asked:
     bulk = {}
     if job.input_key is not None:
         with backend.store.reading(job.input_key) as path:
             bulk = orjson.loads(path.read_bytes())
-    return TrainRequest.model_validate(job.request | bulk)
+    return kind.model_validate(job.request | bulk)
 
 
 def _enqueue(backend: Backend, job: JobRow, bulk: dict[str, Any]) -> None:

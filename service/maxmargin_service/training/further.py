@@ -1,0 +1,140 @@
+"""Rows that must line up with those that a model was, or is about to be, trained on."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin import Model
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Task
+from maxmargin.estimators.rows import Labels
+from maxmargin.matrices import Matrix, is_sparse
+from maxmargin.model import Origin
+from maxmargin.preprocessing.instances import RowReader, fit_width
+from maxmargin.table import Categorical, Data, Table, match_key
+from maxmargin.training import Examples
+from maxmargin_service.backend import Backend
+from maxmargin_service.datasets import catalog
+from maxmargin_service.datasets.contents import Contents, MatrixContents, TableContents
+from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
+from maxmargin_service.datasets.schemas import ColumnType
+from maxmargin_service.training import labels
+from maxmargin_service.training.examples import Selection, labelled
+from maxmargin_service.training.inline import column_values
+from maxmargin_service.training.labels import Target
+from maxmargin_service.training.roles import ColumnFinder, feature_table, numbers_of
+from maxmargin_service.training.schemas import LabelledRows
+
+
+@dataclass(frozen=True)
+class Layout:
+    reader: RowReader
+    origin: Origin
+    task: Task
+    classes: Labels | None
+
+    @classmethod
+    def of_model(cls, model: Model) -> Self:
+        return cls(model.reader, model.origin, model.estimator.task, model.classes_)
+
+    @classmethod
+    def of_selection(cls, selection: Selection, task: Task) -> Self:
+        data, known = selection.examples.data, selection.examples.labels
+        columns = data.columns if isinstance(data, Table) else {}
+        categorical = frozenset(n for n, own in columns.items() if isinstance(own, Categorical))
+        reader = RowReader(data.shape[1], list(columns) or None, categorical)
+        classes = np.unique(known) if task == "classification" and known is not None else None
+        return cls(reader, selection.origin, task, classes)
+
+    @property
+    def column_types(self) -> dict[str, ColumnType]:
+        categorical = self.reader.categorical
+        return {n: "categorical" if n in categorical else "numeric" for n in self.reader.features}
+
+
+def further_examples(
+    backend: Backend, layout: Layout, rows: LabelledRows, weight: Any, notices: list[Notice]
+) -> Examples:
+    target_name = rows.target or layout.origin.target
+    if rows.dataset is None:
+        data, target = _inline(rows.x or [], rows.y, layout, target_name, notices)
+        if isinstance(weight, str):
+            raise _invalid("With x, give weight as a list.")
+    else:
+        contents = catalog.load(backend, rows.dataset)
+        data = features_of(contents, layout, notices)
+        if isinstance(contents, TableContents):
+            target = _column_target(contents, layout, target_name, notices)
+            if isinstance(weight, str):
+                weight = numbers_of(contents, ColumnFinder(contents)(weight, "weight"), [])
+        elif rows.target is not None or isinstance(weight, str):
+            raise _invalid("This data set is a matrix, so it has no columns to name.")
+        else:
+            target = None if contents.y is None else labels.from_array(contents.y)
+    return labelled(data, target, weight, layout.task, notices)
+
+
+def features_of(contents: Contents, layout: Layout, notices: list[Notice]) -> Data:
+    """A table's columns are matched by name, and a matrix's by position."""
+    if isinstance(contents, MatrixContents):
+        if layout.reader.categorical:
+            raise _invalid("The model has categorical features, so its data must be a table.")
+        return _in_width(contents, layout.reader.n_features, layout.origin.index_base, notices)
+    if layout.reader.names is None:
+        raise _invalid("The model was trained on a matrix, so its data must be one too.")
+    find = ColumnFinder(contents, "this data set")
+    return feature_table(contents, layout.column_types, find, notices)
+
+
+def _inline(
+    x: list[Any], y: list[Any] | None, layout: Layout, target: str | None, notices: list[Notice]
+) -> tuple[Data, Target | None]:
+    rows = lines_as_sparse_rows(x, layout.origin.index_base, notices, "x")
+    data = layout.reader.for_rows_called("x", also_known=target).read(rows, notices)
+    if y is None and target is not None and all(isinstance(row, dict) for row in x):
+        y = column_values(x, target)
+    found = None if y is None else labels.from_json(y, len(x))
+    return data, found and _respelled(found, layout.classes, ("U",))
+
+
+def _column_target(
+    table: TableContents, layout: Layout, name: str | None, notices: list[Notice]
+) -> Target | None:
+    find = ColumnFinder(table, "this data set")
+    if name is None or (layout.task == "novelty" and name not in find):
+        return None
+    at = find(name, "target")
+    if layout.task == "regression":
+        return labels.from_array(numbers_of(table, at, notices))
+    is_text = layout.classes is not None and layout.classes.dtype.kind in "Ub"
+    return _respelled(labels.from_column(table, at, as_text=is_text), layout.classes, ("U", "b"))
+
+
+def _respelled(found: Target, known: Labels | None, kinds: tuple[str, ...]) -> Target:
+    """Text labels as training spelled them, if its classes are of these kinds."""
+    if known is None or known.dtype.kind not in kinds or found.labels.dtype.kind != "U":
+        return found
+    spelling = {match_key(str(label)): label for label in known.tolist()}
+    distinct, codes = np.unique(found.labels, return_inverse=True)
+    respelled = np.array([spelling.get(match_key(label), label) for label in distinct.tolist()])
+    return Target(found.rows, respelled[codes])
+
+
+def _in_width(
+    contents: MatrixContents, width: int, index_base: int | None, notices: list[Notice]
+) -> Matrix:
+    if not is_sparse(contents.x):
+        if contents.shape[1] != width:
+            raise _invalid(f"The data has {contents.shape[1]} features, but needs {width}.")
+        return contents.x
+    # A file that merely lacks index 0 was taken to count from 1. The model's file knows better.
+    first = 0
+    if index_base is not None and contents.index_base is not None and not contents.index_base_given:
+        first = contents.index_base - index_base
+    return fit_width(sparse.csr_array(contents.x), width, notices, first)
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_request")
