@@ -1,5 +1,6 @@
 """The support vector regressors."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,14 +29,13 @@ from maxmargin.solvers.context import SolverContext
 class TubeRegressor(SmoEstimator[TargetRows], Regressor):
     C: float = 1.0
 
-    def _fit_by_smo(
-        self,
-        problem: TubeProblem,
-        x: Matrix,
-        counted: TargetRows,
-        monitor: Monitor,
-        notices: list[Notice],
+    @abstractmethod
+    def _problem(self, counted: TargetRows) -> TubeProblem: ...
+
+    def _fit(
+        self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
+        problem = self._problem(counted)
         space = KernelSpace(x, resolve_kernel(self, x, counted.row_weights))
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
@@ -82,10 +82,12 @@ class SVR(TubeRegressor):
                 code="invalid_parameter",
             )
 
+    def _problem(self, counted: TargetRows) -> TubeProblem:
+        return TubeProblem(counted.targets, self.C * counted.row_weights, float(self.epsilon))
+
     def _fit(
         self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
-        problem = TubeProblem(counted.targets, self.C * counted.row_weights, float(self.epsilon))
         if (half_range := np.ptp(counted.targets) / 2) <= self.epsilon:
             detail = (
                 f"Every target is within {half_range:.3g} of their middle, which epsilon "
@@ -96,20 +98,15 @@ class SVR(TubeRegressor):
         if solver == "auto":
             request = Request(Kernel(self.kernel), False, False, self.n_components, ())
             solver = choose_solver(request, x, x.shape[0])
-        fit = self._fit_by_smo if solver == "smo" else self._fit_by_ascent
-        solution = fit(problem, x, counted, monitor, notices)
+        fit = super()._fit if solver == "smo" else self._fit_by_ascent
+        solution = fit(x, counted, monitor, notices)
         self.solver_ = solver
         return solution
 
     def _fit_by_ascent(
-        self,
-        problem: TubeProblem,
-        x: Matrix,
-        counted: TargetRows,
-        monitor: Monitor,
-        notices: list[Notice],
+        self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
-        kernel = resolve_kernel(self, x, counted.row_weights)
+        problem, kernel = self._problem(counted), resolve_kernel(self, x, counted.row_weights)
         space = LinearSpace.build(
             x, kernel, self.n_components, self.seed, self._threads, monitor, notices
         )
@@ -145,11 +142,8 @@ class NuSVR(TubeRegressor):
 
     nu: float = 0.5
 
-    def _fit(
-        self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
-    ) -> Solution:
-        problem = TubeProblem(counted.targets, self.C * counted.row_weights, nu=float(self.nu))
-        return self._fit_by_smo(problem, x, counted, monitor, notices)
+    def _problem(self, counted: TargetRows) -> TubeProblem:
+        return TubeProblem(counted.targets, self.C * counted.row_weights, nu=float(self.nu))
 
     @property
     def epsilon_(self) -> float | None:
