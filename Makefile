@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
-NATIVE := $(CYTHON) $(wildcard core/maxmargin/kernels/simd/*)
+NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
 
 .PHONY: run test lint check build dist pins clean
 
@@ -9,7 +9,7 @@ run: build
 	$(BIN)/maxmargin serve $(ARGS)
 
 test: build
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: build
 	$(BIN)/ruff check .

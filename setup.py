@@ -25,7 +25,7 @@ def extension(source: Path) -> Extension:
         ".".join(source.with_suffix("").parts[1:]),
         [str(path) for path in (source, *vector_code)],
         include_dirs=[str(SIMD)],
-        depends=[str(path) for path in sorted(SIMD.glob("*.h"))],
+        depends=[str(path) for path in (*sorted(SIMD.glob("*.h")), *source.parent.glob("*.h"))],
         extra_compile_args=[*FLAGS, "-O3" if vector_code else "-O2"],
         extra_link_args=["-pthread"],
     )

@@ -28,12 +28,14 @@ class Examples:
     labels: Labels | None  # None where there is no target
     weights: Floats
     rows: Indices  # their places in the data set
+    groups: Indices | None = None  # rows with the same number stay together in validation
 
     def take(self, index: Indices) -> "Examples":
         if len(index) == len(self.rows):
             return self
         labels = self.labels_at(index)
-        return Examples(self.data[index], labels, self.weights[index], self.rows[index])
+        groups = None if self.groups is None else self.groups[index]
+        return Examples(self.data[index], labels, self.weights[index], self.rows[index], groups)
 
     def labels_at(self, index: Indices) -> Labels | None:
         return None if self.labels is None else self.labels[index]

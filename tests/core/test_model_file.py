@@ -6,7 +6,6 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC, ModelFileError, load
-from maxmargin.estimators import ESTIMATORS
 from maxmargin.estimators.knn import KNN
 from maxmargin.estimators.least_squares import LeastSquares
 from maxmargin.estimators.nu_svc import NuSVC
@@ -71,8 +70,7 @@ def everything_shown(model, data):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("estimator", "y"), MODELS, ids=[repr(own) for own, _ in MODELS])
-def test_a_model_comes_back_the_same_from_plain_values(tmp_path, monkeypatch, form, estimator, y):
-    monkeypatch.setitem(ESTIMATORS, estimator.type_name, type(estimator))
+def test_a_model_comes_back_the_same_from_plain_values(tmp_path, form, estimator, y):
     data, path = FORMS[form], tmp_path / "model.joblib"
     model = train(estimator, data, y, scale="standard", validation="none")
     save(model, path)

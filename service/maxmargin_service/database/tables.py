@@ -87,6 +87,8 @@ class JobRow(Base):
     error: Mapped[dict[str, Any] | None]
     warnings: Mapped[list[Notice]]
     fit_seconds: Mapped[float | None]
+    result: Mapped[dict[str, Any] | None]  # of a job that makes no version
+    result_key: Mapped[str | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 

@@ -26,6 +26,11 @@ class JobRequest(Body):
         """The data set to work on and the one to validate on, which must last until the end."""
         return getattr(self, "dataset", None), None
 
+    def split(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The settings, for the job's row, and the bulky fields, for the store."""
+        bulk = {name: own for name, own in self if name in BULKY_FIELDS and isinstance(own, list)}
+        return self.model_dump(exclude=set(bulk), exclude_unset=True), bulk
+
 
 Asked = TypeVar("Asked", bound=JobRequest)
 
@@ -42,10 +47,7 @@ def submit(
 
     `check` raises what is wrong with the request, and may note what it found on the job.
     """
-    bulk = {
-        name: own for name in BULKY_FIELDS if isinstance(own := getattr(request, name, 0), list)
-    }
-    settings = request.model_dump(exclude=set(bulk), exclude_unset=True)
+    settings, bulk = request.split()
     fingerprint = _fingerprint([request.kind, ref, settings, bulk]) if key else None
     if repeat := _find_repeat(backend, key, fingerprint):
         return repeat

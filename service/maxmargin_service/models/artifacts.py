@@ -51,7 +51,14 @@ def _describe(model: Model) -> dict[str, Any]:
         "classes": None if model.classes_ is None else model.classes_.tolist(),
         "n_features": preprocessor.n_features,
         "feature_names": preprocessor.names,
+        "feature_types": _feature_types(model),
         "n_support_vectors": len(model.support_rows),
         "optimality": estimator.optimality_,
         "warnings": model.warnings,
     }
+
+
+def _feature_types(model: Model) -> dict[str, str] | None:
+    if model.preprocessor.names is None:
+        return None
+    return {own["name"]: own["type"] for own in model.preprocessor.describe_columns()}

@@ -1,6 +1,6 @@
 """The labelled rows to train on, from a table or a matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from maxmargin_service.training.labels import Target
 from maxmargin_service.training.roles import ColumnFinder, assign_roles, feature_table, numbers_of
 from maxmargin_service.training.schemas import TrainRequest
 
-TABLE_FIELDS = ("target", "features", "ignore", "types")
+TABLE_FIELDS = ("target", "features", "ignore", "types", "group")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,13 @@ def _from_table(
     data = feature_table(table, roles.features, ColumnFinder(table), notices)
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
     origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
-    return Selection(labelled(data, target, weights, task, notices), origin, target_type)
+    examples = labelled(data, target, weights, task, notices)
+    if roles.group is not None:
+        codes = table.categories(roles.group).codes[examples.rows]
+        # A row with no group is a group of its own.
+        alone = codes.max() + 1 + np.arange(len(codes))
+        examples = replace(examples, groups=np.where(codes < 0, alone, codes))
+    return Selection(examples, origin, target_type)
 
 
 def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) -> None:

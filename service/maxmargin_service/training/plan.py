@@ -91,4 +91,6 @@ def _validation(
         return asked or "auto"
     if asked.dataset is not None:
         return further_examples(backend, layout, LabelledRows(dataset=asked.dataset), None, notices)
-    return Holdout(asked.holdout) if asked.holdout else Folds(asked.folds or 0)
+    if asked.holdout is not None:
+        return Holdout(asked.holdout)
+    return "auto" if asked.folds is None else Folds(asked.folds)

@@ -40,6 +40,7 @@ class ColumnFinder:
 class Roles:
     target: int | None
     weight: int | None
+    group: int | None
     features: dict[str, ColumnType]
     types: dict[int, ColumnType]  # those that the request set
 
@@ -48,6 +49,7 @@ def assign_roles(table: TableContents, request: TrainRequest, notices: list[Noti
     find = ColumnFinder(table)
     target = None if request.target is None else find(request.target, "target")
     weight = find(request.weight, "weight") if isinstance(request.weight, str) else None
+    group = None if request.group is None else find(request.group, "validation.group")
     types = {find(name, "types"): kind for name, kind in (request.types or {}).items()}
     ignored = {find(name, "ignore") for name in request.ignore or ()}
     if target is not None and (target == weight or target in ignored):
@@ -63,7 +65,9 @@ def assign_roles(table: TableContents, request: TrainRequest, notices: list[Noti
                 )
             taken.add(at)
     else:
-        free = [at for at in range(len(table.columns)) if at not in {target, weight} | ignored]
+        free = [
+            at for at in range(len(table.columns)) if at not in {target, weight, group} | ignored
+        ]
         chosen = [at for at in _useful(table, free, types, notices) if types.get(at) != "text"]
     if not chosen:
         raise InvalidInputError(
@@ -75,7 +79,7 @@ def assign_roles(table: TableContents, request: TrainRequest, notices: list[Noti
     for at in chosen:
         kind = types.get(at, table.columns[at].type)
         features[table.columns[at].name] = "numeric" if kind == "numeric" else "categorical"
-    return Roles(target, weight, features, types)
+    return Roles(target, weight, group, features, types)
 
 
 def _useful(

@@ -6,6 +6,7 @@ from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs.accepting import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
+from maxmargin_service.training.like import with_defaults
 from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import EXAMPLES, TrainRequest, UpdateRequest
 from maxmargin_service.web.dependencies import Shared
@@ -24,7 +25,9 @@ async def train(
     """Starts a job that makes the model's next version."""
 
     def check(job: JobRow) -> None:
-        job.warnings = plan_training(backend, request).notices
+        complete = with_defaults(backend, request)
+        job.request, _ = complete.split()
+        job.warnings = plan_training(backend, complete).notices
 
     return await start(request, name, check)
 

@@ -14,16 +14,20 @@ class Divide(Body):
 
 
 class Validation(Body):
-    """Exactly one of these."""
+    """One of folds, holdout and dataset. With `group` alone, the default one."""
 
     folds: int | None = Field(None, ge=2, le=100)
     holdout: float | None = Field(None, gt=0, lt=1, description="The share of rows held out")
     dataset: Id | None = None
+    group: str | None = Field(None, description="A column: rows that share its value stay together")
 
     @model_validator(mode="after")
     def _one_method(self) -> Self:
-        if len(self.model_dump(exclude_none=True)) != 1:
+        n_methods = len(self.model_dump(exclude_none=True, exclude={"group"}))
+        if n_methods > 1 or not (n_methods or self.group):
             raise ValueError("Give exactly one of folds, holdout and dataset.")
+        if self.dataset and self.group:
+            raise ValueError("group goes with folds or holdout, not with a second data set.")
         return self
 
 
@@ -59,6 +63,9 @@ class UpdateRequest(RowsToFit):
 class TrainRequest(RowsToFit):
     kind = "train"
 
+    like: str | None = Field(
+        None, description="A model whose columns, types and settings are the defaults"
+    )
     features: Annotated[list[str], Field(min_length=1)] | None = Field(
         None, description="A table's columns to use. By default, all but ids and free text"
     )
@@ -72,6 +79,10 @@ class TrainRequest(RowsToFit):
         None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
     )
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def group(self) -> str | None:
+        return self.validation.group if isinstance(self.validation, Validation) else None
 
     @property
     def datasets(self) -> tuple[str | None, str | None]:

@@ -12,6 +12,7 @@ from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.refs import Ref
+from maxmargin_service.training.like import reusable_settings
 from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
 
@@ -38,18 +39,21 @@ class NewVersion:
 
 def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     training = plan_training(backend, stored_request(backend, job, TrainRequest))
-    return _store(backend, job, monitor, training.run(monitor))
+    version = _store(backend, job, monitor, training.run(monitor))
+    version.artifact.description["settings"] = reusable_settings(job.request)
+    return version
 
 
 def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     # Resolved only now, so that updates queued one after another build on each other.
     with backend.database.reading() as session:
         base = registry.resolve(session, Ref.parse(job.ref))
+        settings = base.description.get("settings")
     model = artifacts.load(backend.store, base)
     model.estimator.set_params(threads=backend.settings.threads)
     trained = plan_update(backend, model, stored_request(backend, job, UpdateRequest)).run(monitor)
     version = _store(backend, job, monitor, trained)
-    version.artifact.description["continues"] = base.version
+    version.artifact.description.update(continues=base.version, settings=settings)
     return version
 
 

@@ -38,7 +38,7 @@ def upgrade() -> None:
         *_required(ref=text, request=sa.JSON, progress=sa.JSON, warnings=sa.JSON),
         *_optional(version=count, input_key=text, dataset=text, validation_dataset=text),
         *_optional(idempotency_key=text, fingerprint=text, error=sa.JSON, fit_seconds=sa.Double),
-        *_optional(started_at=TIME, finished_at=TIME),
+        *_optional(result=sa.JSON, result_key=text, started_at=TIME, finished_at=TIME),
         sa.UniqueConstraint("idempotency_key", name="uq_jobs_idempotency_key"),
     )
     op.create_index("ix_jobs_status", "jobs", ["status"])
