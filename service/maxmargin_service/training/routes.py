@@ -8,7 +8,12 @@ from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
 from maxmargin_service.training.like import with_defaults
 from maxmargin_service.training.plan import plan_training, plan_update
-from maxmargin_service.training.schemas import EXAMPLES, TrainRequest, UpdateRequest
+from maxmargin_service.training.schemas import (
+    EXAMPLES,
+    UPDATE_EXAMPLES,
+    TrainRequest,
+    UpdateRequest,
+)
 from maxmargin_service.web.dependencies import Shared
 from maxmargin_service.web.strict_route import strict_router
 
@@ -34,7 +39,11 @@ async def train(
 
 @router.post("/{ref}/update", summary="Continue a model on more rows", **STARTS_A_JOB)
 async def update(
-    backend: Shared, ref: ModelRef, loaded: Loaded, request: UpdateRequest, start: StartJob
+    backend: Shared,
+    ref: ModelRef,
+    loaded: Loaded,
+    request: Annotated[UpdateRequest, Body(openapi_examples=UPDATE_EXAMPLES)],
+    start: StartJob,
 ) -> Job:
     """For a perceptron, or an svc with the solver `sgd`. The job makes the next version, from the
     one that `ref` means when it starts. Preprocessing and classes stay as first fitted."""

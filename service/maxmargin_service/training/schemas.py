@@ -1,6 +1,6 @@
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from maxmargin_service.datasets.schemas import ColumnType
 from maxmargin_service.inference.schemas import ROWS_HELP
@@ -55,9 +55,6 @@ class RowsToFit(LabelledRows):
 
 class UpdateRequest(RowsToFit):
     kind = "update"
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"x": [[0, 1], [5, 4]], "y": ["small", "large"]}]}
-    )
 
 
 class TrainRequest(RowsToFit):
@@ -90,25 +87,27 @@ class TrainRequest(RowsToFit):
         return self.dataset, asked.dataset if isinstance(asked, Validation) else None
 
 
+DEMO = {
+    "x": [[1, 1], [1, 2], [2, 1], [4, 3], [4, 4], [3, 4]],
+    "y": ["small", "small", "small", "large", "large", "large"],
+}
 EXAMPLES: dict[str, Any] = {
     "inline": {
         "summary": "Rows in the request",
-        "value": {
-            "x": [[1, 1], [1, 2], [2, 1], [4, 3], [4, 4], [3, 4]],
-            "y": ["small", "small", "small", "large", "large", "large"],
-            "estimator": {"type": "svc", "kernel": "linear"},
-        },
-    },
-    "online": {
-        "summary": "A model that can be updated",
-        "value": {
-            "x": [[1, 1], [1, 2], [2, 1], [4, 3], [4, 4], [3, 4]],
-            "y": ["small", "small", "small", "large", "large", "large"],
-            "estimator": {"type": "svc", "kernel": "linear", "solver": "sgd"},
-        },
+        "value": {**DEMO, "estimator": {"type": "svc", "kernel": "linear"}},
     },
     "dataset": {
         "summary": "An uploaded table (put in its id)",
         "value": {"dataset": "ID", "target": "size"},
     },
+    "online": {
+        "summary": "A model that can be updated",
+        "value": {**DEMO, "estimator": {"type": "svc", "kernel": "linear", "solver": "sgd"}},
+    },
+}
+UPDATE_EXAMPLES: dict[str, Any] = {
+    "inline": {
+        "summary": "After training the example that can be updated",
+        "value": {"x": [[0, 1], [5, 4]], "y": ["small", "large"]},
+    }
 }

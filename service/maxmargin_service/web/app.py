@@ -5,6 +5,7 @@ from fastapi import FastAPI
 from maxmargin import __version__
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import routes as datasets
+from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
@@ -37,7 +38,17 @@ def create_app(backend: Backend) -> FastAPI:
     )
     app.state.backend = backend
     app.state.models = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
-    for resource in (datasets, training, jobs, inference, models, inspection, operations, swagger):
+    for resource in (
+        datasets,
+        training,
+        jobs,
+        inference,
+        models,
+        inspection,
+        exchange,
+        operations,
+        swagger,
+    ):
         app.include_router(resource.router)
     app.add_middleware(RequestMetrics)
     problems.install(app)

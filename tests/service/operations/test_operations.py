@@ -1,3 +1,4 @@
+import json
 import re
 
 import httpx
@@ -39,27 +40,35 @@ def test_docs_need_no_other_host(service):
         assert len(service.get(f"/{asset}").raise_for_status().content) > 500
 
 
-def test_the_example_on_every_route_works(service):
+def example_bodies(operation, ids):
+    for kind, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
+        named = [example["value"] for example in content.get("examples", {}).values()]
+        for example in named or [content["example"]]:
+            if kind == "application/json":
+                example = json.dumps(example).replace('"ID"', f'"{ids["datasets"]}"')
+            yield example
+
+
+def test_the_examples_on_every_route_work(service):
     paths = ok(service.get("/openapi.json"))["paths"]
     operations = [(m, path, own) for path, methods in paths.items() for m, own in methods.items()]
-    ids = {}
     operations.sort(key=lambda found: 1 / len(found[1]) if found[0] == "delete" else 0)
+    ids = {}
     for method, path, operation in operations:  # deletions last, and the innermost of them first
         if path.endswith("/cancel"):
             continue  # the example's job has ended by now
-        resource, query = path.split("/")[2] if path.startswith("/v1") else None, {}
+        query = {}
         for parameter in operation.get("parameters", []):
+            name, examples = parameter["name"], list(parameter.get("examples", {}).values())
             if parameter["in"] == "path":
-                example = next(iter(parameter.get("examples", {}).values()), None)
-                value = example["value"] if example else ids[resource]
-                path = path.replace(f"{{{parameter['name']}}}", value)
-            query |= {"wait": {"wait": PATIENCE_S}, "all": {"all": True}}.get(parameter["name"], {})
-        body = {}
-        for kind, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
-            example = content.get("example") or next(iter(content["examples"].values()))["value"]
-            body = {"json" if kind == "application/json" else "content": example}
-        response = service.request(method, path, params=query, **body)
-        assert response.is_success, (method, path, response.text)
-        if location := response.headers.get("location"):
-            ids[location.split("/")[2]] = location.split("/")[3]
-    assert ids.keys() == {"datasets", "jobs"}
+                value = examples[0]["value"] if examples else ids[path.split("/")[2]]
+                path = path.replace(f"{{{name}}}", value)
+            elif examples:
+                query[name] = examples[0]["value"]
+            query |= {"wait": {"wait": PATIENCE_S}, "all": {"all": True}}.get(name, {})
+        for body in list(example_bodies(operation, ids)) or [None]:
+            response = service.request(method, path, params=query, content=body)
+            assert response.is_success, (method, path, response.text)
+            if location := response.headers.get("location"):
+                ids[location.split("/")[2]] = location.split("/")[3]
+    assert ids.keys() >= {"datasets", "jobs"}

@@ -1,0 +1,1 @@
+"""Models as files: export, and import from LIBSVM."""
