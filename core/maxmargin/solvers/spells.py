@@ -72,7 +72,8 @@ class PairSolver(DualSolver):
             ):
                 if leap.landing is not None and (illusory or leap.landing.violation() < violation):
                     variables.adopt(leap.landing)
-                return "stalled"
+                    self._audit.correct(variables, context.tol)
+                return self._reason_to_stop() or "stalled"
             spell = min(2 * spell, max(LONGEST_SPELL, shortest_spell))
 
 

@@ -116,6 +116,14 @@ def test_overlapping_unscaled_rows_at_degree_four(gamma, outcome):
     assert model.score(100 + 20 * x, y) > 0.65
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_verdict_agrees_with_the_violation_at_the_limit_of_float64(seed):
+    y = np.random.default_rng(seed).integers(0, 2, 3000)
+    x = column(*10 + 3 * np.random.default_rng(seed).normal(y))
+    optimality = fit(x, y, kernel="poly", degree=4, C=100, gamma=1, coef0=1).optimality_
+    assert optimality["converged"] == (optimality["kkt_violation"] <= 1e-3)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_rounding_is_not_mistaken_for_an_optimum(seed):
     x = 1e6 + oracles.random_rows(seed, 100, 2) / 100
