@@ -17,7 +17,21 @@ from maxmargin.matrices import Indices
 from maxmargin.model import Model
 from maxmargin.preprocessing.instances import plain_row
 
-__all__ = ["KINDS", "SupportVectors", "describe_machine"]
+__all__ = ["KINDS", "SupportVectors", "check_machine", "describe_machine", "side_labels"]
+
+
+def check_machine(model: Model, index: int) -> None:
+    if not 0 <= index < (count := len(model.estimator.machines_)):
+        numbering = f"this model's are numbered 0 to {count - 1}" if count else "it has none"
+        raise InvalidInputError(f"There is no machine {index}: {numbering}.")
+
+
+def side_labels(model: Model, index: int) -> dict[str, Any]:
+    classes, sides = model.classes_, model.estimator.machines_[index].sides or (None, None)
+    return {
+        name: None if number is None or classes is None else classes.item(number)
+        for name, number in zip(("positive", "negative"), sides, strict=True)
+    }
 
 
 def describe_machine(
@@ -26,13 +40,10 @@ def describe_machine(
     """A linear machine's intercept and weights apply to unscaled input; any other's to scaled."""
     solution, (shift, divisor) = model.estimator.solution_, model.target_scale
     machine = solution.machines[index]
-    classes = [] if model.classes_ is None else model.classes_.tolist()
-    positive, negative = machine.sides or (None, None)
     intercept = float(machine.intercept * divisor + shift)
     description = {
         "index": index,
-        "positive": None if positive is None else classes[positive],
-        "negative": None if negative is None else classes[negative],
+        **side_labels(model, index),
         "intercept": intercept,
         "scaled_intercept": intercept,
         "margin_width": machine.margin_width,
@@ -90,11 +101,7 @@ class SupportVectors:
         """`sort` names a column, with a leading "-" for descending order."""
         chosen = np.ones(len(self.row), dtype=bool)
         if machine is not None:
-            if not 0 <= machine < (count := len(self._model.estimator.machines_)):
-                numbering = (
-                    f"this model's are numbered 0 to {count - 1}" if count else "it has none"
-                )
-                raise InvalidInputError(f"There is no machine {machine}: {numbering}.")
+            check_machine(self._model, machine)
             chosen &= self.machine == machine
         if label is not None:
             classes, labels = self._model.classes_, self._model.support_labels

@@ -10,7 +10,7 @@ from maxmargin.errors import InvalidInputError, Notice, warn
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.rows import Labels
-from maxmargin.matrices import Floats, Indices
+from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
@@ -66,6 +66,10 @@ class Pipeline:
     def row_cost(self) -> float:
         return self.estimator.row_cost
 
+    def encode(self, data: Data, notices: list[Notice]) -> Matrix:
+        """The rows as the estimator sees them."""
+        return self.preprocessor.transform(data, notices)
+
     def apply(
         self, data: Data, notices: list[Notice], monitor: Monitor | None = None
     ) -> Prediction:
@@ -78,7 +82,7 @@ class Pipeline:
             if monitor is not None:
                 monitor.raise_if_cancelled()
             batch = data if n_rows <= height else data[top : top + height]
-            parts.append(self.estimator.answer(self.preprocessor.transform(batch, found)))
+            parts.append(self.estimator.answer(self.encode(batch, found)))
         notices += {notice["detail"]: notice for notice in found}.values()
         return self.target_scale.restore(join_predictions(parts))
 

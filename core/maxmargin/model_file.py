@@ -13,6 +13,8 @@ import numpy as np
 
 from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
+from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
+from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.model import Model, Origin, TargetScale
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.table import data_from_state, data_to_state
@@ -26,6 +28,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     state = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
+        "imported": isinstance(model, ImportedModel),
         "preprocessing": model.preprocessor.to_state(),
         "estimator": {"type": model.estimator.type_name, **model.estimator.to_state()},
         "target_scale": model.target_scale._asdict(),
@@ -51,9 +54,11 @@ def load(path: str | os.PathLike[str]) -> Model:
             code="model_too_new",
         )
     labels = state["support_labels"]
-    return Model(
+    imported = state.get("imported", False)
+    estimators = IMPORTED_ESTIMATORS if imported else ESTIMATORS
+    return (ImportedModel if imported else Model)(
         preprocessor=Preprocessor.from_state(state["preprocessing"]),
-        estimator=ESTIMATORS[state["estimator"]["type"]].from_state(state["estimator"]),
+        estimator=estimators[state["estimator"]["type"]].from_state(state["estimator"]),
         target_scale=TargetScale(**state["target_scale"]),
         origin=Origin(state["target"], tuple(state["other_columns"]), state["index_base"]),
         support_data=data_from_state(state["support_data"]),

@@ -1,9 +1,12 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Query
+from fastapi import Body, Query
 
-from maxmargin.errors import InvalidInputError
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.explanation import Explainer
 from maxmargin.inspection import SupportVectors, describe_machine
+from maxmargin_service.inference.predictor import read_rows
+from maxmargin_service.inspection.explain_schemas import ExplainRequest, Explanations
 from maxmargin_service.inspection.schemas import (
     SORT_PATTERN,
     Kind,
@@ -18,6 +21,9 @@ from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
 MOST_WEIGHTS = 20_000_000  # in one answer
+MOST_CONTRIBUTIONS = 200_000  # likewise
+MOST_FEATURE_VALUES = 5_000_000
+EXPLAIN_EXAMPLES: dict[str, Any] = {"one row": {"value": {"instances": [[1.0, 1.5]], "top": 3}}}
 
 router = strict_router("/v1/models/{ref}", "Inspection")
 
@@ -86,3 +92,33 @@ def support_vectors(
     entries = vectors.select(machine, label, kind, sort)
     items = vectors.describe(entries[offset : offset + limit], with_features=include is not None)
     return Page[SupportVector].model_validate({"total": len(entries), "items": list(items)})
+
+
+@router.post("/explain", summary="Explain predictions", response_model_exclude_unset=True)
+def explain(
+    loaded: Loaded, asked: Annotated[ExplainRequest, Body(openapi_examples=EXPLAIN_EXAMPLES)]
+) -> Explanations:
+    """The support vectors, or a linear model's features, that pushed each row most."""
+    model, notices = loaded.model, list[Notice]()
+    explainer = Explainer(
+        model, top=asked.top, machine=asked.machine, with_features=asked.include is not None
+    )
+    n_contributions = len(asked.instances) * min(asked.top, explainer.most_terms)
+    if n_contributions > MOST_CONTRIBUTIONS or (
+        asked.include and n_contributions * explainer.values_per_vector > MOST_FEATURE_VALUES
+    ):
+        raise InvalidInputError(
+            f"An answer holds up to {MOST_CONTRIBUTIONS:,} contributions and "
+            f"{MOST_FEATURE_VALUES:,} values of their features. Send fewer rows, or lower top."
+        )
+    items = explainer.explain(read_rows(model, asked.instances, notices), notices)
+    return Explanations.model_validate(
+        {
+            "model": loaded.name,
+            "version": loaded.version,
+            "terms": explainer.kind,
+            "total": len(items),
+            "items": items,
+            "warnings": notices,
+        }
+    )

@@ -1,6 +1,8 @@
 """Model files in the store. One is unpickled only if it is, byte for byte, what we wrote."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,10 +26,17 @@ def save(store: Store, file_key: str, model: Model) -> Artifact:
 
 
 def load(store: Store, version: VersionRow) -> Model:
+    with verified(store, version) as path:
+        return model_file.load(path)
+
+
+@contextmanager
+def verified(store: Store, version: VersionRow) -> Iterator[Path]:
     try:
         with store.reading(version.file_key) as path:
             if _sha256(path) == version.sha256:
-                return model_file.load(path)
+                yield path
+                return
         fault = "does not match its SHA-256"
     except StoredFileError:
         fault = "is missing"

@@ -10,9 +10,9 @@ from maxmargin_service.web.schemas import Body, Label, Notice
 class Optimality(BaseModel):
     """The certificate. Over several machines the objectives add up, and the rest is the worst."""
 
-    converged: bool
+    converged: bool | None = Field(description="Null, like the rest, for an imported model")
     stop_reason: str
-    iterations: int
+    iterations: int | None
     primal: float | None
     dual: float | None = Field(description="A lower bound on the optimum")
     relative_gap: float | None = Field(description="(primal − dual) / primal")

@@ -1,0 +1,157 @@
+"""Estimators that LIBSVM fitted. They answer as LIBSVM does, and cannot be fitted again."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from maxmargin.blocks import stretches
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators import ESTIMATORS
+from maxmargin.estimators.base import RUN_PARAMETERS, Estimator, Prediction, Rows
+from maxmargin.estimators.calibrated import CalibratedClassifier
+from maxmargin.estimators.classes import ClassifiedRows
+from maxmargin.estimators.multiclass import class_scores
+from maxmargin.estimators.novelty import NoveltyDetector
+from maxmargin.estimators.probabilities import LEAST_PAIRWISE
+from maxmargin.estimators.regressor import Regressor
+from maxmargin.estimators.rows import CountedRows, TargetRows
+from maxmargin.estimators.solution import Solution
+from maxmargin.matrices import BLOCK_CELLS, Floats, Indices, Matrix
+from maxmargin.monitor import Monitor
+
+# Where LIBSVM ends its coupling of probabilities.
+COUPLING_TOLERANCE = 0.005  # over the number of classes
+LEAST_SWEEPS_ALLOWED = 100
+
+
+class Imported(Estimator[Rows]):
+    def __init__(
+        self, *, kernel: str = "rbf", probability: bool = False, threads: int | None = None
+    ) -> None:
+        self.kernel = kernel
+        self.probability = probability
+        self.threads = threads
+
+    def _fit(self, x: Matrix, counted: Rows, monitor: Monitor, notices: list[Notice]) -> Solution:
+        raise InvalidInputError("An imported model has no training settings to be fitted with.")
+
+    def resolved_parameters(self) -> dict[str, Any]:
+        """The fields of a trained model of its type, with None for what the file does not say."""
+        known = super().resolved_parameters()
+        if self.task == "classification":
+            known["multiclass"] = "ovo"
+        names = ESTIMATORS[self.type_name]().get_params()
+        return {name: known.get(name) for name in names if name not in RUN_PARAMETERS}
+
+    def to_state(self) -> dict[str, Any]:
+        parameters = {"kernel": self.kernel, "probability": self.probability}
+        return {**super().to_state(), "parameters": parameters}
+
+
+class ImportedClassifier(Imported[ClassifiedRows], CalibratedClassifier):
+    """A tie goes to the class that the file lists first, but a value of 0 to the other."""
+
+    multiclass = "ovo"
+
+    ranks_: Indices  # each class's place in the file's labels
+
+    @property
+    def zero_is_positive(self) -> Any:
+        """For each machine, whether a value of exactly 0 is a vote for its positive class."""
+        positive, negative = np.array(self.solution_.sides).T
+        return self.ranks_[positive] > self.ranks_[negative]
+
+    @property
+    def tie_breaks(self) -> Floats:
+        """Added to each class's votes."""
+        return np.asarray(-self.ranks_ / (3 * len(self.ranks_)))
+
+    def answer(self, X: Any) -> Prediction:
+        values, sides, n_classes = self.decision_values(X), self.solution_.sides, len(self.ranks_)
+        positive, negative = np.array(sides).T
+        is_positive = (values > 0) | ((values == 0) & self.zero_is_positive)
+        cells = np.where(is_positive, positive, negative)
+        cells += n_classes * np.arange(len(values))[:, None]
+        votes = np.bincount(cells.ravel(), minlength=n_classes * len(values))
+        standing = votes.reshape(-1, n_classes) + self.tie_breaks
+        scores = standing if n_classes > 2 else class_scores(values, sides, n_classes)
+        probabilities, listed = self._probabilities(values), np.argsort(self.ranks_)
+        best = (standing if probabilities is None else probabilities)[:, listed].argmax(axis=1)
+        return Prediction(self.classes_[listed[best]], values, scores, probabilities)
+
+    def _probabilities(self, decision_values: Floats) -> Floats | None:
+        if self.sigmoids_ is None:
+            return None
+        n_classes = len(self.ranks_)
+        with np.errstate(over="ignore"):
+            log_odds = decision_values * self.sigmoids_.slopes + self.sigmoids_.offsets
+        pairwise = np.clip(special.expit(log_odds), LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
+        if n_classes == 2:
+            return np.hstack([1 - pairwise, pairwise])
+        positive, negative = self.ranks_[np.array(self.solution_.sides).T]
+        parts = []
+        for part in stretches(len(pairwise), 8 * BLOCK_CELLS // n_classes**2):
+            wins = np.zeros((len(pairwise[part]), n_classes, n_classes))
+            wins[:, positive, negative] = pairwise[part]
+            wins[:, negative, positive] = 1 - pairwise[part]
+            parts.append(_couple_by_sweeps(wins)[:, self.ranks_])
+        return np.concatenate(parts)
+
+    def to_state(self) -> dict[str, Any]:
+        return {**super().to_state(), "ranks": self.ranks_}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        self = super().from_state(state)
+        self.ranks_ = state["ranks"]
+        return self
+
+
+def _couple_by_sweeps(wins: Floats) -> Floats:
+    """Wu, Lin and Weng's iteration. It stops early, so the exact answer would not be LIBSVM's."""
+    n_rows, n_classes = wins.shape[:2]
+    q, diagonal = -wins * wins.transpose(0, 2, 1), np.arange(n_classes)
+    q[:, diagonal, diagonal] = np.square(wins).sum(axis=1)
+    result, unsettled = np.full((n_rows, n_classes), 1 / n_classes), np.arange(n_rows)
+    for _ in range(max(LEAST_SWEEPS_ALLOWED, n_classes)):
+        p = result[unsettled]
+        qp = np.einsum("nij,nj->ni", q, p)
+        misses = np.abs(qp - (p * qp).sum(axis=1, keepdims=True)).max(axis=1)
+        if not (goes_on := misses >= COUPLING_TOLERANCE / n_classes).any():
+            break
+        unsettled, q, p, qp = unsettled[goes_on], q[goes_on], p[goes_on], qp[goes_on]
+        for own in range(n_classes):
+            step = ((p * qp).sum(axis=1) - qp[:, own]) / q[:, own, own]
+            p[:, own] += step
+            total = 1 + step[:, None]
+            p, qp = p / total, (qp + step[:, None] * q[:, own]) / total
+        result[unsettled] = p
+    return result
+
+
+class ImportedSVC(ImportedClassifier):
+    type_name = "svc"
+
+
+class ImportedNuSVC(ImportedClassifier):
+    type_name = "nu_svc"
+
+
+class ImportedSVR(Imported[TargetRows], Regressor):
+    type_name = "svr"
+
+
+class ImportedNuSVR(Imported[TargetRows], Regressor):
+    type_name = "nu_svr"
+
+
+class ImportedOneClass(Imported[CountedRows], NoveltyDetector):
+    type_name = "one_class"
+
+
+_ALL: tuple[type[Estimator[Any]], ...] = (
+    *(ImportedSVC, ImportedNuSVC),
+    *(ImportedSVR, ImportedNuSVR, ImportedOneClass),
+)
+IMPORTED_ESTIMATORS = {estimator.type_name: estimator for estimator in _ALL}

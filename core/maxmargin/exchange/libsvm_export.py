@@ -1,0 +1,198 @@
+"""Writes a LIBSVM model file, which takes rows as the user has them: scaling is folded in."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.errors import InvalidInputError, listed
+from maxmargin.estimators.calibrated import CalibratedClassifier
+from maxmargin.estimators.decision import LinearFunctions
+from maxmargin.exchange.imported_estimators import ImportedClassifier
+from maxmargin.exchange.libsvm_layout import (
+    KERNEL_TYPES,
+    LARGEST_LABEL,
+    SVM_TYPES,
+    LibsvmModel,
+    class_pairs,
+    coefficient_column,
+)
+from maxmargin.exchange.refusal import not_exportable
+from maxmargin.kernels.functions import Kernel
+from maxmargin.matrices import Floats, Indices, Matrix, to_dense
+from maxmargin.model import Model
+
+USUAL_INDEX_BASE = 1
+MOST_CELLS = 1 << 26
+
+
+class _Expansion(NamedTuple):
+    """Our machines, on unscaled rows and in the target's units."""
+
+    kernel: Kernel
+    vectors: Matrix
+    coefficients: Matrix  # sparse, machines by vectors
+    intercepts: Floats
+    classes: Indices | None  # of the vectors, if they are the support vectors
+
+
+def write_libsvm(model: Model, path: str | os.PathLike[str]) -> None:
+    file = _lay_out(model)
+    with Path(path).open("w", encoding="ascii", newline="\n") as out:
+        out.writelines(f"{line}\n" for line in _lines(file))
+
+
+def _refusal(cause: str, remedy: str = "Export it as onnx or joblib") -> InvalidInputError:
+    return not_exportable("LIBSVM's format", cause, remedy)
+
+
+def _retrain(how: str) -> str:
+    return f"Export it as onnx or joblib, or train it {how}"
+
+
+def _lay_out(model: Model) -> LibsvmModel:
+    estimator, index_base = model.estimator, model.origin.index_base
+    svm_type = {ours: theirs for theirs, ours in SVM_TYPES.items()}.get(estimator.type_name)
+    if svm_type is None:
+        cause = f"it has the types {listed(SVM_TYPES.values())}, and this is {estimator.type_name}"
+        raise _refusal(cause, *([] if estimator.machines_ else ["Export it as joblib"]))
+    if model.preprocessor.names is not None:
+        columns = model.preprocessor.describe_columns()
+        if others := [own["name"] for own in columns if own["type"] != "numeric"]:
+            cause = f"it takes only numbers, and the columns {listed(others)} are encoded"
+            raise _refusal(cause, _retrain("with those columns under ignore"))
+    if isinstance(estimator, CalibratedClassifier):
+        _check_classifier(estimator)
+    expansion = _unscaled(model)
+    if isinstance(estimator, CalibratedClassifier):
+        parts = _by_class(estimator, expansion)
+    else:
+        coefficients = to_dense(expansion.coefficients).T
+        parts = {
+            "vectors": expansion.vectors,
+            "coefficients": coefficients,
+            "rho": -expansion.intercepts,
+        }
+    base = USUAL_INDEX_BASE if index_base is None else index_base
+    return LibsvmModel(svm_type=svm_type, kernel=expansion.kernel, index_base=base, **parts)
+
+
+def _check_classifier(estimator: CalibratedClassifier) -> None:
+    classes = estimator.classes_
+    is_number = classes.dtype.kind in "iuf"
+    if not is_number or (classes % 1).any() or np.abs(classes.astype(float)).max() > LARGEST_LABEL:
+        cause = f"its labels are 32-bit whole numbers, and these are {listed(classes.tolist())}"
+        raise _refusal(cause, _retrain("on numbered classes"))
+    if estimator.solution_.sides[0].negative is None:
+        cause = f'its classes vote in pairs, and this has multiclass "{estimator.multiclass}"'
+        raise _refusal(cause, _retrain('with multiclass "ovo"'))
+    if estimator.sigmoids_ is not None and np.ptp(estimator.class_weight_):
+        cause = "these labels follow probability times class weight, and it has no class weights"
+        raise _refusal(cause, _retrain("without probability or without class_weight"))
+
+
+def _unscaled(model: Model) -> _Expansion:
+    solution, (target_shift, target_divisor) = model.estimator.solution_, model.target_scale
+    functions, numbers = solution.functions, model.preprocessor.numbers
+    intercepts = solution.intercepts * target_divisor + target_shift
+    inverse = sparse.diags_array(1 / numbers.divisor, format="csr")
+    if isinstance(functions, LinearFunctions):  # each machine's weights are its one vector
+        weights = sparse.csr_array(functions.weights) @ inverse * target_divisor
+        identity = sparse.eye_array(len(intercepts), format="csr")
+        return _Expansion(
+            functions.kernel, weights, identity, intercepts - weights @ numbers.shift, None
+        )
+
+    kernel, divisor = functions.kernel, float(numbers.divisor[0])
+    vectors = sparse.csr_array(functions.basis, dtype=np.float64)[:, : len(numbers.divisor)]
+    if kernel.name == "rbf" and (numbers.divisor == divisor).all():
+        kernel, vectors = replace(kernel, gamma=kernel.gamma / divisor**2), vectors * divisor
+        if numbers.shifts:
+            vectors = sparse.csr_array(to_dense(vectors) + numbers.shift)
+    elif kernel.name != "rbf" and not numbers.shifts:
+        vectors = vectors @ inverse
+    else:
+        raise _refusal(
+            f"it does not scale rows, and {model.preprocessor.scale} scaling of each column cannot "
+            f"be folded into the {kernel.name} kernel",
+            _retrain('on scaled data with "scale": "none", or with {"divide": N}'),
+        )
+    coefficients = sparse.csr_array(functions.coefficients) * target_divisor
+    is_support = functions.basis is solution.vectors
+    classes = getattr(model.estimator, "support_classes_", None) if is_support else None
+    return _Expansion(kernel, vectors, coefficients, intercepts, classes)
+
+
+def _ranks(estimator: CalibratedClassifier) -> Indices:
+    """Each class's place in the file. With each positive class first, no sign changes."""
+    if isinstance(estimator, ImportedClassifier):
+        return estimator.ranks_
+    negatives = np.array(estimator.solution_.sides)[:, 1]
+    return np.bincount(negatives, minlength=len(estimator.classes_))
+
+
+def _by_class(estimator: CalibratedClassifier, expansion: _Expansion) -> dict[str, Any]:
+    ranks = _ranks(estimator)
+    positive, negative = ranks[np.array(estimator.solution_.sides).T]
+    first, second = np.minimum(positive, negative), np.maximum(positive, negative)
+    signs = np.where(positive == first, 1, -1)
+    number_of = {
+        pair: n for n, pair in enumerate(zip(first.tolist(), second.tolist(), strict=True))
+    }
+    order = [number_of[pair] for pair in class_pairs(len(ranks))]
+
+    # A vector serves only the machines of its class, so one without a class goes with each
+    # machine's first, and is written once for each class that needs it.
+    entries, n_vectors = expansion.coefficients.tocoo(), max(1, expansion.vectors.shape[0])
+    machine = entries.row
+    own = first[machine] if expansion.classes is None else ranks[expansion.classes[entries.col]]
+    rival = first[machine] + second[machine] - own
+    lines, line_of = np.unique(own * n_vectors + entries.col, return_inverse=True)
+    values_per_line = len(ranks) + expansion.vectors.nnz / n_vectors
+    if len(lines) > n_vectors and len(lines) * values_per_line > MOST_CELLS:
+        cause = f"with its landmarks repeated for each class, it has over {MOST_CELLS:,} values"
+        raise _refusal(cause)
+    coefficients = np.zeros((len(lines), len(ranks) - 1))
+    coefficients[line_of, coefficient_column(own, rival)] = entries.data * signs[machine]
+    parts = {
+        "vectors": expansion.vectors[lines % n_vectors],
+        "coefficients": coefficients,
+        "rho": (-signs * expansion.intercepts)[order],
+        "labels": estimator.classes_[np.argsort(ranks)].astype(np.int64),
+        "class_sizes": np.bincount(lines // n_vectors, minlength=len(ranks)),
+    }
+    if (sigmoids := estimator.sigmoids_) is not None:
+        parts |= {"prob_a": -sigmoids.slopes[order], "prob_b": (-signs * sigmoids.offsets)[order]}
+    return parts
+
+
+def _lines(file: LibsvmModel) -> Iterator[str]:
+    kernel, vectors = file.kernel, file.vectors.sorted_indices()
+    yield f"svm_type {file.svm_type}"
+    yield "kernel_type " + {ours: theirs for theirs, ours in KERNEL_TYPES.items()}[kernel.name]
+    for name in ("degree", "gamma", "coef0"):
+        if name in kernel.family.parameters:
+            yield f"{name} {getattr(kernel, name)}"
+    yield f"nr_class {file.coefficients.shape[1] + 1}"
+    yield f"total_sv {vectors.shape[0]}"
+    lists = {
+        "rho": file.rho,
+        "label": file.labels,
+        "probA": file.prob_a,
+        "probB": file.prob_b,
+        "nr_sv": file.class_sizes,
+    }
+    for name, values in lists.items():
+        if values is not None:
+            yield " ".join([name, *map(str, values.tolist())])
+    yield "SV"
+    for row, coefficients in enumerate(file.coefficients):
+        entries = slice(vectors.indptr[row], vectors.indptr[row + 1])
+        indices, data = vectors.indices[entries] + file.index_base, vectors.data[entries]
+        pairs = map("{}:{}".format, indices.tolist(), data.tolist())
+        numbers = (str(value) if value else "0" for value in coefficients.tolist())
+        yield " ".join([*numbers, *pairs, ""])  # LIBSVM needs a space after each coefficient

@@ -1,0 +1,51 @@
+"""What a LIBSVM model file holds, in its own order and with its own signs."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from maxmargin.kernels.functions import Kernel
+from maxmargin.matrices import Floats, Indices, Matrix
+
+# Ours, by LIBSVM's names.
+SVM_TYPES = {
+    "c_svc": "svc",
+    "nu_svc": "nu_svc",
+    "one_class": "one_class",
+    "epsilon_svr": "svr",
+    "nu_svr": "nu_svr",
+}
+KERNEL_TYPES = {"linear": "linear", "polynomial": "poly", "rbf": "rbf", "sigmoid": "sigmoid"}
+CLASSIFIERS = ("c_svc", "nu_svc")
+LARGEST_LABEL = 2**31 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class LibsvmModel:
+    """A machine's value is Σ coefficient · k(vector, x) − rho. Above 0, its first class wins.
+
+    A classifier has a machine for each of `class_pairs`, and its vectors are grouped by class.
+    """
+
+    svm_type: str
+    kernel: Kernel
+    vectors: Matrix  # sparse; column 0 has the index `index_base`
+    index_base: int
+    coefficients: Floats  # a row for each vector, and a column for each class but its own
+    rho: Floats
+    labels: Indices | None = None
+    class_sizes: Indices | None = None  # how many vectors each of `labels` has
+    # The first class's probability is 1 / (1 + exp(prob_a · value + prob_b)).
+    prob_a: Floats | None = None
+    prob_b: Floats | None = None
+
+
+def class_pairs(n_classes: int) -> list[tuple[int, int]]:
+    """Each machine's first and second class, as places in the file's labels."""
+    return list(combinations(range(n_classes), 2))
+
+
+def coefficient_column(own: Indices | int, rival: Indices | int) -> Indices:
+    """Where a vector of the class `own` keeps its coefficient against `rival`."""
+    return np.asarray(rival - (rival > own))

@@ -1,0 +1,93 @@
+"""Writes a model as an ONNX graph. Importing this needs the extra `onnx`.
+
+The graph is standard operators in double precision. ONNX's own SVM operators work in float32, have
+LIBSVM's tie rule, and cover only some of our models.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.decision import DecisionFunctions, KernelFunctions, LinearFunctions
+from maxmargin.estimators.error_bars import ErrorBars
+from maxmargin.estimators.rvm import RVR
+from maxmargin.exchange.onnx_graph import Graph
+from maxmargin.exchange.onnx_inputs import encoded_rows
+from maxmargin.exchange.onnx_labels import labels_and_probabilities
+from maxmargin.exchange.refusal import not_exportable
+from maxmargin.matrices import column_means
+from maxmargin.model import Model
+
+OUTPUTS = ("predictions", "decision_values", "probabilities", "std")
+
+
+def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
+    estimator, (shift, divisor) = model.estimator, model.target_scale
+    if not estimator.machines_:
+        cause = f"{estimator.type_name} has no decision function to write"
+        raise not_exportable("ONNX", cause, "Export it as joblib")
+    graph, solution = Graph(), estimator.solution_
+    graph.reserve(OUTPUTS)
+    x = encoded_rows(graph, model.preprocessor)
+    if extra := estimator.n_features_in_ - len(model.preprocessor.encoded_features):
+        x = graph("Pad", x, [0, 0, 0, extra])  # an imported model's column for further entries
+    values = graph("Add", _expansion(graph, solution.functions, x), solution.intercepts)
+
+    probabilities = None
+    if isinstance(estimator, Classifier):
+        labels, probabilities = labels_and_probabilities(graph, estimator, values)
+        graph.output("predictions", labels, estimator.classes_.dtype)
+    elif estimator.task == "novelty":
+        is_inside = graph("Greater", graph("Squeeze", values, [1]), 0.0)
+        graph.output("predictions", graph("Where", is_inside, 1, -1), np.int64)
+    else:
+        values = graph("Add", graph("Mul", values, float(divisor)), float(shift))
+        graph.output("predictions", graph("Squeeze", values, [1]), np.float64)
+    graph.output("decision_values", values, np.float64, len(solution.machines))
+    classes = None if model.classes_ is None else model.classes_.tolist()
+    if probabilities is not None and classes is not None:
+        graph.output("probabilities", probabilities, np.float64, len(classes))
+    if isinstance(estimator, RVR):
+        std = graph("Mul", _std(graph, estimator.error_bars_, x), float(divisor))
+        graph.output("std", std, np.float64)
+    metadata = {"classes": json.dumps(classes), "features": json.dumps(model.preprocessor.names)}
+    Path(path).write_bytes(graph.serialise(metadata))
+
+
+def _expansion(graph: Graph, functions: DecisionFunctions, x: str) -> str:
+    if isinstance(functions, LinearFunctions):
+        return graph("MatMul", x, graph.matrix(functions.weights.T))
+    if not functions.basis.shape[0]:
+        shape = (functions.basis.shape[1], functions.coefficients.shape[0])
+        return graph("MatMul", x, graph.matrix(np.zeros(shape)))
+    coefficients = graph.matrix(functions.coefficients.T)
+    return graph("MatMul", _kernel_values(graph, functions, x), coefficients)
+
+
+def _kernel_values(graph: Graph, functions: KernelFunctions, x: str) -> str:
+    """Gamma goes into the vectors: onnxruntime rounds a scalar factor of a product to float32."""
+    kernel, basis = functions.kernel, graph.matrix(functions.basis.T)
+    n_vectors = functions.basis.shape[0]
+    gammas = np.full((1, n_vectors), kernel.gamma)
+    if kernel.name == "rbf":
+        centre = column_means(functions.basis, np.ones(n_vectors))  # so an offset costs no digits
+        x, basis = graph("Sub", x, centre), graph("Sub", basis, centre[:, None])
+        row_norms = graph("ReduceSumSquare", x, axes=[1])
+        norms = graph("Add", row_norms, graph("ReduceSumSquare", basis, axes=[0]))
+        twice_products = graph("MatMul", x, graph("Add", basis, basis))
+        distances = graph("Max", graph("Sub", norms, twice_products), 0.0)
+        return graph("Exp", graph("Mul", distances, -gammas))
+    inner = graph("Add", graph("MatMul", x, graph("Mul", basis, gammas)), kernel.coef0)
+    if kernel.name == "poly":
+        return graph("Pow", inner, float(kernel.degree))
+    return graph("Tanh", inner)
+
+
+def _std(graph: Graph, bars: ErrorBars, x: str) -> str:
+    offsets = graph("Sub", _expansion(graph, bars.bases, x), bars.centre)
+    whitened = graph("MatMul", offsets, graph.matrix(bars.whitener.T))
+    with_noise = graph("Pad", whitened, [0, 0, 0, 1], float(bars.least_std))
+    return graph("Sqrt", graph("ReduceSumSquare", with_noise, axes=[1], keepdims=0))

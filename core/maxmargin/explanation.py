@@ -1,0 +1,219 @@
+"""Why a row got its answer: the largest terms of one machine's decision value.
+
+The terms are coefficient · k(vector, row) for a kernel model, and weight · preprocessed value for
+a linear one. Those that are listed and the remainder add up to the decision value.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.blocks import stretches
+from maxmargin.errors import InvalidInputError, Notice, warn
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.decision import KernelFunctions, LinearFunctions
+from maxmargin.estimators.parameters import require_count
+from maxmargin.inspection import check_machine, side_labels
+from maxmargin.kernels.expansion import KernelExpansion
+from maxmargin.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.model import Model, Prediction
+from maxmargin.preprocessing.instances import plain_row
+from maxmargin.table import Data, Table
+
+DEFAULT_TOP = 10
+BATCH_CELLS = 1 << 22
+
+TermKind: TypeAlias = Literal["support_vectors", "landmarks", "features"]
+Terms: TypeAlias = list[dict[str, Any]]
+
+
+def explain(
+    model: Model,
+    rows: Any,
+    *,
+    top: int = DEFAULT_TOP,
+    machine: int | None = None,
+    with_features: bool = False,
+) -> list[dict[str, Any]]:
+    """One explanation for each of `rows`, which take the forms of `Model.predict`."""
+    notices: list[Notice] = []
+    explainer = Explainer(model, top=top, machine=machine, with_features=with_features)
+    items = explainer.explain(model.reader.read(rows, notices), notices)
+    warn(notices, stacklevel=2)
+    return items
+
+
+class Explainer:
+    def __init__(self, model: Model, *, top: int, machine: int | None, with_features: bool) -> None:
+        require_count("top", top)
+        if not model.estimator.machines_:
+            raise InvalidInputError(
+                f"A {model.estimator.type_name} model has no decision value to take apart. Ask "
+                "predict for scores, which are the shares of the vote, or train an svc.",
+                code="not_explainable",
+            )
+        if machine is not None:
+            check_machine(model, machine)
+        self._model, self._solution = model, model.estimator.solution_
+        self._top, self._machine, self._with_features = top, machine, with_features
+        if with_features and self.kind == "features":
+            raise InvalidInputError(
+                "A linear model is explained by the row's own features, and not by support "
+                "vectors: leave the option for their features out.",
+                code="invalid_parameter",
+            )
+
+    @property
+    def kind(self) -> TermKind:
+        if isinstance(functions := self._solution.functions, LinearFunctions):
+            return "features"
+        return "support_vectors" if functions.basis is self._solution.vectors else "landmarks"
+
+    @property
+    def most_terms(self) -> int:
+        if isinstance(functions := self._solution.functions, LinearFunctions):
+            return self._model.preprocessor.n_features
+        return int(functions.basis.shape[0])
+
+    @property
+    def values_per_vector(self) -> float:
+        """About how many values a vector's features are."""
+        if isinstance(functions := self._solution.functions, LinearFunctions):
+            return 0
+        return float(functions.basis.size / max(1, self.most_terms))
+
+    def explain(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
+        estimator, found, items = self._model.estimator, list[Notice](), []
+        is_dense = self._model.preprocessor.numbers.shifts
+        width = max(len(estimator.machines_), estimator.n_features_in_ if is_dense else 1)
+        for part in stretches(data.shape[0], BATCH_CELLS // width):
+            items += self._explain_batch(data[part], found)
+        notices += {notice["detail"]: notice for notice in found}.values()
+        return items
+
+    def _explain_batch(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
+        model, functions = self._model, self._solution.functions
+        shift, divisor = model.target_scale
+        x = model.encode(data, notices)
+        prediction = model.target_scale.restore(model.estimator.answer(x))
+        assert prediction.decision_values is not None
+        machines, items = self._machines(prediction), {}
+        for machine in np.unique(machines).tolist():
+            rows = np.flatnonzero(machines == machine)
+            if isinstance(functions, LinearFunctions):
+                terms = self._feature_terms(machine, x[rows], data[rows])
+            else:
+                terms = self._vector_terms(functions, machine, x[rows])
+            for row, own in zip(rows.tolist(), terms, strict=True):
+                value = float(prediction.decision_values[row, machine])
+                items[row] = {
+                    "prediction": prediction.labels.item(row),
+                    "machine": machine,
+                    **side_labels(model, machine),
+                    "decision_value": value,
+                    "contributions": own,
+                    "remainder": math.fsum([value, *(-term["contribution"] for term in own)]),
+                    "intercept": float(self._solution.intercepts[machine] * divisor + shift),
+                }
+        return [items[row] for row in sorted(items)]
+
+    def _machines(self, prediction: Prediction) -> Indices:
+        """For each row: the winner's own machine, or that between it and the runner-up."""
+        estimator, sides = self._model.estimator, self._solution.sides
+        if self._machine is not None or len(sides) <= 1:
+            return np.full(len(prediction.labels), self._machine or 0)
+        assert isinstance(estimator, Classifier)
+        assert prediction.scores is not None
+        winners = np.searchsorted(estimator.classes_, prediction.labels)
+        if sides[0].negative is None:
+            return winners
+        standing = prediction.scores.copy()
+        if prediction.probabilities is not None:
+            standing = prediction.probabilities * estimator.class_weight_
+        standing[np.arange(len(winners)), winners] = -np.inf
+        between = np.zeros((len(estimator.classes_),) * 2, dtype=np.int64)
+        positive, negative = np.array(sides).T
+        between[positive, negative] = between[negative, positive] = np.arange(len(sides))
+        machines: Indices = between[winners, standing.argmax(axis=1)]
+        return machines
+
+    def _largest(self, contributions: Floats) -> list[int]:
+        order = np.argsort(-np.abs(contributions), kind="stable")[: self._top]
+        return [at for at in order.tolist() if contributions[at]]
+
+    def _feature_terms(self, machine: int, x: Matrix, data: Data) -> Iterator[Terms]:
+        preprocessor = self._model.preprocessor
+        weights = self._solution.dense_weights(slice(machine, machine + 1))[0]
+        weights = weights * self._model.target_scale.divisor
+        column_of = _column_numbers(self._model)
+        for row in range(x.shape[0]):
+            entries = sparse.csr_array(x[row : row + 1])
+            columns, places = np.unique(column_of[entries.indices], return_inverse=True)
+            sums = np.bincount(places, weights[entries.indices] * entries.data).astype(np.float64)
+            largest = self._largest(sums)
+            given = _given_values(data, row, columns[largest], preprocessor.features)
+            yield [
+                {
+                    "name": preprocessor.features[columns[at]],
+                    "value": value,
+                    "contribution": float(sums[at]),
+                }
+                for at, value in zip(largest, given, strict=True)
+            ]
+
+    def _vector_terms(self, functions: KernelFunctions, machine: int, x: Matrix) -> Iterator[Terms]:
+        entries = sparse.csr_array(functions.coefficients[machine : machine + 1])
+        places, coefficients = entries.indices, entries.data * self._model.target_scale.divisor
+        if not len(places):
+            yield from ([] for _ in range(x.shape[0]))
+            return
+        identity = sparse.eye_array(len(places), format="csr")
+        kernel_values = KernelExpansion(functions.kernel, functions.basis[places], identity)
+        for part in stretches(x.shape[0], BATCH_CELLS // len(places)):
+            for values in kernel_values(x[part], 1):
+                contributions = coefficients * values
+                yield [
+                    {
+                        **self._describe_vector(functions, int(places[at])),
+                        "kernel_value": float(values[at]),
+                        "coefficient": float(coefficients[at]),
+                        "contribution": float(contributions[at]),
+                    }
+                    for at in self._largest(contributions)
+                ]
+
+    def _describe_vector(self, functions: KernelFunctions, place: int) -> dict[str, Any]:
+        model, labels = self._model, self._model.support_labels
+        described: dict[str, Any]
+        if self.kind == "landmarks":  # which rows they were is not stored
+            described, rows = {"row": None, "label": None, "landmark": place}, functions.basis
+        else:
+            label = None if labels is None else labels.item(place)
+            described = {"row": int(model.support_rows[place]), "label": label}
+            rows = model.support_data
+        if self._with_features:
+            described["features"] = plain_row(rows, place)
+        return described
+
+
+def _column_numbers(model: Model) -> Indices:
+    """For each encoded feature, the column that it comes from."""
+    preprocessor = model.preprocessor
+    if preprocessor.names is None:
+        return np.arange(preprocessor.n_features)
+    widths = [len(own.get("categories", [None])) for own in preprocessor.describe_columns()]
+    return np.repeat(np.arange(len(widths)), widths)
+
+
+def _given_values(data: Data, row: int, columns: Indices, names: list[str]) -> list[Any]:
+    if isinstance(data, Table):
+        cells = plain_row(data, row)
+        return [cells[names[at]] for at in columns]
+    if is_sparse(data):  # whose width may be far too great for a dense row
+        own = plain_row(data, row)
+        cells = dict(zip(own["indices"], own["values"], strict=True))
+        return [cells.get(at, 0.0) for at in columns.tolist()]
+    return list(plain_row(data[row : row + 1, columns], 0))

@@ -1,0 +1,200 @@
+"""Parses a LIBSVM model file. No count in its header is believed until the lines bear it out."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.exchange.imported_model import ImportedModel, build_model
+from maxmargin.exchange.libsvm_layout import (
+    CLASSIFIERS,
+    KERNEL_TYPES,
+    LARGEST_LABEL,
+    SVM_TYPES,
+    LibsvmModel,
+)
+from maxmargin.kernels.functions import FAMILIES, Kernel
+from maxmargin.matrices import Floats, Indices, Matrix
+from maxmargin_service.datasets.formats.libsvm_file import USUAL_BASE, as_matrix
+from maxmargin_service.settings import Settings
+
+FIELDS = (
+    *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
+    *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
+)
+LARGEST_NUMBER = 1e50  # so that no product of a few of them overflows
+LARGEST_DEGREE = 1000
+
+Lines = Iterator[tuple[int, str]]
+
+
+def read_model(
+    content: bytes, settings: Settings, index_base: int | None = None, n_features: int | None = None
+) -> ImportedModel:
+    if (n_features or 0) > settings.max_features:
+        raise _invalid(
+            f"n_features is above {settings.max_features}, the limit that MAXMARGIN_MAX_FEATURES "
+            "sets."
+        )
+    lines = _numbered_lines(content)
+    header, notices = _Header(lines), list[Notice]()
+    svm_type, kernel = header.choice("svm_type", SVM_TYPES), _kernel(header)
+    total = header.whole_numbers("total_sv", 1, 0, LARGEST_LABEL).item()
+    n_classes, classes = 2, {}
+    if svm_type in CLASSIFIERS:
+        n_classes = header.whole_numbers("nr_class", 1, 2, settings.max_classes).item()
+        classes = _classes(header, n_classes, total)
+    elif "probA" in header or "prob_density_marks" in header:
+        detail = "Only a classifier has probabilities here, so those in the file were left out."
+        notices.append(Notice(code="probabilities_dropped", detail=detail))
+    rho = header.numbers("rho", n_classes * (n_classes - 1) // 2)
+    coefficients, rows = _split_vectors(lines, n_classes - 1, total)
+    vectors, base = _vectors(rows, settings.max_features, index_base, n_features)
+    file = LibsvmModel(
+        svm_type=svm_type,
+        kernel=kernel,
+        vectors=vectors,
+        index_base=base,
+        coefficients=coefficients,
+        rho=rho,
+        **classes,
+    )
+    return build_model(file, notices)
+
+
+def _numbered_lines(content: bytes) -> Lines:
+    for number, line in enumerate(content.removeprefix(b"\xef\xbb\xbf").splitlines(), start=1):
+        if text := line.decode("ascii", errors="replace").strip():
+            yield number, text
+
+
+class _Header:
+    def __init__(self, lines: Lines) -> None:
+        self._fields: dict[str, tuple[int, str]] = {}
+        for number, text in lines:
+            if text == "SV":
+                return
+            name, *rest = text.split(maxsplit=1)
+            if name not in FIELDS:
+                raise _invalid(
+                    f"Line {number} starts with {quoted(name)}, which is no field of a LIBSVM "
+                    "model. Send the text file that svm-train writes, which starts with svm_type."
+                )
+            if name in self._fields:
+                raise _invalid(f"Line {number} gives {name} a second time.")
+            self._fields[name] = (number, "".join(rest))
+        raise _invalid("The line SV is missing, so the file is cut short or is no LIBSVM model.")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields
+
+    def line(self, name: str) -> tuple[int, str]:
+        if name not in self._fields:
+            raise _invalid(f"The header lacks the field {name}, which this model needs.")
+        return self._fields[name]
+
+    def choice(self, name: str, choices: Iterable[str]) -> str:
+        number, text = self.line(name)
+        if text not in choices:
+            raise _invalid(
+                f"Line {number}: {name} must be one of {listed(choices)}, not {quoted(text)}."
+            )
+        return text
+
+    def numbers(self, name: str, count: int) -> Floats:
+        number, text = self.line(name)
+        return _numbers(text.split(maxsplit=count), count, f"Line {number}: {name}")
+
+    def whole_numbers(self, name: str, count: int, least: int, most: int) -> Indices:
+        values = self.numbers(name, count)
+        if (wrong := (values % 1 != 0) | (values < least) | (values > most)).any():
+            raise _invalid(
+                f"Line {self.line(name)[0]}: {name} takes whole numbers from {least} to {most}, "
+                f"not {values[wrong][0]:.12g}."
+            )
+        return values.astype(np.int64)
+
+
+def _numbers(words: list[str], count: int, place: str) -> Floats:
+    try:
+        values = np.array(words, dtype=np.float64)
+    except ValueError:
+        values = np.zeros(0)
+    if len(values) != count or not (np.abs(values) <= LARGEST_NUMBER).all():
+        raise _invalid(
+            f"{place} must be {count} number(s) within ±{LARGEST_NUMBER:g}, not "
+            f"{quoted(' '.join(words))}."
+        )
+    return values
+
+
+def _kernel(header: _Header) -> Kernel:
+    if header.line("kernel_type")[1] == "precomputed":
+        raise _invalid(
+            "A model with a precomputed kernel holds neither its vectors nor its kernel, so it "
+            f"cannot predict from features. Train it with one of {listed(KERNEL_TYPES)}."
+        )
+    name = KERNEL_TYPES[header.choice("kernel_type", KERNEL_TYPES)]
+    constants = {
+        own: header.whole_numbers(own, 1, 1, LARGEST_DEGREE).item()
+        if own == "degree"
+        else header.numbers(own, 1).item()
+        for own in FAMILIES[name].parameters
+    }
+    if constants.get("gamma", 0) < 0:
+        raise _invalid(f"Line {header.line('gamma')[0]}: gamma cannot be negative.")
+    return Kernel(name, **constants)
+
+
+def _classes(header: _Header, n_classes: int, total: int) -> dict[str, Any]:
+    labels = header.whole_numbers("label", n_classes, -LARGEST_LABEL - 1, LARGEST_LABEL)
+    if len(np.unique(labels)) < n_classes:
+        raise _invalid(f"Line {header.line('label')[0]} gives a label twice.")
+    sizes = header.whole_numbers("nr_sv", n_classes, 0, total)
+    if sizes.sum() != total:
+        raise _invalid(f"nr_sv adds up to {sizes.sum()}, but total_sv is {total}.")
+    classes: dict[str, Any] = {"labels": labels, "class_sizes": sizes}
+    if "probA" in header or "probB" in header:
+        n_machines = n_classes * (n_classes - 1) // 2
+        classes["prob_a"] = header.numbers("probA", n_machines)
+        classes["prob_b"] = header.numbers("probB", n_machines)
+    return classes
+
+
+def _split_vectors(lines: Lines, count: int, total: int) -> tuple[Floats, dict[int, str]]:
+    """The `count` coefficients of each line, and by its number the rest of it."""
+    coefficients, rows = [], {}
+    for number, text in lines:
+        words = text.split(maxsplit=count)
+        coefficients.append(_numbers(words[:count], count, f"The start of line {number}"))
+        rows[number] = "".join(words[count:])
+    if len(rows) != total:
+        raise _invalid(
+            f"total_sv is {total}, but {len(rows)} vectors follow: the file is cut short or has "
+            "been edited."
+        )
+    return np.reshape(coefficients, (total, count)), rows
+
+
+def _vectors(
+    rows: dict[int, str], largest_index: int, index_base: int | None, n_features: int | None
+) -> tuple[Matrix, int]:
+    if not any(rows.values()):
+        base = USUAL_BASE if index_base is None else index_base
+        return sparse.csr_array((len(rows), n_features or 1)), base
+    numbers = list(rows)
+    # With a label in front, a surplus coefficient is refused, and an empty vector is still a row.
+    text = "\n".join(f"0 {row}" for row in rows.values())
+    contents = as_matrix(
+        text, largest_index, lambda line: f"Line {numbers[line - 1]}", index_base, n_features
+    )
+    if np.abs(contents.x.data).max(initial=0) > LARGEST_NUMBER:
+        raise _invalid(f"A vector has a value beyond ±{LARGEST_NUMBER:g}.")
+    assert contents.index_base is not None
+    return contents.x, contents.index_base
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_model_file")

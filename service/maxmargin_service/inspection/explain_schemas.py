@@ -1,0 +1,56 @@
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from maxmargin.explanation import DEFAULT_TOP, TermKind
+from maxmargin_service.inference.schemas import ROWS_HELP
+from maxmargin_service.web.schemas import Body, Label, Notice
+
+MOST_ROWS = 1000
+
+
+class ExplainRequest(Body):
+    instances: list[Any] = Field(min_length=1, max_length=MOST_ROWS, description=ROWS_HELP)
+    top: int = Field(DEFAULT_TOP, ge=1, le=2**31, description="How many contributions to list")
+    machine: int | None = Field(
+        None, ge=0, description="By default the winner's own, or the one against its runner-up"
+    )
+    include: Literal["features"] | None = Field(None, description="Add each vector's features")
+
+
+class VectorTerm(BaseModel):
+    """contribution = coefficient · kernel_value"""
+
+    row: int | None = Field(description="Its position in the data set; null for a landmark")
+    label: Label | None
+    landmark: int | None = Field(None, description="Its number, in a model with `n_components`")
+    kernel_value: float
+    coefficient: float
+    contribution: float
+    features: Any = Field(None, description="As the row was given; a landmark's, as preprocessed")
+
+
+class FeatureTerm(BaseModel):
+    name: str
+    value: Any = Field(description="As it was given; null if it was imputed")
+    contribution: float = Field(description="Its weight times its preprocessed value")
+
+
+class Explanation(BaseModel):
+    prediction: Label
+    machine: int
+    positive: Label | None = Field(description="The class that a positive contribution favours")
+    negative: Label | None
+    decision_value: float
+    contributions: list[VectorTerm] | list[FeatureTerm] = Field(description="The largest first")
+    remainder: float = Field(description="The decision value less these contributions")
+    intercept: float = Field(description="The part of the remainder that is the same for all rows")
+
+
+class Explanations(BaseModel):
+    model: str
+    version: int
+    terms: TermKind = Field(description="What the contributions come from")
+    total: int
+    items: list[Explanation]
+    warnings: list[Notice]
