@@ -28,10 +28,15 @@ Watch = Callable[[float], None]
 class Design(ABC):
     def __init__(self, x: Matrix, weights: Floats, threads: int, monitor: Monitor) -> None:
         self.threads, self._monitor = threads, monitor
-        low, high = column_ranges(x)
-        monitor.raise_if_cancelled()
+
+        def survey(part: slice) -> Floats:
+            monitor.raise_if_cancelled()
+            with np.errstate(over="ignore", invalid="ignore"):
+                return np.array([*column_ranges(x[:, part]), *column_moments(x[:, part], weights)])
+
+        parts = stretches(x.shape[1], x.shape[1] if is_sparse(x) else STRIPE)
+        low, high, means, variances = np.hstack(map_blocks(survey, parts, threads))
         with np.errstate(over="ignore", invalid="ignore"):
-            means, variances = column_moments(x, weights)
             squared_norms = variances * weights.sum()
             too_large = ~(squared_norms + means**2 < 1e280)
         if too_large.any():

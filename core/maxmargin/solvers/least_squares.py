@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxmargin.blocks import serial_blas
+from maxmargin.blocks import serial_blas, stretches
 from maxmargin.matrices import Floats, Matrix
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.conjugate_gradients import descend, violations
 from maxmargin.solvers.context import SolverContext, StopReason
-from maxmargin.solvers.design import Design, Watch
+from maxmargin.solvers.design import STRIPE, Design, Watch
 from maxmargin.solvers.semidefinite import PseudoInverse
 
 # The columns' Gram matrix is unharmed by their scales, so it is used up to here even for few rows.
@@ -142,8 +142,13 @@ def _invert(
         return report
 
     gram = design.gram(watch(0.0, 0.6), of_rows=of_rows)
+    if of_rows:
+        # Centring leaves a null vector too spread out to tell from rounding. No target has a part
+        # along it, so it can be given any eigenvalue.
+        level = design.roots * np.sqrt(gram.diagonal().mean() / (design.roots @ design.roots))
+        for stripe in stretches(len(gram), STRIPE):
+            context.monitor.raise_if_cancelled()
+            gram[stripe] += np.outer(level[stripe], level)
     sizes = gram.diagonal() + ridge
     np.fill_diagonal(gram, sizes)
-    if of_rows:  # a row at the mean is all rounding, and must not be judged by its own size
-        sizes = np.maximum(sizes, 1e-2 * sizes.sum() * design.roots**2 / (design.roots**2).sum())
     return PseudoInverse(gram, sizes, design.threads, watch(0.6, 0.95))

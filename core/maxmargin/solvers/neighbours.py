@@ -22,6 +22,10 @@ SCREENED_QUERIES = 256
 CACHED_CELLS = 1 << 16  # of the queries that meet each row in turn
 MOST_CELLS = 1 << 22
 SAMPLE_ROWS = 1024
+# Costs are times, in float64 multiply-adds of a matrix product. An entry's goes by sparsity and p.
+PAIR_COST = 30
+ENTRY_COSTS: dict[bool, dict[float, float]] = {False: {1: 12, 2: 0.4}, True: {1: 60, 2: 6}}
+POWER_COST = 100
 
 
 class NeighbourSearch:
@@ -32,7 +36,8 @@ class NeighbourSearch:
         self._tiles = [(part, x[part]) for part in stretches(x.shape[0], TILE_ROWS)]
         self._screen = _Screen(x) if p == 2 else None
         self._entries = 2 * x.nnz / x.shape[0] if self._sparse else x.shape[1]
-        self.row_cost = float(x.shape[0] * (self._entries + 8) * (1 if p == 2 else 30))
+        entry_cost = ENTRY_COSTS[self._sparse].get(p, POWER_COST)
+        self.row_cost = float(x.shape[0] * (PAIR_COST + entry_cost * self._entries))
 
     def batch_size(self, count: int) -> int:
         """How many queries `nearest` should be given at a time."""

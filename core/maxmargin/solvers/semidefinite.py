@@ -3,8 +3,6 @@
 LAPACK's own would be one call that can take a minute, so this one goes a panel at a time.
 """
 
-from functools import partial
-
 import numpy as np
 from scipy import linalg
 
@@ -23,19 +21,20 @@ class Cholesky:
 
     def __init__(self, gram: Floats, sizes: Floats, threads: int, watch: Watch) -> None:
         self._scales, self._threads = np.sqrt(sizes), threads
-        gram /= self._scales
-        gram /= self._scales[:, None]
         n = len(gram)
+        for stripe in stretches(n, PANEL):
+            watch(0.0)
+            gram[stripe] *= np.outer(1 / self._scales[stripe], 1 / self._scales)
         self._upper, self._order, self.rank = gram, np.arange(n), 0
         unexplained = gram.diagonal().copy()
         while self.rank < n and unexplained[self.rank :].max() > DEPENDENT_BELOW:
-            watch(self.rank / n)
-            self._add_panel(unexplained)
+            self._add_panel(unexplained, watch)
         gram[self.rank :] = 0  # an identity below the rank makes the triangle invertible
         np.fill_diagonal(gram[self.rank :, self.rank :], 1)
 
-    def _add_panel(self, unexplained: Floats) -> None:
+    def _add_panel(self, unexplained: Floats, watch: Watch) -> None:
         upper, top = self._upper, self.rank
+        watch(top / len(upper))
         offered = top + np.argsort(-unexplained[top:], kind="stable")[:PANEL]
         above = upper[:top, offered]
         corner = upper[np.ix_(offered, offered)] - above.T @ above
@@ -50,6 +49,7 @@ class Cholesky:
         above = np.ascontiguousarray(above[:, taken].T)
 
         def eliminate(part: slice) -> None:
+            watch(top / len(upper))
             rest = upper[top:end, part] - above @ upper[:top, part]
             rows = linalg.solve_triangular(corner, rest, trans="T", check_finite=False)
             upper[top:end, part] = rows
@@ -96,7 +96,10 @@ class PseudoInverse:
         null = self._null = self._factor.null_vectors(watch)
         self._null_factor = None
         if null.size:
-            finishing = partial(_finishing, watch)
+
+            def finishing(_: float) -> None:
+                watch(1.0)
+
             blocks = [null[rows] for rows in stretches(len(null), STRETCH)]
             overlaps = gram_of_blocks(blocks, len(blocks), null.shape[1], threads, finishing)
             self._null_factor = Cholesky(overlaps, overlaps.diagonal(), threads, finishing)
@@ -110,7 +113,3 @@ class PseudoInverse:
 
     def __call__(self, right: Floats) -> Floats:
         return self.in_range(self._factor.solve(self.in_range(right)))
-
-
-def _finishing(watch: Watch, _: float) -> None:
-    watch(1.0)
