@@ -27,6 +27,8 @@ from maxmargin.solvers.kernel_basis import MOST_ROWS, KernelBasis, distinct_rows
 from maxmargin.solvers.likelihoods import Bernoulli, Gaussian, Likelihood
 from maxmargin.solvers.relevance import Relevance, maximise_evidence
 
+MOST_COPIES = 1e11  # beyond it, the log evidence's rounding outweighs a step
+
 
 @dataclass(frozen=True)
 class _Candidates:
@@ -89,12 +91,12 @@ class _RelevanceMachine(Estimator[Rows]):
                 f"{self.alternative}.",
                 code="too_many_rows",
             )
-        if (total := counted.row_weights.sum()) < 2:
+        if not 2 <= (total := counted.row_weights.sum()) <= MOST_COPIES:
             raise InvalidInputError(
                 f"{self.type_name} counts a row's weight as that many copies, and these rows add "
-                f"up to {total:.3g} sample(s), where it needs 2. Give more rows, or scale the "
-                "weights to a mean of 1.",
-                code="too_few_rows",
+                f"up to {total:.3g} sample(s), where it needs from 2 to {MOST_COPIES:.0e}. Scale "
+                "the weights to a mean of 1, and give at least two rows.",
+                code="invalid_weight" if len(counted.rows) > 1 else "too_few_rows",
             )
 
     def _candidates(

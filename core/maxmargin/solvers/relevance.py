@@ -166,9 +166,11 @@ class _Search:
             self.stride = min(1.5 * self.stride, longest)
             return gain, True
         self.stride = max(1, n_steps / 3)
-        if n_steps == 1:
-            self.vetoed[members[new != old]] = True
-        return gain, n_steps > 0
+        if n_steps > 1:
+            return gain, True
+        moved = members[new != old]  # none, if the step was lost in rounding
+        self.vetoed[moved] = True
+        return gain, len(moved) > 0
 
     def accepts(self, rise: float) -> bool:
         """Laplace's approximation moves with the mode, so steps can lose evidence, and can cycle.

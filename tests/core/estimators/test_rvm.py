@@ -224,8 +224,17 @@ def test_refusals(kind, alternative):
     with pytest.raises(InvalidInputError, match=f"at most 16,384 rows.*use {alternative}"):
         kind().check((count, 1), y)
     assert len(kind().check((count, 1), y, np.arange(count) > 0).rows) == count - 1
-    with pytest.raises(InvalidInputError, match="scale the weights"):
-        kind().check((10, 1), y[:10], np.full(10, 0.1))
+    for weight in (0.1, 1e30):
+        with pytest.raises(InvalidInputError, match="Scale the weights"):
+            kind().check((10, 1), y[:10], np.full(10, weight))
+
+
+@both
+def test_a_tolerance_below_rounding_still_ends(kind):
+    x, y = regression(7, 25, 3)
+    model = kind(tol=1e-30).fit(x, y > 0, np.full(25, 1e6), monitor=Monitor(time_limit_s=60))
+    assert model.optimality_["stop_reason"] in ("tolerance", "stalled")
+    assert model.score(x, y > 0) > 0.9
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
