@@ -3,10 +3,12 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +18,12 @@ from maxmargin.matrices import Floats, Matrix, first_non_finite, is_sparse, to_d
 from maxmargin.table import Categorical, Column, Data, Table, match_key
 
 LARGEST_INDEX = 2**31 - 2
+PLAIN_TYPES = {int, float, bool, type(None)}
 NUMBER_TYPES: Any = (int, float, np.integer, np.floating, np.bool_)
+
+
+def matrix_feature_names(n_features: int) -> list[str]:
+    return [f"x{number}" for number in range(n_features)]
 
 
 def is_sparse_row(row: Any) -> bool:
@@ -39,11 +46,15 @@ class RowReader:
 
     @cached_property
     def features(self) -> Sequence[str]:
-        return self.names or [f"x{number}" for number in range(self.n_features)]
+        return self.names or matrix_feature_names(self.n_features)
 
     @cached_property
     def _known(self) -> dict[str, str]:
         return {match_key(name): name for name in (*self.other_columns, *self.features)}
+
+    def for_rows_called(self, place: str, also_known: str | None = None) -> Self:
+        others = self.other_columns if also_known is None else (*self.other_columns, also_known)
+        return replace(self, place=place, other_columns=others)
 
     def read(self, rows: Any, notices: list[Notice]) -> Data:
         if is_sparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):
@@ -125,12 +136,11 @@ class RowReader:
         return Table(columns)
 
     def _numbers(self, cells: list[Any], first_column: int) -> Floats:
-        try:
-            matrix = np.array(cells)
-        except ValueError:
-            matrix = np.array(None)
-        if matrix.ndim == 2 and matrix.dtype.kind in "biuf" and not np.isinf(matrix).any():
-            return matrix.astype(np.float64, copy=False)
+        if set(map(type, chain.from_iterable(cells))) <= PLAIN_TYPES:
+            with suppress(OverflowError):
+                matrix = np.array(cells, dtype=np.float64)
+                if not np.isinf(matrix).any():
+                    return matrix
         return np.array(
             [
                 [self._number(value, number, at) for at, value in enumerate(row, first_column)]

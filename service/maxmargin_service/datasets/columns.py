@@ -1,0 +1,87 @@
+"""Guesses what each column of a table is."""
+
+import re
+
+import polars as pl
+
+from maxmargin.errors import Notice, listed, quoted
+from maxmargin.table import MISSING_MARKERS, Categorical
+from maxmargin_service.datasets.numbers import is_number, parse_numbers
+from maxmargin_service.datasets.schemas import Column, ColumnType
+
+MOST_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
+MOST_SPELLINGS_COMPARED = 100_000
+FEWEST_ROWS_FOR_ID = 10
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|row|no|nr)\W*$|^id[\W_])|[a-z]I[dD]$|^#$")
+
+
+def clean_cells(cells: pl.Series) -> pl.Series:
+    """Trimmed, and null where they say that the value is missing."""
+    trimmed = cells.str.strip_chars()
+    missing = trimmed.str.to_lowercase().is_in(sorted(MISSING_MARKERS))
+    return trimmed.set(missing, None) if missing.any() else trimmed
+
+
+def infer_column(name: str, cells: pl.Series, decimal: str, notices: list[Notice]) -> Column:
+    numbers = parse_numbers(cells, decimal)
+    if numbers.count() == cells.count():
+        return numeric_column(name, numbers)
+    return category_column(name, cells, numbers, notices)
+
+
+def numeric_column(name: str, numbers: pl.Series) -> Column:
+    n_distinct = numbers.drop_nulls().n_unique()
+    is_id = FEWEST_ROWS_FOR_ID <= n_distinct == len(numbers) and _numbers_rows(name, numbers)
+    missing = numbers.null_count()
+    return Column(name=name, type="numeric", n_missing=missing, n_distinct=n_distinct, is_id=is_id)
+
+
+def category_column(
+    name: str, cells: pl.Series, numbers: pl.Series, notices: list[Notice]
+) -> Column:
+    spellings = cells.drop_nulls().unique(maintain_order=True)
+    most = max(MOST_CATEGORIES_IF_RARE, cells.count() / 2)
+    if len(spellings) <= MOST_SPELLINGS_COMPARED:
+        spellings = pl.Series(Categorical.from_cells(spellings).categories)
+    n_distinct = len(spellings)
+    is_id = FEWEST_ROWS_FOR_ID <= n_distinct == len(cells) and ID_NAME.search(name) is not None
+    kind: ColumnType = "text" if n_distinct > most or is_id else "categorical"
+    missing = cells.null_count()
+    column = Column(name=name, type=kind, n_missing=missing, n_distinct=n_distinct, is_id=is_id)
+    if is_number(cells).sum() > cells.count() / 2:
+        column.first_odd_row = (numbers.is_null() & cells.is_not_null()).arg_max()
+        notices.append(odd_cell_notice(column, cells))
+    elif kind == "categorical":
+        notices += _similar_categories(name, spellings)
+    return column
+
+
+def odd_cell_notice(column: Column, cells: pl.Series) -> Notice:
+    row = column.first_odd_row or 0
+    detail = (
+        f"Column {quoted(column.name)} is mostly numbers, but row {row} (counting from 0) has "
+        f"{quoted(cells[row])}, so it was read as {column.type}. Correct the data, or train with "
+        'its type set to "numeric" in types, which makes such cells missing.'
+    )
+    return Notice(code="odd_cell", detail=detail)
+
+
+def _similar_categories(name: str, categories: pl.Series) -> list[Notice]:
+    bare = categories.str.strip_chars(".,;:'\" ").str.to_lowercase()
+    if not (repeated := bare.filter(bare.is_duplicated())).len():
+        return []
+    detail = (
+        f"Column {quoted(name)} has {listed(categories.filter(bare == repeated[0]))}, which count "
+        "as different categories. Correct the data if they are one."
+    )
+    return [Notice(code="similar_categories", detail=detail)]
+
+
+def _numbers_rows(name: str, distinct: pl.Series) -> bool:
+    """Values alone cannot tell, since a measurement may also run 1, 2, 3. So the name must hint."""
+    values = distinct.to_numpy()
+    if (values % 1).any():
+        return False
+    consecutive = values.max() - values.min() == len(values) - 1
+    weak_hint = re.search(r"(?i)id$|^column_1$|^unnamed", name) is not None
+    return bool(ID_NAME.search(name) or (consecutive and weak_hint))

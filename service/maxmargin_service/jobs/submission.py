@@ -1,0 +1,116 @@
+"""Checks a request, and records and queues its job in one transaction."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+import orjson
+from sqlalchemy.exc import IntegrityError
+
+from maxmargin.errors import InvalidInputError
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import JobRow, new_id
+from maxmargin_service.datasets import catalog
+from maxmargin_service.errors import NotFoundError
+from maxmargin_service.jobs import ledger
+from maxmargin_service.web.schemas import Body
+
+BULKY_FIELDS = ("x", "y", "weight")  # as lists, they grow with the data
+
+
+class JobRequest(Body):
+    kind: ClassVar[str]
+
+    @property
+    def datasets(self) -> tuple[str | None, str | None]:
+        """The data set to work on and the one to validate on, which must last until the end."""
+        return getattr(self, "dataset", None), None
+
+    def split(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The settings, for the job's row, and the bulky fields, for the store."""
+        bulk = {name: own for name, own in self if name in BULKY_FIELDS and isinstance(own, list)}
+        return self.model_dump(exclude=set(bulk), exclude_unset=True), bulk
+
+
+Asked = TypeVar("Asked", bound=JobRequest)
+
+
+def submit(
+    backend: Backend,
+    request: JobRequest,
+    *,
+    ref: str,
+    key: str | None,
+    check: Callable[[JobRow], None],
+) -> str:
+    """Returns the job's id: that of the first one, if the idempotency key has been used.
+
+    `check` raises what is wrong with the request, and may note what it found on the job.
+    """
+    settings, bulk = request.split()
+    fingerprint = _fingerprint([request.kind, ref, settings, bulk]) if key else None
+    if repeat := _find_repeat(backend, key, fingerprint):
+        return repeat
+    job_id = new_id()
+    job = JobRow(
+        id=job_id,
+        kind=request.kind,
+        model=ref.partition("@")[0],
+        ref=ref,
+        request=settings,
+        input_key=f"inputs/{job_id}.json" if bulk else None,
+        idempotency_key=key,
+        fingerprint=fingerprint,
+        warnings=[],
+    )
+    job.dataset, job.validation_dataset = request.datasets
+    try:
+        check(job)
+        _enqueue(backend, job, bulk)
+    except NotFoundError as error:
+        if error.code != "dataset_not_found":
+            raise
+        raise InvalidInputError(error.detail, code=error.code) from None  # the address was right
+    except IntegrityError:  # the same key, sent twice at once
+        if repeat := _find_repeat(backend, key, fingerprint):
+            return repeat
+        raise
+    return job_id
+
+
+def stored_request(backend: Backend, job: JobRow, kind: type[Asked]) -> Asked:
+    bulk = {}
+    if job.input_key is not None:
+        with backend.store.reading(job.input_key) as path:
+            bulk = orjson.loads(path.read_bytes())
+    return kind.model_validate(job.request | bulk)
+
+
+def _enqueue(backend: Backend, job: JobRow, bulk: dict[str, Any]) -> None:
+    input_key = job.input_key
+    if input_key is not None:
+        with backend.store.writing(input_key) as path:
+            path.write_bytes(orjson.dumps(bulk))
+    with backend.database.writing() as session:
+        try:
+            for dataset_id in sorted(filter(None, (job.dataset, job.validation_dataset))):
+                catalog.get(session, dataset_id, lock=True)  # so that it is not deleted meanwhile
+            ledger.add(session, job, most_queued=backend.settings.max_queued_jobs)
+            backend.queue.enqueue(session, job.id)
+        except Exception:  # but not a failed commit, which may have gone through
+            if input_key is not None:
+                backend.store.delete(input_key)
+            raise
+
+
+def _find_repeat(backend: Backend, key: str | None, fingerprint: str | None) -> str | None:
+    with backend.database.reading() as session:
+        job = ledger.find_repeat(session, key, fingerprint)
+    return job.id if job else None
+
+
+def _fingerprint(request: Any) -> str:
+    try:
+        return hashlib.sha256(orjson.dumps(request, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    except orjson.JSONEncodeError:
+        raise InvalidInputError("x or y is nested too deeply.", code="invalid_row") from None

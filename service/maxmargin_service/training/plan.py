@@ -1,0 +1,96 @@
+"""From a request to the library's `Training` or `Update`.
+
+Building one makes every check that needs no fit.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from maxmargin import Model
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators import ESTIMATORS
+from maxmargin.splits import Folds, Holdout
+from maxmargin.training import Examples, Training
+from maxmargin.updating import Update
+from maxmargin_service.backend import Backend
+from maxmargin_service.datasets import catalog
+from maxmargin_service.training.estimator_fields import EstimatorFields, build_estimator
+from maxmargin_service.training.examples import Selection, select_examples
+from maxmargin_service.training.further import Layout, further_examples
+from maxmargin_service.training.inline import read_inline
+from maxmargin_service.training.labels import MOST_CLASSES_GUESSED
+from maxmargin_service.training.schemas import (
+    Divide,
+    LabelledRows,
+    TrainRequest,
+    UpdateRequest,
+    Validation,
+)
+
+
+def plan_training(backend: Backend, request: TrainRequest) -> Training:
+    notices: list[Notice] = []
+    if request.dataset is not None:
+        contents = catalog.load(backend, request.dataset)
+    else:
+        contents = read_inline(request.x or [], backend.settings, notices)
+    fields = request.estimator or EstimatorFields()
+    task = ESTIMATORS[fields.type].task if fields.type else None
+    selection = select_examples(contents, request, task, notices)
+    type_name = fields.type or _default_type(selection, notices)
+    estimator = build_estimator(fields, type_name, backend.settings)
+    layout = Layout.of_selection(selection, estimator.task)
+    if layout.classes is not None and len(layout.classes) > backend.settings.max_classes:
+        raise InvalidInputError(
+            f"The target has {len(layout.classes)} different values, above the "
+            f"{backend.settings.max_classes} classes that MAXMARGIN_MAX_CLASSES allows. Check that "
+            'it is the right column; for a quantity, use the estimator type "svr".',
+            code="too_many_classes",
+        )
+    return Training(
+        examples=selection.examples,
+        estimator=estimator,
+        scale=request.scale.model_dump() if isinstance(request.scale, Divide) else request.scale,
+        validation=_validation(backend, request, layout, notices),
+        seed=request.seed,
+        origin=selection.origin,
+        notices=notices,
+    )
+
+
+def plan_update(backend: Backend, model: Model, request: UpdateRequest) -> Update:
+    notices: list[Notice] = []
+    examples = further_examples(backend, Layout.of_model(model), request, request.weight, notices)
+    return Update(model, examples, notices=notices)
+
+
+def _default_type(selection: Selection, notices: list[Notice]) -> str:
+    labels = selection.examples.labels
+    if labels is None or labels.dtype.kind not in "iuf" or selection.target_type == "categorical":
+        return "svc"
+    distinct = np.unique(labels)
+    if (distinct % 1).any():
+        return "svr"
+    is_quantity = len(distinct) > MOST_CLASSES_GUESSED
+    if len(distinct) > 2:
+        taken, other = ("a quantity", "svc") if is_quantity else ("classes", "svr")
+        detail = (
+            f"The target has {len(distinct)} different whole numbers, which were taken as {taken}. "
+            f'If that is wrong, set estimator.type to "{other}".'
+        )
+        notices.append(Notice(code="task_guessed", detail=detail))
+    return "svr" if is_quantity else "svc"
+
+
+def _validation(
+    backend: Backend, request: TrainRequest, layout: Layout, notices: list[Notice]
+) -> Folds | Holdout | Examples | Literal["auto", "none"]:
+    asked = request.validation
+    if not isinstance(asked, Validation):
+        return asked or "auto"
+    if asked.dataset is not None:
+        return further_examples(backend, layout, LabelledRows(dataset=asked.dataset), None, notices)
+    if asked.holdout is not None:
+        return Holdout(asked.holdout)
+    return "auto" if asked.folds is None else Folds(asked.folds)

@@ -1,0 +1,64 @@
+"""What a worker does for a job that makes a version."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from maxmargin.monitor import Monitor
+from maxmargin.training import Trained
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import JobRow
+from maxmargin_service.jobs.schemas import Progress
+from maxmargin_service.jobs.submission import stored_request
+from maxmargin_service.models import artifacts, registry
+from maxmargin_service.models.refs import Ref
+from maxmargin_service.training.like import reusable_settings
+from maxmargin_service.training.plan import plan_training, plan_update
+from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    artifact: artifacts.Artifact
+    fit_seconds: float
+
+    @property
+    def file_key(self) -> str:
+        return self.artifact.file_key
+
+    def record(self, session: Session, job: JobRow) -> None:
+        description = self.artifact.description
+        job.version = registry.register(
+            session, name=job.model, artifact=self.artifact, job=job.id, dataset=job.dataset
+        )
+        job.fit_seconds = self.fit_seconds
+        job.warnings = description["warnings"]
+        done = {**description["optimality"], "stage": "done", "fraction": 1}
+        job.progress = Progress.model_validate(done).model_dump()
+
+
+def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
+    training = plan_training(backend, stored_request(backend, job, TrainRequest))
+    version = _store(backend, job, monitor, training.run(monitor))
+    version.artifact.description["settings"] = reusable_settings(job.request)
+    return version
+
+
+def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
+    # Resolved only now, so that updates queued one after another build on each other.
+    with backend.database.reading() as session:
+        base = registry.resolve(session, Ref.parse(job.ref))
+        settings = base.description.get("settings")
+    model = artifacts.load(backend.store, base)
+    model.estimator.set_params(threads=backend.settings.threads)
+    trained = plan_update(backend, model, stored_request(backend, job, UpdateRequest)).run(monitor)
+    version = _store(backend, job, monitor, trained)
+    version.artifact.description.update(continues=base.version, settings=settings)
+    return version
+
+
+def _store(backend: Backend, job: JobRow, monitor: Monitor, trained: Trained) -> NewVersion:
+    monitor.begin_stage("store", 0.99, 1.0)
+    # One file for each attempt, since a fenced one may still be writing.
+    file_key = f"models/{job.id}-{job.attempt}.joblib"
+    return NewVersion(artifacts.save(backend.store, file_key, trained.model), trained.fit_seconds)
