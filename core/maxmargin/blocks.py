@@ -8,7 +8,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -17,12 +17,16 @@ Result = TypeVar("Result")
 
 
 class _SerialBlas:
-    """The limit is the whole process's, so the first to enter sets it and the last lifts it."""
+    """The limit is the whole process's, so the first to enter sets it and the last lifts it.
+
+    Enter it on the caller's thread, before starting others: while one thread has a limit of its
+    own in force, threadpoolctl ignores those of the rest.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limit = ExitStack()
+        self._limit: AbstractContextManager[object] = nullcontext()
 
     @functools.cached_property
     def _libraries(self) -> ThreadpoolController:
@@ -34,7 +38,9 @@ class _SerialBlas:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                self._limit.enter_context(self._libraries.limit(limits=1))
+                self._limit = self._libraries.limit(limits=1)
+                with self._libraries.limit(limits=1):
+                    pass  # leaving one gives up this thread's claim, so that any other can lift it
             self._users += 1
         try:
             yield
@@ -42,7 +48,8 @@ class _SerialBlas:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limit.close()
+                    with self._limit:
+                        pass
 
 
 serial_blas = _SerialBlas()

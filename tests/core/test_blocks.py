@@ -1,7 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from maxmargin.blocks import map_blocks, serial_blas, stretches
+from maxmargin.estimators.rvm import RVR
+from tests.core.cases import Watcher, regression
 
 
 def blas_threads():
@@ -13,13 +17,35 @@ def test_results_come_in_order():
     assert [number for part in parts for number in part] == list(range(2, 20))
 
 
-def test_blas_stays_serial_until_the_last_user_leaves():
-    if not blas_threads():
-        pytest.skip("This BLAS has no thread control.")
+@pytest.fixture
+def two_blas_threads():
+    before = threadpool_limits(2, "blas")
     with threadpool_limits(2, "blas"):
-        before, first, second = blas_threads(), serial_blas(), serial_blas()
+        pass  # so that this thread holds no claim on the limit
+    try:
+        if blas_threads() != {2}:
+            pytest.skip("This BLAS cannot be given two threads.")
+        yield
+    finally:
+        with before:
+            pass
+
+
+@pytest.mark.usefixtures("two_blas_threads")
+def test_blas_stays_serial_until_the_last_user_leaves():
+    first, second = serial_blas(), serial_blas()
+    with ThreadPoolExecutor(1) as other_thread:
         first.__enter__()
-        with second:
-            first.__exit__(None, None, None)
-            assert blas_threads() == {1}
-        assert blas_threads() == before
+        other_thread.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+        other_thread.submit(second.__exit__, None, None, None).result()
+    assert blas_threads() == {2}
+
+
+@pytest.mark.usefixtures("two_blas_threads")
+def test_a_fits_own_threads_get_serial_blas_under_a_callers_limit():
+    seen = []
+    with threadpool_limits(2, "blas"):
+        RVR().fit(*regression(0, 30, 2), monitor=Watcher(1, lambda _: seen.append(blas_threads())))
+    assert seen[-1] == {1}

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import log_expit, softmax
 
+from maxmargin.blocks import serial_blas
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction, Rows
 from maxmargin.estimators.classes import ClassifiedRows
@@ -124,7 +125,8 @@ class _RelevanceMachine(Estimator[Rows]):
             return maximise_evidence(basis, likelihood, context, threads_each, last)
 
         sizes = [1] * len(likelihoods)
-        found = fit_machines(fit_one, sizes, monitor, threads=self._threads, tol=self.tol)
+        with serial_blas():
+            found = fit_machines(fit_one, sizes, monitor, threads=self._threads, tol=self.tol)
         if not any(len(own.bases) for own in found):
             detail = (
                 "No row is relevant, so the model gives every row the same answer. With this "
@@ -194,7 +196,8 @@ class RVR(_RelevanceMachine[TargetRows], Regressor):
         (found,) = self._search(basis, [Gaussian(merged, basis.weights, scatter)], monitor, notices)
 
         vectors = x[candidates.rows[found.bases]]
-        self.error_bars_ = ErrorBars.of(found, basis, candidates.space, vectors, spread)
+        with serial_blas():
+            self.error_bars_ = ErrorBars.of(found, basis, candidates.space, vectors, spread)
         machine = candidates.machine(found, None, counted.targets[0] + shift, spread)
         return Solution.in_space(candidates.space, [machine], x)
 

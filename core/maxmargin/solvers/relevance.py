@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxmargin.blocks import serial_blas
 from maxmargin.matrices import Floats, Indices
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext, StopReason
@@ -43,11 +42,10 @@ def maximise_evidence(
     threads: int,
     unfinished: Relevance | None = None,
 ) -> Relevance:
-    with serial_blas():
-        if unfinished is None:
-            empty = likelihood.posterior(basis.values[:0], np.empty(0), None, context)
-            unfinished = Relevance(np.arange(0), np.empty(0), empty, certify("time_limit", 0))
-        return _Search(basis, likelihood, context, threads, unfinished).run()
+    if unfinished is None:
+        empty = likelihood.posterior(basis.values[:0], np.empty(0), None, context)
+        unfinished = Relevance(np.arange(0), np.empty(0), empty, certify("time_limit", 0))
+    return _Search(basis, likelihood, context, threads, unfinished).run()
 
 
 class _Search:
