@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxmargin.blocks import serial_blas
 from maxmargin.matrices import Floats, Indices
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext, StopReason
@@ -43,11 +42,10 @@ def maximise_evidence(
     threads: int,
     unfinished: Relevance | None = None,
 ) -> Relevance:
-    with serial_blas():
-        if unfinished is None:
-            empty = likelihood.posterior(basis.values[:0], np.empty(0), None, context)
-            unfinished = Relevance(np.arange(0), np.empty(0), empty, certify("time_limit", 0))
-        return _Search(basis, likelihood, context, threads, unfinished).run()
+    if unfinished is None:
+        empty = likelihood.posterior(basis.values[:0], np.empty(0), None, context)
+        unfinished = Relevance(np.arange(0), np.empty(0), empty, certify("time_limit", 0))
+    return _Search(basis, likelihood, context, threads, unfinished).run()
 
 
 class _Search:
@@ -166,9 +164,11 @@ class _Search:
             self.stride = min(1.5 * self.stride, longest)
             return gain, True
         self.stride = max(1, n_steps / 3)
-        if n_steps == 1:
-            self.vetoed[members[new != old]] = True
-        return gain, n_steps > 0
+        if n_steps > 1:
+            return gain, True
+        moved = members[new != old]  # none, if the step was lost in rounding
+        self.vetoed[moved] = True
+        return gain, len(moved) > 0
 
     def accepts(self, rise: float) -> bool:
         """Laplace's approximation moves with the mode, so steps can lose evidence, and can cycle.
