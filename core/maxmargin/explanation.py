@@ -204,7 +204,10 @@ def _column_numbers(model: Model) -> Indices:
     preprocessor = model.preprocessor
     if preprocessor.names is None:
         return np.arange(preprocessor.n_features)
-    widths = [len(own.get("categories", [None])) for own in preprocessor.describe_columns()]
+    widths = [
+        len(own["categories"]) if "categories" in own else 1 + 2 * len(own.get("periods", ()))
+        for own in preprocessor.describe_columns()
+    ]
     return np.repeat(np.arange(len(widths)), widths)
 
 

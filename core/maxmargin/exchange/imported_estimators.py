@@ -71,9 +71,9 @@ class ImportedClassifier(Imported[ClassifiedRows], CalibratedClassifier):
         values, sides, n_classes = self.decision_values(X), self.solution_.sides, len(self.ranks_)
         positive, negative = np.array(sides).T
         is_positive = (values > 0) | ((values == 0) & self.zero_is_positive)
-        cells = np.where(is_positive, positive, negative)
-        cells += n_classes * np.arange(len(values))[:, None]
-        votes = np.bincount(cells.ravel(), minlength=n_classes * len(values))
+        starts = n_classes * np.arange(len(values))[:, None]
+        cells = np.ravel(starts + np.where(is_positive, positive, negative))
+        votes = np.bincount(cells, minlength=n_classes * len(values))
         standing = votes.reshape(-1, n_classes) + self.tie_breaks
         scores = standing if n_classes > 2 else class_scores(values, sides, n_classes)
         probabilities, listed = self._probabilities(values), np.argsort(self.ranks_)

@@ -133,7 +133,7 @@ def _adopt_classes(estimator: ImportedClassifier, file: LibsvmModel) -> list[Mac
     place_of = {pair: place for place, pair in enumerate(class_pairs(n_classes))}
     machines, places, signs = [], [], []
     for sides in machine_sides("ovo", n_classes, None):
-        first, second = sorted(ranks[list(sides)].tolist())
+        first, second = sorted(ranks[np.array(sides)].tolist())
         places.append(place_of[first, second])
         signs.append(1 if first == ranks[sides.positive] else -1)
         coefficients = np.concatenate(

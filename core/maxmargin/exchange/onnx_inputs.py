@@ -1,13 +1,10 @@
 """A model's preprocessing as ONNX operators."""
 
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from maxmargin.errors import listed
 from maxmargin.exchange.onnx_graph import ML_DOMAIN, Graph
-from maxmargin.exchange.refusal import not_exportable
 from maxmargin.preprocessing.categories import UNSEEN, CategoryEncoder
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.table import MISSING_MARKERS, Categorical
@@ -20,26 +17,24 @@ def encoded_rows(graph: Graph, preprocessor: Preprocessor) -> str:
         x = graph.double(graph.input(name, np.float32, preprocessor.n_features))
         return _scaled(graph, x, numbers.fill, numbers.shift, numbers.divisor)
 
-    columns = list(preprocessor.describe_columns())
-    if others := [own["name"] for own in columns if own["type"] not in ("numeric", "categorical")]:
-        raise not_exportable(
-            "ONNX",
-            f"it has no operator that reads dates, as in the columns {listed(others)}",
-            "Export it as joblib, or train it with those columns as numbers or under ignore",
-        )
-    input_of = dict(zip(preprocessor.names, graph.reserve(preprocessor.names), strict=True))
     parts = []
-    for kind, neighbours in groupby(columns, key=lambda own: own["type"]):
-        run = list(neighbours)
-        if kind == "categorical":
-            for own in run:
-                cells = graph.input(input_of[own["name"]], str, 1)
-                parts.append(_one_hot(graph, cells, preprocessor.categories[own["name"]]))
-        else:
-            inputs = [graph.input(input_of[own["name"]], np.float64, 1) for own in run]
-            fitted = ([own[field] for own in run] for field in ("impute", "shift", "divisor"))
-            parts.append(_scaled(graph, graph("Concat", *inputs, axis=1), *fitted))
+    names = graph.reserve(preprocessor.names)
+    for name, column in zip(names, preprocessor.describe_columns(), strict=True):
+        if column["type"] == "categorical":
+            encoder = preprocessor.categories[column["name"]]
+            parts.append(_one_hot(graph, graph.input(name, str, 1), encoder))
+            continue
+        values = graph.input(name, np.float64, 1)  # for a date, days since 1970
+        fill = column["impute_days" if column["type"] == "date" else "impute"]
+        parts.append(_scaled(graph, values, fill, column["shift"], column["divisor"]))
+        parts += [_waves(graph, values, period) for period in column.get("periods", {}).values()]
     return graph("Concat", *parts, axis=1)
+
+
+def _waves(graph: Graph, days: str, period: float) -> str:
+    """The sine and the cosine of a date's place in a cycle."""
+    angles = graph("Add", graph("Mul", days, 2 * np.pi / period), [0, np.pi / 2])
+    return graph("Where", graph("IsNaN", days), 0.0, graph("Sin", angles))
 
 
 def _scaled(graph: Graph, x: str, fill: Any, shift: Any, divisor: Any) -> str:
@@ -47,8 +42,7 @@ def _scaled(graph: Graph, x: str, fill: Any, shift: Any, divisor: Any) -> str:
     if np.any(shift):
         x = graph("Sub", x, shift)
     if np.any(np.not_equal(divisor, 1)):
-        # Of the rows' own rank: onnxruntime rounds a scalar factor of a product to float32.
-        x = graph("Div", x, np.atleast_2d(divisor))
+        x = graph("Div", x, divisor)
     return x
 
 

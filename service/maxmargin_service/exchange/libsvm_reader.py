@@ -137,7 +137,7 @@ def _kernel(header: _Header) -> Kernel:
             f"cannot predict from features. Train it with one of {listed(KERNEL_TYPES)}."
         )
     name = KERNEL_TYPES[header.choice("kernel_type", KERNEL_TYPES)]
-    constants = {
+    constants: dict[str, Any] = {
         own: header.whole_numbers(own, 1, 1, LARGEST_DEGREE).item()
         if own == "degree"
         else header.numbers(own, 1).item()
