@@ -13,10 +13,28 @@ from maxmargin.metrics import classification_metrics, novelty_metrics, regressio
 
 
 def evaluate(
-    estimator: Estimator[Any], labels: Labels | None, prediction: Prediction
+    estimator: Estimator[Any],
+    labels: Labels | None,
+    prediction: Prediction,
+    classes: Labels | None = None,
 ) -> dict[str, Any]:
-    """Raises if the labels cannot be this estimator's, as when training never saw one."""
+    """Raises if the labels cannot be this estimator's, as when training never saw one.
+
+    Give the `classes` of a prediction that `over_classes` has widened.
+    """
+    if classes is not None and isinstance(estimator, Classifier):
+        return _score_classes(estimator, labels, prediction, classes)
     return JUDGES[estimator.task].score(estimator, labels, prediction)
+
+
+def over_classes(prediction: Prediction, own: Labels, classes: Labels) -> Prediction:
+    """All that scoring needs, from a fold whose `own` classes may be fewer than the data's."""
+    probabilities = None
+    if prediction.probabilities is not None:
+        probabilities = np.zeros((len(prediction.labels), len(classes)))
+        probabilities[:, class_numbers(classes, own)] = prediction.probabilities
+    scores = prediction.scores if len(classes) == 2 else None
+    return Prediction(prediction.labels, scores=scores, probabilities=probabilities)
 
 
 def check_labels(task: Task, counted: Any, labels: Labels | None, n_rows: int) -> None:
@@ -29,9 +47,13 @@ def _check_classes(counted: ClassifiedRows, labels: Labels | None, n_rows: int) 
 
 
 def _score_classes(
-    estimator: Classifier, labels: Labels | None, prediction: Prediction
+    estimator: Classifier,
+    labels: Labels | None,
+    prediction: Prediction,
+    classes: Labels | None = None,
 ) -> dict[str, Any]:
-    classes, scores, ranking = estimator.classes_, prediction.scores, None
+    classes = estimator.classes_ if classes is None else classes
+    scores, ranking = prediction.scores, None
     if (positive := estimator.positive_number_) is not None and scores is not None:
         ranking = (positive, scores[:, positive] - scores[:, 1 - positive])
     truth = class_numbers(classes, as_labels(labels, len(prediction.labels)))

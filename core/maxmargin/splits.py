@@ -1,4 +1,4 @@
-"""Chooses the rows that validation holds out, with any classes in proportion."""
+"""Chooses the rows that validation holds out, with any classes in proportion and groups whole."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.rows import CountedRows
-from maxmargin.matrices import Indices
+from maxmargin.matrices import Floats, Indices
 
 FEWEST_ROWS_FOR_FOLDS = 10
 MOST_ROWS_FOR_FOLDS = 10_000
@@ -23,6 +23,14 @@ class Folds:
         deck = np.concatenate([np.arange(0), *by_class])
         return [np.sort(deck[fold :: self.count]) for fold in range(self.count)]
 
+    @property
+    def shares(self) -> Floats:
+        return np.full(self.count, 1 / self.count)
+
+    @property
+    def n_parts(self) -> int:
+        return self.count
+
     def describe(self) -> dict[str, Any]:
         return {"folds": self.count}
 
@@ -35,6 +43,15 @@ class Holdout:
         parts = [rows[: min(round(self.share * len(rows)), len(rows) - 1)] for rows in by_class]
         return [np.sort(np.concatenate([np.arange(0), *parts]))]
 
+    @property
+    def shares(self) -> Floats:
+        """Of the part that is held out, and of the rest."""
+        return np.array([self.share, 1 - self.share])
+
+    @property
+    def n_parts(self) -> int:
+        return 1
+
     def describe(self) -> dict[str, Any]:
         return {"holdout": self.share}
 
@@ -45,7 +62,9 @@ def shuffled_strata(counted: CountedRows, seed: int) -> list[Indices]:
     return [generator.permutation(places) for places in _strata(counted)]
 
 
-def default_split(counted: CountedRows, notices: list[Notice]) -> Folds | Holdout | None:
+def default_split(
+    counted: CountedRows, notices: list[Notice], groups: Indices | None = None
+) -> Folds | Holdout | None:
     if sum(len(own) for own in _strata(counted) if len(own) > 1) < FEWEST_ROWS_FOR_FOLDS:
         detail = (
             f"There are too few rows to validate on ({_census(counted)}), so there are only "
@@ -53,7 +72,9 @@ def default_split(counted: CountedRows, notices: list[Notice]) -> Folds | Holdou
         )
         notices.append(Notice(code="no_validation", detail=detail))
         return None
-    return Folds(5) if len(counted.rows) <= MOST_ROWS_FOR_FOLDS else Holdout(0.2)
+    if len(counted.rows) > MOST_ROWS_FOR_FOLDS:
+        return Holdout(0.2)
+    return Folds(5 if groups is None else min(5, max(2, len(np.unique(groups[counted.rows])))))
 
 
 def held_out_rows(
@@ -75,6 +96,66 @@ def held_out_rows(
             code="too_few_rows",
         )
     return parts
+
+
+def held_out_groups(
+    split: Folds | Holdout, counted: CountedRows, groups: Indices, seed: int, notices: list[Notice]
+) -> list[Indices]:
+    """As `held_out_rows`, where rows with the same number in `groups` must stay together."""
+    distinct, group_of = np.unique(groups[counted.rows], return_inverse=True)
+    if len(distinct) < len(split.shares):
+        raise InvalidInputError(
+            f"The validation {split.describe()} needs at least {len(split.shares)} groups, and "
+            f"there are only {len(distinct)}. Ask for fewer folds, or group by another column.",
+            code="too_few_groups",
+        )
+    counts = np.column_stack(
+        [np.bincount(group_of[places], minlength=len(distinct)) for places in _strata(counted)]
+    )
+    part_of = _share_out(counts, split.shares, seed)
+    if isinstance(counted, ClassifiedRows):
+        rests = [counts[part_of != part].any(axis=0) for part in range(split.n_parts)]
+        _check_classes_left(counted, np.array(rests), notices)
+    return [counted.rows[part_of[group_of] == part] for part in range(split.n_parts)]
+
+
+def _share_out(counts: Indices, shares: Floats, seed: int) -> Indices:
+    """Each group's part, given its rows in each stratum.
+
+    The groups that weigh most go first, each to the part that lacks the most of its strata.
+    """
+    portions = counts / counts.sum(axis=0)
+    order = np.random.default_rng(seed).permutation(len(counts))
+    order = order[np.argsort(-portions[order].max(axis=1), kind="stable")]
+    filled = np.zeros((len(shares), counts.shape[1]))  # 1 is a part's due of a stratum
+    sizes, part_of = np.zeros(len(shares)), np.empty(len(counts), dtype=np.intp)
+    for n_placed, group in enumerate(order):
+        added = portions[group] / shares[:, None]
+        excess = (filled + added / 2) @ portions[group]
+        if len(order) - n_placed <= len(shares) and len(order) - n_placed == (sizes == 0).sum():
+            excess[sizes > 0] = np.inf  # no part may stay empty
+        part_of[group] = part = np.lexsort((sizes, excess))[0]
+        filled[part] += added[part]
+        sizes[part] += counts[group].sum()
+    return part_of
+
+
+def _check_classes_left(counted: ClassifiedRows, is_left: Any, notices: list[Notice]) -> None:
+    """`is_left` says, for each part and class, whether rows outside the part have the class."""
+    if is_left.all():
+        return
+    lost = listed(counted.classes[~is_left.all(axis=0)].tolist())
+    if is_left.sum(axis=1).min() < 2:
+        raise InvalidInputError(
+            f"Holding out whole groups takes away all the rows of {lost}, which leaves one class "
+            "to train on. Each class needs rows in several groups: group by another column.",
+            code="too_few_groups",
+        )
+    detail = (
+        f"The groups that have the class {lost} are held out together, so validation cannot "
+        "learn it and counts its rows as errors."
+    )
+    notices.append(Notice(code="rare_class", detail=detail))
 
 
 def _strata(counted: CountedRows) -> list[Indices]:

@@ -1,6 +1,8 @@
 """From labelled rows to a validated model."""
 
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -8,14 +10,16 @@ import numpy as np
 
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classes import ClassifiedRows, class_index
+from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.rows import CountedRows, Labels, TargetRows
-from maxmargin.evaluation import check_labels, evaluate
-from maxmargin.matrices import Floats, Indices
+from maxmargin.evaluation import check_labels, evaluate, over_classes
+from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.model import Model, Origin, Pipeline, TargetScale, join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale, fit_scale, uneven_ranges
-from maxmargin.splits import Folds, Holdout, default_split, held_out_rows
+from maxmargin.splits import Folds, Holdout, default_split, held_out_groups, held_out_rows
 from maxmargin.table import Data, Table
 
 TRAINING_METRICS_COST = 3e10  # multiply-adds, above which a sample stands in
@@ -41,6 +45,15 @@ class Examples:
         return None if self.labels is None else self.labels[index]
 
 
+class Encoded(NamedTuple):
+    """Examples as the estimator sees them, and what made them so."""
+
+    preprocessor: Preprocessor
+    target_scale: TargetScale
+    x: Matrix
+    labels: Labels | None
+
+
 class Trained(NamedTuple):
     model: Model
     fit_seconds: float
@@ -57,6 +70,7 @@ class Training:
     seed: int = 0
     origin: Origin = field(default_factory=Origin)
     notices: list[Notice] = field(default_factory=list)
+    group: str | None = None  # what the metrics call the examples' groups
 
     def __post_init__(self) -> None:
         examples, split = self.examples, self.validation
@@ -64,51 +78,70 @@ class Training:
         self._counted = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
         if isinstance(split, Examples):
             check_labels(self.estimator.task, self._counted, split.labels, len(split.rows))
-        chosen = default_split(self._counted, self.notices) if split == "auto" else split
+        groups, counted = examples.groups, self._counted
+        chosen = default_split(counted, self.notices, groups) if split == "auto" else split
         self._split = chosen if isinstance(chosen, Folds | Holdout) else None
-        self._held_out = (
-            held_out_rows(self._split, self._counted, self.seed, self.notices)
-            if self._split
-            else []
-        )
+        self._classes = counted.classes if isinstance(counted, ClassifiedRows) else None
+        if self._split is None:
+            self._held_out = []
+        elif groups is None:
+            self._held_out = held_out_rows(self._split, counted, self.seed, self.notices)
+        else:
+            self._held_out = held_out_groups(self._split, counted, groups, self.seed, self.notices)
 
     def run(self, monitor: Monitor) -> Trained:
         """The final fit comes first, so that a time limit costs the validation, not the model."""
-        examples, notices = self.examples, list(self.notices)
-        if self.scale is None and not isinstance(examples.data, Table):
-            notices += uneven_ranges(examples.data)
-        costs = [1.0] + [(1 - len(rows) / len(examples.rows)) ** 2 for rows in self._held_out]
+        n_rows, notices = len(self.examples.rows), list(self.notices)
+        costs = [1.0] + [(1 - len(rows) / n_rows) ** 2 for rows in self._held_out]
         ends = (0.95 * np.cumsum(costs) / sum(costs)).tolist()
 
-        pipeline, fit_seconds = self._fit(examples, notices, monitor, ("fit", 0.0, ends[0]))
-        notices += pipeline.estimator.warnings_
+        monitor.begin_stage("fit", 0.0, ends[0])
+        pipeline, fit_seconds = self._fit_on_all(self.estimator, notices, monitor)
         validation = self._validate(pipeline, notices, monitor, ends)
-        monitor.begin_stage("metrics", ends[-1], 1.0)
-        training = training_metrics(pipeline, examples, self._counted.rows, self.seed, monitor)
-        metrics = {"training": training, "validation": validation}
-        return Trained(assemble(pipeline, examples, self.origin, metrics, notices), fit_seconds)
+        return Trained(self._model(pipeline, notices, monitor, validation=validation), fit_seconds)
+
+    @property
+    def _scale(self) -> Scale:
+        return self.scale or ("standard" if isinstance(self.examples.data, Table) else "none")
+
+    @property
+    def _method(self) -> dict[str, Any]:
+        """How the validation scores come about."""
+        if self._split is None:
+            return {"method": "dataset"}
+        method, groups = self._split.describe(), self.examples.groups
+        if groups is not None:
+            method["n_groups"] = len(np.unique(groups[self._counted.rows]))
+            method["group"] = self.group
+        return {"method": next(iter(method)), **method}
+
+    def _fit_on_all(
+        self, estimator: Estimator[Any], notices: list[Notice], monitor: Monitor
+    ) -> tuple[Pipeline, float]:
+        if self.scale is None and not isinstance(self.examples.data, Table):
+            notices += uneven_ranges(self.examples.data)
+        pipeline, fit_seconds = self._fit(estimator, self.examples, notices, monitor)
+        notices += pipeline.estimator.warnings_
+        return pipeline, fit_seconds
 
     def _fit(
-        self,
-        examples: Examples,
-        notices: list[Notice],
-        monitor: Monitor,
-        stage: tuple[str, float, float],
+        self, estimator: Estimator[Any], examples: Examples, notices: list[Notice], monitor: Monitor
     ) -> tuple[Pipeline, float]:
-        monitor.begin_stage(*stage)
-        estimator = self.estimator.unfitted_copy()
+        estimator = estimator.unfitted_copy()
         counted = estimator.check(examples.data.shape, examples.labels, examples.weights)
-        scale = self.scale or ("standard" if isinstance(examples.data, Table) else "none")
-        preprocessor = Preprocessor.fit(
-            examples.take(counted.rows).data, counted.row_weights, scale, notices
-        )
-        target_scale, labels = _scale_target(counted, scale, examples.labels)
-        monitor.raise_if_cancelled()
-        x = preprocessor.transform(examples.data, [])
-        monitor.raise_if_cancelled()
+        own = encode(examples, counted, self._scale, notices, monitor)
         started = time.perf_counter()
-        estimator.fit(x, labels, examples.weights, monitor=monitor)
-        return Pipeline(preprocessor, estimator, target_scale), time.perf_counter() - started
+        estimator.fit(own.x, own.labels, examples.weights, monitor=monitor)
+        fit_seconds = time.perf_counter() - started
+        return Pipeline(own.preprocessor, estimator, own.target_scale), fit_seconds
+
+    def _model(
+        self, pipeline: Pipeline, notices: list[Notice], monitor: Monitor, **metrics: Any
+    ) -> Model:
+        monitor.begin_stage("metrics", 0.95, 1.0)
+        training = training_metrics(pipeline, self.examples, self._counted.rows, self.seed, monitor)
+        metrics = {"training": training, **metrics}
+        return assemble(pipeline, self.examples, self.origin, metrics, notices)
 
     def _validate(
         self, final: Pipeline, notices: list[Notice], monitor: Monitor, ends: list[float]
@@ -117,8 +150,7 @@ class Training:
             if isinstance(self.validation, Examples):
                 monitor.begin_stage("validation", ends[0], ends[0])
                 prediction = final.apply(self.validation.data, notices, monitor)
-                scores = evaluate(final.estimator, self.validation.labels, prediction)
-                return {"method": "dataset", **scores}
+                return self._method | evaluate(final.estimator, self.validation.labels, prediction)
             if self._split is None:
                 return None
             predictions = self._predict_held_out(monitor, ends)
@@ -127,9 +159,7 @@ class Training:
             notices.append(Notice(code="no_validation", detail=detail))
             return None
         labels = self.examples.labels_at(np.concatenate(self._held_out))
-        scores = evaluate(final.estimator, labels, join_predictions(predictions))
-        method = self._split.describe()
-        return {"method": next(iter(method)), **method, **scores}
+        return self._method | evaluate(final.estimator, labels, join_predictions(predictions))
 
     def _predict_held_out(self, monitor: Monitor, ends: list[float]) -> list[Prediction]:
         examples, predictions = self.examples, []
@@ -137,12 +167,50 @@ class Training:
         for held_out, start, end in zip(self._held_out, ends, ends[1:], strict=False):
             if monitor.seconds_left <= 0:
                 raise out_of_time
+            monitor.begin_stage("validation", start, end)
             rest = examples.take(np.delete(np.arange(len(examples.rows)), held_out))
-            pipeline, _ = self._fit(rest, [], monitor, ("validation", start, end))
+            estimator = for_fold(self.estimator, self._classes, rest)
+            pipeline, _ = self._fit(estimator, rest, [], monitor)
             if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
                 raise out_of_time
-            predictions.append(pipeline.apply(examples.data[held_out], [], monitor))
+            prediction = pipeline.apply(examples.data[held_out], [], monitor)
+            if isinstance(pipeline.estimator, Classifier) and self._classes is not None:
+                prediction = over_classes(prediction, pipeline.estimator.classes_, self._classes)
+            predictions.append(prediction)
         return predictions
+
+
+def for_fold(estimator: Estimator[Any], classes: Labels | None, fold: Examples) -> Estimator[Any]:
+    """A copy whose parameters name none of the `classes` that the fold's rows lack."""
+    given = estimator.get_params()
+    weights, positive = given.get("class_weight"), given.get("positive_class")
+    names_classes = isinstance(weights, Mapping) or positive is not None
+    if classes is None or fold.labels is None or not names_classes:
+        return estimator.unfitted_copy()
+    lost = np.setdiff1d(classes, fold.labels[fold.weights > 0])
+
+    def is_lost(label: Any) -> bool:
+        with suppress(InvalidInputError):
+            return class_index(lost, label, "") >= 0
+        return False
+
+    if isinstance(weights, Mapping):
+        weights = {label: weight for label, weight in weights.items() if not is_lost(label)}
+    positive = None if is_lost(positive) else positive
+    return estimator.unfitted_copy(class_weight=weights, positive_class=positive)
+
+
+def encode(
+    examples: Examples, counted: CountedRows, scale: Scale, notices: list[Notice], monitor: Monitor
+) -> Encoded:
+    """Fit the preprocessing on the rows that count, and apply it to all."""
+    data = examples.take(counted.rows).data
+    preprocessor = Preprocessor.fit(data, counted.row_weights, scale, notices)
+    target_scale, labels = _scale_target(counted, scale, examples.labels)
+    monitor.raise_if_cancelled()
+    x = preprocessor.transform(examples.data, [])
+    monitor.raise_if_cancelled()
+    return Encoded(preprocessor, target_scale, x, labels)
 
 
 def _scale_target(

@@ -1,0 +1,83 @@
+"""The automatic search: a coarse grid on few rows, then ever finer steps on ever more rows.
+
+On each sample the search climbs from the best candidate to its neighbours, which also takes it past
+the coarse grid's edge. Only the best few go on to the next sample, and the last is the full
+validation. The centre, which stands for the untuned model, always goes on.
+"""
+
+import itertools
+from typing import NamedTuple, TypeAlias
+
+from maxmargin.selection.axes import Axis
+from maxmargin.selection.trials import Params, Round, Strategy, Trial, as_sweeps, key_of, ranked
+
+Point: TypeAlias = tuple[int, ...]  # a step on each axis
+
+FIRST_SAMPLE = 2000
+GROWTH = 4  # from one sample to the next, at most
+
+
+class Stage(NamedTuple):
+    most_rows: int | None
+    n_entrants: int  # from the stage before
+    strides: tuple[int, ...]  # of its climbs
+    n_moves: int  # in each climb, at most
+
+
+def stages(n_rows: int) -> list[Stage]:
+    """For folds that train on this many rows."""
+    if n_rows <= 1.5 * FIRST_SAMPLE:
+        return [Stage(None, 0, (2, 1), 8)]
+    plan, size = [Stage(FIRST_SAMPLE, 0, (2,), 8)], FIRST_SAMPLE * GROWTH
+    while size <= n_rows / 2:
+        plan.append(Stage(size, 6, (2,), 3))
+        size *= GROWTH
+    if len(plan) == 1:  # the full validation must make the long moves too
+        return [*plan, Stage(None, 6, (2, 1), 2)]
+    return [*plan, Stage(None, 3, (1,), 2)]
+
+
+def coarse_to_fine(axes: list[Axis], n_rows: int, metric: str) -> Strategy:
+    points: dict[str, Point] = {}
+
+    def propose(wanted: list[Point], tried: list[Trial]) -> list[Params]:
+        fresh = {}
+        for point in wanted:
+            params = {axis.name: axis.value(step) for axis, step in zip(axes, point, strict=True)}
+            points.setdefault(key_of(params), point)
+            fresh[key_of(params)] = params
+        for trial in tried:
+            fresh.pop(key_of(trial["params"]), None)
+        return list(fresh.values())
+
+    def leaders(tried: list[Trial], count: int) -> list[Point]:
+        return [points[key_of(trial["params"])] for trial in ranked(tried, metric)[:count]]
+
+    plan, centre = stages(n_rows), (0,) * len(axes)
+    coarse = sorted(itertools.product(*(axis.coarse for axis in axes)), key=_distance)
+    trials: list[Trial] = []
+    for number, stage in enumerate(plan):
+        entrants = [*leaders(trials, stage.n_entrants), centre] if number else coarse
+        # Each round takes half of what is left of its stage's share of the progress.
+        ends = ((number + 1 - 0.5**done) / len(plan) for done in itertools.count(1))
+        trials = yield Round(as_sweeps(propose(entrants, []), stage.most_rows), next(ends))
+        for stride, _ in itertools.product(stage.strides, range(stage.n_moves)):
+            near = [own for best in leaders(trials, 1) for own in _neighbours(best, axes, stride)]
+            if candidates := propose(near, trials):
+                more = yield Round(as_sweeps(candidates, stage.most_rows), next(ends))
+                trials = trials + more
+
+
+def _distance(point: Point) -> int:
+    return sum(step**2 for step in point)
+
+
+def _neighbours(point: Point, axes: list[Axis], stride: int) -> list[Point]:
+    """Along each axis, and along the ridge on which a larger C makes up for a smaller γ."""
+    moves = [{axis.name: sign} for axis in axes for sign in (-1, 1)]
+    moves += [{"C": 1, "gamma": -1}, {"C": -1, "gamma": 1}]
+    moved = (
+        tuple(at + stride * move.get(axis.name, 0) for axis, at in zip(axes, point, strict=True))
+        for move in moves
+    )
+    return [own for own in moved if all(at in a.reach for a, at in zip(axes, own, strict=True))]

@@ -1,0 +1,76 @@
+"""What the automatic search tunes for an estimator, and around which values."""
+
+import math
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxmargin.errors import InvalidInputError, listed
+from maxmargin.estimators.base import Estimator
+from maxmargin.estimators.rows import as_targets
+from maxmargin.kernels.functions import FAMILIES, scale_gamma
+from maxmargin.selection.folds import Fold
+
+
+class Axis(NamedTuple):
+    """A parameter's values on a ladder, whose step 0 is at `centre`."""
+
+    name: str
+    centre: float
+    coarse: range  # the steps to try first
+    reach: range  # and all that there are
+    ratio: float = 2
+
+    def value(self, step: int) -> float:
+        value = self.centre * self.ratio**step
+        return max(1, round(value)) if self.name == "k" else float(f"{value:.4g}")
+
+
+def _steps(first: int, last: int, stride: int = 1) -> range:
+    return range(first, last + 1, stride)
+
+
+def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
+    given = estimator.get_params()
+    names: list[str] = [name for name in ("C", "nu", "epsilon", "k", "ridge") if name in given]
+    if given.get("hard_margin"):
+        names.remove("C")
+    if "gamma" in FAMILIES[given.get("kernel", "linear")].parameters:
+        names.append("gamma")
+    if not (free := [name for name in names if name not in fixed]):
+        cause = f"the estimator fixes {listed(names)}" if names else "it has no such parameter"
+        raise InvalidInputError(
+            f"The automatic search has nothing to tune for this {estimator.type_name}: {cause}. "
+            f"{'Leave those out, or give' if names else 'Give'} a grid.",
+            code="nothing_to_tune",
+        )
+    if given.get("kernel") == "poly" and not given["coef0"] and {"C", "gamma"} <= set(free):
+        free.remove("gamma")  # it only multiplies the kernel, as C does
+    return free
+
+
+def axes_for(estimator: Estimator[Any], names: list[str], fold: Fold) -> list[Axis]:
+    """Centred on the scale of a fold's rows, targets and weights."""
+    x, weights, given = fold.encoded.x, fold.examples.weights, estimator.get_params()
+    gamma, spread = scale_gamma(x, weights), 1.0
+    if estimator.task == "regression":
+        targets = as_targets(fold.encoded.labels, len(weights))[weights > 0]
+        spread = float(targets.std()) or 1.0
+    # C trades against the size of the kernel's values, which is 1 / γ for the linear one.
+    cost = spread / weights[weights > 0].mean() * (gamma if given.get("kernel") == "linear" else 1)
+    nu = given.get("nu", 0.5)  # a feasible one
+    nu_steps = _steps(0, 0) if "C" in given else _steps(-8, 0, 2)
+    axes = (
+        Axis("C", _power_of_two(min(cost, 1e20)), _steps(-2, 8, 2), _steps(-12, 16)),
+        Axis("gamma", gamma, _steps(-6, 4, 2), _steps(-20, 20)),
+        Axis("nu", nu, nu_steps, _steps(-16, math.floor(-2 * math.log2(nu))), math.sqrt(2)),
+        Axis("epsilon", spread / 10, _steps(0, 0), _steps(-6, 3)),
+        Axis("k", 5, _steps(-4, 8, 2), _steps(-4, 16), math.sqrt(2)),
+        Axis("ridge", _power_of_two(1 / (gamma * x.shape[1])), _steps(-6, 12, 2), _steps(-20, 24)),
+    )
+    return [axis for axis in axes if axis.name in names]
+
+
+def _power_of_two(value: float) -> float:
+    return float(2 ** np.round(np.log2(value)))

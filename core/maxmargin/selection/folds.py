@@ -1,0 +1,139 @@
+"""The folds of a search, each preprocessed once for all the candidates."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classes import ClassifiedRows
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.parameters import DEFAULT_MEMORY_MB
+from maxmargin.estimators.rows import CountedRows, Labels
+from maxmargin.evaluation import over_classes
+from maxmargin.matrices import Indices, Matrix, is_sparse
+from maxmargin.model import BATCH_COST, join_predictions
+from maxmargin.monitor import Monitor
+from maxmargin.preprocessing.scaling import Scale
+from maxmargin.splits import shuffled_strata
+from maxmargin.training import Encoded, Examples, encode, for_fold
+
+TRAINING_ROWS_SCORED = 1000  # in each fold
+# Where samples stand in, folds are used until they hold out enough rows.
+FEWEST_HELD_OUT, MOST_HELD_OUT = 2000, 5000
+FEWEST_OF_A_CLASS = 20  # in a sample, if there are as many
+KEPT_SHARE = 0.25  # of the estimator's working memory, for folds that are kept
+
+
+class Scored(NamedTuple):
+    x: Matrix
+    truth: Labels | None
+
+
+@dataclass(frozen=True)
+class Fold:
+    examples: Examples  # to train on
+    encoded: Encoded
+    training: Scored
+    validation: Scored
+    classes: Labels | None  # of all the data
+
+    def fit(self, estimator: Estimator[Any], monitor: Monitor) -> None:
+        estimator.fit(self.encoded.x, self.encoded.labels, self.examples.weights, monitor=monitor)
+
+    def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
+        height, parts = max(1, int(BATCH_COST / max(1, estimator.row_cost))), []
+        for top in range(0, x.shape[0], height):
+            monitor.raise_if_cancelled()
+            parts.append(estimator.answer(x if x.shape[0] <= height else x[top : top + height]))
+        prediction = self.encoded.target_scale.restore(join_predictions(parts))
+        if isinstance(estimator, Classifier) and self.classes is not None:
+            return over_classes(prediction, estimator.classes_, self.classes)
+        return prediction
+
+    @property
+    def n_bytes(self) -> int:
+        matrices = (self.encoded.x, self.training.x, self.validation.x)
+        # Twice, for the rows as they were given.
+        return 2 * sum(12 * x.nnz if is_sparse(x) else x.nbytes for x in matrices)
+
+
+@dataclass
+class FoldSource:
+    examples: Examples
+    counted: CountedRows
+    held_out: list[Indices] | Examples
+    estimator: Estimator[Any]  # any one of the candidates
+    scale: Scale
+    seed: int
+    _kept: dict[tuple[int | None, int], Fold] = field(default_factory=dict)
+
+    @property
+    def classes(self) -> Labels | None:
+        return self.counted.classes if isinstance(self.counted, ClassifiedRows) else None
+
+    @property
+    def n_training_rows(self) -> int:
+        """In the first fold."""
+        own = self.held_out
+        return len(self.counted.rows) - (0 if isinstance(own, Examples) else len(own[0]))
+
+    def count(self, most_rows: int | None) -> int:
+        if isinstance(own := self.held_out, Examples):
+            return 1
+        if most_rows is None:
+            return len(own)
+        return min(len(own), math.ceil(FEWEST_HELD_OUT / len(own[0])))
+
+    def each(self, most_rows: int | None, monitor: Monitor) -> Iterator[Fold]:
+        """Folds that do not fit in the memory are made again for each pass."""
+        room = KEPT_SHARE * self.estimator.get_params().get("memory_mb", DEFAULT_MEMORY_MB) * 2**20
+        self._kept = {key: fold for key, fold in self._kept.items() if key[0] == most_rows}
+        for number in range(self.count(most_rows)):
+            if (fold := self._kept.get((most_rows, number))) is None:
+                fold = self._make(number, most_rows, monitor)
+                if fold.n_bytes + sum(own.n_bytes for own in self._kept.values()) <= room:
+                    self._kept[most_rows, number] = fold
+            yield fold
+
+    def release(self) -> None:
+        self._kept = {}
+
+    def _make(self, number: int, most_rows: int | None, monitor: Monitor) -> Fold:
+        left_out: Indices
+        if isinstance(self.held_out, Examples):
+            validation, left_out = self.held_out, np.arange(0)
+        else:
+            left_out = self.held_out[number]
+            validation = self.examples.take(left_out)
+        if most_rows is None:
+            training = self.examples.take(np.delete(np.arange(len(self.examples.rows)), left_out))
+        else:
+            training = self.examples.take(self._stratified_sample(most_rows, left_out))
+            validation = validation.take(self._sample(len(validation.rows), MOST_HELD_OUT))
+
+        # Only which rows count is wanted here; a candidate's limits are met when it is fitted.
+        counted = for_fold(self.estimator, self.classes, training)._count_rows(
+            training.labels, training.weights, len(training.rows)
+        )
+        encoded = encode(training, counted, self.scale, [], monitor)
+        scored = counted.rows[self._sample(len(counted.rows), TRAINING_ROWS_SCORED)]
+        return Fold(
+            training,
+            encoded,
+            Scored(encoded.x[scored], training.labels_at(scored)),
+            Scored(encoded.preprocessor.transform(validation.data, []), validation.labels),
+            self.classes,
+        )
+
+    def _sample(self, n_rows: int, most: int) -> Indices:
+        return np.sort(np.random.default_rng(self.seed).permutation(n_rows)[:most])
+
+    def _stratified_sample(self, size: int, left_out: Indices) -> Indices:
+        strata = [self.counted.rows[own] for own in shuffled_strata(self.counted, self.seed)]
+        strata = [rows[~np.isin(rows, left_out)] for rows in strata]
+        share = size / sum(map(len, strata))
+        parts = [rows[: max(FEWEST_OF_A_CLASS, round(share * len(rows)))] for rows in strata]
+        return np.sort(np.concatenate(parts))

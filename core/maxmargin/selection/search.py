@@ -1,0 +1,240 @@
+"""Training that first chooses among candidates, and then fits the best on all rows."""
+
+import math
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.estimators.base import Estimator
+from maxmargin.estimators.rows import as_labels
+from maxmargin.monitor import Monitor
+from maxmargin.selection import automatic, patience
+from maxmargin.selection.axes import axes_for, tunable
+from maxmargin.selection.folds import FoldSource
+from maxmargin.selection.grid import exhaustive
+from maxmargin.selection.sweep import Sweeper
+from maxmargin.selection.trials import Params, Strategy, Sweep, Trial, key_of, ranked
+from maxmargin.training import Examples, Trained, Training
+
+# Given sweeps, and the stretch of the progress that they take, it returns all their trials.
+RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]
+
+SEARCH_END = 0.9  # of the progress
+REFIT_SHARE = 0.25  # of a time limit
+LABEL_METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
+RANKING_METRICS = ("roc_auc", "average_precision")
+REGRESSION_METRICS = ("rmse", "mae", "r2")
+METRICS = (*LABEL_METRICS, *RANKING_METRICS, "log_loss", *REGRESSION_METRICS)
+# A candidate with one of these faults is wrong in itself, rather than unsuited to the rows.
+MISTAKES = ("invalid_parameter", "unknown_label")
+
+
+@dataclass(kw_only=True)
+class Search(Training):
+    """Constructing it checks all that can be checked without fitting."""
+
+    candidates: list[Params] | None = None  # None for the automatic search
+    metric: str | None = None  # accuracy or rmse
+    fixed: Collection[str] = ()  # what the automatic search must leave as `estimator` has it
+    build: Callable[[Params], Estimator[Any]] | None = None  # by default, from `estimator`
+
+    def __post_init__(self) -> None:
+        self._given = self.estimator
+        if self.candidates is None:
+            self._tuned = tunable(self.estimator, self.fixed)
+            options = self._starting_points()
+        else:
+            self.candidates = options = list({key_of(own): own for own in self.candidates}.values())
+            self._check_candidates(options)
+        self._fallback = self._first_feasible(options)
+        self.estimator = self._candidate(self._fallback)
+        super().__post_init__()
+
+        second = self.validation if isinstance(self.validation, Examples) else None
+        if second is None and self._split is None:
+            few = "There are too few rows to validate on by default. " * (self.validation == "auto")
+            raise InvalidInputError(
+                f"{few}A search chooses by validation scores: give folds, a hold-out or a second "
+                "data set in validation, or leave search out.",
+                code="no_validation",
+            )
+        self._metric = self._choose_metric(options, second or self.examples)
+        held_out, scale = second or self._held_out, self._scale
+        folds = FoldSource(self.examples, self._counted, held_out, self.estimator, scale, self.seed)
+        waits = patience.FOR_AUTOMATIC if self.candidates is None else patience.FOR_A_GRID
+        self._sweeper = Sweeper(folds, self._candidate, self._metric, waits)
+
+    def run(
+        self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
+    ) -> Trained:
+        """`seconds_spent` is what earlier runs of this search have used of the time limit."""
+        limit = monitor.seconds_left
+        reserve = REFIT_SHARE * limit if math.isfinite(limit) else 0
+        monitor.deadline -= seconds_spent + reserve
+        trials, is_whole = self._search(monitor, run_sweeps or self.run_sweeps)
+        self._sweeper.folds.release()
+        monitor.deadline += reserve + max(0, -monitor.seconds_left)
+
+        notices, best = list(self.notices), next(iter(ranked(trials, self._metric)), None)
+        if best is None and is_whole:
+            raise _all_failed(trials, self._metric)
+        notices += _warnings(trials, best, is_whole)
+        params = best["params"] if best else self._fallback
+        monitor.begin_stage("fit", SEARCH_END, 0.95)
+        pipeline, fit_seconds = self._fit_on_all(self._candidate(params), notices, monitor)
+        validation = None
+        if best and best["scores"]:
+            validation = {**self._method, **best["scores"], "optimistic": True}
+        search = {"metric": self._metric, "best": params, "candidates": self._listing(trials)}
+        model = self._model(pipeline, notices, monitor, validation=validation, search=search)
+        return Trained(model, fit_seconds)
+
+    def run_sweeps(
+        self, sweeps: list[Sweep], monitor: Monitor, start: float, end: float
+    ) -> list[Trial]:
+        """In this process, one after another."""
+        edges, trials = np.linspace(start, end, len(sweeps) + 1).tolist(), []
+        for sweep, begin, finish in zip(sweeps, edges, edges[1:], strict=False):
+            if monitor.seconds_left > 0:
+                trials += self._sweeper.run(sweep, monitor, begin, finish)
+        return trials
+
+    def work(self, sweep: Sweep) -> float:
+        """Very roughly, the multiply-adds that a sweep takes."""
+        folds, most_rows = self._sweeper.folds, sweep["most_rows"]
+        n_fits = folds.count(most_rows) * sum(map(len, sweep["paths"]))
+        n_rows = most_rows or folds.n_training_rows
+        return float(n_fits * n_rows**2 * min(self.examples.data.shape[1] + 100, 1000))
+
+    def _search(self, monitor: Monitor, run_sweeps: RunSweeps) -> tuple[list[Trial], bool]:
+        """The trials, and whether the time sufficed for them all."""
+        strategy, start, trials = self._strategy(monitor), 0.0, []
+        with suppress(StopIteration):
+            sweeps, end = next(strategy)
+            while True:
+                latest = run_sweeps(sweeps, monitor, SEARCH_END * start, SEARCH_END * end)
+                trials += latest
+                if not self._are_whole(sweeps, latest):
+                    return trials, False
+                start, (sweeps, end) = end, strategy.send(latest)
+        return trials, True
+
+    def _are_whole(self, sweeps: list[Sweep], trials: list[Trial]) -> bool:
+        """A sample's trials count as dropped anyway, and the next round finds the time gone."""
+        n_asked = sum(len(path) for sweep in sweeps for path in sweep["paths"])
+        cut_short = sweeps[0]["most_rows"] is None and any(own["dropped"] for own in trials)
+        return len(trials) == n_asked and not cut_short
+
+    def _strategy(self, monitor: Monitor) -> Strategy:
+        if self.candidates is not None:
+            return exhaustive(self.candidates)
+        folds = self._sweeper.folds
+        first = next(folds.each(automatic.stages(folds.n_training_rows)[0].most_rows, monitor))
+        axes = axes_for(self.estimator, self._tuned, first)
+        return automatic.coarse_to_fine(axes, folds.n_training_rows, self._metric)
+
+    def _listing(self, trials: list[Trial]) -> list[dict[str, Any]]:
+        """Each candidate's last trial: in the order given, or else that of their values."""
+        last = {key_of(trial["params"]): trial for trial in trials}
+        order = self.candidates or sorted(
+            (trial["params"] for trial in last.values()),
+            key=lambda params: [params[name] for name in self._tuned],
+        )
+        return [
+            {name: value for name, value in trial.items() if name not in ("scores", "n_scored")}
+            for params in order
+            if (trial := last.get(key_of(params)))
+        ]
+
+    def _candidate(self, params: Params) -> Estimator[Any]:
+        own = self.build(params) if self.build else self._given.unfitted_copy().set_params(**params)
+        return own.unfitted_copy(seed=self.seed)
+
+    def _starting_points(self) -> list[Params]:
+        """The untuned estimator, and its nearest relatives in case the rows rule it out."""
+        if "nu" in self._tuned:
+            return [{"nu": 0.5**halvings} for halvings in range(1, 20)]
+        return [{}, {"k": 1}] if "k" in self._tuned else [{}]
+
+    def _check_candidates(self, candidates: list[Params]) -> None:
+        labels, rows = self.examples.labels, np.arange(min(2, len(self.examples.rows)))
+        estimators = [self._candidate(params) for params in candidates]
+        if len(tasks := {estimator.task for estimator in estimators}) != 1:
+            raise InvalidInputError(
+                f"The candidates must share a task, but are for {listed(sorted(tasks))}.",
+                code="invalid_parameter",
+            )
+        if tasks == {"classification"}:  # a row of each class will do, and keeps a large grid quick
+            rows = np.unique(as_labels(labels, len(self.examples.rows)), return_index=True)[1]
+        shape, labels = (len(rows), self.examples.data.shape[1]), self.examples.labels_at(rows)
+        for estimator in estimators:
+            try:
+                estimator.check(shape, labels)
+            except InvalidInputError as error:
+                if error.code in MISTAKES:
+                    raise
+
+    def _first_feasible(self, options: list[Params]) -> Params:
+        examples, errors = self.examples, []
+        for params in options:
+            try:
+                self._candidate(params).check(
+                    examples.data.shape, examples.labels, examples.weights
+                )
+            except InvalidInputError as error:
+                errors.append(error)
+            else:
+                return params
+        raise errors[0]
+
+    def _choose_metric(self, options: list[Params], validated_on: Examples) -> str:
+        metrics: tuple[str, ...] = REGRESSION_METRICS
+        if self.estimator.task == "novelty":
+            if validated_on.labels is None or set(validated_on.labels.tolist()) != {-1, 1}:
+                raise InvalidInputError(
+                    "A search needs scores, and a one_class model has them only on rows labelled 1 "
+                    "for normal and -1 for outliers. Validate on such a data set.",
+                    code="invalid_metric",
+                )
+            metrics = LABEL_METRICS + RANKING_METRICS
+        elif self._classes is not None:
+            metrics = LABEL_METRICS + RANKING_METRICS * (len(self._classes) == 2)
+            if all(getattr(self._candidate(own), "has_probabilities", False) for own in options):
+                metrics += ("log_loss",)
+        if (metric := metrics[0] if self.metric is None else self.metric) not in metrics:
+            needs = dict.fromkeys(RANKING_METRICS, "needs two classes")
+            needs["log_loss"] = "needs a classifier with probability"
+            fault = needs.get(metric, "is for another task" if metric in METRICS else "is unknown")
+            raise InvalidInputError(
+                f"The metric {quoted(metric)} {fault}. This search can use {listed(metrics)}.",
+                code="invalid_metric",
+            )
+        return metric
+
+
+def _all_failed(trials: list[Trial], metric: str) -> InvalidInputError:
+    for trial in trials:
+        if error := trial["error"]:
+            detail = f"Every candidate failed, as did {trial['params']}: {error['detail']}"
+            return InvalidInputError(detail, code=error["code"])
+    return InvalidInputError(
+        f"The metric {quoted(metric)} is undefined on the validation rows. Choose another.",
+        code="invalid_metric",
+    )
+
+
+def _warnings(trials: list[Trial], best: Trial | None, is_whole: bool) -> list[Notice]:
+    if is_whole:
+        return []
+    n_scored = len({key_of(own["params"]) for own in trials if own["validation"] is not None})
+    outcome = f"The model is the best of the {n_scored} scored by then"
+    if best is None:
+        outcome = "No candidate had been scored, so the model is untuned"
+    elif best["dropped"]:
+        outcome += ", and its validation scores are from fewer rows or folds"
+    detail = f"The time limit ended the search early. {outcome}. Allow more time for the rest."
+    return [Notice(code="search_cut_short", detail=detail)]

@@ -1,0 +1,149 @@
+"""The inner loop of a search: for one kernel setting, each fold, and each C from a warm start."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.evaluation import evaluate
+from maxmargin.model import join_predictions
+from maxmargin.monitor import Monitor
+from maxmargin.selection.folds import Fold, FoldSource
+from maxmargin.selection.patience import Patience
+from maxmargin.selection.trials import Params, Sweep, Trial, ranked
+from maxmargin.training import for_fold
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+@dataclass
+class _Tally:
+    """One candidate's predictions, fold by fold."""
+
+    params: Params
+    training: list[Prediction] = field(default_factory=list)
+    validation: list[Prediction] = field(default_factory=list)
+    error: Notice | None = None
+
+
+@dataclass(frozen=True)
+class Sweeper:
+    folds: FoldSource
+    build: Callable[[Params], Estimator[Any]]
+    metric: str
+    patience: Patience
+
+    def run(self, sweep: Sweep, monitor: Monitor, start: float, end: float) -> list[Trial]:
+        """At the time limit, candidates are scored on the folds that they have had, if any."""
+        paths = [[_Tally(params) for params in path] for path in sweep["paths"]]
+        n_folds = self.folds.count(sweep["most_rows"])
+        step, at = (end - start) / (n_folds * sum(map(len, paths))), start
+        judges: dict[int, Estimator[Any]] = {}  # a fitted one for each path
+        truths, n_rows = [], 0
+        try:
+            for fold in self.folds.each(sweep["most_rows"], monitor):
+                truths.append((fold.training.truth, fold.validation.truth))
+                n_rows = n_rows or len(fold.examples.rows)
+                for number, path in enumerate(paths):
+                    estimator = for_fold(self.build(path[0].params), fold.classes, fold.examples)
+                    estimator = estimator.unfitted_copy(warm_start=True)
+                    for place, tally in enumerate(path):
+                        monitor.begin_stage("search", at, at := at + step)
+                        if tally.error is None and self._try(
+                            estimator, path[place:], fold, monitor
+                        ):
+                            judges[number] = estimator
+        except _OutOfTimeError:
+            pass
+
+        trials = []
+        for number, path in enumerate(paths):
+            for tally in path:
+                dropped = sweep["most_rows"] is not None or len(tally.validation) < n_folds
+                if tally.error or tally.validation:
+                    trials.append(self._trial(tally, judges.get(number), truths, n_rows, dropped))
+        for trial in ranked(trials, self.metric)[1:]:
+            trial["scores"] = None
+        return trials
+
+    def _try(
+        self, estimator: Estimator[Any], path: list[_Tally], fold: Fold, monitor: Monitor
+    ) -> bool:
+        """Fit and score the first candidate of what is left of a path. False if that failed."""
+        if monitor.seconds_left <= 0:
+            raise _OutOfTimeError
+        tally = path[0]
+        if "C" in tally.params:
+            estimator.set_params(C=tally.params["C"])
+        try:
+            if limit := self.patience.max_iter(estimator, fold, monitor):
+                estimator.set_params(max_iter=limit)
+            fold.fit(estimator, monitor)
+        except InvalidInputError as error:
+            tally.error = Notice(code=error.code, detail=error.detail)
+            return False
+        stop_reason = estimator.optimality_["stop_reason"]
+        if stop_reason == "time_limit":
+            raise _OutOfTimeError
+        if stop_reason == "max_iter" and self._is_limited_by_patience(tally.params, estimator):
+            for harder in path:
+                harder.error = _too_slow(estimator)
+            return False
+        try:
+            tally.training.append(fold.predict(estimator, fold.training.x, monitor))
+            tally.validation.append(fold.predict(estimator, fold.validation.x, monitor))
+        except InvalidInputError as error:
+            tally.error = Notice(code=error.code, detail=error.detail)
+        return tally.error is None
+
+    def _is_limited_by_patience(self, params: Params, estimator: Estimator[Any]) -> bool:
+        asked = self.build(params).get_params().get("max_iter")
+        return bool(estimator.get_params().get("max_iter") != asked)
+
+    def _trial(
+        self,
+        tally: _Tally,
+        judge: Estimator[Any] | None,
+        truths: list[tuple[Any, Any]],
+        n_rows: int,
+        dropped: bool,
+    ) -> Trial:
+        training = validation = None
+        if tally.error is None and judge is not None:
+            training, validation = (
+                evaluate(judge, _joined(own), join_predictions(parts), self.folds.classes)
+                for parts, own in zip(
+                    (tally.training, tally.validation),
+                    zip(*truths[: len(tally.validation)], strict=True),
+                    strict=True,
+                )
+            )
+        return Trial(
+            params=tally.params,
+            training=training.get(self.metric) if training else None,
+            validation=validation.get(self.metric) if validation else None,
+            n_rows=n_rows,
+            n_scored=validation["n_rows"] if validation else 0,
+            dropped=dropped and tally.error is None,
+            error=tally.error,
+            scores=validation,
+        )
+
+
+def _joined(labels: tuple[Any, ...]) -> Any:
+    return None if labels[0] is None else np.concatenate(labels)
+
+
+def _too_slow(estimator: Estimator[Any]) -> Notice:
+    given = estimator.get_params()
+    which = f"With C {given['C']:g}, a fit" if "C" in given else "A fit"
+    detail = (
+        f"{which} had not converged after {given['max_iter']:,} iterations, and was given up. "
+        "Scale the data, or set max_iter to score such fits as they stand."
+    )
+    return Notice(code="too_slow", detail=detail)

@@ -1,0 +1,88 @@
+"""What a search asks for and what it learns, as values that JSON can hold, and their ranking."""
+
+import json
+from collections.abc import Generator, Iterable
+from typing import Any, NamedTuple, TypeAlias, TypedDict
+
+from maxmargin.errors import Notice
+
+Params: TypeAlias = dict[str, Any]
+
+KERNEL_SETTING = ("type", "kernel", "gamma", "degree", "coef0", "n_components")
+# 1 where a larger value makes a more complex model, and -1 where a smaller one does.
+COMPLEXITY = {
+    "degree": 1,
+    "C": 1,
+    "nu": -1,
+    "gamma": 1,
+    "epsilon": -1,
+    "ridge": -1,
+    "k": -1,
+    "n_components": 1,
+}
+LOSSES = ("rmse", "mae", "log_loss")  # the metrics of which less is better
+
+
+class Sweep(TypedDict):
+    """The candidates that share a kernel setting."""
+
+    paths: list[list[Params]]  # along each, C alone changes, and ascends
+    most_rows: int | None  # to train on, if a sample is to stand in for a fold
+
+
+class Trial(TypedDict):
+    """A candidate's scores, over the predictions of all its folds together."""
+
+    params: Params
+    training: float | None
+    validation: float | None
+    n_rows: int  # that its first fold trained on
+    n_scored: int  # rows behind the validation score
+    dropped: bool  # whether that was less than the full validation
+    error: Notice | None
+    scores: dict[str, Any] | None  # every validation metric; kept only for the best of a sweep
+
+
+class Round(NamedTuple):
+    sweeps: list[Sweep]
+    end: float  # the share of the search that is done after it
+
+
+# It is sent the trials of each round that it yields.
+Strategy: TypeAlias = Generator[Round, list[Trial], None]
+
+
+def key_of(value: Any, without: Iterable[str] = ()) -> str:
+    if without:
+        value = {name: own for name, own in value.items() if name not in without}
+    return json.dumps(value, sort_keys=True)
+
+
+def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> list[Sweep]:
+    """In the order of each one's first candidate."""
+    by_kernel: dict[str, dict[str, list[Params]]] = {}
+    for params in candidates:
+        kernel = key_of({name: params.get(name) for name in KERNEL_SETTING})
+        by_kernel.setdefault(kernel, {}).setdefault(key_of(params, ["C"]), []).append(params)
+    return [
+        Sweep(paths=[sorted(path, key=_complexity) for path in paths.values()], most_rows=most_rows)
+        for paths in by_kernel.values()
+    ]
+
+
+def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
+    """Those with a score, best first: by the rows behind it, then by it, then the simplest."""
+    sign = 1 if metric in LOSSES else -1
+
+    def rank(trial: Trial) -> tuple[Any, ...]:
+        score = float(f"{trial['validation']:.12g}")  # rounding must not break a tie
+        evidence = (trial["dropped"], -trial["n_rows"], -trial["n_scored"])
+        return (*evidence, sign * score, _complexity(trial["params"]), key_of(trial["params"]))
+
+    return sorted((trial for trial in trials if trial["validation"] is not None), key=rank)
+
+
+def _complexity(params: Params) -> tuple[float, ...]:
+    numbers = {name: own for name, own in params.items() if isinstance(own, int | float)}
+    is_curved = params.get("kernel") != "linear"
+    return (is_curved, *(sign * numbers.get(name, 0) for name, sign in COMPLEXITY.items()))
