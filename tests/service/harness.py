@@ -164,6 +164,18 @@ class Version:
     def ask(self, instances, **options):
         return self.service.post(f"{self.path}/predict", json={"instances": instances, **options})
 
+    def start(self, action, **body):
+        return self.service.post(f"{self.path}/{action}", json=body, params={"wait": PATIENCE_S})
+
+    def run(self, action, **body):
+        """The job, which must succeed."""
+        job = ok(self.start(action, **body))
+        assert job["status"] == "succeeded", job
+        return job
+
+    def result(self, action, query=None, **body):
+        return self.service.get(f"/v1/jobs/{self.run(action, **body)['id']}/result", params=query)
+
     def predict(self, instances):
         return ok(self.ask(instances))["predictions"]
 

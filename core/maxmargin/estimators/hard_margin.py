@@ -47,7 +47,7 @@ class HardMargin:
         total, squared_norm = float(np.abs(solver.variables.beta).sum()), max(0.0, solver.quadratic)
         # 2w/Σα joins a point of each class's hull, so no margin can be wider.
         widest = 2 * squared_norm**0.5 / total if total else np.inf
-        too_narrow = widest < NARROWEST_MARGIN * self._radius()
+        too_narrow = widest <= NARROWEST_MARGIN * self._radius()
         if not self.separable:
             self._decide(too_narrow)
         if not too_narrow and total > 2 * squared_norm:

@@ -3,16 +3,14 @@ from typing import Annotated, Any
 
 import numpy as np
 import orjson
-from fastapi import Depends, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from fastapi import Query, Request, Response
 
 from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
 from maxmargin_service.inference import predictor
 from maxmargin_service.inference.schemas import Predictions, PredictRequest
 from maxmargin_service.models.dependencies import Loaded
-from maxmargin_service.web.json_body import parse_json
-from maxmargin_service.web.strict_route import bounded, strict_router
+from maxmargin_service.web.json_body import parse_json, validated
+from maxmargin_service.web.strict_route import RawBody, strict_router
 
 NPY = "application/x-npy"
 FOR_NPY = "The same as in a JSON body, for an npy one"
@@ -33,10 +31,6 @@ router = strict_router("/v1/models/{ref}", "Prediction")
 Extra = Annotated[bool, Query(description=FOR_NPY)]
 
 
-async def _body(request: Request) -> bytes:
-    return await bounded(request, "max_request_mb").body()
-
-
 @router.post(
     "/predict",
     summary="Predict",
@@ -46,7 +40,7 @@ async def _body(request: Request) -> bytes:
 def predict(
     request: Request,
     loaded: Loaded,
-    body: Annotated[bytes, Depends(_body)],
+    body: RawBody,
     decision_values: Extra = False,
     scores: Extra = False,
     threshold: Annotated[float | None, Query(ge=0, le=1, description=FOR_NPY)] = None,
@@ -55,7 +49,7 @@ def predict(
     if body.startswith(NPY_MAGIC) or request.headers.get("content-type") == NPY:
         rows = as_rows(read_npy(io.BytesIO(body), len(body), "The body"), "The body")
     else:
-        asked = _validated(parse_json(body))
+        asked = validated(PredictRequest, parse_json(body))
         rows = asked.instances
         decision_values, scores = decision_values or asked.decision_values, scores or asked.scores
         threshold = threshold if asked.threshold is None else asked.threshold
@@ -63,11 +57,3 @@ def predict(
     answer = predictor.predict(loaded, rows, extras=extras, threshold=threshold)
     content = orjson.dumps(answer, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(content, media_type="application/json")
-
-
-def _validated(body: Any) -> PredictRequest:
-    try:
-        return PredictRequest.model_validate(body)
-    except ValidationError as error:
-        faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
-        raise RequestValidationError(faults, body=body) from None

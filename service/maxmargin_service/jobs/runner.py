@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 class Outcome(Protocol):
     @property
-    def file_key(self) -> str:
+    def file_key(self) -> str | None:
         """What the attempt stored, which is deleted if it does not count."""
 
     def record(self, session: Session, job: JobRow) -> None:
@@ -87,7 +87,7 @@ class Runner:
             job = ledger.get(session, own.id)
             # A commit whose answer was lost is retried, and finds the job already succeeded.
             counted = (job.status, job.attempt) == ("succeeded", own.attempt)
-            if not (counted or isinstance(outcome, MaxmarginError)):
+            if not (counted or isinstance(outcome, MaxmarginError)) and outcome.file_key:
                 self._backend.store.delete(outcome.file_key)
         elif isinstance(outcome, CancelledError):
             ledger.end(job, "cancelled")

@@ -23,7 +23,7 @@ class Job(BaseModel):
     kind: str
     status: Status
     model: str
-    version: int | None = Field(description="The version that it made")
+    version: int | None = Field(description="The version that it made, or that it applies")
     dataset: str | None
     progress: Progress
     error: Notice | None

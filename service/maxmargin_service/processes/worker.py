@@ -17,10 +17,11 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import new_id
 from maxmargin_service.jobs import engine, heartbeat
 from maxmargin_service.jobs.runner import Runner, Task
+from maxmargin_service.scoring.tasks import evaluate, score
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.task import train, update
 
-TASKS: dict[str, Task] = {"train": train, "update": update}
+TASKS: dict[str, Task] = {"train": train, "update": update, "evaluate": evaluate, "score": score}
 SWEEP_EVERY_S = 1
 NICENESS = 5  # fits yield the CPU to predictions
 

@@ -88,7 +88,7 @@ class TrainRequest(RowsToFit):
 
 
 DEMO = {
-    "x": [[1, 1], [1, 2], [2, 1], [4, 3], [4, 4], [3, 4]],
+    "x": [{"width": w, "height": h} for w, h in ((1, 1), (1, 2), (2, 1), (4, 3), (4, 4), (3, 4))],
     "y": ["small", "small", "small", "large", "large", "large"],
 }
 EXAMPLES: dict[str, Any] = {

@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from maxmargin import __version__
 from maxmargin_service.backend import Backend
+from maxmargin_service.console import routes as console
 from maxmargin_service.datasets import routes as datasets
 from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
@@ -11,13 +12,19 @@ from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.models import routes as models
 from maxmargin_service.models.cache import ModelCache
+from maxmargin_service.open_inference import routes as open_inference
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations import swagger
 from maxmargin_service.operations.telemetry import RequestMetrics
+from maxmargin_service.scoring import routes as scoring
 from maxmargin_service.settings import MB
 from maxmargin_service.training import routes as training
 from maxmargin_service.web import problems
 
+RESOURCES = (
+    *(datasets, training, jobs, inference, scoring, models, inspection, exchange),
+    *(operations, swagger, console),
+)
 DESCRIPTION = """
 Trains support vector machines as background jobs, and serves their predictions, support vectors
 and metrics.
@@ -33,23 +40,13 @@ def create_app(backend: Backend) -> FastAPI:
         description=DESCRIPTION,
         docs_url=None,
         redoc_url=None,
-        responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
     app.state.models = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
-    for resource in (
-        datasets,
-        training,
-        jobs,
-        inference,
-        models,
-        inspection,
-        exchange,
-        operations,
-        swagger,
-    ):
-        app.include_router(resource.router)
+    for resource in RESOURCES:
+        app.include_router(resource.router, responses=problems.DOCUMENTED)
+    app.include_router(open_inference.router)
     app.add_middleware(RequestMetrics)
     problems.install(app)
     return app

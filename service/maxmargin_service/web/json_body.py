@@ -1,13 +1,17 @@
-"""Parses a JSON body, and says where it is wrong."""
+"""Parses and checks a JSON body, and says where it is wrong."""
 
 import json
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 
 from maxmargin.errors import InvalidInputError
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def parse_json(body: bytes) -> Any:
@@ -26,6 +30,31 @@ def parse_json(body: bytes) -> Any:
             f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}.",
             code="invalid_json",
         ) from None
+
+
+def validated(kind: type[Shape], body: Any) -> Shape:
+    """For a route that reads its own body, and fails as one that lets FastAPI read it."""
+    try:
+        return kind.model_validate(body)
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults, body=body) from None
+
+
+def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:
+    """For such a route's documentation, where there is nothing for a reference to point to."""
+    schema = kind.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(inline, node))
+        if not isinstance(node, dict):
+            return node
+        node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        return {key: inline(value) for key, value in node.items()}
+
+    return dict(inline(schema))
 
 
 def place_text(place: Iterable[str | int]) -> str:

@@ -53,11 +53,11 @@ def install(app: FastAPI) -> None:
         status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
         if status >= 500:
             logger.error("%s", error.detail)
-        return _problem(status, error.code, error.detail)
+        return _problem(request, status, error.code, error.detail)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        return _problem(422, "invalid_request", _explain(error.errors(), error.body))
+        return _problem(request, 422, "invalid_request", _explain(error.errors(), error.body))
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> JSONResponse:
@@ -65,32 +65,40 @@ def install(app: FastAPI) -> None:
         if error.status_code in (404, 405):
             detail = f"There is no route {request.method} {request.url.path}. /docs lists them."
         code = HTTPStatus(error.status_code).name.lower()
-        return _problem(error.status_code, code, detail, error.headers)
+        return _problem(request, error.status_code, code, detail, error.headers)
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return _problem(400, "incomplete_body", "The connection closed before the body ended.")
+        return _problem(
+            request, 400, "incomplete_body", "The connection closed before the body ended."
+        )
 
     @app.exception_handler(OperationalError)
     async def unreachable(request: Request, error: OperationalError) -> JSONResponse:
         logger.error("The database failed: %s", error.orig)
-        return _problem(503, "unavailable", "The database does not answer. Try again shortly.")
+        return _problem(
+            request, 503, "unavailable", "The database does not answer. Try again shortly."
+        )
 
     @app.exception_handler(OSError)
     async def unwritable(request: Request, error: OSError) -> JSONResponse:
         logger.error("The store failed: %s", error)
-        return _problem(503, "unavailable", f"The store cannot be used: {error.strerror}.")
+        return _problem(request, 503, "unavailable", f"The store cannot be used: {error.strerror}.")
 
     @app.exception_handler(Exception)
     async def failed(request: Request, error: Exception) -> JSONResponse:
-        return _problem(500, "internal_error", "The service failed. Its log has the cause.")
+        return _problem(
+            request, 500, "internal_error", "The service failed. Its log has the cause."
+        )
 
 
 def _problem(
-    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    request: Request, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     retry = {"Retry-After": "5"} if status in (429, 503) else None
+    if request.url.path.split("/")[1] == "v2":  # the Open Inference Protocol has its own shape
+        return JSONResponse({"error": detail}, 400 if status == 422 else status, headers or retry)
     return JSONResponse(problem.model_dump(), status, headers or retry, MEDIA_TYPE)
 
 

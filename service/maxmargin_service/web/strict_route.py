@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.params import Query
 from fastapi.routing import APIRoute
@@ -30,7 +30,7 @@ class StrictRoute(APIRoute):
         async def handle_strictly(request: Request) -> Response:
             _check_query(request, known)
             if self.body_field is not None:
-                request = _JsonRequest(request, await bounded(request, "max_request_mb").body())
+                request = _JsonRequest(request, await read_body(request))
             return await handle(request)
 
         return handle_strictly
@@ -57,6 +57,13 @@ def bounded(request: Request, setting: str) -> Request:
 
     check(int(request.headers.get("content-length", 0)))
     return Request(request.scope, receive)
+
+
+async def read_body(request: Request) -> bytes:
+    return await bounded(request, "max_request_mb").body()
+
+
+RawBody = Annotated[bytes, Depends(read_body)]
 
 
 class _JsonRequest(Request):

@@ -59,6 +59,7 @@ def test_xor_with_a_quadratic_kernel():
         (*overlapping(300), {"kernel": "linear"}, "hulls overlap"),
         (column(0, 1, 2, -0.0), [0, 0, 1, 1], {"kernel": "rbf"}, "same row"),
         (*overlapping(300), {"kernel": "poly", "coef0": 1}, "any margin is below"),
+        (column(0, 0), [0, 1], {"kernel": "poly"}, "cannot separate"),
     ],
 )
 def test_a_hard_margin_that_does_not_exist(x, y, parameters, reason, form):

@@ -1,0 +1,1 @@
+"""The web console, and the playground that it draws."""

@@ -1,0 +1,113 @@
+"""A model as the protocol sees it: the input `x`, or one for each column, and named outputs."""
+
+import io
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from maxmargin import Model
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.model import Prediction
+from maxmargin.table import MISSING_MARKERS, match_key
+from maxmargin_service.inference.predictor import answer_rows
+from maxmargin_service.models.dependencies import LoadedVersion
+from maxmargin_service.open_inference import tensors
+from maxmargin_service.open_inference.schemas import InferRequest, RequestedOutput, TensorMetadata
+
+OUTPUTS = ("predictions", "decision_values", "scores", "probabilities", "std")  # as in `Prediction`
+DEFAULT_OUTPUTS = ("predictions", "probabilities", "std")
+
+
+def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
+    """The input and the outputs. A table with any text takes all its cells as text."""
+    reader = model.reader
+    datatype: Any = "FP64" if _numeric_features(model).all() else "BYTES"
+    blank = reader.read([[None] * reader.n_features], [])
+    outputs = [
+        TensorMetadata(
+            name=name, datatype=tensors.DATATYPES[own.dtype.kind], shape=[-1, *own.shape[1:]]
+        )
+        for name, own in _outputs(model.apply(blank, [])).items()
+    ]
+    return [TensorMetadata(name="x", datatype=datatype, shape=[-1, reader.n_features])], outputs
+
+
+def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[bytes, bytes]:
+    """The answer's JSON, and the bytes that follow it."""
+    parameters = request.parameters or {}
+    notices: list[Notice] = []
+    rows = _rows(loaded.model, request, binary)
+    available = _outputs(answer_rows(loaded, rows, parameters.get("threshold"), notices))
+    asked = request.outputs or [RequestedOutput(name=n) for n in DEFAULT_OUTPUTS if n in available]
+    if len({output.name for output in asked}) < len(asked):
+        raise _invalid("An output is asked for twice.")
+    appended, outputs = io.BytesIO(), []
+    for output in asked:
+        own = output.parameters or {}
+        if output.name not in available:
+            raise _invalid(f"There is no output {quoted(output.name)}. It has {listed(available)}.")
+        if own.get("classification") or "shared_memory_region" in own:
+            raise _invalid("The classification and shared memory extensions are not supported.")
+        as_binary = own.get("binary_data", parameters.get("binary_data_output"))
+        outputs.append(
+            tensors.encode(output.name, available[output.name], appended if as_binary else None)
+        )
+    answer: dict[str, Any] = {"model_name": loaded.name, "model_version": str(loaded.version)}
+    if request.id is not None:
+        answer["id"] = request.id
+    if notices:  # a parameter can only be text, a number or a boolean
+        answer["parameters"] = {"warnings": orjson.dumps(notices).decode()}
+    return orjson.dumps(answer | {"outputs": outputs}), appended.getvalue()
+
+
+def _outputs(prediction: Prediction) -> dict[str, NDArray[Any]]:
+    return {name: own for name, own in zip(OUTPUTS, prediction, strict=True) if own is not None}
+
+
+def _rows(model: Model, request: InferRequest, binary: bytes) -> Any:
+    content = io.BytesIO(binary)
+    arrays = {tensor.name: tensors.decode(tensor, content) for tensor in request.inputs}
+    if content.read(1) or len(arrays) < len(request.inputs):
+        raise _invalid("An input is given twice, or bytes follow that no input claims.")
+    n_features = model.reader.n_features
+    # Clients name a lone input as they please: x, input-0, ...
+    if len(arrays) == 1:
+        (array,) = arrays.values()
+        x = array.reshape(-1, n_features) if array.shape == (n_features,) else array
+        x = x.reshape(len(x) if x.ndim else 1, -1)
+        if x.dtype.kind != "O":
+            return x
+        if request.inputs[0].datatype != "BYTES" or x.shape[1] != n_features:
+            return x.tolist()
+        numeric = _numeric_features(model)
+        return [list(map(_cell, row, numeric)) for row in x.tolist()]
+    if len({array.size for array in arrays.values()}) > 1:
+        raise _invalid("With an input for each column, all must have the same number of values.")
+    is_numeric = dict(zip(map(match_key, model.features), _numeric_features(model), strict=True))
+    columns = [
+        [_cell(value, is_numeric.get(match_key(name), False)) for value in array.ravel().tolist()]
+        for name, array in arrays.items()
+    ]
+    return [dict(zip(arrays, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _numeric_features(model: Model) -> NDArray[np.bool_]:
+    if model.preprocessor.names is None:
+        return np.ones(model.reader.n_features, dtype=bool)
+    return np.array([own["type"] == "numeric" for own in model.preprocessor.describe_columns()])
+
+
+def _cell(value: Any, is_numeric: bool) -> Any:
+    """A BYTES tensor can hold a number only as text. What is no number is refused further on."""
+    if not (is_numeric and isinstance(value, str)):
+        return value
+    try:
+        return None if match_key(value) in MISSING_MARKERS else float(value)
+    except ValueError:
+        return value
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_request")

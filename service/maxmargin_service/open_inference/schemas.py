@@ -1,0 +1,86 @@
+"""The protocol's shapes. It lets clients send parameters that a server does not know."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from maxmargin_service.web.schemas import Body
+
+Datatype: TypeAlias = Literal[
+    "BOOL",
+    "UINT8",
+    "UINT16",
+    "UINT32",
+    "UINT64",
+    "INT8",
+    "INT16",
+    "INT32",
+    "INT64",
+    "FP16",
+    "FP32",
+    "FP64",
+    "BYTES",
+]
+Parameters: TypeAlias = dict[str, Any] | None
+
+
+class InputTensor(Body):
+    name: str
+    shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(max_length=8)
+    datatype: Datatype
+    parameters: Parameters = None
+    data: list[Any] | None = Field(None, description="Flat or nested; absent if it comes as binary")
+
+
+class RequestedOutput(Body):
+    name: str
+    parameters: Parameters = None
+
+
+class InferRequest(Body):
+    id: str | None = None
+    parameters: Parameters = Field(None, description="`threshold` and `binary_data_output`")
+    inputs: list[InputTensor] = Field(min_length=1)
+    outputs: list[RequestedOutput] | None = None
+
+
+class TensorMetadata(BaseModel):
+    name: str
+    datatype: Datatype
+    shape: list[int]
+
+
+class OutputTensor(TensorMetadata):
+    parameters: Parameters = None
+    data: list[Any] | None = None
+
+
+class InferResponse(BaseModel):
+    model_name: str
+    model_version: str
+    id: str | None = None
+    parameters: Parameters = Field(None, description="`warnings`, as JSON text, if there are any")
+    outputs: list[OutputTensor]
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    versions: list[str]
+    platform: str
+    inputs: list[TensorMetadata]
+    outputs: list[TensorMetadata]
+
+
+class ModelReady(BaseModel):
+    name: str
+    ready: bool
+
+
+class ServerMetadata(BaseModel):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class Error(BaseModel):
+    error: str

@@ -1,0 +1,42 @@
+"""A model's metrics on labelled rows."""
+
+from typing import Any
+
+from maxmargin import Model, Monitor
+from maxmargin.errors import Notice
+from maxmargin.estimators.classes import class_numbers
+from maxmargin.estimators.rows import as_targets
+from maxmargin.evaluation import evaluate
+from maxmargin.model import join_predictions
+from maxmargin.training import Examples
+from maxmargin_service.backend import Backend
+from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
+from maxmargin_service.scoring.schemas import EvaluateRequest
+from maxmargin_service.training.further import Layout, further_examples
+
+
+def checked_examples(
+    backend: Backend, model: Model, request: EvaluateRequest, notices: list[Notice]
+) -> Examples:
+    """A label that the model cannot give is refused, since it would pass for a poor score."""
+    examples = further_examples(backend, Layout.of_model(model), request, None, notices)
+    if examples.labels is not None and model.classes_ is not None:
+        class_numbers(model.classes_, examples.labels)
+    elif model.estimator.task == "regression":
+        as_targets(examples.labels, len(examples.rows))
+    check_threshold(model, examples.data, request.threshold)
+    return examples
+
+
+def metrics_of(
+    model: Model,
+    examples: Examples,
+    threshold: float | None,
+    monitor: Monitor,
+    notices: list[Notice],
+) -> dict[str, Any]:
+    batches = predict_in_batches(model, examples.data, threshold, monitor, notices)
+    # A row has as many decision values as pairs of classes, and only a lone one is ever scored.
+    lean = len(model.estimator.machines_) > 1
+    parts = [part._replace(decision_values=None) if lean else part for _, part in batches]
+    return evaluate(model.estimator, examples.labels, join_predictions(parts))

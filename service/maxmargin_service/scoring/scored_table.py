@@ -1,0 +1,105 @@
+"""A data set's predictions as a table: kept as Parquet, and sent as that or as CSV."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from maxmargin import Model, Monitor
+from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.model import Prediction
+from maxmargin.table import Data, match_key
+from maxmargin_service.backend import Backend
+from maxmargin_service.datasets import catalog
+from maxmargin_service.datasets.contents import TableContents
+from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
+from maxmargin_service.scoring.schemas import ScoreRequest
+from maxmargin_service.training.further import Layout, features_of
+from maxmargin_service.training.roles import ColumnFinder
+
+CSV_BATCH_ROWS = 20_000
+PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
+# A spreadsheet runs a cell that starts so, unless all of it is a number.
+FORMULA = r"^\s*[=+\-@\t\r＝＋－＠]"
+NUMBER = r"^[+-]?[0-9]+([.,][0-9]+)*([eE][+-]?[0-9]+)?$"
+
+
+@dataclass(frozen=True)
+class Scoring:
+    model: Model
+    data: Data
+    kept: list[pl.Series]
+    threshold: float | None
+    notices: list[Notice]
+
+    def write(self, path: Path, scratch: Path, monitor: Monitor) -> None:
+        parts: list[Path] = []
+        batches = predict_in_batches(self.model, self.data, self.threshold, monitor, self.notices)
+        for rows, prediction in batches:
+            parts.append(scratch / f"{len(parts)}.parquet")
+            columns = [column[rows] for column in self.kept] + _columns(self.model, prediction)
+            pl.DataFrame(columns).write_parquet(parts[-1])
+        pl.scan_parquet(parts, glob=False).sink_parquet(path)
+
+
+def plan_scoring(backend: Backend, model: Model, request: ScoreRequest) -> Scoring:
+    notices: list[Notice] = []
+    contents = catalog.load(backend, request.dataset)
+    data = features_of(contents, Layout.of_model(model), notices)
+    check_threshold(model, data, request.threshold)
+    kept = []
+    if request.keep:
+        if not isinstance(contents, TableContents):
+            raise _invalid("keep names columns, but this data set is a matrix. Leave it out.")
+        find = ColumnFinder(contents)
+        kept = [_as_given(contents, find(name, "keep")) for name in request.keep]
+    taken = {match_key(column.name) for column in _columns(model, model.apply(data[:1], []))}
+    for column in kept:
+        if match_key(column.name) in taken:
+            raise _invalid(f"keep would give the result two columns named {quoted(column.name)}.")
+        taken.add(match_key(column.name))
+    return Scoring(model, data, kept, request.threshold, notices)
+
+
+def _as_given(table: TableContents, at: int) -> pl.Series:
+    """Numbers as numbers, unless that would change a key such as 00123."""
+    cells, column = table.cells[at].alias(table.columns[at].name), table.columns[at]
+    if column.type != "numeric":
+        return cells
+    if cells.str.contains(PLAIN_INTEGER).all():
+        return cells.cast(pl.Int64)
+    if cells.str.contains(r"^[+-]?[0-9]+$").all():
+        return cells
+    return pl.Series(column.name, table.numbers(at), nan_to_null=True)
+
+
+def _columns(model: Model, prediction: Prediction) -> list[pl.Series]:
+    columns = [pl.Series("prediction", prediction.labels)]
+    if prediction.probabilities is not None and model.classes_ is not None:
+        for label, own in zip(model.classes_.tolist(), prediction.probabilities.T, strict=True):
+            name = str(label).lower() if isinstance(label, bool) else label
+            columns.append(pl.Series(f"probability_{name}", own))
+    if prediction.std is not None:
+        columns.append(pl.Series("std", prediction.std))
+    return columns
+
+
+def as_csv(path: Path) -> Iterator[str]:
+    table = pl.scan_parquet(path, glob=False)
+    names = table.collect_schema().names()
+    header = pl.DataFrame([[name] for name in _inert(pl.Series(names))])
+    yield header.write_csv(include_header=False)
+    for batch in table.collect_batches(chunk_size=CSV_BATCH_ROWS):
+        columns = [_inert(column) if column.dtype == pl.String else column for column in batch]
+        yield pl.DataFrame(columns).write_csv(include_header=False)
+
+
+def _inert(texts: pl.Series) -> pl.Series:
+    """With a leading apostrophe, which makes a spreadsheet take the cell as text."""
+    risky = texts.str.contains(FORMULA) & ~texts.str.contains(NUMBER)
+    return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_request")

@@ -1,0 +1,48 @@
+"""Every class keeps scikit-learn's conventions."""
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import maxmargin
+from maxmargin.estimators import ESTIMATORS
+
+WEIGHT_CHECKS = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+TIGHT = {"tol": 1e-11}  # the weight checks compare two fits to 1e-7
+SETTINGS = {"svc": TIGHT, "svr": TIGHT, "nu_svr": TIGHT, "nu_svc": {**TIGHT, "nu": 0.2}}
+EXCEPTED = {
+    "one_class": dict.fromkeys(WEIGHT_CHECKS, "Rows on the boundary get 1 or -1 by rounding"),
+}
+
+
+def test_the_export_list():
+    classes = {kind.__name__ for kind in ESTIMATORS.values()}
+    assert len(classes) == 10
+    assert classes < set(maxmargin.__all__)
+    assert all(hasattr(maxmargin, name) for name in maxmargin.__all__)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_scikit_learns_estimator_checks(name):
+    results = check_estimator(ESTIMATORS[name](**SETTINGS.get(name, {})), on_fail=None)
+    failed = {own["check_name"]: own["exception"] for own in results if own["status"] == "failed"}
+    assert failed.keys() == EXCEPTED.get(name, {}).keys(), failed
+    assert len(results) > 40
+
+
+@pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_in_a_pipeline_under_a_grid_search(name):
+    x = np.random.default_rng(0).normal(size=(120, 2)) * [1, 1000]
+    estimator = ESTIMATORS[name]()
+    y, scoring = (
+        (x[:, 0], "r2") if estimator.task == "regression" else (np.sign(x[:, 0]), "accuracy")
+    )
+    pipeline = make_pipeline(StandardScaler(), estimator)
+    grid = {f"{pipeline.steps[-1][0]}__threads": [1, 2]}
+    search = GridSearchCV(pipeline, grid, cv=3, scoring=scoring, error_score="raise").fit(x, y)
+    assert search.best_score_ > (0.3 if estimator.task == "novelty" else 0.85)
