@@ -15,6 +15,10 @@ TIGHT = {"tol": 1e-11}  # the weight checks compare two fits to 1e-7
 SETTINGS = {"svc": TIGHT, "svr": TIGHT, "nu_svr": TIGHT, "nu_svc": {**TIGHT, "nu": 0.2}}
 EXCEPTED = {
     "one_class": dict.fromkeys(WEIGHT_CHECKS, "Rows on the boundary get 1 or -1 by rounding"),
+    "perceptron": dict.fromkeys(WEIGHT_CHECKS, "Its answer depends on the order of the rows"),
+    "nu_svc": {
+        "check_class_weight_classifiers": "Its weights make nu infeasible, which is refused"
+    },
 }
 
 
