@@ -95,9 +95,9 @@ class Model(Pipeline):
     @cached_property
     def reader(self) -> RowReader:
         own = self.preprocessor
-        return RowReader(
-            own.n_features, own.names, frozenset(own.categories), self.origin.other_columns
-        )
+        dates = {name: encoder.order for name, encoder in own.dates.items()}
+        others = self.origin.other_columns
+        return RowReader(own.n_features, own.names, frozenset(own.categories), others, dates=dates)
 
     @property
     def features(self) -> list[str]:

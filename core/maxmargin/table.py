@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -48,7 +48,22 @@ class Categorical:
         return len(self.codes)
 
 
-Column: TypeAlias = Floats | Categorical  # NaN is a missing number
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True)
+class Dates:
+    days: Floats  # since 1970-01-01 00:00 UTC; NaN where the cell is missing
+    order: DateOrder | None = None  # how 01/02/03 was read, if the cells were spelled so
+
+    def __getitem__(self, rows: Indices | slice) -> Self:
+        return type(self)(self.days[rows], self.order)
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+
+Column: TypeAlias = Floats | Categorical | Dates  # NaN is a missing number
 
 
 @dataclass(frozen=True)
@@ -69,21 +84,20 @@ Data: TypeAlias = Table | Matrix
 def data_to_state(data: Data) -> dict[str, Any]:
     if not isinstance(data, Table):
         return {"matrix": matrix_to_state(data)}
-    columns: dict[str, Any] = {}
-    for name, column in data.columns.items():
-        if isinstance(column, Categorical):
-            columns[name] = {"codes": column.codes, "categories": column.categories}
-        else:
-            columns[name] = column
+    columns = {
+        name: own if isinstance(own, np.ndarray) else dict(vars(own))
+        for name, own in data.columns.items()
+    }
     return {"columns": columns}
 
 
 def data_from_state(state: dict[str, Any]) -> Data:
     if "matrix" in state:
         return matrix_from_state(state["matrix"])
-    return Table(
-        {
-            name: Categorical(**column) if isinstance(column, dict) else column
-            for name, column in state["columns"].items()
-        }
-    )
+    return Table({name: _column_from_state(own) for name, own in state["columns"].items()})
+
+
+def _column_from_state(state: Floats | dict[str, Any]) -> Column:
+    if not isinstance(state, dict):
+        return state
+    return Dates(**state) if "days" in state else Categorical(**state)

@@ -4,7 +4,8 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from itertools import chain
 from numbers import Integral, Real
@@ -15,7 +16,17 @@ from scipy import sparse
 
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
 from maxmargin.matrices import Floats, Matrix, first_non_finite, is_sparse, to_dense
-from maxmargin.table import Categorical, Column, Data, Table, match_key
+from maxmargin.preprocessing.date_text import date_text, parse_date
+from maxmargin.table import (
+    MISSING_MARKERS,
+    Categorical,
+    Column,
+    Data,
+    DateOrder,
+    Dates,
+    Table,
+    match_key,
+)
 
 LARGEST_INDEX = 2**31 - 2
 PLAIN_TYPES = {int, float, bool, type(None)}
@@ -43,6 +54,11 @@ class RowReader:
     categorical: frozenset[str] = frozenset()
     other_columns: Sequence[str] = ()  # passed over without a warning
     place: str = "instances"
+    dates: Mapping[str, DateOrder | None] = field(default_factory=dict)
+
+    @property
+    def only_numbers(self) -> bool:
+        return not (self.categorical or self.dates)
 
     @cached_property
     def features(self) -> Sequence[str]:
@@ -66,7 +82,7 @@ class RowReader:
             data = self._from_matrix(self._sparse_matrix(rows, strays, notices))
         else:
             cells = [self._cells(number, row, strays) for number, row in enumerate(rows)]
-            data = self._table(cells) if self.categorical else self._numbers(cells, 0)
+            data = self._numbers(cells, 0) if self.only_numbers else self._table(cells)
         if strays:
             detail = f"Passed over {listed(strays)}: the training data had no such column."
             notices.append(Notice(code="unknown_field", detail=detail))
@@ -82,7 +98,7 @@ class RowReader:
         x = sparse.csr_array(x, dtype=np.float64) if is_sparse(x) else x
         if x.dtype.kind == "f" and (at := first_non_finite(x, allow_nan=True)):
             raise _invalid(f"{self.place}[{at[0]}][{at[1]}] is infinite.", code="not_finite")
-        if not self.categorical:
+        if self.only_numbers:
             return x
         return self._table(to_dense(x).tolist())
 
@@ -131,6 +147,10 @@ class RowReader:
             if name in self.categorical:
                 texts = (self._category(row[at], number, at) for number, row in enumerate(cells))
                 columns[name] = Categorical.from_cells(texts)
+            elif name in self.dates:
+                order = self.dates[name]
+                days = [self._days(row[at], order, number, at) for number, row in enumerate(cells)]
+                columns[name] = Dates(np.array(days), order)
             else:
                 columns[name] = self._numbers([[row[at]] for row in cells], at)[:, 0]
         return Table(columns)
@@ -164,12 +184,24 @@ class RowReader:
             return None if value != value else category_text(value)
         raise _invalid(f"{self._cell(number, at)} is {quoted(value)}, but must be text or null.")
 
+    def _days(self, value: Any, order: DateOrder | None, number: int, at: int) -> float:
+        text = value.isoformat() if isinstance(value, date) else str(value)
+        if value is None or match_key(text) in MISSING_MARKERS:
+            return math.nan
+        if (days := parse_date(text, order)) is None:
+            spelled = f", or in the training data's order ({order})" if order else ""
+            raise _invalid(
+                f"{self._cell(number, at)} is {quoted(value)}, but must be null or a date that "
+                f'can be read in only one way. Write it as "2024-12-31"{spelled}.'
+            )
+        return days
+
     def _cell(self, number: int, at: int) -> str:
         return f"{self.place}[{number}][{quoted(self.names[at]) if self.names else at}]"
 
     def _sparse_matrix(self, rows: Any, strays: dict[Any, None], notices: list[Notice]) -> Matrix:
-        if self.categorical:
-            raise _invalid("This model has categorical features, so its rows cannot be sparse.")
+        if not self.only_numbers:
+            raise _invalid("This model has categories or dates, so its rows cannot be sparse.")
         columns, values = [], []
         for number, row in enumerate(rows):
             if is_sparse_row(row):
@@ -250,6 +282,8 @@ def _plain(values: Any) -> list[Any]:
 def _plain_cell(column: Column, number: int) -> Any:
     if isinstance(column, Categorical):
         return column.categories[code] if (code := column.codes[number]) >= 0 else None
+    if isinstance(column, Dates):
+        return None if math.isnan(days := column.days[number]) else date_text(float(days))
     value = float(column[number])
     if math.isnan(value):
         return None

@@ -2,6 +2,7 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
+from maxmargin.table import DateOrder
 from maxmargin_service.models.schemas import Optimality
 from maxmargin_service.web.schemas import Label
 
@@ -28,6 +29,21 @@ class CategoricalColumn(BaseModel):
     categories: list[str]
 
 
+class DateColumn(BaseModel):
+    """With d in days since 1970-01-01 00:00 UTC: (d − shift) / divisor, then sin(2πd / period)
+    and cos(2πd / period) for each period. For a null, d is `impute_days`, and the waves are 0.
+    """
+
+    name: str
+    type: Literal["date"]
+    impute: str = Field(description="`impute_days` as a date")
+    impute_days: float
+    shift: float
+    divisor: float
+    periods: dict[str, float] = Field(description="In days, of the year, the week and the day")
+    date_order: DateOrder | None = Field(description="How a date such as 01/02/03 is read")
+
+
 class TargetScale(BaseModel):
     """The solver saw (target − shift) / divisor. Coefficients and intercepts already undo that."""
 
@@ -37,7 +53,7 @@ class TargetScale(BaseModel):
 
 class Preprocessing(BaseModel):
     scale: str | dict[str, float]
-    columns: list[NumericColumn | CategoricalColumn]
+    columns: list[NumericColumn | CategoricalColumn | DateColumn]
     encoded_features: list[str]
     target: TargetScale | None = Field(description="For a regressor")
 

@@ -1,0 +1,109 @@
+"""Dates as people write them, to and from days since 1970-01-01 00:00 UTC.
+
+A time without a zone counts as UTC, so that its clock reading is kept.
+"""
+
+import re
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+from maxmargin.table import DateOrder
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DAY_S = 86_400
+FIRST_DAY, END_DAY = -719_162, 2_932_897  # of the years 1 to 9999
+FIRST_TWO_DIGIT_YEAR = 1950
+LONGEST_DATE = 64
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+MONTH_NUMBERS = {
+    name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, None)
+}
+
+TIME = re.compile(
+    r"(?:t|,? (?:at )?)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
+    r" ?(?:z|utc|gmt)?(?:([+-])([01]\d):?([0-5]\d)?)?$"
+)
+WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
+COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
+# Dots with a short year need all their digits, since 1.2.10 is a version.
+YEAR_LAST = re.compile(r"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})"
+_YEAR, _GAP = r"(?P<year>\d{4}|\d\d)", r"[-/., ]+"
+NAMED_MONTH = [
+    re.compile(pattern)
+    for pattern in (
+        f"{_DAY}[-/. ]*(?:of )?{_MONTH}[-/., ]*{_YEAR}",
+        f"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}",
+        rf"(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}",
+        rf"{_MONTH}{_GAP}(?P<year>\d{{4}})(?P<day>)",
+    )
+]
+
+
+def parse_date(text: str, order: DateOrder | None = None) -> float | None:
+    """None if it is no date, or if, like 01/02/2024, it needs an `order` and has none."""
+    if len(text) > LONGEST_DATE:
+        return None
+    text, seconds = " ".join(text.lower().split()), 0.0
+    if ":" in text and (time := TIME.search(text)):
+        hour, minute, second, half, sign, zone_hours, zone_minutes = time.groups()
+        if int(hour) > (12 if half else 23):
+            return None
+        hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
+        seconds = 3600 * hours + 60 * int(minute) + float((second or "0").replace(",", "."))
+        if sign:
+            seconds -= int(sign + "60") * (60 * int(zone_hours) + int(zone_minutes or 0))
+        text = text[: time.start()]
+    if (day := _day(text, order)) is None:
+        return None
+    days = day + seconds / DAY_S
+    return days if FIRST_DAY <= days < END_DAY else None
+
+
+def date_text(days: float) -> str:
+    """ISO 8601, with a time only if it is not midnight."""
+    seconds = min(round(days * DAY_S, 3), END_DAY * DAY_S - 1)
+    moment = (EPOCH + timedelta(milliseconds=round(seconds * 1000))).replace(tzinfo=None)
+    precision = "milliseconds" if moment.microsecond else "seconds"
+    return moment.isoformat(timespec=precision).removesuffix("T00:00:00")
+
+
+@lru_cache(maxsize=1 << 14)
+def _day(text: str, order: DateOrder | None) -> int | None:
+    text = WEEKDAY.sub("", text)
+    if match := YEAR_FIRST.fullmatch(text):
+        return _count(match[1], match[3], match[4])
+    if match := YEAR_LAST.fullmatch(text):
+        first, second, last = match[1], match[3], match[4]
+        readings = {
+            "dmy": _count(last, second, first),
+            "mdy": _count(last, first, second),
+            "ymd": _count(first, second, last) if len(first) == 2 else None,
+        }
+        if order is not None:
+            return readings[order]
+        possible = {readings["dmy"], readings["mdy"]} - {None}
+        return possible.pop() if len(possible) == 1 else None
+    if match := COMPACT.fullmatch(text):
+        return _count(match[1], match[2], match[3])
+    if match := YEAR_AND_MONTH.fullmatch(text):
+        return _count(match[1], match[2], 1)
+    for pattern in NAMED_MONTH:
+        if (match := pattern.fullmatch(text)) and (month := MONTH_NUMBERS.get(match["month"])):
+            return _count(match["year"], month, match["day"] or 1)
+    return None
+
+
+def _count(year: str, month: str | int, day: str | int) -> int | None:
+    full_year = int(year)
+    if len(year) == 2:
+        full_year = FIRST_TWO_DIGIT_YEAR + (full_year - FIRST_TWO_DIGIT_YEAR) % 100
+    try:
+        return (datetime(full_year, int(month), int(day), tzinfo=UTC) - EPOCH).days
+    except ValueError:
+        return None
