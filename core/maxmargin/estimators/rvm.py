@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import log_expit, softmax
 
+from maxmargin.blocks import serial_blas
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction, Rows
 from maxmargin.estimators.classes import ClassifiedRows
@@ -26,6 +27,8 @@ from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.kernel_basis import MOST_ROWS, KernelBasis, distinct_rows
 from maxmargin.solvers.likelihoods import Bernoulli, Gaussian, Likelihood
 from maxmargin.solvers.relevance import Relevance, maximise_evidence
+
+MOST_COPIES = 1e11  # beyond it, the log evidence's rounding outweighs a step
 
 
 @dataclass(frozen=True)
@@ -89,12 +92,12 @@ class _RelevanceMachine(Estimator[Rows]):
                 f"{self.alternative}.",
                 code="too_many_rows",
             )
-        if (total := counted.row_weights.sum()) < 2:
+        if not 2 <= (total := counted.row_weights.sum()) <= MOST_COPIES:
             raise InvalidInputError(
                 f"{self.type_name} counts a row's weight as that many copies, and these rows add "
-                f"up to {total:.3g} sample(s), where it needs 2. Give more rows, or scale the "
-                "weights to a mean of 1.",
-                code="too_few_rows",
+                f"up to {total:.3g} sample(s), where it needs from 2 to {MOST_COPIES:.0e}. Scale "
+                "the weights to a mean of 1, and give at least two rows.",
+                code="invalid_weight" if len(counted.rows) > 1 else "too_few_rows",
             )
 
     def _candidates(
@@ -122,7 +125,8 @@ class _RelevanceMachine(Estimator[Rows]):
             return maximise_evidence(basis, likelihood, context, threads_each, last)
 
         sizes = [1] * len(likelihoods)
-        found = fit_machines(fit_one, sizes, monitor, threads=self._threads, tol=self.tol)
+        with serial_blas():
+            found = fit_machines(fit_one, sizes, monitor, threads=self._threads, tol=self.tol)
         if not any(len(own.bases) for own in found):
             detail = (
                 "No row is relevant, so the model gives every row the same answer. With this "
@@ -192,7 +196,8 @@ class RVR(_RelevanceMachine[TargetRows], Regressor):
         (found,) = self._search(basis, [Gaussian(merged, basis.weights, scatter)], monitor, notices)
 
         vectors = x[candidates.rows[found.bases]]
-        self.error_bars_ = ErrorBars.of(found, basis, candidates.space, vectors, spread)
+        with serial_blas():
+            self.error_bars_ = ErrorBars.of(found, basis, candidates.space, vectors, spread)
         machine = candidates.machine(found, None, counted.targets[0] + shift, spread)
         return Solution.in_space(candidates.space, [machine], x)
 
