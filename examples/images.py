@@ -1,8 +1,9 @@
 """Trains on a whole set of images through a running service, and scores it on the test set.
 
-    python examples/images.py FOLDER
+    python examples/images.py FOLDER                 an RBF support vector machine
+    python examples/images.py FOLDER --methods all   the ladder from nearest neighbours up to that
 
-FOLDER holds Fashion-MNIST's four idx files, as they are published.
+FOLDER holds MNIST's or Fashion-MNIST's four idx files, or CIFAR-10's binary batches, as published.
 """
 
 import argparse
@@ -20,6 +21,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 PREDICTION_BATCH = 5000
+CIFAR_RECORD = 1 + 3 * 32 * 32
+LINEAR = {"type": "svc", "kernel": "linear", "C": 0.01}
+LADDER: dict[str, dict[str, Any]] = {
+    "1-nn": {"type": "knn", "k": 1},
+    "least-squares": {"type": "least_squares", "ridge": 0.01},
+    "perceptron": {"type": "perceptron", "averaged": True, "max_iter": 10},
+    "linear-sgd": {**LINEAR, "multiclass": "ovr", "solver": "sgd"},
+    "linear-dual": {**LINEAR, "multiclass": "ovr", "solver": "dual_cd"},
+    "weston-watkins": {**LINEAR, "multiclass": "weston_watkins"},
+    "rbf": {"type": "svc", "C": 10},
+}
+RBF_FOR_PHOTOGRAPHS = {"type": "svc", "C": 3, "gamma": 0.005}
 
 
 class Images(NamedTuple):
@@ -37,8 +50,21 @@ def read_idx(folder: Path, name: str) -> NDArray[np.uint8]:
     return np.frombuffer(content, np.uint8, offset=4 + 4 * n_axes).reshape(shape)
 
 
+def read_cifar(folder: Path, names: list[str]) -> Images:
+    records = np.concatenate([np.fromfile(folder / f"{name}.bin", np.uint8) for name in names])
+    records = records.reshape(-1, CIFAR_RECORD)
+    return Images(records[:, 1:].copy(), records[:, 0].copy())
+
+
+def is_cifar(folder: Path) -> bool:
+    return (folder / "test_batch.bin").exists()
+
+
 def read_images(folder: Path) -> tuple[Images, Images]:
     """The training set and the test set."""
+    if is_cifar(folder):
+        batches = [f"data_batch_{number}" for number in range(1, 6)]
+        return read_cifar(folder, batches), read_cifar(folder, ["test_batch"])
 
     def part(prefix: str) -> Images:
         pixels = read_idx(folder, f"{prefix}-images-idx3-ubyte")
@@ -107,36 +133,52 @@ def show_progress(job: Any) -> None:
     print(f"\r{line:<70}", end="", file=sys.stderr, flush=True)
 
 
+def measure(
+    client: Client, dataset: str, name: str, estimator: dict[str, Any], test: Images
+) -> str:
+    """A row of the table."""
+    request = {
+        "dataset": dataset,
+        "scale": {"divide": 255},
+        "estimator": estimator,
+        "validation": "none",  # the test set is scored below
+    }
+    job = client.train(f"images-{name}", request)
+    ref = f"{job['model']}@{job['version']}"
+    model = client.call(f"/v1/models/{ref}")
+    client.predict(ref, test.pixels[:1])  # loads the model
+    started = time.perf_counter()
+    accuracy = np.mean(client.predict(ref, test.pixels) == test.labels)
+    seconds = time.perf_counter() - started
+    return (
+        f"| {name} | {accuracy:.2%} | {job['fit_seconds']:.1f} | {seconds:.2f} | "
+        f"{model['n_support_vectors']:,} | {model['optimality']['stop_reason']} |"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--url", default="http://127.0.0.1:8000", help="the service")
+    parser.add_argument("--methods", nargs="+", choices=[*LADDER, "all"], default=["rbf"])
     arguments = parser.parse_args()
     try:
         training, test = read_images(arguments.folder)
     except FileNotFoundError as error:
         parser.error(f"{error.filename} is missing.")
 
+    ladder = LADDER | ({"rbf": RBF_FOR_PHOTOGRAPHS} if is_cifar(arguments.folder) else {})
     client = Client(arguments.url)
-    request = {
-        "dataset": client.upload("images", training),
-        "scale": {"divide": 255},
-        "estimator": {"type": "svc", "C": 10},
-        "validation": "none",  # the test set is scored below
-    }
-    job = client.train("images", request)
-    ref = f"images@{job['version']}"
-    model = client.call(f"/v1/models/{ref}")
-    started = time.perf_counter()
-    accuracy = np.mean(client.predict(ref, test.pixels) == test.labels)
-    print(
-        f"{ref}: {accuracy:.2%} of {len(test.labels):,} test images, in "
-        f"{time.perf_counter() - started:.1f} s. The fit took {job['fit_seconds']:.1f} s on "
-        f"{len(training.labels):,}, with {model['n_support_vectors']:,} support vectors and a "
-        f"relative gap of {model['optimality']['relative_gap']:.1e}."
-    )
+    dataset = client.upload("images", training)
+    rows = [
+        measure(client, dataset, name, ladder[name], test)
+        for name in (ladder if "all" in arguments.methods else arguments.methods)
+    ]
+    print(f"Trained on {len(training.labels):,} images, and tested on {len(test.labels):,}.\n")
+    print("| Method | Accuracy | Fit, s | Prediction, s | Support vectors | Stop reason |")
+    print("|---|---|---|---|---|---|", *rows, sep="\n")
 
 
 if __name__ == "__main__":

@@ -37,3 +37,13 @@ def test_images_are_uploaded_trained_on_and_scored(service, tmp_path):
     result = run_images(service, tmp_path)
     assert "100.00%" in result.stdout, result.stderr
     assert "done" in result.stderr
+
+
+def test_the_ladder_runs_on_cifar_batches(service, tmp_path):
+    for seed, name in enumerate(["test_batch", *(f"data_batch_{n}" for n in range(1, 6))]):
+        images, labels = bright_rows(12, seed)
+        pixels = np.repeat(images.reshape(12, -1), 3072 // 16, axis=1)
+        np.column_stack([labels, pixels]).tofile(tmp_path / f"{name}.bin")
+    result = run_images(service, tmp_path, "--methods", "all")
+    assert "Trained on 60 images" in result.stdout, result.stderr
+    assert result.stdout.count("100.00%") == 7, result.stdout
