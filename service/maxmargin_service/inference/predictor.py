@@ -1,25 +1,27 @@
 """From the rows of a request to its answer."""
 
-from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
 
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.model import Model, Prediction
 from maxmargin.table import Data
 from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
-from maxmargin_service.models.dependencies import LoadedVersion
+from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.operations.telemetry import PREDICTIONS
 
 
-def answer_rows(
-    loaded: LoadedVersion, rows: Any, threshold: float | None, notices: list[Notice]
-) -> Prediction:
-    model = loaded.model
-    prediction = model.apply(read_rows(model, rows, notices), notices)
-    if threshold is not None:
-        prediction = model.with_threshold(prediction, threshold)
-    PREDICTIONS.labels(loaded.name).inc(len(prediction.labels))
-    return prediction
+class Answer(NamedTuple):
+    prediction: Prediction
+    notices: list[Notice]
+
+
+class Options(NamedTuple):
+    decision_values: bool = False
+    scores: bool = False
+    threshold: float | None = None
 
 
 def read_rows(model: Model, rows: Any, notices: list[Notice]) -> Data:
@@ -28,25 +30,39 @@ def read_rows(model: Model, rows: Any, notices: list[Notice]) -> Data:
     return model.reader.read(rows, notices)
 
 
-def predict(
-    loaded: LoadedVersion, rows: Any, *, extras: Collection[str], threshold: float | None
-) -> dict[str, Any]:
-    """`extras` names the parts of a `Prediction` that come only on request."""
+def answer_alone(model: Model, rows: Any) -> Answer:
     notices: list[Notice] = []
-    prediction, classes = answer_rows(loaded, rows, threshold, notices), loaded.model.classes_
-    answer = {
-        "model": loaded.name,
-        "version": loaded.version,
-        "predictions": prediction.labels.tolist(),
-        "classes": None if classes is None else classes.tolist(),
-        "warnings": notices,
-    }
-    for part in (*extras, "probabilities", "std"):
-        if (values := getattr(prediction, part)) is not None:
-            answer[part] = values
-        elif part in extras:
+    return Answer(model.apply(read_rows(model, rows, notices), notices), notices)
+
+
+def delivered(loaded: LoadedVersion, prediction: Prediction, threshold: float | None) -> Prediction:
+    """The prediction as the client gets it, counted."""
+    if threshold is not None:
+        prediction = loaded.model.with_threshold(prediction, threshold)
+    PREDICTIONS.labels(loaded.name).inc(len(prediction.labels))
+    return prediction
+
+
+def as_json(loaded: LoadedVersion, answer: Answer, options: Options) -> bytes:
+    extras = ["decision_values"] * options.decision_values + ["scores"] * options.scores
+    for part in extras:
+        if getattr(answer.prediction, part) is None:
             raise InvalidInputError(
                 f"A {loaded.model.estimator.type_name} model has no {part}: leave that option out.",
                 code="invalid_parameter",
             )
-    return answer
+    prediction, classes = (
+        delivered(loaded, answer.prediction, options.threshold),
+        loaded.model.classes_,
+    )
+    body = {
+        "model": loaded.name,
+        "version": loaded.version,
+        "predictions": prediction.labels.tolist(),
+        "classes": None if classes is None else classes.tolist(),
+        "warnings": answer.notices,
+    }
+    for part in (*extras, "probabilities", "std"):
+        if (values := getattr(prediction, part)) is not None:
+            body[part] = values
+    return orjson.dumps(body, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -1,17 +1,21 @@
 import io
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-import numpy as np
-import orjson
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
-from maxmargin_service.inference import predictor
+from maxmargin_service.inference.batching import MOST_ROWS, Batcher
+from maxmargin_service.inference.predictor import Options, answer_alone, as_json
 from maxmargin_service.inference.schemas import Predictions, PredictRequest
-from maxmargin_service.models.dependencies import Loaded
+from maxmargin_service.models.dependencies import ModelRef, load
+from maxmargin_service.models.refs import Ref
+from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.web.json_body import parse_json, validated
-from maxmargin_service.web.strict_route import RawBody, strict_router
+from maxmargin_service.web.strict_route import StrictRoute, read_body
 
+SMALL_BODY_BYTES = 1 << 17  # which is read on the event loop
 NPY = "application/x-npy"
 FOR_NPY = "The same as in a JSON body, for an npy one"
 NPY_MAGIC = b"\x93NUMPY"
@@ -26,9 +30,26 @@ REQUEST_BODY = {
     },
 }
 
-router = strict_router("/v1/models/{ref}", "Prediction")
-
 Extra = Annotated[bool, Query(description=FOR_NPY)]
+
+
+class DirectRoute(StrictRoute):
+    """FastAPI's handling of arguments takes longer than a small model does, so a request with no
+    query goes straight to what the route's function would call."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_directly(request: Request) -> Response:
+            if request.scope["query_string"]:
+                return await handle(request)
+            return await _respond(request, Ref.parse(request.path_params["ref"]), Options())
+
+        return handle_directly
+
+
+router = APIRouter(prefix="/v1/models/{ref}", tags=["Prediction"], route_class=DirectRoute)
+batcher = Batcher()
 
 
 @router.post(
@@ -37,23 +58,45 @@ Extra = Annotated[bool, Query(description=FOR_NPY)]
     response_model=Predictions,
     openapi_extra={"requestBody": REQUEST_BODY},
 )
-def predict(
+async def predict(
     request: Request,
-    loaded: Loaded,
-    body: RawBody,
+    ref: ModelRef,
     decision_values: Extra = False,
     scores: Extra = False,
     threshold: Annotated[float | None, Query(ge=0, le=1, description=FOR_NPY)] = None,
 ) -> Response:
-    rows: Any
+    return await _respond(request, ref, Options(decision_values, scores, threshold))
+
+
+async def _respond(request: Request, ref: Ref, options: Options) -> Response:
+    body, loaded = await read_body(request), await load(request, ref)
     if body.startswith(NPY_MAGIC) or request.headers.get("content-type") == NPY:
-        rows = as_rows(read_npy(io.BytesIO(body), len(body), "The body"), "The body")
+        content = await run_in_threadpool(_answer_npy, loaded, body, options)
+    elif len(body) > SMALL_BODY_BYTES:
+        content = await run_in_threadpool(lambda: _answer(loaded, *_parsed(body, options)))
     else:
-        asked = validated(PredictRequest, parse_json(body))
-        rows = asked.instances
-        decision_values, scores = decision_values or asked.decision_values, scores or asked.scores
-        threshold = threshold if asked.threshold is None else asked.threshold
-    extras = ["decision_values"] * decision_values + ["scores"] * scores
-    answer = predictor.predict(loaded, rows, extras=extras, threshold=threshold)
-    content = orjson.dumps(answer, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+        rows, options = _parsed(body, options)
+        if len(rows) > MOST_ROWS:
+            content = await run_in_threadpool(_answer, loaded, rows, options)
+        else:
+            content = as_json(loaded, await batcher.answer(loaded.model, rows), options)
     return Response(content, media_type="application/json")
+
+
+def _parsed(body: bytes, query: Options) -> tuple[list[Any], Options]:
+    """Pydantic checks the envelope only; the library checks the numbers, all at once."""
+    asked = validated(PredictRequest, parse_json(body))
+    return asked.instances, Options(
+        asked.decision_values or query.decision_values,
+        asked.scores or query.scores,
+        query.threshold if asked.threshold is None else asked.threshold,
+    )
+
+
+def _answer_npy(loaded: LoadedVersion, body: bytes, options: Options) -> bytes:
+    rows = as_rows(read_npy(io.BytesIO(body), len(body), "The body"), "The body")
+    return _answer(loaded, rows, options)
+
+
+def _answer(loaded: LoadedVersion, rows: Any, options: Options) -> bytes:
+    return as_json(loaded, answer_alone(loaded.model, rows), options)

@@ -2,9 +2,10 @@
 
 import threading
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from maxmargin import Model
+from maxmargin import MaxmarginError, Model
 from maxmargin_service.database.tables import VersionRow
 from maxmargin_service.models import artifacts
 from maxmargin_service.storage import Store
@@ -29,11 +30,15 @@ class ModelCache:
         self._size_bytes = 0
         self._lock = threading.Lock()
 
+    def peek(self, version: VersionRow) -> Model | None:
+        """The model, if it is loaded."""
+        return self._entry(version).model
+
     def get(self, version: VersionRow) -> Model:
         entry = self._entry(version)
         with entry.loading:  # one load serves all who wait, and holds up no other model
             if entry.model is None:
-                entry.model = artifacts.load(self._store, version)
+                entry.model = _warmed(artifacts.load(self._store, version))
             return entry.model
 
     def _entry(self, version: VersionRow) -> _Entry:
@@ -46,3 +51,10 @@ class ModelCache:
             while self._size_bytes > self._budget_bytes and len(self._entries) > 1:
                 self._size_bytes -= self._entries.popitem(last=False)[1].size_bytes
             return self._entries[key]
+
+
+def _warmed(model: Model) -> Model:
+    """The first prediction packs the vectors, which is too slow for the event loop."""
+    with suppress(MaxmarginError):
+        model.apply(model.reader.read([[None] * model.reader.n_features], []), [])
+    return model

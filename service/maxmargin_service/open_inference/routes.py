@@ -7,8 +7,9 @@ from maxmargin import __version__
 from maxmargin.errors import InvalidInputError
 from maxmargin_service.errors import TooLargeError
 from maxmargin_service.models import registry
-from maxmargin_service.models.dependencies import DEMO, LoadedVersion, load
+from maxmargin_service.models.dependencies import DEMO, load
 from maxmargin_service.models.refs import Ref
+from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.open_inference import inferring, schemas
 from maxmargin_service.operations.routes import ready
 from maxmargin_service.settings import MB

@@ -12,6 +12,7 @@ from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.models import routes as models
 from maxmargin_service.models.cache import ModelCache
+from maxmargin_service.models.resolver import ForgetBeforeAnswering, Resolver
 from maxmargin_service.open_inference import routes as open_inference
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations import swagger
@@ -44,6 +45,8 @@ def create_app(backend: Backend) -> FastAPI:
     )
     app.state.backend = backend
     app.state.models = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
+    app.state.resolver = Resolver(backend, app.state.models)
+    app.add_middleware(ForgetBeforeAnswering, resolver=app.state.resolver)
     for resource in RESOURCES:
         app.include_router(resource.router, responses=problems.DOCUMENTED)
     app.include_router(open_inference.router)

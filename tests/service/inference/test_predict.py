@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -121,3 +122,22 @@ def test_a_misspelt_key_is_named_with_the_nearest_one(penguins):
 )
 def test_a_faulty_body_is_refused_with_its_place(service, matrix, body, cause):
     assert cause in problem(service.post(f"{matrix.path}/predict", content=body))
+
+
+def test_concurrent_requests_each_get_their_own_answer_warning_or_error(matrix):
+    requests = [[[n / 40, -n / 50, 1, 0]] * (1 + n % 3) for n in range(120)]
+    requests[::10] = [["1:1 99:1"]] * 12
+    requests[5::10] = [[[0, 0, 0, 0], [1, 2]]] * 12
+    with ThreadPoolExecutor(16) as pool:
+        together = list(
+            pool.map(lambda rows: matrix.ask(rows, decision_values=True).json(), requests)
+        )
+    for rows, answer in zip(requests, together, strict=True):
+        alone = matrix.ask(rows, decision_values=True).json()
+        assert np.allclose(answer.pop("decision_values", 0), alone.pop("decision_values", 0))
+        assert answer == alone
+
+
+@pytest.mark.parametrize("n_rows", [500, 20_000])
+def test_a_large_batch(matrix, n_rows):
+    assert matrix.predict([[3, 0, 0, 0], [0, 3, 0, 0]] * (n_rows // 2)) == [0, 1] * (n_rows // 2)
