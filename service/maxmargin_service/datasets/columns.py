@@ -2,31 +2,73 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from maxmargin.errors import Notice, listed, quoted
-from maxmargin.table import MISSING_MARKERS, Categorical
-from maxmargin_service.datasets.numbers import is_number, parse_numbers
+from maxmargin.table import MISSING_MARKERS, Categorical, DateOrder
+from maxmargin_service.datasets import dates
+from maxmargin_service.datasets.numbers import mostly_numbers, parse_numbers
 from maxmargin_service.datasets.schemas import Column, ColumnType
 
 MOST_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
 MOST_SPELLINGS_COMPARED = 100_000
 FEWEST_ROWS_FOR_ID = 10
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|row|no|nr)\W*$|^id[\W_])|[a-z]I[dD]$|^#$")
+MISSING = f"(?i)^(?:{'|'.join(map(pl.escape_regex, sorted(MISSING_MARKERS)))})$"
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|index|key|row|no|nr)\W*$|^id[\W_])|[a-z]I[dD]$|^#$|^__index_level"
+)
+COMPACT_DATES = (19000101, 20991231)
 
 
 def clean_cells(cells: pl.Series) -> pl.Series:
     """Trimmed, and null where they say that the value is missing."""
     trimmed = cells.str.strip_chars()
-    missing = trimmed.str.to_lowercase().is_in(sorted(MISSING_MARKERS))
+    missing = trimmed.str.contains(MISSING)
     return trimmed.set(missing, None) if missing.any() else trimmed
 
 
-def infer_column(name: str, cells: pl.Series, decimal: str, notices: list[Notice]) -> Column:
+def infer_column(
+    name: str, cells: pl.Series, decimal: str, order: DateOrder | None, notices: list[Notice]
+) -> Column:
     numbers = parse_numbers(cells, decimal)
-    if numbers.count() == cells.count():
-        return numeric_column(name, numbers)
-    return category_column(name, cells, numbers, notices)
+    if numbers.count() < cells.count():
+        return text_column(name, cells, numbers, order, notices)
+    column = numeric_column(name, numbers)
+    if column.n_distinct > 1 and not column.is_id and _are_compact_dates(cells, numbers):
+        column.type = "date"
+    return column
+
+
+def text_column(
+    name: str, cells: pl.Series, numbers: pl.Series, order: DateOrder | None, notices: list[Notice]
+) -> Column:
+    """Of cells that are not all numbers."""
+    if not dates.mostly_dates(cells):
+        return _category_column(name, cells, numbers, notices)
+    found = dates.choose_order(cells)
+    chosen = order if order and found != dates.Order(None) else found.chosen
+    doubt = found.doubt if chosen is None else None
+    days = dates.parse_dates(cells, chosen or dates.any_order(doubt))
+    if (odd := np.isnan(days) & cells.is_not_null().to_numpy()).any():
+        column = _category_column(name, cells, numbers, [])
+        column.first_odd_row, column.date_order = int(odd.argmax()), chosen
+        notices.append(odd_cell_notice(column, cells))
+        return column
+    if doubt is None:
+        notices += dates.doubtful_century(name, cells, days)
+    else:
+        notices.append(Notice(code="ambiguous_date", detail=dates.ambiguity(name, doubt)))
+    n_distinct, missing = len(np.unique(days[~np.isnan(days)])), cells.null_count()
+    return Column(
+        name=name, type="date", n_missing=missing, n_distinct=n_distinct, date_order=chosen
+    )
+
+
+def _are_compact_dates(cells: pl.Series, numbers: pl.Series) -> bool:
+    """Such as 20241231. Other numbers of that size would not all be days of the calendar."""
+    in_range = COMPACT_DATES[0] <= (numbers[0] or COMPACT_DATES[0]) <= COMPACT_DATES[1]
+    return in_range and all(map(dates.is_date, cells.drop_nulls().unique()))
 
 
 def numeric_column(name: str, numbers: pl.Series) -> Column:
@@ -36,7 +78,7 @@ def numeric_column(name: str, numbers: pl.Series) -> Column:
     return Column(name=name, type="numeric", n_missing=missing, n_distinct=n_distinct, is_id=is_id)
 
 
-def category_column(
+def _category_column(
     name: str, cells: pl.Series, numbers: pl.Series, notices: list[Notice]
 ) -> Column:
     spellings = cells.drop_nulls().unique(maintain_order=True)
@@ -48,7 +90,7 @@ def category_column(
     kind: ColumnType = "text" if n_distinct > most or is_id else "categorical"
     missing = cells.null_count()
     column = Column(name=name, type=kind, n_missing=missing, n_distinct=n_distinct, is_id=is_id)
-    if is_number(cells).sum() > cells.count() / 2:
+    if mostly_numbers(cells):
         column.first_odd_row = (numbers.is_null() & cells.is_not_null()).arg_max()
         notices.append(odd_cell_notice(column, cells))
     elif kind == "categorical":
@@ -58,10 +100,11 @@ def category_column(
 
 def odd_cell_notice(column: Column, cells: pl.Series) -> Notice:
     row = column.first_odd_row or 0
+    values, kind = ("numbers", "numeric") if mostly_numbers(cells) else ("dates", "date")
     detail = (
-        f"Column {quoted(column.name)} is mostly numbers, but row {row} (counting from 0) has "
+        f"Column {quoted(column.name)} is mostly {values}, but row {row} (counting from 0) has "
         f"{quoted(cells[row])}, so it was read as {column.type}. Correct the data, or train with "
-        'its type set to "numeric" in types, which makes such cells missing.'
+        f'its type set to "{kind}" in types, which makes such cells missing.'
     )
     return Notice(code="odd_cell", detail=detail)
 

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from maxmargin.matrices import Floats, Matrix, matrix_from_state, matrix_to_state
 from maxmargin.preprocessing.instances import plain_row
-from maxmargin.table import Categorical, Table
+from maxmargin.table import Categorical, Dates, Table
+from maxmargin.table import Column as Values
+from maxmargin_service.datasets.dates import parse_dates
 from maxmargin_service.datasets.numbers import parse_numbers
 from maxmargin_service.datasets.schemas import Column
 
@@ -42,15 +44,19 @@ class TableContents:
         places = self.cells[at].cast(pl.Enum(spellings)).to_physical().cast(pl.Int32).fill_null(-1)
         return merged[places.to_numpy()]
 
+    def _as_read(self, at: int) -> Values:
+        """Dates whose order is in doubt stay as they were written."""
+        cells, column = self.cells[at], self.columns[at]
+        if column.type == "date":
+            days = parse_dates(cells, column.date_order)
+            if np.isnan(days).sum() == cells.null_count():
+                return Dates(days)
+        return self.numbers(at) if column.type == "numeric" else self.categories(at)
+
     def describe(self) -> dict[str, Any]:
         first = [cells.head(PREVIEW_ROWS).str.head(PREVIEW_CHARACTERS) for cells in self.cells]
         head = TableContents(first, self.columns, self.decimal)
-        table = Table(
-            {
-                column.name: head.numbers(at) if column.type == "numeric" else head.categories(at)
-                for at, column in enumerate(self.columns)
-            }
-        )
+        table = Table({own.name: head._as_read(at) for at, own in enumerate(self.columns)})
         return {
             "columns": [column.model_dump() for column in self.columns],
             "preview": [plain_row(table, number) for number in range(table.shape[0])],

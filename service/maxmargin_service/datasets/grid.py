@@ -6,14 +6,17 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin.table import match_key
 from maxmargin_service.datasets.columns import clean_cells
+from maxmargin_service.datasets.dates import is_date
 from maxmargin_service.datasets.numbers import is_number
 
 SAMPLE_ROWS = 200
+SAMPLE_CELLS = 20_000  # compared with the first line
+FEWEST_COMPARED_ROWS = 20
 BATCH_CELLS = 1 << 19
 MOST_NOTE_LINES = 20
 TOTALS = frozenset({"total", "totals", "grand total", "sum"})
@@ -32,6 +35,7 @@ class Grid(NamedTuple):
     names: list[str]
     cells: list[pl.Series]
     header: bool
+    places: list[int]  # of the columns among a line's cells
 
 
 def usual_width(lines: list[Line]) -> tuple[int, int]:
@@ -57,6 +61,7 @@ def read_grid(
     start = _first_full_line(sample, width)
     top = sample[start]
     body = [line for line in sample[start + 1 :] if len(line.cells) == width]
+    del body[max(FEWEST_COMPARED_ROWS, SAMPLE_CELLS // width) :]
     if header is None:
         header = _is_header(top, body)
     # Without a header, a thinly filled line of the right width is a row, not a title.
@@ -81,8 +86,8 @@ def read_grid(
             "The file has a header but no rows. If its first line is a row, add ?header=false.",
             code="empty_file",
         )
-    named = _distinct([names[at] or f"column_{at + 1}" for at in kept])
-    return Grid(named, [cells[at] for at in kept], header)
+    named = [names[at] or f"column_{at + 1}" for at in kept]
+    return Grid(named, [cells[at] for at in kept], header, kept)
 
 
 def _first_full_line(sample: list[Line], width: int) -> int:
@@ -104,22 +109,32 @@ def _could_be_row(line: Line, width: int) -> bool:
 
 
 def _is_numeric(cell: str) -> bool:
-    return bool(is_number(pl.Series([cell.strip()]))[0])
+    return bool(is_number(pl.Series([cell.strip()]))[0]) or is_date(cell)
 
 
 def _contrast(top: Line, body: list[Line]) -> tuple[list[bool], list[bool]]:
-    """Whether each filled cell is unlike those below: text above numbers, or a new category."""
-    first = clean_cells(pl.Series(top.cells))
-    above_numbers, above_categories = [], []
-    columns = zip(*(line.cells for line in body), strict=True)
-    for name, numeric, cells in zip(first, is_number(first), columns, strict=False):
-        column = clean_cells(pl.Series(cells)).drop_nulls()
-        if name is None or column.is_empty():
+    """Whether each filled cell is unlike those below: text above numbers or dates, or a new
+    category.
+    """
+    above_numbers: list[bool] = []
+    above_categories: list[bool] = []
+    if not body:
+        return above_numbers, above_categories
+    width = len(body[0].cells)
+    padded = [*top.cells, *[""] * width][:width]
+    cells = clean_cells(pl.Series([*padded, *chain.from_iterable(own.cells for own in body)]))
+    texts = cells.str.to_lowercase().to_list()
+    numeric = is_number(cells).to_numpy().copy()
+    dates = set(filter(is_date, {texts[at] for at in np.flatnonzero(~numeric)} - {None}))
+    numeric |= [text in dates for text in texts]
+    for at, name in enumerate(texts[:width]):
+        column = [text for text in texts[at + width :: width] if text is not None]
+        if name is None or not column:
             continue
-        if is_number(column).sum() > len(column) / 2:
-            above_numbers.append(not numeric)
-        elif (distinct := column.str.to_lowercase().unique()).len() <= len(column) / 2:
-            above_categories.append(name.lower() not in distinct)
+        if numeric[at + width :: width].sum() > len(column) / 2:
+            above_numbers.append(not numeric[at])
+        elif len(distinct := set(column)) <= len(column) / 2:
+            above_categories.append(name not in distinct)
     return above_numbers, above_categories
 
 
@@ -139,7 +154,7 @@ def _is_header(top: Line, body: list[Line]) -> bool:
     if above_categories:
         # Numbers may be names, such as years, but then every category's name must be new.
         return all(above_categories) and (not above_numbers or _are_distinct_integers(first))
-    return counts_from_zero or not is_number(first).any()
+    return counts_from_zero or not (is_number(first).any() or any(map(is_date, top.cells)))
 
 
 def _are_distinct_integers(names: pl.Series) -> bool:
@@ -184,21 +199,9 @@ def _fitted(line: Line, width: int) -> list[str]:
 
 def _columns(rows: Iterator[list[str]], width: int) -> list[pl.Series]:
     """In batches, since Python's strings take several times the memory of a column."""
-    columns = [pl.Series(dtype=pl.String) for _ in range(width)]
+    names = list(map(str, range(width)))
+    batches = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
     while batch := list(islice(rows, 1 + BATCH_CELLS // width)):
         cells = clean_cells(pl.Series(list(chain.from_iterable(batch)), dtype=pl.String))
-        for at, column in enumerate(columns):
-            column.append(cells.gather_every(width, at))
-    return [column.rechunk() for column in columns]
-
-
-def _distinct(names: list[str]) -> list[str]:
-    seen: dict[str, int] = {}
-    for at, name in enumerate(names):
-        if (first := seen.setdefault(match_key(name), at)) != at:
-            raise InvalidInputError(
-                f"Columns {first + 1} and {at + 1} are both named {quoted(name)}. Rename one, or "
-                "add ?header=false if the first line is a row.",
-                code="duplicate_column",
-            )
-    return names
+        batches.append(cells.reshape((-1, width)).arr.to_struct(names).struct.unnest())
+    return pl.concat(batches).rechunk().get_columns()

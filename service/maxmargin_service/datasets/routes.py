@@ -42,7 +42,7 @@ async def upload_dataset(
     name: Annotated[str | None, Query(max_length=LONGEST_NAME)] = None,
     chosen: Annotated[Format | None, Query(alias="format")] = None,
 ) -> Dataset:
-    """CSV, LIBSVM or npz, plain or packed with gzip or xz, as the body or as the field `file`."""
+    """A file in any `format`, plain or packed with gzip or xz, as the body or the field `file`."""
     with backend.store.scratch() as folder:
         path = folder / "upload"
         file_name = await upload.receive(bounded(request, "max_upload_mb"), path)

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal, TypeAlias
 from fastapi import Query
 from pydantic import BaseModel, Field
 
+from maxmargin.table import DateOrder
 from maxmargin_service.web.schemas import Notice
 
-Format: TypeAlias = Literal["csv", "libsvm", "npz"]
-ColumnType: TypeAlias = Literal["numeric", "categorical", "text"]
+Format: TypeAlias = Literal["csv", "excel", "parquet", "json", "jsonl", "libsvm", "npz"]
+ColumnType: TypeAlias = Literal["numeric", "categorical", "date", "text"]
+LabelType: TypeAlias = Literal["text", "boolean"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class ReadOptions:
     )
     delimiter: Annotated[str | None, Query(description="One character, or `tab`")] = None
     decimal: Annotated[Literal[".", ","] | None, Query(description="The decimal mark")] = None
+    date_order: Annotated[DateOrder | None, Query(description="Of a date like 01/02/03")] = None
+    sheet: Annotated[str | None, Query(description="Its name, or its number from 1")] = None
     index_base: Annotated[int | None, Query(ge=0, le=1, description="LIBSVM's first index")] = None
     n_features: Annotated[int | None, Query(ge=1, description="A LIBSVM file's width")] = None
 
@@ -31,7 +35,11 @@ class Column(BaseModel):
     n_missing: int
     n_distinct: int
     is_id: bool = Field(False, description="Whether it seems only to number the rows")
-    first_odd_row: int | None = Field(None, description="If it is mostly, but not all, numbers")
+    first_odd_row: int | None = Field(None, description="Among mostly numbers or dates")
+    date_order: DateOrder | None = Field(None, description="How a date like 01/02/03 was read")
+    label_type: LabelType | None = Field(
+        None, description="What the file's format says its values are, if they could pass as others"
+    )
 
 
 class DatasetSummary(BaseModel):
@@ -55,5 +63,7 @@ class Dataset(DatasetSummary):
     encoding: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    sheet: str | None = Field(None, description="The one that was read")
+    sheets: list[str] | None = Field(None, description="All that the workbook has")
     index_base: int | None = None
     n_features: int | None = None

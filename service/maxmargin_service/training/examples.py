@@ -1,7 +1,7 @@
 """The labelled rows to train on, from a table or a matrix."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin.estimators.base import Task
 from maxmargin.estimators.rows import as_row_weights
 from maxmargin.model import Origin
-from maxmargin.table import Data
+from maxmargin.table import Data, Table
 from maxmargin.training import Examples
 from maxmargin_service.datasets.columns import odd_cell_notice
 from maxmargin_service.datasets.contents import Contents, TableContents
@@ -17,6 +17,7 @@ from maxmargin_service.datasets.schemas import ColumnType
 from maxmargin_service.training import labels
 from maxmargin_service.training.inline import column_values
 from maxmargin_service.training.labels import Target
+from maxmargin_service.training.leaks import likely_leaks
 from maxmargin_service.training.roles import ColumnFinder, assign_roles, feature_table, numbers_of
 from maxmargin_service.training.schemas import TrainRequest
 
@@ -77,11 +78,18 @@ def _from_table(
         else:
             if target_type is None:
                 _check_for_stray_text(table, at, notices)
-            target = labels.from_column(table, at)
+            are_classes = target_type == "categorical" or task == "classification"
+            target = labels.as_the_file_typed(table, at, are_classes=are_classes)
     data = feature_table(table, roles.features, ColumnFinder(table), notices)
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
     origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
     examples = labelled(data, target, weights, task, notices)
+    if task != "novelty" and examples.labels is not None:
+        guessed = task is None and target_type != "categorical"
+        is_quantity = task == "regression" or (guessed and labels.is_quantity(examples.labels))
+        notices += likely_leaks(
+            cast(Table, examples.data), examples.labels, is_quantity=is_quantity
+        )
     if roles.group is not None:
         codes = table.categories(roles.group).codes[examples.rows]
         # A row with no group is a group of its own.

@@ -13,7 +13,7 @@ from maxmargin.estimators.rows import Labels
 from maxmargin.matrices import Matrix, is_sparse
 from maxmargin.model import Origin
 from maxmargin.preprocessing.instances import RowReader, fit_width
-from maxmargin.table import Categorical, Data, Table, match_key
+from maxmargin.table import Categorical, Data, Dates, Table, match_key
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
@@ -44,14 +44,17 @@ class Layout:
         data, known = selection.examples.data, selection.examples.labels
         columns = data.columns if isinstance(data, Table) else {}
         categorical = frozenset(n for n, own in columns.items() if isinstance(own, Categorical))
-        reader = RowReader(data.shape[1], list(columns) or None, categorical)
+        dates = {name: own.order for name, own in columns.items() if isinstance(own, Dates)}
+        reader = RowReader(data.shape[1], list(columns) or None, categorical, dates=dates)
         classes = np.unique(known) if task == "classification" and known is not None else None
         return cls(reader, selection.origin, task, classes)
 
     @property
     def column_types(self) -> dict[str, ColumnType]:
-        categorical = self.reader.categorical
-        return {n: "categorical" if n in categorical else "numeric" for n in self.reader.features}
+        types: dict[str, ColumnType] = dict.fromkeys(self.reader.features, "numeric")
+        types.update(dict.fromkeys(self.reader.categorical, "categorical"))
+        types.update(dict.fromkeys(self.reader.dates, "date"))
+        return types
 
 
 def further_examples(
@@ -79,13 +82,13 @@ def further_examples(
 def features_of(contents: Contents, layout: Layout, notices: list[Notice]) -> Data:
     """A table's columns are matched by name, and a matrix's by position."""
     if isinstance(contents, MatrixContents):
-        if layout.reader.categorical:
-            raise _invalid("The model has categorical features, so its data must be a table.")
+        if not layout.reader.only_numbers:
+            raise _invalid("The model has categories or dates, so its data must be a table.")
         return _in_width(contents, layout.reader.n_features, layout.origin.index_base, notices)
     if layout.reader.names is None:
         raise _invalid("The model was trained on a matrix, so its data must be one too.")
     find = ColumnFinder(contents, "this data set")
-    return feature_table(contents, layout.column_types, find, notices)
+    return feature_table(contents, layout.column_types, find, notices, layout.reader.dates)
 
 
 def _inline(

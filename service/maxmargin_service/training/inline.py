@@ -4,20 +4,19 @@ from typing import Any
 
 import polars as pl
 
-from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.errors import InvalidInputError, Notice, quoted
 from maxmargin.preprocessing.instances import (
     RowReader,
-    category_text,
     is_sparse_row,
     sparse_indices,
 )
 from maxmargin.table import match_key
-from maxmargin_service.datasets.columns import category_column, clean_cells, numeric_column
+from maxmargin_service.datasets.columns import numeric_column, text_column
 from maxmargin_service.datasets.contents import Contents, MatrixContents, TableContents
 from maxmargin_service.datasets.formats import libsvm_file
+from maxmargin_service.datasets.numbers import EXACT_POINT
+from maxmargin_service.datasets.typed import cells_of, record_columns
 from maxmargin_service.settings import Settings
-
-MOST_CELLS = 50_000_000  # of a table, or of a matrix with any dense row
 
 
 def read_inline(x: list[Any], settings: Settings, notices: list[Notice]) -> Contents:
@@ -60,40 +59,23 @@ def _width(rows: list[Any]) -> int:
 
 def _table(x: list[Any], settings: Settings, notices: list[Notice]) -> TableContents:
     """JSON says what is a number, so "01234" stays text."""
-    names: dict[str, str] = {}
-    values: dict[str, list[Any]] = {}
     for number, row in enumerate(x):
         if not isinstance(row, dict):
             raise _invalid(f"x[{number}] is {quoted(row)}, but must be an object, as x[0] is.")
-        if len({match_key(name) for name in row}) < len(row):
-            raise _invalid(f"x[{number}] has two keys that differ only in letter case or spaces.")
         for name, value in row.items():
             if isinstance(value, list | dict):
                 raise _invalid(f"x[{number}][{quoted(name)}] must be a number, text or null.")
-            if (key := match_key(name)) not in names:
-                if len(names) >= min(settings.max_columns, MOST_CELLS // len(x)):
-                    raise _invalid(f"The objects of x have too many keys: over {len(names)}.")
-                names[key], values[key] = name.strip(), [None] * len(x)
-            values[key][number] = value
-    if not names:
+    if not (by_name := record_columns(x, "x[{}]", settings, notices)):
         raise _invalid("The objects of x have no keys.")
-    if (short := next((at for at, row in enumerate(x) if len(row) < len(names)), None)) is not None:
-        given = set(map(match_key, x[short]))
-        detail = (
-            f"x[{short}] lacks {listed(name for key, name in names.items() if key not in given)}, "
-            "which other rows have. Such values count as missing; check the keys' spelling."
-        )
-        notices.append(Notice(code="missing_key", detail=detail))
     cells, columns = [], []
-    for key, name in names.items():
-        texts = [v if v is None or isinstance(v, str) else category_text(v) for v in values[key]]
-        cells.append(own := clean_cells(pl.Series(texts, dtype=pl.String)))
-        given_numbers = [float(v) if type(v) in (int, float) else None for v in values[key]]
+    for name, values in by_name.items():
+        cells.append(own := cells_of(values).str.replace(EXACT_POINT, ".", literal=True))
+        given_numbers = [float(v) if type(v) in (int, float) else None for v in values]
         numbers = pl.Series(given_numbers, dtype=pl.Float64)
         if numbers.count() == own.count():
             columns.append(numeric_column(name, numbers))
         else:
-            columns.append(category_column(name, own, numbers, []))
+            columns.append(text_column(name, own, numbers, None, []))
     return TableContents(cells, columns, ".")
 
 

@@ -55,6 +55,23 @@ def from_column(table: TableContents, at: int, *, as_text: bool = False) -> Targ
     return _from_categories(table.categories(at))
 
 
+def as_the_file_typed(table: TableContents, at: int, *, are_classes: bool) -> Target:
+    """JSON and Parquet tell "1" from 1. But a quantity in quotes is still a quantity."""
+    found, label_type = from_column(table, at), table.columns[at].label_type
+    if label_type == "boolean":
+        return Target(found.rows, found.labels == "true")
+    if label_type == "text" and (are_classes or not is_quantity(found.labels)):
+        return from_column(table, at, as_text=True)
+    return found
+
+
+def is_quantity(labels: Labels) -> bool:
+    if labels.dtype.kind not in "iuf":
+        return False
+    distinct = np.unique(labels)
+    return len(distinct) > MOST_CLASSES_GUESSED or bool((distinct % 1).any())
+
+
 def _from_categories(column: Categorical) -> Target:
     rows = np.flatnonzero(column.codes >= 0)
     return Target(rows, _texts(column.categories)[column.codes[rows]])

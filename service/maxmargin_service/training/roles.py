@@ -1,12 +1,14 @@
 """Which columns of a table are the target, the weight and the features, and of what types."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
 from maxmargin.matrices import Floats
-from maxmargin.table import Column, Table, match_key
+from maxmargin.table import Column, DateOrder, Dates, Table, match_key
+from maxmargin_service.datasets import dates
 from maxmargin_service.datasets.columns import odd_cell_notice
 from maxmargin_service.datasets.contents import TableContents
 from maxmargin_service.datasets.schemas import ColumnType
@@ -78,7 +80,7 @@ def assign_roles(table: TableContents, request: TrainRequest, notices: list[Noti
     features: dict[str, ColumnType] = {}
     for at in chosen:
         kind = types.get(at, table.columns[at].type)
-        features[table.columns[at].name] = "numeric" if kind == "numeric" else "categorical"
+        features[table.columns[at].name] = "categorical" if kind == "text" else kind
     return Roles(target, weight, group, features, types)
 
 
@@ -104,34 +106,60 @@ def _useful(
 
 
 def feature_table(
-    table: TableContents, features: dict[str, ColumnType], find: ColumnFinder, notices: list[Notice]
+    table: TableContents,
+    features: dict[str, ColumnType],
+    find: ColumnFinder,
+    notices: list[Notice],
+    date_orders: Mapping[str, DateOrder | None] | None = None,
 ) -> Table:
+    """`date_orders` are a model's, for dates that do not show their own."""
     columns: dict[str, Column] = {}
     for name, kind in features.items():
         at = find(name, "The model")
-        columns[name] = (
-            numbers_of(table, at, notices) if kind == "numeric" else table.categories(at)
-        )
+        if kind == "numeric":
+            columns[name] = numbers_of(table, at, notices)
+        elif kind == "date":
+            columns[name] = dates_of(table, at, (date_orders or {}).get(name), notices)
+        else:
+            columns[name] = table.categories(at)
     return Table(columns)
 
 
 def numbers_of(table: TableContents, at: int, notices: list[Notice]) -> Floats:
-    numbers, column = table.numbers(at), table.columns[at]
-    if column.type != "numeric":
-        odd = np.flatnonzero(np.isnan(numbers) & table.cells[at].is_not_null().to_numpy())
-        if len(odd):
-            example = f"such as {quoted(table.cells[at][int(odd[0])])} in row {odd[0]}"
-            if len(odd) == len(numbers) - column.n_missing:
-                raise InvalidInputError(
-                    f"Column {quoted(column.name)} must be numeric, but has only text, {example}.",
-                    code="not_numeric",
-                )
-            detail = (
-                f"Column {quoted(column.name)} has {len(odd)} cell(s) that are not numbers, "
-                f"{example}. They count as missing."
-            )
-            notices.append(Notice(code="odd_cell", detail=detail))
+    numbers = table.numbers(at)
+    if table.columns[at].type != "numeric":
+        _check_odd_cells(table, at, numbers, "numbers", notices)
     return numbers
+
+
+def dates_of(
+    table: TableContents, at: int, usual: DateOrder | None, notices: list[Notice]
+) -> Dates:
+    cells, column = table.cells[at], table.columns[at]
+    order, doubt = (column.date_order, None) if column.date_order else dates.choose_order(cells)
+    if doubt is not None and (order := usual) is None:
+        raise InvalidInputError(dates.ambiguity(column.name, doubt), code="ambiguous_date")
+    days = dates.parse_dates(cells, order)
+    _check_odd_cells(table, at, days, "dates", notices)
+    return Dates(days, order)
+
+
+def _check_odd_cells(
+    table: TableContents, at: int, values: Floats, what: str, notices: list[Notice]
+) -> None:
+    cells, name = table.cells[at], quoted(table.columns[at].name)
+    if not len(odd := np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())):
+        return
+    example = f"such as {quoted(cells[int(odd[0])])} in row {odd[0]}"
+    if len(odd) < cells.count():
+        detail = f"Column {name} has {len(odd)} cell(s) that are not {what}, {example}."
+        notices.append(Notice(code="odd_cell", detail=f"{detail} They count as missing."))
+    elif what == "dates":
+        detail = f'Column {name} must have dates like "2024-12-31", but has others, {example}.'
+        raise InvalidInputError(detail, code="not_a_date")
+    else:
+        detail = f"Column {name} must be numeric, but has only text, {example}."
+        raise InvalidInputError(detail, code="not_numeric")
 
 
 def _conflict(detail: str) -> InvalidInputError:

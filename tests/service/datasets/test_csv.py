@@ -124,7 +124,7 @@ def test_header_is_told_from_the_first_row(service, text, header, n_rows):
         ('mass,kind\n"3,750",a\n"4,200",b', "ambiguous_decimal", "decimal="),
         ("mass;kind\n3.750;a\n4.200;b", "ambiguous_decimal", "'3.750'"),
         ("a,b,A\n1,2,3", "duplicate_column", "Columns 1 and 3"),
-        ('[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]', "unknown_format", "JSON"),
+        ("<html><table><tr><td>1", "unknown_format", "HTML"),
         (bytes(range(32)) * 40, "unknown_format", "neither text"),
         (gzip.compress(CLEAN.encode())[:900], "invalid_archive", "cut short"),
     ],

@@ -7,11 +7,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin_service.datasets.formats import csv_file, libsvm_file, npz_file
+from maxmargin_service.datasets.formats import (
+    csv_file,
+    excel_file,
+    json_file,
+    jsonl_file,
+    libsvm_file,
+    npz_file,
+    parquet_file,
+)
 from maxmargin_service.datasets.formats.reading import Reading, Request, detect_encoding
 from maxmargin_service.datasets.schemas import Format
 
 HEAD_BYTES = 1 << 16
+CELLS = ("decimal", "date_order")  # the options of every table
+WORKBOOK_START = re.compile(rb"PK.{28}(\[Content_Types\]|_rels/|xl/|docProps/)", re.DOTALL)
+JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{]|\]\s*$)|\[\s*"[^\n]*\]\s*\n\s*\[)')
 
 
 class Reader(NamedTuple):
@@ -21,7 +32,11 @@ class Reader(NamedTuple):
 
 
 READERS: dict[Format, Reader] = {
-    "csv": Reader(csv_file.read, (".csv", ".tsv"), ("header", "encoding", "delimiter", "decimal")),
+    "csv": Reader(csv_file.read, (".csv", ".tsv"), (*CELLS, "header", "encoding", "delimiter")),
+    "excel": Reader(excel_file.read, (".xlsx", ".xlsm", ".xls"), (*CELLS, "header", "sheet")),
+    "parquet": Reader(parquet_file.read, (".parquet", ".pq"), CELLS),
+    "json": Reader(json_file.read, (".json",), (*CELLS, "header", "encoding")),
+    "jsonl": Reader(jsonl_file.read, (".jsonl", ".ndjson"), (*CELLS, "header", "encoding")),
     "libsvm": Reader(
         libsvm_file.read, (".libsvm", ".svm"), ("encoding", "index_base", "n_features")
     ),
@@ -30,10 +45,9 @@ READERS: dict[Format, Reader] = {
 
 # Named, so that they are refused and never misread as CSV.
 UNREADABLE = {
-    "an Excel workbook": rb"\xd0\xcf\x11\xe0|PK.{28}(\[Content_Types\]|_rels/|xl/|docProps/)",
-    "Parquet": rb"PAR1",
     "a lone npy array": rb"\x93NUMPY",
-    "JSON": rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])',
+    "an OpenDocument file": rb"PK.{28}mimetypeapplication/vnd.oasis",
+    "HTML or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)\b",
 }
 
 
@@ -59,9 +73,21 @@ def _detect(path: Path, file_name: str) -> Format:
                 f"The file is {what}. Save it in one of the formats {listed(READERS)}.",
                 code="unknown_format",
             )
-    if head.startswith(b"PK\x03\x04"):
-        return "npz"
-    if libsvm_file.resembles(head.decode(detect_encoding(head), errors="replace")):
-        return "libsvm"
     suffixes = Path(file_name.lower()).suffixes
-    return next((name for name, own in READERS.items() if {*own.suffixes} & {*suffixes}), "csv")
+    named: Format = next(
+        (name for name, own in READERS.items() if {*own.suffixes} & {*suffixes}), "csv"
+    )
+    if head.startswith(b"PK\x03\x04"):
+        is_workbook = named == "excel" or WORKBOOK_START.match(head) or excel_file.is_workbook(path)
+        return "excel" if is_workbook else "npz"
+    if head.startswith(excel_file.XLS_START):
+        return "excel"
+    if head.startswith(b"PAR1") and (named == "parquet" or b"\0" in head):
+        return "parquet"
+    text = head.decode(detect_encoding(head), errors="replace").removeprefix("\ufeff")
+    if JSON_START.match(text):
+        return "jsonl" if named == "jsonl" or jsonl_file.resembles(text) else "json"
+    if libsvm_file.resembles(text):
+        return "libsvm"
+    # Many programs export plain text under the name .xls.
+    return "csv" if named == "excel" else named

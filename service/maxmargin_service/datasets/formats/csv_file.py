@@ -1,22 +1,21 @@
 """CSV, parsed strictly: automatic readers drop or shift rows in silence."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from maxmargin.errors import InvalidInputError, quoted
-from maxmargin_service.datasets.columns import infer_column
-from maxmargin_service.datasets.contents import TableContents
-from maxmargin_service.datasets.formats.reading import Reading, Request, read_text
+from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
 from maxmargin_service.datasets.grid import SAMPLE_ROWS, Line, read_grid, usual_width
-from maxmargin_service.datasets.numbers import choose_decimal
 
 # On a tie the earlier wins, since commas also stand inside numbers.
 DELIMITERS = ("\t", ";", "|", ",")
 SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
-PHYSICAL_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE_END = re.compile(r"\r\n?|\n")
+BLOCK_CHARACTERS = 1 << 16
 
 csv.field_size_limit(1 << 24)
 
@@ -27,13 +26,9 @@ def read(request: Request) -> Reading:
     text = text.removesuffix("\x1a")  # the end-of-file mark of old Windows programs
     delimiter = _checked(options.delimiter) if options.delimiter else _choose_delimiter(text)
     grid = read_grid(_lines(text, delimiter), options.header, request.settings.max_columns, notices)
-    decimal = options.decimal or choose_decimal(grid.names, grid.cells, delimiter)
-    columns = [
-        infer_column(name, cells, decimal, notices)
-        for name, cells in zip(grid.names, grid.cells, strict=True)
-    ]
+    table = as_table(request, grid.names, grid.cells, delimiter=delimiter)
     inferred = {"header": grid.header, "encoding": encoding, "delimiter": delimiter}
-    return Reading(TableContents(grid.cells, columns, decimal), inferred)
+    return Reading(table, inferred)
 
 
 def _checked(delimiter: str) -> str:
@@ -46,8 +41,18 @@ def _checked(delimiter: str) -> str:
     return delimiter
 
 
+def _blocks(text: str) -> Iterator[io.StringIO]:
+    """Of whole lines. One buffer for all the text would take four bytes a character."""
+    start = 0
+    while start < len(text):
+        line_end = LINE_END.search(text, start + BLOCK_CHARACTERS)
+        end = line_end.end() if line_end else len(text)
+        yield io.StringIO(text[start:end], newline="")
+        start = end
+
+
 def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
-    physical: Iterator[str] = (match[0] for match in PHYSICAL_LINE.finditer(text))
+    physical: Iterator[str] = chain.from_iterable(_blocks(text))
     if delimiter == " ":
         physical = (line.strip(" \r\n") + "\n" for line in physical)
     reader = csv.reader(physical, delimiter=delimiter, skipinitialspace=True, strict=strict)

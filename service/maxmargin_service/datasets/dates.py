@@ -1,0 +1,96 @@
+"""Which columns are dates, and in which order they write day, month and year."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from maxmargin.errors import Notice, quoted
+from maxmargin.matrices import Floats
+from maxmargin.preprocessing.date_text import FIRST_TWO_DIGIT_YEAR, date_text, parse_date
+from maxmargin.table import DateOrder
+
+ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+SAMPLE_CELLS = 40
+NEEDS_ORDER = r"^([A-Za-z]+\.?,? )?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}([0-9]{2})?"
+FULL_YEAR = re.compile(r"\d{4}")
+
+
+class Order(NamedTuple):
+    chosen: DateOrder | None  # None if no cell needs one, or if there is a doubt
+    doubt: str | None = None  # a cell that could be read in two ways
+
+
+def is_date(cell: str) -> bool:
+    """In any order."""
+    return any(parse_date(cell, order) is not None for order in ORDERS)
+
+
+def mostly_dates(cells: pl.Series) -> bool:
+    """Judged by a sample, so that other columns cost little."""
+    present = cells.drop_nulls()
+    sample = present.gather_every(1 + len(present) // SAMPLE_CELLS).to_list()
+    return sum(map(is_date, sample)) > len(sample) / 2
+
+
+def parse_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
+    """Days since 1970; NaN where a cell is missing or is not a date."""
+    distinct = cells.drop_nulls().unique()
+    days = pl.Series([parse_date(cell, order) for cell in distinct], dtype=pl.Float64)
+    parsed = cells.replace_strict(distinct, days, default=None, return_dtype=pl.Float64)
+    return parsed.to_numpy(writable=True)
+
+
+def choose_order(cells: pl.Series) -> Order:
+    """The one that makes dates of the most cells."""
+    telling = cells.str.extract(NEEDS_ORDER, 0).drop_nulls().unique(maintain_order=True)
+    readings = {order: parse_dates(telling, order) for order in ORDERS}
+    counts = {order: np.isfinite(days).sum() for order, days in readings.items()}
+    if not (most := max(counts.values())):
+        return Order(None)
+    possible = [order for order in ORDERS if counts[order] == most]
+    if "mdy" in possible and "dmy" in possible and telling.str.contains(r"\d\.").all():
+        possible.remove("mdy")  # nobody writes the month first with dots
+    # 24-12-31 is also a day in 2031. But days taken for years scatter the dates over decades.
+    spans = {order: np.nanmax(readings[order]) - np.nanmin(readings[order]) for order in possible}
+    if "ymd" in possible and len(possible) > 1 and spans["ymd"] >= spans[possible[0]]:
+        possible.remove("ymd")
+    first, last = readings[possible[0]], readings[possible[-1]]
+    if len(possible) == 1:
+        return Order(possible[0])
+    differing = np.flatnonzero(np.isfinite(first) & (first != last))
+    return Order(None, telling[int(differing[0]) if len(differing) else 0])
+
+
+def any_order(cell: str | None) -> DateOrder | None:
+    """One in which a doubtful cell is a date."""
+    return next((own for own in ORDERS if cell and parse_date(cell, own) is not None), None)
+
+
+def ambiguity(name: str, cell: str) -> str:
+    readings = {order: parse_date(cell, order) for order in ORDERS}
+    choices = [
+        f"?date_order={order} for {date_text(days)}"
+        for order, days in readings.items()
+        if days is not None
+    ]
+    return (
+        f"In column {quoted(name)}, no cell shows in which order {quoted(cell)} has its day, "
+        f"month and year. To train on it, upload the file with {' or '.join(choices)}, or write "
+        "the dates with the full year first."
+    )
+
+
+def doubtful_century(name: str, cells: pl.Series, days: Floats) -> list[Notice]:
+    """Near the turning point, programs disagree on what a two-digit year means."""
+    years = 1970 + days / 365.2425
+    near = (abs(years - FIRST_TWO_DIGIT_YEAR - 10) < 10) | (abs(years - 2040) < 10)
+    short = (row for row in np.flatnonzero(near).tolist() if not FULL_YEAR.search(cells[row]))
+    if (row := next(short, None)) is None:
+        return []
+    detail = (
+        f"In column {quoted(name)}, {quoted(cells[row])} was read as {date_text(days[row])}. If "
+        "the century is wrong, write the years with four digits."
+    )
+    return [Notice(code="two_digit_year", detail=detail)]

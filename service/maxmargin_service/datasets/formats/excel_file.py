@@ -1,0 +1,165 @@
+"""Excel workbooks, xlsx and xls. A sheet's cells go through the same rules as a CSV file's."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import IO
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.table import match_key
+from maxmargin_service.datasets.formats.reading import Reading, Request, as_table
+from maxmargin_service.datasets.grid import Line, read_grid
+from maxmargin_service.datasets.typed import cell_text, check_extent
+from maxmargin_service.datasets.upload import check_unpacked_size
+from maxmargin_service.settings import MB
+
+XLS_START = b"\xd0\xcf\x11\xe0"
+READ_ERRORS = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+# A row's or a cell's opening tag: its name, its column and row if stated, and its other attributes.
+TAG = re.compile(
+    rb"<(?:\w{1,20}:)?(row|c)(?=[\s/>])"
+    rb"""(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]{0,9})(\d{0,12})["'])?([^<>]*)>"""
+)
+
+
+def is_workbook(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "xl/workbook.xml" in map(str.lower, archive.namelist())
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False
+
+
+def read(request: Request) -> Reading:
+    options, settings = request.options, request.settings
+    sheet, names = _open(request)
+    check_extent(sheet.height, sheet.width, settings, f"The sheet {quoted(sheet.name)}")
+    booleans: set[int] = set()
+    grid = read_grid(_lines(sheet, booleans), options.header, settings.max_columns, request.notices)
+    table = as_table(request, grid.names, grid.cells)
+    for at, cells, column in zip(grid.places, table.cells, table.columns, strict=True):
+        if at in booleans and cells.drop_nulls().is_in(["true", "false"]).all():
+            column.label_type = "boolean"
+    return Reading(table, {"header": grid.header, "sheet": sheet.name, "sheets": names})
+
+
+def _open(request: Request) -> tuple[CalamineSheet, list[str]]:
+    try:
+        with request.path.open("rb") as file:
+            if file.read(len(XLS_START)) != XLS_START:
+                _check_archive(request)
+            file.seek(0)
+            with CalamineWorkbook.from_filelike(file) as book:
+                return _choose_sheet(book, request)
+    except READ_ERRORS as error:
+        raise _unreadable(str(error)) from None
+    except BaseException as error:
+        # Rust's panic on a damaged file has no class that could be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise _unreadable("it is damaged") from None
+
+
+def _check_archive(request: Request) -> None:
+    """calamine allocates the whole rectangle around a sheet's values, however few they are."""
+    if not is_workbook(request.path):
+        raise _unreadable("it is of another kind, or cut short")
+    with zipfile.ZipFile(request.path) as archive:
+        members = archive.infolist()
+        check_unpacked_size(sum(own.file_size for own in members), request.settings)
+        for member in members:
+            if member.filename.lower().endswith(".xml"):
+                with archive.open(member) as part:
+                    what = f"The workbook's {quoted(Path(member.filename).stem)}"
+                    for n_rows, n_columns in _extents(part):
+                        check_extent(n_rows, n_columns, request.settings, what)
+
+
+def _extents(part: IO[bytes]) -> Iterator[tuple[int, int]]:
+    """How far the filled cells reach so far. A sheet's own `dimension` is often wrong."""
+    row = column = n_rows = n_columns = 0
+    rest = b""
+    while chunk := part.read(MB):
+        text = rest + chunk
+        cut = text.rfind(b"<")
+        rest = text[cut:] if cut > text.rfind(b">") and len(text) - cut < MB else b""
+        for name, letters, digits, attributes in TAG.findall(text):
+            if name == b"row":
+                row, column = int(digits or row + 1), 0
+                continue
+            column = _column_number(letters) if letters else column + 1
+            if not attributes.endswith(b"/"):  # else it is only formatted
+                n_rows, n_columns = max(n_rows, int(digits or row)), max(n_columns, column)
+        yield n_rows, n_columns
+
+
+@lru_cache(maxsize=1 << 14)
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters.upper():
+        number = 26 * number + letter - ord("A") + 1
+    return number
+
+
+def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineSheet, list[str]]:
+    sheets = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
+    if not (names := [own.name for own in sheets]):
+        raise _unreadable("it has no sheet of cells")
+    if (asked := request.options.sheet) is not None:
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        named = numbered | {match_key(name): name for name in names}
+        if (name := named.get(match_key(asked))) is None:
+            raise InvalidInputError(
+                f"There is no sheet {quoted(asked)}. Give a number from 1 to {len(names)}, or one "
+                f"of {listed(names, 30)}.",
+                code="unknown_sheet",
+            )
+        return book.get_sheet_by_name(name), names
+    visible = [own.name for own in sheets if own.visible == SheetVisibleEnum.Visible] or names
+    sheet = max(map(book.get_sheet_by_name, visible), key=lambda own: own.height * own.width)
+    if others := [name for name in names if name != sheet.name]:
+        detail = (
+            f"Read the largest sheet, {quoted(sheet.name)}. The workbook also has "
+            f"{listed(others, 30)}: choose one with ?sheet=."
+        )
+        request.notices.append(Notice(code="other_sheets", detail=detail))
+    return sheet, names
+
+
+def _lines(sheet: CalamineSheet, booleans: set[int]) -> Iterator[Line]:
+    """Cells merged down a column all have its value. Notes the columns with TRUE or FALSE."""
+    left = sheet.start[1] if sheet.start else 0
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
+        if column == right and 0 <= column - left < sheet.width:
+            merges.setdefault(top, []).append((column - left, bottom))
+    held: dict[int, tuple[str, int]] = {}
+    for row, values in enumerate(sheet.iter_rows()):
+        cells = list(map(cell_text, values))
+        if bool in map(type, values):
+            booleans.update(at for at, value in enumerate(values) if isinstance(value, bool))
+        if held:
+            held = {at: own for at, own in held.items() if row <= own[1]}
+            for at, (text, _) in held.items():
+                cells[at] = text
+        held.update((at, (cells[at], bottom)) for at, bottom in merges.get(row, ()))
+        yield Line(row + 1, cells)
+
+
+def _unreadable(reason: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"The file cannot be read as an Excel workbook: {reason}. Save it as xlsx, with no "
+        "password.",
+        code="invalid_file",
+    )

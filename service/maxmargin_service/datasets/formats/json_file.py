@@ -1,0 +1,174 @@
+"""JSON: an array of records, or another shape that can mean only one table."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin_service.datasets.contents import TableContents
+from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
+from maxmargin_service.datasets.grid import Line, read_grid
+from maxmargin_service.datasets.typed import (
+    cell_text,
+    cells_of,
+    check_extent,
+    label_type_of,
+    leave_out_nested,
+    record_columns,
+)
+
+SHAPE = 'Send an array of records, as [{"size": 1, "kind": "a"}, ...].'
+Columns = dict[str, list[Any]]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InvalidInputError(
+            f"An object has the key {quoted(key)} twice. Rename one.", code="duplicate_column"
+        )
+    return found
+
+
+# Not orjson, since Python writes a missing number as NaN, which only this parser takes.
+DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+
+
+def read(request: Request) -> Reading:
+    text, encoding = read_text(request)
+    with refusing_bad_json():
+        table = _table_of(DECODER.decode(text), request)
+    return Reading(table.contents, table.inferred | {"encoding": encoding})
+
+
+@contextmanager
+def refusing_bad_json() -> Iterator[None]:
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise _invalid(f"The file is not JSON: {error.msg} at {place}.") from None
+    except InvalidInputError:
+        raise
+    except (RecursionError, ValueError) as error:  # endless digits, or half a surrogate pair
+        raise _invalid(f"The file's JSON cannot be read: {str(error)[:100]}.") from None
+
+
+def read_rows(rows: list[Any], request: Request) -> Reading:
+    """Objects, or arrays as a sheet would hold them. An empty one is skipped, like a blank line."""
+    rows = [row for row in rows if row not in (None, {}, [])]
+    if not rows:
+        raise InvalidInputError("The file has no rows.", code="empty_file")
+    kind = list if isinstance(rows[0], list) else dict
+    for number, row in enumerate(rows):
+        if not isinstance(row, kind):
+            raise _invalid(f"Row {number} (counting from 0) is {quoted(row)}. {SHAPE}")
+    if kind is list:
+        return _read_arrays(rows, request)
+    columns = record_columns(rows, "Row {} (counting from 0)", request.settings, request.notices)
+    return _read_columns(columns, request)
+
+
+def _table_of(value: Any, request: Request) -> Reading:
+    if isinstance(value, list):
+        return read_rows(value, request)
+    if not (isinstance(value, dict) and value):
+        raise _invalid(f"The file holds only {quoted(value)}. {SHAPE}")
+    names, rows = value.get("columns"), value.get("data", value.get("rows"))
+    if _all_of(names, str) and _all_of(rows, list):
+        return _read_columns(_transposed(names, rows), request)
+    if len(wrapped := dict(_record_arrays(value, ""))) > 1 and "schema.fields" in wrapped:
+        del wrapped["schema.fields"]  # a Table Schema, as pandas writes beside the data
+    if len(wrapped) > 1:
+        raise _invalid(f"The file has several arrays of records: {listed(wrapped)}. Send only one.")
+    if wrapped:
+        [(key, records)] = wrapped.items()
+        if len(value) > 1:
+            detail = f"Read the records under {quoted(key)}, and passed over the rest of the file."
+            request.notices.append(Notice(code="skipped_keys", detail=detail))
+        return read_rows(records, request)
+    return _read_object(value, request)
+
+
+def _read_object(value: dict[str, Any], request: Request) -> Reading:
+    parts = list(value.values())
+    if len(parts) == 1 and _all_of(parts[0], list):
+        return read_rows(parts[0], request)
+    if _all_of(parts, list):
+        if len(lengths := {len(part): name for name, part in value.items()}) > 1:
+            told = ", ".join(f"{quoted(name)} has {n}" for n, name in list(lengths.items())[:2])
+            raise _invalid(f"The columns differ in their number of values: {told}.")
+        return _read_columns(value, request)
+    if _all_of(parts, dict):
+        # Rows by number, or columns that each hold their values by row number.
+        inner = dict.fromkeys(key for part in parts for key in part)
+        outer_numbered, inner_numbered = (all(map(str.isdigit, own)) for own in (value, inner))
+        if outer_numbered and not inner_numbered:
+            return read_rows(parts, request)
+        if inner_numbered and not outer_numbered:
+            check_extent(len(inner), len(parts), request.settings)
+            columns = {name: [part.get(key) for key in inner] for name, part in value.items()}
+            return _read_columns(columns, request)
+    if not any(isinstance(part, list | dict) for part in parts):
+        return read_rows([value], request)
+    raise _invalid(f"It is not clear what the rows of the object {listed(value)} are. {SHAPE}")
+
+
+def _record_arrays(value: dict[str, Any], path: str) -> Iterator[tuple[str, list[Any]]]:
+    for key, part in value.items():
+        if isinstance(part, dict):
+            yield from _record_arrays(part, f"{path}{key}.")
+        elif isinstance(part, list) and part and isinstance(part[0], dict):
+            yield path + key, part
+
+
+def _all_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(own, kind) for own in value)
+
+
+def _transposed(names: Any, rows: Any) -> Columns:
+    for number, row in enumerate(rows):
+        if len(row) != len(names):
+            raise InvalidInputError(
+                f"Row {number} (counting from 0) has {len(row)} values, but the table has "
+                f"{len(names)} columns.",
+                code="ragged_row",
+            )
+    return _without_repeats(list(zip(names, map(list, zip(*rows, strict=True)), strict=True)))
+
+
+def _read_arrays(rows: list[list[Any]], request: Request) -> Reading:
+    """Only the header is decided from text, so that the values keep their types."""
+    lines = (Line(number, list(map(cell_text, row))) for number, row in enumerate(rows, 1))
+    header = request.options.header
+    if header is None:
+        header = _all_of(rows[0], str) and read_grid(lines, None, len(rows[0]), []).header
+    numbered = [f"column_{at + 1}" for at in range(len(rows[0]))]
+    if header and len(rows) == 1:
+        raise InvalidInputError("The file has a header but no rows.", code="empty_file")
+    columns = _transposed(list(map(cell_text, rows[0])) if header else numbered, rows[header:])
+    return Reading(_typed_table(columns, request), {"header": header})
+
+
+def _read_columns(columns: Columns, request: Request) -> Reading:
+    if request.options.header is not None:
+        raise InvalidInputError(
+            "header does not apply to this file, whose keys name the columns. Leave it out.",
+            code="invalid_request",
+        )
+    return Reading(_typed_table(columns, request), {})
+
+
+def _typed_table(columns: Columns, request: Request) -> TableContents:
+    check_extent(max(map(len, columns.values())), len(columns), request.settings)
+    plain = {name: own for name, own in columns.items() if not {list, dict} & {*map(type, own)}}
+    leave_out_nested([name for name in columns if name not in plain], len(columns), request.notices)
+    cells = [cells_of(values) for values in plain.values()]
+    label_types = list(map(label_type_of, plain.values(), cells))
+    return as_table(request, list(plain), cells, label_types)
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_file")

@@ -1,0 +1,33 @@
+"""JSON Lines: one record after another."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from maxmargin_service.datasets.formats.json_file import DECODER, read_rows, refusing_bad_json
+from maxmargin_service.datasets.formats.reading import Reading, Request, read_text
+
+NOT_BLANK = re.compile(r"[^\s\x1a\x1e]")
+
+
+def resembles(head: str) -> bool:
+    """Whether a second value follows the first, which one JSON document never has."""
+    try:
+        _, end = DECODER.raw_decode(head := head.lstrip())
+    except (ValueError, RecursionError):
+        return False
+    return head[end:].lstrip().startswith(("{", "["))
+
+
+def read(request: Request) -> Reading:
+    text, encoding = read_text(request)
+    with refusing_bad_json():
+        table = read_rows(list(_values(text)), request)
+    return Reading(table.contents, table.inferred | {"encoding": encoding})
+
+
+def _values(text: str) -> Iterator[Any]:
+    end = 0
+    while start := NOT_BLANK.search(text, end):
+        value, end = DECODER.raw_decode(text, start.start())
+        yield value

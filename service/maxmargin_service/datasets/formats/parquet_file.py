@@ -1,0 +1,58 @@
+"""Parquet, whose columns have types of their own."""
+
+import polars as pl
+
+from maxmargin.errors import InvalidInputError
+from maxmargin_service.datasets.columns import clean_cells
+from maxmargin_service.datasets.formats.reading import Reading, Request, as_table
+from maxmargin_service.datasets.numbers import EXACT_POINT
+from maxmargin_service.datasets.schemas import LabelType
+from maxmargin_service.datasets.typed import check_extent, leave_out_nested
+from maxmargin_service.datasets.upload import check_unpacked_size
+
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+
+
+def read(request: Request) -> Reading:
+    try:
+        columns = _plain_columns(request)
+        cells = [clean_cells(_as_text(column)) for column in columns]
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        reason = str(error).partition("\n")[0].replace(str(request.path), "the upload")
+        raise InvalidInputError(
+            f"The file is not Parquet, or is damaged or cut short: {reason}", code="invalid_file"
+        ) from None
+    label_types = [_label_type(column.dtype) for column in columns]
+    return Reading(as_table(request, [own.name for own in columns], cells, label_types), {})
+
+
+def _plain_columns(request: Request) -> list[pl.Series]:
+    """Sizes are checked first, since a few bytes of Parquet can stand for any number of cells."""
+    scan = pl.scan_parquet(request.path, glob=False, hive_partitioning=False)
+    if not (schema := list(scan.collect_schema().items())):
+        return []
+    check_extent(scan.select(pl.len()).collect().item(), len(schema), request.settings)
+    plain = [at for at, (_, own) in enumerate(schema) if not (own.is_nested() or own == pl.Binary)]
+    nested = [schema[at][0] for at in sorted({*range(len(schema))} - {*plain})]
+    leave_out_nested(nested, len(schema), request.notices)
+    if texts := [at for at in plain if schema[at][1] in TEXT_TYPES]:
+        lengths = pl.nth(texts).cast(pl.String).str.len_bytes().cast(pl.Int64).sum()
+        sizes = scan.select(lengths).collect(engine="streaming").row(0)
+        check_unpacked_size(sum(sizes), request.settings)
+    return scan.select(pl.nth(plain)).collect().get_columns()
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if isinstance(dtype := column.dtype, pl.Datetime):
+        in_utc = column.dt.convert_time_zone("UTC") if dtype.time_zone else column
+        return in_utc.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+    if dtype == pl.Duration:
+        return _as_text(column.dt.total_seconds(fractional=True))
+    text = column.cast(pl.String)
+    if dtype.is_numeric():
+        return text.str.replace(r"\.0+$", "").str.replace(".", EXACT_POINT, literal=True)
+    return text
+
+
+def _label_type(dtype: pl.DataType) -> LabelType | None:
+    return "text" if dtype in TEXT_TYPES else "boolean" if dtype == pl.Boolean else None

@@ -1,0 +1,69 @@
+"""Finds columns that alone predict the target almost perfectly, as one filled in afterwards does.
+
+Rows are sorted by the column, and each one's target is compared with its neighbour's. Their
+disagreement is set against that of two random rows, so a rare class raises no false alarm, and
+neither does a column that merely has a different value in every row.
+"""
+
+import numpy as np
+
+from maxmargin.errors import Notice, listed
+from maxmargin.estimators.rows import Labels
+from maxmargin.matrices import Floats, Indices
+from maxmargin.table import Categorical, Column, Dates, Table
+
+# The share of chance disagreement that may be left: about 97% accuracy, or an R² of 0.98 on ranks.
+MOST_LEFT_OF_CLASSES = 0.125
+MOST_LEFT_OF_QUANTITY = 0.02
+FEWEST_ROWS = 50
+FEWEST_UNUSUAL_ROWS = 10  # whose target is not the commonest one
+SAMPLE_CELLS = 1_000_000
+SMALLEST_SAMPLE = 1000
+
+
+def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Notice]:
+    n_rows, n_columns = table.shape
+    # Shuffled, so that ties do not keep the order of a file that is sorted by its target.
+    rows = np.random.default_rng(0).permutation(n_rows)
+    rows = rows[: max(SMALLEST_SAMPLE, SAMPLE_CELLS // n_columns)]
+    _, codes, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    if len(rows) < FEWEST_ROWS or len(rows) - counts.max() < FEWEST_UNUSUAL_ROWS:
+        return []
+    target: np.ndarray
+    if is_quantity:
+        target = (np.cumsum(counts) - counts / 2)[codes]  # ranks, which no outlier can dominate
+        allowed = MOST_LEFT_OF_QUANTITY * 2 * target.var()
+    else:
+        target = codes
+        allowed = MOST_LEFT_OF_CLASSES * (1 - ((counts / len(rows)) ** 2).sum())
+
+    def is_leak(column: Column) -> bool:
+        order, comparable = _neighbours(column, rows)
+        steps = np.diff(target[order])[comparable]
+        return bool(len(steps) and np.mean(steps**2 if is_quantity else steps != 0) <= allowed)
+
+    leaks = [name for name, own in table.columns.items() if is_leak(own) and not _counts_rows(own)]
+    if not leaks:
+        return []
+    detail = (
+        f"{'Each of the columns' if len(leaks) > 1 else 'The column'} {listed(leaks, 30)} alone "
+        "predicts the target almost perfectly. If a column is known only after the outcome, the "
+        "scores are too good to be true: leave it out with ignore."
+    )
+    return [Notice(code="likely_leak", detail=detail)]
+
+
+def _neighbours(column: Column, rows: Indices) -> tuple[Indices, np.ndarray | slice]:
+    """An order of the rows, and which adjacent pairs are alike. Being missing is a value too."""
+    if not isinstance(column, Categorical):
+        values: Floats = column.days if isinstance(column, Dates) else column
+        return np.argsort(values[rows], kind="stable"), slice(None)
+    codes = column.codes[rows] + 1
+    codes[np.bincount(codes)[codes] == 1] = -1  # those seen once can only be told as a whole
+    order = np.argsort(codes, kind="stable")
+    return order, np.diff(codes[order]) == 0
+
+
+def _counts_rows(column: Column) -> bool:
+    """A row number tells the target only because the file is sorted by it."""
+    return isinstance(column, np.ndarray) and bool((np.diff(column) == 1).mean() > 0.9)
