@@ -63,6 +63,29 @@ def test_onnx_takes_a_table_as_it_is(penguins):
     np.testing.assert_allclose(outputs["decision_values"], penguins.values(rows), atol=1e-9)
 
 
+def test_a_date_is_days_in_onnx_and_one_term_of_an_explanation(service):
+    days = np.arange(19_000, 19_800, 5)
+    dates, loads = np.datetime_as_string(days.astype("datetime64[D]")).tolist(), days % 3 * 1.5
+    sales = 10 * np.sin(days / 58) + loads + (days % 7 == 2)
+    lines = map("{},{},{}".format, dates, loads, sales)
+    dataset = service.upload("\n".join(["day,load,sales", *lines]))["id"]
+    version = service.train(
+        dataset=dataset, target="sales", estimator={"type": "svr", "kernel": "linear"}
+    )
+    rows = [[dates[7], 1.5], [None, 3.0]]
+    inputs = {"day": [[float(days[7])], [np.nan]], "load": [[1.5], [3.0]]}
+    outputs = run_onnx(export(version, "onnx"), inputs)
+    np.testing.assert_allclose(outputs["predictions"], version.predict(rows), atol=1e-8)
+    assert "'day'" in problem(ask_export(version, "libsvm"), code="not_exportable")
+
+    item = ok(service.post(f"{version.path}/explain", json={"instances": rows}))["items"][0]
+    assert {own["name"]: own["value"] for own in item["contributions"]} == {
+        "day": dates[7],
+        "load": 1.5,
+    }
+    assert item["remainder"] == pytest.approx(item["intercept"])
+
+
 @pytest.mark.parametrize("classes", [[False, True], [0.5, 1.5]])
 def test_onnx_keeps_the_type_of_the_labels(service, classes):
     rows = [{"predictions": 1.0}, {"predictions": 2.5}]  # a column with an output's name
