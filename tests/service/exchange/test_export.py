@@ -72,8 +72,8 @@ def test_a_date_is_days_in_onnx_and_one_term_of_an_explanation(service):
     version = service.train(
         dataset=dataset, target="sales", estimator={"type": "svr", "kernel": "linear"}
     )
-    rows = [[dates[7], 1.5], [None, 3.0]]
-    inputs = {"day": [[float(days[7])], [np.nan]], "load": [[1.5], [3.0]]}
+    rows = [[dates[7], 0.5], [None, 3.0]]
+    inputs = {"day": [[float(days[7])], [np.nan]], "load": [[0.5], [3.0]]}
     outputs = run_onnx(export(version, "onnx"), inputs)
     np.testing.assert_allclose(outputs["predictions"], version.predict(rows), atol=1e-8)
     assert "'day'" in problem(ask_export(version, "libsvm"), code="not_exportable")
@@ -81,7 +81,7 @@ def test_a_date_is_days_in_onnx_and_one_term_of_an_explanation(service):
     item = ok(service.post(f"{version.path}/explain", json={"instances": rows}))["items"][0]
     assert {own["name"]: own["value"] for own in item["contributions"]} == {
         "day": dates[7],
-        "load": 1.5,
+        "load": 0.5,
     }
     assert item["remainder"] == pytest.approx(item["intercept"])
 
