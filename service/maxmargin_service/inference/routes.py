@@ -1,8 +1,7 @@
 import io
-from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
@@ -13,7 +12,7 @@ from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.web.json_body import parse_json, validated
-from maxmargin_service.web.strict_route import StrictRoute, read_body
+from maxmargin_service.web.strict_route import read_body, strict_router
 
 SMALL_BODY_BYTES = 1 << 17  # which is read on the event loop
 NPY = "application/x-npy"
@@ -33,22 +32,7 @@ REQUEST_BODY = {
 Extra = Annotated[bool, Query(description=FOR_NPY)]
 
 
-class DirectRoute(StrictRoute):
-    """FastAPI's handling of arguments takes longer than a small model does, so a request with no
-    query goes straight to what the route's function would call."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_directly(request: Request) -> Response:
-            if request.scope["query_string"]:
-                return await handle(request)
-            return await _respond(request, Ref.parse(request.path_params["ref"]), Options())
-
-        return handle_directly
-
-
-router = APIRouter(prefix="/v1/models/{ref}", tags=["Prediction"], route_class=DirectRoute)
+router = strict_router("/v1/models/{ref}", "Prediction")
 batcher = Batcher()
 
 
@@ -65,10 +49,10 @@ async def predict(
     scores: Extra = False,
     threshold: Annotated[float | None, Query(ge=0, le=1, description=FOR_NPY)] = None,
 ) -> Response:
-    return await _respond(request, ref, Options(decision_values, scores, threshold))
+    return await respond(request, ref, Options(decision_values, scores, threshold))
 
 
-async def _respond(request: Request, ref: Ref, options: Options) -> Response:
+async def respond(request: Request, ref: Ref, options: Options) -> Response:
     body, loaded = await read_body(request), await load(request, ref)
     if body.startswith(NPY_MAGIC) or request.headers.get("content-type") == NPY:
         content = await run_in_threadpool(_answer_npy, loaded, body, options)

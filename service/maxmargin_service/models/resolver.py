@@ -117,8 +117,7 @@ class ForgetBeforeAnswering:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "")
-        is_prediction = path.endswith("/predict") and scope["method"] == "POST"
-        if is_prediction or "/v1/" not in path:
+        if "/v1/" not in path or (path.endswith("/predict") and scope.get("method") == "POST"):
             return await self._app(scope, receive, send)
         status = 0
 

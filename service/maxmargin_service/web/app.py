@@ -8,6 +8,7 @@ from maxmargin_service.console import routes as console
 from maxmargin_service.datasets import routes as datasets
 from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
+from maxmargin_service.inference.shortcut import PredictShortcut
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.models import routes as models
@@ -47,6 +48,7 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.models = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
     app.state.resolver = Resolver(backend, app.state.models)
     app.add_middleware(ForgetBeforeAnswering, resolver=app.state.resolver)
+    app.add_middleware(PredictShortcut, api=app)
     for resource in RESOURCES:
         app.include_router(resource.router, responses=problems.DOCUMENTED)
     app.include_router(open_inference.router)
