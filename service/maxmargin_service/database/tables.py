@@ -83,6 +83,10 @@ class JobRow(Base):
     fingerprint: Mapped[str | None]
     attempt: Mapped[int] = mapped_column(default=0)  # only the latest attempt may write
     tries: Mapped[int] = mapped_column(default=0)  # attempts that were not handed back
+    parent_id: Mapped[str | None] = mapped_column(  # of a part, which clients do not see
+        ForeignKey("jobs.id", ondelete="CASCADE"), index=True
+    )
+    awaits_parts: Mapped[bool] = mapped_column(default=False)  # running, but on no worker
     progress: Mapped[dict[str, Any]]
     error: Mapped[dict[str, Any] | None]
     warnings: Mapped[list[Notice]]

@@ -3,6 +3,7 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, Field
 
 from maxmargin.table import DateOrder
+from maxmargin_service.inspection.search_report import SearchReport
 from maxmargin_service.models.schemas import Optimality
 from maxmargin_service.web.schemas import Label
 
@@ -124,9 +125,12 @@ class ValidationScores(Scores):
     method: Literal["folds", "holdout", "dataset"]
     folds: int | None = None
     holdout: float | None = None
+    group: str | None = Field(None, description="The column whose groups stayed together")
+    n_groups: int | None = None
+    optimistic: bool = Field(False, description="A search chose the model by these very scores")
 
 
 class Metrics(BaseModel):
     training: TrainingScores
     validation: ValidationScores | None
-    search: None
+    search: SearchReport | None

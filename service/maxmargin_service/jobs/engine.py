@@ -30,14 +30,14 @@ class Queue:
             retry_connection_errors=False,
         )
 
-    def enqueue(self, session: Session, job_id: str) -> None:
+    def enqueue(self, session: Session, job_id: str, after_attempt: int = 0) -> None:
         """In the caller's transaction, so that a job is never recorded without being queued."""
         self._client.enqueue_in_transaction(
             session,
             {
                 "workflow_name": WORKFLOW,
                 "queue_name": QUEUE,
-                "workflow_id": job_id,
+                "workflow_id": f"{job_id}-{after_attempt}" if after_attempt else job_id,
                 "app_version": APPLICATION_VERSION,
             },
             job_id,

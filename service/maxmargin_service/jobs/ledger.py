@@ -2,6 +2,7 @@
 
 queued → running → succeeded or failed; from either of the first two → cancelled. A running job
 goes back to queued when its worker stops in good order, and starts over when its worker died.
+A job that awaits its parts is running. It ends with any that fails, and they all end with it.
 """
 
 from typing import Any
@@ -18,6 +19,9 @@ MOST_TRIES = 3
 
 
 def get(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
+    """A part's parent is locked before it, so that no two transactions wait for each other."""
+    if lock and (parent_id := session.scalar(select(JobRow.parent_id).filter_by(id=job_id))):
+        session.get(JobRow, parent_id, with_for_update=True)
     if (job := session.get(JobRow, job_id, with_for_update=lock)) is None:
         raise NotFoundError(f"There is no job {quoted(job_id)}.", code="job_not_found")
     return job
@@ -25,12 +29,18 @@ def get(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
 
 def newest_first(*, status: Status | None, model: str | None) -> Select[JobRow]:
     wanted = {name: value for name, value in (("status", status), ("model", model)) if value}
-    return select(JobRow).filter_by(**wanted).order_by(JobRow.created_at.desc(), JobRow.id)
+    query = select(JobRow).filter_by(parent_id=None, **wanted)
+    return query.order_by(JobRow.created_at.desc(), JobRow.id)
 
 
 def count_by_status(session: Session) -> dict[str, int]:
-    counts = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status))
-    return dict(counts.all())
+    query = select(JobRow.status, func.count()).filter_by(parent_id=None).group_by(JobRow.status)
+    return dict(session.execute(query).all())
+
+
+def unfinished_parts(session: Session, job_id: str) -> list[JobRow]:
+    query = select(JobRow).where(JobRow.parent_id == job_id, JobRow.status.in_(UNFINISHED))
+    return list(session.scalars(query))
 
 
 def unfinished_job_using(session: Session, dataset_id: str) -> str | None:
@@ -51,7 +61,8 @@ def find_repeat(session: Session, key: str | None, fingerprint: str | None) -> J
 
 
 def add(session: Session, job: JobRow, *, most_queued: int) -> None:
-    if (session.scalar(select(func.count()).where(JobRow.status == "queued")) or 0) >= most_queued:
+    waiting = select(func.count()).where(JobRow.status == "queued", JobRow.parent_id.is_(None))
+    if (session.scalar(waiting) or 0) >= most_queued:
         raise QueueFullError(
             f"{most_queued} jobs are waiting, the limit that MAXMARGIN_MAX_QUEUED_JOBS sets. Try "
             "again later, or cancel some."
@@ -64,23 +75,28 @@ def add(session: Session, job: JobRow, *, most_queued: int) -> None:
 def cancel(session: Session, job_id: str) -> JobRow:
     job = get(session, job_id, lock=True)
     if job.status in UNFINISHED:
-        end(job, "cancelled")
+        end(session, job, "cancelled")
     elif job.status != "cancelled":
         raise ConflictError(f"Job {job.id} has already {job.status}.", code="job_ended")
     return job
 
 
 def begin_attempt(session: Session, job_id: str) -> JobRow:
-    """Fences out any earlier attempt. The job is running afterwards, unless it has ended."""
+    """Fences out any earlier attempt. Nothing begins if the job has ended or awaits parts."""
     job = get(session, job_id, lock=True)
     if job.status not in UNFINISHED:
+        return job
+    if job.awaits_parts:
+        if not unfinished_parts(session, job.id):  # carrying on uses up no try
+            job.awaits_parts = False
+            job.attempt += 1
         return job
     if job.tries >= MOST_TRIES:
         detail = (
             f"The job's worker died in each of {MOST_TRIES} tries, most likely for want of memory. "
             "Lower MAXMARGIN_MEMORY_MB, train on fewer rows, or give the worker more memory."
         )
-        end(job, "failed", {"code": "worker_died", "detail": detail})
+        end(session, job, "failed", {"code": "worker_died", "detail": detail})
         return job
     job.status, job.started_at = "running", job.started_at or now()
     job.attempt += 1
@@ -92,7 +108,11 @@ def begin_attempt(session: Session, job_id: str) -> JobRow:
 def held(session: Session, job_id: str, attempt: int) -> JobRow | None:
     """The job, locked, unless it was cancelled or taken over since that attempt began."""
     job = get(session, job_id, lock=True)
-    return job if (job.status, job.attempt) == ("running", attempt) else None
+    return job if is_on_a_worker(job) and job.attempt == attempt else None
+
+
+def is_on_a_worker(job: JobRow) -> bool:
+    return job.status == "running" and not job.awaits_parts
 
 
 def hand_back(job: JobRow) -> None:
@@ -101,5 +121,10 @@ def hand_back(job: JobRow) -> None:
     job.progress = Progress(stage="queued").model_dump()
 
 
-def end(job: JobRow, status: Status, error: dict[str, Any] | None = None) -> None:
+def end(session: Session, job: JobRow, status: Status, error: dict[str, Any] | None = None) -> None:
     job.status, job.error, job.finished_at = status, error, now()
+    if job.awaits_parts:
+        for part in unfinished_parts(session, job.id):
+            part.status, part.finished_at = "cancelled", job.finished_at
+    elif job.parent_id and status != "succeeded":
+        end(session, get(session, job.parent_id), status, error)

@@ -14,7 +14,7 @@ from maxmargin.errors import CancelledError, MaxmarginError
 from maxmargin.monitor import Monitor
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.jobs import ledger
+from maxmargin_service.jobs import ledger, parts
 
 REPORT_EVERY_S = 0.1
 RETRY_AFTER_S = 1
@@ -32,7 +32,8 @@ class Outcome(Protocol):
         """Called in the transaction that marks the job as succeeded."""
 
 
-Task = Callable[[Backend, JobRow, Monitor], Outcome]
+Task = Callable[[Backend, JobRow, Monitor], Outcome | parts.Split]
+Ending = Outcome | parts.Split | MaxmarginError
 
 
 class Runner:
@@ -45,13 +46,15 @@ class Runner:
     def run(self, job_id: str) -> None:
         with self._changing:
             job = self._write(lambda session: ledger.begin_attempt(session, job_id))
-            self._current = job
-        if job.status == "running":
+            self._current = job if ledger.is_on_a_worker(job) else None
+        if self._current is not None:
             logger.info("Job %s started, try %d", job.id, job.tries)
             outcome = self._attempt(job)
             with self._changing:
                 job = self._write(lambda session: self._conclude(session, job, outcome))
             logger.info("Job %s is %s", job.id, job.status)
+        if parent_id := job.parent_id:  # which no worker takes again if it has ended
+            job = self._write(lambda session: ledger.get(session, parent_id))
         if job.finished_at and job.input_key:
             self._backend.store.delete(job.input_key)
 
@@ -63,7 +66,7 @@ class Runner:
                 if job := ledger.held(session, current.id, current.attempt):
                     ledger.hand_back(job)
 
-    def _attempt(self, job: JobRow) -> Outcome | MaxmarginError:
+    def _attempt(self, job: JobRow) -> Ending:
         monitor = Monitor(job.request.get("time_limit_s"))
         try:
             with self._reporting(job, monitor):
@@ -81,21 +84,28 @@ class Runner:
             detail = "The job failed unexpectedly. The worker's log has the cause."
             return MaxmarginError(detail, code="internal_error")
 
-    def _conclude(self, session: Session, own: JobRow, outcome: Outcome | MaxmarginError) -> JobRow:
+    def _conclude(self, session: Session, own: JobRow, outcome: Ending) -> JobRow:
         job = ledger.held(session, own.id, own.attempt)
         if job is None:
             job = ledger.get(session, own.id)
             # A commit whose answer was lost is retried, and finds the job already succeeded.
             counted = (job.status, job.attempt) == ("succeeded", own.attempt)
-            if not (counted or isinstance(outcome, MaxmarginError)) and outcome.file_key:
+            if (
+                not (counted or isinstance(outcome, MaxmarginError | parts.Split))
+                and outcome.file_key
+            ):
                 self._backend.store.delete(outcome.file_key)
         elif isinstance(outcome, CancelledError):
-            ledger.end(job, "cancelled")
+            ledger.end(session, job, "cancelled")
         elif isinstance(outcome, MaxmarginError):
-            ledger.end(job, "failed", {"code": outcome.code, "detail": outcome.detail})
+            ledger.end(session, job, "failed", {"code": outcome.code, "detail": outcome.detail})
+        elif isinstance(outcome, parts.Split):
+            parts.begin(session, self._backend.queue, job, outcome)
         else:
             outcome.record(session, job)
-            ledger.end(job, "succeeded")
+            ledger.end(session, job, "succeeded")
+            if job.parent_id:
+                parts.finish(session, self._backend.queue, job)
         return job
 
     @contextmanager
@@ -104,7 +114,11 @@ class Runner:
 
         def report(session: Session) -> None:
             if job := ledger.held(session, own.id, own.attempt):
-                job.progress = monitor.progress._asdict()
+                # A job that carries on after its parts first retraces its steps.
+                if (progress := monitor.progress).fraction >= job.progress["fraction"]:
+                    job.progress = progress._asdict()
+                if job.parent_id:
+                    parts.report(session, job)
             else:
                 monitor.cancel()
 

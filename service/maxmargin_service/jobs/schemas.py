@@ -10,7 +10,9 @@ UNFINISHED = ("queued", "running")
 
 
 class Progress(BaseModel):
-    stage: str = Field(description="queued, prepare, fit, validation, metrics, store or done")
+    stage: str = Field(
+        description="queued, prepare, search, fit, validation, metrics, store or done"
+    )
     fraction: float = Field(0, description="Of the whole job, as an estimate")
     iterations: int = Field(0, description="Of the fit in hand; at the end, of the stored model")
     kkt_violation: float | None = None

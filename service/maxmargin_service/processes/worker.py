@@ -19,9 +19,15 @@ from maxmargin_service.jobs import engine, heartbeat
 from maxmargin_service.jobs.runner import Runner, Task
 from maxmargin_service.scoring.tasks import evaluate, score
 from maxmargin_service.settings import Settings
-from maxmargin_service.training.task import train, update
+from maxmargin_service.training.task import search_part, train, update
 
-TASKS: dict[str, Task] = {"train": train, "update": update, "evaluate": evaluate, "score": score}
+TASKS: dict[str, Task] = {
+    "train": train,
+    "update": update,
+    "evaluate": evaluate,
+    "score": score,
+    "search_part": search_part,
+}
 SWEEP_EVERY_S = 1
 NICENESS = 5  # fits yield the CPU to predictions
 

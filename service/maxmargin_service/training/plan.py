@@ -1,8 +1,10 @@
-"""From a request to the library's `Training` or `Update`.
+"""From a request to the library's `Training`, `Search` or `Update`.
 
 Building one makes every check that needs no fit.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from maxmargin import Model
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators import ESTIMATORS
+from maxmargin.selection.search import Search
 from maxmargin.splits import Folds, Holdout
 from maxmargin.training import Examples, Training
 from maxmargin.updating import Update
@@ -27,6 +30,7 @@ from maxmargin_service.training.schemas import (
     UpdateRequest,
     Validation,
 )
+from maxmargin_service.training.search_fields import SearchFields, search_settings
 
 
 def plan_training(backend: Backend, request: TrainRequest) -> Training:
@@ -36,11 +40,17 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
     else:
         contents = read_inline(request.x or [], backend.settings, notices)
     fields = request.estimator or EstimatorFields()
-    task = ESTIMATORS[fields.type].task if fields.type else None
+    search = SearchFields() if request.search == "auto" else request.search
+    named_type = fields.type or (search and search.first_type)
+    task = ESTIMATORS[named_type].task if named_type else None
     selection = select_examples(contents, request, task, notices)
-    type_name = fields.type or _default_type(selection, notices)
-    estimator = build_estimator(fields, type_name, backend.settings)
-    layout = Layout.of_selection(selection, estimator.task)
+    type_name = named_type or _default_type(selection, notices)
+    make: Callable[..., Training]
+    if search is None:
+        make = partial(Training, estimator=build_estimator(fields, type_name, backend.settings))
+    else:
+        make = partial(Search, **search_settings(search, fields, type_name, backend.settings))
+    layout = Layout.of_selection(selection, ESTIMATORS[type_name].task)
     if layout.classes is not None and len(layout.classes) > backend.settings.max_classes:
         raise InvalidInputError(
             f"The target has {len(layout.classes)} different values, above the "
@@ -48,9 +58,9 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
             'it is the right column; for a quantity, use the estimator type "svr".',
             code="too_many_classes",
         )
-    return Training(
+    return make(
         examples=selection.examples,
-        estimator=estimator,
+        group=request.group,
         scale=request.scale.model_dump() if isinstance(request.scale, Divide) else request.scale,
         validation=_validation(backend, request, layout, notices),
         seed=request.seed,

@@ -6,6 +6,7 @@ from maxmargin_service.datasets.schemas import ColumnType
 from maxmargin_service.inference.schemas import ROWS_HELP
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.training.estimator_fields import EstimatorFields
+from maxmargin_service.training.search_fields import SearchFields
 from maxmargin_service.web.schemas import Body, Id
 
 
@@ -75,6 +76,9 @@ class TrainRequest(RowsToFit):
     validation: Literal["none"] | Validation | None = Field(
         None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
     )
+    search: Literal["auto"] | SearchFields | None = Field(
+        None, description="Try several estimators, and keep the one that validates best"
+    )
     seed: int = Field(0, ge=0, lt=2**32)
 
     @property
@@ -99,6 +103,14 @@ EXAMPLES: dict[str, Any] = {
     "dataset": {
         "summary": "An uploaded table (put in its id)",
         "value": {"dataset": "ID", "target": "size"},
+    },
+    "search": {
+        "summary": "A grid of candidates",
+        "value": {
+            **DEMO,
+            "validation": {"folds": 3},
+            "search": {"grid": {"C": [0.1, 1, 10], "gamma": [0.1, 1]}},
+        },
     },
     "online": {
         "summary": "A model that can be updated",

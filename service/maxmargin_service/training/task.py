@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
+from maxmargin.selection.search import Search
 from maxmargin.training import Trained
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
+from maxmargin_service.jobs import ledger, parts
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.refs import Ref
+from maxmargin_service.training import spreading
 from maxmargin_service.training.like import reusable_settings
 from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
@@ -37,11 +40,25 @@ class NewVersion:
         job.progress = Progress.model_validate(done).model_dump()
 
 
-def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
+def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion | parts.Split:
     training = plan_training(backend, stored_request(backend, job, TrainRequest))
-    version = _store(backend, job, monitor, training.run(monitor))
+    if isinstance(training, Search):
+        trained = spreading.run_or_split(backend, job, training, monitor)
+    else:
+        trained = training.run(monitor)
+    if isinstance(trained, parts.Split):
+        return trained
+    version = _store(backend, job, monitor, trained)
     version.artifact.description["settings"] = reusable_settings(job.request)
     return version
+
+
+def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.Finding:
+    with backend.database.reading() as session:
+        job = ledger.get(session, str(part.parent_id))
+    search = plan_training(backend, stored_request(backend, job, TrainRequest))
+    assert isinstance(search, Search)
+    return spreading.run_part(part, search, monitor)
 
 
 def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:

@@ -39,10 +39,16 @@ def upgrade() -> None:
         *_optional(version=count, input_key=text, dataset=text, validation_dataset=text),
         *_optional(idempotency_key=text, fingerprint=text, error=sa.JSON, fit_seconds=sa.Double),
         *_optional(result=sa.JSON, result_key=text, started_at=TIME, finished_at=TIME),
+        *_optional(parent_id=text),
+        *_required(awaits_parts=sa.Boolean),
         sa.UniqueConstraint("idempotency_key", name="uq_jobs_idempotency_key"),
+        sa.ForeignKeyConstraint(
+            ["parent_id"], ["jobs.id"], ondelete="CASCADE", name="fk_jobs_jobs"
+        ),
     )
     op.create_index("ix_jobs_status", "jobs", ["status"])
     op.create_index("ix_jobs_model", "jobs", ["model"])
+    op.create_index("ix_jobs_parent_id", "jobs", ["parent_id"])
     _create("workers", ["id"], *_required(id=text, expires_at=TIME))
     _create("models", ["name"], *_required(name=text, last_version=count))
     _create(

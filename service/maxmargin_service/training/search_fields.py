@@ -1,0 +1,108 @@
+"""The `search` of a request. Each candidate passes the same checks as an `estimator`."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import Field, create_model
+
+from maxmargin.errors import InvalidInputError
+from maxmargin.estimators.base import Estimator
+from maxmargin.kernels.functions import FAMILIES
+from maxmargin.selection.grid import every_combination
+from maxmargin.selection.search import METRICS
+from maxmargin.selection.trials import Params
+from maxmargin_service.settings import Settings
+from maxmargin_service.training.estimator_fields import (
+    FIELDS_OF,
+    KERNEL_FIELDS,
+    EstimatorFields,
+    build_estimator,
+)
+from maxmargin_service.web.schemas import Body
+
+
+def _list_of(kind: Any) -> Any:
+    return Annotated[list[kind], Field(min_length=1)] | None, None
+
+
+Grid: Any = create_model(
+    "Grid",
+    __base__=Body,
+    __doc__="Values to try for any fields of the estimator. A null among them is the default.",
+    **{name: _list_of(own.annotation) for name, own in EstimatorFields.model_fields.items()},
+)
+
+
+class SearchFields(Body):
+    grid: Grid | None = Field(None, description="Without it, the search is automatic")
+    metric: str | None = Field(
+        None, description=f"One of {', '.join(METRICS)}. By default accuracy or rmse"
+    )
+
+    @property
+    def first_type(self) -> str | None:
+        return next(filter(None, getattr(self.grid, "type", None) or ()), None)
+
+
+def search_settings(
+    search: SearchFields, fields: EstimatorFields, type_name: str, settings: Settings
+) -> dict[str, Any]:
+    """The arguments that the library's `Search` takes beyond the data and the validation."""
+    fixed = fields.model_dump(exclude_none=True)
+    if search.grid is None:
+        estimator = build_estimator(fields, type_name, settings)
+        return {"estimator": estimator, "metric": search.metric, "fixed": set(fixed)}
+
+    def own_type(params: Params) -> str:
+        return str(params.get("type") or type_name)
+
+    def effective(params: Params) -> Params:
+        return _effective(fixed | params, own_type(params))
+
+    def build(given: Params) -> Estimator[Any]:
+        return build_estimator(EstimatorFields.model_construct(**given), own_type(given), settings)
+
+    # A field is left out of the candidates that have no use for it, and refused if none has.
+    combinations = every_combination(_checked(search.grid, fixed, settings.max_grid_size))
+    kept = [effective(params) for params in combinations]
+    idle = set(fixed | combinations[0]).difference(*kept)
+    for params in combinations if idle else ():
+        build(effective(params) | {name: (fixed | params)[name] for name in idle})
+    candidates = [{name: own[name] for name in own if name not in fixed} for own in kept]
+    return {
+        "estimator": build(kept[0]),
+        "metric": search.metric,
+        "candidates": candidates,
+        "build": lambda params: build(effective(params)),
+    }
+
+
+def _checked(given: Body, fixed: Params, most: int) -> dict[str, list[Any]]:
+    if not (grid := given.model_dump(exclude_none=True)):
+        raise InvalidInputError(
+            'search.grid is empty. List values to try, as in {"C": [1, 10]}, or leave it out for '
+            "the automatic search.",
+            code="invalid_parameter",
+        )
+    for name in grid:
+        if name in fixed:
+            raise InvalidInputError(
+                f"{name} is fixed in estimator and also varied in search.grid. Leave one out.",
+                code="invalid_parameter",
+            )
+    if (size := math.prod(map(len, grid.values()))) > most:
+        raise InvalidInputError(
+            f"search.grid has {size:,} combinations, above the {most:,} that "
+            'MAXMARGIN_MAX_GRID_SIZE allows. List fewer values, or use "search": "auto".',
+            code="grid_too_large",
+        )
+    return grid
+
+
+def _effective(given: Params, type_name: str) -> Params:
+    idle = set(KERNEL_FIELDS) - set(FAMILIES[given.get("kernel") or "rbf"].parameters)
+    is_hard = given.get("hard_margin") and "hard_margin" in FIELDS_OF[type_name]
+    if is_hard or given.get("C") is None:
+        idle.add("C")
+    usable = {"type", *FIELDS_OF[type_name]} - idle
+    return {name: value for name, value in given.items() if name in usable}

@@ -1,0 +1,89 @@
+"""Spreads a long search over the workers.
+
+The job runs the search from its start each time that it is taken. Sweeps that are finished cost
+nothing, short ones run on the spot, and at the first long round it splits into parts.
+"""
+
+import hashlib
+import math
+import time
+from dataclasses import dataclass, field
+
+from maxmargin.monitor import Monitor
+from maxmargin.selection.search import Search
+from maxmargin.selection.trials import Sweep, Trial, key_of
+from maxmargin.training import Trained
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import JobRow, now
+from maxmargin_service.jobs import parts
+
+# A round is long if it looks so from the data's shape, or once the job has shown it to be.
+LONG_WORK = 1e11
+LONG_S = 3
+MOST_PARTS = 64  # in a round; each loads and preprocesses the data
+
+
+class _LongRoundError(Exception):
+    def __init__(self, split: parts.Split) -> None:
+        self.split = split
+
+
+@dataclass
+class _Rounds:
+    search: Search
+    earlier: dict[str, list[Trial]]
+    found: dict[str, list[Trial]] = field(default_factory=dict)
+    started: float = field(default_factory=time.monotonic)
+
+    def run(self, sweeps: list[Sweep], monitor: Monitor, start: float, end: float) -> list[Trial]:
+        left = [sweep for sweep in sweeps if _key(sweep) not in self.earlier]
+        step = (end - start) / len(sweeps)
+        looks_long = sum(map(self.search.work, left)) > LONG_WORK
+        while left and monitor.seconds_left > 0:
+            at = end - step * len(left)
+            if looks_long or time.monotonic() - self.started > LONG_S:
+                raise _LongRoundError(self._split(left, monitor, (at, end)))
+            sweep = left.pop(0)
+            self.found[_key(sweep)] = self.search.run_sweeps([sweep], monitor, at, at + step)
+        known = self.earlier | self.found
+        return [trial for sweep in sweeps for trial in known.get(_key(sweep), [])]
+
+    def _split(
+        self, sweeps: list[Sweep], monitor: Monitor, span: tuple[float, float]
+    ) -> parts.Split:
+        deadline = time.time() + left if math.isfinite(left := monitor.seconds_left) else None
+        requests = [
+            {"sweeps": sweeps[first::MOST_PARTS], "deadline": deadline}
+            for first in range(min(MOST_PARTS, len(sweeps)))
+        ]
+        return parts.Split("search_part", requests, self.found, "search", span)
+
+
+def run_or_split(
+    backend: Backend, job: JobRow, search: Search, monitor: Monitor
+) -> Trained | parts.Split:
+    with backend.database.reading() as session:
+        earlier = parts.findings(session, job.id)
+    seconds_spent = 0.0
+    if earlier and job.started_at and (limit := job.request.get("time_limit_s")):
+        in_this_attempt = limit - monitor.seconds_left
+        seconds_spent = (now() - job.started_at).total_seconds() - in_this_attempt
+    try:
+        return search.run(monitor, _Rounds(search, earlier).run, seconds_spent)
+    except _LongRoundError as long_round:
+        return long_round.split
+
+
+def run_part(part: JobRow, search: Search, monitor: Monitor) -> parts.Finding:
+    sweeps = part.request["sweeps"]
+    if (deadline := part.request["deadline"]) is not None:
+        monitor.deadline = time.monotonic() + deadline - time.time()
+    found = {
+        _key(sweep): search.run_sweeps([sweep], monitor, at / len(sweeps), (at + 1) / len(sweeps))
+        for at, sweep in enumerate(sweeps)
+    }
+    return parts.Finding(found)
+
+
+def _key(sweep: Sweep) -> str:
+    return hashlib.sha256(key_of(sweep).encode()).hexdigest()
