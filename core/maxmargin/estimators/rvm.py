@@ -90,7 +90,7 @@ class _RelevanceMachine(Estimator[Rows]):
                 f"{self.type_name} holds a kernel value for each pair of rows, so it takes at most "
                 f"{MOST_ROWS:,} rows, and there are {n_rows:,}. Train it on a sample, or use "
                 f"{self.alternative}.",
-                code="too_many_rows",
+                code="too_large",
             )
         if not 2 <= (total := counted.row_weights.sum()) <= MOST_COPIES:
             raise InvalidInputError(
