@@ -131,6 +131,6 @@ class ValidationScores(Scores):
 
 
 class Metrics(BaseModel):
-    training: TrainingScores
+    training: TrainingScores | None = Field(description="Null for an imported model")
     validation: ValidationScores | None
     search: SearchReport | None

@@ -18,7 +18,7 @@ from tests.service.exchange.peers import (
     libsvm_train,
     run_onnx,
 )
-from tests.service.harness import Version, codes, ok, problem
+from tests.service.harness import PATIENCE_S, Version, codes, ok, problem
 
 LABELS = np.array([7, -2, 30, 0, 5])
 SMALL = (
@@ -113,6 +113,10 @@ def test_every_route_answers_with_null_for_what_is_unknown(service):
     assert version.get("metrics") == {"training": None, "validation": None, "search": None}
     explained = ok(service.post(f"{version.path}/explain", json={"instances": ["1:1 9:2"]}))
     assert explained["items"][0]["contributions"][0]["kernel_value"] == pytest.approx(np.exp(-2))
+    rows = {"x": [[1, 0, 0], [-1, 0, 0], [0, 1, 0]], "y": [2, 3, 1]}
+    job = ok(service.post(f"{version.path}/evaluate", json=rows, params={"wait": PATIENCE_S}))
+    assert ok(service.get(f"/v1/jobs/{job['id']}/result"))["accuracy"] == 1
+    assert ok(service.get(f"/v2/models/{described['name']}"))["inputs"][0]["shape"] == [-1, 3]
     problem(service.post(f"{version.path}/update", json={"x": [[1, 2, 3]], "y": [1]}))
 
 
