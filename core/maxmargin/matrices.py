@@ -14,14 +14,17 @@ Indices: TypeAlias = NDArray[np.integer[Any]]
 Matrix: TypeAlias = Any  # NDArray | sparse.csr_array; SciPy ships no types
 
 BLOCK_CELLS = 1 << 17  # a float64 copy of this many cells stays in cache
+FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def is_sparse(x: object) -> bool:
-    return bool(sparse.issparse(x))
+    return not isinstance(x, np.ndarray) and bool(sparse.issparse(x))
 
 
 def as_matrix(x: Any) -> Matrix:
     """A finite matrix: C-ordered float32 or float64, or canonical float64 CSR."""
+    if _is_small_and_ready(x):
+        return x
     try:
         x = x if is_sparse(x) else np.asarray(x)
         x = x.astype(np.float64) if x.dtype.kind in "OSU" else x
@@ -52,6 +55,22 @@ def as_matrix(x: Any) -> Matrix:
             code="not_finite",
         )
     return x
+
+
+def _is_small_and_ready(x: Any) -> bool:
+    """The usual request for a prediction, told in a fraction of the time of the full checks."""
+    return (
+        type(x) is np.ndarray
+        and x.ndim == 2
+        and 0 < x.size <= BLOCK_CELLS
+        and x.dtype in FLOAT_TYPES
+        and x.flags.c_contiguous
+        and all_finite(x)
+    )
+
+
+def all_finite(values: NDArray[Any]) -> bool:
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
 
 
 def float_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:

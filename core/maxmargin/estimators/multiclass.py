@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxmargin.estimators.voting import count_votes
 from maxmargin.matrices import Floats, Indices
+
+SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # of two classes' scores, by the positive class
 
 
 class Sides(NamedTuple):
@@ -21,20 +24,6 @@ def _pairs(n_classes: int, positive: int | None) -> list[Sides]:
         Sides(earlier, later) if earlier == positive else Sides(later, earlier)
         for earlier, later in combinations(range(n_classes), 2)
     ]
-
-
-def _votes(values: Floats, sides: Sequence[Sides], n_classes: int) -> Floats:
-    """Votes, plus the summed decision values squeezed into ±⅓, so that they only break ties."""
-    votes, sums = np.zeros((2, n_classes, len(values)))
-    pairs = np.array(sides)
-    by_machine = np.ascontiguousarray(values.T)
-    for number in range(n_classes):
-        for side, sign in ((0, 1), (1, -1)):
-            own = by_machine[pairs[:, side] == number]
-            votes[number] += np.count_nonzero(own <= 0 if side else own > 0, axis=0)
-            sums[number] += sign * own.sum(axis=0)
-    scores: Floats = np.ascontiguousarray((votes + sums / (3 * (np.abs(sums) + 1))).T)
-    return scores
 
 
 def _each_against_rest(n_classes: int, positive: int | None) -> list[Sides]:
@@ -54,13 +43,14 @@ def class_scores(values: Floats, sides: Sequence[Sides], n_classes: int) -> Floa
     if sides[0].negative is None:
         return values
     if n_classes > 2:
-        return _votes(values, sides, n_classes)
-    return values * ([-1, 1] if sides[0].positive == 1 else [1, -1])
+        return count_votes(values, sides, n_classes)
+    scores: Floats = values * SIGNS[sides[0].positive]
+    return scores
 
 
 def winners(scores: Floats, sides: Sequence[Sides]) -> Indices:
     if len(sides) == 1:  # a value of exactly 0 goes to the negative class
-        positive = sides[0].positive
-        return np.where(scores[:, positive] > 0, positive, 1 - positive)
+        is_later = scores[:, 1] > 0 if sides[0].positive == 1 else scores[:, 0] <= 0
+        return is_later.astype(np.intp)
     best: Indices = scores.argmax(axis=1)
     return best

@@ -22,6 +22,7 @@ from maxmargin.matrices import (
     Floats,
     Indices,
     Matrix,
+    all_finite,
     matrix_from_state,
     matrix_to_state,
     to_dense,
@@ -95,7 +96,7 @@ class Solution:
 
     def decision_values(self, x: Matrix, threads: int) -> Floats:
         values = self.functions.expansion(x, threads) + self.intercepts
-        if not np.isfinite(values).all():
+        if not all_finite(values):
             row = int(np.isfinite(values).all(axis=1).argmin())
             raise KernelOverflowError(f"Row {row} is so large that its decision value overflows.")
         return values

@@ -10,9 +10,9 @@ from maxmargin.kernels.mixing import Mixer
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Floats, Matrix, is_sparse, to_dense
 
-FLOAT32_FROM_COST = 4e6  # multiply-adds a row; smaller models always answer in float64
+FLOAT32_FROM_COST = 2e5  # multiply-adds a row; smaller models always answer in float64
 FLOAT32_ERROR = 1e-4  # in a decision value
-PART_COST = 2e9
+PART_COST = 2e8
 PART_CELLS = 1 << 22
 
 
@@ -43,7 +43,7 @@ class KernelExpansion:
             self._evaluate(x, sums)
             return sums
         parts = [slice(top, top + height) for top in range(0, n_rows, height)]
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(min(threads, len(parts))) as pool:
             list(pool.map(lambda part: self._evaluate(x[part], sums[part]), parts))
         return sums
 

@@ -35,19 +35,22 @@ cdef class Mixer:
     def mix(self, Routines routines not None, Rows queries not None, double[:, ::1] out):
         """Write each query's sum for each machine. Several threads may call this at once."""
         cdef const mm_ops* ops = self.panel.ops
-        cdef const int32_t[::1] index = np.arange(len(queries.norms), dtype=np.int32)
-        cdef Py_ssize_t width = self.panel.packed.width, n_rows, top = 0
+        cdef Py_ssize_t width = self.panel.packed.width, n_queries = len(queries.norms)
+        cdef Py_ssize_t r, n_rows, top = 0
+        cdef int32_t[TALLEST_BLOCK] index
         cdef Py_ssize_t height = 12 * min(
             TALLEST_BLOCK // 12, 1 + BLOCK_BYTES // (12 * width * ops.item_size)
         )
         cdef Buffer scratch = Buffer()
-        cdef void* values = scratch.reserve(min(height, len(index)) * width * ops.item_size)
+        cdef void* values = scratch.reserve(min(height, n_queries) * width * ops.item_size)
         cdef mm_sink sink = mm_sink(values, width, NULL, 0, NULL, NULL)
         with nogil:
-            while top < index.shape[0]:
-                n_rows = min(height, index.shape[0] - top)
+            while top < n_queries:
+                n_rows = min(height, n_queries - top)
+                for r in range(n_rows):
+                    index[r] = top + r
                 if ops.sweep(
-                    &routines.kernel, &self.panel.packed, &queries.view, &index[top], n_rows, &sink
+                    &routines.kernel, &self.panel.packed, &queries.view, index, n_rows, &sink
                 ):
                     raise MemoryError()
                 if ops.item_size == 8:

@@ -1,6 +1,7 @@
 """A data set laid out for one kernel: dense or sparse, centred, with its costs and its limits."""
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -32,8 +33,11 @@ class KernelSpace:
         x = sparse.csr_array(x, dtype=np.float64) if self.sparse else to_dense(x)
         with np.errstate(over="ignore", invalid="ignore"):
             self.centre = _centre(x) if kernel.family.may_centre else np.zeros(x.shape[1])
+        self._is_centred = bool(self.centre.any())
+        with np.errstate(over="ignore"):
+            self._centre_fits_float32 = bool((self.centre.astype(np.float32) == self.centre).all())
         self.rows = self.embed(x)
-        self.largest_norm = float(self.rows.norms.max())
+        self.largest_norm = self.rows.largest_norm
         self.largest_value = self.check_range(self.rows)
         entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
         self.value_cost = float(entries + FINISH_COST)
@@ -43,22 +47,23 @@ class KernelSpace:
         """Rows in this space's layout, relative to its centre."""
         if not self.sparse:
             x = to_dense(x)
-            centre_fits = (self.centre.astype(x.dtype) == self.centre).all()
-            return Rows(x if centre_fits else x.astype(np.float64), self.centre)
+            return Rows(x if self._centre_fits_float32 else np.asarray(x, np.float64), self.centre)
+        if not self._is_centred:
+            return Rows(x.tocsr() if is_sparse(x) else _compressed(x), None)
         return Rows(self.centred(x), None)
 
     def centred(self, x: Matrix) -> Matrix:
         if not self.sparse:
             return to_dense(x) - self.centre
         x = sparse.csr_array(x, dtype=np.float64)
-        if self.centre.any():
+        if self._is_centred:
             x = x - sparse.csr_array(np.ones((x.shape[0], 1))) @ sparse.csr_array(self.centre[None])
             x.sort_indices()
         return x
 
     def check_range(self, rows: Rows) -> float:
         """A bound on the kernel's values for these rows. Raises if they could overflow."""
-        norm = float(rows.norms.max())
+        norm = rows.largest_norm
         largest = self.kernel.family.largest_value(self.kernel, norm)
         if not (largest < LARGEST_KERNEL_VALUE and norm * max(1, self.kernel.gamma) < 1e300):
             raise KernelOverflowError(
@@ -69,17 +74,17 @@ class KernelSpace:
 
     def float32_error(self, rows: Rows | None = None) -> float:
         """About how far float32 would miss a kernel value of a typical row."""
-        norms = (self.rows if rows is None else rows).norms
-        kernel, norm = self.kernel, max(self.largest_norm, float(norms.max()))
+        rows = rows or self.rows
+        kernel, norm = self.kernel, max(self.largest_norm, rows.largest_norm)
         extremes = (norm, kernel.family.largest_value(kernel, norm), kernel.gamma)
         if kernel.name == "linear" or max(extremes) > LARGEST_FLOAT32_VALUE:
             return np.inf
         if self._needs_exact_distances(norm):
             return np.inf
-        return 6e-8 * kernel.family.rounding(kernel, float(norms.mean()))
+        return 6e-8 * kernel.family.rounding(kernel, rows.mean_norm)
 
     def routines(self, *, in_double: bool, queries: Rows | None = None) -> Routines:
-        norm = max(self.largest_norm, 0.0 if queries is None else float(queries.norms.max()))
+        norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
         return Routines(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
 
     def source(
@@ -100,6 +105,21 @@ class KernelSpace:
 
     def _needs_exact_distances(self, norm: float) -> bool:
         return self.kernel.name == "rbf" and self.kernel.gamma * norm > EXACT_DISTANCES_FROM
+
+
+class _Compressed(NamedTuple):
+    """The parts of a CSR array, whose own constructor takes longer than a small prediction."""
+
+    data: Floats
+    indices: Indices
+    indptr: Indices
+    shape: tuple[int, int]
+
+
+def _compressed(x: Matrix) -> _Compressed:
+    rows, columns = x.nonzero()
+    starts = rows.searchsorted(np.arange(len(x) + 1))
+    return _Compressed(x[rows, columns], columns, starts, x.shape)
 
 
 def _sample(x: Matrix) -> Matrix:

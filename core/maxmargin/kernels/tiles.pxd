@@ -69,6 +69,7 @@ cdef class Rows:
     cdef mm_rows view
     cdef object arrays
     cdef readonly object norms
+    cdef readonly double largest_norm, mean_norm
 
 
 cdef class Routines:

@@ -10,4 +10,6 @@ class Routines:
 
 class Rows:
     norms: Floats
+    largest_norm: float
+    mean_norm: float
     def __init__(self, x: Matrix, centre: Floats | None) -> None: ...

@@ -4,7 +4,9 @@ import os
 
 import numpy as np
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cython cimport floating
+from libc.math cimport INFINITY, isnan
 
 
 cdef extern from "tiles.h" nogil:
@@ -75,18 +77,27 @@ cdef class Rows:
             centre = np.ascontiguousarray(centre, values.dtype)
             self.arrays = (values, centre)
             self.view.centre = address(centre)
-            if values.dtype == np.float32:
+            if values.itemsize == 4:
                 dense_norms[float](values, centre, self.norms)
             else:
                 dense_norms[double](values, centre, self.norms)
         self.view.values = address(values)
-        self.view.is_double = values.dtype == np.float64
+        self.view.is_double = values.itemsize == 8
         self.view.n_features = x.shape[1]
         self.view.norms = <const double*>address(self.norms)
+        cdef Py_ssize_t row, n_rows = len(self.norms)
+        for row in range(n_rows):
+            norm = self.view.norms[row]
+            self.largest_norm = INFINITY if isnan(norm) else max(self.largest_norm, norm)
+            self.mean_norm += norm / n_rows
 
 
 cdef const void* address(array) except? NULL:
-    return <const void*><size_t>array.__array_interface__["data"][0]
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE)
+    cdef const void* start = buffer.buf
+    PyBuffer_Release(&buffer)
+    return start
 
 
 cdef void dense_norms(

@@ -38,6 +38,8 @@ def test_a_large_model_answers_in_float32_and_in_parts(density, path, monkeypatc
         evaluate, queries, expected = machines(KERNELS["rbf"], density)
         sums = evaluate(queries, 3)
         np.testing.assert_array_equal(sums, evaluate(queries, 1))
+        for n_rows in range(1, 7):
+            np.testing.assert_array_equal(sums[:n_rows], evaluate(queries[:n_rows], 1))
     assert 1e-12 < np.abs(sums - expected).max() < expansion.FLOAT32_ERROR
 
 

@@ -3,6 +3,7 @@
 
 /* Features summed in one pass. Short passes stay in L1, and round less than one long sum. */
 #define DEPTH 160
+#define FEW_ROWS 4                         /* no more than any TILE_ROWS */
 #define STRETCH (1024 / (int)sizeof(real)) /* lanes finished at a time */
 #define DOTS_STRIDE (STRETCH + 16)         /* no power of two, to spread over cache sets */
 
@@ -51,18 +52,19 @@ INLINE const char *TYPED(next_fetch)(TYPED(lookahead) *ahead, int64_t depth) {
     return address;
 }
 
-/* TILE_ROWS x LANES dot products over `depth` features, held in registers. PIN stops the compiler
+/* height x LANES dot products over `depth` features, held in registers. PIN stops the compiler
  * from hoisting all the broadcasts, for which it would spill the sums. */
 INLINE void TYPED(multiply_tile)(const real *block, int64_t n_features, const real *group,
-                                 int64_t depth, real *dots, int resume, const char *fetch) {
+                                 int64_t depth, real *dots, int resume, const char *fetch,
+                                 int height) {
     vector sums[TILE_ROWS][TILE_VECTORS];
-    UNROLL for (int r = 0; r < TILE_ROWS; r++)
+    UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = (vector){0};
     for (int64_t k = 0; k < depth; k++) {
         if (fetch) __builtin_prefetch(fetch + k * FETCH_BYTES, 0, 2);
         vector lanes[TILE_VECTORS];
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) lanes[v] = AT(group + k * LANES + v * WIDTH);
-        UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+        UNROLL for (int r = 0; r < height; r++) {
             const vector entry = SPLAT(block[r * n_features + k]);
             UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
                 vector sum = sums[r][v] + entry * lanes[v];
@@ -71,7 +73,7 @@ INLINE void TYPED(multiply_tile)(const real *block, int64_t n_features, const re
             }
         }
     }
-    UNROLL for (int r = 0; r < TILE_ROWS; r++)
+    UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
             real *out = dots + r * DOTS_STRIDE + v * WIDTH;
             if (resume) sums[r][v] += AT(out);
@@ -79,17 +81,22 @@ INLINE void TYPED(multiply_tile)(const real *block, int64_t n_features, const re
         }
 }
 
+INLINE int64_t TYPED(even_depth)(int64_t n_features) {
+    const int64_t n_passes = (n_features + DEPTH - 1) / DEPTH;
+    return (n_features + n_passes - 1) / n_passes;
+}
+
 static __attribute__((noinline)) void TYPED(multiply_block)(const real *block, int n_rows,
                                                             int64_t n, const real *lanes, int width,
                                                             real *dots, TYPED(lookahead) *ahead) {
-    const int64_t n_passes = (n + DEPTH - 1) / DEPTH, even_depth = (n + n_passes - 1) / n_passes;
+    const int64_t even_depth = TYPED(even_depth)(n);
     for (int64_t k = 0; k < n; k += even_depth) {
         const int64_t depth = smaller(even_depth, n - k);
         for (int64_t lane = 0; lane < width; lane += LANES)
             for (int64_t r = 0; r < n_rows; r += TILE_ROWS) {
 #define MULTIPLY(resume, fetch)                                                                    \
     TYPED(multiply_tile)(block + r * n + k, n, lanes + lane * n + k * LANES, depth,                \
-                         dots + r * DOTS_STRIDE + lane, resume, fetch)
+                         dots + r * DOTS_STRIDE + lane, resume, fetch, TILE_ROWS)
                 if (ahead->n_rows) {
                     const char *fetch = TYPED(next_fetch)(ahead, depth);
                     MULTIPLY(k > 0, fetch);
@@ -99,6 +106,21 @@ static __attribute__((noinline)) void TYPED(multiply_block)(const real *block, i
 #undef MULTIPLY
             }
     }
+}
+
+/* The same sums for a few rows, whose time goes to reading the panel: so it is read in order. */
+static __attribute__((noinline)) void TYPED(multiply_few)(const real *block, int n_rows, int64_t n,
+                                                          const real *lanes, int width, real *dots) {
+    const int64_t even_depth = TYPED(even_depth)(n);
+    for (int64_t lane = 0; lane < width; lane += LANES)
+        for (int64_t k = 0; k < n; k += even_depth) {
+            const real *group = lanes + lane * n + k * LANES;
+            const int64_t depth = smaller(even_depth, n - k);
+            if (n_rows == 1)
+                TYPED(multiply_tile)(block + k, n, group, depth, dots + lane, k > 0, NULL, 1);
+            else
+                TYPED(multiply_tile)(block + k, n, group, depth, dots + lane, k > 0, NULL, FEW_ROWS);
+        }
 }
 
 static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
@@ -123,7 +145,10 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
         for (int lane = 0; lane < panel->width; lane += STRETCH) {
             const int width = smaller(STRETCH, panel->width - lane);
             const real *lanes = (const real *)panel->lanes.data + lane * n;
-            TYPED(multiply_block)(block, n_rows, n, lanes, width, dots, &ahead);
+            if (n_rows <= FEW_ROWS)
+                TYPED(multiply_few)(block, n_rows, n, lanes, width, dots);
+            else
+                TYPED(multiply_block)(block, n_rows, n, lanes, width, dots, &ahead);
             for (int r = 0; r < n_rows; r++)
                 TYPED(deliver)(kernel, panel, rows, index[top + r], top + r, lane, width,
                                dots + r * DOTS_STRIDE, sink);
