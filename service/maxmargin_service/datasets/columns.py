@@ -14,10 +14,14 @@ from maxmargin_service.datasets.schemas import Column, ColumnType
 MOST_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
 MOST_SPELLINGS_COMPARED = 100_000
 FEWEST_ROWS_FOR_ID = 10
+FEWEST_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, do as categories
 MISSING = f"(?i)^(?:{'|'.join(map(pl.escape_regex, sorted(MISSING_MARKERS)))})$"
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|index|key|row|no|nr)\W*$|^id[\W_])|[a-z]I[dD]$|^#$|^__index_level"
 )
+DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|datetime)($|[\W_]))|[a-z]Date$")
+SERIAL_DATES = (10_000, 73_000)  # 1927 to 2099, as spreadsheets count days
+NUMBER_AND_UNIT = r"^[+-]?[0-9][0-9.,]* ?[\p{L}°][\p{L}/²³]{0,7}$"
 COMPACT_DATES = (19000101, 20991231)
 
 
@@ -37,6 +41,12 @@ def infer_column(
     column = numeric_column(name, numbers)
     if column.n_distinct > 1 and not column.is_id and _are_compact_dates(cells, numbers):
         column.type = "date"
+    elif column.n_distinct and DATE_NAME.search(name) and numbers.is_between(*SERIAL_DATES).all():
+        detail = (
+            f"Column {quoted(name)} was read as numbers, but {quoted(cells.drop_nulls()[0])} looks "
+            "like a spreadsheet's count of days. If so, format its cells as dates and save again."
+        )
+        notices.append(Notice(code="date_as_number", detail=detail))
     return column
 
 
@@ -93,6 +103,12 @@ def _category_column(
     if mostly_numbers(cells):
         column.first_odd_row = (numbers.is_null() & cells.is_not_null()).arg_max()
         notices.append(odd_cell_notice(column, cells))
+    elif n_distinct >= FEWEST_QUANTITIES and cells.str.contains(NUMBER_AND_UNIT).all():
+        detail = (
+            f"Column {quoted(name)} was read as {kind}, since its numbers have units, as in "
+            f"{quoted(spellings[0])}. To use it as a quantity, put the unit in the header."
+        )
+        notices.append(Notice(code="units_in_cells", detail=detail))
     elif kind == "categorical":
         notices += _similar_categories(name, spellings)
     return column

@@ -42,14 +42,16 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
     return parsed.to_numpy(writable=True)
 
 
-def choose_order(cells: pl.Series) -> Order:
-    """The one that makes dates of the most cells."""
+def choose_order(cells: pl.Series, usual: DateOrder | None = None) -> Order:
+    """The one that makes dates of the most cells. Among several such, the `usual` one."""
     telling = cells.str.extract(NEEDS_ORDER, 0).drop_nulls().unique(maintain_order=True)
     readings = {order: parse_dates(telling, order) for order in ORDERS}
     counts = {order: np.isfinite(days).sum() for order, days in readings.items()}
     if not (most := max(counts.values())):
         return Order(None)
     possible = [order for order in ORDERS if counts[order] == most]
+    if usual in possible:
+        return Order(usual)
     if "mdy" in possible and "dmy" in possible and telling.str.contains(r"\d\.").all():
         possible.remove("mdy")  # nobody writes the month first with dots
     # 24-12-31 is also a day in 2031. But days taken for years scatter the dates over decades.

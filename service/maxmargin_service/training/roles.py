@@ -136,8 +136,12 @@ def dates_of(
     table: TableContents, at: int, usual: DateOrder | None, notices: list[Notice]
 ) -> Dates:
     cells, column = table.cells[at], table.columns[at]
-    order, doubt = (column.date_order, None) if column.date_order else dates.choose_order(cells)
-    if doubt is not None and (order := usual) is None:
+    order, doubt = dates.choose_order(cells)
+    if column.date_order not in (None, order):  # the upload named it
+        order = column.date_order
+    elif usual is not None:
+        order, doubt = dates.choose_order(cells, usual)
+    if order is None and doubt is not None:
         raise InvalidInputError(dates.ambiguity(column.name, doubt), code="ambiguous_date")
     days = dates.parse_dates(cells, order)
     _check_odd_cells(table, at, days, "dates", notices)

@@ -104,6 +104,9 @@ def test_lines_that_are_not_rows_are_skipped_aloud(service, clean, variant):
         ("2019,2020,kind\n1,5,a\n2,6,a\n3,7,b\n4,8,b", True, 4),
         (",y\n0,a\n1,b\n2,a", True, 3),
         ("size\n1\n2", True, 2),
+        ("size,kind\n1,a", True, 1),
+        ("0,1,2,3\n.5,.1,.2,.3\n.4,.1,.7,.2", True, 2),
+        ("0,1,label\n.5,.1,1\n.4,.2,0", True, 2),
     ],
 )
 def test_header_is_told_from_the_first_row(service, text, header, n_rows):
@@ -160,6 +163,11 @@ def test_odd_cells_and_lookalike_categories_are_named(service):
     assert "row 4 (counting from 0) has 'about 3450'" in odd["warnings"][0]["detail"]
     alike = service.upload(CLEAN.replace("Gentoo", "Gentoo.", 1))
     assert "'Gentoo.', 'Gentoo'" in alike["warnings"][0]["detail"]
+
+
+def test_quantities_and_dates_in_disguise_are_named(service):
+    rows = "".join(f"{4 + day}.5 kg,{45000 + day}\n" for day in range(6))
+    assert codes(service.upload("mass,order_date\n" + rows)) == ["units_in_cells", "date_as_number"]
 
 
 def test_names_that_a_data_frame_library_would_read_as_patterns(service):

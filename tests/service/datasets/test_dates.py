@@ -106,7 +106,12 @@ def test_an_order_that_no_cell_shows_is_asked_for(service):
 def test_a_short_year_in_front_is_not_taken_for_a_day(service):
     content = spelled("%y-%m-%d")
     assert "date_order=ymd" in service.upload(content)["warnings"][0]["detail"]
-    assert service.upload(content, date_order="ymd")["preview"][0]["when"] == "2022-12-31"
+    dataset = service.upload(content, date_order="ymd")
+    assert dataset["preview"][0]["when"] == "2022-12-31"
+    # On its own, this date would be taken for one in 2015.
+    later = service.upload("when,season\n23-07-15,warm\n,cold\n")["id"]
+    model = service.train(dataset=dataset["id"], target="season", validation={"dataset": later})
+    assert model.get("metrics")["validation"]["per_class"][1]["recall"] == 1
 
 
 def test_a_doubtful_century_is_flagged(service):

@@ -135,8 +135,8 @@ def test_labels_keep_their_type(service, write, given, expected):
 
 @pytest.mark.parametrize("write", [as_json, as_parquet])
 def test_nested_values_are_left_out_aloud(service, write):
-    dataset = service.upload(write([["*", "tags", "place"], [1, ["a"], {"x": 1}]]))
-    assert dataset["preview"] == [{"*": 1}]
+    dataset = service.upload(write([["^a$", "tags", "place"], [1, ["a"], {"x": 1}]]))
+    assert dataset["preview"] == [{"^a$": 1}]
     assert "'tags', 'place'" in dataset["warnings"][0]["detail"]
 
 
@@ -149,6 +149,7 @@ def test_nested_values_are_left_out_aloud(service, write):
         (as_parquet([["a"], [1]]).replace(b"PAR1", b"PAR1\0", 1)[:-9], "invalid_file", "Parquet"),
         ('[{"a": 1},\n{"a": 2,}]', "invalid_file", "line 2"),
         ('{"a": 1}\n{"a": 2}\n{"a": ', "invalid_file", "line 3"),
+        ('// saved today\n[{"a": 1}]', "invalid_file", "not JSON: Expecting value at line 1"),
         ('[{"a": 1}, 2]', "invalid_file", "Row 1"),
         ('[{"a": "\\ud800"}]', "invalid_file", "surrogate"),
         ("[" * 100_000, "invalid_file", "recursion"),

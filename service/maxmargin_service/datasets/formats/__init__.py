@@ -22,6 +22,7 @@ from maxmargin_service.datasets.schemas import Format
 HEAD_BYTES = 1 << 16
 CELLS = ("decimal", "date_order")  # the options of every table
 WORKBOOK_START = re.compile(rb"PK.{28}(\[Content_Types\]|_rels/|xl/|docProps/)", re.DOTALL)
+COMMENTS = re.compile(r"(\s*(//|/\*|#|```).*\n)*")  # which JSON forbids, and its reader will say so
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{]|\]\s*$)|\[\s*"[^\n]*\]\s*\n\s*\[)')
 
 
@@ -85,7 +86,7 @@ def _detect(path: Path, file_name: str) -> Format:
     if head.startswith(b"PAR1") and (named == "parquet" or b"\0" in head):
         return "parquet"
     text = head.decode(detect_encoding(head), errors="replace").removeprefix("\ufeff")
-    if JSON_START.match(text):
+    if JSON_START.match(COMMENTS.sub("", text, count=1)):
         return "jsonl" if named == "jsonl" or jsonl_file.resembles(text) else "json"
     if libsvm_file.resembles(text):
         return "libsvm"

@@ -9,7 +9,7 @@ from typing import Any
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin_service.datasets.contents import TableContents
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
-from maxmargin_service.datasets.grid import Line, read_grid
+from maxmargin_service.datasets.grid import SAMPLE_ROWS, Line, read_grid
 from maxmargin_service.datasets.typed import (
     cell_text,
     cells_of,
@@ -141,7 +141,7 @@ def _transposed(names: Any, rows: Any) -> Columns:
 
 def _read_arrays(rows: list[list[Any]], request: Request) -> Reading:
     """Only the header is decided from text, so that the values keep their types."""
-    lines = (Line(number, list(map(cell_text, row))) for number, row in enumerate(rows, 1))
+    lines = (Line(at + 1, list(map(cell_text, row))) for at, row in enumerate(rows[:SAMPLE_ROWS]))
     header = request.options.header
     if header is None:
         header = _all_of(rows[0], str) and read_grid(lines, None, len(rows[0]), []).header

@@ -16,7 +16,8 @@ TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 def read(request: Request) -> Reading:
     try:
         columns = _plain_columns(request)
-        cells = [clean_cells(_as_text(column)) for column in columns]
+        # Unnamed, since polars would read a name such as "^a$" as a pattern.
+        cells = [clean_cells(_as_text(column.alias(""))) for column in columns]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0].replace(str(request.path), "the upload")
         raise InvalidInputError(
