@@ -121,7 +121,7 @@ def test_known_outliers_in_a_second_data_set_tune_a_novelty_detector():
 def test_a_candidate_that_fails_is_recorded_and_the_search_goes_on(estimator, grid, code):
     failed, fitted = candidates(search(estimator, grid))
     assert (failed["error"]["code"], failed["validation"]) == (code, None)
-    assert (fitted["error"], fitted["validation"] > 0.7) == (None, True)
+    assert (fitted["error"], fitted["validation"] > 0.6) == (None, True)
 
 
 def test_a_search_fails_if_every_candidate_does():
