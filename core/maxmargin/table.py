@@ -1,19 +1,24 @@
 """Data with named columns, in plain arrays. A `Data` is either this or a matrix."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from maxmargin.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
 
-MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"})
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
+MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", *SPREADSHEET_ERRORS})
+INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def match_key(text: str) -> str:
-    """Names and categories match whatever their letter case and surrounding spaces."""
-    return text.strip().casefold()
+    """Names and categories match whatever their letter case, spacing and Unicode form."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text.translate(INVISIBLE))
+    return " ".join(text.split()).casefold()
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,22 @@ class Categorical:
         return len(self.codes)
 
 
-Column: TypeAlias = Floats | Categorical  # NaN is a missing number
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True)
+class Dates:
+    days: Floats  # since 1970-01-01 00:00 UTC; NaN where the cell is missing
+    order: DateOrder | None = None  # how 01/02/03 was read, if the cells were spelled so
+
+    def __getitem__(self, rows: Indices | slice) -> Self:
+        return type(self)(self.days[rows], self.order)
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+
+Column: TypeAlias = Floats | Categorical | Dates  # NaN is a missing number
 
 
 @dataclass(frozen=True)
@@ -64,21 +84,20 @@ Data: TypeAlias = Table | Matrix
 def data_to_state(data: Data) -> dict[str, Any]:
     if not isinstance(data, Table):
         return {"matrix": matrix_to_state(data)}
-    columns: dict[str, Any] = {}
-    for name, column in data.columns.items():
-        if isinstance(column, Categorical):
-            columns[name] = {"codes": column.codes, "categories": column.categories}
-        else:
-            columns[name] = column
+    columns = {
+        name: own if isinstance(own, np.ndarray) else dict(vars(own))
+        for name, own in data.columns.items()
+    }
     return {"columns": columns}
 
 
 def data_from_state(state: dict[str, Any]) -> Data:
     if "matrix" in state:
         return matrix_from_state(state["matrix"])
-    return Table(
-        {
-            name: Categorical(**column) if isinstance(column, dict) else column
-            for name, column in state["columns"].items()
-        }
-    )
+    return Table({name: _column_from_state(own) for name, own in state["columns"].items()})
+
+
+def _column_from_state(state: Floats | dict[str, Any]) -> Column:
+    if not isinstance(state, dict):
+        return state
+    return Dates(**state) if "days" in state else Categorical(**state)

@@ -59,6 +59,7 @@ def test_xor_with_a_quadratic_kernel():
         (*overlapping(300), {"kernel": "linear"}, "hulls overlap"),
         (column(0, 1, 2, -0.0), [0, 0, 1, 1], {"kernel": "rbf"}, "same row"),
         (*overlapping(300), {"kernel": "poly", "coef0": 1}, "any margin is below"),
+        (column(0, 0), [0, 1], {"kernel": "poly"}, "cannot separate"),
     ],
 )
 def test_a_hard_margin_that_does_not_exist(x, y, parameters, reason, form):
@@ -114,6 +115,14 @@ def test_overlapping_unscaled_rows_at_degree_four(gamma, outcome):
     model = fit(100 + 20 * x, y, kernel="poly", degree=4, C=100, gamma=gamma)
     assert model.optimality_["stop_reason"] == outcome
     assert model.score(100 + 20 * x, y) > 0.65
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_verdict_agrees_with_the_violation_at_the_limit_of_float64(seed):
+    y = np.random.default_rng(seed).integers(0, 2, 3000)
+    x = column(*10 + 3 * np.random.default_rng(seed).normal(y))
+    optimality = fit(x, y, kernel="poly", degree=4, C=100, gamma=1, coef0=1).optimality_
+    assert optimality["converged"] == (optimality["kkt_violation"] <= 1e-3)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,0 +1,1 @@
+"""Predictions. No database query and no per-number validation lies on their path."""

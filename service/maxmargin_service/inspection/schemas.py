@@ -1,0 +1,136 @@
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from maxmargin.table import DateOrder
+from maxmargin_service.inspection.search_report import SearchReport
+from maxmargin_service.models.schemas import Optimality
+from maxmargin_service.web.schemas import Label
+
+Kind: TypeAlias = Literal["on_margin", "inside_margin", "misclassified", "on_tube", "outside_tube"]
+SORT_PATTERN = "^-?(machine|row|alpha|coefficient|slack|geometric_margin)$"
+
+
+class NumericColumn(BaseModel):
+    """Encoded as (value − shift) / divisor."""
+
+    name: str
+    type: Literal["numeric"]
+    impute: float = Field(description="Stands in for a null")
+    shift: float
+    divisor: float
+
+
+class CategoricalColumn(BaseModel):
+    """Encoded as one 0 or 1 for each category."""
+
+    name: str
+    type: Literal["categorical"]
+    impute: str | None = Field(description="Stands in for a null")
+    categories: list[str]
+
+
+class DateColumn(BaseModel):
+    """With d in days since 1970-01-01 00:00 UTC: (d − shift) / divisor, then sin(2πd / period)
+    and cos(2πd / period) for each period. For a null, d is `impute_days`, and the waves are 0.
+    """
+
+    name: str
+    type: Literal["date"]
+    impute: str = Field(description="`impute_days` as a date")
+    impute_days: float
+    shift: float
+    divisor: float
+    periods: dict[str, float] = Field(description="In days, of the year, the week and the day")
+    date_order: DateOrder | None = Field(description="How a date such as 01/02/03 is read")
+
+
+class TargetScale(BaseModel):
+    """The solver saw (target − shift) / divisor. Coefficients and intercepts already undo that."""
+
+    shift: float
+    divisor: float
+
+
+class Preprocessing(BaseModel):
+    scale: str | dict[str, float]
+    columns: list[NumericColumn | CategoricalColumn | DateColumn]
+    encoded_features: list[str]
+    target: TargetScale | None = Field(description="For a regressor")
+
+
+class Machine(BaseModel):
+    """f(x) = Σ coefficient · k(support vector, x) + scaled_intercept, on preprocessed rows."""
+
+    index: int
+    positive: Label | None
+    negative: Label | None = Field(description="Null for all the other classes")
+    intercept: float = Field(description="For a linear model, of unscaled input, as `weights` are")
+    scaled_intercept: float
+    margin_width: float | None = Field(description="2 / ‖w‖, in the space that the solver saw")
+    epsilon: float | None = Field(description="Half the height of a regressor's tube")
+    n_support_vectors: int
+    optimality: Optimality
+    weights: list[float] | dict[str, float] | None = Field(
+        None, description="With `include=weights`: one for each encoded feature, or the `top` ones"
+    )
+
+
+class SupportVector(BaseModel):
+    """What its method lacks is null."""
+
+    machine: int
+    row: int = Field(description="Its position in the data set, from 0")
+    label: Label | None
+    alpha: float | None
+    coefficient: float | None = Field(description="Its signed factor in the decision function")
+    slack: float | None
+    geometric_margin: float | None
+    kind: Kind | None
+    features: Any = Field(None, description="With `include=features`: the row as it was given")
+
+
+class ClassScores(BaseModel):
+    label: Label
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    support: int
+
+
+class Scores(BaseModel):
+    """Only those of the model's task are present. One that is undefined is null."""
+
+    n_rows: int = Field(description="How many rows were scored")
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    macro_f1: float | None = None
+    roc_auc: float | None = None
+    average_precision: float | None = None
+    log_loss: float | None = None
+    per_class: list[ClassScores] | None = None
+    confusion_matrix: list[list[int]] | None = Field(None, description="Rows are the true classes")
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+    n_outliers: int | None = None
+    outlier_share: float | None = None
+
+
+class TrainingScores(Scores):
+    sampled: bool = Field(description="Whether a sample stood in for all the training rows")
+
+
+class ValidationScores(Scores):
+    method: Literal["folds", "holdout", "dataset"]
+    folds: int | None = None
+    holdout: float | None = None
+    group: str | None = Field(None, description="The column whose groups stayed together")
+    n_groups: int | None = None
+    optimistic: bool = Field(False, description="A search chose the model by these very scores")
+
+
+class Metrics(BaseModel):
+    training: TrainingScores | None = Field(description="Null for an imported model")
+    validation: ValidationScores | None
+    search: SearchReport | None

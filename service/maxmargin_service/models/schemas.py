@@ -1,0 +1,66 @@
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from maxmargin_service.models.refs import LARGEST_VERSION
+from maxmargin_service.web.schemas import Body, Label, Notice
+
+
+class Optimality(BaseModel):
+    """The certificate. Over several machines the objectives add up, and the rest is the worst."""
+
+    converged: bool | None = Field(description="Null, like the rest, for an imported model")
+    stop_reason: str
+    iterations: int | None
+    primal: float | None
+    dual: float | None = Field(description="A lower bound on the optimum")
+    relative_gap: float | None = Field(description="(primal − dual) / primal")
+    kkt_violation: float | None = Field(description="The maximal violating pair's gap")
+    approximate: bool = Field(description="Whether it is of the problem's Nyström approximation")
+
+
+class VersionSummary(BaseModel):
+    name: str
+    version: int
+    aliases: list[str]
+    estimator: dict[str, Any] = Field(description="Every value resolved; null where none applies")
+    scale: str | dict[str, float]
+    target: str | None
+    classes: list[Label] | None
+    n_features: int
+    n_support_vectors: int = Field(description="Distinct rows")
+    optimality: Optimality
+    warnings: list[Notice]
+    dataset: str | None
+    job: str | None
+    continues: int | None = Field(None, description="The version that an update started from")
+    sha256: str = Field(description="Of the model file")
+    size_bytes: int
+    created_at: datetime
+
+
+class Version(VersionSummary):
+    features: list[str] = Field(description="In the order of an array row; x0, x1, … for a matrix")
+
+
+class ModelSummary(BaseModel):
+    name: str
+    version: int = Field(description="The version that the bare name means")
+    latest_version: int
+    n_versions: int
+    aliases: dict[str, int]
+    created_at: datetime
+
+
+class AliasTarget(Body):
+    version: int = Field(ge=1, le=LARGEST_VERSION)
+
+
+class Alias(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    alias: str
+    version: int
+    created_at: datetime

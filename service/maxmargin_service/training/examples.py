@@ -1,0 +1,131 @@
+"""The labelled rows to train on, from a table or a matrix."""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin.estimators.base import Task
+from maxmargin.estimators.rows import as_row_weights
+from maxmargin.model import Origin
+from maxmargin.table import Data, Table
+from maxmargin.training import Examples
+from maxmargin_service.datasets.columns import odd_cell_notice
+from maxmargin_service.datasets.contents import Contents, TableContents
+from maxmargin_service.datasets.schemas import ColumnType
+from maxmargin_service.training import labels
+from maxmargin_service.training.inline import column_values
+from maxmargin_service.training.labels import Target
+from maxmargin_service.training.leaks import likely_leaks
+from maxmargin_service.training.roles import ColumnFinder, assign_roles, feature_table, numbers_of
+from maxmargin_service.training.schemas import TrainRequest
+
+TABLE_FIELDS = ("target", "features", "ignore", "types", "group")
+
+
+@dataclass(frozen=True)
+class Selection:
+    examples: Examples
+    origin: Origin
+    target_type: ColumnType | None = None  # if the request set it
+
+
+def select_examples(
+    contents: Contents, request: TrainRequest, task: Task | None, notices: list[Notice]
+) -> Selection:
+    """`task` is None while it is still to be guessed from the target."""
+    target = None if request.y is None else labels.from_json(request.y, contents.shape[0])
+    if isinstance(contents, TableContents):
+        return _from_table(contents, target, request, task, notices)
+
+    by_name = [name for name in TABLE_FIELDS if getattr(request, name) is not None]
+    if by_name := by_name + ["weight"] * isinstance(request.weight, str):
+        raise InvalidInputError(
+            f"{by_name[0]} names columns, but this data is a matrix: it has no column names, and "
+            "carries its own labels. Leave it out.",
+            code="invalid_request",
+        )
+    if target is None and contents.y is not None:
+        target = labels.from_array(contents.y)
+    examples = labelled(contents.x, target, request.weight, task, notices)
+    return Selection(examples, Origin(index_base=contents.index_base))
+
+
+def _from_table(
+    table: TableContents,
+    target: Target | None,
+    request: TrainRequest,
+    task: Task | None,
+    notices: list[Notice],
+) -> Selection:
+    names = [column.name for column in table.columns]
+    n_given = (target is not None) + (request.target is not None)
+    if n_given == 2 or (n_given == 0 and task != "novelty"):
+        raise InvalidInputError(
+            f"Name the column to predict in target{', or give y, not both' * bool(request.x)}. "
+            f"The columns are {listed(names, 30)}.",
+            code="no_target",
+        )
+    roles = assign_roles(table, request, notices)
+    target_name, target_type = None, None
+    if (at := roles.target) is not None:
+        target_name, target_type = names[at], roles.types.get(at)
+        if target_type == "numeric" or task == "regression":
+            target = labels.from_array(numbers_of(table, at, notices))
+        elif request.x is not None:
+            target = labels.from_json(column_values(request.x, target_name), len(request.x))
+        else:
+            if target_type is None:
+                _check_for_stray_text(table, at, notices)
+            are_classes = target_type == "categorical" or task == "classification"
+            target = labels.as_the_file_typed(table, at, are_classes=are_classes)
+    data = feature_table(table, roles.features, ColumnFinder(table), notices)
+    weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
+    origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
+    examples = labelled(data, target, weights, task, notices)
+    if task != "novelty" and examples.labels is not None:
+        guessed = task is None and target_type != "categorical"
+        is_quantity = task == "regression" or (guessed and labels.is_quantity(examples.labels))
+        notices += likely_leaks(
+            cast(Table, examples.data), examples.labels, is_quantity=is_quantity
+        )
+    if roles.group is not None:
+        codes = table.categories(roles.group).codes[examples.rows]
+        # A row with no group is a group of its own.
+        alone = codes.max() + 1 + np.arange(len(codes))
+        examples = replace(examples, groups=np.where(codes < 0, alone, codes))
+    return Selection(examples, origin, target_type)
+
+
+def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) -> None:
+    """One stray word must not turn a quantity into thousands of classes."""
+    if (column := table.columns[at]).first_odd_row is not None:
+        notices.append(notice := odd_cell_notice(column, table.cells[at]))
+        if column.n_distinct > labels.MOST_CLASSES_GUESSED:
+            raise InvalidInputError(notice["detail"], code="not_numeric")
+
+
+def labelled(
+    data: Data, target: Target | None, weights: Any, task: Task | None, notices: list[Notice]
+) -> Examples:
+    """Without the rows that lack a target, unless the task needs none."""
+    n_rows = data.shape[0]
+    row_weights = as_row_weights(weights, n_rows)
+    if task == "novelty" and (target is None or len(target.rows) < n_rows):
+        return Examples(data, None, row_weights, np.arange(n_rows))
+    if target is None:
+        raise InvalidInputError(
+            "The data has no labels: give y with x, or name a table's target.", code="no_target"
+        )
+    if not len(rows := target.rows):
+        raise InvalidInputError("No row has a value for the target.", code="no_target")
+    if len(rows) < n_rows:
+        first = np.setdiff1d(np.arange(n_rows), rows)[0]
+        detail = (
+            f"Left out {n_rows - len(rows)} of {n_rows} rows, which have no target. The first is "
+            f"row {first}."
+        )
+        notices.append(Notice(code="missing_target", detail=detail))
+        data = data[rows]
+    return Examples(data, target.labels, row_weights[rows], rows)

@@ -1,0 +1,125 @@
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from maxmargin_service.datasets.schemas import ColumnType
+from maxmargin_service.inference.schemas import ROWS_HELP
+from maxmargin_service.jobs.submission import JobRequest
+from maxmargin_service.training.estimator_fields import EstimatorFields
+from maxmargin_service.training.search_fields import SearchFields
+from maxmargin_service.web.schemas import Body, Id
+
+
+class Divide(Body):
+    divide: PositiveFloat
+
+
+class Validation(Body):
+    """One of folds, holdout and dataset. With `group` alone, the default one."""
+
+    folds: int | None = Field(None, ge=2, le=100)
+    holdout: float | None = Field(None, gt=0, lt=1, description="The share of rows held out")
+    dataset: Id | None = None
+    group: str | None = Field(None, description="A column: rows that share its value stay together")
+
+    @model_validator(mode="after")
+    def _one_method(self) -> Self:
+        n_methods = len(self.model_dump(exclude_none=True, exclude={"group"}))
+        if n_methods > 1 or not (n_methods or self.group):
+            raise ValueError("Give exactly one of folds, holdout and dataset.")
+        if self.dataset and self.group:
+            raise ValueError("group goes with folds or holdout, not with a second data set.")
+        return self
+
+
+class LabelledRows(JobRequest):
+    dataset: Id | None = Field(None, description="An uploaded data set; or give `x`")
+    x: Annotated[list[Any], Field(min_length=1)] | None = Field(None, description=ROWS_HELP)
+    y: list[Any] | None = Field(None, description="A label for each row of `x`")
+    target: str | None = Field(None, description="A table's column to predict")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.dataset is None) == (self.x is None):
+            raise ValueError("Give the data either as dataset, or as x and y.")
+        if self.y is not None and self.x is None:
+            raise ValueError("y goes with x. A data set has its own labels, or a target column.")
+        return self
+
+
+class RowsToFit(LabelledRows):
+    weight: str | list[float] | None = Field(None, description="A column, or one for each row")
+    time_limit_s: PositiveFloat | None = Field(
+        None, description="At the limit, the best model so far is stored, marked as not converged"
+    )
+
+
+class UpdateRequest(RowsToFit):
+    kind = "update"
+
+
+class TrainRequest(RowsToFit):
+    kind = "train"
+
+    like: str | None = Field(
+        None, description="A model whose columns, types and settings are the defaults"
+    )
+    features: Annotated[list[str], Field(min_length=1)] | None = Field(
+        None, description="A table's columns to use. By default, all but ids and free text"
+    )
+    ignore: list[str] | None = Field(None, description="A table's columns to leave out")
+    types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")
+    scale: Literal["standard", "minmax", "maxabs", "none"] | Divide | None = Field(
+        None, description="By default, standard for a table and none for a matrix"
+    )
+    estimator: EstimatorFields | None = None
+    validation: Literal["none"] | Validation | None = Field(
+        None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
+    )
+    search: Literal["auto"] | SearchFields | None = Field(
+        None, description="Try several estimators, and keep the one that validates best"
+    )
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def group(self) -> str | None:
+        return self.validation.group if isinstance(self.validation, Validation) else None
+
+    @property
+    def datasets(self) -> tuple[str | None, str | None]:
+        asked = self.validation
+        return self.dataset, asked.dataset if isinstance(asked, Validation) else None
+
+
+DEMO = {
+    "x": [{"width": w, "height": h} for w, h in ((1, 1), (1, 2), (2, 1), (4, 3), (4, 4), (3, 4))],
+    "y": ["small", "small", "small", "large", "large", "large"],
+}
+EXAMPLES: dict[str, Any] = {
+    "inline": {
+        "summary": "Rows in the request",
+        "value": {**DEMO, "estimator": {"type": "svc", "kernel": "linear"}},
+    },
+    "dataset": {
+        "summary": "An uploaded table (put in its id)",
+        "value": {"dataset": "ID", "target": "size"},
+    },
+    "search": {
+        "summary": "A grid of candidates",
+        "value": {
+            **DEMO,
+            "validation": {"folds": 3},
+            "search": {"grid": {"C": [0.1, 1, 10], "gamma": [0.1, 1]}},
+        },
+    },
+    "online": {
+        "summary": "A model that can be updated",
+        "value": {**DEMO, "estimator": {"type": "svc", "kernel": "linear", "solver": "sgd"}},
+    },
+}
+UPDATE_EXAMPLES: dict[str, Any] = {
+    "inline": {
+        "summary": "After training the example that can be updated",
+        "value": {"x": [[0, 1], [5, 4]], "y": ["small", "large"]},
+    }
+}

@@ -1,0 +1,80 @@
+"""Parses and checks a JSON body, and says where it is wrong."""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import orjson
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+
+from maxmargin.errors import InvalidInputError
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def parse_json(body: bytes) -> Any:
+    if not body.strip():
+        raise InvalidInputError("The body is empty: send a JSON object.", code="invalid_json")
+    try:
+        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        if (place := _non_finite_place(body)) is not None:
+            raise InvalidInputError(
+                f"{place_text(place)} is NaN or infinite, which JSON cannot hold. Send a finite "
+                "number, or null for a value that is unknown.",
+                code="not_finite",
+            ) from None
+        raise InvalidInputError(
+            f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}.",
+            code="invalid_json",
+        ) from None
+
+
+def validated(kind: type[Shape], body: Any) -> Shape:
+    """For a route that reads its own body, and fails as one that lets FastAPI read it."""
+    try:
+        return kind.model_validate(body)
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults, body=body) from None
+
+
+def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:
+    """For such a route's documentation, where there is nothing for a reference to point to."""
+    schema = kind.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(inline, node))
+        if not isinstance(node, dict):
+            return node
+        node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        return {key: inline(value) for key, value in node.items()}
+
+    return dict(inline(schema))
+
+
+def place_text(place: Iterable[str | int]) -> str:
+    """As a program would reach it: `instances[0].sex`."""
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place)
+    return "".join(parts).removeprefix(".") or "The body"
+
+
+def _non_finite_place(body: bytes) -> list[str | int] | None:
+    try:
+        return _find_non_finite(json.loads(body, parse_int=float))  # which takes NaN and 1e999
+    except (ValueError, RecursionError):
+        return None
+
+
+def _find_non_finite(value: Any) -> list[str | int] | None:
+    if isinstance(value, float):
+        return None if math.isfinite(value) else []
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if (place := _find_non_finite(inner)) is not None:
+                return [key, *place]
+    return None
