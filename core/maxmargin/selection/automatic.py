@@ -53,6 +53,9 @@ def coarse_to_fine(axes: list[Axis], n_rows: int, metric: str) -> Strategy:
     def leaders(tried: list[Trial], count: int) -> list[Point]:
         return [points[key_of(trial["params"])] for trial in ranked(tried, metric)[:count]]
 
+    def best_score(tried: list[Trial]) -> float | None:
+        return next((trial["validation"] for trial in ranked(tried, metric)), None)
+
     plan, centre = stages(n_rows), (0,) * len(axes)
     coarse = sorted(itertools.product(*(axis.coarse for axis in axes)), key=_distance)
     trials: list[Trial] = []
@@ -61,18 +64,22 @@ def coarse_to_fine(axes: list[Axis], n_rows: int, metric: str) -> Strategy:
         # Each round takes half of what is left of its stage's share of the progress.
         ends = ((number + 1 - 0.5**done) / len(plan) for done in itertools.count(1))
         trials = yield Round(as_sweeps(propose(entrants, []), stage.most_rows), next(ends))
-        for stride, _ in itertools.product(stage.strides, range(stage.n_moves)):
-            near = [own for best in leaders(trials, 1) for own in _neighbours(best, axes, stride)]
-            if candidates := propose(near, trials):
-                more = yield Round(as_sweeps(candidates, stage.most_rows), next(ends))
-                trials = trials + more
+        for stride in stage.strides:
+            for _ in range(stage.n_moves):
+                before = best_score(trials)
+                near = [own for best in leaders(trials, 1) for own in _near(best, axes, stride)]
+                if candidates := propose(near, trials):
+                    more = yield Round(as_sweeps(candidates, stage.most_rows), next(ends))
+                    trials = trials + more
+                if best_score(trials) == before:  # a plateau leads only to extreme values
+                    break
 
 
 def _distance(point: Point) -> int:
     return sum(step**2 for step in point)
 
 
-def _neighbours(point: Point, axes: list[Axis], stride: int) -> list[Point]:
+def _near(point: Point, axes: list[Axis], stride: int) -> list[Point]:
     """Along each axis, and along the ridge on which a larger C makes up for a smaller γ."""
     moves = [{axis.name: sign} for axis in axes for sign in (-1, 1)]
     moves += [{"C": 1, "gamma": -1}, {"C": -1, "gamma": 1}]
