@@ -38,10 +38,13 @@ UNKNOWN = cast(
 class OpenEndedReader(RowReader):
     """Keeps what rows have beyond `n_features`."""
 
+    def width_for(self, given: int) -> int:
+        return max(self.n_features, given)
+
     def read(self, rows: Any, notices: list[Notice]) -> Data:
         width = self.n_features
         if len(getattr(rows, "shape", ())) == 2:
-            width = max(width, rows.shape[1])
+            width = self.width_for(rows.shape[1])
         elif isinstance(rows, list | tuple) and any(map(self._may_be_wider, rows)):
             rows = [self._as_sparse(number, row) for number, row in enumerate(rows)]
             width = LARGEST_INDEX + 1

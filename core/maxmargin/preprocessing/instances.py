@@ -68,6 +68,10 @@ class RowReader:
     def _known(self) -> dict[str, str]:
         return {match_key(name): name for name in (*self.other_columns, *self.features)}
 
+    def width_for(self, given: int) -> int:
+        """How many columns to keep of a matrix that has this many."""
+        return self.n_features
+
     def for_rows_called(self, place: str, also_known: str | None = None) -> Self:
         others = self.other_columns if also_known is None else (*self.other_columns, also_known)
         return replace(self, place=place, other_columns=others)

@@ -53,7 +53,7 @@ class EstimatorFields(Body):
     degree: int | None = _field("degree", "Of poly (3)")
     coef0: float | None = _field("coef0", "Of poly and sigmoid (0)")
     n_components: int | None = _field("n_components", "Approximate the kernel on this many rows")
-    tol: float | None = _field("tol", "What counts as converged (0.001)")
+    tol: float | None = _field("tol", "What counts as converged (0.001; RVMs 0.0001)")
     max_iter: int | None = _field("max_iter", "Pair updates for SMO, else passes over the data")
     class_weight: Literal["balanced"] | dict[str, float] | None = _field("class_weight", "By label")
     probability: bool | None = _field("probability", "Also fit probabilities")

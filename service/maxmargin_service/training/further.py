@@ -84,7 +84,8 @@ def features_of(contents: Contents, layout: Layout, notices: list[Notice]) -> Da
     if isinstance(contents, MatrixContents):
         if not layout.reader.only_numbers:
             raise _invalid("The model has categories or dates, so its data must be a table.")
-        return _in_width(contents, layout.reader.n_features, layout.origin.index_base, notices)
+        width = layout.reader.width_for(contents.shape[1] + (contents.index_base or 0))
+        return _in_width(contents, width, layout.origin.index_base, notices)
     if layout.reader.names is None:
         raise _invalid("The model was trained on a matrix, so its data must be one too.")
     find = ColumnFinder(contents, "this data set")

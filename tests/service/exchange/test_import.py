@@ -82,6 +82,8 @@ def test_entries_beyond_the_vectors_count_as_in_libsvm(service, tmp_path, base, 
         answer = ok(version.ask(rows))
         np.testing.assert_allclose(answer["predictions"], expected, atol=1e-9)
         assert codes(answer) == ["extra_features"]
+    file = "\n".join(f"{label} {line}" for label, line in zip(expected, lines, strict=True))
+    assert ok(version.result("evaluate", dataset=service.upload(file)["id"]))["rmse"] < 1e-9
     assert "needs 2" in problem(version.ask([[1.0], lines[0]]), code="wrong_width")
     assert version.predict(["2000000000:0"]) == version.predict([[0, 0]])
 
