@@ -27,8 +27,8 @@ LADDER: dict[str, dict[str, Any]] = {
     "1-nn": {"type": "knn", "k": 1},
     "least-squares": {"type": "least_squares", "ridge": 0.01},
     "perceptron": {"type": "perceptron", "averaged": True, "max_iter": 10},
-    "linear-sgd": {**LINEAR, "multiclass": "ovr", "solver": "sgd"},
-    "linear-dual": {**LINEAR, "multiclass": "ovr", "solver": "dual_cd"},
+    "linear-sgd": {**LINEAR, "solver": "sgd"},
+    "linear-dual": {**LINEAR, "solver": "dual_cd"},
     "weston-watkins": {**LINEAR, "multiclass": "weston_watkins"},
     "rbf": {"type": "svc", "C": 10},
 }

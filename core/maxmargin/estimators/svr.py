@@ -18,7 +18,7 @@ from maxmargin.estimators.solution import Solution
 from maxmargin.estimators.svc_solvers import Request, choose_solver
 from maxmargin.estimators.tube import TubeProblem, fit_linear_tube, fit_tube
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.nystrom import check_components
+from maxmargin.kernels.nystrom import check_count
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Matrix
 from maxmargin.monitor import Monitor
@@ -68,7 +68,7 @@ class SVR(TubeRegressor):
         super()._check_parameters()
         require_choice("solver", self.solver, ("auto", "smo", "dual_cd"))
         if self.n_components is not None:
-            check_components(self.kernel, self.n_components)
+            check_count(self.n_components)
         if self.solver == "smo" and self.n_components is not None:
             raise InvalidInputError(
                 "The solver 'smo' is exact, and does not take n_components. Use 'dual_cd' or "

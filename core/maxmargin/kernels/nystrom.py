@@ -117,17 +117,6 @@ class NystromMap:
         return [(columns, _depth(self.whitener[:, columns])) for columns in panels]
 
 
-def check_components(kernel_name: str, count: int) -> None:
-    """As `check_count`, for an estimator that takes no landmarks with the linear kernel."""
-    if kernel_name == "linear":
-        raise InvalidInputError(
-            'n_components approximates the kernel "rbf", "poly" or "sigmoid". The linear kernel '
-            "has its features already: leave n_components out.",
-            code="invalid_parameter",
-        )
-    check_count(count)
-
-
 def check_count(count: int) -> None:
     if count > MOST_COMPONENTS:
         raise InvalidInputError(

@@ -177,7 +177,6 @@ def test_it_obeys_the_monitor(kind):
         (SVR(solver="sgd"), [0, 1], "one of 'auto', 'smo', 'dual_cd'"),
         (SVR(solver="dual_cd"), [0, 1], "rbf kernel without n_components. Use 'smo'"),
         (SVR(solver="smo", n_components=5), [0, 1], "not take n_components. Use 'dual_cd'"),
-        (SVR(kernel="linear", n_components=5), [0, 1], "leave n_components out"),
         (NuSVR(nu=0), [0, 1], "nu must be above 0 and at most 1"),
         (NuSVR(nu=1.5), [0, 1], "nu must be above 0 and at most 1"),
         (SVR(), ["low", "high"], "numeric target, but that of row 0 is 'low'"),
