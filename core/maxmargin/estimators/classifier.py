@@ -130,7 +130,11 @@ class Classifier(Estimator[ClassifiedRows]):
         return None
 
     def answer(self, X: Any) -> Prediction:
-        values, sides = self.decision_values(X), self.solution_.sides
+        return self.answer_from(self.decision_values(X))
+
+    def answer_from(self, values: Floats) -> Prediction:
+        """For rows with these decision values."""
+        sides = self.solution_.sides
         scores = class_scores(values, sides, len(self.classes_))
         probabilities = self._probabilities(values)
         if probabilities is None:

@@ -28,6 +28,7 @@ from maxmargin.estimators.parameters import (
     resolve_kernel,
 )
 from maxmargin.estimators.schedule import fit_machines
+from maxmargin.estimators.sharing import SharingClassifier
 from maxmargin.estimators.solution import Solution
 from maxmargin.estimators.svc_solvers import (
     OPTIONS,
@@ -47,12 +48,13 @@ from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.sgd import Sgd
 from maxmargin.solvers.linear.stream import Checkpoint
 from maxmargin.solvers.linear.subgradient import Subgradient
+from maxmargin.solvers.smo import Smo
 
 LARGEST_LEARNING_RATE = 1e6
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVC(OnlineClassifier, CalibratedClassifier):
+class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
     """A support vector classifier, with a certificate of how near it is to the optimum.
 
     Parameters
@@ -161,6 +163,8 @@ class SVC(OnlineClassifier, CalibratedClassifier):
     ) -> Solution:
         sides, costs = self._plan_sides(counted.classes), self._costs(counted)
         earlier = self._earlier_machines(counted.rows)
+        if kind is Smo:
+            self._share_values(space, counted, costs, len(sides))
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
             own = sides[context.machine]

@@ -43,7 +43,7 @@ cdef class Mixer:
         )
         cdef Buffer scratch = Buffer()
         cdef void* values = scratch.reserve(min(height, n_queries) * width * ops.item_size)
-        cdef mm_sink sink = mm_sink(values, width, NULL, 0, NULL, NULL)
+        cdef mm_sink sink = mm_sink(values, width, NULL, 0, NULL, NULL, NULL)
         with nogil:
             while top < n_queries:
                 n_rows = min(height, n_queries - top)

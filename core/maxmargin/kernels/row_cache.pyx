@@ -11,26 +11,7 @@ from maxmargin.kernels.tiles cimport (
 from maxmargin.team cimport Team
 
 cdef enum:
-    COLUMNS_PER_TASK = 2048
     FETCH_COST = 24  # of one cached value, in multiply-adds
-
-cdef struct Combination:
-    const mm_ops* ops
-    void** rows
-    const double* weights
-    int count
-    Py_ssize_t n_columns
-    double* sums
-
-
-cdef int combine_part(void* context, Py_ssize_t number) noexcept nogil:
-    cdef Combination* job = <Combination*>context
-    cdef Py_ssize_t first = number * COLUMNS_PER_TASK
-    job.ops.combine(
-        job.rows, job.weights, job.count, first, min(first + COLUMNS_PER_TASK, job.n_columns),
-        job.sums,
-    )
-    return 0
 
 
 cdef class CachedSource(KernelSource):
@@ -49,7 +30,7 @@ cdef class CachedSource(KernelSource):
     cdef unsigned char[::1] memory
     cdef Py_ssize_t n_slots, n_filled, hand
     cdef int64_t now
-    cdef Buffer lists, corner
+    cdef Buffer lists
 
     def __init__(
         self, Rows rows, Routines routines, Team team, double value_cost, members, memory
@@ -66,7 +47,6 @@ cdef class CachedSource(KernelSource):
         self.last_used = np.zeros(self.n_slots, np.int64)
         self.sums = np.zeros(len(members))
         self.lists = Buffer()
-        self.corner = Buffer()
 
     @property
     def gains_from_shrinking(self):
@@ -81,9 +61,8 @@ cdef class CachedSource(KernelSource):
         cdef int32_t* columns = <int32_t*>self.lists.reserve(3 * count * sizeof(int32_t))
         cdef int32_t* absent = columns + count
         cdef int32_t* absent_rows = absent + count
-        cdef int i, j, width, n_absent = 0
+        cdef int i, j, n_absent = 0
         cdef void* values
-        cdef void* row
         for i in range(count):
             columns[i] = self.column_of[members[i]]
             if self.slot_of[members[i]] < 0:
@@ -99,15 +78,7 @@ cdef class CachedSource(KernelSource):
                     write(ops, out, i * stride + j, read(ops, values, columns[j]))
                 for j in range(n_absent):
                     write(ops, out, absent[j] * stride + i, read(ops, out, i * stride + absent[j]))
-        if n_absent:
-            width = padded(ops, n_absent)
-            values = self.corner.reserve(n_absent * width * ops.item_size)
-            KernelSource.tile(self, absent_rows, n_absent, values, width)
-            for i in range(n_absent):
-                row = offset(ops, out, absent[i] * stride)
-                for j in range(n_absent):
-                    write(ops, row, absent[j], read(ops, values, i * width + j))
-        return 0
+        return self.fill_corner(absent, absent_rows, n_absent, out, stride)
 
     cdef int update(
         self, const int32_t* moved, const double* steps, int n_moved,
@@ -147,11 +118,8 @@ cdef class CachedSource(KernelSource):
 
         if n_fresh:
             self.panel.pack(self.rows, fresh_rows, n_fresh)
-            self.sweep(&self.members[0], n_columns, mm_sink(NULL, 0, fresh, 0, NULL, NULL))
-        cdef Combination job = Combination(
-            self.routines.ops, kept, kept_steps, n_kept, n_columns, &self.sums[0]
-        )
-        self.team.run(combine_part, &job, (n_columns + COLUMNS_PER_TASK - 1) // COLUMNS_PER_TASK)
+            self.sweep(&self.members[0], n_columns, mm_sink(NULL, 0, fresh, 0, NULL, NULL, NULL))
+        self.combine(kept, kept_steps, n_kept, n_columns, &self.sums[0])
         for t in range(n_targets):
             gradient[t] += self.sums[self.column_of[targets[t]]]
         if n_passing:

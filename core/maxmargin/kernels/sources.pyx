@@ -11,6 +11,7 @@ from maxmargin.kernels.tiles cimport (
 
 cdef enum:
     MOST_MOVED = 1024  # rows in one panel, which bounds its memory
+    COLUMNS_PER_TASK = 2048  # of stored rows that are combined
     ROW_UNIT = 12  # a multiple of every instruction set's tile height
     TALL_BLOCK = 384  # several blocks of long rows, so that each can fetch the next
 
@@ -43,6 +44,25 @@ cdef int sweep_part(void* context, Py_ssize_t number) noexcept nogil:
     )
 
 
+cdef struct Combination:
+    const mm_ops* ops
+    void** rows
+    const double* weights
+    int count
+    Py_ssize_t n_columns
+    double* sums
+
+
+cdef int combine_part(void* context, Py_ssize_t number) noexcept nogil:
+    cdef Combination* job = <Combination*>context
+    cdef Py_ssize_t first = number * COLUMNS_PER_TASK
+    job.ops.combine(
+        job.rows, job.weights, job.count, first, min(first + COLUMNS_PER_TASK, job.n_columns),
+        job.sums,
+    )
+    return 0
+
+
 cdef class KernelSource:
     def __init__(
         self, Rows rows not None, Routines routines not None, Team team not None, double value_cost
@@ -53,6 +73,7 @@ cdef class KernelSource:
         self.value_cost = value_cost
         self.panel = Panel(routines)
         self.weights = Buffer()
+        self.corner = Buffer()
 
     @property
     def gains_from_shrinking(self):
@@ -61,13 +82,16 @@ cdef class KernelSource:
     def add(self, moved, steps, targets, double[::1] gradient):
         """gradient[t] += Σ_m steps[m] · k(moved[m], targets[t])"""
         cdef const int32_t[::1] moved_rows = np.ascontiguousarray(moved, np.int32)
-        cdef const int32_t[::1] target_rows = np.ascontiguousarray(targets, np.int32)
+        cdef const int32_t[::1] target_rows = np.array(targets, np.int32)  # a copy, for `focus`
         cdef const double[::1] sizes = np.ascontiguousarray(steps, np.float64)
         cdef Py_ssize_t first = 0
         if len(moved_rows) != len(sizes) or len(target_rows) != len(gradient):
             raise ValueError("Each row needs one step, and each target one gradient.")
+        if not len(gradient):
+            return
+        self.focus(target_rows)
         with nogil:
-            while first < sizes.shape[0] and gradient.shape[0]:
+            while first < sizes.shape[0]:
                 self.update(
                     &moved_rows[first], &sizes[first], min(MOST_MOVED, sizes.shape[0] - first),
                     &target_rows[0], target_rows.shape[0], &gradient[0],
@@ -99,10 +123,14 @@ cdef class KernelSource:
                 values[at] = read(ops, tile, 0)
         return np.asarray(values)
 
+    cdef int focus(self, const int32_t[::1] targets) except -1:
+        """Announces the targets of the updates that follow. They must not change meanwhile."""
+        return 0
+
     cdef int tile(self, const int32_t* members, int count, void* out, int stride) except -1 nogil:
         """The members' kernel matrix. Padding, up to whole vectors, gets finite values."""
         self.panel.pack(self.rows, members, count)
-        return self.sweep(members, count, mm_sink(out, stride, NULL, 0, NULL, NULL))
+        return self.sweep(members, count, mm_sink(out, stride, NULL, 0, NULL, NULL, NULL))
 
     cdef int update(
         self, const int32_t* moved, const double* steps, int n_moved,
@@ -115,7 +143,7 @@ cdef class KernelSource:
         for lane in range(width):
             write(ops, weights, lane, steps[lane] if lane < n_moved else 0)
         self.panel.pack(self.rows, moved, n_moved)
-        return self.sweep(targets, n_targets, mm_sink(NULL, 0, NULL, 0, gradient, weights))
+        return self.sweep(targets, n_targets, mm_sink(NULL, 0, NULL, 0, NULL, gradient, weights))
 
     cdef int sweep(
         self, const int32_t* targets, Py_ssize_t n_targets, mm_sink sink
@@ -130,6 +158,32 @@ cdef class KernelSource:
             targets, n_targets, unit * (1 + <Py_ssize_t>(TASK_COST / unit_cost)), sink,
         )
         return self.team.run(sweep_part, &job, (n_targets + job.per_task - 1) // job.per_task)
+
+    # The two methods below are for sources that store rows of values.
+
+    cdef int fill_corner(
+        self, const int32_t* places, const int32_t* members, int count, void* out, int stride
+    ) except -1 nogil:
+        """Compute the values among these members, for their rows and columns in a tile."""
+        cdef const mm_ops* ops = self.routines.ops
+        cdef int i, j, width = padded(ops, count)
+        if not count:
+            return 0
+        cdef void* values = self.corner.reserve(count * width * ops.item_size)
+        KernelSource.tile(self, members, count, values, width)
+        for i in range(count):
+            for j in range(count):
+                write(ops, out, places[i] * stride + places[j], read(ops, values, i * width + j))
+        return 0
+
+    cdef int combine(
+        self, void** rows, const double* steps, int count, Py_ssize_t n_columns, double* sums
+    ) except -1 nogil:
+        """sums[c] = Σ_r steps[r] · rows[r][c]"""
+        cdef Combination job = Combination(self.routines.ops, rows, steps, count, n_columns, sums)
+        return self.team.run(
+            combine_part, &job, (n_columns + COLUMNS_PER_TASK - 1) // COLUMNS_PER_TASK
+        )
 
 
 cdef struct Projection:

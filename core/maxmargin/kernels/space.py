@@ -8,6 +8,8 @@ from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.fused import FusedSource
+from maxmargin.kernels.gram import Gram, gram_bytes
 from maxmargin.kernels.row_cache import CachedSource
 from maxmargin.kernels.sources import KernelSource, LinearSource
 from maxmargin.kernels.tiles import Routines, Rows
@@ -24,6 +26,7 @@ LARGEST_KERNEL_VALUE = 1e100  # leaves room to square a gradient
 LARGEST_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # γ·‖x‖², from where the expanded distance loses 1e-10 of a value
 SAMPLE_ROWS = 1024
+LEAST_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
 class KernelSpace:
@@ -41,6 +44,8 @@ class KernelSpace:
         self.largest_value = self.check_range(self.rows)
         entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
         self.value_cost = float(entries + FINISH_COST)
+        self.gram: Gram | None = None
+        self._share_left = 1.0  # of the memory, beside the Gram blocks
         self._per_thread = threading.local()
 
     def embed(self, x: Matrix) -> Rows:
@@ -87,6 +92,24 @@ class KernelSpace:
         norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
         return Routines(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
 
+    def needs_double(self, largest_step: float, tol: float) -> bool:
+        """Whether float32 would blur a gradient that must be known to within `tol`."""
+        return not self.float32_error() * max(1, largest_step) < tol / 10
+
+    def share_values(
+        self, groups: Indices, n_pairs: int | None, memory_bytes: int, *, in_double: bool
+    ) -> None:
+        """Let the problems to come share a `Gram`, if that pays and the memory holds it."""
+        if self.sparse or self.kernel.name == "linear" or self.value_cost < CACHE_FROM_COST:
+            return
+        routines = self.routines(in_double=in_double)
+        if gram_bytes(groups, routines.item_size, n_pairs) <= memory_bytes:
+            self.adopt(Gram(self.rows, routines, self.value_cost, groups, n_pairs), memory_bytes)
+
+    def adopt(self, gram: Gram, memory_bytes: int) -> None:
+        """Use these blocks, which count against the memory of all the problems together."""
+        self.gram, self._share_left = gram, 1 - gram.n_bytes / memory_bytes
+
     def source(
         self, team: Team, members: Indices, *, in_double: bool, memory_bytes: int = 0
     ) -> KernelSource:
@@ -95,9 +118,11 @@ class KernelSpace:
         if self.kernel.name == "linear":
             return LinearSource(*parts)
         if self.value_cost < CACHE_FROM_COST or not memory_bytes:
-            return KernelSource(*parts)
-        members = np.unique(members)
-        size = min(memory_bytes, len(members) ** 2 * (8 if in_double else 4))
+            return FusedSource(*parts, max(memory_bytes, LEAST_ROOM_BYTES))
+        if self.gram and self.gram.item_size >= parts[1].item_size:
+            return self.gram.source(team, members)
+        members, memory_bytes = np.unique(members), int(memory_bytes * self._share_left)
+        size = max(1, min(memory_bytes, len(members) ** 2 * (8 if in_double else 4)))
         # Reuse spares the page faults of fresh memory; untouched pages cost nothing.
         if len(getattr(self._per_thread, "memory", ())) < size:
             self._per_thread.memory = np.empty(size, dtype=np.uint8)
@@ -120,6 +145,12 @@ def _compressed(x: Matrix) -> _Compressed:
     rows, columns = x.nonzero()
     starts = rows.searchsorted(np.arange(len(x) + 1))
     return _Compressed(x[rows, columns], columns, starts, x.shape)
+
+
+def has_long_dense_rows(x: Matrix) -> bool:
+    """Whether a `Gram` would pay."""
+    is_long = x.shape[1] + FINISH_COST >= CACHE_FROM_COST
+    return is_long and not is_sparse(x) and not _suits_sparse_layout(x)
 
 
 def _sample(x: Matrix) -> Matrix:

@@ -28,11 +28,15 @@ cdef extern from "tiles.h" nogil:
         int32_t count
         int32_t width
 
+    ctypedef struct mm_terms:
+        int32_t count
+
     ctypedef struct mm_sink:
         void* matrix
         int64_t stride
         void** lane_rows
         int64_t first
+        const int32_t* places
         double* sums
         const void* weights
 
@@ -50,6 +54,15 @@ cdef extern from "tiles.h" nogil:
         int (*sweep)(
             const mm_kernel*, const mm_panel*, const mm_rows*, const int32_t*, int64_t,
             const mm_sink*,
+        ) noexcept nogil
+        int (*list_terms)(
+            mm_terms*, const mm_kernel*, const mm_rows*, const int32_t*, const double*, int32_t
+        ) noexcept nogil
+        void (*sum_over_panel)(
+            const mm_kernel*, const mm_terms*, const mm_panel*, int64_t, int64_t, double*
+        ) noexcept nogil
+        int (*sum_over_sparse)(
+            const mm_kernel*, const mm_terms*, const mm_rows*, const int32_t*, int64_t, double*
         ) noexcept nogil
         void (*combine)(void**, const double*, int, int64_t, int64_t, double*) noexcept nogil
         void (*project)(
@@ -82,6 +95,10 @@ cdef class Panel:
     cdef const mm_ops* ops
 
     cdef int pack(self, Rows rows, const int32_t* index, int32_t count) except -1 nogil
+
+
+cdef class Terms:
+    cdef mm_terms listed
 
 
 cdef class Buffer:

@@ -22,6 +22,7 @@ cdef extern from "tiles.h" nogil:
     int mm_reserve(mm_buffer*, size_t)
     void mm_release(mm_buffer*)
     void mm_release_panel(mm_panel*)
+    void mm_release_terms(mm_terms*)
 
 KINDS = {"linear": MM_LINEAR, "rbf": MM_RBF, "poly": MM_POLY, "sigmoid": MM_SIGMOID}
 
@@ -57,6 +58,10 @@ cdef class Routines:
         self.kernel = mm_kernel(
             KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, exact_distances
         )
+
+    @property
+    def item_size(self):
+        return self.ops.item_size
 
 
 cdef class Rows:
@@ -143,6 +148,13 @@ cdef class Panel:
         if self.ops.pack(&self.packed, &rows.view, index, count):
             raise MemoryError()
         return 0
+
+
+cdef class Terms:
+    """Owns the memory of listed terms."""
+
+    def __dealloc__(self):
+        mm_release_terms(&self.listed)
 
 
 cdef class Buffer:

@@ -30,6 +30,7 @@ KEPT_SHARE = 0.25  # of the estimator's working memory, for folds that are kept
 class Scored(NamedTuple):
     x: Matrix
     truth: Labels | None
+    places: Indices  # among the fold's examples for training rows, else in their own data set
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ class Fold:
         for top in range(0, x.shape[0], height):
             monitor.raise_if_cancelled()
             parts.append(estimator.answer(x if x.shape[0] <= height else x[top : top + height]))
-        prediction = self.encoded.target_scale.restore(join_predictions(parts))
+        return self.restore(estimator, join_predictions(parts))
+
+    def restore(self, estimator: Estimator[Any], prediction: Prediction) -> Prediction:
+        """In the units and over the classes of all the data."""
+        prediction = self.encoded.target_scale.restore(prediction)
         if isinstance(estimator, Classifier) and self.classes is not None:
             return over_classes(prediction, estimator.classes_, self.classes)
         return prediction
@@ -123,8 +128,12 @@ class FoldSource:
         return Fold(
             training,
             encoded,
-            Scored(encoded.x[scored], training.labels_at(scored)),
-            Scored(encoded.preprocessor.transform(validation.data, []), validation.labels),
+            Scored(encoded.x[scored], training.labels_at(scored), scored),
+            Scored(
+                encoded.preprocessor.transform(validation.data, []),
+                validation.labels,
+                validation.rows,
+            ),
             self.classes,
         )
 

@@ -11,8 +11,9 @@ from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.evaluation import evaluate
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
-from maxmargin.selection.folds import Fold, FoldSource
+from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.patience import Patience
+from maxmargin.selection.sharing import SharedFold, Sharing
 from maxmargin.selection.trials import Params, Sweep, Trial, ranked
 from maxmargin.training import for_fold
 
@@ -45,17 +46,19 @@ class Sweeper:
         step, at = (end - start) / (n_folds * sum(map(len, paths))), start
         judges: dict[int, Estimator[Any]] = {}  # a fitted one for each path
         truths, n_rows = [], 0
+        sharing = Sharing(self.folds.examples, across_folds=n_folds > 1 and not sweep["most_rows"])
         try:
             for fold in self.folds.each(sweep["most_rows"], monitor):
                 truths.append((fold.training.truth, fold.validation.truth))
                 n_rows = n_rows or len(fold.examples.rows)
+                shared = sharing.of(fold)
                 for number, path in enumerate(paths):
                     estimator = for_fold(self.build(path[0].params), fold.classes, fold.examples)
                     estimator = estimator.unfitted_copy(warm_start=True)
                     for place, tally in enumerate(path):
                         monitor.begin_stage("search", at, at := at + step)
                         if tally.error is None and self._try(
-                            estimator, path[place:], fold, monitor
+                            estimator, path[place:], shared, monitor
                         ):
                             judges[number] = estimator
         except _OutOfTimeError:
@@ -72,7 +75,7 @@ class Sweeper:
         return trials
 
     def _try(
-        self, estimator: Estimator[Any], path: list[_Tally], fold: Fold, monitor: Monitor
+        self, estimator: Estimator[Any], path: list[_Tally], shared: SharedFold, monitor: Monitor
     ) -> bool:
         """Fit and score the first candidate of what is left of a path. False if that failed."""
         if monitor.seconds_left <= 0:
@@ -81,9 +84,9 @@ class Sweeper:
         if "C" in tally.params:
             estimator.set_params(C=tally.params["C"])
         try:
-            if limit := self.patience.max_iter(estimator, fold, monitor):
+            if limit := self.patience.max_iter(estimator, shared.fold, monitor):
                 estimator.set_params(max_iter=limit)
-            fold.fit(estimator, monitor)
+            shared.fit(estimator, monitor)
         except InvalidInputError as error:
             tally.error = Notice(code=error.code, detail=error.detail)
             return False
@@ -95,8 +98,9 @@ class Sweeper:
                 harder.error = _too_slow(estimator)
             return False
         try:
-            tally.training.append(fold.predict(estimator, fold.training.x, monitor))
-            tally.validation.append(fold.predict(estimator, fold.validation.x, monitor))
+            training, validation = shared.predict(estimator, monitor)
+            tally.training.append(training)
+            tally.validation.append(validation)
         except InvalidInputError as error:
             tally.error = Notice(code=error.code, detail=error.detail)
         return tally.error is None

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.matrices import Floats, Indices
+from maxmargin.solvers.extremes import Gradients
 
 
 @dataclass(frozen=True)
@@ -76,15 +77,9 @@ class Variables:
 
     def violation(self) -> float:
         """The gap of the maximal violating pair."""
-        rising, falling = self.sides()
-        return max(0.0, *(float(falling[g].max() - rising[g].min()) for g in self.groups))
+        return Gradients(self).violation()
 
     def levels(self) -> list[float]:
         """Each group's multiplier: the gradient that its free variables share at the optimum."""
-        rising, falling = self.sides()
-        levels = []
-        for group in self.groups:
-            free = self.gradient[group][rising[group] == falling[group]]
-            limits = [x for x in (rising[group].min(), falling[group].max()) if np.isfinite(x)]
-            levels.append(float(free.mean() if len(free) else sum(limits) / max(1, len(limits))))
-        return levels
+        gradients = Gradients(self)
+        return [gradients.level(int(group.start == self.boundary)) for group in self.groups]

@@ -7,6 +7,7 @@ import numpy as np
 from maxmargin.kernels.sources import KernelSource
 from maxmargin.matrices import Floats, Indices
 from maxmargin.solvers.dual import Variables
+from maxmargin.solvers.extremes import Gradients
 
 LEAST_SHARE = 0.15  # to set aside at once, which also bounds the memory of all departures
 
@@ -31,11 +32,7 @@ class ActiveSet:
     def shrink(self) -> bool:
         """Drop the variables that are in no violating pair, if they are many. Says if it did."""
         active = self.variables
-        rising, falling = active.sides()
-        stays = np.empty(len(active), dtype=bool)
-        for group in active.groups:
-            lowest, highest = rising[group].min(), falling[group].max()
-            stays[group] = (rising[group] <= highest) | (falling[group] >= lowest)
+        stays = Gradients(active).in_violating_pairs()
         if not 2 <= np.count_nonzero(stays) <= (1 - LEAST_SHARE) * len(active):
             return False
         self._write_back()

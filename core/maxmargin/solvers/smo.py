@@ -20,8 +20,7 @@ class Smo(PairSolver):
 
     def _prepare(self) -> None:
         largest_step = float((self._problem.upper - self._problem.lower).max())
-        error = self._space.float32_error() * max(1, largest_step)
-        self._use(in_double=not error < self._context.tol / 10)
+        self._use(in_double=self._space.needs_double(largest_step, self._context.tol))
 
     def _use(self, *, in_double: bool) -> None:
         context, count = self._context, len(self.variables)

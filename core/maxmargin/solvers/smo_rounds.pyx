@@ -132,6 +132,7 @@ cdef class Rounds:
         cdef int n_moved, n_rounds = 0
         cdef bint stuck = False
         cdef double gap, target, deadline = now() + seconds
+        self.source.focus(rows)
         with nogil:
             while True:
                 gap = self.working_set.renew(&variables, self.wanted)

@@ -74,6 +74,23 @@ def test_an_update_of_more_rows_than_one_panel_holds(name):
 
 @on_each_path
 @in_each_precision
+@pytest.mark.parametrize(("width", "density"), [(9, None), (130, None), (60, 0.1), (1100, 0.01)])
+def test_updates_whose_targets_change_in_place_or_repeat(width, density, in_double, path):
+    rng = np.random.default_rng(0)
+    x = oracles.random_rows(0, 1200, width, density)
+    with oracles.vector_path(path):
+        source, expected = source_of(x, KERNELS["rbf"], in_double=in_double)
+    for count in (1, 200, 1200):
+        targets = np.arange(count, dtype=np.int32)
+        for _ in range(2):
+            moved, steps, gradient = rng.choice(1200, 301), rng.random(301), np.zeros(count)
+            source.add(moved, steps, targets, gradient)
+            assert_close(gradient, steps @ expected[np.ix_(moved, targets)], in_double)
+            targets[:] = rng.choice(1200, count)
+
+
+@on_each_path
+@in_each_precision
 @pytest.mark.parametrize("density", [None, 0.2])
 @pytest.mark.parametrize("n_slots", [0, 1, 9, 60])
 def test_the_cache_gives_the_same_values_whatever_it_has_evicted(n_slots, density, in_double, path):

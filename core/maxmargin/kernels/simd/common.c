@@ -46,6 +46,12 @@ void mm_release_panel(mm_panel *panel) {
     mm_release(&panel->posting_values);
 }
 
+void mm_release_terms(mm_terms *terms) {
+    mm_release(&terms->factors);
+    mm_release(&terms->values);
+    mm_release(&terms->layout);
+}
+
 static double dense_entry(const mm_rows *rows, int64_t row, int64_t column) {
     const int64_t at = row * rows->n_features + column;
     return rows->is_double ? ((const double *)rows->values)[at] : ((const float *)rows->values)[at];

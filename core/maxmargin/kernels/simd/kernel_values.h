@@ -139,8 +139,12 @@ static void TYPED(scatter)(const mm_panel *panel, const real *values, int64_t st
                            int64_t first_row, int n_rows, int first_lane, int width,
                            const mm_sink *sink) {
     const int n_lanes = smaller(width, panel->count - first_lane);
+    const int64_t first = sink->first + first_row;
     for (int lane = 0; lane < n_lanes; lane++) {
-        real *out = (real *)sink->lane_rows[first_lane + lane] + sink->first + first_row;
-        for (int r = 0; r < n_rows; r++) out[r] = values[r * stride + lane];
+        real *out = sink->lane_rows[first_lane + lane];
+        if (sink->places)
+            for (int r = 0; r < n_rows; r++) out[sink->places[first + r]] = values[r * stride + lane];
+        else
+            for (int r = 0; r < n_rows; r++) out[first + r] = values[r * stride + lane];
     }
 }

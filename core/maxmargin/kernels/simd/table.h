@@ -3,8 +3,9 @@ typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(rea
 typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 
 #include "kernel_values.h"
-/* Both kinds of product end in the kernel functions above. */
+/* All kinds of product end in the kernel functions above. */
 #include "dense_products.h"
+#include "fused_sums.h"
 #include "smo_loops.h"
 #include "sparse_products.h"
 
@@ -56,6 +57,9 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .lanes = LANES,
     .pack = TYPED(pack),
     .sweep = TYPED(sweep),
+    .list_terms = TYPED(list_terms),
+    .sum_over_panel = TYPED(sum_over_panel),
+    .sum_over_sparse = TYPED(sum_over_sparse),
     .combine = TYPED(combine),
     .project = TYPED(project),
     .lowest = TYPED(lowest),

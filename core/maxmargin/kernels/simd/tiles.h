@@ -51,12 +51,21 @@ typedef struct {
     mm_buffer members, norms, lanes, features, posting_lanes, posting_values;
 } mm_panel;
 
+/* The rows of a weighted sum of kernel values. Zero it before the first use, like a panel. */
+typedef struct {
+    int32_t count;
+    mm_buffer factors; /* for each row, where its products start and its weight */
+    mm_buffer values;
+    mm_buffer layout; /* for each sparse row, how many values it has and then their places */
+} mm_terms;
+
 /* Where the values of streamed row r against lane l go. Exactly one pointer group is set. */
 typedef struct {
     void *matrix; /* matrix[r * stride + l], padding lanes included */
     int64_t stride;
-    void *const *lane_rows; /* lane_rows[l][first + r] */
+    void *const *lane_rows; /* lane_rows[l][first + r], or with places lane_rows[l][places[first + r]] */
     int64_t first;
+    const int32_t *places;
     double *sums; /* sums[r] += weights[l] * value; weights are zero in padding lanes */
     const void *weights;
 } mm_sink;
@@ -74,6 +83,14 @@ typedef struct {
     int (*pack)(mm_panel *, const mm_rows *, const int32_t *index, int32_t count);
     int (*sweep)(const mm_kernel *, const mm_panel *, const mm_rows *, const int32_t *index,
                  int64_t count, const mm_sink *);
+    /* sums[t] += the terms' sum at target t, for any kernel but a linear one or exact distances.
+     * Dense targets are a panel's lanes from `first`, a multiple of `lanes`, and keep their number. */
+    int (*list_terms)(mm_terms *, const mm_kernel *, const mm_rows *, const int32_t *index,
+                      const double *weights, int32_t count);
+    void (*sum_over_panel)(const mm_kernel *, const mm_terms *, const mm_panel *, int64_t first,
+                           int64_t count, double *sums);
+    int (*sum_over_sparse)(const mm_kernel *, const mm_terms *, const mm_rows *,
+                           const int32_t *index, int64_t count, double *sums);
     /* sums[c] = sum over r of weights[r] * rows[r][c], for first <= c < last */
     void (*combine)(void *const *rows, const double *weights, int count, int64_t first,
                     int64_t last, double *sums);
@@ -101,6 +118,7 @@ int mm_usable_paths(mm_path paths[MM_MAX_PATHS]);
 int mm_reserve(mm_buffer *, size_t bytes); /* contents are lost when it grows */
 void mm_release(mm_buffer *);
 void mm_release_panel(mm_panel *);
+void mm_release_terms(mm_terms *);
 double mm_squared_distance(const mm_rows *, int64_t row, const mm_rows *others, int64_t other);
 
 #endif

@@ -1,0 +1,157 @@
+/* Template: sums of weighted kernel values in one pass, for rows so short or sparse that storing
+ * their dot products would cost as much as computing them.
+ *
+ * Here the targets are in the lanes and the terms are broadcast, so each target's sum stays in its
+ * lane. A term carries the kernel's constants, which leaves a product one step from its value. */
+
+#define TERM_ROWS 4      /* dense terms multiplied at a time */
+#define SPARSE_VECTORS 8 /* of targets that a sparse term meets at a time */
+#define SPARSE_LANES (SPARSE_VECTORS * WIDTH)
+#define SHORT_SUM 32 /* terms added in `real` before their sum goes to double */
+
+INLINE real TYPED(norm_bias)(const mm_kernel *kernel, double norm) {
+    return kernel->kind == MM_RBF ? -LOG2_E * kernel->gamma * norm : 0;
+}
+
+static int TYPED(list_terms)(mm_terms *terms, const mm_kernel *kernel, const mm_rows *rows,
+                             const int32_t *index, const double *weights, int32_t count) {
+    const int64_t n = rows->n_features, *starts = rows->row_starts;
+    const int height = terms->count = starts ? count : round_up(count, TERM_ROWS);
+    int64_t n_entries = starts ? 0 : height * n;
+    for (int t = 0; starts && t < count; t++) n_entries += starts[index[t] + 1] - starts[index[t]];
+    if (mm_reserve(&terms->factors, 2 * height * sizeof(real)) ||
+        mm_reserve(&terms->values, n_entries * sizeof(real)) ||
+        (starts && mm_reserve(&terms->layout, (count + n_entries) * sizeof(int32_t))))
+        return -1;
+
+    real *factors = terms->factors.data, *values = terms->values.data;
+    int32_t *layout = terms->layout.data;
+    const double scale = kernel->gamma * (kernel->kind == MM_RBF ? 2 * LOG2_E : 1);
+    for (int t = 0; t < height; t++) {
+        const int32_t row = index[smaller(t, count - 1)];
+        factors[2 * t] = kernel->kind == MM_RBF ? TYPED(norm_bias)(kernel, rows->norms[row])
+                                                : kernel->coef0;
+        factors[2 * t + 1] = t < count ? weights[t] : 0;
+        if (starts) {
+            *layout++ = starts[row + 1] - starts[row];
+            for (int64_t at = starts[row]; at < starts[row + 1]; at++) {
+                *layout++ = rows->columns[at] * SPARSE_LANES;
+                *values++ = scale * ((const double *)rows->values)[at];
+            }
+        } else {
+            TYPED(centre_row)(rows, row, values);
+            for (int64_t k = 0; k < n; k++) *values++ *= (real)scale;
+        }
+    }
+    return 0;
+}
+
+INLINE vector TYPED(finish)(mm_kernel_kind kind, vector argument, int degree) {
+    return kind == MM_RBF    ? TYPED(exp2)(argument)
+           : kind == MM_POLY ? TYPED(power)(argument, degree)
+                             : TYPED(tanh)(argument);
+}
+
+INLINE void TYPED(flush)(vector *parts, int n_vectors, double *restrict totals) {
+    real lanes[SPARSE_LANES];
+    UNROLL for (int v = 0; v < n_vectors; v++) {
+        AT(lanes + v * WIDTH) = parts[v];
+        parts[v] = (vector){0};
+    }
+    for (int lane = 0; lane < n_vectors * WIDTH; lane++) totals[lane] += lanes[lane];
+}
+
+INLINE void TYPED(sum_dense)(mm_kernel_kind kind, int degree, const mm_terms *terms, int64_t n,
+                             const real *group, const real *biases, double *totals) {
+    const real *factors = terms->factors.data, *values = terms->values.data;
+    vector parts[TILE_VECTORS] = {{0}};
+    for (int top = 0; top < terms->count; top += TERM_ROWS) {
+        vector sums[TERM_ROWS][TILE_VECTORS];
+        UNROLL for (int r = 0; r < TERM_ROWS; r++)
+            UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+                sums[r][v] = factors[2 * (top + r)] + AT(biases + v * WIDTH);
+        _Pragma("GCC unroll 2") for (int64_t k = 0; k < n; k++)
+            UNROLL for (int r = 0; r < TERM_ROWS; r++)
+                UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+                    sums[r][v] += values[(top + r) * n + k] * AT(group + k * LANES + v * WIDTH);
+        UNROLL for (int r = 0; r < TERM_ROWS; r++)
+            UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+                parts[v] += factors[2 * (top + r) + 1] * TYPED(finish)(kind, sums[r][v], degree);
+        if ((top + TERM_ROWS) % SHORT_SUM == 0) TYPED(flush)(parts, TILE_VECTORS, totals);
+    }
+    TYPED(flush)(parts, TILE_VECTORS, totals);
+}
+
+INLINE void TYPED(sum_sparse)(mm_kernel_kind kind, int degree, const mm_terms *terms,
+                              const real *strips, const real *biases, double *totals) {
+    const real *factors = terms->factors.data, *values = terms->values.data;
+    const int32_t *layout = terms->layout.data;
+    vector parts[SPARSE_VECTORS] = {{0}};
+    for (int t = 0; t < terms->count; t++) {
+        vector sums[SPARSE_VECTORS];
+        UNROLL for (int v = 0; v < SPARSE_VECTORS; v++)
+            sums[v] = factors[2 * t] + AT(biases + v * WIDTH);
+        for (int left = *layout++; left; left--) {
+            const real *strip = strips + *layout++, value = *values++;
+            UNROLL for (int v = 0; v < SPARSE_VECTORS; v++) sums[v] += value * AT(strip + v * WIDTH);
+        }
+        UNROLL for (int v = 0; v < SPARSE_VECTORS; v++)
+            parts[v] += factors[2 * t + 1] * TYPED(finish)(kind, sums[v], degree);
+        if ((t + 1) % SHORT_SUM == 0) TYPED(flush)(parts, SPARSE_VECTORS, totals);
+    }
+    TYPED(flush)(parts, SPARSE_VECTORS, totals);
+}
+
+#define FOR_THE_KIND(function, ...)                                                                \
+    (kernel->kind == MM_RBF    ? function(MM_RBF, 0, __VA_ARGS__)                                  \
+     : kernel->kind == MM_POLY ? function(MM_POLY, kernel->degree, __VA_ARGS__)                    \
+                               : function(MM_SIGMOID, 0, __VA_ARGS__))
+
+static void TYPED(sum_over_panel)(const mm_kernel *kernel, const mm_terms *terms,
+                                  const mm_panel *panel, int64_t first, int64_t count, double *sums) {
+    const int64_t n = panel->rows->n_features;
+    const real unit_bias = TYPED(norm_bias)(kernel, 1);
+    for (int64_t top = first; top < first + count; top += LANES) {
+        const real *group = (const real *)panel->lanes.data + top * n;
+        const real *norms = (const real *)panel->norms.data + top;
+        real biases[LANES] __attribute__((aligned(64)));
+        double totals[LANES] = {0};
+        for (int lane = 0; lane < LANES; lane++) biases[lane] = unit_bias * norms[lane];
+        FOR_THE_KIND(TYPED(sum_dense), terms, n, group, biases, totals);
+        const int n_lanes = smaller(LANES, first + count - top);
+        for (int lane = 0; lane < n_lanes; lane++) sums[top + lane] += totals[lane];
+    }
+}
+
+/* Sets the entries of these sparse rows in their strips, or else clears them. */
+INLINE void TYPED(spread)(const mm_rows *rows, const int32_t *index, int count, int sets,
+                          real *restrict strips) {
+    for (int lane = 0; lane < count; lane++) {
+        const int64_t end = rows->row_starts[index[lane] + 1];
+        for (int64_t at = rows->row_starts[index[lane]]; at < end; at++)
+            strips[rows->columns[at] * SPARSE_LANES + lane] =
+                sets ? (real)((const double *)rows->values)[at] : 0;
+    }
+}
+
+static int TYPED(sum_over_sparse)(const mm_kernel *kernel, const mm_terms *terms,
+                                  const mm_rows *rows, const int32_t *index, int64_t count,
+                                  double *sums) {
+    const size_t strip_bytes = rows->n_features * SPARSE_LANES * sizeof(real);
+    mm_buffer scratch = {0};
+    if (mm_reserve(&scratch, strip_bytes)) return -1;
+    real *strips = memset(scratch.data, 0, strip_bytes);
+    for (int64_t top = 0; top < count; top += SPARSE_LANES) {
+        const int n_lanes = smaller(SPARSE_LANES, count - top);
+        real biases[SPARSE_LANES] __attribute__((aligned(64))) = {0};
+        double totals[SPARSE_LANES] = {0};
+        for (int lane = 0; lane < n_lanes; lane++)
+            biases[lane] = TYPED(norm_bias)(kernel, rows->norms[index[top + lane]]);
+        TYPED(spread)(rows, index + top, n_lanes, 1, strips);
+        FOR_THE_KIND(TYPED(sum_sparse), terms, strips, biases, totals);
+        TYPED(spread)(rows, index + top, n_lanes, 0, strips);
+        for (int lane = 0; lane < n_lanes; lane++) sums[top + lane] += totals[lane];
+    }
+    mm_release(&scratch);
+    return 0;
+}

@@ -1,0 +1,82 @@
+"""Lets the fits of one sweep share kernel values, and scores them from the same values.
+
+The values of C always can. The folds can too, if preprocessing left their rows as they were.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.svc import SVC
+from maxmargin.kernels.space import has_long_dense_rows
+from maxmargin.kernels.store import KernelStore, Loan
+from maxmargin.matrices import Indices, Matrix, as_matrix
+from maxmargin.monitor import Monitor
+from maxmargin.selection.folds import Fold
+from maxmargin.training import Examples
+
+
+@dataclass(frozen=True)
+class SharedFold:
+    fold: Fold
+    loan: Loan | None = None
+    scored: Indices | None = None  # in the store: the fold's `training` rows, then `validation`
+
+    def fit(self, estimator: Estimator[Any], monitor: Monitor) -> None:
+        if not isinstance(estimator, SVC):
+            self.fold.fit(estimator, monitor)
+            return
+        with estimator.borrowing(self.loan):
+            self.fold.fit(estimator, monitor)
+
+    def predict(self, estimator: Estimator[Any], monitor: Monitor) -> list[Prediction]:
+        """For the fold's `training` rows, and for its `validation` rows."""
+        fold = self.fold
+        if isinstance(estimator, SVC) and self.loan and self.scored is not None:
+            values = estimator.stored_values(self.loan, self.scored, monitor)
+            if values is not None:
+                parts = np.split(values, [len(fold.training.places)])
+                return [fold.restore(estimator, estimator.answer_from(own)) for own in parts]
+        return [fold.predict(estimator, own.x, monitor) for own in (fold.training, fold.validation)]
+
+
+@dataclass
+class Sharing:
+    examples: Examples  # all that the folds are taken from
+    across_folds: bool
+
+    def of(self, fold: Fold) -> SharedFold:
+        x, held_out, labels = fold.encoded.x, fold.validation.x, fold.examples.labels
+        if fold.classes is None or labels is None or not has_long_dense_rows(x):
+            return SharedFold(fold)
+        rows = self._places(fold.examples.rows, x)
+        others = self._places(fold.validation.places, held_out)
+        if rows is not None and others is not None:
+            store = self._whole
+        else:
+            rows, others = np.split(np.arange(len(x) + len(held_out)), [len(x)])
+            codes = _codes(labels)  # the held-out rows are a group of their own
+            codes = np.append(codes, np.full(len(others), codes.max() + 1))
+            store = KernelStore(lambda: np.vstack([x, held_out]), codes)
+        return SharedFold(fold, Loan(store, rows), np.append(rows[fold.training.places], others))
+
+    @cached_property
+    def _whole(self) -> KernelStore:
+        data = self.examples.data
+        return KernelStore(lambda: as_matrix(data), _codes(self.examples.labels))
+
+    def _places(self, rows: Indices, x: Matrix) -> Indices | None:
+        """Where these rows are among the examples, if they have the features `x` there too."""
+        data = self.examples.data
+        if not (self.across_folds and isinstance(data, np.ndarray)):
+            return None
+        places = np.minimum(np.searchsorted(self.examples.rows, rows), len(data) - 1)
+        return places if np.array_equal(data[places], x) else None
+
+
+def _codes(labels: Any) -> Indices:
+    codes: Indices = np.unique(labels, return_inverse=True)[1]
+    return codes

@@ -1,0 +1,64 @@
+"""What the optimality conditions of `dual.py` read from the gradient, each in one pass."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, isfinite
+
+# Indexed by whether a variable may move. A look-up, since that branch cannot be predicted.
+cdef double[2] BARRIER = [INFINITY, 0]
+
+
+cdef class Gradients:
+    """A view of `Variables`."""
+
+    def __init__(self, variables):
+        self.beta, self.lower, self.upper = variables.beta, variables.lower, variables.upper
+        self.values = variables.gradient
+        self.edges[1], self.edges[2] = variables.boundary, len(variables.rows)
+
+    cdef Extremes extremes(self, int group) noexcept nogil:
+        cdef Extremes found = Extremes(INFINITY, -INFINITY)
+        cdef Py_ssize_t i
+        cdef double rising, falling
+        for i in range(self.edges[group], self.edges[group + 1]):
+            rising = self.values[i] + BARRIER[self.beta[i] < self.upper[i]]
+            falling = self.values[i] - BARRIER[self.beta[i] > self.lower[i]]
+            found.lowest = min(found.lowest, rising)
+            found.highest = max(found.highest, falling)
+        return found
+
+    def violation(self):
+        cdef Extremes first = self.extremes(0), second = self.extremes(1)
+        return max(0.0, first.highest - first.lowest, second.highest - second.lowest)
+
+    def level(self, int group):
+        """The mean gradient of the free variables, or else the middle of what the others allow."""
+        cdef Py_ssize_t i, n_free = 0
+        cdef double first = 0, deviations = 0
+        for i in range(self.edges[group], self.edges[group + 1]):
+            if self.lower[i] < self.beta[i] < self.upper[i]:
+                first = first if n_free else self.values[i]
+                deviations += self.values[i] - first
+                n_free += 1
+        if n_free:
+            return first + deviations / n_free
+        cdef Extremes own = self.extremes(group)
+        limits = [limit for limit in (own.lowest, own.highest) if isfinite(limit)]
+        return sum(limits) / max(1, len(limits))
+
+    def in_violating_pairs(self):
+        """Whether each variable is in one."""
+        found = np.empty(self.edges[2], np.bool_)
+        cdef unsigned char[::1] flags = found.view(np.uint8)
+        cdef Extremes own
+        cdef Py_ssize_t i
+        cdef int group
+        with nogil:
+            for group in range(2):
+                own = self.extremes(group)
+                for i in range(self.edges[group], self.edges[group + 1]):
+                    flags[i] = (
+                        (self.beta[i] < self.upper[i]) & (self.values[i] <= own.highest)
+                        | (self.beta[i] > self.lower[i]) & (self.values[i] >= own.lowest)
+                    )
+        return found

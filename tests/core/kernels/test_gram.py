@@ -1,0 +1,93 @@
+"""Shared Gram blocks, against values that are computed afresh."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from maxmargin import SVC
+from maxmargin.kernels.gram import gram_bytes
+from maxmargin.kernels.gram_source import GramSource
+from maxmargin.kernels.row_cache import CachedSource
+from maxmargin.kernels.space import KernelSpace
+from maxmargin.kernels.store import KernelStore
+from maxmargin.kernels.tiles import usable_paths
+from maxmargin.monitor import Monitor
+from maxmargin.team import Team
+from tests.core import oracles
+from tests.core.oracles import KERNELS
+
+AMPLE = 1 << 30
+
+
+def team():
+    return Team(Monitor().stop_flag)
+
+
+@pytest.mark.parametrize("path", usable_paths())
+@pytest.mark.parametrize("in_double", [False, True])
+@pytest.mark.parametrize("n_pairs", [1, None])
+@pytest.mark.parametrize("name", ["rbf", "poly", "sigmoid"])
+def test_pairs_get_the_same_bits_whatever_is_stored(name, n_pairs, in_double, path):
+    rng = np.random.default_rng(0)
+    x, groups = oracles.random_rows(0, 420, 170), rng.choice(3, 420, p=[0.5, 0.4, 0.1])
+    with oracles.vector_path(path):
+        space = KernelSpace(x, KERNELS[name])
+        expected = space.source(team(), np.arange(420), in_double=in_double).matrix(np.arange(420))
+        space.share_values(groups, n_pairs, AMPLE, in_double=in_double)
+    for pair in [*combinations(range(3), 2), (2,)]:
+        members = np.flatnonzero(np.isin(groups, pair))
+        source = space.source(team(), members, in_double=in_double, memory_bytes=AMPLE)
+        assert isinstance(source, GramSource)
+        for count in (1, 20, 500, 7):  # with repeats, and enough to fill each group apart
+            rows = rng.choice(members, count)
+            np.testing.assert_array_equal(source.matrix(rows), expected[np.ix_(rows, rows)])
+            steps, gradient = rng.normal(size=count), np.ones(len(members))
+            source.add(rows, steps, members, gradient)
+            sums = 1 + steps @ expected[np.ix_(rows, members)]
+            np.testing.assert_allclose(gradient, sums, atol=1e-5 * np.abs(sums).max())
+            np.testing.assert_array_equal(source.matrix(rows), expected[np.ix_(rows, rows)])
+
+
+def test_blocks_are_used_only_within_the_memory_and_their_precision():
+    x, groups, rows = oracles.random_rows(0, 60, 120), np.arange(60) % 3, np.arange(0, 60, 3)
+    needed = gram_bytes(groups, 4, 2)
+    assert needed == 4 * (3 + 2 * 2) * 20**2
+    space = KernelSpace(x, KERNELS["rbf"])
+    space.share_values(groups, 2, needed - 1, in_double=False)
+    assert space.gram is None
+    space.share_values(groups, 2, needed, in_double=False)
+    assert isinstance(space.source(team(), rows, in_double=False, memory_bytes=needed), GramSource)
+    exact = space.source(team(), rows, in_double=True, memory_bytes=needed)
+    assert isinstance(exact, CachedSource)
+    assert exact.gains_from_shrinking  # no memory was left for it
+
+
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+def test_a_fit_on_shared_blocks_is_repeatable_and_optimal(multiclass):
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=900)
+    x = rng.normal(size=(900, 100)) + 0.3 * rng.normal(size=(4, 100))[y]
+    alone, *together = (SVC(multiclass=multiclass, threads=n).fit(x, y) for n in (1, 3, 3))
+    for other in together:
+        np.testing.assert_array_equal(other.dual_coef_, alone.dual_coef_)
+    plain = SVC(multiclass=multiclass, memory_mb=0.01).fit(x, y)
+    assert alone.optimality_["dual"] == pytest.approx(plain.optimality_["dual"], rel=1e-6)
+
+
+@pytest.mark.parametrize("in_pairs", [True, False])
+def test_a_store_sums_over_its_own_rows(in_pairs):
+    rng, kernel = np.random.default_rng(0), KERNELS["rbf"]
+    x, codes = oracles.random_rows(0, 700, 100), rng.integers(3, size=700)
+    vectors, rows = rng.permutation(700)[:600], rng.permutation(700)[:90]
+    coefficients = sparse.csr_array(oracles.random_rows(1, 4, 600, density=0.3))
+    store = KernelStore(lambda: x, codes)
+    assert store.sums(kernel, vectors, coefficients, rows, team(), 2) is None
+    assert store.gram(kernel, 1000, 1, 1e-3, in_pairs=in_pairs) is None
+    gram = store.gram(kernel, AMPLE, 1, 1e-3, in_pairs=in_pairs)
+    assert store.gram(kernel, AMPLE, 2, 1e-3, in_pairs=in_pairs) is gram
+    assert store.sums(KERNELS["poly"], vectors, coefficients, rows, team(), 2) is None
+    expected = oracles.gram(kernel, x[rows], x[vectors]) @ coefficients.T
+    sums = store.sums(kernel, vectors, coefficients, rows, team(), 2)
+    np.testing.assert_allclose(sums, expected, atol=1e-4)

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from maxmargin import SVC
+from maxmargin.kernels import gram
+from maxmargin.monitor import Monitor
+from maxmargin.selection import sharing
+from maxmargin.selection.grid import every_combination
+from maxmargin.selection.search import Search
+from maxmargin.splits import Folds
+from maxmargin.training import Examples
+
+
+def scores(scale, multiclass, n_classes):
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=240)
+    x = rng.normal(size=(240, 100)) + 0.2 * rng.normal(size=(n_classes, 100))[y]
+    weights = np.where(np.arange(240) % 17, 1.0, 0.0)
+    search = Search(
+        Examples(x, y, weights, np.arange(240)),
+        SVC(multiclass=multiclass, gamma=0.005),
+        scale=scale,
+        validation=Folds(3),
+        candidates=every_combination({"C": [0.5, 1, 4]}),
+    )
+    listed = search.run(Monitor()).model.metrics["search"]["candidates"]
+    return [(own["training"], own["validation"]) for own in listed]
+
+
+@pytest.mark.parametrize(("multiclass", "n_classes"), [("ovo", 2), ("ovo", 4), ("ovr", 3)])
+@pytest.mark.parametrize(("scale", "n_stores"), [("none", 1), ("standard", 3)])
+def test_shared_values_give_the_same_scores(scale, n_stores, multiclass, n_classes, monkeypatch):
+    made, make = [], gram.Gram.__init__
+    monkeypatch.setattr(gram.Gram, "__init__", lambda *given: made.append(make(*given)))
+    shared = scores(scale, multiclass, n_classes)
+    assert len(made) == n_stores + 1  # and one for the final fit
+
+    monkeypatch.setattr(sharing, "has_long_dense_rows", lambda x: False)
+    np.testing.assert_allclose(shared, scores(scale, multiclass, n_classes), atol=0.005)
+    assert len(made) == n_stores + 1 + 3 * 3 + 1
