@@ -1,0 +1,63 @@
+"""The suite's rows, by the names that `--rows` takes."""
+
+from dataclasses import replace
+
+from benchmarks.bounds import Growth, MemoryBudget
+from benchmarks.kernel_models import Setting
+from benchmarks.kernel_work import Fit, Grid, Predict
+from benchmarks.linear_work import LinearFit
+from benchmarks.race import Race
+
+LETTER = Setting(C=16, gamma=4)
+A9A = Setting(C=1, gamma=0.05)
+FASHION = Setting(C=10, gamma=0.010235)  # the γ that "scale" gives on all its rows
+CIFAR = Setting(C=3, gamma=0.005)
+HEAT_ROWS = 5000
+
+
+def _variant(title: str, setting: Setting, *, weighted: bool = False) -> Race:
+    fit = Fit("fashion-mnist", setting, 10_000, weighted=weighted)
+    return Race(f"{title}: Fashion-MNIST, first 10,000", fit, None, repeats=1)
+
+
+def _prediction(title: str, work: Predict, repeats: int = 3) -> Race:
+    heat = replace(work, n_rows=HEAT_ROWS)
+    return Race(f"Batch prediction: {title}", work, 1.7, repeats, heat)
+
+
+def _grid(title: str, work: Grid) -> Race:
+    return Race(f"5 × 5 grid, 5 folds: {title}", work, 15, repeats=1, heat=replace(work, reach=0))
+
+
+ROWS: dict[str, Race | MemoryBudget | Growth] = {
+    "letter": Race("RBF fit: letter", Fit("letter.scale", LETTER), 12),
+    "cod-rna": Race("RBF fit: cod-rna", Fit("cod-rna.std", Setting(C=10, gamma=0.5)), 12),
+    "a9a": Race("RBF fit: a9a", Fit("a9a", A9A, is_sparse=True), 6),
+    "w8a": Race("RBF fit: w8a", Fit("w8a", Setting(C=8, gamma=0.05), is_sparse=True), 6),
+    "usps": Race("RBF fit: usps", Fit("usps", Setting(C=8, gamma=1 / 128)), 6),
+    "cadata": Race("SVR fit: cadata", Fit("cadata", Setting(C=10, gamma=0.5, epsilon=0.1)), 6),
+    "fashion": Race("RBF fit: Fashion-MNIST", Fit("fashion-mnist", FASHION), 4, repeats=2),
+    "cifar-10k": Race("RBF fit: CIFAR-10, first 10,000", Fit("cifar-10", CIFAR, 10_000), 2.5),
+    "linear-20ng": Race("Linear fit: 20ng", LinearFit("20ng.tfidf", 1), 2),
+    "linear-fashion": Race("Linear fit: Fashion-MNIST", LinearFit("fashion-mnist", 0.01), 2),
+    "predict-fashion": _prediction("Fashion-MNIST", Predict("fashion-mnist", FASHION), repeats=1),
+    "predict-a9a": _prediction("a9a", Predict("a9a", A9A, is_sparse=True)),
+    "predict-letter": _prediction("letter", Predict("letter.scale", LETTER)),
+    "poly": _variant("Polynomial fit", replace(FASHION, kernel="poly", coef0=1)),
+    "sigmoid": _variant("Sigmoid fit", Setting(C=10, gamma=0.001, kernel="sigmoid", coef0=-1)),
+    "ovr": _variant("One-vs-rest RBF fit", replace(FASHION, against_rest=True)),
+    "weighted": _variant("Weighted RBF fit", FASHION, weighted=True),
+    "memory": MemoryBudget("Fashion-MNIST in 512 MB", Fit("fashion-mnist", FASHION), 512),
+    "growth-linear": Growth("Linear fit, 20,000 to 200,000 rows", "linear"),
+    "growth-kernel": Growth("RBF fit, likewise; work is rows × support vectors", "rbf"),
+    "growth-predict": Growth("RBF prediction, likewise", "rbf", predicts=True),
+    "cifar": Race(
+        "RBF fit: CIFAR-10, all 50,000",
+        Fit("cifar-10", CIFAR),
+        2,
+        repeats=1,
+        heat=Fit("cifar-10", CIFAR, HEAT_ROWS),
+    ),
+    "grid-fashion": _grid("Fashion-MNIST, first 10,000", Grid("fashion-mnist", FASHION, 10_000)),
+    "grid-letter": _grid("letter", Grid("letter.scale", LETTER)),
+}
