@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from maxmargin.kernels.sources cimport KernelSource
 from maxmargin.kernels.tiles cimport (
-    Buffer, Routines, Rows, mm_ops, mm_sink, offset, padded, read, write,
+    Buffer, Routines, Rows, mm_ops, mm_sink, padded, read, write,
 )
 from maxmargin.team cimport Team
 
