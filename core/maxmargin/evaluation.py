@@ -9,6 +9,7 @@ from maxmargin.estimators.base import Estimator, Prediction, Task
 from maxmargin.estimators.classes import ClassifiedRows, class_numbers
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.rows import Labels, as_labels, as_targets
+from maxmargin.matrices import Floats
 from maxmargin.metrics import classification_metrics, novelty_metrics, regression_metrics
 
 
@@ -29,11 +30,15 @@ def evaluate(
 
 def over_classes(prediction: Prediction, own: Labels, classes: Labels) -> Prediction:
     """All that scoring needs, from a fold whose `own` classes may be fewer than the data's."""
-    probabilities = None
-    if prediction.probabilities is not None:
-        probabilities = np.zeros((len(prediction.labels), len(classes)))
-        probabilities[:, class_numbers(classes, own)] = prediction.probabilities
-    scores = prediction.scores if len(classes) == 2 else None
+
+    def widened(values: Floats | None, absent: float) -> Floats | None:
+        if values is None or len(own) == len(classes):
+            return values
+        wide = np.full((len(values), len(classes)), absent)
+        wide[:, class_numbers(classes, own)] = values
+        return wide
+
+    scores, probabilities = widened(prediction.scores, -np.inf), widened(prediction.probabilities, 0)
     return Prediction(prediction.labels, scores=scores, probabilities=probabilities)
 
 
@@ -54,7 +59,8 @@ def _score_classes(
 ) -> dict[str, Any]:
     classes = estimator.classes_ if classes is None else classes
     scores, ranking = prediction.scores, None
-    if (positive := estimator.positive_number_) is not None and scores is not None:
+    positive = estimator.positive_number_ if len(classes) == 2 else None
+    if positive is not None and scores is not None:
         ranking = (positive, scores[:, positive] - scores[:, 1 - positive])
     truth = class_numbers(classes, as_labels(labels, len(prediction.labels)))
     predicted = class_numbers(classes, prediction.labels)

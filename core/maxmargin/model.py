@@ -1,6 +1,6 @@
 """A trained model: preprocessing and estimator together, with what it takes to inspect them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -95,6 +95,7 @@ class Model(Pipeline):
     support_labels: Labels | None  # and their labels, if there is a target
     metrics: dict[str, Any]
     warnings: list[Notice]
+    curves: dict[str, Any] = field(default_factory=dict)  # of training, and of validation
 
     @cached_property
     def reader(self) -> RowReader:

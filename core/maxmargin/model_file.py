@@ -39,6 +39,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "support_rows": model.support_rows,
         "support_labels": None if labels is None else labels.tolist(),
         "metrics": model.metrics,
+        "curves": model.curves,
         "warnings": model.warnings,
     }
     joblib.dump(state, path, protocol=4)
@@ -65,6 +66,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         support_rows=state["support_rows"],
         support_labels=None if labels is None else np.array(labels),
         metrics=state["metrics"],
+        curves=state["curves"],
         warnings=state["warnings"],
     )
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from maxmargin.curves import prediction_curves
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classes import ClassifiedRows, class_index
@@ -150,7 +151,7 @@ class Training:
             if isinstance(self.validation, Examples):
                 monitor.begin_stage("validation", ends[0], ends[0])
                 prediction = final.apply(self.validation.data, notices, monitor)
-                return self._method | evaluate(final.estimator, self.validation.labels, prediction)
+                return self._method | _report(final.estimator, self.validation.labels, prediction)
             if self._split is None:
                 return None
             predictions = self._predict_held_out(monitor, ends)
@@ -159,7 +160,7 @@ class Training:
             notices.append(Notice(code="no_validation", detail=detail))
             return None
         labels = self.examples.labels_at(np.concatenate(self._held_out))
-        return self._method | evaluate(final.estimator, labels, join_predictions(predictions))
+        return self._method | _report(final.estimator, labels, join_predictions(predictions))
 
     def _predict_held_out(self, monitor: Monitor, ends: list[float]) -> list[Prediction]:
         examples, predictions = self.examples, []
@@ -232,7 +233,14 @@ def training_metrics(
         rows = np.sort(np.random.default_rng(seed).choice(rows, affordable, replace=False))
     sample = examples.take(rows)
     prediction = pipeline.apply(sample.data, [], monitor)
-    return {"sampled": sampled, **evaluate(pipeline.estimator, sample.labels, prediction)}
+    return {"sampled": sampled, **_report(pipeline.estimator, sample.labels, prediction)}
+
+
+def _report(
+    estimator: Estimator[Any], labels: Labels | None, prediction: Prediction
+) -> dict[str, Any]:
+    scores = evaluate(estimator, labels, prediction)
+    return {**scores, "curves": prediction_curves(estimator, labels, prediction)}
 
 
 def assemble(
@@ -244,6 +252,7 @@ def assemble(
 ) -> Model:
     """The model of a pipeline that was fitted on these examples."""
     support = pipeline.estimator.support_
+    curves = {name: (metrics[name] or {}).pop("curves", None) for name in ("training", "validation")}
     return Model(
         preprocessor=pipeline.preprocessor,
         estimator=pipeline.estimator,
@@ -253,5 +262,6 @@ def assemble(
         support_rows=examples.rows[support],
         support_labels=examples.labels_at(support),
         metrics=metrics,
+        curves=curves,
         warnings=notices,
     )

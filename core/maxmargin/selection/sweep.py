@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.curves import prediction_curves
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.evaluation import evaluate
@@ -14,7 +15,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.patience import Patience
 from maxmargin.selection.sharing import SharedFold, Sharing
-from maxmargin.selection.trials import Params, Sweep, Trial, ranked
+from maxmargin.selection.trials import Params, Sweep, Trial, key_of, ranked
 from maxmargin.training import for_fold
 
 
@@ -64,14 +65,22 @@ class Sweeper:
         except _OutOfTimeError:
             pass
 
-        trials = []
+        trials, sources = [], {}
         for number, path in enumerate(paths):
             for tally in path:
                 dropped = sweep["most_rows"] is not None or len(tally.validation) < n_folds
                 if tally.error or tally.validation:
                     trials.append(self._trial(tally, judges.get(number), truths, n_rows, dropped))
-        for trial in ranked(trials, self.metric)[1:]:
-            trial["scores"] = None
+                    sources[key_of(tally.params)] = number, tally.validation
+        for place, trial in enumerate(ranked(trials, self.metric)):
+            if place or trial["scores"] is None:  # only a sweep's best can become the model
+                trial["scores"] = None
+                continue
+            number, parts = sources[key_of(trial["params"])]
+            labels = _joined(tuple(truth for _, truth in truths[: len(parts)]))
+            trial["scores"]["curves"] = prediction_curves(
+                judges[number], labels, join_predictions(parts), self.folds.classes
+            )
         return trials
 
     def _try(

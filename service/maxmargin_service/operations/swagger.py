@@ -1,32 +1,42 @@
 """Swagger UI, with its assets served from here so that it needs no internet."""
 
+import base64
+import hashlib
+import re
 from importlib.resources import files
 from typing import Literal
 
 from fastapi import APIRouter
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from fastapi.responses import FileResponse, HTMLResponse
 
 ASSETS = files("fastapi_swagger") / "resources"
 
 router = APIRouter(include_in_schema=False)
 
 
-@router.get("/")
-async def front_page() -> RedirectResponse:
-    return RedirectResponse("docs")
-
-
 @router.get("/docs")
 async def swagger_ui() -> HTMLResponse:
     # Relative addresses keep working behind a proxy that adds a prefix.
-    return get_swagger_ui_html(
+    page = get_swagger_ui_html(
         title="Maxmargin API",
         openapi_url="openapi.json",
         swagger_js_url="docs/swagger-ui-bundle.js",
         swagger_css_url="docs/swagger-ui.css",
         swagger_favicon_url="docs/favicon-32x32.png",
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+    )
+    page.headers["Content-Security-Policy"] = _policy(bytes(page.body))
+    return page
+
+
+def _policy(page: bytes) -> str:
+    """Admits the page's one inline script by its hash. Swagger UI's icons are data addresses."""
+    [script] = re.findall(rb"<script>(.*?)</script>", page, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
+    return (
+        f"default-src 'none'; script-src 'self' 'sha256-{digest}'; style-src 'self'; "
+        "img-src 'self' data:; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
     )
 
 

@@ -32,7 +32,7 @@ def test_two_api_processes_count_predictions_together(service):
 
 
 def test_docs_need_no_other_host(service):
-    page = service.get("/", follow_redirects=True).text
+    page = service.get("/docs").text
     assert "//" not in page
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(assets) == 3

@@ -1,0 +1,53 @@
+import { askForKey, storedKey } from "./key.js";
+
+export class Problem extends Error {
+  constructor(code, detail) {
+    super(detail);
+    this.code = code;
+  }
+}
+
+/** A template tag for a path under /v1, which escapes what is put into it. */
+export function route(texts, ...values) {
+  const escaped = values.map((value) => encodeURIComponent(value).replaceAll("%40", "@"));
+  return `v1/${String.raw(texts, ...escaped)}`;
+}
+
+export function withQuery(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+/** The response to a request that succeeded. It asks for a key as often as one is refused. */
+export async function send({ method = "GET", path, json, file, signal }) {
+  const key = storedKey();
+  const headers = key ? { Authorization: `Bearer ${key}` } : {};
+  if (json) headers["Content-Type"] = "application/json";
+  const body = json ? JSON.stringify(json) : file;
+  const response = await fetch(path, { method, headers, body, signal }).catch((error) => {
+    if (signal?.aborted) throw error;
+    throw new Problem("unreachable", "The service does not answer. Check that it is running.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && (key !== storedKey() || (await askForKey(Boolean(key))))) {
+    return send({ method, path, json, file, signal });
+  }
+  const problem = await response.json().catch(() => ({}));
+  throw new Problem(problem.code, problem.detail ?? `The service answered ${response.status}.`);
+}
+
+export async function call(request) {
+  const response = await send(request);
+  return response.status === 204 ? null : response.json();
+}
+
+export function get(path, query, signal) {
+  return call({ path: withQuery(path, query), signal });
+}
+
+/** Calls `step` every so often, while it returns true and the signal has not aborted. */
+export async function poll(step, milliseconds, signal) {
+  do {
+    await new Promise((resolve) => setTimeout(resolve, milliseconds));
+  } while (!signal.aborted && (await step()));
+}

@@ -1,0 +1,68 @@
+const NONE = "–";
+const SHARES = ["accuracy", "balanced_accuracy", "outlier_share"];
+
+export const METRIC_NAMES = {
+  accuracy: "Accuracy",
+  balanced_accuracy: "Balanced accuracy",
+  macro_f1: "Macro F1",
+  roc_auc: "ROC AUC",
+  average_precision: "Average precision",
+  log_loss: "Log loss",
+  rmse: "RMSE",
+  mae: "MAE",
+  r2: "R²",
+  outlier_share: "Outliers",
+};
+
+export const KIND_NAMES = {
+  on_margin: "On the margin",
+  inside_margin: "Inside the margin",
+  misclassified: "Misclassified",
+  on_tube: "On the tube",
+  outside_tube: "Outside the tube",
+};
+
+/** To a few significant digits, but with all of a whole part that is not huge. */
+export function number(value, digits = 3) {
+  if (value == null) return NONE;
+  const size = Math.abs(value);
+  const options = size >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  const isExtreme = size !== 0 && (size < 1e-4 || size >= 1e12);
+  const text = isExtreme ? value.toExponential(1) : value.toLocaleString("en", options);
+  return text.replace(".0e", "e").replaceAll("-", "−");
+}
+
+export function fixed(value) {
+  if (value == null || Math.abs(value) >= 100) return number(value);
+  return value.toFixed(3).replace(/^-(?=0\.000)/, "").replace("-", "−");
+}
+
+export function percent(share) {
+  return share == null ? NONE : `${(100 * share).toFixed(1)}%`;
+}
+
+export function metric(name, value) {
+  if (SHARES.includes(name)) return percent(value);
+  return name === "rmse" || name === "mae" ? number(value) : fixed(value);
+}
+
+export function counted(count, noun) {
+  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function duration(seconds) {
+  if (seconds == null) return NONE;
+  if (seconds < 1) return `${Math.max(1, Math.round(seconds * 1000))} ms`;
+  return seconds < 120 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
+}
+
+export function moment(text) {
+  return new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** A value from the user's data or request. */
+export function cell(value) {
+  if (value == null) return NONE;
+  if (typeof value === "number") return String(Number(value.toPrecision(12)));
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}

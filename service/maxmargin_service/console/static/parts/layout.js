@@ -1,0 +1,60 @@
+import { h } from "../lib/dom.js";
+
+export function heading(title, lead, ...actions) {
+  return h(
+    "header.heading",
+    h("div", h("h1", title), lead && h("p.muted", lead)),
+    actions.some(Boolean) && h("div.row", actions),
+  );
+}
+
+export function card(title, lead, ...content) {
+  const top = h("header", h("h2", title), lead && h("p.muted", lead));
+  return h("section.card.stack", { "aria-label": title }, top, content);
+}
+
+/** Takes [name, value, note] for each figure. */
+export function figures(...entries) {
+  const figure = ([name, value, note]) =>
+    h("div", h("dt", name), h("dd", value), note && h("dd.note", note));
+  return h("dl.figures", entries.filter(Boolean).map(figure));
+}
+
+/** The tone is good, warn, bad or busy. The text must say the same without it. */
+export function badge(text, tone) {
+  return h(tone ? `span.badge.${tone}` : "span.badge", text);
+}
+
+/** A region that a keyboard can scroll when the content is wider than the screen. */
+export function scroller(label, content) {
+  return h("div.scroller", { tabIndex: 0, role: "group", "aria-label": label }, content);
+}
+
+/** A column has a `title` and a `show(item)`, and may be `numeric` or `sorted`. */
+export function table(label, columns, items) {
+  const className = (column) => (column.numeric ? "numeric" : null);
+  const head = (column) =>
+    h("th", { scope: "col", className: className(column), ariaSort: column.sorted }, column.title);
+  const row = (item) =>
+    h("tr", columns.map((column) => h("td", { className: className(column) }, column.show(item))));
+  return scroller(label, h("table", h("thead", h("tr", columns.map(head))), h("tbody", items.map(row))));
+}
+
+/** Rows by columns of `cellAt(row, column)`: { text, heat from 0 to 1, faint, chosen }, or null. */
+export function heatTable({ label, rowTitle, columnTitle, rows, columns, cellAt }) {
+  const draw = (cell) => {
+    if (!cell) return h("td");
+    const names = { hot: cell.heat > 0.6, faint: cell.faint, chosen: cell.chosen };
+    const className = Object.keys(names).filter((name) => names[name]).join(" ");
+    const text = [cell.text, cell.chosen && h("span.unseen", " (chosen)")];
+    return h("td", { "--heat": cell.heat, className, title: cell.title }, text);
+  };
+  const line = (name, row) =>
+    h("tr", h("th", { scope: "row" }, name), columns.map((_, column) => draw(cellAt(row, column))));
+  const head = h(
+    "thead",
+    h("tr", h("td"), h("th.axis", { colSpan: columns.length, scope: "colgroup" }, columnTitle)),
+    h("tr", h("th.axis", rowTitle), columns.map((name) => h("th", { scope: "col" }, name))),
+  );
+  return scroller(label, h("table.heat", head, h("tbody", rows.map(line))));
+}

@@ -1,0 +1,106 @@
+import { call, get, poll, route } from "../lib/api.js";
+import { announce, fill, h, page, refill } from "../lib/dom.js";
+import { duration, moment, number, percent } from "../lib/format.js";
+import { axis, chart, logAxis, plot, series } from "../parts/chart.js";
+import { card, figures, heading } from "../parts/layout.js";
+import { attempt, empty, failure, reasonOf, warnings } from "../parts/states.js";
+import { isUnfinished, jobTitle, statusBadge } from "./jobs.js";
+
+const REFRESH_MS = 400;
+const STAGES = {
+  queued: "Waiting for a worker",
+  prepare: "Preparing the data",
+  search: "Searching",
+  fit: "Fitting",
+  validation: "Validating",
+  metrics: "Scoring",
+  store: "Storing the model",
+  done: "Done",
+};
+const stageName = (stage) => STAGES[stage] ?? stage;
+
+function convergence(readings) {
+  const stages = [...new Set(readings.map((own) => own.stage))];
+  const lines = stages.map((stage, at) => {
+    const own = readings.filter((reading) => reading.stage === stage);
+    const data = own.map((reading) => ({ x: reading.seconds, y: reading.kkt_violation }));
+    return series(at, stageName(stage), data, { pointRadius: own.length < 30 ? 3 : 0 });
+  });
+  return plot(lines, axis("Seconds", { min: 0 }), logAxis("KKT violation"));
+}
+
+function jobFigures({ progress, started_at: started, finished_at: finished, fit_seconds: fit }) {
+  const seconds = started && (new Date(finished ?? Date.now()) - new Date(started)) / 1000;
+  return figures(
+    ["Elapsed", duration(seconds)],
+    ["Iterations", number(progress.iterations)],
+    ["KKT violation", number(progress.kkt_violation)],
+    fit != null && ["Final fit", duration(fit)],
+  );
+}
+
+function nextStep(job, cancel) {
+  const link = (text, ...parts) => h("a.button.primary", { href: page(...parts), "data-key": "next" }, text);
+  if (isUnfinished(job)) return h("button", { onclick: cancel, "data-key": "next" }, "Cancel the job");
+  if (job.status === "succeeded") return link("Open the model", "models", job.model, job.version);
+  return job.kind === "train" && job.dataset && link("Set up another run", "train", job.dataset);
+}
+
+export async function jobView(signal, id) {
+  const [state, action, notes, outlet] = [h("div.stack"), h("div"), h("div.stack"), h("div")];
+  const curve = h("div");
+  let [readings, status] = [[], null];
+  const box = chart("The KKT violation over time", () => convergence(readings));
+  const cancel = attempt(outlet, () => call({ method: "POST", path: route`jobs/${id}/cancel` }));
+
+  function showStatus(job) {
+    if (status) announce(`The job's status is now: ${job.status}.`);
+    status = job.status;
+    refill(action, nextStep(job, cancel));
+    fill(notes, status === "failed" && failure(job.error.detail), warnings(job.warnings));
+  }
+
+  function showCurve(job) {
+    if (readings.length < 2) {
+      const [title, text] = isUnfinished(job)
+        ? ["Waiting for the solver", "The curve starts with its first readings."]
+        : ["No curve to draw", "The job was too quick for one, or its method has no KKT conditions."];
+      fill(curve, empty(title, text));
+    } else if (box.parentNode) box.redraw();
+    else fill(curve, box);
+  }
+
+  async function update() {
+    const job = await get(route`jobs/${id}`, {}, signal);
+    const history = await get(route`jobs/${id}/history`, { limit: 10_000 }, signal);
+    readings = history.items.filter((own) => own.kkt_violation > 0);
+    const { stage, fraction } = job.progress;
+    const doing = isUnfinished(job) && `${stageName(stage)} · ${percent(fraction)}`;
+    const bar = doing && h("progress", { value: fraction, "aria-label": "Progress" });
+    fill(state, h("div.row", statusBadge(job), doing), bar, jobFigures(job));
+    if (job.status !== status) showStatus(job);
+    showCurve(job);
+    return job;
+  }
+
+  const lost = h("div");
+  async function follow() {
+    try {
+      const job = await update();
+      fill(lost);
+      return isUnfinished(job);
+    } catch (error) {
+      if (!signal.aborted && !lost.hasChildNodes()) fill(lost, failure(reasonOf(error)));
+      return error.code === "unreachable" || error.code === "unavailable";
+    }
+  }
+
+  const first = await update();
+  if (isUnfinished(first)) poll(follow, REFRESH_MS, signal);
+  return h(
+    "div.stack",
+    heading(jobTitle(first), `Submitted ${moment(first.created_at)}`, action),
+    h("section.card.stack", state, lost, outlet, notes),
+    card("Convergence", "How far the solver is from the optimum. It stops when this is under the tolerance.", curve),
+  );
+}

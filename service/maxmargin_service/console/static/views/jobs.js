@@ -1,0 +1,57 @@
+import { get, poll, route } from "../lib/api.js";
+import { h, page, refill } from "../lib/dom.js";
+import { duration, moment, percent } from "../lib/format.js";
+import { badge, heading } from "../parts/layout.js";
+import { pagedTable } from "../parts/paging.js";
+import { empty } from "../parts/states.js";
+
+const REFRESH_MS = 2000;
+const STATUSES = {
+  queued: ["Queued"],
+  running: ["Running", "busy"],
+  succeeded: ["Succeeded", "good"],
+  failed: ["Failed", "bad"],
+  cancelled: ["Cancelled"],
+};
+const KINDS = { train: "Train", update: "Update", evaluate: "Evaluate", score: "Score" };
+
+export const statusBadge = (job) => badge(...STATUSES[job.status]);
+export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
+export const jobTitle = (job) => `${KINDS[job.kind] ?? job.kind} ${job.model}`;
+
+function outcome(job) {
+  if (job.status === "running") return percent(job.progress.fraction);
+  if (job.status === "failed") return h("span.clipped", job.error.detail);
+  const href = page("models", job.model, job.version);
+  return job.status === "succeeded" && h("a", { href, "data-key": href }, `Version ${job.version}`);
+}
+
+const COLUMNS = [
+  { title: "Job", show: (job) => h("a", { href: page("jobs", job.id), "data-key": job.id }, jobTitle(job)) },
+  { title: "Status", show: statusBadge },
+  { title: "Outcome", show: outcome },
+  { title: "Fit time", numeric: true, show: (job) => duration(job.fit_seconds) },
+  { title: "Submitted", show: (job) => moment(job.created_at) },
+];
+
+export async function jobsView(signal) {
+  let isLive = false;
+  const fetchPage = async (place) => {
+    const found = await get(route`jobs`, place, signal);
+    isLive = found.items.some(isUnfinished);
+    return found;
+  };
+  const list = await pagedTable("Jobs", COLUMNS, fetchPage, signal);
+  const refresh = async () => {
+    const content = isLive && (await list.build().catch(() => null)); // the next turn tries again
+    if (content) refill(list, content);
+    return true;
+  };
+  poll(refresh, REFRESH_MS, signal);
+  const start = h("a.button.primary", { href: page("train") }, "Train a model");
+  return h(
+    "div.stack",
+    heading("Jobs", "Training runs in the background, so you can leave and come back."),
+    h("section.card", list ?? empty("No jobs yet", "Each training run is listed here, with its progress.", start)),
+  );
+}

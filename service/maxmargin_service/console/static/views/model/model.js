@@ -1,0 +1,38 @@
+import { get, route } from "../../lib/api.js";
+import { h, page } from "../../lib/dom.js";
+import { describeEstimator } from "../../lib/methods.js";
+import { badge, heading } from "../../parts/layout.js";
+import { curvesTab } from "./curves.js";
+import { overviewTab } from "./overview.js";
+import { predictTab } from "./predict.js";
+import { searchTab } from "./search.js";
+import { vectorsTab } from "./vectors.js";
+import { versionsTab } from "./versions.js";
+
+// A tab takes { model, path, read, signal }, where `read` gets a part of the model.
+const TABS = new Map([
+  ["overview", ["Overview", overviewTab]],
+  ["curves", ["Curves", curvesTab]],
+  ["search", ["Search", searchTab]],
+  ["vectors", ["Support vectors", vectorsTab]],
+  ["predict", ["Predict", predictTab]],
+  ["versions", ["Versions", versionsTab]],
+]);
+
+export async function modelView(signal, name, version, asked) {
+  const model = await get(route`models/${version ? `${name}@${version}` : name}`, {}, signal);
+  const path = route`models/${name}@${model.version}`;
+  const read = (part, query) => get(`${path}/${part}`, query, signal);
+  const chosen = TABS.has(asked) ? asked : "overview";
+  const link = ([tab, [text]]) => {
+    const ariaCurrent = tab === chosen ? "page" : null;
+    return h("a", { href: page("models", name, model.version, tab), ariaCurrent }, text);
+  };
+  const aliases = h("div.row.tight", { id: "aliases" }, model.aliases.map((own) => badge(own, "busy")));
+  return h(
+    "div.stack",
+    heading([name, h("span.muted", ` version ${model.version}`)], describeEstimator(model.estimator), aliases),
+    h("nav.tabs", { "aria-label": "This model" }, [...TABS].map(link)),
+    await TABS.get(chosen)[1]({ model, path, read, signal }),
+  );
+}

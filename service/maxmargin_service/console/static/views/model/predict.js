@@ -1,0 +1,93 @@
+import { call, Problem } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { cell, number, percent } from "../../lib/format.js";
+import { curlFold } from "../../parts/curl.js";
+import { field, select } from "../../parts/fields.js";
+import { card, figures } from "../../parts/layout.js";
+import { attempt, empty, warnings } from "../../parts/states.js";
+import { explanation } from "./explanation.js";
+
+const MOST_FIELDS = 60;
+const MOST_CHOICES = 200;
+const MOST_PROBABILITIES = 5;
+const N_TERMS = 8;
+
+function control({ type, impute, categories }) {
+  if (type === "numeric") {
+    return h("input", { type: "number", step: "any", value: Number(impute.toPrecision(6)) });
+  }
+  if (!(categories?.length <= MOST_CHOICES)) return h("input", { value: impute });
+  return select([["", "Missing"], ...categories.map((own) => [own, own])], { value: impute ?? "" });
+}
+
+/** A field for each feature, starting at its typical value. */
+async function fieldsEntry(read) {
+  const { columns } = await read("preprocessing");
+  const controls = columns.map(control);
+  const given = ({ type, value }) => (type === "number" ? Number(value) : value);
+  const values = () => controls.map((own, at) => [columns[at].name, own.value === "" ? null : given(own)]);
+  return {
+    lead: "The fields start at typical values. One that you empty counts as missing.",
+    element: h("div.fields", columns.map((column, at) => field(column.name, controls[at]))),
+    row: () => Object.fromEntries(values()),
+  };
+}
+
+async function textEntry(read) {
+  const { items } = await read("support-vectors", { include: "features", limit: 1 });
+  const value = JSON.stringify(items[0]?.features ?? { indices: [], values: [] });
+  const text = h("textarea", { rows: 10, required: true, spellcheck: false, value });
+  const row = () => {
+    try {
+      return JSON.parse(text.value);
+    } catch {
+      return text.value; // a LIBSVM line, or else the service says what is wrong
+    }
+  };
+  const lead = "An array, an object by name, a sparse row or a LIBSVM line.";
+  return { lead, element: field("Row", text), row };
+}
+
+function verdict({ predictions: [label], classes, probabilities, std }, { target }) {
+  const text = classes ? cell(label) : number(label, 4);
+  const likeliest = (probabilities?.[0] ?? [])
+    .map((share, at) => [cell(classes[at]), share])
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, MOST_PROBABILITIES);
+  const odds = ([name, value]) => h("label.odds", h("span.clipped", name), h("progress", { value }), percent(value));
+  const note = std && `± ${number(std[0])}, one standard deviation`;
+  return [h("div.headline", figures([target ?? "Prediction", text, note])), likeliest.map(odds)];
+}
+
+export async function predictTab({ model, path, read }) {
+  const entry = await (model.n_features <= MOST_FIELDS ? fieldsEntry : textEntry)(read);
+  const request = (action, more) => {
+    const json = { instances: [entry.row()], ...more };
+    return { method: "POST", path: `${path}/${action}`, json };
+  };
+  const [curl, outlet] = [curlFold(() => request("predict")), h("div")];
+  const waiting = () => empty("No prediction yet", "Press Predict to see the answer, and what drove it.");
+  const result = h("div.stack", { role: "status" }, waiting());
+
+  async function reasons() {
+    if (model.estimator.type === "knn") return null; // it has no decision value to take apart
+    try {
+      return explanation((await call(request("explain", { top: N_TERMS }))).items[0]);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      return h("p.muted", error.message);
+    }
+  }
+
+  const onsubmit = attempt(outlet, async () => {
+    const answer = await call(request("predict")).catch((error) => {
+      fill(result, waiting());
+      throw error;
+    });
+    fill(result, verdict(answer, model), warnings(answer.warnings), await reasons());
+    result.scrollIntoView({ block: "nearest" });
+  });
+  const submit = h("div.row", h("button.primary", "Predict"));
+  const form = h("form.stack", { onsubmit, oninput: curl.refresh }, entry.element, curl.element, outlet, submit);
+  return h("div.cards", card("Try a row", entry.lead, form), card("Answer", null, result));
+}

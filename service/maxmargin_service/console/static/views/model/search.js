@@ -1,0 +1,98 @@
+import { h } from "../../lib/dom.js";
+import { cell, METRIC_NAMES, metric, number } from "../../lib/format.js";
+import { FIELDS } from "../../lib/methods.js";
+import { axis, chart, logAxis, plot, series } from "../../parts/chart.js";
+import { card, heatTable, table } from "../../parts/layout.js";
+import { empty } from "../../parts/states.js";
+
+const LOSSES = ["rmse", "mae", "log_loss"];
+const MOST_LISTED = 10;
+
+const labelOf = (name) => FIELDS[name]?.label ?? name;
+const valueText = (value) => (typeof value === "number" ? number(value) : cell(value));
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+function valuesOf(candidates, name) {
+  const texts = new Set(candidates.map((own) => JSON.stringify(own.params[name] ?? null)));
+  const size = (value) => (typeof value === "number" ? value : Number.MAX_VALUE);
+  return [...texts].map((text) => JSON.parse(text)).sort((a, b) => size(a) - size(b));
+}
+
+/** The candidates that differ from the best in these parameters only. */
+function around({ candidates, best }, ...free) {
+  const held = Object.keys(best).filter((name) => !free.includes(name));
+  return candidates.filter((own) => held.every((name) => isSame(own.params[name], best[name])));
+}
+
+function heatCard(search, ranked, [down, across]) {
+  const shown = around(search, down, across);
+  const [rows, columns] = [valuesOf(shown, down), valuesOf(shown, across)];
+  const cellAt = (row, column) => {
+    const found = shown.find(({ params }) =>
+      isSame([params[down], params[across]], [rows[row], columns[column]]),
+    );
+    if (found?.validation == null) return found && { text: "failed", faint: true, title: found.error?.detail };
+    // By rank, so that a few hopeless candidates do not wash out the differences that matter.
+    const heat = 1 - ranked.findIndex((own) => own.validation === found.validation) / ranked.length;
+    const text = metric(search.metric, found.validation) + (found.dropped ? "*" : "");
+    return { text, heat, chosen: isSame(found.params, search.best) };
+  };
+  const title = `${labelOf(down)} × ${labelOf(across)}`;
+  const titles = { label: title, rowTitle: labelOf(down), columnTitle: labelOf(across) };
+  const note = shown.some((own) => own.dropped) && "* Dropped early, so scored on fewer rows or folds.";
+  return card(
+    title,
+    `${METRIC_NAMES[search.metric]} in validation. A stronger colour is better, and the outlined cell won.`,
+    heatTable({ ...titles, rows: rows.map(valueText), columns: columns.map(valueText), cellAt }),
+    note && h("p.hint", note),
+  );
+}
+
+function tradeOffCard(search, name) {
+  const path = around(search, name)
+    .filter((own) => typeof own.params[name] === "number" && own.validation != null)
+    .sort((a, b) => a.params[name] - b.params[name]);
+  if (path.length < 2) return null;
+  const [least, most] = [path[0], path.at(-1)].map((own) => own.params[name]);
+  const configure = () => {
+    const line = (title, at) => {
+      const data = path.map((own) => ({ x: own.params[name], y: own[title.toLowerCase()] }));
+      return series(at, title, data, { pointRadius: 4 });
+    };
+    const x = (least > 0 && most > 20 * least ? logAxis : axis)(labelOf(name));
+    return plot(["Validation", "Training"].map(line), x, axis(METRIC_NAMES[search.metric]));
+  };
+  const title = `Bias and variance along ${labelOf(name)}`;
+  const lead = "Where both are poor, the model is too simple. Where they part, it learns noise.";
+  return card(title, lead, chart(title, configure));
+}
+
+function rankingCard(search, ranked, varied) {
+  const score = (title) => ({ title, numeric: true, show: (own) => metric(search.metric, own[title.toLowerCase()]) });
+  const setting = (name) => ({ title: labelOf(name), show: (own) => valueText(own.params[name]) });
+  const columns = [...varied.map(setting), score("Training"), score("Validation")];
+  const finalists = ranked.filter((own) => !own.dropped).slice(0, MOST_LISTED);
+  const lead = `The best of ${number(search.candidates.length)}.`;
+  return card("Candidates", lead, table("Candidates", columns, finalists));
+}
+
+export async function searchTab({ read }) {
+  const { search } = await read("metrics");
+  if (!search) {
+    const text = "Tick “Search for the best values” when you train, and the candidates appear here.";
+    return h("section.card", empty("This version was trained without a search", text));
+  }
+  const sign = LOSSES.includes(search.metric) ? 1 : -1;
+  const ranked = search.candidates
+    .filter((own) => own.validation != null)
+    .sort((a, b) => sign * (a.validation - b.validation));
+  const names = new Set(search.candidates.flatMap((own) => Object.keys(own.params)));
+  const varied = [...names].filter((name) => valuesOf(search.candidates, name).length > 1);
+  const ofBest = varied.filter((name) => name in search.best);
+  const plane = ofBest.includes("C") && ofBest.includes("gamma") ? ["C", "gamma"] : ofBest.slice(0, 2);
+  return [
+    plane.length === 2 && heatCard(search, ranked, plane),
+    h("div.cards", ofBest.map((name) => tradeOffCard(search, name))),
+    rankingCard(search, ranked, varied),
+  ];
+}

@@ -1,0 +1,108 @@
+import { h } from "../../lib/dom.js";
+import { cell, fixed, KIND_NAMES, number } from "../../lib/format.js";
+import { METHODS } from "../../lib/methods.js";
+import { field, segments, select } from "../../parts/fields.js";
+import { badge, card, table } from "../../parts/layout.js";
+import { pager } from "../../parts/paging.js";
+import { empty, loadInto } from "../../parts/states.js";
+import { marginsCard } from "./margins.js";
+import { imageShape, pixelsOf, thumbnail } from "./thumbnail.js";
+
+const PAGE_SIZES = { table: 20, images: 48 };
+const MOST_FEATURES = 30; // as columns
+const PLAUSIBLE_SIDE = 16; // a smaller square is as likely to be chance
+const TONES = { misclassified: "bad", inside_margin: "warn", outside_tube: "warn" };
+
+function machineName({ positive, negative }) {
+  return `${cell(positive)} against ${negative == null ? "the rest" : cell(negative)}`;
+}
+
+const kindBadge = ({ kind }) => kind && badge(KIND_NAMES[kind], TONES[kind]);
+
+function columnsFor({ model, machines, query, update }, first) {
+  const sortable = (title, name, format) => {
+    const order = { [name]: "ascending", [`-${name}`]: "descending" }[query.sort];
+    const onclick = () => update({ sort: order === "descending" ? name : `-${name}` });
+    const button = h("button.sort", { "data-key": name, onclick }, title);
+    return first[name] != null && { title: button, numeric: true, sorted: order, show: (own) => format(own[name]) };
+  };
+  const feature = (name, at) => ({
+    title: name,
+    show: ({ features }) => h("span.clipped", cell(Array.isArray(features) ? features[at] : features[name])),
+  });
+  const hasColumns = first.features && !Array.isArray(first.features.indices);
+  return [
+    sortable("Row", "row", String),
+    first.label != null && { title: "Label", show: (own) => h("span.clipped", cell(own.label)) },
+    first.kind && { title: "Kind", show: kindBadge },
+    sortable("Slack", "slack", fixed),
+    first.alpha == null ? sortable("Coefficient", "coefficient", number) : sortable("α", "alpha", number),
+    sortable("Distance", "geometric_margin", fixed),
+    machines.length > 1 && { title: "Machine", show: (own) => machineName(machines[own.machine]) },
+    ...(hasColumns ? model.features.map(feature) : []),
+  ].filter(Boolean);
+}
+
+function gallery(items, model, shape) {
+  const picture = (own) =>
+    h(
+      "li",
+      thumbnail(pixelsOf(own.features, model.features), shape, `Row ${own.row}`),
+      h("b.clipped", cell(own.label)),
+      h("span.hint", `Row ${own.row}`),
+      own.slack != null && h("span.hint", `Slack ${number(own.slack)}`),
+    );
+  return h("ul.gallery", items.map(picture));
+}
+
+function filters({ model, machines, update }) {
+  const filter = (label, name, choices) => {
+    const onchange = ({ target }) => update({ [name]: target.value });
+    return choices.length > 1 && field(label, select([["", "All"], ...choices], { onchange }));
+  };
+  const isRegressor = METHODS[model.estimator.type].task === "regression";
+  const kinds = Object.entries(KIND_NAMES).filter(([kind]) => kind.endsWith("tube") === isRegressor);
+  return h(
+    "div.fields",
+    filter("Kind", "kind", kinds),
+    filter("Label", "label", (model.classes ?? []).map((label) => [String(label), cell(label)])),
+    filter("Machine", "machine", machines.map((own) => [own.index, machineName(own)])),
+  );
+}
+
+export async function vectorsTab({ model, read, signal }) {
+  const [curves, { items: machines }] = await Promise.all([read("curves"), read("machines", { limit: 10_000 })]);
+  const margins = curves.training?.margins;
+  const above = margins && marginsCard(margins, Boolean(model.classes));
+  if (!model.n_support_vectors) {
+    return [above, h("section.card", empty("No support vectors", "This method does not keep any."))];
+  }
+  const shape = imageShape(model.n_features);
+  let layout = shape?.side >= PLAUSIBLE_SIDE ? "images" : "table";
+  const query = { sort: "-slack", offset: 0 };
+  const update = (changes) => {
+    Object.assign(query, { offset: 0 }, changes);
+    loadInto(list, build, signal);
+  };
+  const context = { model, machines, query, update };
+
+  async function build() {
+    const [isTable, limit] = [layout === "table", PAGE_SIZES[layout]];
+    const include = isTable && model.n_features > MOST_FEATURES ? null : "features";
+    const { total, items } = await read("support-vectors", { ...query, limit, include });
+    if (!items.length) return empty("None match", "Loosen the filters to see more.");
+    return [
+      isTable ? table("Support vectors", columnsFor(context, items[0]), items) : gallery(items, model, shape),
+      pager({ total, limit, offset: query.offset }, (offset) => update({ offset })),
+    ];
+  }
+
+  const list = h("div.stack", await build());
+  const show = (chosen) => {
+    layout = chosen;
+    update({});
+  };
+  const layouts = shape && segments("Show as", Object.entries({ images: "Images", table: "Table" }), layout, show);
+  const lead = "The rows that the model rests on. The largest slack comes first: look there for label errors.";
+  return [above, card("Support vectors", lead, filters(context), layouts, list)];
+}

@@ -1,0 +1,100 @@
+import { call, get, route, send, withQuery } from "../../lib/api.js";
+import { announce, fill, h, page, refill } from "../../lib/dom.js";
+import { moment, number } from "../../lib/format.js";
+import { describeEstimator } from "../../lib/methods.js";
+import { curlFold } from "../../parts/curl.js";
+import { field, select } from "../../parts/fields.js";
+import { badge, card, table } from "../../parts/layout.js";
+import { attempt } from "../../parts/states.js";
+
+const PRODUCTION = "production";
+const FORMATS = { joblib: "joblib, for Python", onnx: "ONNX", libsvm: "LIBSVM" };
+
+function aliasRequest(model, alias, version) {
+  return { method: "PUT", path: route`models/${model.name}/aliases/${alias}`, json: { version } };
+}
+
+function versionsTable(model, versions, act) {
+  const live = versions.find((own) => own.aliases.includes(PRODUCTION))?.version;
+  const promote = ({ version }) => {
+    if (version === live) return null;
+    const text = version < live ? "Roll back" : "Promote";
+    const onclick = act(aliasRequest(model, PRODUCTION, version), `Version ${version} is in production.`);
+    return h("button", { onclick, "data-key": version, "aria-label": `${text} version ${version}` }, text);
+  };
+  const alias = (name) => {
+    const removal = { method: "DELETE", path: route`models/${model.name}/aliases/${name}` };
+    const onclick = act(removal, `Removed ${name}.`);
+    return badge([name, h("button.remove", { onclick, "aria-label": `Remove the alias ${name}` }, "×")], "busy");
+  };
+  const link = ({ version }) => h("a", { href: page("models", model.name, version), "data-key": version }, `Version ${version}`);
+  const columns = [
+    { title: "Version", show: link },
+    { title: "Aliases", show: (own) => h("div.row.tight", own.aliases.map(alias)) },
+    { title: "Production", show: promote },
+    { title: "Method", show: (own) => describeEstimator(own.estimator) },
+    { title: "Vectors", numeric: true, show: (own) => number(own.n_support_vectors) },
+    { title: "Created", show: (own) => moment(own.created_at) },
+  ];
+  return table("Versions", columns, versions.toReversed());
+}
+
+/** A card whose form sends one request, and can show it as a curl command. */
+function formCard({ title, lead, control, verb, request, onSend }) {
+  const [curl, outlet] = [curlFold(request), h("div")];
+  const onsubmit = attempt(outlet, () => onSend(request()));
+  const row = h("div.row.bottom", control, h("button", verb));
+  return card(title, lead, h("form.stack", { onsubmit, oninput: curl.refresh }, row, outlet, curl.element));
+}
+
+function exportCard(model, path) {
+  const format = select(FORMATS);
+  const onSend = async (request) => {
+    const href = URL.createObjectURL(await (await send(request)).blob());
+    h("a", { href, download: request.saveAs }).click();
+    URL.revokeObjectURL(href);
+  };
+  return formCard({
+    title: "Export this version",
+    lead: "To use it without the service.",
+    control: field("Format", format),
+    verb: "Download",
+    request: () => ({
+      path: withQuery(`${path}/export`, { format: format.value }),
+      saveAs: `${model.name}-${model.version}.${format.value}`,
+    }),
+    onSend,
+  });
+}
+
+export async function versionsTab({ model, path, signal }) {
+  const [list, outlet] = [h("div"), h("div")];
+
+  async function refresh() {
+    const { items } = await get(route`models/${model.name}/versions`, { limit: 10_000 }, signal);
+    refill(list, versionsTable(model, items, act));
+    return items.find((own) => own.version === model.version);
+  }
+
+  async function change(request, news) {
+    await call(request);
+    const { aliases } = await refresh();
+    if (signal.aborted) return;
+    fill(document.getElementById("aliases"), aliases.map((own) => badge(own, "busy")));
+    announce(news);
+  }
+
+  const act = (request, news) => attempt(outlet, () => change(request, news));
+  await refresh();
+  const name = h("input", { required: true, placeholder: "staging" });
+  const aliasCard = formCard({
+    title: "Give this version an alias",
+    lead: `Clients can then ask for ${model.name}@alias.`,
+    control: field("Alias", name),
+    verb: "Set the alias",
+    request: () => aliasRequest(model, name.value || name.placeholder, model.version),
+    onSend: (request) => change(request, "The alias is set."),
+  });
+  const lead = "Once a version is in production, the bare name serves it, and retraining deploys nothing.";
+  return [card("Versions", lead, outlet, list), h("div.cards", aliasCard, exportCard(model, path))];
+}

@@ -1,0 +1,29 @@
+import { get, route } from "../lib/api.js";
+import { h, page } from "../lib/dom.js";
+import { moment } from "../lib/format.js";
+import { badge, heading } from "../parts/layout.js";
+import { pagedTable } from "../parts/paging.js";
+import { empty } from "../parts/states.js";
+
+function aliases(model) {
+  const badges = Object.entries(model.aliases).map(([alias, version]) => badge(`${alias} → ${version}`));
+  return h("div.row.tight", badges.length ? badges : "–");
+}
+
+const COLUMNS = [
+  { title: "Name", show: (model) => h("a", { href: page("models", model.name) }, model.name) },
+  { title: "Serves", show: (model) => `Version ${model.version}` },
+  { title: "Aliases", show: aliases },
+  { title: "Versions", numeric: true, show: (model) => model.n_versions },
+  { title: "Created", show: (model) => moment(model.created_at) },
+];
+
+export async function modelsView(signal) {
+  const list = await pagedTable("Models", COLUMNS, (at) => get(route`models`, at, signal), signal);
+  const start = h("a.button.primary", { href: page("train") }, "Train a model");
+  return h(
+    "div.stack",
+    heading("Models", "A name serves its production version, or else its newest.", list && start),
+    h("section.card", list ?? empty("No models yet", "Upload a file and pick the column to predict.", start)),
+  );
+}

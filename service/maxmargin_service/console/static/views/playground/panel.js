@@ -1,0 +1,114 @@
+// One method: its board, its controls, and what came of its latest fit.
+import { call, route } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { duration, KIND_NAMES, METRIC_NAMES, metric, number } from "../../lib/format.js";
+import { METHODS } from "../../lib/methods.js";
+import { curlFold } from "../../parts/curl.js";
+import { estimatorForm } from "../../parts/estimator-form.js";
+import { figures } from "../../parts/layout.js";
+import { failure, reasonOf, warnings } from "../../parts/states.js";
+import { board } from "./board.js";
+
+const isRelevance = (type) => type === "rvc" || type === "rvr";
+
+function legend({ regions, curve, support_vectors: vectors }, type) {
+  const entry = (style, text) => h("li", h(`span.key.${style}`), text);
+  const kinds = [...Object.keys(KIND_NAMES), null].flatMap((kind) => {
+    const count = vectors.filter((own) => own.kind === kind).length;
+    const name = KIND_NAMES[kind] ?? (isRelevance(type) ? "Relevance vector" : "Support vector");
+    return count ? entry(kind ?? "on_margin", [name, h("b", count)]) : [];
+  });
+  return h(
+    "ul.legend",
+    entry("line", curve ? "Prediction" : "Boundary"),
+    regions[0]?.margin && entry("line.dashed", "Margin"),
+    curve?.spread && entry("line.dashed", type === "rvr" ? "One standard deviation" : "Tube"),
+    kinds,
+  );
+}
+
+function summary(drawing, type) {
+  const { length } = drawing.support_vectors;
+  return figures(
+    [METRIC_NAMES[drawing.metric], metric(drawing.metric, drawing.score)],
+    length > 0 && [isRelevance(type) ? "Relevance vectors" : "Support vectors", length],
+    drawing.regions[0]?.margin && ["Margin width", number(drawing.margin_width)],
+    ["Fit time", duration(drawing.fit_seconds)],
+  );
+}
+
+export function panel(title, sketch, initial, signal) {
+  let fit = {};
+  let isFitting = false;
+  let isStale = false;
+  const plane = board(sketch, () => fit);
+  const [overlay, key] = [h("div.overlay"), h("div")];
+  const report = h("div.stack.report", { role: "status" });
+  const form = estimatorForm({
+    initial,
+    tasks: sketch.isRegression ? ["regression"] : ["classification", "novelty"],
+    sliders: true,
+    offers: (name) => (name === "multiclass" ? sketch.nClasses > 2 : name !== "probability"),
+    onChange: refit,
+  });
+  const curl = curlFold(request);
+
+  function request() {
+    const estimator = form.read();
+    const json = { estimator, points: sketch.points.map(({ x, y }) => [x, y]) };
+    if (METHODS[estimator.type].task === "classification") {
+      json.labels = sketch.points.map((point) => point.label);
+    }
+    return { method: "POST", path: route`playground`, json, signal };
+  }
+
+  async function fitOnce() {
+    const [asked, fitted] = [request(), [...sketch.points]];
+    const { labels, estimator } = asked.json;
+    if (!fitted.length || (labels && sketch.nClasses < 2)) {
+      const hint = labels ? "Place points of at least two classes." : "Place a few points.";
+      return { notice: h("p.notice", hint) };
+    }
+    try {
+      const { drawing, error } = await call(asked);
+      return { drawing, fitted, type: estimator.type, notice: error && failure(error.detail) };
+    } catch (error) {
+      return signal.aborted ? {} : { notice: failure(reasonOf(error)) };
+    }
+  }
+
+  /** One request at a time: the changes made meanwhile share the next. */
+  async function refit() {
+    isStale = true;
+    if (isFitting) return;
+    isFitting = true;
+    element.ariaBusy = "true";
+    while (isStale && !signal.aborted) {
+      isStale = false;
+      fit = await fitOnce();
+      const { drawing, type, notice } = fit;
+      fill(overlay, notice);
+      fill(key, drawing && legend(drawing, type));
+      fill(report, drawing && [summary(drawing, type), warnings(drawing.warnings)]);
+      plane.redraw();
+      curl.refresh();
+    }
+    isFitting = false;
+    element.ariaBusy = null;
+  }
+
+  const element = h(
+    "section.card.panel",
+    { "aria-label": title },
+    h("div.stage", plane.element, overlay, key),
+    h("div.stack", form.element, report, curl.element),
+  );
+  const onPoints = () => {
+    form.render();
+    plane.redraw();
+    refit();
+  };
+  sketch.addEventListener("change", onPoints, { signal });
+  refit();
+  return element;
+}

@@ -1,0 +1,51 @@
+import { announce } from "../../lib/dom.js";
+import { PRESETS } from "./presets.js";
+
+const MOST_POINTS = 300; // as the route allows
+
+export const CLASS_NAMES = ["A", "B", "C", "D"];
+export const ERASER = -1;
+
+/** The points that every board shows, and the tool in hand. It sends "change" for the points. */
+export class Sketch extends EventTarget {
+  points = [];
+  tool = 0;
+  isRegression = false;
+
+  get nClasses() {
+    return new Set(this.points.map((point) => point.label)).size;
+  }
+
+  load(preset) {
+    this.isRegression = Boolean(PRESETS[preset].isRegression);
+    this.tool = 0;
+    this.replace(PRESETS[preset].points());
+  }
+
+  replace(points) {
+    this.points = points;
+    this.dispatchEvent(new Event("change"));
+  }
+
+  nearest(place, reach) {
+    const distance = (point) => Math.hypot(point.x - place.x, point.y - place.y);
+    return this.points.filter((own) => distance(own) <= reach).sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  add(place) {
+    if (this.points.length >= MOST_POINTS) {
+      announce(`The playground holds up to ${MOST_POINTS} points.`);
+      return;
+    }
+    this.replace([...this.points, { ...place, label: this.tool }]);
+  }
+
+  move(point, place) {
+    Object.assign(point, place);
+    this.replace(this.points);
+  }
+
+  remove(point) {
+    if (point) this.replace(this.points.filter((own) => own !== point));
+  }
+}

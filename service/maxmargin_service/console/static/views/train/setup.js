@@ -1,0 +1,93 @@
+import { call, get, route } from "../../lib/api.js";
+import { h, page } from "../../lib/dom.js";
+import { counted } from "../../lib/format.js";
+import { METHODS, TASK_NAMES } from "../../lib/methods.js";
+import { curlFold } from "../../parts/curl.js";
+import { estimatorForm } from "../../parts/estimator-form.js";
+import { checkbox, field, select } from "../../parts/fields.js";
+import { card, heading } from "../../parts/layout.js";
+import { attempt } from "../../parts/states.js";
+import { preview } from "./preview.js";
+
+const NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,127}";
+const VALIDATIONS = new Map([
+  ["Automatic", undefined],
+  ["5 folds", { folds: 5 }],
+  ["10 folds", { folds: 10 }],
+  ["Hold out 20%", { holdout: 0.2 }],
+  ["None", "none"],
+]);
+const SCALES = {
+  "": "Automatic",
+  standard: "Standard",
+  minmax: "To [−1, 1]",
+  maxabs: "By the largest size",
+  none: "None",
+};
+
+function suggestedName(fileName) {
+  const words = fileName.split(".")[0].match(/[A-Za-z0-9]+/g) ?? ["model"];
+  return words.join("-").toLowerCase().slice(0, 64);
+}
+
+function targetControl(columns) {
+  const names = columns.map(({ name }) => name);
+  const value = names.find((name) => /^(target|label|class|y)$/i.test(name)) ?? "";
+  return select([["", "Choose a column…"], ...names.map((name) => [name, name])], { required: true, value });
+}
+
+export async function setupView(signal, id) {
+  const dataset = await get(route`datasets/${id}`, {}, signal);
+  const roles = { types: new Map(), ignored: new Set() };
+  const target = dataset.columns && targetControl(dataset.columns);
+  const name = h("input", { required: true, pattern: NAME_PATTERN, value: suggestedName(dataset.name) });
+  const validation = select([...VALIDATIONS.keys()].map((text) => [text, text]));
+  const scale = select(SCALES);
+  const timeLimit = h("input", { type: "number", min: 0, step: "any", placeholder: "None" });
+  const search = checkbox("Search for the best values of the numbers left blank");
+  const onChange = () => {
+    if (target) target.required = METHODS[estimator.read().type]?.task !== "novelty";
+  };
+  const estimator = estimatorForm({ tasks: Object.keys(TASK_NAMES), onChange });
+
+  function request() {
+    const ignore = [...roles.ignored].filter((own) => own !== target?.value);
+    const fields = estimator.read();
+    const json = {
+      dataset: id,
+      target: target?.value || undefined,
+      ignore: ignore.length ? ignore : undefined,
+      types: roles.types.size ? Object.fromEntries(roles.types) : undefined,
+      estimator: Object.keys(fields).length ? fields : undefined,
+      validation: VALIDATIONS.get(validation.value),
+      scale: scale.value || undefined,
+      search: search.firstChild.checked ? "auto" : undefined,
+      time_limit_s: timeLimit.value ? timeLimit.valueAsNumber : undefined,
+    };
+    return { method: "POST", path: route`models/${name.value}/train`, json };
+  }
+
+  const [curl, outlet] = [curlFold(request), h("div")];
+  const onsubmit = attempt(outlet, async () => {
+    location.hash = page("jobs", (await call(request())).id);
+  });
+  const more = h("div.fields", field("Validation", validation), field("Scaling", scale), field("Time limit", timeLimit, "Seconds"));
+  const size = `${counted(dataset.n_rows, "row")} · ${counted(dataset.n_columns, "column")}`;
+  return h(
+    "form.stack",
+    { onsubmit, oninput: curl.refresh },
+    heading(dataset.name || "Data set", size, h("a.button", { href: page("train") }, "Use another file")),
+    preview(dataset, roles),
+    card(
+      "What to learn",
+      "The defaults suit most data. A name that is already in use gets a new version.",
+      h("div.fields", target && field("Column to predict", target), field("Model name", name, "Letters, digits, . - _")),
+      estimator.element,
+      search,
+      h("details", h("summary", "Validation, scaling and time limit"), more),
+      curl.element,
+      outlet,
+      h("div.row", h("button.primary", "Start training")),
+    ),
+  );
+}

@@ -1,0 +1,89 @@
+import { call, get, route, withQuery } from "../../lib/api.js";
+import { fill, h, page } from "../../lib/dom.js";
+import { moment, number } from "../../lib/format.js";
+import { curlFold } from "../../parts/curl.js";
+import { field, select } from "../../parts/fields.js";
+import { card, heading } from "../../parts/layout.js";
+import { pagedTable } from "../../parts/paging.js";
+import { failure, loading, reasonOf } from "../../parts/states.js";
+
+const COLUMNS = [
+  { title: "Name", show: (own) => h("a", { href: page("train", own.id) }, own.name || own.id) },
+  { title: "Format", show: (own) => own.format },
+  { title: "Rows", numeric: true, show: (own) => number(own.n_rows) },
+  { title: "Columns", numeric: true, show: (own) => number(own.n_columns) },
+  { title: "Uploaded", show: (own) => moment(own.created_at) },
+];
+
+function readingOptions() {
+  const choose = (name, choices) => select({ "": "Detect", ...choices }, { name });
+  const delimiters = { ",": "Comma", ";": "Semicolon", tab: "Tab", "|": "Bar" };
+  return h(
+    "form.fields",
+    { onsubmit: (event) => event.preventDefault() },
+    field("First row", choose("header", { true: "Names the columns", false: "Is data" })),
+    field("Delimiter", choose("delimiter", delimiters)),
+    field("Decimal mark", choose("decimal", { ".": "Point", ",": "Comma" })),
+    field("Encoding", h("input", { name: "encoding", placeholder: "Detect" })),
+    field("Sheet", h("input", { name: "sheet", placeholder: "The first" })),
+  );
+}
+
+function dropZone(onFile) {
+  const onchange = () => {
+    onFile(input.files[0]);
+    input.value = ""; // so that the same file can be chosen again
+  };
+  const input = h("input.unseen", { type: "file", onchange });
+  const onDrag = (event) => {
+    event.preventDefault();
+    zone.classList.toggle("hovered", event.type === "dragover");
+    if (event.type === "drop") onFile(event.dataTransfer.files[0]);
+  };
+  const zone = h(
+    "label.drop",
+    { ondragover: onDrag, ondragleave: onDrag, ondrop: onDrag },
+    input,
+    h("strong", "Drop a file here"),
+    h("span.muted", "CSV, Excel, Parquet, JSON, LIBSVM or npz, plain or packed with gzip or xz"),
+    h("span.button.primary", "Choose a file"),
+  );
+  return zone;
+}
+
+export async function uploadView(signal) {
+  const [outlet, overrides] = [h("div"), readingOptions()];
+  const request = (file) => {
+    const query = { name: file.name, ...Object.fromEntries(new FormData(overrides)) };
+    return { method: "POST", path: withQuery(route`datasets`, query), file, signal };
+  };
+  const curl = curlFold(() => request({ name: "data.csv" }));
+  overrides.oninput = curl.refresh;
+
+  async function upload(file) {
+    if (!file || zone.hidden) return;
+    zone.hidden = true;
+    fill(outlet, loading(`Uploading and reading ${file.name}…`));
+    try {
+      location.hash = page("train", (await call(request(file))).id);
+    } catch (error) {
+      if (!signal.aborted) fill(outlet, failure(reasonOf(error)));
+      zone.hidden = false;
+    }
+  }
+
+  const zone = dropZone(upload);
+  const earlier = await pagedTable("Data sets", COLUMNS, (at) => get(route`datasets`, at, signal), signal);
+  return h(
+    "div.stack",
+    heading("Train a model", "Start with a file of examples, one in each row."),
+    h(
+      "section.card.stack",
+      zone,
+      outlet,
+      h("details", h("summary", "Say how to read the file"), overrides),
+      curl.element,
+    ),
+    earlier && card("Or use an earlier upload", null, earlier),
+  );
+}

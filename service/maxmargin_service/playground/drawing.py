@@ -1,0 +1,124 @@
+"""From a sketch to its regions or curve, by the library's own estimators."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from maxmargin.curves import class_margins, leads
+from maxmargin.errors import InvalidInputError
+from maxmargin.estimators.base import Estimator, Task
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.machine import KINDS
+from maxmargin.evaluation import evaluate
+from maxmargin.matrices import Floats
+from maxmargin.monitor import Monitor
+from maxmargin_service.playground.schemas import EXTENT, Curve, Drawing, Outcome, Region, Sketch
+from maxmargin_service.settings import Settings
+from maxmargin_service.training.estimator_fields import build_estimator
+from maxmargin_service.web.schemas import Notice
+
+TIME_LIMIT_S = 1.0
+MEMORY_MB = 64
+DECIMALS = 3
+METRICS: dict[Task, str] = {
+    "classification": "accuracy",
+    "regression": "rmse",
+    "novelty": "outlier_share",
+}
+
+
+def draw(sketch: Sketch, settings: Settings) -> Outcome:
+    estimator = build_estimator(sketch.estimator, sketch.estimator.type or "svc", settings)
+    estimator = estimator.unfitted_copy(threads=1, memory_mb=MEMORY_MB)
+    x, y = _rows(sketch, estimator.task)
+    try:
+        return Outcome(drawing=_fit_and_draw(estimator, x, y, sketch.resolution))
+    except InvalidInputError as error:
+        if error.code == "invalid_parameter":
+            raise
+        return Outcome(error=Notice(code=error.code, detail=error.detail))
+
+
+def _rows(sketch: Sketch, task: Task) -> tuple[Floats, Any]:
+    points = np.array(sketch.points, dtype=np.float64)
+    if task == "classification":
+        if len(sketch.labels or ()) != len(points):
+            raise InvalidInputError(f"Give labels, one for each of the {len(points)} points.")
+        return points, np.array(sketch.labels)
+    if sketch.labels is not None:
+        raise InvalidInputError("Only a classifier takes labels: leave them out.")
+    return (points[:, :1], points[:, 1]) if task == "regression" else (points, None)
+
+
+def _fit_and_draw(estimator: Estimator[Any], x: Floats, y: Any, resolution: int) -> Drawing:
+    started = time.perf_counter()
+    estimator.fit(x, y, monitor=Monitor(TIME_LIMIT_S))
+    fit_seconds = time.perf_counter() - started
+    axis, metric = np.linspace(-EXTENT, EXTENT, resolution), METRICS[estimator.task]
+    is_regressor = estimator.task == "regression"
+    widths = [machine.margin_width for machine in estimator.machines_ if machine.margin_width]
+    return Drawing.model_validate(
+        {
+            "axis": axis.tolist(),
+            "regions": [] if is_regressor else _regions(estimator, axis),
+            "curve": _curve(estimator, axis) if is_regressor else None,
+            "support_vectors": _marked_points(estimator),
+            "margin_width": min(widths, default=None),
+            "metric": metric,
+            "score": evaluate(estimator, y, estimator.answer(x))[metric],
+            "optimality": estimator.optimality_,
+            "warnings": estimator.warnings_,
+            "fit_seconds": fit_seconds,
+        }
+    )
+
+
+def _regions(estimator: Estimator[Any], axis: Floats) -> list[Region]:
+    answer = estimator.answer(np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2))
+    values, scores = answer.decision_values, answer.scores
+    if not isinstance(estimator, Classifier):
+        assert values is not None
+        return [Region(label=1, lead=_lead(values[:, 0], answer.labels == 1), margin=None)]
+    assert scores is not None
+    margins = None if values is None else class_margins(estimator, values)
+    # Votes jump at a boundary, but margins cross it smoothly, so it can be interpolated.
+    by_votes = margins is not None and estimator.solution_.sides[0].negative is not None
+    sizes = margins if margins is not None and by_votes else leads(scores)
+    if not any(machine.slacks is not None for machine in estimator.machines_):
+        margins = None
+    return [
+        Region(
+            label=label,
+            lead=_lead(sizes[:, at], answer.labels == label),
+            margin=None if margins is None else margins[:, at].round(DECIMALS).tolist(),
+        )
+        for at, label in enumerate(estimator.classes_.tolist())
+    ]
+
+
+def _lead(sizes: Floats, wins: Any) -> list[float]:
+    """Rounded to stay short, but never to 0, and with the sign of what is really predicted."""
+    sizes = np.abs(sizes)
+    unit = 10 ** np.floor(np.log10(np.median(sizes) or 1))
+    rounded = np.maximum((sizes / unit).round(DECIMALS), 10.0**-DECIMALS)
+    signed: list[float] = np.where(wins, rounded, -rounded).tolist()
+    return signed
+
+
+def _curve(estimator: Estimator[Any], axis: Floats) -> Curve:
+    answer, epsilon = estimator.answer(axis[:, None]), estimator.machines_[0].epsilon
+    spread = answer.std if epsilon is None else np.full(len(axis), epsilon)
+    return Curve(values=answer.labels.tolist(), spread=None if spread is None else spread.tolist())
+
+
+def _marked_points(estimator: Estimator[Any]) -> list[dict[str, Any]]:
+    solution = estimator.solution_
+    if (kinds := solution.column("kinds")) is None:
+        return [{"row": row, "kind": None} for row in solution.support.tolist()]
+    worst = np.zeros(len(solution.support), dtype=np.int8)
+    np.maximum.at(worst, np.searchsorted(solution.support, solution.column("rows")), kinds)
+    return [
+        {"row": row, "kind": KINDS[kind]}
+        for row, kind in zip(solution.support.tolist(), worst.tolist(), strict=True)
+    ]

@@ -1,0 +1,79 @@
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from maxmargin_service.inspection.schemas import Kind
+from maxmargin_service.models.schemas import Optimality
+from maxmargin_service.training.estimator_fields import EstimatorFields
+from maxmargin_service.web.schemas import Body, Notice
+
+EXTENT = 3
+MOST_POINTS = 300
+MOST_CLASSES = 5
+FINEST_GRID = 100
+
+Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
+
+
+class Sketch(Body):
+    points: list[Annotated[list[Coordinate], Field(min_length=2, max_length=2)]] = Field(
+        min_length=1,
+        max_length=MOST_POINTS,
+        description="A regressor learns the second coordinate from the first",
+    )
+    labels: list[Annotated[int, Field(ge=0, lt=MOST_CLASSES)]] | None = Field(
+        None, max_length=MOST_POINTS, description="Each point's class; for classifiers only"
+    )
+    estimator: EstimatorFields = Field(EstimatorFields(), description="By default an RBF svc")
+    resolution: int = Field(80, ge=2, le=FINEST_GRID, description="Grid points along an axis")
+
+
+class Region(BaseModel):
+    """Values on the grid, row after row from the bottom left."""
+
+    label: int
+    lead: list[float] = Field(description="Above 0 where this is the prediction")
+    margin: list[float] | None = Field(description="The least y·f(x): 1 on this class's margin")
+
+
+class Curve(BaseModel):
+    values: list[float] = Field(description="One for each of `axis`")
+    spread: list[float] | None = Field(description="Half the tube's height, or rvr's `std`")
+
+
+class MarkedPoint(BaseModel):
+    row: int
+    kind: Kind | None = Field(description="The worst over the machines")
+
+
+class Drawing(BaseModel):
+    axis: list[float] = Field(description="The grid's coordinates, the same in both directions")
+    regions: list[Region] = Field(description="Of a classifier, or of one_class's normal points")
+    curve: Curve | None = Field(description="Of a regressor")
+    support_vectors: list[MarkedPoint]
+    margin_width: float | None = Field(description="The narrowest over the machines")
+    metric: Literal["accuracy", "rmse", "outlier_share"]
+    score: float = Field(description="That metric, on the points themselves")
+    optimality: Optimality
+    warnings: list[Notice]
+    fit_seconds: float
+
+
+class Outcome(BaseModel):
+    """As with a job, points that the method cannot fit are an outcome and not a refusal."""
+
+    drawing: Drawing | None = None
+    error: Notice | None = None
+
+
+EXAMPLES: dict[str, Any] = {
+    "xor": {
+        "summary": "XOR with a kernel",
+        "value": {
+            "points": [[-1, -1], [1, 1], [-1, 1], [1, -1]],
+            "labels": [0, 0, 1, 1],
+            "estimator": {"type": "svc", "kernel": "rbf", "hard_margin": True},
+            "resolution": 4,
+        },
+    }
+}
