@@ -44,6 +44,10 @@ def with_defaults(backend: Backend, request: TrainRequest) -> TrainRequest:
         merged |= _columns(earlier["feature_types"], settings, given)
     if given.get("estimator", {}) is not None:
         own = (settings.get("estimator") or {}) | {"type": earlier["estimator"]["type"]}
+        searched = (
+            search.get("grid") or {} if isinstance(search := merged.get("search"), dict) else {}
+        )
+        own = {name: value for name, value in own.items() if name not in searched}
         merged["estimator"] = _estimator(own, given.get("estimator", {}))
     return TrainRequest.model_validate(merged)
 
@@ -63,7 +67,7 @@ def _columns(
 
 def _estimator(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """The earlier fields, but for those that the request's own would leave without effect."""
-    if given.get("type") not in (None, earlier["type"]):
+    if given.get("type") not in (None, earlier.get("type")):
         return given
     idle = {"C"} if given.get("hard_margin") else {"hard_margin"} if given.get("C") else set()
     if kernel := given.get("kernel"):

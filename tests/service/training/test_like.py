@@ -37,3 +37,14 @@ def test_a_guessed_type_is_kept_and_an_unknown_model_refused(service):
     first = service.train(x=[[0], [1], [2]], y=[0.5, 1, 2])
     assert service.train(**TWO_POINTS, like=first.ref).get()["estimator"]["type"] == "svr"
     problem(service.submit(**TWO_POINTS, like="nothing"), code="model_not_found")
+
+
+def test_a_grid_takes_the_place_of_the_fields_that_it_names(service):
+    dataset = service.upload(month("postcode,spend,noise,churn"))["id"]
+    first = service.train(dataset=dataset, target="churn", estimator={"C": 7})
+    second = service.train(dataset=dataset, like=first.ref, search={"grid": {"C": [2, 3]}})
+    assert second.get()["estimator"]["C"] in (2, 3)
+    mixed = service.train(
+        dataset=dataset, target="churn", search={"grid": {"type": ["svc", "knn"]}}
+    )
+    assert service.train(dataset=dataset, like=mixed.ref).get("metrics") == mixed.get("metrics")
