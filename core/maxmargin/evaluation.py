@@ -38,7 +38,10 @@ def over_classes(prediction: Prediction, own: Labels, classes: Labels) -> Predic
         wide[:, class_numbers(classes, own)] = values
         return wide
 
-    scores, probabilities = widened(prediction.scores, -np.inf), widened(prediction.probabilities, 0)
+    scores, probabilities = (
+        widened(prediction.scores, -np.inf),
+        widened(prediction.probabilities, 0),
+    )
     return Prediction(prediction.labels, scores=scores, probabilities=probabilities)
 
 

@@ -252,7 +252,9 @@ def assemble(
 ) -> Model:
     """The model of a pipeline that was fitted on these examples."""
     support = pipeline.estimator.support_
-    curves = {name: (metrics[name] or {}).pop("curves", None) for name in ("training", "validation")}
+    curves = {
+        name: (metrics[name] or {}).pop("curves", None) for name in ("training", "validation")
+    }
     return Model(
         preprocessor=pipeline.preprocessor,
         estimator=pipeline.estimator,

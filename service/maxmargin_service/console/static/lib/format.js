@@ -34,7 +34,10 @@ export function number(value, digits = 3) {
 
 export function fixed(value) {
   if (value == null || Math.abs(value) >= 100) return number(value);
-  return value.toFixed(3).replace(/^-(?=0\.000)/, "").replace("-", "−");
+  return value
+    .toFixed(3)
+    .replace(/^-(?=0\.000)/, "")
+    .replace("-", "−");
 }
 
 export function percent(share) {

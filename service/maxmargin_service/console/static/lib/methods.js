@@ -72,7 +72,11 @@ export const FIELDS = {
   multiclass: {
     label: "Several classes",
     usual: "ovo",
-    choices: { ovo: "One against one", ovr: "One against the rest", weston_watkins: "Weston-Watkins" },
+    choices: {
+      ovo: "One against one",
+      ovr: "One against the rest",
+      weston_watkins: "Weston-Watkins",
+    },
   },
   solver: {
     label: "Solver",

@@ -76,7 +76,13 @@ export function axis(title, { ticks, ...more } = {}) {
     title: { display: Boolean(title), text: title },
     grid: { color: colour("line", 0.6), tickLength: 0 },
     border: { color: colour("line") },
-    ticks: { padding: 8, maxRotation: 0, maxTicksLimit: 7, callback: (value) => number(value), ...ticks },
+    ticks: {
+      padding: 8,
+      maxRotation: 0,
+      maxTicksLimit: 7,
+      callback: (value) => number(value),
+      ...ticks,
+    },
     ...more,
   };
 }
@@ -94,7 +100,8 @@ export function logAxis(title) {
 export function plot(datasets, x, y) {
   const labels = { boxWidth: 26, boxHeight: 0, filter: (item) => item.text !== undefined };
   const display = datasets.filter((own) => own.label !== undefined).length > 1;
-  const label = ({ dataset, parsed }) => `${dataset.label}: ${number(parsed.x)}, ${number(parsed.y)}`;
+  const label = ({ dataset, parsed }) =>
+    `${dataset.label}: ${number(parsed.x)}, ${number(parsed.y)}`;
   const tooltip = { callbacks: { label }, filter: ({ dataset }) => dataset.label !== undefined };
   return {
     type: "scatter",

@@ -24,7 +24,10 @@ export function curlFold(request) {
   };
   const copy = async () => {
     getSelection().selectAllChildren(code); // all that a page on plain HTTP may do
-    const isCopied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+    const isCopied = await navigator.clipboard?.writeText(code.textContent).then(
+      () => true,
+      () => false,
+    );
     announce(isCopied ? "Copied" : "Selected, ready to copy");
   };
   const element = h(

@@ -28,7 +28,11 @@ export function estimatorForm({ initial = {}, tasks, sliders, offers = () => tru
   function methodControl() {
     const group = (task) => {
       const own = Object.entries(METHODS).filter(([, method]) => method.task === task);
-      return h("optgroup", { label: TASK_NAMES[task] }, options(own.map(([type, { name }]) => [type, name])));
+      return h(
+        "optgroup",
+        { label: TASK_NAMES[task] },
+        options(own.map(([type, { name }]) => [type, name])),
+      );
     };
     const onchange = (event) => set("type", event.target.value || undefined);
     const automatic = !initial.type && options({ "": AUTOMATIC.name });

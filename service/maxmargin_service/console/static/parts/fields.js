@@ -26,7 +26,11 @@ export function segments(label, entries, chosen, onChoose) {
   const name = newId();
   const segment = ([value, content]) => {
     const onchange = () => onChoose(value);
-    return h("label", h("input", { type: "radio", name, checked: value === chosen, onchange }), content);
+    return h(
+      "label",
+      h("input", { type: "radio", name, checked: value === chosen, onchange }),
+      content,
+    );
   };
   return h("div.segments", { role: "radiogroup", "aria-label": label }, entries.map(segment));
 }

@@ -36,8 +36,14 @@ export function table(label, columns, items) {
   const head = (column) =>
     h("th", { scope: "col", className: className(column), ariaSort: column.sorted }, column.title);
   const row = (item) =>
-    h("tr", columns.map((column) => h("td", { className: className(column) }, column.show(item))));
-  return scroller(label, h("table", h("thead", h("tr", columns.map(head))), h("tbody", items.map(row))));
+    h(
+      "tr",
+      columns.map((column) => h("td", { className: className(column) }, column.show(item))),
+    );
+  return scroller(
+    label,
+    h("table", h("thead", h("tr", columns.map(head))), h("tbody", items.map(row))),
+  );
 }
 
 /** Rows by columns of `cellAt(row, column)`: { text, heat from 0 to 1, faint, chosen }, or null. */
@@ -45,16 +51,26 @@ export function heatTable({ label, rowTitle, columnTitle, rows, columns, cellAt 
   const draw = (cell) => {
     if (!cell) return h("td");
     const names = { hot: cell.heat > 0.6, faint: cell.faint, chosen: cell.chosen };
-    const className = Object.keys(names).filter((name) => names[name]).join(" ");
+    const className = Object.keys(names)
+      .filter((name) => names[name])
+      .join(" ");
     const text = [cell.text, cell.chosen && h("span.unseen", " (chosen)")];
     return h("td", { "--heat": cell.heat, className, title: cell.title }, text);
   };
   const line = (name, row) =>
-    h("tr", h("th", { scope: "row" }, name), columns.map((_, column) => draw(cellAt(row, column))));
+    h(
+      "tr",
+      h("th", { scope: "row" }, name),
+      columns.map((_, column) => draw(cellAt(row, column))),
+    );
   const head = h(
     "thead",
     h("tr", h("td"), h("th.axis", { colSpan: columns.length, scope: "colgroup" }, columnTitle)),
-    h("tr", h("th.axis", rowTitle), columns.map((name) => h("th", { scope: "col" }, name))),
+    h(
+      "tr",
+      h("th.axis", rowTitle),
+      columns.map((name) => h("th", { scope: "col" }, name)),
+    ),
   );
   return scroller(label, h("table.heat", head, h("tbody", rows.map(line))));
 }

@@ -13,7 +13,12 @@ export function pager({ total, offset, limit }, onMove) {
     return h("button", { "data-key": text, "aria-disabled": isOff, onclick }, text);
   };
   const place = `${number(offset + 1)}–${number(Math.min(total, offset + limit))} of ${number(total)}`;
-  return h("div.row.end", h("span.muted", place), move("Previous", offset - limit), move("Next", offset + limit));
+  return h(
+    "div.row.end",
+    h("span.muted", place),
+    move("Previous", offset - limit),
+    move("Next", offset + limit),
+  );
 }
 
 /**

@@ -40,8 +40,10 @@ function jobFigures({ progress, started_at: started, finished_at: finished, fit_
 }
 
 function nextStep(job, cancel) {
-  const link = (text, ...parts) => h("a.button.primary", { href: page(...parts), "data-key": "next" }, text);
-  if (isUnfinished(job)) return h("button", { onclick: cancel, "data-key": "next" }, "Cancel the job");
+  const link = (text, ...parts) =>
+    h("a.button.primary", { href: page(...parts), "data-key": "next" }, text);
+  if (isUnfinished(job))
+    return h("button", { onclick: cancel, "data-key": "next" }, "Cancel the job");
   if (job.status === "succeeded") return link("Open the model", "models", job.model, job.version);
   return job.kind === "train" && job.dataset && link("Set up another run", "train", job.dataset);
 }
@@ -64,7 +66,10 @@ export async function jobView(signal, id) {
     if (readings.length < 2) {
       const [title, text] = isUnfinished(job)
         ? ["Waiting for the solver", "The curve starts with its first readings."]
-        : ["No curve to draw", "The job was too quick for one, or its method has no KKT conditions."];
+        : [
+            "No curve to draw",
+            "The job was too quick for one, or its method has no KKT conditions.",
+          ];
       fill(curve, empty(title, text));
     } else if (box.parentNode) box.redraw();
     else fill(curve, box);
@@ -101,6 +106,10 @@ export async function jobView(signal, id) {
     "div.stack",
     heading(jobTitle(first), `Submitted ${moment(first.created_at)}`, action),
     h("section.card.stack", state, lost, outlet, notes),
-    card("Convergence", "How far the solver is from the optimum. It stops when this is under the tolerance.", curve),
+    card(
+      "Convergence",
+      "How far the solver is from the optimum. It stops when this is under the tolerance.",
+      curve,
+    ),
   );
 }

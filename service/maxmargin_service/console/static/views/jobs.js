@@ -27,7 +27,10 @@ function outcome(job) {
 }
 
 const COLUMNS = [
-  { title: "Job", show: (job) => h("a", { href: page("jobs", job.id), "data-key": job.id }, jobTitle(job)) },
+  {
+    title: "Job",
+    show: (job) => h("a", { href: page("jobs", job.id), "data-key": job.id }, jobTitle(job)),
+  },
   { title: "Status", show: statusBadge },
   { title: "Outcome", show: outcome },
   { title: "Fit time", numeric: true, show: (job) => duration(job.fit_seconds) },
@@ -52,6 +55,9 @@ export async function jobsView(signal) {
   return h(
     "div.stack",
     heading("Jobs", "Training runs in the background, so you can leave and come back."),
-    h("section.card", list ?? empty("No jobs yet", "Each training run is listed here, with its progress.", start)),
+    h(
+      "section.card",
+      list ?? empty("No jobs yet", "Each training run is listed here, with its progress.", start),
+    ),
   );
 }

@@ -6,7 +6,9 @@ import { pagedTable } from "../parts/paging.js";
 import { empty } from "../parts/states.js";
 
 function aliases(model) {
-  const badges = Object.entries(model.aliases).map(([alias, version]) => badge(`${alias} → ${version}`));
+  const badges = Object.entries(model.aliases).map(([alias, version]) =>
+    badge(`${alias} → ${version}`),
+  );
   return h("div.row.tight", badges.length ? badges : "–");
 }
 
@@ -24,6 +26,9 @@ export async function modelsView(signal) {
   return h(
     "div.stack",
     heading("Models", "A name serves its production version, or else its newest.", list && start),
-    h("section.card", list ?? empty("No models yet", "Upload a file and pick the column to predict.", start)),
+    h(
+      "section.card",
+      list ?? empty("No models yet", "Upload a file and pick the column to predict.", start),
+    ),
   );
 }

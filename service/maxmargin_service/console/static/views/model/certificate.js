@@ -28,7 +28,9 @@ export function certificate(optimality) {
     ["Dual", optimality.dual],
     ["KKT violation", optimality.kkt_violation],
   ].filter(([, value]) => value != null);
-  const verdict = optimality.converged ? badge("Converged", "good") : badge("Not converged", "warn");
+  const verdict = optimality.converged
+    ? badge("Converged", "good")
+    : badge("Not converged", "warn");
   return card(
     "Certificate",
     "Whether the training problem was really solved.",

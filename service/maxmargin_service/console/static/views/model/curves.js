@@ -30,7 +30,11 @@ const CURVES = {
 function classCurveCard(name, classes) {
   const { title, lead, axes, hasDiagonal, pointRadius = 0 } = CURVES[name];
   if (!classes[0][name]) {
-    return card(title, lead, empty("No probabilities", "Train with “Fit probabilities” to see this curve."));
+    return card(
+      title,
+      lead,
+      empty("No probabilities", "Train with “Fit probabilities” to see this curve."),
+    );
   }
   const configure = () => {
     const lines = classes.map((own, at) =>
@@ -51,7 +55,11 @@ function scatterCards({ actual, predicted }) {
       const dots = series(0, "Row", pairs(actual, values), style);
       return plot([dots, guide(pairs(ends, ideal))], axis("Actual"), axis(title));
     };
-    return card(`${title} against actual`, lead, chart(`${title} against actual values`, configure));
+    return card(
+      `${title} against actual`,
+      lead,
+      chart(`${title} against actual values`, configure),
+    );
   };
   return [
     scatter("Predicted", "A perfect model would put every row on the diagonal.", predicted, ends),
@@ -63,10 +71,15 @@ export async function curvesTab({ read }) {
   const { training, validation } = await read("curves");
   const { per_class: classes, scatter } = validation ?? training ?? {};
   if (!scatter && !classes?.length) {
-    return h("section.card", empty("No curves", "They need a model that was trained here, on a target."));
+    return h(
+      "section.card",
+      empty("No curves", "They need a model that was trained here, on a target."),
+    );
   }
   const source = validation ? "validation rows" : "training rows, since it was not validated";
   const which = classes?.length === 1 ? `, for the class ${cell(classes[0].label)}` : "";
-  const cards = scatter ? scatterCards(scatter) : Object.keys(CURVES).map((name) => classCurveCard(name, classes));
+  const cards = scatter
+    ? scatterCards(scatter)
+    : Object.keys(CURVES).map((name) => classCurveCard(name, classes));
   return [h("p.muted", `From the model's ${source}${which}.`), h("div.cards.narrow", cards)];
 }

@@ -9,12 +9,22 @@ function termName(term) {
 }
 
 /** The terms of a decision value, each with a bar to the side that it pushes to. */
-export function explanation({ contributions, remainder, decision_value: total, positive, negative }) {
-  const rows = [...contributions.map((own) => [termName(own), own.contribution]), ["All the rest", remainder]];
+export function explanation({
+  contributions,
+  remainder,
+  decision_value: total,
+  positive,
+  negative,
+}) {
+  const rows = [
+    ...contributions.map((own) => [termName(own), own.contribution]),
+    ["All the rest", remainder],
+  ];
   const largest = Math.max(...rows.map(([, value]) => Math.abs(value))) || 1;
   const bar = ([, value]) =>
     h(value < 0 ? "span.push.down" : "span.push", { "--size": Math.abs(value) / largest });
-  const sides = positive == null ? ["Lower", "Higher"] : [cell(negative ?? "The rest"), cell(positive)];
+  const sides =
+    positive == null ? ["Lower", "Higher"] : [cell(negative ?? "The rest"), cell(positive)];
   const columns = [
     { title: "From", show: ([name]) => h("span.clipped", name) },
     { title: h("span.sides", h("span", `← ${sides[0]}`), h("span", `${sides[1]} →`)), show: bar },

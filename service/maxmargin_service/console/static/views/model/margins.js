@@ -36,9 +36,15 @@ function histogram({ edges, counts }, bands, title) {
 
 export function marginsCard(margins, isClassifier) {
   const [bands, title, lead] = isClassifier
-    ? [CLASS_BANDS, "Margin, y·f(x)", "The boundary is at 0, and an SVM's margin at 1. Rows beyond that have no say in it."]
+    ? [
+        CLASS_BANDS,
+        "Margin, y·f(x)",
+        "The boundary is at 0, and an SVM's margin at 1. Rows beyond that have no say in it.",
+      ]
     : [NOVELTY_BANDS, "Decision value", "The boundary is at 0."];
-  const box = chart("Histogram of the training rows' margins", () => histogram(margins, bands, title));
+  const box = chart("Histogram of the training rows' margins", () =>
+    histogram(margins, bands, title),
+  );
   box.classList.add("low");
   return card("Margins of the training rows", lead, box);
 }

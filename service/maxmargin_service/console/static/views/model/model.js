@@ -28,10 +28,18 @@ export async function modelView(signal, name, version, asked) {
     const ariaCurrent = tab === chosen ? "page" : null;
     return h("a", { href: page("models", name, model.version, tab), ariaCurrent }, text);
   };
-  const aliases = h("div.row.tight", { id: "aliases" }, model.aliases.map((own) => badge(own, "busy")));
+  const aliases = h(
+    "div.row.tight",
+    { id: "aliases" },
+    model.aliases.map((own) => badge(own, "busy")),
+  );
   return h(
     "div.stack",
-    heading([name, h("span.muted", ` version ${model.version}`)], describeEstimator(model.estimator), aliases),
+    heading(
+      [name, h("span.muted", ` version ${model.version}`)],
+      describeEstimator(model.estimator),
+      aliases,
+    ),
     h("nav.tabs", { "aria-label": "This model" }, [...TABS].map(link)),
     await TABS.get(chosen)[1]({ model, path, read, signal }),
   );

@@ -13,12 +13,18 @@ function validationNote(validation) {
     holdout: `a hold-out of ${counted(validation.n_rows, "row")}`,
     dataset: "a second data set",
   }[validation.method];
-  const caveat = validation.optimistic ? " A search chose by these scores, so they are optimistic." : "";
+  const caveat = validation.optimistic
+    ? " A search chose by these scores, so they are optimistic."
+    : "";
   return `Validated on ${how}: rows that the fit did not see.${caveat}`;
 }
 
 function scoresCard(names, { training, validation }) {
-  const column = (title, scores) => ({ title, numeric: true, show: (name) => metric(name, scores?.[name]) });
+  const column = (title, scores) => ({
+    title,
+    numeric: true,
+    show: (name) => metric(name, scores?.[name]),
+  });
   const columns = [
     { title: "Metric", show: (name) => METRIC_NAMES[name] },
     column(training?.sampled ? "Training (a sample)" : "Training", training),

@@ -25,10 +25,14 @@ async function fieldsEntry(read) {
   const { columns } = await read("preprocessing");
   const controls = columns.map(control);
   const given = ({ type, value }) => (type === "number" ? Number(value) : value);
-  const values = () => controls.map((own, at) => [columns[at].name, own.value === "" ? null : given(own)]);
+  const values = () =>
+    controls.map((own, at) => [columns[at].name, own.value === "" ? null : given(own)]);
   return {
     lead: "The fields start at typical values. One that you empty counts as missing.",
-    element: h("div.fields", columns.map((column, at) => field(column.name, controls[at]))),
+    element: h(
+      "div.fields",
+      columns.map((column, at) => field(column.name, controls[at])),
+    ),
     row: () => Object.fromEntries(values()),
   };
 }
@@ -54,7 +58,8 @@ function verdict({ predictions: [label], classes, probabilities, std }, { target
     .map((share, at) => [cell(classes[at]), share])
     .sort((a, b) => b[1] - a[1])
     .slice(0, MOST_PROBABILITIES);
-  const odds = ([name, value]) => h("label.odds", h("span.clipped", name), h("progress", { value }), percent(value));
+  const odds = ([name, value]) =>
+    h("label.odds", h("span.clipped", name), h("progress", { value }), percent(value));
   const note = std && `± ${number(std[0])}, one standard deviation`;
   return [h("div.headline", figures([target ?? "Prediction", text, note])), likeliest.map(odds)];
 }
@@ -66,7 +71,8 @@ export async function predictTab({ model, path, read }) {
     return { method: "POST", path: `${path}/${action}`, json };
   };
   const [curl, outlet] = [curlFold(() => request("predict")), h("div")];
-  const waiting = () => empty("No prediction yet", "Press Predict to see the answer, and what drove it.");
+  const waiting = () =>
+    empty("No prediction yet", "Press Predict to see the answer, and what drove it.");
   const result = h("div.stack", { role: "status" }, waiting());
 
   async function reasons() {
@@ -88,6 +94,13 @@ export async function predictTab({ model, path, read }) {
     result.scrollIntoView({ block: "nearest" });
   });
   const submit = h("div.row", h("button.primary", "Predict"));
-  const form = h("form.stack", { onsubmit, oninput: curl.refresh }, entry.element, curl.element, outlet, submit);
+  const form = h(
+    "form.stack",
+    { onsubmit, oninput: curl.refresh },
+    entry.element,
+    curl.element,
+    outlet,
+    submit,
+  );
   return h("div.cards", card("Try a row", entry.lead, form), card("Answer", null, result));
 }

@@ -31,7 +31,8 @@ function heatCard(search, ranked, [down, across]) {
     const found = shown.find(({ params }) =>
       isSame([params[down], params[across]], [rows[row], columns[column]]),
     );
-    if (found?.validation == null) return found && { text: "failed", faint: true, title: found.error?.detail };
+    if (found?.validation == null)
+      return found && { text: "failed", faint: true, title: found.error?.detail };
     // By rank, so that a few hopeless candidates do not wash out the differences that matter.
     const heat = 1 - ranked.findIndex((own) => own.validation === found.validation) / ranked.length;
     const text = metric(search.metric, found.validation) + (found.dropped ? "*" : "");
@@ -39,7 +40,8 @@ function heatCard(search, ranked, [down, across]) {
   };
   const title = `${labelOf(down)} × ${labelOf(across)}`;
   const titles = { label: title, rowTitle: labelOf(down), columnTitle: labelOf(across) };
-  const note = shown.some((own) => own.dropped) && "* Dropped early, so scored on fewer rows or folds.";
+  const note =
+    shown.some((own) => own.dropped) && "* Dropped early, so scored on fewer rows or folds.";
   return card(
     title,
     `${METRIC_NAMES[search.metric]} in validation. A stronger colour is better, and the outlined cell won.`,
@@ -68,7 +70,11 @@ function tradeOffCard(search, name) {
 }
 
 function rankingCard(search, ranked, varied) {
-  const score = (title) => ({ title, numeric: true, show: (own) => metric(search.metric, own[title.toLowerCase()]) });
+  const score = (title) => ({
+    title,
+    numeric: true,
+    show: (own) => metric(search.metric, own[title.toLowerCase()]),
+  });
   const setting = (name) => ({ title: labelOf(name), show: (own) => valueText(own.params[name]) });
   const columns = [...varied.map(setting), score("Training"), score("Validation")];
   const finalists = ranked.filter((own) => !own.dropped).slice(0, MOST_LISTED);
@@ -79,7 +85,8 @@ function rankingCard(search, ranked, varied) {
 export async function searchTab({ read }) {
   const { search } = await read("metrics");
   if (!search) {
-    const text = "Tick “Search for the best values” when you train, and the candidates appear here.";
+    const text =
+      "Tick “Search for the best values” when you train, and the candidates appear here.";
     return h("section.card", empty("This version was trained without a search", text));
   }
   const sign = LOSSES.includes(search.metric) ? 1 : -1;
@@ -89,10 +96,14 @@ export async function searchTab({ read }) {
   const names = new Set(search.candidates.flatMap((own) => Object.keys(own.params)));
   const varied = [...names].filter((name) => valuesOf(search.candidates, name).length > 1);
   const ofBest = varied.filter((name) => name in search.best);
-  const plane = ofBest.includes("C") && ofBest.includes("gamma") ? ["C", "gamma"] : ofBest.slice(0, 2);
+  const plane =
+    ofBest.includes("C") && ofBest.includes("gamma") ? ["C", "gamma"] : ofBest.slice(0, 2);
   return [
     plane.length === 2 && heatCard(search, ranked, plane),
-    h("div.cards", ofBest.map((name) => tradeOffCard(search, name))),
+    h(
+      "div.cards",
+      ofBest.map((name) => tradeOffCard(search, name)),
+    ),
     rankingCard(search, ranked, varied),
   ];
 }

@@ -24,7 +24,8 @@ export function pixelsOf(row, features) {
 /** Colours come pixel by pixel or plane by plane. In the right reading, neighbours are alike. */
 function channelReader(values, { side, channels }) {
   if (channels === 1) return (pixel) => values[pixel];
-  const roughness = (gap) => values.slice(gap).reduce((sum, own, at) => sum + Math.abs(own - values[at]), 0);
+  const roughness = (gap) =>
+    values.slice(gap).reduce((sum, own, at) => sum + Math.abs(own - values[at]), 0);
   if (roughness(3 * side) < roughness(side)) return (pixel, channel) => values[3 * pixel + channel];
   return (pixel, channel) => values[channel * side * side + pixel];
 }
@@ -38,7 +39,12 @@ export function thumbnail(values, shape, label) {
     const level = (channel) => (255 * (valueAt(pixel, channel) - low)) / (high - low);
     image.data.set([level(0), level(1), level(2), 255], 4 * pixel);
   }
-  const canvas = h("canvas.thumbnail", { width: side, height: side, role: "img", "aria-label": label });
+  const canvas = h("canvas.thumbnail", {
+    width: side,
+    height: side,
+    role: "img",
+    "aria-label": label,
+  });
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }

@@ -24,11 +24,19 @@ function columnsFor({ model, machines, query, update }, first) {
     const order = { [name]: "ascending", [`-${name}`]: "descending" }[query.sort];
     const onclick = () => update({ sort: order === "descending" ? name : `-${name}` });
     const button = h("button.sort", { "data-key": name, onclick }, title);
-    return first[name] != null && { title: button, numeric: true, sorted: order, show: (own) => format(own[name]) };
+    return (
+      first[name] != null && {
+        title: button,
+        numeric: true,
+        sorted: order,
+        show: (own) => format(own[name]),
+      }
+    );
   };
   const feature = (name, at) => ({
     title: name,
-    show: ({ features }) => h("span.clipped", cell(Array.isArray(features) ? features[at] : features[name])),
+    show: ({ features }) =>
+      h("span.clipped", cell(Array.isArray(features) ? features[at] : features[name])),
   });
   const hasColumns = first.features && !Array.isArray(first.features.indices);
   return [
@@ -36,7 +44,9 @@ function columnsFor({ model, machines, query, update }, first) {
     first.label != null && { title: "Label", show: (own) => h("span.clipped", cell(own.label)) },
     first.kind && { title: "Kind", show: kindBadge },
     sortable("Slack", "slack", fixed),
-    first.alpha == null ? sortable("Coefficient", "coefficient", number) : sortable("α", "alpha", number),
+    first.alpha == null
+      ? sortable("Coefficient", "coefficient", number)
+      : sortable("α", "alpha", number),
     sortable("Distance", "geometric_margin", fixed),
     machines.length > 1 && { title: "Machine", show: (own) => machineName(machines[own.machine]) },
     ...(hasColumns ? model.features.map(feature) : []),
@@ -61,21 +71,37 @@ function filters({ model, machines, update }) {
     return choices.length > 1 && field(label, select([["", "All"], ...choices], { onchange }));
   };
   const isRegressor = METHODS[model.estimator.type].task === "regression";
-  const kinds = Object.entries(KIND_NAMES).filter(([kind]) => kind.endsWith("tube") === isRegressor);
+  const kinds = Object.entries(KIND_NAMES).filter(
+    ([kind]) => kind.endsWith("tube") === isRegressor,
+  );
   return h(
     "div.fields",
     filter("Kind", "kind", kinds),
-    filter("Label", "label", (model.classes ?? []).map((label) => [String(label), cell(label)])),
-    filter("Machine", "machine", machines.map((own) => [own.index, machineName(own)])),
+    filter(
+      "Label",
+      "label",
+      (model.classes ?? []).map((label) => [String(label), cell(label)]),
+    ),
+    filter(
+      "Machine",
+      "machine",
+      machines.map((own) => [own.index, machineName(own)]),
+    ),
   );
 }
 
 export async function vectorsTab({ model, read, signal }) {
-  const [curves, { items: machines }] = await Promise.all([read("curves"), read("machines", { limit: 10_000 })]);
+  const [curves, { items: machines }] = await Promise.all([
+    read("curves"),
+    read("machines", { limit: 10_000 }),
+  ]);
   const margins = curves.training?.margins;
   const above = margins && marginsCard(margins, Boolean(model.classes));
   if (!model.n_support_vectors) {
-    return [above, h("section.card", empty("No support vectors", "This method does not keep any."))];
+    return [
+      above,
+      h("section.card", empty("No support vectors", "This method does not keep any.")),
+    ];
   }
   const shape = imageShape(model.n_features);
   let layout = shape?.side >= PLAUSIBLE_SIDE ? "images" : "table";
@@ -92,7 +118,9 @@ export async function vectorsTab({ model, read, signal }) {
     const { total, items } = await read("support-vectors", { ...query, limit, include });
     if (!items.length) return empty("None match", "Loosen the filters to see more.");
     return [
-      isTable ? table("Support vectors", columnsFor(context, items[0]), items) : gallery(items, model, shape),
+      isTable
+        ? table("Support vectors", columnsFor(context, items[0]), items)
+        : gallery(items, model, shape),
       pager({ total, limit, offset: query.offset }, (offset) => update({ offset })),
     ];
   }
@@ -102,7 +130,10 @@ export async function vectorsTab({ model, read, signal }) {
     layout = chosen;
     update({});
   };
-  const layouts = shape && segments("Show as", Object.entries({ images: "Images", table: "Table" }), layout, show);
-  const lead = "The rows that the model rests on. The largest slack comes first: look there for label errors.";
+  const layouts =
+    shape &&
+    segments("Show as", Object.entries({ images: "Images", table: "Table" }), layout, show);
+  const lead =
+    "The rows that the model rests on. The largest slack comes first: look there for label errors.";
   return [above, card("Support vectors", lead, filters(context), layouts, list)];
 }

@@ -19,15 +19,30 @@ function versionsTable(model, versions, act) {
   const promote = ({ version }) => {
     if (version === live) return null;
     const text = version < live ? "Roll back" : "Promote";
-    const onclick = act(aliasRequest(model, PRODUCTION, version), `Version ${version} is in production.`);
-    return h("button", { onclick, "data-key": version, "aria-label": `${text} version ${version}` }, text);
+    const onclick = act(
+      aliasRequest(model, PRODUCTION, version),
+      `Version ${version} is in production.`,
+    );
+    return h(
+      "button",
+      { onclick, "data-key": version, "aria-label": `${text} version ${version}` },
+      text,
+    );
   };
   const alias = (name) => {
     const removal = { method: "DELETE", path: route`models/${model.name}/aliases/${name}` };
     const onclick = act(removal, `Removed ${name}.`);
-    return badge([name, h("button.remove", { onclick, "aria-label": `Remove the alias ${name}` }, "×")], "busy");
+    return badge(
+      [name, h("button.remove", { onclick, "aria-label": `Remove the alias ${name}` }, "×")],
+      "busy",
+    );
   };
-  const link = ({ version }) => h("a", { href: page("models", model.name, version), "data-key": version }, `Version ${version}`);
+  const link = ({ version }) =>
+    h(
+      "a",
+      { href: page("models", model.name, version), "data-key": version },
+      `Version ${version}`,
+    );
   const columns = [
     { title: "Version", show: link },
     { title: "Aliases", show: (own) => h("div.row.tight", own.aliases.map(alias)) },
@@ -44,7 +59,11 @@ function formCard({ title, lead, control, verb, request, onSend }) {
   const [curl, outlet] = [curlFold(request), h("div")];
   const onsubmit = attempt(outlet, () => onSend(request()));
   const row = h("div.row.bottom", control, h("button", verb));
-  return card(title, lead, h("form.stack", { onsubmit, oninput: curl.refresh }, row, outlet, curl.element));
+  return card(
+    title,
+    lead,
+    h("form.stack", { onsubmit, oninput: curl.refresh }, row, outlet, curl.element),
+  );
 }
 
 function exportCard(model, path) {
@@ -80,7 +99,10 @@ export async function versionsTab({ model, path, signal }) {
     await call(request);
     const { aliases } = await refresh();
     if (signal.aborted) return;
-    fill(document.getElementById("aliases"), aliases.map((own) => badge(own, "busy")));
+    fill(
+      document.getElementById("aliases"),
+      aliases.map((own) => badge(own, "busy")),
+    );
     announce(news);
   }
 
@@ -95,6 +117,7 @@ export async function versionsTab({ model, path, signal }) {
     request: () => aliasRequest(model, name.value || name.placeholder, model.version),
     onSend: (request) => change(request, "The alias is set."),
   });
-  const lead = "Once a version is in production, the bare name serves it, and retraining deploys nothing.";
+  const lead =
+    "Once a version is in production, the bare name serves it, and retraining deploys nothing.";
   return [card("Versions", lead, outlet, list), h("div.cards", aliasCard, exportCard(model, path))];
 }

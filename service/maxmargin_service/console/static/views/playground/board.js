@@ -15,7 +15,12 @@ function configure(sketch, scene) {
   const datasets = CLASS_NAMES.map((name, label) => {
     const own = sketch.points.filter((point) => point.label === label);
     const style = { borderColor: colour("surface"), borderWidth: 1, pointRadius: RADII[label] };
-    return series(label, name, own.map(({ x, y }) => ({ x, y })), { showLine: false, ...style });
+    return series(
+      label,
+      name,
+      own.map(({ x, y }) => ({ x, y })),
+      { showLine: false, ...style },
+    );
   });
   const side = () => axis("", { min: -EXTENT, max: EXTENT, ticks: { stepSize: 1 } });
   const config = plot(datasets, side(), side());
@@ -35,7 +40,10 @@ export function board(sketch, fit) {
   function placeOf({ clientX, clientY }) {
     const { left, top } = box.getBoundingClientRect();
     const { x, y } = box.chart.scales;
-    return { x: clamp(x.getValueForPixel(clientX - left)), y: clamp(y.getValueForPixel(clientY - top)) };
+    return {
+      x: clamp(x.getValueForPixel(clientX - left)),
+      y: clamp(y.getValueForPixel(clientY - top)),
+    };
   }
 
   function useTool(place) {

@@ -54,7 +54,8 @@ function paintCurve({ ctx, scales }, { axis, curve }) {
   const through = (pixels) => new Path2D(`M${pixels.join("L")}`);
   if (curve.spread) {
     wash(ctx, through([...shifted(1), ...shifted(-1).reverse()]), colour("series-0", 0.16));
-    for (const side of [-1, 1]) stroke(ctx, through(shifted(side)), colour("series-0"), 1.5, [6, 4]);
+    for (const side of [-1, 1])
+      stroke(ctx, through(shifted(side)), colour("series-0"), 1.5, [6, 4]);
   }
   stroke(ctx, through(shifted(0)), colour("text"), 1.75);
 }
@@ -95,7 +96,8 @@ export function painter(scene) {
     afterDatasetsDraw(chart) {
       const { drawing, fitted, cursor } = scene();
       chart.ctx.save();
-      for (const { row, kind } of drawing?.support_vectors ?? []) paintMark(chart, fitted[row], kind);
+      for (const { row, kind } of drawing?.support_vectors ?? [])
+        paintMark(chart, fitted[row], kind);
       if (cursor) paintCursor(chart, cursor);
       chart.ctx.restore();
     },

@@ -76,7 +76,10 @@ export function playgroundView(signal) {
   load(FIRST_PRESET);
   return h(
     "div.stack",
-    heading("Playground", "Click to place points, drag to move them, and watch the real solvers refit."),
+    heading(
+      "Playground",
+      "Click to place points, drag to move them, and watch the real solvers refit.",
+    ),
     h(
       "div.row.toolbar",
       presets,

@@ -49,7 +49,11 @@ function wave(at, normal) {
 
 const CORNERS = [-1, 1].flatMap((x) => [-1, 1].map((y) => [1.4 * x, 1.4 * y, Number(x !== y)]));
 const opposite = (x, y) => [-1, 1].map((side, label) => [side * x, -side * y, label]);
-const TRIANGLE = [0, 1, 2].map((at) => [1.6 * Math.sin(2.1 * at), 1.6 * Math.cos(2.1 * at) - 0.3, at]);
+const TRIANGLE = [0, 1, 2].map((at) => [
+  1.6 * Math.sin(2.1 * at),
+  1.6 * Math.cos(2.1 * at) - 0.3,
+  at,
+]);
 
 export const PRESETS = {
   moons: { name: "Moons", points: () => scatter(80, 3, moon) },

@@ -29,7 +29,9 @@ export class Sketch extends EventTarget {
 
   nearest(place, reach) {
     const distance = (point) => Math.hypot(point.x - place.x, point.y - place.y);
-    return this.points.filter((own) => distance(own) <= reach).sort((a, b) => distance(a) - distance(b))[0];
+    return this.points
+      .filter((own) => distance(own) <= reach)
+      .sort((a, b) => distance(a) - distance(b))[0];
   }
 
   add(place) {

@@ -44,7 +44,12 @@ function columnHead(column, roles) {
   const use = checkbox(name, { checked: isUseful, "aria-label": `Use ${name}`, oninput: onUse });
   const kind = select(TYPES, { value: type, "aria-label": `Type of ${name}`, oninput: onType });
   const distinct = `${number(column.n_distinct)} distinct`;
-  return h("div.column", use, kind, h("span.hint", distinct, missing > 0 && `, ${number(missing)} missing`));
+  return h(
+    "div.column",
+    use,
+    kind,
+    h("span.hint", distinct, missing > 0 && `, ${number(missing)} missing`),
+  );
 }
 
 /** The user's choices go into `roles`: the map `types` and the set `ignored`. */

@@ -33,14 +33,21 @@ function suggestedName(fileName) {
 function targetControl(columns) {
   const names = columns.map(({ name }) => name);
   const value = names.find((name) => /^(target|label|class|y)$/i.test(name)) ?? "";
-  return select([["", "Choose a column…"], ...names.map((name) => [name, name])], { required: true, value });
+  return select([["", "Choose a column…"], ...names.map((name) => [name, name])], {
+    required: true,
+    value,
+  });
 }
 
 export async function setupView(signal, id) {
   const dataset = await get(route`datasets/${id}`, {}, signal);
   const roles = { types: new Map(), ignored: new Set() };
   const target = dataset.columns && targetControl(dataset.columns);
-  const name = h("input", { required: true, pattern: NAME_PATTERN, value: suggestedName(dataset.name) });
+  const name = h("input", {
+    required: true,
+    pattern: NAME_PATTERN,
+    value: suggestedName(dataset.name),
+  });
   const validation = select([...VALIDATIONS.keys()].map((text) => [text, text]));
   const scale = select(SCALES);
   const timeLimit = h("input", { type: "number", min: 0, step: "any", placeholder: "None" });
@@ -71,17 +78,30 @@ export async function setupView(signal, id) {
   const onsubmit = attempt(outlet, async () => {
     location.hash = page("jobs", (await call(request())).id);
   });
-  const more = h("div.fields", field("Validation", validation), field("Scaling", scale), field("Time limit", timeLimit, "Seconds"));
+  const more = h(
+    "div.fields",
+    field("Validation", validation),
+    field("Scaling", scale),
+    field("Time limit", timeLimit, "Seconds"),
+  );
   const size = `${counted(dataset.n_rows, "row")} · ${counted(dataset.n_columns, "column")}`;
   return h(
     "form.stack",
     { onsubmit, oninput: curl.refresh },
-    heading(dataset.name || "Data set", size, h("a.button", { href: page("train") }, "Use another file")),
+    heading(
+      dataset.name || "Data set",
+      size,
+      h("a.button", { href: page("train") }, "Use another file"),
+    ),
     preview(dataset, roles),
     card(
       "What to learn",
       "The defaults suit most data. A name that is already in use gets a new version.",
-      h("div.fields", target && field("Column to predict", target), field("Model name", name, "Letters, digits, . - _")),
+      h(
+        "div.fields",
+        target && field("Column to predict", target),
+        field("Model name", name, "Letters, digits, . - _"),
+      ),
       estimator.element,
       search,
       h("details", h("summary", "Validation, scaling and time limit"), more),

@@ -73,7 +73,12 @@ export async function uploadView(signal) {
   }
 
   const zone = dropZone(upload);
-  const earlier = await pagedTable("Data sets", COLUMNS, (at) => get(route`datasets`, at, signal), signal);
+  const earlier = await pagedTable(
+    "Data sets",
+    COLUMNS,
+    (at) => get(route`datasets`, at, signal),
+    signal,
+  );
   return h(
     "div.stack",
     heading("Train a model", "Start with a file of examples, one in each row."),
