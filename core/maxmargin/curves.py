@@ -17,6 +17,7 @@ MOST_SCATTER_POINTS = 500
 MOST_CLASSES = 20  # the most frequent ones
 CALIBRATION_BINS = 10
 MARGIN_BINS = 40
+ON_MARGIN = 0.005  # a solver leaves its support vectors about this near to 1
 DECIMALS = 4  # of shares and probabilities
 
 
@@ -50,7 +51,8 @@ def class_margins(classifier: Classifier, values: Floats) -> Floats:
         return leads(values) / 2  # its margin is a lead of 2
     sides = classifier.solution_.sides
     if sides[0].negative is None:
-        return np.minimum(values, -_best_of_others(values))
+        least: Floats = np.minimum(values, -_best_of_others(values))
+        return least
     margins = np.full((len(classifier.classes_), len(values)), np.inf)
     for (positive, negative), own in zip(sides, values.T, strict=True):
         margins[positive] = np.minimum(margins[positive], own)
@@ -130,18 +132,16 @@ def scatter(actual: Floats, predicted: Floats) -> dict[str, list[float]]:
 
 
 def histogram(margins: Floats) -> dict[str, Any]:
-    """Equal bins, centred on round numbers so that rows on the margin fall in just one.
+    """Equal bins that include their upper edges, which are round numbers such as 0 and 1.
 
     The outermost bins also take the farthest 0.5% of rows, which would squeeze the rest.
     """
+    margins = np.where(np.abs(margins - 1) < ON_MARGIN, 1, margins)
     low, high = np.quantile(margins, [0.005, 0.995])
     low, high = min(low, 0), max(high, 1)
-    least = (high - low) / (MARGIN_BINS - 2)
+    least = (high - low) / (MARGIN_BINS - 3)
     widths = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 2.5, 5, 10])
-    width = float(widths[min(np.searchsorted(widths, least), len(widths) - 1)])
-    first, last = round(low / width), round(high / width)
-    bins = np.clip(np.round(margins / width), first, last).astype(np.intp) - first
-    return {
-        "edges": ((np.arange(first, last + 2) - 0.5) * width).round(10).tolist(),
-        "counts": np.bincount(bins, minlength=last - first + 1).tolist(),
-    }
+    width = widths[min(np.searchsorted(widths, least), len(widths) - 1)]
+    edges = (np.arange(np.ceil(low / width) - 1, high // width + 2) * width).round(10)
+    bins = np.searchsorted(edges[1:-1], margins)
+    return {"edges": edges.tolist(), "counts": np.bincount(bins, None, len(edges) - 1).tolist()}

@@ -45,7 +45,7 @@ def test_every_view_of_a_searched_model_fits_a_phone(service, visit):
     rmse = model.get("metrics")["validation"]["rmse"]
     expect(heat.get_by_role("cell", name="chosen")).to_contain_text(f"{rmse:.0f}")
 
-    tabs = {"overview": "Certificate", "curves": "Error against actual", "predict": "Try a row"}
+    tabs = {"overview": "Certificate", "curves": "Error against predicted", "predict": "Try a row"}
     tabs |= {"vectors": "Support vectors", "search": "Candidates", "versions": "Versions"}
     views = {f"models/searched/1/{tab}": title for tab, title in tabs.items()}
     views |= {"playground": "Playground", "train": "Train a model", "jobs": "Jobs"}

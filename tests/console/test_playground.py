@@ -24,7 +24,7 @@ def test_points_are_placed_and_removed_by_keyboard_alone(service, visit):
     page.get_by_label("Kernel").select_option("linear")
     page.get_by_label("Hard margin").check()
     page.get_by_role("button", name="Clear").press("Enter")
-    for key in "Tab Tab Enter 2 Shift+ArrowRight Shift+ArrowRight Enter".split():
+    for key in ["Tab", "Tab", "Enter", "2", "Shift+ArrowRight", "Shift+ArrowRight", "Enter"]:
         page.keyboard.press(key)
     expect(figure(page, "Margin width")).to_have_text("1")  # the distance between the two
     page.keyboard.press("Delete")

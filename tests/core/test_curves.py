@@ -54,6 +54,12 @@ def test_a_histogram_counts_every_row_in_few_bins(spread):
     assert len(own["edges"]) - 1 == len(own["counts"]) <= curves.MARGIN_BINS
 
 
+def test_rows_on_the_margin_share_a_bin_and_those_on_the_boundary_are_wrong():
+    own = curves.histogram(np.array([0, 0.999, 1, 1.001, 2]))
+    by_upper_edge = dict(zip(own["edges"][1:], own["counts"], strict=True))
+    assert {edge: count for edge, count in by_upper_edge.items() if count} == {0: 1, 1: 3, 2: 1}
+
+
 def test_a_scatter_is_bounded_and_keeps_the_extremes():
     actual = scored(5000)[1]
     own = curves.scatter(actual, 2 * actual)

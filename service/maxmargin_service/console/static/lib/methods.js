@@ -54,7 +54,7 @@ export const FIELDS = {
   },
   gamma: {
     label: "γ",
-    hint: "Higher is more local",
+    hint: "How local",
     usual: "scale",
     stops: decades(-2, 2),
     applies: (values) => values.kernel !== "linear",

@@ -72,5 +72,8 @@ export function heatTable({ label, rowTitle, columnTitle, rows, columns, cellAt 
       columns.map((name) => h("th", { scope: "col" }, name)),
     ),
   );
-  return scroller(label, h("table.heat", head, h("tbody", rows.map(line))));
+  return scroller(
+    label,
+    h("table.heat", { "--columns": columns.length }, head, h("tbody", rows.map(line))),
+  );
 }

@@ -47,23 +47,21 @@ function classCurveCard(name, classes) {
 }
 
 function scatterCards({ actual, predicted }) {
-  const ends = [Math.min(...actual), Math.max(...actual)];
-  const errors = predicted.map((value, at) => value - actual[at]);
-  const scatter = (title, lead, values, ideal) => {
+  const errors = actual.map((value, at) => value - predicted[at]);
+  const scatter = (lead, [xName, x], [yName, y], ideal) => {
+    const title = `${yName} against ${xName.toLowerCase()}`;
+    const ends = [Math.min(...x), Math.max(...x)];
     const configure = () => {
       const style = { showLine: false, borderWidth: 0, backgroundColor: colour("series-0", 0.55) };
-      const dots = series(0, "Row", pairs(actual, values), style);
-      return plot([dots, guide(pairs(ends, ideal))], axis("Actual"), axis(title));
+      const dots = series(0, "Row", pairs(x, y), style);
+      return plot([dots, guide(pairs(ends, ideal ?? ends))], axis(xName), axis(yName));
     };
-    return card(
-      `${title} against actual`,
-      lead,
-      chart(`${title} against actual values`, configure),
-    );
+    return card(title, lead, chart(title, configure));
   };
+  const predictions = ["Predicted", predicted];
   return [
-    scatter("Predicted", "A perfect model would put every row on the diagonal.", predicted, ends),
-    scatter("Error", "A slope or a bend shows what the model misses.", errors, [0, 0]),
+    scatter("A perfect model puts every row on the diagonal.", ["Actual", actual], predictions),
+    scatter("A pattern here is what the model misses.", predictions, ["Error", errors], [0, 0]),
   ];
 }
 

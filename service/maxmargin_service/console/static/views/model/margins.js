@@ -6,7 +6,7 @@ import { card } from "../../parts/layout.js";
 // Each bin goes to the first band whose upper end lies beyond the bin's centre.
 const CLASS_BANDS = [
   ["Wrong side", 0, "series-1"],
-  ["Up to the margin", 1.000001, "series-0"],
+  ["Up to the margin", 1, "series-0"],
   ["Beyond it", Infinity, "faint"],
 ];
 const NOVELTY_BANDS = [

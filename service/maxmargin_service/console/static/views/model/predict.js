@@ -14,7 +14,7 @@ const N_TERMS = 8;
 
 function control({ type, impute, categories }) {
   if (type === "numeric") {
-    return h("input", { type: "number", step: "any", value: Number(impute.toPrecision(6)) });
+    return h("input", { type: "number", step: "any", value: Number(impute.toPrecision(4)) });
   }
   if (!(categories?.length <= MOST_CHOICES)) return h("input", { value: impute });
   return select([["", "Missing"], ...categories.map((own) => [own, own])], { value: impute ?? "" });

@@ -50,10 +50,16 @@ function heatCard(search, ranked, [down, across]) {
   );
 }
 
-function tradeOffCard(search, name) {
-  const path = around(search, name)
-    .filter((own) => typeof own.params[name] === "number" && own.validation != null)
-    .sort((a, b) => a.params[name] - b.params[name]);
+/** The longest line through the candidates along one parameter. A tie goes to the better. */
+function longestPath(ranked, name) {
+  const usable = ranked.filter((own) => typeof own.params[name] === "number");
+  const lines = Map.groupBy(usable, (own) => JSON.stringify({ ...own.params, [name]: own.n_rows }));
+  const [longest = []] = [...lines.values()].sort((a, b) => b.length - a.length);
+  return longest.sort((a, b) => a.params[name] - b.params[name]);
+}
+
+function tradeOffCard(search, ranked, name) {
+  const path = longestPath(ranked, name);
   if (path.length < 2) return null;
   const [least, most] = [path[0], path.at(-1)].map((own) => own.params[name]);
   const configure = () => {
@@ -64,7 +70,10 @@ function tradeOffCard(search, name) {
     const x = (least > 0 && most > 20 * least ? logAxis : axis)(labelOf(name));
     return plot(["Validation", "Training"].map(line), x, axis(METRIC_NAMES[search.metric]));
   };
-  const title = `Bias and variance along ${labelOf(name)}`;
+  const held = Object.entries(path[0].params)
+    .filter(([other]) => other !== name)
+    .map(([other, value]) => `, at ${labelOf(other)} = ${valueText(value)}`);
+  const title = `Bias and variance along ${labelOf(name)}${held.join("")}`;
   const lead = "Where both are poor, the model is too simple. Where they part, it learns noise.";
   return card(title, lead, chart(title, configure));
 }
@@ -102,7 +111,7 @@ export async function searchTab({ read }) {
     plane.length === 2 && heatCard(search, ranked, plane),
     h(
       "div.cards",
-      ofBest.map((name) => tradeOffCard(search, name)),
+      ofBest.map((name) => tradeOffCard(search, ranked, name)),
     ),
     rankingCard(search, ranked, varied),
   ];

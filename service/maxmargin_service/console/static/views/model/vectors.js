@@ -53,13 +53,14 @@ function columnsFor({ model, machines, query, update }, first) {
   ].filter(Boolean);
 }
 
-function gallery(items, model, shape) {
+function gallery({ model, machines }, items, shape) {
   const picture = (own) =>
     h(
       "li",
       thumbnail(pixelsOf(own.features, model.features), shape, `Row ${own.row}`),
       h("b.clipped", cell(own.label)),
       h("span.hint", `Row ${own.row}`),
+      machines.length > 1 && h("span.hint.clipped", machineName(machines[own.machine])),
       own.slack != null && h("span.hint", `Slack ${number(own.slack)}`),
     );
   return h("ul.gallery", items.map(picture));
@@ -120,7 +121,7 @@ export async function vectorsTab({ model, read, signal }) {
     return [
       isTable
         ? table("Support vectors", columnsFor(context, items[0]), items)
-        : gallery(items, model, shape),
+        : gallery(context, items, shape),
       pager({ total, limit, offset: query.offset }, (offset) => update({ offset })),
     ];
   }

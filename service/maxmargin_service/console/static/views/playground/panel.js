@@ -9,6 +9,19 @@ import { figures } from "../../parts/layout.js";
 import { failure, reasonOf, warnings } from "../../parts/states.js";
 import { board } from "./board.js";
 
+const ABOUT = {
+  svc: "It looks for the widest empty band between the classes. Only the marked points shape it.",
+  nu_svc: "An SVM in which at least the share ν of the points are support vectors.",
+  rvc: "A Bayesian relative of the SVM, which keeps far fewer points, often far from the boundary.",
+  perceptron: "It stops at the first line that separates, and never settles if there is none.",
+  least_squares: "Every point pulls on the line, even one that is far on its own side.",
+  knn: "Each place takes the class that is most common among its nearest points.",
+  svr: "It looks for the flattest curve whose tube holds the points. Those inside have no say.",
+  nu_svr: "It sizes the tube itself, so that at most the share ν of the points lie outside.",
+  rvr: "A Bayesian relative of SVR, which keeps few points and says how unsure it is.",
+  one_class: "It ignores the classes, and fences in all but about the share ν of the points.",
+};
+
 const isRelevance = (type) => type === "rvc" || type === "rvr";
 
 function legend({ regions, curve, support_vectors: vectors }, type) {
@@ -43,6 +56,7 @@ export function panel(title, sketch, initial, signal) {
   let isStale = false;
   const plane = board(sketch, () => fit);
   const [overlay, key] = [h("div.overlay"), h("div")];
+  const about = h("p.muted");
   const report = h("div.stack.report", { role: "status" });
   const form = estimatorForm({
     initial,
@@ -87,6 +101,7 @@ export function panel(title, sketch, initial, signal) {
       isStale = false;
       fit = await fitOnce();
       const { drawing, type, notice } = fit;
+      fill(about, ABOUT[form.read().type]);
       fill(overlay, notice);
       fill(key, drawing && legend(drawing, type));
       fill(report, drawing && [summary(drawing, type), warnings(drawing.warnings)]);
@@ -100,8 +115,8 @@ export function panel(title, sketch, initial, signal) {
   const element = h(
     "section.card.panel",
     { "aria-label": title },
-    h("div.stage", plane.element, overlay, key),
-    h("div.stack", form.element, report, curl.element),
+    h("div", h("div.stage", plane.element, overlay), key),
+    h("div.stack", form.element, about, report, curl.element),
   );
   const onPoints = () => {
     form.render();

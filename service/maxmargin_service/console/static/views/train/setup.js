@@ -100,7 +100,7 @@ export async function setupView(signal, id) {
       h(
         "div.fields",
         target && field("Column to predict", target),
-        field("Model name", name, "Letters, digits, . - _"),
+        field("Model name", name, "No spaces"),
       ),
       estimator.element,
       search,
