@@ -6,7 +6,7 @@ from typing import Self
 from maxmargin_service.database.connection import Database
 from maxmargin_service.jobs.engine import Queue
 from maxmargin_service.settings import Settings
-from maxmargin_service.storage import Store
+from maxmargin_service.storage import Store, open_store
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Backend:
     queue: Queue
 
     @classmethod
-    def open(cls, settings: Settings) -> Self:
+    def open(cls, settings: Settings, *, store_patience_s: float = 0) -> Self:
         database = Database(settings.database)
-        return cls(settings, database, Store(settings.storage_folder), Queue(database.engine))
+        return cls(
+            settings, database, open_store(settings, store_patience_s), Queue(database.engine)
+        )

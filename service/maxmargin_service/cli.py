@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from pydantic import ValidationError
 
+from maxmargin_service import logs
 from maxmargin_service.processes.lifeline import stop_with_supervisor
 from maxmargin_service.settings import PREFIX, Settings
 
@@ -72,12 +73,12 @@ def api(socket: Annotated[int, typer.Option()]) -> None:
 
 
 def _start(**flags: Any) -> Settings:
-    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(message)s")
-    logger.setLevel(logging.INFO)
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         _fail("\n".join(f"The setting {e['loc'][0]} is wrong. {e['msg']}." for e in error.errors()))
+    logs.configure(settings)
+    return settings
 
 
 def _prepare(settings: Settings) -> None:
@@ -85,7 +86,7 @@ def _prepare(settings: Settings) -> None:
     from sqlalchemy.exc import SQLAlchemyError
 
     from maxmargin_service.database.migrate import migrate
-    from maxmargin_service.storage import Store
+    from maxmargin_service.storage import open_store
 
     known = {*Settings.model_fields, "vector_path"}  # which the library reads
     for name in os.environ:
@@ -93,7 +94,7 @@ def _prepare(settings: Settings) -> None:
             logger.warning("%s is not a setting, and has no effect", name)
     try:
         settings.home.mkdir(parents=True, exist_ok=True)
-        Store(settings.storage_folder).clear_abandoned_scratch()
+        open_store(settings).clear_abandoned_scratch()
         migrate(settings.database)
     except OSError as error:
         _fail(f"Cannot use {error.filename}: {error.strerror}.")

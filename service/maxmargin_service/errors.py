@@ -7,6 +7,14 @@ class NotFoundError(MaxmarginError):
     code = "not_found"
 
 
+class UnauthorizedError(MaxmarginError):
+    code = "unauthorized"
+
+
+class ForbiddenError(MaxmarginError):
+    code = "forbidden"
+
+
 class ConflictError(MaxmarginError):
     pass
 

@@ -1,13 +1,16 @@
 """Every setting, each of which is also the environment variable MAXMARGIN_<NAME>."""
 
 from pathlib import Path
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "MAXMARGIN_"
 MB = 2**20
+
+CommaSeparated = Annotated[tuple[str, ...], NoDecode]
 
 
 class Settings(BaseSettings):
@@ -19,21 +22,33 @@ class Settings(BaseSettings):
     api_processes: PositiveInt = 1
 
     home: Path = Path("maxmargin-data")
-    database_url: str | None = None
+    database_url: str | None = Field(None, repr=False)
     storage_url: str | None = None
+    backend_timeout_s: float = Field(5, ge=1, le=3600)
+    job_retention_days: float = Field(30, gt=0, le=36_500)
+
+    api_keys: CommaSeparated = Field((), repr=False)
+    predict_keys: CommaSeparated = Field((), repr=False)
+    allowed_hosts: CommaSeparated = ()
+
+    log_format: Literal["auto", "json", "text"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     threads: PositiveInt | None = None
     memory_mb: PositiveFloat = 2048
     model_cache_mb: PositiveFloat = 2048
-    worker_timeout_s: PositiveFloat = 30
+    worker_timeout_s: float = Field(30, gt=0, le=86_400)
 
     max_upload_mb: PositiveFloat = 4096
     max_request_mb: PositiveFloat = 64
+    max_json_depth: int = Field(32, ge=8, le=128)
     max_queued_jobs: PositiveInt = 1000
     max_columns: PositiveInt = 20_000
     max_features: int = Field(2**22, ge=1, lt=2**31 - 1)
     max_grid_size: PositiveInt = 1000
     max_classes: int = Field(500, ge=2)
+    max_one_hot_width: PositiveInt = 100_000
+    max_fit_memory_mb: PositiveFloat | None = None
 
     @field_validator("home")
     @classmethod
@@ -42,10 +57,40 @@ class Settings(BaseSettings):
 
     @field_validator("storage_url")
     @classmethod
-    def _local(cls, url: str | None) -> str | None:
-        if url is not None and urlsplit(url).scheme not in ("", "file"):
-            raise ValueError("must be a folder, or a file:// URL")
+    def _known_store(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "")
+        if parts.scheme not in ("", "file") and not (parts.scheme == "s3" and parts.netloc):
+            raise ValueError("must be a folder, a file:// URL, or s3://bucket/prefix")
         return url
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: str | None) -> str | None:
+        if url is None or url.startswith("sqlite:///"):
+            return url
+        scheme, _, rest = url.partition("://")
+        if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
+            raise ValueError("must be postgresql://user:password@host/name, or sqlite:///path")
+        return f"postgresql+psycopg://{rest}"
+
+    @field_validator("api_keys", "predict_keys", "allowed_hosts", mode="before")
+    @classmethod
+    def _split(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        # A list of nothing but commas is a template's mistake, which must not open the service.
+        if not (items := [item.strip() for item in given.split(",") if item.strip()]):
+            raise ValueError("has no item between its commas")
+        return items
+
+    @field_validator("log_format", "log_level", mode="before")
+    @classmethod
+    def _any_case(cls, given: str) -> str:
+        return given.lower()
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.predict_keys)
 
     @property
     def database(self) -> str:
@@ -60,4 +105,7 @@ class Settings(BaseSettings):
 
     def as_environment(self) -> dict[str, str]:
         values = self.model_dump(exclude_none=True)
-        return {PREFIX + name.upper(): str(value) for name, value in values.items()}
+        return {
+            PREFIX + name.upper(): ",".join(value) if isinstance(value, tuple) else str(value)
+            for name, value in values.items()
+        }

@@ -6,16 +6,17 @@ import uvicorn
 
 from maxmargin_service.backend import Backend
 from maxmargin_service.settings import Settings
-from maxmargin_service.web.app import create_app
+from maxmargin_service.web.app import create_app, guarded
 
 DRAIN_S = 5
 
 
 def run_api(settings: Settings, descriptor: int) -> None:
     config = uvicorn.Config(
-        create_app(Backend.open(settings)),
+        guarded(create_app(Backend.open(settings)), settings),
         log_config=None,
         access_log=False,
+        ws="none",
         timeout_graceful_shutdown=DRAIN_S,
         timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
     )

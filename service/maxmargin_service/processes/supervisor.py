@@ -1,5 +1,7 @@
 """Starts the API processes and the workers, and replaces any that dies."""
 
+import fcntl
+import ipaddress
 import logging
 import os
 import shutil
@@ -7,9 +9,12 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from maxmargin_service.settings import Settings
 
@@ -17,6 +22,11 @@ CHECK_EVERY_S = 0.1
 STOP_WITHIN_S = 8  # Docker allows 10
 STEADY_AFTER_S = 10
 LONGEST_BACKOFF_S = 10
+COUNTERS_PREFIX = "maxmargin-counters-"
+OPEN_TO_ALL = (
+    "*** NO AUTHENTICATION *** Anyone who can reach %s:%d can read the training data, and train "
+    "and delete models. Set MAXMARGIN_API_KEYS, unless only this machine can reach that port."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -69,9 +79,7 @@ def listen(settings: Settings) -> socket.socket:
 def supervise(settings: Settings, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C. The socket stays open here, so no restart refuses a connection."""
     host, port = listener.getsockname()[:2]
-    counters = settings.home / "metrics" / f"{socket.gethostname()}-{port}"
-    shutil.rmtree(counters, ignore_errors=True)
-    counters.mkdir(parents=True)
+    counters = _counters_folder()
     environment = os.environ | settings.as_environment()
     api = (
         ["api", "--socket", str(listener.fileno())],
@@ -86,6 +94,8 @@ def supervise(settings: Settings, listener: socket.socket) -> None:
         signal.signal(number, lambda *_: stopping.set())
     address = f"[{host}]" if ":" in host else host
     logger.info("Serving on http://%s:%d, with data in %s", address, port, settings.home)
+    if not (settings.has_keys or ipaddress.ip_address(host).is_loopback):
+        logger.warning(OPEN_TO_ALL, address, port)
     while not stopping.is_set():
         for child in children:
             child.keep_running()
@@ -98,3 +108,16 @@ def supervise(settings: Settings, listener: socket.socket) -> None:
     for child in children:
         child.reap(deadline - time.monotonic())
     shutil.rmtree(counters, ignore_errors=True)
+
+
+def _counters_folder() -> Path:
+    """In memory where possible: a write to a mapped file on a full disk kills the process."""
+    parent = Path("/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir())
+    for folder in parent.glob(f"{COUNTERS_PREFIX}*"):  # those of supervisors that were killed
+        with suppress(OSError), (folder / "in-use").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(folder)
+    folder = Path(tempfile.mkdtemp(prefix=COUNTERS_PREFIX, dir=parent))
+    fcntl.flock(os.open(folder / "new", os.O_CREAT), fcntl.LOCK_EX)  # until this process ends
+    (folder / "new").rename(folder / "in-use")
+    return folder

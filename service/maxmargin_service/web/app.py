@@ -1,6 +1,7 @@
 """Assembles the HTTP application."""
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from maxmargin import __version__
 from maxmargin_service.backend import Backend
@@ -16,11 +17,12 @@ from maxmargin_service.models.resolver import ForgetBeforeAnswering, Resolver
 from maxmargin_service.open_inference import routes as open_inference
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations import swagger
-from maxmargin_service.operations.telemetry import RequestMetrics
+from maxmargin_service.operations.requests import Observed
 from maxmargin_service.scoring import routes as scoring
-from maxmargin_service.settings import MB
+from maxmargin_service.settings import MB, Settings
 from maxmargin_service.training import routes as training
-from maxmargin_service.web import problems
+from maxmargin_service.web import access, problems
+from maxmargin_service.web.nesting import NESTING
 
 RESOURCES = (
     *(datasets, training, jobs, inference, scoring, models, inspection, exchange),
@@ -50,6 +52,12 @@ def create_app(backend: Backend) -> FastAPI:
     for resource in RESOURCES:
         app.include_router(resource.router, responses=problems.DOCUMENTED)
     app.include_router(open_inference.router)
-    app.add_middleware(RequestMetrics)
     problems.install(app)
+    access.document(app, keys_required=backend.settings.has_keys)
+    NESTING.most = backend.settings.max_json_depth
     return app
+
+
+def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
+    """Around all else, so that no route and no error handler can pass these by."""
+    return Observed(access.Guarded(app, settings))

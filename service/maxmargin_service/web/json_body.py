@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
 from maxmargin.errors import InvalidInputError
+from maxmargin_service.web.nesting import NESTING
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -17,6 +18,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 def parse_json(body: bytes) -> Any:
     if not body.strip():
         raise InvalidInputError("The body is empty: send a JSON object.", code="invalid_json")
+    NESTING.check(body)
     try:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:

@@ -15,16 +15,24 @@ from starlette.requests import ClientDisconnect
 
 from maxmargin.errors import InvalidInputError, MaxmarginError
 from maxmargin_service import errors
+from maxmargin_service.storage import explain_store_failure
 from maxmargin_service.web.json_body import place_text
 
 MEDIA_TYPE = "application/problem+json"
 MOST_PLACES = 5
 STATUSES: dict[type[MaxmarginError], int] = {
     InvalidInputError: 422,
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.QueueFullError: 429,
+}
+HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "5"},
 }
 
 logger = logging.getLogger(__name__)
@@ -47,13 +55,17 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
+def refusal(request: Request, error: MaxmarginError) -> JSONResponse:
+    status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
+    if status >= 500:
+        logger.error("%s", error.detail)
+    return _problem(request, status, error.code, error.detail)
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(MaxmarginError)
     async def refused(request: Request, error: MaxmarginError) -> JSONResponse:
-        status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
-        if status >= 500:
-            logger.error("%s", error.detail)
-        return _problem(request, status, error.code, error.detail)
+        return refusal(request, error)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -63,7 +75,8 @@ def install(app: FastAPI) -> None:
     async def unroutable(request: Request, error: HTTPException) -> JSONResponse:
         detail = str(error.detail)
         if error.status_code in (404, 405):
-            detail = f"There is no route {request.method} {request.url.path}. /docs lists them."
+            path = request.scope["path"][:200]
+            detail = f"There is no route {request.method} {path}. /docs lists them."
         code = HTTPStatus(error.status_code).name.lower()
         return _problem(request, error.status_code, code, detail, error.headers)
 
@@ -83,7 +96,12 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(OSError)
     async def unwritable(request: Request, error: OSError) -> JSONResponse:
         logger.error("The store failed: %s", error)
-        return _problem(request, 503, "unavailable", f"The store cannot be used: {error.strerror}.")
+        return _problem(request, 503, "unavailable", explain_store_failure(error))
+
+    @app.exception_handler(MemoryError)
+    async def exhausted(request: Request, error: MemoryError) -> JSONResponse:
+        detail = "The request needs more memory than the service has. Send less at a time."
+        return _problem(request, 413, "too_large", detail)
 
     @app.exception_handler(Exception)
     async def failed(request: Request, error: Exception) -> JSONResponse:
@@ -96,10 +114,12 @@ def _problem(
     request: Request, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
-    retry = {"Retry-After": "5"} if status in (429, 503) else None
-    if request.url.path.split("/")[1] == "v2":  # the Open Inference Protocol has its own shape
-        return JSONResponse({"error": detail}, 400 if status == 422 else status, headers or retry)
-    return JSONResponse(problem.model_dump(), status, headers or retry, MEDIA_TYPE)
+    headers = headers or HEADERS.get(status)
+    if request.scope["path"].split("/")[1:2] == [
+        "v2"
+    ]:  # the Open Inference Protocol has its own shape
+        return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)
+    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
 
 def _explain(faults: Sequence[Mapping[str, Any]], body: Any) -> str:

@@ -88,6 +88,9 @@ def _check_query(request: Request, known: list[str]) -> None:
         if name not in known:
             detail = unknown_name("query parameter", name, known)
             raise InvalidInputError(detail, code="invalid_request")
+        if "\0" in request.query_params[name]:  # which PostgreSQL cannot store
+            detail = f"The query's {quoted(name)} has a NUL character in it: leave that out."
+            raise InvalidInputError(detail, code="invalid_request")
         if count > 1:
             detail = f"The query gives {quoted(name)} {count} times: give it once."
             raise InvalidInputError(detail, code="invalid_request")

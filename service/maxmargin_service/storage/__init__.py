@@ -1,0 +1,30 @@
+"""The store of data sets, job inputs, model files and results: a folder, or a bucket of S3.
+
+Callers read and write local paths either way. Keys are made from ids, never from names. A failure
+of the store is an `OSError`.
+"""
+
+import errno
+
+from maxmargin_service.settings import Settings
+from maxmargin_service.storage.folder import FolderStore
+from maxmargin_service.storage.store import Store
+
+__all__ = ["Store", "explain_store_failure", "open_store"]
+
+
+def open_store(settings: Settings, patience_s: float = 0) -> Store:
+    """`patience_s` is how long reads and writes wait for a server that is down to come back."""
+    if settings.storage_url is None or not settings.storage_url.startswith("s3:"):
+        return FolderStore(settings.storage_folder)
+    from maxmargin_service.storage.bucket import BucketStore  # needs the extra `s3`
+
+    scratch = settings.home / "scratch"
+    return BucketStore(settings.storage_url, scratch, settings.backend_timeout_s, patience_s)
+
+
+def explain_store_failure(error: OSError) -> str:
+    cause = error.strerror or str(error)  # polars gives only the text
+    if error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in cause:
+        return "The disk is full. Delete data sets or versions, or add space, and try again."
+    return f"The store cannot be used: {cause}."

@@ -1,0 +1,131 @@
+"""A store in S3, or in a server that speaks its protocol. Files pass through local scratch."""
+
+import errno
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import TypeVar
+
+from obstore import exceptions
+from obstore.store import S3Store
+
+from maxmargin_service.outage import Breaker
+from maxmargin_service.settings import MB
+from maxmargin_service.storage.store import Store, StoredFile
+
+ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+CREDENTIAL_VARIABLES = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+)
+PART_BYTES = 8 * MB
+PARTS_AT_ONCE = 4
+PART_TIMEOUT_S = 120
+RETRY_AFTER_S = 1
+
+Result = TypeVar("Result")
+logger = logging.getLogger(__name__)
+
+
+class BucketStore(Store):
+    def __init__(self, url: str, scratch: Path, timeout_s: float, patience_s: float) -> None:
+        super().__init__(scratch)
+        self._bucket = _client(url, timeout_s)
+        self._for_large_files = _client(url, max(timeout_s, PART_TIMEOUT_S))
+        self._patience_s = patience_s
+        self._breaker = Breaker(_silence)
+
+    def check(self) -> None:
+        super().check()
+        self.files("absent")
+
+    def files(self, folder: str) -> list[StoredFile]:
+        found = self._call(lambda: self._bucket.list(folder).collect())
+        return [StoredFile(own["path"], own["last_modified"].timestamp()) for own in found]
+
+    def _publish(self, draft: Path, key: str) -> None:
+        bucket = self._bucket
+        if draft.stat().st_size > MB:
+            self._patiently(lambda: bucket.list("absent").collect())  # a hang must show sooner
+            bucket = self._for_large_files
+        self._patiently(
+            lambda: bucket.put(key, draft, chunk_size=PART_BYTES, max_concurrency=PARTS_AT_ONCE)
+        )
+
+    @contextmanager
+    def _local_copy(self, key: str) -> Iterator[Path]:
+        def download(path: Path) -> None:
+            with path.open("wb") as file:
+                file.writelines(self._bucket.get(key).stream(MB))
+
+        with self.scratch() as folder:
+            path = folder / Path(key).name
+            self._patiently(lambda: download(path))
+            yield path
+
+    def _remove(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self._call(lambda: self._bucket.delete(key))
+
+    def _patiently(self, action: Callable[[], Result]) -> Result:
+        deadline = time.monotonic() + self._patience_s
+        while True:
+            try:
+                return self._call(action)
+            except ConnectionError:
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(RETRY_AFTER_S)
+
+    def _call(self, action: Callable[[], Result]) -> Result:
+        """The library's messages hold addresses, so they go to the log and not to clients."""
+        with self._breaker.guard():
+            try:
+                return action()
+            except (FileNotFoundError, exceptions.NotFoundError):
+                raise FileNotFoundError(errno.ENOENT, "there is no such bucket or file") from None
+            except exceptions.BaseError as error:
+                cause = str(error).partition("\n\nDebug source")[0]
+                logger.warning("The S3 server failed: %s", cause)
+                if "NoSuchBucket" in cause:
+                    raise OSError(errno.ENXIO, "there is no such bucket") from None
+                denied = exceptions.PermissionDeniedError | exceptions.UnauthenticatedError
+                if isinstance(error, denied) or "403 Forbidden" in cause:
+                    raise OSError(errno.EACCES, "the S3 server refuses the credentials") from None
+                raise _silence() from None
+
+
+def endpoint_of(environment: Mapping[str, str]) -> str | None:
+    """Refuses where a client with no credentials would ask EC2's metadata service in vain."""
+    endpoint = next(filter(None, map(environment.get, ENDPOINT_VARIABLES)), None)
+    unless_told = "true" if endpoint else "false"
+    has_no_role = environment.get("AWS_EC2_METADATA_DISABLED", unless_told).lower() == "true"
+    if has_no_role and not any(map(environment.get, CREDENTIAL_VARIABLES)):
+        raise OSError(errno.EACCES, "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+    return endpoint
+
+
+def _client(url: str, timeout_s: float) -> S3Store:
+    """It reads the other AWS_* variables itself."""
+    endpoint, silence = endpoint_of(os.environ), timedelta(seconds=timeout_s)
+    return S3Store.from_url(
+        url.rstrip("/"),
+        config={"endpoint": endpoint.rstrip("/")} if endpoint else {},
+        client_options={
+            "allow_http": (endpoint or "").startswith("http:"),
+            "connect_timeout": silence,
+            "read_timeout": silence,
+            "timeout": timedelta(days=1),  # a download may take long, so long as it moves
+        },
+        retry_config={"max_retries": 3, "retry_timeout": silence},
+    )
+
+
+def _silence() -> ConnectionError:
+    return ConnectionError(errno.EHOSTDOWN, "the S3 server does not answer. Try again shortly")

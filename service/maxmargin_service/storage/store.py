@@ -1,0 +1,92 @@
+"""What every store does."""
+
+import logging
+import re
+import shutil
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from maxmargin_service.errors import StoredFileError
+
+ABANDONED_AFTER_S = 24 * 3600
+KEY = re.compile(r"(\w+/)?\w[\w.-]*", re.ASCII)
+
+logger = logging.getLogger(__name__)
+
+
+class StoredFile(NamedTuple):
+    key: str
+    modified: float  # seconds since 1970
+
+
+class Store(ABC):
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._scratch.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty local folder."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[Path]:
+        """What is written to the path appears under the key whole and durable, or not at all."""
+        with self.scratch() as folder:
+            draft = folder / Path(_checked(key)).name
+            yield draft
+            self._publish(draft, key)
+
+    @contextmanager
+    def reading(self, key: str) -> Iterator[Path]:
+        try:
+            with self._local_copy(_checked(key)) as path:
+                yield path
+        except FileNotFoundError:
+            raise StoredFileError(
+                f"The file {key} is missing from the store. Restore it from a backup."
+            ) from None
+
+    def delete(self, key: str) -> None:
+        """Never fails: the registry has let go of the file, so the next clean-up takes it."""
+        try:
+            self._remove(_checked(key))
+        except OSError as error:
+            logger.warning("Could not delete %s from the store: %s", key, error)
+
+    def check(self) -> None:
+        """Raises `OSError` unless the store can be used."""
+        with self.scratch():
+            pass
+
+    def clear_abandoned_scratch(self) -> None:
+        """A killed process leaves its scratch folder behind."""
+        for folder in self._scratch.iterdir():
+            with suppress(FileNotFoundError):
+                if folder.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
+                    shutil.rmtree(folder)
+
+    @abstractmethod
+    def files(self, folder: str) -> list[StoredFile]:
+        """Those whose keys begin with that folder."""
+
+    @abstractmethod
+    def _publish(self, draft: Path, key: str) -> None: ...
+
+    @abstractmethod
+    def _local_copy(self, key: str) -> AbstractContextManager[Path]: ...
+
+    @abstractmethod
+    def _remove(self, key: str) -> None: ...
+
+
+def _checked(key: str) -> str:
+    if not KEY.fullmatch(key):
+        raise ValueError(f"{key!r} could lead out of the store")
+    return key

@@ -1,0 +1,116 @@
+"""Who may ask what. It is decided from the path and the headers, before any of the body is read."""
+
+import hashlib
+import hmac
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Any
+
+from fastapi import FastAPI, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from maxmargin.errors import MaxmarginError
+from maxmargin_service.errors import ForbiddenError, UnauthorizedError
+from maxmargin_service.settings import Settings
+from maxmargin_service.web.other_sites import SiteCheck
+from maxmargin_service.web.problems import refusal
+
+
+class Right(IntEnum):
+    NONE = 0
+    PREDICT = 1
+    ALL = 2
+
+
+V2_MODEL = r"/v2/models/[^/]+(/versions/[^/]+)?"
+PREDICTIONS = re.compile(rf"/v1/models/[^/]+/predict|{V2_MODEL}/infer")
+METADATA = re.compile(rf"/v2|{V2_MODEL}(/ready)?")
+OPEN_PAGES = re.compile(
+    r"/|/console/.*|/docs(/[^/]*)?|/openapi\.json|/favicon\.ico|(/v2)?/health/(live|ready)"
+)
+NO_FRAMES = (b"x-frame-options", b"DENY")  # or another site could lead a user's clicks
+SCHEME = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "One of MAXMARGIN_API_KEYS or MAXMARGIN_PREDICT_KEYS, if the service has any",
+}
+
+
+def right_needed(method: str, path: str) -> Right:
+    """A route that is not named here needs a full key."""
+    if method == "POST":
+        return Right.PREDICT if PREDICTIONS.fullmatch(path) else Right.ALL
+    if method in ("GET", "HEAD"):
+        if OPEN_PAGES.fullmatch(path):
+            return Right.NONE
+        if METADATA.fullmatch(path):
+            return Right.PREDICT
+    return Right.ALL
+
+
+class Guarded:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._keys = [
+            *_digests(settings.api_keys, Right.ALL),
+            *_digests(settings.predict_keys, Right.PREDICT),
+        ]
+        self._sites = SiteCheck(settings.allowed_hosts)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        needed = right_needed(scope["method"], scope["path"])
+        if needed is Right.NONE:
+            return await self._app(scope, receive, _unframed(send))
+        headers = dict(scope["headers"])
+        try:
+            if self._keys:  # a browser never adds one by itself, so other sites get nowhere
+                self._check_key(headers.get(b"authorization", b""), needed)
+            else:
+                self._sites.check(scope["method"], headers)
+        except MaxmarginError as error:
+            return await refusal(Request(scope), error)(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+    def _check_key(self, authorization: bytes, needed: Right) -> None:
+        scheme, _, key = authorization.partition(b" ")
+        if scheme.lower() != b"bearer":
+            raise UnauthorizedError("This needs a key: send the header Authorization: Bearer KEY.")
+        # Digests have one length, and all are compared, so the time tells nothing of any key.
+        digest = hashlib.sha256(key.strip()).digest()
+        held = max(right * hmac.compare_digest(digest, known) for known, right in self._keys)
+        if held == Right.NONE:
+            raise UnauthorizedError("The key is not one of this service's.")
+        if held < needed:
+            raise ForbiddenError("This key may only predict. Use one of MAXMARGIN_API_KEYS.")
+
+
+def document(app: FastAPI, *, keys_required: bool) -> None:
+    """Declares the bearer scheme, which gives Swagger UI its Authorize button."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["securitySchemes"] = {"key": SCHEME}
+        for path, operations in schema["paths"].items():
+            for method, operation in operations.items():
+                if right_needed(method.upper(), path) is not Right.NONE:
+                    operation["security"] = [{"key": []}] if keys_required else [{"key": []}, {}]
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _digests(keys: Iterable[str], right: Right) -> list[tuple[bytes, Right]]:
+    return [(hashlib.sha256(key.encode()).digest(), right) for key in keys]
+
+
+def _unframed(send: Send) -> Send:
+    async def with_header(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message = {**message, "headers": [*message.get("headers", ()), NO_FRAMES]}
+        await send(message)
+
+    return with_header

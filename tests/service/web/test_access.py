@@ -1,0 +1,89 @@
+import socket
+
+import pytest
+
+from tests.service.harness import PATIENCE_S, TWO_POINTS, ok, problem
+
+OPEN = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"}
+INFER = {"inputs": [{"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [2, 2]}]}
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def test_keys(own_service):
+    own_service.settings = {"api_keys": "first-secret, second-secret", "predict_keys": "reader"}
+    service = own_service.start()
+    ok(service.submit("m", wait=PATIENCE_S, headers=bearer("second-secret"), **TWO_POINTS))
+
+    document = ok(service.get("/openapi.json"))
+    assert document["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
+    for template, operations in document["paths"].items():
+        path = template.replace("{version}", "1").replace("{ref}", "m").replace("{name}", "m")
+        for method, operation in operations.items():
+            assert ("security" in operation) == (path not in OPEN)
+            if path in OPEN:
+                ok(service.request(method, path))
+                continue
+            for headers in ({}, bearer("first"), bearer(""), {"Authorization": "first-secret"}):
+                headers = {name: value.strip() for name, value in headers.items()}
+                refused = service.request(method, path, headers=headers)
+                assert (refused.status_code, refused.headers["www-authenticate"]) == (401, "Bearer")
+            predicts = path.startswith("/v2") or path.endswith("/predict")
+            status = service.request(method, path, headers=bearer("reader")).status_code
+            assert (status != 403) == predicts, (method, path)
+
+    rows = {"instances": [[2, 2]]}
+    answer = ok(service.post("/v1/models/m/predict", json=rows, headers=bearer("reader")))
+    assert answer["predictions"] == [1]
+    ok(service.post("/v2/models/m/infer", json=INFER, headers=bearer("reader")))
+    problem(service.get("/v1/models/m/support-vectors", headers=bearer("reader")), 403, "forbidden")
+    ok(service.get("/v1/models", headers=bearer("first-secret") | {"Host": "svm.example.com"}))
+    for page in ("/", "/docs", "/docs/swagger-ui.css"):
+        assert service.get(page, follow_redirects=True).status_code == 200
+
+    # The body is never sent, so the answer cannot have waited for it.
+    with socket.create_connection(("127.0.0.1", service.base_url.port), PATIENCE_S) as connection:
+        connection.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: a\r\nContent-Length: 999\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 401"
+    assert "secret" not in service.log
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "localhost:9000"},
+        {"Host": "[::1]:8000"},
+        {"Host": "192.168.1.7:8000"},
+        {"Host": "maxmargin:8000"},
+        {"Host": "host.docker.internal:8000"},
+        {"Host": "api:8000", "Origin": "http://api:8000"},
+        {"Origin": "https://behind.a.proxy.example", "Sec-Fetch-Site": "same-origin"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"},
+    ],
+)
+def test_without_keys_local_callers_are_served(service, headers):
+    ok(service.get("/v1/models", headers=headers))
+
+
+@pytest.mark.parametrize(
+    ("headers", "code"),
+    [
+        ({"Origin": "https://other.example"}, "cross_site"),
+        ({"Origin": "null"}, "cross_site"),
+        ({"Host": "localhost:8000", "Origin": "http://localhost:3000"}, "cross_site"),
+        ({"Sec-Fetch-Site": "same-site"}, "cross_site"),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, "cross_site"),
+        ({"Host": "other.example:8000", "Origin": "http://other.example:8000"}, "unknown_host"),
+        ({"Host": "127.0.0.1.other.example"}, "unknown_host"),
+        ({"Host": "localhost.other.example"}, "unknown_host"),
+    ],
+)
+def test_without_keys_other_sites_are_refused(service, headers, code):
+    problem(service.submit(headers=headers, **TWO_POINTS), 403, code)
+
+
+def test_pages_cannot_be_framed_and_probes_answer_to_any_name(service):
+    assert service.get("/docs").headers["x-frame-options"] == "DENY"
+    ok(service.get("/health/live", headers={"Host": "balancer.example.com"}))
