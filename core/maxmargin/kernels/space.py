@@ -1,12 +1,15 @@
 """A data set laid out for one kernel: dense or sparse, centred, with its costs and its limits."""
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.fused import FusedSource
+from maxmargin.kernels.gram import Gram, gram_bytes
 from maxmargin.kernels.row_cache import CachedSource
 from maxmargin.kernels.sources import KernelSource, LinearSource
 from maxmargin.kernels.tiles import Routines, Rows
@@ -23,6 +26,7 @@ LARGEST_KERNEL_VALUE = 1e100  # leaves room to square a gradient
 LARGEST_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # γ·‖x‖², from where the expanded distance loses 1e-10 of a value
 SAMPLE_ROWS = 1024
+LEAST_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
 class KernelSpace:
@@ -32,33 +36,39 @@ class KernelSpace:
         x = sparse.csr_array(x, dtype=np.float64) if self.sparse else to_dense(x)
         with np.errstate(over="ignore", invalid="ignore"):
             self.centre = _centre(x) if kernel.family.may_centre else np.zeros(x.shape[1])
+        self._is_centred = bool(self.centre.any())
+        with np.errstate(over="ignore"):
+            self._centre_fits_float32 = bool((self.centre.astype(np.float32) == self.centre).all())
         self.rows = self.embed(x)
-        self.largest_norm = float(self.rows.norms.max())
+        self.largest_norm = self.rows.largest_norm
         self.largest_value = self.check_range(self.rows)
         entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
         self.value_cost = float(entries + FINISH_COST)
+        self.gram: Gram | None = None
+        self._share_left = 1.0  # of the memory, beside the Gram blocks
         self._per_thread = threading.local()
 
     def embed(self, x: Matrix) -> Rows:
         """Rows in this space's layout, relative to its centre."""
         if not self.sparse:
             x = to_dense(x)
-            centre_fits = (self.centre.astype(x.dtype) == self.centre).all()
-            return Rows(x if centre_fits else x.astype(np.float64), self.centre)
+            return Rows(x if self._centre_fits_float32 else np.asarray(x, np.float64), self.centre)
+        if not self._is_centred:
+            return Rows(x.tocsr() if is_sparse(x) else _compressed(x), None)
         return Rows(self.centred(x), None)
 
     def centred(self, x: Matrix) -> Matrix:
         if not self.sparse:
             return to_dense(x) - self.centre
         x = sparse.csr_array(x, dtype=np.float64)
-        if self.centre.any():
+        if self._is_centred:
             x = x - sparse.csr_array(np.ones((x.shape[0], 1))) @ sparse.csr_array(self.centre[None])
             x.sort_indices()
         return x
 
     def check_range(self, rows: Rows) -> float:
         """A bound on the kernel's values for these rows. Raises if they could overflow."""
-        norm = float(rows.norms.max())
+        norm = rows.largest_norm
         largest = self.kernel.family.largest_value(self.kernel, norm)
         if not (largest < LARGEST_KERNEL_VALUE and norm * max(1, self.kernel.gamma) < 1e300):
             raise KernelOverflowError(
@@ -69,18 +79,36 @@ class KernelSpace:
 
     def float32_error(self, rows: Rows | None = None) -> float:
         """About how far float32 would miss a kernel value of a typical row."""
-        norms = (self.rows if rows is None else rows).norms
-        kernel, norm = self.kernel, max(self.largest_norm, float(norms.max()))
+        rows = rows or self.rows
+        kernel, norm = self.kernel, max(self.largest_norm, rows.largest_norm)
         extremes = (norm, kernel.family.largest_value(kernel, norm), kernel.gamma)
         if kernel.name == "linear" or max(extremes) > LARGEST_FLOAT32_VALUE:
             return np.inf
         if self._needs_exact_distances(norm):
             return np.inf
-        return 6e-8 * kernel.family.rounding(kernel, float(norms.mean()))
+        return 6e-8 * kernel.family.rounding(kernel, rows.mean_norm)
 
     def routines(self, *, in_double: bool, queries: Rows | None = None) -> Routines:
-        norm = max(self.largest_norm, 0.0 if queries is None else float(queries.norms.max()))
+        norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
         return Routines(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
+
+    def needs_double(self, largest_step: float, tol: float) -> bool:
+        """Whether float32 would blur a gradient that must be known to within `tol`."""
+        return not self.float32_error() * max(1, largest_step) < tol / 10
+
+    def share_values(
+        self, groups: Indices, n_pairs: int | None, memory_bytes: int, *, in_double: bool
+    ) -> None:
+        """Let the problems to come share a `Gram`, if that pays and the memory holds it."""
+        if self.sparse or self.kernel.name == "linear" or self.value_cost < CACHE_FROM_COST:
+            return
+        routines = self.routines(in_double=in_double)
+        if gram_bytes(groups, routines.item_size, n_pairs) <= memory_bytes:
+            self.adopt(Gram(self.rows, routines, self.value_cost, groups, n_pairs), memory_bytes)
+
+    def adopt(self, gram: Gram, memory_bytes: int) -> None:
+        """Use these blocks, which count against the memory of all the problems together."""
+        self.gram, self._share_left = gram, 1 - gram.n_bytes / memory_bytes
 
     def source(
         self, team: Team, members: Indices, *, in_double: bool, memory_bytes: int = 0
@@ -90,9 +118,11 @@ class KernelSpace:
         if self.kernel.name == "linear":
             return LinearSource(*parts)
         if self.value_cost < CACHE_FROM_COST or not memory_bytes:
-            return KernelSource(*parts)
-        members = np.unique(members)
-        size = min(memory_bytes, len(members) ** 2 * (8 if in_double else 4))
+            return FusedSource(*parts, max(memory_bytes, LEAST_ROOM_BYTES))
+        if self.gram and self.gram.item_size >= parts[1].item_size:
+            return self.gram.source(team, members)
+        members, memory_bytes = np.unique(members), int(memory_bytes * self._share_left)
+        size = max(1, min(memory_bytes, len(members) ** 2 * (8 if in_double else 4)))
         # Reuse spares the page faults of fresh memory; untouched pages cost nothing.
         if len(getattr(self._per_thread, "memory", ())) < size:
             self._per_thread.memory = np.empty(size, dtype=np.uint8)
@@ -100,6 +130,27 @@ class KernelSpace:
 
     def _needs_exact_distances(self, norm: float) -> bool:
         return self.kernel.name == "rbf" and self.kernel.gamma * norm > EXACT_DISTANCES_FROM
+
+
+class _Compressed(NamedTuple):
+    """The parts of a CSR array, whose own constructor takes longer than a small prediction."""
+
+    data: Floats
+    indices: Indices
+    indptr: Indices
+    shape: tuple[int, int]
+
+
+def _compressed(x: Matrix) -> _Compressed:
+    rows, columns = x.nonzero()
+    starts = rows.searchsorted(np.arange(len(x) + 1))
+    return _Compressed(x[rows, columns], columns, starts, x.shape)
+
+
+def has_long_dense_rows(x: Matrix) -> bool:
+    """Whether a `Gram` would pay."""
+    is_long = x.shape[1] + FINISH_COST >= CACHE_FROM_COST
+    return is_long and not is_sparse(x) and not _suits_sparse_layout(x)
 
 
 def _sample(x: Matrix) -> Matrix:

@@ -4,7 +4,9 @@ import os
 
 import numpy as np
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cython cimport floating
+from libc.math cimport INFINITY, isnan
 
 
 cdef extern from "tiles.h" nogil:
@@ -20,6 +22,7 @@ cdef extern from "tiles.h" nogil:
     int mm_reserve(mm_buffer*, size_t)
     void mm_release(mm_buffer*)
     void mm_release_panel(mm_panel*)
+    void mm_release_terms(mm_terms*)
 
 KINDS = {"linear": MM_LINEAR, "rbf": MM_RBF, "poly": MM_POLY, "sigmoid": MM_SIGMOID}
 
@@ -56,6 +59,10 @@ cdef class Routines:
             KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, exact_distances
         )
 
+    @property
+    def item_size(self):
+        return self.ops.item_size
+
 
 cdef class Rows:
     """A matrix as the routines read it. `centre` is subtracted from dense rows, None for CSR."""
@@ -75,18 +82,27 @@ cdef class Rows:
             centre = np.ascontiguousarray(centre, values.dtype)
             self.arrays = (values, centre)
             self.view.centre = address(centre)
-            if values.dtype == np.float32:
+            if values.itemsize == 4:
                 dense_norms[float](values, centre, self.norms)
             else:
                 dense_norms[double](values, centre, self.norms)
         self.view.values = address(values)
-        self.view.is_double = values.dtype == np.float64
+        self.view.is_double = values.itemsize == 8
         self.view.n_features = x.shape[1]
         self.view.norms = <const double*>address(self.norms)
+        cdef Py_ssize_t row, n_rows = len(self.norms)
+        for row in range(n_rows):
+            norm = self.view.norms[row]
+            self.largest_norm = INFINITY if isnan(norm) else max(self.largest_norm, norm)
+            self.mean_norm += norm / n_rows
 
 
 cdef const void* address(array) except? NULL:
-    return <const void*><size_t>array.__array_interface__["data"][0]
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE)
+    cdef const void* start = buffer.buf
+    PyBuffer_Release(&buffer)
+    return start
 
 
 cdef void dense_norms(
@@ -132,6 +148,13 @@ cdef class Panel:
         if self.ops.pack(&self.packed, &rows.view, index, count):
             raise MemoryError()
         return 0
+
+
+cdef class Terms:
+    """Owns the memory of listed terms."""
+
+    def __dealloc__(self):
+        mm_release_terms(&self.listed)
 
 
 cdef class Buffer:
