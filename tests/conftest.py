@@ -1,12 +1,33 @@
 import pytest
 
+from tests.faults.servers import Servers
 from tests.service.harness import PENGUINS, Service
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="run services on PostgreSQL and S3")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("cluster") and item.get_closest_marker("one_machine"):
+        pytest.skip("it looks into SQLite or the home")
+
+
 @pytest.fixture(scope="session")
-def service(tmp_path_factory):
+def new_backend(request):
+    """Makes the environment variables of an empty database and store."""
+    if not request.config.getoption("cluster"):
+        yield dict
+        return
+    with Servers.running() as servers:
+        yield servers.new_backend
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory, new_backend):
     """Shared by the tests that do it no harm."""
     shared = Service(tmp_path_factory.mktemp("shared") / "home")
+    shared.backend = new_backend()
     try:
         yield shared.start("--api-processes", "2")
         assert "Traceback" not in shared.log
@@ -16,9 +37,10 @@ def service(tmp_path_factory):
 
 
 @pytest.fixture
-def own_service(tmp_path):
+def own_service(tmp_path, new_backend):
     """Not yet started."""
     own = Service(tmp_path / "home")
+    own.backend = new_backend()
     yield own
     own.kill()
     own.close()

@@ -18,7 +18,11 @@ class Backend:
 
     @classmethod
     def open(cls, settings: Settings, *, store_patience_s: float = 0) -> Self:
-        database = Database(settings.database)
+        database = Database(
+            settings.database,
+            timeout_s=settings.backend_timeout_s,
+            idle_s=max(settings.worker_timeout_s, settings.backend_timeout_s),
+        )
         return cls(
             settings, database, open_store(settings, store_patience_s), Queue(database.engine)
         )

@@ -12,6 +12,8 @@ from maxmargin_service import logs
 from maxmargin_service.processes.lifeline import stop_with_supervisor
 from maxmargin_service.settings import PREFIX, Settings
 
+STARTING_TIMEOUTS = 6
+
 app = typer.Typer(
     help="Train support vector machines as background jobs, and serve them over HTTP.",
     epilog=f"Every setting is also an environment variable, {PREFIX}<NAME>.",
@@ -85,8 +87,10 @@ def _prepare(settings: Settings) -> None:
     from alembic.util import CommandError
     from sqlalchemy.exc import SQLAlchemyError
 
+    from maxmargin_service.backend import Backend
     from maxmargin_service.database.migrate import migrate
-    from maxmargin_service.storage import open_store
+    from maxmargin_service.operations.housekeeping import claim_store
+    from maxmargin_service.processes.routines import once_reachable
 
     known = {*Settings.model_fields, "vector_path"}  # which the library reads
     for name in os.environ:
@@ -94,10 +98,22 @@ def _prepare(settings: Settings) -> None:
             logger.warning("%s is not a setting, and has no effect", name)
     try:
         settings.home.mkdir(parents=True, exist_ok=True)
-        open_store(settings).clear_abandoned_scratch()
-        migrate(settings.database)
+        backend = Backend.open(settings)
+        backend.store.clear_abandoned_scratch()
+        is_remote = backend.database.engine.name != "sqlite"  # and may be starting alongside
+        patience_s = STARTING_TIMEOUTS * settings.backend_timeout_s
+        once_reachable(lambda: migrate(settings.database), patience_s * is_remote)
+        once_reachable(lambda: claim_store(backend), patience_s)
+        backend.database.engine.dispose()
+    except ModuleNotFoundError as error:
+        extra = {"psycopg": "postgres", "obstore": "s3"}.get(error.name or "")
+        if extra is None:
+            raise
+        _fail(
+            f"These settings need the extra `{extra}`: run pip install '.[{extra}]' in the clone."
+        )
     except OSError as error:
-        _fail(f"Cannot use {error.filename}: {error.strerror}.")
+        _fail(f"Cannot use {error.filename or 'the store'}: {error.strerror}.")
     except SQLAlchemyError as error:
         _fail(f"Cannot use the database: {error.__cause__ or error}")
     except CommandError as error:

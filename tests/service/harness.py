@@ -7,26 +7,19 @@ import re
 import signal
 import subprocess
 import sys
-import time
 import uuid
 from pathlib import Path
 
 import httpx
 import numpy as np
 
+from tests.faults.servers import clean_environment
+from tests.faults.servers import until as eventually
+
 ROOT = Path(__file__).parents[2]
 PENGUINS = (ROOT / "examples" / "penguins.csv").read_text()
 PATIENCE_S = 120
 TWO_POINTS = {"x": [[1, 1], [2, 2]], "y": [-1, 1]}
-
-
-def eventually(check):
-    """The first true value of `check`."""
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := check()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-    return value
 
 
 def npz(**arrays):
@@ -56,8 +49,9 @@ def codes(answer):
 
 
 def environment(**settings):
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("MAXMARGIN_")}
-    return clean | {f"MAXMARGIN_{name.upper()}": str(value) for name, value in settings.items()}
+    return clean_environment() | {
+        f"MAXMARGIN_{name.upper()}": str(value) for name, value in settings.items()
+    }
 
 
 class Service(httpx.Client):
@@ -66,12 +60,13 @@ class Service(httpx.Client):
         self.home, self.settings = home, settings
         self.log_path = home.with_suffix(".log")
         self.processes = []
+        self.backend = {}  # the variables that lead to PostgreSQL and S3, if those are used
 
     def spawn(self, *arguments):
         with self.log_path.open("a") as log:
             process = subprocess.Popen(
                 [sys.executable, "-m", "maxmargin_service", *arguments, "--home", self.home],
-                env=environment(**self.settings),
+                env=environment(**self.settings) | self.backend,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -102,6 +97,10 @@ class Service(httpx.Client):
     @property
     def log(self):
         return self.log_path.read_text()
+
+    @property
+    def database_url(self):
+        return self.backend.get("MAXMARGIN_DATABASE_URL", f"sqlite:///{self.home / 'maxmargin.db'}")
 
     def pids(self, role):
         return [int(pid) for pid in re.findall(rf"Started the {role} with pid (\d+)", self.log)]

@@ -1,10 +1,12 @@
 """Sessions. Logic takes one as an argument; only the block that opened it commits."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import Select, create_engine, event, func, make_url, select
+from sqlalchemy import DateTime, Select, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -14,11 +16,17 @@ SQLITE_PRAGMAS = ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", 
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, timeout_s: float = 3600, idle_s: float = 3600) -> None:
         self._is_sqlite = make_url(url).get_backend_name() == "sqlite"
-        self.engine = create_engine(url, pool_pre_ping=not self._is_sqlite, max_overflow=40)
         if self._is_sqlite:
+            self.engine = create_engine(url, max_overflow=-1, json_serializer=_strict_json)
             event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            from maxmargin_service.database.postgres import bounded_engine  # the extra `postgres`
+
+            self.engine = bounded_engine(
+                url, timeout_s=timeout_s, idle_s=idle_s, json_serializer=_strict_json
+            )
 
     def reading(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
@@ -35,6 +43,27 @@ class Database:
 def _configure_sqlite(connection: Any, record: Any) -> None:
     for pragma in SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _strict_json(value: Any) -> str:
+    """JSON has no NaN or infinity, and PostgreSQL holds to that: they become null."""
+    try:
+        return json.dumps(value, allow_nan=False)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
+
+
+def clock(session: Session) -> datetime:
+    """The database's own, since the clocks of several machines disagree."""
+    if session.get_bind().dialect.name == "sqlite":
+        return datetime.now(UTC)
+    return session.execute(select(func.clock_timestamp(type_=DateTime))).scalar_one()
+
+
+def take_turns(session: Session, purpose: str) -> None:
+    """Until its end, no other writing transaction gets past this call with that purpose."""
+    if session.get_bind().dialect.name != "sqlite":
+        session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"maxmargin {purpose}"))))
 
 
 def page_of(

@@ -4,12 +4,11 @@ from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import func, select
+from sqlalchemy import select
 
-from maxmargin_service.database.connection import Database
+from maxmargin_service.database.connection import Database, take_turns
+from maxmargin_service.database.tables import InstallationRow, new_id
 from maxmargin_service.jobs import engine
-
-ADVISORY_LOCK = 0x6D61786D
 
 
 def migrate(url: str) -> None:
@@ -17,12 +16,13 @@ def migrate(url: str) -> None:
     database = Database(url)
     try:
         with database.writing() as session:
-            if database.engine.name == "postgresql":
-                session.execute(select(func.pg_advisory_xact_lock(ADVISORY_LOCK)))
+            take_turns(session, "migration")
             config = Config(attributes={"connection": session.connection()})
             scripts = str(Path(__file__).with_name("migrations"))
             config.set_main_option("script_location", scripts.replace("%", "%%"))
             command.upgrade(config, "head")
+            if session.scalar(select(InstallationRow)) is None:
+                session.add(InstallationRow(id=new_id()))
     finally:
         database.engine.dispose()
     engine.migrate(url)

@@ -51,6 +51,7 @@ class Base(DeclarativeBase):
         datetime: UtcDateTime,
         dict[str, Any]: JSON,
         list[Notice]: JSON,
+        list[dict[str, Any]]: JSON,
     }
 
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=1)
@@ -95,6 +96,33 @@ class JobRow(Base):
     result_key: Mapped[str | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class HistoryRow(Base):
+    __tablename__ = "histories"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    points: Mapped[list[dict[str, Any]]]
+
+
+class DurationRow(Base):
+    """One bucket of a histogram of jobs' durations. It outlives the jobs, so it never falls."""
+
+    __tablename__ = "durations"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    status: Mapped[str] = mapped_column(primary_key=True)
+    up_to_s: Mapped[str] = mapped_column(primary_key=True)
+    jobs: Mapped[int] = mapped_column(BigInteger)
+    seconds: Mapped[float]
+
+
+class InstallationRow(Base):
+    """The only row. The store bears the same id, which shows that the two belong together."""
+
+    __tablename__ = "installation"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
 
 
 class WorkerRow(Base):

@@ -17,7 +17,9 @@ from maxmargin.errors import InvalidInputError, listed
 from maxmargin_service.errors import TooLargeError
 from maxmargin_service.settings import MB, Settings
 
-PACKINGS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+SAMPLE_BYTES, USUAL_RATIO = 32 * MB, 100
+MEASURING_STEP = MB // 16  # which stays in the CPU's cache
+PACKINGS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 
 
 async def receive(request: Request, path: Path) -> str:
@@ -59,6 +61,10 @@ def unpacked(path: Path, settings: Settings) -> Path:
         return path
     target = path.with_suffix(".unpacked")
     try:
+        if _is_suspiciously_packed(opener, path):  # measuring it is quicker, and fills no disk
+            with opener(path) as packed:
+                while packed.read(MEASURING_STEP):
+                    check_unpacked_size(packed.tell(), settings)
         with opener(path) as packed, target.open("wb") as file:
             while chunk := packed.read(MB):
                 check_unpacked_size(file.tell() + len(chunk), settings)
@@ -68,6 +74,11 @@ def unpacked(path: Path, settings: Settings) -> Path:
             f"The file is compressed, but damaged or cut short: {error}.", code="invalid_archive"
         ) from None
     return target
+
+
+def _is_suspiciously_packed(opener: Callable[[Any], Any], path: Path) -> bool:
+    with path.open("rb") as raw, opener(raw) as packed:
+        return len(packed.read(SAMPLE_BYTES)) > USUAL_RATIO * raw.tell()
 
 
 def check_unpacked_size(size: int, settings: Settings) -> None:

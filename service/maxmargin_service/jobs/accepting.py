@@ -1,5 +1,6 @@
 """What every route that starts a job has in common."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -7,10 +8,13 @@ from typing import Annotated, Any
 from fastapi import Depends, Header, Query, Response
 from starlette.concurrency import run_in_threadpool
 
+from maxmargin_service import logs
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import submission, watching
 from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.web.dependencies import Shared
+
+logger = logging.getLogger(__name__)
 
 STARTS_A_JOB: dict[str, Any] = {
     "status_code": 202,
@@ -40,6 +44,8 @@ class _Starter:
         job_id = await run_in_threadpool(
             submission.submit, self.backend, request, ref=ref, key=self.idempotency_key, check=check
         )
+        logs.JOB_ID.set(job_id)  # for this request's line in the log
+        logger.info("Job %s accepted", job_id)
         job = await watching.wait_for(self.backend.database, job_id, self.wait)
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
         self.response.status_code = 200 if self.wait and job.ended else 202

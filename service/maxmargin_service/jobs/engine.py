@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from datetime import datetime
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import Engine
@@ -44,12 +45,15 @@ class Queue:
         )
 
 
-def consume(url: str, worker_id: str, run_job: Callable[[str], None]) -> None:
+def consume(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> None:
     """From now on, call `run_job` for one job at a time, first for any that this id left undone."""
     DBOS(
         config={
             "name": "maxmargin",
-            "system_database_url": url,
+            "system_database_url": engine.url.render_as_string(hide_password=False),
+            # Ours, whose waits are bounded. On SQLite, DBOS needs transactions of its own kind.
+            "system_database_engine": None if engine.name == "sqlite" else engine,
+            "use_listen_notify": False,
             "executor_id": worker_id,
             "application_version": APPLICATION_VERSION,
             "serializer": DBOSPortableJSONSerializer(),
@@ -71,6 +75,29 @@ def consume(url: str, worker_id: str, run_job: Callable[[str], None]) -> None:
     DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_S)
 
 
+def deliveries_by_worker() -> dict[str, set[str]]:
+    """What each worker has taken from the queue, and not finished."""
+    held: dict[str, set[str]] = {}
+    for own in DBOS.list_workflows(status="PENDING", load_input=False, load_output=False):
+        held.setdefault(own.executor_id or "", set()).add(own.workflow_id)
+    return held
+
+
+def forget_deliveries_before(moment: datetime, most: int) -> int:
+    old = DBOS.list_workflows(
+        status=["SUCCESS", "ERROR", "CANCELLED"],
+        end_time=moment.isoformat(),
+        limit=most,
+        load_input=False,
+        load_output=False,
+    )
+    if old:
+        DBOS.delete_workflows([own.workflow_id for own in old])
+    return len(old)
+
+
 def requeue_jobs_of(worker_id: str) -> None:
     if recovered := DBOS.recover_workflows([worker_id]):
-        logger.warning("Worker %s is gone; queued its %d job(s) again", worker_id, len(recovered))
+        logger.warning(
+            "Worker %s no longer runs its %d job(s); queued again", worker_id, len(recovered)
+        )

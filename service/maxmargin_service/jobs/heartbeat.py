@@ -1,30 +1,71 @@
 """Notices dead workers, which DBOS does not: each worker holds a lease that it must renew."""
 
+import time
+from collections.abc import Callable
 from datetime import timedelta
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from maxmargin_service.database.connection import Database
-from maxmargin_service.database.tables import WorkerRow, now
+from maxmargin_service.database.connection import Database, clock
+from maxmargin_service.database.tables import WorkerRow
 from maxmargin_service.jobs import engine
+
+SWEEP_EVERY_S = 1
+STRANDED_AFTER_S = 5
 
 
 def renew(database: Database, worker_id: str, seconds: float) -> None:
     with database.writing() as session:
-        session.merge(WorkerRow(id=worker_id, expires_at=now() + timedelta(seconds=seconds)))
-
-
-def sweep(database: Database) -> None:
-    """Queue the jobs of workers whose lease ran out. Doing so twice is harmless."""
-    expired = WorkerRow.expires_at < now()
-    with database.reading() as session:
-        dead = session.scalars(select(WorkerRow.id).where(expired)).all()
-    for worker_id in dead:
-        engine.requeue_jobs_of(worker_id)
-        with database.writing() as session:
-            session.execute(delete(WorkerRow).where(WorkerRow.id == worker_id, expired))
+        expires_at = clock(session) + timedelta(seconds=seconds)
+        session.merge(WorkerRow(id=worker_id, expires_at=expires_at))
 
 
 def count_live(session: Session) -> int:
-    return session.scalar(select(func.count()).where(WorkerRow.expires_at >= now())) or 0
+    return session.scalar(select(func.count()).where(WorkerRow.expires_at >= clock(session))) or 0
+
+
+class Sweeper:
+    """Queues again the jobs that have been taken, but that no live worker is running."""
+
+    def __init__(
+        self, database: Database, worker_id: str, lease_s: float, idle_s: Callable[[], float]
+    ) -> None:
+        self._database, self._worker_id, self._lease_s = database, worker_id, lease_s
+        self._idle_s = idle_s
+        self._last_contact = self._judge_from = time.time()  # which also runs while asleep
+        self._own: set[str] = set()
+        self._own_since = time.monotonic()
+
+    def sweep(self) -> None:
+        held = engine.deliveries_by_worker()
+        with self._database.reading() as session:
+            moment = clock(session)
+            leases = dict(session.execute(select(WorkerRow.id, WorkerRow.expires_at)).all())
+        if not self._can_judge():
+            return
+        live = {worker for worker, end in leases.items() if end >= moment} | {self._worker_id}
+        for worker_id in held.keys() - live:
+            engine.requeue_jobs_of(worker_id)
+        if self._is_stranded(held.get(self._worker_id, set())):
+            engine.requeue_jobs_of(self._worker_id)
+        if leases.keys() - live:
+            with self._database.writing() as session:
+                session.execute(delete(WorkerRow).where(WorkerRow.expires_at < moment))
+
+    def _can_judge(self) -> bool:
+        """While the database was down nobody could renew, so the living get time to do so."""
+        now = time.time()
+        if now - self._last_contact > max(self._lease_s / 3, 3 * SWEEP_EVERY_S):
+            self._judge_from = now + self._lease_s / 2
+        self._last_contact = now
+        return now >= self._judge_from
+
+    def _is_stranded(self, own: set[str]) -> bool:
+        """If the answer to a claim is lost, the job is this worker's without its knowing."""
+        if own != self._own:
+            self._own, self._own_since = own, time.monotonic()
+        unchanged_s = time.monotonic() - self._own_since
+        if stranded := bool(own) and min(unchanged_s, self._idle_s()) > STRANDED_AFTER_S:
+            self._own = set()
+        return stranded

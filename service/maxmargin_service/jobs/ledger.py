@@ -11,8 +11,10 @@ from sqlalchemy import Select, func, or_, select
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, quoted
-from maxmargin_service.database.tables import JobRow, now
+from maxmargin_service.database.connection import clock, take_turns
+from maxmargin_service.database.tables import JobRow
 from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
+from maxmargin_service.jobs import durations
 from maxmargin_service.jobs.schemas import UNFINISHED, Progress, Status
 
 MOST_TRIES = 3
@@ -61,13 +63,14 @@ def find_repeat(session: Session, key: str | None, fingerprint: str | None) -> J
 
 
 def add(session: Session, job: JobRow, *, most_queued: int) -> None:
+    take_turns(session, "submission")
     waiting = select(func.count()).where(JobRow.status == "queued", JobRow.parent_id.is_(None))
     if (session.scalar(waiting) or 0) >= most_queued:
         raise QueueFullError(
             f"{most_queued} jobs are waiting, the limit that MAXMARGIN_MAX_QUEUED_JOBS sets. Try "
             "again later, or cancel some."
         )
-    job.progress = Progress(stage="queued").model_dump()
+    job.progress, job.created_at = Progress(stage="queued").model_dump(), clock(session)
     session.add(job)
     session.flush()
 
@@ -98,7 +101,7 @@ def begin_attempt(session: Session, job_id: str) -> JobRow:
         )
         end(session, job, "failed", {"code": "worker_died", "detail": detail})
         return job
-    job.status, job.started_at = "running", job.started_at or now()
+    job.status, job.started_at = "running", job.started_at or clock(session)
     job.attempt += 1
     job.tries += 1
     job.progress = Progress(stage="prepare").model_dump()
@@ -122,7 +125,8 @@ def hand_back(job: JobRow) -> None:
 
 
 def end(session: Session, job: JobRow, status: Status, error: dict[str, Any] | None = None) -> None:
-    job.status, job.error, job.finished_at = status, error, now()
+    job.status, job.error, job.finished_at = status, error, clock(session)
+    durations.record(session, job)
     if job.awaits_parts:
         for part in unfinished_parts(session, job.id):
             part.status, part.finished_at = "cancelled", job.finished_at

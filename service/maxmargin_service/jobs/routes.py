@@ -7,9 +7,9 @@ from fastapi import Path, Query
 from fastapi.responses import StreamingResponse
 
 from maxmargin_service.database.connection import Database, page_of
-from maxmargin_service.jobs import ledger, watching
+from maxmargin_service.jobs import history, ledger, watching
 from maxmargin_service.jobs.accepting import Wait
-from maxmargin_service.jobs.schemas import Job, Status
+from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
 from maxmargin_service.web.dependencies import Limit, Offset, Shared
 from maxmargin_service.web.schemas import Id, Page
@@ -39,6 +39,16 @@ def list_jobs(
 @router.get("/{id}", summary="Read a job")
 async def get_job(backend: Shared, job_id: JobId, wait: Wait = 0) -> Job:
     return await watching.wait_for(backend.database, job_id, wait)
+
+
+@router.get("/{id}/history", summary="How a job converged")
+def job_history(
+    backend: Shared, job_id: JobId, limit: Limit = 1000, offset: Offset = 0
+) -> Page[Moment]:
+    """Its progress over time, thinned to a few hundred points. It grows while the job runs."""
+    with backend.database.reading() as session:
+        points = history.read(session, ledger.get(session, job_id))
+    return Page(total=len(points), items=[Moment(**own) for own in points[offset : offset + limit]])
 
 
 @router.post("/{id}/cancel", summary="Cancel a job")

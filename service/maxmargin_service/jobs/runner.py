@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 from typing import Protocol, TypeVar
 
 from sqlalchemy.exc import OperationalError
@@ -12,9 +14,11 @@ from sqlalchemy.orm import Session
 
 from maxmargin.errors import CancelledError, MaxmarginError
 from maxmargin.monitor import Monitor
+from maxmargin_service import logs
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.jobs import ledger, parts
+from maxmargin_service.jobs import history, ledger, parts
+from maxmargin_service.storage import explain_store_failure
 
 REPORT_EVERY_S = 0.1
 RETRY_AFTER_S = 1
@@ -42,17 +46,34 @@ class Runner:
         self._tasks = tasks
         self._current: JobRow | None = None
         self._changing = threading.Lock()  # held while an attempt begins or ends
+        self._running = threading.Lock()
+        self._idle_since = time.monotonic()
 
     def run(self, job_id: str) -> None:
+        # A frozen worker may wake to find its job delivered again while it still runs it.
+        with self._running:
+            logs.JOB_ID.set(job_id)
+            try:
+                self._run(job_id)
+            finally:
+                self._idle_since = time.monotonic()
+
+    def idle_s(self) -> float:
+        return 0 if self._running.locked() else time.monotonic() - self._idle_since
+
+    def _run(self, job_id: str) -> None:
         with self._changing:
             job = self._write(lambda session: ledger.begin_attempt(session, job_id))
             self._current = job if ledger.is_on_a_worker(job) else None
         if self._current is not None:
-            logger.info("Job %s started, try %d", job.id, job.tries)
+            logs.JOB_ID.set(job.parent_id or job.id)
+            name = f"Part {job.id}" if job.parent_id else f"Job {job.id}"
+            logger.info("%s started, try %d", name, job.tries)
             outcome = self._attempt(job)
             with self._changing:
-                job = self._write(lambda session: self._conclude(session, job, outcome))
-            logger.info("Job %s is %s", job.id, job.status)
+                job = self._record(job, outcome)
+            extra = logs.fields(kind=job.kind, model=job.model, status=job.status, error=job.error)
+            logger.info("%s is %s", name, job.status, extra=extra)
         if parent_id := job.parent_id:  # which no worker takes again if it has ended
             job = self._write(lambda session: ledger.get(session, parent_id))
         if job.finished_at and job.input_key:
@@ -78,11 +99,16 @@ class Runner:
             return MaxmarginError(detail, code="out_of_memory")
         except OSError as error:
             logger.exception("Job %s could not use the store", job.id)
-            return MaxmarginError(f"The store failed: {error.strerror}.", code="storage_failed")
+            return MaxmarginError(explain_store_failure(error), code="storage_failed")
         except Exception:
-            logger.exception("Job %s failed", job.id)
-            detail = "The job failed unexpectedly. The worker's log has the cause."
-            return MaxmarginError(detail, code="internal_error")
+            return _unexpected(job)
+
+    def _record(self, own: JobRow, outcome: Ending) -> JobRow:
+        try:
+            return self._write(lambda session: self._conclude(session, own, outcome))
+        except Exception:  # or the job would be running for ever
+            failure = _unexpected(own)
+            return self._write(lambda session: self._conclude(session, own, failure))
 
     def _conclude(self, session: Session, own: JobRow, outcome: Ending) -> JobRow:
         job = ledger.held(session, own.id, own.attempt)
@@ -103,6 +129,7 @@ class Runner:
             parts.begin(session, self._backend.queue, job, outcome)
         else:
             outcome.record(session, job)
+            history.record(session, job, is_last=True)
             ledger.end(session, job, "succeeded")
             if job.parent_id:
                 parts.finish(session, self._backend.queue, job)
@@ -119,6 +146,7 @@ class Runner:
                     job.progress = progress._asdict()
                 if job.parent_id:
                     parts.report(session, job)
+                history.record(session, ledger.get(session, job.parent_id or job.id))
             else:
                 monitor.cancel()
 
@@ -126,7 +154,8 @@ class Runner:
             while not finished.wait(REPORT_EVERY_S):
                 self._write(report)
 
-        reporter = threading.Thread(target=keep_reporting, name="maxmargin-progress", daemon=True)
+        in_context = partial(copy_context().run, keep_reporting)  # which has the job's id, for logs
+        reporter = threading.Thread(target=in_context, name="maxmargin-progress", daemon=True)
         reporter.start()
         try:
             yield
@@ -143,3 +172,9 @@ class Runner:
             except OperationalError as error:
                 logger.warning("The database failed, and will be tried again: %s", error.orig)
                 time.sleep(RETRY_AFTER_S)
+
+
+def _unexpected(job: JobRow) -> MaxmarginError:
+    logger.exception("Job %s failed", job.id)
+    detail = "The job failed unexpectedly. The worker's log has the cause."
+    return MaxmarginError(detail, code="internal_error")

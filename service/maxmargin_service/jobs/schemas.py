@@ -18,6 +18,10 @@ class Progress(BaseModel):
     kkt_violation: float | None = None
 
 
+class Moment(Progress):
+    seconds: float = Field(description="Since the job first started")
+
+
 class Job(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 

@@ -1,9 +1,12 @@
 """Follows a job by polling its row, which works from any process."""
 
 import asyncio
+import threading
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
+from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.database.connection import Database
@@ -11,6 +14,7 @@ from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.schemas import Job
 
 SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.02, 0.2
+STOPPING = threading.Event()
 
 
 def read(database: Database, job_id: str) -> Job:
@@ -19,15 +23,16 @@ def read(database: Database, job_id: str) -> Job:
 
 
 async def follow(database: Database, job_id: str, seconds: float) -> AsyncIterator[Job]:
-    """The job now, and again and again until it has ended or the time is up."""
-    started = time.monotonic()
+    """The job now, and again and again until it has ended, the time is up or the process stops."""
+    started, job = time.monotonic(), await run_in_threadpool(read, database, job_id)
     while True:
-        job = await run_in_threadpool(read, database, job_id)
         yield job
         waited = time.monotonic() - started
-        if job.ended or waited >= seconds:
+        if job.ended or waited >= seconds or STOPPING.is_set():
             return
         await asyncio.sleep(min(max(SHORTEST_PAUSE_S, waited / 20), LONGEST_PAUSE_S))
+        with suppress(OperationalError):  # the job outlasts an outage, and so does the wait for it
+            job = await run_in_threadpool(read, database, job_id)
 
 
 async def wait_for(database: Database, job_id: str, seconds: float) -> Job:

@@ -1,23 +1,35 @@
 """An API process: uvicorn on the supervisor's socket."""
 
 import socket
+from types import FrameType
 
 import uvicorn
 
 from maxmargin_service.backend import Backend
+from maxmargin_service.jobs import watching
+from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S
+from maxmargin_service.processes.routines import repeat
 from maxmargin_service.settings import Settings
 from maxmargin_service.web.app import create_app, guarded
 
 DRAIN_S = 5
 
 
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        watching.STOPPING.set()  # those who wait for a job get it as it is, and are not cut off
+        super().handle_exit(sig, frame)
+
+
 def run_api(settings: Settings, descriptor: int) -> None:
+    backend = Backend.open(settings)
+    repeat(backend.store.clear_abandoned_scratch, CLEAN_UP_EVERY_S, watching.STOPPING)
     config = uvicorn.Config(
-        guarded(create_app(Backend.open(settings)), settings),
+        guarded(create_app(backend), settings),
         log_config=None,
         access_log=False,
         ws="none",
         timeout_graceful_shutdown=DRAIN_S,
         timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
     )
-    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
+    _Server(config).run([socket.socket(fileno=descriptor)])

@@ -3,20 +3,25 @@
 import fcntl
 import itertools
 import logging
+import math
 import os
 import signal
+import socket
 import threading
 import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import new_id
 from maxmargin_service.jobs import engine, heartbeat
 from maxmargin_service.jobs.runner import Runner, Task
+from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
+from maxmargin_service.processes.routines import once_reachable, repeat
 from maxmargin_service.scoring.tasks import evaluate, score
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.task import search_part, train, update
@@ -28,7 +33,7 @@ TASKS: dict[str, Task] = {
     "score": score,
     "search_part": search_part,
 }
-SWEEP_EVERY_S = 1
+STORE_PATIENCE_S = 900  # a fit is worth keeping through an outage
 NICENESS = 5  # fits yield the CPU to predictions
 
 logger = logging.getLogger(__name__)
@@ -38,25 +43,33 @@ def run_worker(settings: Settings) -> NoReturn:
     """Until SIGTERM or Ctrl-C."""
     os.nice(NICENESS)
     threadpool_limits(1)  # the solvers bring their own threads
-    backend = Backend.open(settings)
+    backend = Backend.open(settings, store_patience_s=STORE_PATIENCE_S)
     database, lease_s = backend.database, settings.worker_timeout_s
-    worker_id = _claim_identity(settings.home / "workers")
+    # Machines of a cluster may have been cloned with their home, and must not share an id.
+    machine = "" if database.engine.name == "sqlite" else socket.gethostname()
+    worker_id = _claim_identity(settings.home / "workers" / machine)
     runner = Runner(backend, TASKS)
+    renew = partial(heartbeat.renew, database, worker_id)
+    once_reachable(partial(renew, lease_s), math.inf)
+
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-
-    heartbeat.renew(database, worker_id, lease_s)
-    engine.consume(settings.database, worker_id, runner.run)
     # On separate threads, so that a slow sweep cannot make this worker look dead.
-    beats = _repeat(lambda: heartbeat.renew(database, worker_id, lease_s), lease_s / 6, stopping)
-    _repeat(lambda: heartbeat.sweep(database), SWEEP_EVERY_S, stopping)
+    beats = repeat(lambda: renew(lease_s), lease_s / 6, stopping)
+    engine.consume(database.engine, worker_id, runner.run)
+    sweeper = heartbeat.Sweeper(database, worker_id, lease_s, runner.idle_s)
+    repeat(sweeper.sweep, heartbeat.SWEEP_EVERY_S, stopping)
+    repeat(lambda: clean_up(backend), CLEAN_UP_EVERY_S, stopping, first_after_s=0)
     logger.info("Worker %s is ready", worker_id)
     while beats.is_alive():
         time.sleep(0.1)
 
-    runner.stop()
-    heartbeat.renew(database, worker_id, 0)
+    try:
+        runner.stop()
+        renew(0)
+    except OperationalError as error:
+        logger.warning("Could not hand the job back, so its lease must run out: %s", error.orig)
     # Unwinding would let the engine record the job that was handed back as done.
     os._exit(0)
 
@@ -78,16 +91,3 @@ def _claim_identity(folder: Path) -> str:
     if not (worker_id := os.read(descriptor, 64).decode()):
         os.write(descriptor, (worker_id := new_id()).encode())
     return worker_id
-
-
-def _repeat(action: Callable[[], None], every_s: float, until: threading.Event) -> threading.Thread:
-    def loop() -> None:
-        while not until.wait(every_s):
-            try:
-                action()
-            except Exception as error:
-                logger.warning("Could not renew or check the workers' leases: %s", error)
-
-    thread = threading.Thread(target=loop, name="maxmargin-lease", daemon=True)
-    thread.start()
-    return thread

@@ -23,6 +23,7 @@ from maxmargin_service.training.examples import Selection, select_examples
 from maxmargin_service.training.further import Layout, further_examples
 from maxmargin_service.training.inline import read_inline
 from maxmargin_service.training.labels import MOST_CLASSES_GUESSED
+from maxmargin_service.training.limits import check_memory, check_one_hot_width
 from maxmargin_service.training.schemas import (
     Divide,
     LabelledRows,
@@ -58,6 +59,8 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
             'it is the right column; for a quantity, use the estimator type "svr".',
             code="too_many_classes",
         )
+    check_one_hot_width(selection.examples.data, backend.settings)
+    check_memory(selection.examples.data, type_name, dict(fields), backend.settings)
     return make(
         examples=selection.examples,
         group=request.group,

@@ -41,6 +41,7 @@ def test_joblib_is_the_stored_file_and_the_library_opens_it(penguins, tmp_path):
     assert maxmargin.load(path).predict(rows).tolist() == penguins.predict(rows)
 
 
+@pytest.mark.one_machine
 def test_a_damaged_file_is_not_handed_out(service):
     version = service.train(**TWO_POINTS)
     (path,) = service.home.glob(f"store/models/{version.job['id']}*")

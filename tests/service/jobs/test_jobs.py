@@ -57,6 +57,11 @@ def test_events_show_progress_and_the_time_limit_keeps_the_model_so_far(service)
     optimality = ok(service.get(f"/v1/models/{job['model']}"))["optimality"]
     assert (optimality["converged"], optimality["stop_reason"]) == (False, "time_limit")
 
+    points = ok(service.get(f"/v1/jobs/{job['id']}/history"))["items"]
+    assert [own["seconds"] for own in points] == sorted(own["seconds"] for own in points)
+    assert any(own["stage"] == "fit" and own["kkt_violation"] for own in points)
+    assert (points[-1]["stage"], points[-1]["iterations"]) == ("done", optimality["iterations"])
+
 
 def test_an_idempotency_key_makes_one_job(service):
     name = uuid.uuid4().hex

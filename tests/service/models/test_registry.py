@@ -81,6 +81,7 @@ def test_bad_names_and_unknown_refs(service, name):
     problem(service.delete(f"/v1/models/{name}/aliases/next"), 404, "alias_not_found")
 
 
+@pytest.mark.one_machine
 def test_a_model_file_cut_in_half_fails_alone_and_can_be_restored(service):
     name = uuid.uuid4().hex
     damaged, _ = (service.train(name, x=[[0], [9]], y=[number, 99]) for number in (1, 2))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from maxmargin_service.database.connection import Database
 from tests.service.harness import (
@@ -66,6 +67,7 @@ def test_killed_children_are_replaced_until_a_job_has_had_three_tries(own_servic
     service.train(**TWO_POINTS)
 
 
+@pytest.mark.one_machine
 def test_a_frozen_workers_job_moves_to_another_and_yields_one_version(own_service):
     own_service.settings = {"worker_timeout_s": 2}
     service = own_service.start("--workers", "0")
@@ -107,6 +109,7 @@ def test_a_stop_hands_the_job_back_and_children_never_outlive_the_supervisor(own
     assert (handed_back["status"], handed_back["tries"]) == ("queued", 0)
 
 
+@pytest.mark.one_machine
 def test_a_store_that_cannot_be_written_fails_the_job_and_the_probe(own_service):
     service = own_service.start()
     (service.home / "store" / "models").write_text("in the folder's way")
@@ -120,6 +123,7 @@ def test_a_start_that_cannot_work_says_why(service, tmp_path):
     for settings, cause in (
         ({"port": service.base_url.port}, "Cannot listen"),
         ({"threads": "many"}, "threads"),
+        ({"api_keys": " , "}, "api_keys"),
         ({"storage_url": "ftp://somewhere"}, "storage_url"),
     ):
         result = subprocess.run(

@@ -21,7 +21,7 @@ SMALL = {"x": X.tolist(), "y": Y.tolist()}
 
 
 def parts_of(service, job):
-    database = Database(f"sqlite:///{service.home / 'maxmargin.db'}")
+    database = Database(service.database_url)
     with database.reading() as session:
         parts = session.scalars(select(JobRow).filter_by(parent_id=job["id"])).all()
     database.engine.dispose()

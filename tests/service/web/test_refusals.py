@@ -2,6 +2,7 @@ import gzip
 import io
 
 import numpy as np
+import pytest
 
 from tests.service.harness import TWO_POINTS, ok, problem
 
@@ -23,6 +24,7 @@ def test_json_is_taken_as_curl_sends_it(service):
     assert detail.startswith("x[1][0]")
 
 
+@pytest.mark.one_machine
 def test_each_limit_refuses_and_names_its_setting(own_service):
     own_service.settings = {
         "max_upload_mb": 0.1,
@@ -30,6 +32,8 @@ def test_each_limit_refuses_and_names_its_setting(own_service):
         "max_queued_jobs": 2,
         "max_columns": 3,
         "max_classes": 3,
+        "max_one_hot_width": 3,
+        "max_fit_memory_mb": 0.1,
     }
     service = own_service.start("--workers", "0")
     big = b"1,2\n" * 50_000
@@ -41,10 +45,15 @@ def test_each_limit_refuses_and_names_its_setting(own_service):
     assert "MAX_REQUEST_MB" in problem(service.submit(x=[[1]] * 5000), 413)
     assert "MAX_COLUMNS" in problem(service.send_file("1,2,3,4"))
     assert "MAX_CLASSES" in problem(service.submit(x=[[0]] * 4, y=list("abcd")))
+    wide = service.submit(x=[{"town": name} for name in "abcd" * 5], y=[0, 1] * 10)
+    assert "'town' has 4 categories" in problem(wide, 422, "too_many_categories")
+    rows = {"x": [[row] for row in range(200)], "y": [0, 1] * 100}
+    for estimator, remedy in (({"type": "rvc"}, '"svc"'), ({"n_components": 99}, "n_components")):
+        assert remedy in problem(service.submit(**rows, estimator=estimator), 422, "out_of_memory")
 
     jobs = [ok(service.submit(**TWO_POINTS), 202) for _ in range(2)]
     refused = service.submit(**TWO_POINTS)
     assert "MAX_QUEUED_JOBS" in problem(refused, 429, "queue_full")
     assert refused.headers["retry-after"]
-    stored = [path.stem for path in (service.home / "store").rglob("*") if path.is_file()]
+    stored = [path.stem for path in service.home.glob("store/*/*")]
     assert sorted(stored) == sorted(job["id"] for job in jobs)

@@ -49,6 +49,20 @@ def upgrade() -> None:
     op.create_index("ix_jobs_status", "jobs", ["status"])
     op.create_index("ix_jobs_model", "jobs", ["model"])
     op.create_index("ix_jobs_parent_id", "jobs", ["parent_id"])
+    _create(
+        "histories",
+        ["job_id"],
+        *_required(job_id=text, points=sa.JSON),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], ondelete="CASCADE", name="fk_histories_jobs"
+        ),
+    )
+    _create(
+        "durations",
+        ["kind", "status", "up_to_s"],
+        *_required(kind=text, status=text, up_to_s=text, jobs=sa.BigInteger, seconds=sa.Double),
+    )
+    _create("installation", ["id"], *_required(id=text))
     _create("workers", ["id"], *_required(id=text, expires_at=TIME))
     _create("models", ["name"], *_required(name=text, last_version=count))
     _create(

@@ -1,0 +1,97 @@
+"""Deletes old jobs, and the files that nothing refers to. Many workers may do so at once."""
+
+import logging
+import time
+from datetime import datetime, timedelta
+
+from sqlalchemy import CompoundSelect, delete, select, union
+
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.connection import clock
+from maxmargin_service.database.tables import DatasetRow, InstallationRow, JobRow, VersionRow
+from maxmargin_service.errors import StoredFileError
+from maxmargin_service.jobs import engine
+from maxmargin_service.jobs.schemas import UNFINISHED
+from maxmargin_service.storage.store import ABANDONED_AFTER_S
+
+CLEAN_UP_EVERY_S = 3600
+BATCH = 200
+FOLDERS = ("datasets", "inputs", "models", "results")
+OWNER_KEY = "owner"
+
+logger = logging.getLogger(__name__)
+
+
+def claim_store(backend: Backend) -> None:
+    """Marks a new store as this database's."""
+    if _owner(backend) is None:
+        with backend.store.writing(OWNER_KEY) as path:
+            path.write_text(_installation(backend))
+
+
+def clean_up(backend: Backend) -> None:
+    with backend.database.reading() as session:
+        cutoff = clock(session) - timedelta(days=backend.settings.job_retention_days)
+    n_jobs = 0
+    while n_deleted := _delete_jobs_before(backend, cutoff):
+        n_jobs += n_deleted
+    while engine.forget_deliveries_before(cutoff, BATCH):
+        pass
+    backend.store.clear_abandoned_scratch()
+    orphans = _orphans(backend)
+    for key in orphans:
+        backend.store.delete(key)
+    if n_jobs or orphans:
+        logger.info("Cleaned up %d old job(s) and %d orphaned file(s)", n_jobs, len(orphans))
+
+
+def _delete_jobs_before(backend: Backend, cutoff: datetime) -> int:
+    """Their parts and histories go with them."""
+    old = select(JobRow.id).where(JobRow.finished_at < cutoff, JobRow.parent_id.is_(None))
+    deleting = delete(JobRow).where(JobRow.id.in_(old.limit(BATCH).correlate(None)))
+    with backend.database.writing() as session:
+        result_keys = session.scalars(deleting.returning(JobRow.result_key)).all()
+    for key in filter(None, result_keys):
+        backend.store.delete(key)
+    return len(result_keys)
+
+
+def _orphans(backend: Backend) -> list[str]:
+    """A file is written before its row, so only an old one can be known to have none."""
+    if _owner(backend) != _installation(backend):
+        logger.warning(
+            "The store belongs to another database, so no file in it is taken for an orphan. If "
+            "that database is gone for good, delete the store's file `%s` and restart.",
+            OWNER_KEY,
+        )
+        return []
+    files = [file for folder in FOLDERS for file in backend.store.files(folder)]
+    in_use: CompoundSelect[str | None] = union(  # one statement, so that it sees one moment
+        select(DatasetRow.file_key),
+        select(VersionRow.file_key),
+        select(JobRow.result_key),
+        select(JobRow.input_key).where(JobRow.status.in_(UNFINISHED)),
+        select(JobRow.id).where(JobRow.status.in_(UNFINISHED)),
+    )
+    with backend.database.reading() as session:
+        kept = set(session.scalars(in_use))
+    cutoff = time.time() - ABANDONED_AFTER_S
+    return [key for key, modified in files if modified < cutoff and not {key, _job_of(key)} & kept]
+
+
+def _job_of(key: str) -> str:
+    """An attempt's file is `folder/job-attempt.suffix`."""
+    return key.partition("/")[2].partition("-")[0]
+
+
+def _installation(backend: Backend) -> str:
+    with backend.database.reading() as session:
+        return session.scalars(select(InstallationRow.id)).one()
+
+
+def _owner(backend: Backend) -> str | None:
+    try:
+        with backend.store.reading(OWNER_KEY) as path:
+            return path.read_text()
+    except StoredFileError:
+        return None

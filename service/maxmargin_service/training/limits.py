@@ -1,0 +1,69 @@
+"""Refuses, before anything is encoded or fitted, a training that is too wide or too large."""
+
+import os
+import resource
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from scipy import sparse
+
+from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.table import Categorical, Data, Table
+from maxmargin_service.settings import MB, Settings
+
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+RELEVANCE_MACHINES = ("rvc", "rvr")
+FLOAT32, FLOAT64 = 4, 8
+
+
+def check_one_hot_width(data: Data, settings: Settings) -> None:
+    columns = data.columns.items() if isinstance(data, Table) else ()
+    widths = {name: len(own.categories) for name, own in columns if isinstance(own, Categorical)}
+    if (width := sum(widths.values())) > settings.max_one_hot_width:
+        widest = max(widths, key=widths.__getitem__)
+        raise InvalidInputError(
+            f"The categorical columns make {width:,} one-hot features, above the "
+            f"{settings.max_one_hot_width:,} that MAXMARGIN_MAX_ONE_HOT_WIDTH allows. Column "
+            f"{quoted(widest)} has {widths[widest]:,} categories: name it in `ignore`, or merge "
+            "its rare ones.",
+            code="too_many_categories",
+        )
+
+
+def check_memory(data: Data, type_name: str, fields: dict[str, Any], settings: Settings) -> None:
+    """Counts only what the fit cannot do without, so that none that would fit is refused."""
+    n_rows, n_columns = data.shape
+    n_values = n_rows * n_columns
+    if not isinstance(data, Table) and sparse.issparse(data):
+        n_values = data.size
+    value_bytes = FLOAT64 if isinstance(data, Table) else data.dtype.itemsize
+    needs = [(n_values * value_bytes, "the data", "Train on fewer rows or columns")]
+    if type_name in RELEVANCE_MACHINES:
+        remedy = f'Train on a sample, or use "sv{type_name[-1]}", whose memory is bounded'
+        needs.append((FLOAT64 * n_rows**2, f"the kernel matrix of {n_rows:,} rows", remedy))
+    if count := min(fields.get("n_components") or 0, n_rows):
+        size = FLOAT32 * n_rows * count + FLOAT64 * count**2
+        remedy = "Lower n_components, or leave it out: an exact fit's memory is bounded"
+        needs.append((size, f"{count:,} components of {n_rows:,} rows", remedy))
+    needed_mb = sum(size for size, _, _ in needs) / MB
+    if needed_mb > (limit_mb := settings.max_fit_memory_mb or machine_memory() / MB):
+        _, cause, remedy = max(needs)
+        raise InvalidInputError(
+            f"This fit needs at least {needed_mb:,.0f} MB, mostly for {cause}, and a worker has "
+            f"{limit_mb:,.0f} MB (MAXMARGIN_MAX_FIT_MEMORY_MB; by default this machine's memory). "
+            f"{remedy}.",
+            code="out_of_memory",
+        )
+
+
+@cache
+def machine_memory() -> int:
+    """In bytes. A container's or the process's own limit counts."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # absent, or "max"
+            limits.append(int(Path(path).read_text()))
+    return min(limit for limit in limits if limit > 0)
