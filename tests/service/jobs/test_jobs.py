@@ -2,7 +2,7 @@ import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.service.harness import PATIENCE_S, TWO_POINTS, codes, ok, problem
+from tests.service.harness import PATIENCE_S, TWO_POINTS, codes, eventually, ok, problem
 
 
 def test_a_job_from_submission_to_success(service):
@@ -31,6 +31,8 @@ def test_an_unknown_job(service):
 def test_cancel_frees_the_worker_and_the_api_answers_meanwhile(service, penguins):
     endless = service.submit_endless()
     assert service.await_fit(endless["id"])["progress"]["stage"] == "fit"
+    history = f"/v1/jobs/{endless['id']}/history"
+    eventually(lambda: any(own["kkt_violation"] for own in ok(service.get(history))["items"]))
     assert penguins.predict([["Biscoe", 48, 15, 220, 5500, "male", 2008]]) == ["Gentoo"]
     problem(service.delete(f"/v1/datasets/{endless['dataset']}"), 409, "dataset_in_use")
     waiting = ok(service.submit(**TWO_POINTS, wait=0.1), 202)
@@ -59,7 +61,6 @@ def test_events_show_progress_and_the_time_limit_keeps_the_model_so_far(service)
 
     points = ok(service.get(f"/v1/jobs/{job['id']}/history"))["items"]
     assert [own["seconds"] for own in points] == sorted(own["seconds"] for own in points)
-    assert any(own["stage"] == "fit" and own["kkt_violation"] for own in points)
     assert (points[-1]["stage"], points[-1]["iterations"]) == ("done", optimality["iterations"])
 
 
