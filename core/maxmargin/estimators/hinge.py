@@ -39,11 +39,10 @@ class HingeProblem:
     def feasible_start(self, earlier: Machine) -> Floats:
         """An earlier solution, clipped to this problem's box with its two sides in balance."""
         alpha = np.clip(earlier.coefficients_at(self.rows) * self.signs, 0, self.costs)
-        sides = (self.signs > 0, self.signs < 0)
-        lighter = min(alpha[side].sum() for side in sides)
-        for side in sides:
-            if alpha[side].sum() > lighter * (1 + 1e-12):
-                alpha[side] *= lighter / alpha[side].sum()
+        total, excess = alpha.sum(), (alpha * self.signs).sum()
+        if abs(excess) > 5e-13 * total:
+            heavier = self.signs * excess > 0
+            alpha[heavier] *= alpha[~heavier].sum() / alpha[heavier].sum()
         return alpha * self.signs
 
     def review(

@@ -43,17 +43,26 @@ class Machine:
         return {name: own for name in COLUMNS if (own := getattr(self, name)) is not None}
 
     def among(self, rows: Indices) -> Self:
-        """Only its vectors that are in `rows`, numbered by their place there."""
-        _, places, kept = np.intersect1d(rows, self.rows, assume_unique=True, return_indices=True)
+        """Only its vectors that are in the ascending `rows`, numbered by their place there."""
+        if len(rows) == rows[-1] + 1 > self.rows.max(initial=0):
+            return self
+        places, kept = self._find(rows)
         columns = {name: column[kept] for name, column in self.columns().items()}
         return replace(self, rows=places, **columns)
 
     def coefficients_at(self, rows: Indices) -> Floats:
-        """One for each of `rows`, and 0 where it has none."""
-        known, coefficients = self.among(rows), np.zeros(len(rows))
-        if known.coefficients is not None:
-            coefficients[known.rows] = known.coefficients
+        """One for each of the ascending `rows`, and 0 where it has none."""
+        coefficients = np.zeros(len(rows))
+        if self.coefficients is not None:
+            places, kept = self._find(rows)
+            coefficients[places] = self.coefficients[kept]
         return coefficients
+
+    def _find(self, rows: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+        """The places in `rows` of its vectors that are there, and which those are."""
+        places = rows.searchsorted(self.rows)
+        kept = rows.take(places, mode="clip") == self.rows
+        return places[kept], kept
 
 
 def margin_kinds(margins: Floats, signs: Floats, tol: float) -> NDArray[np.int8]:

@@ -1,7 +1,8 @@
-"""How a classifier's machines share kernel values: with each other, and with other fits."""
+"""How a classifier's machines share work: with each other, and along a path of values of C."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -9,10 +10,12 @@ from scipy import sparse
 from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.decision import KernelFunctions
+from maxmargin.estimators.machine import Machine
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.store import Loan
 from maxmargin.matrices import Floats, Indices
 from maxmargin.monitor import Monitor
+from maxmargin.solvers.certificate import certify
 from maxmargin.team import Team
 
 
@@ -21,15 +24,32 @@ class SharingClassifier(Classifier):
     memory_mb: float
 
     _loan: Loan | None = None
+    _is_on_a_path = False
+    _last_costs: Floats | None = None
 
     @contextmanager
-    def borrowing(self, loan: Loan | None) -> Iterator[None]:
-        """A fit within this context takes its kernel values from the loan's store."""
-        self._loan = loan
+    def along_a_path(self, loan: Loan | None) -> Iterator[None]:
+        """Around each of a series of fits that differ only in C. The loan has their rows."""
+        self._loan, self._is_on_a_path = loan, True
         try:
             yield
         finally:
-            del self._loan
+            del self._loan, self._is_on_a_path
+
+    def _still_optimal(self, earlier: Machine | None, costs: Floats) -> Machine | None:
+        """The earlier machine, if neither its bounds nor the new ones hold any α back."""
+        if earlier is None or self._last_costs is None or not self._is_on_a_path:
+            return None
+        bounds = np.minimum(costs[earlier.rows], self._last_costs[earlier.rows])
+        known = earlier.optimality
+        if not (known["converged"] and (earlier.columns()["alphas"] < bounds).all()):
+            return None
+        # The primal objective alone depends on C.
+        optimality = certify(known["stop_reason"], 0, known["kkt_violation"], known["dual"])
+        return replace(earlier, optimality=optimality)
+
+    def _remember(self, costs: Floats) -> None:
+        self._last_costs = costs if self._is_on_a_path else None
 
     def stored_values(self, loan: Loan, rows: Indices, monitor: Monitor) -> Floats | None:
         """After a fit on this loan, the decision values of rows of its store, if it has them."""

@@ -83,6 +83,8 @@ class Solution:
         return cls.of(LinearFunctions(np.zeros((0, x.shape[1]))), [], x, certify("exact", 0))
 
     def renumbered(self, row_numbers: Indices) -> Self:
+        if np.array_equal(row_numbers, np.arange(len(row_numbers))):
+            return self
         machines = [replace(machine, rows=row_numbers[machine.rows]) for machine in self.machines]
         return replace(self, machines=machines, support=row_numbers[self.support])
 
@@ -166,11 +168,14 @@ class Solution:
 
 
 def _distinct_rows(machines: list[Machine]) -> Indices:
-    return np.unique(np.concatenate([np.arange(0), *(machine.rows for machine in machines)]))
+    rows = np.concatenate([np.arange(0), *(machine.rows for machine in machines)])
+    return np.flatnonzero(np.bincount(rows))
 
 
 def _coefficients(machines: list[Machine], support: Indices) -> Matrix:
     values = np.concatenate([machine.columns()["coefficients"] for machine in machines])
-    columns = np.searchsorted(support, np.concatenate([machine.rows for machine in machines]))
+    column_of = np.zeros(support.max(initial=0) + 1, np.intp)
+    column_of[support] = np.arange(len(support))
+    columns = column_of[np.concatenate([machine.rows for machine in machines])]
     starts = np.cumsum([0, *(len(machine.rows) for machine in machines)])
     return sparse.csr_array((values, columns, starts), shape=(len(machines), len(support)))

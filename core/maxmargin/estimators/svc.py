@@ -137,7 +137,9 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
     def _fit(
         self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
+        monitor.raise_if_cancelled()  # each step of the set-up is one quick pass over the rows
         kernel, solver = resolve_kernel(self, x, counted.row_weights), self.solver
+        monitor.raise_if_cancelled()
         if solver == "auto":
             solver = choose_solver(self._request, x, self._largest_machine(counted))
         if kind := SOLVERS[solver].on_kernel_values:
@@ -168,6 +170,9 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
             own = sides[context.machine]
+            if settled := self._still_optimal(earlier.get(own), costs):
+                context.report(1, 0, settled.optimality["kkt_violation"])
+                return settled
             name, rows, signs = counted.contest(own)
             problem = HingeProblem(own, name, rows, signs, costs[rows])
             iterations = last.optimality["iterations"] if last else 0
@@ -175,6 +180,8 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
             return fit_hinge(problem, x, space, context, start, iterations, kind)
 
         machines = self._schedule(monitor)(fit_one, [counted.difficulty(own) for own in sides])
+        if space.kernel.name != "linear":  # whose stored intercepts are no longer the solver's
+            self._remember(costs)
         notices += large_scale(space)
         return Solution.in_space(space, machines, x)
 

@@ -13,6 +13,7 @@ from maxmargin.team cimport Team
 cdef enum:
     LONGEST_ROW = 96  # beyond it the blocked product is faster, unless the targets are few
     FEW_TARGETS = 256
+    TERM_BYTES = 256 << 10  # of dense terms at a time, which then stay in cache
     MOST_SPARSE_FEATURES = 1024  # each takes a strip of memory in every task
     TARGET_UNIT = 128  # a multiple of every instruction set's lanes
     SPARSE_UNITS = 8  # in a task, to repay clearing the strips
@@ -41,6 +42,20 @@ cdef int sum_part(void* context, Py_ssize_t number) noexcept nogil:
     return job.ops.sum_over_sparse(
         job.kernel, job.terms, job.rows, job.targets + first, count, job.sums + first
     )
+
+
+cdef struct Square:
+    const mm_ops* ops
+    const mm_kernel* kernel
+    const mm_panel* panel
+    void* out
+    int stride
+
+
+cdef int square_part(void* context, Py_ssize_t number) noexcept nogil:
+    cdef Square* job = <Square*>context
+    job.ops.square_band(job.kernel, job.panel, number * job.ops.lanes, job.out, job.stride)
+    return 0
 
 
 cdef class FusedSource(KernelSource):
@@ -83,6 +98,16 @@ cdef class FusedSource(KernelSource):
         self.focused = targets
         return 0
 
+    cdef int tile(self, const int32_t* members, int count, void* out, int stride) except -1 nogil:
+        cdef const mm_ops* ops = self.routines.ops
+        cdef const mm_rows* rows = &self.rows.view
+        cdef bint is_short = rows.row_starts == NULL and rows.n_features <= LONGEST_ROW
+        if not is_short or self.routines.kernel.exact_distances:
+            return KernelSource.tile(self, members, count, out, stride)
+        self.panel.pack(self.rows, members, count)
+        cdef Square job = Square(ops, &self.routines.kernel, &self.panel.packed, out, stride)
+        return self.team.run(square_part, &job, self.panel.packed.width // ops.lanes)
+
     cdef int update(
         self, const int32_t* moved, const double* steps, int n_moved,
         const int32_t* targets, Py_ssize_t n_targets, double* gradient,
@@ -91,9 +116,10 @@ cdef class FusedSource(KernelSource):
         cdef const mm_ops* ops = self.routines.ops
         if not is_focused(self, targets, n_targets):
             return KernelSource.update(self, moved, steps, n_moved, targets, n_targets, gradient)
-        if ops.list_terms(&self.terms.listed, &self.routines.kernel, rows, moved, steps, n_moved):
-            raise MemoryError()
-        cdef Py_ssize_t t
+        cdef Py_ssize_t t, first = 0, count
+        cdef Py_ssize_t at_once = n_moved if rows.row_starts else max(
+            32, TERM_BYTES // (rows.n_features * ops.item_size)
+        )
         cdef Py_ssize_t n_units = <Py_ssize_t>(TASK_COST / TARGET_UNIT / self.value_cost / n_moved)
         cdef Summation job = Summation(
             ops, &self.routines.kernel, &self.terms.listed, &self.lanes.packed, rows,
@@ -103,7 +129,14 @@ cdef class FusedSource(KernelSource):
         if self.places is not None:
             self.sums[:] = 0
             job.sums = &self.sums[0]
-        self.team.run(sum_part, &job, (job.n_targets + job.per_task - 1) // job.per_task)
+        while first < n_moved:
+            count = min(at_once, n_moved - first)
+            if ops.list_terms(
+                &self.terms.listed, job.kernel, rows, moved + first, steps + first, count
+            ):
+                raise MemoryError()
+            self.team.run(sum_part, &job, (job.n_targets + job.per_task - 1) // job.per_task)
+            first += count
         if self.places is not None:
             for t in range(n_targets):
                 gradient[t] += self.sums[self.places[t]]

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from maxmargin.kernels.sources cimport KernelSource
 from maxmargin.kernels.tiles cimport (
-    Buffer, Routines, Rows, mm_ops, mm_sink, padded, read, write,
+    Buffer, Routines, Rows, mm_ops, mm_place, mm_sink, offset, padded, read, write,
 )
 from maxmargin.team cimport Team
 
@@ -36,9 +36,7 @@ cdef struct Shelf:
     uint8_t* filled
     void* owner
 
-cdef struct Member:
-    int32_t group
-    int32_t place
+ctypedef mm_place Member
 
 cdef struct Mirroring:
     const mm_ops* ops
@@ -180,23 +178,30 @@ cdef class GramSource(KernelSource):
             complete(self, members, count)
             n_absent = 0
 
-        cdef char* values[2]
         cdef int n_passed = 0
+        cdef Member own
+        cdef void* row
+        cdef void* segments[2]
+        cdef void* following[2]
         for i in range(count):
+            row = offset(ops, out, i * stride)
             for j in range(count, padded(ops, count)):
-                write(ops, out, i * stride + j, 0)
+                write(ops, row, j, 0)
             if n_passed < n_absent and absent[n_passed] == i:
                 n_passed += 1
                 continue
-            for j in range(self.n_groups):
-                values[j] = self.shelves[members[i].group][j].rows[members[i].place]
-            for j in range(count):
-                write(
-                    ops, out, i * stride + j, read(ops, values[members[j].group], members[j].place)
-                )
-            for j in range(n_absent):
-                write(ops, out, absent[j] * stride + i, read(ops, out, i * stride + absent[j]))
-        return self.fill_corner(absent, absent_rows, n_absent, out, stride)
+            find_segments(self, members[i], segments)
+            j = i + 1
+            while j < count and not is_whole(self, members[j]):
+                j += 1
+            find_segments(self, members[j if j < count else i], following)
+            ops.gather(segments, following, members + i, count - i, offset(ops, row, i))
+            for j in range(n_passed):  # earlier rows that could not fetch their own value
+                own = members[absent[j]]
+                write(ops, out, absent[j] * stride + i, read(ops, segments[own.group], own.place))
+        self.fill_corner(absent, absent_rows, n_absent, out, stride)
+        ops.reflect(out, count, stride)
+        return 0
 
     cdef int update(
         self, const int32_t* moved, const double* steps, int n_moved,
@@ -240,6 +245,12 @@ cdef inline bint has_row(GramSource source, Member own, int against) noexcept no
 
 cdef inline bint is_whole(GramSource source, Member own) noexcept nogil:
     return has_row(source, own, 0) and has_row(source, own, source.n_groups - 1)
+
+
+cdef inline void find_segments(GramSource source, Member own, void** segments) noexcept nogil:
+    cdef int h
+    for h in range(source.n_groups):
+        segments[h] = source.shelves[own.group][h].rows[own.place]
 
 
 cdef Member* locate(

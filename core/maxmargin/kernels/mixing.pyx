@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from cython cimport floating
 from libc.stdint cimport int32_t, int64_t
 
 from maxmargin.kernels.tiles cimport (
-    Buffer, Panel, Routines, Rows, mm_ops, mm_sink,
+    Buffer, Panel, Routines, Rows, mm_mixture, mm_ops, mm_sink,
 )
 
 cdef enum:
-    TALLEST_BLOCK = 96
-    BLOCK_BYTES = 8 << 20
+    TALLEST_BLOCK = 48  # a multiple of every tile's height and every vector's width
+    BLOCK_BYTES = 16 << 20
 
 
 cdef class Mixer:
@@ -44,6 +43,9 @@ cdef class Mixer:
         cdef Buffer scratch = Buffer()
         cdef void* values = scratch.reserve(min(height, n_queries) * width * ops.item_size)
         cdef mm_sink sink = mm_sink(values, width, NULL, 0, NULL, NULL, NULL)
+        cdef mm_mixture mixture = mm_mixture(
+            len(self.starts) - 1, &self.starts[0], &self.columns[0], &self.coefficients[0]
+        )
         with nogil:
             while top < n_queries:
                 n_rows = min(height, n_queries - top)
@@ -51,28 +53,6 @@ cdef class Mixer:
                     index[r] = top + r
                 if ops.sweep(
                     &routines.kernel, &self.panel.packed, &queries.view, index, n_rows, &sink
-                ):
+                ) or ops.mix(&mixture, values, width, n_rows, &out[top, 0]):
                     raise MemoryError()
-                if ops.item_size == 8:
-                    mix_block(self, <const double*>values, width, n_rows, &out[top, 0])
-                else:
-                    mix_block(self, <const float*>values, width, n_rows, &out[top, 0])
                 top += n_rows
-
-
-cdef void mix_block(
-    Mixer mixer, const floating* values, Py_ssize_t width, Py_ssize_t n_rows, double* out
-) noexcept nogil:
-    cdef Py_ssize_t n_machines = mixer.starts.shape[0] - 1, top, machine, at, r
-    cdef const floating* rows[4]  # four rows share each fetch of a coefficient
-    cdef double[4] sums
-    for top in range(0, n_rows, 4):
-        for r in range(4):
-            rows[r] = values + min(top + r, n_rows - 1) * width
-        for machine in range(n_machines):
-            sums[:] = [0, 0, 0, 0]
-            for at in range(mixer.starts[machine], mixer.starts[machine + 1]):
-                for r in range(4):
-                    sums[r] += mixer.coefficients[at] * rows[r][mixer.columns[at]]
-            for r in range(min(4, n_rows - top)):
-                out[(top + r) * n_machines + machine] = sums[r]

@@ -33,7 +33,7 @@ class KernelSpace:
     def __init__(self, x: Matrix, kernel: Kernel) -> None:
         self.kernel = kernel
         self.sparse = _suits_sparse_layout(x)
-        x = sparse.csr_array(x, dtype=np.float64) if self.sparse else to_dense(x)
+        x = _as_csr(x) if self.sparse else to_dense(x)
         with np.errstate(over="ignore", invalid="ignore"):
             self.centre = _centre(x) if kernel.family.may_centre else np.zeros(x.shape[1])
         self._is_centred = bool(self.centre.any())
@@ -60,7 +60,7 @@ class KernelSpace:
     def centred(self, x: Matrix) -> Matrix:
         if not self.sparse:
             return to_dense(x) - self.centre
-        x = sparse.csr_array(x, dtype=np.float64)
+        x = _as_csr(x)
         if self._is_centred:
             x = x - sparse.csr_array(np.ones((x.shape[0], 1))) @ sparse.csr_array(self.centre[None])
             x.sort_indices()
@@ -142,9 +142,13 @@ class _Compressed(NamedTuple):
 
 
 def _compressed(x: Matrix) -> _Compressed:
-    rows, columns = x.nonzero()
-    starts = rows.searchsorted(np.arange(len(x) + 1))
-    return _Compressed(x[rows, columns], columns, starts, x.shape)
+    cells = (x != 0).ravel().nonzero()[0]
+    starts = cells.searchsorted(np.arange(0, x.size + 1, x.shape[1]))
+    return _Compressed(x.take(cells), cells % x.shape[1], starts, x.shape)
+
+
+def _as_csr(x: Matrix) -> Matrix:
+    return sparse.csr_array(x if is_sparse(x) else _compressed(x)[:3], x.shape, np.float64)
 
 
 def has_long_dense_rows(x: Matrix) -> bool:

@@ -40,6 +40,16 @@ cdef extern from "tiles.h" nogil:
         double* sums
         const void* weights
 
+    ctypedef struct mm_place:
+        int32_t group
+        int32_t place
+
+    ctypedef struct mm_mixture:
+        int64_t n_machines
+        const int64_t* starts
+        const int32_t* columns
+        const double* coefficients
+
     ctypedef struct mm_partner:
         int index
         double gain
@@ -64,7 +74,11 @@ cdef extern from "tiles.h" nogil:
         int (*sum_over_sparse)(
             const mm_kernel*, const mm_terms*, const mm_rows*, const int32_t*, int64_t, double*
         ) noexcept nogil
+        void (*square_band)(const mm_kernel*, const mm_panel*, int, void*, int64_t) noexcept nogil
+        void (*gather)(void**, void**, const mm_place*, int, void*) noexcept nogil
+        void (*reflect)(void*, int, int64_t) noexcept nogil
         void (*combine)(void**, const double*, int, int64_t, int64_t, double*) noexcept nogil
+        int (*mix)(const mm_mixture*, const void*, int64_t, int, double*) noexcept nogil
         void (*project)(
             const mm_rows*, const int32_t*, int64_t, const double*, double*
         ) noexcept nogil

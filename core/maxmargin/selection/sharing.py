@@ -29,7 +29,7 @@ class SharedFold:
         if not isinstance(estimator, SVC):
             self.fold.fit(estimator, monitor)
             return
-        with estimator.borrowing(self.loan):
+        with estimator.along_a_path(self.loan):
             self.fold.fit(estimator, monitor)
 
     def predict(self, estimator: Estimator[Any], monitor: Monitor) -> list[Prediction]:

@@ -27,6 +27,19 @@ def scores(scale, multiclass, n_classes):
     return [(own["training"], own["validation"]) for own in listed]
 
 
+def test_a_path_keeps_only_the_machines_that_no_bound_holds_back():
+    rng = np.random.default_rng(0)
+    y = np.arange(150) % 3
+    x = rng.normal(size=(150, 2)) + np.array([0, 1, 12])[y, None]  # the last class stands apart
+    svc = SVC(gamma=0.1, warm_start=True)
+    for c, n_kept in [(0.01, 0), (10, 0), (100, 2), (0.01, 0)]:
+        with svc.along_a_path(None):
+            svc.set_params(C=c).fit(x, y)
+        assert sum(own.optimality["primal"] is None for own in svc.machines_) == n_kept
+        fresh = SVC(gamma=0.1, C=c).fit(x, y)
+        np.testing.assert_allclose(svc.decision_values(x), fresh.decision_values(x), atol=0.01)
+
+
 @pytest.mark.parametrize(("multiclass", "n_classes"), [("ovo", 2), ("ovo", 4), ("ovr", 3)])
 @pytest.mark.parametrize(("scale", "n_stores"), [("none", 1), ("standard", 3)])
 def test_shared_values_give_the_same_scores(scale, n_stores, multiclass, n_classes, monkeypatch):

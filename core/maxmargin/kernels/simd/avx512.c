@@ -5,9 +5,9 @@
 #include "prelude.h"
 
 #if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx512f"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq"))), apply_to = function)
 #else
-#pragma GCC target("avx512f")
+#pragma GCC target("avx512f,avx512dq")
 #endif
 
 #define PATH avx512
@@ -18,6 +18,10 @@
 #define MAX_double _mm512_max_pd
 #define MIN_float _mm512_min_ps
 #define MIN_double _mm512_min_pd
+#define FRACTION_float(x) _mm512_reduce_ps(x, _MM_FROUND_NO_EXC)
+#define FRACTION_double(x) _mm512_reduce_pd(x, _MM_FROUND_NO_EXC)
+#define SCALE_float _mm512_scalef_ps
+#define SCALE_double _mm512_scalef_pd
 #define PIN(sum) __asm__ volatile("" : "+v"(sum))
 #include "both_precisions.h"
 

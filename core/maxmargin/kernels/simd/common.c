@@ -12,7 +12,7 @@
 int mm_usable_paths(mm_path paths[MM_MAX_PATHS]) {
     int count = 0;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512f")) OFFER(avx512);
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) OFFER(avx512);
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) OFFER(avx2);
 #elif defined(__aarch64__)
     OFFER(neon);

@@ -84,31 +84,37 @@ typedef struct {
     const int32_t *index;
     int64_t row_bytes, done_bytes;
     int n_rows;
+    int step; /* bytes for each feature that a tile multiplies */
 } TYPED(lookahead);
 
-#define FETCH_BYTES 32 /* for each feature that a tile multiplies */
-
-INLINE const char *TYPED(next_fetch)(TYPED(lookahead) *ahead, int64_t depth) {
-    const char *address = ahead->values + *ahead->index * ahead->row_bytes + ahead->done_bytes;
-    ahead->done_bytes += depth * FETCH_BYTES;
-    if (ahead->done_bytes >= ahead->row_bytes) {
-        ahead->done_bytes = 0;
-        ahead->index++;
-        ahead->n_rows--;
+/* An address for each of a tile's features. */
+INLINE void TYPED(list_fetches)(TYPED(lookahead) *ahead, int depth, const char **addresses) {
+    int at = 0;
+    while (at < depth && ahead->n_rows) {
+        const char *row = ahead->values + *ahead->index * ahead->row_bytes + ahead->done_bytes;
+        const int count = smaller(depth - at, 1 + (ahead->row_bytes - ahead->done_bytes) / ahead->step);
+        for (int k = 0; k < count; k++) addresses[at + k] = row + k * ahead->step;
+        at += count;
+        ahead->done_bytes += count * ahead->step;
+        if (ahead->done_bytes >= ahead->row_bytes) {
+            ahead->done_bytes = 0;
+            ahead->index++;
+            ahead->n_rows--;
+        }
     }
-    return address;
+    for (; at < depth; at++) addresses[at] = addresses[0];
 }
 
 /* The dot products of `height` rows with a group's first `n_vectors` over `depth` features, held
  * in registers. PIN stops the compiler from hoisting all the broadcasts and spilling the sums. */
 INLINE void TYPED(multiply_tile)(const real *block, int64_t n_features, const real *group,
-                                 int64_t depth, real *dots, int resume, const char *fetch,
-                                 int height, int n_vectors) {
+                                 int64_t depth, real *dots, int resume,
+                                 const char *const *fetch, int height, int n_vectors) {
     vector sums[TILE_ROWS][TILE_VECTORS];
     UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = (vector){0};
     for (int64_t k = 0; k < depth; k++) {
-        if (fetch) __builtin_prefetch(fetch + k * FETCH_BYTES, 0, 2);
+        if (fetch) __builtin_prefetch(fetch[k], 0, 2);
         vector lanes[TILE_VECTORS];
         UNROLL for (int v = 0; v < n_vectors; v++) lanes[v] = AT(group + k * LANES + v * WIDTH);
         UNROLL for (int r = 0; r < height; r++) {
@@ -144,7 +150,8 @@ static __attribute__((noinline)) void TYPED(multiply_block)(const real *block, i
 #define MULTIPLY(fetch, n_vectors)                                                                 \
     TYPED(multiply_tile)(block + r * n + k, n, lanes + lane * n + k * LANES, depth,                \
                          dots + r * DOTS_STRIDE + lane, k > 0, fetch, TILE_ROWS, n_vectors)
-                const char *fetch = ahead->n_rows ? TYPED(next_fetch)(ahead, depth) : NULL;
+                const char *addresses[DEPTH], **fetch = ahead->n_rows ? addresses : NULL;
+                if (fetch) TYPED(list_fetches)(ahead, depth, addresses);
                 if (count - lane <= WIDTH)
                     MULTIPLY(fetch, 1);
                 else if (fetch)
@@ -192,6 +199,7 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
             .index = index + top + n_rows,
             .row_bytes = n * (rows->is_double ? 8 : 4),
             .n_rows = n <= 64 ? 0 : smaller(height, count - top - n_rows),
+            .step = panel->count <= 2 * LANES ? 64 : 32, /* few tiles must fetch faster */
         };
         for (int lane = 0; lane < panel->width; lane += STRETCH) {
             const int width = smaller(STRETCH, panel->width - lane);

@@ -3,8 +3,7 @@
 /* 2^power for power <= 0. The floor keeps results, and their products, clear of subnormals. */
 INLINE vector TYPED(exp2)(vector power) {
 #if IS_DOUBLE
-    const real floor = -600, rounder = 0x1.8p52;
-    const int mantissa_bits = 52;
+    const real floor = -600;
     /* Taylor's series, exact to rounding on [-1/2, 1/2]. */
     static const real terms[] = {
         2.5678435993488196e-11, 4.44553827187081e-10, 7.054911620801121e-09, 1.0178086009239696e-07,
@@ -13,19 +12,28 @@ INLINE vector TYPED(exp2)(vector power) {
         0.6931471805599453, 1,
     };
 #else
-    const real floor = -70, rounder = 0x1.8p23f;
-    const int mantissa_bits = 23;
+    const real floor = -70;
     /* Minimax on [-1/2, 1/2], relative error 1e-7. */
     static const real terms[] = {
         1.32647272e-03f, 9.67151281e-03f, 5.55073374e-02f, 2.40222421e-01f, 6.93146978e-01f, 1,
     };
 #endif
     power = VMAX(power, SPLAT(floor));
+#ifdef FRACTION_float
+    const vector fraction = PASTE(FRACTION_, real)(power);
+#else
+    const int mantissa_bits = IS_DOUBLE ? 52 : 23;
+    const real rounder = IS_DOUBLE ? 0x1.8p52 : 0x1.8p23;
     const vector shifted = power + rounder; /* leaves the nearest integer in the low bits */
     const vector fraction = power - (shifted - rounder);
+#endif
     vector sum = SPLAT(terms[0]);
     UNROLL for (size_t i = 1; i < sizeof terms / sizeof *terms; i++) sum = sum * fraction + terms[i];
+#ifdef FRACTION_float
+    return PASTE(SCALE_, real)(sum, power - fraction);
+#else
     return (vector)((bits)sum + ((bits)shifted << mantissa_bits));
+#endif
 }
 
 INLINE vector TYPED(tanh)(vector x) {

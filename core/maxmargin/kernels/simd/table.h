@@ -6,8 +6,10 @@ typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 /* All kinds of product end in the kernel functions above. */
 #include "dense_products.h"
 #include "fused_sums.h"
+#include "mixing.h"
 #include "smo_loops.h"
 #include "sparse_products.h"
+#include "squares.h"
 
 static int TYPED(pack)(mm_panel *panel, const mm_rows *rows, const int32_t *index, int32_t count) {
     panel->rows = rows;
@@ -60,7 +62,11 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .list_terms = TYPED(list_terms),
     .sum_over_panel = TYPED(sum_over_panel),
     .sum_over_sparse = TYPED(sum_over_sparse),
+    .square_band = TYPED(square_band),
+    .gather = TYPED(gather),
+    .reflect = TYPED(reflect),
     .combine = TYPED(combine),
+    .mix = TYPED(mix),
     .project = TYPED(project),
     .lowest = TYPED(lowest),
     .partner = TYPED(partner),

@@ -71,6 +71,18 @@ typedef struct {
 } mm_sink;
 
 typedef struct {
+    int32_t group, place;
+} mm_place;
+
+/* A CSR matrix of coefficients, machines by lanes. */
+typedef struct {
+    int64_t n_machines;
+    const int64_t *starts;
+    const int32_t *columns;
+    const double *coefficients;
+} mm_mixture;
+
+typedef struct {
     int index; /* -1 if no variable can pair with the given one */
     double gain, slope, curvature;
     double largest_slope;
@@ -91,9 +103,19 @@ typedef struct {
                            int64_t count, double *sums);
     int (*sum_over_sparse)(const mm_kernel *, const mm_terms *, const mm_rows *,
                            const int32_t *index, int64_t count, double *sums);
+    /* Of a dense panel against itself, for the same kernels: the values of `lanes` rows from `first`
+     * against themselves and all later rows, and their mirror images. */
+    void (*square_band)(const mm_kernel *, const mm_panel *, int first, void *out, int64_t stride);
+    /* Values of a stored row that lies in two segments, while the next row's are fetched. */
+    void (*gather)(void *const segments[2], void *const next[2], const mm_place *, int count,
+                   void *out);
+    /* Copies a matrix's upper half to its lower half. Its rows must be padded to whole vectors. */
+    void (*reflect)(void *matrix, int count, int64_t stride);
     /* sums[c] = sum over r of weights[r] * rows[r][c], for first <= c < last */
     void (*combine)(void *const *rows, const double *weights, int count, int64_t first,
                     int64_t last, double *sums);
+    /* out[r][machine] = the machine's coefficients . values[r] */
+    int (*mix)(const mm_mixture *, const void *values, int64_t width, int n_rows, double *out);
     /* sums[r] += direction . row r, in double whatever the table's type */
     void (*project)(const mm_rows *, const int32_t *index, int64_t count, const double *direction,
                     double *sums);
