@@ -1,6 +1,7 @@
 from typing import Annotated, Any, Literal
 
-from fastapi import Body, Query
+import orjson
+from fastapi import Body, Query, Response
 
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.explanation import Explainer
@@ -37,18 +38,22 @@ def model_metrics(loaded: Loaded) -> Metrics:
     return Metrics.model_validate({"search": None, **loaded.model.metrics})
 
 
-@router.get("/preprocessing", summary="The fitted imputation, encoding and scaling")
-def preprocessing(loaded: Loaded) -> Preprocessing:
+@router.get(
+    "/preprocessing",
+    summary="The fitted imputation, encoding and scaling",
+    response_model=Preprocessing,
+)
+def preprocessing(loaded: Loaded) -> Response:
     model, own = loaded.model, loaded.model.preprocessor
     is_regressor = model.estimator.task == "regression"
-    return Preprocessing.model_validate(
-        {
-            "scale": own.scale,
-            "columns": list(own.describe_columns()),
-            "encoded_features": own.encoded_features,
-            "target": model.target_scale._asdict() if is_regressor else None,
-        }
-    )
+    answer = {
+        "scale": own.scale,
+        "columns": list(own.describe_columns()),
+        "encoded_features": own.encoded_features,
+        "target": model.target_scale._asdict() if is_regressor else None,
+    }
+    # Not through the schema, which would take a minute over a sparse matrix's millions of columns.
+    return Response(orjson.dumps(answer), media_type="application/json")
 
 
 @router.get("/machines", summary="The decision functions", response_model_exclude_unset=True)
