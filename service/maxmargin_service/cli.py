@@ -8,8 +8,11 @@ from typing import Annotated, Any, NoReturn
 import typer
 from pydantic import ValidationError
 
+from maxmargin_service import logs
 from maxmargin_service.processes.lifeline import stop_with_supervisor
 from maxmargin_service.settings import PREFIX, Settings
+
+STARTING_TIMEOUTS = 6
 
 app = typer.Typer(
     help="Train support vector machines as background jobs, and serve them over HTTP.",
@@ -72,20 +75,22 @@ def api(socket: Annotated[int, typer.Option()]) -> None:
 
 
 def _start(**flags: Any) -> Settings:
-    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(message)s")
-    logger.setLevel(logging.INFO)
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         _fail("\n".join(f"The setting {e['loc'][0]} is wrong. {e['msg']}." for e in error.errors()))
+    logs.configure(settings)
+    return settings
 
 
 def _prepare(settings: Settings) -> None:
     from alembic.util import CommandError
     from sqlalchemy.exc import SQLAlchemyError
 
+    from maxmargin_service.backend import Backend
     from maxmargin_service.database.migrate import migrate
-    from maxmargin_service.storage import Store
+    from maxmargin_service.operations.housekeeping import claim_store
+    from maxmargin_service.processes.routines import once_reachable
 
     known = {*Settings.model_fields, "vector_path"}  # which the library reads
     for name in os.environ:
@@ -93,10 +98,22 @@ def _prepare(settings: Settings) -> None:
             logger.warning("%s is not a setting, and has no effect", name)
     try:
         settings.home.mkdir(parents=True, exist_ok=True)
-        Store(settings.storage_folder).clear_abandoned_scratch()
-        migrate(settings.database)
+        backend = Backend.open(settings)
+        backend.store.clear_abandoned_scratch()
+        is_remote = backend.database.engine.name != "sqlite"  # and may be starting alongside
+        patience_s = STARTING_TIMEOUTS * settings.backend_timeout_s
+        once_reachable(lambda: migrate(settings.database), patience_s * is_remote)
+        once_reachable(lambda: claim_store(backend), patience_s)
+        backend.database.engine.dispose()
+    except ModuleNotFoundError as error:
+        extra = {"psycopg": "postgres", "obstore": "s3"}.get(error.name or "")
+        if extra is None:
+            raise
+        _fail(
+            f"These settings need the extra `{extra}`: run pip install '.[{extra}]' in the clone."
+        )
     except OSError as error:
-        _fail(f"Cannot use {error.filename}: {error.strerror}.")
+        _fail(f"Cannot use {error.filename or 'the store'}: {error.strerror}.")
     except SQLAlchemyError as error:
         _fail(f"Cannot use the database: {error.__cause__ or error}")
     except CommandError as error:
