@@ -2,14 +2,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
+CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
+	processes scoring training/test_search.py)
 
-.PHONY: run test lint check build dist pins clean
+.PHONY: run test test-cluster test-console faults lint check build dist pins clean
 
 run: build
 	$(BIN)/maxmargin serve $(ARGS)
 
 test: build
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# The tests that depend most on the database and the store, again on PostgreSQL and S3.
+test-cluster: build
+	$(BIN)/pytest --cluster $(or $(ARGS),$(CLUSTER_TESTS))
+
+test-console: build
+	$(BIN)/pytest tests/console $(ARGS)
+
+faults: build
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lint: build
 	$(BIN)/ruff check .

@@ -4,8 +4,11 @@ services:
       context: .
       dockerfile: docker/Dockerfile
     image: maxmargin
+    environment:
+      MAXMARGIN_API_KEYS: ${MAXMARGIN_API_KEYS:-}
+      MAXMARGIN_PREDICT_KEYS: ${MAXMARGIN_PREDICT_KEYS:-}
     ports:
-      - "127.0.0.1:8000:8000" # loopback only, since anyone who reaches the API can do everything
+      - "127.0.0.1:8000:8000" # set MAXMARGIN_API_KEYS before publishing it any wider
     volumes:
       - data:/data
     restart: unless-stopped

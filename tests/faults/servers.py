@@ -1,6 +1,5 @@
 """A real PostgreSQL and a real S3 server (SeaweedFS), on loopback and in a temporary folder."""
 
-import json
 import os
 import secrets
 import shutil
@@ -11,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -164,9 +164,6 @@ class Servers:
 
     def _seaweed(self, folder: Path, ports: list[int]) -> Server:
         folder.mkdir()
-        keys = {"accessKey": "maxmargin", "secretKey": self._secret}
-        identity = {"name": "maxmargin", "credentials": [keys], "actions": ["Admin"]}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         names = [
             f"{part}.port{kind}"
             for part in ("s3", "master", "volume", "filer")
@@ -174,7 +171,7 @@ class Servers:
         ]
         command = [
             *(program("weed"), "server", "-dir=.", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"),
-            *("-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"),
+            *("-s3", "-s3.port.iceberg=0", "-master.telemetry=false"),
             *("-master.volumeSizeLimitMB=256", "-volume.max=32", "-master.electionTimeout=1s"),
             *("-master.raftHashicorp", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"),
             *(f"-{name}={port}" for name, port in zip(names, ports, strict=True)),
@@ -189,4 +186,6 @@ class Servers:
             retry_config={"max_retries": 0},
         )
         # The first write also makes the bucket, and the volumes behind it.
-        return Server(command, folder, lambda: bucket.put("ready", b"ready" * 1000))
+        keys = {"AWS_ACCESS_KEY_ID": "maxmargin", "AWS_SECRET_ACCESS_KEY": self._secret}
+        write = partial(bucket.put, "ready", b"ready" * 1000)
+        return Server(command, folder, write, env=clean_environment() | keys)

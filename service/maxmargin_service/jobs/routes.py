@@ -16,6 +16,10 @@ from maxmargin_service.web.schemas import Id, Page
 from maxmargin_service.web.strict_route import strict_router
 
 KEEP_ALIVE_S = 15
+EVENT = {
+    "type": "object",
+    "properties": {"data": {"type": "string", "description": "The job, as JSON"}},
+}
 
 router = strict_router("/v1/jobs", "Jobs")
 
@@ -62,7 +66,13 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/{id}/events", summary="Follow a job", response_class=EventStream, status_code=200)
+@router.get(
+    "/{id}/events",
+    summary="Follow a job",
+    response_class=EventStream,
+    status_code=200,
+    responses={200: {"content": {EventStream.media_type: {"schema": EVENT}}}},
+)
 def job_events(backend: Shared, job_id: JobId) -> EventStream:
     """Server-sent events: the job as it is now, then at each change, until it ends."""
     watching.read(backend.database, job_id)  # a 404 must come before the stream begins
