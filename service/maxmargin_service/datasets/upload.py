@@ -17,7 +17,8 @@ from maxmargin.errors import InvalidInputError, listed
 from maxmargin_service.errors import TooLargeError
 from maxmargin_service.settings import MB, Settings
 
-SAMPLE_BYTES, USUAL_RATIO = 32 * MB, 100
+USUAL_RATIO = 100
+SAMPLE_BYTES, CONVINCING_BYTES = 32 * MB, 256 * MB
 MEASURING_STEP = MB // 16  # which stays in the CPU's cache
 PACKINGS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 
@@ -61,10 +62,7 @@ def unpacked(path: Path, settings: Settings) -> Path:
         return path
     target = path.with_suffix(".unpacked")
     try:
-        if _is_suspiciously_packed(opener, path):  # measuring it is quicker, and fills no disk
-            with opener(path) as packed:
-                while packed.read(MEASURING_STEP):
-                    check_unpacked_size(packed.tell(), settings)
+        _refuse_bomb(opener, path, settings)
         with opener(path) as packed, target.open("wb") as file:
             while chunk := packed.read(MB):
                 check_unpacked_size(file.tell() + len(chunk), settings)
@@ -76,9 +74,20 @@ def unpacked(path: Path, settings: Settings) -> Path:
     return target
 
 
-def _is_suspiciously_packed(opener: Callable[[Any], Any], path: Path) -> bool:
+def _refuse_bomb(opener: Callable[[Any], Any], path: Path, settings: Settings) -> None:
+    """Measures a file for as long as it packs far better than data does, and writes nothing.
+
+    One that keeps this up, and is headed for twice the limit, is not read to its end.
+    """
+    packed_size = path.stat().st_size
     with path.open("rb") as raw, opener(raw) as packed:
-        return len(packed.read(SAMPLE_BYTES)) > USUAL_RATIO * raw.tell()
+        while packed.read(MEASURING_STEP):
+            size, ratio = packed.tell(), packed.tell() / raw.tell()
+            check_unpacked_size(size, settings)
+            if size > SAMPLE_BYTES and ratio < USUAL_RATIO:
+                return
+            if size > CONVINCING_BYTES:
+                check_unpacked_size(int(ratio * packed_size / 2), settings)
 
 
 def check_unpacked_size(size: int, settings: Settings) -> None:
