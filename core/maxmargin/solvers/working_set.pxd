@@ -17,7 +17,7 @@ cdef class WorkingSet:
     cdef int size
     cdef int[::1] kept
     cdef unsigned char[::1] taken
-    cdef Candidate* heaps
+    cdef Candidate* candidates
 
     cdef double renew(self, const Variables* variables, int wanted) noexcept nogil
-    cdef void admit(self, const Candidate* heap, int count) noexcept nogil
+    cdef void admit(self, const Candidate* chosen, int count) noexcept nogil

@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, nextafter
 from libc.stdlib cimport free, malloc
+
+cdef enum:
+    SPARE = 3  # a shortlist is cut back to its quota once it is this many times as long
+
+cdef struct Shortlist:
+    Candidate* entries
+    int size
+    int quota
+    double bar  # what a candidate must exceed
 
 
 cdef class WorkingSet:
@@ -12,12 +21,12 @@ cdef class WorkingSet:
         self.newest_first = np.zeros(capacity, np.intc)
         self.kept = np.zeros(capacity, np.intc)
         self.taken = np.zeros(n_variables, np.uint8)
-        self.heaps = <Candidate*>malloc(capacity * sizeof(Candidate))
-        if not self.heaps:
+        self.candidates = <Candidate*>malloc(SPARE * (capacity + 4) * sizeof(Candidate))
+        if not self.candidates:
             raise MemoryError()
 
     def __dealloc__(self):
-        free(self.heaps)
+        free(self.candidates)
 
     def clear(self):
         """Forget the members, whose numbers shrinking has changed."""
@@ -37,31 +46,28 @@ cdef class WorkingSet:
 
         cdef bint all_fit = variables.count <= wanted
         cdef bint two_groups = 0 < variables.boundary < variables.count
-        cdef int quota = (wanted - n_kept) // (4 if two_groups else 2)
+        cdef int quota = max(1, (wanted - n_kept) // (4 if two_groups else 2))
         cdef Py_ssize_t[3] edges = [0, variables.boundary, variables.count]
-        cdef Candidate* rising = self.heaps
-        cdef Candidate* falling = self.heaps + quota
-        cdef int group, n_rising, n_falling
-        cdef double lowest, highest, up, down, up_bar, down_bar, gap = 0
+        cdef Shortlist rising = Shortlist(self.candidates, 0, quota, 0)
+        cdef Shortlist falling = Shortlist(self.candidates + SPARE * quota, 0, quota, 0)
+        cdef int group
+        cdef double lowest, highest, up, down, gap = 0
+        cdef bint is_eligible
         self.size = 0
         for group in range(2):
-            n_rising = n_falling = 0
+            rising.size = falling.size = 0
+            rising.bar = falling.bar = -INFINITY
             lowest, highest = INFINITY, -INFINITY
-            up_bar = down_bar = -INFINITY
             for i in range(edges[group], edges[group + 1]):
                 up = -variables.gradient[i] + BARRIER[variables.beta[i] < variables.upper[i]]
                 down = variables.gradient[i] + BARRIER[variables.beta[i] > variables.lower[i]]
-                if up > up_bar:
-                    lowest = min(lowest, -up)
-                    if not (all_fit or self.taken[i]):
-                        up_bar = offer(rising, &n_rising, quota, Candidate(up, i))
-                if down > down_bar:
-                    highest = max(highest, down)
-                    if not (all_fit or self.taken[i]):
-                        down_bar = offer(falling, &n_falling, quota, Candidate(down, i))
+                lowest, highest = min(lowest, -up), max(highest, down)
+                is_eligible = not (all_fit | self.taken[i])
+                offer(&rising, Candidate(up, i), is_eligible)
+                offer(&falling, Candidate(down, i), is_eligible)
             gap = max(gap, highest - lowest)
-            self.admit(rising, n_rising)
-            self.admit(falling, n_falling)
+            self.admit(rising.entries, cut(&rising))
+            self.admit(falling.entries, cut(&falling))
 
         for at in range(n_kept):
             self.newest_first[self.size + at] = self.kept[at]
@@ -74,12 +80,12 @@ cdef class WorkingSet:
             self.newest_first[:self.size] = self.members[:self.size]
         return gap
 
-    cdef void admit(self, const Candidate* heap, int count) noexcept nogil:
+    cdef void admit(self, const Candidate* chosen, int count) noexcept nogil:
         cdef int at
         for at in range(count):
-            if not self.taken[heap[at].index]:
-                self.taken[heap[at].index] = True
-                self.newest_first[self.size] = heap[at].index
+            if not self.taken[chosen[at].index]:
+                self.taken[chosen[at].index] = True
+                self.newest_first[self.size] = chosen[at].index
                 self.size += 1
 
 
@@ -87,23 +93,49 @@ cdef class WorkingSet:
 cdef double[2] BARRIER = [-INFINITY, 0]
 
 
-cdef inline double offer(Candidate* heap, int* size, int quota, Candidate new) noexcept nogil:
-    """Put `new` in a heap of the most urgent candidates. Returns what the next must exceed."""
-    cdef int at, child
-    if size[0] < quota:
-        at = size[0]
-        size[0] += 1
-        while at and heap[(at - 1) // 2].urgency > new.urgency:
-            heap[at] = heap[(at - 1) // 2]
-            at = (at - 1) // 2
-    else:
-        at = 0
-        while 2 * at + 1 < quota:
-            child = 2 * at + 1
-            child += child + 1 < quota and heap[child + 1].urgency < heap[child].urgency
-            if heap[child].urgency >= new.urgency:
-                break
-            heap[at] = heap[child]
-            at = child
-    heap[at] = new
-    return heap[0].urgency if size[0] == quota else -INFINITY
+cdef inline void offer(Shortlist* own, Candidate new, bint is_eligible) noexcept nogil:
+    """Written at the end in any case, so that there is no branch to mispredict."""
+    own.entries[own.size] = new
+    own.size += is_eligible & (new.urgency > own.bar)
+    if own.size == SPARE * own.quota:
+        own.size = cut(own)
+        own.bar = own.entries[own.size - 1].urgency
+
+
+cdef inline int cut(const Shortlist* own) noexcept nogil:
+    """Brings the quota of the most urgent to the front, the least of them last. Says how many."""
+    if own.size > own.quota:
+        select(own.entries, own.size, own.quota - 1)
+    return min(own.size, own.quota)
+
+
+cdef void select(Candidate* entries, int count, int wanted) noexcept nogil:
+    """Quickselect, in descending order."""
+    cdef int low = 0, high = count, above, end
+    cdef double pivot, first, middle, last
+    while high - low > 1:
+        first, last = entries[low].urgency, entries[high - 1].urgency
+        middle = entries[(low + high) // 2].urgency
+        pivot = max(min(first, last), min(max(first, last), middle))
+        above = partition(entries, low, high, pivot)
+        if wanted < above:
+            high = above
+        elif above > low:
+            low = above
+        else:  # the pivot is the greatest, and all that tie with it go at once
+            end = partition(entries, low, high, nextafter(pivot, -INFINITY))
+            if wanted < end or end == low:
+                return
+            low = end
+
+
+cdef inline int partition(Candidate* entries, int low, int high, double bar) noexcept nogil:
+    """Moves those above the bar to the front. Returns where they end."""
+    cdef Candidate own
+    cdef int at, end = low
+    for at in range(low, high):
+        own = entries[at]
+        entries[at] = entries[end]
+        entries[end] = own
+        end += own.urgency > bar
+    return end
