@@ -1,7 +1,7 @@
 """The work done with kernel machines: a fit, a batch of predictions, and a grid search."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,13 +91,23 @@ class Predict(KernelWork):
         )
 
 
+class Best(NamedTuple):
+    accuracy: float
+    params: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Grid(KernelWork):
     """Around the setting, in steps of 4 for C and 2 for γ. The best is then fitted on all rows."""
 
     reach: int = 2  # steps to either side
+    peer_on_one_fold: bool = False
 
-    def perform(self, side: str, folders: Folders, clock: Clock) -> float:
+    @property
+    def peer_multiple(self) -> int:
+        return N_FOLDS if self.peer_on_one_fold else 1
+
+    def perform(self, side: str, folders: Folders, clock: Clock) -> Best:
         x, y, _, _ = self.load(folders)
         steps = range(-self.reach, self.reach + 1)
         grid = {
@@ -107,7 +117,7 @@ class Grid(KernelWork):
         search = self._our_search if side == US else self._peer_search
         return search(side, as_given_to(side, x), y, grid, clock)
 
-    def _our_search(self, side: str, x: Array, y: Array, grid: Any, clock: Clock) -> float:
+    def _our_search(self, side: str, x: Array, y: Array, grid: Any, clock: Clock) -> Best:
         from maxmargin.monitor import Monitor
         from maxmargin.selection.grid import every_combination
         from maxmargin.selection.search import Search
@@ -123,23 +133,38 @@ class Grid(KernelWork):
                 candidates=every_combination(grid),
             )
             model = search.run(Monitor()).model
-        return float(model.metrics["validation"]["accuracy"])
+        return Best(model.metrics["validation"]["accuracy"], model.metrics["search"]["best"])
 
-    def _peer_search(self, side: str, x: Array, y: Array, grid: Any, clock: Clock) -> float:
+    def _peer_search(self, side: str, x: Array, y: Array, grid: Any, clock: Clock) -> Best:
         from joblib import parallel_config
         from sklearn.model_selection import GridSearchCV
 
-        from maxmargin.estimators.classes import classify_rows
-        from maxmargin.splits import Folds, shuffled_strata
-
-        held_out = Folds(N_FOLDS).held_out(shuffled_strata(classify_rows(y, None, None), 0))
-        folds = [(np.delete(np.arange(len(y)), rows), rows) for rows in held_out]
-        # LIBSVM uses one core, so it gets to fit two candidates at once.
-        n_jobs = 1 if side.startswith("intelex") else THREADS
-        search = GridSearchCV(self.setting.estimator(side), grid, cv=folds, n_jobs=n_jobs)
+        search = GridSearchCV(
+            self.setting.estimator(side),
+            grid,
+            cv=_our_folds(y)[: N_FOLDS // self.peer_multiple],
+            refit=not self.peer_on_one_fold,
+            n_jobs=1 if side.startswith("intelex") else THREADS,  # LIBSVM itself uses one core
+        )
         with parallel_config("threading"), clock.timed():
             search.fit(x, y)
-        return float(search.best_score_)
+        return Best(float(search.best_score_), search.best_params_)
 
-    def judge(self, folders: Folders, ours: float, theirs: float) -> Verdict:
-        return Verdict(ours >= theirs - SCORE_SLACK, f"best {ours:.2%} and {theirs:.2%}")
+    def judge(self, folders: Folders, ours: Best, theirs: Best) -> Verdict:
+        accuracy, note = ours.accuracy, ""
+        if self.peer_on_one_fold:
+            x, y, _, _ = self.load(folders)
+            rest, held_out = _our_folds(y)[0]
+            best = replace(self.setting, C=theirs.params["C"], gamma=theirs.params["gamma"])
+            accuracy = best.estimator(US).fit(x[rest], y[rest]).score(x[held_out], y[held_out])
+            note = f" on one fold; the peer's time is {N_FOLDS} × that fold's"
+        evidence = f"best {accuracy:.2%} and {theirs.accuracy:.2%}{note}"
+        return Verdict(accuracy >= theirs.accuracy - SCORE_SLACK, evidence)
+
+
+def _our_folds(y: Array) -> list[tuple[Array, Array]]:
+    from maxmargin.estimators.classes import classify_rows
+    from maxmargin.splits import Folds, shuffled_strata
+
+    held_out = Folds(N_FOLDS).held_out(shuffled_strata(classify_rows(y, None, None), 0))
+    return [(np.delete(np.arange(len(y)), rows), rows) for rows in held_out]

@@ -27,6 +27,11 @@ class Work(ABC):
     def peers(self) -> list[str]:
         """The likeliest to be fastest comes first, so that the others are stopped early."""
 
+    @property
+    def peer_multiple(self) -> int:
+        """How many times over the peer would have to do what it does here, to match our work."""
+        return 1
+
     @abstractmethod
     def perform(self, side: str, folders: Folders, clock: Clock) -> Any:
         """Runs in a process of its own, and returns what `judge` needs."""
@@ -57,6 +62,7 @@ class Race:
         for _ in range((repeats or self.repeats) - 1):
             ours.append(once(US))
             theirs.append(once(peer))
+        peer_seconds = statistics.median(own.seconds for own in theirs)
         verdict = self.work.judge(folders, ours[0].outcome, theirs[0].outcome)
         return {
             "title": self.title,
@@ -64,7 +70,7 @@ class Race:
             "peer": peer,
             "runs": len(ours),
             "seconds": statistics.median(own.seconds for own in ours),
-            "peer_seconds": statistics.median(own.seconds for own in theirs),
+            "peer_seconds": peer_seconds * self.work.peer_multiple,
             "peak_mb": max(own.peak_mb for own in ours),
             "peer_peak_mb": max(own.peak_mb for own in theirs),
             **verdict._asdict(),

@@ -8,6 +8,8 @@ from benchmarks.kernel_work import Fit, Grid, Predict
 from benchmarks.linear_work import LinearFit
 from benchmarks.race import Race
 
+Row = Race | MemoryBudget | Growth
+
 LETTER = Setting(C=16, gamma=4)
 A9A = Setting(C=1, gamma=0.05)
 FASHION = Setting(C=10, gamma=0.010235)  # the γ that "scale" gives on all its rows
@@ -20,16 +22,23 @@ def _variant(title: str, setting: Setting, *, weighted: bool = False) -> Race:
     return Race(f"{title}: Fashion-MNIST, first 10,000", fit, None, repeats=1)
 
 
-def _prediction(title: str, work: Predict, repeats: int = 3) -> Race:
-    heat = replace(work, n_rows=HEAT_ROWS)
+def _prediction(title: str, work: Predict, repeats: int, *, has_heat: bool = True) -> Race:
+    heat = replace(work, n_rows=HEAT_ROWS) if has_heat else None
     return Race(f"Batch prediction: {title}", work, 1.7, repeats, heat)
+
+
+def with_quick_grid(row: Row) -> Row:
+    """The peer searches one fold of the five."""
+    if not (isinstance(row, Race) and isinstance(row.work, Grid)):
+        return row
+    return replace(row, work=replace(row.work, peer_on_one_fold=True))
 
 
 def _grid(title: str, work: Grid) -> Race:
     return Race(f"5 × 5 grid, 5 folds: {title}", work, 15, repeats=1, heat=replace(work, reach=0))
 
 
-ROWS: dict[str, Race | MemoryBudget | Growth] = {
+ROWS: dict[str, Row] = {
     "letter": Race("RBF fit: letter", Fit("letter.scale", LETTER), 12),
     "cod-rna": Race("RBF fit: cod-rna", Fit("cod-rna.std", Setting(C=10, gamma=0.5)), 12),
     "a9a": Race("RBF fit: a9a", Fit("a9a", A9A, is_sparse=True), 6),
@@ -41,8 +50,8 @@ ROWS: dict[str, Race | MemoryBudget | Growth] = {
     "linear-20ng": Race("Linear fit: 20ng", LinearFit("20ng.tfidf", 1), 2),
     "linear-fashion": Race("Linear fit: Fashion-MNIST", LinearFit("fashion-mnist", 0.01), 2),
     "predict-fashion": _prediction("Fashion-MNIST", Predict("fashion-mnist", FASHION), repeats=1),
-    "predict-a9a": _prediction("a9a", Predict("a9a", A9A, is_sparse=True)),
-    "predict-letter": _prediction("letter", Predict("letter.scale", LETTER)),
+    "predict-a9a": _prediction("a9a", Predict("a9a", A9A, is_sparse=True), repeats=3),
+    "predict-letter": _prediction("letter", Predict("letter.scale", LETTER), 3, has_heat=False),
     "poly": _variant("Polynomial fit", replace(FASHION, kernel="poly", coef0=1)),
     "sigmoid": _variant("Sigmoid fit", Setting(C=10, gamma=0.001, kernel="sigmoid", coef0=-1)),
     "ovr": _variant("One-vs-rest RBF fit", replace(FASHION, against_rest=True)),

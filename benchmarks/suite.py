@@ -15,7 +15,7 @@ from typing import Any
 
 from benchmarks import report
 from benchmarks.data import MissingDataError, find
-from benchmarks.rows import ROWS
+from benchmarks.rows import ROWS, with_quick_grid
 from benchmarks.timing import THREADS, JobError
 
 ROOT = Path(__file__).parent.parent
@@ -30,6 +30,9 @@ def parse_arguments() -> argparse.Namespace:
         "--rows", nargs="+", choices=ROWS, metavar="ROW", help=f"some of: {', '.join(ROWS)}"
     )
     parser.add_argument("--repeats", type=int, help="runs of each side; by default 1 to 3, by row")
+    parser.add_argument(
+        "--quick-grids", action="store_true", help="time a grid's peer on one fold, and multiply"
+    )
     parser.add_argument("--results", type=Path, default=ROOT / "build" / "benchmarks.json")
     parser.add_argument("--page", type=Path, default=ROOT / "docs" / "benchmarks.md")
     parser.add_argument("--print-only", action="store_true", help="leave the page as it is")
@@ -58,7 +61,7 @@ def main() -> None:
 
     for name in arguments.rows or [name for name in ROWS if name not in results]:
         print(f"{time.strftime('%X')} {name}", file=sys.stderr)
-        row = ROWS[name]
+        row = with_quick_grid(ROWS[name]) if arguments.quick_grids else ROWS[name]
         try:
             if row.data is not None:
                 find(arguments.folders, row.data)
