@@ -7,15 +7,19 @@ from fastapi import Path, Query
 from fastapi.responses import StreamingResponse
 
 from maxmargin_service.database.connection import Database, page_of
-from maxmargin_service.jobs import ledger, watching
+from maxmargin_service.jobs import history, ledger, watching
 from maxmargin_service.jobs.accepting import Wait
-from maxmargin_service.jobs.schemas import Job, Status
+from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
 from maxmargin_service.web.dependencies import Limit, Offset, Shared
 from maxmargin_service.web.schemas import Id, Page
 from maxmargin_service.web.strict_route import strict_router
 
 KEEP_ALIVE_S = 15
+EVENT = {
+    "type": "object",
+    "properties": {"data": {"type": "string", "description": "The job, as JSON"}},
+}
 
 router = strict_router("/v1/jobs", "Jobs")
 
@@ -41,6 +45,16 @@ async def get_job(backend: Shared, job_id: JobId, wait: Wait = 0) -> Job:
     return await watching.wait_for(backend.database, job_id, wait)
 
 
+@router.get("/{id}/history", summary="How a job converged")
+def job_history(
+    backend: Shared, job_id: JobId, limit: Limit = 1000, offset: Offset = 0
+) -> Page[Moment]:
+    """Its progress over time, thinned to a few hundred points. It grows while the job runs."""
+    with backend.database.reading() as session:
+        points = history.read(session, ledger.get(session, job_id))
+    return Page(total=len(points), items=[Moment(**own) for own in points[offset : offset + limit]])
+
+
 @router.post("/{id}/cancel", summary="Cancel a job")
 def cancel_job(backend: Shared, job_id: JobId) -> Job:
     """A running fit stops within a second. A job that has succeeded or failed answers 409."""
@@ -52,7 +66,13 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/{id}/events", summary="Follow a job", response_class=EventStream, status_code=200)
+@router.get(
+    "/{id}/events",
+    summary="Follow a job",
+    response_class=EventStream,
+    status_code=200,
+    responses={200: {"content": {EventStream.media_type: {"schema": EVENT}}}},
+)
 def job_events(backend: Shared, job_id: JobId) -> EventStream:
     """Server-sent events: the job as it is now, then at each change, until it ends."""
     watching.read(backend.database, job_id)  # a 404 must come before the stream begins
