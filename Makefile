@@ -5,7 +5,7 @@ NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
 CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
 	processes scoring training/test_search.py)
 
-.PHONY: run test test-cluster test-console faults lint check build dist pins clean
+.PHONY: run test test-cluster test-console faults lint lint-console check build dist pins clean
 
 run: build
 	$(BIN)/maxmargin serve $(ARGS)
@@ -28,6 +28,9 @@ lint: build
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
+
+lint-console:
+	npx --yes @biomejs/biome@2.6.11 check --error-on-warnings $(ARGS)
 
 check: lint test
 
