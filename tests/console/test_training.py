@@ -46,7 +46,7 @@ def test_markup_in_a_file_a_column_or_a_label_shows_as_text(service, visit):
     train_from_file(page, MARKUP, content, target=f"label{MARKUP}", model="markup")
     expect(region(page, "Confusion matrix")).to_contain_text(f"{MARKUP}1")
     follow(page, "Support vectors")
-    expect(page.get_by_role("columnheader", name=MARKUP)).to_be_visible()
+    expect(page.get_by_role("columnheader", name=MARKUP, exact=True)).to_be_visible()
     follow(page, "Predict")
     page.get_by_label(MARKUP, exact=True).fill("14")
     press(page, "Predict")

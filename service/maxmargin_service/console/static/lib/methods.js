@@ -108,7 +108,7 @@ export const FIELDS = {
 export function describeEstimator(estimator) {
   const numbers = Object.keys(FIELDS)
     .filter((name) => FIELDS[name].stops && typeof estimator[name] === "number")
-    .map((name) => `${FIELDS[name].label} = ${number(estimator[name])}`);
+    .map((name) => `${FIELDS[name].label}\u00a0=\u00a0${number(estimator[name])}`);
   const kernel = estimator.kernel && `${FIELDS.kernel.choices[estimator.kernel]} kernel`;
   const parts = [METHODS[estimator.type].name, kernel, estimator.hard_margin && "hard margin"];
   return [...parts, ...numbers].filter(Boolean).join(" · ");

@@ -79,6 +79,7 @@ export function axis(title, { ticks, ...more } = {}) {
     ticks: {
       padding: 8,
       maxRotation: 0,
+      autoSkipPadding: 12,
       maxTicksLimit: 7,
       callback: (value) => number(value),
       ...ticks,
@@ -88,12 +89,12 @@ export function axis(title, { ticks, ...more } = {}) {
 }
 
 /** With a tick at each power of ten, unless the values span too little for that. */
-export function logAxis(title) {
+export function logAxis(title, more) {
   const afterBuildTicks = (scale) => {
     const powers = scale.ticks.filter(({ value }) => Math.abs(Math.log10(value)) % 1 < 1e-9);
     if (powers.length > 1) scale.ticks = powers;
   };
-  return axis(title, { type: "logarithmic", afterBuildTicks });
+  return axis(title, { type: "logarithmic", afterBuildTicks, ...more });
 }
 
 /** The configuration of points or lines on two numeric axes. */

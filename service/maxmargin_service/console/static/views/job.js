@@ -7,6 +7,7 @@ import { attempt, empty, failure, reasonOf, warnings } from "../parts/states.js"
 import { isUnfinished, jobTitle, statusBadge } from "./jobs.js";
 
 const REFRESH_MS = 400;
+const USUAL_TOLERANCE = 1e-3;
 const STAGES = {
   queued: "Waiting for a worker",
   prepare: "Preparing the data",
@@ -17,6 +18,7 @@ const STAGES = {
   store: "Storing the model",
   done: "Done",
 };
+const SOLVING = ["fit", "validation", "search"]; // in a later stage, the last reading lingers
 const stageName = (stage) => STAGES[stage] ?? stage;
 
 function convergence(readings) {
@@ -26,7 +28,11 @@ function convergence(readings) {
     const data = own.map((reading) => ({ x: reading.seconds, y: reading.kkt_violation }));
     return series(at, stageName(stage), data, { pointRadius: own.length < 30 ? 3 : 0 });
   });
-  return plot(lines, axis("Seconds", { min: 0 }), logAxis("KKT violation"));
+  return plot(
+    lines,
+    axis("Seconds", { min: 0 }),
+    logAxis("KKT violation", { suggestedMin: USUAL_TOLERANCE }),
+  );
 }
 
 function jobFigures({ progress, started_at: started, finished_at: finished, fit_seconds: fit }) {
@@ -78,7 +84,7 @@ export async function jobView(signal, id) {
   async function update() {
     const job = await get(route`jobs/${id}`, {}, signal);
     const history = await get(route`jobs/${id}/history`, { limit: 10_000 }, signal);
-    readings = history.items.filter((own) => own.kkt_violation > 0);
+    readings = history.items.filter((own) => own.kkt_violation > 0 && SOLVING.includes(own.stage));
     const { stage, fraction } = job.progress;
     const doing = isUnfinished(job) && `${stageName(stage)} · ${percent(fraction)}`;
     const bar = doing && h("progress", { value: fraction, "aria-label": "Progress" });
