@@ -67,7 +67,6 @@ def test_killed_children_are_replaced_until_a_job_has_had_three_tries(own_servic
     service.train(**TWO_POINTS)
 
 
-@pytest.mark.one_machine
 def test_a_frozen_workers_job_moves_to_another_and_yields_one_version(own_service):
     own_service.settings = {"worker_timeout_s": 2}
     service = own_service.start("--workers", "0")
@@ -81,12 +80,12 @@ def test_a_frozen_workers_job_moves_to_another_and_yields_one_version(own_servic
     frozen.send_signal(signal.SIGCONT)
     eventually(lambda: service.log.count(f"Job {job['id']} is ") == 2)
     assert_one_version(service, job)
-    assert len(list(service.home.rglob("models/*"))) == 1
+    assert service.backend or len(list(service.home.rglob("models/*"))) == 1
 
 
 def freeze_outside_a_transaction(process, service):
     """SQLite has one writer, so a process frozen inside a write would stop all the others."""
-    database = Database(f"sqlite:///{service.home / 'maxmargin.db'}")
+    database = Database(service.database_url)
     with database.writing():
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
@@ -99,7 +98,9 @@ def test_a_stop_hands_the_job_back_and_children_never_outlive_the_supervisor(own
     for number, status in ((signal.SIGTERM, 0), (signal.SIGKILL, -9)):
         service.await_fit(job["id"], tries=1)
         children = service.pids("api") + service.pids("worker")
-        service.supervisor.send_signal(number)
+        with service.stream("GET", f"/v1/jobs/{job['id']}/events") as events:
+            service.supervisor.send_signal(number)
+            assert events.read().endswith(b"\n\n")  # ended in good order, not cut off
         assert service.supervisor.wait(PATIENCE_S) == status
         for pid in children:
             eventually(lambda pid=pid: is_gone(pid))
