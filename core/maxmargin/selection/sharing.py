@@ -29,7 +29,8 @@ class SharedFold:
         if not isinstance(estimator, SVC):
             self.fold.fit(estimator, monitor)
             return
-        with estimator.along_a_path(self.loan):
+        # The folds that fit probabilities need the memory for blocks of their own.
+        with estimator.along_a_path(None if estimator.probability else self.loan):
             self.fold.fit(estimator, monitor)
 
     def predict(self, estimator: Estimator[Any], monitor: Monitor) -> list[Prediction]:
