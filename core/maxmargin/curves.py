@@ -66,8 +66,10 @@ def leads(scores: Floats) -> Floats:
 
 
 def _best_of_others(scores: Floats) -> Floats:
-    second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-    return np.where(scores == first[:, None], second[:, None], first[:, None])
+    top = np.partition(scores, -2, axis=1)
+    second, first = top[:, -2:-1], top[:, -1:]
+    best: Floats = np.where(scores == first, second, first)
+    return best
 
 
 def _class_curves(
