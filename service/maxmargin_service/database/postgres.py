@@ -1,5 +1,6 @@
 """PostgreSQL, with no wait left unbounded. Every way of being down is an `OperationalError`."""
 
+import logging
 import math
 import time
 from collections.abc import Generator
@@ -81,3 +82,7 @@ class _Pool(QueuePool):
             return super().connect()
         except exc.TimeoutError as error:
             raise exc.OperationalError(None, None, error) from None
+
+
+# A pool logs under its class's name, and would otherwise take the service's level.
+logging.getLogger(f"{__name__}.{_Pool.__name__}").setLevel(logging.WARNING)
