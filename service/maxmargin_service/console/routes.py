@@ -5,9 +5,6 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 
-from maxmargin_service.inspection import curves
-from maxmargin_service.playground import routes as playground
-
 STATIC = Path(__file__).parent / "static"
 MEDIA_TYPES = {
     ".css": "text/css",
@@ -33,8 +30,6 @@ HEADERS = {
 }
 
 router = APIRouter()
-router.include_router(curves.router)
-router.include_router(playground.router)
 
 
 @router.get("/", include_in_schema=False)

@@ -10,6 +10,7 @@ from maxmargin_service.datasets import routes as datasets
 from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
 from maxmargin_service.inference.shortcut import PredictShortcut
+from maxmargin_service.inspection import curves
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.models import routes as models
@@ -19,6 +20,7 @@ from maxmargin_service.open_inference import routes as open_inference
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations import swagger
 from maxmargin_service.operations.requests import Observed
+from maxmargin_service.playground import routes as playground
 from maxmargin_service.scoring import routes as scoring
 from maxmargin_service.settings import MB, Settings
 from maxmargin_service.training import routes as training
@@ -26,8 +28,8 @@ from maxmargin_service.web import access, problems
 from maxmargin_service.web.nesting import NESTING
 
 RESOURCES = (
-    *(datasets, training, jobs, inference, scoring, models, inspection, exchange),
-    *(operations, swagger, console),
+    *(datasets, training, jobs, inference, scoring, models, inspection, curves, exchange),
+    *(playground, operations, swagger, console),
 )
 DESCRIPTION = """
 Trains support vector machines as background jobs, and serves their predictions, support vectors
