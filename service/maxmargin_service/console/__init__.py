@@ -1,1 +1,1 @@
-"""The web console, and the playground that it draws."""
+"""The web console: static files that use only the public API."""
