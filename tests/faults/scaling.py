@@ -12,7 +12,7 @@ LEAST_SPEED_UP = 1.7
 
 def run(stage: Stage) -> str:
     api = stage.machine(workers=0).start()
-    dataset = upload_noise(api, 15_000, 20)
+    dataset = upload_noise(api, 8000, 20)
     seconds = []
     for count in (1, 2):
         stage.worker()
