@@ -1,0 +1,74 @@
+"""Records what this release stores, for `test_stored_homes.py` to open in every later one.
+
+    python -m tests.stored.record NAME
+
+Run it when a stored format changes, and never change or delete an earlier recording.
+"""
+
+import json
+import shutil
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from maxmargin.estimators import ESTIMATORS
+from tests.service.harness import PATIENCE_S, TWO_POINTS, Service, npz, ok
+
+X = np.random.default_rng(0).normal(size=(24, 2)).round(2)
+TABLE = "day,size,colour,weight,kind\n" + "".join(
+    f"2024-{1 + n % 12:02}-{1 + n},{a},{('red', 'blue', '')[n % 3]},{a * 3 + b:.2f},"
+    f"{'up' if a > 0.3 else 'level' if a > -0.3 else 'down'}\n"
+    for n, (a, b) in enumerate(X)
+)
+LIBSVM = "".join(f"{int(a > 0)} 1:{a} 3:{b}\n" for a, b in X)
+ROW = {"day": "2024-06-01", "size": 0.5, "colour": "red", "weight": None, "kind": "up"}
+VARIANTS = {
+    "probability": {"probability": True},
+    "sgd": {"kernel": "linear", "solver": "sgd"},
+    "joint": {"kernel": "linear", "multiclass": "weston_watkins"},
+    "nystrom": {"n_components": 6},
+}
+
+
+def fill(service):
+    """Returns a row for each model."""
+    table = service.upload(TABLE)["id"]
+    for name, estimator in ({name: {"type": name} for name in ESTIMATORS} | VARIANTS).items():
+        is_regressor = ESTIMATORS[estimator.get("type", "svc")].task == "regression"
+        target = "weight" if is_regressor else "kind"
+        service.train(name, dataset=table, target=target, estimator=estimator, validation="none")
+    rows = dict.fromkeys([*ESTIMATORS, *VARIANTS], ROW)
+    service.train("dense", dataset=service.upload(npz(x=X, y=X[:, 0] > 0))["id"], search="auto")
+    sparse = service.train("sparse", dataset=service.upload(LIBSVM)["id"])
+    ok(service.put("/v1/models/sparse/aliases/production", json={"version": 1}))
+    exported = service.get(f"{sparse.path}/export?format=libsvm").content
+    ok(service.post("/v1/models/imported/import?format=libsvm", content=exported), 201)
+    return rows | {"dense": [0.5, 1], "sparse": "1:0.5 3:1", "imported": "1:0.5 3:1"}
+
+
+def record(name):
+    with tempfile.TemporaryDirectory() as folder, Service(Path(folder) / "home") as service:
+        try:
+            rows = fill(service.start())
+            answers = {
+                model: ok(service.post(f"/v1/models/{model}/predict", json={"instances": [row]}))
+                for model, row in rows.items()
+            }
+            service.kill()
+            queued = ok(service.start("--workers", "0").submit("queued", **TWO_POINTS), 202)
+            service.supervisor.terminate()
+            service.supervisor.wait(PATIENCE_S)
+        finally:
+            service.kill()
+        expected = {"rows": rows, "answers": answers, "queued": queued["id"]}
+        (service.home / "expected.json").write_text(json.dumps(expected))
+        shutil.rmtree(service.home / "metrics", ignore_errors=True)
+        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "x:xz") as archive:
+            archive.add(service.home, "home")
+
+
+if __name__ == "__main__":
+    record(sys.argv[1])
