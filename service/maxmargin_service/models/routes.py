@@ -48,7 +48,7 @@ def get_model(backend: Shared, ref: ModelRef) -> Version:
 
 @router.put("/{name}/aliases/{alias}", summary="Point an alias at a version")
 def set_alias(backend: Shared, name: ModelName, alias: AliasName, target: Target) -> Alias:
-    """Promotes or rolls back. The next request to any API process sees the change."""
+    """Promotes or rolls back. The next request sees the change; other machines, within a second."""
     alias = checked_alias(alias)
     with backend.database.writing() as session:
         row = registry.set_alias(session, name=name, alias=alias, version=target.version)
