@@ -1,6 +1,10 @@
 """What the service refuses, beyond the library's errors. `web/problems.py` gives each a status."""
 
-from maxmargin.errors import MaxmarginError
+from maxmargin.errors import InvalidInputError, MaxmarginError
+
+
+class InvalidRequestError(InvalidInputError):
+    code = "invalid_request"
 
 
 class NotFoundError(MaxmarginError):

@@ -68,6 +68,10 @@ class RowReader:
     def _known(self) -> dict[str, str]:
         return {match_key(name): name for name in (*self.other_columns, *self.features)}
 
+    def blank_row(self) -> Data:
+        """One row with every value missing, which any model takes."""
+        return self.read([[None] * self.n_features], [])
+
     def width_for(self, given: int) -> int:
         """How many columns to keep of a matrix that has this many."""
         return self.n_features

@@ -14,7 +14,7 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin_service.errors import TooLargeError
+from maxmargin_service.errors import InvalidRequestError, TooLargeError
 from maxmargin_service.settings import MB, Settings
 
 USUAL_RATIO = 100
@@ -37,17 +37,16 @@ async def _receive_part(request: Request, file: Any) -> str:
     try:
         async with request.form(max_files=1, max_fields=20) as form:
             if list(form) != ["file"] or not isinstance(part := form["file"], UploadFile):
-                raise InvalidInputError(
+                raise InvalidRequestError(
                     f"A multipart upload has one field, the file `file`, but this has "
                     f"{listed(form) or 'none'}. With curl, write -F file=@data.csv, and give "
-                    "options in the query.",
-                    code="invalid_request",
+                    "options in the query."
                 )
             await run_in_threadpool(shutil.copyfileobj, part.file, file, MB)
             return part.filename or ""
     except HTTPException as error:
         detail = f"The multipart body cannot be read: {error.detail}"
-        raise InvalidInputError(detail, code="invalid_request") from None
+        raise InvalidRequestError(detail) from None
 
 
 def unpacked(path: Path, settings: Settings) -> Path:

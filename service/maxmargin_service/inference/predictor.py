@@ -51,10 +51,8 @@ def as_json(loaded: LoadedVersion, answer: Answer, options: Options) -> bytes:
                 f"A {loaded.model.estimator.type_name} model has no {part}: leave that option out.",
                 code="invalid_parameter",
             )
-    prediction, classes = (
-        delivered(loaded, answer.prediction, options.threshold),
-        loaded.model.classes_,
-    )
+    prediction = delivered(loaded, answer.prediction, options.threshold)
+    classes = loaded.model.classes_
     body = {
         "model": loaded.name,
         "version": loaded.version,

@@ -56,5 +56,5 @@ class ModelCache:
 def _warmed(model: Model) -> Model:
     """The first prediction packs the vectors, which is too slow for the event loop."""
     with suppress(MaxmarginError):
-        model.apply(model.reader.read([[None] * model.reader.n_features], []), [])
+        model.apply(model.reader.blank_row(), [])
     return model

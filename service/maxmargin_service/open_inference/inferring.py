@@ -3,14 +3,14 @@
 import io
 from typing import Any
 
-import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from maxmargin import Model
-from maxmargin.errors import InvalidInputError, listed, quoted
+from maxmargin.errors import listed, quoted
 from maxmargin.model import Prediction
 from maxmargin.table import MISSING_MARKERS, match_key
+from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.inference.predictor import answer_alone, delivered
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.open_inference import tensors
@@ -23,13 +23,12 @@ DEFAULT_OUTPUTS = ("predictions", "probabilities", "std")
 def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
     """The input and the outputs. A table with any text takes all its cells as text."""
     reader = model.reader
-    datatype: Any = "FP64" if _numeric_features(model).all() else "BYTES"
-    blank = reader.read([[None] * reader.n_features], [])
+    datatype: Any = "FP64" if reader.only_numbers else "BYTES"
     outputs = [
         TensorMetadata(
             name=name, datatype=tensors.DATATYPES[own.dtype.kind], shape=[-1, *own.shape[1:]]
         )
-        for name, own in _outputs(model.apply(blank, [])).items()
+        for name, own in _outputs(model.apply(reader.blank_row(), [])).items()
     ]
     return [TensorMetadata(name="x", datatype=datatype, shape=[-1, reader.n_features])], outputs
 
@@ -41,14 +40,18 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[
     available = _outputs(delivered(loaded, prediction, parameters.get("threshold")))
     asked = request.outputs or [RequestedOutput(name=n) for n in DEFAULT_OUTPUTS if n in available]
     if len({output.name for output in asked}) < len(asked):
-        raise _invalid("An output is asked for twice.")
+        raise InvalidRequestError("An output is asked for twice.")
     appended, outputs = io.BytesIO(), []
     for output in asked:
         own = output.parameters or {}
         if output.name not in available:
-            raise _invalid(f"There is no output {quoted(output.name)}. It has {listed(available)}.")
+            raise InvalidRequestError(
+                f"There is no output {quoted(output.name)}. It has {listed(available)}."
+            )
         if own.get("classification") or "shared_memory_region" in own:
-            raise _invalid("The classification and shared memory extensions are not supported.")
+            raise InvalidRequestError(
+                "The classification and shared memory extensions are not supported."
+            )
         as_binary = own.get("binary_data", parameters.get("binary_data_output"))
         outputs.append(
             tensors.encode(output.name, available[output.name], appended if as_binary else None)
@@ -69,7 +72,7 @@ def _rows(model: Model, request: InferRequest, binary: bytes) -> Any:
     content = io.BytesIO(binary)
     arrays = {tensor.name: tensors.decode(tensor, content) for tensor in request.inputs}
     if content.read(1) or len(arrays) < len(request.inputs):
-        raise _invalid("An input is given twice, or bytes follow that no input claims.")
+        raise InvalidRequestError("An input is given twice, or bytes follow that no input claims.")
     n_features = model.reader.n_features
     # Clients name a lone input as they please: x, input-0, ...
     if len(arrays) == 1:
@@ -83,7 +86,9 @@ def _rows(model: Model, request: InferRequest, binary: bytes) -> Any:
         numeric = _numeric_features(model)
         return [list(map(_cell, row, numeric)) for row in x.tolist()]
     if len({array.size for array in arrays.values()}) > 1:
-        raise _invalid("With an input for each column, all must have the same number of values.")
+        raise InvalidRequestError(
+            "With an input for each column, all must have the same number of values."
+        )
     is_numeric = dict(zip(map(match_key, model.features), _numeric_features(model), strict=True))
     columns = [
         [_cell(value, is_numeric.get(match_key(name), False)) for value in array.ravel().tolist()]
@@ -92,10 +97,9 @@ def _rows(model: Model, request: InferRequest, binary: bytes) -> Any:
     return [dict(zip(arrays, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _numeric_features(model: Model) -> NDArray[np.bool_]:
-    if model.preprocessor.names is None:
-        return np.ones(model.reader.n_features, dtype=bool)
-    return np.array([own["type"] == "numeric" for own in model.preprocessor.describe_columns()])
+def _numeric_features(model: Model) -> list[bool]:
+    reader = model.reader
+    return [not (name in reader.categorical or name in reader.dates) for name in reader.features]
 
 
 def _cell(value: Any, is_numeric: bool) -> Any:
@@ -106,7 +110,3 @@ def _cell(value: Any, is_numeric: bool) -> Any:
         return None if match_key(value) in MISSING_MARKERS else float(value)
     except ValueError:
         return value
-
-
-def _invalid(detail: str) -> InvalidInputError:
-    return InvalidInputError(detail, code="invalid_request")

@@ -4,8 +4,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 
 from maxmargin import __version__
-from maxmargin.errors import InvalidInputError
-from maxmargin_service.errors import TooLargeError
+from maxmargin_service.errors import InvalidRequestError, TooLargeError
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import DEMO, load
 from maxmargin_service.models.refs import Ref
@@ -119,7 +118,7 @@ def _inflated(body: bytes, most_bytes: int) -> bytes:
         content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, most_bytes + 1)
     except zlib.error:
         detail = "The body has a Content-Encoding, but is neither gzip nor deflate."
-        raise InvalidInputError(detail, code="invalid_request") from None
+        raise InvalidRequestError(detail) from None
     if len(content) > most_bytes:
         raise TooLargeError("The body unpacks to more than MAXMARGIN_MAX_REQUEST_MB allows.")
     return content

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.errors import InvalidInputError, quoted
+from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.open_inference.schemas import Datatype, InputTensor
 
 SIZE = "binary_data_size"
@@ -92,4 +93,4 @@ def encode(name: str, array: NDArray[Any], binary: io.BytesIO | None) -> dict[st
 
 
 def _invalid(tensor: InputTensor, fault: str) -> InvalidInputError:
-    return InvalidInputError(f"The input {quoted(tensor.name)} {fault}.", code="invalid_request")
+    return InvalidRequestError(f"The input {quoted(tensor.name)} {fault}.")

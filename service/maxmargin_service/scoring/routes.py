@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import Body, Query, Response
 from fastapi.responses import StreamingResponse
 
-from maxmargin.errors import InvalidInputError
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.errors import ConflictError
+from maxmargin_service.errors import ConflictError, InvalidRequestError
 from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.accepting import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
@@ -93,7 +92,7 @@ def job_result(
         )
         raise ConflictError(detail, code="no_result")
     if chosen is not None:
-        raise InvalidInputError("Metrics come as JSON: leave format out.", code="invalid_request")
+        raise InvalidRequestError("Metrics come as JSON: leave format out.")
     return {"model": job.model, "version": job.version, "warnings": job.warnings, **job.result}
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from maxmargin import Model, Monitor
-from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.errors import Notice, quoted
 from maxmargin.model import Prediction
 from maxmargin.table import Data, match_key
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
 from maxmargin_service.datasets.contents import TableContents
+from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
 from maxmargin_service.scoring.schemas import ScoreRequest
 from maxmargin_service.training.further import Layout, features_of
@@ -51,13 +52,17 @@ def plan_scoring(backend: Backend, model: Model, request: ScoreRequest) -> Scori
     kept = []
     if request.keep:
         if not isinstance(contents, TableContents):
-            raise _invalid("keep names columns, but this data set is a matrix. Leave it out.")
+            raise InvalidRequestError(
+                "keep names columns, but this data set is a matrix. Leave it out."
+            )
         find = ColumnFinder(contents)
         kept = [_as_given(contents, find(name, "keep")) for name in request.keep]
     taken = {match_key(column.name) for column in _columns(model, model.apply(data[:1], []))}
     for column in kept:
         if match_key(column.name) in taken:
-            raise _invalid(f"keep would give the result two columns named {quoted(column.name)}.")
+            raise InvalidRequestError(
+                f"keep would give the result two columns named {quoted(column.name)}."
+            )
         taken.add(match_key(column.name))
     return Scoring(model, data, kept, request.threshold, notices)
 
@@ -99,7 +104,3 @@ def _inert(texts: pl.Series) -> pl.Series:
     """With a leading apostrophe, which makes a spreadsheet take the cell as text."""
     risky = texts.str.contains(FORMULA) & ~texts.str.contains(NUMBER)
     return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)
-
-
-def _invalid(detail: str) -> InvalidInputError:
-    return InvalidInputError(detail, code="invalid_request")

@@ -14,6 +14,7 @@ from maxmargin.training import Examples
 from maxmargin_service.datasets.columns import odd_cell_notice
 from maxmargin_service.datasets.contents import Contents, TableContents
 from maxmargin_service.datasets.schemas import ColumnType
+from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.training import labels
 from maxmargin_service.training.inline import column_values
 from maxmargin_service.training.labels import Target
@@ -41,10 +42,9 @@ def select_examples(
 
     by_name = [name for name in TABLE_FIELDS if getattr(request, name) is not None]
     if by_name := by_name + ["weight"] * isinstance(request.weight, str):
-        raise InvalidInputError(
+        raise InvalidRequestError(
             f"{by_name[0]} names columns, but this data is a matrix: it has no column names, and "
-            "carries its own labels. Leave it out.",
-            code="invalid_request",
+            "carries its own labels. Leave it out."
         )
     if target is None and contents.y is not None:
         target = labels.from_array(contents.y)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin import Model
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import Notice
 from maxmargin.estimators.base import Task
 from maxmargin.estimators.rows import Labels
 from maxmargin.matrices import Matrix, is_sparse
@@ -20,6 +20,7 @@ from maxmargin_service.datasets import catalog
 from maxmargin_service.datasets.contents import Contents, MatrixContents, TableContents
 from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
 from maxmargin_service.datasets.schemas import ColumnType
+from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.training import labels
 from maxmargin_service.training.examples import Selection, labelled
 from maxmargin_service.training.inline import column_values
@@ -64,7 +65,7 @@ def further_examples(
     if rows.dataset is None:
         data, target = _inline(rows.x or [], rows.y, layout, target_name, notices)
         if isinstance(weight, str):
-            raise _invalid("With x, give weight as a list.")
+            raise InvalidRequestError("With x, give weight as a list.")
     else:
         contents = catalog.load(backend, rows.dataset)
         data = features_of(contents, layout, notices)
@@ -73,7 +74,7 @@ def further_examples(
             if isinstance(weight, str):
                 weight = numbers_of(contents, ColumnFinder(contents)(weight, "weight"), [])
         elif rows.target is not None or isinstance(weight, str):
-            raise _invalid("This data set is a matrix, so it has no columns to name.")
+            raise InvalidRequestError("This data set is a matrix, so it has no columns to name.")
         else:
             target = None if contents.y is None else labels.from_array(contents.y)
     return labelled(data, target, weight, layout.task, notices)
@@ -83,11 +84,13 @@ def features_of(contents: Contents, layout: Layout, notices: list[Notice]) -> Da
     """A table's columns are matched by name, and a matrix's by position."""
     if isinstance(contents, MatrixContents):
         if not layout.reader.only_numbers:
-            raise _invalid("The model has categories or dates, so its data must be a table.")
+            raise InvalidRequestError(
+                "The model has categories or dates, so its data must be a table."
+            )
         width = layout.reader.width_for(contents.shape[1] + (contents.index_base or 0))
         return _in_width(contents, width, layout.origin.index_base, notices)
     if layout.reader.names is None:
-        raise _invalid("The model was trained on a matrix, so its data must be one too.")
+        raise InvalidRequestError("The model was trained on a matrix, so its data must be one too.")
     find = ColumnFinder(contents, "this data set")
     return feature_table(contents, layout.column_types, find, notices, layout.reader.dates)
 
@@ -131,14 +134,12 @@ def _in_width(
 ) -> Matrix:
     if not is_sparse(contents.x):
         if contents.shape[1] != width:
-            raise _invalid(f"The data has {contents.shape[1]} features, but needs {width}.")
+            raise InvalidRequestError(
+                f"The data has {contents.shape[1]} features, but needs {width}."
+            )
         return contents.x
     # A file that merely lacks index 0 was taken to count from 1. The model's file knows better.
     first = 0
     if index_base is not None and contents.index_base is not None and not contents.index_base_given:
         first = contents.index_base - index_base
     return fit_width(sparse.csr_array(contents.x), width, notices, first)
-
-
-def _invalid(detail: str) -> InvalidInputError:
-    return InvalidInputError(detail, code="invalid_request")

@@ -6,7 +6,7 @@ from maxmargin.errors import InvalidInputError
 from maxmargin.kernels.functions import FAMILIES
 from maxmargin.table import match_key
 from maxmargin_service.backend import Backend
-from maxmargin_service.errors import NotFoundError
+from maxmargin_service.errors import InvalidRequestError, NotFoundError
 from maxmargin_service.models import registry
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.training.estimator_fields import KERNEL_FIELDS
@@ -33,9 +33,7 @@ def with_defaults(backend: Backend, request: TrainRequest) -> TrainRequest:
         except NotFoundError as error:
             raise InvalidInputError(f"like: {error.detail}", code=error.code) from None
     if (settings := earlier.get("settings")) is None:
-        raise InvalidInputError(
-            "like names an imported model, which has no training settings.", code="invalid_request"
-        )
+        raise InvalidRequestError("like names an imported model, which has no training settings.")
     given = request.model_dump(exclude_unset=True, exclude={"x", "y"})
     merged = settings | given | {"x": request.x, "y": request.y}
     if request.y is not None and "target" not in given:

@@ -10,8 +10,8 @@ from fastapi.params import Query
 from fastapi.routing import APIRoute
 from starlette.types import Message
 
-from maxmargin.errors import InvalidInputError, quoted
-from maxmargin_service.errors import TooLargeError
+from maxmargin.errors import quoted
+from maxmargin_service.errors import InvalidRequestError, TooLargeError
 from maxmargin_service.settings import MB, PREFIX
 from maxmargin_service.web.json_body import parse_json
 from maxmargin_service.web.schemas import unknown_name
@@ -87,10 +87,10 @@ def _check_query(request: Request, known: list[str]) -> None:
     for name, count in Counter(name for name, _ in request.query_params.multi_items()).items():
         if name not in known:
             detail = unknown_name("query parameter", name, known)
-            raise InvalidInputError(detail, code="invalid_request")
+            raise InvalidRequestError(detail)
         if "\0" in request.query_params[name]:  # which PostgreSQL cannot store
             detail = f"The query's {quoted(name)} has a NUL character in it: leave that out."
-            raise InvalidInputError(detail, code="invalid_request")
+            raise InvalidRequestError(detail)
         if count > 1:
             detail = f"The query gives {quoted(name)} {count} times: give it once."
-            raise InvalidInputError(detail, code="invalid_request")
+            raise InvalidRequestError(detail)

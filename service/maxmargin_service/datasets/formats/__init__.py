@@ -18,6 +18,7 @@ from maxmargin_service.datasets.formats import (
 )
 from maxmargin_service.datasets.formats.reading import Reading, Request, detect_encoding
 from maxmargin_service.datasets.schemas import Format
+from maxmargin_service.errors import InvalidRequestError
 
 HEAD_BYTES = 1 << 16
 CELLS = ("decimal", "date_order")  # the options of every table
@@ -57,10 +58,9 @@ def read_file(request: Request, chosen: Format | None, file_name: str) -> tuple[
     reader = READERS[chosen]
     for option, value in asdict(request.options).items():
         if value is not None and option not in reader.options:
-            raise InvalidInputError(
+            raise InvalidRequestError(
                 f"{option} does not apply to this file, which is read as {chosen}. Leave it out, "
-                "or name another format.",
-                code="invalid_request",
+                "or name another format."
             )
     return chosen, reader.read(request)
 

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
 from maxmargin_service.datasets.grid import SAMPLE_ROWS, Line, read_grid, usual_width
+from maxmargin_service.errors import InvalidRequestError
 
 # On a tie the earlier wins, since commas also stand inside numbers.
 DELIMITERS = ("\t", ";", "|", ",")
@@ -34,9 +35,8 @@ def read(request: Request) -> Reading:
 def _checked(delimiter: str) -> str:
     delimiter = SPELLED_OUT.get(delimiter, delimiter)
     if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise InvalidInputError(
-            f'delimiter must be one character, "tab" or "space", not {quoted(delimiter)}.',
-            code="invalid_request",
+        raise InvalidRequestError(
+            f'delimiter must be one character, "tab" or "space", not {quoted(delimiter)}.'
         )
     return delimiter
 

@@ -18,6 +18,7 @@ from maxmargin_service.datasets.typed import (
     leave_out_nested,
     record_columns,
 )
+from maxmargin_service.errors import InvalidRequestError
 
 SHAPE = 'Send an array of records, as [{"size": 1, "kind": "a"}, ...].'
 Columns = dict[str, list[Any]]
@@ -154,9 +155,8 @@ def _read_arrays(rows: list[list[Any]], request: Request) -> Reading:
 
 def _read_columns(columns: Columns, request: Request) -> Reading:
     if request.options.header is not None:
-        raise InvalidInputError(
-            "header does not apply to this file, whose keys name the columns. Leave it out.",
-            code="invalid_request",
+        raise InvalidRequestError(
+            "header does not apply to this file, whose keys name the columns. Leave it out."
         )
     return Reading(_typed_table(columns, request), {})
 
