@@ -5,18 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.decision import KernelFunctions
 from maxmargin.estimators.machine import Machine
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.store import Loan
-from maxmargin.matrices import Floats, Indices
-from maxmargin.monitor import Monitor
+from maxmargin.matrices import Floats
 from maxmargin.solvers.certificate import certify
-from maxmargin.team import Team
 
 
 class SharingClassifier(Classifier):
@@ -50,19 +46,6 @@ class SharingClassifier(Classifier):
 
     def _remember(self, costs: Floats) -> None:
         self._last_costs = costs if self._is_on_a_path else None
-
-    def stored_values(self, loan: Loan, rows: Indices, monitor: Monitor) -> Floats | None:
-        """After a fit on this loan, the decision values of rows of its store, if it has them."""
-        solution, functions = self.solution_, self.solution_.functions
-        if not (isinstance(functions, KernelFunctions) and functions.basis is solution.vectors):
-            return None
-        vectors, coefficients = (
-            loan.rows[solution.support],
-            sparse.csr_array(functions.coefficients),
-        )
-        team = Team(monitor.stop_flag)
-        sums = loan.store.sums(functions.kernel, vectors, coefficients, rows, team, self._threads)
-        return None if sums is None else sums + solution.intercepts
 
     def _share_values(
         self, space: KernelSpace, counted: ClassifiedRows, costs: Floats, n_machines: int

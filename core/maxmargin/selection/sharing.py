@@ -1,4 +1,4 @@
-"""Lets the fits of one sweep share kernel values, and scores them from the same values.
+"""Lets the fits of one sweep share kernel values, which then also score them.
 
 The values of C always can. The folds can too, if preprocessing left their rows as they were.
 """
@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.svc import SVC
 from maxmargin.kernels.space import has_long_dense_rows
 from maxmargin.kernels.store import KernelStore, Loan
 from maxmargin.matrices import Indices, Matrix, as_matrix
-from maxmargin.monitor import Monitor
 from maxmargin.selection.folds import Fold
 from maxmargin.training import Examples
 
@@ -24,24 +21,6 @@ class SharedFold:
     fold: Fold
     loan: Loan | None = None
     scored: Indices | None = None  # in the store: the fold's `training` rows, then `validation`
-
-    def fit(self, estimator: Estimator[Any], monitor: Monitor) -> None:
-        if not isinstance(estimator, SVC):
-            self.fold.fit(estimator, monitor)
-            return
-        # The folds that fit probabilities need the memory for blocks of their own.
-        with estimator.along_a_path(None if estimator.probability else self.loan):
-            self.fold.fit(estimator, monitor)
-
-    def predict(self, estimator: Estimator[Any], monitor: Monitor) -> list[Prediction]:
-        """For the fold's `training` rows, and for its `validation` rows."""
-        fold = self.fold
-        if isinstance(estimator, SVC) and self.loan and self.scored is not None:
-            values = estimator.stored_values(self.loan, self.scored, monitor)
-            if values is not None:
-                parts = np.split(values, [len(fold.training.places)])
-                return [fold.restore(estimator, estimator.answer_from(own)) for own in parts]
-        return [fold.predict(estimator, own.x, monitor) for own in (fold.training, fold.validation)]
 
 
 @dataclass

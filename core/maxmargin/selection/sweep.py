@@ -1,7 +1,8 @@
 """The inner loop of a search: for one kernel setting, each fold, and each C from a warm start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from maxmargin.evaluation import evaluate
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.selection.folds import FoldSource
+from maxmargin.selection.path import Path
 from maxmargin.selection.patience import Patience
-from maxmargin.selection.sharing import SharedFold, Sharing
+from maxmargin.selection.sharing import Sharing
 from maxmargin.selection.trials import Params, Sweep, Trial, key_of, ranked
 from maxmargin.training import for_fold
 
@@ -44,7 +46,7 @@ class Sweeper:
         """At the time limit, candidates are scored on the folds that they have had, if any."""
         paths = [[_Tally(params) for params in path] for path in sweep["paths"]]
         n_folds = self.folds.count(sweep["most_rows"])
-        step, at = (end - start) / (n_folds * sum(map(len, paths))), start
+        stages = pairwise(np.linspace(start, end, n_folds * sum(map(len, paths)) + 1).tolist())
         judges: dict[int, Estimator[Any]] = {}  # a fitted one for each path
         truths, n_rows = [], 0
         sharing = Sharing(self.folds.examples, across_folds=n_folds > 1 and not sweep["most_rows"])
@@ -56,11 +58,10 @@ class Sweeper:
                 for number, path in enumerate(paths):
                     estimator = for_fold(self.build(path[0].params), fold.classes, fold.examples)
                     estimator = estimator.unfitted_copy(warm_start=True)
-                    for place, tally in enumerate(path):
-                        monitor.begin_stage("search", at, at := at + step)
-                        if tally.error is None and self._try(
-                            estimator, path[place:], shared, monitor
-                        ):
+                    try:
+                        self._walk(Path(estimator, shared, monitor), path, stages)
+                    finally:
+                        if estimator.__sklearn_is_fitted__():
                             judges[number] = estimator
         except _OutOfTimeError:
             pass
@@ -83,33 +84,40 @@ class Sweeper:
             )
         return trials
 
-    def _try(
-        self, estimator: Estimator[Any], path: list[_Tally], shared: SharedFold, monitor: Monitor
-    ) -> bool:
-        """Fit and score the first candidate of what is left of a path. False if that failed."""
+    def _walk(
+        self, path: Path, tallies: list[_Tally], stages: Iterator[tuple[float, float]]
+    ) -> None:
+        """Fit each candidate of a path on its fold, and note the predictions."""
+        accepted = []
+        try:
+            for place, tally in enumerate(tallies):
+                path.monitor.begin_stage("search", *next(stages))
+                if tally.error is None and self._try(path, tallies[place:]):
+                    accepted.append(tally)
+        except _OutOfTimeError:
+            _note_predictions(path, accepted)
+            raise
+        _note_predictions(path, accepted)
+
+    def _try(self, path: Path, tallies: list[_Tally]) -> bool:
+        """Fit the first of the candidates that are left. False if that failed."""
+        estimator, monitor, tally = path.estimator, path.monitor, tallies[0]
         if monitor.seconds_left <= 0:
             raise _OutOfTimeError
-        tally = path[0]
         if "C" in tally.params:
             estimator.set_params(C=tally.params["C"])
         try:
-            if limit := self.patience.max_iter(estimator, shared.fold, monitor):
+            if limit := self.patience.max_iter(estimator, path.shared.fold, monitor):
                 estimator.set_params(max_iter=limit)
-            shared.fit(estimator, monitor)
-        except InvalidInputError as error:
-            tally.error = Notice(code=error.code, detail=error.detail)
-            return False
-        stop_reason = estimator.optimality_["stop_reason"]
-        if stop_reason == "time_limit":
-            raise _OutOfTimeError
-        if stop_reason == "max_iter" and self._is_limited_by_patience(tally.params, estimator):
-            for harder in path:
-                harder.error = _too_slow(estimator)
-            return False
-        try:
-            training, validation = shared.predict(estimator, monitor)
-            tally.training.append(training)
-            tally.validation.append(validation)
+            path.fit()
+            stop_reason = estimator.optimality_["stop_reason"]
+            if stop_reason == "time_limit":
+                raise _OutOfTimeError
+            if stop_reason == "max_iter" and self._is_limited_by_patience(tally.params, estimator):
+                for harder in tallies:
+                    harder.error = _too_slow(estimator)
+                return False
+            path.accept()
         except InvalidInputError as error:
             tally.error = Notice(code=error.code, detail=error.detail)
         return tally.error is None
@@ -146,6 +154,16 @@ class Sweeper:
             error=tally.error,
             scores=validation,
         )
+
+
+def _note_predictions(path: Path, accepted: list[_Tally]) -> None:
+    try:
+        for tally, (training, validation) in zip(accepted, path.predictions(), strict=True):
+            tally.training.append(training)
+            tally.validation.append(validation)
+    except InvalidInputError as error:
+        for tally in accepted:
+            tally.error = Notice(code=error.code, detail=error.detail)
 
 
 def _joined(labels: tuple[Any, ...]) -> Any:

@@ -1,0 +1,125 @@
+"""Fits a fold along a path of values of C, and predicts its rows for each of those fits.
+
+A kernel classifier's predictions wait for the path's end. All its fits then share each kernel
+value, and a machine that was kept from one C to the next is evaluated once.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.blocks import stretches
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.decision import KernelFunctions
+from maxmargin.estimators.machine import Machine
+from maxmargin.estimators.solution import Solution
+from maxmargin.estimators.svc import SVC
+from maxmargin.matrices import Floats, Matrix
+from maxmargin.model import BATCH_COST, join_predictions
+from maxmargin.monitor import Monitor
+from maxmargin.selection.sharing import SharedFold
+from maxmargin.team import Team
+
+BATCH_CELLS = 1 << 23  # decision values at a time
+
+
+class Predictions(NamedTuple):
+    training: Prediction
+    validation: Prediction
+
+
+@dataclass
+class Path:
+    estimator: Estimator[Any]
+    shared: SharedFold
+    monitor: Monitor
+    # For each accepted fit, its predictions, or else the places of its machines among those held.
+    _accepted: list[Predictions | list[int]] = field(default_factory=list)
+    _held: list[Machine] = field(default_factory=list)
+    _last_places: list[int] = field(default_factory=list)
+
+    def fit(self) -> None:
+        estimator, fold = self.estimator, self.shared.fold
+        if not isinstance(estimator, SVC):
+            fold.fit(estimator, self.monitor)
+            return
+        # The folds that fit probabilities need the memory for blocks of their own.
+        with estimator.along_a_path(None if estimator.probability else self.shared.loan):
+            fold.fit(estimator, self.monitor)
+
+    def accept(self) -> None:
+        """Count the last fit among those that `predictions` answers for."""
+        estimator, fold = self.estimator, self.shared.fold
+        if not _can_wait(estimator):
+            parts = (fold.training, fold.validation)
+            answers = (fold.predict(estimator, own.x, self.monitor) for own in parts)
+            self._accepted.append(Predictions(*answers))
+            return
+        places = []
+        for number, machine in enumerate(estimator.machines_):
+            if self._last_places and _are_alike(machine, self._held[self._last_places[number]]):
+                places.append(self._last_places[number])
+            else:
+                places.append(len(self._held))
+                self._held.append(machine)
+        self._accepted.append(places)
+        self._last_places = places
+
+    def predictions(self) -> list[Predictions]:
+        waiting = [own for own in self._accepted if isinstance(own, list)]
+        answers = iter(self._answer_together(waiting) if waiting else ())
+        return [next(answers) if isinstance(own, list) else own for own in self._accepted]
+
+    def _answer_together(self, fits: list[list[int]]) -> list[Predictions]:
+        estimator, fold = self.estimator, self.shared.fold
+        assert isinstance(estimator, SVC)
+        kernel = estimator.solution_.functions.kernel
+        joint = Solution.over_vectors(kernel, self._held, fold.encoded.x)
+        stack = sparse.vstack if sparse.issparse(fold.training.x) else np.vstack
+        x = stack([fold.training.x, fold.validation.x])
+        cost = max(1, joint.functions.expansion.row_cost)
+        parts: list[list[Prediction]] = [[] for _ in fits]
+        height = int(min(BATCH_COST / cost, BATCH_CELLS / len(self._held)))
+        for rows in stretches(x.shape[0], height):
+            self.monitor.raise_if_cancelled()
+            values = self._decision_values(joint, x, rows)
+            for own, places in zip(parts, fits, strict=True):
+                answer = estimator.answer_from(values.take(places, axis=1))
+                own.append(fold.restore(estimator, answer))
+        return [_split(join_predictions(own), len(fold.training.places)) for own in parts]
+
+    def _decision_values(self, joint: Solution, x: Matrix, rows: slice) -> Floats:
+        loan, scored, functions = self.shared.loan, self.shared.scored, joint.functions
+        threads = self.estimator._threads
+        if loan and scored is not None and isinstance(functions, KernelFunctions):
+            vectors, team = loan.rows[joint.support], Team(self.monitor.stop_flag)
+            sums = loan.store.sums(
+                functions.kernel, vectors, functions.coefficients, scored[rows], team, threads
+            )
+            if sums is not None:
+                return sums + joint.intercepts
+        return joint.decision_values(x[rows], threads)
+
+
+def _can_wait(estimator: Estimator[Any]) -> bool:
+    """Whether its answers follow from sums over its training rows alone."""
+    solution, functions = estimator.solution_, estimator.solution_.functions
+    is_over_rows = isinstance(functions, KernelFunctions) and functions.basis is solution.vectors
+    return isinstance(estimator, SVC) and not estimator.probability and is_over_rows
+
+
+def _are_alike(first: Machine, second: Machine) -> bool:
+    return (
+        first.intercept == second.intercept
+        and np.array_equal(first.rows, second.rows)
+        and np.array_equal(first.columns()["coefficients"], second.columns()["coefficients"])
+    )
+
+
+def _split(joined: Prediction, n_training: int) -> Predictions:
+    halves = (slice(n_training), slice(n_training, None))
+    return Predictions(
+        *(Prediction._make(own if own is None else own[half] for own in joined) for half in halves)
+    )
