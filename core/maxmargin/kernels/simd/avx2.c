@@ -18,6 +18,7 @@
 #define MAX_double _mm256_max_pd
 #define MIN_float _mm256_min_ps
 #define MIN_double _mm256_min_pd
+#define WIDEN_float _mm256_cvtps_pd
 #define PIN(sum) __asm__ volatile("" : "+x"(sum))
 #include "both_precisions.h"
 

@@ -22,6 +22,7 @@
 #define FRACTION_double(x) _mm512_reduce_pd(x, _MM_FROUND_NO_EXC)
 #define SCALE_float _mm512_scalef_ps
 #define SCALE_double _mm512_scalef_pd
+#define WIDEN_float _mm512_cvtps_pd
 #define PIN(sum) __asm__ volatile("" : "+v"(sum))
 #include "both_precisions.h"
 

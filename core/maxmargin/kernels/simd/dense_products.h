@@ -3,6 +3,8 @@
 
 /* Features summed in one pass. Short passes stay in L1, and round less than one long sum. */
 #define DEPTH 160
+#define TALL 48                            /* rows in a block of long ones */
+#define ONE_LINE 65536                     /* a place among cache lines counts in fractions */
 #define FEW_ROWS 4                         /* no more than any TILE_ROWS */
 #define STRETCH (1024 / (int)sizeof(real)) /* lanes finished at a time */
 #define DOTS_STRIDE (STRETCH + 16)         /* no power of two, to spread over cache sets */
@@ -78,47 +80,39 @@ static int TYPED(pack_dense)(mm_panel *panel, const int32_t *index) {
     return 0;
 }
 
-/* The rows of the next block, fetched from memory while this block is multiplied. */
+/* The rows that are multiplied now, and those that follow them. */
 typedef struct {
-    const char *values;
+    const mm_rows *rows;
     const int32_t *index;
-    int64_t row_bytes, done_bytes;
-    int n_rows;
-    int step; /* bytes for each feature that a tile multiplies */
-} TYPED(lookahead);
+    int count, n_following;
+    int is_cached; /* by an earlier stretch of lanes */
+} TYPED(block);
 
-/* An address for each of a tile's features. */
-INLINE void TYPED(list_fetches)(TYPED(lookahead) *ahead, int depth, const char **addresses) {
-    int at = 0;
-    while (at < depth && ahead->n_rows) {
-        const char *row = ahead->values + *ahead->index * ahead->row_bytes + ahead->done_bytes;
-        const int count = smaller(depth - at, 1 + (ahead->row_bytes - ahead->done_bytes) / ahead->step);
-        for (int k = 0; k < count; k++) addresses[at + k] = row + k * ahead->step;
-        at += count;
-        ahead->done_bytes += count * ahead->step;
-        if (ahead->done_bytes >= ahead->row_bytes) {
-            ahead->done_bytes = 0;
-            ahead->index++;
-            ahead->n_rows--;
-        }
+/* The cache lines of a part of some rows, fetched from memory while another part is multiplied. */
+INLINE int TYPED(list_lines)(const mm_rows *rows, const int32_t *index, int count, int64_t first,
+                             int depth, const char **lines) {
+    const int size = rows->is_double ? 8 : 4, n_lines = (depth * size + 62) / 64 + 1;
+    for (int r = 0; r < count; r++) {
+        const char *part = (const char *)rows->values + (index[r] * rows->n_features + first) * size;
+        for (int line = 0; line < n_lines; line++) *lines++ = part + 64 * line;
     }
-    for (; at < depth; at++) addresses[at] = addresses[0];
+    return count * n_lines;
 }
 
 /* The dot products of `height` rows with a group's first `n_vectors` over `depth` features, held
  * in registers. PIN stops the compiler from hoisting all the broadcasts and spilling the sums. */
-INLINE void TYPED(multiply_tile)(const real *block, int64_t n_features, const real *group,
-                                 int64_t depth, real *dots, int resume,
-                                 const char *const *fetch, int height, int n_vectors) {
+INLINE void TYPED(multiply_tile)(const real *block, int64_t stride, const real *group,
+                                 int64_t depth, real *dots, int resume, const char *const *lines,
+                                 uint32_t line, uint32_t pace, int height, int n_vectors) {
     vector sums[TILE_ROWS][TILE_VECTORS];
     UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = (vector){0};
-    for (int64_t k = 0; k < depth; k++) {
-        if (fetch) __builtin_prefetch(fetch[k], 0, 2);
+    for (int64_t k = 0; k < depth; k++, line += pace) {
+        if (lines) __builtin_prefetch(lines[line / ONE_LINE], 0, 2);
         vector lanes[TILE_VECTORS];
         UNROLL for (int v = 0; v < n_vectors; v++) lanes[v] = AT(group + k * LANES + v * WIDTH);
         UNROLL for (int r = 0; r < height; r++) {
-            const vector entry = SPLAT(block[r * n_features + k]);
+            const vector entry = SPLAT(block[r * stride + k]);
             UNROLL for (int v = 0; v < n_vectors; v++) {
                 vector sum = sums[r][v] + entry * lanes[v];
                 PIN(sum);
@@ -139,23 +133,33 @@ INLINE int64_t TYPED(even_depth)(int64_t n_features) {
     return (n_features + n_passes - 1) / n_passes;
 }
 
-static __attribute__((noinline)) void TYPED(multiply_block)(const real *block, int n_rows,
-                                                            int64_t n, const real *lanes, int count,
-                                                            real *dots, TYPED(lookahead) *ahead) {
-    const int64_t even_depth = TYPED(even_depth)(n);
+/* Each pass centres its own part of the rows into `part`, which so stays in the nearest cache. */
+static __attribute__((noinline)) void TYPED(multiply_block)(const TYPED(block) *block,
+                                                            const real *lanes, int count,
+                                                            real *part, real *dots) {
+    const int64_t n = block->rows->n_features, even_depth = TYPED(even_depth)(n);
+    const int n_tiles = round_up(count, LANES) / LANES * round_up(block->count, TILE_ROWS) / TILE_ROWS;
+    const char *lines[TALL * (DEPTH / 8 + 2)];
     for (int64_t k = 0; k < n; k += even_depth) {
-        const int64_t depth = smaller(even_depth, n - k);
+        const int64_t depth = smaller(even_depth, n - k), next = k + depth;
+        for (int r = 0; r < block->count; r++)
+            TYPED(centre_part)(block->rows, block->index[r], k, depth, part + r * DEPTH);
+        const int n_lines =
+            next == n ? TYPED(list_lines)(block->rows, block->index + block->count,
+                                          block->n_following, 0, even_depth, lines)
+                      : TYPED(list_lines)(block->rows, block->index, block->is_cached ? 0 : block->count,
+                                          next, smaller(even_depth, n - next), lines);
+        const uint32_t pace = (uint32_t)n_lines * ONE_LINE / (n_tiles * depth);
+        uint32_t line = 0;
         for (int64_t lane = 0; lane < count; lane += LANES)
-            for (int64_t r = 0; r < n_rows; r += TILE_ROWS) {
-#define MULTIPLY(fetch, n_vectors)                                                                 \
-    TYPED(multiply_tile)(block + r * n + k, n, lanes + lane * n + k * LANES, depth,                \
-                         dots + r * DOTS_STRIDE + lane, k > 0, fetch, TILE_ROWS, n_vectors)
-                const char *addresses[DEPTH], **fetch = ahead->n_rows ? addresses : NULL;
-                if (fetch) TYPED(list_fetches)(ahead, depth, addresses);
+            for (int64_t r = 0; r < block->count; r += TILE_ROWS, line += pace * depth) {
+#define MULTIPLY(lines, n_vectors)                                                                 \
+    TYPED(multiply_tile)(part + r * DEPTH, DEPTH, lanes + lane * n + k * LANES, depth,             \
+                         dots + r * DOTS_STRIDE + lane, k > 0, lines, line, pace, TILE_ROWS, n_vectors)
                 if (count - lane <= WIDTH)
-                    MULTIPLY(fetch, 1);
-                else if (fetch)
-                    MULTIPLY(fetch, TILE_VECTORS);
+                    MULTIPLY(n_lines ? lines : NULL, 1);
+                else if (n_lines)
+                    MULTIPLY(lines, TILE_VECTORS);
                 else
                     MULTIPLY(NULL, TILE_VECTORS);
 #undef MULTIPLY
@@ -172,7 +176,8 @@ static __attribute__((noinline)) void TYPED(multiply_few)(const real *block, int
             const real *group = lanes + lane * n + k * LANES;
             const int64_t depth = smaller(even_depth, n - k);
 #define MULTIPLY(height)                                                                           \
-    TYPED(multiply_tile)(block + k, n, group, depth, dots + lane, k > 0, NULL, height, TILE_VECTORS)
+    TYPED(multiply_tile)(block + k, n, group, depth, dots + lane, k > 0, NULL, 0, 0, height,       \
+                         TILE_VECTORS)
             if (n_rows == 1)
                 MULTIPLY(1);
             else
@@ -185,30 +190,31 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
                               const int32_t *index, int64_t count, const mm_sink *sink) {
     const int64_t n = rows->n_features;
     /* Long rows go in tall blocks, which share the cost of fetching the panel. */
-    const int height = smaller(n <= 64 || n > 65536 ? 12 : 48, round_up(count, TILE_ROWS));
+    const int height = smaller(n <= 64 ? 12 : TALL, round_up(count, TILE_ROWS));
+    const int has_few = (count - 1) % height < FEW_ROWS;
     mm_buffer scratch = {0};
-    if (mm_reserve(&scratch, height * (DOTS_STRIDE + n) * sizeof(real))) return -1;
-    real *dots = scratch.data, *block = dots + height * DOTS_STRIDE;
+    if (mm_reserve(&scratch, (height * (DOTS_STRIDE + DEPTH) + has_few * FEW_ROWS * n) * sizeof(real)))
+        return -1;
+    real *dots = scratch.data, *part = dots + height * DOTS_STRIDE, *few = part + height * DEPTH;
 
     for (int64_t top = 0; top < count; top += height) {
         const int n_rows = smaller(height, count - top);
-        for (int r = 0; r < n_rows; r++) TYPED(centre_row)(rows, index[top + r], block + r * n);
-        memset(block + n_rows * n, 0, (round_up(n_rows, TILE_ROWS) - n_rows) * n * sizeof(real));
-        TYPED(lookahead) ahead = {
-            .values = rows->values,
-            .index = index + top + n_rows,
-            .row_bytes = n * (rows->is_double ? 8 : 4),
-            .n_rows = n <= 64 ? 0 : smaller(height, count - top - n_rows),
-            .step = panel->count <= 2 * LANES ? 64 : 32, /* few tiles must fetch faster */
-        };
+        if (n_rows <= FEW_ROWS) {
+            for (int r = 0; r < n_rows; r++) TYPED(centre_row)(rows, index[top + r], few + r * n);
+            if (n_rows > 1) memset(few + n_rows * n, 0, (FEW_ROWS - n_rows) * n * sizeof(real));
+        } else {
+            memset(part + n_rows * DEPTH, 0, (height - n_rows) * DEPTH * sizeof(real));
+        }
         for (int lane = 0; lane < panel->width; lane += STRETCH) {
             const int width = smaller(STRETCH, panel->width - lane);
             const real *lanes = (const real *)panel->lanes.data + lane * n;
+            const int looks_ahead = n > 64 && lane + width == panel->width;
+            const TYPED(block) block = {rows, index + top, n_rows,
+                                        looks_ahead * smaller(height, count - top - n_rows), lane > 0};
             if (n_rows <= FEW_ROWS)
-                TYPED(multiply_few)(block, n_rows, n, lanes, width, dots);
+                TYPED(multiply_few)(few, n_rows, n, lanes, width, dots);
             else
-                TYPED(multiply_block)(block, n_rows, n, lanes, smaller(width, panel->count - lane),
-                                      dots, &ahead);
+                TYPED(multiply_block)(&block, lanes, smaller(width, panel->count - lane), part, dots);
             for (int r = 0; r < n_rows; r++)
                 TYPED(deliver)(kernel, panel, rows, index[top + r], top + r, lane, width,
                                dots + r * DOTS_STRIDE, sink);

@@ -5,6 +5,14 @@
 typedef double TYPED(wide) __attribute__((vector_size(VECTOR_BYTES)));
 typedef real TYPED(narrow) __attribute__((vector_size(DOUBLES * sizeof(real)), may_alias));
 
+INLINE TYPED(wide) TYPED(widen)(TYPED(narrow) values) {
+#if !IS_DOUBLE && defined(WIDEN_float) /* GCC converts each half apart */
+    return WIDEN_float(values);
+#else
+    return __builtin_convertvector(values, TYPED(wide));
+#endif
+}
+
 INLINE void TYPED(mix_one)(const mm_mixture *mixture, const real *values, double *out) {
     const double *factors = mixture->coefficients;
     const int32_t *columns = mixture->columns;
@@ -25,7 +33,7 @@ INLINE void TYPED(add_term)(const mm_mixture *mixture, int64_t at, const real *t
                             TYPED(wide) *sums) {
     const TYPED(narrow) *values = (const TYPED(narrow) *)(turned + (int64_t)mixture->columns[at] * WIDTH);
     UNROLL for (int part = 0; part < WIDTH / DOUBLES; part++)
-        sums[part] += mixture->coefficients[at] * __builtin_convertvector(values[part], TYPED(wide));
+        sums[part] += mixture->coefficients[at] * TYPED(widen)(values[part]);
 }
 
 /* Turns the rows into lanes, so that one instruction applies a coefficient to many. */

@@ -6,6 +6,19 @@ INLINE bits TYPED(lane_numbers)(void) {
     return numbers;
 }
 
+/* The greatest of the lanes, in every lane. */
+INLINE vector TYPED(greatest)(vector lanes) {
+    UNROLL for (int step = WIDTH / 2; step; step /= 2)
+        lanes = VMAX(lanes, TYPED(shuffle)(lanes, lanes, TYPED(lane_numbers)() ^ step));
+    return lanes;
+}
+
+/* The earliest index among the lanes that hold the greatest. A `real` holds any index exactly. */
+INLINE int TYPED(index_of)(vector lanes, vector greatest, bits index) {
+    const vector earliness = -__builtin_convertvector(index, vector);
+    return -TYPED(greatest)(SELECT(lanes < greatest, SPLAT(-INFINITY), earliness))[0];
+}
+
 /* The variable with the lowest gradient among those that may rise, or -1. */
 static int TYPED(lowest)(const void *gradient, const void *barrier, int width) {
     vector best = SPLAT(INFINITY);
@@ -15,13 +28,7 @@ static int TYPED(lowest)(const void *gradient, const void *barrier, int width) {
         best_index = (bits)SELECT(value < best, index, best_index);
         best = VMIN(value, best);
     }
-    real lowest = best[0];
-    int winner = best_index[0];
-    UNROLL for (int lane = 1; lane < WIDTH; lane++) {
-        winner = best[lane] < lowest ? (int)best_index[lane] : winner;
-        lowest = best[lane] < lowest ? best[lane] : lowest;
-    }
-    return winner;
+    return TYPED(index_of)(-best, TYPED(greatest)(-best), best_index);
 }
 
 /* The variable whose fall, against the rise of `chosen`, gains most: slope^2 / curvature.
@@ -41,17 +48,12 @@ static mm_partner TYPED(partner)(const void *gradient_, const void *barrier_, co
         best = VMAX(gain, best);
         steepest = VMAX(slope, steepest);
     }
-    real gain = 0, largest_slope = 0;
-    int winner = -1;
-    UNROLL for (int lane = 0; lane < WIDTH; lane++) {
-        winner = best[lane] > gain ? (int)best_index[lane] : winner;
-        gain = best[lane] > gain ? best[lane] : gain;
-        largest_slope = steepest[lane] > largest_slope ? steepest[lane] : largest_slope;
-    }
-    if (winner < 0) return (mm_partner){.index = -1};
+    const vector gain = TYPED(greatest)(best);
+    if (!(gain[0] > 0)) return (mm_partner){.index = -1};
+    const int winner = TYPED(index_of)(best, gain, best_index);
     const real curvature = own_value + diagonal[winner] - 2 * row[winner];
-    return (mm_partner){winner, gain, gradient[winner] - own_gradient,
-                        curvature > noise ? curvature : noise, largest_slope};
+    return (mm_partner){winner, gain[0], gradient[winner] - own_gradient,
+                        curvature > noise ? curvature : noise, TYPED(greatest)(steepest)[0]};
 }
 
 static void TYPED(step)(void *gradient, const void *raised, const void *lowered, double size,
