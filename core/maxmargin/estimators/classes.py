@@ -14,6 +14,8 @@ from maxmargin.estimators.parameters import invalid_parameter, is_finite_number
 from maxmargin.estimators.rows import CountedRows, Labels, as_row_weights
 from maxmargin.matrices import Floats, Indices
 
+SIGNS = np.array([-1.0, 1.0])
+
 
 class Contest(NamedTuple):
     """What one two-class machine learns from."""
@@ -52,7 +54,7 @@ class ClassifiedRows(CountedRows):
         else:
             rows = np.sort(np.concatenate([self.members[positive], self.members[negative]]))
             opponent = quoted(names[negative])
-        signs = np.where(self.codes[rows] == positive, 1.0, -1.0)
+        signs = SIGNS.take(self.codes.take(rows) == positive)
         return Contest(f"class {quoted(names[positive])} from {opponent}", rows, signs)
 
     def difficulty(self, sides: Sides) -> int:

@@ -12,15 +12,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxmargin.estimators.hard_margin import Climber, HardMargin
-from maxmargin.estimators.machine import Machine, margin_kinds
+from maxmargin.estimators.machine import Machine
 from maxmargin.estimators.multiclass import Sides
 from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.matrices import Floats, Indices, Matrix
-from maxmargin.solvers.certificate import certify, hinge_primal
+from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual import DualProblem
 from maxmargin.solvers.dual_solver import DualSolver
+from maxmargin.solvers.margins import hinge_primal, support_columns
 from maxmargin.solvers.smo import Smo
 
 
@@ -79,16 +80,10 @@ def fit_hinge(
         squared_norm = max(0.0, solver.quadratic)
         dual = -solver.objective
         primal = hinge_primal(squared_norm, margins, problem.costs)
-    support = np.flatnonzero(variables.beta)
     return Machine(
         sides=problem.sides,
         intercept=intercept + 0.0,  # never -0.0
         squared_norm=squared_norm,
-        rows=problem.rows[support],
-        coefficients=variables.beta[support],
-        alphas=np.abs(variables.beta[support]),
-        margins=margins[support],
-        slacks=np.maximum(0, 1 - margins[support]),
-        kinds=margin_kinds(margins[support], problem.signs[support], context.tol),
+        **support_columns(problem.rows, variables.beta, margins, context.tol),
         optimality=certify(stop_reason, solver.iterations, variables.violation(), dual, primal),
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.linear_space import LinearSpace, Part
-from maxmargin.estimators.machine import Machine, margin_kinds
+from maxmargin.estimators.machine import Machine
 from maxmargin.estimators.multiclass import Sides
 from maxmargin.matrices import Floats, Indices
 from maxmargin.solvers.certificate import Optimality
@@ -16,6 +16,7 @@ from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.losses import HingeLoss, JointLoss
 from maxmargin.solvers.linear.result import LinearFit
+from maxmargin.solvers.margins import margin_kinds
 
 FitOne: TypeAlias = Callable[[SolverContext, Part | None], Part]
 # `fit_machines`, with its monitor and its limits filled in.

@@ -63,10 +63,3 @@ class Machine:
         places = rows.searchsorted(self.rows)
         kept = rows.take(places, mode="clip") == self.rows
         return places[kept], kept
-
-
-def margin_kinds(margins: Floats, signs: Floats, tol: float) -> NDArray[np.int8]:
-    """The kinds of rows with these values of y·f(x), for a margin at 1."""
-    # A decision value of exactly 0 goes to the negative class.
-    wrong = np.where(signs > 0, margins <= 0, margins < 0)
-    return np.where(wrong, KINDS.index("misclassified"), 1 - margins > tol).astype(np.int8)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from maxmargin.estimators.classes import Contest
-from maxmargin.estimators.machine import KINDS, Machine, margin_kinds
+from maxmargin.estimators.machine import KINDS, Machine
 from maxmargin.estimators.multiclass import Sides
 from maxmargin.estimators.starts import adapt
 from maxmargin.kernels.space import KernelSpace
@@ -22,6 +22,7 @@ from maxmargin.matrices import Floats, Matrix
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual import DualProblem
+from maxmargin.solvers.margins import margin_kinds
 from maxmargin.solvers.smo import Smo
 
 # Both count in `_unit`s. A ρ this small is what a C of over 1000 would give.

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-import numpy as np
-
-from maxmargin.matrices import Floats
 from maxmargin.solvers.context import StopReason
 
 
@@ -61,24 +58,3 @@ def combine(parts: Sequence[Optimality]) -> Optimality:
         kkt_violation=max(violations) if len(violations) == len(parts) else None,
         approximate=any(part["approximate"] for part in parts),
     )
-
-
-def hinge_primal(squared_norm: float, margins: Floats, costs: Floats) -> float | None:
-    """The least of ½t²‖w‖² + Σ cost·max(0, 1 − t·margin) over t ≥ 0; None if all are infinite.
-
-    At a large cost the raw objective is dominated by slacks no larger than the tolerance, which a
-    multiple t a little above 1 removes.
-    """
-    if np.isinf(costs).any():
-        least = float(margins.min())
-        return squared_norm / 2 / least**2 if least > 0 else None
-    # The slope in t is t·‖w‖² − pull, and a row stops pulling at t = 1 / margin.
-    order = np.argsort(-margins)[: np.count_nonzero(margins > 1e-100)]
-    kinks = 1 / margins[order]
-    pulls = costs * margins
-    pull = np.append(np.cumsum(pulls[order][::-1])[::-1], 0) + pulls[margins <= 1e-100].sum()
-    piece = np.count_nonzero(kinks * squared_norm < pull[:-1])  # kinks reached while descending
-    t = kinks[piece - 1] if piece else 0.0
-    if squared_norm > 0:
-        t = max(t, pull[piece] / squared_norm)
-    return float(t * t * squared_norm / 2 + (costs * np.maximum(0, 1 - t * margins)).sum())

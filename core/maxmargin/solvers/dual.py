@@ -63,7 +63,8 @@ class Variables:
         return [slice(start, end) for start, end in edges if start < end]
 
     def objective(self, linear: Floats) -> float:
-        return float((self.beta * (self.gradient + linear)).sum() / 2)
+        quadratic, along_linear, _ = Gradients(self).sums(linear)
+        return quadratic / 2 + along_linear
 
     def sides(self) -> tuple[Floats, Floats]:
         """The gradient where β may rise (else +∞), and where it may fall (else −∞).

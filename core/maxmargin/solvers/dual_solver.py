@@ -11,6 +11,7 @@ from maxmargin.matrices import Floats
 from maxmargin.solvers.audit import Audit
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.dual import DualProblem, Variables
+from maxmargin.solvers.extremes import Gradients
 
 
 class DualSolver(ABC):
@@ -59,8 +60,7 @@ class DualSolver(ABC):
     @property
     def quadratic(self) -> float:
         """βᵀKβ, the squared norm of w."""
-        variables = self.variables
-        return float((variables.beta * (variables.gradient - self._problem.linear)).sum())
+        return Gradients(self.variables).sums(self._problem.linear)[0]
 
     @property
     def objective(self) -> float:
@@ -89,11 +89,9 @@ class DualSolver(ABC):
 
     def _is_illusory(self) -> bool:
         """Whether β has run off along a direction in which only rounding lowers the objective."""
-        return (
-            self._space.kernel.positive_definite
-            and self.quadratic < -0.01 * float(np.abs(self.variables.beta).sum())
-            and self._noise() > 0.01
-        )
+        quadratic, _, size = Gradients(self.variables).sums(self._problem.linear)
+        is_negative = self._space.kernel.positive_definite and quadratic < -0.01 * size
+        return is_negative and self._noise() > 0.01
 
     def _noise(self) -> float:
         """About the most that float64 rounding adds to a typical row's gradient."""

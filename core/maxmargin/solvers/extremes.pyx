@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, fabs, isfinite
 
 # Indexed by whether a variable may move. A look-up, since that branch cannot be predicted.
 cdef double[2] BARRIER = [INFINITY, 0]
@@ -35,16 +35,27 @@ cdef class Gradients:
         """The mean gradient of the free variables, or else the middle of what the others allow."""
         cdef Py_ssize_t i, n_free = 0
         cdef double first = 0, deviations = 0
+        cdef bint is_free
         for i in range(self.edges[group], self.edges[group + 1]):
-            if self.lower[i] < self.beta[i] < self.upper[i]:
-                first = first if n_free else self.values[i]
-                deviations += self.values[i] - first
-                n_free += 1
+            is_free = (self.lower[i] < self.beta[i]) & (self.beta[i] < self.upper[i])
+            first = first if n_free else self.values[i]
+            deviations += is_free * (self.values[i] - first)
+            n_free += is_free
         if n_free:
             return first + deviations / n_free
         cdef Extremes own = self.extremes(group)
         limits = [limit for limit in (own.lowest, own.highest) if isfinite(limit)]
         return sum(limits) / max(1, len(limits))
+
+    def sums(self, const double[::1] linear):
+        """βᵀKβ, Σ linear·β and Σ|β|."""
+        cdef double quadratic = 0, along_linear = 0, size = 0
+        cdef Py_ssize_t i
+        for i in range(self.edges[2]):
+            quadratic += self.beta[i] * (self.values[i] - linear[i])
+            along_linear += self.beta[i] * linear[i]
+            size += fabs(self.beta[i])
+        return quadratic, along_linear, size
 
     def in_violating_pairs(self):
         """Whether each variable is in one."""

@@ -14,7 +14,10 @@ from maxmargin.kernels.sources cimport KernelSource
 from maxmargin.kernels.tiles cimport Buffer, mm_ops, mm_partner, offset, padded, read, write
 from maxmargin.solvers.working_set cimport Variables, WorkingSet
 
-cdef double INNER_REDUCTION = 0.1  # of the global gap, at which a working set counts as solved
+# Shares of the global gap at which a working set counts as solved. The first holds for as many
+# steps as it has members: an easy set is worth finishing, and a hard one only worth improving.
+cdef double EARLY_REDUCTION = 0.02
+cdef double LATE_REDUCTION = 0.15
 cdef int SMALLEST_SET = 128
 cdef int STEPS_PER_MEMBER = 20
 # Rounding can make a singular tile indefinite, and without bounds β would then grow geometrically.
@@ -42,12 +45,14 @@ cdef inline void set_barriers(Block* block, int i) noexcept nogil:
     write(block.ops, block.fall_barrier[group], i, 0 if beta > block.lower[i] else INFINITY)
 
 
-cdef int64_t solve_block(Block* block, double target_gap, int64_t max_steps) noexcept nogil:
+cdef int64_t solve_block(
+    Block* block, double global_gap, double least_gap, int64_t max_steps
+) noexcept nogil:
     """Raise β_i and lower β_j by the same amount, pair after pair. Returns the steps taken."""
     cdef const mm_ops* ops = block.ops
-    cdef mm_partner best, partner
+    cdef mm_partner partner, best = mm_partner(-1, 0, 0, 0, 0)
     cdef int group, candidate, i = 0, j
-    cdef double gap, size, room_i, room_j, slack
+    cdef double gap, reduction, size, room_i, room_j, slack
     cdef int64_t n_steps
     for n_steps in range(max_steps):
         gap = best.gain = 0
@@ -63,7 +68,8 @@ cdef int64_t solve_block(Block* block, double target_gap, int64_t max_steps) noe
             if partner.gain > best.gain:
                 i = candidate
                 best = partner
-        if best.gain == 0 or (gap <= target_gap and n_steps):
+        reduction = EARLY_REDUCTION if n_steps < block.width else LATE_REDUCTION
+        if best.gain == 0 or (n_steps and gap <= max(reduction * global_gap, least_gap)):
             return n_steps
 
         j = best.index
@@ -131,7 +137,7 @@ cdef class Rounds:
         cdef int64_t n_steps = 0
         cdef int n_moved, n_rounds = 0
         cdef bint stuck = False
-        cdef double gap, target, deadline = now() + seconds
+        cdef double gap, deadline = now() + seconds
         self.source.focus(rows)
         with nogil:
             while True:
@@ -141,9 +147,8 @@ cdef class Rounds:
                 if n_rounds and now() > deadline:
                     break
                 self.load(&variables, &rows[0])
-                target = INNER_REDUCTION * gap if self.working_set.size < variables.count else 0
                 n_steps += solve_block(
-                    &self.block, max(target, 0.9 * tol),
+                    &self.block, gap if self.working_set.size < variables.count else 0, 0.9 * tol,
                     min(max_steps - n_steps, STEPS_PER_MEMBER * max(self.working_set.size, 256)),
                 )
                 n_moved = self.spread(&variables, &rows[0])
@@ -158,7 +163,7 @@ cdef class Rounds:
             self.wanted += self.wanted // 2
         elif n_moved < 0.2 * self.working_set.size:
             self.wanted -= self.wanted // 4
-        self.wanted = min(self.capacity, max(SMALLEST_SET, min(self.wanted, n_variables // 4)))
+        self.wanted = min(self.capacity, max(SMALLEST_SET, min(self.wanted, n_variables // 3)))
 
     cdef int load(self, const Variables* variables, const int32_t* rows) except -1 nogil:
         cdef Block* block = &self.block

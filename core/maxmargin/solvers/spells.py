@@ -57,6 +57,8 @@ class PairSolver(DualSolver):
             if (lost or not ended_early) and leap.attempt(variables, self.iterations, to_beat):
                 self._use(in_double=True)
                 spell = shortest_spell if leap.outcome == "landed" else 0
+                if (violation := variables.violation()) < self._noise():
+                    stall.observe(self.objective, violation)  # steps must now beat the landing
                 continue
             failed_audits += ended_early
             # Patience is for slow progress, not for a violation that only rounding keeps up.

@@ -10,6 +10,12 @@ cdef struct Candidate:
     double urgency
     int index
 
+cdef struct Shortlist:
+    Candidate* entries
+    int size
+    int quota
+    double bar  # what a candidate must exceed
+
 
 cdef class WorkingSet:
     cdef int[::1] members  # ascending
@@ -20,4 +26,8 @@ cdef class WorkingSet:
     cdef Candidate* candidates
 
     cdef double renew(self, const Variables* variables, int wanted) noexcept nogil
+    cdef void set_bars(
+        self, const Variables* variables, Py_ssize_t first, Py_ssize_t end,
+        Shortlist* rising, Shortlist* falling,
+    ) noexcept nogil
     cdef void admit(self, const Candidate* chosen, int count) noexcept nogil

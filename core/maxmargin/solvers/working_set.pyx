@@ -7,12 +7,7 @@ from libc.stdlib cimport free, malloc
 
 cdef enum:
     SPARE = 3  # a shortlist is cut back to its quota once it is this many times as long
-
-cdef struct Shortlist:
-    Candidate* entries
-    int size
-    int quota
-    double bar  # what a candidate must exceed
+    SAMPLE = 64
 
 
 cdef class WorkingSet:
@@ -33,12 +28,12 @@ cdef class WorkingSet:
         self.size = 0
 
     cdef double renew(self, const Variables* variables, int wanted) noexcept nogil:
-        """Keep the newest free members, up to half the set, and add the worst violators on either
-        side. Returns the gap of the maximal violating pair."""
+        """Keep the newest free members, up to 40% of the set, and add the worst violators on
+        either side. Returns the gap of the maximal violating pair."""
         cdef int i, at, n_kept = 0
         for at in range(self.size):
             i = self.newest_first[at]
-            if n_kept < wanted // 2:
+            if n_kept < 2 * wanted // 5:
                 if variables.lower[i] < variables.beta[i] < variables.upper[i]:
                     self.kept[n_kept] = i
                     self.taken[i] = True
@@ -56,11 +51,10 @@ cdef class WorkingSet:
         self.size = 0
         for group in range(2):
             rising.size = falling.size = 0
-            rising.bar = falling.bar = -INFINITY
+            self.set_bars(variables, edges[group], edges[group + 1], &rising, &falling)
             lowest, highest = INFINITY, -INFINITY
             for i in range(edges[group], edges[group + 1]):
-                up = -variables.gradient[i] + BARRIER[variables.beta[i] < variables.upper[i]]
-                down = variables.gradient[i] + BARRIER[variables.beta[i] > variables.lower[i]]
+                up, down = urge_to_rise(variables, i), urge_to_fall(variables, i)
                 lowest, highest = min(lowest, -up), max(highest, down)
                 is_eligible = not (all_fit | self.taken[i])
                 offer(&rising, Candidate(up, i), is_eligible)
@@ -80,6 +74,25 @@ cdef class WorkingSet:
             self.newest_first[:self.size] = self.members[:self.size]
         return gap
 
+    cdef void set_bars(
+        self, const Variables* variables, Py_ssize_t first, Py_ssize_t end,
+        Shortlist* rising, Shortlist* falling,
+    ) noexcept nogil:
+        """From a sample, so that few more than the quota pass. Should fewer, the set is smaller."""
+        cdef Candidate[SAMPLE] ups, downs
+        cdef Py_ssize_t at, i, rank = 3 + 4 * rising.quota * SAMPLE // (3 * max(1, end - first))
+        rising.bar = falling.bar = -INFINITY
+        if rank >= SAMPLE or end - first < 4 * SAMPLE:
+            return
+        for at in range(SAMPLE):
+            i = first + at * (end - first) // SAMPLE
+            ups[at].urgency = urge_to_rise(variables, i) + BARRIER[not self.taken[i]]
+            downs[at].urgency = urge_to_fall(variables, i) + BARRIER[not self.taken[i]]
+        select(ups, SAMPLE, rank)
+        select(downs, SAMPLE, rank)
+        rising.bar = nextafter(ups[rank].urgency, -INFINITY)
+        falling.bar = nextafter(downs[rank].urgency, -INFINITY)
+
     cdef void admit(self, const Candidate* chosen, int count) noexcept nogil:
         cdef int at
         for at in range(count):
@@ -91,6 +104,14 @@ cdef class WorkingSet:
 
 # Indexed by whether a variable may move. A look-up, since that branch cannot be predicted.
 cdef double[2] BARRIER = [-INFINITY, 0]
+
+
+cdef inline double urge_to_rise(const Variables* variables, Py_ssize_t i) noexcept nogil:
+    return -variables.gradient[i] + BARRIER[variables.beta[i] < variables.upper[i]]
+
+
+cdef inline double urge_to_fall(const Variables* variables, Py_ssize_t i) noexcept nogil:
+    return variables.gradient[i] + BARRIER[variables.beta[i] > variables.lower[i]]
 
 
 cdef inline void offer(Shortlist* own, Candidate new, bint is_eligible) noexcept nogil:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from maxmargin.solvers.certificate import certify, combine, hinge_primal
+from maxmargin.solvers.certificate import certify, combine
+from maxmargin.solvers.margins import hinge_primal
 from tests.core import oracles
 
 

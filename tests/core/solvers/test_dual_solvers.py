@@ -9,8 +9,8 @@ from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.solvers import qp
-from maxmargin.solvers.certificate import hinge_primal
 from maxmargin.solvers.leap import Leap
+from maxmargin.solvers.margins import hinge_primal
 from maxmargin.solvers.platt import Platt
 from maxmargin.solvers.qp import Qp
 from maxmargin.solvers.smo import Smo
