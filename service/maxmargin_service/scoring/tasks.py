@@ -11,7 +11,7 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.jobs.submission import stored_request
-from maxmargin_service.models import artifacts, registry
+from maxmargin_service.models.job_loading import load_for_job
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.scoring.evaluating import checked_examples, metrics_of
 from maxmargin_service.scoring.schemas import EvaluateRequest, ScoreRequest
@@ -48,8 +48,5 @@ def score(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
 
 def _model(backend: Backend, job: JobRow) -> Model:
     """The version that the request's ref meant when it was accepted."""
-    with backend.database.reading() as session:
-        version = registry.resolve(session, Ref(job.model, str(job.version)))
-    model = artifacts.load(backend.store, version)
-    model.estimator.threads = backend.settings.threads
+    _, model = load_for_job(backend, Ref(job.model, str(job.version)))
     return model

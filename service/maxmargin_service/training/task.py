@@ -13,6 +13,7 @@ from maxmargin_service.jobs import ledger, parts
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models import artifacts, registry
+from maxmargin_service.models.job_loading import load_for_job
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.training import spreading
 from maxmargin_service.training.like import reusable_settings
@@ -63,13 +64,10 @@ def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.Findi
 
 def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     # Resolved only now, so that updates queued one after another build on each other.
-    with backend.database.reading() as session:
-        base = registry.resolve(session, Ref.parse(job.ref))
-        settings = base.description.get("settings")
-    model = artifacts.load(backend.store, base)
-    model.estimator.set_params(threads=backend.settings.threads)
+    base, model = load_for_job(backend, Ref.parse(job.ref))
     trained = plan_update(backend, model, stored_request(backend, job, UpdateRequest)).run(monitor)
     version = _store(backend, job, monitor, trained)
+    settings = base.description.get("settings")
     version.artifact.description.update(continues=base.version, settings=settings)
     return version
 
