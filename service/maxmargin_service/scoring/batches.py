@@ -1,14 +1,18 @@
-"""Predicts a stretch of rows at a time, so that the memory used does not grow with their number."""
+"""Predicts a stretch of rows at a time, so that the memory used does not grow with their number.
+
+`Model.apply` joins its own batches into one answer, and reports no progress. A stretch is no longer
+than its limit on cost, so that the rows are not cut up twice for that.
+"""
 
 from collections.abc import Iterator
 
 from maxmargin import Model, Monitor
+from maxmargin.blocks import stretches
 from maxmargin.errors import Notice
-from maxmargin.model import Prediction
+from maxmargin.model import BATCH_COST, Prediction
 from maxmargin.table import Data
 
 BATCH_CELLS = 1 << 22  # of the decision values
-BATCH_COST = 5e10  # multiply-adds between two reports of progress
 MOST_ROWS = 1 << 16
 MOST_OF_A_KIND = 5  # warnings, which each batch may word differently
 
@@ -22,10 +26,9 @@ def predict_in_batches(
     model: Model, data: Data, threshold: float | None, monitor: Monitor, notices: list[Notice]
 ) -> Iterator[tuple[slice, Prediction]]:
     n_rows, width = data.shape[0], max(1, len(model.estimator.machines_))
-    height = max(1, int(min(MOST_ROWS, BATCH_CELLS / width, BATCH_COST / max(1, model.row_cost))))
-    for top in range(0, n_rows, height):
-        monitor.begin_stage("predict", top / n_rows, top / n_rows)
-        rows = slice(top, min(top + height, n_rows))
+    height = min(MOST_ROWS, BATCH_CELLS / width, BATCH_COST / max(1, model.row_cost))
+    for rows in stretches(n_rows, int(height)):
+        monitor.begin_stage("predict", rows.start / n_rows, rows.start / n_rows)
         found: list[Notice] = []
         prediction = model.apply(data[rows], found, monitor)
         for notice in found:

@@ -4,9 +4,7 @@ from typing import Any
 
 from maxmargin import Model, Monitor
 from maxmargin.errors import Notice
-from maxmargin.estimators.classes import class_numbers
-from maxmargin.estimators.rows import as_targets
-from maxmargin.evaluation import evaluate
+from maxmargin.evaluation import check_labels, evaluate
 from maxmargin.model import join_predictions
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
@@ -19,11 +17,10 @@ def checked_examples(
     backend: Backend, model: Model, request: EvaluateRequest, notices: list[Notice]
 ) -> Examples:
     """A label that the model cannot give is refused, since it would pass for a poor score."""
-    examples = further_examples(backend, Layout.of_model(model), request, None, notices)
-    if examples.labels is not None and model.classes_ is not None:
-        class_numbers(model.classes_, examples.labels)
-    elif model.estimator.task == "regression":
-        as_targets(examples.labels, len(examples.rows))
+    layout = Layout.of_model(model)
+    examples = further_examples(backend, layout, request, None, notices)
+    # The layout stands in for the training rows, of which only the `classes` are needed.
+    check_labels(layout.task, layout, examples.labels, len(examples.rows))
     check_threshold(model, examples.data, request.threshold)
     return examples
 
