@@ -17,6 +17,7 @@ from tests.service.datasets.files import (
     columns,
     records,
 )
+from tests.service.datasets.xls import as_xls
 from tests.service.harness import PENGUINS, codes, problem
 
 TEXT = [line.split(",") for line in PENGUINS.splitlines()]
@@ -55,6 +56,7 @@ SAME_MODEL = {
 }
 SAME_TABLE = {
     "xlsx, all as text": as_xlsx(TEXT),
+    "xls": as_xls(TYPED),
     "parquet, all as text": gzip.compress(as_parquet(TEXT)),
     "json": as_json(TYPED),
     "json with NaN": as_json(WITH_NAN),
@@ -109,7 +111,7 @@ def test_the_largest_sheet_is_read_unless_another_is_named(service):
     problem(service.send_file(book, sheet="Empty"), code="empty_file")
 
 
-@pytest.mark.parametrize("write", [as_xlsx, as_json, as_parquet])
+@pytest.mark.parametrize("write", [as_xlsx, as_xls, as_json, as_parquet])
 def test_a_real_number_is_not_guessed_again(service, write):
     dataset = service.upload(write([["real", "text"], [1.234, "1,5"], [2.125, "2.000,25"]]))
     assert dataset["preview"] == [{"real": 1.234, "text": 1.5}, {"real": 2.125, "text": 2000.25}]
@@ -122,6 +124,7 @@ def test_a_real_number_is_not_guessed_again(service, write):
         (as_jsonl, [0.0, 1.0], [0, 1]),
         (as_parquet, [False, True], [False, True]),
         (as_xlsx, [False, True], [False, True]),
+        (as_xls, [False, True], [False, True]),
         (as_json, ["0.5", "1.5"], None),
     ],
 )
