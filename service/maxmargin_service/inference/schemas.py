@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, Field
 
@@ -8,15 +8,17 @@ ROWS_HELP = (
     "Each row is an array in the order of the features, an object by name, a sparse row "
     '`{"indices": [3], "values": [0.5]}` counting from 0, or a LIBSVM line. Null is imputed.'
 )
+Threshold: TypeAlias = Annotated[
+    float | None,
+    Field(ge=0, le=1, description="With two classes, the probability from which a row is positive"),
+]
 
 
 class PredictRequest(Body):
     instances: list[Any] = Field(min_length=1, description=ROWS_HELP)
     decision_values: bool = Field(False, description="Add each machine's value")
     scores: bool = Field(False, description="Add each class's score, for ranking them")
-    threshold: float | None = Field(
-        None, ge=0, le=1, description="With two classes, the probability from which it is positive"
-    )
+    threshold: Threshold = None
 
 
 class Predictions(BaseModel):

@@ -2,18 +2,17 @@ from typing import Any
 
 from pydantic import Field
 
+from maxmargin_service.inference.schemas import Threshold
 from maxmargin_service.inspection.schemas import Scores
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.training.schemas import LabelledRows
 from maxmargin_service.web.schemas import Id, Notice
 
-THRESHOLD_HELP = "With two classes, the probability from which a row is positive"
-
 
 class EvaluateRequest(LabelledRows):
     kind = "evaluate"
 
-    threshold: float | None = Field(None, ge=0, le=1, description=THRESHOLD_HELP)
+    threshold: Threshold = None
 
 
 class ScoreRequest(JobRequest):
@@ -21,7 +20,7 @@ class ScoreRequest(JobRequest):
 
     dataset: Id
     keep: list[str] = Field([], description="A table's columns to copy beside the predictions")
-    threshold: float | None = Field(None, ge=0, le=1, description=THRESHOLD_HELP)
+    threshold: Threshold = None
 
 
 class Evaluation(Scores):
