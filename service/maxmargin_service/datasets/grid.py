@@ -13,6 +13,7 @@ from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin_service.datasets.columns import clean_cells
 from maxmargin_service.datasets.dates import is_date
 from maxmargin_service.datasets.numbers import is_number
+from maxmargin_service.datasets.typed import check_width
 
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000  # compared with the first line
@@ -52,12 +53,7 @@ def read_grid(
     if not sample:
         raise InvalidInputError("The file has no rows.", code="empty_file")
     width, _ = usual_width(sample)
-    if width > most_columns:
-        raise InvalidInputError(
-            f"The table has {width} columns, above the {most_columns} that MAXMARGIN_MAX_COLUMNS "
-            "allows. Send wide data as npz or LIBSVM.",
-            code="too_many_columns",
-        )
+    check_width(width, most_columns)
     start = _first_full_line(sample, width)
     top = sample[start]
     body = [line for line in sample[start + 1 :] if len(line.cells) == width]

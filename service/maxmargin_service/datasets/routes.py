@@ -7,11 +7,10 @@ from maxmargin_service.database.connection import page_of
 from maxmargin_service.datasets import catalog, upload
 from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format, ReadOptions
 from maxmargin_service.web.dependencies import Limit, Offset, Shared
-from maxmargin_service.web.schemas import Id, Page
+from maxmargin_service.web.schemas import BINARY, FILE_FORM, Id, Page
 from maxmargin_service.web.strict_route import bounded, strict_router
 
 LONGEST_NAME = 255
-BINARY = {"type": "string", "format": "binary"}
 REQUEST_BODY = {
     "required": True,
     "content": {
@@ -19,10 +18,8 @@ REQUEST_BODY = {
             "schema": {"type": "string"},
             "example": "width,height,size\n1,1,small\n1,2,small\n4,3,large\n4,4,large\n",
         },
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
-        },
-        "application/octet-stream": {"schema": BINARY},
+        "multipart/form-data": FILE_FORM,
+        "application/octet-stream": BINARY,
     },
 }
 

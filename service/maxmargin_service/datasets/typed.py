@@ -44,14 +44,18 @@ def label_type_of(values: Sequence[Any], cells: pl.Series) -> LabelType | None:
     return "text" if kinds == {str} else "boolean" if kinds == {bool} else None
 
 
-def check_extent(n_rows: int, n_columns: int, settings: Settings, what: str = "The table") -> None:
-    """A small file can stand for a huge table, so this comes before its cells are made."""
-    if n_columns > settings.max_columns:
+def check_width(n_columns: int, most: int, what: str = "The table") -> None:
+    if n_columns > most:
         raise InvalidInputError(
-            f"{what} has {n_columns} columns, above the {settings.max_columns} that "
-            "MAXMARGIN_MAX_COLUMNS allows. Send wide data as npz or LIBSVM.",
+            f"{what} has {n_columns} columns, above the {most} that MAXMARGIN_MAX_COLUMNS allows. "
+            "Send wide data as npz or LIBSVM.",
             code="too_many_columns",
         )
+
+
+def check_extent(n_rows: int, n_columns: int, settings: Settings, what: str = "The table") -> None:
+    """A small file can stand for a huge table, so this comes before its cells are made."""
+    check_width(n_columns, settings.max_columns, what)
     if n_rows * n_columns * CELL_BYTES > settings.max_upload_mb * MB:
         raise TooLargeError(
             f"{what} spans {n_rows} rows and {n_columns} columns, which unpack to more than "

@@ -14,9 +14,9 @@ from maxmargin_service.models.refs import checked_name
 from maxmargin_service.models.schemas import Version
 from maxmargin_service.settings import MB
 from maxmargin_service.web.dependencies import Shared
+from maxmargin_service.web.schemas import BINARY, FILE_FORM
 from maxmargin_service.web.strict_route import bounded, strict_router
 
-BINARY = {"type": "string", "format": "binary"}
 EXAMPLE = (
     "svm_type c_svc\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
     "nr_sv 1 1\nSV\n1 1:4 2:3\n-1 1:1 2:2\n"
@@ -25,13 +25,11 @@ REQUEST_BODY = {
     "required": True,
     "content": {
         "text/plain": {"schema": {"type": "string"}, "example": EXAMPLE},
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
-        },
+        "multipart/form-data": FILE_FORM,
     },
 }
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
-    200: {"content": {own.media_type: {"schema": BINARY} for own in FORMATS.values()}}
+    200: {"content": {own.media_type: BINARY for own in FORMATS.values()}}
 }
 
 router = strict_router("/v1/models", "Export and import")

@@ -12,6 +12,7 @@ from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.web.json_body import parse_json, validated
+from maxmargin_service.web.schemas import BINARY
 from maxmargin_service.web.strict_route import read_body, strict_router
 
 SMALL_BODY_BYTES = 1 << 17  # which is read on the event loop
@@ -25,7 +26,7 @@ REQUEST_BODY = {
             "schema": PredictRequest.model_json_schema(),
             "example": {"instances": [[1.0, 1.5], [4.0, 3.5]], "decision_values": True},
         },
-        NPY: {"schema": {"type": "string", "format": "binary"}},
+        NPY: BINARY,
     },
 }
 

@@ -14,6 +14,7 @@ from maxmargin_service.operations.routes import ready
 from maxmargin_service.settings import MB
 from maxmargin_service.web.dependencies import Shared
 from maxmargin_service.web.json_body import inlined_schema, parse_json, validated
+from maxmargin_service.web.schemas import BINARY
 from maxmargin_service.web.strict_route import RawBody
 
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -22,7 +23,7 @@ REQUEST_BODY = {
     "required": True,
     "content": {
         "application/json": {"schema": inlined_schema(schemas.InferRequest), "example": EXAMPLE},
-        "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+        "application/octet-stream": BINARY,
     },
 }
 ERRORS: dict[int | str, dict[str, Any]] = {

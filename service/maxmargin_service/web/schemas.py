@@ -10,6 +10,12 @@ Item = TypeVar("Item")
 Label: TypeAlias = bool | int | float | str
 Id: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 
+# For the documentation of routes that read or write their own bodies.
+BINARY = {"schema": {"type": "string", "format": "binary"}}
+FILE_FORM = {
+    "schema": {"type": "object", "properties": {"file": BINARY["schema"]}, "required": ["file"]}
+}
+
 
 def unknown_name(what: str, name: str, known: list[str]) -> str:
     if (near := nearest(name, known)) is not None:
