@@ -31,6 +31,23 @@ def _option(name: str, text: str) -> Any:
 Home = Annotated[Path | None, _option("home", "The folder for the database and the store.")]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from maxmargin import __version__
+
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def serve(
     host: Annotated[str | None, _option("host", "The address to listen on.")] = None,
