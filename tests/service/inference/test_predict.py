@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.service.harness import codes, ok, problem
+from tests.service.harness import TWO_POINTS, codes, ok, problem
 
 BIRD = {
     "island": "Dream",
@@ -141,3 +141,11 @@ def test_concurrent_requests_each_get_their_own_answer_warning_or_error(matrix):
 @pytest.mark.parametrize("n_rows", [500, 20_000])
 def test_a_large_batch(matrix, n_rows):
     assert matrix.predict([[3, 0, 0, 0], [0, 3, 0, 0]] * (n_rows // 2)) == [0, 1] * (n_rows // 2)
+
+
+def test_a_row_without_its_own_brackets_gets_the_remedy(service, penguins):
+    row = ["Dream", 50, 19.5, 196, 3900, None, 2008]
+    assert "[[...]]" in problem(penguins.ask(row))
+    assert "[[...]]" in problem(penguins.start("evaluate", x=row, y=["Adelie"]))
+    assert codes(ok(service.train(**TWO_POINTS).ask(["1", "2"]))) == ["empty_rows"]
+    assert "[[...]]" not in problem(penguins.ask(["1:a"]), code="invalid_libsvm")

@@ -74,7 +74,19 @@ def lines_as_sparse_rows(
         return rows
     base = USUAL_BASE if index_base is None else index_base
     texts = [single_line(rows[number], f"{place}[{number}]") for number in numbers]
-    x = _parse("\n".join(texts), LARGEST_INDEX, lambda line: f"{place}[{numbers[line - 1]}]").x
+    may_be_values = not any(isinstance(row, list | dict) for row in rows) and not all(
+        ":" in text for text in texts
+    )
+    remedy = f"If {place} is one row's values, put them in a list of their own: [[...]]."
+    try:
+        x = _parse("\n".join(texts), LARGEST_INDEX, lambda line: f"{place}[{numbers[line - 1]}]").x
+    except InvalidInputError as error:
+        if not may_be_values:
+            raise
+        raise _invalid(f"{error.detail} {remedy}") from None
+    if may_be_values and not x.nnz:
+        detail = f"Each text was read as a LIBSVM line with a label and no features. {remedy}"
+        notices.append(Notice(code="empty_rows", detail=detail))
     if (x.indices < base).any():
         detail = "Ignored the entries at index 0: this model's LIBSVM indices count from 1."
         notices.append(Notice(code="extra_features", detail=detail))
