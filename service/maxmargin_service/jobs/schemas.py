@@ -11,7 +11,7 @@ UNFINISHED = ("queued", "running")
 
 class Progress(BaseModel):
     stage: str = Field(
-        description="queued, prepare, search, fit, validation, metrics, store or done"
+        description="queued, prepare, search, fit, validation, metrics, predict, store or done"
     )
     fraction: float = Field(0, description="Of the whole job, as an estimate")
     iterations: int = Field(0, description="Of the fit in hand; at the end, of the stored model")
