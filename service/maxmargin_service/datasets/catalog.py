@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from maxmargin.errors import quoted
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import DatasetRow, new_id
-from maxmargin_service.datasets import formats, upload
+from maxmargin_service.datasets import formats, line_breaks, upload
 from maxmargin_service.datasets.contents import KINDS, Contents
 from maxmargin_service.datasets.formats.reading import Request
 from maxmargin_service.datasets.schemas import Format, ReadOptions
@@ -18,11 +18,20 @@ from maxmargin_service.jobs import ledger
 
 
 def add(
-    backend: Backend, path: Path, *, name: str, chosen: Format | None, options: ReadOptions
+    backend: Backend,
+    path: Path,
+    *,
+    name: str,
+    chosen: Format | None,
+    options: ReadOptions,
+    joined: bool,
 ) -> DatasetRow:
+    """`joined` says that the file may have lost its line breaks on the way."""
     request = Request(upload.unpacked(path, backend.settings), options, backend.settings)
     chosen, (contents, inferred) = formats.read_file(request, chosen, name)
     n_rows, n_columns = contents.shape
+    if joined and n_rows == 1:
+        request.notices.append(line_breaks.NOTICE)
     dataset_id = new_id()
     row = DatasetRow(
         id=dataset_id,

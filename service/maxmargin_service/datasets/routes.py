@@ -4,7 +4,7 @@ from fastapi import Depends, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.database.connection import page_of
-from maxmargin_service.datasets import catalog, upload
+from maxmargin_service.datasets import catalog, line_breaks, upload
 from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format, ReadOptions
 from maxmargin_service.web.dependencies import Limit, Offset, Shared
 from maxmargin_service.web.schemas import BINARY, FILE_FORM, Id, Page
@@ -44,9 +44,11 @@ async def upload_dataset(
         path = folder / "upload"
         file_name = await upload.receive(bounded(request, "max_upload_mb"), path)
         name = "".join(filter(str.isprintable, name or file_name))[:LONGEST_NAME]
-        row = await run_in_threadpool(
-            catalog.add, backend, path, name=name, chosen=chosen, options=options
-        )
+        joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
+        with line_breaks.hinting_if(joined):
+            row = await run_in_threadpool(
+                catalog.add, backend, path, name=name, chosen=chosen, options=options, joined=joined
+            )
     response.headers["Location"] = f"/v1/datasets/{row.id}"
     return Dataset.model_validate(catalog.describe(row))
 

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import re
 import shutil
 import zlib
 from collections.abc import Callable
@@ -21,6 +22,11 @@ USUAL_RATIO = 100
 SAMPLE_BYTES, CONVINCING_BYTES = 32 * MB, 256 * MB
 MEASURING_STEP = MB // 16  # which stays in the CPU's cache
 PACKINGS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+OTHER_PACKINGS = {
+    "bzip2": rb"BZh[1-9]1AY&",
+    "Zstandard": rb"\x28\xb5\x2f\xfd",
+    "7-Zip": rb"7z\xbc\xaf",
+}
 
 
 async def receive(request: Request, path: Path) -> str:
@@ -56,6 +62,12 @@ def unpacked(path: Path, settings: Settings) -> Path:
         raise InvalidInputError(
             "The upload is empty. With curl, write --data-binary @data.csv.", code="empty_file"
         )
+    for packing, start in OTHER_PACKINGS.items():
+        if re.match(start, head):
+            raise InvalidInputError(
+                f"The file is packed with {packing}. Send it unpacked, or packed with gzip or xz.",
+                code="unknown_format",
+            )
     opener = next((own for magic, own in PACKINGS.items() if head.startswith(magic)), None)
     if opener is None:
         return path

@@ -6,7 +6,7 @@ from fastapi import Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from maxmargin_service.datasets import upload
+from maxmargin_service.datasets import line_breaks, upload
 from maxmargin_service.exchange.transfers import FORMATS, ExportFormat, import_libsvm, open_export
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import ModelRef
@@ -93,8 +93,15 @@ async def import_model(
     with backend.store.scratch() as folder:
         path = folder / "upload"
         await upload.receive(bounded(request, "max_upload_mb"), path)
-        version = await run_in_threadpool(
-            import_libsvm, backend, path, name=name, index_base=index_base, n_features=n_features
-        )
+        joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
+        with line_breaks.hinting_if(joined):
+            version = await run_in_threadpool(
+                import_libsvm,
+                backend,
+                path,
+                name=name,
+                index_base=index_base,
+                n_features=n_features,
+            )
     response.headers["Location"] = f"/v1/models/{name}@{version.version}"
     return version

@@ -26,7 +26,7 @@ def read(request: Request) -> Reading:
             if "x" not in members or members.keys() - {"x", "y"}:
                 raise _invalid(
                     f"An npz must hold the arrays x and y, but this archive has {listed(members)}. "
-                    "Write it with numpy.savez(path, x=x, y=y)."
+                    "Write it with numpy.savez(path, x=x, y=y). Send any other zip unpacked."
                 )
             check_unpacked_size(sum(own.file_size for own in members.values()), request.settings)
             arrays = {}
