@@ -16,7 +16,7 @@ def with_curl(service, content, path="/v1/datasets"):
 
 
 def test_a_table_that_curl_joined_into_one_row_gets_a_warning(service):
-    joined = ok(with_curl(service, PENGUINS.replace("\n", "")), 201)
+    joined = ok(with_curl(service, "".join(PENGUINS.splitlines()[:3])), 201)
     assert "no_line_breaks" in codes(joined)
     for whole in (PENGUINS, "1 1:2\n", '[{"a": 1}]'):
         assert codes(ok(with_curl(service, whole), 201)) == []
