@@ -36,6 +36,8 @@ Trains support vector machines as background jobs, and serves their predictions,
 and metrics.
 
 To try it, run the example of **Train a model** first: the other examples use its model, `demo`.
+To **continue** a model, train the example "A model that can be updated". An `id` comes from the
+answer that made the data set or the job.
 """
 
 
