@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from benchmarks.bounds import Growth, MemoryBudget
+from benchmarks.growth import FitGrowth, Growth, PredictionGrowth, UploadGrowth
 from benchmarks.kernel_models import Setting
 from benchmarks.kernel_work import Fit, Grid, Predict
 from benchmarks.linear_work import LinearFit
+from benchmarks.memory import MemoryBudget
 from benchmarks.race import Race
 
 Row = Race | MemoryBudget | Growth
@@ -19,12 +20,12 @@ HEAT_ROWS = 5000
 
 def _variant(title: str, setting: Setting, *, weighted: bool = False) -> Race:
     fit = Fit("fashion-mnist", setting, 10_000, weighted=weighted)
-    return Race(f"{title}: Fashion-MNIST, first 10,000", fit, None, repeats=1)
+    return Race(f"{title}: Fashion-MNIST, first 10,000", fit, None)
 
 
-def _prediction(title: str, work: Predict, repeats: int, *, has_heat: bool = True) -> Race:
+def _prediction(title: str, work: Predict, *, has_heat: bool = True) -> Race:
     heat = replace(work, n_rows=HEAT_ROWS) if has_heat else None
-    return Race(f"Batch prediction: {title}", work, 1.7, repeats, heat)
+    return Race(f"Batch prediction: {title}", work, 1.7, heat=heat)
 
 
 def with_quick_grid(row: Row) -> Row:
@@ -45,26 +46,26 @@ ROWS: dict[str, Row] = {
     "w8a": Race("RBF fit: w8a", Fit("w8a", Setting(C=8, gamma=0.05), is_sparse=True), 6),
     "usps": Race("RBF fit: usps", Fit("usps", Setting(C=8, gamma=1 / 128)), 6),
     "cadata": Race("SVR fit: cadata", Fit("cadata", Setting(C=10, gamma=0.5, epsilon=0.1)), 6),
-    "fashion": Race("RBF fit: Fashion-MNIST", Fit("fashion-mnist", FASHION), 4, repeats=2),
+    "fashion": Race("RBF fit: Fashion-MNIST", Fit("fashion-mnist", FASHION), 4),
     "cifar-10k": Race("RBF fit: CIFAR-10, first 10,000", Fit("cifar-10", CIFAR, 10_000), 2.5),
     "linear-20ng": Race("Linear fit: 20ng", LinearFit("20ng.tfidf", 1), 2),
     "linear-fashion": Race("Linear fit: Fashion-MNIST", LinearFit("fashion-mnist", 0.01), 2),
-    "predict-fashion": _prediction("Fashion-MNIST", Predict("fashion-mnist", FASHION), repeats=1),
-    "predict-a9a": _prediction("a9a", Predict("a9a", A9A, is_sparse=True), repeats=3),
-    "predict-letter": _prediction("letter", Predict("letter.scale", LETTER), 3, has_heat=False),
+    "predict-fashion": _prediction("Fashion-MNIST", Predict("fashion-mnist", FASHION)),
+    "predict-a9a": _prediction("a9a", Predict("a9a", A9A, is_sparse=True)),
+    "predict-letter": _prediction("letter", Predict("letter.scale", LETTER), has_heat=False),
     "poly": _variant("Polynomial fit", replace(FASHION, kernel="poly", coef0=1)),
     "sigmoid": _variant("Sigmoid fit", Setting(C=10, gamma=0.001, kernel="sigmoid", coef0=-1)),
     "ovr": _variant("One-vs-rest RBF fit", replace(FASHION, against_rest=True)),
     "weighted": _variant("Weighted RBF fit", FASHION, weighted=True),
     "memory": MemoryBudget("Fashion-MNIST in 512 MB", Fit("fashion-mnist", FASHION), 512),
-    "growth-linear": Growth("Linear fit, 20,000 to 200,000 rows", "linear"),
-    "growth-kernel": Growth("RBF fit, likewise; work is rows × support vectors", "rbf"),
-    "growth-predict": Growth("RBF prediction, likewise", "rbf", predicts=True),
+    "growth-upload": UploadGrowth("Upload of a CSV file, 20,000 to 200,000 rows"),
+    "growth-linear": FitGrowth("Linear fit, likewise", "linear"),
+    "growth-kernel": FitGrowth("RBF fit, likewise; work is rows × support vectors", "rbf"),
+    "growth-predict": PredictionGrowth("RBF prediction, likewise"),
     "cifar": Race(
         "RBF fit: CIFAR-10, all 50,000",
         Fit("cifar-10", CIFAR),
         2,
-        repeats=1,
         heat=Fit("cifar-10", CIFAR, HEAT_ROWS),
     ),
     "grid-fashion": _grid("Fashion-MNIST, first 10,000", Grid("fashion-mnist", FASHION, 10_000)),

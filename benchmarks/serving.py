@@ -10,14 +10,13 @@ import argparse
 import io
 import json
 import re
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +24,7 @@ import httpx
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.server import free_port, maxmargin, running
 from examples.images import read_images
 
 CONNECTIONS = 32
@@ -46,31 +46,6 @@ def noisy_classes(n_rows: int, n_features: int) -> tuple[NDArray[Any], NDArray[A
     random = np.random.default_rng(0)
     x = random.normal(size=(n_rows, n_features))
     return x, (x[:, :5].sum(axis=1) + random.normal(size=n_rows) > 0).astype(int)
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-@contextmanager
-def running(command: list[Any], port: int, probe: str, folder: Path) -> Iterator[httpx.Client]:
-    with (
-        (folder / f"{port}.log").open("w") as log,
-        subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
-    ):
-        try:
-            while server.poll() is None:
-                with suppress(httpx.TransportError):
-                    if client.get(probe).is_success:
-                        break
-                time.sleep(0.2)
-            else:
-                sys.exit(Path(log.name).read_text())
-            yield client
-        finally:
-            server.terminate()
 
 
 def start_job(client: httpx.Client, name: str, x: Any, y: Any, wait: int, **request: Any) -> Any:
@@ -181,12 +156,7 @@ def main() -> None:
         Workload("10,000 Fashion-MNIST images", pixels / 255, labels, 6),
     ]
 
-    port = free_port()
-    command = [sys.executable, "-m", "maxmargin_service", "serve", "--port", str(port)]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running(command, port, "/health/ready", Path(folder)) as ours,
-    ):
+    with maxmargin() as ours:
         print("| Model fitted on | Maxmargin, requests/s | MLServer | Ratio | Target |")
         print("|---|---|---|---|---|")
         for workload in workloads:

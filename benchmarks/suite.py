@@ -29,7 +29,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--rows", nargs="+", choices=ROWS, metavar="ROW", help=f"some of: {', '.join(ROWS)}"
     )
-    parser.add_argument("--repeats", type=int, help="runs of each side; by default 1 to 3, by row")
+    parser.add_argument(
+        "--repeats", type=int, help="runs of each side; by default 3, or 1 for a grid"
+    )
     parser.add_argument(
         "--quick-grids", action="store_true", help="time a grid's peer on one fold, and multiply"
     )

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from maxmargin.estimators.machine import KINDS
 from maxmargin.solvers.certificate import certify, combine
-from maxmargin.solvers.margins import hinge_primal
+from maxmargin.solvers.margins import hinge_primal, support_columns
 from tests.core import oracles
 
 
@@ -34,3 +35,19 @@ def test_a_model_adds_objectives_and_takes_the_worst_of_the_rest():
         "approximate": False,
     }
     assert combine([*parts, certify("tolerance", 1, 0, 1.0, None)])["relative_gap"] is None
+
+
+def test_a_value_of_zero_is_wrong_only_for_the_positive_class():
+    beta = np.array([0.5, -0.5, 0, 2, -1, 1])
+    margins = np.array([0, 0, 3, 0.9995, -0.2, 0.9])
+    columns = support_columns(np.arange(10, 16), beta, margins, 1e-3)
+    assert columns["rows"].tolist() == [10, 11, 13, 14, 15]
+    assert columns["alphas"].tolist() == [0.5, 0.5, 2, 1, 1]
+    assert columns["slacks"] == pytest.approx([1, 1, 0.0005, 1.2, 0.1])
+    assert [KINDS[kind] for kind in columns["kinds"]] == [
+        "misclassified",
+        "inside_margin",
+        "on_margin",
+        "misclassified",
+        "inside_margin",
+    ]

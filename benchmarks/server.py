@@ -1,0 +1,50 @@
+"""Starts a server on loopback for the length of a measurement."""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def running(command: list[Any], port: int, probe: str, folder: Path) -> Iterator[httpx.Client]:
+    with (
+        (folder / f"{port}.log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
+    ):
+        try:
+            while server.poll() is None:
+                with suppress(httpx.TransportError):
+                    if client.get(probe).is_success:
+                        break
+                time.sleep(0.2)
+            else:
+                sys.exit(Path(log.name).read_text())
+            yield client
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def maxmargin(*flags: str) -> Iterator[httpx.Client]:
+    """With an empty home of its own."""
+    port = free_port()
+    command = [sys.executable, "-m", "maxmargin_service", "serve", "--port", str(port), *flags]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(command, port, "/health/ready", Path(folder)) as client,
+    ):
+        yield client
