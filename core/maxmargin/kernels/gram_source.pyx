@@ -27,6 +27,7 @@ cdef extern from * nogil:
 cdef enum:
     COPIED_AT_ONCE = 16  # columns: few enough for the caches to follow their mirror rows
     COPIED_PER_TASK = 256
+    COPY_COST = 200  # of a value from its mirror image, in multiply-adds: it misses the caches
     APART_FROM_ROWS = 96  # of each group, which then repay a pass over the columns of their own
 
 cdef struct Shelf:
@@ -305,7 +306,8 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
         data_rows[m] = data_row(source, members[m])
     for place in range(n_columns):
         if (
-            has_row(source, Member(h, place), members[0].group)
+            source.value_cost > COPY_COST
+            and has_row(source, Member(h, place), members[0].group)
             and has_row(source, Member(h, place), members[count - 1].group)
         ):
             known[n_known] = place
