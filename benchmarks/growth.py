@@ -82,8 +82,7 @@ class PredictionGrowth(Growth):
         from maxmargin import SVC
 
         with clock.timed():
-            svc = SVC(threads=THREADS).fit(*_two_clouds(SIZES[0]))
-        return svc
+            return SVC(threads=THREADS).fit(*_two_clouds(SIZES[0]))
 
 
 class UploadGrowth(Growth):

@@ -22,6 +22,7 @@ SPARSE_FROM_FEATURES = 32
 FINISH_COST = 12
 SPARSE_ENTRY_COST = 2
 CACHE_FROM_COST = 100
+LINEAR_ROWS_PER_COST = 4  # with more, updates through w beat stored values
 LARGEST_KERNEL_VALUE = 1e100  # leaves room to square a gradient
 LARGEST_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # γ·‖x‖², from where the expanded distance loses 1e-10 of a value
@@ -100,7 +101,10 @@ class KernelSpace:
         self, groups: Indices, n_pairs: int | None, memory_bytes: int, *, in_double: bool
     ) -> None:
         """Let the problems to come share a `Gram`, if that pays and the memory holds it."""
-        if self.sparse or self.kernel.name == "linear" or self.value_cost < CACHE_FROM_COST:
+        if self.sparse or self.value_cost < CACHE_FROM_COST:
+            return
+        n_rows = np.sort(np.bincount(groups))[-2:].sum()  # in the largest problem
+        if self.kernel.name == "linear" and n_rows > LINEAR_ROWS_PER_COST * self.value_cost:
             return
         routines = self.routines(in_double=in_double)
         if gram_bytes(groups, routines.item_size, n_pairs) <= memory_bytes:
@@ -115,12 +119,12 @@ class KernelSpace:
     ) -> KernelSource:
         """The fastest source for a problem on these rows. A thread has one cache at a time."""
         parts = (self.rows, self.routines(in_double=in_double), team, self.value_cost)
+        if memory_bytes and self.gram and self.gram.item_size >= parts[1].item_size:
+            return self.gram.source(team, members)
         if self.kernel.name == "linear":
             return LinearSource(*parts)
         if self.value_cost < CACHE_FROM_COST or not memory_bytes:
             return FusedSource(*parts, max(memory_bytes, LEAST_ROOM_BYTES))
-        if self.gram and self.gram.item_size >= parts[1].item_size:
-            return self.gram.source(team, members)
         members, memory_bytes = np.unique(members), int(memory_bytes * self._share_left)
         size = max(1, min(memory_bytes, len(members) ** 2 * (8 if in_double else 4)))
         # Reuse spares the page faults of fresh memory; untouched pages cost nothing.

@@ -28,7 +28,8 @@ class KernelStore:
         self, kernel: Kernel, memory_bytes: int, largest_step: float, tol: float, *, in_pairs: bool
     ) -> Gram | None:
         """None if keeping all the blocks does not pay or does not fit."""
-        if gram_bytes(self._codes, 4, None) > memory_bytes:
+        # Linear values depend on the centre, and each fit has its own.
+        if kernel.name == "linear" or gram_bytes(self._codes, 4, None) > memory_bytes:
             self._space = None
             return None
         if self._space is None or self._space.kernel != kernel:

@@ -33,7 +33,8 @@ class PairSolver(DualSolver):
     def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason:
         context, variables = self._context, self.variables
         spell = shortest_spell = STEPS_PER_VARIABLE * len(variables) + self.spare_steps
-        leap = Leap(self._problem, variables.beta, self._exact, self._audit, context)
+        source = self._source if self._in_double else self._exact  # which stores no values
+        leap = Leap(self._problem, variables.beta, source, self._audit, context)
         stall = StallDetector()
         failed_audits = 0
         while True:

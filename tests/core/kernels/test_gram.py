@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC
-from maxmargin.kernels.gram import gram_bytes
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.gram import Gram, gram_bytes
 from maxmargin.kernels.gram_source import GramSource
 from maxmargin.kernels.row_cache import CachedSource
 from maxmargin.kernels.space import KernelSpace
@@ -31,7 +32,7 @@ def team():
 @pytest.mark.parametrize("name", ["rbf", "poly", "sigmoid"])
 def test_pairs_get_the_same_bits_whatever_is_stored(name, n_pairs, in_double, path):
     rng = np.random.default_rng(0)
-    x, groups = oracles.random_rows(0, 420, 170), rng.choice(3, 420, p=[0.5, 0.4, 0.1])
+    x, groups = oracles.random_rows(0, 420, 210), rng.choice(3, 420, p=[0.5, 0.4, 0.1])
     with oracles.vector_path(path):
         space = KernelSpace(x, KERNELS[name])
         expected = space.source(team(), np.arange(420), in_double=in_double).matrix(np.arange(420))
@@ -76,6 +77,20 @@ def test_a_fit_on_shared_blocks_is_repeatable_and_optimal(multiclass):
     assert alone.optimality_["dual"] == pytest.approx(plain.optimality_["dual"], rel=1e-6)
 
 
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+def test_a_linear_fit_on_blocks_finds_the_same_planes(multiclass, monkeypatch):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=240)
+    x = 50 + rng.normal(size=(240, 5)) @ rng.normal(size=(5, 100)) + rng.normal(size=(240, 100))
+    options = {"kernel": "linear", "multiclass": multiclass, "tol": 1e-6}
+    plain = SVC(memory_mb=0.01, **options).fit(x, y)
+    used, source = [], Gram.source
+    monkeypatch.setattr(Gram, "source", lambda *given: used.append(1) or source(*given))
+    shared = SVC(**options).fit(x, y)
+    assert len(used) >= 3
+    np.testing.assert_allclose(shared.decision_values(x), plain.decision_values(x), atol=1e-4)
+
+
 @pytest.mark.parametrize("in_pairs", [True, False])
 def test_a_store_sums_over_its_own_rows(in_pairs):
     rng, kernel = np.random.default_rng(0), KERNELS["rbf"]
@@ -85,6 +100,7 @@ def test_a_store_sums_over_its_own_rows(in_pairs):
     store = KernelStore(lambda: x, codes)
     assert store.sums(kernel, vectors, coefficients, rows, team(), 2) is None
     assert store.gram(kernel, 1000, 1, 1e-3, in_pairs=in_pairs) is None
+    assert store.gram(Kernel("linear"), AMPLE, 1, 1e-3, in_pairs=in_pairs) is None
     gram = store.gram(kernel, AMPLE, 1, 1e-3, in_pairs=in_pairs)
     assert store.gram(kernel, AMPLE, 2, 1e-3, in_pairs=in_pairs) is gram
     assert store.sums(KERNELS["poly"], vectors, coefficients, rows, team(), 2) is None
