@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.visit import figure, press, region
+from tests.console.visit import figure, hold_back, press, region, until
 
 
 def test_xor_fails_with_a_linear_hard_margin_and_works_with_a_kernel(service, visit):
@@ -65,3 +65,24 @@ def test_every_method_draws(service, visit):
             choose("Method", option.get_attribute("value"))
     choose("Several classes", "ovr")
     choose("Several classes", "weston_watkins")
+
+
+def test_a_slow_fit_shows_a_draft_and_its_late_answer_does_not_undo_a_change(service, visit):
+    page = visit(service)
+    expect(figure(page, "Accuracy")).to_be_visible()
+
+    def cut_short(route):
+        route.continue_(post_data=route.request.post_data_json | {"time_limit_s": 1e-9})
+
+    page.route("**/playground", cut_short, times=1)
+    held = hold_back(page, "**/playground", lambda sent: "time_limit_s" not in sent.post_data)
+    page.get_by_label("Solver").select_option("qp")
+    expect(page.get_by_text("Still solving")).to_be_visible()
+    until(page, lambda: held)
+    page.get_by_label("Method", exact=True).select_option("least_squares")
+    expect(region(page, "First method")).not_to_have_attribute("aria-busy", "true")
+    with page.expect_request_finished():
+        held[0].continue_()
+    page.get_by_text("Show the curl command").click()
+    expect(page.locator("pre")).to_contain_text("least_squares")
+    expect(figure(page, "Support vectors")).to_have_count(0)

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.service.harness import eventually
+
 
 class Visit:
     """A page in a browser context of its own, and what has gone wrong on it.
@@ -29,6 +31,20 @@ class Visit:
     def _alerted(self, dialog):
         self.faults.append(f"A dialog: {dialog.message}")
         dialog.dismiss()
+
+
+def hold_back(page, address, when=lambda request: True):
+    """The list in which the matching requests wait, until the test lets them go on."""
+    held = []
+    page.route(
+        address, lambda route: held.append(route) if when(route.request) else route.fallback()
+    )
+    return held
+
+
+def until(page, condition):
+    """Playwright delivers events only while it is being called, so this cannot just sleep."""
+    return eventually(lambda: page.evaluate("() => true") and condition())
 
 
 def press(page, name):

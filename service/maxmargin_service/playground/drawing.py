@@ -18,7 +18,6 @@ from maxmargin_service.settings import Settings
 from maxmargin_service.training.estimator_fields import build_estimator
 from maxmargin_service.web.schemas import Notice
 
-TIME_LIMIT_S = 1.0
 MEMORY_MB = 64
 DECIMALS = 3
 METRICS: dict[Task, str] = {
@@ -33,7 +32,7 @@ def draw(sketch: Sketch, settings: Settings) -> Outcome:
     estimator = estimator.unfitted_copy(threads=1, memory_mb=MEMORY_MB)
     x, y = _rows(sketch, estimator.task)
     try:
-        return Outcome(drawing=_fit_and_draw(estimator, x, y, sketch.resolution))
+        return Outcome(drawing=_fit_and_draw(estimator, x, y, sketch))
     except InvalidInputError as error:
         if error.code == "invalid_parameter":
             raise
@@ -51,11 +50,11 @@ def _rows(sketch: Sketch, task: Task) -> tuple[Floats, Any]:
     return (points[:, :1], points[:, 1]) if task == "regression" else (points, None)
 
 
-def _fit_and_draw(estimator: Estimator[Any], x: Floats, y: Any, resolution: int) -> Drawing:
+def _fit_and_draw(estimator: Estimator[Any], x: Floats, y: Any, sketch: Sketch) -> Drawing:
     started = time.perf_counter()
-    estimator.fit(x, y, monitor=Monitor(TIME_LIMIT_S))
+    estimator.fit(x, y, monitor=Monitor(sketch.time_limit_s))
     fit_seconds = time.perf_counter() - started
-    axis, metric = np.linspace(-EXTENT, EXTENT, resolution), METRICS[estimator.task]
+    axis, metric = np.linspace(-EXTENT, EXTENT, sketch.resolution), METRICS[estimator.task]
     is_regressor = estimator.task == "regression"
     widths = [machine.margin_width for machine in estimator.machines_ if machine.margin_width]
     return Drawing.model_validate(

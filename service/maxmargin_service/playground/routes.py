@@ -19,7 +19,7 @@ places = threading.BoundedSemaphore(MOST_AT_ONCE)
 def playground(
     backend: Shared, sketch: Annotated[Sketch, Body(openapi_examples=EXAMPLES)]
 ) -> Outcome:
-    """What the console's playground draws. The fit has one thread and one second."""
+    """What the console's playground draws. The fit has one thread and up to one second."""
     if not places.acquire(blocking=False):
         raise QueueFullError(
             f"The playground is already running {MOST_AT_ONCE} fits. Try again in a moment."

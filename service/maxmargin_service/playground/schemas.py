@@ -11,6 +11,7 @@ EXTENT = 3
 MOST_POINTS = 300
 MOST_CLASSES = 5
 FINEST_GRID = 100
+MOST_SECONDS = 1.0
 
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 
@@ -26,6 +27,9 @@ class Sketch(Body):
     )
     estimator: EstimatorFields = Field(EstimatorFields(), description="By default an RBF svc")
     resolution: int = Field(80, ge=2, le=FINEST_GRID, description="Grid points along an axis")
+    time_limit_s: float = Field(
+        MOST_SECONDS, gt=0, le=MOST_SECONDS, description="At the limit, the best so far is drawn"
+    )
 
 
 class Region(BaseModel):

@@ -66,6 +66,18 @@ def test_an_endless_fit_ends_at_the_time_limit(service):
 
 
 @pytest.mark.parametrize(
+    "estimator",
+    [{"type": "rvc"}, {"solver": "qp"}, {"kernel": "linear", "solver": "subgradient"}],
+    ids=str,
+)
+def test_a_shorter_time_limit_gives_a_draft(service, estimator):
+    sketch = {"points": POINTS.tolist(), "labels": LABELS.tolist(), "resolution": 4}
+    drawn = ok(ask(service, **sketch, estimator=estimator, time_limit_s=1e-9))["drawing"]
+    assert drawn["optimality"]["stop_reason"] == "time_limit"
+    assert len(drawn["regions"]) == 3
+
+
+@pytest.mark.parametrize(
     ("change", "named"),
     [
         ({"points": [[0, 0]] * 301}, "points"),
@@ -73,6 +85,7 @@ def test_an_endless_fit_ends_at_the_time_limit(service):
         ({"labels": [0, 1, 2, 5]}, "labels[3]"),
         ({"labels": [0, 1]}, "labels"),
         ({"resolution": 101}, "resolution"),
+        ({"time_limit_s": 1.1}, "time_limit_s"),
         ({"estimator": {"type": "svr"}}, "labels"),
         ({"estimator": {"C": -1}}, "C"),
         ({"estimator": {"k": 3}}, "estimator.k"),

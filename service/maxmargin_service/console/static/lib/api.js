@@ -44,10 +44,3 @@ export async function call(request) {
 export function get(path, query, signal) {
   return call({ path: withQuery(path, query), signal });
 }
-
-/** Calls `step` every so often, while it returns true and the signal has not aborted. */
-export async function poll(step, milliseconds, signal) {
-  do {
-    await new Promise((resolve) => setTimeout(resolve, milliseconds));
-  } while (!signal.aborted && (await step()));
-}

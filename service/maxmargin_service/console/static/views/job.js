@@ -1,6 +1,7 @@
-import { call, get, poll, route } from "../lib/api.js";
+import { call, get, route } from "../lib/api.js";
 import { announce, fill, h, page, refill } from "../lib/dom.js";
 import { duration, moment, number, percent } from "../lib/format.js";
+import { poll } from "../lib/pacing.js";
 import { axis, chart, logAxis, plot, series } from "../parts/chart.js";
 import { card, figures, heading } from "../parts/layout.js";
 import { attempt, empty, failure, reasonOf, warnings } from "../parts/states.js";

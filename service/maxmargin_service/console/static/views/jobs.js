@@ -1,6 +1,7 @@
-import { get, poll, route } from "../lib/api.js";
+import { get, route } from "../lib/api.js";
 import { h, page, refill } from "../lib/dom.js";
 import { duration, moment, percent } from "../lib/format.js";
+import { poll } from "../lib/pacing.js";
 import { badge, heading } from "../parts/layout.js";
 import { pagedTable } from "../parts/paging.js";
 import { empty } from "../parts/states.js";

@@ -8,6 +8,7 @@ import { estimatorForm } from "../../parts/estimator-form.js";
 import { figures } from "../../parts/layout.js";
 import { failure, reasonOf, warnings } from "../../parts/states.js";
 import { board } from "./board.js";
+import { refitter } from "./fitting.js";
 
 const ABOUT = {
   svc: "It looks for the widest empty band between the classes. Only the marked points shape it.",
@@ -52,8 +53,6 @@ function summary(drawing, type) {
 
 export function panel(title, sketch, initial, signal) {
   let fit = {};
-  let isFitting = false;
-  let isStale = false;
   const plane = board(sketch, () => fit);
   const [overlay, key] = [h("div.overlay"), h("div")];
   const about = h("p.muted");
@@ -66,18 +65,23 @@ export function panel(title, sketch, initial, signal) {
     onChange: refit,
   });
   const curl = curlFold(request);
+  const startFit = refitter(fitOnce, show, signal);
 
-  function request() {
+  function request(seconds) {
     const estimator = form.read();
-    const json = { estimator, points: sketch.points.map(({ x, y }) => [x, y]) };
+    const json = {
+      estimator,
+      points: sketch.points.map(({ x, y }) => [x, y]),
+      time_limit_s: seconds,
+    };
     if (METHODS[estimator.type].task === "classification") {
       json.labels = sketch.points.map((point) => point.label);
     }
     return { method: "POST", path: route`playground`, json, signal };
   }
 
-  async function fitOnce() {
-    const [asked, fitted] = [request(), [...sketch.points]];
+  async function fitOnce(seconds) {
+    const [asked, fitted] = [request(seconds), [...sketch.points]];
     const { labels, estimator } = asked.json;
     if (!fitted.length || (labels && sketch.nClasses < 2)) {
       const hint = labels ? "Place points of at least two classes." : "Place a few points.";
@@ -91,25 +95,22 @@ export function panel(title, sketch, initial, signal) {
     }
   }
 
-  /** One request at a time: the changes made meanwhile share the next. */
-  async function refit() {
-    isStale = true;
-    if (isFitting) return;
-    isFitting = true;
+  function show(latest) {
+    fit = latest;
+    const { drawing, type, notice, isDraft, isFinal } = fit;
+    fill(overlay, notice);
+    fill(key, drawing && legend(drawing, type));
+    const notes = isDraft ? h("p.muted", "Still solving…") : warnings(drawing?.warnings ?? []);
+    fill(report, drawing && [summary(drawing, type), notes]);
+    plane.redraw();
+    if (isFinal) element.ariaBusy = null;
+  }
+
+  function refit() {
     element.ariaBusy = "true";
-    while (isStale && !signal.aborted) {
-      isStale = false;
-      fit = await fitOnce();
-      const { drawing, type, notice } = fit;
-      fill(about, ABOUT[form.read().type]);
-      fill(overlay, notice);
-      fill(key, drawing && legend(drawing, type));
-      fill(report, drawing && [summary(drawing, type), warnings(drawing.warnings)]);
-      plane.redraw();
-      curl.refresh();
-    }
-    isFitting = false;
-    element.ariaBusy = null;
+    fill(about, ABOUT[form.read().type]);
+    curl.refresh();
+    startFit();
   }
 
   const element = h(
