@@ -33,6 +33,8 @@ def test_points_are_placed_and_removed_by_keyboard_alone(service, visit):
 
 def test_a_click_places_a_point_and_a_drag_moves_it(service, visit):
     page = visit(service)
+    page.get_by_role("application").click()
+    expect(page.get_by_label("Preset")).to_have_value("")  # so Moons can be chosen again
     press(page, "Clear")
     box = page.get_by_role("application").bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -86,3 +88,19 @@ def test_a_slow_fit_shows_a_draft_and_its_late_answer_does_not_undo_a_change(ser
     page.get_by_text("Show the curl command").click()
     expect(page.locator("pre")).to_contain_text("least_squares")
     expect(figure(page, "Support vectors")).to_have_count(0)
+
+
+def test_a_finger_drags_a_point_and_not_the_page(service, visit):
+    page = visit(service, viewport={"width": 390, "height": 700}, has_touch=True)
+    press(page, "Clear")
+    box = page.get_by_role("application").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.touchscreen.tap(x, y)
+    touch = page.context.new_cdp_session(page)
+    for kind, rise in ("touchStart", 0), ("touchMove", 30), ("touchMove", 60), ("touchMove", 100):
+        points = [{"x": x, "y": y - rise}]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert page.evaluate("() => scrollY") == 0
+    page.get_by_text("Show the curl command").click()
+    expect(page.locator("pre")).to_contain_text(re.compile(r'"points":\[\[[-.\d]+,2\.\d+\]\]'))

@@ -14,14 +14,6 @@ export const METRIC_NAMES = {
   outlier_share: "Outliers",
 };
 
-export const KIND_NAMES = {
-  on_margin: "On the margin",
-  inside_margin: "Inside the margin",
-  misclassified: "Misclassified",
-  on_tube: "On the tube",
-  outside_tube: "Outside the tube",
-};
-
 /** To a few significant digits, but with all of a whole part that is not huge. */
 export function number(value, digits = 3) {
   if (value == null) return NONE;

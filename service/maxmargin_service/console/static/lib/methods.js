@@ -2,6 +2,7 @@
 import { number } from "./format.js";
 
 const KERNEL = ["kernel", "gamma", "degree"];
+const KERNEL_AND_C = ["kernel", "C", "gamma", "degree"];
 const LINEAR_SOLVERS = ["dual_cd", "sgd", "subgradient"];
 
 export const TASK_NAMES = {
@@ -14,7 +15,7 @@ const method = (name, task, fields) => ({ name, task, fields });
 
 export const METHODS = {
   svc: method("Support vector machine", "classification", [
-    ...["kernel", "C", "gamma", "degree"],
+    ...KERNEL_AND_C,
     ...["multiclass", "solver", "n_components", "hard_margin", "probability"],
   ]),
   nu_svc: method("ν-SVM", "classification", [...KERNEL, "nu", "multiclass", "probability"]),
@@ -22,14 +23,14 @@ export const METHODS = {
   perceptron: method("Perceptron", "classification", ["averaged"]),
   least_squares: method("Least squares", "classification", ["ridge"]),
   knn: method("Nearest neighbours", "classification", ["k"]),
-  svr: method("Support vector regression", "regression", [...KERNEL, "C", "epsilon"]),
-  nu_svr: method("ν-SVR", "regression", [...KERNEL, "C", "nu"]),
+  svr: method("Support vector regression", "regression", [...KERNEL_AND_C, "epsilon"]),
+  nu_svr: method("ν-SVR", "regression", [...KERNEL_AND_C, "nu"]),
   rvr: method("Relevance vector regression", "regression", KERNEL),
   one_class: method("One-class SVM", "novelty", [...KERNEL, "nu"]),
 };
 
 /** With no `type`, the service picks svc or svr by the target. */
-export const AUTOMATIC = method("Automatic: SVM or SVR", null, ["kernel", "C", "gamma", "degree"]);
+export const AUTOMATIC = method("Automatic: SVM or SVR", null, KERNEL_AND_C);
 
 // A field has `choices`, or a slider's `stops`, or else is a flag. `usual` is the API's default,
 // and `preset` is sent where the API has none.
@@ -65,10 +66,10 @@ export const FIELDS = {
     stops: steps(8),
     applies: (values) => values.kernel === "poly",
   },
-  nu: { label: "ν", hint: "Share of margin errors", usual: 0.5, stops: steps(19, 20) },
-  epsilon: { label: "ε", hint: "Error that costs nothing", usual: 0.1, stops: steps(20, 20) },
-  ridge: { label: "Ridge", hint: "Penalty on weights", usual: 0, stops: [0, ...decades(-1, 3)] },
-  k: { label: "k", hint: "Neighbours that vote", usual: 5, stops: steps(25) },
+  nu: { label: "ν", hint: "Share of errors", usual: 0.5, stops: steps(19, 20) },
+  epsilon: { label: "ε", hint: "Tolerated error", usual: 0.1, stops: steps(20, 20) },
+  ridge: { label: "Ridge", hint: "Penalty", usual: 0, stops: [0, ...decades(-1, 3)] },
+  k: { label: "k", hint: "Neighbours", usual: 5, stops: steps(25) },
   multiclass: {
     label: "Several classes",
     usual: "ovo",
@@ -93,7 +94,7 @@ export const FIELDS = {
   },
   n_components: {
     label: "Landmarks",
-    hint: "Approximate the kernel",
+    hint: "Nyström",
     stops: decades(1, 3),
     preset: 100,
     applies: ({ kernel, multiclass, solver }) =>
@@ -103,6 +104,16 @@ export const FIELDS = {
   probability: { label: "Fit probabilities" },
   averaged: { label: "Average the weights" },
 };
+
+const MARGIN_KINDS = { on_margin: "On the margin", inside_margin: "Inside the margin" };
+const KINDS = {
+  classification: { ...MARGIN_KINDS, misclassified: "Misclassified" },
+  regression: { on_tube: "On the tube", outside_tube: "Outside the tube" },
+  novelty: { ...MARGIN_KINDS, misclassified: "Outlier" },
+};
+
+/** The names of the kinds of support vector that this type of estimator can have. */
+export const kindNames = (type) => KINDS[METHODS[type].task];
 
 /** As in "Support vector machine · RBF kernel · C = 1 · γ = 0.25". */
 export function describeEstimator(estimator) {

@@ -1,6 +1,6 @@
 import { h } from "../../lib/dom.js";
-import { cell, fixed, KIND_NAMES, number } from "../../lib/format.js";
-import { METHODS } from "../../lib/methods.js";
+import { cell, fixed, number } from "../../lib/format.js";
+import { kindNames } from "../../lib/methods.js";
 import { field, segments, select } from "../../parts/fields.js";
 import { badge, card, table } from "../../parts/layout.js";
 import { pager } from "../../parts/paging.js";
@@ -17,8 +17,6 @@ function machineName({ positive, negative }) {
   return `${cell(positive)} against ${negative == null ? "the rest" : cell(negative)}`;
 }
 
-const kindBadge = ({ kind }) => kind && badge(KIND_NAMES[kind], TONES[kind]);
-
 function columnsFor({ model, machines, query, update }, first) {
   const sortable = (title, name, format) => {
     const order = { [name]: "ascending", [`-${name}`]: "descending" }[query.sort];
@@ -33,6 +31,7 @@ function columnsFor({ model, machines, query, update }, first) {
       }
     );
   };
+  const kindBadge = ({ kind }) => badge(kindNames(model.estimator.type)[kind], TONES[kind]);
   const feature = (name, at) => ({
     title: name,
     show: ({ features }) =>
@@ -71,13 +70,9 @@ function filters({ model, machines, update }) {
     const onchange = ({ target }) => update({ [name]: target.value });
     return choices.length > 1 && field(label, select([["", "All"], ...choices], { onchange }));
   };
-  const isRegressor = METHODS[model.estimator.type].task === "regression";
-  const kinds = Object.entries(KIND_NAMES).filter(
-    ([kind]) => kind.endsWith("tube") === isRegressor,
-  );
   return h(
     "div.fields",
-    filter("Kind", "kind", kinds),
+    filter("Kind", "kind", Object.entries(kindNames(model.estimator.type))),
     filter(
       "Label",
       "label",

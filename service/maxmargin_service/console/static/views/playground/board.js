@@ -97,5 +97,9 @@ export function board(sketch, fit) {
     },
     box,
   );
+  // A finger scrolls the page, unless it holds a point.
+  element.addEventListener("touchmove", (event) => held && event.preventDefault(), {
+    passive: false,
+  });
   return { element, redraw: box.redraw };
 }

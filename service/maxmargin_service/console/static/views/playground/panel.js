@@ -1,8 +1,8 @@
 // One method: its board, its controls, and what came of its latest fit.
 import { call, route } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { duration, KIND_NAMES, METRIC_NAMES, metric, number } from "../../lib/format.js";
-import { METHODS } from "../../lib/methods.js";
+import { duration, METRIC_NAMES, metric, number } from "../../lib/format.js";
+import { kindNames, METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
 import { estimatorForm } from "../../parts/estimator-form.js";
 import { figures } from "../../parts/layout.js";
@@ -23,13 +23,18 @@ const ABOUT = {
   one_class: "It ignores the classes, and fences in all but about the share ν of the points.",
 };
 
+// The service's own message names the classes by number.
+const INSEPARABLE =
+  "This kernel cannot separate the classes. Untick “Hard margin”, or choose a richer kernel.";
+
 const isRelevance = (type) => type === "rvc" || type === "rvr";
 
 function legend({ regions, curve, support_vectors: vectors }, type) {
   const entry = (style, text) => h("li", h(`span.key.${style}`), text);
-  const kinds = [...Object.keys(KIND_NAMES), null].flatMap((kind) => {
+  const names = kindNames(type);
+  const kinds = [...Object.keys(names), null].flatMap((kind) => {
     const count = vectors.filter((own) => own.kind === kind).length;
-    const name = KIND_NAMES[kind] ?? (isRelevance(type) ? "Relevance vector" : "Support vector");
+    const name = names[kind] ?? (isRelevance(type) ? "Relevance vector" : "Support vector");
     return count ? entry(kind ?? "on_margin", [name, h("b", count)]) : [];
   });
   return h(
@@ -54,7 +59,7 @@ function summary(drawing, type) {
 export function panel(title, sketch, initial, signal) {
   let fit = {};
   const plane = board(sketch, () => fit);
-  const [overlay, key] = [h("div.overlay"), h("div")];
+  const [overlay, caption] = [h("div.overlay", { role: "status" }), h("div")];
   const about = h("p.muted");
   const report = h("div.stack.report", { role: "status" });
   const form = estimatorForm({
@@ -85,11 +90,12 @@ export function panel(title, sketch, initial, signal) {
     const { labels, estimator } = asked.json;
     if (!fitted.length || (labels && sketch.nClasses < 2)) {
       const hint = labels ? "Place points of at least two classes." : "Place a few points.";
-      return { notice: h("p.notice", hint) };
+      return { hint: h("p.notice", hint) };
     }
     try {
       const { drawing, error } = await call(asked);
-      return { drawing, fitted, type: estimator.type, notice: error && failure(error.detail) };
+      const notice = error && failure(error.code === "not_separable" ? INSEPARABLE : error.detail);
+      return { drawing, fitted, type: estimator.type, notice };
     } catch (error) {
       return signal.aborted ? {} : { notice: failure(reasonOf(error)) };
     }
@@ -97,9 +103,9 @@ export function panel(title, sketch, initial, signal) {
 
   function show(latest) {
     fit = latest;
-    const { drawing, type, notice, isDraft, isFinal } = fit;
-    fill(overlay, notice);
-    fill(key, drawing && legend(drawing, type));
+    const { drawing, type, hint, notice, isDraft, isFinal } = fit;
+    fill(overlay, hint ?? (sketch.isFull && h("p.notice", "There is no room for more points.")));
+    fill(caption, notice ?? (drawing && legend(drawing, type)));
     const notes = isDraft ? h("p.muted", "Still solving…") : warnings(drawing?.warnings ?? []);
     fill(report, drawing && [summary(drawing, type), notes]);
     plane.redraw();
@@ -116,7 +122,7 @@ export function panel(title, sketch, initial, signal) {
   const element = h(
     "section.card.panel",
     { "aria-label": title },
-    h("div", h("div.stage", plane.element, overlay), key),
+    h("div", h("div.stage", plane.element, overlay), caption),
     h("div.stack", form.element, about, report, curl.element),
   );
   const onPoints = () => {

@@ -63,14 +63,12 @@ export function playgroundView(signal) {
     showPanels(count);
   }
 
-  function clear() {
-    presets.value = "";
-    sketch.replace([]);
-  }
-
   const names = Object.entries(PRESETS).map(([preset, { name }]) => [preset, name]);
   const presets = select(names, { "aria-label": "Preset", onchange: () => load(presets.value) });
   presets.append(h("option", { value: "", hidden: true }, "Your own points"));
+  sketch.addEventListener("change", () => {
+    presets.value = sketch.preset;
+  });
   const onchange = ({ target }) => showPanels(target.checked ? 2 : 1);
   signal.addEventListener("abort", () => showPanels(0));
   load(FIRST_PRESET);
@@ -84,7 +82,7 @@ export function playgroundView(signal) {
       "div.row.toolbar",
       presets,
       toolbox,
-      h("button", { onclick: clear }, "Clear"),
+      h("button", { onclick: () => sketch.replace([]) }, "Clear"),
       checkbox("Compare two methods", { onchange }),
     ),
     panels,

@@ -1,4 +1,3 @@
-import { announce } from "../../lib/dom.js";
 import { PRESETS } from "./presets.js";
 
 const MOST_POINTS = 300; // as the route allows
@@ -9,6 +8,7 @@ export const ERASER = -1;
 /** The points that every board shows, and the tool in hand. It sends "change" for the points. */
 export class Sketch extends EventTarget {
   points = [];
+  preset = ""; // the one that the points still are
   tool = 0;
   isRegression = false;
 
@@ -16,14 +16,18 @@ export class Sketch extends EventTarget {
     return new Set(this.points.map((point) => point.label)).size;
   }
 
+  get isFull() {
+    return this.points.length >= MOST_POINTS;
+  }
+
   load(preset) {
     this.isRegression = Boolean(PRESETS[preset].isRegression);
     this.tool = 0;
-    this.replace(PRESETS[preset].points());
+    this.replace(PRESETS[preset].points(), preset);
   }
 
-  replace(points) {
-    this.points = points;
+  replace(points, preset = "") {
+    Object.assign(this, { points, preset });
     this.dispatchEvent(new Event("change"));
   }
 
@@ -35,11 +39,7 @@ export class Sketch extends EventTarget {
   }
 
   add(place) {
-    if (this.points.length >= MOST_POINTS) {
-      announce(`The playground holds up to ${MOST_POINTS} points.`);
-      return;
-    }
-    this.replace([...this.points, { ...place, label: this.tool }]);
+    if (!this.isFull) this.replace([...this.points, { ...place, label: this.tool }]);
   }
 
   move(point, place) {
