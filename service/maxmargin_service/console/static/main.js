@@ -1,7 +1,7 @@
-import { announce, h } from "./lib/dom.js";
+import { announce } from "./lib/dom.js";
 import { setUpKeyButton } from "./lib/key.js";
 import { setUpTheme } from "./lib/theme.js";
-import { loadInto } from "./parts/states.js";
+import { loadInto, missing } from "./parts/states.js";
 import { jobView } from "./views/job.js";
 import { jobsView } from "./views/jobs.js";
 import { modelView } from "./views/model/model.js";
@@ -21,30 +21,40 @@ const SECTIONS = new Map([
 const main = document.querySelector("main");
 let visit = new AbortController();
 
-function missingView() {
-  return h("div.state", h("h1", "There is no such page"), h("a", { href: "#/" }, "Start again"));
+const missingView = () => missing("The console has no such page.");
+
+function addressParts() {
+  try {
+    return location.hash.split("/").slice(1).filter(Boolean).map(decodeURIComponent);
+  } catch {
+    return [null]; // a stray % leads nowhere
+  }
 }
 
+/** Resolves to whether the user is still there. */
 async function show() {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
-  const [section = "playground", ...rest] = location.hash.split("/").slice(1).filter(Boolean);
+  const [section = "playground", ...rest] = addressParts();
   const view = SECTIONS.get(section)?.[rest.length ? "item" : "index"] ?? missingView;
   for (const link of document.querySelectorAll(".masthead nav a")) {
     link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   }
-  await loadInto(main, () => view(signal, ...rest.map(decodeURIComponent)), signal);
-  const title = main.querySelector("h1")?.textContent;
-  document.title = title ? `${title} · Maxmargin` : "Maxmargin";
+  await loadInto(main, () => view(signal, ...rest), signal, arrive);
+  if (signal.aborted) return false;
+  document.title = `${main.querySelector("h1").textContent} · Maxmargin`;
+  return true;
 }
 
-addEventListener("hashchange", async () => {
-  await show();
+async function arrive() {
+  if (!(await show())) return;
   (main.querySelector(".tabs [aria-current]") ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
   announce(document.title);
-});
+}
+
+addEventListener("hashchange", arrive);
 document.getElementById("skip").addEventListener("click", () => main.focus());
 setUpTheme(document.getElementById("theme"));
 setUpKeyButton();

@@ -1,9 +1,14 @@
 import { askForKey, storedKey } from "./key.js";
 
 export class Problem extends Error {
-  constructor(code, detail) {
+  /** With no `status`, there was no answer at all. */
+  constructor(detail, status) {
     super(detail);
-    this.code = code;
+    this.status = status;
+  }
+
+  get mayPass() {
+    return this.status === undefined || this.status >= 500;
   }
 }
 
@@ -26,14 +31,14 @@ export async function send({ method = "GET", path, json, file, signal }) {
   const body = json ? JSON.stringify(json) : file;
   const response = await fetch(path, { method, headers, body, signal }).catch((error) => {
     if (signal?.aborted) throw error;
-    throw new Problem("unreachable", "The service does not answer. Check that it is running.");
+    throw new Problem("The service does not answer. Check that it is running.");
   });
   if (response.ok) return response;
   if (response.status === 401 && (key !== storedKey() || (await askForKey(Boolean(key))))) {
     return send({ method, path, json, file, signal });
   }
   const problem = await response.json().catch(() => ({}));
-  throw new Problem(problem.code, problem.detail ?? `The service answered ${response.status}.`);
+  throw new Problem(problem.detail ?? `The service answered ${response.status}.`, response.status);
 }
 
 export async function call(request) {

@@ -23,11 +23,20 @@ export function fill(element, ...children) {
   element.replaceChildren(...kept);
 }
 
-/** As `fill`, but the focus stays on the control that has the same `data-key`. */
+/**
+ * As `fill`, but a table stays scrolled, and the focus stays on the control that has the same
+ * `data-key`. If there is none, the element holds the focus until a later `refill` brings one.
+ */
 export function refill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  if (focused && focused !== element) element.focusedKey = focused.dataset.key;
+  const scrolled = element.querySelector(".scroller")?.scrollLeft;
   fill(element, children);
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+  if (scrolled) element.querySelector(".scroller")?.scrollTo(scrolled, 0);
+  if (!focused) return;
+  const same = element.querySelector(`[data-key="${CSS.escape(element.focusedKey)}"]`);
+  if (!same) element.tabIndex = -1;
+  (same ?? element).focus({ preventScroll: true });
 }
 
 let lastId = 0;

@@ -27,7 +27,11 @@ export function badge(text, tone) {
 
 /** A region that a keyboard can scroll when the content is wider than the screen. */
 export function scroller(label, content) {
-  return h("div.scroller", { tabIndex: 0, role: "group", "aria-label": label }, content);
+  return h(
+    "div.scroller",
+    { tabIndex: 0, role: "group", "aria-label": label, "data-key": label },
+    content,
+  );
 }
 
 /** A column has a `title` and a `show(item)`, and may be `numeric` or `sorted`. */

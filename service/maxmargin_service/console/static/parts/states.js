@@ -1,11 +1,23 @@
 // What stands in for content that is empty, on its way, or could not be had.
 import { Problem } from "../lib/api.js";
 import { fill, h, refill } from "../lib/dom.js";
+import { pause } from "../lib/pacing.js";
 
 const PATIENCE_MS = 250; // a quicker answer replaces the old content without a flash
 
 export function empty(title, text, action) {
   return h("div.state", h("h2", title), h("p.muted", text), action);
+}
+
+/** In place of a page. It leads back to the section that the address is in, if there is one. */
+export function missing(text) {
+  const section = document.querySelector(".masthead nav [aria-current]");
+  const back = h(
+    "a.button",
+    { href: section?.hash ?? "#/" },
+    `Go to ${section?.text ?? "the start"}`,
+  );
+  return h("div.state", h("h1", "Not found"), h("p.muted", text), back);
 }
 
 export function loading(text = "Loading…") {
@@ -22,29 +34,50 @@ export function warnings(notices) {
 
 /** What to tell the user. A fault of the console's own also goes to the browser's log. */
 export function reasonOf(error) {
-  if (!(error instanceof Problem)) reportError(error);
+  if (!(error instanceof Problem) && error.name !== "AbortError") reportError(error);
   return error.message;
+}
+
+function unloaded(error, isPage, retry) {
+  if (isPage && error.status === 404) return missing(error.message);
+  const title = h(isPage ? "h1" : "h2", "This could not be loaded");
+  return h(
+    "div.state",
+    title,
+    h("p.muted", reasonOf(error)),
+    h("button", { onclick: retry }, "Try again"),
+  );
 }
 
 const latestLoads = new WeakMap();
 
 /** Fills the element with what `build` resolves to, unless a later load has begun by then. */
-export async function loadInto(element, build, signal) {
+export async function loadInto(
+  element,
+  build,
+  signal,
+  retry = () => loadInto(element, build, signal),
+) {
   const turn = Symbol("load");
   latestLoads.set(element, turn);
   const isCurrent = () => latestLoads.get(element) === turn && !signal.aborted;
-  const timer = setTimeout(() => isCurrent() && fill(element, loading()), PATIENCE_MS);
+  const timer = setTimeout(() => isCurrent() && refill(element, loading()), PATIENCE_MS);
   try {
     const content = await build();
     if (isCurrent()) refill(element, content);
   } catch (error) {
     if (!isCurrent()) return;
-    const retry = h("button", { onclick: () => loadInto(element, build, signal) }, "Try again");
-    const state = empty("This could not be loaded", reasonOf(error), retry);
-    fill(element, h("div", { role: "alert" }, state));
+    refill(element, h("div", { role: "alert" }, unloaded(error, element.matches("main"), retry)));
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** A part of a page that loads, or fails, by itself. The page waits only a moment for it. */
+export async function loadingPart(build, signal) {
+  const element = h("div.stack", loading());
+  await Promise.race([loadInto(element, build, signal), pause(PATIENCE_MS / 2)]);
+  return element;
 }
 
 /** An event handler that runs `action` once at a time, and shows a failure in `outlet`. */

@@ -103,7 +103,7 @@ export async function jobView(signal, id) {
       return isUnfinished(job);
     } catch (error) {
       if (!signal.aborted && !lost.hasChildNodes()) fill(lost, failure(reasonOf(error)));
-      return error.code === "unreachable" || error.code === "unavailable";
+      return error.mayPass;
     }
   }
 

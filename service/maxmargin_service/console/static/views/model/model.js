@@ -2,6 +2,7 @@ import { get, route } from "../../lib/api.js";
 import { h, page } from "../../lib/dom.js";
 import { describeEstimator } from "../../lib/methods.js";
 import { badge, heading } from "../../parts/layout.js";
+import { loadingPart } from "../../parts/states.js";
 import { curvesTab } from "./curves.js";
 import { overviewTab } from "./overview.js";
 import { predictTab } from "./predict.js";
@@ -21,12 +22,12 @@ const TABS = new Map([
 
 export async function modelView(signal, name, version, asked) {
   const model = await get(route`models/${version ? `${name}@${version}` : name}`, {}, signal);
-  const path = route`models/${name}@${model.version}`;
+  const path = route`models/${model.name}@${model.version}`;
   const read = (part, query) => get(`${path}/${part}`, query, signal);
   const chosen = TABS.has(asked) ? asked : "overview";
   const link = ([tab, [text]]) => {
     const ariaCurrent = tab === chosen ? "page" : null;
-    return h("a", { href: page("models", name, model.version, tab), ariaCurrent }, text);
+    return h("a", { href: page("models", model.name, model.version, tab), ariaCurrent }, text);
   };
   const aliases = h(
     "div.row.tight",
@@ -36,11 +37,11 @@ export async function modelView(signal, name, version, asked) {
   return h(
     "div.stack",
     heading(
-      [name, h("span.muted", ` version ${model.version}`)],
+      [model.name, h("span.muted", ` version ${model.version}`)],
       describeEstimator(model.estimator),
       aliases,
     ),
     h("nav.tabs", { "aria-label": "This model" }, [...TABS].map(link)),
-    await TABS.get(chosen)[1]({ model, path, read, signal }),
+    await loadingPart(() => TABS.get(chosen)[1]({ model, path, read, signal }), signal),
   );
 }

@@ -76,7 +76,8 @@ export async function setupView(signal, id) {
 
   const [curl, outlet] = [curlFold(request), h("div")];
   const onsubmit = attempt(outlet, async () => {
-    location.hash = page("jobs", (await call(request())).id);
+    const job = await call(request());
+    if (!signal.aborted) location.hash = page("jobs", job.id);
   });
   const more = h(
     "div.fields",

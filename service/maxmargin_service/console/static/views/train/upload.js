@@ -63,12 +63,16 @@ export async function uploadView(signal) {
   async function upload(file) {
     if (!file || zone.hidden) return;
     zone.hidden = true;
-    fill(outlet, loading(`Uploading and reading ${file.name}…`));
+    fill(
+      outlet,
+      loading(`Uploading and reading ${file.name}. Stay on this page until it is done.`),
+    );
     try {
       location.hash = page("train", (await call(request(file))).id);
     } catch (error) {
-      if (!signal.aborted) fill(outlet, failure(reasonOf(error)));
+      fill(outlet, failure(`${file.name} was not accepted. ${reasonOf(error)}`));
       zone.hidden = false;
+      zone.control.focus();
     }
   }
 
