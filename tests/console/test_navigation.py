@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.console.visit import follow, hold_back, press, region, until
-from tests.service.harness import PENGUINS
+from tests.service.harness import PENGUINS, TWO_POINTS
 
 
 def test_a_late_answer_does_not_pull_the_user_back(service, visit):
@@ -41,3 +41,21 @@ def test_a_tab_that_fails_leaves_the_others_and_can_be_tried_again(service, peng
     expect(page.get_by_role("link", name="Versions")).to_be_visible()
     press(page, "Try again")
     expect(region(page, "Certificate")).to_be_visible()
+
+
+def test_the_list_of_jobs_finds_a_new_one_and_stops_looking_when_left(service, penguins, visit):
+    page = visit(service, "#/models")
+    page.clock.install()
+    follow(page, "Jobs")
+    scroller = page.get_by_role("group", name="Jobs")
+    scroller.focus()
+    service.train("newcomer", **TWO_POINTS)
+    page.clock.run_for(2000)
+    expect(page.get_by_role("link", name="Train newcomer")).to_be_visible()
+    expect(scroller).to_be_focused()
+
+    follow(page, "Models")
+    expect(page).to_have_title("Models · Maxmargin")
+    page.evaluate("() => { window.nAsked = 0; window.fetch = async () => { nAsked += 1 } }")
+    page.clock.run_for(10_000)
+    assert page.evaluate("() => nAsked") == 0

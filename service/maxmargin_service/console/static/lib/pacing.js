@@ -2,12 +2,6 @@
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** Calls `step` every so often, while it returns true and the signal has not aborted. */
-export async function poll(step, milliseconds, signal) {
-  do await pause(milliseconds);
-  while (!signal.aborted && (await step()));
-}
-
 /** A function that starts `task`. The calls made while that runs share one further run. */
 export function oneAtATime(task, signal) {
   let [isRunning, isWanted] = [false, false];

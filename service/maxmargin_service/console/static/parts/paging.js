@@ -1,4 +1,4 @@
-import { h } from "../lib/dom.js";
+import { h, refill } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { table } from "./layout.js";
 import { loadInto } from "./states.js";
@@ -22,19 +22,29 @@ export function pager({ total, offset, limit }, onMove) {
 }
 
 /**
- * A table of one of the API's lists, or null if that is empty. `fetchPage` takes
- * { offset, limit }. The element's `build` gives its content afresh, at the same page.
+ * A table of one of the API's lists, with `instead` in its place while that is empty. `fetchPage`
+ * takes { offset, limit }. The element's `refresh` fetches the same page again.
  */
-export async function pagedTable(label, columns, fetchPage, signal) {
-  const place = { offset: 0, limit: PAGE_SIZE };
+export async function pagedTable({ label, columns, fetchPage, instead, signal }) {
+  let place = { offset: 0, limit: PAGE_SIZE };
+  let latest = null;
+  const content = ({ total, items }) =>
+    total ? [table(label, columns, items), pager({ total, ...place }, move)] : instead;
+  const build = async () => {
+    latest = await fetchPage(place);
+    return content(latest);
+  };
   const move = (offset) => {
-    place.offset = offset;
+    place = { ...place, offset };
     loadInto(element, build, signal);
   };
-  const build = async () => {
-    const { total, items } = await fetchPage(place);
-    return total ? [table(label, columns, items), pager({ total, ...place }, move)] : null;
+  const refresh = async () => {
+    const asked = place;
+    const found = await fetchPage(asked);
+    if (asked !== place || JSON.stringify(found) === JSON.stringify(latest)) return;
+    latest = found;
+    refill(element, content(found));
   };
-  const element = h("div.stack", { build }, await build());
-  return element.hasChildNodes() ? element : null;
+  const element = h("div.stack", { refresh }, await build());
+  return element;
 }

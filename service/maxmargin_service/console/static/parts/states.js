@@ -80,6 +80,26 @@ export async function loadingPart(build, signal) {
   return element;
 }
 
+/**
+ * Calls `update` every so often while the page is in view, until it resolves to false or the
+ * service refuses it. A failure shows in `outlet` for as long as it lasts.
+ */
+export async function watch(update, milliseconds, outlet, signal) {
+  let goesOn = true;
+  while (goesOn) {
+    await pause(milliseconds);
+    if (signal.aborted) return;
+    if (document.hidden) continue;
+    try {
+      goesOn = (await update()) !== false;
+      fill(outlet);
+    } catch (error) {
+      if (outlet.textContent !== error.message) fill(outlet, failure(reasonOf(error)));
+      goesOn = error.mayPass;
+    }
+  }
+}
+
 /** An event handler that runs `action` once at a time, and shows a failure in `outlet`. */
 export function attempt(outlet, action) {
   let isBusy = false;

@@ -1,10 +1,9 @@
 import { call, get, route } from "../lib/api.js";
 import { announce, fill, h, page, refill } from "../lib/dom.js";
 import { duration, moment, number, percent } from "../lib/format.js";
-import { poll } from "../lib/pacing.js";
 import { axis, chart, logAxis, plot, series } from "../parts/chart.js";
 import { card, figures, heading } from "../parts/layout.js";
-import { attempt, empty, failure, reasonOf, warnings } from "../parts/states.js";
+import { attempt, empty, failure, warnings, watch } from "../parts/states.js";
 import { isUnfinished, jobTitle, statusBadge } from "./jobs.js";
 
 const REFRESH_MS = 400;
@@ -95,20 +94,9 @@ export async function jobView(signal, id) {
     return job;
   }
 
-  const lost = h("div");
-  async function follow() {
-    try {
-      const job = await update();
-      fill(lost);
-      return isUnfinished(job);
-    } catch (error) {
-      if (!signal.aborted && !lost.hasChildNodes()) fill(lost, failure(reasonOf(error)));
-      return error.mayPass;
-    }
-  }
-
-  const first = await update();
-  if (isUnfinished(first)) poll(follow, REFRESH_MS, signal);
+  const [first, lost] = [await update(), h("div")];
+  if (isUnfinished(first))
+    watch(async () => isUnfinished(await update()), REFRESH_MS, lost, signal);
   return h(
     "div.stack",
     heading(jobTitle(first), `Submitted ${moment(first.created_at)}`, action),

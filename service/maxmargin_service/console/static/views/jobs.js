@@ -1,10 +1,9 @@
 import { get, route } from "../lib/api.js";
-import { h, page, refill } from "../lib/dom.js";
+import { h, page } from "../lib/dom.js";
 import { duration, moment, percent } from "../lib/format.js";
-import { poll } from "../lib/pacing.js";
 import { badge, heading } from "../parts/layout.js";
 import { pagedTable } from "../parts/paging.js";
-import { empty } from "../parts/states.js";
+import { empty, watch } from "../parts/states.js";
 
 const REFRESH_MS = 2000;
 const STATUSES = {
@@ -39,26 +38,20 @@ const COLUMNS = [
 ];
 
 export async function jobsView(signal) {
-  let isLive = false;
-  const fetchPage = async (place) => {
-    const found = await get(route`jobs`, place, signal);
-    isLive = found.items.some(isUnfinished);
-    return found;
-  };
-  const list = await pagedTable("Jobs", COLUMNS, fetchPage, signal);
-  const refresh = async () => {
-    const content = isLive && (await list.build().catch(() => null)); // the next turn tries again
-    if (content) refill(list, content);
-    return true;
-  };
-  poll(refresh, REFRESH_MS, signal);
   const start = h("a.button.primary", { href: page("train") }, "Train a model");
+  const list = await pagedTable({
+    label: "Jobs",
+    columns: COLUMNS,
+    fetchPage: (place) => get(route`jobs`, place, signal),
+    instead: empty("No jobs yet", "Each training run is listed here, with its progress.", start),
+    signal,
+  });
+  const outlet = h("div");
+  watch(list.refresh, REFRESH_MS, outlet, signal);
   return h(
     "div.stack",
     heading("Jobs", "Training runs in the background, so you can leave and come back."),
-    h(
-      "section.card",
-      list ?? empty("No jobs yet", "Each training run is listed here, with its progress.", start),
-    ),
+    outlet,
+    h("section.card", list),
   );
 }

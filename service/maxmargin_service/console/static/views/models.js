@@ -21,14 +21,19 @@ const COLUMNS = [
 ];
 
 export async function modelsView(signal) {
-  const list = await pagedTable("Models", COLUMNS, (at) => get(route`models`, at, signal), signal);
+  const list = await pagedTable({
+    label: "Models",
+    columns: COLUMNS,
+    fetchPage: (place) => get(route`models`, place, signal),
+    signal,
+  });
   const start = h("a.button.primary", { href: page("train") }, "Train a model");
+  const none =
+    !list.hasChildNodes() &&
+    empty("No models yet", "Upload a file and pick the column to predict.", start);
   return h(
     "div.stack",
-    heading("Models", "A name serves its production version, or else its newest.", list && start),
-    h(
-      "section.card",
-      list ?? empty("No models yet", "Upload a file and pick the column to predict.", start),
-    ),
+    heading("Models", "A name serves its production version, or else its newest.", !none && start),
+    h("section.card", none || list),
   );
 }

@@ -77,12 +77,12 @@ export async function uploadView(signal) {
   }
 
   const zone = dropZone(upload);
-  const earlier = await pagedTable(
-    "Data sets",
-    COLUMNS,
-    (at) => get(route`datasets`, at, signal),
+  const earlier = await pagedTable({
+    label: "Data sets",
+    columns: COLUMNS,
+    fetchPage: (place) => get(route`datasets`, place, signal),
     signal,
-  );
+  });
   return h(
     "div.stack",
     heading("Train a model", "Start with a file of examples, one in each row."),
@@ -93,6 +93,6 @@ export async function uploadView(signal) {
       h("details", h("summary", "Say how to read the file"), overrides),
       curl.element,
     ),
-    earlier && card("Or use an earlier upload", null, earlier),
+    earlier.hasChildNodes() && card("Or use an earlier upload", null, earlier),
   );
 }
