@@ -58,11 +58,18 @@ def test_every_view_of_a_searched_model_fits_a_phone(service, visit):
 
 def test_a_service_with_keys_asks_for_one(own_service, visit):
     own_service.settings["api_keys"] = "open-sesame-0123456789"
-    page = visit(own_service.start("--workers", "0"), "#/models", provokes=[401, 404])
+    own_service.settings["predict_keys"] = "predict-only-0123456789"
+    page = visit(own_service.start("--workers", "0"), "#/models", provokes=[401, 403, 404])
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("API key").fill("wrong")
     press(page, "Continue")
     expect(dialog).to_contain_text("That key was not accepted")
+    press(page, "Not now")
+    expect(page.get_by_role("button", name="Forget key")).to_be_hidden()
+    press(page, "Try again")
+    dialog.get_by_label("API key").fill("predict-only-0123456789")
+    press(page, "Continue")
+    expect(dialog).to_contain_text("may only predict")
     dialog.get_by_label("API key").fill("open-sesame-0123456789")
     press(page, "Continue")
     expect(page.get_by_text("No models yet")).to_be_visible()

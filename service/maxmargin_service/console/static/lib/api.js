@@ -1,5 +1,10 @@
 import { askForKey, storedKey } from "./key.js";
 
+const KEY_REFUSALS = new Map([
+  ["unauthorized", "That key was not accepted."],
+  ["forbidden", "That key may only predict. The console needs a full one."],
+]);
+
 export class Problem extends Error {
   /** With no `status`, there was no answer at all. */
   constructor(detail, status) {
@@ -34,10 +39,14 @@ export async function send({ method = "GET", path, json, file, signal }) {
     throw new Problem("The service does not answer. Check that it is running.");
   });
   if (response.ok) return response;
-  if (response.status === 401 && (key !== storedKey() || (await askForKey(Boolean(key))))) {
-    return send({ method, path, json, file, signal });
-  }
   const problem = await response.json().catch(() => ({}));
+  signal?.throwIfAborted();
+  if (KEY_REFUSALS.has(problem.code)) {
+    if (key !== storedKey() || (await askForKey(key && KEY_REFUSALS.get(problem.code)))) {
+      return send({ method, path, json, file, signal });
+    }
+    throw new Problem("This service needs an API key.", response.status);
+  }
   throw new Problem(problem.detail ?? `The service answered ${response.status}.`, response.status);
 }
 

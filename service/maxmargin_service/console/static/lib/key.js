@@ -1,4 +1,5 @@
 // The API key. It is kept for this tab only, and is asked for when the service first wants one.
+import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 
 const STORAGE_NAME = "maxmargin.key";
@@ -17,40 +18,38 @@ export function setUpKeyButton() {
   });
 }
 
-/** Resolves to whether a key was given. Requests that wait together share one dialog. */
-export function askForKey(wasRefused) {
-  asking ??= new Promise((resolve) => {
-    const input = h("input", { type: "password", required: true, pattern: "[ -~]+" });
-    const onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem(STORAGE_NAME, input.value.trim());
-      button.hidden = false;
-      dialog.close("given");
-    };
-    const onclose = () => {
+function keyForm(refusal, { done, dismiss }) {
+  const input = h("input", { type: "password", required: true, pattern: " *[!-~][ -~]*" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    sessionStorage.setItem(STORAGE_NAME, input.value.trim());
+    done();
+  };
+  const content = [
+    h("p.muted", "The console keeps it until you close this tab."),
+    refusal && h("p.notice.bad", { role: "alert" }, refusal),
+    h("label.field", "API key", input),
+    h(
+      "div.row",
+      h("button.primary", "Continue"),
+      h("button", { type: "button", onclick: dismiss }, "Not now"),
+    ),
+  ];
+  return { onsubmit, content };
+}
+
+/**
+ * Drops the stored key, and resolves to whether another was given. `refusal` says what was wrong
+ * with it. Requests that wait together share one dialog.
+ */
+export function askForKey(refusal) {
+  sessionStorage.removeItem(STORAGE_NAME);
+  button.hidden = true;
+  asking ??= openDialog("This service needs a key", (dialog) => keyForm(refusal, dialog)).finally(
+    () => {
       asking = null;
-      dialog.remove();
-      resolve(dialog.returnValue === "given");
-    };
-    const dialog = h(
-      "dialog.card",
-      { "aria-label": "Enter an API key", onclose },
-      h(
-        "form.stack",
-        { onsubmit },
-        h("h2", "Enter an API key"),
-        h("p.muted", "This service needs one. It is kept until you close this tab."),
-        wasRefused && h("p.notice.bad", { role: "alert" }, "That key was not accepted."),
-        h("label.field", "API key", input),
-        h(
-          "div.row",
-          h("button.primary", "Continue"),
-          h("button", { type: "button", onclick: () => dialog.close() }, "Not now"),
-        ),
-      ),
-    );
-    document.body.append(dialog);
-    dialog.showModal();
-  });
+      button.hidden = !storedKey();
+    },
+  );
   return asking;
 }
