@@ -2,7 +2,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from tests.console.visit import follow, press, region
-from tests.service.harness import PENGUINS, TWO_POINTS, Version
+from tests.service.harness import PENGUINS, TWO_POINTS, Version, ok
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
@@ -18,6 +18,34 @@ def test_promote_and_roll_back(service, visit):
     with page.expect_download() as download:
         press(page, "Download")
     assert download.value.suggested_filename == "promoted-2.joblib"
+
+
+def test_deleting_asks_first_and_is_refused_while_an_alias_remains(service, visit):
+    for _ in range(4):
+        service.train("doomed", **TWO_POINTS)
+    ok(service.put("/v1/models/doomed/aliases/staging", json={"version": 1}))
+    page = visit(service, "#/models/doomed/4/versions", provokes=[409])
+    versions = page.get_by_role("link", name="Version ")
+
+    press(page, "Delete version 3")
+    page.keyboard.press("Enter")  # the focus starts on "Keep it"
+    expect(page.get_by_role("button", name="Delete version 3")).to_be_focused()
+    for version, left in (2, "431"), (4, "31"):
+        press(page, f"Delete version {version}")
+        press(page, "Delete")
+        expect(versions).to_have_text([f"Version {number}" for number in left])
+    expect(page.get_by_role("heading", level=1)).to_have_text("doomed version 3")
+
+    press(page, "Delete the model")
+    press(page, "Delete")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("staging")
+    press(page, "Keep it")
+    press(page, "Remove the alias staging")
+    expect(page.get_by_role("row", name="Version 1")).not_to_contain_text("staging")
+    press(page, "Delete the model")
+    press(page, "Delete")
+    expect(page).to_have_title("Models · Maxmargin")
+    assert service.get("/v1/models/doomed").status_code == 404
 
 
 def test_a_wrong_label_is_the_first_thumbnail_and_the_filters_work(service, visit):

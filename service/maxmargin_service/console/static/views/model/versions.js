@@ -6,6 +6,7 @@ import { curlFold } from "../../parts/curl.js";
 import { field, select } from "../../parts/fields.js";
 import { badge, card, table } from "../../parts/layout.js";
 import { attempt } from "../../parts/states.js";
+import { deleteModel, deleteVersion } from "./deletion.js";
 
 const PRODUCTION = "production";
 const FORMATS = { joblib: "joblib, for Python", onnx: "ONNX", libsvm: "LIBSVM" };
@@ -14,7 +15,7 @@ function aliasRequest(model, alias, version) {
   return { method: "PUT", path: route`models/${model.name}/aliases/${alias}`, json: { version } };
 }
 
-function versionsTable(model, versions, act) {
+function versionsTable(model, versions, { act, remove }) {
   const live = versions.find((own) => own.aliases.includes(PRODUCTION))?.version;
   const promote = ({ version }) => {
     if (version === live) return null;
@@ -29,27 +30,52 @@ function versionsTable(model, versions, act) {
       text,
     );
   };
-  const alias = (name) => {
+  const alias = (name, version) => {
     const removal = { method: "DELETE", path: route`models/${model.name}/aliases/${name}` };
     const onclick = act(removal, `Removed ${name}.`);
     return badge(
-      [name, h("button.remove", { onclick, "aria-label": `Remove the alias ${name}` }, "×")],
+      [
+        name,
+        h(
+          "button.remove",
+          { onclick, "data-key": version, "aria-label": `Remove the alias ${name}` },
+          "×",
+        ),
+      ],
       "busy",
     );
   };
   const link = ({ version }) =>
     h(
       "a",
-      { href: page("models", model.name, version), "data-key": version },
+      {
+        href: page("models", model.name, version),
+        "data-key": version,
+        ariaCurrent: version === model.version ? "true" : null,
+      },
       `Version ${version}`,
+    );
+  const deletion = ({ version }) =>
+    h(
+      "button.quiet.danger",
+      { onclick: remove(version), "aria-label": `Delete version ${version}` },
+      "Delete",
     );
   const columns = [
     { title: "Version", show: link },
-    { title: "Aliases", show: (own) => h("div.row.tight", own.aliases.map(alias)) },
+    {
+      title: "Aliases",
+      show: (own) =>
+        h(
+          "div.row.tight",
+          own.aliases.map((name) => alias(name, own.version)),
+        ),
+    },
     { title: "Production", show: promote },
     { title: "Method", show: (own) => describeEstimator(own.estimator) },
     { title: "Vectors", numeric: true, show: (own) => number(own.n_support_vectors) },
     { title: "Created", show: (own) => moment(own.created_at) },
+    { title: h("span.unseen", "Deletion"), numeric: true, show: deletion },
   ];
   return table("Versions", columns, versions.toReversed());
 }
@@ -88,17 +114,21 @@ function exportCard(model, path) {
 
 export async function versionsTab({ model, path, signal }) {
   const [list, outlet] = [h("div"), h("div")];
+  let versions = [];
 
   async function refresh() {
-    const { items } = await get(route`models/${model.name}/versions`, { limit: 10_000 }, signal);
-    refill(list, versionsTable(model, items, act));
-    return items.find((own) => own.version === model.version);
+    ({ items: versions } = await get(
+      route`models/${model.name}/versions`,
+      { limit: 10_000 },
+      signal,
+    ));
+    refill(list, versionsTable(model, versions, { act, remove }));
   }
 
   async function change(request, news) {
     await call(request);
-    const { aliases } = await refresh();
-    if (signal.aborted) return;
+    await refresh();
+    const aliases = versions.find((own) => own.version === model.version)?.aliases ?? [];
     fill(
       document.getElementById("aliases"),
       aliases.map((own) => badge(own, "busy")),
@@ -106,18 +136,33 @@ export async function versionsTab({ model, path, signal }) {
     announce(news);
   }
 
+  // In place of this address, so that Back does not lead to what was deleted.
+  const leaveFor = (...parts) => signal.aborted || location.replace(page("models", ...parts));
   const act = (request, news) => attempt(outlet, () => change(request, news));
+  const remove = (version) =>
+    attempt(outlet, async () => {
+      if (!(await deleteVersion(model.name, version))) return;
+      const newest = versions.findLast((own) => own.version !== version);
+      if (!newest) leaveFor();
+      else if (version === model.version) leaveFor(model.name, newest.version, "versions");
+      else await refresh();
+      announce(`Deleted version ${version}.`);
+    });
+  const removeAll = async () => (await deleteModel(model.name)) && leaveFor();
   await refresh();
   const name = h("input", { required: true, placeholder: "staging" });
   const aliasCard = formCard({
     title: "Give this version an alias",
-    lead: `Clients can then ask for ${model.name}@alias.`,
+    lead: `Clients can then ask for it by that, as in ${model.name}@staging.`,
     control: field("Alias", name),
     verb: "Set the alias",
     request: () => aliasRequest(model, name.value || name.placeholder, model.version),
     onSend: (request) => change(request, "The alias is set."),
   });
-  const lead =
-    "Once a version is in production, the bare name serves it, and retraining deploys nothing.";
-  return [card("Versions", lead, outlet, list), h("div.cards", aliasCard, exportCard(model, path))];
+  const lead = `Clients that ask for ${model.name} get the production version, or the newest if there is none.`;
+  const foot = h("div.row.end", h("button.danger", { onclick: removeAll }, "Delete the model"));
+  return [
+    card("Versions", lead, outlet, list, foot),
+    h("div.cards", aliasCard, exportCard(model, path)),
+  ];
 }

@@ -1,0 +1,38 @@
+import { call, route, withQuery } from "../../lib/api.js";
+import { openDialog } from "../../lib/dialog.js";
+import { h } from "../../lib/dom.js";
+import { curlFold } from "../../parts/curl.js";
+import { attempt } from "../../parts/states.js";
+
+function confirmed(question, consequence, path) {
+  const request = { method: "DELETE", path };
+  return openDialog(question, ({ done, dismiss }) => {
+    const outlet = h("div");
+    const keep = h("button", { type: "button", autofocus: true, onclick: dismiss }, "Keep it");
+    return {
+      onsubmit: attempt(outlet, () => call(request).then(done)),
+      content: [
+        h("p", `${consequence} This cannot be undone.`),
+        curlFold(() => request).element,
+        outlet,
+        h("div.row", h("button.primary.danger", "Delete"), keep),
+      ],
+    };
+  });
+}
+
+/** Asks first, and resolves to whether it is gone. */
+export function deleteVersion(name, version) {
+  const consequence = `Clients that ask for ${name}@${version} will get an error.`;
+  return confirmed(
+    `Delete version ${version} of ${name}?`,
+    consequence,
+    route`models/${name}@${version}`,
+  );
+}
+
+/** Asks first, and resolves to whether it is gone. */
+export function deleteModel(name) {
+  const consequence = `Every version goes, and clients that ask for ${name} will get an error.`;
+  return confirmed(`Delete ${name}?`, consequence, withQuery(route`models/${name}`, { all: true }));
+}
