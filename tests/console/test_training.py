@@ -72,12 +72,24 @@ def test_the_curl_command_does_what_the_form_says(service, visit):
     assert types["year"] == "categorical"
 
 
+def test_classes_are_balanced_and_groups_held_out_together(service, visit):
+    page = visit(service, f"#/train/{service.upload(PENGUINS, name='grouped.csv')['id']}")
+    page.get_by_label("Column to predict").select_option("species")
+    page.get_by_label("Balance the classes").check()
+    page.get_by_text("Validation, scaling and time limit").click()
+    page.get_by_label("Group column").select_option("year")
+    press(page, "Start training")
+    follow(page, "Open the model")
+    expect(region(page, "Scores")).to_contain_text("3 folds, grouped by year")
+    assert Version(service, "grouped").get()["estimator"]["class_weight"] == "balanced"
+
+
 def test_a_refused_upload_says_why(service, visit):
     page = visit(service, "#/train", provokes=[422])
     file = {"name": "nothing.csv", "mimeType": "text/csv", "buffer": b""}
     page.get_by_label("Drop a file here").set_input_files(file)
     expect(page.get_by_role("alert")).to_contain_text("empty")
-    expect(page.get_by_text("Drop a file here")).to_be_visible()
+    expect(page.get_by_label("Drop a file here")).to_be_focused()
 
 
 def test_swagger_uis_try_it_out_trains_a_model(service, visit):

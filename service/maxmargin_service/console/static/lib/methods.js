@@ -3,6 +3,7 @@ import { number } from "./format.js";
 
 const KERNEL = ["kernel", "gamma", "degree"];
 const KERNEL_AND_C = ["kernel", "C", "gamma", "degree"];
+const CLASS_FLAGS = ["class_weight", "probability"];
 const LINEAR_SOLVERS = ["dual_cd", "sgd", "subgradient"];
 
 export const TASK_NAMES = {
@@ -16,9 +17,9 @@ const method = (name, task, fields) => ({ name, task, fields });
 export const METHODS = {
   svc: method("Support vector machine", "classification", [
     ...KERNEL_AND_C,
-    ...["multiclass", "solver", "n_components", "hard_margin", "probability"],
+    ...["multiclass", "solver", "n_components", "hard_margin", ...CLASS_FLAGS],
   ]),
-  nu_svc: method("ν-SVM", "classification", [...KERNEL, "nu", "multiclass", "probability"]),
+  nu_svc: method("ν-SVM", "classification", [...KERNEL, "nu", "multiclass", ...CLASS_FLAGS]),
   rvc: method("Relevance vector machine", "classification", KERNEL),
   perceptron: method("Perceptron", "classification", ["averaged"]),
   least_squares: method("Least squares", "classification", ["ridge"]),
@@ -30,10 +31,10 @@ export const METHODS = {
 };
 
 /** With no `type`, the service picks svc or svr by the target. */
-export const AUTOMATIC = method("Automatic: SVM or SVR", null, KERNEL_AND_C);
+export const AUTOMATIC = method("Automatic: SVM or SVR", null, [...KERNEL_AND_C, ...CLASS_FLAGS]);
 
-// A field has `choices`, or a slider's `stops`, or else is a flag. `usual` is the API's default,
-// and `preset` is sent where the API has none.
+// A field has `choices`, or a slider's `stops`, or else is a flag, which sends `ticked` or true.
+// `usual` is the API's default, and `preset` is sent where the API has none.
 const decades = (from, to) =>
   Array.from({ length: 6 * (to - from) + 1 }, (_, at) =>
     Number(`${[1, 1.5, 2, 3, 5, 7][at % 6]}e${from + Math.floor(at / 6)}`),
@@ -101,6 +102,11 @@ export const FIELDS = {
       kernel !== "linear" && (multiclass === "weston_watkins" || LINEAR_SOLVERS.includes(solver)),
   },
   hard_margin: { label: "Hard margin" },
+  class_weight: {
+    label: "Balance the classes",
+    ticked: "balanced",
+    applies: (values) => !values.hard_margin,
+  },
   probability: { label: "Fit probabilities" },
   averaged: { label: "Average the weights" },
 };
@@ -122,5 +128,6 @@ export function describeEstimator(estimator) {
     .map((name) => `${FIELDS[name].label}\u00a0=\u00a0${number(estimator[name])}`);
   const kernel = estimator.kernel && `${FIELDS.kernel.choices[estimator.kernel]} kernel`;
   const parts = [METHODS[estimator.type].name, kernel, estimator.hard_margin && "hard margin"];
-  return [...parts, ...numbers].filter(Boolean).join(" · ");
+  const weights = estimator.class_weight && "weighted classes";
+  return [...parts, ...numbers, weights].filter(Boolean).join(" · ");
 }

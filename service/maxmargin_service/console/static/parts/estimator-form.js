@@ -41,13 +41,17 @@ export function estimatorForm({ initial = {}, tasks, sliders, offers = () => tru
   }
 
   function control(name) {
-    const { label, hint, usual, choices, stops } = FIELDS[name];
+    const { label, hint, usual, choices, stops, ticked = true } = FIELDS[name];
     const value = values[name];
     const on = (read) => ({ "data-key": name, oninput: ({ target }) => set(name, read(target)) });
     if (choices) {
       return field(label, select(choices, { value: value ?? usual, ...on((it) => it.value) }));
     }
-    if (!stops) return checkbox(label, { checked: value, ...on((it) => it.checked || undefined) });
+    if (!stops)
+      return checkbox(label, {
+        checked: Boolean(value),
+        ...on((it) => (it.checked ? ticked : undefined)),
+      });
     if (sliders) return slider(FIELDS[name], value ?? usual, (chosen) => set(name, chosen));
     const read = (input) => (input.value === "" ? undefined : input.valueAsNumber);
     const properties = { type: "number", step: "any", min: 0, placeholder: usual, value };

@@ -16,7 +16,8 @@ function validationNote(validation) {
   const caveat = validation.optimistic
     ? " A search chose by these scores, so they are optimistic."
     : "";
-  return `Validated on ${how}: rows that the fit did not see.${caveat}`;
+  const groups = validation.group ? `, grouped by ${validation.group}` : "";
+  return `Validated on ${how}${groups}: rows that the fit did not see.${caveat}`;
 }
 
 function scoresCard(names, { training, validation }) {

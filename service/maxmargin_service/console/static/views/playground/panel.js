@@ -27,6 +27,8 @@ const ABOUT = {
 const INSEPARABLE =
   "This kernel cannot separate the classes. Untick “Hard margin”, or choose a richer kernel.";
 
+const LEFT_OUT = ["class_weight", "probability"];
+
 const isRelevance = (type) => type === "rvc" || type === "rvr";
 
 function legend({ regions, curve, support_vectors: vectors }, type) {
@@ -66,7 +68,7 @@ export function panel(title, sketch, initial, signal) {
     initial,
     tasks: sketch.isRegression ? ["regression"] : ["classification", "novelty"],
     sliders: true,
-    offers: (name) => (name === "multiclass" ? sketch.nClasses > 2 : name !== "probability"),
+    offers: (name) => (name === "multiclass" ? sketch.nClasses > 2 : !LEFT_OUT.includes(name)),
     onChange: refit,
   });
   const curl = curlFold(request);

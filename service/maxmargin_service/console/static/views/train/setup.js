@@ -8,22 +8,9 @@ import { checkbox, field, select } from "../../parts/fields.js";
 import { card, heading } from "../../parts/layout.js";
 import { attempt } from "../../parts/states.js";
 import { preview } from "./preview.js";
+import { procedureFold } from "./procedure.js";
 
 const NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,127}";
-const VALIDATIONS = new Map([
-  ["Automatic", undefined],
-  ["5 folds", { folds: 5 }],
-  ["10 folds", { folds: 10 }],
-  ["Hold out 20%", { holdout: 0.2 }],
-  ["None", "none"],
-]);
-const SCALES = {
-  "": "Automatic",
-  standard: "Standard",
-  minmax: "To [−1, 1]",
-  maxabs: "By the largest size",
-  none: "None",
-};
 
 function suggestedName(fileName) {
   const words = fileName.split(".")[0].match(/[A-Za-z0-9]+/g) ?? ["model"];
@@ -48,9 +35,7 @@ export async function setupView(signal, id) {
     pattern: NAME_PATTERN,
     value: suggestedName(dataset.name),
   });
-  const validation = select([...VALIDATIONS.keys()].map((text) => [text, text]));
-  const scale = select(SCALES);
-  const timeLimit = h("input", { type: "number", min: 0, step: "any", placeholder: "None" });
+  const procedure = procedureFold(dataset.columns);
   const search = checkbox("Search for the best values of the numbers left blank");
   const onChange = () => {
     if (target) target.required = METHODS[estimator.read().type]?.task !== "novelty";
@@ -66,10 +51,8 @@ export async function setupView(signal, id) {
       ignore: ignore.length ? ignore : undefined,
       types: roles.types.size ? Object.fromEntries(roles.types) : undefined,
       estimator: Object.keys(fields).length ? fields : undefined,
-      validation: VALIDATIONS.get(validation.value),
-      scale: scale.value || undefined,
       search: search.firstChild.checked ? "auto" : undefined,
-      time_limit_s: timeLimit.value ? timeLimit.valueAsNumber : undefined,
+      ...procedure.read(),
     };
     return { method: "POST", path: route`models/${name.value}/train`, json };
   }
@@ -79,12 +62,6 @@ export async function setupView(signal, id) {
     const job = await call(request());
     if (!signal.aborted) location.hash = page("jobs", job.id);
   });
-  const more = h(
-    "div.fields",
-    field("Validation", validation),
-    field("Scaling", scale),
-    field("Time limit", timeLimit, "Seconds"),
-  );
   const size = `${counted(dataset.n_rows, "row")} · ${counted(dataset.n_columns, "column")}`;
   return h(
     "form.stack",
@@ -105,7 +82,7 @@ export async function setupView(signal, id) {
       ),
       estimator.element,
       search,
-      h("details", h("summary", "Validation, scaling and time limit"), more),
+      procedure.element,
       curl.element,
       outlet,
       h("div.row", h("button.primary", "Start training")),
