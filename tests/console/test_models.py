@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
-from tests.console.visit import follow, press, region
-from tests.service.harness import PENGUINS, TWO_POINTS, Version, ok
+from tests.console.visit import figure, follow, press, region
+from tests.service.harness import PENGUINS, TWO_POINTS, Version, npz, ok
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
@@ -61,6 +62,35 @@ def test_a_wrong_label_is_the_first_thumbnail_and_the_filters_work(service, visi
     expect(vectors.locator("tbody tr").first).not_to_contain_text("Misclassified")
     page.get_by_label("Kind").select_option("misclassified")
     expect(vectors.locator("tbody td:first-child")).to_have_text(["17"])
+
+
+@pytest.mark.parametrize("axes", [(0, 3, 1, 2), (0, 1, 2, 3)], ids=["by plane", "by pixel"])
+def test_a_colour_image_is_drawn_as_it_was_uploaded(service, visit, axes):
+    number, down, across = np.indices((4, 32, 32))
+    images = np.stack([60 + 4 * down, 200 - 3 * across, 40 + 20 * number], axis=-1).astype(np.uint8)
+    rows = images.transpose(axes).reshape(4, -1)
+    dataset = service.upload(npz(x=rows, y=[0, 0, 1, 1]))["id"]
+    model = service.train(dataset=dataset, scale={"divide": 255})
+
+    def shown(name):
+        read = "canvas => [...canvas.getContext('2d').getImageData(0, 0, 32, 32).data]"
+        return np.reshape(page.get_by_role("img", name=name).evaluate(read), (32, 32, 4))[..., :3]
+
+    page = visit(service, f"#/models/{model.ref}/1/vectors")
+    np.testing.assert_array_equal(shown("Row 2"), images[2])
+    follow(page, "Predict")
+    page.get_by_role("textbox", name="Row").fill(str(rows[3].tolist()))
+    press(page, "Predict")
+    np.testing.assert_array_equal(shown("Your row"), images[3])
+    expect(page.get_by_role("row", name="Row 2").get_by_role("img")).to_be_visible()
+
+
+def test_a_one_class_model_answers_in_words(service, visit):
+    model = service.train(x=[[0], [0.1], [0.2], [0.3]], estimator={"type": "one_class"})
+    page = visit(service, f"#/models/{model.ref}/1/predict")
+    page.get_by_label("x0").fill("9")
+    press(page, "Predict")
+    expect(figure(page, "Prediction")).to_have_text("Outlier")
 
 
 def test_every_view_of_a_searched_model_fits_a_phone(service, visit):

@@ -1,38 +1,42 @@
 import { h } from "../../lib/dom.js";
 import { cell, number } from "../../lib/format.js";
+import { METHODS } from "../../lib/methods.js";
 import { table } from "../../parts/layout.js";
+import { thumbnail } from "./thumbnail.js";
 
 function termName(term) {
   if (term.name !== undefined) return `${term.name} = ${cell(term.value)}`;
   if (term.row == null) return `Landmark ${term.landmark}`;
-  return term.label == null ? `Row ${term.row}` : `Row ${term.row} · ${cell(term.label)}`;
+  return term.label == null ? `Row ${term.row}` : `Row ${term.row} (${cell(term.label)})`;
+}
+
+function sidesOf({ positive, negative }, model) {
+  if (METHODS[model.estimator.type].task === "novelty") return ["Outlier", "Normal"];
+  return positive == null ? ["Lower", "Higher"] : [cell(negative ?? "The rest"), cell(positive)];
 }
 
 /** The terms of a decision value, each with a bar to the side that it pushes to. */
-export function explanation({
-  contributions,
-  remainder,
-  decision_value: total,
-  positive,
-  negative,
-}) {
+export function explanation(item, model) {
+  const { contributions, remainder, decision_value: total } = item;
+  const picture = ({ features, row }) =>
+    features && row != null && thumbnail(features, model.features, "Its image");
   const rows = [
-    ...contributions.map((own) => [termName(own), own.contribution]),
+    ...contributions.map((own) => [termName(own), own.contribution, picture(own)]),
     ["All the rest", remainder],
   ];
   const largest = Math.max(...rows.map(([, value]) => Math.abs(value))) || 1;
   const bar = ([, value]) =>
     h(value < 0 ? "span.push.down" : "span.push", { "--size": Math.abs(value) / largest });
-  const sides =
-    positive == null ? ["Lower", "Higher"] : [cell(negative ?? "The rest"), cell(positive)];
+  const sides = sidesOf(item, model);
   const columns = [
-    { title: "From", show: ([name]) => h("span.clipped", name) },
+    { title: "From", show: ([name, , image]) => h("div.term", image, h("span.clipped", name)) },
     { title: h("span.sides", h("span", `← ${sides[0]}`), h("span", `${sides[1]} →`)), show: bar },
     { title: "Push", numeric: true, show: ([, value]) => number(value) },
   ];
+  const terms = contributions[0]?.row == null ? "What" : "The training rows that";
   return [
     h("h3", "Why"),
-    h("p.muted", `What pushed the decision most. Together it comes to ${number(total)}.`),
+    h("p.muted", `${terms} pushed the answer most. All pushes add up to ${number(total)}.`),
     table("Contributions", columns, rows),
   ];
 }

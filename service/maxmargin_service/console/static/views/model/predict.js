@@ -1,16 +1,19 @@
 import { call, Problem } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { cell, number, percent } from "../../lib/format.js";
+import { METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
 import { field, select } from "../../parts/fields.js";
 import { card, figures } from "../../parts/layout.js";
 import { attempt, empty, warnings } from "../../parts/states.js";
 import { explanation } from "./explanation.js";
+import { isLikelyImage, thumbnail } from "./thumbnail.js";
 
 const MOST_FIELDS = 60;
 const MOST_CHOICES = 200;
 const MOST_PROBABILITIES = 5;
 const N_TERMS = 8;
+const NOVELTY_NAMES = { 1: "Normal", "-1": "Outlier" };
 
 function control({ type, impute, categories }) {
   if (type === "numeric") {
@@ -48,12 +51,13 @@ async function textEntry(read) {
       return text.value; // a LIBSVM line, or else the service says what is wrong
     }
   };
-  const lead = "An array, an object by name, a sparse row or a LIBSVM line.";
+  const lead = "Paste a JSON array, an object by name, a sparse row or a LIBSVM line.";
   return { lead, element: field("Row", text), row };
 }
 
-function verdict({ predictions: [label], classes, probabilities, std }, { target }) {
-  const text = classes ? cell(label) : number(label, 4);
+function verdict({ predictions: [label], classes, probabilities, std }, { target, estimator }) {
+  const isNovelty = METHODS[estimator.type].task === "novelty";
+  const text = isNovelty ? NOVELTY_NAMES[label] : classes ? cell(label) : number(label, 4);
   const likeliest = (probabilities?.[0] ?? [])
     .map((share, at) => [cell(classes[at]), share])
     .sort((a, b) => b[1] - a[1])
@@ -61,24 +65,33 @@ function verdict({ predictions: [label], classes, probabilities, std }, { target
   const odds = ([name, value]) =>
     h("label.odds", h("span.clipped", name), h("progress", { value }), percent(value));
   const note = std && `± ${number(std[0])}, one standard deviation`;
-  return [h("div.headline", figures([target ?? "Prediction", text, note])), likeliest.map(odds)];
+  return [
+    h("div.headline", figures([(!isNovelty && target) || "Prediction", text, note])),
+    likeliest.map(odds),
+  ];
 }
 
 export async function predictTab({ model, path, read }) {
   const entry = await (model.n_features <= MOST_FIELDS ? fieldsEntry : textEntry)(read);
-  const request = (action, more) => {
-    const json = { instances: [entry.row()], ...more };
+  const hasImages = isLikelyImage(model.n_features);
+  const request = (action, row, more) => {
+    const json = { instances: [row], ...more };
     return { method: "POST", path: `${path}/${action}`, json };
   };
-  const [curl, outlet] = [curlFold(() => request("predict")), h("div")];
+  const [curl, outlet] = [curlFold(() => request("predict", entry.row())), h("div")];
   const waiting = () =>
     empty("No prediction yet", "Press Predict to see the answer, and what drove it.");
   const result = h("div.stack", { role: "status" }, waiting());
 
-  async function reasons() {
+  async function reasons(row) {
     if (model.estimator.type === "knn") return null; // it has no decision value to take apart
     try {
-      return explanation((await call(request("explain", { top: N_TERMS }))).items[0]);
+      const include =
+        hasImages && model.estimator.kernel !== "linear" && model.n_support_vectors
+          ? "features"
+          : undefined;
+      const { items } = await call(request("explain", row, { top: N_TERMS, include }));
+      return explanation(items[0], model);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       return h("p.muted", error.message);
@@ -86,11 +99,14 @@ export async function predictTab({ model, path, read }) {
   }
 
   const onsubmit = attempt(outlet, async () => {
-    const answer = await call(request("predict")).catch((error) => {
+    const row = entry.row(); // once, as it may be edited before the explanation is asked for
+    const answer = await call(request("predict", row)).catch((error) => {
       fill(result, waiting());
       throw error;
     });
-    fill(result, verdict(answer, model), warnings(answer.warnings), await reasons());
+    const image =
+      hasImages && typeof row === "object" && thumbnail(row, model.features, "Your row");
+    fill(result, image, verdict(answer, model), warnings(answer.warnings), await reasons(row));
     result.scrollIntoView({ block: "nearest" });
   });
   const submit = h("div.row", h("button.primary", "Predict"));

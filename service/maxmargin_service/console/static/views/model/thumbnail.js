@@ -2,6 +2,7 @@
 import { h } from "../../lib/dom.js";
 
 const SIDES = { least: 8, most: 256 };
+const PLAUSIBLE_SIDE = 16; // a smaller square is as likely to be chance
 
 /** { side, channels } if that many features can be a square image, grey or in colour. */
 export function imageShape(nFeatures) {
@@ -10,8 +11,10 @@ export function imageShape(nFeatures) {
     .find(({ side }) => Number.isInteger(side) && side >= SIDES.least && side <= SIDES.most);
 }
 
+export const isLikelyImage = (nFeatures) => imageShape(nFeatures)?.side >= PLAUSIBLE_SIDE;
+
 /** A row in any of the API's forms, as numbers in the order of the model's features. */
-export function pixelsOf(row, features) {
+function pixelsOf(row, features) {
   if (Array.isArray(row)) return row;
   if (!Array.isArray(row.indices)) return features.map((name) => row[name]);
   const dense = new Array(features.length).fill(0);
@@ -30,9 +33,18 @@ function channelReader(values, { side, channels }) {
   return (pixel, channel) => values[channel * side * side + pixel];
 }
 
-export function thumbnail(values, shape, label) {
-  const { side } = shape;
+/** The values for black and white. Colours keep their usual scale, as stretching changes them. */
+function rangeOf(values, { channels }) {
   const [low, high] = globalThis.d3.extent(values);
+  if (channels === 1 || low < 0 || high > 255) return [low, high];
+  return [0, high > 1 ? 255 : 1];
+}
+
+/** `features` are the model's, whose number must have an `imageShape`. */
+export function thumbnail(row, features, label) {
+  const [values, shape] = [pixelsOf(row, features), imageShape(features.length)];
+  const { side } = shape;
+  const [low, high] = rangeOf(values, shape);
   const valueAt = channelReader(values, shape);
   const image = new ImageData(side, side);
   for (let pixel = 0; pixel < side * side; pixel += 1) {

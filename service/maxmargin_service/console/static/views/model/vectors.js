@@ -6,11 +6,10 @@ import { badge, card, table } from "../../parts/layout.js";
 import { pager } from "../../parts/paging.js";
 import { empty, loadInto } from "../../parts/states.js";
 import { marginsCard } from "./margins.js";
-import { imageShape, pixelsOf, thumbnail } from "./thumbnail.js";
+import { imageShape, isLikelyImage, thumbnail } from "./thumbnail.js";
 
 const PAGE_SIZES = { table: 20, images: 48 };
 const MOST_FEATURES = 30; // as columns
-const PLAUSIBLE_SIDE = 16; // a smaller square is as likely to be chance
 const TONES = { misclassified: "bad", inside_margin: "warn", outside_tube: "warn" };
 
 function machineName({ positive, negative }) {
@@ -52,11 +51,11 @@ function columnsFor({ model, machines, query, update }, first) {
   ].filter(Boolean);
 }
 
-function gallery({ model, machines }, items, shape) {
+function gallery({ model, machines }, items) {
   const picture = (own) =>
     h(
       "li",
-      thumbnail(pixelsOf(own.features, model.features), shape, `Row ${own.row}`),
+      thumbnail(own.features, model.features, `Row ${own.row}`),
       h("b.clipped", cell(own.label)),
       h("span.hint", `Row ${own.row}`),
       machines.length > 1 && h("span.hint.clipped", machineName(machines[own.machine])),
@@ -100,7 +99,7 @@ export async function vectorsTab({ model, read, signal }) {
     ];
   }
   const shape = imageShape(model.n_features);
-  let layout = shape?.side >= PLAUSIBLE_SIDE ? "images" : "table";
+  let layout = isLikelyImage(model.n_features) ? "images" : "table";
   const query = { sort: "-slack", offset: 0 };
   const update = (changes) => {
     Object.assign(query, { offset: 0 }, changes);
@@ -116,7 +115,7 @@ export async function vectorsTab({ model, read, signal }) {
     return [
       isTable
         ? table("Support vectors", columnsFor(context, items[0]), items)
-        : gallery(context, items, shape),
+        : gallery(context, items),
       pager({ total, limit, offset: query.offset }, (offset) => update({ offset })),
     ];
   }
