@@ -85,6 +85,18 @@ def test_a_colour_image_is_drawn_as_it_was_uploaded(service, visit, axes):
     expect(page.get_by_role("row", name="Row 2").get_by_role("img")).to_be_visible()
 
 
+def test_many_classes_get_their_curves_one_at_a_time(service, visit):
+    model = service.train(x=[[at // 5] for at in range(35)], y=sorted("abcdefg" * 5))
+    page = visit(service, f"#/models/{model.ref}/1/curves")
+    drawn = "box => box.chart.data.datasets.flatMap((own) => own.label ?? [])"
+    assert page.locator("chart-box").first.evaluate(drawn) == ["a"]
+    page.get_by_label("Class").select_option(label="All together")
+    assert page.locator("chart-box").first.evaluate(drawn) == list("abcdefg")
+    follow(page, "Search")
+    expect(page.get_by_text("trained without a search")).to_be_visible()
+    assert page.evaluate("() => Chart.instances") == {}
+
+
 def test_a_one_class_model_answers_in_words(service, visit):
     model = service.train(x=[[0], [0.1], [0.2], [0.3]], estimator={"type": "one_class"})
     page = visit(service, f"#/models/{model.ref}/1/predict")
@@ -107,7 +119,7 @@ def test_every_view_of_a_searched_model_fits_a_phone(service, visit):
     tabs |= {"vectors": "Support vectors", "search": "Candidates", "versions": "Versions"}
     views = {f"models/searched/1/{tab}": title for tab, title in tabs.items()}
     views |= {"playground": "Playground", "train": "Train a model", "jobs": "Jobs"}
-    views |= {f"train/{dataset}": "What to learn", f"jobs/{model.job['id']}": "Convergence"}
+    views |= {f"train/{dataset}": "What to learn", f"jobs/{model.job['id']}": "Train searched"}
     for path, title in views.items():
         page.goto(f"#/{path}")
         expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()

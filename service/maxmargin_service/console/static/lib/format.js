@@ -24,6 +24,12 @@ export function number(value, digits = 3) {
   return text.replace(".0e", "e").replaceAll("-", "−");
 }
 
+/** With enough digits to tell two close values apart. */
+export function precise(value) {
+  if (Math.abs(value) < 100 || Math.abs(value) >= 1e5) return number(value, 6);
+  return value.toLocaleString("en", { maximumSignificantDigits: 6 }).replace("-", "−");
+}
+
 export function fixed(value) {
   if (value == null || Math.abs(value) >= 100) return number(value);
   return value

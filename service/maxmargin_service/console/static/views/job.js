@@ -36,11 +36,12 @@ function convergence(readings) {
 }
 
 function jobFigures({ progress, started_at: started, finished_at: finished, fit_seconds: fit }) {
-  const seconds = started && (new Date(finished ?? Date.now()) - new Date(started)) / 1000;
+  if (!started) return null;
+  const seconds = (new Date(finished ?? Date.now()) - new Date(started)) / 1000;
   return figures(
     ["Elapsed", duration(seconds)],
-    ["Iterations", number(progress.iterations)],
-    ["KKT violation", number(progress.kkt_violation)],
+    progress.iterations > 0 && ["Iterations", number(progress.iterations)],
+    progress.kkt_violation != null && ["KKT violation", number(progress.kkt_violation)],
     fit != null && ["Final fit", duration(fit)],
   );
 }
@@ -56,7 +57,13 @@ function nextStep(job, cancel) {
 
 export async function jobView(signal, id) {
   const [state, action, notes, outlet] = [h("div.stack"), h("div"), h("div.stack"), h("div")];
-  const curve = h("div");
+  const curve = h(
+    "div",
+    empty("Waiting for the solver", "The curve starts with its first readings."),
+  );
+  const lead =
+    "The KKT violation says how far the solver is from the optimum. It stops when that is under the tolerance.";
+  const curveCard = card("Convergence", lead, curve);
   let [readings, status] = [[], null];
   const box = chart("The KKT violation over time", () => convergence(readings));
   const cancel = attempt(outlet, () => call({ method: "POST", path: route`jobs/${id}/cancel` }));
@@ -69,15 +76,9 @@ export async function jobView(signal, id) {
   }
 
   function showCurve(job) {
-    if (readings.length < 2) {
-      const [title, text] = isUnfinished(job)
-        ? ["Waiting for the solver", "The curve starts with its first readings."]
-        : [
-            "No curve to draw",
-            "The job was too quick for one, or its method has no KKT conditions.",
-          ];
-      fill(curve, empty(title, text));
-    } else if (box.parentNode) box.redraw();
+    curveCard.hidden = readings.length < 2 && !isUnfinished(job);
+    if (readings.length < 2) return;
+    if (box.parentNode) box.redraw();
     else fill(curve, box);
   }
 
@@ -86,7 +87,10 @@ export async function jobView(signal, id) {
     const history = await get(route`jobs/${id}/history`, { limit: 10_000 }, signal);
     readings = history.items.filter((own) => own.kkt_violation > 0 && SOLVING.includes(own.stage));
     const { stage, fraction } = job.progress;
-    const doing = isUnfinished(job) && `${stageName(stage)} · ${percent(fraction)}`;
+    const doing = isUnfinished(job) && [
+      stageName(stage),
+      fraction > 0 && ` · ${percent(fraction)}`,
+    ];
     const bar = doing && h("progress", { value: fraction, "aria-label": "Progress" });
     fill(state, h("div.row", statusBadge(job), doing), bar, jobFigures(job));
     if (job.status !== status) showStatus(job);
@@ -101,10 +105,6 @@ export async function jobView(signal, id) {
     "div.stack",
     heading(jobTitle(first), `Submitted ${moment(first.created_at)}`, action),
     h("section.card.stack", state, lost, outlet, notes),
-    card(
-      "Convergence",
-      "How far the solver is from the optimum. It stops when this is under the tolerance.",
-      curve,
-    ),
+    curveCard,
   );
 }

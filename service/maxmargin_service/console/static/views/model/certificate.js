@@ -1,6 +1,6 @@
 // The optimality certificate, in plain words.
 import { h } from "../../lib/dom.js";
-import { counted, number } from "../../lib/format.js";
+import { counted, number, precise } from "../../lib/format.js";
 import { badge, card, figures } from "../../parts/layout.js";
 
 const ENDINGS = {
@@ -24,18 +24,19 @@ function inWords({ stop_reason: reason, iterations, relative_gap: gap, approxima
 
 export function certificate(optimality) {
   const numbers = [
-    ["Primal", optimality.primal],
-    ["Dual", optimality.dual],
-    ["KKT violation", optimality.kkt_violation],
+    ["Primal", optimality.primal, precise, "the objective reached"],
+    ["Dual", optimality.dual, precise, "none can be lower"],
+    ["KKT violation", optimality.kkt_violation, number, "0 at the optimum"],
   ].filter(([, value]) => value != null);
   const verdict = optimality.converged
-    ? badge("Converged", "good")
+    ? badge(optimality.stop_reason === "exact" ? "Exact" : "Converged", "good")
     : badge("Not converged", "warn");
   return card(
     "Certificate",
     "Whether the training problem was really solved.",
     optimality.stop_reason !== "imported" && h("div.row", verdict),
     h("p", inWords(optimality).filter(Boolean).join(" ") || "This model came without one."),
-    numbers.length > 0 && figures(...numbers.map(([name, value]) => [name, number(value, 4)])),
+    numbers.length > 0 &&
+      figures(...numbers.map(([name, value, format, note]) => [name, format(value), note])),
   );
 }

@@ -1,10 +1,12 @@
-import { h } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
 import { cell } from "../../lib/format.js";
 import { colour } from "../../lib/theme.js";
 import { axis, chart, guide, pairs, plot, series } from "../../parts/chart.js";
+import { field, select } from "../../parts/fields.js";
 import { card } from "../../parts/layout.js";
 import { empty } from "../../parts/states.js";
 
+const MOST_TOGETHER = 6; // as many as there are colours
 const DIAGONAL = pairs([0, 1], [0, 1]);
 const CURVES = {
   roc: {
@@ -29,13 +31,6 @@ const CURVES = {
 
 function classCurveCard(name, classes) {
   const { title, lead, axes, hasDiagonal, pointRadius = 0 } = CURVES[name];
-  if (!classes[0][name]) {
-    return card(
-      title,
-      lead,
-      empty("No probabilities", "Train with “Fit probabilities” to see this curve."),
-    );
-  }
   const configure = () => {
     const lines = classes.map((own, at) =>
       series(at, cell(own.label), pairs(own[name].x, own[name].y), { pointRadius }),
@@ -44,6 +39,21 @@ function classCurveCard(name, classes) {
     return plot(hasDiagonal ? [...lines, guide(DIAGONAL)] : lines, ...scales);
   };
   return card(title, lead, chart(`${title} curves`, configure));
+}
+
+function classCards(classes) {
+  const drawn = Object.keys(CURVES).filter((name) => classes[0][name]);
+  return drawn.map((name) => classCurveCard(name, classes));
+}
+
+/** Too many classes to tell apart are shown one at a time. */
+function classChooser(classes, nClasses, cards) {
+  const show = (value) => fill(cards, classCards(value === "" ? classes : [classes[value]]));
+  const all = classes.length < nClasses ? `The ${classes.length} most frequent` : "All together";
+  const choices = [...classes.map((own, at) => [at, cell(own.label)]), ["", all]];
+  show(0);
+  const control = select(choices, { onchange: () => show(control.value) });
+  return h("div.fields", field("Class", control, "Against the rest"));
 }
 
 function scatterCards({ actual, predicted }) {
@@ -65,19 +75,27 @@ function scatterCards({ actual, predicted }) {
   ];
 }
 
-export async function curvesTab({ read }) {
+export async function curvesTab({ model, read }) {
   const { training, validation } = await read("curves");
   const { per_class: classes, scatter } = validation ?? training ?? {};
   if (!scatter && !classes?.length) {
     return h(
       "section.card",
-      empty("No curves", "They need a model that was trained here, on a target."),
+      empty(
+        "No curves",
+        "They compare predictions with a target, and this model has no such record.",
+      ),
     );
   }
   const source = validation ? "validation rows" : "training rows, since it was not validated";
-  const which = classes?.length === 1 ? `, for the class ${cell(classes[0].label)}` : "";
-  const cards = scatter
-    ? scatterCards(scatter)
-    : Object.keys(CURVES).map((name) => classCurveCard(name, classes));
-  return [h("p.muted", `From the model's ${source}${which}.`), h("div.cards.narrow", cards)];
+  const which = classes?.length === 1 ? `, for the class “${cell(classes[0].label)}”` : "";
+  const lead = h("p.muted", `From the model's ${source}${which}.`);
+  const cards = h("div.cards.narrow");
+  const chooser =
+    classes?.length > MOST_TOGETHER && classChooser(classes, model.classes.length, cards);
+  if (!chooser) fill(cards, scatter ? scatterCards(scatter) : classCards(classes));
+  const couldCalibrate = model.estimator.probability === false;
+  const note =
+    couldCalibrate && h("p.muted", "For a calibration curve, train with “Fit probabilities”.");
+  return [lead, chooser, cards, note];
 }

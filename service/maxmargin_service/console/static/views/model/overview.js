@@ -5,6 +5,7 @@ import { warnings } from "../../parts/states.js";
 import { certificate } from "./certificate.js";
 
 const MOST_CLASSES = 30; // in a confusion matrix that can still be read
+const MOST_IN_HALF = 12; // of the page's width
 
 function validationNote(validation) {
   if (!validation) return "This model was not validated, so its scores flatter it.";
@@ -29,8 +30,8 @@ function scoresCard(names, { training, validation }) {
   const columns = [
     { title: "Metric", show: (name) => METRIC_NAMES[name] },
     column(training?.sampled ? "Training (a sample)" : "Training", training),
-    column("Validation", validation),
-  ];
+    validation && column("Validation", validation),
+  ].filter(Boolean);
   return card("Scores", validationNote(validation), table("Scores", columns, names));
 }
 
@@ -65,19 +66,22 @@ export async function overviewTab({ model, read }) {
   const classes = scores.per_class;
   const headline = figures(
     names[0] && [METRIC_NAMES[names[0]], metric(names[0], scores[names[0]]), `in ${source}`],
-    ["Support vectors", number(model.n_support_vectors), "distinct rows"],
+    model.n_support_vectors > 0 && [
+      "Support vectors",
+      number(model.n_support_vectors),
+      "distinct rows",
+    ],
     ["Features", number(model.n_features), model.target && `to predict ${model.target}`],
     model.classes && ["Classes", number(model.classes.length)],
   );
+  const details = [
+    classes?.length <= MOST_CLASSES && confusionCard(scores, source),
+    classes && classesCard(classes, source),
+  ];
   return [
     h("section.card.headline", headline),
     warnings(model.warnings),
-    h(
-      "div.cards",
-      names.length > 0 && scoresCard(names, metrics),
-      certificate(model.optimality),
-      classes?.length <= MOST_CLASSES && confusionCard(scores, source),
-      classes && classesCard(classes, source),
-    ),
+    h("div.cards", names.length > 0 && scoresCard(names, metrics), certificate(model.optimality)),
+    h(classes?.length > MOST_IN_HALF ? "div.stack" : "div.cards", details),
   ];
 }

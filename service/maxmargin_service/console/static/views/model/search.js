@@ -40,8 +40,12 @@ function heatCard(search, ranked, [down, across]) {
   };
   const title = `${labelOf(down)} × ${labelOf(across)}`;
   const titles = { label: title, rowTitle: labelOf(down), columnTitle: labelOf(across) };
-  const note =
-    shown.some((own) => own.dropped) && "* Dropped early, so scored on fewer rows or folds.";
+  const note = [
+    shown.length < rows.length * columns.length && "Blank cells were not tried.",
+    shown.some((own) => own.dropped) && "* Dropped early, so scored on fewer rows or folds.",
+  ]
+    .filter(Boolean)
+    .join(" ");
   return card(
     title,
     `${METRIC_NAMES[search.metric]} in validation. A stronger colour is better, and the outlined cell won.`,
@@ -68,7 +72,12 @@ function tradeOffCard(search, ranked, name) {
       return series(at, title, data, { pointRadius: 4 });
     };
     const x = (least > 0 && most > 20 * least ? logAxis : axis)(labelOf(name));
-    return plot(["Validation", "Training"].map(line), x, axis(METRIC_NAMES[search.metric]));
+    const ticks = { callback: (value) => metric(search.metric, value) };
+    return plot(
+      ["Validation", "Training"].map(line),
+      x,
+      axis(METRIC_NAMES[search.metric], { ticks }),
+    );
   };
   const held = Object.entries(path[0].params)
     .filter(([other]) => other !== name)

@@ -128,7 +128,12 @@ export async function vectorsTab({ model, read, signal }) {
   const layouts =
     shape &&
     segments("Show as", Object.entries({ images: "Images", table: "Table" }), layout, show);
-  const lead =
-    "The rows that the model rests on. The largest slack comes first: look there for label errors.";
+  const lead = [
+    "The rows that the model rests on. Slack is how far one misses its margin, and the largest comes first:",
+    model.classes ? "look there for label errors." : "those are the oddest rows.",
+    machines.length > 1 && "A row is listed once for each machine that uses it.",
+  ]
+    .filter(Boolean)
+    .join(" ");
   return [above, card("Support vectors", lead, filters(context), layouts, list)];
 }
