@@ -8,6 +8,10 @@ from tests.service.harness import PENGUINS, TWO_POINTS, Version, npz, ok
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
 
+def tab_of(model, tab):
+    return f"#/models/{model.ref.replace('@', '/')}/{tab}"
+
+
 def test_promote_and_roll_back(service, visit):
     for _ in range(2):
         service.train("promoted", **TWO_POINTS)
@@ -26,7 +30,7 @@ def test_deleting_asks_first_and_is_refused_while_an_alias_remains(service, visi
         service.train("doomed", **TWO_POINTS)
     ok(service.put("/v1/models/doomed/aliases/staging", json={"version": 1}))
     page = visit(service, "#/models/doomed/4/versions", provokes=[409])
-    versions = page.get_by_role("link", name="Version ")
+    versions = page.get_by_role("table").get_by_role("link")
 
     press(page, "Delete version 3")
     page.keyboard.press("Enter")  # the focus starts on "Keep it"
@@ -76,7 +80,7 @@ def test_a_colour_image_is_drawn_as_it_was_uploaded(service, visit, axes):
         read = "canvas => [...canvas.getContext('2d').getImageData(0, 0, 32, 32).data]"
         return np.reshape(page.get_by_role("img", name=name).evaluate(read), (32, 32, 4))[..., :3]
 
-    page = visit(service, f"#/models/{model.ref}/1/vectors")
+    page = visit(service, tab_of(model, "vectors"))
     np.testing.assert_array_equal(shown("Row 2"), images[2])
     follow(page, "Predict")
     page.get_by_role("textbox", name="Row").fill(str(rows[3].tolist()))
@@ -87,7 +91,7 @@ def test_a_colour_image_is_drawn_as_it_was_uploaded(service, visit, axes):
 
 def test_many_classes_get_their_curves_one_at_a_time(service, visit):
     model = service.train(x=[[at // 5] for at in range(35)], y=sorted("abcdefg" * 5))
-    page = visit(service, f"#/models/{model.ref}/1/curves")
+    page = visit(service, tab_of(model, "curves"))
     drawn = "box => box.chart.data.datasets.flatMap((own) => own.label ?? [])"
     assert page.locator("chart-box").first.evaluate(drawn) == ["a"]
     page.get_by_label("Class").select_option(label="All together")
@@ -99,7 +103,7 @@ def test_many_classes_get_their_curves_one_at_a_time(service, visit):
 
 def test_a_one_class_model_answers_in_words(service, visit):
     model = service.train(x=[[0], [0.1], [0.2], [0.3]], estimator={"type": "one_class"})
-    page = visit(service, f"#/models/{model.ref}/1/predict")
+    page = visit(service, tab_of(model, "predict"))
     page.get_by_label("x0").fill("9")
     press(page, "Predict")
     expect(figure(page, "Prediction")).to_have_text("Outlier")

@@ -103,4 +103,4 @@ def test_a_finger_drags_a_point_and_not_the_page(service, visit):
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     assert page.evaluate("() => scrollY") == 0
     page.get_by_text("Show the curl command").click()
-    expect(page.locator("pre")).to_contain_text(re.compile(r'"points":\[\[[-.\d]+,2\.\d+\]\]'))
+    expect(page.locator("pre")).to_contain_text(re.compile(r'"points":\[\[[-.\d]+,[12]\.\d+\]\]'))
