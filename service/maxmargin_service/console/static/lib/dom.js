@@ -23,6 +23,8 @@ export function fill(element, ...children) {
   element.replaceChildren(...kept);
 }
 
+const byKey = (element, key) => element.querySelector(`[data-key="${CSS.escape(key)}"]`);
+
 /**
  * As `fill`, but a table stays scrolled, and the focus stays on the control that has the same
  * `data-key`. If there is none, the element holds the focus until a later `refill` brings one.
@@ -30,11 +32,12 @@ export function fill(element, ...children) {
 export function refill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement;
   if (focused && focused !== element) element.focusedKey = focused.dataset.key;
-  const scrolled = element.querySelector(".scroller")?.scrollLeft;
+  const scroller = element.querySelector(".scroller");
+  const scrolled = scroller?.scrollLeft;
   fill(element, children);
-  if (scrolled) element.querySelector(".scroller")?.scrollTo(scrolled, 0);
+  if (scrolled) byKey(element, scroller.dataset.key)?.scrollTo(scrolled, 0);
   if (!focused) return;
-  const same = element.querySelector(`[data-key="${CSS.escape(element.focusedKey)}"]`);
+  const same = byKey(element, element.focusedKey);
   if (!same) element.tabIndex = -1;
   (same ?? element).focus({ preventScroll: true });
 }
