@@ -4,13 +4,17 @@ import { h } from "../../lib/dom.js";
 import { curlFold } from "../../parts/curl.js";
 import { attempt } from "../../parts/states.js";
 
-function confirmed(question, consequence, path) {
+async function confirmed(question, consequence, path) {
   const request = { method: "DELETE", path };
-  return openDialog(question, ({ done, dismiss }) => {
+  let sent = null;
+  await openDialog(question, ({ done, dismiss }) => {
     const outlet = h("div");
     const keep = h("button", { type: "button", autofocus: true, onclick: dismiss }, "Keep it");
     return {
-      onsubmit: attempt(outlet, () => call(request).then(done)),
+      onsubmit: attempt(outlet, () => {
+        sent = call(request);
+        return sent.then(done);
+      }),
       content: [
         h("p", `${consequence} This cannot be undone.`),
         curlFold(() => request).element,
@@ -19,6 +23,11 @@ function confirmed(question, consequence, path) {
       ],
     };
   });
+  // Closing the dialog does not call back a request that is on its way.
+  return sent?.then(
+    () => true,
+    () => false,
+  );
 }
 
 /** Asks first, and resolves to whether it is gone. */
