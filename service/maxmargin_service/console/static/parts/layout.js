@@ -25,6 +25,11 @@ export function badge(text, tone) {
   return h(tone ? `span.badge.${tone}` : "span.badge", text);
 }
 
+/** One line of text, which shows in full under the pointer. */
+export function clipped(text) {
+  return h("span.clipped", { title: text }, text);
+}
+
 /** A region that a keyboard can scroll when the content is wider than the screen. */
 export function scroller(label, content) {
   return h(
@@ -64,7 +69,7 @@ export function heatTable({ label, rowTitle, columnTitle, rows, columns, cellAt 
   const line = (name, row) =>
     h(
       "tr",
-      h("th", { scope: "row" }, name),
+      h("th", { scope: "row", title: name }, name),
       columns.map((_, column) => draw(cellAt(row, column))),
     );
   const head = h(
@@ -73,7 +78,7 @@ export function heatTable({ label, rowTitle, columnTitle, rows, columns, cellAt 
     h(
       "tr",
       h("th.axis", rowTitle),
-      columns.map((name) => h("th", { scope: "col" }, name)),
+      columns.map((name) => h("th", { scope: "col", title: name }, name)),
     ),
   );
   return scroller(

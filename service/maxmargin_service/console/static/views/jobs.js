@@ -1,7 +1,7 @@
 import { get, route } from "../lib/api.js";
 import { h, page } from "../lib/dom.js";
 import { duration, moment, percent } from "../lib/format.js";
-import { badge, heading } from "../parts/layout.js";
+import { badge, clipped, heading } from "../parts/layout.js";
 import { pagedTable } from "../parts/paging.js";
 import { empty, watch } from "../parts/states.js";
 
@@ -21,7 +21,7 @@ export const jobTitle = (job) => `${KINDS[job.kind] ?? job.kind} ${job.model}`;
 
 function outcome(job) {
   if (job.status === "running") return percent(job.progress.fraction);
-  if (job.status === "failed") return h("span.clipped", job.error.detail);
+  if (job.status === "failed") return clipped(job.error.detail);
   const href = page("models", job.model, job.version);
   return job.status === "succeeded" && h("a", { href, "data-key": href }, `Version ${job.version}`);
 }

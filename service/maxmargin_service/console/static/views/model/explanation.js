@@ -1,7 +1,7 @@
 import { h } from "../../lib/dom.js";
 import { cell, number } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
-import { table } from "../../parts/layout.js";
+import { clipped, table } from "../../parts/layout.js";
 import { thumbnail } from "./thumbnail.js";
 
 function termName(term) {
@@ -29,14 +29,17 @@ export function explanation(item, model) {
     h(value < 0 ? "span.push.down" : "span.push", { "--size": Math.abs(value) / largest });
   const sides = sidesOf(item, model);
   const columns = [
-    { title: "From", show: ([name, , image]) => h("div.term", image, h("span.clipped", name)) },
-    { title: h("span.sides", h("span", `← ${sides[0]}`), h("span", `${sides[1]} →`)), show: bar },
+    { title: "From", show: ([name, , image]) => h("div.term", image, clipped(name)) },
+    {
+      title: h("span.sides", h("span", "←", clipped(sides[0])), h("span", clipped(sides[1]), "→")),
+      show: bar,
+    },
     { title: "Push", numeric: true, show: ([, value]) => number(value) },
   ];
   const terms = contributions[0]?.row == null ? "What" : "The training rows that";
   return [
     h("h3", "Why"),
     h("p.muted", `${terms} pushed the answer most. All pushes add up to ${number(total)}.`),
-    table("Contributions", columns, rows),
+    h("div.pushes", table("Contributions", columns, rows)),
   ];
 }

@@ -1,6 +1,6 @@
 import { h } from "../../lib/dom.js";
 import { cell, counted, fixed, METRIC_NAMES, metric, number, percent } from "../../lib/format.js";
-import { card, figures, heatTable, table } from "../../parts/layout.js";
+import { card, clipped, figures, heatTable, table } from "../../parts/layout.js";
 import { warnings } from "../../parts/states.js";
 import { certificate } from "./certificate.js";
 
@@ -51,7 +51,7 @@ function confusionCard({ confusion_matrix: counts, per_class: classes }, source)
 function classesCard(classes, source) {
   const score = (title, name) => ({ title, numeric: true, show: (own) => fixed(own[name]) });
   const columns = [
-    { title: "Class", show: (own) => h("span.clipped", cell(own.label)) },
+    { title: "Class", show: (own) => clipped(cell(own.label)) },
     ...[score("Precision", "precision"), score("Recall", "recall"), score("F1", "f1")],
     { title: "Rows", numeric: true, show: (own) => number(own.support) },
   ];

@@ -4,7 +4,7 @@ import { cell, number, percent } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
 import { field, select } from "../../parts/fields.js";
-import { card, figures } from "../../parts/layout.js";
+import { card, clipped, figures } from "../../parts/layout.js";
 import { attempt, empty, warnings } from "../../parts/states.js";
 import { explanation } from "./explanation.js";
 import { isLikelyImage, thumbnail } from "./thumbnail.js";
@@ -63,7 +63,7 @@ function verdict({ predictions: [label], classes, probabilities, std }, { target
     .sort((a, b) => b[1] - a[1])
     .slice(0, MOST_PROBABILITIES);
   const odds = ([name, value]) =>
-    h("label.odds", h("span.clipped", name), h("progress", { value }), percent(value));
+    h("label.odds", clipped(name), h("progress", { value }), percent(value));
   const note = std && `± ${number(std[0])}, one standard deviation`;
   return [
     h("div.headline", figures([(!isNovelty && target) || "Prediction", text, note])),

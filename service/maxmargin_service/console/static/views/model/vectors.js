@@ -2,7 +2,7 @@ import { h } from "../../lib/dom.js";
 import { cell, fixed, number } from "../../lib/format.js";
 import { kindNames } from "../../lib/methods.js";
 import { field, segments, select } from "../../parts/fields.js";
-import { badge, card, table } from "../../parts/layout.js";
+import { badge, card, clipped, table } from "../../parts/layout.js";
 import { pager } from "../../parts/paging.js";
 import { empty, loadInto } from "../../parts/states.js";
 import { marginsCard } from "./margins.js";
@@ -33,13 +33,12 @@ function columnsFor({ model, machines, query, update }, first) {
   const kindBadge = ({ kind }) => badge(kindNames(model.estimator.type)[kind], TONES[kind]);
   const feature = (name, at) => ({
     title: name,
-    show: ({ features }) =>
-      h("span.clipped", cell(Array.isArray(features) ? features[at] : features[name])),
+    show: ({ features }) => clipped(cell(Array.isArray(features) ? features[at] : features[name])),
   });
   const hasColumns = first.features && !Array.isArray(first.features.indices);
   return [
     sortable("Row", "row", String),
-    first.label != null && { title: "Label", show: (own) => h("span.clipped", cell(own.label)) },
+    first.label != null && { title: "Label", show: (own) => clipped(cell(own.label)) },
     first.kind && { title: "Kind", show: kindBadge },
     sortable("Slack", "slack", fixed),
     first.alpha == null
@@ -64,14 +63,14 @@ function gallery({ model, machines }, items) {
   return h("ul.gallery", items.map(picture));
 }
 
-function filters({ model, machines, update }) {
+function filters({ model, machines, update }, hasSlack) {
   const filter = (label, name, choices) => {
     const onchange = ({ target }) => update({ [name]: target.value });
     return choices.length > 1 && field(label, select([["", "All"], ...choices], { onchange }));
   };
   return h(
     "div.fields",
-    filter("Kind", "kind", Object.entries(kindNames(model.estimator.type))),
+    hasSlack && filter("Kind", "kind", Object.entries(kindNames(model.estimator.type))),
     filter(
       "Label",
       "label",
@@ -86,9 +85,16 @@ function filters({ model, machines, update }) {
 }
 
 export async function vectorsTab({ model, read, signal }) {
-  const [curves, { items: machines }] = await Promise.all([
+  const [
+    curves,
+    { items: machines },
+    {
+      items: [sample],
+    },
+  ] = await Promise.all([
     read("curves"),
     read("machines", { limit: 10_000 }),
+    read("support-vectors", { limit: 1 }),
   ]);
   const margins = curves.training?.margins;
   const above = margins && marginsCard(margins, Boolean(model.classes));
@@ -128,12 +134,14 @@ export async function vectorsTab({ model, read, signal }) {
   const layouts =
     shape &&
     segments("Show as", Object.entries({ images: "Images", table: "Table" }), layout, show);
+  const hasSlack = sample?.slack != null;
   const lead = [
-    "The rows that the model rests on. Slack is how far one misses its margin, and the largest comes first:",
-    model.classes ? "look there for label errors." : "those are the oddest rows.",
+    "The rows that the model rests on.",
+    hasSlack && "Slack is how far one misses its margin, and the largest comes first.",
+    hasSlack && model.classes && "Look there for label errors.",
     machines.length > 1 && "A row is listed once for each machine that uses it.",
   ]
     .filter(Boolean)
     .join(" ");
-  return [above, card("Support vectors", lead, filters(context), layouts, list)];
+  return [above, card("Support vectors", lead, filters(context, hasSlack), layouts, list)];
 }

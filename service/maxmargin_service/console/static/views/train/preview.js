@@ -2,7 +2,7 @@
 import { h } from "../../lib/dom.js";
 import { cell, counted, number } from "../../lib/format.js";
 import { checkbox, select } from "../../parts/fields.js";
-import { card, table } from "../../parts/layout.js";
+import { card, clipped, table } from "../../parts/layout.js";
 import { warnings } from "../../parts/states.js";
 
 const MOST_COLUMNS = 100;
@@ -61,7 +61,7 @@ export function preview(dataset, roles) {
   }
   const columns = dataset.columns.slice(0, MOST_COLUMNS).map((column) => ({
     title: columnHead(column, roles),
-    show: (row) => h("span.clipped", cell(row[column.name])),
+    show: (row) => clipped(cell(row[column.name])),
   }));
   const unseen = dataset.columns.length - columns.length;
   return card(
