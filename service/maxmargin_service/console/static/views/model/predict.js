@@ -71,6 +71,9 @@ function verdict({ predictions: [label], classes, probabilities, std }, { target
   ];
 }
 
+const isExplainedByRows = (model) =>
+  model.n_support_vectors > 0 && model.estimator.kernel !== "linear";
+
 export async function predictTab({ model, path, read }) {
   const entry = await (model.n_features <= MOST_FIELDS ? fieldsEntry : textEntry)(read);
   const hasImages = isLikelyImage(model.n_features);
@@ -86,10 +89,7 @@ export async function predictTab({ model, path, read }) {
   async function reasons(row) {
     if (model.estimator.type === "knn") return null; // it has no decision value to take apart
     try {
-      const include =
-        hasImages && model.estimator.kernel !== "linear" && model.n_support_vectors
-          ? "features"
-          : undefined;
+      const include = hasImages && isExplainedByRows(model) ? "features" : undefined;
       const { items } = await call(request("explain", row, { top: N_TERMS, include }));
       return explanation(items[0], model);
     } catch (error) {
