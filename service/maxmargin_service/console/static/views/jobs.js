@@ -29,7 +29,12 @@ function outcome(job) {
 const COLUMNS = [
   {
     title: "Job",
-    show: (job) => h("a", { href: page("jobs", job.id), "data-key": job.id }, jobTitle(job)),
+    show: (job) =>
+      h(
+        "a.clipped",
+        { href: page("jobs", job.id), title: job.model, "data-key": job.id },
+        jobTitle(job),
+      ),
   },
   { title: "Status", show: statusBadge },
   { title: "Outcome", show: outcome },

@@ -13,7 +13,11 @@ function aliases(model) {
 }
 
 const COLUMNS = [
-  { title: "Name", show: (model) => h("a", { href: page("models", model.name) }, model.name) },
+  {
+    title: "Name",
+    show: (model) =>
+      h("a.clipped", { href: page("models", model.name), title: model.name }, model.name),
+  },
   { title: "Serves", show: (model) => `Version ${model.version}` },
   { title: "Aliases", show: aliases },
   { title: "Versions", numeric: true, show: (model) => model.n_versions },

@@ -8,7 +8,11 @@ import { pagedTable } from "../../parts/paging.js";
 import { failure, loading, reasonOf } from "../../parts/states.js";
 
 const COLUMNS = [
-  { title: "Name", show: (own) => h("a", { href: page("train", own.id) }, own.name || own.id) },
+  {
+    title: "Name",
+    show: (own) =>
+      h("a.clipped", { href: page("train", own.id), title: own.name }, own.name || own.id),
+  },
   { title: "Format", show: (own) => own.format },
   { title: "Rows", numeric: true, show: (own) => number(own.n_rows) },
   { title: "Columns", numeric: true, show: (own) => number(own.n_columns) },
