@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.visit import figure, press, region
+from tests.console.visit import figure, hold_back, press, region, until
 
 
 def test_xor_fails_with_a_linear_hard_margin_and_works_with_a_kernel(service, visit):
@@ -33,6 +33,8 @@ def test_points_are_placed_and_removed_by_keyboard_alone(service, visit):
 
 def test_a_click_places_a_point_and_a_drag_moves_it(service, visit):
     page = visit(service)
+    page.get_by_role("application").click()
+    expect(page.get_by_label("Preset")).to_have_value("")  # so Moons can be chosen again
     press(page, "Clear")
     box = page.get_by_role("application").bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -65,3 +67,40 @@ def test_every_method_draws(service, visit):
             choose("Method", option.get_attribute("value"))
     choose("Several classes", "ovr")
     choose("Several classes", "weston_watkins")
+
+
+def test_a_slow_fit_shows_a_draft_and_its_late_answer_does_not_undo_a_change(service, visit):
+    page = visit(service)
+    expect(figure(page, "Accuracy")).to_be_visible()
+
+    def cut_short(route):
+        route.continue_(post_data=route.request.post_data_json | {"time_limit_s": 1e-9})
+
+    page.route("**/playground", cut_short, times=1)
+    held = hold_back(page, "**/playground", lambda sent: "time_limit_s" not in sent.post_data)
+    page.get_by_label("Solver").select_option("qp")
+    expect(page.get_by_text("Still solving")).to_be_visible()
+    until(page, lambda: held)
+    page.get_by_label("Method", exact=True).select_option("least_squares")
+    expect(region(page, "First method")).not_to_have_attribute("aria-busy", "true")
+    with page.expect_request_finished():
+        held[0].continue_()
+    page.get_by_text("Show the curl command").click()
+    expect(page.locator("pre")).to_contain_text("least_squares")
+    expect(figure(page, "Support vectors")).to_have_count(0)
+
+
+def test_a_finger_drags_a_point_and_not_the_page(service, visit):
+    page = visit(service, viewport={"width": 390, "height": 700}, has_touch=True)
+    press(page, "Clear")
+    box = page.get_by_role("application").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.touchscreen.tap(x, y)
+    touch = page.context.new_cdp_session(page)
+    for kind, rise in ("touchStart", 0), ("touchMove", 30), ("touchMove", 60), ("touchMove", 100):
+        points = [{"x": x, "y": y - rise}]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert page.evaluate("() => scrollY") == 0
+    page.get_by_text("Show the curl command").click()
+    expect(page.locator("pre")).to_contain_text(re.compile(r'"points":\[\[[-.\d]+,[12]\.\d+\]\]'))

@@ -1,9 +1,19 @@
 import { askForKey, storedKey } from "./key.js";
 
+const KEY_REFUSALS = new Map([
+  ["unauthorized", "That key was not accepted."],
+  ["forbidden", "That key may only predict. The console needs a full one."],
+]);
+
 export class Problem extends Error {
-  constructor(code, detail) {
+  /** With no `status`, there was no answer at all. */
+  constructor(detail, status) {
     super(detail);
-    this.code = code;
+    this.status = status;
+  }
+
+  get mayPass() {
+    return this.status === undefined || this.status >= 500;
   }
 }
 
@@ -26,14 +36,18 @@ export async function send({ method = "GET", path, json, file, signal }) {
   const body = json ? JSON.stringify(json) : file;
   const response = await fetch(path, { method, headers, body, signal }).catch((error) => {
     if (signal?.aborted) throw error;
-    throw new Problem("unreachable", "The service does not answer. Check that it is running.");
+    throw new Problem("The service does not answer. Check that it is running.");
   });
   if (response.ok) return response;
-  if (response.status === 401 && (key !== storedKey() || (await askForKey(Boolean(key))))) {
-    return send({ method, path, json, file, signal });
-  }
   const problem = await response.json().catch(() => ({}));
-  throw new Problem(problem.code, problem.detail ?? `The service answered ${response.status}.`);
+  signal?.throwIfAborted();
+  if (KEY_REFUSALS.has(problem.code)) {
+    if (key !== storedKey() || (await askForKey(key && KEY_REFUSALS.get(problem.code)))) {
+      return send({ method, path, json, file, signal });
+    }
+    throw new Problem("This service needs an API key.", response.status);
+  }
+  throw new Problem(problem.detail ?? `The service answered ${response.status}.`, response.status);
 }
 
 export async function call(request) {
@@ -43,11 +57,4 @@ export async function call(request) {
 
 export function get(path, query, signal) {
   return call({ path: withQuery(path, query), signal });
-}
-
-/** Calls `step` every so often, while it returns true and the signal has not aborted. */
-export async function poll(step, milliseconds, signal) {
-  do {
-    await new Promise((resolve) => setTimeout(resolve, milliseconds));
-  } while (!signal.aborted && (await step()));
 }

@@ -14,14 +14,6 @@ export const METRIC_NAMES = {
   outlier_share: "Outliers",
 };
 
-export const KIND_NAMES = {
-  on_margin: "On the margin",
-  inside_margin: "Inside the margin",
-  misclassified: "Misclassified",
-  on_tube: "On the tube",
-  outside_tube: "Outside the tube",
-};
-
 /** To a few significant digits, but with all of a whole part that is not huge. */
 export function number(value, digits = 3) {
   if (value == null) return NONE;
@@ -30,6 +22,12 @@ export function number(value, digits = 3) {
   const isExtreme = size !== 0 && (size < 1e-4 || size >= 1e12);
   const text = isExtreme ? value.toExponential(1) : value.toLocaleString("en", options);
   return text.replace(".0e", "e").replaceAll("-", "−");
+}
+
+/** With enough digits to tell two close values apart. */
+export function precise(value) {
+  if (Math.abs(value) < 100 || Math.abs(value) >= 1e5) return number(value, 6);
+  return value.toLocaleString("en", { maximumSignificantDigits: 6 }).replace("-", "−");
 }
 
 export function fixed(value) {

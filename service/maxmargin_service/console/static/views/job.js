@@ -1,9 +1,9 @@
-import { call, get, poll, route } from "../lib/api.js";
+import { call, get, route } from "../lib/api.js";
 import { announce, fill, h, page, refill } from "../lib/dom.js";
 import { duration, moment, number, percent } from "../lib/format.js";
 import { axis, chart, logAxis, plot, series } from "../parts/chart.js";
 import { card, figures, heading } from "../parts/layout.js";
-import { attempt, empty, failure, reasonOf, warnings } from "../parts/states.js";
+import { attempt, empty, failure, warnings, watch } from "../parts/states.js";
 import { isUnfinished, jobTitle, statusBadge } from "./jobs.js";
 
 const REFRESH_MS = 400;
@@ -36,11 +36,12 @@ function convergence(readings) {
 }
 
 function jobFigures({ progress, started_at: started, finished_at: finished, fit_seconds: fit }) {
-  const seconds = started && (new Date(finished ?? Date.now()) - new Date(started)) / 1000;
+  if (!started) return null;
+  const seconds = (new Date(finished ?? Date.now()) - new Date(started)) / 1000;
   return figures(
     ["Elapsed", duration(seconds)],
-    ["Iterations", number(progress.iterations)],
-    ["KKT violation", number(progress.kkt_violation)],
+    progress.iterations > 0 && ["Iterations", number(progress.iterations)],
+    progress.kkt_violation != null && ["KKT violation", number(progress.kkt_violation)],
     fit != null && ["Final fit", duration(fit)],
   );
 }
@@ -56,7 +57,13 @@ function nextStep(job, cancel) {
 
 export async function jobView(signal, id) {
   const [state, action, notes, outlet] = [h("div.stack"), h("div"), h("div.stack"), h("div")];
-  const curve = h("div");
+  const curve = h(
+    "div",
+    empty("Waiting for the solver", "The curve starts with its first readings."),
+  );
+  const lead =
+    "The KKT violation says how far the solver is from the optimum. It stops when that is under the tolerance.";
+  const curveCard = card("Convergence", lead, curve);
   let [readings, status] = [[], null];
   const box = chart("The KKT violation over time", () => convergence(readings));
   const cancel = attempt(outlet, () => call({ method: "POST", path: route`jobs/${id}/cancel` }));
@@ -69,15 +76,9 @@ export async function jobView(signal, id) {
   }
 
   function showCurve(job) {
-    if (readings.length < 2) {
-      const [title, text] = isUnfinished(job)
-        ? ["Waiting for the solver", "The curve starts with its first readings."]
-        : [
-            "No curve to draw",
-            "The job was too quick for one, or its method has no KKT conditions.",
-          ];
-      fill(curve, empty(title, text));
-    } else if (box.parentNode) box.redraw();
+    curveCard.hidden = readings.length < 2 && !isUnfinished(job);
+    if (readings.length < 2) return;
+    if (box.parentNode) box.redraw();
     else fill(curve, box);
   }
 
@@ -86,7 +87,10 @@ export async function jobView(signal, id) {
     const history = await get(route`jobs/${id}/history`, { limit: 10_000 }, signal);
     readings = history.items.filter((own) => own.kkt_violation > 0 && SOLVING.includes(own.stage));
     const { stage, fraction } = job.progress;
-    const doing = isUnfinished(job) && `${stageName(stage)} · ${percent(fraction)}`;
+    const doing = isUnfinished(job) && [
+      stageName(stage),
+      fraction > 0 && ` · ${percent(fraction)}`,
+    ];
     const bar = doing && h("progress", { value: fraction, "aria-label": "Progress" });
     fill(state, h("div.row", statusBadge(job), doing), bar, jobFigures(job));
     if (job.status !== status) showStatus(job);
@@ -94,28 +98,13 @@ export async function jobView(signal, id) {
     return job;
   }
 
-  const lost = h("div");
-  async function follow() {
-    try {
-      const job = await update();
-      fill(lost);
-      return isUnfinished(job);
-    } catch (error) {
-      if (!signal.aborted && !lost.hasChildNodes()) fill(lost, failure(reasonOf(error)));
-      return error.code === "unreachable" || error.code === "unavailable";
-    }
-  }
-
-  const first = await update();
-  if (isUnfinished(first)) poll(follow, REFRESH_MS, signal);
+  const [first, lost] = [await update(), h("div")];
+  if (isUnfinished(first))
+    watch(async () => isUnfinished(await update()), REFRESH_MS, lost, signal);
   return h(
     "div.stack",
     heading(jobTitle(first), `Submitted ${moment(first.created_at)}`, action),
     h("section.card.stack", state, lost, outlet, notes),
-    card(
-      "Convergence",
-      "How far the solver is from the optimum. It stops when this is under the tolerance.",
-      curve,
-    ),
+    curveCard,
   );
 }

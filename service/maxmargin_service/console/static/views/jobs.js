@@ -1,9 +1,9 @@
-import { get, poll, route } from "../lib/api.js";
-import { h, page, refill } from "../lib/dom.js";
+import { get, route } from "../lib/api.js";
+import { h, page } from "../lib/dom.js";
 import { duration, moment, percent } from "../lib/format.js";
-import { badge, heading } from "../parts/layout.js";
+import { badge, clipped, heading } from "../parts/layout.js";
 import { pagedTable } from "../parts/paging.js";
-import { empty } from "../parts/states.js";
+import { empty, watch } from "../parts/states.js";
 
 const REFRESH_MS = 2000;
 const STATUSES = {
@@ -21,7 +21,7 @@ export const jobTitle = (job) => `${KINDS[job.kind] ?? job.kind} ${job.model}`;
 
 function outcome(job) {
   if (job.status === "running") return percent(job.progress.fraction);
-  if (job.status === "failed") return h("span.clipped", job.error.detail);
+  if (job.status === "failed") return clipped(job.error.detail);
   const href = page("models", job.model, job.version);
   return job.status === "succeeded" && h("a", { href, "data-key": href }, `Version ${job.version}`);
 }
@@ -29,7 +29,12 @@ function outcome(job) {
 const COLUMNS = [
   {
     title: "Job",
-    show: (job) => h("a", { href: page("jobs", job.id), "data-key": job.id }, jobTitle(job)),
+    show: (job) =>
+      h(
+        "a.clipped",
+        { href: page("jobs", job.id), title: job.model, "data-key": job.id },
+        jobTitle(job),
+      ),
   },
   { title: "Status", show: statusBadge },
   { title: "Outcome", show: outcome },
@@ -38,26 +43,20 @@ const COLUMNS = [
 ];
 
 export async function jobsView(signal) {
-  let isLive = false;
-  const fetchPage = async (place) => {
-    const found = await get(route`jobs`, place, signal);
-    isLive = found.items.some(isUnfinished);
-    return found;
-  };
-  const list = await pagedTable("Jobs", COLUMNS, fetchPage, signal);
-  const refresh = async () => {
-    const content = isLive && (await list.build().catch(() => null)); // the next turn tries again
-    if (content) refill(list, content);
-    return true;
-  };
-  poll(refresh, REFRESH_MS, signal);
   const start = h("a.button.primary", { href: page("train") }, "Train a model");
+  const list = await pagedTable({
+    label: "Jobs",
+    columns: COLUMNS,
+    fetchPage: (place) => get(route`jobs`, place, signal),
+    instead: empty("No jobs yet", "Each training run is listed here, with its progress.", start),
+    signal,
+  });
+  const outlet = h("div");
+  watch(list.refresh, REFRESH_MS, outlet, signal);
   return h(
     "div.stack",
     heading("Jobs", "Training runs in the background, so you can leave and come back."),
-    h(
-      "section.card",
-      list ?? empty("No jobs yet", "Each training run is listed here, with its progress.", start),
-    ),
+    outlet,
+    h("section.card", list),
   );
 }

@@ -1,10 +1,11 @@
 import { h } from "../../lib/dom.js";
 import { cell, counted, fixed, METRIC_NAMES, metric, number, percent } from "../../lib/format.js";
-import { card, figures, heatTable, table } from "../../parts/layout.js";
+import { card, clipped, figures, heatTable, table } from "../../parts/layout.js";
 import { warnings } from "../../parts/states.js";
 import { certificate } from "./certificate.js";
 
 const MOST_CLASSES = 30; // in a confusion matrix that can still be read
+const MOST_IN_HALF = 12; // of the page's width
 
 function validationNote(validation) {
   if (!validation) return "This model was not validated, so its scores flatter it.";
@@ -16,7 +17,8 @@ function validationNote(validation) {
   const caveat = validation.optimistic
     ? " A search chose by these scores, so they are optimistic."
     : "";
-  return `Validated on ${how}: rows that the fit did not see.${caveat}`;
+  const groups = validation.group ? `, grouped by ${validation.group}` : "";
+  return `Validated on ${how}${groups}: rows that the fit did not see.${caveat}`;
 }
 
 function scoresCard(names, { training, validation }) {
@@ -28,8 +30,8 @@ function scoresCard(names, { training, validation }) {
   const columns = [
     { title: "Metric", show: (name) => METRIC_NAMES[name] },
     column(training?.sampled ? "Training (a sample)" : "Training", training),
-    column("Validation", validation),
-  ];
+    validation && column("Validation", validation),
+  ].filter(Boolean);
   return card("Scores", validationNote(validation), table("Scores", columns, names));
 }
 
@@ -49,7 +51,7 @@ function confusionCard({ confusion_matrix: counts, per_class: classes }, source)
 function classesCard(classes, source) {
   const score = (title, name) => ({ title, numeric: true, show: (own) => fixed(own[name]) });
   const columns = [
-    { title: "Class", show: (own) => h("span.clipped", cell(own.label)) },
+    { title: "Class", show: (own) => clipped(cell(own.label)) },
     ...[score("Precision", "precision"), score("Recall", "recall"), score("F1", "f1")],
     { title: "Rows", numeric: true, show: (own) => number(own.support) },
   ];
@@ -64,19 +66,22 @@ export async function overviewTab({ model, read }) {
   const classes = scores.per_class;
   const headline = figures(
     names[0] && [METRIC_NAMES[names[0]], metric(names[0], scores[names[0]]), `in ${source}`],
-    ["Support vectors", number(model.n_support_vectors), "distinct rows"],
+    model.n_support_vectors > 0 && [
+      "Support vectors",
+      number(model.n_support_vectors),
+      "distinct rows",
+    ],
     ["Features", number(model.n_features), model.target && `to predict ${model.target}`],
     model.classes && ["Classes", number(model.classes.length)],
   );
+  const details = [
+    classes?.length <= MOST_CLASSES && confusionCard(scores, source),
+    classes && classesCard(classes, source),
+  ];
   return [
     h("section.card.headline", headline),
     warnings(model.warnings),
-    h(
-      "div.cards",
-      names.length > 0 && scoresCard(names, metrics),
-      certificate(model.optimality),
-      classes?.length <= MOST_CLASSES && confusionCard(scores, source),
-      classes && classesCard(classes, source),
-    ),
+    h("div.cards", names.length > 0 && scoresCard(names, metrics), certificate(model.optimality)),
+    h(classes?.length > MOST_IN_HALF ? "div.stack" : "div.cards", details),
   ];
 }

@@ -1,23 +1,20 @@
 import { h } from "../../lib/dom.js";
-import { cell, fixed, KIND_NAMES, number } from "../../lib/format.js";
-import { METHODS } from "../../lib/methods.js";
+import { cell, fixed, number } from "../../lib/format.js";
+import { kindNames } from "../../lib/methods.js";
 import { field, segments, select } from "../../parts/fields.js";
-import { badge, card, table } from "../../parts/layout.js";
+import { badge, card, clipped, table } from "../../parts/layout.js";
 import { pager } from "../../parts/paging.js";
 import { empty, loadInto } from "../../parts/states.js";
 import { marginsCard } from "./margins.js";
-import { imageShape, pixelsOf, thumbnail } from "./thumbnail.js";
+import { imageShape, isLikelyImage, thumbnail } from "./thumbnail.js";
 
 const PAGE_SIZES = { table: 20, images: 48 };
 const MOST_FEATURES = 30; // as columns
-const PLAUSIBLE_SIDE = 16; // a smaller square is as likely to be chance
 const TONES = { misclassified: "bad", inside_margin: "warn", outside_tube: "warn" };
 
 function machineName({ positive, negative }) {
   return `${cell(positive)} against ${negative == null ? "the rest" : cell(negative)}`;
 }
-
-const kindBadge = ({ kind }) => kind && badge(KIND_NAMES[kind], TONES[kind]);
 
 function columnsFor({ model, machines, query, update }, first) {
   const sortable = (title, name, format) => {
@@ -33,15 +30,15 @@ function columnsFor({ model, machines, query, update }, first) {
       }
     );
   };
+  const kindBadge = ({ kind }) => badge(kindNames(model.estimator.type)[kind], TONES[kind]);
   const feature = (name, at) => ({
     title: name,
-    show: ({ features }) =>
-      h("span.clipped", cell(Array.isArray(features) ? features[at] : features[name])),
+    show: ({ features }) => clipped(cell(Array.isArray(features) ? features[at] : features[name])),
   });
   const hasColumns = first.features && !Array.isArray(first.features.indices);
   return [
     sortable("Row", "row", String),
-    first.label != null && { title: "Label", show: (own) => h("span.clipped", cell(own.label)) },
+    first.label != null && { title: "Label", show: (own) => clipped(cell(own.label)) },
     first.kind && { title: "Kind", show: kindBadge },
     sortable("Slack", "slack", fixed),
     first.alpha == null
@@ -53,11 +50,11 @@ function columnsFor({ model, machines, query, update }, first) {
   ].filter(Boolean);
 }
 
-function gallery({ model, machines }, items, shape) {
+function gallery({ model, machines }, items) {
   const picture = (own) =>
     h(
       "li",
-      thumbnail(pixelsOf(own.features, model.features), shape, `Row ${own.row}`),
+      thumbnail(own.features, model.features, `Row ${own.row}`),
       h("b.clipped", cell(own.label)),
       h("span.hint", `Row ${own.row}`),
       machines.length > 1 && h("span.hint.clipped", machineName(machines[own.machine])),
@@ -66,18 +63,14 @@ function gallery({ model, machines }, items, shape) {
   return h("ul.gallery", items.map(picture));
 }
 
-function filters({ model, machines, update }) {
+function filters({ model, machines, update }, hasSlack) {
   const filter = (label, name, choices) => {
     const onchange = ({ target }) => update({ [name]: target.value });
     return choices.length > 1 && field(label, select([["", "All"], ...choices], { onchange }));
   };
-  const isRegressor = METHODS[model.estimator.type].task === "regression";
-  const kinds = Object.entries(KIND_NAMES).filter(
-    ([kind]) => kind.endsWith("tube") === isRegressor,
-  );
   return h(
     "div.fields",
-    filter("Kind", "kind", kinds),
+    hasSlack && filter("Kind", "kind", Object.entries(kindNames(model.estimator.type))),
     filter(
       "Label",
       "label",
@@ -92,9 +85,16 @@ function filters({ model, machines, update }) {
 }
 
 export async function vectorsTab({ model, read, signal }) {
-  const [curves, { items: machines }] = await Promise.all([
+  const [
+    curves,
+    { items: machines },
+    {
+      items: [sample],
+    },
+  ] = await Promise.all([
     read("curves"),
     read("machines", { limit: 10_000 }),
+    read("support-vectors", { limit: 1 }),
   ]);
   const margins = curves.training?.margins;
   const above = margins && marginsCard(margins, Boolean(model.classes));
@@ -105,7 +105,7 @@ export async function vectorsTab({ model, read, signal }) {
     ];
   }
   const shape = imageShape(model.n_features);
-  let layout = shape?.side >= PLAUSIBLE_SIDE ? "images" : "table";
+  let layout = isLikelyImage(model.n_features) ? "images" : "table";
   const query = { sort: "-slack", offset: 0 };
   const update = (changes) => {
     Object.assign(query, { offset: 0 }, changes);
@@ -121,7 +121,7 @@ export async function vectorsTab({ model, read, signal }) {
     return [
       isTable
         ? table("Support vectors", columnsFor(context, items[0]), items)
-        : gallery(context, items, shape),
+        : gallery(context, items),
       pager({ total, limit, offset: query.offset }, (offset) => update({ offset })),
     ];
   }
@@ -134,7 +134,14 @@ export async function vectorsTab({ model, read, signal }) {
   const layouts =
     shape &&
     segments("Show as", Object.entries({ images: "Images", table: "Table" }), layout, show);
-  const lead =
-    "The rows that the model rests on. The largest slack comes first: look there for label errors.";
-  return [above, card("Support vectors", lead, filters(context), layouts, list)];
+  const hasSlack = sample?.slack != null;
+  const lead = [
+    "The rows that the model rests on.",
+    hasSlack && "Slack is how far one misses its margin, and the largest comes first.",
+    hasSlack && model.classes && "Look there for label errors.",
+    machines.length > 1 && "A row is listed once for each machine that uses it.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+  return [above, card("Support vectors", lead, filters(context, hasSlack), layouts, list)];
 }

@@ -1,13 +1,14 @@
 // One method: its board, its controls, and what came of its latest fit.
 import { call, route } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { duration, KIND_NAMES, METRIC_NAMES, metric, number } from "../../lib/format.js";
-import { METHODS } from "../../lib/methods.js";
+import { duration, METRIC_NAMES, metric, number } from "../../lib/format.js";
+import { kindNames, METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
 import { estimatorForm } from "../../parts/estimator-form.js";
 import { figures } from "../../parts/layout.js";
 import { failure, reasonOf, warnings } from "../../parts/states.js";
 import { board } from "./board.js";
+import { refitter } from "./fitting.js";
 
 const ABOUT = {
   svc: "It looks for the widest empty band between the classes. Only the marked points shape it.",
@@ -22,13 +23,20 @@ const ABOUT = {
   one_class: "It ignores the classes, and fences in all but about the share ν of the points.",
 };
 
+// The service's own message names the classes by number.
+const INSEPARABLE =
+  "This kernel cannot separate the classes. Untick “Hard margin”, or choose a richer kernel.";
+
+const LEFT_OUT = ["class_weight", "probability"];
+
 const isRelevance = (type) => type === "rvc" || type === "rvr";
 
 function legend({ regions, curve, support_vectors: vectors }, type) {
   const entry = (style, text) => h("li", h(`span.key.${style}`), text);
-  const kinds = [...Object.keys(KIND_NAMES), null].flatMap((kind) => {
+  const names = kindNames(type);
+  const kinds = [...Object.keys(names), null].flatMap((kind) => {
     const count = vectors.filter((own) => own.kind === kind).length;
-    const name = KIND_NAMES[kind] ?? (isRelevance(type) ? "Relevance vector" : "Support vector");
+    const name = names[kind] ?? (isRelevance(type) ? "Relevance vector" : "Support vector");
     return count ? entry(kind ?? "on_margin", [name, h("b", count)]) : [];
   });
   return h(
@@ -52,70 +60,71 @@ function summary(drawing, type) {
 
 export function panel(title, sketch, initial, signal) {
   let fit = {};
-  let isFitting = false;
-  let isStale = false;
   const plane = board(sketch, () => fit);
-  const [overlay, key] = [h("div.overlay"), h("div")];
+  const [overlay, caption] = [h("div.overlay", { role: "status" }), h("div")];
   const about = h("p.muted");
   const report = h("div.stack.report", { role: "status" });
   const form = estimatorForm({
     initial,
     tasks: sketch.isRegression ? ["regression"] : ["classification", "novelty"],
     sliders: true,
-    offers: (name) => (name === "multiclass" ? sketch.nClasses > 2 : name !== "probability"),
+    offers: (name) => (name === "multiclass" ? sketch.nClasses > 2 : !LEFT_OUT.includes(name)),
     onChange: refit,
   });
   const curl = curlFold(request);
+  const startFit = refitter(fitOnce, show, signal);
 
-  function request() {
+  function request(seconds) {
     const estimator = form.read();
-    const json = { estimator, points: sketch.points.map(({ x, y }) => [x, y]) };
+    const json = {
+      estimator,
+      points: sketch.points.map(({ x, y }) => [x, y]),
+      time_limit_s: seconds,
+    };
     if (METHODS[estimator.type].task === "classification") {
       json.labels = sketch.points.map((point) => point.label);
     }
     return { method: "POST", path: route`playground`, json, signal };
   }
 
-  async function fitOnce() {
-    const [asked, fitted] = [request(), [...sketch.points]];
+  async function fitOnce(seconds) {
+    const [asked, fitted] = [request(seconds), [...sketch.points]];
     const { labels, estimator } = asked.json;
     if (!fitted.length || (labels && sketch.nClasses < 2)) {
       const hint = labels ? "Place points of at least two classes." : "Place a few points.";
-      return { notice: h("p.notice", hint) };
+      return { hint: h("p.notice", hint) };
     }
     try {
       const { drawing, error } = await call(asked);
-      return { drawing, fitted, type: estimator.type, notice: error && failure(error.detail) };
+      const notice = error && failure(error.code === "not_separable" ? INSEPARABLE : error.detail);
+      return { drawing, fitted, type: estimator.type, notice };
     } catch (error) {
       return signal.aborted ? {} : { notice: failure(reasonOf(error)) };
     }
   }
 
-  /** One request at a time: the changes made meanwhile share the next. */
-  async function refit() {
-    isStale = true;
-    if (isFitting) return;
-    isFitting = true;
+  function show(latest) {
+    fit = latest;
+    const { drawing, type, hint, notice, isDraft, isFinal } = fit;
+    fill(overlay, hint ?? (sketch.isFull && h("p.notice", "There is no room for more points.")));
+    fill(caption, notice ?? (drawing && legend(drawing, type)));
+    const notes = isDraft ? h("p.muted", "Still solving…") : warnings(drawing?.warnings ?? []);
+    fill(report, drawing && [summary(drawing, type), notes]);
+    plane.redraw();
+    if (isFinal) element.ariaBusy = null;
+  }
+
+  function refit() {
     element.ariaBusy = "true";
-    while (isStale && !signal.aborted) {
-      isStale = false;
-      fit = await fitOnce();
-      const { drawing, type, notice } = fit;
-      fill(about, ABOUT[form.read().type]);
-      fill(overlay, notice);
-      fill(key, drawing && legend(drawing, type));
-      fill(report, drawing && [summary(drawing, type), warnings(drawing.warnings)]);
-      plane.redraw();
-      curl.refresh();
-    }
-    isFitting = false;
-    element.ariaBusy = null;
+    fill(about, ABOUT[form.read().type]);
+    curl.refresh();
+    startFit();
   }
 
   const element = h(
     "section.card.panel",
     { "aria-label": title },
-    h("div", h("div.stage", plane.element, overlay), key),
+    h("div", h("div.stage", plane.element, overlay), caption),
     h("div.stack", form.element, about, report, curl.element),
   );
   const onPoints = () => {

@@ -8,7 +8,11 @@ import { pagedTable } from "../../parts/paging.js";
 import { failure, loading, reasonOf } from "../../parts/states.js";
 
 const COLUMNS = [
-  { title: "Name", show: (own) => h("a", { href: page("train", own.id) }, own.name || own.id) },
+  {
+    title: "Name",
+    show: (own) =>
+      h("a.clipped", { href: page("train", own.id), title: own.name }, own.name || own.id),
+  },
   { title: "Format", show: (own) => own.format },
   { title: "Rows", numeric: true, show: (own) => number(own.n_rows) },
   { title: "Columns", numeric: true, show: (own) => number(own.n_columns) },
@@ -63,22 +67,26 @@ export async function uploadView(signal) {
   async function upload(file) {
     if (!file || zone.hidden) return;
     zone.hidden = true;
-    fill(outlet, loading(`Uploading and reading ${file.name}…`));
+    fill(
+      outlet,
+      loading(`Uploading and reading ${file.name}. Stay on this page until it is done.`),
+    );
     try {
       location.hash = page("train", (await call(request(file))).id);
     } catch (error) {
-      if (!signal.aborted) fill(outlet, failure(reasonOf(error)));
+      fill(outlet, failure(`${file.name} was not accepted. ${reasonOf(error)}`));
       zone.hidden = false;
+      zone.control.focus();
     }
   }
 
   const zone = dropZone(upload);
-  const earlier = await pagedTable(
-    "Data sets",
-    COLUMNS,
-    (at) => get(route`datasets`, at, signal),
+  const earlier = await pagedTable({
+    label: "Data sets",
+    columns: COLUMNS,
+    fetchPage: (place) => get(route`datasets`, place, signal),
     signal,
-  );
+  });
   return h(
     "div.stack",
     heading("Train a model", "Start with a file of examples, one in each row."),
@@ -89,6 +97,6 @@ export async function uploadView(signal) {
       h("details", h("summary", "Say how to read the file"), overrides),
       curl.element,
     ),
-    earlier && card("Or use an earlier upload", null, earlier),
+    earlier.hasChildNodes() && card("Or use an earlier upload", null, earlier),
   );
 }
