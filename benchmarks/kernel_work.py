@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks.data import Array, Data, Folders, load
 from benchmarks.kernel_models import (
@@ -28,7 +29,7 @@ class KernelWork(Work):
     data: str
     setting: Setting
     n_rows: int | None = None
-    is_sparse: bool = False  # whether peers should also try it as CSR
+    is_sparse: bool = False  # we then take it as CSR, and the peers try both forms
 
     @property
     def peers(self) -> list[str]:
@@ -37,6 +38,9 @@ class KernelWork(Work):
     def load(self, folders: Folders) -> Data:
         return load(folders, self.data, self.n_rows)
 
+    def given_to(self, side: str, x: Array) -> Any:
+        return sparse.csr_array(x) if side == US and self.is_sparse else as_given_to(side, x)
+
 
 @dataclass(frozen=True)
 class Fit(KernelWork):
@@ -44,7 +48,7 @@ class Fit(KernelWork):
 
     def perform(self, side: str, folders: Folders, clock: Clock) -> Machines:
         x, y, _, _ = self.load(folders)
-        x, estimator = as_given_to(side, x), self.setting.estimator(side)
+        x, estimator = self.given_to(side, x), self.setting.estimator(side)
         weights = np.random.default_rng(0).uniform(0.5, 2, len(y)).astype(x.dtype)
         with clock.timed():
             estimator.fit(x, y, **({"sample_weight": weights} if self.weighted else {}))
@@ -76,8 +80,8 @@ class Fit(KernelWork):
 class Predict(KernelWork):
     def perform(self, side: str, folders: Folders, clock: Clock) -> tuple[float, float]:
         x, y, test_x, test_y = self.load(folders)
-        estimator = self.setting.estimator(side).fit(as_given_to(side, x), y)
-        queries = as_given_to(side, test_x)
+        estimator = self.setting.estimator(side).fit(self.given_to(side, x), y)
+        queries = self.given_to(side, test_x)
         estimator.predict(queries[:1])  # what is done once for a model belongs to loading it
         with clock.timed():
             labels = estimator.predict(queries)
@@ -115,7 +119,7 @@ class Grid(KernelWork):
             "gamma": [self.setting.gamma * 2.0**step for step in steps],
         }
         search = self._our_search if side == US else self._peer_search
-        return search(side, as_given_to(side, x), y, grid, clock)
+        return search(side, self.given_to(side, x), y, grid, clock)
 
     def _our_search(self, side: str, x: Array, y: Array, grid: Any, clock: Clock) -> Best:
         from maxmargin.monitor import Monitor
