@@ -20,11 +20,13 @@ class Readiness(Liveness):
     workers: int
 
 
+@router.head("/health/live", include_in_schema=False)
 @router.get("/health/live", summary="Whether this process answers")
 async def live() -> Liveness:
     return Liveness()
 
 
+@router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready", summary="Whether the database and the store can be used")
 def ready(backend: Shared) -> Readiness:
     """With no live workers the service is still ready: it predicts, and jobs wait."""

@@ -11,6 +11,7 @@ def test_probes(service):
     service.train(**TWO_POINTS)
     assert ok(service.get("/health/live")) == {"status": "ok"}
     assert ok(service.get("/health/ready")) == {"status": "ok", "workers": 1}
+    assert [service.head(f"/health/{own}").status_code for own in ("live", "ready")] == [200, 200]
 
 
 def test_two_api_processes_count_predictions_together(service):

@@ -12,12 +12,16 @@ import { isLikelyImage, thumbnail } from "./thumbnail.js";
 const MOST_FIELDS = 60;
 const MOST_CHOICES = 200;
 const MOST_PROBABILITIES = 5;
+const N_SEEN = 30;
 const N_TERMS = 8;
 const NOVELTY_NAMES = { 1: "Normal", "-1": "Outlier" };
 
-function control({ type, impute, categories }) {
+/** `seen` holds some of the column's values: a count or a year starts as a whole number. */
+function control({ type, impute, categories }, seen) {
   if (type === "numeric") {
-    return h("input", { type: "number", step: "any", value: Number(impute.toPrecision(4)) });
+    const isWhole = seen.length > 0 && seen.every(Number.isInteger);
+    const value = isWhole ? Math.round(impute) : Number(impute.toPrecision(4));
+    return h("input", { type: "number", step: "any", value });
   }
   if (!(categories?.length <= MOST_CHOICES)) return h("input", { value: impute });
   return select([["", "Missing"], ...categories.map((own) => [own, own])], { value: impute ?? "" });
@@ -25,8 +29,13 @@ function control({ type, impute, categories }) {
 
 /** A field for each feature, starting at its typical value. */
 async function fieldsEntry(read) {
-  const { columns } = await read("preprocessing");
-  const controls = columns.map(control);
+  const [{ columns }, { items }] = await Promise.all([
+    read("preprocessing"),
+    read("support-vectors", { include: "features", limit: N_SEEN }),
+  ]);
+  const seen = (name, at) =>
+    items.flatMap(({ features }) => features[Array.isArray(features) ? at : name] ?? []);
+  const controls = columns.map((column, at) => control(column, seen(column.name, at)));
   const given = ({ type, value }) => (type === "number" ? Number(value) : value);
   const values = () =>
     controls.map((own, at) => [columns[at].name, own.value === "" ? null : given(own)]);

@@ -29,7 +29,7 @@ function readingOptions() {
     field("Delimiter", choose("delimiter", delimiters)),
     field("Decimal mark", choose("decimal", { ".": "Point", ",": "Comma" })),
     field("Encoding", h("input", { name: "encoding", placeholder: "Detect" })),
-    field("Sheet", h("input", { name: "sheet", placeholder: "The first" })),
+    field("Sheet", h("input", { name: "sheet", placeholder: "The largest" })),
   );
 }
 
@@ -66,6 +66,7 @@ export async function uploadView(signal) {
 
   async function upload(file) {
     if (!file || zone.hidden) return;
+    if (!file.size) return fill(outlet, failure(`${file.name} is empty.`));
     zone.hidden = true;
     fill(
       outlet,
