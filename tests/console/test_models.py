@@ -109,6 +109,23 @@ def test_a_one_class_model_answers_in_words(service, visit):
     expect(figure(page, "Prediction")).to_have_text("Outlier")
 
 
+def test_the_typical_row_is_answered_by_models_with_few_or_odd_support_vectors(service, visit):
+    lines = service.upload("".join(f"{at // 6} 1:{at} 3:0.5\n" for at in range(9)))["id"]
+    models = [
+        service.train(dataset=lines, estimator=estimator)
+        for estimator in ({"C": 100}, {"type": "knn", "k": 1}, {"type": "least_squares"})
+    ]
+    exported = service.train(dataset=lines, scale="none").path + "/export?format=libsvm"
+    content = service.get(exported).content
+    ok(service.post("/v1/models/brought/import?format=libsvm", content=content), 201)
+    page = visit(service)
+    for model in [*models, Version(service, "brought@1")]:
+        page.goto(tab_of(model, "predict"))
+        expect(page.get_by_role("heading", level=1)).to_contain_text(model.ref.partition("@")[0])
+        press(page, "Predict")
+        expect(region(page, "Answer").locator("dd").first).to_have_text("0")
+
+
 def test_every_view_of_a_searched_model_fits_a_phone(service, visit):
     search = {"grid": {"C": [0.1, 1, 10], "gamma": [0.01, 0.1]}}
     dataset = service.upload(PENGUINS)["id"]

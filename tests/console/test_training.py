@@ -88,9 +88,10 @@ def test_classes_are_balanced_and_groups_held_out_together(service, visit):
 
 def test_a_refused_upload_says_why(service, visit):
     page = visit(service, "#/train", provokes=[422])
-    file = {"name": "nothing.csv", "mimeType": "text/csv", "buffer": b""}
-    page.get_by_label("Drop a file here").set_input_files(file)
-    expect(page.get_by_role("alert")).to_contain_text("empty")
+    for content, reason in (b"", "given.csv is empty"), (b"width,height\n", "was not accepted"):
+        file = {"name": "given.csv", "mimeType": "text/csv", "buffer": content}
+        page.get_by_label("Drop a file here").set_input_files(file)
+        expect(page.get_by_role("alert")).to_contain_text(reason)
     expect(page.get_by_label("Drop a file here")).to_be_focused()
 
 

@@ -64,9 +64,15 @@ export async function uploadView(signal) {
   const curl = curlFold(() => request({ name: "data.csv" }));
   overrides.oninput = curl.refresh;
 
+  function refuse(message) {
+    fill(outlet, failure(message));
+    zone.hidden = false;
+    zone.control.focus();
+  }
+
   async function upload(file) {
     if (!file || zone.hidden) return;
-    if (!file.size) return fill(outlet, failure(`${file.name} is empty.`));
+    if (!file.size) return refuse(`${file.name} is empty.`);
     zone.hidden = true;
     fill(
       outlet,
@@ -75,9 +81,7 @@ export async function uploadView(signal) {
     try {
       location.hash = page("train", (await call(request(file))).id);
     } catch (error) {
-      fill(outlet, failure(`${file.name} was not accepted. ${reasonOf(error)}`));
-      zone.hidden = false;
-      zone.control.focus();
+      refuse(`${file.name} was not accepted. ${reasonOf(error)}`);
     }
   }
 
