@@ -8,6 +8,13 @@ def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="run services on PostgreSQL and S3")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps files out of test ids: archives hold the time, and all workers' ids must agree."""
+    if isinstance(val, bytes):
+        return argname
+    return ascii(val[:40])[1:-1] if isinstance(val, str) else None
+
+
 def pytest_runtest_setup(item):
     if item.config.getoption("cluster") and item.get_closest_marker("one_machine"):
         pytest.skip("it looks into SQLite or the home")

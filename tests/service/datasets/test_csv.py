@@ -131,7 +131,6 @@ def test_header_is_told_from_the_first_row(service, text, header, n_rows):
         (bytes(range(32)) * 40, "unknown_format", "neither text"),
         (gzip.compress(CLEAN.encode())[:900], "invalid_archive", "cut short"),
     ],
-    ids=lambda value: str(value)[:20],
 )
 def test_a_faulty_or_ambiguous_file_is_refused_with_the_cause(service, text, code, cause):
     assert cause in problem(service.send_file(text), code=code)

@@ -166,7 +166,6 @@ def test_nested_values_are_left_out_aloud(service, write):
         ("[[1, 2], [3]]", "ragged_row", "Row 1"),
         ("[]", "empty_file", "no rows"),
     ],
-    ids=lambda value: ascii(value)[:20],
 )
 def test_a_faulty_or_ambiguous_file_is_refused_with_the_cause(service, content, code, cause):
     assert cause in problem(service.send_file(content), code=code)

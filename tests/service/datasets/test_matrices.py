@@ -143,7 +143,6 @@ def lying_npz():
         (npz(x=[[1]], y=[1])[:100], "not a readable npz"),
         (lying_npz(), "cut short"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_faulty_npz_is_refused(service, content, cause):
     assert cause in problem(service.send_file(content), code="invalid_array")

@@ -118,7 +118,6 @@ def test_a_misspelt_key_is_named_with_the_nearest_one(penguins):
         (npy(np.zeros((2, 4)))[:-8], "cut short"),
         (npy(np.array([[1, 2, 3, np.inf]])), "instances[0][3] is infinite"),
     ],
-    ids=lambda value: str(value)[:40],
 )
 def test_a_faulty_body_is_refused_with_its_place(service, matrix, body, cause):
     assert cause in problem(service.post(f"{matrix.path}/predict", content=body))
