@@ -15,6 +15,7 @@ Where it has more to say, it extends:
 - `to_state` and `from_state`, with NumPy arrays and plain values.
 """
 
+import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -57,6 +58,7 @@ class Estimator(ABC, Generic[Rows]):
     n_features_in_: int
 
     @classmethod
+    @functools.cache
     def _defaults(cls) -> dict[str, Any]:
         return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxmargin.errors import InvalidInputError, listed, quoted
+from maxmargin.estimators.contest_passes import interleave
 from maxmargin.estimators.multiclass import Sides
 from maxmargin.estimators.parameters import invalid_parameter, is_finite_number
 from maxmargin.estimators.rows import CountedRows, Labels, as_row_weights
@@ -49,12 +50,13 @@ class ClassifiedRows(CountedRows):
 
     def contest(self, sides: Sides) -> Contest:
         names, (positive, negative) = self.classes.tolist(), sides
+        rows: Indices
         if negative is None:
-            rows, opponent = np.arange(len(self.codes)), "the rest"
+            rows, signs = np.arange(len(self.codes)), SIGNS.take(self.codes == positive)
+            opponent = "the rest"
         else:
-            rows = np.sort(np.concatenate([self.members[positive], self.members[negative]]))
+            rows, signs = interleave(self.members[positive], self.members[negative])
             opponent = quoted(names[negative])
-        signs = SIGNS.take(self.codes.take(rows) == positive)
         return Contest(f"class {quoted(names[positive])} from {opponent}", rows, signs)
 
     def difficulty(self, sides: Sides) -> int:

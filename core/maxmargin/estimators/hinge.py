@@ -6,11 +6,13 @@ In the terms of `solvers/dual.py`, βᵢ = αᵢyᵢ lies between 0 and yᵢ·co
 and Σβ = 0. So gradientᵢ = w·φ(xᵢ) − yᵢ, and the intercept is minus the free variables' gradient.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from maxmargin.estimators.contest_passes import balanced_start, dual_terms
 from maxmargin.estimators.hard_margin import Climber, HardMargin
 from maxmargin.estimators.machine import Machine
 from maxmargin.estimators.multiclass import Sides
@@ -21,7 +23,7 @@ from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual import DualProblem
 from maxmargin.solvers.dual_solver import DualSolver
-from maxmargin.solvers.margins import hinge_primal, support_columns
+from maxmargin.solvers.margins import hinge_margins, hinge_primal, support_columns
 from maxmargin.solvers.smo import Smo
 
 
@@ -34,24 +36,21 @@ class HingeProblem:
     costs: Floats  # all infinite for a hard margin
 
     def dual(self) -> DualProblem:
-        bound = self.signs * self.costs
-        return DualProblem(self.rows, -self.signs, np.minimum(bound, 0), np.maximum(bound, 0))
+        return DualProblem(self.rows, *dual_terms(self.signs, self.costs))
 
     def feasible_start(self, earlier: Machine) -> Floats:
-        """An earlier solution, clipped to this problem's box with its two sides in balance."""
-        alpha = np.clip(earlier.coefficients_at(self.rows) * self.signs, 0, self.costs)
-        total, excess = alpha.sum(), (alpha * self.signs).sum()
-        if abs(excess) > 5e-13 * total:
-            heavier = self.signs * excess > 0
-            alpha[heavier] *= alpha[~heavier].sum() / alpha[heavier].sum()
-        return alpha * self.signs
+        if earlier.coefficients is None:
+            return np.zeros(len(self.rows))
+        return balanced_start(self.rows, self.signs, self.costs, earlier.rows, earlier.coefficients)
+
+    @property
+    def is_hard(self) -> bool:
+        return math.isinf(self.costs[0])
 
     def review(
         self, x: Matrix, kernel: Kernel, norms: Floats, context: SolverContext, solver: Climber
-    ) -> Callable[[], None] | None:
-        """What the solver must call after each spell. `norms` are those of the problem's rows."""
-        if np.isfinite(self.costs[0]):
-            return None
+    ) -> Callable[[], None]:
+        """What a hard margin's solver must call after each spell. `norms` are its rows'."""
         largest = float(norms.max())
         return HardMargin(
             self.name, x, self.rows, self.signs, kernel, largest, context, solver
@@ -69,12 +68,14 @@ def fit_hinge(
 ) -> Machine:
     beta = None if start is None else problem.feasible_start(start)
     solver = kind(problem.dual(), space, context, beta, iterations)
-    norms = space.rows.norms[problem.rows]
-    stop_reason = solver.solve(problem.review(x, space.kernel, norms, context, solver))
+    review = None
+    if problem.is_hard:
+        review = problem.review(x, space.kernel, space.rows.norms[problem.rows], context, solver)
+    stop_reason = solver.solve(review)
 
     variables = solver.variables
     intercept = -variables.levels()[0]
-    margins = problem.signs * (variables.gradient + intercept) + 1
+    margins = hinge_margins(problem.signs, variables.gradient, intercept)
     squared_norm = dual = primal = None
     if space.kernel.positive_definite:
         squared_norm = max(0.0, solver.quadratic)

@@ -8,6 +8,7 @@ import numpy as np
 
 from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.contest_passes import are_all_below
 from maxmargin.estimators.machine import Machine
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.store import Loan
@@ -36,9 +37,10 @@ class SharingClassifier(Classifier):
         """The earlier machine, if neither its bounds nor the new ones hold any α back."""
         if earlier is None or self._last_costs is None or not self._is_on_a_path:
             return None
-        bounds = np.minimum(costs[earlier.rows], self._last_costs[earlier.rows])
-        known = earlier.optimality
-        if not (known["converged"] and (earlier.columns()["alphas"] < bounds).all()):
+        known, alphas = earlier.optimality, earlier.alphas
+        if alphas is None or not known["converged"]:
+            return None
+        if not all(are_all_below(alphas, earlier.rows, own) for own in (self._last_costs, costs)):
             return None
         # The primal objective alone depends on C.
         optimality = certify(known["stop_reason"], 0, known["kkt_violation"], known["dual"])

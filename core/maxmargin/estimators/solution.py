@@ -97,7 +97,8 @@ class Solution:
         return [machine.sides for machine in self.machines if machine.sides is not None]
 
     def decision_values(self, x: Matrix, threads: int) -> Floats:
-        values = self.functions.expansion(x, threads) + self.intercepts
+        values = self.functions.expansion(x, threads)
+        values += self.intercepts
         if not all_finite(values):
             row = int(np.isfinite(values).all(axis=1).argmin())
             raise KernelOverflowError(f"Row {row} is so large that its decision value overflows.")

@@ -28,7 +28,7 @@ cdef class Audit:
 
     def __init__(self, linear, exact, double value_cost):
         self.linear, self.exact, self.value_cost = linear, exact, value_cost
-        self.corrected = np.zeros(len(linear), np.uint8)
+        self.corrected = bytearray(len(linear))
 
     def correct(self, variables, double tol):
         """Correct the gradient where it matters. Says whether its drift was harmless."""
@@ -40,14 +40,13 @@ cdef class Audit:
         if count * self.value_cost * n_support < SMALL_COST:
             return bool(self.recompute(variables, np.arange(count)).max() <= tol / 2)
 
-        cdef uint8_t[:, ::1] flags = np.zeros((3, count), np.uint8)
-        cdef uint8_t[::1] kinds = flags[0], is_wanted = flags[1], is_exact = flags[2]
+        cdef uint8_t[::1] kinds = bytearray(self.corrected)
+        cdef uint8_t[::1] is_wanted = bytearray(count), is_exact = bytearray(count)
         cdef double[2] drift = [0, 0]
         cdef double[2] guess
         cdef const double[::1] changes
         cdef Py_ssize_t[::1] index = np.empty(count + 1, np.intp)
         cdef Py_ssize_t n_chosen
-        kinds[:] = self.corrected
         want_sample(gradients, kinds, is_wanted)
         # Each pass reads all the support vectors, so the first takes the likeliest extremes too.
         guess[0] = guess[1] = LIKELY * min(tol, gradients.violation()) / (SAFETY * n_support)

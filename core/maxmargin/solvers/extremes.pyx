@@ -57,6 +57,14 @@ cdef class Gradients:
             size += fabs(self.beta[i])
         return quadratic, along_linear, size
 
+    def widest_range(self):
+        """The most that one β can move."""
+        cdef double widest = 0
+        cdef Py_ssize_t i
+        for i in range(self.edges[2]):
+            widest = max(widest, self.upper[i] - self.lower[i])
+        return widest
+
     def in_violating_pairs(self):
         """Whether each variable is in one."""
         found = np.empty(self.edges[2], np.bool_)

@@ -44,12 +44,12 @@ class Leap:
         self._start = start.copy()  # for its sums, from which wild steps let β drift
         self._rank_tried = 0
         self.landing: Variables | None = None
-        self.outcome: Literal["untried", "landed", "out_of_reach", "failed"] = (
-            "untried" if (problem.lower < problem.upper).all() else "failed"
-        )
+        self.outcome: Literal["untried", "landed", "out_of_reach", "failed"] = "untried"
 
     def attempt(self, variables: Variables, steps_taken: int, objective: float) -> bool:
         """Move to the optimum, if it is affordable and beats this objective. Says if it did."""
+        if not (self._problem.lower < self._problem.upper).all():
+            return False
         if self.outcome != "untried" or (factor := self._factor(steps_taken)) is None:
             return False
         self.outcome = "failed"

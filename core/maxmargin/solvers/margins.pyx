@@ -16,6 +16,16 @@ cdef struct Hinge:
 cdef double LEAST_MARGIN = 1e-100  # that a finite multiple brings to 1
 
 
+def hinge_margins(const double[:] signs, const double[:] gradient, double intercept):
+    """From the gradient of the dual, which is w·φ(x) − y."""
+    margins = np.empty(len(signs))
+    cdef double[::1] out = margins
+    cdef Py_ssize_t i
+    for i in range(len(signs)):
+        out[i] = signs[i] * (gradient[i] + intercept) + 1
+    return margins
+
+
 def hinge_primal(double squared_norm, const double[:] margins, const double[:] costs):
     """The least of ½t²‖w‖² + Σ cost·max(0, 1 − t·margin) over t ≥ 0; None if all are infinite.
 

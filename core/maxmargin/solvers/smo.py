@@ -4,6 +4,7 @@
 precision, and when to shrink.
 """
 
+from maxmargin.solvers.extremes import Gradients
 from maxmargin.solvers.shrinking import ActiveSet
 from maxmargin.solvers.smo_rounds import Rounds
 from maxmargin.solvers.spells import PairSolver
@@ -19,7 +20,7 @@ class Smo(PairSolver):
     spare_steps = 1000
 
     def _prepare(self) -> None:
-        largest_step = float((self._problem.upper - self._problem.lower).max())
+        largest_step = Gradients(self.variables).widest_range()
         self._use(in_double=self._space.needs_double(largest_step, self._context.tol))
 
     def _use(self, *, in_double: bool) -> None:

@@ -12,10 +12,10 @@ cdef enum:
 
 cdef class WorkingSet:
     def __cinit__(self, int capacity, Py_ssize_t n_variables):
-        self.members = np.zeros(capacity + 1, np.intc)
-        self.newest_first = np.zeros(capacity, np.intc)
-        self.kept = np.zeros(capacity, np.intc)
-        self.taken = np.zeros(n_variables, np.uint8)
+        self.members = np.empty(capacity + 1, np.intc)
+        self.newest_first = np.empty(capacity, np.intc)
+        self.kept = np.empty(capacity, np.intc)
+        self.taken = bytearray(n_variables)  # np.zeros would hand over the GIL
         self.candidates = <Candidate*>malloc(SPARE * (capacity + 4) * sizeof(Candidate))
         if not self.candidates:
             raise MemoryError()
