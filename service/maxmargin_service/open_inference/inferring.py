@@ -7,11 +7,11 @@ import orjson
 from numpy.typing import NDArray
 
 from maxmargin import Model
-from maxmargin.errors import listed, quoted
+from maxmargin.errors import Notice, listed, quoted
 from maxmargin.model import Prediction
 from maxmargin.table import MISSING_MARKERS, match_key
 from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.inference.predictor import answer_alone, delivered
+from maxmargin_service.inference.predictor import delivered
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.open_inference import tensors
 from maxmargin_service.open_inference.schemas import InferRequest, RequestedOutput, TensorMetadata
@@ -36,7 +36,10 @@ def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMet
 def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[bytes, bytes]:
     """The answer's JSON, and the bytes that follow it."""
     parameters = request.parameters or {}
-    prediction, notices = answer_alone(loaded.model, _rows(loaded.model, request, binary))
+    model = loaded.model
+    notices: list[Notice] = []
+    data = model.reader.for_rows_called("data").read(_rows(model, request, binary), notices)
+    prediction = model.apply(data, notices)
     available = _outputs(delivered(loaded, prediction, parameters.get("threshold")))
     asked = request.outputs or [RequestedOutput(name=n) for n in DEFAULT_OUTPUTS if n in available]
     if len({output.name for output in asked}) < len(asked):
