@@ -32,6 +32,15 @@ def test_the_focus_outlasts_a_slow_page_of_a_table(service, penguins, visit):
     expect(page.get_by_role("button", name="Next")).to_be_focused()
 
 
+def test_a_slow_page_has_a_heading_meanwhile(service, visit):
+    page = visit(service, "#/jobs")
+    held = hold_back(page, "**/v1/models?*")
+    follow(page, "Models")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Loading")
+    held[0].continue_()
+    expect(page).to_have_title("Models · Maxmargin")
+
+
 def test_a_tab_that_fails_leaves_the_others_and_can_be_tried_again(service, penguins, visit):
     page = visit(service, "#/%", provokes=[502])
     expect(page.get_by_role("heading", name="Not found")).to_be_visible()

@@ -95,6 +95,20 @@ def test_a_refused_upload_says_why(service, visit):
     expect(page.get_by_label("Drop a file here")).to_be_focused()
 
 
+def test_deleting_the_only_upload_on_a_page_shows_the_page_before(own_service, visit):
+    service = own_service.start()
+    for number in range(21):
+        service.upload(f"size,kind\n{number},a\n1,b", name=f"measurements-{number}.csv")
+    page = visit(service, "#/train")
+    press(page, "Next")
+    button = page.get_by_role("button", name="Delete measurements")
+    expect(button).to_have_count(1)
+    button.click()
+    press(page, "Delete")
+    expect(button).to_have_count(20)
+    assert ok(service.get("/v1/datasets"))["total"] == 20
+
+
 def test_swagger_uis_try_it_out_trains_a_model(service, visit):
     page = visit(service, "docs")
     page.get_by_text("Train a model", exact=True).last.click()

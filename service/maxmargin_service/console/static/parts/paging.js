@@ -42,6 +42,7 @@ export async function pagedTable({ label, columns, fetchPage, instead, signal })
     const asked = place;
     const found = await fetchPage(asked);
     if (asked !== place || JSON.stringify(found) === JSON.stringify(latest)) return;
+    if (found.total && !found.items.length) return move(place.offset - PAGE_SIZE);
     latest = found;
     refill(element, content(found));
   };

@@ -61,13 +61,15 @@ export async function loadInto(
   const turn = Symbol("load");
   latestLoads.set(element, turn);
   const isCurrent = () => latestLoads.get(element) === turn && !signal.aborted;
-  const timer = setTimeout(() => isCurrent() && refill(element, loading()), PATIENCE_MS);
+  const isPage = element.matches("main");
+  const waiting = () => refill(element, isPage && h("h1.unseen", "Loading"), loading());
+  const timer = setTimeout(() => isCurrent() && waiting(), PATIENCE_MS);
   try {
     const content = await build();
     if (isCurrent()) refill(element, content);
   } catch (error) {
     if (!isCurrent()) return;
-    refill(element, h("div", { role: "alert" }, unloaded(error, element.matches("main"), retry)));
+    refill(element, h("div", { role: "alert" }, unloaded(error, isPage, retry)));
   } finally {
     clearTimeout(timer);
   }

@@ -3,10 +3,10 @@ import { announce, fill, h, page, refill } from "../../lib/dom.js";
 import { moment, number } from "../../lib/format.js";
 import { describeEstimator } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
+import { deleteModel, deleteVersion, deletionColumn } from "../../parts/deletion.js";
 import { field, select } from "../../parts/fields.js";
 import { badge, card, table } from "../../parts/layout.js";
 import { attempt } from "../../parts/states.js";
-import { deleteModel, deleteVersion } from "./deletion.js";
 
 const PRODUCTION = "production";
 const FORMATS = { joblib: "joblib, for Python", onnx: "ONNX", libsvm: "LIBSVM" };
@@ -55,12 +55,6 @@ function versionsTable(model, versions, { act, remove }) {
       },
       `Version ${version}`,
     );
-  const deletion = ({ version }) =>
-    h(
-      "button.quiet.danger",
-      { onclick: remove(version), "aria-label": `Delete version ${version}` },
-      "Delete",
-    );
   const columns = [
     { title: "Version", show: link },
     {
@@ -75,7 +69,7 @@ function versionsTable(model, versions, { act, remove }) {
     { title: "Method", show: (own) => describeEstimator(own.estimator) },
     { title: "Vectors", numeric: true, show: (own) => number(own.n_support_vectors) },
     { title: "Created", show: (own) => moment(own.created_at) },
-    { title: h("span.unseen", "Deletion"), numeric: true, show: deletion },
+    deletionColumn((own) => `version ${own.version}`, remove),
   ];
   return table("Versions", columns, versions.toReversed());
 }
@@ -139,7 +133,7 @@ export async function versionsTab({ model, path, signal }) {
   // In place of this address, so that Back does not lead to what was deleted.
   const leaveFor = (...parts) => signal.aborted || location.replace(page("models", ...parts));
   const act = (request, news) => attempt(outlet, () => change(request, news));
-  const remove = (version) =>
+  const remove = ({ version }) =>
     attempt(outlet, async () => {
       if (!(await deleteVersion(model.name, version))) return;
       const newest = versions.findLast((own) => own.version !== version);

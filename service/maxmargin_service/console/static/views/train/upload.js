@@ -1,23 +1,10 @@
-import { call, get, route, withQuery } from "../../lib/api.js";
+import { call, route, withQuery } from "../../lib/api.js";
 import { fill, h, page } from "../../lib/dom.js";
-import { moment, number } from "../../lib/format.js";
 import { curlFold } from "../../parts/curl.js";
 import { field, select } from "../../parts/fields.js";
-import { card, heading } from "../../parts/layout.js";
-import { pagedTable } from "../../parts/paging.js";
+import { heading } from "../../parts/layout.js";
 import { failure, loading, reasonOf } from "../../parts/states.js";
-
-const COLUMNS = [
-  {
-    title: "Name",
-    show: (own) =>
-      h("a.clipped", { href: page("train", own.id), title: own.name }, own.name || own.id),
-  },
-  { title: "Format", show: (own) => own.format },
-  { title: "Rows", numeric: true, show: (own) => number(own.n_rows) },
-  { title: "Columns", numeric: true, show: (own) => number(own.n_columns) },
-  { title: "Uploaded", show: (own) => moment(own.created_at) },
-];
+import { earlierUploads } from "./earlier.js";
 
 function readingOptions() {
   const choose = (name, choices) => select({ "": "Detect", ...choices }, { name });
@@ -86,12 +73,7 @@ export async function uploadView(signal) {
   }
 
   const zone = dropZone(upload);
-  const earlier = await pagedTable({
-    label: "Data sets",
-    columns: COLUMNS,
-    fetchPage: (place) => get(route`datasets`, place, signal),
-    signal,
-  });
+  const earlier = await earlierUploads(signal);
   return h(
     "div.stack",
     heading("Train a model", "Start with a file of examples, one in each row."),
@@ -102,6 +84,6 @@ export async function uploadView(signal) {
       h("details", h("summary", "Say how to read the file"), overrides),
       curl.element,
     ),
-    earlier.hasChildNodes() && card("Or use an earlier upload", null, earlier),
+    earlier,
   );
 }

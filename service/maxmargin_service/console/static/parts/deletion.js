@@ -1,8 +1,8 @@
-import { call, route, withQuery } from "../../lib/api.js";
-import { openDialog } from "../../lib/dialog.js";
-import { h } from "../../lib/dom.js";
-import { curlFold } from "../../parts/curl.js";
-import { attempt } from "../../parts/states.js";
+import { call, route, withQuery } from "../lib/api.js";
+import { openDialog } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
+import { curlFold } from "./curl.js";
+import { attempt } from "./states.js";
 
 async function confirmed(question, consequence, path) {
   const request = { method: "DELETE", path };
@@ -44,4 +44,21 @@ export function deleteVersion(name, version) {
 export function deleteModel(name) {
   const consequence = `Every version goes, and clients that ask for ${name} will get an error.`;
   return confirmed(`Delete ${name}?`, consequence, withQuery(route`models/${name}`, { all: true }));
+}
+
+/** Asks first, and resolves to whether it is gone. */
+export function deleteDataset({ id, name }) {
+  const consequence = "Models that were trained on it keep working.";
+  return confirmed(`Delete ${name || id}?`, consequence, route`datasets/${id}`);
+}
+
+/** The last column of a table. `what` names an item, and `remove` gives its click handler. */
+export function deletionColumn(what, remove) {
+  const show = (item) =>
+    h(
+      "button.quiet.danger",
+      { onclick: remove(item), "aria-label": `Delete ${what(item)}` },
+      "Delete",
+    );
+  return { title: h("span.unseen", "Deletion"), numeric: true, show };
 }

@@ -1,0 +1,40 @@
+import { get, route } from "../../lib/api.js";
+import { announce, h, page } from "../../lib/dom.js";
+import { moment, number } from "../../lib/format.js";
+import { deleteDataset, deletionColumn } from "../../parts/deletion.js";
+import { card } from "../../parts/layout.js";
+import { pagedTable } from "../../parts/paging.js";
+import { attempt } from "../../parts/states.js";
+
+const nameOf = (dataset) => dataset.name || dataset.id;
+
+const COLUMNS = [
+  {
+    title: "Name",
+    show: (own) => h("a.clipped", { href: page("train", own.id), title: own.name }, nameOf(own)),
+  },
+  { title: "Format", show: (own) => own.format },
+  { title: "Rows", numeric: true, show: (own) => number(own.n_rows) },
+  { title: "Columns", numeric: true, show: (own) => number(own.n_columns) },
+  { title: "Uploaded", show: (own) => moment(own.created_at) },
+];
+
+/** A card that lists the data sets, or null if there are none. */
+export async function earlierUploads(signal) {
+  const outlet = h("div");
+  const remove = (dataset) =>
+    attempt(outlet, async () => {
+      if (!(await deleteDataset(dataset))) return;
+      await list.refresh();
+      announce(`Deleted ${nameOf(dataset)}.`);
+    });
+  const none = h("p.muted", "There are none left.");
+  const list = await pagedTable({
+    label: "Data sets",
+    columns: [...COLUMNS, deletionColumn(nameOf, remove)],
+    fetchPage: (place) => get(route`datasets`, place, signal),
+    instead: none,
+    signal,
+  });
+  return list.contains(none) ? null : card("Or use an earlier upload", null, outlet, list);
+}
