@@ -143,7 +143,8 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
         if solver == "auto":
             solver = choose_solver(self._request, x, self._largest_machine(counted))
         if kind := SOLVERS[solver].on_kernel_values:
-            solution = self._fit_kernel(KernelSpace(x, kernel), x, counted, kind, monitor, notices)
+            space = self._loan.space(x, kernel) if self._loan else KernelSpace(x, kernel)
+            solution = self._fit_kernel(space, x, counted, kind, monitor, notices)
         else:
             problems = self._problems(self._new_space(x, kernel, monitor, notices), counted)
             solution = self._fit_linear(solver, problems, self._schedule(monitor))

@@ -1,7 +1,7 @@
 """Kernel values that outlast a fit, for fits on overlapping rows: folds, and values of C."""
 
+import copy
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -75,8 +75,16 @@ class KernelStore:
         return sums
 
 
-class Loan(NamedTuple):
-    """A store, and where in it the rows of the next fit are."""
+class Loan:
+    """A store, and where in it the rows of the next fits are."""
 
-    store: KernelStore
-    rows: Indices
+    def __init__(self, store: KernelStore, rows: Indices) -> None:
+        self.store, self.rows = store, rows
+        self._x: Matrix | None = None
+        self._space: KernelSpace | None = None
+
+    def space(self, x: Matrix, kernel: Kernel) -> KernelSpace:
+        """A new one, without reading the rows again if they and the kernel are the last fit's."""
+        if self._space is None or self._x is not x or self._space.kernel != kernel:
+            self._x, self._space = x, KernelSpace(x, kernel)
+        return copy.copy(self._space)

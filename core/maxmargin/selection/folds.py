@@ -40,6 +40,8 @@ class Fold:
     training: Scored
     validation: Scored
     classes: Labels | None  # of all the data
+    left_out: Indices  # places among all the examples
+    is_as_given: bool  # whether its rows are dense, and preprocessing changed none
 
     def fit(self, estimator: Estimator[Any], monitor: Monitor) -> None:
         estimator.fit(self.encoded.x, self.encoded.labels, self.examples.weights, monitor=monitor)
@@ -125,16 +127,15 @@ class FoldSource:
         )
         encoded = encode(training, counted, self.scale, [], monitor)
         scored = counted.rows[self._sample(len(counted.rows), TRAINING_ROWS_SCORED)]
+        held_out = encoded.preprocessor.transform(validation.data, [])
         return Fold(
             training,
             encoded,
             Scored(encoded.x[scored], training.labels_at(scored), scored),
-            Scored(
-                encoded.preprocessor.transform(validation.data, []),
-                validation.labels,
-                validation.rows,
-            ),
+            Scored(held_out, validation.labels, validation.rows),
             self.classes,
+            left_out,
+            _is_unchanged(training.data, encoded.x) and _is_unchanged(validation.data, held_out),
         )
 
     def _sample(self, n_rows: int, most: int) -> Indices:
@@ -146,3 +147,7 @@ class FoldSource:
         share = size / sum(map(len, strata))
         parts = [rows[: max(FEWEST_OF_A_CLASS, round(share * len(rows)))] for rows in strata]
         return np.sort(np.concatenate(parts))
+
+
+def _is_unchanged(given: Any, x: Matrix) -> bool:
+    return isinstance(given, np.ndarray) and not is_sparse(x) and np.array_equal(given, x)

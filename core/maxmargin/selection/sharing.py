@@ -11,7 +11,7 @@ import numpy as np
 
 from maxmargin.kernels.space import has_long_dense_rows
 from maxmargin.kernels.store import KernelStore, Loan
-from maxmargin.matrices import Indices, Matrix, as_matrix
+from maxmargin.matrices import Indices, as_matrix
 from maxmargin.selection.folds import Fold
 from maxmargin.training import Examples
 
@@ -32,10 +32,9 @@ class Sharing:
         x, held_out, labels = fold.encoded.x, fold.validation.x, fold.examples.labels
         if fold.classes is None or labels is None or not has_long_dense_rows(x):
             return SharedFold(fold)
-        rows = self._places(fold.examples.rows, x)
-        others = self._places(fold.validation.places, held_out)
-        if rows is not None and others is not None:
-            store = self._whole
+        if self.across_folds and fold.is_as_given:
+            store, others = self._whole, fold.left_out
+            rows = np.delete(np.arange(len(self.examples.rows)), others)
         else:
             rows, others = np.split(np.arange(len(x) + len(held_out)), [len(x)])
             codes = _codes(labels)  # the held-out rows are a group of their own
@@ -47,14 +46,6 @@ class Sharing:
     def _whole(self) -> KernelStore:
         data = self.examples.data
         return KernelStore(lambda: as_matrix(data), _codes(self.examples.labels))
-
-    def _places(self, rows: Indices, x: Matrix) -> Indices | None:
-        """Where these rows are among the examples, if they have the features `x` there too."""
-        data = self.examples.data
-        if not (self.across_folds and isinstance(data, np.ndarray)):
-            return None
-        places = np.minimum(np.searchsorted(self.examples.rows, rows), len(data) - 1)
-        return places if np.array_equal(data[places], x) else None
 
 
 def _codes(labels: Any) -> Indices:
