@@ -42,15 +42,18 @@ def _gemm_rate(clock: Clock) -> float:
 
 
 def tables(machine: dict[str, Any], rows: list[dict[str, Any]]) -> str:
+    """Rows may come from several runs, so each has the GEMM rate that its own run measured."""
+    rates = sorted({round(2e-9 * row["gemm_rate"]) for row in rows})
+    span = f"{rates[0]} to {rates[-1]}" if len(rates) > 1 else str(rates[0])
     lines = [
         f"{THREADS} cores of {machine['cpu']}, vector path `{machine['path']}`. NumPy's float32 "
-        f"GEMM reaches {2e-9 * machine['gemm_rate']:.0f} GFLOP/s on them.",
+        f"GEMM reaches {span} GFLOP/s on them.",
         f"Python {platform.python_version()}, {', '.join(machine['versions'])}.",
         "",
         "| Work | Ours, s | Peer, s | Ratio | Target | Fastest peer | Runs | Peak MB, ours / peer "
         "| Share of GEMM | Check, ours and peer |",
         "|---" * 10 + "|",
-        *(_race_line(row, machine["gemm_rate"]) for row in rows if "peer" in row),
+        *(_race_line(row) for row in rows if "peer" in row),
     ]
     if bounds := [row for row in rows if "holds" in row]:
         lines += ["", "| Bound | Holds | Measured |", "|---|---|---|"]
@@ -60,7 +63,7 @@ def tables(machine: dict[str, Any], rows: list[dict[str, Any]]) -> str:
     return "\n".join(lines)
 
 
-def _race_line(row: dict[str, Any], gemm_rate: float) -> str:
+def _race_line(row: dict[str, Any]) -> str:
     ratio, target, work = row["peer_seconds"] / row["seconds"], row["target"], row["multiply_adds"]
     return _line(
         row["title"],
@@ -71,7 +74,7 @@ def _race_line(row: dict[str, Any], gemm_rate: float) -> str:
         row["peer"],
         str(row["runs"]),
         f"{row['peak_mb']:,.0f} / {row['peer_peak_mb']:,.0f}",
-        "" if work is None else f"{work / row['seconds'] / gemm_rate:.0%}",
+        "" if work is None else f"{work / row['seconds'] / row['gemm_rate']:.0%}",
         row["evidence"],
     )
 

@@ -67,14 +67,16 @@ def main() -> None:
         try:
             if row.data is not None:
                 find(arguments.folders, row.data)
-            results[name] = row.measure(arguments.folders, arguments.repeats)
+            measured = row.measure(arguments.folders, arguments.repeats)
+            results[name] = measured | {"gemm_rate": machine["gemm_rate"]}
         except (MissingDataError, JobError) as error:
             print(f"  not measured: {error}", file=sys.stderr)
             failed.append(name)
             continue
         path.write_text(json.dumps(results, indent=1))
         publish()
-    print(publish())
+    if results:
+        print(publish())
     if failed:
         sys.exit(f"Not measured: {', '.join(failed)}.")
 
