@@ -98,7 +98,7 @@ def test_nested_data_any_input_name_and_warnings(service, penguins):
     [
         ({"shape": [2, 3]}, b"", "3 values for the shape [2, 3]"),
         ({"shape": [3, 1]}, b"", "data[0] has 1 values, but needs 3"),
-        ({"data": [1, 2, "3"]}, b"", "data[0][2] is"),
+        ({"data": [1, 2, "3"]}, b"", "data[0][2] is '3', but must be a number"),
         ({"datatype": "FLOAT"}, b"", "datatype"),
         ({"data": None}, b"", "either data"),
         ({}, b"more", "no input claims"),
