@@ -43,15 +43,18 @@ class HingeProblem:
             return np.zeros(len(self.rows))
         return balanced_start(self.rows, self.signs, self.costs, earlier.rows, earlier.coefficients)
 
-    @property
-    def is_hard(self) -> bool:
-        return math.isinf(self.costs[0])
-
     def review(
-        self, x: Matrix, kernel: Kernel, norms: Floats, context: SolverContext, solver: Climber
-    ) -> Callable[[], None]:
-        """What a hard margin's solver must call after each spell. `norms` are its rows'."""
-        largest = float(norms.max())
+        self,
+        x: Matrix,
+        kernel: Kernel,
+        get_norms: Callable[[], Floats],
+        context: SolverContext,
+        solver: Climber,
+    ) -> Callable[[], None] | None:
+        """What the solver must call after each spell. The norms are those of the problem's rows."""
+        if math.isfinite(self.costs[0]):
+            return None
+        largest = float(get_norms().max())
         return HardMargin(
             self.name, x, self.rows, self.signs, kernel, largest, context, solver
         ).review
@@ -68,9 +71,8 @@ def fit_hinge(
 ) -> Machine:
     beta = None if start is None else problem.feasible_start(start)
     solver = kind(problem.dual(), space, context, beta, iterations)
-    review = None
-    if problem.is_hard:
-        review = problem.review(x, space.kernel, space.rows.norms[problem.rows], context, solver)
+    norms = space.rows.norms
+    review = problem.review(x, space.kernel, lambda: norms[problem.rows], context, solver)
     stop_reason = solver.solve(review)
 
     variables = solver.variables

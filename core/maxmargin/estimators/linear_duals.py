@@ -40,9 +40,9 @@ def ascend(
         hinge = HingeProblem(problem.sides[0], problem.name, problem.rows, loss.signs, loss.costs)
         beta = None if start is None else start[:, 0]
         solver = DualCd(hinge.dual(), design, context, beta, passes, seed)
-        review = None
-        if hinge.is_hard:
-            review = hinge.review(space.features, Kernel("linear"), design.norms, context, solver)
+        review = hinge.review(
+            space.features, Kernel("linear"), lambda: design.norms, context, solver
+        )
         return problems.part(problem, solver.result(solver.solve(review)), context.tol)
 
     return schedule(fit_one, problems.sizes)

@@ -47,9 +47,9 @@ export function deleteModel(name) {
 }
 
 /** Asks first, and resolves to whether it is gone. */
-export function deleteDataset({ id, name }) {
+export function deleteDataset(id, name) {
   const consequence = "Models that were trained on it keep working.";
-  return confirmed(`Delete ${name || id}?`, consequence, route`datasets/${id}`);
+  return confirmed(`Delete ${name}?`, consequence, route`datasets/${id}`);
 }
 
 /** The last column of a table. `what` names an item, and `remove` gives its click handler. */

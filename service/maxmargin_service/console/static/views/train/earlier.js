@@ -24,7 +24,7 @@ export async function earlierUploads(signal) {
   const outlet = h("div");
   const remove = (dataset) =>
     attempt(outlet, async () => {
-      if (!(await deleteDataset(dataset))) return;
+      if (!(await deleteDataset(dataset.id, nameOf(dataset)))) return;
       await list.refresh();
       announce(`Deleted ${nameOf(dataset)}.`);
     });
