@@ -1,4 +1,4 @@
-"""Measures the library beside its peers, and writes the tables in docs/benchmarks.md.
+"""Measures the library beside its peers, and writes the tables in docs/reference/benchmarks.md.
 
     python -m benchmarks.suite FOLDER [FOLDER ...]
 
@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
         "--quick-grids", action="store_true", help="time a grid's peer on one fold, and multiply"
     )
     parser.add_argument("--results", type=Path, default=ROOT / "build" / "benchmarks.json")
-    parser.add_argument("--page", type=Path, default=ROOT / "docs" / "benchmarks.md")
+    parser.add_argument("--page", type=Path, default=ROOT / "docs/reference/benchmarks.md")
     parser.add_argument("--print-only", action="store_true", help="leave the page as it is")
     arguments = parser.parse_args()
     if arguments.repeats is not None and arguments.repeats < 1:

@@ -59,14 +59,14 @@ def test_a_pages_examples_need_only_the_readme(service, after_the_readme, page, 
 
 
 def test_every_setting_is_documented():
-    page = text_of("docs/operations.md")
+    page = text_of("docs/reference/operations.md")
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
 
 
 def test_every_code_is_documented():
     sources = (*ROOT.glob("core/**/*.py"), *ROOT.glob("service/**/*.py"))
     used = {code for path in sources for code in re.findall(r'code ?= ?"(\w+)"', text_of(path))}
-    assert used - set(re.findall(r"`(\w+)`", text_of("docs/errors.md"))) == set()
+    assert used - set(re.findall(r"`(\w+)`", text_of("docs/reference/errors.md"))) == set()
 
 
 def test_links_lead_somewhere():

@@ -32,7 +32,7 @@ def run(stage: Stage) -> str:
 
 
 def _follow_docs(stage: Stage, title: str, service: Service) -> None:
-    page = (ROOT / "docs/operations.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/operations.md").read_text(encoding="utf-8")
     (script,) = re.findall(rf"```sh\n# {title}\b(.*?)```", page, re.DOTALL)
     own = {"PATH": SEARCH_PATH, "MAXMARGIN_HOME": str(service.home), "RCLONE_CONFIG": "/dev/null"}
     environment = clean_environment() | service.backend | own
