@@ -24,14 +24,14 @@ FORMAT_VERSION = 1
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
-    origin, labels = model.origin, model.support_labels
+    origin, labels, scale = model.origin, model.support_labels, model.target_scale
     state = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "imported": isinstance(model, ImportedModel),
         "preprocessing": model.preprocessor.to_state(),
         "estimator": {"type": model.estimator.type_name, **model.estimator.to_state()},
-        "target_scale": model.target_scale._asdict(),
+        "target_scale": {"shift": scale.shift, "divisor": scale.divisor},
         "target": origin.target,
         "other_columns": list(origin.other_columns),
         "index_base": origin.index_base,
@@ -54,13 +54,13 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{FORMAT_VERSION}. Upgrade Maxmargin.",
             code="model_too_new",
         )
-    labels = state["support_labels"]
+    labels, scale = state["support_labels"], state["target_scale"]
     imported = state.get("imported", False)
     estimators = IMPORTED_ESTIMATORS if imported else ESTIMATORS
     return (ImportedModel if imported else Model)(
         preprocessor=Preprocessor.from_state(state["preprocessing"]),
         estimator=estimators[state["estimator"]["type"]].from_state(state["estimator"]),
-        target_scale=TargetScale(**state["target_scale"]),
+        target_scale=TargetScale(scale["shift"], scale["divisor"]),
         origin=Origin(state["target"], tuple(state["other_columns"]), state["index_base"]),
         support_data=data_from_state(state["support_data"]),
         support_rows=state["support_rows"],

@@ -84,11 +84,13 @@ Data: TypeAlias = Table | Matrix
 def data_to_state(data: Data) -> dict[str, Any]:
     if not isinstance(data, Table):
         return {"matrix": matrix_to_state(data)}
-    columns = {
-        name: own if isinstance(own, np.ndarray) else dict(vars(own))
-        for name, own in data.columns.items()
-    }
-    return {"columns": columns}
+    return {"columns": {name: _column_to_state(column) for name, column in data.columns.items()}}
+
+
+def _column_to_state(column: Column) -> Floats | dict[str, Any]:
+    if isinstance(column, Categorical):
+        return {"codes": column.codes, "categories": column.categories}
+    return {"days": column.days, "order": column.order} if isinstance(column, Dates) else column
 
 
 def data_from_state(state: dict[str, Any]) -> Data:

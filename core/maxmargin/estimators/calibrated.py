@@ -175,12 +175,12 @@ class CalibratedClassifier(Classifier):
         return class_probabilities(log_odds, self.solution_.sides, len(self.classes_))
 
     def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "sigmoids": self.sigmoids_ and self.sigmoids_._asdict()}
+        return {**super().to_state(), "sigmoids": self.sigmoids_ and self.sigmoids_.to_state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         self = super().from_state(state)
-        self.sigmoids_ = state["sigmoids"] and Sigmoids(**state["sigmoids"])
+        self.sigmoids_ = state["sigmoids"] and Sigmoids.from_state(state["sigmoids"])
         return self
 
 

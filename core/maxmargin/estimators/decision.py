@@ -1,6 +1,6 @@
 """The two forms that a model's decision functions take, short of their intercepts."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
@@ -43,7 +43,7 @@ class KernelFunctions:
 
     def to_state(self) -> dict[str, Any]:
         return {
-            "kernel": asdict(self.kernel),
+            "kernel": self.kernel.to_state(),
             "basis": matrix_to_state(self.basis),
             "coefficients": matrix_to_state(self.coefficients),
         }
@@ -56,4 +56,4 @@ def functions_from_state(state: dict[str, Any]) -> DecisionFunctions:
     if "weights" in state:
         return LinearFunctions(matrix_from_state(state["weights"]))
     basis, coefficients = (matrix_from_state(state[name]) for name in ("basis", "coefficients"))
-    return KernelFunctions(Kernel(**state["kernel"]), basis, coefficients)
+    return KernelFunctions(Kernel.from_state(state["kernel"]), basis, coefficients)

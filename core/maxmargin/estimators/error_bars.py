@@ -1,7 +1,7 @@
 """The predictive standard deviation of relevance vector regression."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -73,12 +73,18 @@ class ErrorBars:
         return std
 
     def to_state(self) -> dict[str, Any]:
-        plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {**plain, "bases": self.bases.to_state()}
+        return {
+            "bases": self.bases.to_state(),
+            "centre": self.centre,
+            "whitener": self.whitener,
+            "least_std": self.least_std,
+            "noise_std": self.noise_std,
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**{**state, "bases": functions_from_state(state["bases"])})
+        bases, stds = functions_from_state(state["bases"]), (state["least_std"], state["noise_std"])
+        return cls(bases, state["centre"], state["whitener"], *stds)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.to_state(),)  # without the packed copy of the vectors

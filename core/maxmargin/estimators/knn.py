@@ -123,5 +123,7 @@ class KNN(Classifier):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         self = super().from_state(state)
-        self._voters = _Voters(**{**state["voters"], "x": matrix_from_state(state["voters"]["x"])})
+        kept = state["voters"]
+        x = matrix_from_state(kept["x"])
+        self._voters = _Voters(x, kept["codes"], kept["weights"], kept["k"], kept["p"])
         return self

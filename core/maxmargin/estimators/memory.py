@@ -8,10 +8,8 @@ from scipy import sparse
 
 from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.nystrom import NystromMap
-from maxmargin.matrices import matrix_from_state, matrix_to_state, to_dense
+from maxmargin.matrices import Floats, matrix_from_state, matrix_to_state, to_dense
 from maxmargin.solvers.linear.stream import Checkpoint
-
-BY_FEATURE = ("weights", "mean_weights", "centre")  # mostly zeros, for a pair of classes of text
 
 
 @dataclass(frozen=True)
@@ -36,14 +34,34 @@ class Memory:
 
 
 def _checkpoint_to_state(checkpoint: Checkpoint) -> dict[str, Any]:
-    state = dict(vars(checkpoint))
-    for name in BY_FEATURE:
-        values = np.atleast_2d(state[name])
-        is_sparse = np.count_nonzero(values) < values.size / 2
-        state[name] = matrix_to_state(sparse.csr_array(values) if is_sparse else values)
-    return state
+    return {
+        "weights": _compact(checkpoint.weights),
+        "intercepts": checkpoint.intercepts,
+        "mean_weights": _compact(checkpoint.mean_weights),
+        "mean_intercepts": checkpoint.mean_intercepts,
+        "centre": _compact(checkpoint.centre[None]),
+        "mean_norm": checkpoint.mean_norm,
+        "total_cost": checkpoint.total_cost,
+        "visits": checkpoint.visits,
+        "violations": checkpoint.violations,
+    }
 
 
 def _checkpoint_from_state(state: dict[str, Any]) -> Checkpoint:
-    arrays = {name: to_dense(matrix_from_state(state[name])) for name in BY_FEATURE}
-    return Checkpoint(**{**state, **arrays, "centre": arrays["centre"][0]})
+    return Checkpoint(
+        weights=to_dense(matrix_from_state(state["weights"])),
+        intercepts=state["intercepts"],
+        mean_weights=to_dense(matrix_from_state(state["mean_weights"])),
+        mean_intercepts=state["mean_intercepts"],
+        centre=to_dense(matrix_from_state(state["centre"]))[0],
+        mean_norm=state["mean_norm"],
+        total_cost=state["total_cost"],
+        visits=state["visits"],
+        violations=state["violations"],
+    )
+
+
+def _compact(values: Floats) -> Any:
+    """Sparse if it is mostly zeros, as are the weights for a pair of classes of text."""
+    is_sparse = np.count_nonzero(values) < values.size / 2
+    return matrix_to_state(sparse.csr_array(values) if is_sparse else values)

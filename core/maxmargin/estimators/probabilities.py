@@ -1,7 +1,7 @@
 """From decision values to probabilities: a sigmoid for each machine, then one figure a class."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,13 @@ class Sigmoids(NamedTuple):
 
     slopes: Floats
     offsets: Floats
+
+    def to_state(self) -> dict[str, Floats]:
+        return {"slopes": self.slopes, "offsets": self.offsets}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Floats]) -> Self:
+        return cls(state["slopes"], state["offsets"])
 
 
 class Evidence(NamedTuple):

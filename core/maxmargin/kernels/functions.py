@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -28,6 +28,13 @@ class Kernel:
         if self.name == "poly":
             return self.coef0 >= 0 or self.degree == 1
         return self.name != "sigmoid"
+
+    def to_state(self) -> dict[str, Any]:
+        return {"name": self.name, "gamma": self.gamma, "coef0": self.coef0, "degree": self.degree}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(state["name"], state["gamma"], state["coef0"], state["degree"])
 
 
 class Family(NamedTuple):

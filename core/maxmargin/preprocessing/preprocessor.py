@@ -1,7 +1,7 @@
 """Imputation, encoding and scaling, as fitted on the training rows and stored with the model."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, Self, cast
@@ -150,7 +150,20 @@ class Preprocessor:
         }
 
     def to_state(self) -> dict[str, Any]:
-        return asdict(self)
+        numbers = self.numbers
+        return {
+            "scale": self.scale,
+            "names": self.names,
+            "numbers": {"fill": numbers.fill, "shift": numbers.shift, "divisor": numbers.divisor},
+            "categories": {
+                name: {"categories": encoder.categories, "fill": encoder.fill}
+                for name, encoder in self.categories.items()
+            },
+            "dates": {
+                name: {"periods": encoder.periods, "order": encoder.order}
+                for name, encoder in self.dates.items()
+            },
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

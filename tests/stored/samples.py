@@ -1,0 +1,51 @@
+"""A small fitted estimator of each class, and of each variant that stores something more."""
+
+import numpy as np
+from scipy import sparse
+
+import maxmargin
+from maxmargin import SVC, SVR, Monitor
+from maxmargin.estimators import ESTIMATORS
+from maxmargin.table import Categorical, Dates, Table
+from maxmargin.training import Examples, Training
+
+X = np.random.default_rng(0).normal(size=(30, 3)).round(2)
+CLASSES = np.array(["a", "b", "c"])[X[:, 0].argsort().argsort() // 10]
+TABLE = Table(
+    {
+        "colour": Categorical.from_cells(("red", "blue", None)[row % 3] for row in range(30)),
+        "day": Dates(19000 + 13.0 * np.arange(30), "dmy"),
+        "size": np.where(np.arange(30) % 7, X[:, 0], np.nan),
+    }
+)
+TABLE_ROWS = [["red", "01/02/2022", 0.5], [None, None, None], ["NA", "2022-08-01", -1]]
+
+
+def estimators():
+    return {name: kind() for name, kind in ESTIMATORS.items()} | {
+        "probability": SVC(probability=True, class_weight="balanced"),
+        "linear": SVC(kernel="linear", solver="dual_cd"),
+        "sgd": SVC(solver="sgd", kernel="poly", coef0=1, n_components=6),
+        "nystrom": SVR(n_components=6),
+        "nu_probability": maxmargin.NuSVC(probability=True, kernel="sigmoid"),
+    }
+
+
+def targets_for(estimator):
+    return X[:, 0] if estimator.task == "regression" else CLASSES
+
+
+def model_of(estimator, data):
+    examples = Examples(data, targets_for(estimator), np.ones(30), np.arange(30))
+    return Training(examples, estimator, validation="none").run(Monitor()).model
+
+
+def fitted():
+    """Each estimator, and a whole model of each form of data, with rows to ask it about."""
+    samples = {
+        name: (estimator.fit(X, targets_for(estimator), monitor=Monitor()), X)
+        for name, estimator in estimators().items()
+    }
+    samples["table model"] = model_of(SVC(), TABLE), TABLE_ROWS
+    samples["sparse model"] = model_of(SVR(), sparse.csr_array(X * (X > 0))), X
+    return samples
