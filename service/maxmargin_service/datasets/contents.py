@@ -96,14 +96,20 @@ class MatrixContents:
         }
 
     def save(self, path: Path) -> None:
-        joblib.dump({**vars(self), "x": matrix_to_state(self.x)}, path, protocol=4)
+        state = {
+            "x": matrix_to_state(self.x),
+            "y": self.y,
+            "index_base": self.index_base,
+            "index_base_given": self.index_base_given,
+        }
+        joblib.dump(state, path, protocol=4)
 
     @classmethod
     def load(cls, path: Path, description: dict[str, Any]) -> Self:
         # Mapped, so that checking a request reads only the labels. "c" keeps the file as it is.
         state = joblib.load(path, mmap_mode="c")
         y = None if state["y"] is None else np.array(state["y"])
-        return cls(**{**state, "x": matrix_from_state(state["x"]), "y": y})
+        return cls(matrix_from_state(state["x"]), y, state["index_base"], state["index_base_given"])
 
 
 Contents: TypeAlias = TableContents | MatrixContents

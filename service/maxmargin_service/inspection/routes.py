@@ -45,12 +45,13 @@ def model_metrics(loaded: Loaded) -> Metrics:
 )
 def preprocessing(loaded: Loaded) -> Response:
     model, own = loaded.model, loaded.model.preprocessor
+    shift, divisor = model.target_scale
     is_regressor = model.estimator.task == "regression"
     answer = {
         "scale": own.scale,
         "columns": list(own.describe_columns()),
         "encoded_features": own.encoded_features,
-        "target": model.target_scale._asdict() if is_regressor else None,
+        "target": {"shift": shift, "divisor": divisor} if is_regressor else None,
     }
     # Not through the schema, which would take a minute over a sparse matrix's millions of columns.
     return Response(orjson.dumps(answer), media_type="application/json")

@@ -8,9 +8,10 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import Engine
 from sqlalchemy.orm import Session
 
-# These three are stored with every queued job: a change would strand those of an earlier release.
+# These four are stored with every job: a change would strand those of an earlier release.
 APPLICATION_VERSION = "1"
 WORKFLOW = "run_job"
+STEP = "consume.<locals>.attempt"
 QUEUE = "fits"
 POLL_S = 0.1
 
@@ -62,7 +63,7 @@ def consume(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> N
         }
     )
 
-    @DBOS.step()
+    @DBOS.step(name=STEP)
     def attempt(job_id: str) -> None:
         run_job(job_id)
 

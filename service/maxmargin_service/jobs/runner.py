@@ -18,6 +18,7 @@ from maxmargin_service import logs
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import history, ledger, parts
+from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.storage import explain_store_failure
 
 REPORT_EVERY_S = 0.1
@@ -143,7 +144,9 @@ class Runner:
             if job := ledger.held(session, own.id, own.attempt):
                 # A job that carries on after its parts first retraces its steps.
                 if (progress := monitor.progress).fraction >= job.progress["fraction"]:
-                    job.progress = progress._asdict()
+                    job.progress = Progress.model_validate(
+                        progress, from_attributes=True
+                    ).model_dump()
                 if job.parent_id:
                     parts.report(session, job)
                 history.record(session, ledger.get(session, job.parent_id or job.id))
