@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from maxmargin_service.database.connection import Database
-from maxmargin_service.jobs.engine import Queue
+from maxmargin_service.job_queue import Queue
 from maxmargin_service.settings import Settings
 from maxmargin_service.storage import Store, open_store
 

@@ -1,4 +1,4 @@
-"""Brings a database up to this release: the registry's tables and the job engine's."""
+"""Brings a database up to this release: the registry's tables and the job queue's."""
 
 from pathlib import Path
 
@@ -6,9 +6,9 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import select
 
+from maxmargin_service import job_queue
 from maxmargin_service.database.connection import Database, take_turns
 from maxmargin_service.database.tables import InstallationRow, new_id
-from maxmargin_service.jobs import engine
 
 
 def migrate(url: str) -> None:
@@ -25,4 +25,4 @@ def migrate(url: str) -> None:
                 session.add(InstallationRow(id=new_id()))
     finally:
         database.engine.dispose()
-    engine.migrate(url)
+    job_queue.migrate(url)

@@ -18,6 +18,8 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from maxmargin.errors import Notice
 
+UNFINISHED = ("queued", "running")  # the statuses of a job that has not ended
+
 
 def now() -> datetime:
     return datetime.now(UTC)

@@ -3,18 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import quoted
 from maxmargin_service.backend import Backend
-from maxmargin_service.database.tables import DatasetRow, new_id
+from maxmargin_service.database.tables import UNFINISHED, DatasetRow, JobRow, new_id
 from maxmargin_service.datasets import formats, line_breaks, upload
 from maxmargin_service.datasets.contents import KINDS, Contents
 from maxmargin_service.datasets.formats.reading import Request
 from maxmargin_service.datasets.schemas import Format, ReadOptions
 from maxmargin_service.errors import ConflictError, NotFoundError
-from maxmargin_service.jobs import ledger
 
 
 def add(
@@ -82,7 +81,8 @@ def load(backend: Backend, dataset_id: str) -> Contents:
 def delete(backend: Backend, dataset_id: str) -> None:
     with backend.database.writing() as session:
         row = get(session, dataset_id, lock=True)
-        if job_id := ledger.unfinished_job_using(session, dataset_id):
+        uses = or_(JobRow.dataset == dataset_id, JobRow.validation_dataset == dataset_id)
+        if job_id := session.scalar(select(JobRow.id).where(uses, JobRow.status.in_(UNFINISHED))):
             raise ConflictError(
                 f"Job {job_id} still needs this data set. Wait for its end, or cancel it.",
                 code="dataset_in_use",

@@ -6,11 +6,10 @@ from fastapi import Query
 from pydantic import BaseModel, Field
 
 from maxmargin.table import DateOrder
+from maxmargin_service.tables.schemas import Column
 from maxmargin_service.web.schemas import Notice
 
 Format: TypeAlias = Literal["csv", "excel", "parquet", "json", "jsonl", "libsvm", "npz"]
-ColumnType: TypeAlias = Literal["numeric", "categorical", "date", "text"]
-LabelType: TypeAlias = Literal["text", "boolean"]
 
 
 @dataclass(frozen=True)
@@ -27,19 +26,6 @@ class ReadOptions:
     sheet: Annotated[str | None, Query(description="Its name, or its number from 1")] = None
     index_base: Annotated[int | None, Query(ge=0, le=1, description="LIBSVM's first index")] = None
     n_features: Annotated[int | None, Query(ge=1, description="A LIBSVM file's width")] = None
-
-
-class Column(BaseModel):
-    name: str
-    type: ColumnType
-    n_missing: int
-    n_distinct: int
-    is_id: bool = Field(False, description="Whether it seems only to number the rows")
-    first_odd_row: int | None = Field(None, description="Among mostly numbers or dates")
-    date_order: DateOrder | None = Field(None, description="How a date like 01/02/03 was read")
-    label_type: LabelType | None = Field(
-        None, description="What the file's format says its values are, if they could pass as others"
-    )
 
 
 class DatasetSummary(BaseModel):

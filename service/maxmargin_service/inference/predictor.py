@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from prometheus_client import Counter
 
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.model import Model, Prediction
 from maxmargin.table import Data
 from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
 from maxmargin_service.models.resolver import LoadedVersion
-from maxmargin_service.operations.telemetry import PREDICTIONS
+
+PREDICTIONS = Counter("maxmargin_predictions", "Rows predicted", ["model"])
 
 
 class Answer(NamedTuple):

@@ -1,17 +1,8 @@
-from typing import Annotated, Any, TypeAlias
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.web.schemas import Body, Label, Notice
-
-ROWS_HELP = (
-    "Each row is an array in the order of the features, an object by name, a sparse row "
-    '`{"indices": [3], "values": [0.5]}` counting from 0, or a LIBSVM line. Null is imputed.'
-)
-Threshold: TypeAlias = Annotated[
-    float | None,
-    Field(ge=0, le=1, description="With two classes, the probability from which a row is positive"),
-]
+from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice, Threshold
 
 
 class PredictRequest(Body):

@@ -3,8 +3,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from maxmargin.explanation import DEFAULT_TOP, TermKind
-from maxmargin_service.inference.schemas import ROWS_HELP
-from maxmargin_service.web.schemas import Body, Label, Notice
+from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice
 
 MOST_ROWS = 1000
 

@@ -1,6 +1,6 @@
 """Background jobs.
 
-The job's row (`ledger`) is the truth that clients see. DBOS (`engine`) only delivers its id to a
+The job's row (`ledger`) is the truth that clients see. DBOS (`job_queue`) only delivers its id to a
 worker, at least once; `attempt` numbers each delivery, and all but the latest are fenced out.
 
 A job can hand its work to other jobs, its `parts`. It then leaves its worker, and the last part to

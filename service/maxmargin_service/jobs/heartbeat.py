@@ -7,9 +7,9 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
+from maxmargin_service import job_queue
 from maxmargin_service.database.connection import Database, clock
 from maxmargin_service.database.tables import WorkerRow
-from maxmargin_service.jobs import engine
 
 SWEEP_EVERY_S = 1
 STRANDED_AFTER_S = 5
@@ -38,7 +38,7 @@ class Sweeper:
         self._own_since = time.monotonic()
 
     def sweep(self) -> None:
-        held = engine.deliveries_by_worker()
+        held = job_queue.deliveries_by_worker()
         with self._database.reading() as session:
             moment = clock(session)
             leases = dict(session.execute(select(WorkerRow.id, WorkerRow.expires_at)).all())
@@ -46,9 +46,9 @@ class Sweeper:
             return
         live = {worker for worker, end in leases.items() if end >= moment} | {self._worker_id}
         for worker_id in held.keys() - live:
-            engine.requeue_jobs_of(worker_id)
+            job_queue.requeue_jobs_of(worker_id)
         if self._is_stranded(held.get(self._worker_id, set())):
-            engine.requeue_jobs_of(self._worker_id)
+            job_queue.requeue_jobs_of(self._worker_id)
         if leases.keys() - live:
             with self._database.writing() as session:
                 session.execute(delete(WorkerRow).where(WorkerRow.expires_at < moment))

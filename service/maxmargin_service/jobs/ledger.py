@@ -7,15 +7,15 @@ A job that awaits its parts is running. It ends with any that fails, and they al
 
 from typing import Any
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.database.connection import clock, take_turns
-from maxmargin_service.database.tables import JobRow
+from maxmargin_service.database.tables import UNFINISHED, JobRow
 from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
 from maxmargin_service.jobs import durations
-from maxmargin_service.jobs.schemas import UNFINISHED, Progress, Status
+from maxmargin_service.jobs.schemas import Progress, Status
 
 MOST_TRIES = 3
 
@@ -43,11 +43,6 @@ def count_by_status(session: Session) -> dict[str, int]:
 def unfinished_parts(session: Session, job_id: str) -> list[JobRow]:
     query = select(JobRow).where(JobRow.parent_id == job_id, JobRow.status.in_(UNFINISHED))
     return list(session.scalars(query))
-
-
-def unfinished_job_using(session: Session, dataset_id: str) -> str | None:
-    uses = or_(JobRow.dataset == dataset_id, JobRow.validation_dataset == dataset_id)
-    return session.scalar(select(JobRow.id).where(uses, JobRow.status.in_(UNFINISHED)).limit(1))
 
 
 def find_repeat(session: Session, key: str | None, fingerprint: str | None) -> JobRow | None:

@@ -7,8 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from maxmargin_service.database.tables import JobRow, new_id
+from maxmargin_service.job_queue import Queue
 from maxmargin_service.jobs import ledger
-from maxmargin_service.jobs.engine import Queue
 from maxmargin_service.jobs.schemas import Progress
 
 

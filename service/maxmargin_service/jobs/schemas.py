@@ -3,10 +3,10 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from maxmargin_service.database.tables import UNFINISHED
 from maxmargin_service.web.schemas import Notice
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-UNFINISHED = ("queued", "running")
 
 
 class Progress(BaseModel):

@@ -6,12 +6,17 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import CompoundSelect, delete, select, union
 
+from maxmargin_service import job_queue
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import clock
-from maxmargin_service.database.tables import DatasetRow, InstallationRow, JobRow, VersionRow
+from maxmargin_service.database.tables import (
+    UNFINISHED,
+    DatasetRow,
+    InstallationRow,
+    JobRow,
+    VersionRow,
+)
 from maxmargin_service.errors import StoredFileError
-from maxmargin_service.jobs import engine
-from maxmargin_service.jobs.schemas import UNFINISHED
 from maxmargin_service.storage.store import ABANDONED_AFTER_S
 
 CLEAN_UP_EVERY_S = 3600
@@ -35,7 +40,7 @@ def clean_up(backend: Backend) -> None:
     n_jobs = 0
     while n_deleted := _delete_jobs_before(backend, cutoff):
         n_jobs += n_deleted
-    while engine.forget_deliveries_before(cutoff, BATCH):
+    while job_queue.forget_deliveries_before(cutoff, BATCH):
         pass
     backend.store.clear_abandoned_scratch()
     orphans = _orphans(backend)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, generate_latest
+from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
@@ -16,7 +16,6 @@ from maxmargin_service.jobs import durations, heartbeat, ledger
 from maxmargin_service.jobs.schemas import Status
 
 DATABASE_UP = ("maxmargin_database_up", "Whether the database answered this scrape")
-PREDICTIONS = Counter("maxmargin_predictions", "Rows predicted", ["model"])
 
 
 class QueueCollector(Collector):

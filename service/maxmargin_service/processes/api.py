@@ -5,12 +5,12 @@ from types import FrameType
 
 import uvicorn
 
+from maxmargin_service.app import create_app, guarded
 from maxmargin_service.backend import Backend
 from maxmargin_service.jobs import watching
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S
 from maxmargin_service.processes.routines import repeat
 from maxmargin_service.settings import Settings
-from maxmargin_service.web.app import create_app, guarded
 
 DRAIN_S = 5
 

@@ -16,9 +16,10 @@ from typing import NoReturn
 from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
+from maxmargin_service import job_queue
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import new_id
-from maxmargin_service.jobs import engine, heartbeat
+from maxmargin_service.jobs import heartbeat
 from maxmargin_service.jobs.runner import Runner, Task
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.processes.routines import once_reachable, repeat
@@ -57,7 +58,7 @@ def run_worker(settings: Settings) -> NoReturn:
         signal.signal(number, lambda *_: stopping.set())
     # On separate threads, so that a slow sweep cannot make this worker look dead.
     beats = repeat(lambda: renew(lease_s), lease_s / 6, stopping)
-    engine.consume(database.engine, worker_id, runner.run)
+    job_queue.consume(database.engine, worker_id, runner.run)
     sweeper = heartbeat.Sweeper(database, worker_id, lease_s, runner.idle_s)
     repeat(sweeper.sweep, heartbeat.SWEEP_EVERY_S, stopping)
     repeat(lambda: clean_up(backend), CLEAN_UP_EVERY_S, stopping, first_after_s=0)
@@ -70,7 +71,7 @@ def run_worker(settings: Settings) -> NoReturn:
         renew(0)
     except OperationalError as error:
         logger.warning("Could not hand the job back, so its lease must run out: %s", error.orig)
-    # Unwinding would let the engine record the job that was handed back as done.
+    # Unwinding would let the queue record the job that was handed back as done.
     os._exit(0)
 
 

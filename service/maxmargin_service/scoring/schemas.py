@@ -2,11 +2,10 @@ from typing import Any
 
 from pydantic import Field
 
-from maxmargin_service.inference.schemas import Threshold
 from maxmargin_service.inspection.schemas import Scores
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.training.schemas import LabelledRows
-from maxmargin_service.web.schemas import Id, Notice
+from maxmargin_service.web.schemas import Id, Notice, Threshold
 
 
 class EvaluateRequest(LabelledRows):

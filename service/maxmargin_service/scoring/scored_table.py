@@ -12,12 +12,12 @@ from maxmargin.model import Prediction
 from maxmargin.table import Data, match_key
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
-from maxmargin_service.datasets.contents import TableContents
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
 from maxmargin_service.scoring.schemas import ScoreRequest
+from maxmargin_service.tables.contents import TableContents
+from maxmargin_service.tables.features import ColumnFinder
 from maxmargin_service.training.further import Layout, features_of
-from maxmargin_service.training.roles import ColumnFinder
 
 CSV_BATCH_ROWS = 20_000
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"

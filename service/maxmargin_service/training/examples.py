@@ -11,15 +11,17 @@ from maxmargin.estimators.rows import as_row_weights
 from maxmargin.model import Origin
 from maxmargin.table import Data, Table
 from maxmargin.training import Examples
-from maxmargin_service.datasets.columns import odd_cell_notice
-from maxmargin_service.datasets.contents import Contents, TableContents
-from maxmargin_service.datasets.schemas import ColumnType
+from maxmargin_service.datasets.contents import Contents
 from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.training import labels
-from maxmargin_service.training.inline import column_values
-from maxmargin_service.training.labels import Target
-from maxmargin_service.training.leaks import likely_leaks
-from maxmargin_service.training.roles import ColumnFinder, assign_roles, feature_table, numbers_of
+from maxmargin_service.tables import labels
+from maxmargin_service.tables.building import column_values
+from maxmargin_service.tables.columns import odd_cell_notice
+from maxmargin_service.tables.contents import TableContents
+from maxmargin_service.tables.features import ColumnFinder, feature_table, numbers_of
+from maxmargin_service.tables.labels import Target
+from maxmargin_service.tables.leaks import likely_leaks
+from maxmargin_service.tables.roles import RoleRequest, assign_roles
+from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.schemas import TrainRequest
 
 TABLE_FIELDS = ("target", "features", "ignore", "types", "group")
@@ -67,7 +69,11 @@ def _from_table(
             f"The columns are {listed(names, 30)}.",
             code="no_target",
         )
-    roles = assign_roles(table, request, notices)
+    weight = request.weight if isinstance(request.weight, str) else None
+    named = RoleRequest(
+        request.target, weight, request.group, request.features, request.ignore, request.types
+    )
+    roles = assign_roles(table, named, notices)
     target_name, target_type = None, None
     if (at := roles.target) is not None:
         target_name, target_type = names[at], roles.types.get(at)

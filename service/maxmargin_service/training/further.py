@@ -17,15 +17,16 @@ from maxmargin.table import Categorical, Data, Dates, Table, match_key
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
-from maxmargin_service.datasets.contents import Contents, MatrixContents, TableContents
+from maxmargin_service.datasets.contents import Contents, MatrixContents
 from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
-from maxmargin_service.datasets.schemas import ColumnType
 from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.training import labels
+from maxmargin_service.tables import labels
+from maxmargin_service.tables.building import column_values
+from maxmargin_service.tables.contents import TableContents
+from maxmargin_service.tables.features import ColumnFinder, feature_table, numbers_of
+from maxmargin_service.tables.labels import Target
+from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.examples import Selection, labelled
-from maxmargin_service.training.inline import column_values
-from maxmargin_service.training.labels import Target
-from maxmargin_service.training.roles import ColumnFinder, feature_table, numbers_of
 from maxmargin_service.training.schemas import LabelledRows
 
 

@@ -2,12 +2,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from maxmargin_service.datasets.schemas import ColumnType
-from maxmargin_service.inference.schemas import ROWS_HELP
 from maxmargin_service.jobs.submission import JobRequest
+from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.estimator_fields import EstimatorFields
 from maxmargin_service.training.search_fields import SearchFields
-from maxmargin_service.web.schemas import Body, Id
+from maxmargin_service.web.schemas import ROWS_HELP, Body, Id
 
 
 class Divide(Body):

@@ -1,1 +1,1 @@
-"""What all routes have in common: the application, strict requests, and problem answers."""
+"""What all routes have in common: access checks, strict requests, and problem answers."""

@@ -9,6 +9,14 @@ from maxmargin.errors import listed, nearest, quoted
 Item = TypeVar("Item")
 Label: TypeAlias = bool | int | float | str
 Id: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+ROWS_HELP = (
+    "Each row is an array in the order of the features, an object by name, a sparse row "
+    '`{"indices": [3], "values": [0.5]}` counting from 0, or a LIBSVM line. Null is imputed.'
+)
+Threshold: TypeAlias = Annotated[
+    float | None,
+    Field(ge=0, le=1, description="With two classes, the probability from which a row is positive"),
+]
 
 # For the documentation of routes that read or write their own bodies.
 BINARY = {"schema": {"type": "string", "format": "binary"}}

@@ -9,8 +9,8 @@ from itertools import chain, islice
 
 from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
-from maxmargin_service.datasets.grid import SAMPLE_ROWS, Line, read_grid, usual_width
 from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.tables.grid import SAMPLE_ROWS, Line, read_grid, usual_width
 
 # On a tie the earlier wins, since commas also stand inside numbers.
 DELIMITERS = ("\t", ";", "|", ",")

@@ -19,10 +19,10 @@ from python_calamine import (
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.table import match_key
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table
-from maxmargin_service.datasets.grid import Line, read_grid
-from maxmargin_service.datasets.typed import cell_text, check_extent
 from maxmargin_service.datasets.upload import check_unpacked_size
 from maxmargin_service.settings import MB
+from maxmargin_service.tables.grid import Line, read_grid
+from maxmargin_service.tables.typed_cells import cell_text, check_extent
 
 XLS_START = b"\xd0\xcf\x11\xe0"
 READ_ERRORS = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin_service.datasets.contents import TableContents
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
-from maxmargin_service.datasets.grid import SAMPLE_ROWS, Line, read_grid
-from maxmargin_service.datasets.typed import (
+from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.tables.contents import TableContents
+from maxmargin_service.tables.grid import SAMPLE_ROWS, Line, read_grid
+from maxmargin_service.tables.typed_cells import (
     cell_text,
     cells_of,
     check_extent,
@@ -18,7 +19,6 @@ from maxmargin_service.datasets.typed import (
     leave_out_nested,
     record_columns,
 )
-from maxmargin_service.errors import InvalidRequestError
 
 SHAPE = 'Send an array of records, as [{"size": 1, "kind": "a"}, ...].'
 Columns = dict[str, list[Any]]

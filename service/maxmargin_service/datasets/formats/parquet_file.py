@@ -3,12 +3,12 @@
 import polars as pl
 
 from maxmargin.errors import InvalidInputError
-from maxmargin_service.datasets.columns import clean_cells
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table
-from maxmargin_service.datasets.numbers import EXACT_POINT
-from maxmargin_service.datasets.schemas import LabelType
-from maxmargin_service.datasets.typed import check_extent, leave_out_nested
 from maxmargin_service.datasets.upload import check_unpacked_size
+from maxmargin_service.tables.columns import clean_cells
+from maxmargin_service.tables.numbers import EXACT_POINT
+from maxmargin_service.tables.schemas import LabelType
+from maxmargin_service.tables.typed_cells import check_extent, leave_out_nested
 
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 

@@ -1,4 +1,4 @@
-"""What every reader is given and gives back, how bytes become text, and text a table."""
+"""What every reader is given and gives back, and how bytes become text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,12 +9,12 @@ import chardet
 import polars as pl
 
 from maxmargin.errors import InvalidInputError, Notice, quoted
-from maxmargin.table import match_key
-from maxmargin_service.datasets.columns import infer_column
-from maxmargin_service.datasets.contents import Contents, TableContents
-from maxmargin_service.datasets.numbers import EXACT_POINT, choose_decimal
-from maxmargin_service.datasets.schemas import LabelType, ReadOptions
+from maxmargin_service.datasets.contents import Contents
+from maxmargin_service.datasets.schemas import ReadOptions
 from maxmargin_service.settings import Settings
+from maxmargin_service.tables.building import infer_table
+from maxmargin_service.tables.contents import TableContents
+from maxmargin_service.tables.schemas import LabelType
 
 # What spreadsheets save. Among all that chardet knows, short files are often mistaken.
 ENCODINGS = (
@@ -69,31 +69,13 @@ def as_table(
     label_types: Sequence[LabelType | None] = (),
     delimiter: str = "",
 ) -> TableContents:
-    """Settles the decimal mark and each column's type, by the same rules for every format."""
-    if not (cells and len(cells[0])):
-        raise InvalidInputError("The file has no rows.", code="empty_file")
-    options, notices = request.options, request.notices
-    names = _distinct([name.replace(EXACT_POINT, ".").strip() for name in names])
-    decimal = options.decimal or choose_decimal(names, cells, delimiter)
-    cells = [own.str.replace(EXACT_POINT, decimal, literal=True) for own in cells]
-    columns = [
-        infer_column(name, own, decimal, options.date_order, notices)
-        for name, own in zip(names, cells, strict=True)
-    ]
-    for column, label_type in zip(columns, label_types, strict=False):
-        if label_type == "boolean" or column.type == "numeric":
-            column.label_type = label_type
-    return TableContents(cells, columns, decimal)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    names = [name or f"column_{at + 1}" for at, name in enumerate(names)]
-    seen: dict[str, int] = {}
-    for at, name in enumerate(names):
-        if (first := seen.setdefault(match_key(name), at)) != at:
-            raise InvalidInputError(
-                f"Columns {first + 1} and {at + 1} are both named {quoted(name)}. Rename one, or "
-                "add ?header=false if the first line is a row.",
-                code="duplicate_column",
-            )
-    return names
+    options = request.options
+    return infer_table(
+        names,
+        cells,
+        label_types,
+        request.notices,
+        decimal=options.decimal,
+        date_order=options.date_order,
+        delimiter=delimiter,
+    )

@@ -12,11 +12,11 @@ import polars as pl
 
 from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin.table import match_key
-from maxmargin_service.datasets.columns import clean_cells
-from maxmargin_service.datasets.numbers import EXACT_POINT
-from maxmargin_service.datasets.schemas import LabelType
 from maxmargin_service.errors import TooLargeError
 from maxmargin_service.settings import MB, Settings
+from maxmargin_service.tables.columns import clean_cells
+from maxmargin_service.tables.numbers import EXACT_POINT
+from maxmargin_service.tables.schemas import LabelType
 
 CELL_BYTES = 32  # about what a cell takes while it is read
 

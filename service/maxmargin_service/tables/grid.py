@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin_service.datasets.columns import clean_cells
-from maxmargin_service.datasets.dates import is_date
-from maxmargin_service.datasets.numbers import is_number
-from maxmargin_service.datasets.typed import check_width
+from maxmargin_service.tables.columns import clean_cells
+from maxmargin_service.tables.dates import is_date
+from maxmargin_service.tables.numbers import is_number
+from maxmargin_service.tables.typed_cells import check_width
 
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000  # compared with the first line

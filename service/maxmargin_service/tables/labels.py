@@ -8,7 +8,7 @@ from maxmargin.errors import InvalidInputError, quoted
 from maxmargin.estimators.rows import Labels
 from maxmargin.matrices import Indices
 from maxmargin.table import Categorical
-from maxmargin_service.datasets.contents import TableContents
+from maxmargin_service.tables.contents import TableContents
 
 LONGEST_LABEL = 200
 MOST_CLASSES_GUESSED = 50  # more whole numbers than this look like a quantity

@@ -7,9 +7,9 @@ import polars as pl
 
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.table import MISSING_MARKERS, Categorical, DateOrder
-from maxmargin_service.datasets import dates
-from maxmargin_service.datasets.numbers import mostly_numbers, parse_numbers
-from maxmargin_service.datasets.schemas import Column, ColumnType
+from maxmargin_service.tables import dates
+from maxmargin_service.tables.numbers import mostly_numbers, parse_numbers
+from maxmargin_service.tables.schemas import Column, ColumnType
 
 MOST_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
 MOST_SPELLINGS_COMPARED = 100_000

@@ -1,0 +1,21 @@
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from maxmargin.table import DateOrder
+
+ColumnType: TypeAlias = Literal["numeric", "categorical", "date", "text"]
+LabelType: TypeAlias = Literal["text", "boolean"]
+
+
+class Column(BaseModel):
+    name: str
+    type: ColumnType
+    n_missing: int
+    n_distinct: int
+    is_id: bool = Field(False, description="Whether it seems only to number the rows")
+    first_odd_row: int | None = Field(None, description="Among mostly numbers or dates")
+    date_order: DateOrder | None = Field(None, description="How a date like 01/02/03 was read")
+    label_type: LabelType | None = Field(
+        None, description="What the file's format says its values are, if they could pass as others"
+    )
