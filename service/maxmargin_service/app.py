@@ -9,7 +9,7 @@ from maxmargin_service.console import routes as console
 from maxmargin_service.datasets import routes as datasets
 from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
-from maxmargin_service.inference.shortcut import PredictShortcut
+from maxmargin_service.inference.fast_path import PredictShortcut
 from maxmargin_service.inspection import curves
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
@@ -19,7 +19,7 @@ from maxmargin_service.models.resolver import ForgetBeforeAnswering, Resolver
 from maxmargin_service.open_inference import routes as open_inference
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations import swagger
-from maxmargin_service.operations.requests import Observed
+from maxmargin_service.operations.middleware import Observed
 from maxmargin_service.playground import routes as playground
 from maxmargin_service.scoring import routes as scoring
 from maxmargin_service.settings import MB, Settings

@@ -9,7 +9,7 @@ import typer
 from pydantic import ValidationError
 
 from maxmargin_service import logs
-from maxmargin_service.processes.lifeline import stop_with_supervisor
+from maxmargin_service.processes.watchdog import stop_with_supervisor
 from maxmargin_service.settings import PREFIX, Settings
 
 STARTING_TIMEOUTS = 6
@@ -107,7 +107,7 @@ def _prepare(settings: Settings) -> None:
     from maxmargin_service.backend import Backend
     from maxmargin_service.database.migrate import migrate
     from maxmargin_service.operations.housekeeping import claim_store
-    from maxmargin_service.processes.routines import once_reachable
+    from maxmargin_service.processes.periodic import once_reachable
 
     known = {*Settings.model_fields, "vector_path"}  # which the library reads
     for name in os.environ:

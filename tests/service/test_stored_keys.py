@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from maxmargin.selection.trials import Trial, as_sweeps
-from maxmargin_service.training import spreading
+from maxmargin_service.training import distributed_search
 from tests.service.harness import TWO_POINTS, eventually
 
 pytestmark = pytest.mark.one_machine
@@ -80,7 +80,8 @@ def test_the_parts_of_a_search():
     [sweep] = as_sweeps([{"C": 1}])
     assert sweep == {"paths": [[{"C": 1}]], "most_rows": None}
     assert (
-        spreading._key(sweep) == "2f27b0b2c7a29b3eac73c787e1b987dde5e6d55bda84d6bc49e55996694d62a0"
+        distributed_search._key(sweep)
+        == "2f27b0b2c7a29b3eac73c787e1b987dde5e6d55bda84d6bc49e55996694d62a0"
     )
     assert Trial.__annotations__.keys() == keys(
         "params training validation n_rows n_scored dropped error scores"

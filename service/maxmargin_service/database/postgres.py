@@ -10,7 +10,7 @@ import psycopg
 from sqlalchemy import Dialect, Engine, PoolProxiedConnection, QueuePool, create_engine, event, exc
 from sqlalchemy.engine import ExceptionContext
 
-from maxmargin_service.outage import Breaker
+from maxmargin_service.outages import Breaker
 
 KEPT_CONNECTIONS, MOST_CONNECTIONS = 5, 15  # for each process; a server takes 100 by default
 

@@ -7,8 +7,8 @@ from fastapi import Path, Query
 from fastapi.responses import StreamingResponse
 
 from maxmargin_service.database.connection import Database, page_of
-from maxmargin_service.jobs import history, ledger, watching
-from maxmargin_service.jobs.accepting import Wait
+from maxmargin_service.jobs import history, ledger, polling
+from maxmargin_service.jobs.dependencies import Wait
 from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
 from maxmargin_service.web.dependencies import Limit, Offset, Shared
@@ -42,7 +42,7 @@ def list_jobs(
 
 @router.get("/{id}", summary="Read a job")
 async def get_job(backend: Shared, job_id: JobId, wait: Wait = 0) -> Job:
-    return await watching.wait_for(backend.database, job_id, wait)
+    return await polling.wait_for(backend.database, job_id, wait)
 
 
 @router.get("/{id}/history", summary="How a job converged")
@@ -75,14 +75,14 @@ class EventStream(StreamingResponse):
 )
 def job_events(backend: Shared, job_id: JobId) -> EventStream:
     """Server-sent events: the job as it is now, then at each change, until it ends."""
-    watching.read(backend.database, job_id)  # a 404 must come before the stream begins
+    polling.read(backend.database, job_id)  # a 404 must come before the stream begins
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return EventStream(_events(backend.database, job_id), headers=headers)
 
 
 async def _events(database: Database, job_id: str) -> AsyncIterator[str]:
     sent, sent_at = None, 0.0
-    async for job in watching.follow(database, job_id, math.inf):
+    async for job in polling.follow(database, job_id, math.inf):
         if job != sent or time.monotonic() - sent_at > KEEP_ALIVE_S:
             yield f"data: {job.model_dump_json()}\n\n" if job != sent else ": waiting\n\n"
             sent, sent_at = job, time.monotonic()

@@ -9,7 +9,7 @@ from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import DEMO, load
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
-from maxmargin_service.open_inference import inferring, schemas
+from maxmargin_service.open_inference import inference, schemas
 from maxmargin_service.operations.routes import ready
 from maxmargin_service.settings import MB
 from maxmargin_service.web.dependencies import Shared
@@ -71,7 +71,7 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
             versions = [
                 str(row.version) for row in session.scalars(registry.versions_of(loaded.name))
             ]
-        inputs, outputs = inferring.describe_tensors(loaded.model)
+        inputs, outputs = inference.describe_tensors(loaded.model)
         return schemas.ModelMetadata(
             name=loaded.name,
             versions=versions,
@@ -103,7 +103,7 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
             body = _inflated(body, int(backend.settings.max_request_mb * MB))
         end = len(body) if json_length is None else json_length
         request = validated(schemas.InferRequest, parse_json(body[:end]))
-        header, binary = inferring.infer(loaded, request, body[end:])
+        header, binary = inference.infer(loaded, request, body[end:])
         if not binary:
             return Response(header, media_type="application/json")
         lengths = {JSON_LENGTH: str(len(header))}

@@ -7,9 +7,9 @@ import uvicorn
 
 from maxmargin_service.app import create_app, guarded
 from maxmargin_service.backend import Backend
-from maxmargin_service.jobs import watching
+from maxmargin_service.jobs import polling
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S
-from maxmargin_service.processes.routines import repeat
+from maxmargin_service.processes.periodic import repeat
 from maxmargin_service.settings import Settings
 
 DRAIN_S = 5
@@ -17,13 +17,13 @@ DRAIN_S = 5
 
 class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        watching.STOPPING.set()  # those who wait for a job get it as it is, and are not cut off
+        polling.STOPPING.set()  # those who wait for a job get it as it is, and are not cut off
         super().handle_exit(sig, frame)
 
 
 def run_api(settings: Settings, descriptor: int) -> None:
     backend = Backend.open(settings)
-    repeat(backend.store.clear_abandoned_scratch, CLEAN_UP_EVERY_S, watching.STOPPING)
+    repeat(backend.store.clear_abandoned_scratch, CLEAN_UP_EVERY_S, polling.STOPPING)
     config = uvicorn.Config(
         guarded(create_app(backend), settings),
         log_config=None,

@@ -22,10 +22,10 @@ from maxmargin_service.database.tables import new_id
 from maxmargin_service.jobs import heartbeat
 from maxmargin_service.jobs.runner import Runner, Task
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
-from maxmargin_service.processes.routines import once_reachable, repeat
+from maxmargin_service.processes.periodic import once_reachable, repeat
 from maxmargin_service.scoring.tasks import evaluate, score
 from maxmargin_service.settings import Settings
-from maxmargin_service.training.task import search_part, train, update
+from maxmargin_service.training.tasks import search_part, train, update
 
 TASKS: dict[str, Task] = {
     "train": train,

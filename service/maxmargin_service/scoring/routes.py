@@ -9,12 +9,12 @@ from fastapi.responses import StreamingResponse
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.errors import ConflictError, InvalidRequestError
 from maxmargin_service.jobs import ledger
-from maxmargin_service.jobs.accepting import STARTS_A_JOB, StartJob
+from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
 from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.models.dependencies import Loaded, ModelRef
 from maxmargin_service.scoring import schemas
-from maxmargin_service.scoring.evaluating import checked_examples
+from maxmargin_service.scoring.evaluation import checked_examples
 from maxmargin_service.scoring.scored_table import as_csv, plan_scoring
 from maxmargin_service.web.dependencies import Shared
 from maxmargin_service.web.strict_route import strict_router

@@ -17,7 +17,7 @@ from maxmargin_service.scoring.batches import check_threshold, predict_in_batche
 from maxmargin_service.scoring.schemas import ScoreRequest
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder
-from maxmargin_service.training.further import Layout, features_of
+from maxmargin_service.training.alignment import Layout, features_of
 
 CSV_BATCH_ROWS = 20_000
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"

@@ -13,7 +13,7 @@ from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models.job_loading import load_for_job
 from maxmargin_service.models.refs import Ref
-from maxmargin_service.scoring.evaluating import checked_examples, metrics_of
+from maxmargin_service.scoring.evaluation import checked_examples, metrics_of
 from maxmargin_service.scoring.schemas import EvaluateRequest, ScoreRequest
 from maxmargin_service.scoring.scored_table import plan_scoring
 

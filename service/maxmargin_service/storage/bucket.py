@@ -13,7 +13,7 @@ from typing import TypeVar
 from obstore import exceptions
 from obstore.store import S3Store
 
-from maxmargin_service.outage import Breaker
+from maxmargin_service.outages import Breaker
 from maxmargin_service.settings import MB
 from maxmargin_service.storage.store import Store, StoredFile
 

@@ -19,9 +19,9 @@ from maxmargin.updating import Update
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
 from maxmargin_service.tables.labels import MOST_CLASSES_GUESSED
+from maxmargin_service.training.alignment import Layout, further_examples
 from maxmargin_service.training.estimator_fields import EstimatorFields, build_estimator
 from maxmargin_service.training.examples import Selection, select_examples
-from maxmargin_service.training.further import Layout, further_examples
 from maxmargin_service.training.inline import read_inline
 from maxmargin_service.training.limits import check_memory, check_one_hot_width
 from maxmargin_service.training.schemas import (

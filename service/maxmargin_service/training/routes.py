@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Body
 
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.jobs.accepting import STARTS_A_JOB, StartJob
+from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
 from maxmargin_service.training.like import with_defaults

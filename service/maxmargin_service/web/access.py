@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from maxmargin.errors import MaxmarginError
 from maxmargin_service.errors import ForbiddenError, UnauthorizedError
 from maxmargin_service.settings import Settings
-from maxmargin_service.web.other_sites import SiteCheck
+from maxmargin_service.web.cross_site import SiteCheck
 from maxmargin_service.web.problems import refusal
 
 

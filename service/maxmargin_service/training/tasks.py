@@ -15,7 +15,7 @@ from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.job_loading import load_for_job
 from maxmargin_service.models.refs import Ref
-from maxmargin_service.training import spreading
+from maxmargin_service.training import distributed_search
 from maxmargin_service.training.like import reusable_settings
 from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
@@ -44,7 +44,7 @@ class NewVersion:
 def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion | parts.Split:
     training = plan_training(backend, stored_request(backend, job, TrainRequest))
     if isinstance(training, Search):
-        trained = spreading.run_or_split(backend, job, training, monitor)
+        trained = distributed_search.run_or_split(backend, job, training, monitor)
     else:
         trained = training.run(monitor)
     if isinstance(trained, parts.Split):
@@ -59,7 +59,7 @@ def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.Findi
         job = ledger.get(session, str(part.parent_id))
     search = plan_training(backend, stored_request(backend, job, TrainRequest))
     assert isinstance(search, Search)
-    return spreading.run_part(part, search, monitor)
+    return distributed_search.run_part(part, search, monitor)
 
 
 def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:

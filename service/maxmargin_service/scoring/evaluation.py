@@ -10,7 +10,7 @@ from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
 from maxmargin_service.scoring.schemas import EvaluateRequest
-from maxmargin_service.training.further import Layout, further_examples
+from maxmargin_service.training.alignment import Layout, further_examples
 
 
 def checked_examples(

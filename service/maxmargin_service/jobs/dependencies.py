@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service import logs
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.jobs import submission, watching
+from maxmargin_service.jobs import polling, submission
 from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.web.dependencies import Shared
 
@@ -46,7 +46,7 @@ class _Starter:
         )
         logs.JOB_ID.set(job_id)  # for this request's line in the log
         logger.info("Job %s accepted", job_id)
-        job = await watching.wait_for(self.backend.database, job_id, self.wait)
+        job = await polling.wait_for(self.backend.database, job_id, self.wait)
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
         self.response.status_code = 200 if self.wait and job.ended else 202
         return job
