@@ -9,17 +9,17 @@ from maxmargin_service.console import routes as console
 from maxmargin_service.datasets import routes as datasets
 from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
-from maxmargin_service.inference.fast_path import PredictShortcut
+from maxmargin_service.inference.fast_path import PredictFastPath
 from maxmargin_service.inspection import curves
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.models import routes as models
 from maxmargin_service.models.cache import ModelCache
-from maxmargin_service.models.resolver import ForgetBeforeAnswering, Resolver
+from maxmargin_service.models.resolver import InvalidationMiddleware, Resolver
 from maxmargin_service.open_inference import routes as open_inference
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations import swagger
-from maxmargin_service.operations.middleware import Observed
+from maxmargin_service.operations.middleware import ObservabilityMiddleware
 from maxmargin_service.playground import routes as playground
 from maxmargin_service.scoring import routes as scoring
 from maxmargin_service.settings import MB, Settings
@@ -53,17 +53,17 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.backend = backend
     app.state.models = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
     app.state.resolver = Resolver(backend, app.state.models)
-    app.add_middleware(ForgetBeforeAnswering, resolver=app.state.resolver)
-    app.add_middleware(PredictShortcut, api=app)
+    app.add_middleware(InvalidationMiddleware, resolver=app.state.resolver)
+    app.add_middleware(PredictFastPath, api=app)
     for resource in RESOURCES:
         app.include_router(resource.router, responses=problems.DOCUMENTED)
     app.include_router(open_inference.router)
     problems.install(app)
     access.document(app, keys_required=backend.settings.has_keys)
-    NESTING.most = backend.settings.max_json_depth
+    NESTING.max_depth = backend.settings.max_json_depth
     return app
 
 
 def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
-    """Around all else, so that no route and no error handler can pass these by."""
-    return Observed(access.Guarded(app, settings))
+    """The outermost middleware, which no route and no error handler can bypass."""
+    return ObservabilityMiddleware(access.AccessMiddleware(app, settings))

@@ -1,4 +1,4 @@
-"""All that API processes and workers share: the settings, the database and the store."""
+"""What API processes and workers share: the settings, the database and the store."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -17,12 +17,10 @@ class Backend:
     queue: Queue
 
     @classmethod
-    def open(cls, settings: Settings, *, store_patience_s: float = 0) -> Self:
+    def open(cls, settings: Settings, *, store_retry_s: float = 0) -> Self:
         database = Database(
             settings.database,
             timeout_s=settings.backend_timeout_s,
             idle_s=max(settings.worker_timeout_s, settings.backend_timeout_s),
         )
-        return cls(
-            settings, database, open_store(settings, store_patience_s), Queue(database.engine)
-        )
+        return cls(settings, database, open_store(settings, store_retry_s), Queue(database.engine))

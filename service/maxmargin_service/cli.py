@@ -9,7 +9,7 @@ import typer
 from pydantic import ValidationError
 
 from maxmargin_service import logs
-from maxmargin_service.processes.watchdog import stop_with_supervisor
+from maxmargin_service.processes.watchdog import start_parent_watchdog
 from maxmargin_service.settings import PREFIX, Settings
 
 STARTING_TIMEOUTS = 6
@@ -77,7 +77,7 @@ def worker(
 
     settings = _start(home=home)
     if supervised:
-        stop_with_supervisor()
+        start_parent_watchdog()
     else:
         _prepare(settings)
     run_worker(settings)
@@ -87,7 +87,7 @@ def worker(
 def api(socket: Annotated[int, typer.Option()]) -> None:
     from maxmargin_service.processes.api import run_api
 
-    stop_with_supervisor()
+    start_parent_watchdog()
     run_api(_start(), socket)
 
 
@@ -109,7 +109,7 @@ def _prepare(settings: Settings) -> None:
     from maxmargin_service.operations.housekeeping import claim_store
     from maxmargin_service.processes.periodic import once_reachable
 
-    known = {*Settings.model_fields, "vector_path"}  # which the library reads
+    known = {*Settings.model_fields, "vector_path"}  # the library reads that one
     for name in os.environ:
         if name.startswith(PREFIX) and name.removeprefix(PREFIX).lower() not in known:
             logger.warning("%s is not a setting, and has no effect", name)
@@ -117,10 +117,10 @@ def _prepare(settings: Settings) -> None:
         settings.home.mkdir(parents=True, exist_ok=True)
         backend = Backend.open(settings)
         backend.store.clear_abandoned_scratch()
-        is_remote = backend.database.engine.name != "sqlite"  # and may be starting alongside
-        patience_s = STARTING_TIMEOUTS * settings.backend_timeout_s
-        once_reachable(lambda: migrate(settings.database), patience_s * is_remote)
-        once_reachable(lambda: claim_store(backend), patience_s)
+        is_remote = backend.database.engine.name != "sqlite"  # so it may still be starting
+        timeout_s = STARTING_TIMEOUTS * settings.backend_timeout_s
+        once_reachable(lambda: migrate(settings.database), timeout_s * is_remote)
+        once_reachable(lambda: claim_store(backend), timeout_s)
         backend.database.engine.dispose()
     except ModuleNotFoundError as error:
         extra = {"psycopg": "postgres", "obstore": "s3"}.get(error.name or "")

@@ -52,7 +52,7 @@ def consume(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> N
         config={
             "name": "maxmargin",
             "system_database_url": engine.url.render_as_string(hide_password=False),
-            # Ours, whose waits are bounded. On SQLite, DBOS needs transactions of its own kind.
+            # Our engine has timeouts. On SQLite, DBOS needs transactions of its own kind.
             "system_database_engine": None if engine.name == "sqlite" else engine,
             "use_listen_notify": False,
             "executor_id": worker_id,
@@ -77,23 +77,23 @@ def consume(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> N
 
 
 def deliveries_by_worker() -> dict[str, set[str]]:
-    """What each worker has taken from the queue, and not finished."""
+    """The workflows that each worker has taken from the queue, and not finished."""
     held: dict[str, set[str]] = {}
-    for own in DBOS.list_workflows(status="PENDING", load_input=False, load_output=False):
-        held.setdefault(own.executor_id or "", set()).add(own.workflow_id)
+    for workflow in DBOS.list_workflows(status="PENDING", load_input=False, load_output=False):
+        held.setdefault(workflow.executor_id or "", set()).add(workflow.workflow_id)
     return held
 
 
-def forget_deliveries_before(moment: datetime, most: int) -> int:
+def forget_deliveries_before(moment: datetime, limit: int) -> int:
     old = DBOS.list_workflows(
         status=["SUCCESS", "ERROR", "CANCELLED"],
         end_time=moment.isoformat(),
-        limit=most,
+        limit=limit,
         load_input=False,
         load_output=False,
     )
     if old:
-        DBOS.delete_workflows([own.workflow_id for own in old])
+        DBOS.delete_workflows([workflow.workflow_id for workflow in old])
     return len(old)
 
 

@@ -29,12 +29,12 @@ def configure(settings: Settings) -> None:
 
 
 def fields(**values: Any) -> dict[str, Any]:
-    """For a logging call's `extra`: further fields of its JSON line."""
+    """A logging call's `extra`, which adds these fields to its JSON line."""
     return {"fields": values}
 
 
 def _ids() -> dict[str, str]:
-    return {own.name: value for own in (REQUEST_ID, JOB_ID) if (value := own.get())}
+    return {variable.name: value for variable in (REQUEST_ID, JOB_ID) if (value := variable.get())}
 
 
 class _Json(logging.Formatter):

@@ -1,4 +1,4 @@
-"""Keeps a server that hangs from taking every thread with it."""
+"""Copes with a database or a store that is down: a circuit breaker, and retries."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 QUEUE_FOR_S = 0.25  # enough for a call to a server that is back
 
 
-class Breaker:
+class CircuitBreaker:
     """After a failure, one caller at a time tries the server, and the others fail quickly."""
 
     def __init__(self, failure: Callable[[], Exception]) -> None:

@@ -34,6 +34,10 @@ def run(stage: Stage) -> str:
 def _follow_docs(stage: Stage, title: str, service: Service) -> None:
     page = (ROOT / "docs/reference/operations.md").read_text(encoding="utf-8")
     (script,) = re.findall(rf"```sh\n# {title}\b(.*?)```", page, re.DOTALL)
-    own = {"PATH": SEARCH_PATH, "MAXMARGIN_HOME": str(service.home), "RCLONE_CONFIG": "/dev/null"}
-    environment = clean_environment() | service.backend | own
+    variables = {
+        "PATH": SEARCH_PATH,
+        "MAXMARGIN_HOME": str(service.home),
+        "RCLONE_CONFIG": "/dev/null",
+    }
+    environment = clean_environment() | service.backend | variables
     subprocess.run(["bash", "-euc", f"#{script}"], cwd=stage.folder, env=environment, check=True)

@@ -47,11 +47,13 @@ def run(stage: Stage) -> str:
     for job in jobs:
         versions = api.get(f"/v1/models/{job['model']}/versions")
         if job["status"] == "succeeded":
-            assert [own["job"] for own in ok(versions)["items"]] == [job["id"]]
+            assert [version["job"] for version in ok(versions)["items"]] == [job["id"]]
             assert Version(api, job["model"]).predict([[0] * 10]) in ([0], [1])
         else:
             assert (job["error"]["code"], versions.status_code) == ("worker_died", 404), job
-    n_restarts = sum(own.log.count(", try 2") + own.log.count(", try 3") for own in stage.machines)
+    n_restarts = sum(
+        machine.log.count(", try 2") + machine.log.count(", try 3") for machine in stage.machines
+    )
     return (
         f"{len(jobs)} jobs, {n_kills} kills and a crash of PostgreSQL: "
         f"{dict(Counter(job['status'] for job in jobs))}, with {n_restarts} restarts"

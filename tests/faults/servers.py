@@ -54,7 +54,7 @@ def until(check: Callable[[], Value | None], seconds: float = 120) -> Value:
 def free_ports(count: int) -> list[int]:
     with ExitStack() as held:
         listeners = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [own.getsockname()[1] for own in listeners]
+        return [listener.getsockname()[1] for listener in listeners]
 
 
 def program(name: str) -> str:

@@ -54,14 +54,14 @@ def _strict_json(value: Any) -> str:
 
 
 def clock(session: Session) -> datetime:
-    """The database's own, since the clocks of several machines disagree."""
+    """The database's time, since the clocks of several machines disagree."""
     if session.get_bind().dialect.name == "sqlite":
         return datetime.now(UTC)
     return session.execute(select(func.clock_timestamp(type_=DateTime))).scalar_one()
 
 
-def take_turns(session: Session, purpose: str) -> None:
-    """Until its end, no other writing transaction gets past this call with that purpose."""
+def advisory_lock(session: Session, purpose: str) -> None:
+    """Held until the transaction ends. On SQLite, the write lock already serves."""
     if session.get_bind().dialect.name != "sqlite":
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"maxmargin {purpose}"))))
 
@@ -69,12 +69,12 @@ def take_turns(session: Session, purpose: str) -> None:
 def page_of(
     session: Session, query: Select[Row], *, limit: int, offset: int
 ) -> tuple[int, list[Row]]:
-    """How many rows the query has, and a stretch of them."""
+    """The query's total number of rows, and one page of them."""
     total = session.scalar(select(func.count()).select_from(query.order_by(None).subquery()))
     return total or 0, list(session.scalars(query.limit(limit).offset(offset)))
 
 
 def insert_if_absent(session: Session, table: type[Any], **values: Any) -> None:
-    """Unlike a look followed by an insert, this cannot collide with another transaction."""
+    """Unlike a select followed by an insert, this cannot collide with another transaction."""
     insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
     session.execute(insert(table).values(**values).on_conflict_do_nothing())

@@ -7,7 +7,7 @@ from alembic.config import Config
 from sqlalchemy import select
 
 from maxmargin_service import job_queue
-from maxmargin_service.database.connection import Database, take_turns
+from maxmargin_service.database.connection import Database, advisory_lock
 from maxmargin_service.database.tables import InstallationRow, new_id
 
 
@@ -16,7 +16,7 @@ def migrate(url: str) -> None:
     database = Database(url)
     try:
         with database.writing() as session:
-            take_turns(session, "migration")
+            advisory_lock(session, "migration")
             config = Config(attributes={"connection": session.connection()})
             scripts = str(Path(__file__).with_name("migrations"))
             config.set_main_option("script_location", scripts.replace("%", "%%"))

@@ -10,9 +10,9 @@ import psycopg
 from sqlalchemy import Dialect, Engine, PoolProxiedConnection, QueuePool, create_engine, event, exc
 from sqlalchemy.engine import ExceptionContext
 
-from maxmargin_service.outages import Breaker
+from maxmargin_service.outages import CircuitBreaker
 
-KEPT_CONNECTIONS, MOST_CONNECTIONS = 5, 15  # for each process; a server takes 100 by default
+KEPT_CONNECTIONS, MAX_CONNECTIONS = 5, 15  # for each process; a server takes 100 by default
 
 
 def bounded_engine(url: str, *, timeout_s: float, idle_s: float, **options: Any) -> Engine:
@@ -21,13 +21,13 @@ def bounded_engine(url: str, *, timeout_s: float, idle_s: float, **options: Any)
         url,
         poolclass=_Pool,
         pool_size=KEPT_CONNECTIONS,
-        max_overflow=MOST_CONNECTIONS - KEPT_CONNECTIONS,
+        max_overflow=MAX_CONNECTIONS - KEPT_CONNECTIONS,
         pool_timeout=timeout_s,
         pool_pre_ping=True,
         connect_args={"connect_timeout": math.ceil(timeout_s), "application_name": "maxmargin"},
         **options,
     )
-    breaker = Breaker(lambda: psycopg.OperationalError("the server is still down"))
+    breaker = CircuitBreaker(lambda: psycopg.OperationalError("the server is still down"))
 
     @event.listens_for(engine, "do_connect")
     def connect(dialect: Dialect, record: Any, arguments: Any, parameters: Any) -> _Connection:

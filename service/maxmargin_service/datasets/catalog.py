@@ -67,8 +67,8 @@ def newest_first() -> Select[DatasetRow]:
 
 
 def describe(row: DatasetRow) -> dict[str, Any]:
-    own = {"id": row.id, "name": row.name, "kind": row.kind, "created_at": row.created_at}
-    return row.description | own
+    identity = {"id": row.id, "name": row.name, "kind": row.kind, "created_at": row.created_at}
+    return row.description | identity
 
 
 def load(backend: Backend, dataset_id: str) -> Contents:

@@ -6,11 +6,11 @@ from starlette.concurrency import run_in_threadpool
 from maxmargin_service.database.connection import page_of
 from maxmargin_service.datasets import catalog, line_breaks, upload
 from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format, ReadOptions
-from maxmargin_service.web.dependencies import Limit, Offset, Shared
+from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.schemas import BINARY, FILE_FORM, Id, Page
-from maxmargin_service.web.strict_route import bounded, strict_router
+from maxmargin_service.web.strict_route import size_limited, strict_router
 
-LONGEST_NAME = 255
+MAX_NAME_LENGTH = 255
 REQUEST_BODY = {
     "required": True,
     "content": {
@@ -34,16 +34,16 @@ DatasetId = Annotated[Id, Path(alias="id", description="As the upload answered")
 async def upload_dataset(
     request: Request,
     response: Response,
-    backend: Shared,
+    backend: BackendDep,
     options: Annotated[ReadOptions, Depends()],
-    name: Annotated[str | None, Query(max_length=LONGEST_NAME)] = None,
+    name: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH)] = None,
     chosen: Annotated[Format | None, Query(alias="format")] = None,
 ) -> Dataset:
     """A file in any `format`, plain or packed with gzip or xz, as the body or the field `file`."""
     with backend.store.scratch() as folder:
         path = folder / "upload"
-        file_name = await upload.receive(bounded(request, "max_upload_mb"), path)
-        name = "".join(filter(str.isprintable, name or file_name))[:LONGEST_NAME]
+        file_name = await upload.receive(size_limited(request, "max_upload_mb"), path)
+        name = "".join(filter(str.isprintable, name or file_name))[:MAX_NAME_LENGTH]
         joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
         with line_breaks.hinting_if(joined):
             row = await run_in_threadpool(
@@ -54,19 +54,21 @@ async def upload_dataset(
 
 
 @router.get("", summary="List data sets, newest first")
-def list_datasets(backend: Shared, limit: Limit = 100, offset: Offset = 0) -> Page[DatasetSummary]:
+def list_datasets(
+    backend: BackendDep, limit: Limit = 100, offset: Offset = 0
+) -> Page[DatasetSummary]:
     with backend.database.reading() as session:
         total, rows = page_of(session, catalog.newest_first(), limit=limit, offset=offset)
     return Page(total=total, items=[DatasetSummary(**catalog.describe(row)) for row in rows])
 
 
 @router.get("/{id}", summary="Describe a data set")
-def get_dataset(backend: Shared, dataset_id: DatasetId) -> Dataset:
+def get_dataset(backend: BackendDep, dataset_id: DatasetId) -> Dataset:
     with backend.database.reading() as session:
         return Dataset.model_validate(catalog.describe(catalog.get(session, dataset_id)))
 
 
 @router.delete("/{id}", summary="Delete a data set", status_code=204)
-def delete_dataset(backend: Shared, dataset_id: DatasetId) -> None:
+def delete_dataset(backend: BackendDep, dataset_id: DatasetId) -> None:
     """Its models keep working. While a job still needs it, the answer is 409."""
     catalog.delete(backend, dataset_id)

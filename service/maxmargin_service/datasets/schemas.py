@@ -23,7 +23,7 @@ class ReadOptions:
     delimiter: Annotated[str | None, Query(description="One character, or `tab`")] = None
     decimal: Annotated[Literal[".", ","] | None, Query(description="The decimal mark")] = None
     date_order: Annotated[DateOrder | None, Query(description="Of a date like 01/02/03")] = None
-    sheet: Annotated[str | None, Query(description="Its name, or its number from 1")] = None
+    sheet: Annotated[str | None, Query(description="A sheet's name, or number from 1")] = None
     index_base: Annotated[int | None, Query(ge=0, le=1, description="LIBSVM's first index")] = None
     n_features: Annotated[int | None, Query(ge=1, description="A LIBSVM file's width")] = None
 
@@ -40,7 +40,7 @@ class DatasetSummary(BaseModel):
 
 
 class Dataset(DatasetSummary):
-    """With how it was read. What does not apply to its format is null."""
+    """A data set and how it was read. Fields that do not apply to its format are null."""
 
     columns: list[Column] | None = None
     preview: list[dict[str, Any]] | None = Field(None, description="A table's first rows")
@@ -49,7 +49,7 @@ class Dataset(DatasetSummary):
     encoding: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
-    sheet: str | None = Field(None, description="The one that was read")
-    sheets: list[str] | None = Field(None, description="All that the workbook has")
+    sheet: str | None = Field(None, description="The sheet that was read")
+    sheets: list[str] | None = Field(None, description="All the workbook's sheets")
     index_base: int | None = None
     n_features: int | None = None

@@ -20,7 +20,7 @@ from maxmargin_service.settings import MB, Settings
 
 USUAL_RATIO = 100
 SAMPLE_BYTES, CONVINCING_BYTES = 32 * MB, 256 * MB
-MEASURING_STEP = MB // 16  # which stays in the CPU's cache
+MEASURING_STEP = MB // 16  # small enough to stay in the CPU's cache
 PACKINGS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 OTHER_PACKINGS = {
     "bzip2": rb"BZh[1-9]1AY&",
@@ -68,7 +68,7 @@ def unpacked(path: Path, settings: Settings) -> Path:
                 f"The file is packed with {packing}. Send it unpacked, or packed with gzip or xz.",
                 code="unknown_format",
             )
-    opener = next((own for magic, own in PACKINGS.items() if head.startswith(magic)), None)
+    opener = next((unpack for magic, unpack in PACKINGS.items() if head.startswith(magic)), None)
     if opener is None:
         return path
     target = path.with_suffix(".unpacked")

@@ -24,8 +24,8 @@ FIELDS = (
     *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
     *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
 )
-LARGEST_NUMBER = 1e50  # so that no product of a few of them overflows
-LARGEST_DEGREE = 1000
+MAX_NUMBER = 1e50  # so that no product of a few of them overflows
+MAX_DEGREE = 1000
 
 Lines = Iterator[tuple[int, str]]
 
@@ -107,11 +107,11 @@ class _Header:
         number, text = self.line(name)
         return _numbers(text.split(maxsplit=count), count, f"Line {number}: {name}")
 
-    def whole_numbers(self, name: str, count: int, least: int, most: int) -> Indices:
+    def whole_numbers(self, name: str, count: int, low: int, high: int) -> Indices:
         values = self.numbers(name, count)
-        if (wrong := (values % 1 != 0) | (values < least) | (values > most)).any():
+        if (wrong := (values % 1 != 0) | (values < low) | (values > high)).any():
             raise _invalid(
-                f"Line {self.line(name)[0]}: {name} takes whole numbers from {least} to {most}, "
+                f"Line {self.line(name)[0]}: {name} takes whole numbers from {low} to {high}, "
                 f"not {values[wrong][0]:.12g}."
             )
         return values.astype(np.int64)
@@ -122,9 +122,9 @@ def _numbers(words: list[str], count: int, place: str) -> Floats:
         values = np.array(words, dtype=np.float64)
     except ValueError:
         values = np.zeros(0)
-    if len(values) != count or not (np.abs(values) <= LARGEST_NUMBER).all():
+    if len(values) != count or not (np.abs(values) <= MAX_NUMBER).all():
         raise _invalid(
-            f"{place} must be {count} number(s) within ±{LARGEST_NUMBER:g}, not "
+            f"{place} must be {count} number(s) within ±{MAX_NUMBER:g}, not "
             f"{quoted(' '.join(words))}."
         )
     return values
@@ -138,10 +138,10 @@ def _kernel(header: _Header) -> Kernel:
         )
     name = KERNEL_TYPES[header.choice("kernel_type", KERNEL_TYPES)]
     constants: dict[str, Any] = {
-        own: header.whole_numbers(own, 1, 1, LARGEST_DEGREE).item()
-        if own == "degree"
-        else header.numbers(own, 1).item()
-        for own in FAMILIES[name].parameters
+        parameter: header.whole_numbers(parameter, 1, 1, MAX_DEGREE).item()
+        if parameter == "degree"
+        else header.numbers(parameter, 1).item()
+        for parameter in FAMILIES[name].parameters
     }
     if constants.get("gamma", 0) < 0:
         raise _invalid(f"Line {header.line('gamma')[0]}: gamma cannot be negative.")
@@ -190,8 +190,8 @@ def _vectors(
     contents = as_matrix(
         text, largest_index, lambda line: f"Line {numbers[line - 1]}", index_base, n_features
     )
-    if np.abs(contents.x.data).max(initial=0) > LARGEST_NUMBER:
-        raise _invalid(f"A vector has a value beyond ±{LARGEST_NUMBER:g}.")
+    if np.abs(contents.x.data).max(initial=0) > MAX_NUMBER:
+        raise _invalid(f"A vector has a value beyond ±{MAX_NUMBER:g}.")
     assert contents.index_base is not None
     return contents.x, contents.index_base
 

@@ -13,9 +13,9 @@ from maxmargin_service.models.dependencies import ModelRef
 from maxmargin_service.models.refs import checked_name
 from maxmargin_service.models.schemas import Version
 from maxmargin_service.settings import MB
-from maxmargin_service.web.dependencies import Shared
+from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.schemas import BINARY, FILE_FORM
-from maxmargin_service.web.strict_route import bounded, strict_router
+from maxmargin_service.web.strict_route import size_limited, strict_router
 
 EXAMPLE = (
     "svm_type c_svc\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
@@ -29,7 +29,7 @@ REQUEST_BODY = {
     },
 }
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
-    200: {"content": {own.media_type: BINARY for own in FORMATS.values()}}
+    200: {"content": {export.media_type: BINARY for export in FORMATS.values()}}
 }
 
 router = strict_router("/v1/models", "Export and import")
@@ -40,7 +40,7 @@ router = strict_router("/v1/models", "Export and import")
 )
 def export_model(
     request: Request,
-    backend: Shared,
+    backend: BackendDep,
     ref: ModelRef,
     format_name: Annotated[ExportFormat, Query(alias="format")] = "joblib",
 ) -> Response:
@@ -76,7 +76,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 async def import_model(
     request: Request,
     response: Response,
-    backend: Shared,
+    backend: BackendDep,
     name: Annotated[str, Path(openapi_examples={"imported": {"value": "imported"}})],
     format_name: Annotated[
         Literal["libsvm"], Query(alias="format", description="No joblib: opening one can run code")
@@ -92,7 +92,7 @@ async def import_model(
     checked_name(name)
     with backend.store.scratch() as folder:
         path = folder / "upload"
-        await upload.receive(bounded(request, "max_upload_mb"), path)
+        await upload.receive(size_limited(request, "max_upload_mb"), path)
         joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
         with line_breaks.hinting_if(joined):
             version = await run_in_threadpool(

@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from maxmargin.model import Model, Prediction
 from maxmargin_service.inference.predictor import Answer, answer_alone
 
-MOST_ROWS = 128
+MAX_ROWS = 128
 FIXED_ROWS = 8  # reading a model from memory costs about as much as this many rows
 LOOP_COST = 2e8  # multiply-adds, a few milliseconds, above which the work goes to a thread
 
@@ -25,27 +25,27 @@ class _Waiter(NamedTuple):
 
 
 class Batcher:
-    """To be used from the event loop."""
+    """Not thread-safe: call it from the event loop only."""
 
     def __init__(self) -> None:
-        # By the model's id, which stays taken since the task that empties the line holds the model.
-        self._lines: dict[int, tuple[deque[_Waiter], asyncio.Task[None]]] = {}
+        # By id(model), which cannot be reused while the queue's task holds the model.
+        self._queues: dict[int, tuple[deque[_Waiter], asyncio.Task[None]]] = {}
 
     def answer(self, model: Model, rows: list[Any]) -> asyncio.Future[Answer]:
         loop = asyncio.get_running_loop()
-        if id(model) not in self._lines:
-            line: deque[_Waiter] = deque()
-            self._lines[id(model)] = line, loop.create_task(self._serve(model, line))
+        if id(model) not in self._queues:
+            queue: deque[_Waiter] = deque()
+            self._queues[id(model)] = queue, loop.create_task(self._serve(model, queue))
         waiter = _Waiter(rows, loop.create_future())
-        self._lines[id(model)][0].append(waiter)
+        self._queues[id(model)][0].append(waiter)
         return waiter.future
 
-    async def _serve(self, model: Model, line: deque[_Waiter]) -> None:
+    async def _serve(self, model: Model, queue: deque[_Waiter]) -> None:
         try:
-            while line:
+            while queue:
                 batch, n_rows = [], 0
-                while line and n_rows < MOST_ROWS:
-                    batch.append(line.popleft())
+                while queue and n_rows < MAX_ROWS:
+                    batch.append(queue.popleft())
                     n_rows += len(batch[-1].rows)
                 parts = [waiter.rows for waiter in batch]
                 if model.row_cost * (n_rows + FIXED_ROWS) <= LOOP_COST:
@@ -55,7 +55,7 @@ class Batcher:
                 for waiter, outcome in zip(batch, outcomes, strict=True):
                     _settle(waiter.future, outcome)
         finally:
-            del self._lines[id(model)]
+            del self._queues[id(model)]
 
 
 def _answer_all(model: Model, parts: list[list[Any]]) -> list[Answer | Exception]:
@@ -64,7 +64,7 @@ def _answer_all(model: Model, parts: list[list[Any]]) -> list[Answer | Exception
         with suppress(Exception):
             prediction, notices = answer_alone(model, [row for rows in parts for row in rows])
             if not notices:
-                return _shared_out(prediction, parts)
+                return _split_by_request(prediction, parts)
     outcomes: list[Answer | Exception] = []
     for rows in parts:
         try:
@@ -74,12 +74,12 @@ def _answer_all(model: Model, parts: list[list[Any]]) -> list[Answer | Exception
     return outcomes
 
 
-def _shared_out(prediction: Prediction, parts: list[list[Any]]) -> list[Answer | Exception]:
+def _split_by_request(prediction: Prediction, parts: list[list[Any]]) -> list[Answer | Exception]:
     answers: list[Answer | Exception] = []
     end = 0
     for rows in parts:
-        own = slice(end, end := end + len(rows))
-        fields = (None if field is None else field[own] for field in prediction)
+        span = slice(end, end := end + len(rows))
+        fields = (None if field is None else field[span] for field in prediction)
         answers.append(Answer(Prediction._make(fields), []))
     return answers
 

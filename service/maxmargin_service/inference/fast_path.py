@@ -14,12 +14,14 @@ from maxmargin_service.models.refs import Ref
 PATH = re.compile(r"/v1/models/([^/]+)/predict")
 
 
-class PredictShortcut:
+class PredictFastPath:
     def __init__(self, app: ASGIApp, api: FastAPI) -> None:
         self._app = app
         # What nothing here handles goes on up, to be logged as a fault.
         handlers = {
-            kind: own for kind, own in api.exception_handlers.items() if kind is not Exception
+            kind: handler
+            for kind, handler in api.exception_handlers.items()
+            if kind is not Exception
         }
         self._predict = ExceptionMiddleware(_predict, handlers)
 

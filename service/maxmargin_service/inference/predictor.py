@@ -37,8 +37,8 @@ def answer_alone(model: Model, rows: Any) -> Answer:
     return Answer(model.apply(read_rows(model, rows, notices), notices), notices)
 
 
-def delivered(loaded: LoadedVersion, prediction: Prediction, threshold: float | None) -> Prediction:
-    """The prediction as the client gets it, counted."""
+def finalize(loaded: LoadedVersion, prediction: Prediction, threshold: float | None) -> Prediction:
+    """Applies the threshold, and adds the rows to the Prometheus counter."""
     if threshold is not None:
         prediction = loaded.model.with_threshold(prediction, threshold)
     PREDICTIONS.labels(loaded.name).inc(len(prediction.labels))
@@ -53,7 +53,7 @@ def as_json(loaded: LoadedVersion, answer: Answer, options: Options) -> bytes:
                 f"A {loaded.model.estimator.type_name} model has no {part}: leave that option out.",
                 code="invalid_parameter",
             )
-    prediction = delivered(loaded, answer.prediction, options.threshold)
+    prediction = finalize(loaded, answer.prediction, options.threshold)
     classes = loaded.model.classes_
     body = {
         "model": loaded.name,

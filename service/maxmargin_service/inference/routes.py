@@ -5,7 +5,7 @@ from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
-from maxmargin_service.inference.batching import MOST_ROWS, Batcher
+from maxmargin_service.inference.batching import MAX_ROWS, Batcher
 from maxmargin_service.inference.predictor import Options, answer_alone, as_json
 from maxmargin_service.inference.schemas import Predictions, PredictRequest
 from maxmargin_service.models.dependencies import ModelRef, load
@@ -15,7 +15,7 @@ from maxmargin_service.web.json_body import parse_json, validated
 from maxmargin_service.web.schemas import BINARY
 from maxmargin_service.web.strict_route import read_body, strict_router
 
-SMALL_BODY_BYTES = 1 << 17  # which is read on the event loop
+SMALL_BODY_BYTES = 1 << 17  # a body up to this size is parsed on the event loop
 NPY = "application/x-npy"
 FOR_NPY = "The same as in a JSON body, for an npy one"
 NPY_MAGIC = b"\x93NUMPY"
@@ -61,7 +61,7 @@ async def respond(request: Request, ref: Ref, options: Options) -> Response:
         content = await run_in_threadpool(lambda: _answer(loaded, *_parsed(body, options)))
     else:
         rows, options = _parsed(body, options)
-        if len(rows) > MOST_ROWS:
+        if len(rows) > MAX_ROWS:
             content = await run_in_threadpool(_answer, loaded, rows, options)
         else:
             content = as_json(loaded, await batcher.answer(loaded.model, rows), options)

@@ -36,7 +36,7 @@ class Histogram(BaseModel):
 
 
 class Curves(BaseModel):
-    """What does not suit the model is null."""
+    """Curves that do not suit the model are null."""
 
     n_rows: int
     per_class: list[ClassCurves] | None = Field(

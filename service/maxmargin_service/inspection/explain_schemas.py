@@ -5,11 +5,11 @@ from pydantic import BaseModel, Field
 from maxmargin.explanation import DEFAULT_TOP, TermKind
 from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice
 
-MOST_ROWS = 1000
+MAX_ROWS = 1000
 
 
 class ExplainRequest(Body):
-    instances: list[Any] = Field(min_length=1, max_length=MOST_ROWS, description=ROWS_HELP)
+    instances: list[Any] = Field(min_length=1, max_length=MAX_ROWS, description=ROWS_HELP)
     top: int = Field(DEFAULT_TOP, ge=1, le=2**31, description="How many contributions to list")
     machine: int | None = Field(
         None, ge=0, description="By default the winner's own, or the one against its runner-up"

@@ -21,9 +21,9 @@ from maxmargin_service.web.dependencies import Limit, Offset
 from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
-MOST_WEIGHTS = 20_000_000  # in one answer
-MOST_CONTRIBUTIONS = 200_000  # likewise
-MOST_FEATURE_VALUES = 5_000_000
+MAX_WEIGHTS = 20_000_000  # in one answer
+MAX_CONTRIBUTIONS = 200_000  # in one answer
+MAX_FEATURE_VALUES = 5_000_000
 EXPLAIN_EXAMPLES: dict[str, Any] = {"one row": {"value": {"instances": [[1.0, 1.5]], "top": 3}}}
 
 router = strict_router("/v1/models/{ref}", "Inspection")
@@ -44,13 +44,13 @@ def model_metrics(loaded: Loaded) -> Metrics:
     response_model=Preprocessing,
 )
 def preprocessing(loaded: Loaded) -> Response:
-    model, own = loaded.model, loaded.model.preprocessor
+    model, preprocessor = loaded.model, loaded.model.preprocessor
     shift, divisor = model.target_scale
     is_regressor = model.estimator.task == "regression"
     answer = {
-        "scale": own.scale,
-        "columns": list(own.describe_columns()),
-        "encoded_features": own.encoded_features,
+        "scale": preprocessor.scale,
+        "columns": list(preprocessor.describe_columns()),
+        "encoded_features": preprocessor.encoded_features,
         "target": {"shift": shift, "divisor": divisor} if is_regressor else None,
     }
     # Not through the schema, which would take a minute over a sparse matrix's millions of columns.
@@ -70,10 +70,10 @@ def machines(
     numbers = range(len(model.estimator.machines_))
     shown = numbers[offset : offset + limit]
     with_weights = include is not None or top is not None
-    each = min(top or MOST_WEIGHTS, model.estimator.n_features_in_) if with_weights else 0
-    if each * len(shown) > MOST_WEIGHTS:
+    each = min(top or MAX_WEIGHTS, model.estimator.n_features_in_) if with_weights else 0
+    if each * len(shown) > MAX_WEIGHTS:
         raise InvalidInputError(
-            f"That would be over {MOST_WEIGHTS:,} weights. Ask for fewer with limit or top."
+            f"That would be over {MAX_WEIGHTS:,} weights. Ask for fewer with limit or top."
         )
     items = [describe_machine(model, at, with_weights=with_weights, top=top) for at in shown]
     return Page[Machine].model_validate({"total": len(numbers), "items": items})
@@ -110,12 +110,12 @@ def explain(
         model, top=asked.top, machine=asked.machine, with_features=asked.include is not None
     )
     n_contributions = len(asked.instances) * min(asked.top, explainer.most_terms)
-    if n_contributions > MOST_CONTRIBUTIONS or (
-        asked.include and n_contributions * explainer.values_per_vector > MOST_FEATURE_VALUES
+    if n_contributions > MAX_CONTRIBUTIONS or (
+        asked.include and n_contributions * explainer.values_per_vector > MAX_FEATURE_VALUES
     ):
         raise InvalidInputError(
-            f"An answer holds up to {MOST_CONTRIBUTIONS:,} contributions and "
-            f"{MOST_FEATURE_VALUES:,} values of their features. Send fewer rows, or lower top."
+            f"An answer holds up to {MAX_CONTRIBUTIONS:,} contributions and "
+            f"{MAX_FEATURE_VALUES:,} values of their features. Send fewer rows, or lower top."
         )
     items = explainer.explain(read_rows(model, asked.instances, notices), notices)
     return Explanations.model_validate(

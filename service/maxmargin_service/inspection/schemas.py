@@ -77,7 +77,7 @@ class Machine(BaseModel):
 
 
 class SupportVector(BaseModel):
-    """What its method lacks is null."""
+    """Fields that the model's method lacks are null."""
 
     machine: int
     row: int = Field(description="Its position in the data set, from 0")
@@ -99,7 +99,7 @@ class ClassScores(BaseModel):
 
 
 class Scores(BaseModel):
-    """Only those of the model's task are present. One that is undefined is null."""
+    """Only the scores of the model's task are present. An undefined score is null."""
 
     n_rows: int = Field(description="How many rows were scored")
     accuracy: float | None = None

@@ -12,7 +12,7 @@ from maxmargin_service import logs
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import polling, submission
 from maxmargin_service.jobs.schemas import Job
-from maxmargin_service.web.dependencies import Shared
+from maxmargin_service.web.dependencies import BackendDep
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ IdempotencyKey = Annotated[
 
 @dataclass(frozen=True)
 class _Starter:
-    backend: Shared
+    backend: BackendDep
     response: Response
     wait: Wait = 0
     idempotency_key: IdempotencyKey = None

@@ -9,7 +9,9 @@ from sqlalchemy.orm import Session
 from maxmargin_service.database.connection import insert_if_absent
 from maxmargin_service.database.tables import DurationRow, JobRow
 
-BOUNDS_S = {str(float(own)): own for own in (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4)}
+BOUNDS_S = {
+    str(float(bound)): bound for bound in (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4)
+}
 BOUNDS_S["+Inf"] = math.inf
 
 Histogram = tuple[list[tuple[str, float]], float]  # cumulative buckets, and the sum
@@ -19,7 +21,7 @@ def record(session: Session, job: JobRow) -> None:
     if job.parent_id or not (job.started_at and job.finished_at):
         return
     seconds = max(0, (job.finished_at - job.started_at).total_seconds())
-    bound = next(name for name, own in BOUNDS_S.items() if seconds <= own)
+    bound = next(name for name, limit in BOUNDS_S.items() if seconds <= limit)
     key = {"kind": job.kind, "status": job.status, "up_to_s": bound}
     insert_if_absent(session, DurationRow, **key, jobs=0, seconds=0)
     bucket = update(DurationRow).filter_by(**key)
@@ -27,7 +29,7 @@ def record(session: Session, job: JobRow) -> None:
 
 
 def histograms(session: Session) -> dict[tuple[str, str], Histogram]:
-    """By kind and status."""
+    """A histogram for each kind and status of job."""
     groups: dict[tuple[str, str], list[DurationRow]] = {}
     for row in session.scalars(select(DurationRow)):
         groups.setdefault((row.kind, row.status), []).append(row)

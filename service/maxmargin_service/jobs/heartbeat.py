@@ -33,16 +33,16 @@ class Sweeper:
     ) -> None:
         self._database, self._worker_id, self._lease_s = database, worker_id, lease_s
         self._idle_s = idle_s
-        self._last_contact = self._judge_from = time.time()  # which also runs while asleep
-        self._own: set[str] = set()
-        self._own_since = time.monotonic()
+        self._last_contact = self._grace_until = time.time()  # counts a suspend too
+        self._held_here: set[str] = set()
+        self._held_since = time.monotonic()
 
     def sweep(self) -> None:
         held = job_queue.deliveries_by_worker()
         with self._database.reading() as session:
             moment = clock(session)
             leases = dict(session.execute(select(WorkerRow.id, WorkerRow.expires_at)).all())
-        if not self._can_judge():
+        if not self._grace_is_over():
             return
         live = {worker for worker, end in leases.items() if end >= moment} | {self._worker_id}
         for worker_id in held.keys() - live:
@@ -53,19 +53,19 @@ class Sweeper:
             with self._database.writing() as session:
                 session.execute(delete(WorkerRow).where(WorkerRow.expires_at < moment))
 
-    def _can_judge(self) -> bool:
-        """While the database was down nobody could renew, so the living get time to do so."""
+    def _grace_is_over(self) -> bool:
+        """No lease could be renewed while the database was down, so workers get a grace period."""
         now = time.time()
         if now - self._last_contact > max(self._lease_s / 3, 3 * SWEEP_EVERY_S):
-            self._judge_from = now + self._lease_s / 2
+            self._grace_until = now + self._lease_s / 2
         self._last_contact = now
-        return now >= self._judge_from
+        return now >= self._grace_until
 
-    def _is_stranded(self, own: set[str]) -> bool:
+    def _is_stranded(self, held_here: set[str]) -> bool:
         """If the answer to a claim is lost, the job is this worker's without its knowing."""
-        if own != self._own:
-            self._own, self._own_since = own, time.monotonic()
-        unchanged_s = time.monotonic() - self._own_since
-        if stranded := bool(own) and min(unchanged_s, self._idle_s()) > STRANDED_AFTER_S:
-            self._own = set()
+        if held_here != self._held_here:
+            self._held_here, self._held_since = held_here, time.monotonic()
+        unchanged_s = time.monotonic() - self._held_since
+        if stranded := bool(held_here) and min(unchanged_s, self._idle_s()) > STRANDED_AFTER_S:
+            self._held_here = set()
         return stranded

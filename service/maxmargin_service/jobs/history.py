@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from maxmargin_service.database.connection import clock
 from maxmargin_service.database.tables import HistoryRow, JobRow
 
-MOST_POINTS = 400
+MAX_POINTS = 400
 
 Point = dict[str, Any]
 
@@ -18,7 +18,7 @@ def read(session: Session, job: JobRow) -> list[Point]:
 
 
 def record(session: Session, job: JobRow, *, is_last: bool = False) -> None:
-    """Notes where the job stands. The caller holds its lock."""
+    """Appends the job's current progress. The caller holds the job's lock."""
     if job.parent_id or job.started_at is None:
         return
     seconds = round((clock(session) - job.started_at).total_seconds(), 3)
@@ -29,10 +29,10 @@ def record(session: Session, job: JobRow, *, is_last: bool = False) -> None:
 
 def extended(points: list[Point], point: Point, *, is_last: bool = False) -> list[Point]:
     """The longer a job runs, the wider the gaps: new points thin out as the old ones have."""
-    spacing = point["seconds"] / MOST_POINTS
+    spacing = point["seconds"] / MAX_POINTS
     if points and not is_last and point["seconds"] - points[-1]["seconds"] < spacing:
         return points
-    if len(points) >= MOST_POINTS:
-        first_of_each = {own["seconds"] // (2 * spacing): own for own in reversed(points)}
+    if len(points) >= MAX_POINTS:
+        first_of_each = {kept["seconds"] // (2 * spacing): kept for kept in reversed(points)}
         points = list(reversed(first_of_each.values()))
     return [*points, point]

@@ -11,13 +11,13 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, quoted
-from maxmargin_service.database.connection import clock, take_turns
+from maxmargin_service.database.connection import advisory_lock, clock
 from maxmargin_service.database.tables import UNFINISHED, JobRow
 from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
 from maxmargin_service.jobs import durations
 from maxmargin_service.jobs.schemas import Progress, Status
 
-MOST_TRIES = 3
+MAX_TRIES = 3
 
 
 def get(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
@@ -57,12 +57,12 @@ def find_repeat(session: Session, key: str | None, fingerprint: str | None) -> J
     return job
 
 
-def add(session: Session, job: JobRow, *, most_queued: int) -> None:
-    take_turns(session, "submission")
+def add(session: Session, job: JobRow, *, max_queued: int) -> None:
+    advisory_lock(session, "submission")
     waiting = select(func.count()).where(JobRow.status == "queued", JobRow.parent_id.is_(None))
-    if (session.scalar(waiting) or 0) >= most_queued:
+    if (session.scalar(waiting) or 0) >= max_queued:
         raise QueueFullError(
-            f"{most_queued} jobs are waiting, the limit that MAXMARGIN_MAX_QUEUED_JOBS sets. Try "
+            f"{max_queued} jobs are waiting, the limit that MAXMARGIN_MAX_QUEUED_JOBS sets. Try "
             "again later, or cancel some."
         )
     job.progress, job.created_at = Progress(stage="queued").model_dump(), clock(session)
@@ -89,9 +89,9 @@ def begin_attempt(session: Session, job_id: str) -> JobRow:
             job.awaits_parts = False
             job.attempt += 1
         return job
-    if job.tries >= MOST_TRIES:
+    if job.tries >= MAX_TRIES:
         detail = (
-            f"The job's worker died in each of {MOST_TRIES} tries, most likely for want of memory. "
+            f"The job's worker died in each of {MAX_TRIES} tries, most likely for want of memory. "
             "Lower MAXMARGIN_MEMORY_MB, train on fewer rows, or give the worker more memory."
         )
         end(session, job, "failed", {"code": "worker_died", "detail": detail})
@@ -103,17 +103,17 @@ def begin_attempt(session: Session, job_id: str) -> JobRow:
     return job
 
 
-def held(session: Session, job_id: str, attempt: int) -> JobRow | None:
+def lock_if_current(session: Session, job_id: str, attempt: int) -> JobRow | None:
     """The job, locked, unless it was cancelled or taken over since that attempt began."""
     job = get(session, job_id, lock=True)
-    return job if is_on_a_worker(job) and job.attempt == attempt else None
+    return job if is_executing(job) and job.attempt == attempt else None
 
 
-def is_on_a_worker(job: JobRow) -> bool:
+def is_executing(job: JobRow) -> bool:
     return job.status == "running" and not job.awaits_parts
 
 
-def hand_back(job: JobRow) -> None:
+def release(job: JobRow) -> None:
     job.status = "queued"
     job.tries -= 1
     job.progress = Progress(stage="queued").model_dump()

@@ -18,13 +18,13 @@ class Split:
 
     kind: str
     requests: list[dict[str, Any]]  # one for each part
-    found: dict[str, Any]  # by the task itself, which gets it back among the parts' findings
+    found: dict[str, Any]  # the task's results so far, which it gets back with the parts'
     stage: str
-    span: tuple[float, float]  # the stretch of the job's progress that the parts make
+    span: tuple[float, float]  # the share of the job's progress that the parts make
 
 
 @dataclass(frozen=True)
-class Finding:
+class PartResult:
     """The outcome of a part."""
 
     found: dict[str, Any]
@@ -34,10 +34,10 @@ class Finding:
         job.result = self.found
 
 
-def findings(session: Session, job_id: str) -> dict[str, Any]:
-    """All that the job's parts have found so far, merged."""
-    results = session.scalars(select(JobRow.result).filter_by(parent_id=job_id, status="succeeded"))
-    return {key: value for result in results for key, value in (result or {}).items()}
+def results(session: Session, job_id: str) -> dict[str, Any]:
+    """The results of the job's finished parts, merged."""
+    stored = session.scalars(select(JobRow.result).filter_by(parent_id=job_id, status="succeeded"))
+    return {key: value for result in stored for key, value in (result or {}).items()}
 
 
 def begin(session: Session, queue: Queue, job: JobRow, split: Split) -> None:
@@ -65,14 +65,14 @@ def report(session: Session, part: JobRow) -> list[JobRow]:
     """Bring the parent's progress up to date. Returns the parts that are left."""
     job = ledger.get(session, str(part.parent_id))
     left = ledger.unfinished_parts(session, job.id)
-    lacking = sum(own.request["share"] * (1 - own.progress["fraction"]) for own in left)
+    lacking = sum(other.request["share"] * (1 - other.progress["fraction"]) for other in left)
     fraction = max(job.progress["fraction"], part.request["end"] - lacking)
     job.progress = part.progress | {"stage": job.progress["stage"], "fraction": fraction}
     return left
 
 
 def finish(session: Session, queue: Queue, part: JobRow) -> None:
-    """In the transaction in which a part succeeds, so that exactly one finds itself the last."""
+    """The last part queues its parent. Call this in the transaction in which a part succeeds."""
     if not report(session, part):
         job = ledger.get(session, str(part.parent_id))
         queue.enqueue(session, job.id, after_attempt=job.attempt)

@@ -13,7 +13,7 @@ from maxmargin_service.database.connection import Database
 from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.schemas import Job
 
-SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.02, 0.2
+MIN_PAUSE_S, MAX_PAUSE_S = 0.02, 0.2
 STOPPING = threading.Event()
 
 
@@ -23,14 +23,14 @@ def read(database: Database, job_id: str) -> Job:
 
 
 async def follow(database: Database, job_id: str, seconds: float) -> AsyncIterator[Job]:
-    """The job now, and again and again until it has ended, the time is up or the process stops."""
+    """Yields the job at each poll, until it ends, the time is up or the process stops."""
     started, job = time.monotonic(), await run_in_threadpool(read, database, job_id)
     while True:
         yield job
         waited = time.monotonic() - started
         if job.ended or waited >= seconds or STOPPING.is_set():
             return
-        await asyncio.sleep(min(max(SHORTEST_PAUSE_S, waited / 20), LONGEST_PAUSE_S))
+        await asyncio.sleep(min(max(MIN_PAUSE_S, waited / 20), MAX_PAUSE_S))
         with suppress(OperationalError):  # the job outlasts an outage, and so does the wait for it
             job = await run_in_threadpool(read, database, job_id)
 

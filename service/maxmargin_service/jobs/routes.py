@@ -11,7 +11,7 @@ from maxmargin_service.jobs import history, ledger, polling
 from maxmargin_service.jobs.dependencies import Wait
 from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
-from maxmargin_service.web.dependencies import Limit, Offset, Shared
+from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.schemas import Id, Page
 from maxmargin_service.web.strict_route import strict_router
 
@@ -28,7 +28,7 @@ JobId = Annotated[Id, Path(alias="id", description="As the request that made the
 
 @router.get("", summary="List jobs, newest first")
 def list_jobs(
-    backend: Shared,
+    backend: BackendDep,
     status: Status | None = None,
     model: Annotated[str | None, Query(pattern=NAME_PATTERN)] = None,
     limit: Limit = 100,
@@ -41,22 +41,24 @@ def list_jobs(
 
 
 @router.get("/{id}", summary="Read a job")
-async def get_job(backend: Shared, job_id: JobId, wait: Wait = 0) -> Job:
+async def get_job(backend: BackendDep, job_id: JobId, wait: Wait = 0) -> Job:
     return await polling.wait_for(backend.database, job_id, wait)
 
 
 @router.get("/{id}/history", summary="How a job converged")
 def job_history(
-    backend: Shared, job_id: JobId, limit: Limit = 1000, offset: Offset = 0
+    backend: BackendDep, job_id: JobId, limit: Limit = 1000, offset: Offset = 0
 ) -> Page[Moment]:
     """Its progress over time, thinned to a few hundred points. It grows while the job runs."""
     with backend.database.reading() as session:
         points = history.read(session, ledger.get(session, job_id))
-    return Page(total=len(points), items=[Moment(**own) for own in points[offset : offset + limit]])
+    return Page(
+        total=len(points), items=[Moment(**point) for point in points[offset : offset + limit]]
+    )
 
 
 @router.post("/{id}/cancel", summary="Cancel a job")
-def cancel_job(backend: Shared, job_id: JobId) -> Job:
+def cancel_job(backend: BackendDep, job_id: JobId) -> Job:
     """A running fit stops within a second. A job that has succeeded or failed answers 409."""
     with backend.database.writing() as session:
         return Job.model_validate(ledger.cancel(session, job_id))
@@ -73,7 +75,7 @@ class EventStream(StreamingResponse):
     status_code=200,
     responses={200: {"content": {EventStream.media_type: {"schema": EVENT}}}},
 )
-def job_events(backend: Shared, job_id: JobId) -> EventStream:
+def job_events(backend: BackendDep, job_id: JobId) -> EventStream:
     """Server-sent events: the job as it is now, then at each change, until it ends."""
     polling.read(backend.database, job_id)  # a 404 must come before the stream begins
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}

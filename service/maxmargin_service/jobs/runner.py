@@ -31,14 +31,14 @@ logger = logging.getLogger(__name__)
 class Outcome(Protocol):
     @property
     def file_key(self) -> str | None:
-        """What the attempt stored, which is deleted if it does not count."""
+        """The file that the attempt stored. It is deleted if the attempt is fenced out."""
 
     def record(self, session: Session, job: JobRow) -> None:
         """Called in the transaction that marks the job as succeeded."""
 
 
 Task = Callable[[Backend, JobRow, Monitor], Outcome | parts.Split]
-Ending = Outcome | parts.Split | MaxmarginError
+AttemptResult = Outcome | parts.Split | MaxmarginError
 
 
 class Runner:
@@ -46,7 +46,7 @@ class Runner:
         self._backend = backend
         self._tasks = tasks
         self._current: JobRow | None = None
-        self._changing = threading.Lock()  # held while an attempt begins or ends
+        self._transition = threading.Lock()  # held while an attempt begins or ends
         self._running = threading.Lock()
         self._idle_since = time.monotonic()
 
@@ -63,38 +63,38 @@ class Runner:
         return 0 if self._running.locked() else time.monotonic() - self._idle_since
 
     def _run(self, job_id: str) -> None:
-        with self._changing:
+        with self._transition:
             job = self._write(lambda session: ledger.begin_attempt(session, job_id))
-            self._current = job if ledger.is_on_a_worker(job) else None
+            self._current = job if ledger.is_executing(job) else None
         if self._current is not None:
             logs.JOB_ID.set(job.parent_id or job.id)
             name = f"Part {job.id}" if job.parent_id else f"Job {job.id}"
             logger.info("%s started, try %d", name, job.tries)
             outcome = self._attempt(job)
-            with self._changing:
+            with self._transition:
                 job = self._record(job, outcome)
             extra = logs.fields(kind=job.kind, model=job.model, status=job.status, error=job.error)
             logger.info("%s is %s", name, job.status, extra=extra)
-        if parent_id := job.parent_id:  # which no worker takes again if it has ended
+        if parent_id := job.parent_id:  # an ended parent gets no further attempt
             job = self._write(lambda session: ledger.get(session, parent_id))
         if job.finished_at and job.input_key:
             self._backend.store.delete(job.input_key)
 
     def stop(self) -> None:
-        """Hand back the job in hand. No other starts, so the process must then exit."""
-        self._changing.acquire()
+        """Releases the current job. No other starts, so the process must then exit."""
+        self._transition.acquire()
         if (current := self._current) is not None:
             with self._backend.database.writing() as session:
-                if job := ledger.held(session, current.id, current.attempt):
-                    ledger.hand_back(job)
+                if job := ledger.lock_if_current(session, current.id, current.attempt):
+                    ledger.release(job)
 
-    def _attempt(self, job: JobRow) -> Ending:
+    def _attempt(self, job: JobRow) -> AttemptResult:
         monitor = Monitor(job.request.get("time_limit_s"))
         try:
             with self._reporting(job, monitor):
                 return self._tasks[job.kind](self._backend, job, monitor)
         except MaxmarginError as error:
-            return error.with_traceback(None)  # whose frames hold the fit's memory
+            return error.with_traceback(None)  # the frames hold the fit's memory
         except MemoryError:
             detail = "The worker ran out of memory. Lower MAXMARGIN_MEMORY_MB, or use fewer rows."
             return MaxmarginError(detail, code="out_of_memory")
@@ -104,21 +104,21 @@ class Runner:
         except Exception:
             return _unexpected(job)
 
-    def _record(self, own: JobRow, outcome: Ending) -> JobRow:
+    def _record(self, claimed: JobRow, outcome: AttemptResult) -> JobRow:
         try:
-            return self._write(lambda session: self._conclude(session, own, outcome))
+            return self._write(lambda session: self._conclude(session, claimed, outcome))
         except Exception:  # or the job would be running for ever
-            failure = _unexpected(own)
-            return self._write(lambda session: self._conclude(session, own, failure))
+            failure = _unexpected(claimed)
+            return self._write(lambda session: self._conclude(session, claimed, failure))
 
-    def _conclude(self, session: Session, own: JobRow, outcome: Ending) -> JobRow:
-        job = ledger.held(session, own.id, own.attempt)
+    def _conclude(self, session: Session, claimed: JobRow, outcome: AttemptResult) -> JobRow:
+        job = ledger.lock_if_current(session, claimed.id, claimed.attempt)
         if job is None:
-            job = ledger.get(session, own.id)
+            job = ledger.get(session, claimed.id)
             # A commit whose answer was lost is retried, and finds the job already succeeded.
-            counted = (job.status, job.attempt) == ("succeeded", own.attempt)
+            was_committed = (job.status, job.attempt) == ("succeeded", claimed.attempt)
             if (
-                not (counted or isinstance(outcome, MaxmarginError | parts.Split))
+                not (was_committed or isinstance(outcome, MaxmarginError | parts.Split))
                 and outcome.file_key
             ):
                 self._backend.store.delete(outcome.file_key)
@@ -137,11 +137,11 @@ class Runner:
         return job
 
     @contextmanager
-    def _reporting(self, own: JobRow, monitor: Monitor) -> Iterator[None]:
+    def _reporting(self, claimed: JobRow, monitor: Monitor) -> Iterator[None]:
         finished = threading.Event()
 
         def report(session: Session) -> None:
-            if job := ledger.held(session, own.id, own.attempt):
+            if job := ledger.lock_if_current(session, claimed.id, claimed.attempt):
                 # A job that carries on after its parts first retraces its steps.
                 if (progress := monitor.progress).fraction >= job.progress["fraction"]:
                     job.progress = Progress.model_validate(
@@ -157,7 +157,7 @@ class Runner:
             while not finished.wait(REPORT_EVERY_S):
                 self._write(report)
 
-        in_context = partial(copy_context().run, keep_reporting)  # which has the job's id, for logs
+        in_context = partial(copy_context().run, keep_reporting)  # carries the job's id to the logs
         reporter = threading.Thread(target=in_context, name="maxmargin-progress", daemon=True)
         reporter.start()
         try:

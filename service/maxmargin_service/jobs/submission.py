@@ -28,7 +28,9 @@ class JobRequest(Body):
 
     def split(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The settings, for the job's row, and the bulky fields, for the store."""
-        bulk = {name: own for name, own in self if name in BULKY_FIELDS and isinstance(own, list)}
+        bulk = {
+            name: value for name, value in self if name in BULKY_FIELDS and isinstance(value, list)
+        }
         return self.model_dump(exclude=set(bulk), exclude_unset=True), bulk
 
 
@@ -95,7 +97,7 @@ def _enqueue(backend: Backend, job: JobRow, bulk: dict[str, Any]) -> None:
         try:
             for dataset_id in sorted(filter(None, (job.dataset, job.validation_dataset))):
                 catalog.get(session, dataset_id, lock=True)  # so that it is not deleted meanwhile
-            ledger.add(session, job, most_queued=backend.settings.max_queued_jobs)
+            ledger.add(session, job, max_queued=backend.settings.max_queued_jobs)
             backend.queue.enqueue(session, job.id)
         except Exception:  # but not a failed commit, which may have gone through
             if input_key is not None:

@@ -70,4 +70,4 @@ def _describe(model: Model) -> dict[str, Any]:
 def _feature_types(model: Model) -> dict[str, str] | None:
     if model.preprocessor.names is None:
         return None
-    return {own["name"]: own["type"] for own in model.preprocessor.describe_columns()}
+    return {column["name"]: column["type"] for column in model.preprocessor.describe_columns()}

@@ -8,7 +8,7 @@ from maxmargin.errors import InvalidInputError, quoted
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"
 LATEST = "latest"
 DEFAULT_ALIAS = "production"
-LARGEST_VERSION = 2**31 - 1
+MAX_VERSION = 2**31 - 1
 
 
 def checked_name(name: str, what: str = "model name") -> str:

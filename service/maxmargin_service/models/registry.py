@@ -9,7 +9,7 @@ from maxmargin_service.database.connection import insert_if_absent
 from maxmargin_service.database.tables import AliasRow, ModelRow, VersionRow
 from maxmargin_service.errors import ConflictError, NotFoundError
 from maxmargin_service.models.artifacts import Artifact
-from maxmargin_service.models.refs import DEFAULT_ALIAS, LARGEST_VERSION, LATEST, Ref
+from maxmargin_service.models.refs import DEFAULT_ALIAS, LATEST, MAX_VERSION, Ref
 from maxmargin_service.models.schemas import ModelSummary, Version, VersionSummary
 
 
@@ -41,7 +41,7 @@ def resolve(session: Session, ref: Ref) -> VersionRow:
     if selector == LATEST:
         found = session.scalar(newest)
     elif selector is not None and selector.isdigit():
-        found = session.scalar(versions.filter_by(version=min(int(selector), LARGEST_VERSION)))
+        found = session.scalar(versions.filter_by(version=min(int(selector), MAX_VERSION)))
     else:
         aliased = versions.join(AliasRow).where(AliasRow.alias == (selector or DEFAULT_ALIAS))
         found = session.scalar(aliased) or (None if selector else session.scalar(newest))
@@ -61,7 +61,7 @@ def resolve(session: Session, ref: Ref) -> VersionRow:
 
 
 def delete_versions(session: Session, ref: Ref, *, every: bool) -> list[str]:
-    """Returns the keys of their files, to delete once this has been committed."""
+    """Returns the versions' file keys, for the caller to delete after the commit."""
     session.get(ModelRow, ref.name, with_for_update=True)
     named = resolve(session, ref)
     if every != (ref.selector is None):
@@ -74,7 +74,7 @@ def delete_versions(session: Session, ref: Ref, *, every: bool) -> list[str]:
     for version in doomed:
         if version.aliases:
             raise ConflictError(
-                f"The alias {listed(own.alias for own in version.aliases)} points to "
+                f"The alias {listed(pointer.alias for pointer in version.aliases)} points to "
                 f"{ref.name}@{version.version}. Move or delete the alias first.",
                 code="version_in_use",
             )
@@ -112,9 +112,9 @@ def summarise_model(session: Session, model: ModelRow) -> ModelSummary:
 
 
 def summarise_version(row: VersionRow) -> VersionSummary:
-    own = ("name", "version", "dataset", "job", "sha256", "size_bytes", "created_at")
+    columns = ("name", "version", "dataset", "job", "sha256", "size_bytes", "created_at")
     aliases = [pointer.alias for pointer in row.aliases]
-    fields = {name: getattr(row, name) for name in own}
+    fields = {name: getattr(row, name) for name in columns}
     return VersionSummary.model_validate({**row.description, **fields, "aliases": aliases})
 
 

@@ -1,8 +1,8 @@
 """From a ref to a loaded model, without asking the database on every prediction.
 
-What a ref means is remembered for half a second, which bounds how late a change made on another
+What a ref resolves to is cached for half a second, which bounds how late a change made on another
 machine is seen. On this machine no client can learn of a change and then be served the past:
-whatever else the API answers first renews a mark that all its processes share.
+whatever else the API answers first renews an epoch that all its processes share.
 """
 
 import asyncio
@@ -25,11 +25,11 @@ from maxmargin_service.models import registry
 from maxmargin_service.models.cache import ModelCache
 from maxmargin_service.models.refs import Ref
 
-FRESH_S = 0.5
+TTL_S = 0.5
 # How long to wait for the database before going on with what the ref last meant.
-PATIENCE_S, PATIENCE_AFTER_CHANGE_S = 0.4, 3.0
-MOST_REFS = 10_000
-MARK_BYTES = 8
+LOOKUP_TIMEOUT_S, LOOKUP_TIMEOUT_AFTER_CHANGE_S = 0.4, 3.0
+MAX_REFS = 10_000
+EPOCH_BYTES = 8
 
 logger = logging.getLogger(__name__)
 
@@ -41,26 +41,26 @@ class LoadedVersion(NamedTuple):
 
 
 @dataclass
-class _Meaning:
-    mark: bytes = b""  # as it was before the latest look-up began
+class _CachedRef:
+    epoch: bytes = b""  # as it was before the latest look-up began
     asked_at: float = 0.0
-    patience_s: float = 0.0
+    timeout_s: float = 0.0
     lookup: asyncio.Task[None] | None = None
     version: VersionRow | None = None
     answered_for: float = 0.0  # when the look-up that gave `version` began
 
 
 class Resolver:
-    """To be used from the event loop."""
+    """Not thread-safe: call it from the event loop only."""
 
     def __init__(self, backend: Backend, models: ModelCache) -> None:
         self._database = backend.database
         self._models = models
-        self._mark = _shared_bytes(backend.settings.home / "api.mark")
-        self._meanings: dict[Ref, _Meaning] = {}
+        self._epoch = _shared_bytes(backend.settings.home / "api.mark")
+        self._refs: dict[Ref, _CachedRef] = {}
 
-    def forget(self) -> None:
-        self._mark[:] = os.urandom(MARK_BYTES)
+    def invalidate(self) -> None:
+        self._epoch[:] = os.urandom(EPOCH_BYTES)
 
     async def load(self, ref: Ref) -> LoadedVersion:
         version = await self._version(ref)
@@ -68,33 +68,35 @@ class Resolver:
         return LoadedVersion(version.name, version.version, model)
 
     async def _version(self, ref: Ref) -> VersionRow:
-        known, mark, now = self._meanings.get(ref), self._mark[:], time.monotonic()
-        if known is None or known.version is None:
+        cached, epoch, now = self._refs.get(ref), self._epoch[:], time.monotonic()
+        if cached is None or cached.version is None:
             version = await run_in_threadpool(self._read, ref)
-            if len(self._meanings) >= MOST_REFS:
-                self._meanings.clear()
-            self._meanings[ref] = _Meaning(mark, now, version=version)
+            if len(self._refs) >= MAX_REFS:
+                self._refs.clear()
+            self._refs[ref] = _CachedRef(epoch, now, version=version)
             return version
-        if mark != known.mark or (known.lookup is None and now > known.asked_at + FRESH_S):
-            known.patience_s = PATIENCE_S if mark == known.mark else PATIENCE_AFTER_CHANGE_S
-            known.mark, known.asked_at = mark, now
-            known.lookup = asyncio.create_task(self._refresh(ref, known, now))
-        if known.lookup is not None and (left := known.asked_at + known.patience_s - now) > 0:
-            await asyncio.wait([known.lookup], timeout=left)
-        return known.version or await self._version(ref)
+        if epoch != cached.epoch or (cached.lookup is None and now > cached.asked_at + TTL_S):
+            cached.timeout_s = (
+                LOOKUP_TIMEOUT_S if epoch == cached.epoch else LOOKUP_TIMEOUT_AFTER_CHANGE_S
+            )
+            cached.epoch, cached.asked_at = epoch, now
+            cached.lookup = asyncio.create_task(self._refresh(ref, cached, now))
+        if cached.lookup is not None and (left := cached.asked_at + cached.timeout_s - now) > 0:
+            await asyncio.wait([cached.lookup], timeout=left)
+        return cached.version or await self._version(ref)
 
-    async def _refresh(self, ref: Ref, known: _Meaning, asked_at: float) -> None:
-        version = known.version
+    async def _refresh(self, ref: Ref, cached: _CachedRef, asked_at: float) -> None:
+        version = cached.version
         try:
             version = await run_in_threadpool(self._read, ref)
         except NotFoundError:
             version = None
         except Exception as error:  # loaded models must outlast the database
             logger.warning("Serving %s as last seen, since the database failed: %s", ref, error)
-        if asked_at >= known.answered_for:  # an older look-up may end after a newer one
-            known.version, known.answered_for = version, asked_at
-        if known.lookup is asyncio.current_task():
-            known.lookup = None
+        if asked_at >= cached.answered_for:  # an older look-up may end after a newer one
+            cached.version, cached.answered_for = version, asked_at
+        if cached.lookup is asyncio.current_task():
+            cached.lookup = None
 
     def _open(self, version: VersionRow) -> Model:
         try:
@@ -108,7 +110,7 @@ class Resolver:
             return registry.resolve(session, ref)
 
 
-class ForgetBeforeAnswering:
+class InvalidationMiddleware:
     """Any answer under /v1 but a prediction could tell a client that a ref has moved."""
 
     def __init__(self, app: ASGIApp, resolver: Resolver) -> None:
@@ -121,17 +123,17 @@ class ForgetBeforeAnswering:
             return await self._app(scope, receive, send)
         status = 0
 
-        async def forget_and_send(message: Message) -> None:
+        async def invalidate_and_send(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             if status < 400:
-                self._resolver.forget()
+                self._resolver.invalidate()
             await send(message)
 
-        return await self._app(scope, receive, forget_and_send)
+        return await self._app(scope, receive, invalidate_and_send)
 
 
 def _shared_bytes(path: Path) -> mmap.mmap:
     with path.open("a+b") as file:
-        file.truncate(MARK_BYTES)
-        return mmap.mmap(file.fileno(), MARK_BYTES)
+        file.truncate(EPOCH_BYTES)
+        return mmap.mmap(file.fileno(), EPOCH_BYTES)

@@ -13,7 +13,7 @@ from maxmargin_service.models.schemas import (
     Version,
     VersionSummary,
 )
-from maxmargin_service.web.dependencies import Limit, Offset, Shared
+from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
@@ -24,7 +24,7 @@ Target = Annotated[AliasTarget, Body(openapi_examples={"first": {"value": {"vers
 
 
 @router.get("", summary="List models")
-def list_models(backend: Shared, limit: Limit = 100, offset: Offset = 0) -> Page[ModelSummary]:
+def list_models(backend: BackendDep, limit: Limit = 100, offset: Offset = 0) -> Page[ModelSummary]:
     with backend.database.reading() as session:
         total, rows = page_of(session, registry.all_models(), limit=limit, offset=offset)
         return Page(total=total, items=[registry.summarise_model(session, row) for row in rows])
@@ -32,7 +32,7 @@ def list_models(backend: Shared, limit: Limit = 100, offset: Offset = 0) -> Page
 
 @router.get("/{name}/versions", summary="List a model's versions, oldest first")
 def list_versions(
-    backend: Shared, name: ModelName, limit: Limit = 100, offset: Offset = 0
+    backend: BackendDep, name: ModelName, limit: Limit = 100, offset: Offset = 0
 ) -> Page[VersionSummary]:
     with backend.database.reading() as session:
         registry.resolve(session, Ref(name, None))
@@ -41,13 +41,13 @@ def list_versions(
 
 
 @router.get("/{ref}", summary="Describe a version")
-def get_model(backend: Shared, ref: ModelRef) -> Version:
+def get_model(backend: BackendDep, ref: ModelRef) -> Version:
     with backend.database.reading() as session:
         return registry.describe_version(registry.resolve(session, ref))
 
 
 @router.put("/{name}/aliases/{alias}", summary="Point an alias at a version")
-def set_alias(backend: Shared, name: ModelName, alias: AliasName, target: Target) -> Alias:
+def set_alias(backend: BackendDep, name: ModelName, alias: AliasName, target: Target) -> Alias:
     """Promotes or rolls back. The next request sees the change; other machines, within a second."""
     alias = checked_alias(alias)
     with backend.database.writing() as session:
@@ -56,14 +56,14 @@ def set_alias(backend: Shared, name: ModelName, alias: AliasName, target: Target
 
 
 @router.delete("/{name}/aliases/{alias}", summary="Delete an alias", status_code=204)
-def delete_alias(backend: Shared, name: ModelName, alias: AliasName) -> None:
+def delete_alias(backend: BackendDep, name: ModelName, alias: AliasName) -> None:
     with backend.database.writing() as session:
         registry.delete_alias(session, name=name, alias=checked_alias(alias))
 
 
 @router.delete("/{ref}", summary="Delete a version, or all of them", status_code=204)
 def delete_model(
-    backend: Shared,
+    backend: BackendDep,
     ref: ModelRef,
     every: Annotated[bool, Query(alias="all", description="Needed with a bare name")] = False,
 ) -> None:

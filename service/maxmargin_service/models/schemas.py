@@ -3,7 +3,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from maxmargin_service.models.refs import LARGEST_VERSION
+from maxmargin_service.models.refs import MAX_VERSION
 from maxmargin_service.web.schemas import Body, Label, Notice
 
 
@@ -54,7 +54,7 @@ class ModelSummary(BaseModel):
 
 
 class AliasTarget(Body):
-    version: int = Field(ge=1, le=LARGEST_VERSION)
+    version: int = Field(ge=1, le=MAX_VERSION)
 
 
 class Alias(BaseModel):

@@ -11,7 +11,7 @@ from maxmargin.errors import Notice, listed, quoted
 from maxmargin.model import Prediction
 from maxmargin.table import MISSING_MARKERS, match_key
 from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.inference.predictor import delivered
+from maxmargin_service.inference.predictor import finalize
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.open_inference import tensors
 from maxmargin_service.open_inference.schemas import InferRequest, RequestedOutput, TensorMetadata
@@ -26,9 +26,9 @@ def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMet
     datatype: Any = "FP64" if reader.only_numbers else "BYTES"
     outputs = [
         TensorMetadata(
-            name=name, datatype=tensors.DATATYPES[own.dtype.kind], shape=[-1, *own.shape[1:]]
+            name=name, datatype=tensors.DATATYPES[values.dtype.kind], shape=[-1, *values.shape[1:]]
         )
-        for name, own in _outputs(model.apply(reader.blank_row(), [])).items()
+        for name, values in _outputs(model.apply(reader.blank_row(), [])).items()
     ]
     return [TensorMetadata(name="x", datatype=datatype, shape=[-1, reader.n_features])], outputs
 
@@ -40,22 +40,22 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[
     notices: list[Notice] = []
     data = model.reader.for_rows_called("data").read(_rows(model, request, binary), notices)
     prediction = model.apply(data, notices)
-    available = _outputs(delivered(loaded, prediction, parameters.get("threshold")))
+    available = _outputs(finalize(loaded, prediction, parameters.get("threshold")))
     asked = request.outputs or [RequestedOutput(name=n) for n in DEFAULT_OUTPUTS if n in available]
     if len({output.name for output in asked}) < len(asked):
         raise InvalidRequestError("An output is asked for twice.")
     appended, outputs = io.BytesIO(), []
     for output in asked:
-        own = output.parameters or {}
+        options = output.parameters or {}
         if output.name not in available:
             raise InvalidRequestError(
                 f"There is no output {quoted(output.name)}. It has {listed(available)}."
             )
-        if own.get("classification") or "shared_memory_region" in own:
+        if options.get("classification") or "shared_memory_region" in options:
             raise InvalidRequestError(
                 "The classification and shared memory extensions are not supported."
             )
-        as_binary = own.get("binary_data", parameters.get("binary_data_output"))
+        as_binary = options.get("binary_data", parameters.get("binary_data_output"))
         outputs.append(
             tensors.encode(output.name, available[output.name], appended if as_binary else None)
         )
@@ -68,7 +68,9 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[
 
 
 def _outputs(prediction: Prediction) -> dict[str, NDArray[Any]]:
-    return {name: own for name, own in zip(OUTPUTS, prediction, strict=True) if own is not None}
+    return {
+        name: values for name, values in zip(OUTPUTS, prediction, strict=True) if values is not None
+    }
 
 
 def _rows(model: Model, request: InferRequest, binary: bytes) -> Any:

@@ -12,7 +12,7 @@ from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.open_inference import inference, schemas
 from maxmargin_service.operations.routes import ready
 from maxmargin_service.settings import MB
-from maxmargin_service.web.dependencies import Shared
+from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.json_body import inlined_schema, parse_json, validated
 from maxmargin_service.web.schemas import BINARY
 from maxmargin_service.web.strict_route import RawBody
@@ -57,7 +57,7 @@ async def server_live() -> dict[str, bool]:
 
 
 @router.get("/health/ready", summary="Whether the server is ready")
-def server_ready(backend: Shared) -> dict[str, bool]:
+def server_ready(backend: BackendDep) -> dict[str, bool]:
     ready(backend)
     return {"ready": True}
 
@@ -66,7 +66,7 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
     Found = Annotated[LoadedVersion, Depends(find)]  # noqa: N806
 
     @router.get(path, name=f"model_metadata{suffix}", summary="Model metadata")
-    def model_metadata(backend: Shared, loaded: Found) -> schemas.ModelMetadata:
+    def model_metadata(backend: BackendDep, loaded: Found) -> schemas.ModelMetadata:
         with backend.database.reading() as session:
             versions = [
                 str(row.version) for row in session.scalars(registry.versions_of(loaded.name))
@@ -93,7 +93,7 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
         openapi_extra={"requestBody": REQUEST_BODY},
     )
     def infer(
-        backend: Shared,
+        backend: BackendDep,
         loaded: Found,
         body: RawBody,
         json_length: Annotated[int | None, Header(alias=JSON_LENGTH, ge=0)] = None,
@@ -114,12 +114,12 @@ _add_model_routes("/models/{name}", "", _by_name)
 _add_model_routes("/models/{name}/versions/{version}", "_of_version", _by_version)
 
 
-def _inflated(body: bytes, most_bytes: int) -> bytes:
+def _inflated(body: bytes, max_bytes: int) -> bytes:
     try:
-        content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, most_bytes + 1)
+        content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, max_bytes + 1)
     except zlib.error:
         detail = "The body has a Content-Encoding, but is neither gzip nor deflate."
         raise InvalidRequestError(detail) from None
-    if len(content) > most_bytes:
+    if len(content) > max_bytes:
         raise TooLargeError("The body unpacks to more than MAXMARGIN_MAX_REQUEST_MB allows.")
     return content

@@ -1,1 +1,1 @@
-"""Routes for those who run the service: probes, Prometheus metrics and the API's own docs."""
+"""For operators: probes, Prometheus metrics, request logs, clean-up and Swagger UI."""

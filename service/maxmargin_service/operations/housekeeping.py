@@ -51,7 +51,7 @@ def clean_up(backend: Backend) -> None:
 
 
 def _delete_jobs_before(backend: Backend, cutoff: datetime) -> int:
-    """Their parts and histories go with them."""
+    """The jobs' parts and histories are deleted by cascade."""
     old = select(JobRow.id).where(JobRow.finished_at < cutoff, JobRow.parent_id.is_(None))
     deleting = delete(JobRow).where(JobRow.id.in_(old.limit(BATCH).correlate(None)))
     with backend.database.writing() as session:
@@ -62,7 +62,7 @@ def _delete_jobs_before(backend: Backend, cutoff: datetime) -> int:
 
 
 def _orphans(backend: Backend) -> list[str]:
-    """A file is written before its row, so only an old one can be known to have none."""
+    """A file is written before its row, so only an old file without one is an orphan."""
     if _owner(backend) != _installation(backend):
         logger.warning(
             "The store belongs to another database, so no file in it is taken for an orphan. If "

@@ -11,7 +11,7 @@ from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from maxmargin_service import logs
-from maxmargin_service.web.access import Right, right_needed
+from maxmargin_service.web.access import Permission, permission_needed
 
 ID_HEADER = b"x-request-id"
 USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
@@ -25,7 +25,7 @@ LATENCY = Histogram(
 logger = logging.getLogger(__name__)
 
 
-class Observed:
+class ObservabilityMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -61,7 +61,9 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     requests.inc()
     latency.observe(seconds)
     method, path = scope["method"], scope["path"]
-    is_routine = status < 400 and (right_needed(method, path) < Right.ALL or path == "/metrics")
+    is_routine = status < 400 and (
+        permission_needed(method, path) < Permission.ALL or path == "/metrics"
+    )
     if logger.isEnabledFor(level := logging.DEBUG if is_routine else logging.INFO):
         path, ms = _path_of(scope), round(1000 * seconds, 1)
         client = (scope.get("client") or [None])[0]
@@ -75,5 +77,5 @@ def _meters(route: str, status: int) -> tuple[Counter, Histogram]:
 
 
 def _path_of(scope: Scope) -> str:
-    """Escaped, so that a client cannot forge a line of the log."""
+    """The path, escaped so that a client cannot forge a line of the log."""
     return quote(scope["path"][:300], safe="/@", errors="replace")

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from maxmargin_service.jobs import heartbeat
 from maxmargin_service.operations import telemetry
-from maxmargin_service.web.dependencies import Shared
+from maxmargin_service.web.dependencies import BackendDep
 
 router = APIRouter(tags=["Operations"])
 
@@ -28,7 +28,7 @@ async def live() -> Liveness:
 
 @router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready", summary="Whether the database and the store can be used")
-def ready(backend: Shared) -> Readiness:
+def ready(backend: BackendDep) -> Readiness:
     """With no live workers the service is still ready: it predicts, and jobs wait."""
     backend.store.check()
     with backend.database.reading() as session:
@@ -36,7 +36,7 @@ def ready(backend: Shared) -> Readiness:
 
 
 @router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
-def prometheus_metrics(backend: Shared) -> PlainTextResponse:
+def prometheus_metrics(backend: BackendDep) -> PlainTextResponse:
     return PlainTextResponse(
         telemetry.scrape(backend.database), media_type=CONTENT_TYPE_PLAIN_0_0_4
     )

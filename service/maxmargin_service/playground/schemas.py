@@ -8,10 +8,10 @@ from maxmargin_service.training.estimator_fields import EstimatorFields
 from maxmargin_service.web.schemas import Body, Notice
 
 EXTENT = 3
-MOST_POINTS = 300
-MOST_CLASSES = 5
-FINEST_GRID = 100
-MOST_SECONDS = 1.0
+MAX_POINTS = 300
+MAX_CLASSES = 5
+MAX_RESOLUTION = 100
+MAX_SECONDS = 1.0
 
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 
@@ -19,16 +19,16 @@ Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 class Sketch(Body):
     points: list[Annotated[list[Coordinate], Field(min_length=2, max_length=2)]] = Field(
         min_length=1,
-        max_length=MOST_POINTS,
+        max_length=MAX_POINTS,
         description="A regressor learns the second coordinate from the first",
     )
-    labels: list[Annotated[int, Field(ge=0, lt=MOST_CLASSES)]] | None = Field(
-        None, max_length=MOST_POINTS, description="Each point's class; for classifiers only"
+    labels: list[Annotated[int, Field(ge=0, lt=MAX_CLASSES)]] | None = Field(
+        None, max_length=MAX_POINTS, description="Each point's class; for classifiers only"
     )
     estimator: EstimatorFields = Field(EstimatorFields(), description="By default an RBF svc")
-    resolution: int = Field(80, ge=2, le=FINEST_GRID, description="Grid points along an axis")
+    resolution: int = Field(80, ge=2, le=MAX_RESOLUTION, description="Grid points along an axis")
     time_limit_s: float = Field(
-        MOST_SECONDS, gt=0, le=MOST_SECONDS, description="At the limit, the best so far is drawn"
+        MAX_SECONDS, gt=0, le=MAX_SECONDS, description="At the limit, the best so far is drawn"
     )
 
 

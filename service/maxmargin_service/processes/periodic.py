@@ -34,8 +34,8 @@ def repeat(
     return thread
 
 
-def once_reachable(action: Callable[[], None], patience_s: float) -> None:
-    deadline = time.monotonic() + patience_s
+def once_reachable(action: Callable[[], None], timeout_s: float) -> None:
+    deadline = time.monotonic() + timeout_s
     while True:
         try:
             return action()

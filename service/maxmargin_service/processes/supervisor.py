@@ -21,7 +21,7 @@ from maxmargin_service.settings import Settings
 CHECK_EVERY_S = 0.1
 STOP_WITHIN_S = 8  # Docker allows 10
 STEADY_AFTER_S = 10
-LONGEST_BACKOFF_S = 10
+MAX_BACKOFF_S = 10
 COUNTERS_PREFIX = "maxmargin-counters-"
 OPEN_TO_ALL = (
     "*** NO AUTHENTICATION *** Anyone who can reach %s:%d can read the training data, and train "
@@ -44,9 +44,9 @@ class Child:
         if self._process is not None and (status := self._process.poll()) is not None:
             logger.warning("The %s ended with status %d; replacing it", self.arguments[0], status)
             self.reap(0)
-            # One that dies at once, again and again, must not take the machine with it.
+            # Back off, so that a crash loop does not take the whole machine.
             steady = time.monotonic() - self._start_at > STEADY_AFTER_S
-            self._backoff_s = 0 if steady else min(2 * self._backoff_s + 0.1, LONGEST_BACKOFF_S)
+            self._backoff_s = 0 if steady else min(2 * self._backoff_s + 0.1, MAX_BACKOFF_S)
             self._start_at = time.monotonic() + self._backoff_s
         if self._process is None and time.monotonic() >= self._start_at:
             self._process = subprocess.Popen(
@@ -77,7 +77,7 @@ def listen(settings: Settings) -> socket.socket:
 
 
 def supervise(settings: Settings, listener: socket.socket) -> None:
-    """Until SIGTERM or Ctrl-C. The socket stays open here, so no restart refuses a connection."""
+    """Runs until SIGTERM or Ctrl-C. It holds the socket, so no restart refuses a connection."""
     host, port = listener.getsockname()[:2]
     counters = _counters_folder()
     environment = os.environ | settings.as_environment()
@@ -113,7 +113,7 @@ def supervise(settings: Settings, listener: socket.socket) -> None:
 def _counters_folder() -> Path:
     """In memory where possible: a write to a mapped file on a full disk kills the process."""
     parent = Path("/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir())
-    for folder in parent.glob(f"{COUNTERS_PREFIX}*"):  # those of supervisors that were killed
+    for folder in parent.glob(f"{COUNTERS_PREFIX}*"):  # left by killed supervisors
         with suppress(OSError), (folder / "in-use").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             shutil.rmtree(folder)

@@ -6,11 +6,11 @@ import sys
 import threading
 
 
-def stop_with_supervisor() -> None:
+def start_parent_watchdog() -> None:
     """The supervisor holds our standard input open, and never writes to it."""
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    threading.Thread(target=watch, name="maxmargin-lifeline", daemon=True).start()
+    threading.Thread(target=watch, name="maxmargin-watchdog", daemon=True).start()

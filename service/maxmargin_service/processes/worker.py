@@ -34,17 +34,17 @@ TASKS: dict[str, Task] = {
     "score": score,
     "search_part": search_part,
 }
-STORE_PATIENCE_S = 900  # a fit is worth keeping through an outage
+STORE_RETRY_S = 900  # a fit is worth keeping through an outage
 NICENESS = 5  # fits yield the CPU to predictions
 
 logger = logging.getLogger(__name__)
 
 
 def run_worker(settings: Settings) -> NoReturn:
-    """Until SIGTERM or Ctrl-C."""
+    """Runs until SIGTERM or Ctrl-C."""
     os.nice(NICENESS)
     threadpool_limits(1)  # the solvers bring their own threads
-    backend = Backend.open(settings, store_patience_s=STORE_PATIENCE_S)
+    backend = Backend.open(settings, store_retry_s=STORE_RETRY_S)
     database, lease_s = backend.database, settings.worker_timeout_s
     # Machines of a cluster may have been cloned with their home, and must not share an id.
     machine = "" if database.engine.name == "sqlite" else socket.gethostname()
@@ -57,13 +57,13 @@ def run_worker(settings: Settings) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     # On separate threads, so that a slow sweep cannot make this worker look dead.
-    beats = repeat(lambda: renew(lease_s), lease_s / 6, stopping)
+    heartbeats = repeat(lambda: renew(lease_s), lease_s / 6, stopping)
     job_queue.consume(database.engine, worker_id, runner.run)
     sweeper = heartbeat.Sweeper(database, worker_id, lease_s, runner.idle_s)
     repeat(sweeper.sweep, heartbeat.SWEEP_EVERY_S, stopping)
     repeat(lambda: clean_up(backend), CLEAN_UP_EVERY_S, stopping, first_after_s=0)
     logger.info("Worker %s is ready", worker_id)
-    while beats.is_alive():
+    while heartbeats.is_alive():
         time.sleep(0.1)
 
     try:
@@ -78,7 +78,7 @@ def run_worker(settings: Settings) -> NoReturn:
 def _claim_identity(folder: Path) -> str:
     """The id in the first file that no live worker has locked.
 
-    A replacement so takes its predecessor's id, and resumes its job without waiting for the lease.
+    So a replacement takes its predecessor's id, and resumes its job without waiting for the lease.
     """
     folder.mkdir(parents=True, exist_ok=True)
     for slot in itertools.count():

@@ -13,8 +13,8 @@ from maxmargin.model import BATCH_COST, Prediction
 from maxmargin.table import Data
 
 BATCH_CELLS = 1 << 22  # of the decision values
-MOST_ROWS = 1 << 16
-MOST_OF_A_KIND = 5  # warnings, which each batch may word differently
+MAX_ROWS = 1 << 16
+MAX_WARNINGS_PER_CODE = 5  # warnings, which each batch may word differently
 
 
 def check_threshold(model: Model, data: Data, threshold: float | None) -> None:
@@ -26,13 +26,13 @@ def predict_in_batches(
     model: Model, data: Data, threshold: float | None, monitor: Monitor, notices: list[Notice]
 ) -> Iterator[tuple[slice, Prediction]]:
     n_rows, width = data.shape[0], max(1, len(model.estimator.machines_))
-    height = min(MOST_ROWS, BATCH_CELLS / width, BATCH_COST / max(1, model.row_cost))
+    height = min(MAX_ROWS, BATCH_CELLS / width, BATCH_COST / max(1, model.row_cost))
     for rows in stretches(n_rows, int(height)):
         monitor.begin_stage("predict", rows.start / n_rows, rows.start / n_rows)
         found: list[Notice] = []
         prediction = model.apply(data[rows], found, monitor)
         for notice in found:
-            alike = [own for own in notices if own["code"] == notice["code"]]
-            if notice not in alike and len(alike) < MOST_OF_A_KIND:
+            alike = [other for other in notices if other["code"] == notice["code"]]
+            if notice not in alike and len(alike) < MAX_WARNINGS_PER_CODE:
                 notices.append(notice)
         yield rows, prediction if threshold is None else model.with_threshold(prediction, threshold)

@@ -10,7 +10,7 @@ from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
 from maxmargin_service.scoring.schemas import EvaluateRequest
-from maxmargin_service.training.alignment import Layout, further_examples
+from maxmargin_service.training.alignment import Layout, aligned_examples
 
 
 def checked_examples(
@@ -18,7 +18,7 @@ def checked_examples(
 ) -> Examples:
     """A label that the model cannot give is refused, since it would pass for a poor score."""
     layout = Layout.of_model(model)
-    examples = further_examples(backend, layout, request, None, notices)
+    examples = aligned_examples(backend, layout, request, None, notices)
     # The layout stands in for the training rows, of which only the `classes` are needed.
     check_labels(layout.task, layout, examples.labels, len(examples.rows))
     check_threshold(model, examples.data, request.threshold)

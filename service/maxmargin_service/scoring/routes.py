@@ -16,7 +16,7 @@ from maxmargin_service.models.dependencies import Loaded, ModelRef
 from maxmargin_service.scoring import schemas
 from maxmargin_service.scoring.evaluation import checked_examples
 from maxmargin_service.scoring.scored_table import as_csv, plan_scoring
-from maxmargin_service.web.dependencies import Shared
+from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.strict_route import strict_router
 
 CHUNK_BYTES = 1 << 20
@@ -30,7 +30,7 @@ router = strict_router("/v1", "Whole data sets")
 
 @router.post("/models/{ref}/evaluate", summary="Measure a model on labelled rows", **STARTS_A_JOB)
 async def evaluate(
-    backend: Shared,
+    backend: BackendDep,
     ref: ModelRef,
     loaded: Loaded,
     request: Annotated[schemas.EvaluateRequest, Body(openapi_examples=schemas.EVALUATE_EXAMPLES)],
@@ -47,7 +47,7 @@ async def evaluate(
 
 @router.post("/models/{ref}/score", summary="Predict a whole data set", **STARTS_A_JOB)
 async def score(
-    backend: Shared,
+    backend: BackendDep,
     ref: ModelRef,
     loaded: Loaded,
     request: Annotated[schemas.ScoreRequest, Body(openapi_examples=schemas.SCORE_EXAMPLES)],
@@ -70,7 +70,7 @@ async def score(
     responses=TABLES,
 )
 def job_result(
-    backend: Shared,
+    backend: BackendDep,
     job_id: JobId,
     chosen: Annotated[
         Literal["csv", "parquet"] | None, Query(alias="format", description="Of predictions (csv)")

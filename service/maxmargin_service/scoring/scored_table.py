@@ -82,9 +82,9 @@ def _as_given(table: TableContents, at: int) -> pl.Series:
 def _columns(model: Model, prediction: Prediction) -> list[pl.Series]:
     columns = [pl.Series("prediction", prediction.labels)]
     if prediction.probabilities is not None and model.classes_ is not None:
-        for label, own in zip(model.classes_.tolist(), prediction.probabilities.T, strict=True):
+        for label, values in zip(model.classes_.tolist(), prediction.probabilities.T, strict=True):
             name = str(label).lower() if isinstance(label, bool) else label
-            columns.append(pl.Series(f"probability_{name}", own))
+            columns.append(pl.Series(f"probability_{name}", values))
     if prediction.std is not None:
         columns.append(pl.Series("std", prediction.std))
     return columns
@@ -93,14 +93,16 @@ def _columns(model: Model, prediction: Prediction) -> list[pl.Series]:
 def as_csv(path: Path) -> Iterator[str]:
     table = pl.scan_parquet(path, glob=False)
     names = table.collect_schema().names()
-    header = pl.DataFrame([[name] for name in _inert(pl.Series(names))])
+    header = pl.DataFrame([[name] for name in _escape_formulas(pl.Series(names))])
     yield header.write_csv(include_header=False)
     for batch in table.collect_batches(chunk_size=CSV_BATCH_ROWS):
-        columns = [_inert(column) if column.dtype == pl.String else column for column in batch]
+        columns = [
+            _escape_formulas(column) if column.dtype == pl.String else column for column in batch
+        ]
         yield pl.DataFrame(columns).write_csv(include_header=False)
 
 
-def _inert(texts: pl.Series) -> pl.Series:
+def _escape_formulas(texts: pl.Series) -> pl.Series:
     """With a leading apostrophe, which makes a spreadsheet take the cell as text."""
     risky = texts.str.contains(FORMULA) & ~texts.str.contains(NUMBER)
     return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)

@@ -13,14 +13,14 @@ from maxmargin_service.storage.store import Store
 __all__ = ["Store", "explain_store_failure", "open_store"]
 
 
-def open_store(settings: Settings, patience_s: float = 0) -> Store:
-    """`patience_s` is how long reads and writes wait for a server that is down to come back."""
+def open_store(settings: Settings, retry_s: float = 0) -> Store:
+    """`retry_s` is how long reads and writes wait for a server that is down to come back."""
     if settings.storage_url is None or not settings.storage_url.startswith("s3:"):
         return FolderStore(settings.storage_folder)
     from maxmargin_service.storage.bucket import BucketStore  # needs the extra `s3`
 
     scratch = settings.home / "scratch"
-    return BucketStore(settings.storage_url, scratch, settings.backend_timeout_s, patience_s)
+    return BucketStore(settings.storage_url, scratch, settings.backend_timeout_s, retry_s)
 
 
 def explain_store_failure(error: OSError) -> str:

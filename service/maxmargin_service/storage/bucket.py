@@ -13,7 +13,7 @@ from typing import TypeVar
 from obstore import exceptions
 from obstore.store import S3Store
 
-from maxmargin_service.outages import Breaker
+from maxmargin_service.outages import CircuitBreaker
 from maxmargin_service.settings import MB
 from maxmargin_service.storage.store import Store, StoredFile
 
@@ -34,12 +34,12 @@ logger = logging.getLogger(__name__)
 
 
 class BucketStore(Store):
-    def __init__(self, url: str, scratch: Path, timeout_s: float, patience_s: float) -> None:
+    def __init__(self, url: str, scratch: Path, timeout_s: float, retry_s: float) -> None:
         super().__init__(scratch)
         self._bucket = _client(url, timeout_s)
         self._for_large_files = _client(url, max(timeout_s, PART_TIMEOUT_S))
-        self._patience_s = patience_s
-        self._breaker = Breaker(_silence)
+        self._retry_s = retry_s
+        self._breaker = CircuitBreaker(_unreachable)
 
     def check(self) -> None:
         super().check()
@@ -47,14 +47,16 @@ class BucketStore(Store):
 
     def files(self, folder: str) -> list[StoredFile]:
         found = self._call(lambda: self._bucket.list(folder).collect())
-        return [StoredFile(own["path"], own["last_modified"].timestamp()) for own in found]
+        return [StoredFile(entry["path"], entry["last_modified"].timestamp()) for entry in found]
 
     def _publish(self, draft: Path, key: str) -> None:
         bucket = self._bucket
         if draft.stat().st_size > MB:
-            self._patiently(lambda: bucket.list("absent").collect())  # a hang must show sooner
+            self._call_with_retries(
+                lambda: bucket.list("absent").collect()
+            )  # a hang must show sooner
             bucket = self._for_large_files
-        self._patiently(
+        self._call_with_retries(
             lambda: bucket.put(key, draft, chunk_size=PART_BYTES, max_concurrency=PARTS_AT_ONCE)
         )
 
@@ -66,15 +68,15 @@ class BucketStore(Store):
 
         with self.scratch() as folder:
             path = folder / Path(key).name
-            self._patiently(lambda: download(path))
+            self._call_with_retries(lambda: download(path))
             yield path
 
     def _remove(self, key: str) -> None:
         with suppress(FileNotFoundError):
             self._call(lambda: self._bucket.delete(key))
 
-    def _patiently(self, action: Callable[[], Result]) -> Result:
-        deadline = time.monotonic() + self._patience_s
+    def _call_with_retries(self, action: Callable[[], Result]) -> Result:
+        deadline = time.monotonic() + self._retry_s
         while True:
             try:
                 return self._call(action)
@@ -98,7 +100,7 @@ class BucketStore(Store):
                 denied = exceptions.PermissionDeniedError | exceptions.UnauthenticatedError
                 if isinstance(error, denied) or "403 Forbidden" in cause:
                     raise OSError(errno.EACCES, "the S3 server refuses the credentials") from None
-                raise _silence() from None
+                raise _unreachable() from None
 
 
 def endpoint_of(environment: Mapping[str, str]) -> str | None:
@@ -113,19 +115,19 @@ def endpoint_of(environment: Mapping[str, str]) -> str | None:
 
 def _client(url: str, timeout_s: float) -> S3Store:
     """It reads the other AWS_* variables itself."""
-    endpoint, silence = endpoint_of(os.environ), timedelta(seconds=timeout_s)
+    endpoint, timeout = endpoint_of(os.environ), timedelta(seconds=timeout_s)
     return S3Store.from_url(
         url.rstrip("/"),
         config={"endpoint": endpoint.rstrip("/")} if endpoint else {},
         client_options={
             "allow_http": (endpoint or "").startswith("http:"),
-            "connect_timeout": silence,
-            "read_timeout": silence,
+            "connect_timeout": timeout,
+            "read_timeout": timeout,
             "timeout": timedelta(days=1),  # a download may take long, so long as it moves
         },
-        retry_config={"max_retries": 3, "retry_timeout": silence},
+        retry_config={"max_retries": 3, "retry_timeout": timeout},
     )
 
 
-def _silence() -> ConnectionError:
+def _unreachable() -> ConnectionError:
     return ConnectionError(errno.EHOSTDOWN, "the S3 server does not answer. Try again shortly")

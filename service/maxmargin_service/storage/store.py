@@ -1,4 +1,4 @@
-"""What every store does."""
+"""The interface of a store, and the logic that its kinds share."""
 
 import logging
 import re
@@ -74,7 +74,7 @@ class Store(ABC):
 
     @abstractmethod
     def files(self, folder: str) -> list[StoredFile]:
-        """Those whose keys begin with that folder."""
+        """The files directly in a folder of the store."""
 
     @abstractmethod
     def _publish(self, draft: Path, key: str) -> None: ...

@@ -30,10 +30,10 @@ def infer_table(
         raise InvalidInputError("The file has no rows.", code="empty_file")
     names = _distinct([name.replace(EXACT_POINT, ".").strip() for name in names])
     decimal = decimal or choose_decimal(names, cells, delimiter)
-    cells = [own.str.replace(EXACT_POINT, decimal, literal=True) for own in cells]
+    cells = [texts.str.replace(EXACT_POINT, decimal, literal=True) for texts in cells]
     columns = [
-        infer_column(name, own, decimal, date_order, notices)
-        for name, own in zip(names, cells, strict=True)
+        infer_column(name, texts, decimal, date_order, notices)
+        for name, texts in zip(names, cells, strict=True)
     ]
     for column, label_type in zip(columns, label_types, strict=False):
         if label_type == "boolean" or column.type == "numeric":
@@ -75,13 +75,13 @@ def table_of_objects(x: list[Any], settings: Settings, notices: list[Notice]) ->
         raise invalid_row("The objects of x have no keys.")
     cells, columns = [], []
     for name, values in by_name.items():
-        cells.append(own := cells_of(values).str.replace(EXACT_POINT, ".", literal=True))
+        cells.append(texts := cells_of(values).str.replace(EXACT_POINT, ".", literal=True))
         given_numbers = [float(v) if type(v) in (int, float) else None for v in values]
         numbers = pl.Series(given_numbers, dtype=pl.Float64)
-        if numbers.count() == own.count():
+        if numbers.count() == texts.count():
             columns.append(numeric_column(name, numbers))
         else:
-            columns.append(text_column(name, own, numbers, None, []))
+            columns.append(text_column(name, texts, numbers, None, []))
     return TableContents(cells, columns, ".")
 
 

@@ -11,10 +11,10 @@ from maxmargin_service.tables import dates
 from maxmargin_service.tables.numbers import mostly_numbers, parse_numbers
 from maxmargin_service.tables.schemas import Column, ColumnType
 
-MOST_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
-MOST_SPELLINGS_COMPARED = 100_000
-FEWEST_ROWS_FOR_ID = 10
-FEWEST_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, do as categories
+MAX_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
+MAX_SPELLINGS_COMPARED = 100_000
+MIN_ROWS_FOR_ID = 10
+MIN_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, do as categories
 MISSING = f"(?i)^(?:{'|'.join(map(pl.escape_regex, sorted(MISSING_MARKERS)))})$"
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|index|key|row|no|nr)\W*$|^id[\W_])|[a-z]I[dD]$|^#$|^__index_level"
@@ -26,7 +26,7 @@ COMPACT_DATES = (19000101, 20991231)
 
 
 def clean_cells(cells: pl.Series) -> pl.Series:
-    """Trimmed, and null where they say that the value is missing."""
+    """Trims the cells, and makes a null of each missing-value marker."""
     trimmed = cells.str.strip_chars()
     missing = trimmed.str.contains(MISSING)
     return trimmed.set(missing, None) if missing.any() else trimmed
@@ -53,7 +53,7 @@ def infer_column(
 def text_column(
     name: str, cells: pl.Series, numbers: pl.Series, order: DateOrder | None, notices: list[Notice]
 ) -> Column:
-    """Of cells that are not all numbers."""
+    """The type of a column that is not all numbers: date, categorical or text."""
     if not dates.mostly_dates(cells):
         return _category_column(name, cells, numbers, notices)
     found = dates.choose_order(cells)
@@ -76,14 +76,14 @@ def text_column(
 
 
 def _are_compact_dates(cells: pl.Series, numbers: pl.Series) -> bool:
-    """Such as 20241231. Other numbers of that size would not all be days of the calendar."""
+    """Dates such as 20241231. Other numbers of that size would not all be calendar days."""
     in_range = COMPACT_DATES[0] <= (numbers[0] or COMPACT_DATES[0]) <= COMPACT_DATES[1]
     return in_range and all(map(dates.is_date, cells.drop_nulls().unique()))
 
 
 def numeric_column(name: str, numbers: pl.Series) -> Column:
     n_distinct = numbers.drop_nulls().n_unique()
-    is_id = FEWEST_ROWS_FOR_ID <= n_distinct == len(numbers) and _numbers_rows(name, numbers)
+    is_id = MIN_ROWS_FOR_ID <= n_distinct == len(numbers) and _is_row_id(name, numbers)
     missing = numbers.null_count()
     return Column(name=name, type="numeric", n_missing=missing, n_distinct=n_distinct, is_id=is_id)
 
@@ -92,18 +92,18 @@ def _category_column(
     name: str, cells: pl.Series, numbers: pl.Series, notices: list[Notice]
 ) -> Column:
     spellings = cells.drop_nulls().unique(maintain_order=True)
-    most = max(MOST_CATEGORIES_IF_RARE, cells.count() / 2)
-    if len(spellings) <= MOST_SPELLINGS_COMPARED:
+    max_categories = max(MAX_CATEGORIES_IF_RARE, cells.count() / 2)
+    if len(spellings) <= MAX_SPELLINGS_COMPARED:
         spellings = pl.Series(Categorical.from_cells(spellings).categories)
     n_distinct = len(spellings)
-    is_id = FEWEST_ROWS_FOR_ID <= n_distinct == len(cells) and ID_NAME.search(name) is not None
-    kind: ColumnType = "text" if n_distinct > most or is_id else "categorical"
+    is_id = MIN_ROWS_FOR_ID <= n_distinct == len(cells) and ID_NAME.search(name) is not None
+    kind: ColumnType = "text" if n_distinct > max_categories or is_id else "categorical"
     missing = cells.null_count()
     column = Column(name=name, type=kind, n_missing=missing, n_distinct=n_distinct, is_id=is_id)
     if mostly_numbers(cells):
         column.first_odd_row = (numbers.is_null() & cells.is_not_null()).arg_max()
         notices.append(odd_cell_notice(column, cells))
-    elif n_distinct >= FEWEST_QUANTITIES and cells.str.contains(NUMBER_AND_UNIT).all():
+    elif n_distinct >= MIN_QUANTITIES and cells.str.contains(NUMBER_AND_UNIT).all():
         detail = (
             f"Column {quoted(name)} was read as {kind}, since its numbers have units, as in "
             f"{quoted(spellings[0])}. To use it as a quantity, put the unit in the header."
@@ -136,8 +136,8 @@ def _similar_categories(name: str, categories: pl.Series) -> list[Notice]:
     return [Notice(code="similar_categories", detail=detail)]
 
 
-def _numbers_rows(name: str, distinct: pl.Series) -> bool:
-    """Values alone cannot tell, since a measurement may also run 1, 2, 3. So the name must hint."""
+def _is_row_id(name: str, distinct: pl.Series) -> bool:
+    """A measurement may also run 1, 2, 3, so the name must hint at an id too."""
     values = distinct.to_numpy()
     if (values % 1).any():
         return False

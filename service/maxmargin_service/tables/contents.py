@@ -54,7 +54,7 @@ class TableContents:
     def describe(self) -> dict[str, Any]:
         first = [cells.head(PREVIEW_ROWS).str.head(PREVIEW_CHARACTERS) for cells in self.cells]
         head = TableContents(first, self.columns, self.decimal)
-        table = Table({own.name: head._as_read(at) for at, own in enumerate(self.columns)})
+        table = Table({column.name: head._as_read(at) for at, column in enumerate(self.columns)})
         return {
             "columns": [column.model_dump() for column in self.columns],
             "preview": [plain_row(table, number) for number in range(table.shape[0])],

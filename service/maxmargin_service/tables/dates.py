@@ -23,12 +23,12 @@ class Order(NamedTuple):
 
 
 def is_date(cell: str) -> bool:
-    """In any order."""
+    """Whether the cell is a date in any order of day, month and year."""
     return any(parse_date(cell, order) is not None for order in ORDERS)
 
 
 def mostly_dates(cells: pl.Series) -> bool:
-    """Judged by a sample, so that other columns cost little."""
+    """Looks at a sample, so that columns of other types cost little."""
     present = cells.drop_nulls()
     sample = present.gather_every(1 + len(present) // SAMPLE_CELLS).to_list()
     return sum(map(is_date, sample)) > len(sample) / 2
@@ -43,16 +43,16 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
 
 
 def choose_order(cells: pl.Series, usual: DateOrder | None = None) -> Order:
-    """The one that makes dates of the most cells. Among several such, the `usual` one."""
-    telling = cells.str.extract(NEEDS_ORDER, 0).drop_nulls().unique(maintain_order=True)
-    readings = {order: parse_dates(telling, order) for order in ORDERS}
+    """The order that parses the most cells. On a tie, `usual` wins."""
+    order_dependent = cells.str.extract(NEEDS_ORDER, 0).drop_nulls().unique(maintain_order=True)
+    readings = {order: parse_dates(order_dependent, order) for order in ORDERS}
     counts = {order: np.isfinite(days).sum() for order, days in readings.items()}
-    if not (most := max(counts.values())):
+    if not (best_count := max(counts.values())):
         return Order(None)
-    possible = [order for order in ORDERS if counts[order] == most]
+    possible = [order for order in ORDERS if counts[order] == best_count]
     if usual in possible:
         return Order(usual)
-    if "mdy" in possible and "dmy" in possible and telling.str.contains(r"\d\.").all():
+    if "mdy" in possible and "dmy" in possible and order_dependent.str.contains(r"\d\.").all():
         possible.remove("mdy")  # nobody writes the month first with dots
     # 24-12-31 is also a day in 2031. But days taken for years scatter the dates over decades.
     spans = {order: np.nanmax(readings[order]) - np.nanmin(readings[order]) for order in possible}
@@ -62,12 +62,12 @@ def choose_order(cells: pl.Series, usual: DateOrder | None = None) -> Order:
     if len(possible) == 1:
         return Order(possible[0])
     differing = np.flatnonzero(np.isfinite(first) & (first != last))
-    return Order(None, telling[int(differing[0]) if len(differing) else 0])
+    return Order(None, order_dependent[int(differing[0]) if len(differing) else 0])
 
 
 def any_order(cell: str | None) -> DateOrder | None:
-    """One in which a doubtful cell is a date."""
-    return next((own for own in ORDERS if cell and parse_date(cell, own) is not None), None)
+    """An order in which an ambiguous cell parses."""
+    return next((order for order in ORDERS if cell and parse_date(cell, order) is not None), None)
 
 
 def ambiguity(name: str, cell: str) -> str:
@@ -85,7 +85,7 @@ def ambiguity(name: str, cell: str) -> str:
 
 
 def doubtful_century(name: str, cells: pl.Series, days: Floats) -> list[Notice]:
-    """Near the turning point, programs disagree on what a two-digit year means."""
+    """Near the pivot year, programs disagree on what a two-digit year means."""
     years = 1970 + days / 365.2425
     near = (abs(years - FIRST_TWO_DIGIT_YEAR - 10) < 10) | (abs(years - 2040) < 10)
     short = (row for row in np.flatnonzero(near).tolist() if not FULL_YEAR.search(cells[row]))

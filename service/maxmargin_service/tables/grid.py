@@ -17,9 +17,9 @@ from maxmargin_service.tables.typed_cells import check_width
 
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000  # compared with the first line
-FEWEST_COMPARED_ROWS = 20
+MIN_COMPARED_ROWS = 20
 BATCH_CELLS = 1 << 19
-MOST_NOTE_LINES = 20
+MAX_NOTE_LINES = 20
 TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 
 
@@ -46,18 +46,18 @@ def usual_width(lines: list[Line]) -> tuple[int, int]:
 
 
 def read_grid(
-    lines: Iterable[Line], header: bool | None, most_columns: int, notices: list[Notice]
+    lines: Iterable[Line], header: bool | None, max_columns: int, notices: list[Notice]
 ) -> Grid:
     rest = (line for line in lines if any(map(str.strip, line.cells)))
     sample = list(islice(rest, SAMPLE_ROWS))
     if not sample:
         raise InvalidInputError("The file has no rows.", code="empty_file")
     width, _ = usual_width(sample)
-    check_width(width, most_columns)
+    check_width(width, max_columns)
     start = _first_full_line(sample, width)
     top = sample[start]
     body = [line for line in sample[start + 1 :] if len(line.cells) == width]
-    del body[max(FEWEST_COMPARED_ROWS, SAMPLE_CELLS // width) :]
+    del body[max(MIN_COMPARED_ROWS, SAMPLE_CELLS // width) :]
     if header is None:
         header = _is_header(top, body)
     # Without a header, a thinly filled line of the right width is a row, not a title.
@@ -89,7 +89,7 @@ def read_grid(
 def _first_full_line(sample: list[Line], width: int) -> int:
     counts = [len(line.filled) for line in sample]
     typical = sorted(counts)[len(counts) // 2]
-    for at, (line, count) in enumerate(zip(sample[:MOST_NOTE_LINES], counts, strict=False)):
+    for at, (line, count) in enumerate(zip(sample[:MAX_NOTE_LINES], counts, strict=False)):
         is_comment = line.cells[0].startswith("#") and len(line.cells) != width
         # pandas leaves its index unnamed, so a header of two columns may have one name.
         unnamed_index = len(line.cells) == width == 2 and not line.cells[0]
@@ -108,7 +108,7 @@ def _is_numeric(cell: str) -> bool:
     return bool(is_number(pl.Series([cell.strip()]))[0]) or is_date(cell)
 
 
-def _contrast(top: Line, body: list[Line]) -> tuple[list[bool], list[bool]]:
+def _header_evidence(top: Line, body: list[Line]) -> tuple[list[bool], list[bool]]:
     """Whether each filled cell is unlike those below: text above numbers or dates, or a new
     category.
     """
@@ -118,7 +118,7 @@ def _contrast(top: Line, body: list[Line]) -> tuple[list[bool], list[bool]]:
         return above_numbers, above_categories
     width = len(body[0].cells)
     padded = [*top.cells, *[""] * width][:width]
-    cells = clean_cells(pl.Series([*padded, *chain.from_iterable(own.cells for own in body)]))
+    cells = clean_cells(pl.Series([*padded, *chain.from_iterable(line.cells for line in body)]))
     texts = cells.str.to_lowercase().to_list()
     numeric = is_number(cells).to_numpy().copy()
     dates = set(filter(is_date, {texts[at] for at in np.flatnonzero(~numeric)} - {None}))
@@ -137,13 +137,13 @@ def _contrast(top: Line, body: list[Line]) -> tuple[list[bool], list[bool]]:
 def _is_units(line: Line, body: list[Line]) -> bool:
     if any(re.fullmatch(r"[\d\s.,+-]*\d\s*", cell) for cell in line.cells):
         return False
-    above_numbers, above_categories = _contrast(line, body)
+    above_numbers, above_categories = _header_evidence(line, body)
     return any(above_numbers) and all(above_numbers) and all(above_categories)
 
 
 def _is_header(top: Line, body: list[Line]) -> bool:
     first = clean_cells(pl.Series(top.cells))
-    above_numbers, above_categories = _contrast(top, body)
+    above_numbers, above_categories = _header_evidence(top, body)
     if any(above_numbers):
         return sum(above_numbers) + sum(above_categories) >= above_categories.count(False)
     counts_from_zero = len(top.cells) > 3 and top.cells[:4] == ["0", "1", "2", "3"]
@@ -167,11 +167,11 @@ def _rows(
         cells = line.cells
         if header is not None and cells == header.cells:
             skipped.append(line)
-        elif len(held) < MOST_NOTE_LINES and _could_be_footer(cells, width):
+        elif len(held) < MAX_NOTE_LINES and _could_be_footer(cells, width):
             held.append(line)
         else:
             if held:
-                yield from (_fitted(own, width) for own in held)
+                yield from (_fitted(footer, width) for footer in held)
                 held.clear()
             yield cells if len(cells) == width else _fitted(line, width)
     skipped += held

@@ -10,8 +10,8 @@ from maxmargin.matrices import Indices
 from maxmargin.table import Categorical
 from maxmargin_service.tables.contents import TableContents
 
-LONGEST_LABEL = 200
-MOST_CLASSES_GUESSED = 50  # more whole numbers than this look like a quantity
+MAX_LABEL_LENGTH = 200
+MAX_CLASSES_GUESSED = 50  # more whole numbers than this look like a quantity
 JSON_KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 
 
@@ -55,7 +55,7 @@ def from_column(table: TableContents, at: int, *, as_text: bool = False) -> Targ
     return _from_categories(table.categories(at))
 
 
-def as_the_file_typed(table: TableContents, at: int, *, are_classes: bool) -> Target:
+def from_typed_column(table: TableContents, at: int, *, are_classes: bool) -> Target:
     """JSON and Parquet tell "1" from 1. But a quantity in quotes is still a quantity."""
     found, label_type = from_column(table, at), table.columns[at].label_type
     if label_type == "boolean":
@@ -69,7 +69,7 @@ def is_quantity(labels: Labels) -> bool:
     if labels.dtype.kind not in "iuf":
         return False
     distinct = np.unique(labels)
-    return len(distinct) > MOST_CLASSES_GUESSED or bool((distinct % 1).any())
+    return len(distinct) > MAX_CLASSES_GUESSED or bool((distinct % 1).any())
 
 
 def _from_categories(column: Categorical) -> Target:
@@ -78,8 +78,8 @@ def _from_categories(column: Categorical) -> Target:
 
 
 def _texts(labels: list[str]) -> Labels:
-    if len(longest := max(labels, key=len, default="")) > LONGEST_LABEL:
-        raise _invalid(f"The label {quoted(longest)} is longer than {LONGEST_LABEL} characters.")
+    if len(longest := max(labels, key=len, default="")) > MAX_LABEL_LENGTH:
+        raise _invalid(f"The label {quoted(longest)} is longer than {MAX_LABEL_LENGTH} characters.")
     return np.array(labels, dtype=str)
 
 

@@ -13,36 +13,40 @@ from maxmargin.matrices import Floats, Indices
 from maxmargin.table import Categorical, Column, Dates, Table
 
 # The share of chance disagreement that may be left: about 97% accuracy, or an R² of 0.98 on ranks.
-MOST_LEFT_OF_CLASSES = 0.125
-MOST_LEFT_OF_QUANTITY = 0.02
-FEWEST_ROWS = 50
-FEWEST_UNUSUAL_ROWS = 10  # whose target is not the commonest one
+MAX_CLASS_DISAGREEMENT = 0.125
+MAX_RANK_DISAGREEMENT = 0.02
+MIN_ROWS = 50
+MIN_UNUSUAL_ROWS = 10  # whose target is not the commonest one
 SAMPLE_CELLS = 1_000_000
-SMALLEST_SAMPLE = 1000
+MIN_SAMPLE_ROWS = 1000
 
 
 def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Notice]:
     n_rows, n_columns = table.shape
     # Shuffled, so that ties do not keep the order of a file that is sorted by its target.
     rows = np.random.default_rng(0).permutation(n_rows)
-    rows = rows[: max(SMALLEST_SAMPLE, SAMPLE_CELLS // n_columns)]
+    rows = rows[: max(MIN_SAMPLE_ROWS, SAMPLE_CELLS // n_columns)]
     _, codes, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
-    if len(rows) < FEWEST_ROWS or len(rows) - counts.max() < FEWEST_UNUSUAL_ROWS:
+    if len(rows) < MIN_ROWS or len(rows) - counts.max() < MIN_UNUSUAL_ROWS:
         return []
     target: np.ndarray
     if is_quantity:
         target = (np.cumsum(counts) - counts / 2)[codes]  # ranks, which no outlier can dominate
-        allowed = MOST_LEFT_OF_QUANTITY * 2 * target.var()
+        allowed = MAX_RANK_DISAGREEMENT * 2 * target.var()
     else:
         target = codes
-        allowed = MOST_LEFT_OF_CLASSES * (1 - ((counts / len(rows)) ** 2).sum())
+        allowed = MAX_CLASS_DISAGREEMENT * (1 - ((counts / len(rows)) ** 2).sum())
 
     def is_leak(column: Column) -> bool:
         order, comparable = _neighbours(column, rows)
         steps = np.diff(target[order])[comparable]
         return bool(len(steps) and np.mean(steps**2 if is_quantity else steps != 0) <= allowed)
 
-    leaks = [name for name, own in table.columns.items() if is_leak(own) and not _counts_rows(own)]
+    leaks = [
+        name
+        for name, column in table.columns.items()
+        if is_leak(column) and not _counts_rows(column)
+    ]
     if not leaks:
         return []
     detail = (

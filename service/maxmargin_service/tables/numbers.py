@@ -33,7 +33,7 @@ def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
 
 
 def is_number(cells: pl.Series) -> pl.Series:
-    """With either decimal mark."""
+    """Whether each cell is a number, with either decimal mark."""
     with_point = parse_numbers(cells, ".").is_not_null()
     if with_point.sum() == cells.count():
         return with_point

@@ -44,11 +44,11 @@ def label_type_of(values: Sequence[Any], cells: pl.Series) -> LabelType | None:
     return "text" if kinds == {str} else "boolean" if kinds == {bool} else None
 
 
-def check_width(n_columns: int, most: int, what: str = "The table") -> None:
-    if n_columns > most:
+def check_width(n_columns: int, max_columns: int, what: str = "The table") -> None:
+    if n_columns > max_columns:
         raise InvalidInputError(
-            f"{what} has {n_columns} columns, above the {most} that MAXMARGIN_MAX_COLUMNS allows. "
-            "Send wide data as npz or LIBSVM.",
+            f"{what} has {n_columns} columns, above the {max_columns} that MAXMARGIN_MAX_COLUMNS "
+            "allows. Send wide data as npz or LIBSVM.",
             code="too_many_columns",
         )
 

@@ -45,8 +45,12 @@ class Layout:
     def of_selection(cls, selection: Selection, task: Task) -> Self:
         data, known = selection.examples.data, selection.examples.labels
         columns = data.columns if isinstance(data, Table) else {}
-        categorical = frozenset(n for n, own in columns.items() if isinstance(own, Categorical))
-        dates = {name: own.order for name, own in columns.items() if isinstance(own, Dates)}
+        categorical = frozenset(
+            n for n, column in columns.items() if isinstance(column, Categorical)
+        )
+        dates = {
+            name: column.order for name, column in columns.items() if isinstance(column, Dates)
+        }
         reader = RowReader(data.shape[1], list(columns) or None, categorical, dates=dates)
         classes = np.unique(known) if task == "classification" and known is not None else None
         return cls(reader, selection.origin, task, classes)
@@ -59,7 +63,7 @@ class Layout:
         return types
 
 
-def further_examples(
+def aligned_examples(
     backend: Backend, layout: Layout, rows: LabelledRows, weight: Any, notices: list[Notice]
 ) -> Examples:
     target_name = rows.target or layout.origin.target
@@ -121,7 +125,7 @@ def _column_target(
 
 
 def _respelled(found: Target, known: Labels | None, kinds: tuple[str, ...]) -> Target:
-    """Text labels as training spelled them, if its classes are of these kinds."""
+    """Spells text labels as the `known` classes do, if those have one of these dtype kinds."""
     if known is None or known.dtype.kind not in kinds or found.labels.dtype.kind != "U":
         return found
     spelling = {match_key(str(label)): label for label in known.tolist()}

@@ -20,7 +20,7 @@ from maxmargin_service.jobs import parts
 # A round is long if it looks so from the data's shape, or once the job has shown it to be.
 LONG_WORK = 1e11
 LONG_S = 3
-MOST_PARTS = 64  # in a round; each loads and preprocesses the data
+MAX_PARTS = 64  # in a round; each loads and preprocesses the data
 
 
 class _LongRoundError(Exception):
@@ -53,8 +53,8 @@ class _Rounds:
     ) -> parts.Split:
         deadline = time.time() + left if math.isfinite(left := monitor.seconds_left) else None
         requests = [
-            {"sweeps": sweeps[first::MOST_PARTS], "deadline": deadline}
-            for first in range(min(MOST_PARTS, len(sweeps)))
+            {"sweeps": sweeps[first::MAX_PARTS], "deadline": deadline}
+            for first in range(min(MAX_PARTS, len(sweeps)))
         ]
         return parts.Split("search_part", requests, self.found, "search", span)
 
@@ -63,7 +63,7 @@ def run_or_split(
     backend: Backend, job: JobRow, search: Search, monitor: Monitor
 ) -> Trained | parts.Split:
     with backend.database.reading() as session:
-        earlier = parts.findings(session, job.id)
+        earlier = parts.results(session, job.id)
     seconds_spent = 0.0
     if earlier and job.started_at and (limit := job.request.get("time_limit_s")):
         in_this_attempt = limit - monitor.seconds_left
@@ -74,7 +74,7 @@ def run_or_split(
         return long_round.split
 
 
-def run_part(part: JobRow, search: Search, monitor: Monitor) -> parts.Finding:
+def run_part(part: JobRow, search: Search, monitor: Monitor) -> parts.PartResult:
     sweeps = part.request["sweeps"]
     if (deadline := part.request["deadline"]) is not None:
         monitor.deadline = time.monotonic() + deadline - time.time()
@@ -82,7 +82,7 @@ def run_part(part: JobRow, search: Search, monitor: Monitor) -> parts.Finding:
         _key(sweep): search.run_sweeps([sweep], monitor, at / len(sweeps), (at + 1) / len(sweeps))
         for at, sweep in enumerate(sweeps)
     }
-    return parts.Finding(found)
+    return parts.PartResult(found)
 
 
 def _key(sweep: Sweep) -> str:

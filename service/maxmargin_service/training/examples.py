@@ -85,7 +85,7 @@ def _from_table(
             if target_type is None:
                 _check_for_stray_text(table, at, notices)
             are_classes = target_type == "categorical" or task == "classification"
-            target = labels.as_the_file_typed(table, at, are_classes=are_classes)
+            target = labels.from_typed_column(table, at, are_classes=are_classes)
     data = feature_table(table, roles.features, ColumnFinder(table), notices)
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
     origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
@@ -108,14 +108,14 @@ def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) 
     """One stray word must not turn a quantity into thousands of classes."""
     if (column := table.columns[at]).first_odd_row is not None:
         notices.append(notice := odd_cell_notice(column, table.cells[at]))
-        if column.n_distinct > labels.MOST_CLASSES_GUESSED:
+        if column.n_distinct > labels.MAX_CLASSES_GUESSED:
             raise InvalidInputError(notice["detail"], code="not_numeric")
 
 
 def labelled(
     data: Data, target: Target | None, weights: Any, task: Task | None, notices: list[Notice]
 ) -> Examples:
-    """Without the rows that lack a target, unless the task needs none."""
+    """Examples of the rows that have a target, or of all rows if the task needs none."""
     n_rows = data.shape[0]
     row_weights = as_row_weights(weights, n_rows)
     if task == "novelty" and (target is None or len(target.rows) < n_rows):

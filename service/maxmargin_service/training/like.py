@@ -16,7 +16,7 @@ DATA_FIELDS = ("dataset", "x", "y", "like")
 
 
 def reusable_settings(request: dict[str, Any]) -> dict[str, Any]:
-    """Without what belongs to one batch of data, such as a second data set to validate on."""
+    """A request's settings, less those that name its data or its validation data."""
     settings = {name: value for name, value in request.items() if name not in DATA_FIELDS}
     if isinstance(validation := settings.get("validation"), dict) and validation.get("dataset"):
         del settings["validation"]
@@ -41,12 +41,12 @@ def with_defaults(backend: Backend, request: TrainRequest) -> TrainRequest:
     if earlier["feature_types"] is not None:
         merged |= _columns(earlier["feature_types"], settings, given)
     if given.get("estimator", {}) is not None:
-        own = (settings.get("estimator") or {}) | {"type": earlier["estimator"]["type"]}
+        inherited = (settings.get("estimator") or {}) | {"type": earlier["estimator"]["type"]}
         searched = (
             search.get("grid") or {} if isinstance(search := merged.get("search"), dict) else {}
         )
-        own = {name: value for name, value in own.items() if name not in searched}
-        merged["estimator"] = _estimator(own, given.get("estimator", {}))
+        inherited = {name: value for name, value in inherited.items() if name not in searched}
+        merged["estimator"] = _estimator(inherited, given.get("estimator", {}))
     return TrainRequest.model_validate(merged)
 
 
@@ -64,10 +64,10 @@ def _columns(
 
 
 def _estimator(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """The earlier fields, but for those that the request's own would leave without effect."""
+    """Merges the fields, less earlier ones that the request would leave without effect."""
     if given.get("type") not in (None, earlier.get("type")):
         return given
-    idle = {"C"} if given.get("hard_margin") else {"hard_margin"} if given.get("C") else set()
+    unused = {"C"} if given.get("hard_margin") else {"hard_margin"} if given.get("C") else set()
     if kernel := given.get("kernel"):
-        idle |= set(KERNEL_FIELDS) - set(FAMILIES[kernel].parameters)
-    return {name: value for name, value in earlier.items() if name not in idle} | given
+        unused |= set(KERNEL_FIELDS) - set(FAMILIES[kernel].parameters)
+    return {name: value for name, value in earlier.items() if name not in unused} | given

@@ -20,7 +20,9 @@ FLOAT32, FLOAT64 = 4, 8
 
 def check_one_hot_width(data: Data, settings: Settings) -> None:
     columns = data.columns.items() if isinstance(data, Table) else ()
-    widths = {name: len(own.categories) for name, own in columns if isinstance(own, Categorical)}
+    widths = {
+        name: len(column.categories) for name, column in columns if isinstance(column, Categorical)
+    }
     if (width := sum(widths.values())) > settings.max_one_hot_width:
         widest = max(widths, key=widths.__getitem__)
         raise InvalidInputError(
@@ -60,7 +62,7 @@ def check_memory(data: Data, type_name: str, fields: dict[str, Any], settings: S
 
 @cache
 def machine_memory() -> int:
-    """In bytes. A container's or the process's own limit counts."""
+    """The machine's memory in bytes, or the container's or the process's limit if lower."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     for path in CONTAINER_LIMITS:

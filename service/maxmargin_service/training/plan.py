@@ -18,8 +18,8 @@ from maxmargin.training import Examples, Training
 from maxmargin.updating import Update
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
-from maxmargin_service.tables.labels import MOST_CLASSES_GUESSED
-from maxmargin_service.training.alignment import Layout, further_examples
+from maxmargin_service.tables.labels import MAX_CLASSES_GUESSED
+from maxmargin_service.training.alignment import Layout, aligned_examples
 from maxmargin_service.training.estimator_fields import EstimatorFields, build_estimator
 from maxmargin_service.training.examples import Selection, select_examples
 from maxmargin_service.training.inline import read_inline
@@ -74,7 +74,7 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
 
 def plan_update(backend: Backend, model: Model, request: UpdateRequest) -> Update:
     notices: list[Notice] = []
-    examples = further_examples(backend, Layout.of_model(model), request, request.weight, notices)
+    examples = aligned_examples(backend, Layout.of_model(model), request, request.weight, notices)
     return Update(model, examples, notices=notices)
 
 
@@ -85,7 +85,7 @@ def _default_type(selection: Selection, notices: list[Notice]) -> str:
     distinct = np.unique(labels)
     if (distinct % 1).any():
         return "svr"
-    is_quantity = len(distinct) > MOST_CLASSES_GUESSED
+    is_quantity = len(distinct) > MAX_CLASSES_GUESSED
     if len(distinct) > 2:
         taken, other = ("a quantity", "svc") if is_quantity else ("classes", "svr")
         detail = (
@@ -103,7 +103,7 @@ def _validation(
     if not isinstance(asked, Validation):
         return asked or "auto"
     if asked.dataset is not None:
-        return further_examples(backend, layout, LabelledRows(dataset=asked.dataset), None, notices)
+        return aligned_examples(backend, layout, LabelledRows(dataset=asked.dataset), None, notices)
     if asked.holdout is not None:
         return Holdout(asked.holdout)
     return "auto" if asked.folds is None else Folds(asked.folds)

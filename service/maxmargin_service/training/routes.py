@@ -14,7 +14,7 @@ from maxmargin_service.training.schemas import (
     TrainRequest,
     UpdateRequest,
 )
-from maxmargin_service.web.dependencies import Shared
+from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.strict_route import strict_router
 
 router = strict_router("/v1/models", "Training")
@@ -22,7 +22,7 @@ router = strict_router("/v1/models", "Training")
 
 @router.post("/{name}/train", summary="Train a model", **STARTS_A_JOB)
 async def train(
-    backend: Shared,
+    backend: BackendDep,
     name: ModelName,
     request: Annotated[TrainRequest, Body(openapi_examples=EXAMPLES)],
     start: StartJob,
@@ -39,7 +39,7 @@ async def train(
 
 @router.post("/{ref}/update", summary="Continue a model on more rows", **STARTS_A_JOB)
 async def update(
-    backend: Shared,
+    backend: BackendDep,
     ref: ModelRef,
     loaded: Loaded,
     request: Annotated[UpdateRequest, Body(openapi_examples=UPDATE_EXAMPLES)],

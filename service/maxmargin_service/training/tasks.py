@@ -54,7 +54,7 @@ def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion | parts
     return version
 
 
-def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.Finding:
+def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.PartResult:
     with backend.database.reading() as session:
         job = ledger.get(session, str(part.parent_id))
     search = plan_training(backend, stored_request(backend, job, TrainRequest))

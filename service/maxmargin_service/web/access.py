@@ -17,7 +17,7 @@ from maxmargin_service.web.cross_site import SiteCheck
 from maxmargin_service.web.problems import refusal
 
 
-class Right(IntEnum):
+class Permission(IntEnum):
     NONE = 0
     PREDICT = 1
     ALL = 2
@@ -37,32 +37,32 @@ SCHEME = {
 }
 
 
-def right_needed(method: str, path: str) -> Right:
+def permission_needed(method: str, path: str) -> Permission:
     """A route that is not named here needs a full key."""
     if method == "POST":
-        return Right.PREDICT if PREDICTIONS.fullmatch(path) else Right.ALL
+        return Permission.PREDICT if PREDICTIONS.fullmatch(path) else Permission.ALL
     if method in ("GET", "HEAD"):
         if OPEN_PAGES.fullmatch(path):
-            return Right.NONE
+            return Permission.NONE
         if METADATA.fullmatch(path):
-            return Right.PREDICT
-    return Right.ALL
+            return Permission.PREDICT
+    return Permission.ALL
 
 
-class Guarded:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._keys = [
-            *_digests(settings.api_keys, Right.ALL),
-            *_digests(settings.predict_keys, Right.PREDICT),
+            *_digests(settings.api_keys, Permission.ALL),
+            *_digests(settings.predict_keys, Permission.PREDICT),
         ]
         self._sites = SiteCheck(settings.allowed_hosts)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        needed = right_needed(scope["method"], scope["path"])
-        if needed is Right.NONE:
+        needed = permission_needed(scope["method"], scope["path"])
+        if needed is Permission.NONE:
             return await self._app(scope, receive, _unframed(send))
         headers = dict(scope["headers"])
         try:
@@ -74,14 +74,16 @@ class Guarded:
             return await refusal(Request(scope), error)(scope, receive, send)
         return await self._app(scope, receive, send)
 
-    def _check_key(self, authorization: bytes, needed: Right) -> None:
+    def _check_key(self, authorization: bytes, needed: Permission) -> None:
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
             raise UnauthorizedError("This needs a key: send the header Authorization: Bearer KEY.")
         # Digests have one length, and all are compared, so the time tells nothing of any key.
         digest = hashlib.sha256(key.strip()).digest()
-        held = max(right * hmac.compare_digest(digest, known) for known, right in self._keys)
-        if held == Right.NONE:
+        held = max(
+            permission * hmac.compare_digest(digest, known) for known, permission in self._keys
+        )
+        if held == Permission.NONE:
             raise UnauthorizedError("The key is not one of this service's.")
         if held < needed:
             raise ForbiddenError("This key may only predict. Use one of MAXMARGIN_API_KEYS.")
@@ -96,15 +98,15 @@ def document(app: FastAPI, *, keys_required: bool) -> None:
         schema["components"]["securitySchemes"] = {"key": SCHEME}
         for path, operations in schema["paths"].items():
             for method, operation in operations.items():
-                if right_needed(method.upper(), path) is not Right.NONE:
+                if permission_needed(method.upper(), path) is not Permission.NONE:
                     operation["security"] = [{"key": []}] if keys_required else [{"key": []}, {}]
         return schema
 
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def _digests(keys: Iterable[str], right: Right) -> list[tuple[bytes, Right]]:
-    return [(hashlib.sha256(key.encode()).digest(), right) for key in keys]
+def _digests(keys: Iterable[str], permission: Permission) -> list[tuple[bytes, Permission]]:
+    return [(hashlib.sha256(key.encode()).digest(), permission) for key in keys]
 
 
 def _unframed(send: Send) -> Send:

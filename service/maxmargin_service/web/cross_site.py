@@ -18,8 +18,8 @@ PRIVATE_NAMES = ("*.localhost", "*.internal", "*.local", "*.home.arpa")  # nobod
 
 class SiteCheck:
     def __init__(self, allowed_hosts: Iterable[str]) -> None:
-        own = map(_name_of, (socket.gethostname(), *allowed_hosts))
-        self._patterns = (*PRIVATE_NAMES, *own)
+        names = map(_name_of, (socket.gethostname(), *allowed_hosts))
+        self._patterns = (*PRIVATE_NAMES, *names)
 
     def check(self, method: str, headers: Mapping[bytes, bytes]) -> None:
         host = headers.get(b"host", b"")

@@ -12,6 +12,6 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
-Shared = Annotated[Backend, Depends(_backend)]
+BackendDep = Annotated[Backend, Depends(_backend)]
 Limit = Annotated[int, Query(ge=0, le=10_000, description="The most items to return")]
 Offset = Annotated[int, Query(ge=0, lt=2**31, description="How many items to skip")]

@@ -35,7 +35,7 @@ def parse_json(body: bytes) -> Any:
 
 
 def validated(kind: type[Shape], body: Any) -> Shape:
-    """For a route that reads its own body, and fails as one that lets FastAPI read it."""
+    """Validates a body that a route has read itself, and fails as FastAPI's validation does."""
     try:
         return kind.model_validate(body)
     except ValidationError as error:
@@ -44,7 +44,7 @@ def validated(kind: type[Shape], body: Any) -> Shape:
 
 
 def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:
-    """For such a route's documentation, where there is nothing for a reference to point to."""
+    """A JSON schema without $ref, for a body that is not among OpenAPI's components."""
     schema = kind.model_json_schema()
     definitions = schema.pop("$defs", {})
 
@@ -60,7 +60,7 @@ def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:
 
 
 def place_text(place: Iterable[str | int]) -> str:
-    """As a program would reach it: `instances[0].sex`."""
+    """A place in a body as a program would write it: `instances[0].sex`."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place)
     return "".join(parts).removeprefix(".") or "The body"
 

@@ -14,15 +14,15 @@ ALL_ELSE = bytes(set(range(256)) - set(b'[{]}"'))
 
 @dataclass
 class NestingLimit:
-    most: int
+    max_depth: int
 
     def check(self, text: bytes) -> None:
         if b"\\" in text:
             text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
         steps = text.translate(AS_STEPS, ALL_ELSE)
-        if steps.count(OPEN) > self.most and self._is_exceeded(steps):
+        if steps.count(OPEN) > self.max_depth and self._is_exceeded(steps):
             raise InvalidInputError(
-                f"The JSON is nested more than {self.most} deep, the limit that "
+                f"The JSON is nested more than {self.max_depth} deep, the limit that "
                 "MAXMARGIN_MAX_JSON_DEPTH sets. Rows are flat lists or objects.",
                 code="too_deep",
             )
@@ -33,7 +33,7 @@ class NestingLimit:
             piece = np.frombuffer(steps[start : start + MB], np.int8)
             quoted = np.logical_xor.accumulate(piece == QUOTE) ^ in_string
             depths = np.cumsum(piece * ~quoted, dtype=np.int32)
-            if depth + depths.max() > self.most:
+            if depth + depths.max() > self.max_depth:
                 return True
             depth, in_string = depth + int(depths[-1]), bool(quoted[-1])
         return False

@@ -19,7 +19,7 @@ from maxmargin_service.storage import explain_store_failure
 from maxmargin_service.web.json_body import place_text
 
 MEDIA_TYPE = "application/problem+json"
-MOST_PLACES = 5
+MAX_PLACES = 5
 STATUSES: dict[type[MaxmarginError], int] = {
     InvalidInputError: 422,
     errors.UnauthorizedError: 401,
@@ -115,9 +115,7 @@ def _problem(
 ) -> JSONResponse:
     problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     headers = headers or HEADERS.get(status)
-    if request.scope["path"].split("/")[1:2] == [
-        "v2"
-    ]:  # the Open Inference Protocol has its own shape
+    if request.scope["path"].split("/")[1:2] == ["v2"]:  # the Open Inference Protocol's shape
         return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
@@ -133,13 +131,13 @@ def _explain(faults: Sequence[Mapping[str, Any]], body: Any) -> str:
     for place, messages in by_place.items():
         if not any(other != place and other[: len(place)] == place for other in by_place):
             # What our own checks say is more exact than a list of the types allowed.
-            own = [message for message in messages if not message.startswith("must ")]
+            specific = [message for message in messages if not message.startswith("must ")]
             either = " or ".join(message.removeprefix("must ") for message in messages)
             text = f"{place_text(place)} must {either.replace(' or be ', ', or ')}"
-            if own:
-                text = f"{place_text(place)}: {own[0]}" if place else own[0]
+            if specific:
+                text = f"{place_text(place)}: {specific[0]}" if place else specific[0]
             sentences.append(text if text[-1] in ".?" else f"{text}.")
-    return " ".join(sentences[:MOST_PLACES])
+    return " ".join(sentences[:MAX_PLACES])
 
 
 def _within(body: Any, path: list[Any], kind: str) -> tuple[str | int, ...]:

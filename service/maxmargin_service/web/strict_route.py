@@ -36,7 +36,7 @@ class StrictRoute(APIRoute):
         return handle_strictly
 
 
-def bounded(request: Request, setting: str) -> Request:
+def size_limited(request: Request, setting: str) -> Request:
     """The same request, whose body stops being read as soon as it passes that setting."""
     limit_mb = getattr(request.app.state.backend.settings, setting)
     received = 0
@@ -60,7 +60,7 @@ def bounded(request: Request, setting: str) -> Request:
 
 
 async def read_body(request: Request) -> bytes:
-    return await bounded(request, "max_request_mb").body()
+    return await size_limited(request, "max_request_mb").body()
 
 
 RawBody = Annotated[bytes, Depends(read_body)]

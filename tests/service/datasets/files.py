@@ -16,9 +16,9 @@ def as_csv(rows, **dialect):
 
 def as_xlsx(rows, *, edit=None, **other_sheets):
     book = openpyxl.Workbook()
-    for name, own in (other_sheets | {"Data": rows}).items():
+    for name, sheet_rows in (other_sheets | {"Data": rows}).items():
         sheet = book.create_sheet(name)
-        for row in own:
+        for row in sheet_rows:
             sheet.append(row)
     book.remove(book.worksheets[0])
     if edit:

@@ -64,7 +64,7 @@ SAME_TABLE = {
     "json, partly as text": as_json(HALF_TYPED),
     "json with keys in capitals": json.dumps(SHOUTED, indent=1),
     "json without nulls": json.dumps(
-        [{key: own for key, own in row.items() if own is not None} for row in records(TYPED)]
+        [{key: value for key, value in row.items() if value is not None} for row in records(TYPED)]
     ),
     "json in a wrapper": json.dumps({"count": 344, "result": {"items": records(TYPED)}}),
     "json by column": json.dumps(columns(TYPED)),
@@ -77,7 +77,7 @@ SAME_TABLE = {
 
 
 def essence(dataset):
-    described = [own | {"label_type": None} for own in dataset["columns"]]
+    described = [column | {"label_type": None} for column in dataset["columns"]]
     return dataset["n_rows"], described, dataset["preview"]
 
 

@@ -3,7 +3,7 @@
 import struct
 
 SECTOR = 512
-SMALLEST_STREAM = 4096  # a shorter one would have to go into the container's mini stream
+MIN_STREAM = 4096  # a shorter one would have to go into the container's mini stream
 FREE, END, TABLE = -1, -2, -3  # in the table of each sector's successor
 BOF, EOF, SHEET, STYLE, TEXT, NUMBER, BOOLEAN = 0x809, 0xA, 0x85, 0xE0, 0x204, 0x203, 0x205
 
@@ -42,10 +42,10 @@ def _cell(row, column, value):
 
 def _compound_file(stream):
     """Sector 0 is the table, sector 1 the directory, and the rest the stream."""
-    n_sectors = -(-max(len(stream), SMALLEST_STREAM) // SECTOR)
+    n_sectors = -(-max(len(stream), MIN_STREAM) // SECTOR)
     stream = stream.ljust(n_sectors * SECTOR, b"\0")
     header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack(
-        "<16x5H6x9i", 0x3E, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, SMALLEST_STREAM, END, 0, END, 0
+        "<16x5H6x9i", 0x3E, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, MIN_STREAM, END, 0, END, 0
     )
     table = struct.pack(f"<{n_sectors + 2}i", TABLE, END, *range(3, n_sectors + 2), END)
     directory = _entry("Root Entry", 5, 1, END, 0) + _entry("Workbook", 2, FREE, 2, len(stream))

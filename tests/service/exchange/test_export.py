@@ -24,7 +24,7 @@ def export(version, name):
 
 def penguin_rows(columns):
     """With None for what is missing."""
-    types = {own["name"]: float if own["type"] == "numeric" else str for own in columns}
+    types = {column["name"]: float if column["type"] == "numeric" else str for column in columns}
     return [
         {name: None if row[name] == "NA" else kind(row[name]) for name, kind in types.items()}
         for row in csv.DictReader(io.StringIO(PENGUINS))
@@ -57,7 +57,7 @@ def test_onnx_takes_a_table_as_it_is(penguins):
         name: np.array([[row[name]] for row in rows], dtype=float)
         if kind == "numeric"
         else np.array([[row[name] or ""] for row in rows])
-        for name, kind in ((own["name"], own["type"]) for own in columns)
+        for name, kind in ((column["name"], column["type"]) for column in columns)
     }
     outputs = run_onnx(export(penguins, "onnx"), inputs)
     assert outputs["predictions"].tolist() == penguins.predict(rows)
@@ -80,7 +80,7 @@ def test_a_date_is_days_in_onnx_and_one_term_of_an_explanation(service):
     assert "'day'" in problem(ask_export(version, "libsvm"), code="not_exportable")
 
     item = ok(service.post(f"{version.path}/explain", json={"instances": rows}))["items"][0]
-    assert {own["name"]: own["value"] for own in item["contributions"]} == {
+    assert {term["name"]: term["value"] for term in item["contributions"]} == {
         "day": dates[7],
         "load": 0.5,
     }

@@ -104,10 +104,13 @@ def test_every_route_answers_with_null_for_what_is_unknown(service):
     assert (described["classes"], described["n_features"]) == ([1, 2, 3], 3)
     assert (described["estimator"]["gamma"], described["estimator"]["C"]) == (0.5, None)
     assert described["optimality"]["converged"] is None
-    sides = [(own["negative"], own["positive"]) for own in version.items("machines")]
+    sides = [(machine["negative"], machine["positive"]) for machine in version.items("machines")]
     assert sides == [(1, 2), (1, 3), (2, 3)]
     vectors = version.items("support-vectors", machine=2, include="features", sort="-slack")
-    assert [(own["row"], own["label"], own["coefficient"], own["slack"]) for own in vectors] == [
+    assert [
+        (vector["row"], vector["label"], vector["coefficient"], vector["slack"])
+        for vector in vectors
+    ] == [
         (0, 2, -1, None),
         (1, 3, 1, None),
     ]

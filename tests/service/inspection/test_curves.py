@@ -10,16 +10,16 @@ def test_the_validation_curve_is_that_of_the_validation_scores(service, search):
     estimator = {"positive_class": "female"}
     model = service.train(dataset=dataset, target="sex", estimator=estimator, search=search)
     scores, curves = model.get("metrics")["validation"], model.get("curves")["validation"]
-    [own] = curves["per_class"]
-    assert (own["label"], curves["n_rows"]) == ("female", scores["n_rows"])
-    area = np.trapezoid(own["roc"]["y"], own["roc"]["x"])
+    [curve] = curves["per_class"]
+    assert (curve["label"], curves["n_rows"]) == ("female", scores["n_rows"])
+    area = np.trapezoid(curve["roc"]["y"], curve["roc"]["x"])
     assert area == pytest.approx(scores["roc_auc"], abs=2e-3)
     assert "curves" not in scores
 
 
 def test_each_of_several_classes_has_curves(penguins):
     curves = penguins.get("curves")
-    labels = [own["label"] for own in curves["validation"]["per_class"]]
+    labels = [curve["label"] for curve in curves["validation"]["per_class"]]
     assert labels == penguins.get()["classes"]
     assert sum(curves["training"]["margins"]["counts"]) == 344
 

@@ -37,9 +37,10 @@ def test_the_largest_terms_of_the_closest_contest_are_listed(service):
         assert {item["positive"], item["negative"]} == set(leaders)
         assert total(item) == pytest.approx(predicted["decision_values"][row][item["machine"]])
         terms = {
-            own["row"]: own["coefficient"] * np.exp(-0.3 * sum((x[own["row"]] - queries[row]) ** 2))
-            for own in vectors
-            if own["machine"] == item["machine"]
+            vector["row"]: vector["coefficient"]
+            * np.exp(-0.3 * sum((x[vector["row"]] - queries[row]) ** 2))
+            for vector in vectors
+            if vector["machine"] == item["machine"]
         }
         largest = sorted(terms, key=lambda at: -abs(terms[at]))[:3]
         assert [term["row"] for term in item["contributions"]] == largest
@@ -57,7 +58,7 @@ def test_a_linear_model_is_explained_by_the_users_columns(service):
     terms = {term["name"]: term for term in item["contributions"]}
     assert all(term["value"] == PENGUIN[name] for name, term in terms.items())
     weights = version.items("machines", top=100)[0]["weights"]
-    columns = {own["name"]: own for own in version.get("preprocessing")["columns"]}
+    columns = {column["name"]: column for column in version.get("preprocessing")["columns"]}
     assert terms["island"]["contribution"] == pytest.approx(weights["island=Dream"])
     above_mean = 44.0 - columns["bill_length_mm"]["shift"]
     expected = weights["bill_length_mm"] * above_mean

@@ -12,10 +12,10 @@ def plain(cell):
 
 ROWS = [{k: plain(v) for k, v in row.items()} for row in csv.DictReader(PENGUINS.splitlines())]
 KERNELS = {
-    "linear": lambda a, b, own: a @ b.T,
-    "rbf": lambda a, b, own: np.exp(-own["gamma"] * ((a[:, None] - b) ** 2).sum(axis=2)),
-    "poly": lambda a, b, own: (own["gamma"] * a @ b.T + own["coef0"]) ** own["degree"],
-    "sigmoid": lambda a, b, own: np.tanh(own["gamma"] * a @ b.T + own["coef0"]),
+    "linear": lambda a, b, params: a @ b.T,
+    "rbf": lambda a, b, params: np.exp(-params["gamma"] * ((a[:, None] - b) ** 2).sum(axis=2)),
+    "poly": lambda a, b, params: (params["gamma"] * a @ b.T + params["coef0"]) ** params["degree"],
+    "sigmoid": lambda a, b, params: np.tanh(params["gamma"] * a @ b.T + params["coef0"]),
 }
 
 
@@ -51,12 +51,12 @@ def train(service, penguins):
 )
 def test_decision_values_can_be_rebuilt_from_the_api(train, estimator, scale):
     version = train(estimator=estimator, scale=scale)
-    own, preprocessing = version.get()["estimator"], version.get("preprocessing")
+    params, preprocessing = version.get()["estimator"], version.get("preprocessing")
     served = version.values(ROWS)
     for machine in version.items("machines"):
         items = version.items("support-vectors", machine=machine["index"], include="features")
         vectors = encode([item["features"] for item in items], preprocessing)
-        kernel = KERNELS[own["kernel"]](encode(ROWS, preprocessing), vectors, own)
+        kernel = KERNELS[params["kernel"]](encode(ROWS, preprocessing), vectors, params)
         values = kernel @ [item["coefficient"] for item in items] + machine["scaled_intercept"]
         assert values == pytest.approx(served[:, machine["index"]], abs=1e-8)
         assert len(items) == machine["n_support_vectors"]
@@ -66,7 +66,7 @@ def test_decision_values_can_be_rebuilt_from_the_api(train, estimator, scale):
             margin = values[item["row"]] * (1 if row["species"] == machine["positive"] else -1)
             assert item["slack"] == pytest.approx(max(0, 1 - margin), abs=1e-4)
             kind = "misclassified" if margin < 0 else "inside_margin"
-            assert item["kind"] == ("on_margin" if item["slack"] <= own["tol"] else kind)
+            assert item["kind"] == ("on_margin" if item["slack"] <= params["tol"] else kind)
 
 
 def test_linear_weights_apply_to_unscaled_input(train):

@@ -32,7 +32,7 @@ def test_cancel_frees_the_worker_and_the_api_answers_meanwhile(service, penguins
     endless = service.submit_endless()
     assert service.await_fit(endless["id"])["progress"]["stage"] == "fit"
     history = f"/v1/jobs/{endless['id']}/history"
-    eventually(lambda: any(own["kkt_violation"] for own in ok(service.get(history))["items"]))
+    eventually(lambda: any(point["kkt_violation"] for point in ok(service.get(history))["items"]))
     assert penguins.predict([["Biscoe", 48, 15, 220, 5500, "male", 2008]]) == ["Gentoo"]
     problem(service.delete(f"/v1/datasets/{endless['dataset']}"), 409, "dataset_in_use")
     waiting = ok(service.submit(**TWO_POINTS, wait=0.1), 202)
@@ -60,7 +60,7 @@ def test_events_show_progress_and_the_time_limit_keeps_the_model_so_far(service)
     assert (optimality["converged"], optimality["stop_reason"]) == (False, "time_limit")
 
     points = ok(service.get(f"/v1/jobs/{job['id']}/history"))["items"]
-    assert [own["seconds"] for own in points] == sorted(own["seconds"] for own in points)
+    assert [point["seconds"] for point in points] == sorted(point["seconds"] for point in points)
     assert (points[-1]["stage"], points[-1]["iterations"]) == ("done", optimality["iterations"])
 
 

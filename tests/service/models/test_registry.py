@@ -9,10 +9,10 @@ from tests.service.harness import TWO_POINTS, Version, ok, problem
 @pytest.fixture
 def name(service):
     """A model whose version n calls the origin n."""
-    own = uuid.uuid4().hex
+    model_name = uuid.uuid4().hex
     for number in (1, 2):
-        service.train(own, x=[[0], [9]], y=[number, 99])
-    return own
+        service.train(model_name, x=[[0], [9]], y=[number, 99])
+    return model_name
 
 
 def served(service, ref):
@@ -31,8 +31,12 @@ def test_a_bare_name_is_production_where_set_else_the_newest(service, name):
     service.train(name, x=[[0], [9]], y=[3, 99])
     assert [served(service, name + tail) for tail in ("", "@production", "@latest")] == [1, 1, 3]
     models = ok(service.get("/v1/models", params={"limit": 10_000}))["items"]
-    (own,) = [model for model in models if model["name"] == name]
-    assert (own["version"], own["latest_version"], own["aliases"]) == (1, 3, {"production": 1})
+    (summary,) = [model for model in models if model["name"] == name]
+    assert (summary["version"], summary["latest_version"], summary["aliases"]) == (
+        1,
+        3,
+        {"production": 1},
+    )
     page = ok(service.get(f"/v1/models/{name}/versions", params={"limit": 2}))
     assert page["total"] == 3
     assert [(v["version"], v["aliases"]) for v in page["items"]] == [(1, ["production"]), (2, [])]

@@ -13,8 +13,8 @@ BIRDS = [["Dream", 50, 19.5, 196, 3900, "male", 2008], ["Biscoe", 48, None, 220,
 
 @pytest.fixture(scope="module")
 def client(service):
-    with triton.InferenceServerClient(service.base_url.netloc.decode()) as own:
-        yield own
+    with triton.InferenceServerClient(service.base_url.netloc.decode()) as connected:
+        yield connected
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +23,12 @@ def matrix(service):
 
 
 def tensor(name, array, binary):
-    own = triton.InferInput(name, list(array.shape), np_to_triton_dtype(array.dtype))
-    return own.set_data_from_numpy(array, binary_data=binary)
+    tensor = triton.InferInput(name, list(array.shape), np_to_triton_dtype(array.dtype))
+    return tensor.set_data_from_numpy(array, binary_data=binary)
 
 
 def texts(array):
-    return [own.decode() if isinstance(own, bytes) else own for own in array]
+    return [value.decode() if isinstance(value, bytes) else value for value in array]
 
 
 def test_health_and_metadata(client, matrix, penguins):
@@ -44,7 +44,9 @@ def test_health_and_metadata(client, matrix, penguins):
     metadata = client.get_model_metadata(name)
     assert metadata["versions"] == ["1"]
     assert metadata["inputs"] == [{"name": "x", "datatype": "FP64", "shape": [-1, 3]}]
-    assert {own["name"]: (own["datatype"], own["shape"]) for own in metadata["outputs"]} == {
+    assert {
+        output["name"]: (output["datatype"], output["shape"]) for output in metadata["outputs"]
+    } == {
         "predictions": ("INT64", [-1]),
         "decision_values": ("FP64", [-1, 3]),
         "scores": ("FP64", [-1, 3]),

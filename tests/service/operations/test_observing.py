@@ -13,7 +13,7 @@ def lines(service, **fields):
 
 def samples(service, name):
     families = text_string_to_metric_families(service.get("/metrics").text)
-    return [own for family in families for own in family.samples if own.name == name]
+    return [sample for family in families for sample in family.samples if sample.name == name]
 
 
 def test_logs_lead_from_a_request_to_its_job(service):
@@ -35,12 +35,12 @@ def test_metrics_time_jobs_and_keep_paths_out_of_labels(service):
     def n_trained():
         labels = {"kind": "train", "status": "succeeded"}
         counts = samples(service, "maxmargin_job_seconds_count")
-        return sum(own.value for own in counts if own.labels == labels)
+        return sum(sample.value for sample in counts if sample.labels == labels)
 
     before = n_trained()
     service.train(**TWO_POINTS)
     assert n_trained() == before + 1
-    assert [own.value for own in samples(service, "maxmargin_workers")] == [1]
+    assert [sample.value for sample in samples(service, "maxmargin_workers")] == [1]
     assert len(samples(service, "maxmargin_queue_depth")) == 1
     for path in ("/unheard-of", "/v1/models/unheard-of", "/v1/models/unheard-of/predict"):
         service.post(path, json={"instances": [[1]]})

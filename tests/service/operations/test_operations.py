@@ -11,7 +11,10 @@ def test_probes(service):
     service.train(**TWO_POINTS)
     assert ok(service.get("/health/live")) == {"status": "ok"}
     assert ok(service.get("/health/ready")) == {"status": "ok", "workers": 1}
-    assert [service.head(f"/health/{own}").status_code for own in ("live", "ready")] == [200, 200]
+    assert [service.head(f"/health/{probe}").status_code for probe in ("live", "ready")] == [
+        200,
+        200,
+    ]
 
 
 def test_two_api_processes_count_predictions_together(service):
@@ -52,7 +55,9 @@ def example_bodies(operation, ids):
 
 def test_the_examples_on_every_route_work(service):
     paths = ok(service.get("/openapi.json"))["paths"]
-    operations = [(m, path, own) for path, methods in paths.items() for m, own in methods.items()]
+    operations = [
+        (m, path, operation) for path, methods in paths.items() for m, operation in methods.items()
+    ]
     operations.sort(key=lambda found: 1 / len(found[1]) if found[0] == "delete" else 0)
     ids = {}
     for method, path, operation in operations:  # deletions last, and the innermost of them first

@@ -33,15 +33,17 @@ def test_regions_margins_and_vectors_match_libsvm(service):
     for region, sign in zip(drawn["regions"], (-1, 1), strict=True):
         np.testing.assert_allclose(region["margin"], sign * values, atol=2e-3)
         np.testing.assert_array_equal(np.sign(region["lead"]), sign * np.sign(values))
-    assert [own["row"] for own in drawn["support_vectors"]] == sorted(peer.support_)
-    wrong = [own["row"] for own in drawn["support_vectors"] if own["kind"] == "misclassified"]
+    assert [vector["row"] for vector in drawn["support_vectors"]] == sorted(peer.support_)
+    wrong = [
+        vector["row"] for vector in drawn["support_vectors"] if vector["kind"] == "misclassified"
+    ]
     assert wrong == np.flatnonzero(peer.predict(POINTS) != LABELS % 2).tolist()
 
 
 @pytest.mark.parametrize("kind", ["svc", "nu_svc", "rvc", "perceptron", "least_squares", "knn"])
 def test_each_grid_point_is_in_one_region(service, kind):
     regions = drawing(service, LABELS, type=kind)["regions"]
-    assert ((np.array([own["lead"] for own in regions]) > 0).sum(axis=0) == 1).all()
+    assert ((np.array([region["lead"] for region in regions]) > 0).sum(axis=0) == 1).all()
     assert (regions[0]["margin"] is not None) == kind.endswith("svc")
 
 
@@ -107,4 +109,4 @@ def test_a_fit_beyond_the_limit_is_turned_away(monkeypatch):
     for rounds in 1, 2:  # the second finds every place given back
         with pytest.raises(QueueFullError):
             routes.playground(backend, Sketch(**XOR))
-        assert len(depths) == rounds * routes.MOST_AT_ONCE
+        assert len(depths) == rounds * routes.MAX_CONCURRENT_FITS

@@ -95,16 +95,16 @@ def test_a_matrix_of_several_batches_is_scored_and_evaluated_in_order(service):
 
 
 def test_what_cannot_be_scored_is_refused_at_submission(service, penguins, sales):
-    own, matrix = penguins.get()["dataset"], service.upload("1 1:1\n")["id"]
+    table, matrix = penguins.get()["dataset"], service.upload("1 1:1\n")["id"]
     for body, cause in (
         ({"dataset": sales[0]}, "'island'"),
         ({"dataset": matrix}, "must be a table"),
-        ({"dataset": own, "keep": ["sx"]}, "Did you mean 'sex'"),
-        ({"dataset": own, "keep": ["sex", "Sex"]}, "two columns"),
-        ({"dataset": own, "threshold": 0.5}, "threshold"),
+        ({"dataset": table, "keep": ["sx"]}, "Did you mean 'sex'"),
+        ({"dataset": table, "keep": ["sex", "Sex"]}, "two columns"),
+        ({"dataset": table, "threshold": 0.5}, "threshold"),
         ({"dataset": "gone"}, "no data set"),
     ):
         assert cause in problem(penguins.start("score", **body))
-    problem(service.post("/v1/models/nothing/score", json={"dataset": own}), 404)
+    problem(service.post("/v1/models/nothing/score", json={"dataset": table}), 404)
     problem(service.get(f"/v1/jobs/{penguins.job['id']}/result"), 409, "no_result")
-    problem(penguins.result("evaluate", {"format": "csv"}, dataset=own))
+    problem(penguins.result("evaluate", {"format": "csv"}, dataset=table))

@@ -24,7 +24,9 @@ def leak_warnings(service, target, **columns):
         dataset=dataset["id"], target="y", types={"code": "categorical"}, validation="none"
     )
     assert job.get()["features"] == list(columns)[:-1]
-    return [own["detail"] for own in job.job["warnings"] if own["code"] == "likely_leak"]
+    return [
+        warning["detail"] for warning in job.job["warnings"] if warning["code"] == "likely_leak"
+    ]
 
 
 def test_columns_that_give_a_class_away_are_flagged_and_kept(service):

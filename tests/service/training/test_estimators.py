@@ -30,7 +30,9 @@ EVERY_METHOD = [
 
 
 @pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
-@pytest.mark.parametrize("fields", EVERY_METHOD, ids=lambda own: "-".join(map(str, own.values())))
+@pytest.mark.parametrize(
+    "fields", EVERY_METHOD, ids=lambda fields: "-".join(map(str, fields.values()))
+)
 def test_the_service_gives_the_librarys_model(service, fields):
     kind = ESTIMATORS[fields["type"]]
     y = TARGETS[kind.task]
@@ -40,8 +42,8 @@ def test_the_service_gives_the_librarys_model(service, fields):
     answer, expected = ok(version.ask((X / 2).tolist())), local.answer(X / 2)
     assert answer["predictions"] == pytest.approx(expected.labels.tolist())
     for part in ("probabilities", "std"):
-        own = getattr(expected, part)
-        assert part not in answer if own is None else np.allclose(answer[part], own)
+        values = getattr(expected, part)
+        assert part not in answer if values is None else np.allclose(answer[part], values)
     model = version.get()
     assert model["estimator"].items() >= fields.items()
     assert model["estimator"].get("solver") != "auto"

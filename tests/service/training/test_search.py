@@ -44,7 +44,7 @@ def test_auto_tunes_a_table_with_its_groups_kept_whole(service):
     metrics, estimator = model.get("metrics"), model.get()["estimator"]
     search, scores = metrics["search"], metrics["validation"]
     assert search["best"] == {"C": estimator["C"], "gamma": estimator["gamma"]}
-    assert scores["accuracy"] == max(own["validation"] for own in search["candidates"]) > 0.97
+    assert scores["accuracy"] == max(trial["validation"] for trial in search["candidates"]) > 0.97
     assert (scores["group"], scores["n_groups"], scores["folds"]) == ("year", 3, 3)
     assert scores["optimistic"]
 
@@ -53,12 +53,12 @@ def test_a_field_is_left_out_of_the_candidates_that_have_no_use_for_it(service):
     grid = {"type": ["svc", "knn"], "kernel": ["linear", "rbf"], "gamma": [0.1, 1], "k": [3, 99]}
     model = service.train(**SMALL, estimator={"C": 2}, search={"grid": grid, "metric": "macro_f1"})
     candidates = model.get("metrics")["search"]["candidates"]
-    assert [own["params"] for own in candidates if own["params"]["type"] == "svc"] == [
+    assert [trial["params"] for trial in candidates if trial["params"]["type"] == "svc"] == [
         {"type": "svc", "kernel": "linear"},
         {"type": "svc", "kernel": "rbf", "gamma": 0.1},
         {"type": "svc", "kernel": "rbf", "gamma": 1},
     ]
-    failed = [(own["params"], own["error"]["code"]) for own in candidates if own["error"]]
+    failed = [(trial["params"], trial["error"]["code"]) for trial in candidates if trial["error"]]
     assert failed == [({"type": "knn", "k": 99}, "too_few_rows")]
     assert not parts_of(service, model.job)
 
@@ -129,7 +129,7 @@ def test_workers_share_a_search_which_resumes_after_kill_9_and_ends_as_in_one_pr
     other = ok(service.submit(**SMALL), 202)  # waiting parts do not fill the queue
     with service.stream("GET", f"/v1/jobs/{job['id']}/events") as events:
         seen = [json.loads(line[5:]) for line in events.iter_lines() if line.startswith("data:")]
-    fractions = [own["progress"]["fraction"] for own in seen]
+    fractions = [snapshot["progress"]["fraction"] for snapshot in seen]
     assert fractions == sorted(fractions)
     assert fractions[0] > 0
     assert (seen[-1]["status"], seen[-1]["version"], seen[-1]["tries"]) == ("succeeded", 1, 1)

@@ -23,7 +23,7 @@ from maxmargin_service.errors import InvalidRequestError
 HEAD_BYTES = 1 << 16
 CELLS = ("decimal", "date_order")  # the options of every table
 WORKBOOK_START = re.compile(rb"PK.{28}(\[Content_Types\]|_rels/|xl/|docProps/)", re.DOTALL)
-COMMENTS = re.compile(r"(\s*(//|/\*|#|```).*\n)*")  # which JSON forbids, and its reader will say so
+COMMENTS = re.compile(r"(\s*(//|/\*|#|```).*\n)*")  # the JSON reader refuses these by name
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{]|\]\s*$)|\[\s*"[^\n]*\]\s*\n\s*\[)')
 
 
@@ -76,7 +76,7 @@ def _detect(path: Path, file_name: str) -> Format:
             )
     suffixes = Path(file_name.lower()).suffixes
     named: Format = next(
-        (name for name, own in READERS.items() if {*own.suffixes} & {*suffixes}), "csv"
+        (name for name, reader in READERS.items() if {*reader.suffixes} & {*suffixes}), "csv"
     )
     if head.startswith(b"PK\x03\x04"):
         is_workbook = named == "excel" or WORKBOOK_START.match(head) or excel_file.is_workbook(path)

@@ -42,7 +42,7 @@ def _checked(delimiter: str) -> str:
 
 
 def _blocks(text: str) -> Iterator[io.StringIO]:
-    """Of whole lines. One buffer for all the text would take four bytes a character."""
+    """Buffers of whole lines. One buffer for all the text would take four bytes a character."""
     start = 0
     while start < len(text):
         line_end = LINE_END.search(text, start + BLOCK_CHARACTERS)
@@ -70,7 +70,7 @@ def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
 
 
 def _choose_delimiter(text: str) -> str:
-    """The one that gives the most even width. Spaces separate only where nothing else does."""
+    """The delimiter that gives the most even width. A space is the last resort."""
 
     def evenness(delimiter: str) -> float:
         sample: list[Line] = []

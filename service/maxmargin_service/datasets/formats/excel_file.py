@@ -77,7 +77,7 @@ def _check_archive(request: Request) -> None:
         raise _unreadable("it is of another kind, or cut short")
     with zipfile.ZipFile(request.path) as archive:
         members = archive.infolist()
-        check_unpacked_size(sum(own.file_size for own in members), request.settings)
+        check_unpacked_size(sum(member.file_size for member in members), request.settings)
         for member in members:
             if member.filename.lower().endswith(".xml"):
                 with archive.open(member) as part:
@@ -113,8 +113,8 @@ def _column_number(letters: bytes) -> int:
 
 
 def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineSheet, list[str]]:
-    sheets = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
-    if not (names := [own.name for own in sheets]):
+    sheets = [info for info in book.sheets_metadata if info.typ == SheetTypeEnum.WorkSheet]
+    if not (names := [info.name for info in sheets]):
         raise _unreadable("it has no sheet of cells")
     if (asked := request.options.sheet) is not None:
         numbered = {str(number): name for number, name in enumerate(names, 1)}
@@ -126,8 +126,11 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineShe
                 code="unknown_sheet",
             )
         return book.get_sheet_by_name(name), names
-    visible = [own.name for own in sheets if own.visible == SheetVisibleEnum.Visible] or names
-    sheet = max(map(book.get_sheet_by_name, visible), key=lambda own: own.height * own.width)
+    visible = [info.name for info in sheets if info.visible == SheetVisibleEnum.Visible] or names
+    sheet = max(
+        map(book.get_sheet_by_name, visible),
+        key=lambda candidate: candidate.height * candidate.width,
+    )
     if others := [name for name in names if name != sheet.name]:
         detail = (
             f"Read the largest sheet, {quoted(sheet.name)}. The workbook also has "
@@ -150,7 +153,7 @@ def _lines(sheet: CalamineSheet, booleans: set[int]) -> Iterator[Line]:
         if bool in map(type, values):
             booleans.update(at for at, value in enumerate(values) if isinstance(value, bool))
         if held:
-            held = {at: own for at, own in held.items() if row <= own[1]}
+            held = {at: merge for at, merge in held.items() if row <= merge[1]}
             for at, (text, _) in held.items():
                 cells[at] = text
         held.update((at, (cells[at], bottom)) for at, bottom in merges.get(row, ()))

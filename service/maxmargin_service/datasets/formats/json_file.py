@@ -105,7 +105,7 @@ def _read_object(value: dict[str, Any], request: Request) -> Reading:
     if _all_of(parts, dict):
         # Rows by number, or columns that each hold their values by row number.
         inner = dict.fromkeys(key for part in parts for key in part)
-        outer_numbered, inner_numbered = (all(map(str.isdigit, own)) for own in (value, inner))
+        outer_numbered, inner_numbered = (all(map(str.isdigit, keys)) for keys in (value, inner))
         if outer_numbered and not inner_numbered:
             return read_rows(parts, request)
         if inner_numbered and not outer_numbered:
@@ -126,7 +126,7 @@ def _record_arrays(value: dict[str, Any], path: str) -> Iterator[tuple[str, list
 
 
 def _all_of(value: Any, kind: type) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(own, kind) for own in value)
+    return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
 
 
 def _transposed(names: Any, rows: Any) -> Columns:
@@ -163,7 +163,9 @@ def _read_columns(columns: Columns, request: Request) -> Reading:
 
 def _typed_table(columns: Columns, request: Request) -> TableContents:
     check_extent(max(map(len, columns.values())), len(columns), request.settings)
-    plain = {name: own for name, own in columns.items() if not {list, dict} & {*map(type, own)}}
+    plain = {
+        name: values for name, values in columns.items() if not {list, dict} & {*map(type, values)}
+    }
     leave_out_nested([name for name in columns if name not in plain], len(columns), request.notices)
     cells = [cells_of(values) for values in plain.values()]
     label_types = list(map(label_type_of, plain.values(), cells))

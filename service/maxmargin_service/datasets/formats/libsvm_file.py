@@ -25,18 +25,22 @@ class Parsed(NamedTuple):
 
 
 def resembles(head: str) -> bool:
-    """Whether its first lines, comments and lone labels aside, are mostly rows."""
+    """Whether the first lines, comments and lone labels aside, are mostly rows."""
     lines = [line.partition("#")[0] for line in head.lstrip("\ufeff").splitlines()[:200]]
-    telling = [line for line in lines if not re.fullmatch(r"[\s\d.+-]*", line)]
-    return sum(bool(START_OF_ROW.match(line)) for line in telling) > 0.5 * len(telling)
+    candidates = [line for line in lines if not re.fullmatch(r"[\s\d.+-]*", line)]
+    return sum(bool(START_OF_ROW.match(line)) for line in candidates) > 0.5 * len(candidates)
 
 
 def read(request: Request) -> Reading:
-    options, most = request.options, request.settings.max_features
-    if (options.n_features or 0) > most:
-        raise _invalid(f"n_features is above {most}, the limit that MAXMARGIN_MAX_FEATURES sets.")
+    options, max_features = request.options, request.settings.max_features
+    if (options.n_features or 0) > max_features:
+        raise _invalid(
+            f"n_features is above {max_features}, the limit that MAXMARGIN_MAX_FEATURES sets."
+        )
     text, encoding = read_text(request)
-    contents = as_matrix(text, most, "Line {}".format, options.index_base, options.n_features)
+    contents = as_matrix(
+        text, max_features, "Line {}".format, options.index_base, options.n_features
+    )
     return Reading(contents, {"encoding": encoding})
 
 

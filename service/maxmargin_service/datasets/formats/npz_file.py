@@ -22,13 +22,17 @@ HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_head
 def read(request: Request) -> Reading:
     try:
         with zipfile.ZipFile(request.path) as archive:
-            members = {own.filename.removesuffix(".npy").lower(): own for own in archive.infolist()}
+            members = {
+                entry.filename.removesuffix(".npy").lower(): entry for entry in archive.infolist()
+            }
             if "x" not in members or members.keys() - {"x", "y"}:
                 raise _invalid(
                     f"An npz must hold the arrays x and y, but this archive has {listed(members)}. "
                     "Write it with numpy.savez(path, x=x, y=y). Send any other zip unpacked."
                 )
-            check_unpacked_size(sum(own.file_size for own in members.values()), request.settings)
+            check_unpacked_size(
+                sum(entry.file_size for entry in members.values()), request.settings
+            )
             arrays = {}
             for name, member in members.items():
                 with archive.open(member) as file:
@@ -36,8 +40,8 @@ def read(request: Request) -> Reading:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise _invalid(f"The file is not a readable npz: {error}.") from None
     x = as_rows(arrays["x"], "The array x")
-    if x.shape[1] > (most := request.settings.max_features):
-        raise _invalid(f"x has {x.shape[1]} features, above MAXMARGIN_MAX_FEATURES, {most}.")
+    if x.shape[1] > (limit := request.settings.max_features):
+        raise _invalid(f"x has {x.shape[1]} features, above MAXMARGIN_MAX_FEATURES, {limit}.")
     if x.dtype.kind == "f" and (at := first_non_finite(x, allow_nan=True)):
         raise _invalid(f"x[{at[0]}, {at[1]}] is infinite. Give a number, or NaN if it is unknown.")
     return Reading(MatrixContents(x, _labels(arrays["y"], len(x)) if "y" in arrays else None), {})

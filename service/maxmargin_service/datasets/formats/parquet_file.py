@@ -24,7 +24,7 @@ def read(request: Request) -> Reading:
             f"The file is not Parquet, or is damaged or cut short: {reason}", code="invalid_file"
         ) from None
     label_types = [_label_type(column.dtype) for column in columns]
-    return Reading(as_table(request, [own.name for own in columns], cells, label_types), {})
+    return Reading(as_table(request, [column.name for column in columns], cells, label_types), {})
 
 
 def _plain_columns(request: Request) -> list[pl.Series]:
@@ -33,7 +33,9 @@ def _plain_columns(request: Request) -> list[pl.Series]:
     if not (schema := list(scan.collect_schema().items())):
         return []
     check_extent(scan.select(pl.len()).collect().item(), len(schema), request.settings)
-    plain = [at for at, (_, own) in enumerate(schema) if not (own.is_nested() or own == pl.Binary)]
+    plain = [
+        at for at, (_, dtype) in enumerate(schema) if not (dtype.is_nested() or dtype == pl.Binary)
+    ]
     nested = [schema[at][0] for at in sorted({*range(len(schema))} - {*plain})]
     leave_out_nested(nested, len(schema), request.notices)
     if texts := [at for at in plain if schema[at][1] in TEXT_TYPES]:
