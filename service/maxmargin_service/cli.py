@@ -107,7 +107,7 @@ def _prepare(settings: Settings) -> None:
     from maxmargin_service.backend import Backend
     from maxmargin_service.database.migrate import migrate
     from maxmargin_service.operations.housekeeping import claim_store
-    from maxmargin_service.processes.periodic import once_reachable
+    from maxmargin_service.outages import retry
 
     known = {*Settings.model_fields, "vector_path"}  # the library reads that one
     for name in os.environ:
@@ -119,8 +119,8 @@ def _prepare(settings: Settings) -> None:
         backend.store.clear_abandoned_scratch()
         is_remote = backend.database.engine.name != "sqlite"  # so it may still be starting
         timeout_s = STARTING_TIMEOUTS * settings.backend_timeout_s
-        once_reachable(lambda: migrate(settings.database), timeout_s * is_remote)
-        once_reachable(lambda: claim_store(backend), timeout_s)
+        retry(lambda: migrate(settings.database), timeout_s * is_remote)
+        retry(lambda: claim_store(backend), timeout_s)
         backend.database.engine.dispose()
     except ModuleNotFoundError as error:
         extra = {"psycopg": "postgres", "obstore": "s3"}.get(error.name or "")

@@ -9,7 +9,6 @@ from contextvars import copy_context
 from functools import partial
 from typing import Protocol, TypeVar
 
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import CancelledError, MaxmarginError
@@ -19,10 +18,10 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import history, ledger, parts
 from maxmargin_service.jobs.schemas import Progress
+from maxmargin_service.outages import retry
 from maxmargin_service.storage import explain_store_failure
 
 REPORT_EVERY_S = 0.1
-RETRY_AFTER_S = 1
 
 Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
@@ -168,13 +167,12 @@ class Runner:
 
     def _write(self, change: Callable[[Session], Result]) -> Result:
         """Waits out a database that is down, since giving up would lose the job."""
-        while True:
-            try:
-                with self._backend.database.writing() as session:
-                    return change(session)
-            except OperationalError as error:
-                logger.warning("The database failed, and will be tried again: %s", error.orig)
-                time.sleep(RETRY_AFTER_S)
+
+        def transaction() -> Result:
+            with self._backend.database.writing() as session:
+                return change(session)
+
+        return retry(transaction)
 
 
 def _unexpected(job: JobRow) -> MaxmarginError:

@@ -1,13 +1,12 @@
-"""Doing a thing again: at intervals, or until a server answers."""
+"""Runs a task at intervals, on a thread."""
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 
 from sqlalchemy.exc import OperationalError
 
-RETRY_AFTER_S = 1
+from maxmargin_service.outages import cause_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,26 +24,12 @@ def repeat(
             try:
                 action()
             except (OperationalError, OSError) as error:
-                logger.warning("A routine task failed, and will be tried again: %s", _cause(error))
+                logger.warning(
+                    "A periodic task failed, and will be tried again: %s", cause_of(error)
+                )
             except Exception:
-                logger.exception("A routine task failed, and will be tried again")
+                logger.exception("A periodic task failed, and will be tried again")
 
-    thread = threading.Thread(target=loop, name="maxmargin-routine", daemon=True)
+    thread = threading.Thread(target=loop, name="maxmargin-periodic", daemon=True)
     thread.start()
     return thread
-
-
-def once_reachable(action: Callable[[], None], timeout_s: float) -> None:
-    deadline = time.monotonic() + timeout_s
-    while True:
-        try:
-            return action()
-        except (OperationalError, ConnectionError) as error:
-            if time.monotonic() >= deadline:
-                raise
-            logger.warning("Waiting for the database or the store: %s", _cause(error))
-            time.sleep(RETRY_AFTER_S)
-
-
-def _cause(error: Exception) -> object:
-    return error.orig if isinstance(error, OperationalError) else error

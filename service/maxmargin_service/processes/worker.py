@@ -3,7 +3,6 @@
 import fcntl
 import itertools
 import logging
-import math
 import os
 import signal
 import socket
@@ -22,7 +21,8 @@ from maxmargin_service.database.tables import new_id
 from maxmargin_service.jobs import heartbeat
 from maxmargin_service.jobs.runner import Runner, Task
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
-from maxmargin_service.processes.periodic import once_reachable, repeat
+from maxmargin_service.outages import retry
+from maxmargin_service.processes.periodic import repeat
 from maxmargin_service.scoring.tasks import evaluate, score
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.tasks import search_part, train, update
@@ -51,7 +51,7 @@ def run_worker(settings: Settings) -> NoReturn:
     worker_id = _claim_identity(settings.home / "workers" / machine)
     runner = Runner(backend, TASKS)
     renew = partial(heartbeat.renew, database, worker_id)
-    once_reachable(partial(renew, lease_s), math.inf)
+    retry(partial(renew, lease_s))
 
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -3,7 +3,6 @@
 import errno
 import logging
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -13,7 +12,7 @@ from typing import TypeVar
 from obstore import exceptions
 from obstore.store import S3Store
 
-from maxmargin_service.outages import CircuitBreaker
+from maxmargin_service.outages import CircuitBreaker, retry
 from maxmargin_service.settings import MB
 from maxmargin_service.storage.store import Store, StoredFile
 
@@ -27,7 +26,6 @@ CREDENTIAL_VARIABLES = (
 PART_BYTES = 8 * MB
 PARTS_AT_ONCE = 4
 PART_TIMEOUT_S = 120
-RETRY_AFTER_S = 1
 
 Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
@@ -76,14 +74,7 @@ class BucketStore(Store):
             self._call(lambda: self._bucket.delete(key))
 
     def _call_with_retries(self, action: Callable[[], Result]) -> Result:
-        deadline = time.monotonic() + self._retry_s
-        while True:
-            try:
-                return self._call(action)
-            except ConnectionError:
-                if time.monotonic() >= deadline:
-                    raise
-                time.sleep(RETRY_AFTER_S)
+        return retry(lambda: self._call(action), self._retry_s)
 
     def _call(self, action: Callable[[], Result]) -> Result:
         """The library's messages hold addresses, so they go to the log and not to clients."""
