@@ -11,8 +11,8 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import UNFINISHED, DatasetRow, JobRow, new_id
 from maxmargin_service.datasets import formats, line_breaks, upload
 from maxmargin_service.datasets.contents import KINDS, Contents
-from maxmargin_service.datasets.formats.reading import Request
-from maxmargin_service.datasets.schemas import Format, ReadOptions
+from maxmargin_service.datasets.formats.reading import ReadOptions, Request
+from maxmargin_service.datasets.schemas import Format
 from maxmargin_service.errors import ConflictError, NotFoundError
 
 

@@ -5,7 +5,8 @@ from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.database.connection import page_of
 from maxmargin_service.datasets import catalog, line_breaks, upload
-from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format, ReadOptions
+from maxmargin_service.datasets.formats.reading import ReadOptions
+from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.schemas import BINARY, FILE_FORM, Id, Page
 from maxmargin_service.web.strict_route import size_limited, strict_router

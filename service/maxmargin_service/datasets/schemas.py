@@ -1,31 +1,13 @@
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fastapi import Query
 from pydantic import BaseModel, Field
 
-from maxmargin.table import DateOrder
+from maxmargin_service.datasets.formats import READERS
 from maxmargin_service.tables.schemas import Column
-from maxmargin_service.web.schemas import Notice
+from maxmargin_service.web.schemas import Notice, one_of
 
-Format: TypeAlias = Literal["csv", "excel", "parquet", "json", "jsonl", "libsvm", "npz"]
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """Overrides for what is otherwise inferred from the file."""
-
-    header: Annotated[bool | None, Query(description="Whether a table names its columns")] = None
-    encoding: Annotated[str | None, Query(pattern=r"^[\w -]{1,40}$", description="As cp1252")] = (
-        None
-    )
-    delimiter: Annotated[str | None, Query(description="One character, or `tab`")] = None
-    decimal: Annotated[Literal[".", ","] | None, Query(description="The decimal mark")] = None
-    date_order: Annotated[DateOrder | None, Query(description="Of a date like 01/02/03")] = None
-    sheet: Annotated[str | None, Query(description="A sheet's name, or number from 1")] = None
-    index_base: Annotated[int | None, Query(ge=0, le=1, description="LIBSVM's first index")] = None
-    n_features: Annotated[int | None, Query(ge=1, description="A LIBSVM file's width")] = None
+Format: TypeAlias = Annotated[str, one_of(READERS)]
 
 
 class DatasetSummary(BaseModel):

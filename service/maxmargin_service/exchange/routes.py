@@ -7,14 +7,14 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.datasets import line_breaks, upload
-from maxmargin_service.exchange.transfers import FORMATS, ExportFormat, import_libsvm, open_export
+from maxmargin_service.exchange.transfers import FORMATS, import_libsvm, open_export
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import ModelRef
 from maxmargin_service.models.refs import checked_name
 from maxmargin_service.models.schemas import Version
 from maxmargin_service.settings import MB
 from maxmargin_service.web.dependencies import BackendDep
-from maxmargin_service.web.schemas import BINARY, FILE_FORM
+from maxmargin_service.web.schemas import BINARY, FILE_FORM, one_of
 from maxmargin_service.web.strict_route import size_limited, strict_router
 
 EXAMPLE = (
@@ -42,7 +42,7 @@ def export_model(
     request: Request,
     backend: BackendDep,
     ref: ModelRef,
-    format_name: Annotated[ExportFormat, Query(alias="format")] = "joblib",
+    format_name: Annotated[str, one_of(FORMATS), Query(alias="format")] = "joblib",
 ) -> Response:
     """Every format takes rows as `predict` does, unscaled. What one cannot express gets 422.
 

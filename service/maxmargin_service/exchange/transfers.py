@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple, TypeAlias
+from typing import BinaryIO, NamedTuple
 
 from maxmargin import Model
 from maxmargin.exchange.libsvm_export import write_libsvm
@@ -15,8 +15,6 @@ from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.cache import ModelCache
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.schemas import Version
-
-ExportFormat: TypeAlias = Literal["joblib", "onnx", "libsvm"]
 
 
 class Format(NamedTuple):
@@ -31,7 +29,7 @@ def _write_onnx(model: Model, path: Path) -> None:
     write_onnx(model, path)
 
 
-FORMATS: dict[ExportFormat, Format] = {
+FORMATS: dict[str, Format] = {
     "joblib": Format("joblib", "application/octet-stream", None),
     "onnx": Format("onnx", "application/octet-stream", _write_onnx),
     "libsvm": Format("model", "text/plain", write_libsvm),

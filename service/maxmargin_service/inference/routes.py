@@ -12,7 +12,7 @@ from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.web.json_body import parse_json, validated
-from maxmargin_service.web.schemas import BINARY
+from maxmargin_service.web.schemas import BINARY, Threshold
 from maxmargin_service.web.strict_route import read_body, strict_router
 
 SMALL_BODY_BYTES = 1 << 17  # a body up to this size is parsed on the event loop
@@ -48,7 +48,7 @@ async def predict(
     ref: ModelRef,
     decision_values: Extra = False,
     scores: Extra = False,
-    threshold: Annotated[float | None, Query(ge=0, le=1, description=FOR_NPY)] = None,
+    threshold: Annotated[Threshold, Query(description=FOR_NPY)] = None,
 ) -> Response:
     return await respond(request, ref, Options(decision_values, scores, threshold))
 

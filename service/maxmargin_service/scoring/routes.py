@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Body, Query, Response
 from fastapi.responses import StreamingResponse
@@ -17,6 +17,7 @@ from maxmargin_service.scoring import schemas
 from maxmargin_service.scoring.evaluation import checked_examples
 from maxmargin_service.scoring.scored_table import as_csv, plan_scoring
 from maxmargin_service.web.dependencies import BackendDep
+from maxmargin_service.web.schemas import one_of
 from maxmargin_service.web.strict_route import strict_router
 
 CHUNK_BYTES = 1 << 20
@@ -73,7 +74,8 @@ def job_result(
     backend: BackendDep,
     job_id: JobId,
     chosen: Annotated[
-        Literal["csv", "parquet"] | None, Query(alias="format", description="Of predictions (csv)")
+        Annotated[str, one_of(MEDIA_TYPES)] | None,
+        Query(alias="format", description="Of predictions (csv)"),
     ] = None,
 ) -> Any:
     with backend.database.reading() as session:

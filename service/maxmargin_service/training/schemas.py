@@ -2,11 +2,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from maxmargin.preprocessing.scaling import SCALERS
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.estimator_fields import EstimatorFields
 from maxmargin_service.training.search_fields import SearchFields
-from maxmargin_service.web.schemas import ROWS_HELP, Body, Id
+from maxmargin_service.web.schemas import ROWS_HELP, Body, Id, one_of
 
 
 class Divide(Body):
@@ -68,7 +69,7 @@ class TrainRequest(RowsToFit):
     )
     ignore: list[str] | None = Field(None, description="A table's columns to leave out")
     types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")
-    scale: Literal["standard", "minmax", "maxabs", "none"] | Divide | None = Field(
+    scale: Annotated[str, one_of(SCALERS)] | Divide | None = Field(
         None, description="By default, standard for a table and none for a matrix"
     )
     estimator: EstimatorFields | None = None

@@ -1,8 +1,10 @@
 """Shapes that several resources share."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, model_validator
+from pydantic_core import core_schema
 
 from maxmargin.errors import listed, nearest, quoted
 
@@ -23,6 +25,11 @@ BINARY = {"schema": {"type": "string", "format": "binary"}}
 FILE_FORM = {
     "schema": {"type": "object", "properties": {"file": BINARY["schema"]}, "required": ["file"]}
 }
+
+
+def one_of(names: Iterable[str]) -> GetPydanticSchema:
+    """`Annotated[str, one_of(TABLE)]` is a `Literal` of the table's keys."""
+    return GetPydanticSchema(lambda *_: core_schema.literal_schema(list(names)))
 
 
 def unknown_name(what: str, name: str, known: list[str]) -> str:

@@ -17,7 +17,6 @@ from maxmargin_service.datasets.formats import (
     parquet_file,
 )
 from maxmargin_service.datasets.formats.reading import Reading, Request, detect_encoding
-from maxmargin_service.datasets.schemas import Format
 from maxmargin_service.errors import InvalidRequestError
 
 HEAD_BYTES = 1 << 16
@@ -33,7 +32,7 @@ class Reader(NamedTuple):
     options: tuple[str, ...]
 
 
-READERS: dict[Format, Reader] = {
+READERS: dict[str, Reader] = {
     "csv": Reader(csv_file.read, (".csv", ".tsv"), (*CELLS, "header", "encoding", "delimiter")),
     "excel": Reader(excel_file.read, (".xlsx", ".xlsm", ".xls"), (*CELLS, "header", "sheet")),
     "parquet": Reader(parquet_file.read, (".parquet", ".pq"), CELLS),
@@ -53,7 +52,7 @@ UNREADABLE = {
 }
 
 
-def read_file(request: Request, chosen: Format | None, file_name: str) -> tuple[Format, Reading]:
+def read_file(request: Request, chosen: str | None, file_name: str) -> tuple[str, Reading]:
     chosen = chosen or _detect(request.path, file_name)
     reader = READERS[chosen]
     for option, value in asdict(request.options).items():
@@ -65,7 +64,7 @@ def read_file(request: Request, chosen: Format | None, file_name: str) -> tuple[
     return chosen, reader.read(request)
 
 
-def _detect(path: Path, file_name: str) -> Format:
+def _detect(path: Path, file_name: str) -> str:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     for what, start in UNREADABLE.items():
@@ -75,7 +74,7 @@ def _detect(path: Path, file_name: str) -> Format:
                 code="unknown_format",
             )
     suffixes = Path(file_name.lower()).suffixes
-    named: Format = next(
+    named = next(
         (name for name, reader in READERS.items() if {*reader.suffixes} & {*suffixes}), "csv"
     )
     if head.startswith(b"PK\x03\x04"):

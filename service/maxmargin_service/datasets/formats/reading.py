@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import chardet
 import polars as pl
+from fastapi import Query
 
 from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.table import DateOrder
 from maxmargin_service.datasets.contents import Contents
-from maxmargin_service.datasets.schemas import ReadOptions
 from maxmargin_service.settings import Settings
 from maxmargin_service.tables.building import infer_table
 from maxmargin_service.tables.contents import TableContents
@@ -21,6 +22,22 @@ ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030", "big5"),
 )
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides for what is otherwise inferred from the file."""
+
+    header: Annotated[bool | None, Query(description="Whether a table names its columns")] = None
+    encoding: Annotated[str | None, Query(pattern=r"^[\w -]{1,40}$", description="As cp1252")] = (
+        None
+    )
+    delimiter: Annotated[str | None, Query(description="One character, or `tab`")] = None
+    decimal: Annotated[Literal[".", ","] | None, Query(description="The decimal mark")] = None
+    date_order: Annotated[DateOrder | None, Query(description="Of a date like 01/02/03")] = None
+    sheet: Annotated[str | None, Query(description="A sheet's name, or number from 1")] = None
+    index_base: Annotated[int | None, Query(ge=0, le=1, description="LIBSVM's first index")] = None
+    n_features: Annotated[int | None, Query(ge=1, description="A LIBSVM file's width")] = None
 
 
 @dataclass(frozen=True)
