@@ -1,6 +1,5 @@
 """Data sets in the registry and the store."""
 
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Select, or_, select
@@ -12,24 +11,16 @@ from maxmargin_service.database.tables import UNFINISHED, DatasetRow, JobRow, ne
 from maxmargin_service.datasets import formats, line_breaks, upload
 from maxmargin_service.datasets.contents import KINDS, Contents
 from maxmargin_service.datasets.formats.reading import ReadOptions, Request
-from maxmargin_service.datasets.schemas import Format
 from maxmargin_service.errors import ConflictError, NotFoundError
 
 
 def add(
-    backend: Backend,
-    path: Path,
-    *,
-    name: str,
-    chosen: Format | None,
-    options: ReadOptions,
-    joined: bool,
+    backend: Backend, file: upload.Upload, name: str, chosen: str | None, options: ReadOptions
 ) -> DatasetRow:
-    """`joined` says that the file may have lost its line breaks on the way."""
-    request = Request(upload.unpacked(path, backend.settings), options, backend.settings)
+    request = Request(upload.unpacked(file.path, backend.settings), options, backend.settings)
     chosen, (contents, inferred) = formats.read_file(request, chosen, name)
     n_rows, n_columns = contents.shape
-    if joined and n_rows == 1:
+    if file.may_lack_line_breaks and n_rows == 1:
         request.notices.append(line_breaks.NOTICE)
     dataset_id = new_id()
     row = DatasetRow(

@@ -1,10 +1,8 @@
 """Notices a file that `curl -d` has joined into one line, which can still read as a table."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import Notice
 from maxmargin_service.settings import MB
 
 CURLS_DEFAULT_TYPE = "application/x-www-form-urlencoded"
@@ -23,13 +21,3 @@ def may_be_lost(path: Path, content_type: str) -> bool:
     # curl drops NUL bytes too, and JSON is whole without its line breaks.
     is_intact = any(mark in head for mark in b"\n\r\0") or head.lstrip().startswith((b"[", b"{"))
     return bool(head) and not is_intact
-
-
-@contextmanager
-def hinting_if(lost: bool) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInputError as error:
-        if not lost:
-            raise
-        raise InvalidInputError(f"{error.detail} {HINT}", code=error.code) from None

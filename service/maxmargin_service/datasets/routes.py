@@ -4,12 +4,12 @@ from fastapi import Depends, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.database.connection import page_of
-from maxmargin_service.datasets import catalog, line_breaks, upload
+from maxmargin_service.datasets import catalog, upload
 from maxmargin_service.datasets.formats.reading import ReadOptions
 from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.schemas import BINARY, FILE_FORM, Id, Page
-from maxmargin_service.web.strict_route import size_limited, strict_router
+from maxmargin_service.web.strict_route import strict_router
 
 MAX_NAME_LENGTH = 255
 REQUEST_BODY = {
@@ -41,15 +41,9 @@ async def upload_dataset(
     chosen: Annotated[Format | None, Query(alias="format")] = None,
 ) -> Dataset:
     """A file in any `format`, plain or packed with gzip or xz, as the body or the field `file`."""
-    with backend.store.scratch() as folder:
-        path = folder / "upload"
-        file_name = await upload.receive(size_limited(request, "max_upload_mb"), path)
-        name = "".join(filter(str.isprintable, name or file_name))[:MAX_NAME_LENGTH]
-        joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
-        with line_breaks.hinting_if(joined):
-            row = await run_in_threadpool(
-                catalog.add, backend, path, name=name, chosen=chosen, options=options, joined=joined
-            )
+    async with upload.received(request, backend.store) as file:
+        name = "".join(filter(str.isprintable, name or file.file_name))[:MAX_NAME_LENGTH]
+        row = await run_in_threadpool(catalog.add, backend, file, name, chosen, options)
     response.headers["Location"] = f"/v1/datasets/{row.id}"
     return Dataset.model_validate(catalog.describe(row))
 

@@ -5,9 +5,10 @@ import lzma
 import re
 import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
@@ -15,8 +16,11 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from maxmargin.errors import InvalidInputError, listed
+from maxmargin_service.datasets import line_breaks
 from maxmargin_service.errors import InvalidRequestError, TooLargeError
 from maxmargin_service.settings import MB, Settings
+from maxmargin_service.storage import Store
+from maxmargin_service.web.strict_route import size_limited
 
 USUAL_RATIO = 100
 SAMPLE_BYTES, CONVINCING_BYTES = 32 * MB, 256 * MB
@@ -29,7 +33,28 @@ OTHER_PACKINGS = {
 }
 
 
-async def receive(request: Request, path: Path) -> str:
+class Upload(NamedTuple):
+    path: Path
+    file_name: str  # empty for a raw body
+    may_lack_line_breaks: bool
+
+
+@asynccontextmanager
+async def received(request: Request, store: Store) -> AsyncIterator[Upload]:
+    """The request's file, in scratch. If it seems mangled by curl, a refusal of it says so."""
+    with store.scratch() as folder:
+        path = folder / "upload"
+        file_name = await _receive(size_limited(request, "max_upload_mb"), path)
+        joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
+        try:
+            yield Upload(path, file_name, joined)
+        except InvalidInputError as error:
+            if not joined:
+                raise
+            raise InvalidInputError(f"{error.detail} {line_breaks.HINT}", code=error.code) from None
+
+
+async def _receive(request: Request, path: Path) -> str:
     """Writes the raw body, or the multipart field `file`. Returns the file's name, if any."""
     with path.open("wb") as file:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):

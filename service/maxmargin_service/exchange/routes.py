@@ -6,7 +6,7 @@ from fastapi import Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from maxmargin_service.datasets import line_breaks, upload
+from maxmargin_service.datasets import upload
 from maxmargin_service.exchange.transfers import FORMATS, import_libsvm, open_export
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import ModelRef
@@ -15,7 +15,7 @@ from maxmargin_service.models.schemas import Version
 from maxmargin_service.settings import MB
 from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.schemas import BINARY, FILE_FORM, one_of
-from maxmargin_service.web.strict_route import size_limited, strict_router
+from maxmargin_service.web.strict_route import strict_router
 
 EXAMPLE = (
     "svm_type c_svc\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
@@ -90,18 +90,14 @@ async def import_model(
 ) -> Version:
     """The file, plain or packed with gzip or xz, is the body or the field `file`."""
     checked_name(name)
-    with backend.store.scratch() as folder:
-        path = folder / "upload"
-        await upload.receive(size_limited(request, "max_upload_mb"), path)
-        joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
-        with line_breaks.hinting_if(joined):
-            version = await run_in_threadpool(
-                import_libsvm,
-                backend,
-                path,
-                name=name,
-                index_base=index_base,
-                n_features=n_features,
-            )
+    async with upload.received(request, backend.store) as file:
+        version = await run_in_threadpool(
+            import_libsvm,
+            backend,
+            file.path,
+            name=name,
+            index_base=index_base,
+            n_features=n_features,
+        )
     response.headers["Location"] = f"/v1/models/{name}@{version.version}"
     return version

@@ -5,14 +5,13 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from maxmargin import Model, Monitor
+from maxmargin import Monitor
 from maxmargin.errors import Notice
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models.job_loading import load_for_job
-from maxmargin_service.models.refs import Ref
 from maxmargin_service.scoring.evaluation import checked_examples, metrics_of
 from maxmargin_service.scoring.schemas import EvaluateRequest, ScoreRequest
 from maxmargin_service.scoring.scored_table import plan_scoring
@@ -30,23 +29,17 @@ class Result:
 
 
 def evaluate(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
-    model, request = _model(backend, job), stored_request(backend, job, EvaluateRequest)
+    _, model = load_for_job(backend, job)
+    request = stored_request(backend, job, EvaluateRequest)
     notices: list[Notice] = []
     examples = checked_examples(backend, model, request, notices)
     return Result(None, metrics_of(model, examples, request.threshold, monitor, notices), notices)
 
 
 def score(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
-    scoring = plan_scoring(
-        backend, _model(backend, job), stored_request(backend, job, ScoreRequest)
-    )
+    _, model = load_for_job(backend, job)
+    scoring = plan_scoring(backend, model, stored_request(backend, job, ScoreRequest))
     file_key = f"results/{job.id}-{job.attempt}.parquet"
     with backend.store.writing(file_key) as path, backend.store.scratch() as scratch:
         scoring.write(path, scratch, monitor)
     return Result(file_key, None, scoring.notices)
-
-
-def _model(backend: Backend, job: JobRow) -> Model:
-    """The version that the request's ref meant when it was accepted."""
-    _, model = load_for_job(backend, Ref(job.model, str(job.version)))
-    return model

@@ -18,7 +18,7 @@ from maxmargin.training import Examples, Training
 from maxmargin.updating import Update
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
-from maxmargin_service.tables.labels import MAX_CLASSES_GUESSED
+from maxmargin_service.tables.labels import is_quantity
 from maxmargin_service.training.alignment import Layout, aligned_examples
 from maxmargin_service.training.estimator_fields import EstimatorFields, build_estimator
 from maxmargin_service.training.examples import Selection, select_examples
@@ -83,17 +83,15 @@ def _default_type(selection: Selection, notices: list[Notice]) -> str:
     if labels is None or labels.dtype.kind not in "iuf" or selection.target_type == "categorical":
         return "svc"
     distinct = np.unique(labels)
-    if (distinct % 1).any():
-        return "svr"
-    is_quantity = len(distinct) > MAX_CLASSES_GUESSED
-    if len(distinct) > 2:
-        taken, other = ("a quantity", "svc") if is_quantity else ("classes", "svr")
+    is_regression = is_quantity(distinct)
+    if len(distinct) > 2 and not (distinct % 1).any():
+        taken, other = ("a quantity", "svc") if is_regression else ("classes", "svr")
         detail = (
             f"The target has {len(distinct)} different whole numbers, which were taken as {taken}. "
             f'If that is wrong, set estimator.type to "{other}".'
         )
         notices.append(Notice(code="task_guessed", detail=detail))
-    return "svr" if is_quantity else "svc"
+    return "svr" if is_regression else "svc"
 
 
 def _validation(

@@ -14,7 +14,6 @@ from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.job_loading import load_for_job
-from maxmargin_service.models.refs import Ref
 from maxmargin_service.training import distributed_search
 from maxmargin_service.training.like import reusable_settings
 from maxmargin_service.training.plan import plan_training, plan_update
@@ -63,8 +62,8 @@ def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.PartR
 
 
 def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
-    # Resolved only now, so that updates queued one after another build on each other.
-    base, model = load_for_job(backend, Ref.parse(job.ref))
+    # No version is pinned, so that updates queued one after another build on each other.
+    base, model = load_for_job(backend, job)
     trained = plan_update(backend, model, stored_request(backend, job, UpdateRequest)).run(monitor)
     version = _store(backend, job, monitor, trained)
     settings = base.description.get("settings")
