@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet -c constraints.txt
+SERVING_EXTRAS := onnx,postgres,s3
 CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
 CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
@@ -7,7 +9,7 @@ CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models
 
 .PHONY: run test test-cluster test-console faults lint lint-console check build dist pins clean
 
-run: build
+run: .venv/compiled
 	$(BIN)/maxmargin serve $(ARGS)
 
 test: build
@@ -35,10 +37,7 @@ lint-console:
 
 check: lint test
 
-# Installing compiles; after that, only a change to the native code does.
-build: .venv/installed
-	@if [ -n "$$(find $(NATIVE) setup.py -newer .venv/compiled)" ]; then \
-		$(BIN)/python setup.py --quiet build_ext --inplace && touch .venv/compiled; fi
+build: .venv/compiled .venv/installed
 
 dist: .venv/installed
 	$(BIN)/python -m build
@@ -51,7 +50,14 @@ clean:
 	rm -rf .venv build dist *.egg-info
 	find core service -name '*.so' -delete
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
-	touch $@ .venv/compiled
+# What serving needs. Installing compiles; after that, only a change to the native code does.
+.venv/compiled: pyproject.toml constraints.txt setup.py $(NATIVE)
+	$(if $(filter pyproject.toml constraints.txt,$?), \
+		$(PYTHON) -m venv .venv && $(INSTALL) -e '.[$(SERVING_EXTRAS)]', \
+		$(INSTALL) cython setuptools && $(BIN)/python setup.py --quiet build_ext --inplace)
+	touch $@
+
+# The tools too. The project is asked for by name, so that pip keeps it and compiles nothing.
+.venv/installed: pyproject.toml constraints.txt | .venv/compiled
+	$(INSTALL) 'maxmargin[dev]'
+	touch $@
