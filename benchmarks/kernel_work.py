@@ -122,10 +122,10 @@ class Grid(KernelWork):
         return search(side, self.given_to(side, x), y, grid, clock)
 
     def _our_search(self, side: str, x: Array, y: Array, grid: Any, clock: Clock) -> Best:
+        from maxmargin.data.splits import Folds
         from maxmargin.monitor import Monitor
         from maxmargin.selection.grid import every_combination
         from maxmargin.selection.search import Search
-        from maxmargin.splits import Folds
         from maxmargin.training import Examples
 
         with clock.timed():
@@ -167,8 +167,8 @@ class Grid(KernelWork):
 
 
 def _our_folds(y: Array) -> list[tuple[Array, Array]]:
-    from maxmargin.estimators.classes import classify_rows
-    from maxmargin.splits import Folds, shuffled_strata
+    from maxmargin.data.classes import classify_rows
+    from maxmargin.data.splits import Folds, shuffled_strata
 
     held_out = Folds(N_FOLDS).held_out(shuffled_strata(classify_rows(y, None, None), 0))
     return [(np.delete(np.arange(len(y)), rows), rows) for rows in held_out]

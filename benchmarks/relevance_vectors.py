@@ -21,8 +21,8 @@ from sklearn.model_selection import RepeatedKFold
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from maxmargin.data.matrices import Floats
 from maxmargin.estimators.rvm import RVC, RVR
-from maxmargin.matrices import Floats
 
 DATA_SETS = {"heart_scale": "RVC", "svmguide1": "RVC", "abalone": "RVR"}
 N_FOLDS = 5  # for a set without a test file

@@ -1,5 +1,6 @@
 """Support vector machines on NumPy arrays, with a certificate for every fit."""
 
+from maxmargin import former_names  # noqa: F401  (so that earlier pickles load)
 from maxmargin.errors import (
     CancelledError,
     InvalidInputError,

@@ -11,20 +11,19 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from maxmargin.blocks import stretches
+from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice, warn
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.decision import KernelFunctions, LinearFunctions
 from maxmargin.estimators.parameters import require_count
+from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.inspection import check_machine, side_labels
 from maxmargin.kernels.expansion import KernelExpansion
-from maxmargin.matrices import Floats, Indices, Matrix, is_sparse
 from maxmargin.model import Model, Prediction
 from maxmargin.preprocessing.instances import plain_row
-from maxmargin.table import Data, Table
+from maxmargin.runtime.chunks import row_chunks
 
 DEFAULT_TOP = 10
-BATCH_CELLS = 1 << 22
 
 TermKind: TypeAlias = Literal["support_vectors", "landmarks", "features"]
 Terms: TypeAlias = list[dict[str, Any]]
@@ -89,7 +88,7 @@ class Explainer:
         estimator, found, items = self._model.estimator, list[Notice](), []
         is_dense = self._model.preprocessor.numbers.shifts
         width = max(len(estimator.machines_), estimator.n_features_in_ if is_dense else 1)
-        for part in stretches(data.shape[0], BATCH_CELLS // width):
+        for part in row_chunks(data.shape[0], cells=width):
             items += self._explain_batch(data[part], found)
         notices += {notice["detail"]: notice for notice in found}.values()
         return items
@@ -172,7 +171,7 @@ class Explainer:
             return
         identity = sparse.eye_array(len(places), format="csr")
         kernel_values = KernelExpansion(functions.kernel, functions.basis[places], identity)
-        for part in stretches(x.shape[0], BATCH_CELLS // len(places)):
+        for part in row_chunks(x.shape[0], cells=len(places)):
             for values in kernel_values(x[part], 1):
                 contributions = coefficients * values
                 yield [

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.data.classes import class_index
+from maxmargin.data.matrices import Indices
 from maxmargin.errors import InvalidInputError, listed, quoted
-from maxmargin.estimators.classes import class_index
-from maxmargin.estimators.decision import LinearFunctions
-from maxmargin.estimators.machine import KINDS
-from maxmargin.matrices import Indices
+from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.fitted.machine import KINDS
 from maxmargin.model import Model
 from maxmargin.preprocessing.instances import plain_row
 

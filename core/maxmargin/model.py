@@ -6,20 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.tables import Data
+from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, Notice, warn
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.rows import Labels
-from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.table import Data
+from maxmargin.runtime.chunks import row_chunks
 
 __all__ = ["Model", "Origin", "Pipeline", "Prediction", "TargetScale", "join_predictions"]
-
-BATCH_COST = 1e10  # multiply-adds between two looks at the monitor
-BATCH_CELLS = 1 << 24
 
 
 class TargetScale(NamedTuple):
@@ -75,13 +73,12 @@ class Pipeline:
     ) -> Prediction:
         # Batches bound the memory of sparse rows that scaling makes dense.
         width = self.estimator.n_features_in_ if self.preprocessor.numbers.shifts else 1
-        height = max(1, int(min(BATCH_COST / max(1, self.row_cost), BATCH_CELLS / width)))
-        n_rows, parts = data.shape[0], []
+        chunks, parts = row_chunks(data.shape[0], cells=width, cost=self.row_cost), []
         found: list[Notice] = []
-        for top in range(0, n_rows, height):
+        for rows in chunks:
             if monitor is not None:
                 monitor.raise_if_cancelled()
-            batch = data if n_rows <= height else data[top : top + height]
+            batch = data[rows] if len(chunks) > 1 else data
             parts.append(self.estimator.answer(self.encode(batch, found)))
         notices += {notice["detail"]: notice for notice in found}.values()
         return self.target_scale.restore(join_predictions(parts))

@@ -11,13 +11,13 @@ from typing import Any
 import joblib
 import numpy as np
 
+from maxmargin.data.tables import data_from_state, data_to_state
 from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
 from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.model import Model, Origin, TargetScale
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.table import data_from_state, data_to_state
 from maxmargin.version import __version__
 
 FORMAT_VERSION = 1

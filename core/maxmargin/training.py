@@ -8,23 +8,23 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from maxmargin.curves import prediction_curves
+from maxmargin.data.classes import ClassTargets, class_index
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.splits import Folds, Holdout, default_split, held_out_groups, held_out_rows
+from maxmargin.data.tables import Data, Table
+from maxmargin.data.targets import Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.classes import ClassifiedRows, class_index
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.rows import CountedRows, Labels, TargetRows
-from maxmargin.evaluation import check_labels, evaluate, over_classes
-from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.model import Model, Origin, Pipeline, TargetScale, join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale, fit_scale, uneven_ranges
-from maxmargin.splits import Folds, Holdout, default_split, held_out_groups, held_out_rows
-from maxmargin.table import Data, Table
+from maxmargin.scoring.curves import prediction_curves
+from maxmargin.scoring.evaluation import check_labels, evaluate, over_classes
 
 TRAINING_METRICS_COST = 3e10  # multiply-adds, above which a sample stands in
-SMALLEST_SAMPLE = 2000
+MIN_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Training:
         groups, counted = examples.groups, self._counted
         chosen = default_split(counted, self.notices, groups) if split == "auto" else split
         self._split = chosen if isinstance(chosen, Folds | Holdout) else None
-        self._classes = counted.classes if isinstance(counted, ClassifiedRows) else None
+        self._classes = counted.classes if isinstance(counted, ClassTargets) else None
         if self._split is None:
             self._held_out = []
         elif groups is None:
@@ -202,7 +202,7 @@ def for_fold(estimator: Estimator[Any], classes: Labels | None, fold: Examples) 
 
 
 def encode(
-    examples: Examples, counted: CountedRows, scale: Scale, notices: list[Notice], monitor: Monitor
+    examples: Examples, counted: Targets, scale: Scale, notices: list[Notice], monitor: Monitor
 ) -> Encoded:
     """Fit the preprocessing on the rows that count, and apply it to all."""
     data = examples.take(counted.rows).data
@@ -215,9 +215,9 @@ def encode(
 
 
 def _scale_target(
-    counted: CountedRows, scale: Scale, labels: Labels | None
+    counted: Targets, scale: Scale, labels: Labels | None
 ) -> tuple[TargetScale, Labels | None]:
-    if labels is None or scale != "standard" or not isinstance(counted, TargetRows):
+    if labels is None or scale != "standard" or not isinstance(counted, RegressionTargets):
         return TargetScale(), labels
     shift, divisor = fit_scale(scale, counted.targets[:, None], counted.row_weights)
     scaled = (labels.astype(np.float64) - shift) / divisor
@@ -228,7 +228,7 @@ def training_metrics(
     pipeline: Pipeline, examples: Examples, rows: Indices, seed: int, monitor: Monitor
 ) -> dict[str, Any]:
     """The scores on these rows, or on a sample of them if that would cost too much."""
-    affordable = max(SMALLEST_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
+    affordable = max(MIN_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
     if sampled := affordable < len(rows):
         rows = np.sort(np.random.default_rng(seed).choice(rows, affordable, replace=False))
     sample = examples.take(rows)

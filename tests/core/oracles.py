@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 from maxmargin.kernels import tiles
 from maxmargin.kernels.functions import Kernel
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.context import SolverContext
-from maxmargin.solvers.dual import DualProblem
-from maxmargin.team import Team
+from maxmargin.solvers.dual.problem import DualProblem
 
 # For rows of about unit length. The sigmoid is mild enough to be convex on Σβ = 0.
 KERNELS = {
@@ -91,7 +91,7 @@ def classification(seed, n_rows, n_features, n_classes=2, density=None, noise=0.
 def solver_context(tol=1e-3, monitor=None, **limits):
     monitor = monitor or Monitor()
     monitor.begin_fit(1)
-    return SolverContext(Team(monitor.stop_flag), monitor, 0, tol, **limits)
+    return SolverContext(ThreadPool(monitor.stop_flag), monitor, 0, tol, **limits)
 
 
 def hinge_dual(signs, costs):

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC, ModelFileError, load
+from maxmargin.data.tables import Categorical, Table
 from maxmargin.estimators.knn import KNN
 from maxmargin.estimators.least_squares import LeastSquares
 from maxmargin.estimators.nu_svc import NuSVC
@@ -15,7 +16,6 @@ from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.estimators.svr import SVR, NuSVR
 from maxmargin.inspection import SupportVectors, describe_machine
 from maxmargin.model_file import save
-from maxmargin.table import Categorical, Table
 from tests.core import oracles
 from tests.core.cases import train
 

@@ -7,13 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from maxmargin import SVC, CancelledError, InvalidInputError, Monitor, training
-from maxmargin import model as model_module
+from maxmargin.data.splits import Folds, Holdout, held_out_rows
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.nu_svc import NuSVC
 from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.svr import SVR
 from maxmargin.model import TargetScale
-from maxmargin.splits import Folds, Holdout, held_out_rows
+from maxmargin.runtime import chunks
 from maxmargin.training import Training
 from tests.core import oracles
 from tests.core.cases import Watcher, codes, examples, regression, train
@@ -97,14 +97,14 @@ def test_batches_give_the_same_answer(monkeypatch):
     x, y = oracles.classification(7, 60, 3)
     model = train(SVC(probability=True), x, y, validation="none")
     whole = model.apply(x, [])
-    monkeypatch.setattr(model_module, "BATCH_CELLS", 7)
+    monkeypatch.setattr(chunks, "MAX_CELLS", 7)
     for part, expected in zip(model.apply(x, [])[:4], whole, strict=False):
         np.testing.assert_allclose(part, expected, atol=1e-12)
 
 
 def test_costly_training_scores_come_from_a_sample(monkeypatch):
     monkeypatch.setattr(training, "TRAINING_METRICS_COST", 1)
-    monkeypatch.setattr(training, "SMALLEST_SAMPLE", 30)
+    monkeypatch.setattr(training, "MIN_SAMPLE", 30)
     scores = train(SVR(), *regression(8, 100, 3), validation="none").metrics["training"]
     assert (scores["sampled"], scores["n_rows"]) == (True, 30)
 

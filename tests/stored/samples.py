@@ -5,8 +5,8 @@ from scipy import sparse
 
 import maxmargin
 from maxmargin import SVC, SVR, Monitor
+from maxmargin.data.tables import Categorical, Dates, Table
 from maxmargin.estimators import ESTIMATORS
-from maxmargin.table import Categorical, Dates, Table
 from maxmargin.training import Examples, Training
 
 X = np.random.default_rng(0).normal(size=(30, 3)).round(2)

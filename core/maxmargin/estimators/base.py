@@ -21,20 +21,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
+from maxmargin.data.matrices import Floats, Indices, Matrix, as_matrix
+from maxmargin.data.targets import Labels, Targets
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted, warn
-from maxmargin.estimators.diagnosis import not_converged
-from maxmargin.estimators.machine import Machine
 from maxmargin.estimators.parameters import CHECKS, describe_kernel, plain
-from maxmargin.estimators.rows import CountedRows, Labels
 from maxmargin.estimators.sklearn_bridge import not_fitted_error, tags
-from maxmargin.estimators.solution import Solution
-from maxmargin.matrices import Floats, Indices, Matrix, as_matrix
+from maxmargin.fitted.diagnosis import not_converged
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
-from maxmargin.parallel import usable_cpus
+from maxmargin.runtime.threads import usable_cpus
 from maxmargin.solvers.certificate import Optimality
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
-Rows = TypeVar("Rows", bound=CountedRows)
+Rows = TypeVar("Rows", bound=Targets)
 
 # They say how a fit is run, and are no part of the problem that it solves.
 RUN_PARAMETERS = ("seed", "warm_start", "threads", "memory_mb")

@@ -6,24 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.splits import Folds, shuffled_strata
 from maxmargin.errors import InvalidInputError, Notice, listed
-from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import describe_kernel
-from maxmargin.estimators.probabilities import (
+from maxmargin.fitted.probabilities import (
     Evidence,
     Sigmoids,
     class_probabilities,
     fit_sigmoids,
 )
-from maxmargin.estimators.solution import Solution
-from maxmargin.matrices import Floats, Indices, Matrix
+from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
-from maxmargin.splits import Folds, shuffled_strata
+from maxmargin.runtime.chunks import row_chunks
 
 FOLDS = 5
-BATCH_COST = 1e10  # multiply-adds between two looks at the monitor
-BATCH_CELLS = 1 << 22
 STAND_IN_ROWS = 1000
 SECONDS_BETWEEN_REPORTS = 0.02
 
@@ -36,7 +35,7 @@ class CalibratedClassifier(Classifier):
 
     sigmoids_: Sigmoids | None
 
-    def _check_rows(self, counted: ClassifiedRows, n_features: int) -> None:
+    def _check_rows(self, counted: ClassTargets, n_features: int) -> None:
         super()._check_rows(counted, n_features)
         if self.probability and len(counted.rows) == len(counted.classes):
             raise InvalidInputError(
@@ -47,7 +46,7 @@ class CalibratedClassifier(Classifier):
 
     def check_further(
         self, shape: tuple[int, int], y: Any, sample_weight: Any = None, classes: Any = None
-    ) -> ClassifiedRows:
+    ) -> ClassTargets:
         if self.probability and getattr(self, "sigmoids_", None) is None:
             raise InvalidInputError(
                 "partial_fit cannot fit probabilities: call fit first, or leave probability off.",
@@ -57,13 +56,13 @@ class CalibratedClassifier(Classifier):
 
     def _learn(
         self,
-        solve: Callable[[Matrix, ClassifiedRows, Monitor, list[Notice]], Solution],
+        solve: Callable[[Matrix, ClassTargets, Monitor, list[Notice]], Solution],
         x: Matrix,
-        counted: ClassifiedRows,
+        counted: ClassTargets,
         monitor: Monitor | None,
     ) -> Self:
         def with_sigmoids(
-            x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+            x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
         ) -> Solution:
             if not self.probability:
                 solution, self.sigmoids_ = solve(x, counted, monitor, notices), None
@@ -83,7 +82,7 @@ class CalibratedClassifier(Classifier):
         self,
         solution: Solution,
         x: Matrix,
-        counted: ClassifiedRows,
+        counted: ClassTargets,
         monitor: Monitor,
         notices: list[Notice],
     ) -> Sigmoids:
@@ -122,7 +121,7 @@ class CalibratedClassifier(Classifier):
         held_out: Indices,
         whole: Solution,
         x: Matrix,
-        counted: ClassifiedRows,
+        counted: ClassTargets,
         monitor: Monitor,
     ) -> Solution | None:
         """With the kernel of the fit on all rows. None if time ran out."""
@@ -141,7 +140,7 @@ class CalibratedClassifier(Classifier):
         self,
         solution: Solution,
         x: Matrix,
-        counted: ClassifiedRows,
+        counted: ClassTargets,
         places: Indices,
         monitor: Monitor,
     ) -> Iterator[Evidence]:
@@ -150,11 +149,10 @@ class CalibratedClassifier(Classifier):
         negative = np.array(
             [-1 if own.negative is None else own.negative for own in solution.sides]
         )
-        affordable = BATCH_COST / max(1, solution.functions.expansion.row_cost)
-        height = max(1, int(min(affordable, BATCH_CELLS / len(positive))))
-        for top in range(0, len(places), height):
+        cost = solution.functions.expansion.row_cost
+        for chunk in row_chunks(len(places), cells=len(positive), cost=cost):
             monitor.raise_if_cancelled()
-            batch = places[top : top + height]
+            batch = places[chunk]
             codes = counted.codes[batch, None]
             rows, machines = np.nonzero((codes == positive) | (codes == negative) | (negative < 0))
             yield Evidence(

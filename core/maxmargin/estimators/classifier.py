@@ -5,24 +5,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.classes import (
-    ClassifiedRows,
+from maxmargin.data.classes import (
+    ClassTargets,
     class_index,
     class_numbers,
     classify_rows,
     resolve_class_weights,
 )
-from maxmargin.estimators.multiclass import SCHEMES, Sides, class_scores, machine_sides, winners
+from maxmargin.data.matrices import Floats, Indices, Matrix, as_matrix
+from maxmargin.data.targets import Labels, as_labels, as_row_weights
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.parameters import invalid_parameter, is_finite_number, require_choice
-from maxmargin.estimators.rows import Labels, as_labels, as_row_weights
-from maxmargin.estimators.solution import Solution
-from maxmargin.matrices import Floats, Indices, Matrix, as_matrix
+from maxmargin.fitted.multiclass import SCHEMES, ClassPair, class_scores, machine_sides, winners
+from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
 
 
-class Classifier(Estimator[ClassifiedRows]):
+class Classifier(Estimator[ClassTargets]):
     """One with probabilities overrides `has_probabilities` and `_probabilities`. One that can
     learn from further rows overrides `can_continue` and `_continue`."""
 
@@ -41,12 +41,12 @@ class Classifier(Estimator[ClassifiedRows]):
         super()._check_parameters()
         require_choice("multiclass", self.multiclass, SCHEMES)
 
-    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> ClassifiedRows:
+    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> ClassTargets:
         classified = classify_rows(as_labels(y, n_rows), sample_weight, self.class_weight)
         self._plan_sides(classified.classes)
         return classified
 
-    def _plan_sides(self, classes: Labels) -> list[Sides]:
+    def _plan_sides(self, classes: Labels) -> list[ClassPair]:
         """The machines to fit."""
         positive = None
         if self.positive_class is not None:
@@ -59,7 +59,7 @@ class Classifier(Estimator[ClassifiedRows]):
             positive = class_index(classes, self.positive_class, "positive_class")
         return machine_sides(self.multiclass, len(classes), positive)
 
-    def _keep(self, solution: Solution, counted: ClassifiedRows) -> None:
+    def _keep(self, solution: Solution, counted: ClassTargets) -> None:
         super()._keep(solution, counted)
         self.classes_ = counted.classes
         self.class_weight_ = counted.class_weights
@@ -71,7 +71,7 @@ class Classifier(Estimator[ClassifiedRows]):
         return False
 
     def _continue(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         """As `_fit`, but from the fitted state if there is one. A class may have no rows."""
         raise NotImplementedError
@@ -101,7 +101,7 @@ class Classifier(Estimator[ClassifiedRows]):
 
     def check_further(
         self, shape: tuple[int, int], y: Any, sample_weight: Any = None, classes: Any = None
-    ) -> ClassifiedRows:
+    ) -> ClassTargets:
         """As `check`, for `partial_fit`: classes and their weights stay as first fitted."""
         if classes is None and not self.__sklearn_is_fitted__():
             return self.check(shape, y, sample_weight)
@@ -120,7 +120,7 @@ class Classifier(Estimator[ClassifiedRows]):
                 raise invalid_parameter("class_weight", expected, self.class_weight)
         rows = np.flatnonzero(weights)
         codes = class_numbers(known, labels[rows])
-        return ClassifiedRows(rows, weights[rows], known, codes, by_class)
+        return ClassTargets(rows, weights[rows], known, codes, by_class)
 
     @property
     def has_probabilities(self) -> bool:

@@ -6,16 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin.blocks import map_blocks, stretches
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Prediction
-from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import invalid_parameter, is_finite_number, require_count
-from maxmargin.estimators.solution import Solution
-from maxmargin.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
+from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
-from maxmargin.solvers.neighbours import NeighbourSearch
+from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.threads import map_chunks
+from maxmargin.solvers.neighbours.search import NeighbourSearch
 
 TIE_BREAK = 1e-9  # of the vote: more than its rounding, and less than any real difference
 
@@ -80,7 +81,7 @@ class KNN(Classifier):
         if not (is_finite_number(self.p) and self.p >= 1):
             raise invalid_parameter("p", "a finite number from 1", self.p)
 
-    def _check_rows(self, counted: ClassifiedRows, n_features: int) -> None:
+    def _check_rows(self, counted: ClassTargets, n_features: int) -> None:
         if (total := counted.row_weights.sum()) < self.k * (1 - 1e-12):
             raise InvalidInputError(
                 f"k is {self.k}, but there are only {total:.6g} rows to vote, counting a weight as "
@@ -89,7 +90,7 @@ class KNN(Classifier):
             )
 
     def _fit(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         monitor.begin_fit(1)
         # Copies, since the caller may go on to change its arrays.
@@ -103,9 +104,9 @@ class KNN(Classifier):
         x = self._queries(X)
         voters, threads = self._voters, self._threads
         height = min(voters.search.batch_size(voters.n_needed), max(16, -(-x.shape[0] // threads)))
-        parts = map_blocks(
+        parts = map_chunks(
             lambda part: voters.shares(x[part], len(self.classes_)),
-            stretches(x.shape[0], height),
+            chunks(x.shape[0], height),
             threads,
         )
         scores = np.concatenate(parts)

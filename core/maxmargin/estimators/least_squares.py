@@ -2,19 +2,19 @@
 
 import numpy as np
 
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Matrix
 from maxmargin.errors import Notice
-from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.decision import LinearFunctions
-from maxmargin.estimators.machine import Machine
 from maxmargin.estimators.parameters import DEFAULT_MEMORY_MB, require_not_negative
-from maxmargin.estimators.solution import Solution
-from maxmargin.matrices import Matrix
+from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.certificate import combine
 from maxmargin.solvers.context import SolverContext
-from maxmargin.solvers.least_squares import solve_least_squares
-from maxmargin.team import Team
+from maxmargin.solvers.least_squares.normal_equations import solve_least_squares
 
 ITERATIVE_TOLERANCE = 1e-10
 
@@ -50,14 +50,14 @@ class LeastSquares(Classifier):
         require_not_negative("ridge", self.ridge)
 
     def _fit(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         sides = self._plan_sides(counted.classes)
         is_positive = counted.codes[:, None] == [own.positive for own in sides]
         targets = np.where(is_positive, 1.0, -1.0 if len(sides) == 1 else 0.0)
         monitor.begin_fit(1)
         context = SolverContext(
-            Team(monitor.stop_flag),
+            ThreadPool(monitor.stop_flag),
             monitor,
             machine=0,
             tol=ITERATIVE_TOLERANCE,

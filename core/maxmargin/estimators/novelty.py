@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats
+from maxmargin.data.targets import Labels, Targets, count_rows
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.rows import CountedRows, Labels, count_rows
-from maxmargin.matrices import Floats
 
 
-class NoveltyDetector(Estimator[CountedRows]):
+class NoveltyDetector(Estimator[Targets]):
     task = "novelty"
 
-    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> CountedRows:
+    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
         return count_rows(sample_weight, n_rows)
 
     def answer(self, X: Any) -> Prediction:

@@ -5,22 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Matrix
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.calibrated import CalibratedClassifier
-from maxmargin.estimators.classes import ClassifiedRows
-from maxmargin.estimators.diagnosis import large_scale
-from maxmargin.estimators.nu_margin import NuResult, fit_nu_classes, largest_nu
 from maxmargin.estimators.parameters import require_choice, resolve_kernel
 from maxmargin.estimators.smo_estimator import SmoEstimator
-from maxmargin.estimators.solution import Solution
+from maxmargin.fitted.diagnosis import large_scale
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.nu import NuResult, fit_nu_classes, largest_nu
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.matrices import Matrix
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NuSVC(SmoEstimator[ClassifiedRows], CalibratedClassifier):
+class NuSVC(SmoEstimator[ClassTargets], CalibratedClassifier):
     """A kernel support vector classifier that is told how many rows may violate its margin.
 
     Parameters, besides those that it shares with `SVC`
@@ -42,7 +42,7 @@ class NuSVC(SmoEstimator[ClassifiedRows], CalibratedClassifier):
         require_choice("multiclass", self.multiclass, ("ovo", "ovr"))
         super()._check_parameters()
 
-    def _check_rows(self, counted: ClassifiedRows, n_features: int) -> None:
+    def _check_rows(self, counted: ClassTargets, n_features: int) -> None:
         super()._check_rows(counted, n_features)
         contests, weights = map(counted.contest, self._plan_sides(counted.classes)), counted.weights
         limit, name = min((largest_nu(weights[own.rows], own.signs), own.name) for own in contests)
@@ -56,7 +56,7 @@ class NuSVC(SmoEstimator[ClassifiedRows], CalibratedClassifier):
             )
 
     def _fit(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         space = KernelSpace(x, resolve_kernel(self, x, counted.row_weights))
         sides, weights = self._plan_sides(counted.classes), counted.weights

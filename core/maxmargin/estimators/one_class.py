@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass
 
+from maxmargin.data.matrices import Matrix
+from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
-from maxmargin.estimators.diagnosis import large_scale
 from maxmargin.estimators.novelty import NoveltyDetector
-from maxmargin.estimators.nu_margin import NuResult, fit_one_class
 from maxmargin.estimators.parameters import resolve_kernel
-from maxmargin.estimators.rows import CountedRows
 from maxmargin.estimators.smo_estimator import SmoEstimator
-from maxmargin.estimators.solution import Solution
+from maxmargin.fitted.diagnosis import large_scale
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.nu import NuResult, fit_one_class
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.matrices import Matrix
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class OneClassSVM(SmoEstimator[CountedRows], NoveltyDetector):
+class OneClassSVM(SmoEstimator[Targets], NoveltyDetector):
     """Finds a region that holds most of the rows, and answers 1 inside it and -1 outside.
 
     Parameters, besides those that it shares with `SVC`
@@ -31,7 +31,7 @@ class OneClassSVM(SmoEstimator[CountedRows], NoveltyDetector):
     nu: float = 0.5
 
     def _fit(
-        self, x: Matrix, counted: CountedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: Targets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         space = KernelSpace(x, resolve_kernel(self, x, counted.row_weights))
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from maxmargin.errors import InvalidInputError, warn
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.linear_problems import LinearProblems, PrimalSolver, Problem, Schedule
-from maxmargin.estimators.linear_space import Part
-from maxmargin.estimators.memory import Memory
-from maxmargin.estimators.multiclass import Sides
-from maxmargin.estimators.solution import Solution
+from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.fitted.online_state import OnlineState
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.linear_problems import LinearProblems, PrimalSolver, Problem, Schedule
+from maxmargin.formulations.linear_space import Part
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext
@@ -30,7 +30,7 @@ class Stepper(PrimalSolver, Protocol):
 class OnlineClassifier(Classifier):
     """A subclass supplies `_stepper`, and calls `_fit_by_steps` and `_continue_by_steps`."""
 
-    memory_: Memory | None
+    memory_: OnlineState | None
 
     @abstractmethod
     def _stepper(
@@ -75,10 +75,10 @@ class OnlineClassifier(Classifier):
             checkpoints[number] = stepper.checkpoint(fit)
 
         parts = problems.descend(self._stepper, schedule, keep)
-        self.memory_ = Memory(checkpoints, problems.space.nystrom)
+        self.memory_ = OnlineState(checkpoints, problems.space.nystrom)
         return problems.space.solution(parts)
 
-    def _remembered(self, sides: list[Sides]) -> Memory | None:
+    def _remembered(self, sides: list[ClassPair]) -> OnlineState | None:
         """None before the first fit."""
         if not self.__sklearn_is_fitted__():
             return None
@@ -91,7 +91,7 @@ class OnlineClassifier(Classifier):
         return self.memory_
 
     def _continue_by_steps(
-        self, problems: LinearProblems, schedule: Schedule, memory: Memory | None
+        self, problems: LinearProblems, schedule: Schedule, memory: OnlineState | None
     ) -> Solution:
         space = problems.space
         earlier = memory.checkpoints if memory else [None] * len(problems.sizes)
@@ -110,7 +110,7 @@ class OnlineClassifier(Classifier):
             return problems.part(problem, fit, context.tol)
 
         parts = schedule(fit_one, problems.sizes)
-        self.memory_ = Memory(checkpoints, space.nystrom)
+        self.memory_ = OnlineState(checkpoints, space.nystrom)
         return space.solution(parts)
 
     def _unchanged(self, before: Checkpoint | None, n_features: int) -> LinearFit:
@@ -128,5 +128,5 @@ class OnlineClassifier(Classifier):
     def from_state(cls, state: dict[str, Any]) -> Self:
         self = super().from_state(state)
         kernel = self.solution_.functions.kernel
-        self.memory_ = state["memory"] and Memory.from_state(state["memory"], kernel)
+        self.memory_ = state["memory"] and OnlineState.from_state(state["memory"], kernel)
         return self

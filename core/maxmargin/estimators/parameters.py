@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.kernels.functions import FAMILIES, Kernel, scale_gamma
-from maxmargin.matrices import Floats, Matrix
 
 DEFAULT_MEMORY_MB = 2048
 

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import partial
 
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Matrix
 from maxmargin.errors import Notice
-from maxmargin.estimators.classes import ClassifiedRows
-from maxmargin.estimators.linear_problems import LinearProblems, Problem, Schedule
-from maxmargin.estimators.linear_space import LinearSpace
 from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.estimators.parameters import require_flag
-from maxmargin.estimators.schedule import fit_machines
-from maxmargin.estimators.solution import Solution
-from maxmargin.matrices import Matrix
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.linear_problems import LinearProblems, Problem, Schedule
+from maxmargin.formulations.linear_space import LinearSpace
+from maxmargin.formulations.schedule import fit_machines
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.design import Design
@@ -49,18 +49,18 @@ class Perceptron(OnlineClassifier):
         return True
 
     def _fit(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         return self._fit_by_steps(self._problems(x, counted, monitor), self._schedule(monitor))
 
     def _continue(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         problems = self._problems(x, counted, monitor)
         memory = self._remembered(problems.sides)
         return self._continue_by_steps(problems, self._schedule(monitor), memory)
 
-    def _problems(self, x: Matrix, counted: ClassifiedRows, monitor: Monitor) -> LinearProblems:
+    def _problems(self, x: Matrix, counted: ClassTargets, monitor: Monitor) -> LinearProblems:
         space, sides = (
             LinearSpace(x, None, self._threads, monitor),
             self._plan_sides(counted.classes),

@@ -6,29 +6,29 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import log_expit, softmax
 
-from maxmargin.blocks import serial_blas
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction, Rows
-from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.diagnosis import large_scale
-from maxmargin.estimators.error_bars import ErrorBars
-from maxmargin.estimators.machine import Machine
-from maxmargin.estimators.multiclass import Sides, class_scores
 from maxmargin.estimators.parameters import resolve_kernel
 from maxmargin.estimators.regressor import Regressor
-from maxmargin.estimators.rows import TargetRows
-from maxmargin.estimators.schedule import fit_machines
-from maxmargin.estimators.solution import Solution
+from maxmargin.fitted.diagnosis import large_scale
+from maxmargin.fitted.error_bars import ErrorBars
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.multiclass import ClassPair, class_scores
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.schedule import fit_machines
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.blas import serial_blas
 from maxmargin.solvers.context import SolverContext
-from maxmargin.solvers.kernel_basis import MOST_ROWS, KernelBasis, distinct_rows
-from maxmargin.solvers.likelihoods import Bernoulli, Gaussian, Likelihood
-from maxmargin.solvers.relevance import Relevance, maximise_evidence
+from maxmargin.solvers.rvm.kernel_basis import MAX_ROWS, KernelBasis, distinct_rows
+from maxmargin.solvers.rvm.likelihoods import Bernoulli, Gaussian, Likelihood
+from maxmargin.solvers.rvm.relevance import Relevance, maximise_evidence
 
-MOST_COPIES = 1e11  # beyond it, the log evidence's rounding outweighs a step
+MAX_COPIES = 1e11  # beyond it, the log evidence's rounding outweighs a step
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Candidates:
         return means
 
     def machine(
-        self, found: Relevance, sides: Sides | None = None, mean: float = 0, spread: float = 1
+        self, found: Relevance, sides: ClassPair | None = None, mean: float = 0, spread: float = 1
     ) -> Machine:
         """Over plain kernel values, for targets that had this mean and spread."""
         order = np.argsort(found.bases)
@@ -85,17 +85,17 @@ class _RelevanceMachine(Estimator[Rows]):
         self.threads = threads
 
     def _check_rows(self, counted: Rows, n_features: int) -> None:
-        if (n_rows := len(counted.rows)) > MOST_ROWS:
+        if (n_rows := len(counted.rows)) > MAX_ROWS:
             raise InvalidInputError(
                 f"{self.type_name} holds a kernel value for each pair of rows, so it takes at most "
-                f"{MOST_ROWS:,} rows, and there are {n_rows:,}. Train it on a sample, or use "
+                f"{MAX_ROWS:,} rows, and there are {n_rows:,}. Train it on a sample, or use "
                 f"{self.alternative}.",
                 code="too_large",
             )
-        if not 2 <= (total := counted.row_weights.sum()) <= MOST_COPIES:
+        if not 2 <= (total := counted.row_weights.sum()) <= MAX_COPIES:
             raise InvalidInputError(
                 f"{self.type_name} counts a row's weight as that many copies, and these rows add "
-                f"up to {total:.3g} sample(s), where it needs from 2 to {MOST_COPIES:.0e}. Scale "
+                f"up to {total:.3g} sample(s), where it needs from 2 to {MAX_COPIES:.0e}. Scale "
                 "the weights to a mean of 1, and give at least two rows.",
                 code="invalid_weight" if len(counted.rows) > 1 else "too_few_rows",
             )
@@ -136,7 +136,7 @@ class _RelevanceMachine(Estimator[Rows]):
         return found
 
 
-class RVC(_RelevanceMachine[ClassifiedRows], Classifier):
+class RVC(_RelevanceMachine[ClassTargets], Classifier):
     """A relevance vector classifier, with probabilities. More classes go one against the rest.
 
     Parameters
@@ -150,7 +150,7 @@ class RVC(_RelevanceMachine[ClassifiedRows], Classifier):
     alternative = "svc with probability"
 
     def _fit(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         candidates = self._candidates(x, counted, monitor, notices)
         basis, sides = candidates.basis, self._plan_sides(counted.classes)
@@ -170,7 +170,7 @@ class RVC(_RelevanceMachine[ClassifiedRows], Classifier):
         return np.asarray(softmax(log_expit(scores), axis=1))
 
 
-class RVR(_RelevanceMachine[TargetRows], Regressor):
+class RVR(_RelevanceMachine[RegressionTargets], Regressor):
     """Relevance vector regression, with a standard deviation for each prediction.
 
     Its parameters are those of `RVC`. The noise is estimated, and is `noise_std_` after a fit.
@@ -182,7 +182,7 @@ class RVR(_RelevanceMachine[TargetRows], Regressor):
     error_bars_: ErrorBars
 
     def _fit(
-        self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: RegressionTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         candidates = self._candidates(x, counted, monitor, notices)
         basis, weights = candidates.basis, counted.row_weights

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxmargin.estimators.classes import ClassifiedRows
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.contest_passes import are_all_below
-from maxmargin.estimators.machine import Machine
+from maxmargin.fitted.machine import Machine
+from maxmargin.formulations.subproblem_passes import are_all_below
+from maxmargin.kernels.cache import CacheView
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.kernels.store import Loan
-from maxmargin.matrices import Floats
 from maxmargin.solvers.certificate import certify
 
 
@@ -20,12 +20,12 @@ class SharingClassifier(Classifier):
     tol: float
     memory_mb: float
 
-    _loan: Loan | None = None
+    _loan: CacheView | None = None
     _is_on_a_path = False
     _last_costs: Floats | None = None
 
     @contextmanager
-    def along_a_path(self, loan: Loan | None) -> Iterator[None]:
+    def along_a_path(self, loan: CacheView | None) -> Iterator[None]:
         """Around each of a series of fits that differ only in C. The loan has their rows."""
         self._loan, self._is_on_a_path = loan, True
         try:
@@ -50,7 +50,7 @@ class SharingClassifier(Classifier):
         self._last_costs = costs if self._is_on_a_path else None
 
     def _share_values(
-        self, space: KernelSpace, counted: ClassifiedRows, costs: Floats, n_machines: int
+        self, space: KernelSpace, counted: ClassTargets, costs: Floats, n_machines: int
     ) -> None:
         memory, largest, loan = int(self.memory_mb * 2**20), float(costs.max()), self._loan
         in_pairs = self.multiclass == "ovo"

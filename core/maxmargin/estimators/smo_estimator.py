@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from maxmargin.estimators.base import Estimator, Rows
-from maxmargin.estimators.machine import Machine
-from maxmargin.estimators.multiclass import Sides
 from maxmargin.estimators.parameters import DEFAULT_MEMORY_MB
-from maxmargin.estimators.schedule import Result, fit_machines
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.formulations.schedule import Result, fit_machines
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
 
@@ -42,7 +42,7 @@ class SmoEstimator(Estimator[Rows]):
             memory_mb=self.memory_mb,
         )
 
-    def _earlier(self, counted: Rows, sides: Sides | None = None) -> Machine | None:
+    def _earlier(self, counted: Rows, sides: ClassPair | None = None) -> Machine | None:
         """The last fit's machine with these sides, if it is to be the start."""
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None

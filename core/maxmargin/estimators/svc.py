@@ -7,16 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import Notice
 from maxmargin.estimators.calibrated import CalibratedClassifier
-from maxmargin.estimators.classes import ClassifiedRows
-from maxmargin.estimators.diagnosis import constant_model, large_scale
-from maxmargin.estimators.hinge import HingeProblem, fit_hinge
-from maxmargin.estimators.linear_duals import ascend
-from maxmargin.estimators.linear_problems import LinearProblems, Problem, Schedule
-from maxmargin.estimators.linear_space import LinearSpace
-from maxmargin.estimators.machine import Machine
-from maxmargin.estimators.multiclass import JOINT, Sides
 from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.estimators.parameters import (
     DEFAULT_MEMORY_MB,
@@ -27,10 +21,17 @@ from maxmargin.estimators.parameters import (
     require_positive,
     resolve_kernel,
 )
-from maxmargin.estimators.schedule import fit_machines
 from maxmargin.estimators.sharing import SharingClassifier
-from maxmargin.estimators.solution import Solution
-from maxmargin.estimators.svc_solvers import (
+from maxmargin.fitted.diagnosis import constant_model, large_scale
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.multiclass import JOINT, ClassPair
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.hinge import HingeProblem, fit_hinge
+from maxmargin.formulations.linear_duals import ascend
+from maxmargin.formulations.linear_problems import LinearProblems, Problem, Schedule
+from maxmargin.formulations.linear_space import LinearSpace
+from maxmargin.formulations.schedule import fit_machines
+from maxmargin.formulations.solver_choice import (
     OPTIONS,
     SOLVERS,
     Request,
@@ -40,17 +41,16 @@ from maxmargin.estimators.svc_solvers import (
 )
 from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
-from maxmargin.solvers.dual_solver import DualSolver
+from maxmargin.solvers.dual.base import DualSolver
+from maxmargin.solvers.dual.smo import Smo
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.sgd import Sgd
 from maxmargin.solvers.linear.stream import Checkpoint
 from maxmargin.solvers.linear.subgradient import Subgradient
-from maxmargin.solvers.smo import Smo
 
-LARGEST_LEARNING_RATE = 1e6
+MAX_LEARNING_RATE = 1e6
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -115,12 +115,12 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
             require_count("batch_size", self.batch_size)
         if self.learning_rate is not None:
             require_positive("learning_rate", self.learning_rate)
-            if self.learning_rate > LARGEST_LEARNING_RATE:
-                expected = f"at most {LARGEST_LEARNING_RATE:g}"
+            if self.learning_rate > MAX_LEARNING_RATE:
+                expected = f"at most {MAX_LEARNING_RATE:g}"
                 raise invalid_parameter("learning_rate", expected, self.learning_rate)
         check_request(self.solver, self._request)
 
-    def _check_rows(self, counted: ClassifiedRows, n_features: int) -> None:
+    def _check_rows(self, counted: ClassTargets, n_features: int) -> None:
         super()._check_rows(counted, n_features)
         check_size(self.solver, self._request, self._largest_machine(counted), n_features)
 
@@ -130,12 +130,12 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
         given = tuple(name for name in OPTIONS if getattr(self, name) is not None)
         return Request(kernel, self.hard_margin, self.multiclass == JOINT, self.n_components, given)
 
-    def _largest_machine(self, counted: ClassifiedRows) -> int:
+    def _largest_machine(self, counted: ClassTargets) -> int:
         sizes = np.sort(np.bincount(counted.codes))
         return int(sizes[-2:].sum() if self.multiclass == "ovo" else sizes.sum())
 
     def _fit(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         monitor.raise_if_cancelled()  # each step of the set-up is one quick pass over the rows
         kernel, solver = resolve_kernel(self, x, counted.row_weights), self.solver
@@ -159,7 +159,7 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
         self,
         space: KernelSpace,
         x: Matrix,
-        counted: ClassifiedRows,
+        counted: ClassTargets,
         kind: type[DualSolver],
         monitor: Monitor,
         notices: list[Notice],
@@ -215,7 +215,7 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
         return isinstance(self.solver, str) and self.solver == "sgd"
 
     def _continue(
-        self, x: Matrix, counted: ClassifiedRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         if memory := self._remembered(self._plan_sides(counted.classes)):
             space = LinearSpace(x, memory.nystrom, self._threads, monitor)
@@ -234,11 +234,11 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
         count, threads = self.n_components, self._threads
         return LinearSpace.build(x, kernel, count, self.seed, threads, monitor, notices)
 
-    def _problems(self, space: LinearSpace, counted: ClassifiedRows) -> LinearProblems:
+    def _problems(self, space: LinearSpace, counted: ClassTargets) -> LinearProblems:
         sides, costs = self._plan_sides(counted.classes), self._costs(counted)
         return LinearProblems(space, counted, sides, costs, joint=self.multiclass == JOINT)
 
-    def _costs(self, counted: ClassifiedRows) -> Floats:
+    def _costs(self, counted: ClassTargets) -> Floats:
         return counted.weights * (np.inf if self.hard_margin else self.C)
 
     def _schedule(self, monitor: Monitor) -> Callable[..., list[Any]]:
@@ -251,7 +251,7 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
             memory_mb=self.memory_mb,
         )
 
-    def _earlier_machines(self, rows: Indices) -> dict[Sides | None, Machine]:
+    def _earlier_machines(self, rows: Indices) -> dict[ClassPair | None, Machine]:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return {}
         return {machine.sides: machine.among(rows) for machine in self.machines_}

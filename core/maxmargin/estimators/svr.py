@@ -6,34 +6,34 @@ from typing import Any, Self
 
 import numpy as np
 
+from maxmargin.data.matrices import Matrix
+from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.estimators.diagnosis import constant_model, large_scale
-from maxmargin.estimators.linear_space import LinearSpace, Part
-from maxmargin.estimators.machine import Machine
 from maxmargin.estimators.parameters import require_choice, resolve_kernel
 from maxmargin.estimators.regressor import Regressor
-from maxmargin.estimators.rows import TargetRows
 from maxmargin.estimators.smo_estimator import SmoEstimator
-from maxmargin.estimators.solution import Solution
-from maxmargin.estimators.svc_solvers import Request, choose_solver
-from maxmargin.estimators.tube import TubeProblem, fit_linear_tube, fit_tube
+from maxmargin.fitted.diagnosis import constant_model, large_scale
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.linear_space import LinearSpace, Part
+from maxmargin.formulations.solver_choice import Request, choose_solver
+from maxmargin.formulations.tube import TubeProblem, fit_linear_tube, fit_tube
 from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.nystrom import check_count
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.matrices import Matrix
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TubeRegressor(SmoEstimator[TargetRows], Regressor):
+class TubeRegressor(SmoEstimator[RegressionTargets], Regressor):
     C: float = 1.0
 
     @abstractmethod
-    def _problem(self, counted: TargetRows) -> TubeProblem: ...
+    def _problem(self, counted: RegressionTargets) -> TubeProblem: ...
 
     def _fit(
-        self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: RegressionTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         problem = self._problem(counted)
         space = KernelSpace(x, resolve_kernel(self, x, counted.row_weights))
@@ -82,11 +82,11 @@ class SVR(TubeRegressor):
                 code="invalid_parameter",
             )
 
-    def _problem(self, counted: TargetRows) -> TubeProblem:
+    def _problem(self, counted: RegressionTargets) -> TubeProblem:
         return TubeProblem(counted.targets, self.C * counted.row_weights, float(self.epsilon))
 
     def _fit(
-        self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: RegressionTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         if (half_range := np.ptp(counted.targets) / 2) <= self.epsilon:
             detail = (
@@ -104,7 +104,7 @@ class SVR(TubeRegressor):
         return solution
 
     def _fit_by_ascent(
-        self, x: Matrix, counted: TargetRows, monitor: Monitor, notices: list[Notice]
+        self, x: Matrix, counted: RegressionTargets, monitor: Monitor, notices: list[Notice]
     ) -> Solution:
         problem, kernel = self._problem(counted), resolve_kernel(self, x, counted.row_weights)
         space = LinearSpace.build(
@@ -142,7 +142,7 @@ class NuSVR(TubeRegressor):
 
     nu: float = 0.5
 
-    def _problem(self, counted: TargetRows) -> TubeProblem:
+    def _problem(self, counted: RegressionTargets) -> TubeProblem:
         return TubeProblem(counted.targets, self.C * counted.row_weights, nu=float(self.nu))
 
     @property

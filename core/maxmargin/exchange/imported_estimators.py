@@ -5,24 +5,24 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from maxmargin.blocks import stretches
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.targets import RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.estimators.base import RUN_PARAMETERS, Estimator, Prediction, Rows
 from maxmargin.estimators.calibrated import CalibratedClassifier
-from maxmargin.estimators.classes import ClassifiedRows
-from maxmargin.estimators.multiclass import class_scores
 from maxmargin.estimators.novelty import NoveltyDetector
-from maxmargin.estimators.probabilities import LEAST_PAIRWISE
 from maxmargin.estimators.regressor import Regressor
-from maxmargin.estimators.rows import CountedRows, TargetRows
-from maxmargin.estimators.solution import Solution
-from maxmargin.matrices import BLOCK_CELLS, Floats, Indices, Matrix
+from maxmargin.fitted.multiclass import class_scores
+from maxmargin.fitted.probabilities import MIN_PAIRWISE
+from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.chunks import row_chunks
 
 # Where LIBSVM ends its coupling of probabilities.
 COUPLING_TOLERANCE = 0.005  # over the number of classes
-LEAST_SWEEPS_ALLOWED = 100
+MIN_SWEEPS_ALLOWED = 100
 
 
 class Imported(Estimator[Rows]):
@@ -49,7 +49,7 @@ class Imported(Estimator[Rows]):
         return {**super().to_state(), "parameters": parameters}
 
 
-class ImportedClassifier(Imported[ClassifiedRows], CalibratedClassifier):
+class ImportedClassifier(Imported[ClassTargets], CalibratedClassifier):
     """A tie goes to the class that the file lists first, but a value of 0 to the other."""
 
     multiclass = "ovo"
@@ -86,12 +86,12 @@ class ImportedClassifier(Imported[ClassifiedRows], CalibratedClassifier):
         n_classes = len(self.ranks_)
         with np.errstate(over="ignore"):
             log_odds = decision_values * self.sigmoids_.slopes + self.sigmoids_.offsets
-        pairwise = np.clip(special.expit(log_odds), LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
+        pairwise = np.clip(special.expit(log_odds), MIN_PAIRWISE, 1 - MIN_PAIRWISE)
         if n_classes == 2:
             return np.hstack([1 - pairwise, pairwise])
         positive, negative = self.ranks_[np.array(self.solution_.sides).T]
         parts = []
-        for part in stretches(len(pairwise), 8 * BLOCK_CELLS // n_classes**2):
+        for part in row_chunks(len(pairwise), cells=4 * n_classes**2):
             wins = np.zeros((len(pairwise[part]), n_classes, n_classes))
             wins[:, positive, negative] = pairwise[part]
             wins[:, negative, positive] = 1 - pairwise[part]
@@ -114,7 +114,7 @@ def _couple_by_sweeps(wins: Floats) -> Floats:
     q, diagonal = -wins * wins.transpose(0, 2, 1), np.arange(n_classes)
     q[:, diagonal, diagonal] = np.square(wins).sum(axis=1)
     result, unsettled = np.full((n_rows, n_classes), 1 / n_classes), np.arange(n_rows)
-    for _ in range(max(LEAST_SWEEPS_ALLOWED, n_classes)):
+    for _ in range(max(MIN_SWEEPS_ALLOWED, n_classes)):
         p = result[unsettled]
         qp = np.einsum("nij,nj->ni", q, p)
         misses = np.abs(qp - (p * qp).sum(axis=1, keepdims=True)).max(axis=1)
@@ -138,15 +138,15 @@ class ImportedNuSVC(ImportedClassifier):
     type_name = "nu_svc"
 
 
-class ImportedSVR(Imported[TargetRows], Regressor):
+class ImportedSVR(Imported[RegressionTargets], Regressor):
     type_name = "svr"
 
 
-class ImportedNuSVR(Imported[TargetRows], Regressor):
+class ImportedNuSVR(Imported[RegressionTargets], Regressor):
     type_name = "nu_svr"
 
 
-class ImportedOneClass(Imported[CountedRows], NoveltyDetector):
+class ImportedOneClass(Imported[Targets], NoveltyDetector):
     type_name = "one_class"
 
 

@@ -13,22 +13,22 @@ from typing import Any, cast
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.estimators.decision import DecisionFunctions, KernelFunctions, LinearFunctions
-from maxmargin.estimators.machine import Machine
-from maxmargin.estimators.multiclass import Sides, machine_sides
-from maxmargin.estimators.probabilities import Sigmoids
-from maxmargin.estimators.solution import Solution
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, ImportedClassifier
 from maxmargin.exchange.libsvm_layout import SVM_TYPES, LibsvmModel, class_pairs, coefficient_column
-from maxmargin.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.multiclass import ClassPair, machine_sides
+from maxmargin.fitted.probabilities import Sigmoids
+from maxmargin.fitted.solution import Solution
 from maxmargin.model import Model, Origin, TargetScale
-from maxmargin.preprocessing.instances import LARGEST_INDEX, RowReader, fit_width, is_sparse_row
+from maxmargin.preprocessing.instances import MAX_INDEX, RowReader, fit_width, is_sparse_row
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.solvers.certificate import Optimality
-from maxmargin.table import Data, Table
 
-MOST_WEIGHTS = 1 << 26  # of a linear model, over all its machines
+MAX_WEIGHTS = 1 << 26  # of a linear model, over all its machines
 UNKNOWN = cast(
     Optimality,
     dict.fromkeys(Optimality.__annotations__) | {"stop_reason": "imported", "approximate": False},
@@ -47,7 +47,7 @@ class OpenEndedReader(RowReader):
             width = self.width_for(rows.shape[1])
         elif isinstance(rows, list | tuple) and any(map(self._may_be_wider, rows)):
             rows = [self._as_sparse(number, row) for number, row in enumerate(rows)]
-            width = LARGEST_INDEX + 1
+            width = MAX_INDEX + 1
         return RowReader(width, place=self.place).read(rows, notices)
 
     def _may_be_wider(self, row: Any) -> bool:
@@ -155,7 +155,7 @@ def _adopt_classes(estimator: ImportedClassifier, file: LibsvmModel) -> list[Mac
 
 
 def _machine(
-    rows: Indices, coefficients: Floats, intercept: float, sides: Sides | None = None
+    rows: Indices, coefficients: Floats, intercept: float, sides: ClassPair | None = None
 ) -> Machine:
     used = coefficients != 0
     return Machine(
@@ -181,9 +181,9 @@ def _solution(file: LibsvmModel, machines: list[Machine]) -> Solution:
         vectors = sparse.csr_array(entries, shape=(n_vectors, width + 1))
     functions: DecisionFunctions = KernelFunctions(file.kernel, vectors, coefficients)
     if file.kernel.name == "linear":
-        if min(len(machines) * width, vectors.nnz * file.coefficients.shape[1]) > MOST_WEIGHTS:
+        if min(len(machines) * width, vectors.nnz * file.coefficients.shape[1]) > MAX_WEIGHTS:
             raise InvalidInputError(
-                f"This linear model could have over {MOST_WEIGHTS:,} weights, which is too many "
+                f"This linear model could have over {MAX_WEIGHTS:,} weights, which is too many "
                 "to import. Train it here instead, one against the rest.",
                 code="invalid_model_file",
             )

@@ -9,25 +9,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.estimators.calibrated import CalibratedClassifier
-from maxmargin.estimators.decision import LinearFunctions
 from maxmargin.exchange.imported_estimators import ImportedClassifier
 from maxmargin.exchange.libsvm_layout import (
     KERNEL_TYPES,
-    LARGEST_LABEL,
+    MAX_LABEL,
     SVM_TYPES,
     LibsvmModel,
     class_pairs,
     coefficient_column,
 )
 from maxmargin.exchange.refusal import not_exportable
+from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.kernels.functions import Kernel
-from maxmargin.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.model import Model
 
 USUAL_INDEX_BASE = 1
-MOST_CELLS = 1 << 26
+MAX_CELLS = 1 << 26
 
 
 class _Expansion(NamedTuple):
@@ -84,7 +84,7 @@ def _lay_out(model: Model) -> LibsvmModel:
 def _check_classifier(estimator: CalibratedClassifier) -> None:
     classes = estimator.classes_
     is_number = classes.dtype.kind in "iuf"
-    if not is_number or (classes % 1).any() or np.abs(classes.astype(float)).max() > LARGEST_LABEL:
+    if not is_number or (classes % 1).any() or np.abs(classes.astype(float)).max() > MAX_LABEL:
         cause = f"its labels are 32-bit whole numbers, and these are {listed(classes.tolist())}"
         raise _refusal(cause, _retrain("on numbered classes"))
     if estimator.solution_.sides[0].negative is None:
@@ -153,8 +153,8 @@ def _by_class(estimator: CalibratedClassifier, expansion: _Expansion) -> dict[st
     rival = first[machine] + second[machine] - own
     lines, line_of = np.unique(own * n_vectors + entries.col, return_inverse=True)
     values_per_line = len(ranks) + expansion.vectors.nnz / n_vectors
-    if len(lines) > n_vectors and len(lines) * values_per_line > MOST_CELLS:
-        cause = f"with its landmarks repeated for each class, it has over {MOST_CELLS:,} values"
+    if len(lines) > n_vectors and len(lines) * values_per_line > MAX_CELLS:
+        cause = f"with its landmarks repeated for each class, it has over {MAX_CELLS:,} values"
         raise _refusal(cause)
     coefficients = np.zeros((len(lines), len(ranks) - 1))
     coefficients[line_of, coefficient_column(own, rival)] = entries.data * signs[machine]

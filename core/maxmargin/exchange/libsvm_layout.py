@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.kernels.functions import Kernel
-from maxmargin.matrices import Floats, Indices, Matrix
 
 # Ours, by LIBSVM's names.
 SVM_TYPES = {
@@ -18,7 +18,7 @@ SVM_TYPES = {
 }
 KERNEL_TYPES = {"linear": "linear", "polynomial": "poly", "rbf": "rbf", "sigmoid": "sigmoid"}
 CLASSIFIERS = ("c_svc", "nu_svc")
-LARGEST_LABEL = 2**31 - 1
+MAX_LABEL = 2**31 - 1
 
 
 @dataclass(frozen=True, kw_only=True)

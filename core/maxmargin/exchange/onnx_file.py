@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
+from maxmargin.data.matrices import column_means
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.decision import DecisionFunctions, KernelFunctions, LinearFunctions
-from maxmargin.estimators.error_bars import ErrorBars
 from maxmargin.estimators.rvm import RVR
 from maxmargin.exchange.onnx_graph import Graph
 from maxmargin.exchange.onnx_inputs import encoded_rows
 from maxmargin.exchange.onnx_labels import labels_and_probabilities
 from maxmargin.exchange.refusal import not_exportable
-from maxmargin.matrices import column_means
+from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
+from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.model import Model
 
 OUTPUTS = ("predictions", "decision_values", "probabilities", "std")

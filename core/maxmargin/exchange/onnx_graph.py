@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.data.matrices import Matrix, to_dense
 from maxmargin.errors import InvalidInputError
 from maxmargin.exchange.refusal import not_exportable
-from maxmargin.matrices import Matrix, to_dense
 from maxmargin.version import __version__
 
 try:
@@ -24,7 +24,7 @@ except ImportError:
 ML_DOMAIN = "ai.onnx.ml"
 OPSETS = {"": 17, ML_DOMAIN: 3}
 IR_VERSION = 8  # the one that came with those operator sets
-MOST_BYTES = 1 << 30  # half of what one protobuf message can hold
+MAX_BYTES = 1 << 30  # half of what one protobuf message can hold
 INNER = "_t"
 
 
@@ -102,8 +102,8 @@ class Graph:
         return self.reserve([f"{INNER}{len(self._names)}"])[0]
 
     def _check_room(self, n_bytes: int) -> None:
-        if self._n_bytes + n_bytes > MOST_BYTES:
-            cause = f"as dense tensors it takes over {MOST_BYTES >> 20} MB"
+        if self._n_bytes + n_bytes > MAX_BYTES:
+            cause = f"as dense tensors it takes over {MAX_BYTES >> 20} MB"
             raise not_exportable("ONNX", cause, "Export it as joblib or libsvm")
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.data.tables import MISSING_MARKERS, Categorical
 from maxmargin.exchange.onnx_graph import ML_DOMAIN, Graph
 from maxmargin.preprocessing.categories import UNSEEN, CategoryEncoder
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.table import MISSING_MARKERS, Categorical
 
 
 def encoded_rows(graph: Graph, preprocessor: Preprocessor) -> str:

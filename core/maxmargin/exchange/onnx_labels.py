@@ -5,9 +5,9 @@ from scipy import sparse
 
 from maxmargin.estimators.calibrated import CalibratedClassifier
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.probabilities import LEAST_PAIRWISE
 from maxmargin.exchange.imported_estimators import ImportedClassifier
 from maxmargin.exchange.onnx_graph import Graph
+from maxmargin.fitted.probabilities import MIN_PAIRWISE
 
 JUST_BELOW_ZERO = -1e-300
 
@@ -71,7 +71,7 @@ def _couple(graph: Graph, estimator: Classifier, pairwise: str) -> str:
     n_classes = len(estimator.classes_)
     positive, negative = np.array(estimator.solution_.sides).T
     identity = np.eye(n_classes)
-    pairwise = graph("Clip", pairwise, LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
+    pairwise = graph("Clip", pairwise, MIN_PAIRWISE, 1 - MIN_PAIRWISE)
     either = graph("Concat", pairwise, graph("Sub", 1.0, pairwise), axis=1)
     places = np.zeros((n_classes, n_classes), dtype=np.int64)
     places[positive, negative] = np.arange(len(positive))

@@ -1,19 +1,19 @@
 """Evaluates Σ_j coefficient[machine, j] · k(vector_j, x) for new rows x."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Matrix, is_sparse, to_dense
+from maxmargin.kernels.evaluator import ExpansionEvaluator
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.mixing import Mixer
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.matrices import Floats, Matrix, is_sparse, to_dense
+from maxmargin.runtime.chunks import chunk_length, chunks
+from maxmargin.runtime.threads import map_chunks
 
 FLOAT32_FROM_COST = 2e5  # multiply-adds a row; smaller models always answer in float64
 FLOAT32_ERROR = 1e-4  # in a decision value
-PART_COST = 2e8
-PART_CELLS = 1 << 22
+TASK_COST = 2e8  # multiply-adds: enough to repay a thread
 
 
 class KernelExpansion:
@@ -26,25 +26,28 @@ class KernelExpansion:
         self.row_cost = float(vectors.shape[0] * self._space.value_cost + 4 * coefficients.nnz)
 
     @cached_property
-    def _in_float(self) -> Mixer:
-        return Mixer(self._space.rows, self._space.routines(in_double=False), self._coefficients)
+    def _in_float(self) -> ExpansionEvaluator:
+        return ExpansionEvaluator(
+            self._space.rows, self._space.kernel_ops(in_double=False), self._coefficients
+        )
 
     @cached_property
-    def _in_double(self) -> Mixer:
-        return Mixer(self._space.rows, self._space.routines(in_double=True), self._coefficients)
+    def _in_double(self) -> ExpansionEvaluator:
+        return ExpansionEvaluator(
+            self._space.rows, self._space.kernel_ops(in_double=True), self._coefficients
+        )
 
     def __call__(self, x: Matrix, threads: int) -> Floats:
         n_rows = x.shape[0]
         sums = np.empty((n_rows, self._coefficients.shape[0]))
-        height = 96 * (1 + int(PART_COST / self.row_cost) // 96)
+        height = 96 * (1 + int(TASK_COST / self.row_cost) // 96)
         if not self._space.sparse:
-            height = max(1, min(height, PART_CELLS // x.shape[1]))
+            height = min(height, chunk_length(cells=x.shape[1]))
         if n_rows <= height:
             self._evaluate(x, sums)
             return sums
-        parts = [slice(top, top + height) for top in range(0, n_rows, height)]
-        with ThreadPoolExecutor(min(threads, len(parts))) as pool:
-            list(pool.map(lambda part: self._evaluate(x[part], sums[part]), parts))
+        parts = chunks(n_rows, height)
+        map_chunks(lambda part: self._evaluate(x[part], sums[part]), parts, threads)
         return sums
 
     def _evaluate(self, x: Matrix, out: Floats) -> None:
@@ -56,8 +59,8 @@ class KernelExpansion:
             or max(space.float32_error(), space.float32_error(queries)) * self._amplification
             > FLOAT32_ERROR
         )
-        mixer = self._in_double if in_double else self._in_float
-        mixer.mix(space.routines(in_double=in_double, queries=queries), queries, out)
+        evaluator = self._in_double if in_double else self._in_float
+        evaluator.evaluate(space.kernel_ops(in_double=in_double, queries=queries), queries, out)
 
 
 class LinearExpansion:

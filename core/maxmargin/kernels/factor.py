@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from maxmargin.kernels.sources import KernelSource
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.kernels.sources.recomputed import KernelSource
 
 # Shares of a row's own kernel value, which the factor may leave out or overshoot.
 NEGLIGIBLE = 1e-14

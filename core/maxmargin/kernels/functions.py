@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Matrix, column_moments, float_type, is_sparse
 from maxmargin.kernels.tiles import Rows
-from maxmargin.matrices import Floats, Matrix, column_moments, float_type, is_sparse
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,18 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from maxmargin.blocks import map_blocks, stretches
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.kernels.evaluator import ExpansionEvaluator
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.mixing import Mixer
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.whitening import NEGLIGIBLE, TIME_SHARE, next_panel
-from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.threads import map_chunks
 
 CANDIDATES_EACH = 8
-MOST_CELLS = 1 << 25  # landmarks × candidates
-MOST_DRAWN = 128  # at a time
+MAX_CELLS = 1 << 25  # landmarks × candidates
+MAX_DRAWN = 128  # at a time
 ROUNDS = 16  # at least, so that a draw is small beside what has been drawn
 BLOCK_ROWS = 1024
 
@@ -33,13 +34,15 @@ class KernelValues:
             kernel = Kernel("poly", degree=1)
         self.space = KernelSpace(landmarks, kernel)
         identity = sparse.eye_array(landmarks.shape[0], format="csr")
-        self._mixer = Mixer(self.space.rows, self.space.routines(in_double=True), identity)
+        self._evaluator = ExpansionEvaluator(
+            self.space.rows, self.space.kernel_ops(in_double=True), identity
+        )
 
     def __call__(self, x: Matrix) -> Floats:
         space, queries = self.space, self.space.embed(x)
         space.check_range(queries)
         values = np.empty((x.shape[0], len(space.rows.norms)))
-        self._mixer.mix(space.routines(in_double=True, queries=queries), queries, values)
+        self._evaluator.evaluate(space.kernel_ops(in_double=True, queries=queries), queries, values)
         return values
 
     def diagonal(self) -> Floats:
@@ -53,17 +56,17 @@ def pick_landmarks(
 ) -> Indices:
     """That many rows, or all. Uniform draws stand in where pivoting cannot go on."""
     rng = np.random.default_rng(seed)
-    pool = rng.permutation(x.shape[0])[
-        : max(count, min(CANDIDATES_EACH * count, MOST_CELLS // count))
+    candidates = rng.permutation(x.shape[0])[
+        : max(count, min(CANDIDATES_EACH * count, MAX_CELLS // count))
     ]
-    if kernel.positive_definite and len(pool) > count:
-        pivots = _random_pivots(x[pool], kernel, count, rng, threads, monitor)
-        pool = np.append(pool[pivots], np.delete(pool, pivots))
-    return np.sort(pool[:count])
+    if kernel.positive_definite and len(candidates) > count:
+        pivots = _random_pivots(x[candidates], kernel, count, rng, threads, monitor)
+        candidates = np.append(candidates[pivots], np.delete(candidates, pivots))
+    return np.sort(candidates[:count])
 
 
 def _random_pivots(
-    pool: Matrix,
+    candidates: Matrix,
     kernel: Kernel,
     count: int,
     rng: np.random.Generator,
@@ -71,30 +74,33 @@ def _random_pivots(
     monitor: Monitor,
 ) -> Indices:
     deadline = time.monotonic() + TIME_SHARE * monitor.seconds_left
-    left, factor = KernelValues(kernel, pool).diagonal(), np.empty((pool.shape[0], count))
+    left, factor = (
+        KernelValues(kernel, candidates).diagonal(),
+        np.empty((candidates.shape[0], count)),
+    )
     least, pivots = NEGLIGIBLE * left.max(), np.arange(0)
 
     def extend(values: KernelValues, drawn: Indices, whitener: Floats, rows: slice) -> None:
         monitor.raise_if_cancelled()
         known = factor[:, : len(pivots)]
-        columns = (values(pool[rows]) - known[rows] @ known[drawn].T) @ whitener
+        columns = (values(candidates[rows]) - known[rows] @ known[drawn].T) @ whitener
         factor[rows, len(pivots) : len(pivots) + len(drawn)] = columns
         left[rows] -= np.square(columns).sum(axis=1)
 
     while len(pivots) < count and time.monotonic() < deadline:
         if not len(open_rows := np.flatnonzero(left > least)):
             break
-        size = min(count - len(pivots), MOST_DRAWN, 1 + count // ROUNDS, len(open_rows))
+        size = min(count - len(pivots), MAX_DRAWN, 1 + count // ROUNDS, len(open_rows))
         drawn = rng.choice(open_rows, size, False, left[open_rows] / left[open_rows].sum())
         known = factor[drawn, : len(pivots)]
-        residual = KernelValues(kernel, pool[drawn])(pool[drawn]) - known @ known.T
+        residual = KernelValues(kernel, candidates[drawn])(candidates[drawn]) - known @ known.T
         useful, panel = next_panel(residual, least)
         if not len(useful):
             break
         whitener = np.linalg.inv(np.triu(panel[:, useful])).astype(np.float64)
         drawn = drawn[useful]
-        work = partial(extend, KernelValues(kernel, pool[drawn]), drawn, whitener)
-        map_blocks(work, stretches(len(left), BLOCK_ROWS), threads)
+        work = partial(extend, KernelValues(kernel, candidates[drawn]), drawn, whitener)
+        map_chunks(work, chunks(len(left), BLOCK_ROWS), threads)
         left[drawn] = 0
         pivots = np.append(pivots, drawn)
     return pivots

@@ -11,16 +11,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin.blocks import map_blocks, serial_blas, stretches
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.errors import InvalidInputError
 from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.landmarks import KernelValues, pick_landmarks
-from maxmargin.kernels.space import LARGEST_FLOAT32_VALUE, KernelSpace
+from maxmargin.kernels.space import MAX_FLOAT32_VALUE, KernelSpace
 from maxmargin.kernels.whitening import whiten_by_cholesky, whiten_positive_part
-from maxmargin.matrices import Floats, Matrix
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.blas import serial_blas
+from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.threads import map_chunks
 
-MOST_COMPONENTS = 10_000  # T is then 800 MB
+MAX_COMPONENTS = 10_000  # T is then 800 MB
 PANEL = 256  # columns of T at a time, so that its lower triangle can be skipped
 BLOCK_ROWS = 512
 NEGLIGIBLE_SECONDS = 0.05
@@ -49,7 +51,7 @@ class NystromMap:
             gram[block] = values(landmarks[block])
 
         with serial_blas():
-            map_blocks(fill, stretches(len(gram), BLOCK_ROWS), threads)
+            map_chunks(fill, chunks(len(gram), BLOCK_ROWS), threads)
             if kernel.positive_definite:
                 kept, whitener, cut_short = whiten_by_cholesky(gram, threads, monitor)
             else:
@@ -65,7 +67,7 @@ class NystromMap:
     def features(self, x: Matrix, threads: int, monitor: Monitor) -> Matrix:
         """float32, unless the kernel's values are too large for it."""
         kernel_values, panels = self._kernel_values, self._panels
-        fits = self.space.largest_value < LARGEST_FLOAT32_VALUE
+        fits = self.space.largest_value < MAX_FLOAT32_VALUE
         features = np.empty((x.shape[0], self.n_components), np.float32 if fits else np.float64)
 
         def fill(block: slice) -> None:
@@ -75,7 +77,7 @@ class NystromMap:
                 with np.errstate(over="ignore"):  # the solvers refuse a row that overflows
                     features[block, columns] = values[:, :depth] @ self.whitener[:depth, columns]
 
-        map_blocks(fill, stretches(x.shape[0], BLOCK_ROWS), threads)
+        map_chunks(fill, chunks(x.shape[0], BLOCK_ROWS), threads)
         return features
 
     def fold(self, weights: Floats) -> Floats:
@@ -113,14 +115,14 @@ class NystromMap:
 
     @cached_property
     def _panels(self) -> list[tuple[slice, int]]:
-        panels = stretches(self.n_components, PANEL)
+        panels = chunks(self.n_components, PANEL)
         return [(columns, _depth(self.whitener[:, columns])) for columns in panels]
 
 
 def check_count(count: int) -> None:
-    if count > MOST_COMPONENTS:
+    if count > MAX_COMPONENTS:
         raise InvalidInputError(
-            f"n_components must be at most {MOST_COMPONENTS}, not {count}.",
+            f"n_components must be at most {MAX_COMPONENTS}, not {count}.",
             code="invalid_parameter",
         )
 

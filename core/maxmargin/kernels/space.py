@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.fused import FusedSource
-from maxmargin.kernels.gram import Gram, gram_bytes
-from maxmargin.kernels.row_cache import CachedSource
-from maxmargin.kernels.sources import KernelSource, LinearSource
-from maxmargin.kernels.tiles import Routines, Rows
-from maxmargin.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
-from maxmargin.team import Team
+from maxmargin.kernels.sources.fused import FusedSource
+from maxmargin.kernels.sources.gram import Gram, gram_bytes
+from maxmargin.kernels.sources.recomputed import KernelSource, LinearSource
+from maxmargin.kernels.sources.row_cache import CachedSource
+from maxmargin.kernels.tiles import KernelOps, Rows
+from maxmargin.runtime.pool import ThreadPool
 
 SPARSE_BELOW_DENSITY = 0.25
 SPARSE_FROM_FEATURES = 32
@@ -23,11 +23,11 @@ FINISH_COST = 12
 SPARSE_ENTRY_COST = 2
 CACHE_FROM_COST = 100
 LINEAR_ROWS_PER_COST = 4  # with more, updates through w beat stored values
-LARGEST_KERNEL_VALUE = 1e100  # leaves room to square a gradient
-LARGEST_FLOAT32_VALUE = 1e12
+MAX_KERNEL_VALUE = 1e100  # leaves room to square a gradient
+MAX_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # γ·‖x‖², from where the expanded distance loses 1e-10 of a value
 SAMPLE_ROWS = 1024
-LEAST_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
+MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
 class KernelSpace:
@@ -71,7 +71,7 @@ class KernelSpace:
         """A bound on the kernel's values for these rows. Raises if they could overflow."""
         norm = rows.largest_norm
         largest = self.kernel.family.largest_value(self.kernel, norm)
-        if not (largest < LARGEST_KERNEL_VALUE and norm * max(1, self.kernel.gamma) < 1e300):
+        if not (largest < MAX_KERNEL_VALUE and norm * max(1, self.kernel.gamma) < 1e300):
             raise KernelOverflowError(
                 f"The {self.kernel.name} kernel overflows on a row of length {norm**0.5:.3g}: "
                 "scale the data, or lower gamma or the degree."
@@ -83,15 +83,15 @@ class KernelSpace:
         rows = rows or self.rows
         kernel, norm = self.kernel, max(self.largest_norm, rows.largest_norm)
         extremes = (norm, kernel.family.largest_value(kernel, norm), kernel.gamma)
-        if kernel.name == "linear" or max(extremes) > LARGEST_FLOAT32_VALUE:
+        if kernel.name == "linear" or max(extremes) > MAX_FLOAT32_VALUE:
             return np.inf
         if self._needs_exact_distances(norm):
             return np.inf
         return 6e-8 * kernel.family.rounding(kernel, rows.mean_norm)
 
-    def routines(self, *, in_double: bool, queries: Rows | None = None) -> Routines:
+    def kernel_ops(self, *, in_double: bool, queries: Rows | None = None) -> KernelOps:
         norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
-        return Routines(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
+        return KernelOps(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
 
     def needs_double(self, largest_step: float, tol: float) -> bool:
         """Whether float32 would blur a gradient that must be known to within `tol`."""
@@ -106,25 +106,25 @@ class KernelSpace:
         n_rows = np.sort(np.bincount(groups))[-2:].sum()  # in the largest problem
         if self.kernel.name == "linear" and n_rows > LINEAR_ROWS_PER_COST * self.value_cost:
             return
-        routines = self.routines(in_double=in_double)
-        if gram_bytes(groups, routines.item_size, n_pairs) <= memory_bytes:
-            self.adopt(Gram(self.rows, routines, self.value_cost, groups, n_pairs), memory_bytes)
+        kernel_ops = self.kernel_ops(in_double=in_double)
+        if gram_bytes(groups, kernel_ops.item_size, n_pairs) <= memory_bytes:
+            self.adopt(Gram(self.rows, kernel_ops, self.value_cost, groups, n_pairs), memory_bytes)
 
     def adopt(self, gram: Gram, memory_bytes: int) -> None:
         """Use these blocks, which count against the memory of all the problems together."""
         self.gram, self._share_left = gram, 1 - gram.n_bytes / memory_bytes
 
     def source(
-        self, team: Team, members: Indices, *, in_double: bool, memory_bytes: int = 0
+        self, pool: ThreadPool, members: Indices, *, in_double: bool, memory_bytes: int = 0
     ) -> KernelSource:
         """The fastest source for a problem on these rows. A thread has one cache at a time."""
-        parts = (self.rows, self.routines(in_double=in_double), team, self.value_cost)
+        parts = (self.rows, self.kernel_ops(in_double=in_double), pool, self.value_cost)
         if memory_bytes and self.gram and self.gram.item_size >= parts[1].item_size:
-            return self.gram.source(team, members)
+            return self.gram.source(pool, members)
         if self.kernel.name == "linear":
             return LinearSource(*parts)
         if self.value_cost < CACHE_FROM_COST or not memory_bytes:
-            return FusedSource(*parts, max(memory_bytes, LEAST_ROOM_BYTES))
+            return FusedSource(*parts, max(memory_bytes, MIN_ROOM_BYTES))
         members, memory_bytes = np.unique(members), int(memory_bytes * self._share_left)
         size = max(1, min(memory_bytes, len(members) ** 2 * (8 if in_double else 4)))
         # Reuse spares the page faults of fresh memory; untouched pages cost nothing.

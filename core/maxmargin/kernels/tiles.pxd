@@ -99,7 +99,7 @@ cdef class Rows:
     cdef readonly double largest_norm, mean_norm
 
 
-cdef class Routines:
+cdef class KernelOps:
     cdef const mm_ops* ops
     cdef mm_kernel kernel
 

@@ -50,7 +50,7 @@ def use_path(name):
 use_path(os.environ.get("MAXMARGIN_VECTOR_PATH") or current_path())
 
 
-cdef class Routines:
+cdef class KernelOps:
     """One kernel function on the current instruction set, in one precision."""
 
     def __init__(self, kernel, bint in_double, bint exact_distances):
@@ -138,8 +138,8 @@ cdef inline double square(double value) noexcept nogil:
 cdef class Panel:
     """Rows packed into vector lanes. Their `Rows` must outlive the packing."""
 
-    def __init__(self, Routines routines not None):
-        self.ops = routines.ops
+    def __init__(self, KernelOps kernel_ops not None):
+        self.ops = kernel_ops.ops
 
     def __dealloc__(self):
         mm_release_panel(&self.packed)

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from maxmargin.blocks import map_blocks, stretches
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.threads import map_chunks
 
 # A direction with a smaller share of the largest is left out: T would amplify the rounding of
 # kernel values by more than the direction is worth.
@@ -25,19 +26,19 @@ def whiten_by_cholesky(
     """
     kept, factor, cut_short = _pivoted_cholesky(gram, threads, monitor)
     inverse = np.zeros_like(factor)
-    panels = stretches(len(kept), PANEL)
+    panels = chunks(len(kept), PANEL)
     for panel in panels:
         inverse[panel, panel] = np.linalg.inv(factor[panel, panel])
 
     def fill(rows: slice) -> None:
-        for panel in stretches(len(kept), PANEL, rows.stop):
+        for panel in chunks(len(kept), PANEL, rows.stop):
             monitor.raise_if_cancelled()
             done = slice(rows.start, panel.start)
             inverse[rows, panel] = (
                 -inverse[rows, done] @ factor[done, panel] @ inverse[panel, panel]
             )
 
-    map_blocks(fill, panels, threads)
+    map_chunks(fill, panels, threads)
     return kept, inverse, cut_short
 
 
@@ -56,7 +57,7 @@ def _pivoted_cholesky(gram: Floats, threads: int, monitor: Monitor) -> tuple[Ind
         rest = np.delete(np.arange(len(waiting)), pivots)
         residual, waiting = np.empty((len(rest), len(rest))), waiting[rest]
         deflate = partial(_deflate, gram, panel[:, rest], rest, residual, monitor)
-        map_blocks(deflate, stretches(len(rest), PANEL), threads)
+        map_chunks(deflate, chunks(len(rest), PANEL), threads)
         gram = residual
 
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.tables import MISSING_MARKERS, Categorical, match_key
 from maxmargin.errors import Notice, listed, quoted
-from maxmargin.matrices import Floats, Indices
-from maxmargin.table import MISSING_MARKERS, Categorical, match_key
 
 UNSEEN = -1
 

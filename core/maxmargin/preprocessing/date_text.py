@@ -7,13 +7,13 @@ import re
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from maxmargin.table import DateOrder
+from maxmargin.data.tables import DateOrder
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY_S = 86_400
 FIRST_DAY, END_DAY = -719_162, 2_932_897  # of the years 1 to 9999
 FIRST_TWO_DIGIT_YEAR = 1950
-LONGEST_DATE = 64
+MAX_DATE = 64
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -47,7 +47,7 @@ NAMED_MONTH = [
 
 def parse_date(text: str, order: DateOrder | None = None) -> float | None:
     """None if it is no date, or if, like 01/02/2024, it needs an `order` and has none."""
-    if len(text) > LONGEST_DATE:
+    if len(text) > MAX_DATE:
         return None
     text, seconds = " ".join(text.lower().split()), 0.0
     if ":" in text and (time := TIME.search(text)):

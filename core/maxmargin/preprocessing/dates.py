@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmargin.matrices import Floats
-from maxmargin.table import DateOrder, Dates
+from maxmargin.data.matrices import Floats
+from maxmargin.data.tables import DateOrder, Dates
 
 
 class Cycle(NamedTuple):

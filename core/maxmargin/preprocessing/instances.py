@@ -14,10 +14,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
-from maxmargin.matrices import Floats, Matrix, first_non_finite, is_sparse, to_dense
-from maxmargin.preprocessing.date_text import date_text, parse_date
-from maxmargin.table import (
+from maxmargin.data.matrices import Floats, Matrix, first_non_finite, is_sparse, to_dense
+from maxmargin.data.tables import (
     MISSING_MARKERS,
     Categorical,
     Column,
@@ -27,8 +25,10 @@ from maxmargin.table import (
     Table,
     match_key,
 )
+from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
+from maxmargin.preprocessing.date_text import date_text, parse_date
 
-LARGEST_INDEX = 2**31 - 2
+MAX_INDEX = 2**31 - 2
 PLAIN_TYPES = {int, float, bool, type(None)}
 NUMBER_TYPES: Any = (int, float, np.integer, np.floating, np.bool_)
 
@@ -238,10 +238,10 @@ def sparse_indices(row: Mapping[str, Any], place: str) -> list[int]:
     seen = set()
     for index in indices:
         whole = isinstance(index, Integral) and not isinstance(index, bool)
-        if not (whole and 0 <= index <= LARGEST_INDEX):
+        if not (whole and 0 <= index <= MAX_INDEX):
             raise _invalid(
                 f"{place} has the index {quoted(index)}: an index is a whole number from 0 to "
-                f"{LARGEST_INDEX}."
+                f"{MAX_INDEX}."
             )
         if index in seen:
             raise _invalid(f"{place} has the index {index} twice.")

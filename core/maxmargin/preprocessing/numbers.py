@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats, Matrix, column_means, float_type, is_sparse, row_blocks
 from maxmargin.errors import Notice
-from maxmargin.matrices import Floats, Matrix, column_means, float_type, is_sparse, row_blocks
 from maxmargin.preprocessing.scaling import Scale, fit_scale
 
-MOST_CELLS_MADE_DENSE = 1 << 25
+MAX_CELLS_MADE_DENSE = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class NumberEncoder:
     @classmethod
     def fit(cls, x: Matrix, weights: Floats, scale: Scale, notices: list[Notice]) -> Self:
         shift, divisor = fit_scale(scale, x, weights)
-        if is_sparse(x) and shift.any() and x.shape[0] * x.shape[1] > MOST_CELLS_MADE_DENSE:
+        if is_sparse(x) and shift.any() and x.shape[0] * x.shape[1] > MAX_CELLS_MADE_DENSE:
             shift = np.zeros(len(shift))
             detail = (
                 f"Centring would make this sparse data dense, so {scale} scaling only divides "

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.tables import Categorical, Data, Dates, Table
 from maxmargin.errors import Notice
-from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin.preprocessing.categories import UNSEEN, CategoryEncoder
 from maxmargin.preprocessing.date_text import date_text
 from maxmargin.preprocessing.dates import DateEncoder
 from maxmargin.preprocessing.instances import matrix_feature_names
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.scaling import Scale
-from maxmargin.table import Categorical, Data, Dates, Table
 
 SPARSE_FROM_WIDTH = 8  # encoded features for each column of a table
 

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Matrix, column_moments, column_ranges
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.matrices import Floats, Matrix, column_moments, column_ranges
 
 Scale: TypeAlias = str | Mapping[str, float]  # a name below, or {"divide": 255}
 

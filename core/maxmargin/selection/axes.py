@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxmargin.data.targets import as_targets
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.estimators.base import Estimator
-from maxmargin.estimators.rows import as_targets
 from maxmargin.kernels.functions import FAMILIES, scale_gamma
 from maxmargin.selection.folds import Fold
 

@@ -7,23 +7,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Indices, Matrix, is_sparse
+from maxmargin.data.splits import shuffled_strata
+from maxmargin.data.targets import Labels, Targets
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.classes import ClassifiedRows
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import DEFAULT_MEMORY_MB
-from maxmargin.estimators.rows import CountedRows, Labels
-from maxmargin.evaluation import over_classes
-from maxmargin.matrices import Indices, Matrix, is_sparse
-from maxmargin.model import BATCH_COST, join_predictions
+from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.scaling import Scale
-from maxmargin.splits import shuffled_strata
+from maxmargin.runtime.chunks import row_chunks
+from maxmargin.scoring.evaluation import over_classes
 from maxmargin.training import Encoded, Examples, encode, for_fold
 
 TRAINING_ROWS_SCORED = 1000  # in each fold
 # Where samples stand in, folds are used until they hold out enough rows.
-FEWEST_HELD_OUT, MOST_HELD_OUT = 2000, 5000
-FEWEST_OF_A_CLASS = 20  # in a sample, if there are as many
+MIN_HELD_OUT, MAX_HELD_OUT = 2000, 5000
+MIN_OF_A_CLASS = 20  # in a sample, if there are as many
 KEPT_SHARE = 0.25  # of the estimator's working memory, for folds that are kept
 
 
@@ -47,10 +48,10 @@ class Fold:
         estimator.fit(self.encoded.x, self.encoded.labels, self.examples.weights, monitor=monitor)
 
     def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
-        height, parts = max(1, int(BATCH_COST / max(1, estimator.row_cost))), []
-        for top in range(0, x.shape[0], height):
+        parts = []
+        for rows in row_chunks(x.shape[0], cost=estimator.row_cost):
             monitor.raise_if_cancelled()
-            parts.append(estimator.answer(x if x.shape[0] <= height else x[top : top + height]))
+            parts.append(estimator.answer(x[rows]))
         return self.restore(estimator, join_predictions(parts))
 
     def restore(self, estimator: Estimator[Any], prediction: Prediction) -> Prediction:
@@ -70,7 +71,7 @@ class Fold:
 @dataclass
 class FoldSource:
     examples: Examples
-    counted: CountedRows
+    counted: Targets
     held_out: list[Indices] | Examples
     estimator: Estimator[Any]  # any one of the candidates
     scale: Scale
@@ -79,7 +80,7 @@ class FoldSource:
 
     @property
     def classes(self) -> Labels | None:
-        return self.counted.classes if isinstance(self.counted, ClassifiedRows) else None
+        return self.counted.classes if isinstance(self.counted, ClassTargets) else None
 
     @property
     def n_training_rows(self) -> int:
@@ -92,7 +93,7 @@ class FoldSource:
             return 1
         if most_rows is None:
             return len(own)
-        return min(len(own), math.ceil(FEWEST_HELD_OUT / len(own[0])))
+        return min(len(own), math.ceil(MIN_HELD_OUT / len(own[0])))
 
     def each(self, most_rows: int | None, monitor: Monitor) -> Iterator[Fold]:
         """Folds that do not fit in the memory are made again for each pass."""
@@ -119,7 +120,7 @@ class FoldSource:
             training = self.examples.take(np.delete(np.arange(len(self.examples.rows)), left_out))
         else:
             training = self.examples.take(self._stratified_sample(most_rows, left_out))
-            validation = validation.take(self._sample(len(validation.rows), MOST_HELD_OUT))
+            validation = validation.take(self._sample(len(validation.rows), MAX_HELD_OUT))
 
         # Only which rows count is wanted here; a candidate's limits are met when it is fitted.
         counted = for_fold(self.estimator, self.classes, training)._count_rows(
@@ -145,7 +146,7 @@ class FoldSource:
         strata = [self.counted.rows[own] for own in shuffled_strata(self.counted, self.seed)]
         strata = [rows[~np.isin(rows, left_out)] for rows in strata]
         share = size / sum(map(len, strata))
-        parts = [rows[: max(FEWEST_OF_A_CLASS, round(share * len(rows)))] for rows in strata]
+        parts = [rows[: max(MIN_OF_A_CLASS, round(share * len(rows)))] for rows in strata]
         return np.sort(np.concatenate(parts))
 
 

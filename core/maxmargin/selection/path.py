@@ -10,19 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from maxmargin.blocks import stretches
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.decision import KernelFunctions
-from maxmargin.estimators.machine import Machine
-from maxmargin.estimators.solution import Solution
 from maxmargin.estimators.svc import SVC
-from maxmargin.matrices import Floats, Matrix
-from maxmargin.model import BATCH_COST, join_predictions
+from maxmargin.fitted.decision import KernelFunctions
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.solution import Solution
+from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.chunks import row_chunks
+from maxmargin.runtime.pool import ThreadPool
 from maxmargin.selection.sharing import SharedFold
-from maxmargin.team import Team
-
-BATCH_CELLS = 1 << 23  # decision values at a time
 
 
 class Predictions(NamedTuple):
@@ -79,10 +77,9 @@ class Path:
         joint = Solution.over_vectors(kernel, self._held, fold.encoded.x)
         stack = sparse.vstack if sparse.issparse(fold.training.x) else np.vstack
         x = stack([fold.training.x, fold.validation.x])
-        cost = max(1, joint.functions.expansion.row_cost)
+        cost = joint.functions.expansion.row_cost
         parts: list[list[Prediction]] = [[] for _ in fits]
-        height = int(min(BATCH_COST / cost, BATCH_CELLS / len(self._held)))
-        for rows in stretches(x.shape[0], height):
+        for rows in row_chunks(x.shape[0], cells=len(self._held), cost=cost):
             self.monitor.raise_if_cancelled()
             values = self._decision_values(joint, x, rows)
             for own, places in zip(parts, fits, strict=True):
@@ -94,9 +91,9 @@ class Path:
         loan, scored, functions = self.shared.loan, self.shared.scored, joint.functions
         threads = self.estimator._threads
         if loan and scored is not None and isinstance(functions, KernelFunctions):
-            vectors, team = loan.rows[joint.support], Team(self.monitor.stop_flag)
+            vectors, pool = loan.rows[joint.support], ThreadPool(self.monitor.stop_flag)
             sums = loan.store.sums(
-                functions.kernel, vectors, functions.coefficients, scored[rows], team, threads
+                functions.kernel, vectors, functions.coefficients, scored[rows], pool, threads
             )
             if sums is not None:
                 return sums + joint.intercepts

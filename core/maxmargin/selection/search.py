@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from maxmargin.data.targets import as_labels
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.estimators.base import Estimator
-from maxmargin.estimators.rows import as_labels
 from maxmargin.monitor import Monitor
-from maxmargin.selection import automatic, patience
+from maxmargin.selection import automatic, budget
 from maxmargin.selection.axes import axes_for, tunable
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.grid import exhaustive
@@ -65,8 +65,8 @@ class Search(Training):
         self._metric = self._choose_metric(options, second or self.examples)
         held_out, scale = second or self._held_out, self._scale
         folds = FoldSource(self.examples, self._counted, held_out, self.estimator, scale, self.seed)
-        waits = patience.FOR_AUTOMATIC if self.candidates is None else patience.FOR_A_GRID
-        self._sweeper = Sweeper(folds, self._candidate, self._metric, waits)
+        iterations = budget.FOR_AUTOMATIC if self.candidates is None else budget.FOR_A_GRID
+        self._sweeper = Sweeper(folds, self._candidate, self._metric, iterations)
 
     def run(
         self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0

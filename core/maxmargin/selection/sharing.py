@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.data.matrices import Indices, as_matrix
+from maxmargin.kernels.cache import CacheView, KernelCache
 from maxmargin.kernels.space import has_long_dense_rows
-from maxmargin.kernels.store import KernelStore, Loan
-from maxmargin.matrices import Indices, as_matrix
 from maxmargin.selection.folds import Fold
 from maxmargin.training import Examples
 
@@ -19,7 +19,7 @@ from maxmargin.training import Examples
 @dataclass(frozen=True)
 class SharedFold:
     fold: Fold
-    loan: Loan | None = None
+    loan: CacheView | None = None
     scored: Indices | None = None  # in the store: the fold's `training` rows, then `validation`
 
 
@@ -39,13 +39,15 @@ class Sharing:
             rows, others = np.split(np.arange(len(x) + len(held_out)), [len(x)])
             codes = _codes(labels)  # the held-out rows are a group of their own
             codes = np.append(codes, np.full(len(others), codes.max() + 1))
-            store = KernelStore(lambda: np.vstack([x, held_out]), codes)
-        return SharedFold(fold, Loan(store, rows), np.append(rows[fold.training.places], others))
+            store = KernelCache(lambda: np.vstack([x, held_out]), codes)
+        return SharedFold(
+            fold, CacheView(store, rows), np.append(rows[fold.training.places], others)
+        )
 
     @cached_property
-    def _whole(self) -> KernelStore:
+    def _whole(self) -> KernelCache:
         data = self.examples.data
-        return KernelStore(lambda: as_matrix(data), _codes(self.examples.labels))
+        return KernelCache(lambda: as_matrix(data), _codes(self.examples.labels))
 
 
 def _codes(labels: Any) -> Indices:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.curves import prediction_curves
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.evaluation import evaluate
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
+from maxmargin.scoring.curves import prediction_curves
+from maxmargin.scoring.evaluation import evaluate
+from maxmargin.selection.budget import IterationBudget
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.path import Path
-from maxmargin.selection.patience import Patience
 from maxmargin.selection.sharing import Sharing
 from maxmargin.selection.trials import Params, Sweep, Trial, key_of, ranked
 from maxmargin.training import for_fold
@@ -40,7 +40,7 @@ class Sweeper:
     folds: FoldSource
     build: Callable[[Params], Estimator[Any]]
     metric: str
-    patience: Patience
+    budget: IterationBudget
 
     def run(self, sweep: Sweep, monitor: Monitor, start: float, end: float) -> list[Trial]:
         """At the time limit, candidates are scored on the folds that they have had, if any."""
@@ -107,13 +107,13 @@ class Sweeper:
         if "C" in tally.params:
             estimator.set_params(C=tally.params["C"])
         try:
-            if limit := self.patience.max_iter(estimator, path.shared.fold, monitor):
+            if limit := self.budget.max_iter(estimator, path.shared.fold, monitor):
                 estimator.set_params(max_iter=limit)
             path.fit()
             stop_reason = estimator.optimality_["stop_reason"]
             if stop_reason == "time_limit":
                 raise _OutOfTimeError
-            if stop_reason == "max_iter" and self._is_limited_by_patience(tally.params, estimator):
+            if stop_reason == "max_iter" and self._is_limited_by_budget(tally.params, estimator):
                 for harder in tallies:
                     harder.error = _too_slow(estimator)
                 return False
@@ -122,7 +122,7 @@ class Sweeper:
             tally.error = Notice(code=error.code, detail=error.detail)
         return tally.error is None
 
-    def _is_limited_by_patience(self, params: Params, estimator: Estimator[Any]) -> bool:
+    def _is_limited_by_budget(self, params: Params, estimator: Estimator[Any]) -> bool:
         asked = self.build(params).get_params().get("max_iter")
         return bool(estimator.get_params().get("max_iter") != asked)
 

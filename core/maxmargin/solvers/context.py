@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from maxmargin.monitor import Monitor
-from maxmargin.team import Team
+from maxmargin.runtime.pool import ThreadPool
 
 # "exact" is for a method with a closed form, and "separated" for one that ends on no mistakes.
 StopReason: TypeAlias = Literal[
@@ -16,7 +16,7 @@ StopReason: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class SolverContext:
-    team: Team
+    pool: ThreadPool
     monitor: Monitor
     machine: int
     tol: float

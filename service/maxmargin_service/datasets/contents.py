@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmargin.matrices import Matrix, matrix_from_state, matrix_to_state
+from maxmargin.data.matrices import Matrix, matrix_from_state, matrix_to_state
 from maxmargin_service.tables.contents import TableContents
 
 

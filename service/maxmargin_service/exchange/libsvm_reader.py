@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.exchange.imported_model import ImportedModel, build_model
 from maxmargin.exchange.libsvm_layout import (
     CLASSIFIERS,
     KERNEL_TYPES,
-    LARGEST_LABEL,
+    MAX_LABEL,
     SVM_TYPES,
     LibsvmModel,
 )
 from maxmargin.kernels.functions import FAMILIES, Kernel
-from maxmargin.matrices import Floats, Indices, Matrix
 from maxmargin_service.datasets.formats.libsvm_file import USUAL_BASE, as_matrix
 from maxmargin_service.settings import Settings
 
@@ -41,7 +41,7 @@ def read_model(
     lines = _numbered_lines(content)
     header, notices = _Header(lines), list[Notice]()
     svm_type, kernel = header.choice("svm_type", SVM_TYPES), _kernel(header)
-    total = header.whole_numbers("total_sv", 1, 0, LARGEST_LABEL).item()
+    total = header.whole_numbers("total_sv", 1, 0, MAX_LABEL).item()
     n_classes, classes = 2, {}
     if svm_type in CLASSIFIERS:
         n_classes = header.whole_numbers("nr_class", 1, 2, settings.max_classes).item()
@@ -149,7 +149,7 @@ def _kernel(header: _Header) -> Kernel:
 
 
 def _classes(header: _Header, n_classes: int, total: int) -> dict[str, Any]:
-    labels = header.whole_numbers("label", n_classes, -LARGEST_LABEL - 1, LARGEST_LABEL)
+    labels = header.whole_numbers("label", n_classes, -MAX_LABEL - 1, MAX_LABEL)
     if len(np.unique(labels)) < n_classes:
         raise _invalid(f"Line {header.line('label')[0]} gives a label twice.")
     sizes = header.whole_numbers("nr_sv", n_classes, 0, total)

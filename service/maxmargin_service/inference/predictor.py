@@ -6,9 +6,9 @@ import numpy as np
 import orjson
 from prometheus_client import Counter
 
+from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.model import Model, Prediction
-from maxmargin.table import Data
 from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
 from maxmargin_service.models.resolver import LoadedVersion
 

@@ -2,7 +2,7 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from maxmargin.table import DateOrder
+from maxmargin.data.tables import DateOrder
 from maxmargin_service.inspection.search_report import SearchReport
 from maxmargin_service.models.schemas import Optimality
 from maxmargin_service.web.schemas import Label

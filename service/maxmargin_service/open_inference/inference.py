@@ -7,9 +7,9 @@ import orjson
 from numpy.typing import NDArray
 
 from maxmargin import Model
+from maxmargin.data.tables import MISSING_MARKERS, match_key
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.model import Prediction
-from maxmargin.table import MISSING_MARKERS, match_key
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.inference.predictor import finalize
 from maxmargin_service.models.resolver import LoadedVersion

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.curves import class_margins, leads
+from maxmargin.data.matrices import Floats
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator, Task
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.machine import KINDS
-from maxmargin.evaluation import evaluate
-from maxmargin.matrices import Floats
+from maxmargin.fitted.machine import KINDS
 from maxmargin.monitor import Monitor
+from maxmargin.scoring.curves import class_margins, leads
+from maxmargin.scoring.evaluation import evaluate
 from maxmargin_service.playground.schemas import EXTENT, Curve, Drawing, Outcome, Region, Sketch
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.estimator_fields import build_estimator

@@ -7,12 +7,11 @@ than its limit on cost, so that the rows are not cut up twice for that.
 from collections.abc import Iterator
 
 from maxmargin import Model, Monitor
-from maxmargin.blocks import stretches
+from maxmargin.data.tables import Data
 from maxmargin.errors import Notice
-from maxmargin.model import BATCH_COST, Prediction
-from maxmargin.table import Data
+from maxmargin.model import Prediction
+from maxmargin.runtime.chunks import chunk_length, chunks
 
-BATCH_CELLS = 1 << 22  # of the decision values
 MAX_ROWS = 1 << 16
 MAX_WARNINGS_PER_CODE = 5  # warnings, which each batch may word differently
 
@@ -26,8 +25,8 @@ def predict_in_batches(
     model: Model, data: Data, threshold: float | None, monitor: Monitor, notices: list[Notice]
 ) -> Iterator[tuple[slice, Prediction]]:
     n_rows, width = data.shape[0], max(1, len(model.estimator.machines_))
-    height = min(MAX_ROWS, BATCH_CELLS / width, BATCH_COST / max(1, model.row_cost))
-    for rows in stretches(n_rows, int(height)):
+    height = min(MAX_ROWS, chunk_length(cells=width, cost=model.row_cost))
+    for rows in chunks(n_rows, height):
         monitor.begin_stage("predict", rows.start / n_rows, rows.start / n_rows)
         found: list[Notice] = []
         prediction = model.apply(data[rows], found, monitor)

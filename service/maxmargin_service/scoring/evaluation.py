@@ -4,8 +4,8 @@ from typing import Any
 
 from maxmargin import Model, Monitor
 from maxmargin.errors import Notice
-from maxmargin.evaluation import check_labels, evaluate
 from maxmargin.model import join_predictions
+from maxmargin.scoring.evaluation import check_labels, evaluate
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches

@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from maxmargin import Model, Monitor
+from maxmargin.data.tables import Data, match_key
 from maxmargin.errors import Notice, quoted
 from maxmargin.model import Prediction
-from maxmargin.table import Data, match_key
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
 from maxmargin_service.errors import InvalidRequestError

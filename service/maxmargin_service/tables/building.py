@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from maxmargin.data.tables import DateOrder, match_key
 from maxmargin.errors import InvalidInputError, Notice, quoted
-from maxmargin.table import DateOrder, match_key
 from maxmargin_service.settings import Settings
 from maxmargin_service.tables.columns import infer_column, numeric_column, text_column
 from maxmargin_service.tables.contents import TableContents

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
+from maxmargin.data.tables import MISSING_MARKERS, Categorical, DateOrder
 from maxmargin.errors import Notice, listed, quoted
-from maxmargin.table import MISSING_MARKERS, Categorical, DateOrder
 from maxmargin_service.tables import dates
 from maxmargin_service.tables.numbers import mostly_numbers, parse_numbers
 from maxmargin_service.tables.schemas import Column, ColumnType

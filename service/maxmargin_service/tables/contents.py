@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from maxmargin.matrices import Floats
+from maxmargin.data.matrices import Floats
+from maxmargin.data.tables import Categorical, Dates, Table
+from maxmargin.data.tables import Column as Values
 from maxmargin.preprocessing.instances import plain_row
-from maxmargin.table import Categorical, Dates, Table
-from maxmargin.table import Column as Values
 from maxmargin_service.tables.dates import parse_dates
 from maxmargin_service.tables.numbers import parse_numbers
 from maxmargin_service.tables.schemas import Column

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from maxmargin.data.matrices import Floats
+from maxmargin.data.tables import DateOrder
 from maxmargin.errors import Notice, quoted
-from maxmargin.matrices import Floats
 from maxmargin.preprocessing.date_text import FIRST_TWO_DIGIT_YEAR, date_text, parse_date
-from maxmargin.table import DateOrder
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 SAMPLE_CELLS = 40

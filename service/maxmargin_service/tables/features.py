@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats
+from maxmargin.data.tables import Column, DateOrder, Dates, Table, match_key
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
-from maxmargin.matrices import Floats
-from maxmargin.table import Column, DateOrder, Dates, Table, match_key
 from maxmargin_service.tables import dates
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.schemas import ColumnType

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxmargin.data.matrices import Indices
+from maxmargin.data.tables import Categorical
+from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, quoted
-from maxmargin.estimators.rows import Labels
-from maxmargin.matrices import Indices
-from maxmargin.table import Categorical
 from maxmargin_service.tables.contents import TableContents
 
 MAX_LABEL_LENGTH = 200

@@ -7,10 +7,10 @@ neither does a column that merely has a different value in every row.
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.tables import Categorical, Column, Dates, Table
+from maxmargin.data.targets import Labels
 from maxmargin.errors import Notice, listed
-from maxmargin.estimators.rows import Labels
-from maxmargin.matrices import Floats, Indices
-from maxmargin.table import Categorical, Column, Dates, Table
 
 # The share of chance disagreement that may be left: about 97% accuracy, or an R² of 0.98 on ranks.
 MAX_CLASS_DISAGREEMENT = 0.125

@@ -2,7 +2,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from maxmargin.table import DateOrder
+from maxmargin.data.tables import DateOrder
 
 ColumnType: TypeAlias = Literal["numeric", "categorical", "date", "text"]
 LabelType: TypeAlias = Literal["text", "boolean"]

@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
+from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError, Notice, listed
-from maxmargin.table import match_key
 from maxmargin_service.errors import TooLargeError
 from maxmargin_service.settings import MB, Settings
 from maxmargin_service.tables.columns import clean_cells

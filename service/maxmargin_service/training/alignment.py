@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin import Model
+from maxmargin.data.matrices import Matrix, is_sparse
+from maxmargin.data.tables import Categorical, Data, Dates, Table, match_key
+from maxmargin.data.targets import Labels
 from maxmargin.errors import Notice
 from maxmargin.estimators.base import Task
-from maxmargin.estimators.rows import Labels
-from maxmargin.matrices import Matrix, is_sparse
 from maxmargin.model import Origin
 from maxmargin.preprocessing.instances import RowReader, fit_width
-from maxmargin.table import Categorical, Data, Dates, Table, match_key
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog

@@ -5,11 +5,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from maxmargin.data.tables import Data, Table
+from maxmargin.data.targets import as_row_weights
 from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin.estimators.base import Task
-from maxmargin.estimators.rows import as_row_weights
 from maxmargin.model import Origin
-from maxmargin.table import Data, Table
 from maxmargin.training import Examples
 from maxmargin_service.datasets.contents import Contents
 from maxmargin_service.errors import InvalidRequestError

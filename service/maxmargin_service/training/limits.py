@@ -9,8 +9,8 @@ from typing import Any
 
 from scipy import sparse
 
+from maxmargin.data.tables import Categorical, Data, Table
 from maxmargin.errors import InvalidInputError, quoted
-from maxmargin.table import Categorical, Data, Table
 from maxmargin_service.settings import MB, Settings
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

@@ -10,10 +10,10 @@ from typing import Literal
 import numpy as np
 
 from maxmargin import Model
+from maxmargin.data.splits import Folds, Holdout
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.selection.search import Search
-from maxmargin.splits import Folds, Holdout
 from maxmargin.training import Examples, Training
 from maxmargin.updating import Update
 from maxmargin_service.backend import Backend

@@ -6,7 +6,7 @@ from sklearn.model_selection import GridSearchCV
 
 from maxmargin import SVC, CancelledError, InvalidInputError, MaxmarginWarning, Monitor
 from maxmargin.estimators.nu_svc import NuSVC
-from maxmargin.estimators.svc_solvers import SOLVERS
+from maxmargin.formulations.solver_choice import SOLVERS
 from tests.core import cases, oracles
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC, InvalidInputError, KernelOverflowError, Monitor
-from maxmargin.estimators.svc_solvers import SOLVERS
+from maxmargin.formulations.solver_choice import SOLVERS
 from tests.core import cases, oracles
 
 WAYS = {name: {"solver": name} for name in SOLVERS if name != "smo"} | {

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC, CancelledError, Monitor, NotSeparableError
-from maxmargin.estimators.machine import KINDS
+from maxmargin.fitted.machine import KINDS
 from tests.core import cases, linear_oracles, oracles
 
 WITHIN = {"dual_cd": 1e-3, "sgd": 0.02, "subgradient": 0.02}

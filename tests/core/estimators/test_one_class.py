@@ -4,8 +4,8 @@ from scipy import sparse
 from sklearn import svm
 
 from maxmargin import MaxmarginWarning
-from maxmargin.estimators.machine import KINDS
 from maxmargin.estimators.one_class import OneClassSVM
+from maxmargin.fitted.machine import KINDS
 from tests.core import cases, oracles
 from tests.core.oracles import KERNELS
 

@@ -10,7 +10,7 @@ from maxmargin import CancelledError, InvalidInputError, Monitor
 from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.inspection import SupportVectors, describe_machine
 from maxmargin.kernels.functions import Kernel
-from maxmargin.solvers import kernel_basis
+from maxmargin.solvers.rvm import kernel_basis
 from tests.core import oracles
 from tests.core.cases import Watcher, check_weights_are_copies, codes, regression, train
 
@@ -219,7 +219,7 @@ def test_a_time_limit_cuts_the_basis_short(monkeypatch):
 
 @pytest.mark.parametrize(("kind", "alternative"), [(RVC, "svc with probability"), (RVR, "svr")])
 def test_refusals(kind, alternative):
-    count = kernel_basis.MOST_ROWS + 1
+    count = kernel_basis.MAX_ROWS + 1
     y = np.arange(count) % 2
     with pytest.raises(InvalidInputError, match=f"at most 16,384 rows.*use {alternative}"):
         kind().check((count, 1), y)

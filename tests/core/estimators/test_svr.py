@@ -7,8 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from maxmargin import CancelledError, InvalidInputError, Monitor
-from maxmargin.estimators.machine import KINDS
 from maxmargin.estimators.svr import SVR, NuSVR
+from maxmargin.fitted.machine import KINDS
 from tests.core import cases, oracles
 from tests.core.oracles import KERNELS
 

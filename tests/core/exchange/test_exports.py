@@ -127,7 +127,7 @@ def test_what_libsvm_cannot_express_is_refused(case, tmp_path):
 def test_what_onnx_cannot_express_is_refused(tmp_path, monkeypatch):
     with pytest.raises(InvalidInputError, match="knn"):
         write_onnx(trained(KNN(), 2, "none")[0], tmp_path / "model")
-    monkeypatch.setattr(onnx_graph, "MOST_BYTES", 100)
+    monkeypatch.setattr(onnx_graph, "MAX_BYTES", 100)
     with pytest.raises(InvalidInputError, match="as dense tensors"):
         write_onnx(trained(SVC(), 2, "none")[0], tmp_path / "model")
 

@@ -33,7 +33,7 @@ def test_a_row_gets_the_same_sums_alone_in_a_batch_dense_or_sparse(name, density
 @pytest.mark.parametrize("density", [None, 0.1])
 def test_a_large_model_answers_in_float32_and_in_parts(density, path, monkeypatch):
     monkeypatch.setattr(expansion, "FLOAT32_FROM_COST", 0)
-    monkeypatch.setattr(expansion, "PART_COST", 1)
+    monkeypatch.setattr(expansion, "TASK_COST", 1)
     with oracles.vector_path(path):
         evaluate, queries, expected = machines(KERNELS["rbf"], density)
         sums = evaluate(queries, 3)

@@ -7,23 +7,23 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC
+from maxmargin.kernels.cache import KernelCache
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.gram import Gram, gram_bytes
-from maxmargin.kernels.gram_source import GramSource
-from maxmargin.kernels.row_cache import CachedSource
+from maxmargin.kernels.sources.gram import Gram, gram_bytes
+from maxmargin.kernels.sources.gram_source import GramSource
+from maxmargin.kernels.sources.row_cache import CachedSource
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.kernels.store import KernelStore
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.monitor import Monitor
-from maxmargin.team import Team
+from maxmargin.runtime.pool import ThreadPool
 from tests.core import oracles
 from tests.core.oracles import KERNELS
 
 AMPLE = 1 << 30
 
 
-def team():
-    return Team(Monitor().stop_flag)
+def pool():
+    return ThreadPool(Monitor().stop_flag)
 
 
 @pytest.mark.parametrize("path", usable_paths())
@@ -35,11 +35,11 @@ def test_pairs_get_the_same_bits_whatever_is_stored(name, n_pairs, in_double, pa
     x, groups = oracles.random_rows(0, 420, 210), rng.choice(3, 420, p=[0.5, 0.4, 0.1])
     with oracles.vector_path(path):
         space = KernelSpace(x, KERNELS[name])
-        expected = space.source(team(), np.arange(420), in_double=in_double).matrix(np.arange(420))
+        expected = space.source(pool(), np.arange(420), in_double=in_double).matrix(np.arange(420))
         space.share_values(groups, n_pairs, AMPLE, in_double=in_double)
     for pair in [*combinations(range(3), 2), (2,)]:
         members = np.flatnonzero(np.isin(groups, pair))
-        source = space.source(team(), members, in_double=in_double, memory_bytes=AMPLE)
+        source = space.source(pool(), members, in_double=in_double, memory_bytes=AMPLE)
         assert isinstance(source, GramSource)
         for count in (1, 20, 500, 7):  # with repeats, and enough to fill each group apart
             rows = rng.choice(members, count)
@@ -59,8 +59,8 @@ def test_blocks_are_used_only_within_the_memory_and_their_precision():
     space.share_values(groups, 2, needed - 1, in_double=False)
     assert space.gram is None
     space.share_values(groups, 2, needed, in_double=False)
-    assert isinstance(space.source(team(), rows, in_double=False, memory_bytes=needed), GramSource)
-    exact = space.source(team(), rows, in_double=True, memory_bytes=needed)
+    assert isinstance(space.source(pool(), rows, in_double=False, memory_bytes=needed), GramSource)
+    exact = space.source(pool(), rows, in_double=True, memory_bytes=needed)
     assert isinstance(exact, CachedSource)
     assert exact.gains_from_shrinking  # no memory was left for it
 
@@ -97,13 +97,13 @@ def test_a_store_sums_over_its_own_rows(in_pairs):
     x, codes = oracles.random_rows(0, 700, 100), rng.integers(3, size=700)
     vectors, rows = rng.permutation(700)[:600], rng.permutation(700)[:90]
     coefficients = sparse.csr_array(oracles.random_rows(1, 4, 600, density=0.3))
-    store = KernelStore(lambda: x, codes)
-    assert store.sums(kernel, vectors, coefficients, rows, team(), 2) is None
+    store = KernelCache(lambda: x, codes)
+    assert store.sums(kernel, vectors, coefficients, rows, pool(), 2) is None
     assert store.gram(kernel, 1000, 1, 1e-3, in_pairs=in_pairs) is None
     assert store.gram(Kernel("linear"), AMPLE, 1, 1e-3, in_pairs=in_pairs) is None
     gram = store.gram(kernel, AMPLE, 1, 1e-3, in_pairs=in_pairs)
     assert store.gram(kernel, AMPLE, 2, 1e-3, in_pairs=in_pairs) is gram
-    assert store.sums(KERNELS["poly"], vectors, coefficients, rows, team(), 2) is None
+    assert store.sums(KERNELS["poly"], vectors, coefficients, rows, pool(), 2) is None
     expected = oracles.gram(kernel, x[rows], x[vectors]) @ coefficients.T
-    sums = store.sums(kernel, vectors, coefficients, rows, team(), 2)
+    sums = store.sums(kernel, vectors, coefficients, rows, pool(), 2)
     np.testing.assert_allclose(sums, expected, atol=1e-4)

@@ -6,11 +6,11 @@ from scipy import sparse
 
 from maxmargin.errors import CancelledError
 from maxmargin.kernels.functions import Kernel
-from maxmargin.kernels.row_cache import CachedSource
+from maxmargin.kernels.sources.row_cache import CachedSource
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.monitor import Monitor
-from maxmargin.team import Team
+from maxmargin.runtime.pool import ThreadPool
 from tests.core import oracles
 from tests.core.oracles import KERNELS
 
@@ -32,8 +32,8 @@ def source_of(x, kernel, *, in_double=True, memory_bytes=0, members=None, monito
     """A source, and the matrix that it should agree with."""
     space = KernelSpace(x, kernel)
     members = np.arange(x.shape[0]) if members is None else members
-    team = Team((monitor or Monitor()).stop_flag)
-    source = space.source(team, members, in_double=in_double, memory_bytes=memory_bytes)
+    pool = ThreadPool((monitor or Monitor()).stop_flag)
+    source = space.source(pool, members, in_double=in_double, memory_bytes=memory_bytes)
     return source, oracles.gram(kernel, space.centred(x) if kernel.name == "linear" else x)
 
 

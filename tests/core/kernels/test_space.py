@@ -40,7 +40,7 @@ def test_scale_gamma_counts_a_weight_as_copies(form):
 
 def factor_of(kernel, x, most_columns):
     rows = np.arange(len(x))
-    source = KernelSpace(x, kernel).source(oracles.solver_context().team, rows, in_double=True)
+    source = KernelSpace(x, kernel).source(oracles.solver_context().pool, rows, in_double=True)
     return kernel_factor(source, rows, most_columns)
 
 

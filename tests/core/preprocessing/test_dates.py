@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from maxmargin.matrices import to_dense
+from maxmargin.data.matrices import to_dense
+from maxmargin.data.tables import Categorical, Dates, Table
 from maxmargin.preprocessing.date_text import date_text, parse_date
 from maxmargin.preprocessing.dates import DateEncoder
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.table import Categorical, Dates, Table
 
 
 @pytest.mark.parametrize(

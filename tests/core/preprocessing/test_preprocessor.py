@@ -3,10 +3,10 @@ import pytest
 from scipy import sparse
 from sklearn import preprocessing
 
-from maxmargin.matrices import to_dense
+from maxmargin.data.matrices import to_dense
+from maxmargin.data.tables import Categorical, Table
 from maxmargin.preprocessing import numbers
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.table import Categorical, Table
 
 ORACLES = {
     "standard": preprocessing.StandardScaler(),
@@ -50,7 +50,7 @@ def test_constant_empty_and_far_off_columns(scale):
 
 
 def test_large_sparse_data_is_never_made_dense(x, monkeypatch):
-    monkeypatch.setattr(numbers, "MOST_CELLS_MADE_DENSE", 10)
+    monkeypatch.setattr(numbers, "MAX_CELLS_MADE_DENSE", 10)
     notices = []
     scaled = fitted(sparse.csr_array(x), "standard", notices=notices).transform(
         sparse.csr_array(x), []

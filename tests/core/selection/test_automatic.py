@@ -5,10 +5,10 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from maxmargin import KNN, SVC, SVR, LeastSquares, Monitor, NuSVC
+from maxmargin.data.splits import Holdout
 from maxmargin.selection import automatic
 from maxmargin.selection.axes import Axis
 from maxmargin.selection.search import Search
-from maxmargin.splits import Holdout
 from tests.core import oracles
 from tests.core.cases import examples, regression, train
 

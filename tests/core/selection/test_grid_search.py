@@ -17,10 +17,10 @@ from maxmargin import (
     OneClassSVM,
     training,
 )
-from maxmargin.selection import patience
+from maxmargin.data.splits import Folds, Holdout, held_out_rows
+from maxmargin.selection import budget
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
-from maxmargin.splits import Folds, Holdout, held_out_rows
 from tests.core import oracles
 from tests.core.cases import Watcher, codes, examples, regression
 
@@ -130,8 +130,8 @@ def test_a_search_fails_if_every_candidate_does():
 
 
 def test_a_slow_candidate_is_given_up_with_those_above_it_unless_max_iter_is_set(monkeypatch):
-    monkeypatch.setattr(patience, "FOR_A_GRID", patience.Patience(100, 1))
-    monkeypatch.setattr(patience, "UPDATES_PER_ROW", 0)
+    monkeypatch.setattr(budget, "FOR_A_GRID", budget.IterationBudget(100, 1))
+    monkeypatch.setattr(budget, "UPDATES_PER_ROW", 0)
     grid, noise = {"C": [0.01, 1e4, 1e6]}, np.arange(90) % 2
     errors = [own["error"] for own in candidates(search(SVC(kernel="linear"), grid, y=noise))]
     assert [error and error["code"] for error in errors] == [None, "too_slow", "too_slow"]

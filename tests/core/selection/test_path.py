@@ -3,9 +3,9 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC, SVR
-from maxmargin.estimators.solution import Solution
+from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
-from maxmargin.selection import path as path_module
+from maxmargin.runtime import chunks
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.path import Path
 from maxmargin.selection.sharing import Sharing
@@ -46,7 +46,7 @@ def walk(estimator, costs, n_features, form=np.asarray):
     ],
 )
 def test_a_path_predicts_as_each_of_its_fits_does(estimator, n_features, form, monkeypatch):
-    monkeypatch.setattr(path_module, "BATCH_CELLS", 400)
+    monkeypatch.setattr(chunks, "MAX_CELLS", 400)
     path, alone = walk(estimator, [0.01, 1, 100, 1000], n_features, form)
     for together, apart in zip(path.predictions(), alone, strict=True):
         for mine, other in zip(together, apart, strict=True):

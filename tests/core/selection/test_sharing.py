@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from maxmargin import SVC
-from maxmargin.kernels import gram
+from maxmargin.data.splits import Folds
+from maxmargin.kernels.sources import gram
 from maxmargin.monitor import Monitor
 from maxmargin.selection import sharing
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
-from maxmargin.splits import Folds
 from maxmargin.training import Examples
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.solvers.audit import Audit
-from maxmargin.solvers.smo import Smo
+from maxmargin.solvers.dual.audit import Audit
+from maxmargin.solvers.dual.smo import Smo
 from tests.core import oracles
 
 TOL = 1e-3
@@ -20,7 +20,7 @@ def test_a_sampled_audit_finds_the_exact_violation(drift, harmless):
     exact = oracles.gram(space.kernel, x) @ variables.beta + problem.linear
     variables.gradient[:] = exact + np.random.default_rng(0).uniform(-drift, drift, len(exact))
 
-    source = space.source(context.team, problem.rows, in_double=True)
+    source = space.source(context.pool, problem.rows, in_double=True)
     assert Audit(problem.linear, source, space.value_cost).correct(variables, TOL) == harmless
     violation = oracles.kkt_violation(variables.beta, exact, problem.lower, problem.upper)
     assert variables.violation() == pytest.approx(violation, abs=1e-11)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from maxmargin.estimators.machine import KINDS
+from maxmargin.fitted.machine import KINDS
 from maxmargin.solvers.certificate import certify, combine
-from maxmargin.solvers.margins import hinge_primal, support_columns
+from maxmargin.solvers.dual.margins import hinge_primal, support_columns
 from tests.core import oracles
 
 

@@ -8,12 +8,12 @@ from maxmargin.errors import CancelledError, InvalidInputError
 from maxmargin.kernels.functions import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.tiles import usable_paths
-from maxmargin.solvers import qp
-from maxmargin.solvers.leap import Leap
-from maxmargin.solvers.margins import hinge_primal
-from maxmargin.solvers.platt import Platt
-from maxmargin.solvers.qp import Qp
-from maxmargin.solvers.smo import Smo
+from maxmargin.solvers.dual import qp
+from maxmargin.solvers.dual.fallback import Leap
+from maxmargin.solvers.dual.margins import hinge_primal
+from maxmargin.solvers.dual.platt import Platt
+from maxmargin.solvers.dual.qp import Qp
+from maxmargin.solvers.dual.smo import Smo
 from tests.core import oracles
 from tests.core.oracles import KERNELS
 
@@ -91,7 +91,7 @@ def test_the_default_tolerance_is_within_a_thousandth_of_the_qp(kind):
 
 def test_the_qp_is_the_same_through_a_factor_and_on_the_full_matrix(monkeypatch):
     thin = posed(Qp, RBF, X, Y)
-    monkeypatch.setattr(qp, "MOST_THIN_COST", 0)
+    monkeypatch.setattr(qp, "MAX_THIN_COST", 0)
     full = posed(Qp, RBF, X, Y)
     assert thin.solve() == full.solve() == "tolerance"
     np.testing.assert_allclose(full.variables.beta, thin.variables.beta, atol=1e-4)
@@ -202,7 +202,7 @@ def test_the_qp_refuses_an_indefinite_kernel(kernel):
         posed(Qp, kernel, X, Y)
 
 
-@pytest.mark.parametrize(("kernel", "limit"), [(RBF, qp.MOST_ROWS), (LINEAR, qp.MOST_THIN_ROWS)])
+@pytest.mark.parametrize(("kernel", "limit"), [(RBF, qp.MAX_ROWS), (LINEAR, qp.MAX_THIN_ROWS)])
 def test_the_qp_refuses_too_many_rows(kernel, limit):
     with pytest.raises(InvalidInputError, match=rf"{limit + 1:,} rows.*{limit:,}.*smo"):
         posed(Qp, kernel, *oracles.classification(0, limit + 1, 10))

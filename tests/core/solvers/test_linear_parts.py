@@ -4,7 +4,7 @@ from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels import tiles
-from maxmargin.solvers.dual import DualProblem
+from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.linear.balance import balanced
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_cd import DualCd
@@ -33,18 +33,18 @@ def _each_path(request):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("n_features", [1, 7, 45, 131])
 def test_a_design_acts_as_its_centred_rows(layout, n_features):
-    rng, team = np.random.default_rng(0), oracles.solver_context().team
+    rng, pool = np.random.default_rng(0), oracles.solver_context().pool
     x = LAYOUTS[layout](oracles.random_rows(0, 40, n_features, density=0.3))
     rows = rng.integers(0, 40, 25)
     design = Design(x, rows)
     centred = oracles.dense(x)[rows] - oracles.dense(x)[rows].mean(axis=0)
     weights, factors = rng.normal(size=(3, n_features)), rng.normal(size=(25, 3))
     vectors = design.vectors(weights)
-    design.add_rows(factors, vectors, team)
+    design.add_rows(factors, vectors, pool)
     weights += factors.T @ centred
     np.testing.assert_allclose(design.norms, np.square(centred).sum(axis=1), atol=1e-12)
     np.testing.assert_allclose(design.weights(vectors), weights, atol=1e-12)
-    np.testing.assert_allclose(design.products(vectors, team), centred @ weights.T, atol=1e-11)
+    np.testing.assert_allclose(design.products(vectors, pool), centred @ weights.T, atol=1e-11)
 
 
 @pytest.mark.parametrize("layout", ["float64", "csr"])
@@ -99,7 +99,7 @@ def test_primal_steps_match_the_plain_recurrence(layout, n_classes):
     iterates = Iterates.zeros(design, loss.n_outputs)
     rates = Rates(norm=2.0, bias_step=0.01, decay=0.5, favours_recent=True)
     steps = PrimalSteps(design, loss, gains, np.arange(30), 30, 0)
-    assert steps.run(iterates, rates, 200, oracles.solver_context().team, np.inf) == 200
+    assert steps.run(iterates, rates, 200, oracles.solver_context().pool, np.inf) == 200
 
     centred = oracles.dense(x) - design.centre
     w, b = np.zeros((loss.n_outputs, 12)), np.zeros(loss.n_outputs)

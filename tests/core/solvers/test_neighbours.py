@@ -3,8 +3,8 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from maxmargin.solvers import neighbours
-from maxmargin.solvers.neighbours import NeighbourSearch
+from maxmargin.solvers.neighbours import search as neighbours
+from maxmargin.solvers.neighbours.search import NeighbourSearch
 from tests.core import oracles
 
 

@@ -5,8 +5,8 @@ import pytest
 from sklearn import svm
 
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.solvers.dual import DualProblem
-from maxmargin.solvers.smo import Smo
+from maxmargin.solvers.dual.problem import DualProblem
+from maxmargin.solvers.dual.smo import Smo
 from tests.core import oracles
 from tests.core.oracles import KERNELS
 

@@ -7,9 +7,9 @@ import pytest
 from sqlalchemy import select
 
 from maxmargin import SVC, Monitor
+from maxmargin.data.splits import Folds
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
-from maxmargin.splits import Folds
 from maxmargin_service.database.connection import Database
 from maxmargin_service.database.tables import JobRow
 from tests.core import oracles

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.linear.design import Design
@@ -127,7 +127,7 @@ class Ascent(ABC):
             float(np.abs(self._point).sum()),
             self._target,
             int(min(length, most_visits)),
-            context.team,
+            context.pool,
             context.seconds_left,
         )
         self._balance()
@@ -156,7 +156,7 @@ class Ascent(ABC):
 
     def _review(self) -> None:
         if self._vectors.any():
-            self._products = self._design.products(self._vectors, self._context.team)
+            self._products = self._design.products(self._vectors, self._context.pool)
         else:
             self._products = np.zeros((len(self._design), len(self._vectors)))
         self._evaluate()

@@ -6,7 +6,7 @@ two classes that is Σβ = 0.
 
 import numpy as np
 
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
 
 ROUNDING = 1e-14  # of the total flow
 

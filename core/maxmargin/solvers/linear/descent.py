@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxmargin.matrices import Floats
+from maxmargin.data.matrices import Floats
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.linear.design import Design
@@ -17,7 +17,7 @@ from maxmargin.solvers.linear.result import LinearFit, squared_norm
 SLOW_PROGRESS = 3  # times the tolerance
 # Where the optimum is near w = 0, as for a rare class against the rest, a multiple of 0 would beat
 # the early iterates. That would hide their progress, and leave no direction to rank rows by.
-LEAST_MULTIPLE = 0.5
+MIN_MULTIPLE = 0.5
 CHECK_EVERY = 2**0.5  # times the passes so far
 
 
@@ -69,9 +69,9 @@ class Descent(ABC):
         return LinearFit.of(self._design, best.vectors, best.biases, best.products, optimality)
 
     def _polish(self, vectors: Floats, biases: Floats, context: SolverContext) -> Point:
-        products = self._design.products(vectors, context.team)
+        products = self._design.products(vectors, context.pool)
         t, biases, objective = self._loss.polish(
-            squared_norm(self._design, vectors), products, biases, LEAST_MULTIPLE
+            squared_norm(self._design, vectors), products, biases, MIN_MULTIPLE
         )
         return Point(objective, t * vectors, biases, t * products)
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.tiles import current_path
 
-from maxmargin.team cimport Team
+from maxmargin.runtime.pool cimport ThreadPool
 
 
 cdef extern from "row_loops.h" nogil:
@@ -22,7 +22,7 @@ cdef extern from "row_loops.h" nogil:
     mm_row_loops mm_choose_row_loops(const char*, int)
 
 SAMPLE_ROWS = 1024
-LARGEST_NORM = 1e100
+MAX_NORM = 1e100
 FAR_OFFSET = 1e3  # an implicit centre this far out would cost six digits
 ROW_OVERHEAD = 20  # a visit's fixed cost, in multiply-adds
 cdef double TASK_COST = 2e5
@@ -54,7 +54,7 @@ cdef class Design:
         else:
             self._read_dense(np.ascontiguousarray(x), rows)
         self.view.lookahead = 1 + int(256 / self.row_cost)
-        if not self.norms.max() < LARGEST_NORM:
+        if not self.norms.max() < MAX_NORM:
             raise KernelOverflowError(
                 "The linear kernel overflows on a row longer than 1e50: scale the data."
             )
@@ -134,7 +134,9 @@ cdef class Design:
             return vectors[:, :n] - vectors[:, n, None] * self.implicit_centre
         return vectors[:, :n].copy()
 
-    def add_rows(self, const double[:, ::1] factors, double[:, ::1] vectors, Team team not None):
+    def add_rows(
+        self, const double[:, ::1] factors, double[:, ::1] vectors, ThreadPool pool not None
+    ):
         """vectors[k] += Σ factors[row, k] · (row − centre)"""
         cdef Py_ssize_t row, k
         self.check(vectors)
@@ -142,13 +144,13 @@ cdef class Design:
             raise ValueError("Each row needs one factor for each vector.")
         with nogil:
             for row in range(factors.shape[0]):
-                if team.cancelled():
+                if pool.cancelled():
                     break
                 for k in range(factors.shape[1]):
                     if factors[row, k]:
                         add(&self.view, row, &vectors[k, 0], factors[row, k])
 
-    def products(self, const double[:, ::1] vectors, Team team not None):
+    def products(self, const double[:, ::1] vectors, ThreadPool pool not None):
         """(row − centre) · vector, with a column for each vector."""
         self.check(vectors)
         products = np.empty((len(self), vectors.shape[0]))
@@ -158,7 +160,7 @@ cdef class Design:
             1 + <Py_ssize_t>(TASK_COST / self.row_cost / vectors.shape[0]), &out[0, 0],
         )
         with nogil:
-            team.run(multiply_part, &job, (job.n_rows + job.per_task - 1) // job.per_task)
+            pool.run(multiply_part, &job, (job.n_rows + job.per_task - 1) // job.per_task)
         return products
 
     def check(self, const double[:, ::1] vectors):

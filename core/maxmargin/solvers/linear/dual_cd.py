@@ -7,10 +7,10 @@ g = f(row) + linear.
 
 import numpy as np
 
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.solvers.context import SolverContext, StopReason
-from maxmargin.solvers.dual import DualProblem, Variables
-from maxmargin.solvers.linear import leap
+from maxmargin.solvers.dual.problem import DualProblem, Variables
+from maxmargin.solvers.linear import fallback
 from maxmargin.solvers.linear.ascent import Ascent
 from maxmargin.solvers.linear.balance import balanced
 from maxmargin.solvers.linear.design import Design
@@ -68,7 +68,7 @@ class DualCd(Ascent):
         )
 
     def _move_to(self, point: Floats) -> None:
-        self._design.add_rows((point - self._beta)[:, None], self._vectors, self._context.team)
+        self._design.add_rows((point - self._beta)[:, None], self._vectors, self._context.pool)
         self._beta[:] = point
 
     def _balance(self) -> None:
@@ -100,11 +100,13 @@ class DualCd(Ascent):
     def _leap(self) -> bool:
         problem, design, context = self._problem, self._design, self._context
         rank = len(design.centre)
-        if not leap.is_affordable(len(design), rank, self._visits, design.row_cost, context):
+        if not fallback.is_affordable(len(design), rank, self._visits, design.row_cost, context):
             return False
-        bound = leap.largest_bound(design)
+        bound = fallback.largest_bound(design)
         box = np.maximum(problem.lower, -bound), np.minimum(problem.upper, bound)
-        self._try(leap.optimum(leap.centred_rows(design, context), problem.linear, *box, context))
+        self._try(
+            fallback.optimum(fallback.centred_rows(design, context), problem.linear, *box, context)
+        )
         return True
 
     def _violation(self) -> float:

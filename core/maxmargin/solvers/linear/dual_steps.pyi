@@ -1,11 +1,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmargin.matrices import Floats
-from maxmargin.solvers.dual import DualProblem
+from maxmargin.data.matrices import Floats
+from maxmargin.runtime.pool import ThreadPool
+from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.losses import JointLoss
-from maxmargin.team import Team
 
 class Steps:
     reach: float
@@ -17,7 +17,7 @@ class Steps:
         mass: float,
         target: float,
         most_visits: int,
-        team: Team,
+        pool: ThreadPool,
         seconds: float,
     ) -> int: ...
 

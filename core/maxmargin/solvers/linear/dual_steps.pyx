@@ -12,11 +12,11 @@ from libc.stdlib cimport qsort
 
 from maxmargin.solvers.linear.design cimport Design, View, add, dot
 from maxmargin.solvers.linear.passes cimport interrupted, now, shuffle
-from maxmargin.team cimport Team
+from maxmargin.runtime.pool cimport ThreadPool
 
 # A variable is set aside when this many typical violations hold it against its bound.
 cdef double SHRINK_BEYOND = 0.75
-cdef int MOST_SETBACKS = 3  # after which none is set aside
+cdef int MAX_SETBACKS = 3  # after which none is set aside
 cdef double SLOWEST_PACE = 0.125  # of the multipliers
 
 
@@ -60,7 +60,7 @@ cdef class Steps:
 
     def run(
         self, int32_t[::1] active, double dual, double mass, double target,
-        long long most_visits, Team team not None, double seconds,
+        long long most_visits, ThreadPool pool not None, double seconds,
     ):
         """From a feasible point worth `dual`, until the active rows' relative gap and the
         constraints' relative miss both seem to be below `target`. Returns the number of visits."""
@@ -68,7 +68,7 @@ cdef class Steps:
         cdef long long visits = 0
         cdef double deadline = now() + seconds, miss
         cdef double pace = max(1.0 / (1 + self.setbacks), SLOWEST_PACE)
-        cdef bint stopped = False, may_shrink = self.setbacks < MOST_SETBACKS
+        cdef bint stopped = False, may_shrink = self.setbacks < MAX_SETBACKS
         self.dual, self.mass = dual, mass
         self.sums[:] = 0
         with nogil:
@@ -80,7 +80,7 @@ cdef class Steps:
                         active[kept] = active[at]
                         kept += 1
                     visits += 1
-                    if visits >= most_visits or interrupted(team, deadline, visits):
+                    if visits >= most_visits or interrupted(pool, deadline, visits):
                         stopped = True
                         break
                 count = kept

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.solvers.linear.piecewise import best_multiple, best_shift
 
 

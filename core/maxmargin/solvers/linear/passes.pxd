@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint64_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-from maxmargin.team cimport Team
+from maxmargin.runtime.pool cimport ThreadPool
 
 
 cdef inline void shuffle(int32_t* items, Py_ssize_t count, uint64_t* state) noexcept nogil:
@@ -23,6 +23,6 @@ cdef inline double now() noexcept nogil:
     return time.tv_sec + 1e-9 * time.tv_nsec
 
 
-cdef inline bint interrupted(Team team, double deadline, long long visits) noexcept nogil:
+cdef inline bint interrupted(ThreadPool pool, double deadline, long long visits) noexcept nogil:
     """Looks once in 256 visits, and never before the first 255 are made."""
-    return visits & 255 == 255 and (team.cancelled() or now() > deadline)
+    return visits & 255 == 255 and (pool.cancelled() or now() > deadline)

@@ -63,7 +63,7 @@ class PerceptronRule:
         iterates, rates = self._stream.iterates, Rates(self._stream.mean_norm or 1.0)
         while True:
             mistakes = iterates.violations
-            done = self._stream.steps.run(iterates, rates, 1, context.team, context.seconds_left)
+            done = self._stream.steps.run(iterates, rates, 1, context.pool, context.seconds_left)
             self._passes += done
             separated = done and iterates.violations == mistakes
             context.report(1 if separated else self._passes / limit, self._passes, None)
@@ -77,6 +77,6 @@ class PerceptronRule:
     def _fit(self, stop_reason: StopReason, context: SolverContext, *, averaged: bool) -> LinearFit:
         iterates = self._stream.iterates
         vectors, biases = iterates.average() if averaged else (iterates.vectors, iterates.biases)
-        products = self._design.products(vectors, context.team)
+        products = self._design.products(vectors, context.pool)
         optimality = certify(stop_reason, self._passes, primal=self._loss.total(products + biases))
         return LinearFit.of(self._design, vectors, biases, products, optimality)

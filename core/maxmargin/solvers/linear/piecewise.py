@@ -6,7 +6,7 @@ primal, where g is its gradient.
 
 import numpy as np
 
-from maxmargin.matrices import Floats
+from maxmargin.data.matrices import Floats
 
 FLAT = 1e-12  # a slope below this share of its terms is rounding
 PAST_THE_KINK = 1 + 1e-13  # so that rounding leaves no slack for a huge cost to multiply

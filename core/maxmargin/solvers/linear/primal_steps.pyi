@@ -1,9 +1,9 @@
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.iterates import Iterates
 from maxmargin.solvers.linear.losses import Loss
 from maxmargin.solvers.linear.rates import Rates
-from maxmargin.team import Team
 
 class PrimalSteps:
     loss: float
@@ -17,5 +17,5 @@ class PrimalSteps:
         random_state: int,
     ) -> None: ...
     def run(
-        self, iterates: Iterates, rates: Rates, n_passes: int, team: Team, seconds: float
+        self, iterates: Iterates, rates: Rates, n_passes: int, pool: ThreadPool, seconds: float
     ) -> int: ...

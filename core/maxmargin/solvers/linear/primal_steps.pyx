@@ -12,9 +12,9 @@ from libc.stdint cimport int32_t, uint64_t
 
 from maxmargin.solvers.linear.design cimport Design, View, add, dot
 from maxmargin.solvers.linear.passes cimport interrupted, now, shuffle
-from maxmargin.team cimport Team
+from maxmargin.runtime.pool cimport ThreadPool
 
-cdef double SMALLEST_SCALE = 1e-4  # below which the sum's two terms would cancel
+cdef double MIN_SCALE = 1e-4  # below which the sum's two terms would cancel
 cdef double VIOLATIONS_PER_RATE = 32  # rates change slowly, and `pow` costs more than a short row
 
 cdef struct Rates:  # as in `rates.py`
@@ -62,7 +62,7 @@ cdef class PrimalSteps:
         self.random_state = random_state
         self.pulls = np.empty((self.batch_size, loss.n_outputs))
 
-    def run(self, iterates, rates, Py_ssize_t n_passes, Team team not None, double seconds):
+    def run(self, iterates, rates, Py_ssize_t n_passes, ThreadPool pool not None, double seconds):
         """Returns the number of whole passes, which is less if interrupted."""
         cdef Py_ssize_t done = 0, first = 0, size, k, count = self.order.shape[0]
         cdef double deadline = now() + seconds, t = iterates.visits, mass = iterates.mass
@@ -81,7 +81,7 @@ cdef class PrimalSteps:
                     if self.batch_size < count:
                         shuffle(&self.order[0], count, &self.random_state)
                 size = min(self.batch_size, count - first)
-                if not self.measure(first, size, team, deadline, &visits):
+                if not self.measure(first, size, pool, deadline, &visits):
                     break
                 t += size
                 crowd = 1 + (self.batch_size - 1) * self.violations / t
@@ -102,7 +102,7 @@ cdef class PrimalSteps:
                 self.sum_of_scales += weight * self.scale
                 for k in range(self.biases.shape[0]):
                     self.bias_sums[k] += weight * self.biases[k]
-                if self.scale < SMALLEST_SCALE:
+                if self.scale < MIN_SCALE:
                     self.settle()
                 first += size
                 if first == count:
@@ -113,7 +113,7 @@ cdef class PrimalSteps:
         return done
 
     cdef bint measure(
-        self, Py_ssize_t first, Py_ssize_t size, Team team, double deadline, long long* visits
+        self, Py_ssize_t first, Py_ssize_t size, ThreadPool pool, double deadline, long long* visits
     ) noexcept nogil:
         """Fill `pulls` with minus the loss's subgradient in each score. False if interrupted."""
         cdef const View* view = &self.design.view
@@ -139,7 +139,7 @@ cdef class PrimalSteps:
                         pulls[own] -= pulls[k]
             self.violations += pulls[own if n_outputs > 1 else 0] != 0
             visits[0] += 1
-            if interrupted(team, deadline, visits[0]):
+            if interrupted(pool, deadline, visits[0]):
                 return False
         return True
 

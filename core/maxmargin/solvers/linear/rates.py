@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.result import squared_norm
-from maxmargin.team import Team
 
 POWER_ITERATIONS = 4
 
@@ -37,7 +37,7 @@ class Rates(NamedTuple):
 
 def descent_rates(
     design: Design,
-    team: Team,
+    pool: ThreadPool,
     batch_size: int,
     learning_rate: float,
     mean_norm: float,
@@ -47,7 +47,7 @@ def descent_rates(
         norm=mean_norm or 1.0,
         learning_rate=2 * learning_rate,  # the width of the margin
         bias_step=0.1,
-        shared=_largest_variance(design, team) if batch_size > 1 else 0.0,
+        shared=_largest_variance(design, pool) if batch_size > 1 else 0.0,
         decay=1 / total_cost,
         patience=300,
         batches=30,
@@ -56,15 +56,15 @@ def descent_rates(
     )
 
 
-def _largest_variance(design: Design, team: Team) -> float:
+def _largest_variance(design: Design, pool: ThreadPool) -> float:
     """Along any direction, by power iteration."""
     factors = np.random.default_rng(0).normal(size=(len(design), 1))
     variance = 0.0
     for _ in range(POWER_ITERATIONS):
         direction = design.zeros(1)
-        design.add_rows(factors, direction, team)
+        design.add_rows(factors, direction, pool)
         if not (length := squared_norm(design, direction) ** 0.5):
             break
-        factors = design.products(direction / length, team)
+        factors = design.products(direction / length, pool)
         variance = float(np.square(factors).mean())
     return variance

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from maxmargin.matrices import Floats
+from maxmargin.data.matrices import Floats
 from maxmargin.solvers.certificate import Optimality
 from maxmargin.solvers.linear.design import Design
 

@@ -2,7 +2,7 @@
 
 import math
 
-from maxmargin.matrices import Floats
+from maxmargin.data.matrices import Floats
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.descent import Descent, passes_within
@@ -13,9 +13,9 @@ from maxmargin.solvers.linear.result import LinearFit
 from maxmargin.solvers.linear.stream import Checkpoint, Stream
 
 # Progress is not judged before this much has been done.
-LEAST_PASSES = 4
-LEAST_VISITS = 20_000
-LEAST_BATCHES = 200
+MIN_PASSES = 4
+MIN_VISITS = 20_000
+MIN_BATCHES = 200
 WORK = 2e10  # multiply-adds, which set the default limit between these numbers of passes
 LIMITS = (100, 100_000)
 
@@ -46,23 +46,23 @@ class Sgd(Descent):
         )
         batch_size = min(batch_size, stream.pass_length)
         self._rates = descent_rates(
-            design, context.team, batch_size, learning_rate, stream.mean_norm, stream.total_cost
+            design, context.pool, batch_size, learning_rate, stream.mean_norm, stream.total_cost
         )
-        least_visits = max(LEAST_VISITS, LEAST_BATCHES * batch_size)
-        self._least_passes = max(LEAST_PASSES, math.ceil(least_visits / stream.pass_length))
+        least_visits = max(MIN_VISITS, MIN_BATCHES * batch_size)
+        self._least_passes = max(MIN_PASSES, math.ceil(least_visits / stream.pass_length))
         self._most_passes = passes_within(WORK, design, loss.n_outputs, *LIMITS)
 
     def _advance(self, n_passes: int, context: SolverContext) -> list[tuple[Floats, Floats]]:
         iterates = self._stream.iterates
         self._passes += self._stream.steps.run(
-            iterates, self._rates, n_passes, context.team, context.seconds_left
+            iterates, self._rates, n_passes, context.pool, context.seconds_left
         )
         return [iterates.average()]
 
     def one_pass(self, context: SolverContext) -> LinearFit:
         """It has no objective to report, since that would need the earlier rows too."""
         ((vectors, biases),) = self._advance(1, context)
-        products = self._design.products(vectors, context.team)
+        products = self._design.products(vectors, context.pool)
         context.report(1, self._passes, None)
         optimality = certify("max_iter" if self._passes else "time_limit", self._passes)
         return LinearFit.of(self._design, vectors, biases, products, optimality)

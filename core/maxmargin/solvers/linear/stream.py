@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxmargin.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.solvers.linear.design import Design, sample_mean
 from maxmargin.solvers.linear.iterates import Iterates
 from maxmargin.solvers.linear.losses import Loss

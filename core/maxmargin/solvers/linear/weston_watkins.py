@@ -8,9 +8,9 @@ A row has an α for each wrong class, where βᵢₖ = −αᵢₖ; for its own 
 
 import numpy as np
 
-from maxmargin.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.solvers.context import SolverContext, StopReason
-from maxmargin.solvers.linear import leap
+from maxmargin.solvers.linear import fallback
 from maxmargin.solvers.linear.ascent import Ascent
 from maxmargin.solvers.linear.balance import balanced
 from maxmargin.solvers.linear.design import Design
@@ -68,7 +68,7 @@ class JointDualCd(Ascent):
         return beta
 
     def _move_to(self, point: Floats) -> None:
-        self._design.add_rows(self._beta(point - self._alpha), self._vectors, self._context.team)
+        self._design.add_rows(self._beta(point - self._alpha), self._vectors, self._context.pool)
         self._alpha[:] = point
 
     def _balance(self) -> None:
@@ -103,16 +103,18 @@ class JointDualCd(Ascent):
         loss, design, context = self._loss, self._design, self._context
         count, n_classes = self._alpha.shape
         n_variables, rank = count * (n_classes - 1), n_classes * (len(design.centre) + 1)
-        if not leap.is_affordable(n_variables, rank, self._visits, 2 * design.row_cost, context):
+        if not fallback.is_affordable(
+            n_variables, rank, self._visits, 2 * design.row_cost, context
+        ):
             return False
         constant = np.full(count, BIAS_FEATURE * (design.norms.mean() or 1.0) ** 0.5)
-        features = np.column_stack([leap.centred_rows(design, context), constant])
+        features = np.column_stack([fallback.centred_rows(design, context), constant])
         rows, rivals = np.nonzero(loss.codes[:, None] != np.arange(n_classes))
         factor = np.zeros((n_variables + 1, n_classes, features.shape[1]))
         factor[np.arange(n_variables), loss.codes[rows]] = features[rows]
         factor[np.arange(n_variables), rivals] = -features[rows]
-        costs = np.minimum(loss.costs[rows], leap.largest_bound(design))
-        found = leap.optimum(
+        costs = np.minimum(loss.costs[rows], fallback.largest_bound(design))
+        found = fallback.optimum(
             factor.reshape(-1, rank),
             np.append(np.full(n_variables, -loss.margin), 0),
             np.append(np.zeros(n_variables), -2 * costs.sum()),

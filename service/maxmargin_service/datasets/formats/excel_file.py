@@ -16,8 +16,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin.table import match_key
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table
 from maxmargin_service.datasets.upload import check_unpacked_size
 from maxmargin_service.settings import MB

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import InvalidInputError, Notice, quoted
-from maxmargin.matrices import Floats, Indices, Matrix
-from maxmargin.preprocessing.instances import LARGEST_INDEX
+from maxmargin.preprocessing.instances import MAX_INDEX
 from maxmargin_service.datasets.contents import MatrixContents
 from maxmargin_service.datasets.formats.libsvm_parser import LineError, parse
 from maxmargin_service.datasets.formats.reading import Reading, Request, read_text
@@ -83,7 +83,7 @@ def lines_as_sparse_rows(
     )
     remedy = f"If {place} is one row's values, put them in a list of their own: [[...]]."
     try:
-        x = _parse("\n".join(texts), LARGEST_INDEX, lambda line: f"{place}[{numbers[line - 1]}]").x
+        x = _parse("\n".join(texts), MAX_INDEX, lambda line: f"{place}[{numbers[line - 1]}]").x
     except InvalidInputError as error:
         if not may_be_values:
             raise
@@ -118,7 +118,7 @@ def _parse(text: str, largest_index: int, place: Callable[[int], str]) -> Parsed
         raise _invalid(
             f"{place(error.line)} is not a LIBSVM row: {quoted(error.token)} {error.fault}."
         ) from None
-    narrow = starts.astype(np.int32) if len(values) <= LARGEST_INDEX else starts
+    narrow = starts.astype(np.int32) if len(values) <= MAX_INDEX else starts
     x = sparse.csr_array((values, indices, narrow), (len(lines), int(indices.max(initial=0)) + 1))
     x.sort_indices()
     if not x.has_canonical_format:

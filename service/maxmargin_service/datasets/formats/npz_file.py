@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from maxmargin.data.matrices import first_non_finite
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin.matrices import first_non_finite
 from maxmargin_service.datasets.contents import MatrixContents
 from maxmargin_service.datasets.formats.reading import Reading, Request
 from maxmargin_service.datasets.upload import check_unpacked_size

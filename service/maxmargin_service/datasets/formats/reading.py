@@ -9,8 +9,8 @@ import chardet
 import polars as pl
 from fastapi import Query
 
+from maxmargin.data.tables import DateOrder
 from maxmargin.errors import InvalidInputError, Notice, quoted
-from maxmargin.table import DateOrder
 from maxmargin_service.datasets.contents import Contents
 from maxmargin_service.settings import Settings
 from maxmargin_service.tables.building import infer_table

@@ -1,0 +1,1 @@
+"""The forms that data takes: matrices and tables, targets and weights, and validation splits."""

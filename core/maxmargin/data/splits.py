@@ -1,0 +1,169 @@
+"""Chooses the rows that validation holds out, with any classes in proportion and groups whole."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.targets import Targets
+from maxmargin.errors import InvalidInputError, Notice, listed
+
+MIN_ROWS_FOR_FOLDS = 10
+MAX_ROWS_FOR_FOLDS = 10_000
+
+
+@dataclass(frozen=True)
+class Folds:
+    count: int
+
+    def held_out(self, by_class: list[Indices]) -> list[Indices]:
+        # Dealt in turn, class after class, so no fold takes all the rows of a class.
+        deck = np.concatenate([np.arange(0), *by_class])
+        return [np.sort(deck[fold :: self.count]) for fold in range(self.count)]
+
+    @property
+    def shares(self) -> Floats:
+        return np.full(self.count, 1 / self.count)
+
+    @property
+    def n_parts(self) -> int:
+        return self.count
+
+    def describe(self) -> dict[str, Any]:
+        return {"folds": self.count}
+
+
+@dataclass(frozen=True)
+class Holdout:
+    share: float
+
+    def held_out(self, by_class: list[Indices]) -> list[Indices]:
+        parts = [rows[: min(round(self.share * len(rows)), len(rows) - 1)] for rows in by_class]
+        return [np.sort(np.concatenate([np.arange(0), *parts]))]
+
+    @property
+    def shares(self) -> Floats:
+        """Of the part that is held out, and of the rest."""
+        return np.array([self.share, 1 - self.share])
+
+    @property
+    def n_parts(self) -> int:
+        return 1
+
+    def describe(self) -> dict[str, Any]:
+        return {"holdout": self.share}
+
+
+def shuffled_strata(counted: Targets, seed: int) -> list[Indices]:
+    """The places of each class's rows, or else of all rows, in random order."""
+    generator = np.random.default_rng(seed)
+    return [generator.permutation(places) for places in _strata(counted)]
+
+
+def default_split(
+    counted: Targets, notices: list[Notice], groups: Indices | None = None
+) -> Folds | Holdout | None:
+    if sum(len(own) for own in _strata(counted) if len(own) > 1) < MIN_ROWS_FOR_FOLDS:
+        detail = (
+            f"There are too few rows to validate on ({_census(counted)}), so there are only "
+            "training scores, which are optimistic."
+        )
+        notices.append(Notice(code="no_validation", detail=detail))
+        return None
+    if len(counted.rows) > MAX_ROWS_FOR_FOLDS:
+        return Holdout(0.2)
+    return Folds(5 if groups is None else min(5, max(2, len(np.unique(groups[counted.rows])))))
+
+
+def held_out_rows(
+    split: Folds | Holdout, counted: Targets, seed: int, notices: list[Notice]
+) -> list[Indices]:
+    strata = [counted.rows[places] for places in shuffled_strata(counted, seed)]
+    alone = [len(rows) == 1 for rows in strata]
+    if any(alone) and isinstance(counted, ClassTargets):
+        detail = (
+            f"Only one row has the class {listed(counted.classes[alone].tolist())}. Such "
+            "a row is always trained on, so the validation scores say nothing of its class."
+        )
+        notices.append(Notice(code="rare_class", detail=detail))
+    parts = split.held_out([rows for rows in strata if len(rows) > 1])
+    if not all(map(len, parts)):
+        raise InvalidInputError(
+            f"There are too few rows ({_census(counted)}) for the validation {split.describe()}. "
+            'Ask for less, or for "none".',
+            code="too_few_rows",
+        )
+    return parts
+
+
+def held_out_groups(
+    split: Folds | Holdout, counted: Targets, groups: Indices, seed: int, notices: list[Notice]
+) -> list[Indices]:
+    """As `held_out_rows`, where rows with the same number in `groups` must stay together."""
+    distinct, group_of = np.unique(groups[counted.rows], return_inverse=True)
+    if len(distinct) < len(split.shares):
+        raise InvalidInputError(
+            f"The validation {split.describe()} needs at least {len(split.shares)} groups, and "
+            f"there are only {len(distinct)}. Ask for fewer folds, or group by another column.",
+            code="too_few_groups",
+        )
+    counts = np.column_stack(
+        [np.bincount(group_of[places], minlength=len(distinct)) for places in _strata(counted)]
+    )
+    part_of = _share_out(counts, split.shares, seed)
+    if isinstance(counted, ClassTargets):
+        rests = [counts[part_of != part].any(axis=0) for part in range(split.n_parts)]
+        _check_classes_left(counted, np.array(rests), notices)
+    return [counted.rows[part_of[group_of] == part] for part in range(split.n_parts)]
+
+
+def _share_out(counts: Indices, shares: Floats, seed: int) -> Indices:
+    """Each group's part, given its rows in each stratum.
+
+    The groups that weigh most go first, each to the part that lacks the most of its strata.
+    """
+    portions = counts / counts.sum(axis=0)
+    order = np.random.default_rng(seed).permutation(len(counts))
+    order = order[np.argsort(-portions[order].max(axis=1), kind="stable")]
+    filled = np.zeros((len(shares), counts.shape[1]))  # 1 is a part's due of a stratum
+    sizes, part_of = np.zeros(len(shares)), np.empty(len(counts), dtype=np.intp)
+    for n_placed, group in enumerate(order):
+        added = portions[group] / shares[:, None]
+        excess = (filled + added / 2) @ portions[group]
+        if len(order) - n_placed <= len(shares) and len(order) - n_placed == (sizes == 0).sum():
+            excess[sizes > 0] = np.inf  # no part may stay empty
+        part_of[group] = part = np.lexsort((sizes, excess))[0]
+        filled[part] += added[part]
+        sizes[part] += counts[group].sum()
+    return part_of
+
+
+def _check_classes_left(counted: ClassTargets, is_left: Any, notices: list[Notice]) -> None:
+    """`is_left` says, for each part and class, whether rows outside the part have the class."""
+    if is_left.all():
+        return
+    lost = listed(counted.classes[~is_left.all(axis=0)].tolist())
+    if is_left.sum(axis=1).min() < 2:
+        raise InvalidInputError(
+            f"Holding out whole groups takes away all the rows of {lost}, which leaves one class "
+            "to train on. Each class needs rows in several groups: group by another column.",
+            code="too_few_groups",
+        )
+    detail = (
+        f"The groups that have the class {lost} are held out together, so validation cannot "
+        "learn it and counts its rows as errors."
+    )
+    notices.append(Notice(code="rare_class", detail=detail))
+
+
+def _strata(counted: Targets) -> list[Indices]:
+    if isinstance(counted, ClassTargets):
+        return counted.members
+    return [np.arange(len(counted.rows))]
+
+
+def _census(counted: Targets) -> str:
+    n_strata = len(_strata(counted))
+    return f"{len(counted.rows)}" + (f", in {n_strata} classes" if n_strata > 1 else "")

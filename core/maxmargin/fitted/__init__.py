@@ -1,0 +1,1 @@
+"""What a fit leaves: machines, their decision functions, votes and probabilities."""

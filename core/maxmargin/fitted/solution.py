@@ -1,0 +1,182 @@
+"""The result of any fit: decision functions, and the machines that describe them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.data.matrices import (
+    Floats,
+    Indices,
+    Matrix,
+    all_finite,
+    matrix_from_state,
+    matrix_to_state,
+    to_dense,
+)
+from maxmargin.errors import KernelOverflowError
+from maxmargin.fitted.decision import (
+    DecisionFunctions,
+    KernelFunctions,
+    LinearFunctions,
+    functions_from_state,
+)
+from maxmargin.fitted.machine import COLUMNS, Machine
+from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.space import KernelSpace
+from maxmargin.solvers.certificate import Optimality, certify, combine
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Its constructors take machines that were fitted on the rows of `x`."""
+
+    functions: DecisionFunctions
+    machines: list[Machine]  # one for each function, all with the same columns
+    support: Indices  # the distinct rows of all machines, ascending
+    vectors: Matrix  # those rows
+    optimality: Optimality
+
+    @classmethod
+    def of(
+        cls,
+        functions: DecisionFunctions,
+        machines: list[Machine],
+        x: Matrix,
+        joint: Optimality | None = None,
+    ) -> Self:
+        """With functions of its own. `joint` certifies machines that solve one problem together."""
+        support = _distinct_rows(machines)
+        optimality = joint or combine([machine.optimality for machine in machines])
+        return cls(functions, machines, support, x[support], optimality)
+
+    @classmethod
+    def over_vectors(cls, kernel: Kernel, machines: list[Machine], x: Matrix) -> Self:
+        """Each function is its machine's sum of coefficient · k(vector, x)."""
+        support = _distinct_rows(machines)
+        vectors, coefficients = x[support], _coefficients(machines, support)
+        functions: DecisionFunctions = (
+            LinearFunctions(coefficients @ vectors)
+            if kernel.name == "linear"
+            else KernelFunctions(kernel, vectors, coefficients)
+        )
+        return cls(functions, machines, support, vectors, combine([m.optimality for m in machines]))
+
+    @classmethod
+    def in_space(cls, space: KernelSpace, machines: list[Machine], x: Matrix) -> Self:
+        """As `over_vectors`, from a solver that saw the centred rows of `space`."""
+        if space.kernel.name != "linear":
+            return cls.over_vectors(space.kernel, machines, x)
+        support = _distinct_rows(machines)
+        weights = _coefficients(machines, support) @ space.centred(x[support])
+        machines = [
+            replace(machine, intercept=float(machine.intercept - shift))
+            for machine, shift in zip(machines, weights @ space.centre, strict=True)
+        ]
+        return cls.of(LinearFunctions(weights), machines, x)
+
+    @classmethod
+    def without_machines(cls, x: Matrix) -> Self:
+        return cls.of(LinearFunctions(np.zeros((0, x.shape[1]))), [], x, certify("exact", 0))
+
+    def renumbered(self, row_numbers: Indices) -> Self:
+        if np.array_equal(row_numbers, np.arange(len(row_numbers))):
+            return self
+        machines = [replace(machine, rows=row_numbers[machine.rows]) for machine in self.machines]
+        return replace(self, machines=machines, support=row_numbers[self.support])
+
+    @cached_property
+    def intercepts(self) -> Floats:
+        return np.array([machine.intercept for machine in self.machines])
+
+    @cached_property
+    def sides(self) -> list[ClassPair]:
+        return [machine.sides for machine in self.machines if machine.sides is not None]
+
+    def decision_values(self, x: Matrix, threads: int) -> Floats:
+        values = self.functions.expansion(x, threads)
+        values += self.intercepts
+        if not all_finite(values):
+            row = int(np.isfinite(values).all(axis=1).argmin())
+            raise KernelOverflowError(f"Row {row} is so large that its decision value overflows.")
+        return values
+
+    def column(self, name: str) -> Any:
+        """`rows` or one of the machines' columns, machine after machine; None if they lack it."""
+        parts = [getattr(machine, name) for machine in self.machines]
+        return np.concatenate(parts) if parts and parts[0] is not None else None
+
+    def dense_coefficients(self) -> Floats:
+        if self.column("coefficients") is None:
+            raise AttributeError("This model's decision functions are not sums over its rows.")
+        return to_dense(_coefficients(self.machines, self.support))
+
+    def dense_weights(self, machines: slice = slice(None)) -> Floats:
+        if not (isinstance(self.functions, LinearFunctions) and self.machines):
+            raise AttributeError("Only a linear model has weights.")
+        return to_dense(self.functions.weights[machines])
+
+    def to_state(self) -> dict[str, Any]:
+        is_basis = getattr(self.functions, "basis", None) is self.vectors
+        return {
+            "functions": self.functions.to_state(),
+            "support": self.support,
+            "vectors": None if is_basis else matrix_to_state(self.vectors),
+            "optimality": dict(self.optimality),
+            "machines": [
+                {
+                    "sides": machine.sides and list(machine.sides),
+                    "intercept": float(machine.intercept),
+                    "squared_norm": machine.squared_norm,
+                    "epsilon": machine.epsilon,
+                    "n_support_vectors": len(machine.rows),
+                    "optimality": dict(machine.optimality),
+                }
+                for machine in self.machines
+            ],
+            "columns": {name: self.column(name) for name in ("rows", *COLUMNS)},
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        columns = {name: own for name, own in state["columns"].items() if own is not None}
+        machines, start = [], 0
+        for entry in state["machines"]:
+            own = slice(start, start + entry["n_support_vectors"])
+            start = own.stop
+            machines.append(
+                Machine(
+                    sides=entry["sides"] and ClassPair(*entry["sides"]),
+                    intercept=entry["intercept"],
+                    squared_norm=entry["squared_norm"],
+                    epsilon=entry["epsilon"],
+                    optimality=entry["optimality"],
+                    **{name: column[own] for name, column in columns.items()},
+                )
+            )
+        functions = functions_from_state(state["functions"])
+        if isinstance(functions, KernelFunctions) and state["vectors"] is None:
+            vectors = functions.basis
+        else:
+            vectors = matrix_from_state(state["vectors"])
+        return cls(functions, machines, state["support"], vectors, state["optimality"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.to_state(),)  # without the packed copy of the vectors
+
+
+def _distinct_rows(machines: list[Machine]) -> Indices:
+    rows = np.concatenate([np.arange(0), *(machine.rows for machine in machines)])
+    return np.flatnonzero(np.bincount(rows))
+
+
+def _coefficients(machines: list[Machine], support: Indices) -> Matrix:
+    values = np.concatenate([machine.columns()["coefficients"] for machine in machines])
+    column_of = np.zeros(support.max(initial=0) + 1, np.intp)
+    column_of[support] = np.arange(len(support))
+    columns = column_of[np.concatenate([machine.rows for machine in machines])]
+    starts = np.cumsum([0, *(len(machine.rows) for machine in machines)])
+    return sparse.csr_array((values, columns, starts), shape=(len(machines), len(support)))

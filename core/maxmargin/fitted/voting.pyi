@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+from maxmargin.data.matrices import Floats
+from maxmargin.fitted.multiclass import ClassPair
+
+def count_votes(values: Floats, sides: Sequence[ClassPair], n_classes: int) -> Floats: ...

@@ -1,0 +1,27 @@
+"""Where earlier releases kept what users' pickles and programs name.
+
+Importing this module makes each former module importable, with the names that it had.
+"""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+
+# A former module: the modules that now have its names, and those names that have changed.
+FORMER_MODULES: dict[str, tuple[list[str], dict[str, str]]] = {
+    "estimators.error_bars": (["fitted.error_bars"], {}),
+    "estimators.memory": (["fitted.online_state"], {"Memory": "OnlineState"}),
+    "estimators.probabilities": (["fitted.probabilities"], {}),
+    "estimators.solution": (["fitted.solution"], {}),
+    "splits": (["data.splits"], {}),
+    "table": (["data.tables"], {}),
+}
+
+for _former, (_modules, _renamed) in FORMER_MODULES.items():
+    _alias = ModuleType(f"maxmargin.{_former}")
+    for _module in _modules:
+        vars(_alias).update(vars(import_module(f"maxmargin.{_module}")) | vars(_alias))
+    vars(_alias).update({old: getattr(_alias, new) for old, new in _renamed.items()})
+    sys.modules[_alias.__name__] = _alias
+    _parent, _, _name = _alias.__name__.rpartition(".")
+    setattr(import_module(_parent), _name, _alias)

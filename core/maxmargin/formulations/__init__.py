@@ -1,0 +1,1 @@
+"""Each method's optimisation problem: posed to a solver, and read back as machines."""

@@ -1,0 +1,48 @@
+"""Fits a classifier's linear problems by dual coordinate ascent."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.formulations.hinge import HingeProblem
+from maxmargin.formulations.linear_problems import LinearProblems, Schedule
+from maxmargin.formulations.linear_space import Part
+from maxmargin.kernels.functions import Kernel
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.linear.dual_cd import DualCd
+from maxmargin.solvers.linear.losses import JointLoss
+from maxmargin.solvers.linear.weston_watkins import JointDualCd
+
+
+def ascend(
+    problems: LinearProblems,
+    schedule: Schedule,
+    earlier: Mapping[ClassPair | None, Machine],
+    seed: int,
+) -> list[Part]:
+    """`earlier` has machines to start from."""
+    space = problems.space
+
+    def fit_one(context: SolverContext, last: Part | None) -> Part:
+        problem = problems[context.machine]
+        loss, design = problem.loss, space.design(problem.rows)
+        known = last.machines if last else [earlier[s] for s in problem.sides if s in earlier]
+        start = intercepts = None
+        if len(known) == len(problem.sides):
+            start = np.column_stack([machine.coefficients_at(problem.rows) for machine in known])
+            intercepts = np.array([machine.intercept for machine in known])
+        passes = last.optimality["iterations"] if last else 0
+        if isinstance(loss, JointLoss):
+            joint = JointDualCd(loss, design, context, start, passes, seed, intercepts)
+            return problems.part(problem, joint.result(joint.solve()), context.tol)
+        hinge = HingeProblem(problem.sides[0], problem.name, problem.rows, loss.signs, loss.costs)
+        beta = None if start is None else start[:, 0]
+        solver = DualCd(hinge.dual(), design, context, beta, passes, seed)
+        review = hinge.review(
+            space.features, Kernel("linear"), lambda: design.norms, context, solver
+        )
+        return problems.part(problem, solver.result(solver.solve(review)), context.tol)
+
+    return schedule(fit_one, problems.sizes)

@@ -1,0 +1,146 @@
+"""A classifier's problems as the linear solvers take them, and the machines of their fits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.formulations.linear_space import LinearSpace, Part
+from maxmargin.solvers.certificate import Optimality
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual.margins import margin_kinds
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.losses import HingeLoss, JointLoss
+from maxmargin.solvers.linear.result import LinearFit
+
+FitOne: TypeAlias = Callable[[SolverContext, Part | None], Part]
+# `fit_machines`, with its monitor and its limits filled in.
+Schedule: TypeAlias = Callable[[FitOne, Sequence[int]], list[Part]]
+
+
+class Problem(NamedTuple):
+    name: str  # for messages
+    sides: list[ClassPair]
+    rows: Indices
+    loss: HingeLoss | JointLoss
+
+
+class PrimalSolver(Protocol):
+    def solve(self, context: SolverContext) -> LinearFit: ...
+
+
+Solver = TypeVar("Solver", bound=PrimalSolver)
+
+
+@dataclass(frozen=True)
+class LinearProblems:
+    """One for each of `sides`, or one for them all if they are fitted jointly."""
+
+    space: LinearSpace
+    counted: ClassTargets
+    sides: list[ClassPair]
+    costs: Floats
+    joint: bool = False
+    margin: float = 1.0  # of a two-class machine; at 0 it has no support vectors
+
+    @property
+    def sizes(self) -> list[int]:
+        if self.joint:
+            return [len(self.costs)]
+        return [self.counted.difficulty(own) for own in self.sides]
+
+    def __getitem__(self, number: int) -> Problem:
+        if self.joint:
+            loss = JointLoss(self.counted.codes, self.costs, len(self.sides))
+            return Problem("the classes", self.sides, np.arange(len(self.costs)), loss)
+        name, rows, signs = self.counted.contest(self.sides[number])
+        hinge = HingeLoss(signs, self.costs[rows], self.margin)
+        return Problem(name, [self.sides[number]], rows, hinge)
+
+    def part(self, problem: Problem, fit: LinearFit, tol: float) -> Part:
+        if isinstance(problem.loss, JointLoss):
+            machines = _joint_machines(problem.loss, problem, fit, tol)
+        elif self.margin:
+            machines = [_hinge_machine(problem.loss, problem, fit, tol)]
+        else:
+            intercept, sides = float(fit.intercepts[0]), problem.sides[0]
+            machines = [Machine(intercept=intercept, optimality=fit.optimality, sides=sides)]
+        return self.space.part(machines, fit.weights, fit.optimality)
+
+    def descend(
+        self,
+        start: Callable[[Problem, Design, SolverContext], Solver],
+        schedule: Schedule,
+        after: Callable[[int, Solver, LinearFit], None] | None = None,
+    ) -> list[Part]:
+        """By a primal solver. `after` sees each problem's number, solver and fit."""
+        unfinished: dict[int, Solver] = {}
+
+        def fit_one(context: SolverContext, last: Part | None) -> Part:
+            number = context.machine
+            problem = self[number]
+            solver = unfinished.pop(number, None)
+            solver = solver or start(problem, self.space.design(problem.rows), context)
+            fit = solver.solve(context)
+            if fit.optimality["stop_reason"] == "time_limit":
+                unfinished[number] = solver
+            if after is not None:
+                after(number, solver, fit)
+            return self.part(problem, fit, context.tol)
+
+        return schedule(fit_one, self.sizes)
+
+
+def _hinge_machine(loss: HingeLoss, problem: Problem, fit: LinearFit, tol: float) -> Machine:
+    margins = loss.margins(fit.values)[:, 0]
+    beta = None if fit.coefficients is None else fit.coefficients[:, 0]
+    support = np.flatnonzero(margins <= 1 + tol if beta is None else beta)
+    return Machine(
+        sides=problem.sides[0],
+        intercept=float(fit.intercepts[0]),
+        optimality=fit.optimality,
+        squared_norm=float(np.square(fit.weights).sum()),
+        rows=problem.rows[support],
+        coefficients=None if beta is None else beta[support],
+        alphas=None if beta is None else np.abs(beta[support]),
+        margins=margins[support],
+        slacks=np.maximum(0, 1 - margins[support]),
+        kinds=margin_kinds(margins[support], loss.signs[support], tol),
+    )
+
+
+def _joint_machines(loss: JointLoss, problem: Problem, fit: LinearFit, tol: float) -> list[Machine]:
+    """A class's machine lists the rows of other classes, with their α and slack against it, and its
+    own rows, with the sum of their α and their largest slack."""
+    margins = loss.margins(fit.values)
+    margins[loss.own] = margins.min(axis=1)
+    machines = []
+    for k, sides in enumerate(problem.sides):
+        beta = None if fit.coefficients is None else fit.coefficients[:, k]
+        support = np.flatnonzero(margins[:, k] <= loss.margin + tol if beta is None else beta)
+        own = margins[support, k]
+        machines.append(
+            Machine(
+                sides=sides,
+                intercept=float(fit.intercepts[k]),
+                optimality=_share(fit.optimality, len(problem.sides)),
+                rows=problem.rows[support],
+                coefficients=None if beta is None else beta[support],
+                alphas=None if beta is None else np.abs(beta[support]),
+                margins=own,
+                slacks=np.maximum(0, loss.margin - own),
+                kinds=margin_kinds(own / loss.margin, np.ones(len(own)), tol / loss.margin),
+            )
+        )
+    return machines
+
+
+def _share(whole: Optimality, count: int) -> Optimality:
+    """Equal parts of the objectives, so that the machines' add up to the model's."""
+    primal, dual = whole["primal"], whole["dual"]
+    return {**whole, "primal": primal and primal / count, "dual": dual and dual / count}

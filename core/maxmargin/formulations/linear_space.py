@@ -1,0 +1,116 @@
+"""The features that a linear solver sees, and the way from its fits back to a `Solution`."""
+
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, to_dense
+from maxmargin.errors import Notice
+from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
+from maxmargin.fitted.diagnosis import large_scale
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.solution import Solution
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.nystrom import NystromMap
+from maxmargin.monitor import Monitor
+from maxmargin.solvers.certificate import Optimality, combine
+from maxmargin.solvers.linear.design import Design
+
+DENSE_FROM_DENSITY = 0.5  # from where dense rows are faster, and hardly larger
+FEATURES_TIME_SHARE = 0.5  # of a time limit
+
+
+class Part(NamedTuple):
+    """The result of one optimisation problem: one machine, or several that were fitted jointly."""
+
+    machines: list[Machine]
+    weights: Matrix  # a row for each machine, over the space's features
+    optimality: Optimality
+
+
+class LinearSpace:
+    """The rows of `x` as they are, or their Nyström features."""
+
+    def __init__(
+        self, x: Matrix, nystrom: NystromMap | None, threads: int, monitor: Monitor
+    ) -> None:
+        self.x = x
+        self.nystrom = nystrom
+        self.features = x if nystrom is None else nystrom.features(x, threads, monitor)
+        if is_sparse(self.features) and x.nnz >= DENSE_FROM_DENSITY * math.prod(x.shape):
+            self.features = x.toarray()
+        self._whole: Design | None = None
+        self._lock = threading.Lock()
+
+    @classmethod
+    def build(
+        cls,
+        x: Matrix,
+        kernel: Kernel,
+        n_components: int | None,
+        seed: int,
+        threads: int,
+        monitor: Monitor,
+        notices: list[Notice],
+    ) -> Self:
+        """Without `n_components` the kernel must be the linear one."""
+        if n_components is None:
+            return cls(x, None, threads, monitor)
+        nystrom = NystromMap.sample(x, kernel, n_components, seed, threads, monitor)
+        if math.isfinite(monitor.deadline):
+            seconds = FEATURES_TIME_SHARE * monitor.seconds_left
+            nystrom = nystrom.within(seconds, x, threads, monitor)
+        if nystrom.cut_short:
+            detail = (
+                f"The time limit left room for {nystrom.n_components} of the {n_components} "
+                "components. Allow more time for a closer approximation."
+            )
+            notices.append(Notice(code="fewer_components", detail=detail))
+        notices += large_scale(nystrom.space)
+        return cls(x, nystrom, threads, monitor)
+
+    def design(self, rows: Indices) -> Design:
+        """Problems on all the rows, in their order, share one."""
+        if not np.array_equal(rows, np.arange(self.x.shape[0])):
+            return Design(self.features, rows)
+        with self._lock:
+            if self._whole is None:
+                self._whole = Design(self.features, rows)
+            return self._whole
+
+    def part(self, machines: list[Machine], weights: Floats, optimality: Optimality) -> Part:
+        """A pair of classes uses few of a text's features, so sparse rows get sparse weights."""
+        stored = sparse.csr_array(weights) if is_sparse(self.features) else weights
+        return Part(machines, stored, optimality)
+
+    def solution(self, parts: Sequence[Part]) -> Solution:
+        machines = [machine for part in parts for machine in part.machines]
+        optimality = combine([part.optimality for part in parts])
+        weights = _stacked([part.weights for part in parts])
+        functions: DecisionFunctions = LinearFunctions(weights)
+        if (nystrom := self.nystrom) is not None:
+            coefficients = nystrom.fold(weights)
+            if nystrom.kernel.name == "linear":
+                functions = LinearFunctions(coefficients @ nystrom.landmarks)
+            else:
+                functions = KernelFunctions(nystrom.kernel, nystrom.landmarks, coefficients)
+            optimality = _approximate(optimality)
+            machines = [replace(m, optimality=_approximate(m.optimality)) for m in machines]
+        return Solution.of(functions, machines, self.x, optimality)
+
+
+def _stacked(weights: list[Matrix]) -> Matrix:
+    if not is_sparse(weights[0]):
+        return np.vstack(weights)
+    stacked = sparse.vstack(weights, format="csr")
+    is_full = stacked.nnz >= DENSE_FROM_DENSITY * math.prod(stacked.shape)
+    return to_dense(stacked) if is_full else stacked
+
+
+def _approximate(optimality: Optimality) -> Optimality:
+    return {**optimality, "approximate": True}

@@ -1,0 +1,169 @@
+"""The machines that choose their own margin ρ, so that a share ν of the weight reaches it.
+
+    minimise  ½‖w‖² − ν·ρ·Σ weightᵢ + Σ weightᵢ · max(0, ρ − marginᵢ)
+
+For two classes, marginᵢ is yᵢ(w·φ(xᵢ) + b). In the terms of `solvers/dual.py` there is no linear
+term, βᵢ lies between 0 and yᵢ·weightᵢ, and each class's sum is fixed at ±½·ν·Σ weight; the two
+levels are ±ρ − b. The result is divided by ρ, which puts the margin at 1, as LIBSVM does.
+
+For one class, marginᵢ is w·φ(xᵢ), Σβ is ν·Σ weight, the level is ρ, and f(x) = w·φ(x) − ρ.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from maxmargin.data.classes import Subproblem
+from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.fitted.machine import KINDS, Machine
+from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.formulations.starts import adapt
+from maxmargin.kernels.space import KernelSpace
+from maxmargin.solvers.certificate import Optimality, certify
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual.margins import margin_kinds
+from maxmargin.solvers.dual.problem import DualProblem
+from maxmargin.solvers.dual.smo import Smo
+
+# Both count in `_unit`s. A ρ this small is what a C of over 1000 would give.
+COLLAPSED_MARGIN = 1e-3
+TIGHTEST_TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class NuResult:
+    machine: Machine
+    collapsed: bool  # w is 0 for all that the solver can tell, so its direction is arbitrary
+
+    @property
+    def optimality(self) -> Optimality:
+        return self.machine.optimality
+
+
+def largest_nu(weights: Floats, signs: Floats) -> float:
+    """Each class must supply half of ν·Σ weight."""
+    return float(2 * min(weights[signs > 0].sum(), weights[signs < 0].sum()) / weights.sum())
+
+
+def fit_nu_classes(
+    sides: ClassPair,
+    contest: Subproblem,
+    weights: Floats,
+    nu: float,
+    space: KernelSpace,
+    context: SolverContext,
+    earlier: Machine | None = None,
+    iterations: int = 0,
+) -> NuResult:
+    """`weights` has an entry for each of the contest's rows."""
+    order = np.argsort(-contest.signs, kind="stable")
+    rows, signs, weights = contest.rows[order], contest.signs[order], weights[order]
+    total = min(nu, largest_nu(weights, signs)) * weights.sum()  # a fold may allow a little less
+    bound, n_positive = signs * weights, int(np.count_nonzero(signs > 0))
+    problem = DualProblem(
+        rows, np.zeros(len(rows)), np.minimum(bound, 0), np.maximum(bound, 0), n_positive
+    )
+    known = earlier.coefficients_at(contest.rows)[order] if earlier else np.zeros(len(rows))
+    beta = signs * np.concatenate(
+        [_start((known * signs)[side], weights[side], total / 2) for side in (signs > 0, signs < 0)]
+    )
+
+    # Dividing by ρ magnifies the violation, so a narrow margin needs a tighter tolerance.
+    unit = _unit(space, min(total, weights.mean()))
+    tol = context.tol * min(1, unit)
+    while True:
+        smo = Smo(problem, space, replace(context, tol=tol), beta, iterations)
+        stop_reason = smo.solve()
+        beta, iterations, violation = smo.variables.beta, smo.iterations, smo.variables.violation()
+        high, low = smo.variables.levels()
+        rho, intercept = (high - low) / 2, -(high + low) / 2
+        collapsed = rho < COLLAPSED_MARGIN * unit
+        tol = max(context.tol * rho, TIGHTEST_TOLERANCE * unit)
+        if collapsed or stop_reason != "tolerance" or violation <= tol:
+            break
+        tol /= 2
+
+    margins = signs * (smo.variables.gradient + intercept)
+    squared_norm = max(0.0, smo.quadratic) if space.kernel.positive_definite else None
+    objectives = _objectives(squared_norm, margins, rho, weights, total)
+    stop_reason = "tolerance" if violation <= context.tol else stop_reason
+    scale = max(rho, violation) if collapsed else rho
+    scale = scale if scale > TIGHTEST_TOLERANCE * unit else 1.0
+    support = np.flatnonzero(beta)[np.argsort(rows[beta != 0])]
+    margins = margins[support] / scale
+    machine = Machine(
+        sides=sides,
+        intercept=intercept / scale + 0.0,  # never -0.0
+        optimality=certify(stop_reason, iterations, violation, *objectives),
+        squared_norm=None if squared_norm is None or collapsed else squared_norm / scale**2,
+        rows=rows[support],
+        coefficients=beta[support] / scale,
+        alphas=np.abs(beta[support]) / scale,
+        margins=margins,
+        slacks=np.maximum(0, 1 - margins),
+        kinds=margin_kinds(margins, signs[support], context.tol),
+    )
+    return NuResult(machine, collapsed)
+
+
+def fit_one_class(
+    x: Matrix,
+    weights: Floats,
+    nu: float,
+    space: KernelSpace,
+    context: SolverContext,
+    earlier: Machine | None = None,
+) -> NuResult:
+    count, total, kernel = len(weights), nu * weights.sum(), space.kernel
+    rows, zeros = np.arange(count), np.zeros(count)
+    # Here Σβ is not 0, so what centring takes from a linear kernel has to be put back.
+    linear = total * (space.centred(x) @ space.centre) if kernel.name == "linear" else zeros
+    start = _start(earlier.coefficients_at(rows) if earlier else zeros, weights, total)
+    unit = _unit(space, min(total, weights.mean()))
+    tol = context.tol * min(1, unit)
+    problem = DualProblem(rows, linear, zeros, weights)
+    smo = Smo(problem, space, replace(context, tol=tol), start)
+    stop_reason = smo.solve()
+
+    beta, violation = smo.variables.beta, smo.variables.violation()
+    restored = float(space.centre @ (beta @ x)) if kernel.name == "linear" else 0.0
+    margins, rho = smo.variables.gradient + restored, smo.variables.levels()[0] + restored
+    has_norm = kernel.positive_definite and not (kernel.name == "poly" and kernel.coef0 < 0)
+    squared_norm = max(0.0, float(beta @ margins)) if has_norm else None
+    objectives = _objectives(squared_norm, margins, rho, weights, total)
+    stop_reason = "tolerance" if violation <= context.tol else stop_reason
+    support = np.flatnonzero(beta)
+    slacks = np.maximum(0, rho - margins[support])
+    machine = Machine(
+        intercept=0.0 - rho,
+        optimality=certify(stop_reason, smo.iterations, violation, *objectives),
+        rows=support,
+        coefficients=beta[support],
+        alphas=beta[support],
+        slacks=slacks,
+        kinds=np.where(slacks > tol, KINDS.index("misclassified"), 0).astype(np.int8),
+    )
+    return NuResult(machine, has_norm and rho < max(tol, COLLAPSED_MARGIN * unit))
+
+
+def _start(earlier: Floats, weights: Floats, total: float) -> Floats:
+    known = np.maximum(earlier, 0)
+    return adapt(known * (total / known.sum()) if known.any() else known, weights, total)
+
+
+def _unit(space: KernelSpace, weight: float) -> float:
+    """About how far one row can move a gradient, if small features keep that below its weight."""
+    spread = min(1.0, space.largest_value, space.kernel.gamma * space.largest_norm)
+    return float(weight * (spread if spread > 1e-30 else 1.0))
+
+
+def _objectives(
+    squared_norm: float | None, margins: Floats, rho: float, weights: Floats, total: float
+) -> tuple[float | None, float | None]:
+    """The dual, and the primal at the best multiple of (w, b, ρ). Neither is above 0."""
+    if squared_norm is None:
+        return None, None
+    slope = float(weights @ np.maximum(0, rho - margins) - total * rho)
+    primal = -(slope**2) / (2 * squared_norm) if slope < 0 < squared_norm else 0.0
+    dual = 0.0 - squared_norm / 2
+    return dual, max(primal, dual)  # which only rounding could undercut

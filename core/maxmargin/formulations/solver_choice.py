@@ -1,0 +1,161 @@
+"""The solvers of `SVC`: what each can do, what is refused, and what "auto" picks."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from maxmargin.data.matrices import Matrix, is_sparse
+from maxmargin.errors import InvalidInputError, listed
+from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.nystrom import check_count
+from maxmargin.solvers.dual import qp
+from maxmargin.solvers.dual.base import DualSolver
+from maxmargin.solvers.dual.platt import Platt
+from maxmargin.solvers.dual.smo import Smo
+
+
+class Solver(NamedTuple):
+    # A solver that is not on kernel values works on explicit features: those of the linear kernel,
+    # or of Nyström's method. Only such a one can fit the classes jointly.
+    on_kernel_values: type[DualSolver] | None = None
+    has_dual: bool = True
+    options: tuple[str, ...] = ()
+    indefinite: bool = True  # whether it takes a kernel that is not positive definite
+    most_rows: Callable[[Kernel, int], int] | None = None  # in a machine, given the features
+
+
+def _most_rows_for_qp(kernel: Kernel, n_features: int) -> int:
+    thin = min(qp.MAX_THIN_ROWS, qp.MAX_THIN_COST // n_features**2)
+    return max(qp.MAX_ROWS, thin if kernel.name == "linear" else 0)
+
+
+SOLVERS = {
+    "smo": Solver(Smo),
+    "platt": Solver(Platt),
+    "qp": Solver(qp.Qp, indefinite=False, most_rows=_most_rows_for_qp),
+    "dual_cd": Solver(),
+    "sgd": Solver(has_dual=False, options=("batch_size", "learning_rate")),
+    "subgradient": Solver(has_dual=False, options=("learning_rate",)),
+}
+OPTIONS = {"batch_size": 1, "learning_rate": 1.0}  # with their defaults
+AUTOMATIC = ("smo", "dual_cd")
+# Up to either of these sizes SMO takes well under a second on a linear kernel.
+SMALL_ROWS = 2000
+SMALL_WORK = 2e8  # rows² × entries in a row
+
+
+class Request(NamedTuple):
+    """The parameters that narrow the choice of a solver."""
+
+    kernel: Kernel
+    hard_margin: bool
+    joint: bool
+    n_components: int | None
+    options: tuple[str, ...]  # those that were given
+
+
+class Need(NamedTuple):
+    what: str
+    is_met_by: Callable[[Solver], bool]
+
+
+def _needs(request: Request) -> list[Need]:
+    kernel, needs = request.kernel, []
+    if request.joint:
+        needs.append(Need('multiclass "weston_watkins"', lambda s: not s.on_kernel_values))
+    if request.n_components is not None:
+        needs.append(Need("n_components", lambda s: not s.on_kernel_values))
+    elif kernel.name != "linear":
+        what = f"the {kernel.name} kernel without n_components"
+        needs.append(Need(what, lambda s: bool(s.on_kernel_values)))
+        if not kernel.positive_definite or (kernel.name == "poly" and kernel.coef0 < 0):
+            needs.append(Need("a kernel that is not positive definite", lambda s: s.indefinite))
+    if request.hard_margin:
+        needs.append(Need("a hard margin", lambda s: s.has_dual))
+    return needs + [_option(name) for name in request.options]
+
+
+def _option(name: str) -> Need:
+    return Need(name, lambda solver: name in solver.options)
+
+
+def able_solvers(request: Request) -> list[str]:
+    needs = _needs(request)
+    return [name for name, own in SOLVERS.items() if all(need.is_met_by(own) for need in needs)]
+
+
+def check_request(solver: str, request: Request) -> None:
+    if request.n_components is not None:
+        check_count(request.n_components)
+    if request.hard_margin:
+        _check_hard_margin(request)
+    able, needs = able_solvers(request), _needs(request)
+    if not able:
+        each = "; ".join(f"{need.what} needs {_names(need.is_met_by)}" for need in needs)
+        raise _refusal(f"No solver takes all of this: {each}.{_kernel_remedy(request)}")
+    if solver == "auto":
+        if not set(able) & set(AUTOMATIC):
+            raise _refusal(
+                f'{" and ".join(request.options)} cannot go with the solver "auto", which picks '
+                f"among {listed(AUTOMATIC)}. Name a solver: {listed(able)}."
+            )
+    elif solver not in able:
+        unmet = " or ".join(need.what for need in needs if not need.is_met_by(SOLVERS[solver]))
+        remedy = "" if SOLVERS[solver].on_kernel_values else _kernel_remedy(request)
+        raise _refusal(
+            f"The solver {solver!r} does not take {unmet}. The solvers for these parameters are "
+            f"{listed(able)}.{remedy}"
+        )
+
+
+def check_size(solver: str, request: Request, n_rows: int, n_features: int) -> None:
+    """`n_rows` is that of the largest machine."""
+    limit = SOLVERS[solver].most_rows if solver in SOLVERS else None
+    if limit is not None and n_rows > (most := limit(request.kernel, n_features)):
+        others = [name for name in able_solvers(request) if SOLVERS[name].most_rows is None]
+        raise InvalidInputError(
+            f"The solver {solver!r} takes at most {most:,} rows in a machine with this kernel and "
+            f"{n_features} features, and here one has {n_rows:,}. Use one of {listed(others)}.",
+            code="too_large",
+        )
+
+
+def choose_solver(request: Request, x: Matrix, n_rows: int) -> str:
+    """`n_rows` is that of the largest machine. SMO's work grows with their square, but where both
+    take moments it wins for its more exact answer."""
+    able = [name for name in able_solvers(request) if name in AUTOMATIC]
+    if len(able) == 1:
+        return able[0]
+    entries = x.nnz / x.shape[0] if is_sparse(x) else x.shape[1]
+    is_small = n_rows <= SMALL_ROWS or n_rows**2 * entries <= SMALL_WORK
+    return "smo" if is_small or request.hard_margin else "dual_cd"
+
+
+def _check_hard_margin(request: Request) -> None:
+    if not request.kernel.positive_definite:
+        raise _refusal(
+            "A hard margin needs a positive definite kernel: rbf, linear, or poly with a coef0 "
+            "of 0 or more. With this one, give a C instead."
+        )
+    if request.joint:
+        raise _refusal(
+            'A hard margin goes with multiclass "ovo" or "ovr". With "weston_watkins", give a C.'
+        )
+    if request.n_components is not None:
+        raise _refusal(
+            "An approximate kernel cannot decide whether a hard margin exists: leave n_components "
+            "out, or give a C instead."
+        )
+
+
+def _names(is_met_by: Callable[[Solver], bool]) -> str:
+    return " or ".join(repr(name) for name, solver in SOLVERS.items() if is_met_by(solver))
+
+
+def _kernel_remedy(request: Request) -> str:
+    if request.kernel.name == "linear" or request.n_components is not None:
+        return ""
+    return ' Or use the kernel "linear", or approximate this one with n_components.'
+
+
+def _refusal(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_parameter")

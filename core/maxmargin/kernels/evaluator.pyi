@@ -1,0 +1,6 @@
+from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.kernels.tiles import KernelOps, Rows
+
+class ExpansionEvaluator:
+    def __init__(self, vectors: Rows, kernel_ops: KernelOps, coefficients: Matrix) -> None: ...
+    def evaluate(self, kernel_ops: KernelOps, queries: Rows, out: Floats) -> None: ...

@@ -1,0 +1,58 @@
+"""Weighted sums of kernel values for many machines at once."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t
+
+from maxmargin.kernels.tiles cimport (
+    Buffer, Panel, KernelOps, Rows, mm_mixture, mm_ops, mm_sink,
+)
+
+cdef enum:
+    TALLEST_BLOCK = 48  # a multiple of every tile's height and every vector's width
+    BLOCK_BYTES = 16 << 20
+
+
+cdef class ExpansionEvaluator:
+    """Packs `vectors` once. `coefficients` is a CSR array of machines by vectors."""
+
+    cdef Rows vectors
+    cdef Panel panel
+    cdef const int64_t[::1] starts
+    cdef const int32_t[::1] columns
+    cdef const double[::1] coefficients
+
+    def __init__(self, Rows vectors not None, KernelOps kernel_ops not None, coefficients):
+        cdef const int32_t[::1] index = np.arange(len(vectors.norms), dtype=np.int32)
+        self.vectors = vectors
+        self.panel = Panel(kernel_ops)
+        self.panel.pack(vectors, &index[0], len(index))
+        self.starts = np.ascontiguousarray(coefficients.indptr, np.int64)
+        self.columns = np.ascontiguousarray(coefficients.indices, np.int32)
+        self.coefficients = np.ascontiguousarray(coefficients.data, np.float64)
+
+    def evaluate(self, KernelOps kernel_ops not None, Rows queries not None, double[:, ::1] out):
+        """Write each query's sum for each machine. Several threads may call this at once."""
+        cdef const mm_ops* ops = self.panel.ops
+        cdef Py_ssize_t width = self.panel.packed.width, n_queries = len(queries.norms)
+        cdef Py_ssize_t r, n_rows, top = 0
+        cdef int32_t[TALLEST_BLOCK] index
+        cdef Py_ssize_t height = 12 * min(
+            TALLEST_BLOCK // 12, 1 + BLOCK_BYTES // (12 * width * ops.item_size)
+        )
+        cdef Buffer scratch = Buffer()
+        cdef void* values = scratch.reserve(min(height, n_queries) * width * ops.item_size)
+        cdef mm_sink sink = mm_sink(values, width, NULL, 0, NULL, NULL, NULL)
+        cdef mm_mixture mixture = mm_mixture(
+            len(self.starts) - 1, &self.starts[0], &self.columns[0], &self.coefficients[0]
+        )
+        with nogil:
+            while top < n_queries:
+                n_rows = min(height, n_queries - top)
+                for r in range(n_rows):
+                    index[r] = top + r
+                if ops.sweep(
+                    &kernel_ops.kernel, &self.panel.packed, &queries.view, index, n_rows, &sink
+                ) or ops.mix(&mixture, values, width, n_rows, &out[top, 0]):
+                    raise MemoryError()
+                top += n_rows

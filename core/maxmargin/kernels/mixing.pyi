@@ -1,6 +1,0 @@
-from maxmargin.kernels.tiles import Routines, Rows
-from maxmargin.matrices import Floats, Matrix
-
-class Mixer:
-    def __init__(self, vectors: Rows, routines: Routines, coefficients: Matrix) -> None: ...
-    def mix(self, routines: Routines, queries: Rows, out: Floats) -> None: ...

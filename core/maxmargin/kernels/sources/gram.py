@@ -1,0 +1,83 @@
+"""The Gram matrix of dense rows, group by group, filled in as the problems on it need its rows.
+
+With classes as the groups, a class's own block serves every pair that the class is in. The two
+blocks between a pair's classes last as long as its fit, unless all blocks are kept for later fits.
+"""
+
+import copy
+import threading
+from typing import Self
+
+import numpy as np
+
+from maxmargin.data.matrices import Indices
+from maxmargin.kernels.sources.gram_source import Block, GramSource
+from maxmargin.kernels.tiles import KernelOps, Rows
+from maxmargin.runtime.pool import ThreadPool
+
+
+def gram_bytes(groups: Indices, item_size: int, n_pairs: int | None) -> int:
+    """The most that it takes with so many pairs being fitted at once, or None for all blocks."""
+    sizes = np.sort(np.bincount(groups)).tolist()
+    if n_pairs is None or len(sizes) == 1:
+        return len(groups) ** 2 * item_size
+    return int(sum(size**2 for size in sizes) + 2 * n_pairs * sizes[-1] * sizes[-2]) * item_size
+
+
+class Gram:
+    """`groups` numbers each row's group from 0. A thread has one source at a time."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        kernel_ops: KernelOps,
+        value_cost: float,
+        groups: Indices,
+        n_pairs: int | None,
+    ) -> None:
+        self.item_size = kernel_ops.item_size
+        self.n_bytes = gram_bytes(groups, self.item_size, n_pairs)
+        self._rows, self._kernel_ops, self._value_cost = rows, kernel_ops, value_cost
+        self._keeps_all = n_pairs is None
+        order, edges = np.argsort(groups, kind="stable"), np.cumsum([0, *np.bincount(groups)])
+        self._members = np.split(order.astype(np.int32), edges[1:-1])
+        self._group_of = groups.astype(np.int32)
+        self._place_of = np.empty(len(groups), np.int32)
+        self._place_of[order] = np.arange(len(groups)) - edges[groups[order]]
+        self._kept: dict[tuple[int, int], Block] = {}
+        self._per_thread = threading.local()
+
+    def renumbered(self, rows: Indices) -> Self:
+        """The same blocks, for problems that number these rows from 0."""
+        other = copy.copy(self)
+        other._group_of, other._place_of = self._group_of[rows], self._place_of[rows]
+        return other
+
+    def by_group(self, rows: Indices) -> list[Indices]:
+        """The places among these rows of each group that has any."""
+        groups = self._group_of[rows]
+        return [np.flatnonzero(groups == group) for group in np.unique(groups)]
+
+    def source(self, pool: ThreadPool, members: Indices) -> GramSource:
+        """The members must be of one group or two."""
+        groups = np.flatnonzero(np.bincount(self._group_of[members])).tolist()
+        if len(groups) > 2:
+            raise ValueError("A problem on Gram blocks takes rows of two groups at most.")
+        blocks = [[self._block(group, against) for against in groups] for group in groups]
+        parts = (self._rows, self._kernel_ops, pool, self._value_cost)
+        second = groups[1] if len(groups) == 2 else -1
+        return GramSource(*parts, blocks, self._group_of, self._place_of, second)
+
+    def _block(self, group: int, against: int) -> Block:
+        if block := self._kept.get((group, against)):
+            return block
+        n_rows, columns = len(self._members[group]), self._members[against]
+        size = n_rows * len(columns) * self.item_size
+        if self._keeps_all or group == against:
+            block = Block(n_rows, columns, np.empty(size, np.uint8))
+            return self._kept.setdefault((group, against), block)  # another thread may be first
+        # Reuse spares the page faults of fresh memory; untouched pages cost nothing.
+        if not hasattr(self._per_thread, "memory"):
+            smaller, larger = sorted(map(len, self._members))[-2:]
+            self._per_thread.memory = np.empty((2, smaller * larger * self.item_size), np.uint8)
+        return Block(n_rows, columns, self._per_thread.memory[int(group < against), :size])

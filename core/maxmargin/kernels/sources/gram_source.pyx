@@ -1,0 +1,331 @@
+"""A kernel source on blocks of the Gram matrix that several problems fill in and share.
+
+A dense kernel value has the same bits however it is reached. So it does not matter which thread
+computes one, whether two do, or whether it is copied from its mirror image across the diagonal.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from maxmargin.kernels.sources.recomputed cimport KernelSource
+from maxmargin.kernels.tiles cimport (
+    Buffer, KernelOps, Rows, mm_ops, mm_place, mm_sink, offset, padded, read, write,
+)
+from maxmargin.runtime.pool cimport ThreadPool
+
+
+cdef extern from * nogil:
+    """
+    #define is_set(flag) __atomic_load_n(flag, __ATOMIC_ACQUIRE)
+    #define set_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELEASE)
+    """
+    bint is_set(const uint8_t*)
+    void set_flag(uint8_t*)
+
+cdef enum:
+    COPIED_AT_ONCE = 16  # columns: few enough for the caches to follow their mirror rows
+    COPIED_PER_TASK = 256
+    COPY_COST = 200  # of a value from its mirror image, in multiply-adds: it misses the caches
+    APART_FROM_ROWS = 96  # of each group, which then repay a pass over the columns of their own
+
+cdef struct GramBlock:
+    const int32_t* columns  # as rows of the data set
+    Py_ssize_t n_columns
+    char** rows  # by place in the group; NULL until it has room
+    uint8_t* filled
+    void* owner
+
+ctypedef mm_place Member
+
+cdef struct Mirroring:
+    const mm_ops* ops
+    const GramBlock* mirrors[2]  # by group of the row
+    const Member* members
+    void** rows
+    int count
+    const int32_t* columns
+    Py_ssize_t n_columns
+
+
+@cython.final
+cdef class Block:
+    """One group's values against another's. Rows take up `memory` in the order of their need."""
+
+    cdef GramBlock shelf
+    cdef const int32_t[::1] columns
+    cdef uint8_t[::1] memory, filled
+    cdef size_t[::1] addresses
+    cdef Py_ssize_t row_bytes, used_bytes
+    cdef cython.pymutex lock
+
+    def __init__(self, Py_ssize_t n_rows, columns, memory):
+        self.columns, self.memory = columns, memory
+        self.row_bytes = len(memory) // n_rows
+        self.filled = np.zeros(n_rows, np.uint8)
+        self.addresses = np.zeros(n_rows, np.uintp)
+        self.shelf = GramBlock(
+            &self.columns[0], len(columns), <char**>&self.addresses[0], &self.filled[0], <void*>self
+        )
+
+    @property
+    def n_filled(self):
+        return np.count_nonzero(self.filled)
+
+    cdef char* make_room(self, int32_t place) noexcept nogil:
+        with self.lock:
+            if not self.shelf.rows[place]:
+                self.shelf.rows[place] = <char*>&self.memory[self.used_bytes]
+                self.used_bytes += self.row_bytes
+        return self.shelf.rows[place]
+
+
+cdef int mirror_part(void* context, Py_ssize_t number) noexcept nogil:
+    cdef Mirroring* job = <Mirroring*>context
+    cdef Py_ssize_t first = number * COPIED_PER_TASK, c
+    cdef Py_ssize_t end = min(first + COPIED_PER_TASK, job.n_columns)
+    cdef const mm_ops* ops = job.ops
+    cdef char** mirror
+    cdef int m
+    while first < end:
+        for m in range(job.count):
+            mirror = job.mirrors[job.members[m].group].rows
+            for c in range(first, min(first + COPIED_AT_ONCE, end)):
+                write(
+                    ops, job.rows[m], job.columns[c],
+                    read(ops, mirror[job.columns[c]], job.members[m].place),
+                )
+        first += COPIED_AT_ONCE
+    return 0
+
+
+cdef class GramSource(KernelSource):
+    """For a problem on one or two groups of rows. `blocks[g][h]` holds g's rows against h's.
+
+    `rows` is the blocks' data set. `group_of` and `place_of` lead there from the problem's own
+    numbers, and `second` is the number that the second group has in `group_of`.
+    """
+
+    cdef object blocks
+    cdef GramBlock* shelves[2][2]
+    cdef int n_groups
+    cdef int32_t second
+    cdef const int32_t[::1] group_of, place_of
+    cdef Py_ssize_t[3] edges  # of the groups' columns in `sums`
+    cdef double[::1] sums
+    cdef int64_t[::1] absent_at, listed_at  # by column: when it was last so
+    cdef int64_t now, last_tile
+    cdef int n_absent
+    cdef double share_moved  # of the last tile's absent members
+    cdef Buffer member_lists, row_lists, column_lists
+
+    def __init__(
+        self, Rows rows, KernelOps kernel_ops, ThreadPool pool, double value_cost,
+        blocks, group_of, place_of, second,
+    ):
+        super().__init__(rows, kernel_ops, pool, value_cost)
+        self.blocks, self.n_groups = blocks, len(blocks)
+        self.group_of, self.place_of, self.second = group_of, place_of, second
+        for g in range(self.n_groups):
+            for h in range(self.n_groups):
+                self.shelves[g][h] = &(<Block?>blocks[g][h]).shelf
+            self.edges[g + 1] = self.edges[g] + self.shelves[g][g].n_columns
+        self.sums = np.empty(self.edges[self.n_groups])
+        self.absent_at, self.listed_at = np.zeros((2, len(self.sums)), np.int64)
+        self.member_lists, self.row_lists, self.column_lists = Buffer(), Buffer(), Buffer()
+
+    @property
+    def gains_from_shrinking(self):
+        return False
+
+    def values(self, sources, targets):
+        """The stored values of these rows, which get whole ones, against targets of one group."""
+        cdef const mm_ops* ops = self.kernel_ops.ops
+        cdef const int32_t[::1] rows = np.ascontiguousarray(sources, np.int32)
+        cdef const int32_t[::1] places = np.asarray(self.place_of)[targets]
+        cdef int i, j, count = len(rows), width = len(places)
+        cdef int against = member(self, targets[0]).group
+        values = np.empty((count, width), f"f{ops.item_size}")
+        cdef unsigned char[:, ::1] out = values.view(np.uint8)
+        cdef Member* members
+        cdef char* stored
+        with nogil:
+            members = locate(self, &rows[0], count, 0)
+            complete(self, members, count)
+            for i in range(count):
+                stored = self.shelves[members[i].group][against].rows[members[i].place]
+                for j in range(width):
+                    write(ops, &out[i, 0], j, read(ops, stored, places[j]))
+        return values
+
+    cdef int tile(self, const int32_t* rows, int count, void* out, int stride) except -1 nogil:
+        cdef const mm_ops* ops = self.kernel_ops.ops
+        cdef Member* members = locate(self, rows, count, 2 * sizeof(int32_t))
+        cdef int32_t* absent = <int32_t*>(members + 2 * count)
+        cdef int32_t* absent_rows = absent + count
+        cdef int i, j, n_absent = 0
+        self.now += 1
+        self.last_tile = self.now
+        for i in range(count):
+            if not is_whole(self, members[i]):
+                self.absent_at[column(self, members[i])] = self.now
+                absent[n_absent] = i
+                absent_rows[n_absent] = data_row(self, members[i])
+                n_absent += 1
+        self.n_absent = n_absent
+        # Where nearly all will move, and so need whole rows, their corner would be computed twice.
+        if (1 - self.share_moved) * self.sums.shape[0] < 2 * n_absent:
+            complete(self, members, count)
+            n_absent = 0
+
+        cdef int n_passed = 0
+        cdef Member own
+        cdef void* row
+        cdef void* segments[2]
+        cdef void* following[2]
+        for i in range(count):
+            row = offset(ops, out, i * stride)
+            for j in range(count, padded(ops, count)):
+                write(ops, row, j, 0)
+            if n_passed < n_absent and absent[n_passed] == i:
+                n_passed += 1
+                continue
+            find_segments(self, members[i], segments)
+            j = i + 1
+            while j < count and not is_whole(self, members[j]):
+                j += 1
+            find_segments(self, members[j if j < count else i], following)
+            ops.gather(segments, following, members + i, count - i, offset(ops, row, i))
+            for j in range(n_passed):  # earlier rows that could not fetch their own value
+                own = members[absent[j]]
+                write(ops, out, absent[j] * stride + i, read(ops, segments[own.group], own.place))
+        self.fill_corner(absent, absent_rows, n_absent, out, stride)
+        ops.reflect(out, count, stride)
+        return 0
+
+    cdef int update(
+        self, const int32_t* moved, const double* steps, int n_moved,
+        const int32_t* targets, Py_ssize_t n_targets, double* gradient,
+    ) except -1 nogil:
+        cdef Member* members = locate(self, moved, n_moved, sizeof(void*))
+        cdef void** rows = <void**>(members + 2 * n_moved)
+        cdef int m, h, n_first_moves = 0
+        cdef Py_ssize_t t
+        for m in range(n_moved):
+            n_first_moves += self.absent_at[column(self, members[m])] == self.last_tile
+        if self.n_absent:
+            self.share_moved = n_first_moves / <double>self.n_absent
+        complete(self, members, n_moved)
+        for h in range(self.n_groups):
+            for m in range(n_moved):
+                rows[m] = self.shelves[members[m].group][h].rows[members[m].place]
+            self.combine(
+                rows, steps, n_moved, self.edges[h + 1] - self.edges[h], &self.sums[self.edges[h]]
+            )
+        for t in range(n_targets):
+            gradient[t] += self.sums[column(self, member(self, targets[t]))]
+        return 0
+
+
+cdef inline Member member(GramSource source, int32_t row) noexcept nogil:
+    return Member(source.group_of[row] == source.second, source.place_of[row])
+
+
+cdef inline Py_ssize_t column(GramSource source, Member own) noexcept nogil:
+    return source.edges[own.group] + own.place
+
+
+cdef inline int32_t data_row(GramSource source, Member own) noexcept nogil:
+    return source.shelves[0][own.group].columns[own.place]
+
+
+cdef inline bint has_row(GramSource source, Member own, int against) noexcept nogil:
+    return is_set(&source.shelves[own.group][against].filled[own.place])
+
+
+cdef inline bint is_whole(GramSource source, Member own) noexcept nogil:
+    return has_row(source, own, 0) and has_row(source, own, source.n_groups - 1)
+
+
+cdef inline void find_segments(GramSource source, Member own, void** segments) noexcept nogil:
+    cdef int h
+    for h in range(source.n_groups):
+        segments[h] = source.shelves[own.group][h].rows[own.place]
+
+
+cdef Member* locate(
+    GramSource source, const int32_t* rows, int count, size_t spare_bytes
+) except NULL nogil:
+    """The rows as members. Room for as many again follows, then the spare bytes for each."""
+    cdef Member* members = <Member*>source.member_lists.reserve(
+        count * (2 * sizeof(Member) + spare_bytes)
+    )
+    cdef int m
+    for m in range(count):
+        members[m] = member(source, rows[m])
+    return members
+
+
+cdef int complete(GramSource source, Member* members, int count) except -1 nogil:
+    """Give these members, which `locate` listed, whole rows."""
+    cdef Member* lacking = members + count
+    cdef int h, g, m, n_first = 0, n_lacking
+    for h in range(source.n_groups):
+        source.now += 1
+        n_lacking = 0
+        for g in range(source.n_groups):
+            n_first = n_lacking
+            for m in range(count):
+                if members[m].group == g and not has_row(source, members[m], h):
+                    if source.listed_at[column(source, members[m])] != source.now:
+                        source.listed_at[column(source, members[m])] = source.now
+                        lacking[n_lacking] = members[m]
+                        n_lacking += 1
+        if min(n_first, n_lacking - n_first) >= APART_FROM_ROWS:
+            fill(source, lacking, n_first, h)
+            fill(source, lacking + n_first, n_lacking - n_first, h)
+        elif n_lacking:
+            fill(source, lacking, n_lacking, h)
+    return 0
+
+
+cdef int fill(GramSource source, const Member* members, int count, int h) except -1 nogil:
+    """The rows of these members, in order of group, against group h."""
+    cdef const GramBlock* own = source.shelves[h][h]
+    cdef Py_ssize_t n_columns = own.n_columns, n_known = 0, n_unknown = 0
+    cdef void** rows = <void**>source.row_lists.reserve(count * (sizeof(void*) + sizeof(int32_t)))
+    cdef int32_t* data_rows = <int32_t*>(rows + count)
+    cdef int32_t* known = <int32_t*>source.column_lists.reserve(3 * n_columns * sizeof(int32_t))
+    cdef int32_t* unknown = known + n_columns
+    cdef int32_t* unknown_rows = unknown + n_columns
+    cdef int32_t place
+    cdef int m
+    for m in range(count):
+        rows[m] = (<Block>source.shelves[members[m].group][h].owner).make_room(members[m].place)
+        data_rows[m] = data_row(source, members[m])
+    for place in range(n_columns):
+        if (
+            source.value_cost > COPY_COST
+            and has_row(source, Member(h, place), members[0].group)
+            and has_row(source, Member(h, place), members[count - 1].group)
+        ):
+            known[n_known] = place
+            n_known += 1
+        else:
+            unknown[n_unknown] = place
+            unknown_rows[n_unknown] = own.columns[place]
+            n_unknown += 1
+
+    if n_unknown:
+        source.panel.pack(source.rows, data_rows, count)
+        source.sweep(unknown_rows, n_unknown, mm_sink(NULL, 0, rows, 0, unknown, NULL, NULL))
+    cdef Mirroring job
+    job.ops, job.members, job.rows, job.count = source.kernel_ops.ops, members, rows, count
+    job.columns, job.n_columns = known, n_known
+    for m in range(source.n_groups):
+        job.mirrors[m] = source.shelves[h][m]
+    source.pool.run(mirror_part, &job, (n_known + COPIED_PER_TASK - 1) // COPIED_PER_TASK)
+    for m in range(count):
+        set_flag(&source.shelves[members[m].group][h].filled[members[m].place])
+    return 0

@@ -1,0 +1,1 @@
+"""Linear algebra that LAPACK has only as calls that cannot be cancelled."""

@@ -1,0 +1,149 @@
+"""What is plotted of a model's predictions, as plain values of bounded size."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmargin.data.classes import class_numbers
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.targets import Labels, as_labels, as_targets
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.fitted.multiclass import JOINT
+
+MAX_CURVE_POINTS = 100
+MAX_SCATTER_POINTS = 500
+MAX_CLASSES = 20  # the most frequent ones
+CALIBRATION_BINS = 10
+MARGIN_BINS = 40
+ON_MARGIN = 0.005  # a solver leaves its support vectors about this near to 1
+DECIMALS = 4  # of shares and probabilities
+
+
+def prediction_curves(
+    estimator: Estimator[Any],
+    labels: Labels | None,
+    prediction: Prediction,
+    classes: Labels | None = None,
+) -> dict[str, Any]:
+    """Those that suit the task, from the same arguments as `evaluate` takes."""
+    n_rows = len(prediction.labels)
+    curves: dict[str, Any] = {"n_rows": n_rows}
+    if isinstance(estimator, Classifier):
+        classes = estimator.classes_ if classes is None else classes
+        truth = class_numbers(classes, as_labels(labels, n_rows))
+        positive = estimator.positive_number_ if len(classes) == 2 else None
+        curves["per_class"] = _class_curves(classes, positive, truth, prediction)
+        if prediction.decision_values is not None:
+            margins = class_margins(estimator, prediction.decision_values)
+            curves["margins"] = histogram(margins[np.arange(n_rows), truth])
+    elif estimator.task == "regression":
+        curves["scatter"] = scatter(as_targets(labels, n_rows), prediction.labels)
+    elif prediction.decision_values is not None:
+        curves["margins"] = histogram(prediction.decision_values[:, 0])
+    return curves
+
+
+def class_margins(classifier: Classifier, values: Floats) -> Floats:
+    """For each row and class, the least y·f(x) over the machines, were the row of that class."""
+    if classifier.multiclass == JOINT:
+        return leads(values) / 2  # its margin is a lead of 2
+    sides = classifier.solution_.sides
+    if sides[0].negative is None:
+        least: Floats = np.minimum(values, -_best_of_others(values))
+        return least
+    margins = np.full((len(classifier.classes_), len(values)), np.inf)
+    for (positive, negative), own in zip(sides, values.T, strict=True):
+        margins[positive] = np.minimum(margins[positive], own)
+        margins[negative] = np.minimum(margins[negative], -own)
+    return margins.T
+
+
+def leads(scores: Floats) -> Floats:
+    """How far each column is ahead of the best of the others."""
+    return scores - _best_of_others(scores)
+
+
+def _best_of_others(scores: Floats) -> Floats:
+    top = np.partition(scores, -2, axis=1)
+    second, first = top[:, -2:-1], top[:, -1:]
+    best: Floats = np.where(scores == first, second, first)
+    return best
+
+
+def _class_curves(
+    classes: Labels, positive: int | None, truth: Indices, prediction: Prediction
+) -> list[dict[str, Any]]:
+    """Of the positive class, or else of each against the rest."""
+    scores, probabilities = prediction.scores, prediction.probabilities
+    counts = np.bincount(truth, minlength=len(classes))
+    numbers = np.sort(np.argsort(-counts, kind="stable")[:MAX_CLASSES]).tolist()
+    ranking = scores if probabilities is None else probabilities
+    if positive is not None and scores is not None:
+        numbers, ranking = [positive], leads(scores)  # as the metrics rank them
+    if ranking is None:
+        return []
+    return [
+        {
+            "label": classes.item(number),
+            **ranking_curves(truth == number, ranking[:, number]),
+            "calibration": None
+            if probabilities is None
+            else calibration(truth == number, probabilities[:, number]),
+        }
+        for number in numbers
+        if 0 < counts[number] < len(truth)
+    ]
+
+
+def ranking_curves(is_positive: NDArray[np.bool_], scores: Floats) -> dict[str, Any]:
+    """ROC and precision-recall, as the threshold falls. Ties move together."""
+    _, rank = np.unique(-scores, return_inverse=True)
+    found, claimed = np.cumsum(np.bincount(rank, is_positive)), np.cumsum(np.bincount(rank))
+    recall, precision = np.r_[0, found / found[-1]], found / claimed
+    false_alarms = np.r_[0, (claimed - found) / (claimed[-1] - found[-1])]
+    return {
+        "roc": _thinned(false_alarms, recall),
+        "precision_recall": _thinned(recall, np.r_[precision[0], precision]),
+    }
+
+
+def _thinned(x: Floats, y: Floats) -> dict[str, list[float]]:
+    """Points evenly spaced along the line, so that a steep stretch keeps its shape."""
+    if len(x) > MAX_CURVE_POINTS:
+        along = np.r_[0, np.cumsum(np.hypot(np.diff(x), np.diff(y)))]
+        kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], MAX_CURVE_POINTS)))
+        x, y = x[kept], y[kept]
+    return {"x": x.round(DECIMALS).tolist(), "y": y.round(DECIMALS).tolist()}
+
+
+def calibration(is_positive: NDArray[np.bool_], probabilities: Floats) -> dict[str, Any]:
+    """The mean probability and the share of positives, in each bin that has rows."""
+    bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
+    _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
+    x, y = (np.bincount(bins, values) / counts for values in (probabilities, is_positive))
+    return {**_thinned(x, y), "counts": counts.tolist()}
+
+
+def scatter(actual: Floats, predicted: Floats) -> dict[str, list[float]]:
+    """Rows evenly spaced in the order of their actual values, both extremes among them."""
+    places = np.linspace(0, len(actual) - 1, min(len(actual), MAX_SCATTER_POINTS))
+    kept = np.argsort(actual, kind="stable")[places.round().astype(np.intp)]
+    return {"actual": actual[kept].tolist(), "predicted": predicted[kept].tolist()}
+
+
+def histogram(margins: Floats) -> dict[str, Any]:
+    """Equal bins that include their upper edges, which are round numbers such as 0 and 1.
+
+    The outermost bins also take the farthest 0.5% of rows, which would squeeze the rest.
+    """
+    margins = np.where(np.abs(margins - 1) < ON_MARGIN, 1, margins)
+    low, high = np.quantile(margins, [0.005, 0.995])
+    low, high = min(low, 0), max(high, 1)
+    least = (high - low) / (MARGIN_BINS - 3)
+    widths = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 2.5, 5, 10])
+    width = widths[min(np.searchsorted(widths, least), len(widths) - 1)]
+    edges = (np.arange(np.ceil(low / width) - 1, high // width + 2) * width).round(10)
+    bins = np.searchsorted(edges[1:-1], margins)
+    return {"edges": edges.tolist(), "counts": np.bincount(bins, None, len(edges) - 1).tolist()}

@@ -1,0 +1,98 @@
+"""Scores a model's prediction against the true labels, in the way that suits its task."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxmargin.data.classes import ClassTargets, class_numbers
+from maxmargin.data.matrices import Floats
+from maxmargin.data.targets import Labels, as_labels, as_targets
+from maxmargin.estimators.base import Estimator, Prediction, Task
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.scoring.metrics import classification_metrics, novelty_metrics, regression_metrics
+
+
+def evaluate(
+    estimator: Estimator[Any],
+    labels: Labels | None,
+    prediction: Prediction,
+    classes: Labels | None = None,
+) -> dict[str, Any]:
+    """Raises if the labels cannot be this estimator's, as when training never saw one.
+
+    Give the `classes` of a prediction that `over_classes` has widened.
+    """
+    if classes is not None and isinstance(estimator, Classifier):
+        return _score_classes(estimator, labels, prediction, classes)
+    return SCORERS[estimator.task].score(estimator, labels, prediction)
+
+
+def over_classes(prediction: Prediction, own: Labels, classes: Labels) -> Prediction:
+    """All that scoring needs, from a fold whose `own` classes may be fewer than the data's."""
+
+    def widened(values: Floats | None, absent: float) -> Floats | None:
+        if values is None or len(own) == len(classes):
+            return values
+        wide = np.full((len(values), len(classes)), absent)
+        wide[:, class_numbers(classes, own)] = values
+        return wide
+
+    scores, probabilities = (
+        widened(prediction.scores, -np.inf),
+        widened(prediction.probabilities, 0),
+    )
+    return Prediction(prediction.labels, scores=scores, probabilities=probabilities)
+
+
+def check_labels(task: Task, counted: Any, labels: Labels | None, n_rows: int) -> None:
+    """Raises what `evaluate` would, for a model that is yet to be fitted on `counted`."""
+    SCORERS[task].check(counted, labels, n_rows)
+
+
+def _check_classes(counted: ClassTargets, labels: Labels | None, n_rows: int) -> None:
+    class_numbers(counted.classes, as_labels(labels, n_rows))
+
+
+def _score_classes(
+    estimator: Classifier,
+    labels: Labels | None,
+    prediction: Prediction,
+    classes: Labels | None = None,
+) -> dict[str, Any]:
+    classes = estimator.classes_ if classes is None else classes
+    scores, ranking = prediction.scores, None
+    positive = estimator.positive_number_ if len(classes) == 2 else None
+    if positive is not None and scores is not None:
+        ranking = (positive, scores[:, positive] - scores[:, 1 - positive])
+    truth = class_numbers(classes, as_labels(labels, len(prediction.labels)))
+    predicted = class_numbers(classes, prediction.labels)
+    return classification_metrics(
+        classes.tolist(), truth, predicted, ranking, prediction.probabilities
+    )
+
+
+def _score_numbers(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
+    return regression_metrics(as_targets(labels, len(prediction.labels)), prediction.labels)
+
+
+def _score_novelty(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
+    """Labels are optional, and say something only if they are 1 for normal and -1 for outliers."""
+    is_outlier, values = np.asarray(prediction.labels < 0), prediction.decision_values
+    metrics = novelty_metrics(is_outlier)
+    if labels is None or values is None or set(labels.tolist()) != {-1, 1}:
+        return metrics
+    truth, predicted = (labels == 1).astype(np.intp), (~is_outlier).astype(np.intp)
+    return metrics | classification_metrics([-1, 1], truth, predicted, (0, -values[:, 0]))
+
+
+class Scorer(NamedTuple):
+    check: Callable[[Any, Labels | None, int], object]
+    score: Callable[[Any, Labels | None, Prediction], dict[str, Any]]
+
+
+SCORERS: dict[Task, Scorer] = {
+    "classification": Scorer(_check_classes, _score_classes),
+    "regression": Scorer(lambda _, labels, n_rows: as_targets(labels, n_rows), _score_numbers),
+    "novelty": Scorer(lambda *_: None, _score_novelty),
+}

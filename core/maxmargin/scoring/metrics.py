@@ -1,0 +1,92 @@
+"""Scores of predictions. Each row counts once, and what is undefined is None."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmargin.data.matrices import Floats, Indices
+
+MIN_PROBABILITY = float(np.finfo(np.float64).eps)  # keeps the log loss finite
+
+
+def classification_metrics(
+    classes: list[Any],
+    truth: Indices,
+    predicted: Indices,
+    positive: tuple[int, Floats] | None,
+    probabilities: Floats | None = None,
+) -> dict[str, Any]:
+    """`truth` and `predicted` are class numbers; `positive` is that class and its scores."""
+    n_classes = len(classes)
+    confusion = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
+    confusion = confusion.reshape(n_classes, n_classes)
+    hits, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    per_class = [
+        {
+            "label": label,
+            "precision": _ratio(hits[at], claimed[at]),
+            "recall": _ratio(hits[at], actual[at]),
+            "f1": _ratio(2 * hits[at], actual[at] + claimed[at]),
+            "support": int(actual[at]),
+        }
+        for at, label in enumerate(classes)
+    ]
+    roc_auc, average_precision = (
+        _ranking_scores(truth == positive[0], positive[1]) if positive else (None, None)
+    )
+    return {
+        "n_rows": len(truth),
+        "accuracy": _ratio(hits.sum(), len(truth)),
+        "balanced_accuracy": _mean([own["recall"] for own in per_class]),
+        "macro_f1": _mean([own["f1"] for own in per_class]),
+        "roc_auc": roc_auc,
+        "average_precision": average_precision,
+        "log_loss": None if probabilities is None else _log_loss(truth, probabilities),
+        "per_class": per_class,
+        "confusion_matrix": confusion.tolist(),
+    }
+
+
+def regression_metrics(truth: Floats, predicted: Floats) -> dict[str, Any]:
+    errors = predicted - truth
+    squared = float(np.mean(errors**2))
+    return {
+        "n_rows": len(truth),
+        "rmse": squared**0.5,
+        "mae": float(np.abs(errors).mean()),
+        "r2": 1 - squared / spread if np.ptp(truth) and (spread := float(truth.var())) else None,
+    }
+
+
+def novelty_metrics(is_outlier: NDArray[np.bool_]) -> dict[str, Any]:
+    return {
+        "n_rows": len(is_outlier),
+        "n_outliers": int(is_outlier.sum()),
+        "outlier_share": float(is_outlier.mean()),
+    }
+
+
+def _log_loss(truth: Indices, probabilities: Floats) -> float:
+    of_truth = probabilities[np.arange(len(truth)), truth]
+    return float(-np.log(np.maximum(of_truth, MIN_PROBABILITY)).mean())
+
+
+def _ranking_scores(is_positive: Any, scores: Floats) -> tuple[float | None, float | None]:
+    """The areas under the ROC curve and under the precision-recall steps. Ties move together."""
+    _, rank = np.unique(-scores, return_inverse=True)
+    rows, positives = np.bincount(rank), np.bincount(rank, is_positive)
+    negatives, found = rows - positives, np.cumsum(positives)
+    return (
+        _ratio((negatives * (found - positives / 2)).sum(), found[-1] * negatives.sum()),
+        _ratio((positives * found / np.cumsum(rows)).sum(), found[-1]),
+    )
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _mean(values: list[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return _ratio(sum(defined), len(defined))

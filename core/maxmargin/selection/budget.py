@@ -1,0 +1,35 @@
+"""How long a search waits for one fit: in iterations, so that every run gives up alike."""
+
+from typing import Any, NamedTuple
+
+from maxmargin.estimators.base import Estimator
+from maxmargin.monitor import Monitor
+from maxmargin.selection.folds import Fold
+
+UPDATES_PER_ROW = 100
+
+
+class IterationBudget(NamedTuple):
+    updates: int  # of SMO, besides those for each row
+    passes: int  # of dual coordinate descent
+
+    def max_iter(self, estimator: Estimator[Any], fold: Fold, monitor: Monitor) -> int | None:
+        """None if the estimator has a limit, or a solver that ends soon enough by itself."""
+        given = estimator.get_params()
+        if "kernel" not in given or given.get("max_iter", 0) is not None:
+            return None
+        solver = given.get("solver", "smo")
+        if solver == "auto" and given["kernel"] != "linear":
+            solver = "dual_cd" if given["n_components"] else "smo"
+        elif solver == "auto":
+            fold.fit(probe := estimator.unfitted_copy(max_iter=1, probability=False), monitor)
+            solver = probe.resolved_parameters()["solver"]
+        if solver in ("smo", "platt"):
+            return self.updates + UPDATES_PER_ROW * len(fold.examples.rows)
+        return self.passes if solver == "dual_cd" else None
+
+
+FOR_A_GRID = IterationBudget(updates=10_000_000, passes=10_000)
+FOR_AUTOMATIC = IterationBudget(
+    updates=100_000, passes=2000
+)  # nobody asked for these very candidates

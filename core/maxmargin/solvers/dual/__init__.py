@@ -1,0 +1,1 @@
+"""Solvers of the one dual problem that `problem.py` states, and their parts."""

@@ -1,0 +1,93 @@
+"""Rescues SMO from an ill-conditioned problem.
+
+SMO crawls when the kernel matrix is nearly singular and the bounds are far away, as with unscaled
+data or a large C. But such a matrix has a thin factor, through which an interior-point method
+reaches the optimum at little cost. SMO then goes on from there.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats
+from maxmargin.kernels.factor import kernel_factor
+from maxmargin.kernels.sources.recomputed import KernelSource
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual.audit import Audit
+from maxmargin.solvers.dual.crossover import polish, snap
+from maxmargin.solvers.dual.interior import interior_point
+from maxmargin.solvers.dual.problem import DualProblem, Variables
+
+# A leap's cost is in variables × rank². It may be about that of the steps already taken.
+FREE_COST = 5e7
+COST_PER_STEP = 2000
+MIN_MEMORY_BYTES = 32 << 20
+# Sizes of β·k. Above the first, float64 leaves a decision value uncertain by a tenth. The second
+# is for each term of the stand-in problem, thousands of which must add up to less than that.
+MAX_SUM = 5e14
+SAFE_TERM = 1e12
+
+
+class Leap:
+    """If float64 cannot hold the optimum, the outcome is "out_of_reach", and the leap is to the
+    optimum within narrower bounds: a usable model, as if with a smaller C."""
+
+    def __init__(
+        self,
+        problem: DualProblem,
+        start: Floats,
+        source: KernelSource,
+        audit: Audit,
+        context: SolverContext,
+    ) -> None:
+        self._problem, self._source, self._audit, self._context = problem, source, audit, context
+        self._start = start.copy()  # for its sums, from which wild steps let β drift
+        self._rank_tried = 0
+        self.landing: Variables | None = None
+        self.outcome: Literal["untried", "landed", "out_of_reach", "failed"] = "untried"
+
+    def attempt(self, variables: Variables, steps_taken: int, objective: float) -> bool:
+        """Move to the optimum, if it is affordable and beats this objective. Says if it did."""
+        if not (self._problem.lower < self._problem.upper).all():
+            return False
+        if self.outcome != "untried" or (factor := self._factor(steps_taken)) is None:
+            return False
+        self.outcome = "failed"
+        lengths = np.linalg.norm(factor, axis=1)  # of the rows, in the feature space
+        longest = lengths.max() or 1.0
+        sizes = longest * np.maximum(lengths, 1e-6 * longest)
+        trial = self._optimum(variables, factor, 2 * MAX_SUM / sizes)
+        in_reach = trial is None or np.linalg.norm(trial.beta * sizes) < MAX_SUM
+        if not in_reach:
+            trial = self._optimum(variables, factor, SAFE_TERM / sizes.mean())
+        if trial is None:
+            return False
+        self._audit.recompute(trial, np.arange(len(trial)))
+        polish(trial, self._source, self._context.tol / 2, self._context)
+        if in_reach and not trial.objective(self._problem.linear) < objective:
+            self._audit.recompute(variables, np.arange(len(variables)))
+            return False
+        variables.adopt(trial)
+        self.landing = trial
+        self.outcome = "landed" if in_reach else "out_of_reach"
+        return True
+
+    def _optimum(
+        self, variables: Variables, factor: Floats, reach: Floats | float
+    ) -> Variables | None:
+        trial = variables.within(self._start, reach)
+        point = interior_point(factor, self._problem.linear, trial, self._context)
+        if point is None:
+            return None
+        snap(trial, point.beta, point.z[0] - point.z[1])
+        return trial
+
+    def _factor(self, steps_taken: int) -> Floats | None:
+        count = len(self._problem.rows)
+        memory = max(MIN_MEMORY_BYTES, self._context.memory_bytes)
+        affordable = ((FREE_COST + COST_PER_STEP * steps_taken) / count) ** 0.5
+        rank = min(count, int(affordable), memory // (24 * count))
+        if rank <= self._rank_tried:
+            return None
+        self._rank_tried = rank
+        return kernel_factor(self._source, self._problem.rows, rank)

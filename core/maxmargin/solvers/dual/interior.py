@@ -1,0 +1,123 @@
+"""Mehrotra's interior-point method for the problem in `dual.py`, given K = F·Fᵀ and a finite box.
+
+With G = [an indicator column for each group, centred F] and u = (−levels, w), the optimum has
+
+    G·u + linear = z_lower − z_upper,    Gᵀβ = (sums, w),    slack · z = 0 at either bound.
+
+A Newton step reduces to one system of the size of u, and the number of steps hardly depends on the
+problem's condition. That is what SMO lacks.
+"""
+
+import contextlib
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from maxmargin.data.matrices import Floats
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual.problem import Variables
+
+MAX_STEPS = 100
+RELATIVE_GAP = 1e-13
+TO_BOUNDARY = 0.995
+BLOCK_COST = 1e9  # multiply-adds between two looks at the stop flag
+SIDES = np.array([[1.0], [-1.0]])  # how the slacks at the lower and upper bound change with β
+
+
+class Point(NamedTuple):
+    beta: Floats
+    u: Floats
+    slacks: Floats  # 2 × variables, as is z
+    z: Floats
+
+    def moved(self, direction: "Point", length: float) -> "Point":
+        return Point(*(part + length * step for part, step in zip(self, direction, strict=True)))
+
+    def room(self, direction: "Point") -> float:
+        """The longest step, up to 1, that leaves slacks and z positive."""
+        fastest = max((-direction.slacks / self.slacks).max(), (-direction.z / self.z).max())
+        return float(1 / max(1, fastest))
+
+    @property
+    def gap(self) -> float:
+        return float((self.slacks * self.z).sum())
+
+
+@np.errstate(all="ignore")
+def interior_point(
+    factor: Floats, linear: Floats, variables: Variables, context: SolverContext
+) -> Point | None:
+    """The optimum with the sums and bounds of `variables`; None if time ran out or it diverged."""
+    groups = variables.groups
+    g = np.hstack([np.zeros((len(linear), len(groups))), factor])
+    for number, group in enumerate(groups):
+        g[group] -= g[group].mean(axis=0)  # else F can be nearly parallel to an indicator
+        g[group, number] = 1
+    sums, least, most = (
+        np.array([part[group].sum() for group in groups])
+        for part in (variables.beta, variables.lower, variables.upper)
+    )
+    # A sum that holds its whole group at a bound would leave no interior.
+    sums = np.clip(sums, least + 1e-9 * np.abs(sums), most - 1e-9 * np.abs(sums))
+    slacks = np.tile((variables.upper - variables.lower) / 2, (2, 1))
+    centred = g[:, len(groups) :]
+    fixed_part = sums @ np.array([factor[group].mean(axis=0) for group in groups])  # of w
+    linear = linear + centred @ fixed_part
+    gradient = linear + centred @ (variables.beta @ centred)
+    z = np.full(slacks.shape, max(np.ptp(gradient), context.tol))
+    point = Point(variables.lower + slacks[0], np.zeros(g.shape[1]), slacks, z)
+    for _ in range(MAX_STEPS):
+        if context.seconds_left <= 0 or not all(np.isfinite(part).all() for part in point):
+            return None
+        w = point.u[len(groups) :]
+        size = w @ w + (np.abs(linear) + context.tol) @ np.abs(point.beta)
+        if point.gap <= RELATIVE_GAP * size:
+            return point
+        newton = Newton(g, linear, sums, point, context)
+        products = point.slacks * point.z
+        predicted = newton.direction(-products)
+        centring = (point.moved(predicted, point.room(predicted)).gap / point.gap) ** 3
+        step = newton.direction(
+            centring * products.mean() - products - predicted.slacks * predicted.z
+        )
+        point = point.moved(step, TO_BOUNDARY * point.room(step))
+    return None
+
+
+class Newton:
+    """The optimality conditions, linearised at one point."""
+
+    def __init__(
+        self, g: Floats, linear: Floats, sums: Floats, point: Point, context: SolverContext
+    ) -> None:
+        self._g, self._point = g, point
+        self._dual_residual = (SIDES * point.z).sum(axis=0) - linear - g @ point.u
+        self._primal_residual = point.beta @ g - np.append(sums, point.u[len(sums) :])
+        self._freedom = 1 / (point.z / point.slacks).sum(axis=0)
+        normal = np.diag((np.arange(g.shape[1]) >= len(sums)).astype(np.float64))
+        height = 1 + int(BLOCK_COST / normal.size)
+        for top in range(0, len(g), height):
+            context.monitor.raise_if_cancelled()
+            block = g[top : top + height] * np.sqrt(self._freedom[top : top + height, None])
+            normal += block.T @ block
+        self._cholesky = _damped_cholesky(normal)
+
+    def direction(self, change: Floats) -> Point:
+        """The step that removes the residuals, and changes slack · z by this much."""
+        g, point = self._g, self._point
+        push = self._dual_residual + (SIDES * change / point.slacks).sum(axis=0)
+        known = (self._freedom * push) @ g + self._primal_residual
+        u = linalg.cho_solve((self._cholesky, True), known, check_finite=False)
+        beta = self._freedom * (push - g @ u)
+        slacks = SIDES * beta
+        return Point(beta, u, slacks, (change - point.z * slacks) / point.slacks)
+
+
+def _damped_cholesky(matrix: Floats) -> Floats:
+    """Near the optimum rounding can make the matrix indefinite: raise its diagonal if so."""
+    for damping in np.logspace(-15, -5, 6):
+        with contextlib.suppress(np.linalg.LinAlgError):
+            damped = matrix + np.diag(damping * matrix.diagonal())
+            return np.asarray(np.linalg.cholesky(damped), dtype=np.float64)
+    return np.full(matrix.shape, np.nan)

@@ -1,0 +1,36 @@
+"""Sequential minimal optimisation as Platt published it in 1998; `platt_steps.pyx` has the steps.
+
+It is here to be compared with `smo.py`, which reaches the same optimum much sooner.
+"""
+
+from maxmargin.solvers.dual.outer_loop import PairSolver
+from maxmargin.solvers.dual.platt_steps import PlattSteps
+
+
+class Platt(PairSolver):
+    spare_steps = 50_000
+
+    def _prepare(self) -> None:
+        if len(self.variables.groups) > 1:
+            raise ValueError("Platt's method has one threshold, so it keeps only one sum fixed.")
+        self._use(in_double=True)
+
+    def _use(self, *, in_double: bool) -> None:
+        context = self._context
+        self._in_double = in_double
+        self._source = self._space.source(
+            context.pool, self._problem.rows, in_double=in_double, memory_bytes=context.memory_bytes
+        )
+
+    def _run_spell(self, max_steps: int) -> bool:
+        context, variables = self._context, self.variables
+        steps = PlattSteps(self._source, variables, context.tol, seed=self.iterations)
+        last = self.iterations + max_steps
+        while True:
+            self.iterations += steps.run(last - self.iterations)
+            violation = variables.violation()
+            self._report(violation)
+            if violation <= context.tol or self.iterations >= last or context.seconds_left <= 0:
+                return False
+            if steps.finished:
+                return True

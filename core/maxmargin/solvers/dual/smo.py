@@ -1,0 +1,62 @@
+"""Sequential minimal optimisation in blocks, for the problem stated in `dual.py`.
+
+`smo_rounds.pyx` takes the steps, and `spells.py` decides when to stop. This file decides the
+precision, and when to shrink.
+"""
+
+from maxmargin.solvers.dual.extremes import Gradients
+from maxmargin.solvers.dual.outer_loop import PairSolver
+from maxmargin.solvers.dual.shrinking import ActiveSet
+from maxmargin.solvers.dual.smo_rounds import Rounds
+
+MAX_WORKING_SET = 1024
+ROUNDS_BETWEEN_CHECKS = 8
+SHRINK_FROM_VARIABLES = 1500
+# A float32 solution stops a little inside the tolerance, so that its audit seldom reopens it.
+FLOAT32_TARGET = 0.95
+
+
+class Smo(PairSolver):
+    spare_steps = 1000
+
+    def _prepare(self) -> None:
+        largest_step = Gradients(self.variables).widest_range()
+        self._use(in_double=self._space.needs_double(largest_step, self._context.tol))
+
+    def _use(self, *, in_double: bool) -> None:
+        context, count = self._context, len(self.variables)
+        self._in_double = in_double
+        self._source = self._space.source(
+            context.pool, self._problem.rows, in_double=in_double, memory_bytes=context.memory_bytes
+        )
+        self._rounds = Rounds(self._source, min(MAX_WORKING_SET, count), count)
+
+    def _run_spell(self, max_steps: int) -> bool:
+        context = self._context
+        tol = context.tol * (1 if self._in_double else FLOAT32_TARGET)
+        active = ActiveSet(self.variables)
+        may_shrink = len(self.variables) >= SHRINK_FROM_VARIABLES
+        # Shrinking guesses. One early look at all variables catches most wrong guesses cheaply.
+        review_at = 10 * tol
+        while True:
+            steps, gap, stuck = self._rounds.run(
+                active.variables,
+                tol if active.is_whole else max(tol, review_at),
+                ROUNDS_BETWEEN_CHECKS,
+                max_steps,
+                context.seconds_left,
+            )
+            self.iterations += steps
+            max_steps -= steps
+            self._report(gap)
+            finished = stuck or max_steps <= 0 or context.seconds_left <= 0
+            if active.is_whole and (finished or gap <= tol):
+                return stuck
+            if not active.is_whole and (finished or gap <= max(tol, review_at)):
+                active.restore(self._source)
+                self._rounds.working_set.clear()
+                review_at = 0
+                if finished or self.variables.violation() <= tol:
+                    return stuck
+            if may_shrink and self._source.gains_from_shrinking and active.shrink():
+                self._rounds.working_set.clear()

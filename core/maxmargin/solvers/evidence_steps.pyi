@@ -1,6 +1,0 @@
-from maxmargin.matrices import Floats
-
-def addition_gains(sparsity: Floats, quality: Floats, floors: Floats) -> Floats: ...
-def climb(
-    tableau: Floats, precisions: Floats, floors: Floats, tol: float, most_steps: int
-) -> tuple[int, float]: ...

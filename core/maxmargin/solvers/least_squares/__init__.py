@@ -1,0 +1,1 @@
+"""Least squares with a free bias: by the normal equations, or iteratively."""

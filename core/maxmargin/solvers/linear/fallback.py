@@ -1,0 +1,53 @@
+"""Rescues coordinate ascent from an ill-conditioned problem with few features.
+
+A step moves α by about 1/‖x‖², so with unscaled data or a large C it takes countless passes to
+reach its bound. The interior-point method does not mind that, but pays for the features squared.
+"""
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats
+from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual.crossover import snap
+from maxmargin.solvers.dual.interior import interior_point
+from maxmargin.solvers.dual.problem import Variables
+from maxmargin.solvers.linear.design import Design
+
+MIN_MEMORY_BYTES = 32 << 20
+BYTES_PER_CELL = 24
+MAX_TERM = 1e12  # of β·‖x‖², beyond which float64 cannot hold the optimum
+# In multiply-adds of a visit: a visit's overhead, and a leap's as if it were so many more features.
+VISIT_OVERHEAD = 50
+LEAP_OVERHEAD = 90
+
+
+def is_affordable(
+    n_variables: int, rank: int, visits: int, visit_cost: float, context: SolverContext
+) -> bool:
+    """Whether a leap fits in memory, and costs no more than the visits already made."""
+    memory = max(MIN_MEMORY_BYTES, context.memory_bytes)
+    size = max(n_variables, rank)
+    cost = 2 * size * (rank + LEAP_OVERHEAD) ** 2
+    return BYTES_PER_CELL * size * rank <= memory and cost <= visits * (visit_cost + VISIT_OVERHEAD)
+
+
+def centred_rows(design: Design, context: SolverContext) -> Floats:
+    return design.products(design.vectors(np.eye(len(design.centre))), context.pool)
+
+
+def largest_bound(design: Design) -> float:
+    return MAX_TERM / (float(design.norms.max()) or 1.0)
+
+
+def optimum(
+    factor: Floats, linear: Floats, lower: Floats, upper: Floats, context: SolverContext
+) -> Floats | None:
+    """The β of least ½‖βᵀ·factor‖² + β·linear in the box, with Σβ = 0. None if it fails."""
+    count = len(linear)
+    rows = np.arange(count, dtype=np.int32)
+    variables = Variables(rows, lower, upper, count, np.zeros(count), linear)
+    point = interior_point(factor, linear, variables, context)
+    if point is None:
+        return None
+    snap(variables, point.beta, point.z[0] - point.z[1])
+    return variables.beta

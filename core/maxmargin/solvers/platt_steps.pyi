@@ -1,9 +1,0 @@
-from maxmargin.kernels.sources import KernelSource
-from maxmargin.solvers.dual import Variables
-
-class PlattSteps:
-    finished: bool
-    def __init__(
-        self, source: KernelSource, variables: Variables, tol: float, seed: int
-    ) -> None: ...
-    def run(self, max_steps: int) -> int: ...

@@ -1,0 +1,1 @@
+"""The relevance vector machine's maximisation of the marginal likelihood."""

@@ -1,0 +1,199 @@
+"""Tipping and Faul's fast marginal-likelihood maximisation, in rounds.
+
+Each basis has a weight with the prior N(0, 1/α), and the α maximise the evidence. A step adds,
+re-weights or deletes one basis, in closed form. As published, each addition reads the whole N × N
+basis. Here a round reads it once, to price every candidate, and then takes many steps among the
+model's own bases and the best candidates. The fit ends when a round finds no step worth `tol`.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.solvers.certificate import Optimality, certify
+from maxmargin.solvers.context import SolverContext, StopReason
+from maxmargin.solvers.rvm.evidence_steps import addition_gains, climb
+from maxmargin.solvers.rvm.kernel_basis import KernelBasis
+from maxmargin.solvers.rvm.likelihoods import Likelihood, Posterior, Start, centred_gram
+
+MIN_CANDIDATES = 64
+CLIMBS_IN_A_ROUND = 8
+FIRST_ALLOWANCE = 2.0  # of log evidence that a climb may lose
+ALLOWANCE_DECAY = 0.9
+VETOES_LAPSE_AFTER = 0.1  # of log evidence gained
+CLIMB_COST = 3e8  # multiply-adds between looks at the stop flag
+IN_SPAN_BELOW = 1e-11  # the share of a basis's squared norm that the model leaves unexplained
+
+
+@dataclass(frozen=True)
+class Relevance:
+    bases: Indices
+    precisions: Floats
+    posterior: Posterior
+    optimality: Optimality  # its violation is the most that one more step would gain
+
+
+def maximise_evidence(
+    basis: KernelBasis,
+    likelihood: Likelihood,
+    context: SolverContext,
+    threads: int,
+    unfinished: Relevance | None = None,
+) -> Relevance:
+    if unfinished is None:
+        empty = likelihood.posterior(basis.values[:0], np.empty(0), None, context)
+        unfinished = Relevance(np.arange(0), np.empty(0), empty, certify("time_limit", 0))
+    return _Search(basis, likelihood, context, threads, unfinished).run()
+
+
+class _Search:
+    def __init__(
+        self,
+        basis: KernelBasis,
+        likelihood: Likelihood,
+        context: SolverContext,
+        threads: int,
+        start: Relevance,
+    ) -> None:
+        self.basis, self.likelihood = basis, likelihood
+        self.context, self.threads = context, threads
+        self.active, self.precisions = start.bases, start.precisions
+        self.posterior = start.posterior
+        self.iterations = start.optimality["iterations"]
+        self.products: dict[int, Floats] = {}
+        self.stride = 4.0  # the most steps before the likelihood is brought up to date
+        self.allowance = FIRST_ALLOWANCE
+        self.vetoed = np.zeros(len(basis.weights), dtype=bool)  # their own step lost evidence
+        self.vetoed_since = -math.inf
+
+    def run(self) -> Relevance:
+        context, longest_way = self.context, 1.0
+        while True:
+            if self.posterior.log_evidence > self.vetoed_since + VETOES_LAPSE_AFTER:
+                self.vetoed[:], self.vetoed_since = False, self.posterior.log_evidence
+            members = np.concatenate([self.active, self.candidates()])
+            gain, tried = self.climb(members)
+            if not tried:
+                ending: StopReason = "tolerance" if gain <= context.tol else "stalled"
+                context.report(1.0, self.iterations, gain)
+                return self.result(ending if self.basis.complete else "time_limit", gain)
+            way = math.log(max(gain, context.tol)) - math.log(context.tol)
+            longest_way = max(longest_way, way)
+            for _ in range(CLIMBS_IN_A_ROUND):
+                context.report(1 - way / longest_way, self.iterations, gain)
+                if context.seconds_left <= 0:
+                    return self.result("time_limit", gain)
+                if not self.climb(members)[1]:
+                    break
+
+    def result(self, stop_reason: StopReason, gain: float) -> Relevance:
+        optimality = certify(stop_reason, self.iterations, float(gain))
+        return Relevance(self.active, self.precisions, self.posterior, optimality)
+
+    def candidates(self) -> Indices:
+        """Half are the best. Those are often alike, so the rest are spread down the ranking."""
+        gains = self.prices()
+        gains[self.active] = gains[self.vetoed] = -1
+        ranking = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains >= 0)]
+        half = max(MIN_CANDIDATES, len(self.active) // 2) // 2
+        worthwhile = ranking[half : np.count_nonzero(gains > self.context.tol)]
+        return np.concatenate([ranking[:half], worthwhile[:: 1 + len(worthwhile) // half]])
+
+    def prices(self) -> Floats:
+        """What adding each basis would gain. This is the pass over the whole basis."""
+        basis, posterior, active = self.basis, self.posterior, self.active.tolist()
+        curvatures, total = posterior.curvatures, posterior.curvatures.sum()
+        gaussian = self.likelihood.is_gaussian
+        # A Gaussian's curvatures change only by a factor, so its products are kept without that.
+        shape = basis.weights if gaussian else curvatures
+        factor = total / shape.sum()
+        kept = {n: self.products[n] for n in active if gaussian and n in self.products}
+        new = np.array([number not in kept for number in active], dtype=bool)
+        weighted = (basis.values[self.active[new]] - posterior.centre[new, None]) * shape
+        probes = np.vstack([posterior.pulls, curvatures, weighted])
+        results, norms = np.empty_like(probes), np.full(len(shape), factor)
+
+        def multiply(part: slice) -> None:
+            block = basis.values[part]
+            results[:, part] = probes @ block.T
+            if not gaussian:
+                norms[part] = np.einsum("ji,ji,i->j", block, block, curvatures)
+
+        basis.for_blocks(multiply, probes.size, self.threads)
+        self.products = kept | {
+            number: row.copy()
+            for number, row in zip(self.active[new].tolist(), results[2:], strict=True)
+        }
+        products = np.reshape([self.products[n] for n in active], (len(active), len(shape)))
+        whitener, sparsity = factor * posterior.whitener(), norms - results[1] ** 2 / total
+
+        def discount(part: slice) -> None:
+            sparsity[part] -= np.square(whitener @ products[:, part]).sum(axis=0)
+
+        basis.for_blocks(discount, whitener.size, 1)
+        return addition_gains(sparsity, results[0], IN_SPAN_BELOW * norms)
+
+    def climb(self, members: Indices) -> tuple[float, bool]:
+        """Take steps among `members` under the present likelihood, then bring that up to date.
+
+        Returns the best gain on offer beforehand, and whether there was anything to try.
+        """
+        context, before = self.context, self.posterior
+        members = np.concatenate([self.active, np.setdiff1d(members, self.active)])
+        bases = self.basis.values[members]
+        tableau, norms = _tableau(bases, before, context)
+        floors = np.where(self.vetoed[members], math.inf, IN_SPAN_BELOW * norms)
+        old = np.concatenate([self.precisions, np.full(len(members) - len(self.active), math.inf)])
+        new = old.copy()
+        most_steps = max(1, int(min(self.stride, CLIMB_COST / len(tableau) ** 2)))
+        n_steps, gain = climb(tableau, new, floors, context.tol, most_steps)
+        gain = max(gain, before.noise_gain)
+        if not n_steps and gain <= context.tol:
+            return gain, False
+
+        kept = np.flatnonzero(new < math.inf)
+        means = np.concatenate([before.means, np.zeros(len(members) - len(self.active))])
+        start = Start(before, means[kept], tableau[-1, kept])
+        after = self.likelihood.posterior(bases[kept], new[kept], start, context)
+        if self.accepts(after.log_evidence - before.log_evidence):
+            self.active, self.precisions, self.posterior = members[kept], new[kept], after
+            self.iterations += n_steps
+            longest = (4 + len(kept)) * (4 if self.likelihood.is_gaussian else 1)
+            self.stride = min(1.5 * self.stride, longest)
+            return gain, True
+        self.stride = max(1, n_steps / 3)
+        if n_steps > 1:
+            return gain, True
+        moved = members[new != old]  # none, if the step was lost in rounding
+        self.vetoed[moved] = True
+        return gain, len(moved) > 0
+
+    def accepts(self, rise: float) -> bool:
+        """Laplace's approximation moves with the mode, so steps can lose evidence, and can cycle.
+
+        Small losses are on the way to its fixed point. Each shrinks the allowance for the next,
+        so their sum is bounded, and the search ends.
+        """
+        shortfall = self.context.tol / 2 - rise
+        if not shortfall <= self.allowance:
+            return False
+        if shortfall > 0:
+            self.allowance *= ALLOWANCE_DECAY
+        return True
+
+
+def _tableau(bases: Floats, posterior: Posterior, context: SolverContext) -> tuple[Floats, Floats]:
+    """As `evidence_steps` defines it, with the model's bases first; and their squared norms."""
+    n_active, n = len(posterior.means), len(bases)
+    _, gram = centred_gram(bases, posterior.curvatures, context)
+    whitener = posterior.whitener()
+    overlaps = gram[n_active:, :n_active] @ whitener.T
+    tableau = np.zeros((n + 1, n + 1))
+    tableau[:n_active, :n_active] = -(whitener.T @ whitener)
+    tableau[n_active:n, :n_active] = overlaps @ whitener
+    tableau[n_active:n, n_active:n] = gram[n_active:, n_active:] - overlaps @ overlaps.T
+    tableau[n, :n_active] = posterior.means
+    tableau[n, n_active:n] = bases[n_active:] @ posterior.pulls
+    return tableau, gram.diagonal().copy()
