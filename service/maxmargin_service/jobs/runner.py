@@ -5,8 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import copy_context
-from functools import partial
 from typing import Protocol, TypeVar
 
 from sqlalchemy.orm import Session
@@ -19,6 +17,7 @@ from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import history, ledger, parts
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.outages import retry
+from maxmargin_service.periodic import repeat
 from maxmargin_service.storage import explain_store_failure
 
 REPORT_EVERY_S = 0.1
@@ -142,23 +141,16 @@ class Runner:
         def report(session: Session) -> None:
             if job := ledger.lock_if_current(session, claimed.id, claimed.attempt):
                 # A job that carries on after its parts first retraces its steps.
-                if (progress := monitor.progress).fraction >= job.progress["fraction"]:
-                    job.progress = Progress.model_validate(
-                        progress, from_attributes=True
-                    ).model_dump()
+                progress = Progress.model_validate(monitor.progress, from_attributes=True)
+                if progress.fraction >= job.progress["fraction"]:
+                    job.progress = progress.model_dump()
                 if job.parent_id:
                     parts.report(session, job)
                 history.record(session, ledger.get(session, job.parent_id or job.id))
             else:
                 monitor.cancel()
 
-        def keep_reporting() -> None:
-            while not finished.wait(REPORT_EVERY_S):
-                self._write(report)
-
-        in_context = partial(copy_context().run, keep_reporting)  # carries the job's id to the logs
-        reporter = threading.Thread(target=in_context, name="maxmargin-progress", daemon=True)
-        reporter.start()
+        reporter = repeat(lambda: self._write(report), REPORT_EVERY_S, finished)
         try:
             yield
         finally:

@@ -9,7 +9,7 @@ from maxmargin_service.app import create_app, guarded
 from maxmargin_service.backend import Backend
 from maxmargin_service.jobs import polling
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S
-from maxmargin_service.processes.periodic import repeat
+from maxmargin_service.periodic import repeat
 from maxmargin_service.settings import Settings
 
 DRAIN_S = 5

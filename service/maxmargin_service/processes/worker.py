@@ -22,7 +22,7 @@ from maxmargin_service.jobs import heartbeat
 from maxmargin_service.jobs.runner import Runner, Task
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.outages import retry
-from maxmargin_service.processes.periodic import repeat
+from maxmargin_service.periodic import repeat
 from maxmargin_service.scoring.tasks import evaluate, score
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.tasks import search_part, train, update

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextvars import copy_context
 
 from sqlalchemy.exc import OperationalError
 
@@ -30,6 +31,7 @@ def repeat(
             except Exception:
                 logger.exception("A periodic task failed, and will be tried again")
 
-    thread = threading.Thread(target=loop, name="maxmargin-periodic", daemon=True)
+    # The context carries the job's id to the log.
+    thread = threading.Thread(None, copy_context().run, "maxmargin-periodic", [loop], daemon=True)
     thread.start()
     return thread
