@@ -23,7 +23,7 @@ DEFAULT_OUTPUTS = ("predictions", "probabilities", "std")
 def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
     """The input and the outputs. A table with any text takes all its cells as text."""
     reader = model.reader
-    datatype: Any = "FP64" if reader.only_numbers else "BYTES"
+    datatype = "FP64" if reader.only_numbers else "BYTES"
     outputs = [
         TensorMetadata(
             name=name, datatype=tensors.DATATYPES[values.dtype.kind], shape=[-1, *values.shape[1:]]

@@ -1,26 +1,26 @@
 """The protocol's shapes. It lets clients send parameters that a server does not know."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.web.schemas import Body
+from maxmargin_service.web.schemas import Body, one_of
 
-Datatype: TypeAlias = Literal[
-    "BOOL",
-    "UINT8",
-    "UINT16",
-    "UINT32",
-    "UINT64",
-    "INT8",
-    "INT16",
-    "INT32",
-    "INT64",
-    "FP16",
-    "FP32",
-    "FP64",
-    "BYTES",
-]
+DTYPES = {
+    "BOOL": "?",
+    "UINT8": "u1",
+    "UINT16": "<u2",
+    "UINT32": "<u4",
+    "UINT64": "<u8",
+    "INT8": "i1",
+    "INT16": "<i2",
+    "INT32": "<i4",
+    "INT64": "<i8",
+    "FP16": "<f2",
+    "FP32": "<f4",
+    "FP64": "<f8",
+}
+Datatype: TypeAlias = Annotated[str, one_of([*DTYPES, "BYTES"])]
 Parameters: TypeAlias = dict[str, Any] | None
 
 

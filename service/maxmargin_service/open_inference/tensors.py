@@ -10,31 +10,11 @@ from numpy.typing import NDArray
 
 from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.open_inference.schemas import Datatype, InputTensor
+from maxmargin_service.open_inference.schemas import DTYPES, InputTensor
 
 SIZE = "binary_data_size"
 LENGTH = struct.Struct("<I")  # before each element of a BYTES tensor
-DTYPES: dict[Datatype, str] = {
-    "BOOL": "?",
-    "UINT8": "u1",
-    "UINT16": "<u2",
-    "UINT32": "<u4",
-    "UINT64": "<u8",
-    "INT8": "i1",
-    "INT16": "<i2",
-    "INT32": "<i4",
-    "INT64": "<i8",
-    "FP16": "<f2",
-    "FP32": "<f4",
-    "FP64": "<f8",
-}
-DATATYPES: dict[str, Datatype] = {
-    "b": "BOOL",
-    "i": "INT64",
-    "u": "INT64",
-    "f": "FP64",
-    "U": "BYTES",
-}
+DATATYPES = {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "FP64", "U": "BYTES"}  # by dtype kind
 
 
 def decode(tensor: InputTensor, binary: io.BytesIO) -> NDArray[Any]:
