@@ -5,10 +5,10 @@ from typing import Any
 from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Session
 
-from maxmargin.errors import quoted
+from maxmargin.errors import Notice, quoted
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import UNFINISHED, DatasetRow, JobRow, new_id
-from maxmargin_service.datasets import formats, line_breaks, upload
+from maxmargin_service.datasets import formats, upload
 from maxmargin_service.datasets.contents import KINDS, Contents
 from maxmargin_service.datasets.formats.reading import ReadOptions, Request
 from maxmargin_service.errors import ConflictError, NotFoundError
@@ -21,7 +21,8 @@ def add(
     chosen, (contents, inferred) = formats.read_file(request, chosen, name)
     n_rows, n_columns = contents.shape
     if file.may_lack_line_breaks and n_rows == 1:
-        request.notices.append(line_breaks.NOTICE)
+        detail = f"Read only one row. {upload.LINE_BREAK_HINT}"
+        request.notices.append(Notice(code="no_line_breaks", detail=detail))
     dataset_id = new_id()
     row = DatasetRow(
         id=dataset_id,

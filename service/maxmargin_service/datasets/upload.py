@@ -16,12 +16,16 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin_service.datasets import line_breaks
 from maxmargin_service.errors import InvalidRequestError, TooLargeError
 from maxmargin_service.settings import MB, Settings
 from maxmargin_service.storage import Store
 from maxmargin_service.web.strict_route import size_limited
 
+CURLS_DEFAULT_TYPE = "application/x-www-form-urlencoded"
+LINE_BREAK_HINT = (
+    "The upload has no line break. With curl, send a file as --data-binary @FILE, since -d drops "
+    "them."
+)
 USUAL_RATIO = 100
 SAMPLE_BYTES, CONVINCING_BYTES = 32 * MB, 256 * MB
 MEASURING_STEP = MB // 16  # small enough to stay in the CPU's cache
@@ -45,13 +49,13 @@ async def received(request: Request, store: Store) -> AsyncIterator[Upload]:
     with store.scratch() as folder:
         path = folder / "upload"
         file_name = await _receive(size_limited(request, "max_upload_mb"), path)
-        joined = line_breaks.may_be_lost(path, request.headers.get("content-type", ""))
+        joined = _may_lack_line_breaks(path, request.headers.get("content-type", ""))
         try:
             yield Upload(path, file_name, joined)
         except InvalidInputError as error:
             if not joined:
                 raise
-            raise InvalidInputError(f"{error.detail} {line_breaks.HINT}", code=error.code) from None
+            raise InvalidInputError(f"{error.detail} {LINE_BREAK_HINT}", code=error.code) from None
 
 
 async def _receive(request: Request, path: Path) -> str:
@@ -78,6 +82,17 @@ async def _receive_part(request: Request, file: Any) -> str:
     except HTTPException as error:
         detail = f"The multipart body cannot be read: {error.detail}"
         raise InvalidRequestError(detail) from None
+
+
+def _may_lack_line_breaks(path: Path, content_type: str) -> bool:
+    """`curl -d` joins a file into one line, which can still read as a table."""
+    if content_type != CURLS_DEFAULT_TYPE:
+        return False
+    with path.open("rb") as file:
+        head = file.read(MB)
+    # curl drops NUL bytes too, and JSON is whole without its line breaks.
+    is_intact = any(mark in head for mark in b"\n\r\0") or head.lstrip().startswith((b"[", b"{"))
+    return bool(head) and not is_intact
 
 
 def unpacked(path: Path, settings: Settings) -> Path:

@@ -3,9 +3,8 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, Field
 
 from maxmargin.data.tables import DateOrder
-from maxmargin_service.inspection.search_report import SearchReport
 from maxmargin_service.models.schemas import Optimality
-from maxmargin_service.web.schemas import Label
+from maxmargin_service.web.schemas import Label, Notice
 
 Kind: TypeAlias = Literal["on_margin", "inside_margin", "misclassified", "on_tube", "outside_tube"]
 SORT_PATTERN = "^-?(machine|row|alpha|coefficient|slack|geometric_margin)$"
@@ -128,6 +127,21 @@ class ValidationScores(Scores):
     group: str | None = Field(None, description="The column whose groups stayed together")
     n_groups: int | None = None
     optimistic: bool = Field(False, description="A search chose the model by these very scores")
+
+
+class Candidate(BaseModel):
+    params: dict[str, Any]
+    training: float | None = Field(description="The metric on the rows that its folds trained on")
+    validation: float | None = Field(description="And on those that they held out")
+    n_rows: int = Field(description="How many rows a fold trained on")
+    dropped: bool = Field(description="Dropped early: its scores are from fewer rows or folds")
+    error: Notice | None = Field(description="Why it has no scores")
+
+
+class SearchReport(BaseModel):
+    metric: str
+    best: dict[str, Any] = Field(description="The `params` of the candidate that was refitted")
+    candidates: list[Candidate]
 
 
 class Metrics(BaseModel):

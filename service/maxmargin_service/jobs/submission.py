@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import orjson
 from sqlalchemy.exc import IntegrityError
@@ -32,9 +32,6 @@ class JobRequest(Body):
             name: value for name, value in self if name in BULKY_FIELDS and isinstance(value, list)
         }
         return self.model_dump(exclude=set(bulk), exclude_unset=True), bulk
-
-
-Asked = TypeVar("Asked", bound=JobRequest)
 
 
 def submit(
@@ -78,14 +75,6 @@ def submit(
             return repeat
         raise
     return job_id
-
-
-def stored_request(backend: Backend, job: JobRow, kind: type[Asked]) -> Asked:
-    bulk = {}
-    if job.input_key is not None:
-        with backend.store.reading(job.input_key) as path:
-            bulk = orjson.loads(path.read_bytes())
-    return kind.model_validate(job.request | bulk)
 
 
 def _enqueue(backend: Backend, job: JobRow, bulk: dict[str, Any]) -> None:

@@ -9,9 +9,8 @@ from maxmargin import Monitor
 from maxmargin.errors import Notice
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
+from maxmargin_service.jobs.inputs import load_for_job, stored_request
 from maxmargin_service.jobs.schemas import Progress
-from maxmargin_service.jobs.submission import stored_request
-from maxmargin_service.models.job_loading import load_for_job
 from maxmargin_service.scoring.evaluation import checked_examples, metrics_of
 from maxmargin_service.scoring.schemas import EvaluateRequest, ScoreRequest
 from maxmargin_service.scoring.scored_table import plan_scoring

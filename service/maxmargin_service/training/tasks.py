@@ -10,10 +10,9 @@ from maxmargin.training import Trained
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import ledger, parts
+from maxmargin_service.jobs.inputs import load_for_job, stored_request
 from maxmargin_service.jobs.schemas import Progress
-from maxmargin_service.jobs.submission import stored_request
 from maxmargin_service.models import artifacts, registry
-from maxmargin_service.models.job_loading import load_for_job
 from maxmargin_service.training import distributed_search
 from maxmargin_service.training.like import reusable_settings
 from maxmargin_service.training.plan import plan_training, plan_update

@@ -1,10 +1,25 @@
-"""A version as a worker applies it: loaded for one job, past the API's cache."""
+"""What a worker loads for a job: its request, and the model that it applies."""
+
+from typing import TypeVar
+
+import orjson
 
 from maxmargin import Model
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, VersionRow
+from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.refs import Ref
+
+Asked = TypeVar("Asked", bound=JobRequest)
+
+
+def stored_request(backend: Backend, job: JobRow, kind: type[Asked]) -> Asked:
+    bulk = {}
+    if job.input_key is not None:
+        with backend.store.reading(job.input_key) as path:
+            bulk = orjson.loads(path.read_bytes())
+    return kind.model_validate(job.request | bulk)
 
 
 def load_for_job(backend: Backend, job: JobRow) -> tuple[VersionRow, Model]:
