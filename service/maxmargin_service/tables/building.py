@@ -19,11 +19,10 @@ def infer_table(
     names: Sequence[str],
     cells: list[pl.Series],
     label_types: Sequence[LabelType | None],
-    notices: list[Notice],
-    *,
     decimal: str | None,
     date_order: DateOrder | None,
     delimiter: str,
+    notices: list[Notice],
 ) -> TableContents:
     """Settles the decimal mark and each column's type, by the same rules for every format."""
     if not (cells and len(cells[0])):

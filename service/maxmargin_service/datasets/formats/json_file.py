@@ -2,8 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
@@ -38,16 +37,15 @@ DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
 def read(request: Request) -> Reading:
+    return read_decoded(request, DECODER.decode)
+
+
+def read_decoded(request: Request, decode: Callable[[str], Any]) -> Reading:
+    """The table in the JSON value that `decode` makes of the file's text."""
     text, encoding = read_text(request)
-    with refusing_bad_json():
-        table = _table_of(DECODER.decode(text), request)
-    return Reading(table.contents, table.inferred | {"encoding": encoding})
-
-
-@contextmanager
-def refusing_bad_json() -> Iterator[None]:
     try:
-        yield
+        contents, inferred = _table_of(decode(text), request)
+        return Reading(contents, inferred | {"encoding": encoding})
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise _invalid(f"The file is not JSON: {error.msg} at {place}.") from None
@@ -57,7 +55,7 @@ def refusing_bad_json() -> Iterator[None]:
         raise _invalid(f"The file's JSON cannot be read: {str(error)[:100]}.") from None
 
 
-def read_rows(rows: list[Any], request: Request) -> Reading:
+def _read_rows(rows: list[Any], request: Request) -> Reading:
     """Objects, or arrays as a sheet would hold them. An empty one is skipped, like a blank line."""
     rows = [row for row in rows if row not in (None, {}, [])]
     if not rows:
@@ -74,7 +72,7 @@ def read_rows(rows: list[Any], request: Request) -> Reading:
 
 def _table_of(value: Any, request: Request) -> Reading:
     if isinstance(value, list):
-        return read_rows(value, request)
+        return _read_rows(value, request)
     if not (isinstance(value, dict) and value):
         raise _invalid(f"The file holds only {quoted(value)}. {SHAPE}")
     names, rows = value.get("columns"), value.get("data", value.get("rows"))
@@ -89,14 +87,14 @@ def _table_of(value: Any, request: Request) -> Reading:
         if len(value) > 1:
             detail = f"Read the records under {quoted(key)}, and passed over the rest of the file."
             request.notices.append(Notice(code="skipped_keys", detail=detail))
-        return read_rows(records, request)
+        return _read_rows(records, request)
     return _read_object(value, request)
 
 
 def _read_object(value: dict[str, Any], request: Request) -> Reading:
     parts = list(value.values())
     if len(parts) == 1 and _all_of(parts[0], list):
-        return read_rows(parts[0], request)
+        return _read_rows(parts[0], request)
     if _all_of(parts, list):
         if len(lengths := {len(part): name for name, part in value.items()}) > 1:
             told = ", ".join(f"{quoted(name)} has {n}" for n, name in list(lengths.items())[:2])
@@ -107,13 +105,13 @@ def _read_object(value: dict[str, Any], request: Request) -> Reading:
         inner = dict.fromkeys(key for part in parts for key in part)
         outer_numbered, inner_numbered = (all(map(str.isdigit, keys)) for keys in (value, inner))
         if outer_numbered and not inner_numbered:
-            return read_rows(parts, request)
+            return _read_rows(parts, request)
         if inner_numbered and not outer_numbered:
             check_extent(len(inner), len(parts), request.settings)
             columns = {name: [part.get(key) for key in inner] for name, part in value.items()}
             return _read_columns(columns, request)
     if not any(isinstance(part, list | dict) for part in parts):
-        return read_rows([value], request)
+        return _read_rows([value], request)
     raise _invalid(f"It is not clear what the rows of the object {listed(value)} are. {SHAPE}")
 
 

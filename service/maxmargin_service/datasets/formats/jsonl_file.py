@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from maxmargin_service.datasets.formats.json_file import DECODER, read_rows, refusing_bad_json
-from maxmargin_service.datasets.formats.reading import Reading, Request, read_text
+from maxmargin_service.datasets.formats.json_file import DECODER, read_decoded
+from maxmargin_service.datasets.formats.reading import Reading, Request
 
 NOT_BLANK = re.compile(r"[^\s\x1a\x1e]")
 
@@ -20,10 +20,7 @@ def resembles(head: str) -> bool:
 
 
 def read(request: Request) -> Reading:
-    text, encoding = read_text(request)
-    with refusing_bad_json():
-        table = read_rows(list(_values(text)), request)
-    return Reading(table.contents, table.inferred | {"encoding": encoding})
+    return read_decoded(request, lambda text: list(_values(text)))
 
 
 def _values(text: str) -> Iterator[Any]:

@@ -86,13 +86,5 @@ def as_table(
     label_types: Sequence[LabelType | None] = (),
     delimiter: str = "",
 ) -> TableContents:
-    options = request.options
-    return infer_table(
-        names,
-        cells,
-        label_types,
-        request.notices,
-        decimal=options.decimal,
-        date_order=options.date_order,
-        delimiter=delimiter,
-    )
+    decimal, order = request.options.decimal, request.options.date_order
+    return infer_table(names, cells, label_types, decimal, order, delimiter, request.notices)
