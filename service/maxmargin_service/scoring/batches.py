@@ -1,8 +1,4 @@
-"""Predicts a stretch of rows at a time, so that the memory used does not grow with their number.
-
-`Model.apply` joins its own batches into one answer, and reports no progress. A stretch is no longer
-than its limit on cost, so that the rows are not cut up twice for that.
-"""
+"""Predicts a data set in chunks, with progress, in memory that does not grow with its rows."""
 
 from collections.abc import Iterator
 
@@ -13,7 +9,7 @@ from maxmargin.model import Prediction
 from maxmargin.runtime.chunks import chunk_length, chunks
 
 MAX_ROWS = 1 << 16
-MAX_WARNINGS_PER_CODE = 5  # warnings, which each batch may word differently
+MAX_WARNINGS_PER_CODE = 5  # each chunk may word a warning differently
 
 
 def check_threshold(model: Model, data: Data, threshold: float | None) -> None:

@@ -16,11 +16,11 @@ from maxmargin_service.models.dependencies import Loaded, ModelRef
 from maxmargin_service.scoring import schemas
 from maxmargin_service.scoring.evaluation import checked_examples
 from maxmargin_service.scoring.scored_table import as_csv, plan_scoring
+from maxmargin_service.settings import MB
 from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.schemas import one_of
 from maxmargin_service.web.strict_route import strict_router
 
-CHUNK_BYTES = 1 << 20
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 TABLES: dict[int | str, dict[str, Any]] = {
     200: {"content": {kind: {"schema": {"type": "string"}} for kind in MEDIA_TYPES.values()}}
@@ -101,9 +101,7 @@ def job_result(
 def _download(job: JobRow, path: Path, chosen: str, held: ExitStack) -> Response:
     def chunks() -> Iterator[str | bytes]:
         with held, path.open("rb") as file:
-            yield from (
-                as_csv(path) if chosen == "csv" else iter(lambda: file.read(CHUNK_BYTES), b"")
-            )
+            yield from as_csv(path) if chosen == "csv" else iter(lambda: file.read(MB), b"")
 
     headers = {"Content-Disposition": f'attachment; filename="{job.model}-{job.id[:8]}.{chosen}"'}
     return StreamingResponse(chunks(), media_type=MEDIA_TYPES[chosen], headers=headers)

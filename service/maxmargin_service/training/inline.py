@@ -3,11 +3,7 @@
 from typing import Any
 
 from maxmargin.errors import Notice
-from maxmargin.preprocessing.instances import (
-    RowReader,
-    is_sparse_row,
-    sparse_indices,
-)
+from maxmargin.preprocessing.instances import RowReader, is_sparse_row, sparse_indices
 from maxmargin_service.datasets.contents import Contents, MatrixContents
 from maxmargin_service.datasets.formats import libsvm_file
 from maxmargin_service.settings import Settings
