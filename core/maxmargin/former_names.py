@@ -6,6 +6,18 @@ Importing this module makes each former module importable, with the names that i
 import sys
 from importlib import import_module
 from types import ModuleType
+from typing import Any
+
+from maxmargin.kernels.families import kernel_from_state
+
+
+class NamedKernel:
+    """Kernels were one class, which held its family's name."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        kernel: Any = kernel_from_state(state)
+        self.__dict__, self.__class__ = vars(kernel), type(kernel)
+
 
 # A former module: the modules that now have its names, and those names that have changed.
 FORMER_MODULES: dict[str, tuple[list[str], dict[str, str]]] = {
@@ -13,6 +25,7 @@ FORMER_MODULES: dict[str, tuple[list[str], dict[str, str]]] = {
     "estimators.memory": (["fitted.online_state"], {"Memory": "OnlineState"}),
     "estimators.probabilities": (["fitted.probabilities"], {}),
     "estimators.solution": (["fitted.solution"], {}),
+    "kernels.functions": (["former_names"], {"Kernel": "NamedKernel"}),
     "splits": (["data.splits"], {}),
     "table": (["data.tables"], {}),
 }

@@ -8,7 +8,7 @@ from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 
 from maxmargin.kernels import tiles
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.context import SolverContext
@@ -16,10 +16,10 @@ from maxmargin.solvers.dual.problem import DualProblem
 
 # For rows of about unit length. The sigmoid is mild enough to be convex on Σβ = 0.
 KERNELS = {
-    "linear": Kernel("linear"),
-    "rbf": Kernel("rbf", gamma=0.7),
-    "poly": Kernel("poly", gamma=0.6, coef0=1.0, degree=3),
-    "sigmoid": Kernel("sigmoid", gamma=0.1, coef0=-0.5),
+    "linear": make_kernel("linear"),
+    "rbf": make_kernel("rbf", gamma=0.7),
+    "poly": make_kernel("poly", gamma=0.6, coef0=1.0, degree=3),
+    "sigmoid": make_kernel("sigmoid", gamma=0.1, coef0=-0.5),
 }
 
 
@@ -49,7 +49,7 @@ class WatchedMonitor(Monitor):
 
 def settings(kernel):
     """A kernel as arguments of an estimator, ours or scikit-learn's."""
-    constants = {name: getattr(kernel, name) for name in kernel.family.parameters}
+    constants = {name: getattr(kernel, name) for name in kernel.parameters}
     return {"kernel": kernel.name, **constants}
 
 

@@ -7,7 +7,7 @@ from maxmargin import SVC, InvalidInputError
 from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.svr import SVR, NuSVR
 from maxmargin.inspection import SupportVectors, describe_machine
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from tests.core import oracles
 from tests.core.cases import regression, train
 
@@ -25,7 +25,9 @@ def rebuilt(model, x, index=0):
     """A machine's decision values from what inspection shows, and nothing else."""
     items, numbers = listing(model, index), model.preprocessor.numbers
     scaled = [(rows - numbers.shift) / numbers.divisor for rows in (x, column(items, "features"))]
-    values = oracles.gram(Kernel("rbf", model.estimator.resolved_parameters()["gamma"]), *scaled)
+    values = oracles.gram(
+        make_kernel("rbf", model.estimator.resolved_parameters()["gamma"]), *scaled
+    )
     return values @ column(items, "coefficient") + describe_machine(model, index)["intercept"]
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.errors import InvalidInputError, listed, quoted
-from maxmargin.kernels.functions import FAMILIES, Kernel, scale_gamma
+from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
+from maxmargin.kernels.gamma import scale_gamma
 
 DEFAULT_MEMORY_MB = 2048
 
@@ -116,14 +117,14 @@ class KernelParameters(Protocol):
 
 def resolve_kernel(given: KernelParameters, x: Matrix, row_weights: Floats) -> Kernel:
     if "gamma" not in FAMILIES[given.kernel].parameters:
-        return Kernel(given.kernel)
+        return make_kernel(given.kernel)
     gamma = scale_gamma(x, row_weights) if isinstance(given.gamma, str) else float(given.gamma)
-    return Kernel(given.kernel, gamma, float(given.coef0), int(given.degree))
+    return make_kernel(given.kernel, gamma, float(given.coef0), int(given.degree))
 
 
 def describe_kernel(kernel: Kernel) -> dict[str, Any]:
     return {
-        name: getattr(kernel, name) if name in kernel.family.parameters else None
+        name: getattr(kernel, name) if name in kernel.parameters else None
         for name in ("gamma", "degree", "coef0")
     }
 

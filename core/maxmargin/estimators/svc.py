@@ -39,7 +39,7 @@ from maxmargin.formulations.solver_choice import (
     check_size,
     choose_solver,
 )
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel, make_kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
@@ -126,7 +126,7 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
 
     @property
     def _request(self) -> Request:
-        kernel = Kernel(self.kernel, 1, self.coef0, self.degree)
+        kernel = make_kernel(self.kernel, 1, self.coef0, self.degree)
         given = tuple(name for name in OPTIONS if getattr(self, name) is not None)
         return Request(kernel, self.hard_margin, self.multiclass == JOINT, self.n_components, given)
 
@@ -181,7 +181,7 @@ class SVC(OnlineClassifier, CalibratedClassifier, SharingClassifier):
             return fit_hinge(problem, x, space, context, start, iterations, kind)
 
         machines = self._schedule(monitor)(fit_one, [counted.difficulty(own) for own in sides])
-        if space.kernel.name != "linear":  # whose stored intercepts are no longer the solver's
+        if not space.kernel.is_linear:  # whose stored intercepts are no longer the solver's
             self._remember(costs)
         notices += large_scale(space)
         return Solution.in_space(space, machines, x)

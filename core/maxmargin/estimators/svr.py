@@ -18,7 +18,7 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.linear_space import LinearSpace, Part
 from maxmargin.formulations.solver_choice import Request, choose_solver
 from maxmargin.formulations.tube import TubeProblem, fit_linear_tube, fit_tube
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.nystrom import check_count
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.monitor import Monitor
@@ -96,7 +96,7 @@ class SVR(TubeRegressor):
             notices.append(Notice(code="constant_model", detail=detail))
         solver = self.solver
         if solver == "auto":
-            request = Request(Kernel(self.kernel), False, False, self.n_components, ())
+            request = Request(make_kernel(self.kernel), False, False, self.n_components, ())
             solver = choose_solver(request, x, x.shape[0])
         fit = super()._fit if solver == "smo" else self._fit_by_ascent
         solution = fit(x, counted, monitor, notices)

@@ -176,11 +176,11 @@ def _solution(file: LibsvmModel, machines: list[Machine]) -> Solution:
         np.cumsum([0, *(len(own.rows) for own in machines)]),
     )
     coefficients = sparse.csr_array(entries, shape=(len(machines), n_vectors))
-    if file.kernel.name == "rbf":
+    if file.kernel.of_distance:
         entries = (vectors.data, vectors.indices, vectors.indptr)
         vectors = sparse.csr_array(entries, shape=(n_vectors, width + 1))
     functions: DecisionFunctions = KernelFunctions(file.kernel, vectors, coefficients)
-    if file.kernel.name == "linear":
+    if file.kernel.is_linear:
         if min(len(machines) * width, vectors.nnz * file.coefficients.shape[1]) > MAX_WEIGHTS:
             raise InvalidInputError(
                 f"This linear model could have over {MAX_WEIGHTS:,} weights, which is too many "

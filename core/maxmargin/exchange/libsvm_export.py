@@ -14,7 +14,6 @@ from maxmargin.errors import InvalidInputError, listed
 from maxmargin.estimators.calibrated import CalibratedClassifier
 from maxmargin.exchange.imported_estimators import ImportedClassifier
 from maxmargin.exchange.libsvm_layout import (
-    KERNEL_TYPES,
     MAX_LABEL,
     SVM_TYPES,
     LibsvmModel,
@@ -23,7 +22,7 @@ from maxmargin.exchange.libsvm_layout import (
 )
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import LinearFunctions
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.model import Model
 
 USUAL_INDEX_BASE = 1
@@ -108,12 +107,14 @@ def _unscaled(model: Model) -> _Expansion:
         )
 
     kernel, divisor = functions.kernel, float(numbers.divisor[0])
+    if kernel.libsvm_name is None:
+        raise _refusal(f"it has no {kernel.name} kernel")
     vectors = sparse.csr_array(functions.basis, dtype=np.float64)[:, : len(numbers.divisor)]
-    if kernel.name == "rbf" and (numbers.divisor == divisor).all():
+    if kernel.of_distance and (numbers.divisor == divisor).all():
         kernel, vectors = replace(kernel, gamma=kernel.gamma / divisor**2), vectors * divisor
         if numbers.shifts:
             vectors = sparse.csr_array(to_dense(vectors) + numbers.shift)
-    elif kernel.name != "rbf" and not numbers.shifts:
+    elif not kernel.of_distance and not numbers.shifts:
         vectors = vectors @ inverse
     else:
         raise _refusal(
@@ -173,9 +174,9 @@ def _by_class(estimator: CalibratedClassifier, expansion: _Expansion) -> dict[st
 def _lines(file: LibsvmModel) -> Iterator[str]:
     kernel, vectors = file.kernel, file.vectors.sorted_indices()
     yield f"svm_type {file.svm_type}"
-    yield "kernel_type " + {ours: theirs for theirs, ours in KERNEL_TYPES.items()}[kernel.name]
+    yield f"kernel_type {kernel.libsvm_name}"
     for name in ("degree", "gamma", "coef0"):
-        if name in kernel.family.parameters:
+        if name in kernel.parameters:
             yield f"{name} {getattr(kernel, name)}"
     yield f"nr_class {file.coefficients.shape[1] + 1}"
     yield f"total_sv {vectors.shape[0]}"

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import FAMILIES, Kernel
 
 # Ours, by LIBSVM's names.
 SVM_TYPES = {
@@ -16,7 +16,7 @@ SVM_TYPES = {
     "epsilon_svr": "svr",
     "nu_svr": "nu_svr",
 }
-KERNEL_TYPES = {"linear": "linear", "polynomial": "poly", "rbf": "rbf", "sigmoid": "sigmoid"}
+KERNEL_TYPES = {kind.libsvm_name: name for name, kind in FAMILIES.items() if kind.libsvm_name}
 CLASSIFIERS = ("c_svc", "nu_svc")
 MAX_LABEL = 2**31 - 1
 

@@ -68,22 +68,12 @@ def _expansion(graph: Graph, functions: DecisionFunctions, x: str) -> str:
 
 
 def _kernel_values(graph: Graph, functions: KernelFunctions, x: str) -> str:
-    """Gamma goes into the vectors: onnxruntime rounds a scalar factor of a product to float32."""
     kernel, basis = functions.kernel, graph.matrix(functions.basis.T)
     n_vectors = functions.basis.shape[0]
-    gammas = np.full((1, n_vectors), kernel.gamma)
-    if kernel.name == "rbf":
+    if kernel.of_distance:
         centre = column_means(functions.basis, np.ones(n_vectors))  # so an offset costs no digits
         x, basis = graph("Sub", x, centre), graph("Sub", basis, centre[:, None])
-        row_norms = graph("ReduceSumSquare", x, axes=[1])
-        norms = graph("Add", row_norms, graph("ReduceSumSquare", basis, axes=[0]))
-        twice_products = graph("MatMul", x, graph("Add", basis, basis))
-        distances = graph("Max", graph("Sub", norms, twice_products), 0.0)
-        return graph("Exp", graph("Mul", distances, -gammas))
-    inner = graph("Add", graph("MatMul", x, graph("Mul", basis, gammas)), kernel.coef0)
-    if kernel.name == "poly":
-        return graph("Pow", inner, float(kernel.degree))
-    return graph("Tanh", inner)
+    return kernel.to_onnx(graph, x, basis, np.full((1, n_vectors), kernel.gamma))
 
 
 def _std(graph: Graph, bars: ErrorBars, x: str) -> str:

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Matrix, matrix_from_state, matrix_to_state
 from maxmargin.kernels.expansion import KernelExpansion, LinearExpansion
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel, kernel_from_state
+from maxmargin.kernels.families.linear import Linear
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class LinearFunctions:
     """weights[machine] · x"""
 
     weights: Matrix  # machines by features, dense or sparse
-    kernel: ClassVar[Kernel] = Kernel("linear")
+    kernel: ClassVar[Kernel] = Linear()
 
     @cached_property
     def expansion(self) -> LinearExpansion:
@@ -56,4 +57,4 @@ def functions_from_state(state: dict[str, Any]) -> DecisionFunctions:
     if "weights" in state:
         return LinearFunctions(matrix_from_state(state["weights"]))
     basis, coefficients = (matrix_from_state(state[name]) for name in ("basis", "coefficients"))
-    return KernelFunctions(Kernel.from_state(state["kernel"]), basis, coefficients)
+    return KernelFunctions(kernel_from_state(state["kernel"]), basis, coefficients)

@@ -49,7 +49,7 @@ class ErrorBars:
         centre = factors * (basis.means[found.bases] + scales * posterior.centre)
         diagonal = sparse.diags_array(factors, format="csr")
         bases: DecisionFunctions = KernelFunctions(space.kernel, vectors, diagonal)
-        if space.kernel.name == "linear":
+        if space.kernel.is_linear:
             bases = LinearFunctions(diagonal @ space.centred(vectors))
             centre += bases.weights @ space.centre
         noise_std = spread * math.sqrt(posterior.noise)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, matrix_from_state, matrix_to_state, to_dense
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.nystrom import NystromMap
 from maxmargin.solvers.linear.stream import Checkpoint
 

@@ -25,7 +25,7 @@ from maxmargin.fitted.decision import (
 )
 from maxmargin.fitted.machine import COLUMNS, Machine
 from maxmargin.fitted.multiclass import ClassPair
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify, combine
 
@@ -60,7 +60,7 @@ class Solution:
         vectors, coefficients = x[support], _coefficients(machines, support)
         functions: DecisionFunctions = (
             LinearFunctions(coefficients @ vectors)
-            if kernel.name == "linear"
+            if kernel.is_linear
             else KernelFunctions(kernel, vectors, coefficients)
         )
         return cls(functions, machines, support, vectors, combine([m.optimality for m in machines]))
@@ -68,7 +68,7 @@ class Solution:
     @classmethod
     def in_space(cls, space: KernelSpace, machines: list[Machine], x: Matrix) -> Self:
         """As `over_vectors`, from a solver that saw the centred rows of `space`."""
-        if space.kernel.name != "linear":
+        if not space.kernel.is_linear:
             return cls.over_vectors(space.kernel, machines, x)
         support = _distinct_rows(machines)
         weights = _coefficients(machines, support) @ space.centred(x[support])

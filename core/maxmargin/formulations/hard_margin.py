@@ -7,7 +7,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import NotSeparableError
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.problem import Variables
 from maxmargin.solvers.dual.separability import conflicting_duplicates, hulls_intersect
@@ -54,12 +54,11 @@ class HardMargin:
             solver.rescale(total / squared_norm)  # the best multiple of α
 
     def _decide(self, too_narrow: bool) -> None:
-        kernel = self.kernel.name
-        if kernel == "rbf":
+        if self.kernel.separates_distinct_rows:
             if conflicting_duplicates(self.x[self.rows], self.signs):
                 raise self._refusal("the same row appears in both classes")
             self.separable = True
-        elif kernel == "linear":
+        elif self.kernel.is_linear:
             if hulls_intersect(self.x[self.rows], self.signs, self.context):
                 raise self._refusal("their convex hulls overlap")
             self.separable = True
@@ -67,7 +66,7 @@ class HardMargin:
             raise self._refusal(f"any margin is below {NARROWEST_MARGIN:g} of the data's radius")
 
     def _radius(self) -> float:
-        return float(self.kernel.family.largest_value(self.kernel, self.largest_norm) ** 0.5)
+        return float(self.kernel.largest_value(self.largest_norm) ** 0.5)
 
     def _refusal(self, reason: str) -> NotSeparableError:
         return NotSeparableError(

@@ -17,7 +17,7 @@ from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.hard_margin import HardMargin, Solver
 from maxmargin.formulations.subproblem_passes import balanced_start, dual_terms
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext
@@ -79,7 +79,7 @@ def fit_hinge(
     intercept = -variables.levels()[0]
     margins = hinge_margins(problem.signs, variables.gradient, intercept)
     squared_norm = dual = primal = None
-    if space.kernel.positive_definite:
+    if space.kernel.conditionally_positive_definite:
         squared_norm = max(0.0, solver.quadratic)
         dual = -solver.objective
         primal = hinge_primal(squared_norm, margins, problem.costs)

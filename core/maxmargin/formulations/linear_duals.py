@@ -9,7 +9,7 @@ from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.hinge import HingeProblem
 from maxmargin.formulations.linear_problems import LinearProblems, Schedule
 from maxmargin.formulations.linear_space import Part
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families.linear import Linear
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.dual_cd import DualCd
 from maxmargin.solvers.linear.losses import JointLoss
@@ -40,9 +40,7 @@ def ascend(
         hinge = HingeProblem(problem.sides[0], problem.name, problem.rows, loss.signs, loss.costs)
         beta = None if start is None else start[:, 0]
         solver = DualCd(hinge.dual(), design, context, beta, passes, seed)
-        review = hinge.review(
-            space.features, Kernel("linear"), lambda: design.norms, context, solver
-        )
+        review = hinge.review(space.features, Linear(), lambda: design.norms, context, solver)
         return problems.part(problem, solver.result(solver.solve(review)), context.tol)
 
     return schedule(fit_one, problems.sizes)

@@ -15,7 +15,7 @@ from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, Linear
 from maxmargin.fitted.diagnosis import large_scale
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.nystrom import NystromMap
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.certificate import Optimality, combine
@@ -71,6 +71,12 @@ class LinearSpace:
                 "components. Allow more time for a closer approximation."
             )
             notices.append(Notice(code="fewer_components", detail=detail))
+        if not nystrom.whitener.any():
+            detail = (
+                f"The {kernel.name} kernel gives these landmarks no features, so the model gives "
+                "every row the same answer. Raise n_components, or change the kernel's constants."
+            )
+            notices.append(Notice(code="constant_model", detail=detail))
         notices += large_scale(nystrom.space)
         return cls(x, nystrom, threads, monitor)
 
@@ -95,7 +101,7 @@ class LinearSpace:
         functions: DecisionFunctions = LinearFunctions(weights)
         if (nystrom := self.nystrom) is not None:
             coefficients = nystrom.fold(weights)
-            if nystrom.kernel.name == "linear":
+            if nystrom.kernel.is_linear:
                 functions = LinearFunctions(coefficients @ nystrom.landmarks)
             else:
                 functions = KernelFunctions(nystrom.kernel, nystrom.landmarks, coefficients)

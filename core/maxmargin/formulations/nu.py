@@ -84,7 +84,7 @@ def fit_nu_classes(
         tol /= 2
 
     margins = signs * (smo.variables.gradient + intercept)
-    squared_norm = max(0.0, smo.quadratic) if space.kernel.positive_definite else None
+    squared_norm = max(0.0, smo.quadratic) if space.kernel.conditionally_positive_definite else None
     objectives = _objectives(squared_norm, margins, rho, weights, total)
     stop_reason = "tolerance" if violation <= context.tol else stop_reason
     scale = max(rho, violation) if collapsed else rho
@@ -117,7 +117,7 @@ def fit_one_class(
     count, total, kernel = len(weights), nu * weights.sum(), space.kernel
     rows, zeros = np.arange(count), np.zeros(count)
     # Here Σβ is not 0, so what centring takes from a linear kernel has to be put back.
-    linear = total * (space.centred(x) @ space.centre) if kernel.name == "linear" else zeros
+    linear = total * (space.centred(x) @ space.centre) if kernel.is_linear else zeros
     start = _start(earlier.coefficients_at(rows) if earlier else zeros, weights, total)
     unit = _unit(space, min(total, weights.mean()))
     tol = context.tol * min(1, unit)
@@ -126,9 +126,9 @@ def fit_one_class(
     stop_reason = smo.solve()
 
     beta, violation = smo.variables.beta, smo.variables.violation()
-    restored = float(space.centre @ (beta @ x)) if kernel.name == "linear" else 0.0
+    restored = float(space.centre @ (beta @ x)) if kernel.is_linear else 0.0
     margins, rho = smo.variables.gradient + restored, smo.variables.levels()[0] + restored
-    has_norm = kernel.positive_definite and not (kernel.name == "poly" and kernel.coef0 < 0)
+    has_norm = kernel.positive_definite
     squared_norm = max(0.0, float(beta @ margins)) if has_norm else None
     objectives = _objectives(squared_norm, margins, rho, weights, total)
     stop_reason = "tolerance" if violation <= context.tol else stop_reason
@@ -153,7 +153,9 @@ def _start(earlier: Floats, weights: Floats, total: float) -> Floats:
 
 def _unit(space: KernelSpace, weight: float) -> float:
     """About how far one row can move a gradient, if small features keep that below its weight."""
-    spread = min(1.0, space.largest_value, space.kernel.gamma * space.largest_norm)
+    spread = min(1.0, space.largest_value)
+    if "gamma" in space.kernel.parameters:
+        spread = min(spread, space.kernel.gamma * space.largest_norm)
     return float(weight * (spread if spread > 1e-30 else 1.0))
 
 

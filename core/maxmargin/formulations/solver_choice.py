@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from maxmargin.data.matrices import Matrix, is_sparse
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.nystrom import check_count
 from maxmargin.solvers.dual import qp
 from maxmargin.solvers.dual.base import DualSolver
@@ -25,7 +25,7 @@ class Solver(NamedTuple):
 
 def _most_rows_for_qp(kernel: Kernel, n_features: int) -> int:
     thin = min(qp.MAX_THIN_ROWS, qp.MAX_THIN_COST // n_features**2)
-    return max(qp.MAX_ROWS, thin if kernel.name == "linear" else 0)
+    return max(qp.MAX_ROWS, thin if kernel.is_linear else 0)
 
 
 SOLVERS = {
@@ -64,10 +64,10 @@ def _needs(request: Request) -> list[Need]:
         needs.append(Need('multiclass "weston_watkins"', lambda s: not s.on_kernel_values))
     if request.n_components is not None:
         needs.append(Need("n_components", lambda s: not s.on_kernel_values))
-    elif kernel.name != "linear":
+    elif not kernel.is_linear:
         what = f"the {kernel.name} kernel without n_components"
         needs.append(Need(what, lambda s: bool(s.on_kernel_values)))
-        if not kernel.positive_definite or (kernel.name == "poly" and kernel.coef0 < 0):
+        if not kernel.positive_definite:
             needs.append(Need("a kernel that is not positive definite", lambda s: s.indefinite))
     if request.hard_margin:
         needs.append(Need("a hard margin", lambda s: s.has_dual))
@@ -131,10 +131,10 @@ def choose_solver(request: Request, x: Matrix, n_rows: int) -> str:
 
 
 def _check_hard_margin(request: Request) -> None:
-    if not request.kernel.positive_definite:
+    if not request.kernel.conditionally_positive_definite:
         raise _refusal(
-            "A hard margin needs a positive definite kernel: rbf, linear, or poly with a coef0 "
-            "of 0 or more. With this one, give a C instead."
+            "A hard margin needs a positive definite kernel, such as rbf, linear, or poly with a "
+            "coef0 of 0 or more. With this one, give a C instead."
         )
     if request.joint:
         raise _refusal(
@@ -152,7 +152,7 @@ def _names(is_met_by: Callable[[Solver], bool]) -> str:
 
 
 def _kernel_remedy(request: Request) -> str:
-    if request.kernel.name == "linear" or request.n_components is not None:
+    if request.kernel.is_linear or request.n_components is not None:
         return ""
     return ' Or use the kernel "linear", or approximate this one with n_components.'
 

@@ -80,7 +80,7 @@ def fit_tube(
     values = (variables.gradient - dual_problem.linear)[own]
     errors = targets - values - intercept
     dual = primal = None
-    if space.kernel.positive_definite:
+    if space.kernel.conditionally_positive_definite:
         half_norm = max(0.0, float(coefficients @ values)) / 2
         paid = problem.epsilon * np.abs(coefficients).sum()
         dual = float(coefficients @ targets - paid - half_norm)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.sources.gram import Gram, gram_bytes
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.runtime.chunks import chunks
@@ -30,7 +30,7 @@ class KernelCache:
     ) -> Gram | None:
         """None if keeping all the blocks does not pay or does not fit."""
         # Linear values depend on the centre, and each fit has its own.
-        if kernel.name == "linear" or gram_bytes(self._codes, 4, None) > memory_bytes:
+        if kernel.is_linear or gram_bytes(self._codes, 4, None) > memory_bytes:
             self._space = None
             return None
         if self._space is None or self._space.kernel != kernel:

@@ -6,7 +6,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix, is_sparse, to_dense
 from maxmargin.kernels.evaluator import ExpansionEvaluator
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.runtime.chunks import chunk_length, chunks
 from maxmargin.runtime.threads import map_chunks

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.kernels.evaluator import ExpansionEvaluator
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
+from maxmargin.kernels.families.poly import Polynomial
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.whitening import NEGLIGIBLE, TIME_SHARE, next_panel
 from maxmargin.monitor import Monitor
@@ -30,8 +31,8 @@ class KernelValues:
     """Of any rows against these. Always in float64, because whitening amplifies their rounding."""
 
     def __init__(self, kernel: Kernel, landmarks: Matrix) -> None:
-        if kernel.name == "linear":  # the same function, but its space is never centred
-            kernel = Kernel("poly", degree=1)
+        if kernel.is_linear:  # the same function, but its space is never centred
+            kernel = Polynomial(degree=1)
         self.space = KernelSpace(landmarks, kernel)
         identity = sparse.eye_array(landmarks.shape[0], format="csr")
         self._evaluator = ExpansionEvaluator(
@@ -48,7 +49,7 @@ class KernelValues:
     def diagonal(self) -> Floats:
         """Each landmark's value against itself, if the kernel is positive definite."""
         kernel, norms = self.space.kernel, self.space.rows.norms.tolist()
-        return np.array([kernel.family.largest_value(kernel, norm) for norm in norms])
+        return np.array([kernel.largest_value(norm) for norm in norms])
 
 
 def pick_landmarks(

@@ -13,7 +13,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.errors import InvalidInputError
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.landmarks import KernelValues, pick_landmarks
 from maxmargin.kernels.space import MAX_FLOAT32_VALUE, KernelSpace
 from maxmargin.kernels.whitening import whiten_by_cholesky, whiten_positive_part
@@ -55,7 +55,8 @@ class NystromMap:
             if kernel.positive_definite:
                 kept, whitener, cut_short = whiten_by_cholesky(gram, threads, monitor)
             else:
-                kept, whitener, cut_short = np.arange(len(gram)), whiten_positive_part(gram), False
+                kept, cut_short = np.arange(len(gram)), False
+                whitener = whiten_positive_part(gram, centre=kernel.conditionally_positive_definite)
         if not whitener.size:  # the kernel has no positive direction, so the model is a constant
             return cls(kernel, landmarks[:1], np.zeros((1, 1)))
         return cls(kernel, landmarks[kept], whitener, cut_short)

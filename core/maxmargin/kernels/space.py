@@ -8,7 +8,7 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
 from maxmargin.errors import KernelOverflowError
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.sources.fused import FusedSource
 from maxmargin.kernels.sources.gram import Gram, gram_bytes
 from maxmargin.kernels.sources.recomputed import KernelSource, LinearSource
@@ -35,8 +35,9 @@ class KernelSpace:
         self.kernel = kernel
         self.sparse = _suits_sparse_layout(x)
         x = _as_csr(x) if self.sparse else to_dense(x)
+        may_centre = kernel.of_distance or kernel.is_linear  # only the intercept then notices
         with np.errstate(over="ignore", invalid="ignore"):
-            self.centre = _centre(x) if kernel.family.may_centre else np.zeros(x.shape[1])
+            self.centre = _centre(x) if may_centre else np.zeros(x.shape[1])
         self._is_centred = bool(self.centre.any())
         with np.errstate(over="ignore"):
             self._centre_fits_float32 = bool((self.centre.astype(np.float32) == self.centre).all())
@@ -70,7 +71,7 @@ class KernelSpace:
     def check_range(self, rows: Rows) -> float:
         """A bound on the kernel's values for these rows. Raises if they could overflow."""
         norm = rows.largest_norm
-        largest = self.kernel.family.largest_value(self.kernel, norm)
+        largest = self.kernel.largest_value(norm)
         if not (largest < MAX_KERNEL_VALUE and norm * max(1, self.kernel.gamma) < 1e300):
             raise KernelOverflowError(
                 f"The {self.kernel.name} kernel overflows on a row of length {norm**0.5:.3g}: "
@@ -82,12 +83,13 @@ class KernelSpace:
         """About how far float32 would miss a kernel value of a typical row."""
         rows = rows or self.rows
         kernel, norm = self.kernel, max(self.largest_norm, rows.largest_norm)
-        extremes = (norm, kernel.family.largest_value(kernel, norm), kernel.gamma)
-        if kernel.name == "linear" or max(extremes) > MAX_FLOAT32_VALUE:
+        extremes = (norm, kernel.largest_value(norm), kernel.gamma)
+        if kernel.is_linear or max(extremes) > MAX_FLOAT32_VALUE:
             return np.inf
-        if self._needs_exact_distances(norm):
+        is_too_short = min(self.rows.smallest_norm, rows.smallest_norm) < kernel.min_float32_norm
+        if is_too_short or self._needs_exact_distances(norm):
             return np.inf
-        return 6e-8 * kernel.family.rounding(kernel, rows.mean_norm)
+        return 6e-8 * kernel.rounding(rows.mean_norm)
 
     def kernel_ops(self, *, in_double: bool, queries: Rows | None = None) -> KernelOps:
         norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
@@ -104,7 +106,7 @@ class KernelSpace:
         if self.sparse or self.value_cost < CACHE_FROM_COST:
             return
         n_rows = np.sort(np.bincount(groups))[-2:].sum()  # in the largest problem
-        if self.kernel.name == "linear" and n_rows > LINEAR_ROWS_PER_COST * self.value_cost:
+        if self.kernel.is_linear and n_rows > LINEAR_ROWS_PER_COST * self.value_cost:
             return
         kernel_ops = self.kernel_ops(in_double=in_double)
         if gram_bytes(groups, kernel_ops.item_size, n_pairs) <= memory_bytes:
@@ -121,7 +123,7 @@ class KernelSpace:
         parts = (self.rows, self.kernel_ops(in_double=in_double), pool, self.value_cost)
         if memory_bytes and self.gram and self.gram.item_size >= parts[1].item_size:
             return self.gram.source(pool, members)
-        if self.kernel.name == "linear":
+        if self.kernel.is_linear:
             return LinearSource(*parts)
         if self.value_cost < CACHE_FROM_COST or not memory_bytes:
             return FusedSource(*parts, max(memory_bytes, MIN_ROOM_BYTES))
@@ -133,7 +135,7 @@ class KernelSpace:
         return CachedSource(*parts, members, self._per_thread.memory[:size])
 
     def _needs_exact_distances(self, norm: float) -> bool:
-        return self.kernel.name == "rbf" and self.kernel.gamma * norm > EXACT_DISTANCES_FROM
+        return self.kernel.of_distance and self.kernel.gamma * norm > EXACT_DISTANCES_FROM
 
 
 class _Compressed(NamedTuple):

@@ -2,11 +2,8 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef extern from "tiles.h" nogil:
-    ctypedef enum mm_kernel_kind:
-        MM_LINEAR, MM_RBF, MM_POLY, MM_SIGMOID
-
     ctypedef struct mm_kernel:
-        mm_kernel_kind kind
+        int kind
         double gamma
         double coef0
         int degree
@@ -97,6 +94,7 @@ cdef class Rows:
     cdef object arrays
     cdef readonly object norms
     cdef readonly double largest_norm, mean_norm
+    cdef readonly double smallest_norm  # among the rows that are not all zeros
 
 
 cdef class KernelOps:

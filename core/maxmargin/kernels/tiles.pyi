@@ -1,5 +1,5 @@
 from maxmargin.data.matrices import Floats, Matrix
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import Kernel
 
 def usable_paths() -> list[str]: ...
 def current_path() -> str: ...
@@ -14,4 +14,5 @@ class Rows:
     norms: Floats
     largest_norm: float
     mean_norm: float
+    smallest_norm: float
     def __init__(self, x: Matrix, centre: Floats | None) -> None: ...

@@ -17,6 +17,9 @@ cdef extern from "tiles.h" nogil:
 
     enum:
         MM_MAX_PATHS
+        MM_N_KERNELS
+
+    const char* mm_kernel_names[]
 
     int mm_usable_paths(mm_path*)
     int mm_reserve(mm_buffer*, size_t)
@@ -24,7 +27,7 @@ cdef extern from "tiles.h" nogil:
     void mm_release_panel(mm_panel*)
     void mm_release_terms(mm_terms*)
 
-KINDS = {"linear": MM_LINEAR, "rbf": MM_RBF, "poly": MM_POLY, "sigmoid": MM_SIGMOID}
+KINDS = {mm_kernel_names[kind].decode(): kind for kind in range(MM_N_KERNELS)}
 
 cdef mm_path paths[MM_MAX_PATHS]
 cdef int n_paths = mm_usable_paths(paths)
@@ -65,7 +68,7 @@ cdef class KernelOps:
 
 
 cdef class Rows:
-    """A matrix as the routines read it. `centre` is subtracted from dense rows, None for CSR."""
+    """A matrix as the vector code reads it. `centre` is subtracted from dense rows, None for CSR."""
 
     def __init__(self, x, centre):
         self.norms = np.zeros(x.shape[0])
@@ -91,9 +94,11 @@ cdef class Rows:
         self.view.n_features = x.shape[1]
         self.view.norms = <const double*>address(self.norms)
         cdef Py_ssize_t row, n_rows = len(self.norms)
+        self.smallest_norm = INFINITY
         for row in range(n_rows):
             norm = self.view.norms[row]
             self.largest_norm = INFINITY if isnan(norm) else max(self.largest_norm, norm)
+            self.smallest_norm = min(self.smallest_norm, norm if norm else INFINITY)
             self.mean_norm += norm / n_rows
 
 

@@ -81,9 +81,16 @@ def _deflate(
     out[rows] = gram[rest[rows]].take(rest, axis=1) - panel[:, rows].T @ panel
 
 
-def whiten_positive_part(gram: Floats) -> Floats:
-    """For an indefinite kernel, whose negative directions no features can give."""
+def whiten_positive_part(gram: Floats, *, centre: bool) -> Floats:
+    """For an indefinite kernel, whose negative directions no features can give.
+
+    Centring leaves a conditionally positive definite kernel none, and moves only the intercept.
+    """
+    noise = len(gram) * np.finfo(np.float64).eps * np.abs(gram).max()
+    if centre:
+        gram = gram - gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(gram)
-    kept = np.flatnonzero(values > NEGLIGIBLE * np.abs(values).max())[::-1]
+    kept = np.flatnonzero(values > max(noise, NEGLIGIBLE * np.abs(values).max()))[::-1]
     whitener: Floats = vectors[:, kept] / np.sqrt(values[kept])
     return whitener

@@ -9,7 +9,8 @@ import numpy as np
 from maxmargin.data.targets import as_targets
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.estimators.base import Estimator
-from maxmargin.kernels.functions import FAMILIES, scale_gamma
+from maxmargin.kernels.families import make_kernel
+from maxmargin.kernels.gamma import scale_gamma
 from maxmargin.selection.folds import Fold
 
 
@@ -36,7 +37,8 @@ def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
     names: list[str] = [name for name in ("C", "nu", "epsilon", "k", "ridge") if name in given]
     if given.get("hard_margin"):
         names.remove("C")
-    if "gamma" in FAMILIES[given.get("kernel", "linear")].parameters:
+    kernel = make_kernel(given.get("kernel", "linear"), coef0=given.get("coef0", 0))
+    if "gamma" in kernel.parameters:
         names.append("gamma")
     if not (free := [name for name in names if name not in fixed]):
         cause = f"the estimator fixes {listed(names)}" if names else "it has no such parameter"
@@ -45,8 +47,8 @@ def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
             f"{'Leave those out, or give' if names else 'Give'} a grid.",
             code="nothing_to_tune",
         )
-    if given.get("kernel") == "poly" and not given["coef0"] and {"C", "gamma"} <= set(free):
-        free.remove("gamma")  # it only multiplies the kernel, as C does
+    if kernel.gamma_only_scales and {"C", "gamma"} <= set(free):
+        free.remove("gamma")
     return free
 
 

@@ -16,7 +16,7 @@ from maxmargin.exchange.libsvm_layout import (
     SVM_TYPES,
     LibsvmModel,
 )
-from maxmargin.kernels.functions import FAMILIES, Kernel
+from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
 from maxmargin_service.datasets.formats.libsvm_file import USUAL_BASE, as_matrix
 from maxmargin_service.settings import Settings
 
@@ -145,7 +145,7 @@ def _kernel(header: _Header) -> Kernel:
     }
     if constants.get("gamma", 0) < 0:
         raise _invalid(f"Line {header.line('gamma')[0]}: gamma cannot be negative.")
-    return Kernel(name, **constants)
+    return make_kernel(name, **constants)
 
 
 def _classes(header: _Header, n_classes: int, total: int) -> dict[str, Any]:

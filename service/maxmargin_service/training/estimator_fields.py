@@ -7,7 +7,7 @@ from pydantic import Field
 from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.estimators.base import RUN_PARAMETERS, Estimator
-from maxmargin.kernels.functions import FAMILIES
+from maxmargin.kernels.families import FAMILIES
 from maxmargin_service.settings import Settings
 from maxmargin_service.web.schemas import Body, Label
 

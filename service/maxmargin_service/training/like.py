@@ -4,7 +4,7 @@ from typing import Any
 
 from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError
-from maxmargin.kernels.functions import FAMILIES
+from maxmargin.kernels.families import FAMILIES
 from maxmargin_service.backend import Backend
 from maxmargin_service.errors import InvalidRequestError, NotFoundError
 from maxmargin_service.models import registry

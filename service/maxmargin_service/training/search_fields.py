@@ -7,7 +7,7 @@ from pydantic import Field, create_model
 
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
-from maxmargin.kernels.functions import FAMILIES
+from maxmargin.kernels.families import FAMILIES
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import METRICS
 from maxmargin.selection.trials import Params

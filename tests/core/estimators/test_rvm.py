@@ -9,7 +9,7 @@ from scipy.special import expit
 from maxmargin import CancelledError, InvalidInputError, Monitor
 from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.inspection import SupportVectors, describe_machine
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.solvers.rvm import kernel_basis
 from tests.core import oracles
 from tests.core.cases import Watcher, check_weights_are_copies, codes, regression, train
@@ -261,7 +261,7 @@ def test_training_answers_in_the_targets_units_and_lists_the_relevance_vectors()
         (None, None, None)
     }
     rows, factors = ([item[name] for item in items] for name in ("row", "coefficient"))
-    summed = oracles.gram(Kernel("rbf", 0.2), z, z[rows]) @ factors
+    summed = oracles.gram(make_kernel("rbf", 0.2), z, z[rows]) @ factors
     np.testing.assert_allclose(summed + describe_machine(model, 0)["intercept"], answer.labels)
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from maxmargin import SVC
 from maxmargin.kernels.cache import KernelCache
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.sources.gram import Gram, gram_bytes
 from maxmargin.kernels.sources.gram_source import GramSource
 from maxmargin.kernels.sources.row_cache import CachedSource
@@ -100,7 +100,7 @@ def test_a_store_sums_over_its_own_rows(in_pairs):
     store = KernelCache(lambda: x, codes)
     assert store.sums(kernel, vectors, coefficients, rows, pool(), 2) is None
     assert store.gram(kernel, 1000, 1, 1e-3, in_pairs=in_pairs) is None
-    assert store.gram(Kernel("linear"), AMPLE, 1, 1e-3, in_pairs=in_pairs) is None
+    assert store.gram(make_kernel("linear"), AMPLE, 1, 1e-3, in_pairs=in_pairs) is None
     gram = store.gram(kernel, AMPLE, 1, 1e-3, in_pairs=in_pairs)
     assert store.gram(kernel, AMPLE, 2, 1e-3, in_pairs=in_pairs) is gram
     assert store.sums(KERNELS["poly"], vectors, coefficients, rows, pool(), 2) is None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from maxmargin import CancelledError, Monitor
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.nystrom import NystromMap
 from tests.core import oracles
 from tests.core.oracles import KERNELS
@@ -25,7 +25,7 @@ def test_products_of_features_are_the_kernel_projected_on_the_landmarks(kernel, 
 
 
 def test_landmarks_that_add_nothing_are_dropped():
-    x, kernel = oracles.random_rows(0, 400, 2), Kernel("poly", 1.0, 1.0, 2)
+    x, kernel = oracles.random_rows(0, 400, 2), make_kernel("poly", 1.0, 1.0, 2)
     nystrom = sample(x, kernel, 300)
     assert nystrom.landmarks.shape[0] == nystrom.n_components == 6
     features = nystrom.features(x, 1, Monitor())

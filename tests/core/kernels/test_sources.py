@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from maxmargin.errors import CancelledError
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.sources.row_cache import CachedSource
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.tiles import usable_paths
@@ -118,7 +118,7 @@ def test_the_exponential_over_its_whole_range(in_double, path):
     x = np.concatenate([[0], np.geomspace(1e-4, 40, 200)])[:, None]
     x = np.vstack([x, -x])
     with oracles.vector_path(path):
-        for kernel in (Kernel("rbf", 1.0), Kernel("sigmoid", 1.0, 0.3)):
+        for kernel in (make_kernel("rbf", 1.0), make_kernel("sigmoid", 1.0, 0.3)):
             source, expected = source_of(x, kernel, in_double=in_double)
             row = 0 if kernel.name == "rbf" else 150
             assert_close(source.matrix(np.arange(len(x)))[row], expected[row], in_double)
@@ -126,7 +126,9 @@ def test_the_exponential_over_its_whole_range(in_double, path):
 
 @pytest.mark.parametrize("degree", [1, 2, 4, 7, 12])
 def test_polynomial_degrees(degree):
-    source, expected = source_of(oracles.random_rows(0, 20, 4), Kernel("poly", 0.5, -0.3, degree))
+    source, expected = source_of(
+        oracles.random_rows(0, 20, 4), make_kernel("poly", 0.5, -0.3, degree)
+    )
     assert_close(source.matrix(np.arange(20)), expected, in_double=True)
 
 

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.factor import kernel_factor
-from maxmargin.kernels.functions import Kernel, scale_gamma
+from maxmargin.kernels.families import make_kernel, scale_gamma
 from maxmargin.kernels.space import KernelSpace
 from tests.core import oracles
 from tests.core.oracles import KERNELS
@@ -19,11 +19,11 @@ def test_the_layout_follows_the_density_and_not_the_form(form):
 
 def test_a_kernel_that_would_overflow_is_refused():
     with pytest.raises(KernelOverflowError, match="scale the data"):
-        KernelSpace(np.full((2, 3), 1e6), Kernel("poly", 10, 0, 12))
+        KernelSpace(np.full((2, 3), 1e6), make_kernel("poly", 10, 0, 12))
 
 
 def test_one_query_beyond_float32_rules_it_out():
-    space = KernelSpace(oracles.random_rows(0, 9, 2), Kernel("poly", 0.01, 0, 30))
+    space = KernelSpace(oracles.random_rows(0, 9, 2), make_kernel("poly", 0.01, 0, 30))
     queries = np.zeros((5000, 2))
     assert space.float32_error(space.embed(queries)) < 1e-6
     queries[0] = 400
@@ -54,4 +54,4 @@ def test_a_factor_has_the_rank_of_its_matrix(name, n_features, rank):
 
 
 def test_an_indefinite_matrix_has_no_factor():
-    assert factor_of(Kernel("sigmoid", 2, 1), oracles.random_rows(0, 40, 3), 40) is None
+    assert factor_of(make_kernel("sigmoid", 2, 1), oracles.random_rows(0, 40, 3), 40) is None

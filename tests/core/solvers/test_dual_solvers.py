@@ -5,7 +5,7 @@ import pytest
 from sklearn import svm
 
 from maxmargin.errors import CancelledError, InvalidInputError
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.solvers.dual import qp
@@ -101,7 +101,7 @@ def test_the_qp_is_the_same_through_a_factor_and_on_the_full_matrix(monkeypatch)
 def test_hard_margins_solved_by_hand(kind):
     two = posed(kind, LINEAR, np.array([[1.0, 1], [2, 2]]), [0, 1], np.inf, tol=1e-9)
     corners = np.array([[1.0, 1], [-1, -1], [1, -1], [-1, 1]])
-    xor = posed(kind, Kernel("poly", 1, 1, 2), corners, [0, 0, 1, 1], np.inf, tol=1e-9)
+    xor = posed(kind, make_kernel("poly", 1, 1, 2), corners, [0, 0, 1, 1], np.inf, tol=1e-9)
     assert two.solve() == xor.solve() == "tolerance"
     assert two.variables.beta == pytest.approx([-1, 1])
     assert xor.variables.beta == pytest.approx(np.array([-1, -1, 1, 1]) / 8)
@@ -111,7 +111,7 @@ def test_hard_margins_solved_by_hand(kind):
 @pytest.mark.parametrize("rows", [(0, 1, 2, 3), (5, 5, 5, 5)])
 def test_an_unbounded_dual_shows_itself_to_the_reviewer_and_stalls(kind, rows):
     x = np.array(rows, dtype=float)[:, None]
-    solver, widths = posed(kind, Kernel("poly", 1, 1, 1), x, [0, 1, 0, 1], np.inf), []
+    solver, widths = posed(kind, make_kernel("poly", 1, 1, 1), x, [0, 1, 0, 1], np.inf), []
 
     def review():
         widths.append(max(0, solver.quadratic) ** 0.5 / (np.abs(solver.variables.beta).sum() or 1))
@@ -150,7 +150,7 @@ def test_unscaled_columns_and_repeated_rows(kind):
 
 
 def test_platt_reaches_a_stationary_point_of_an_indefinite_kernel():
-    kernel = Kernel("sigmoid", 3, 1)
+    kernel = make_kernel("sigmoid", 3, 1)
     solver = posed(Platt, kernel, X, Y)
     assert solver.solve() == "tolerance"
     decision_values(solver, kernel, X, Y)
@@ -196,7 +196,7 @@ def test_clarabel_stops_at_the_iteration_of_a_cancel():
     assert monitor.progress.iterations > 0
 
 
-@pytest.mark.parametrize("kernel", [KERNELS["sigmoid"], Kernel("poly", 1, -1, 2)])
+@pytest.mark.parametrize("kernel", [KERNELS["sigmoid"], make_kernel("poly", 1, -1, 2)])
 def test_the_qp_refuses_an_indefinite_kernel(kernel):
     with pytest.raises(InvalidInputError, match=r"positive definite.*smo"):
         posed(Qp, kernel, X, Y)

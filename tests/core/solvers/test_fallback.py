@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from maxmargin.kernels.functions import Kernel
+from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.dual.crossover import polish, snap
 from maxmargin.solvers.dual.problem import DualProblem
@@ -33,10 +33,10 @@ def checked_solve(problem, kernel, x, start=None):
 @pytest.mark.parametrize(
     ("kernel", "scales", "cost"),
     [
-        (Kernel("linear"), SCALES, 1),
-        (Kernel("linear"), np.ones(4), 1e7),
-        (Kernel("poly", 1, 1, 3), np.full(2, 5), 100),
-        (Kernel("rbf", 1), np.ones(1), 1e7),
+        (make_kernel("linear"), SCALES, 1),
+        (make_kernel("linear"), np.ones(4), 1e7),
+        (make_kernel("poly", 1, 1, 3), np.full(2, 5), 100),
+        (make_kernel("rbf", 1), np.ones(1), 1e7),
     ],
 )
 def test_classification(kernel, scales, cost):
@@ -47,7 +47,7 @@ def test_classification(kernel, scales, cost):
 
 def test_repeated_rows_on_a_grid():
     x, y = oracles.classification(0, COUNT, 2, noise=1)
-    checked_solve(oracles.hinge_dual(2.0 * y - 1, 1), Kernel("linear"), x.round() * 1000)
+    checked_solve(oracles.hinge_dual(2.0 * y - 1, 1), make_kernel("linear"), x.round() * 1000)
 
 
 @pytest.mark.parametrize("nu", [None, 0.5])
@@ -56,7 +56,7 @@ def test_regression(nu):
     target, half = x.sum(axis=1), np.full(len(x), 0.5 / 2)
     problem = oracles.tube_dual(target, 0 if nu else 0.1, len(x) if nu else None)
     start = np.append(half, -half) if nu else None
-    checked_solve(problem, Kernel("linear"), x[:, :4] * SCALES, start)
+    checked_solve(problem, make_kernel("linear"), x[:, :4] * SCALES, start)
 
 
 def test_a_group_whose_sum_leaves_it_no_freedom():
@@ -64,14 +64,14 @@ def test_a_group_whose_sum_leaves_it_no_freedom():
     signs = np.repeat([1.0, -1.0], [100, 200])
     bounds = np.minimum(signs, 0), np.maximum(signs, 0)
     problem = DualProblem(np.argsort(y), np.zeros(COUNT), *bounds, boundary=100)
-    checked_solve(problem, Kernel("linear"), x * SCALES, np.where(signs > 0, 1, -0.5))
+    checked_solve(problem, make_kernel("linear"), x * SCALES, np.where(signs > 0, 1, -0.5))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_crossover_repairs_wrong_guesses(seed):
     x, y = oracles.classification(seed, 16, 2, noise=1)
     problem, context = oracles.hinge_dual(2.0 * y - 1, 3), oracles.solver_context()
-    space, rng = KernelSpace(x, Kernel("linear")), np.random.default_rng(seed)
+    space, rng = KernelSpace(x, make_kernel("linear")), np.random.default_rng(seed)
     variables, matrix = Smo(problem, space, context).variables, x @ x.T
     snap(variables, rng.uniform(problem.lower, problem.upper), rng.normal(size=16))
     variables.gradient[:] = matrix @ variables.beta + problem.linear

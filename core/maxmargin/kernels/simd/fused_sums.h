@@ -10,7 +10,7 @@
 #define SHORT_SUM 32 /* terms added in `real` before their sum goes to double */
 
 INLINE real TYPED(norm_bias)(const mm_kernel *kernel, double norm) {
-    return kernel->kind == MM_RBF ? -LOG2_E * kernel->gamma * norm : 0;
+    return argument_of(kernel->kind) == MM_DISTANCE ? -LOG2_E * kernel->gamma * norm : 0;
 }
 
 static int TYPED(list_terms)(mm_terms *terms, const mm_kernel *kernel, const mm_rows *rows,
@@ -19,19 +19,22 @@ static int TYPED(list_terms)(mm_terms *terms, const mm_kernel *kernel, const mm_
     const int height = terms->count = starts ? count : round_up(count, TERM_ROWS);
     int64_t n_entries = starts ? 0 : height * n;
     for (int t = 0; starts && t < count; t++) n_entries += starts[index[t] + 1] - starts[index[t]];
-    if (mm_reserve(&terms->factors, 2 * height * sizeof(real)) ||
+    if (mm_reserve(&terms->factors, 3 * height * sizeof(real)) ||
         mm_reserve(&terms->values, n_entries * sizeof(real)) ||
         (starts && mm_reserve(&terms->layout, (count + n_entries) * sizeof(int32_t))))
         return -1;
 
     real *factors = terms->factors.data, *values = terms->values.data;
     int32_t *layout = terms->layout.data;
-    const double scale = kernel->gamma * (kernel->kind == MM_RBF ? 2 * LOG2_E : 1);
+    const mm_argument argument = argument_of(kernel->kind);
+    const double scale =
+        argument == MM_DOT ? 1 : kernel->gamma * (argument == MM_DISTANCE ? 2 * LOG2_E : 1);
     for (int t = 0; t < height; t++) {
         const int32_t row = index[smaller(t, count - 1)];
-        factors[2 * t] = kernel->kind == MM_RBF ? TYPED(norm_bias)(kernel, rows->norms[row])
-                                                : kernel->coef0;
-        factors[2 * t + 1] = t < count ? weights[t] : 0;
+        factors[3 * t] =
+            argument == MM_AFFINE ? kernel->coef0 : TYPED(norm_bias)(kernel, rows->norms[row]);
+        factors[3 * t + 1] = t < count ? weights[t] : 0;
+        factors[3 * t + 2] = rows->norms[row];
         if (starts) {
             *layout++ = starts[row + 1] - starts[row];
             for (int64_t at = starts[row]; at < starts[row + 1]; at++) {
@@ -46,10 +49,10 @@ static int TYPED(list_terms)(mm_terms *terms, const mm_kernel *kernel, const mm_
     return 0;
 }
 
-INLINE vector TYPED(finish)(mm_kernel_kind kind, vector argument, int degree) {
-    return kind == MM_RBF    ? TYPED(exp2)(argument)
-           : kind == MM_POLY ? TYPED(power)(argument, degree)
-                             : TYPED(tanh)(argument);
+/* A term's weighted values, from its finished arguments against targets of these norms. */
+INLINE vector TYPED(weighted)(mm_kernel_kind kind, int degree, const real *factors, vector argument,
+                              const real *norms) {
+    return factors[1] * TYPED(finish)(kind, argument, factors[2], AT(norms), degree);
 }
 
 INLINE void TYPED(flush)(vector *parts, int n_vectors, double *restrict totals) {
@@ -62,50 +65,48 @@ INLINE void TYPED(flush)(vector *parts, int n_vectors, double *restrict totals) 
 }
 
 INLINE void TYPED(sum_dense)(mm_kernel_kind kind, int degree, const mm_terms *terms, int64_t n,
-                             const real *group, const real *biases, double *totals) {
+                             const real *group, const real *norms, const real *biases,
+                             double *totals) {
     const real *factors = terms->factors.data, *values = terms->values.data;
     vector parts[TILE_VECTORS] = {{0}};
     for (int top = 0; top < terms->count; top += TERM_ROWS) {
         vector sums[TERM_ROWS][TILE_VECTORS];
         UNROLL for (int r = 0; r < TERM_ROWS; r++)
             UNROLL for (int v = 0; v < TILE_VECTORS; v++)
-                sums[r][v] = factors[2 * (top + r)] + AT(biases + v * WIDTH);
+                sums[r][v] = factors[3 * (top + r)] + AT(biases + v * WIDTH);
         _Pragma("GCC unroll 2") for (int64_t k = 0; k < n; k++)
             UNROLL for (int r = 0; r < TERM_ROWS; r++)
                 UNROLL for (int v = 0; v < TILE_VECTORS; v++)
                     sums[r][v] += values[(top + r) * n + k] * AT(group + k * LANES + v * WIDTH);
         UNROLL for (int r = 0; r < TERM_ROWS; r++)
             UNROLL for (int v = 0; v < TILE_VECTORS; v++)
-                parts[v] += factors[2 * (top + r) + 1] * TYPED(finish)(kind, sums[r][v], degree);
+                parts[v] += TYPED(weighted)(kind, degree, factors + 3 * (top + r), sums[r][v],
+                                            norms + v * WIDTH);
         if ((top + TERM_ROWS) % SHORT_SUM == 0) TYPED(flush)(parts, TILE_VECTORS, totals);
     }
     TYPED(flush)(parts, TILE_VECTORS, totals);
 }
 
 INLINE void TYPED(sum_sparse)(mm_kernel_kind kind, int degree, const mm_terms *terms,
-                              const real *strips, const real *biases, double *totals) {
+                              const real *strips, const real *norms, const real *biases,
+                              double *totals) {
     const real *factors = terms->factors.data, *values = terms->values.data;
     const int32_t *layout = terms->layout.data;
     vector parts[SPARSE_VECTORS] = {{0}};
     for (int t = 0; t < terms->count; t++) {
         vector sums[SPARSE_VECTORS];
         UNROLL for (int v = 0; v < SPARSE_VECTORS; v++)
-            sums[v] = factors[2 * t] + AT(biases + v * WIDTH);
+            sums[v] = factors[3 * t] + AT(biases + v * WIDTH);
         for (int left = *layout++; left; left--) {
             const real *strip = strips + *layout++, value = *values++;
             UNROLL for (int v = 0; v < SPARSE_VECTORS; v++) sums[v] += value * AT(strip + v * WIDTH);
         }
         UNROLL for (int v = 0; v < SPARSE_VECTORS; v++)
-            parts[v] += factors[2 * t + 1] * TYPED(finish)(kind, sums[v], degree);
+            parts[v] += TYPED(weighted)(kind, degree, factors + 3 * t, sums[v], norms + v * WIDTH);
         if ((t + 1) % SHORT_SUM == 0) TYPED(flush)(parts, SPARSE_VECTORS, totals);
     }
     TYPED(flush)(parts, SPARSE_VECTORS, totals);
 }
-
-#define FOR_THE_KIND(function, ...)                                                                \
-    (kernel->kind == MM_RBF    ? function(MM_RBF, 0, __VA_ARGS__)                                  \
-     : kernel->kind == MM_POLY ? function(MM_POLY, kernel->degree, __VA_ARGS__)                    \
-                               : function(MM_SIGMOID, 0, __VA_ARGS__))
 
 static void TYPED(sum_over_panel)(const mm_kernel *kernel, const mm_terms *terms,
                                   const mm_panel *panel, int64_t first, int64_t count, double *sums) {
@@ -117,7 +118,9 @@ static void TYPED(sum_over_panel)(const mm_kernel *kernel, const mm_terms *terms
         real biases[LANES] __attribute__((aligned(64)));
         double totals[LANES] = {0};
         for (int lane = 0; lane < LANES; lane++) biases[lane] = unit_bias * norms[lane];
-        FOR_THE_KIND(TYPED(sum_dense), terms, n, group, biases, totals);
+#define CALL(kind) TYPED(sum_dense)(kind, kernel->degree, terms, n, group, norms, biases, totals)
+        FOR_THE_KIND(kernel->kind)
+#undef CALL
         const int n_lanes = smaller(LANES, first + count - top);
         for (int lane = 0; lane < n_lanes; lane++) sums[top + lane] += totals[lane];
     }
@@ -143,12 +146,16 @@ static int TYPED(sum_over_sparse)(const mm_kernel *kernel, const mm_terms *terms
     real *strips = memset(scratch.data, 0, strip_bytes);
     for (int64_t top = 0; top < count; top += SPARSE_LANES) {
         const int n_lanes = smaller(SPARSE_LANES, count - top);
-        real biases[SPARSE_LANES] __attribute__((aligned(64))) = {0};
+        real biases[SPARSE_LANES] __attribute__((aligned(64))) = {0}, norms[SPARSE_LANES] = {0};
         double totals[SPARSE_LANES] = {0};
-        for (int lane = 0; lane < n_lanes; lane++)
+        for (int lane = 0; lane < n_lanes; lane++) {
+            norms[lane] = rows->norms[index[top + lane]];
             biases[lane] = TYPED(norm_bias)(kernel, rows->norms[index[top + lane]]);
+        }
         TYPED(spread)(rows, index + top, n_lanes, 1, strips);
-        FOR_THE_KIND(TYPED(sum_sparse), terms, strips, biases, totals);
+#define CALL(kind) TYPED(sum_sparse)(kind, kernel->degree, terms, strips, norms, biases, totals)
+        FOR_THE_KIND(kernel->kind)
+#undef CALL
         TYPED(spread)(rows, index + top, n_lanes, 0, strips);
         for (int lane = 0; lane < n_lanes; lane++) sums[top + lane] += totals[lane];
     }

@@ -52,19 +52,27 @@ INLINE vector TYPED(power)(vector base, int degree) {
     return result;
 }
 
-/* Each formula is symmetric in its two rows down to the last bit, as SMO needs. */
-INLINE vector TYPED(kernel_value)(mm_kernel_kind kind, vector dot, vector norms, real gamma,
-                                  real coef0, int degree) {
-    switch (kind) {
-    case MM_RBF:
-        return TYPED(exp2)(VMIN(2 * dot - norms, SPLAT(0)) * (gamma * (real)LOG2_E));
-    case MM_POLY:
-        return TYPED(power)(gamma * dot + coef0, degree);
-    case MM_SIGMOID:
-        return TYPED(tanh)(gamma * dot + coef0);
-    default:
-        return dot;
-    }
+#define FORMULA(name)                                                                              \
+    INLINE vector TYPED(name##_formula)(vector argument, vector norm, vector other_norm, int degree)
+#include "formulas.h"
+#undef FORMULA
+
+INLINE vector TYPED(finish)(mm_kernel_kind kind, vector argument, real norm, vector other_norms,
+                            int degree) {
+#define FINISH(name, _)                                                                            \
+    case MM_##name: return TYPED(name##_formula)(argument, SPLAT(norm), other_norms, degree);
+    switch (kind) { MM_KERNELS(FINISH) }
+#undef FINISH
+    __builtin_unreachable();
+}
+
+INLINE vector TYPED(kernel_value)(mm_kernel_kind kind, vector dot, real norm, vector other_norms,
+                                  real gamma, real coef0, int degree) {
+    vector argument = dot;
+    if (argument_of(kind) == MM_AFFINE) argument = gamma * dot + coef0;
+    if (argument_of(kind) == MM_DISTANCE)
+        argument = VMIN(2 * dot - (norm + other_norms), SPLAT(0)) * (gamma * (real)LOG2_E);
+    return TYPED(finish)(kind, argument, norm, other_norms, degree);
 }
 
 INLINE double TYPED(total)(vector parts) {
@@ -79,7 +87,7 @@ INLINE double TYPED(apply_kind)(mm_kernel_kind kind, const mm_kernel *kernel, co
                                 real *out) {
     const real gamma = kernel->gamma, coef0 = kernel->coef0;
     const int degree = kernel->degree;
-#define VALUE(at) TYPED(kernel_value)(kind, AT(dots + at), norm + AT(norms + at), gamma, coef0, degree)
+#define VALUE(at) TYPED(kernel_value)(kind, AT(dots + at), norm, AT(norms + at), gamma, coef0, degree)
     if (!weights) {
         for (int lane = 0; lane < width; lane += WIDTH) AT(out + lane) = VALUE(lane);
         return 0;
@@ -95,17 +103,10 @@ INLINE double TYPED(apply_kind)(mm_kernel_kind kind, const mm_kernel *kernel, co
 
 static double TYPED(apply)(const mm_kernel *kernel, const real *dots, real norm, const real *norms,
                            int width, const real *weights, real *out) {
-#define SPECIALISE(kind)                                                                           \
-    case kind:                                                                                     \
-        return TYPED(apply_kind)(kind, kernel, dots, norm, norms, width, weights, out)
-    switch (kernel->kind) {
-        SPECIALISE(MM_RBF);
-        SPECIALISE(MM_POLY);
-        SPECIALISE(MM_SIGMOID);
-    default:
-        SPECIALISE(MM_LINEAR);
-    }
-#undef SPECIALISE
+#define CALL(kind) return TYPED(apply_kind)(kind, kernel, dots, norm, norms, width, weights, out)
+    FOR_THE_KIND(kernel->kind)
+#undef CALL
+    __builtin_unreachable();
 }
 
 /* RBF values from true differences, for all pairs that might be close enough to count. */
@@ -123,12 +124,12 @@ static void TYPED(rbf_by_differences)(const mm_kernel *kernel, const mm_panel *p
     }
 }
 
-/* Finishes the dot products of one streamed row, the sink's r-th, against a stretch of lanes.
+/* Finishes the dot products of one streamed row, the sink's r-th, against a run of lanes.
  * For a sink of lane rows the values stay in `dots`, to be scattered a block at a time. */
 INLINE void TYPED(deliver)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
                            int32_t row, int64_t r, int first_lane, int width, real *dots,
                            const mm_sink *sink) {
-    static const mm_kernel unchanged = {.kind = MM_LINEAR};
+    static const mm_kernel unchanged = {.kind = MM_linear};
     if (kernel->exact_distances) {
         TYPED(rbf_by_differences)(kernel, panel, rows, row, first_lane, width, dots);
         kernel = &unchanged;

@@ -24,6 +24,16 @@
 #define LANES (WIDTH * TILE_VECTORS)
 #define LOG2_E 1.4426950408889634
 
+#define ARGUMENT(name, argument) argument,
+INLINE mm_argument argument_of(mm_kernel_kind kind) {
+    return (const mm_argument[]){MM_KERNELS(ARGUMENT)}[kind];
+}
+
+/* Runs CALL(kind), which the user defines, with the kind as a constant, so that each kernel gets a
+ * loop of its own. */
+#define CASE(name, argument) case MM_##name: CALL(MM_##name); break;
+#define FOR_THE_KIND(kind) switch (kind) { MM_KERNELS(CASE) }
+
 INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
 

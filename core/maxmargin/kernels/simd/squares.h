@@ -13,8 +13,8 @@ INLINE const real *TYPED(lanes_from)(const mm_panel *panel, int lane) {
     return lanes + (lane - lane % LANES) * panel->rows->n_features + lane % LANES;
 }
 
-INLINE void TYPED(band_of_kind)(mm_kernel_kind kind, int degree, const mm_kernel *kernel,
-                                const mm_panel *panel, int top, real *out, int64_t stride) {
+INLINE void TYPED(band_of_kind)(mm_kernel_kind kind, const mm_kernel *kernel, const mm_panel *panel,
+                                int top, real *out, int64_t stride) {
     const real *norms = panel->norms.data, *rows = TYPED(lanes_from)(panel, top);
     const real gamma = kernel->gamma, coef0 = kernel->coef0;
     const int64_t n = panel->rows->n_features;
@@ -25,8 +25,8 @@ INLINE void TYPED(band_of_kind)(mm_kernel_kind kind, int degree, const mm_kernel
             UNROLL for (int r = 0; r < WIDTH; r++)
                 square[r] += rows[k * LANES + r] * AT(columns + k * LANES);
         UNROLL for (int r = 0; r < WIDTH; r++)
-            square[r] = TYPED(kernel_value)(kind, square[r], norms[top + r] + AT(norms + left), gamma,
-                                            coef0, degree);
+            square[r] = TYPED(kernel_value)(kind, square[r], norms[top + r], AT(norms + left), gamma,
+                                            coef0, kernel->degree);
         TYPED(store_square)(square, out, stride, top, left, panel->count);
         TYPED(transpose)(square);
         TYPED(store_square)(square, out, stride, left, top, panel->count);
@@ -35,16 +35,17 @@ INLINE void TYPED(band_of_kind)(mm_kernel_kind kind, int degree, const mm_kernel
 
 static void TYPED(square_band)(const mm_kernel *kernel, const mm_panel *panel, int first, void *out,
                                int64_t stride) {
-    for (int top = first; top < first + LANES; top += WIDTH)
-        FOR_THE_KIND(TYPED(band_of_kind), kernel, panel, top, out, stride);
+#define CALL(kind) TYPED(band_of_kind)(kind, kernel, panel, top, out, stride)
+    for (int top = first; top < first + LANES; top += WIDTH) FOR_THE_KIND(kernel->kind)
+#undef CALL
 }
 
 static void TYPED(gather)(void *const segments[2], void *const next[2], const mm_place *places,
                           int count, void *out) {
     for (int at = 0; at < count; at++) {
-        const mm_place own = places[at];
-        __builtin_prefetch((const real *)next[own.group] + own.place, 0, 2);
-        ((real *)out)[at] = ((const real *)segments[own.group])[own.place];
+        const mm_place cell = places[at];
+        __builtin_prefetch((const real *)next[cell.group] + cell.place, 0, 2);
+        ((real *)out)[at] = ((const real *)segments[cell.group])[cell.place];
     }
 }
 

@@ -10,7 +10,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum { MM_LINEAR, MM_RBF, MM_POLY, MM_SIGMOID } mm_kernel_kind;
+#include "formulas.h"
+
+/* x.z, or gamma x.z + coef0, or -gamma |x - z|^2 / ln 2 */
+typedef enum { MM_DOT, MM_AFFINE, MM_DISTANCE } mm_argument;
+
+#define MM_KIND(name, argument) MM_##name,
+#define MM_NAME(name, argument) #name,
+typedef enum { MM_KERNELS(MM_KIND) } mm_kernel_kind;
+static const char *const mm_kernel_names[] __attribute__((unused)) = {MM_KERNELS(MM_NAME)};
+enum { MM_N_KERNELS = sizeof mm_kernel_names / sizeof *mm_kernel_names };
 
 typedef struct {
     mm_kernel_kind kind;
@@ -54,7 +63,7 @@ typedef struct {
 /* The rows of a weighted sum of kernel values. Zero it before the first use, like a panel. */
 typedef struct {
     int32_t count;
-    mm_buffer factors; /* for each row, where its products start and its weight */
+    mm_buffer factors; /* for each row, where its products start, its weight and its squared norm */
     mm_buffer values;
     mm_buffer layout; /* for each sparse row, how many values it has and then their places */
 } mm_terms;
@@ -95,7 +104,7 @@ typedef struct {
     int (*pack)(mm_panel *, const mm_rows *, const int32_t *index, int32_t count);
     int (*sweep)(const mm_kernel *, const mm_panel *, const mm_rows *, const int32_t *index,
                  int64_t count, const mm_sink *);
-    /* sums[t] += the terms' sum at target t, for any kernel but a linear one or exact distances.
+    /* sums[t] += the terms' sum at target t, but for exact distances.
      * Dense targets are a panel's lanes from `first`, a multiple of `lanes`, and keep their number. */
     int (*list_terms)(mm_terms *, const mm_kernel *, const mm_rows *, const int32_t *index,
                       const double *weights, int32_t count);
@@ -103,7 +112,7 @@ typedef struct {
                            int64_t count, double *sums);
     int (*sum_over_sparse)(const mm_kernel *, const mm_terms *, const mm_rows *,
                            const int32_t *index, int64_t count, double *sums);
-    /* Of a dense panel against itself, for the same kernels: the values of `lanes` rows from `first`
+    /* Of a dense panel against itself, likewise: the values of `lanes` rows from `first`
      * against themselves and all later rows, and their mirror images. */
     void (*square_band)(const mm_kernel *, const mm_panel *, int first, void *out, int64_t stride);
     /* Values of a stored row that lies in two segments, while the next row's are fetched. */

@@ -90,7 +90,9 @@ class DualSolver(ABC):
     def _is_illusory(self) -> bool:
         """Whether β has run off along a direction in which only rounding lowers the objective."""
         quadratic, _, size = Gradients(self.variables).sums(self._problem.linear)
-        is_negative = self._space.kernel.positive_definite and quadratic < -0.01 * size
+        is_negative = (
+            self._space.kernel.conditionally_positive_definite and quadratic < -0.01 * size
+        )
         return is_negative and self._noise() > 0.01
 
     def _noise(self) -> float:
@@ -99,4 +101,4 @@ class DualSolver(ABC):
 
     def _typical_value(self) -> float:
         kernel, norm = self._space.kernel, np.median(self._space.rows.norms[self._problem.rows])
-        return kernel.family.largest_value(kernel, float(norm))
+        return kernel.largest_value(float(norm))

@@ -32,10 +32,10 @@ class Qp(DualSolver):
 
     def _prepare(self) -> None:
         kernel, rows = self._space.kernel, self._problem.rows
-        if not kernel.positive_definite or (kernel.name == "poly" and kernel.coef0 < 0):
+        if not kernel.positive_definite:
             raise InvalidInputError(
-                'The solver "qp" needs a positive definite kernel: rbf, linear, or poly with a '
-                'coef0 of 0 or more. With this one, use "smo".',
+                'The solver "qp" needs a positive definite kernel, such as rbf, linear, or poly '
+                'with a coef0 of 0 or more. With this one, use "smo".',
                 code="invalid_parameter",
             )
         most_rank = min(len(rows), int((MAX_THIN_COST / len(rows)) ** 0.5))

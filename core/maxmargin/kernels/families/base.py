@@ -1,0 +1,65 @@
+"""All that the library knows of a kernel, but for its vector formula in `simd/formulas.h`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+from maxmargin.data.matrices import Floats
+
+Graph: TypeAlias = Callable[..., str]  # adds an ONNX operator, and names its result
+
+
+@dataclass(frozen=True)
+class Kernel(ABC):
+    """A family is a subclass, and a kernel its instance. A `norm` is a row's squared length."""
+
+    gamma: float = 1.0
+    coef0: float = 0.0
+    degree: int = 3
+
+    name: ClassVar[str]  # in requests, model files and the list of vector formulas
+    title: ClassVar[str]
+    parameters: ClassVar[tuple[str, ...]] = ()  # the constants above that it uses
+    libsvm_name: ClassVar[str | None] = None  # if LIBSVM has it
+
+    # Each of these permits a shortcut, so False is always safe.
+    is_linear: ClassVar[bool] = False
+    of_distance: ClassVar[bool] = False  # a function of γ·‖x − z‖² alone
+    separates_distinct_rows: ClassVar[bool] = False  # strictly positive definite
+
+    min_float32_norm: ClassVar[float] = 0.0  # if a shorter row would lose its digits in float32
+
+    @property
+    @abstractmethod
+    def positive_definite(self) -> bool:
+        """Whether its values are dot products in some feature space."""
+
+    @property
+    def conditionally_positive_definite(self) -> bool:
+        """Whether it acts as a positive definite one under coefficients that sum to 0. That is
+        enough for a margin and a duality gap, in a machine with a free intercept."""
+        return self.positive_definite
+
+    @property
+    def gamma_only_scales(self) -> bool:
+        """Whether γ only multiplies all values, as C does, so that a search can leave it."""
+        return False
+
+    @abstractmethod
+    def largest_value(self, norm: float) -> float:
+        """A bound on |k| among rows up to this norm. If positive definite, it is k(x, x)."""
+
+    @abstractmethod
+    def rounding(self, norm: float) -> float:
+        """A bound on a value's error, in units of the working precision."""
+
+    @abstractmethod
+    def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
+        """The values of the rows of `x` against the columns of `vectors`.
+
+        `gammas` is γ for each vector, since onnxruntime rounds a scalar factor to float32.
+        """
+
+    def to_state(self) -> dict[str, Any]:
+        return {"name": self.name, "gamma": self.gamma, "coef0": self.coef0, "degree": self.degree}
