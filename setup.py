@@ -8,7 +8,7 @@ from setuptools import Extension, find_packages, setup
 
 SIMD = Path("core/maxmargin/kernels/simd")
 # Each instruction set's file picks its own target, so one binary runs on every CPU.
-FLAGS = ["-g0", "-fno-wrapv", "-ffp-contract=fast", "-pthread"]
+FLAGS = ["-g0", "-fno-wrapv", "-ffp-contract=fast", "-fno-math-errno", "-pthread"]
 RUNTIME = "maxmargin._cython_runtime"  # Cython's support code, compiled once for all modules
 DIRECTIVES = {
     "language_level": 3,

@@ -4,6 +4,7 @@ Importing this module makes each former module importable, with the names that i
 """
 
 import sys
+from abc import ABC
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from maxmargin.kernels.families import kernel_from_state
 
 
-class NamedKernel:
+class NamedKernel(ABC):  # noqa: B024  (laid out as a Kernel, so that it can become one)
     """Kernels were one class, which held its family's name."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:

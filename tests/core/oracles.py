@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import cosine_similarity
 
 from maxmargin.kernels import tiles
 from maxmargin.kernels.families import make_kernel
@@ -20,7 +21,9 @@ KERNELS = {
     "rbf": make_kernel("rbf", gamma=0.7),
     "poly": make_kernel("poly", gamma=0.6, coef0=1.0, degree=3),
     "sigmoid": make_kernel("sigmoid", gamma=0.1, coef0=-0.5),
+    "cosine": make_kernel("cosine"),
 }
+IN_LIBSVM = [name for name, kernel in KERNELS.items() if kernel.libsvm_name]
 
 
 @contextlib.contextmanager
@@ -63,6 +66,8 @@ def gram(kernel, x, z=None):
         return np.exp(-kernel.gamma * cdist(x, z, "sqeuclidean"))
     if kernel.name == "linear":
         return x @ z.T
+    if kernel.name == "cosine":
+        return cosine_similarity(x, z)
     inner = kernel.gamma * (x @ z.T) + kernel.coef0
     return inner**kernel.degree if kernel.name == "poly" else np.tanh(inner)
 

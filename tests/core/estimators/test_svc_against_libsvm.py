@@ -31,7 +31,7 @@ def check(machine, kernel, x, positive, costs, tol=1e-3):
 @pytest.mark.parametrize("path", usable_paths())
 @pytest.mark.parametrize("scheme", ["ovo", "ovr"])
 @pytest.mark.parametrize("density", [None, 0.1])
-@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("name", oracles.IN_LIBSVM)
 def test_three_weighted_classes(name, density, scheme, path):
     kernel, by_class = KERNELS[name], [1, 2.5, 0.5]
     x, y = oracles.classification(5, 220, 50 if density else 6, 3, density)

@@ -18,7 +18,7 @@ both = pytest.mark.parametrize("kind", [SVR, NuSVR])
 
 
 @both
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", oracles.IN_LIBSVM)
 @pytest.mark.parametrize(("n_features", "density"), [(5, None), (60, 0.1)])
 @pytest.mark.parametrize(("tol", "atol"), [(1e-3, 1e-2), (1e-7, 1e-4)])
 def test_it_agrees_with_libsvm(kind, kernel, n_features, density, tol, atol):

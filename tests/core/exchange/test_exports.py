@@ -47,6 +47,7 @@ IN_LIBSVM = {
 NOT_IN_LIBSVM = {
     "scaled": (SVC(), 3, "standard", "standard scaling"),
     "shifted": (SVR(kernel="poly"), 2, "standard", "poly kernel"),
+    "cosine": (SVC(kernel="cosine"), 3, "none", "no cosine kernel"),
     "ovr": (SVC(multiclass="ovr", probability=True), 3, "none", "ovr"),
     "joint": (SVC(kernel="linear", multiclass="weston_watkins"), 2, "none", "weston_watkins"),
     "weighted": (SVC(probability=True, class_weight={-4: 3}), 3, "none", "class weight"),

@@ -4,7 +4,8 @@ from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.factor import kernel_factor
-from maxmargin.kernels.families import make_kernel, scale_gamma
+from maxmargin.kernels.families import make_kernel
+from maxmargin.kernels.gamma import scale_gamma
 from maxmargin.kernels.space import KernelSpace
 from tests.core import oracles
 from tests.core.oracles import KERNELS

@@ -50,7 +50,8 @@ def decision_values(solver, kernel, x, y):
 @pytest.mark.parametrize("density", [None, 0.1])
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [(Platt, name) for name in KERNELS] + [(Qp, name) for name in ("linear", "rbf", "poly")],
+    [(Platt, name) for name in oracles.IN_LIBSVM]
+    + [(Qp, name) for name in ("linear", "rbf", "poly")],
 )
 def test_the_optimum_is_libsvms(kind, name, density):
     kernel = KERNELS[name]

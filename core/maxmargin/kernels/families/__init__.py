@@ -12,6 +12,7 @@ _CLASSES = (
     "linear:Linear",
     "poly:Polynomial",
     "sigmoid:Sigmoid",
+    "cosine:Cosine",
 )
 FAMILIES: dict[str, type[Kernel]] = {
     family.name: family for family in (resolve_name(f"{__name__}.{path}") for path in _CLASSES)

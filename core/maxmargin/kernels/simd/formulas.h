@@ -5,6 +5,7 @@
  * the rows down to the last bit, as SMO needs. */
 #ifndef MM_KERNELS
 #define MM_KERNELS(X)                                                                              \
+    X(cosine, MM_DOT)                                                                              \
     X(linear, MM_DOT)                                                                              \
     X(rbf, MM_DISTANCE)                                                                            \
     X(poly, MM_AFFINE)                                                                             \
@@ -12,6 +13,10 @@
 #endif
 
 #ifdef FORMULA
+FORMULA(cosine) {
+    const vector lengths = TYPED(sqrt)(norm) * TYPED(sqrt)(other_norm);
+    return SELECT(lengths > 0, argument / lengths, SPLAT(0));
+}
 FORMULA(linear) { return argument; }
 FORMULA(rbf) { return TYPED(exp2)(argument); }
 FORMULA(poly) { return TYPED(power)(argument, degree); }

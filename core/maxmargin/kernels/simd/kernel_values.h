@@ -42,6 +42,11 @@ INLINE vector TYPED(tanh)(vector x) {
     return SELECT(x < 0, -size, size);
 }
 
+INLINE vector TYPED(sqrt)(vector x) {
+    UNROLL for (int lane = 0; lane < WIDTH; lane++) x[lane] = (IS_DOUBLE ? sqrt(x[lane]) : sqrtf(x[lane]));
+    return x;
+}
+
 INLINE vector TYPED(power)(vector base, int degree) {
     vector result = SPLAT(1);
     if (degree & 1) result = base;
