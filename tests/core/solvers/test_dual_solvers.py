@@ -9,7 +9,7 @@ from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.solvers.dual import qp
-from maxmargin.solvers.dual.fallback import Leap
+from maxmargin.solvers.dual.fallback import InteriorPointFallback
 from maxmargin.solvers.dual.margins import hinge_primal
 from maxmargin.solvers.dual.platt import Platt
 from maxmargin.solvers.dual.qp import Qp
@@ -25,7 +25,7 @@ X, Y = oracles.classification(0, 150, 5)
 @pytest.fixture
 def unaided(monkeypatch):
     """So that the rescue for ill-conditioned problems cannot cover for wrong steps."""
-    monkeypatch.setattr(Leap, "attempt", lambda *arguments: False)
+    monkeypatch.setattr(InteriorPointFallback, "attempt", lambda *arguments: False)
 
 
 def posed(kind, kernel, x, y, costs=1.0, start=None, **limits):

@@ -51,10 +51,10 @@ class DualSolver(ABC):
         """Refuse a problem that this solver cannot take, or get ready for it."""
 
     @abstractmethod
-    def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason:
+    def solve(self, callback: Callable[[], None] | None = None) -> StopReason:
         """Leaves `variables` feasible, with a violation that float64 confirms.
 
-        `after_spell` sees each unfinished result, and may rescale it or raise.
+        `callback` sees each unfinished result, and may rescale it or raise.
         """
 
     @property
@@ -74,7 +74,7 @@ class DualSolver(ABC):
     def _reason_to_stop(self) -> StopReason | None:
         context, violation = self._context, self.variables.violation()
         self._report(violation)
-        if violation <= context.tol and not self._is_illusory():
+        if violation <= context.tol and not self._has_diverged():
             return "tolerance"
         if context.max_iter is not None and self.iterations >= context.max_iter:
             return "max_iter"
@@ -87,7 +87,7 @@ class DualSolver(ABC):
         left = math.log(gap / tol) / math.log(self._first_gap / tol) if gap > tol else 0.0
         self._context.report(1 - left, self.iterations, gap)
 
-    def _is_illusory(self) -> bool:
+    def _has_diverged(self) -> bool:
         """Whether β has run off along a direction in which only rounding lowers the objective."""
         quadratic, _, size = Gradients(self.variables).sums(self._problem.linear)
         is_negative = (

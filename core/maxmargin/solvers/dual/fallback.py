@@ -5,8 +5,6 @@ data or a large C. But such a matrix has a thin factor, through which an interio
 reaches the optimum at little cost. SMO then goes on from there.
 """
 
-from typing import Literal
-
 import numpy as np
 
 from maxmargin.data.matrices import Floats
@@ -18,7 +16,7 @@ from maxmargin.solvers.dual.crossover import polish, snap
 from maxmargin.solvers.dual.interior import interior_point
 from maxmargin.solvers.dual.problem import DualProblem, Variables
 
-# A leap's cost is in variables × rank². It may be about that of the steps already taken.
+# The fallback's cost is in variables × rank². It may be about that of the steps already taken.
 FREE_COST = 5e7
 COST_PER_STEP = 2000
 MIN_MEMORY_BYTES = 32 << 20
@@ -28,54 +26,60 @@ MAX_SUM = 5e14
 SAFE_TERM = 1e12
 
 
-class Leap:
-    """If float64 cannot hold the optimum, the outcome is "out_of_reach", and the leap is to the
-    optimum within narrower bounds: a usable model, as if with a smaller C."""
+class InteriorPointFallback:
+    """Moves `variables` to the optimum, at most once.
+
+    If float64 cannot hold the optimum, `in_reach` turns false, and the solution is the optimum
+    within narrower bounds: a usable model, as if with a smaller C.
+    """
 
     def __init__(
         self,
         problem: DualProblem,
-        start: Floats,
+        variables: Variables,
         source: KernelSource,
         audit: Audit,
         context: SolverContext,
     ) -> None:
         self._problem, self._source, self._audit, self._context = problem, source, audit, context
-        self._start = start.copy()  # for its sums, from which wild steps let β drift
+        self._variables = variables
+        self._start = variables.beta.copy()  # for its sums, from which wild steps let β drift
         self._rank_tried = 0
-        self.landing: Variables | None = None
-        self.outcome: Literal["untried", "landed", "out_of_reach", "failed"] = "untried"
+        self._solution: Variables | None = None
+        self.in_reach = True
 
-    def attempt(self, variables: Variables, steps_taken: int, objective: float) -> bool:
+    def attempt(self, steps_taken: int, objective: float) -> bool:
         """Move to the optimum, if it is affordable and beats this objective. Says if it did."""
-        if not (self._problem.lower < self._problem.upper).all():
+        variables, problem = self._variables, self._problem
+        if (problem.lower >= problem.upper).any() or (factor := self._factor(steps_taken)) is None:
             return False
-        if self.outcome != "untried" or (factor := self._factor(steps_taken)) is None:
-            return False
-        self.outcome = "failed"
+        self._rank_tried = len(variables)  # so that there is no second attempt
         lengths = np.linalg.norm(factor, axis=1)  # of the rows, in the feature space
         longest = lengths.max() or 1.0
         sizes = longest * np.maximum(lengths, 1e-6 * longest)
-        trial = self._optimum(variables, factor, 2 * MAX_SUM / sizes)
+        trial = self._optimum(factor, 2 * MAX_SUM / sizes)
         in_reach = trial is None or np.linalg.norm(trial.beta * sizes) < MAX_SUM
         if not in_reach:
-            trial = self._optimum(variables, factor, SAFE_TERM / sizes.mean())
+            trial = self._optimum(factor, SAFE_TERM / sizes.mean())
         if trial is None:
             return False
         self._audit.recompute(trial, np.arange(len(trial)))
         polish(trial, self._source, self._context.tol / 2, self._context)
-        if in_reach and not trial.objective(self._problem.linear) < objective:
+        if in_reach and not trial.objective(problem.linear) < objective:
             self._audit.recompute(variables, np.arange(len(variables)))
             return False
         variables.adopt(trial)
-        self.landing = trial
-        self.outcome = "landed" if in_reach else "out_of_reach"
+        self._solution, self.in_reach = trial, bool(in_reach)
         return True
 
-    def _optimum(
-        self, variables: Variables, factor: Floats, reach: Floats | float
-    ) -> Variables | None:
-        trial = variables.within(self._start, reach)
+    def revert(self, violation: float) -> None:
+        """Go back to the fallback's solution, if there is one with less than this violation."""
+        if self._solution is not None and self._solution.violation() < violation:
+            self._variables.adopt(self._solution)
+            self._audit.correct(self._variables, self._context.tol)
+
+    def _optimum(self, factor: Floats, reach: Floats | float) -> Variables | None:
+        trial = self._variables.within(self._start, reach)
         point = interior_point(factor, self._problem.linear, trial, self._context)
         if point is None:
             return None

@@ -13,16 +13,16 @@ class Platt(PairSolver):
     def _prepare(self) -> None:
         if len(self.variables.groups) > 1:
             raise ValueError("Platt's method has one threshold, so it keeps only one sum fixed.")
-        self._use(in_double=True)
+        self._set_precision(in_double=True)
 
-    def _use(self, *, in_double: bool) -> None:
+    def _set_precision(self, *, in_double: bool) -> None:
         context = self._context
         self._in_double = in_double
         self._source = self._space.source(
             context.pool, self._problem.rows, in_double=in_double, memory_bytes=context.memory_bytes
         )
 
-    def _run_spell(self, max_steps: int) -> bool:
+    def _take_steps(self, max_steps: int) -> bool:
         context, variables = self._context, self.variables
         steps = PlattSteps(self._source, variables, context.tol, seed=self.iterations)
         last = self.iterations + max_steps

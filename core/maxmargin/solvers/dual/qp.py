@@ -50,7 +50,7 @@ class Qp(DualSolver):
                 code="too_large",
             )
 
-    def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason:
+    def solve(self, callback: Callable[[], None] | None = None) -> StopReason:
         """Clarabel needs the optimal β to be of about unit size. That size lies between what the
         kernel suggests and what the bounds do, so units are tried from the one to the other."""
         variables = self.variables
@@ -61,15 +61,15 @@ class Qp(DualSolver):
         for unit in np.geomspace(least, most, 1 + round(np.log10(most / least) / 4)):
             if self._reason_to_stop() == "tolerance":
                 break
-            if after_spell is not None:
-                after_spell()
+            if callback is not None:
+                callback()
             box = variables.within(start, min(FARTHEST_BOUND * unit, MAX_SUM / typical))
             if self._solve_within(box, unit) and self._is_better(box, typical):
                 variables.adopt(box)
             if self._reason_to_stop():
                 break
-        if after_spell is not None and not self._reason_to_stop():
-            after_spell()
+        if callback is not None and not self._reason_to_stop():
+            callback()
         return self._reason_to_stop() or "stalled"
 
     def _solve_within(self, box: Variables, unit: float) -> bool:

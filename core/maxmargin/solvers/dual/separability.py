@@ -35,6 +35,9 @@ def hulls_intersect(x: Matrix, signs: Floats, context: SolverContext) -> bool:
     It looks for λ ≥ 0 that sums to 1 in each class, with Σ λᵢ yᵢ xᵢ = 0. There is one exactly when
     no hyperplane separates the classes. Columns are scaled by their range, so hulls nearer than
     about 1e-9 of it count as touching.
+
+    The simplex method suits it: an interior-point solver such as Clarabel factorises a matrix that
+    sparse rows fill in, which takes many times the time and memory, and cannot be interrupted.
     """
     import highspy  # slow to import, and seldom needed
 

@@ -1,6 +1,6 @@
-"""Sequential minimal optimisation in blocks, for the problem stated in `dual.py`.
+"""Sequential minimal optimisation in blocks, for the problem stated in `problem.py`.
 
-`smo_rounds.pyx` takes the steps, and `spells.py` decides when to stop. This file decides the
+`smo_rounds.pyx` takes the steps, and `outer_loop.py` decides when to stop. This file decides the
 precision, and when to shrink.
 """
 
@@ -21,9 +21,9 @@ class Smo(PairSolver):
 
     def _prepare(self) -> None:
         largest_step = Gradients(self.variables).widest_range()
-        self._use(in_double=self._space.needs_double(largest_step, self._context.tol))
+        self._set_precision(in_double=self._space.needs_double(largest_step, self._context.tol))
 
-    def _use(self, *, in_double: bool) -> None:
+    def _set_precision(self, *, in_double: bool) -> None:
         context, count = self._context, len(self.variables)
         self._in_double = in_double
         self._source = self._space.source(
@@ -31,7 +31,7 @@ class Smo(PairSolver):
         )
         self._rounds = Rounds(self._source, min(MAX_WORKING_SET, count), count)
 
-    def _run_spell(self, max_steps: int) -> bool:
+    def _take_steps(self, max_steps: int) -> bool:
         context = self._context
         tol = context.tol * (1 if self._in_double else FLOAT32_TARGET)
         active = ActiveSet(self.variables)
