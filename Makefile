@@ -6,7 +6,23 @@ CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
 CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
 	processes scoring training/test_search.py)
+MEMORY_SANITIZERS := address,undefined
+SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/test_every_solver.py \
+	estimators/test_rvm.py) \
+	tests/service/datasets/test_matrices.py::test_the_libsvm_parser_survives_any_bytes
 
+# Builds the packages again in build/$(1), with bounds checks and the sanitizers $(2), and runs
+# pytest on that build. It needs GCC on Linux. Python itself has none, so theirs is preloaded.
+define sanitized_pytest
+MAXMARGIN_SANITIZE=$(2) $(BIN)/python setup.py --quiet build -b build/$(1) --build-lib build/$(1)/lib
+PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	TSAN_OPTIONS=suppressions=tests/core/kernels/benign_races.txt:print_suppressions=1 \
+	LD_PRELOAD="$$(gcc -print-file-name=lib$(1).so) $$(gcc -print-file-name=libstdc++.so)" \
+	$(BIN)/python -m pytest --capture=sys
+endef
+
+.PHONY: test-sanitized test-races
 .PHONY: run test test-cluster test-console faults lint lint-console check build dist pins clean
 
 run: .venv/compiled
@@ -21,6 +37,12 @@ test-cluster: build
 
 test-console: build
 	$(BIN)/pytest tests/console $(ARGS)
+
+test-sanitized: build
+	$(call sanitized_pytest,asan,$(MEMORY_SANITIZERS)) $(or $(ARGS),-n 2 $(SANITIZED_TESTS))
+
+test-races: build
+	$(call sanitized_pytest,tsan,thread) $(or $(ARGS),tests/core/kernels/test_gram_threads.py)
 
 faults: build
 	$(BIN)/python -m tests.faults $(ARGS)

@@ -1,4 +1,7 @@
-"""The compiled modules and the package list; all else is in pyproject.toml."""
+"""The compiled modules and the package list; all else is in pyproject.toml.
+
+MAXMARGIN_SANITIZE names sanitizers for a checked build, as in `make test-sanitized`.
+"""
 
 import os
 from pathlib import Path
@@ -8,14 +11,17 @@ from setuptools import Extension, find_packages, setup
 
 SIMD = Path("core/maxmargin/kernels/simd")
 # Each instruction set's file picks its own target, so one binary runs on every CPU.
-FLAGS = ["-g0", "-fno-wrapv", "-ffp-contract=fast", "-fno-math-errno", "-pthread"]
+FLAGS = ["-g0", "-Wall", "-fno-wrapv", "-ffp-contract=fast", "-fno-math-errno", "-pthread"]
+SANITIZE = os.environ.get("MAXMARGIN_SANITIZE")
+CHECKS = [f"-fsanitize={SANITIZE}", "-Werror", "-O1", "-g1"] if SANITIZE else []
 RUNTIME = "maxmargin._cython_runtime"  # Cython's support code, compiled once for all modules
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": bool(SANITIZE),
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": bool(SANITIZE),
     "cdivision": True,
+    "show_performance_hints": not SANITIZE,
 }
 
 
@@ -26,8 +32,8 @@ def extension(source: Path) -> Extension:
         [str(path) for path in (source, *vector_code)],
         include_dirs=[str(SIMD)],
         depends=[str(path) for path in (*sorted(SIMD.glob("*.h")), *source.parent.glob("*.h"))],
-        extra_compile_args=[*FLAGS, "-O3" if vector_code else "-O2"],
-        extra_link_args=["-pthread"],
+        extra_compile_args=[*FLAGS, "-O3" if vector_code else "-O2", *CHECKS],
+        extra_link_args=["-pthread", *CHECKS],
     )
 
 
@@ -39,7 +45,7 @@ setup(
         [Extension(RUNTIME, [], extra_compile_args=["-g0", "-O1"]), *map(extension, sources)],
         shared_utility_qualified_name=RUNTIME,
         include_path=["core"],
-        build_dir="build/cython",
+        build_dir="build/cython-checked" if SANITIZE else "build/cython",
         compiler_directives=DIRECTIVES,
     ),
 )
