@@ -1,5 +1,6 @@
 """The two forms that a matrix takes in this library: a dense array, or a CSR array."""
 
+import hashlib
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -99,6 +100,22 @@ def row_blocks(x: Matrix) -> list[slice]:
 
 def to_dense(x: Matrix) -> NDArray[Any]:
     return np.asarray(x.toarray() if is_sparse(x) else x)
+
+
+def distinct_rows(x: Matrix) -> tuple[Indices, Indices]:
+    """Where each different row first appears, and for every row which of those it equals."""
+
+    def content(row: int) -> bytes:
+        if not is_sparse(x):
+            return bytes((x[row] + 0).tobytes())  # adding 0 makes −0 into 0
+        entries = slice(x.indptr[row], x.indptr[row + 1])
+        present = x.data[entries] != 0
+        return bytes(x.indices[entries][present].tobytes() + x.data[entries][present].tobytes())
+
+    numbers: dict[bytes, int] = {}  # by digest, since the contents would be a copy of the data
+    digests = (hashlib.blake2b(content(row), digest_size=16).digest() for row in range(x.shape[0]))
+    groups = np.array([numbers.setdefault(digest, len(numbers)) for digest in digests])
+    return np.unique(groups, return_index=True)[1], groups
 
 
 class Moments(NamedTuple):

@@ -14,7 +14,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.certificate import combine
 from maxmargin.solvers.context import SolverContext
-from maxmargin.solvers.least_squares.normal_equations import solve_least_squares
+from maxmargin.solvers.least_squares import solve_least_squares
 
 ITERATIVE_TOLERANCE = 1e-10
 

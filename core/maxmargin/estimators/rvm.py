@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_expit, softmax
 
 from maxmargin.data.classes import ClassTargets
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Floats, Indices, Matrix, distinct_rows
 from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction, Rows
@@ -24,7 +24,7 @@ from maxmargin.kernels.space import KernelSpace
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.blas import serial_blas
 from maxmargin.solvers.context import SolverContext
-from maxmargin.solvers.rvm.kernel_basis import MAX_ROWS, KernelBasis, distinct_rows
+from maxmargin.solvers.rvm.kernel_basis import MAX_ROWS, KernelBasis
 from maxmargin.solvers.rvm.likelihoods import Bernoulli, Gaussian, Likelihood
 from maxmargin.solvers.rvm.relevance import Relevance, maximise_evidence
 

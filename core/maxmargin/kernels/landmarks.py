@@ -1,6 +1,6 @@
 """Picks the rows on which Nyström's method builds, by randomly pivoted Cholesky.
 
-Each is drawn in proportion to what the earlier ones leave of its own kernel value. A uniform draw
+Each is drawn in proportion to what the earlier ones leave of its diagonal entry. A uniform draw
 would crowd the dense regions, and a greedy one would spend them all on outliers.
 """
 
@@ -15,20 +15,18 @@ from maxmargin.kernels.evaluator import ExpansionEvaluator
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.families.poly import Polynomial
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.kernels.whitening import NEGLIGIBLE, TIME_SHARE, next_panel
+from maxmargin.kernels.whitening import NEGLIGIBLE, TIME_SHARE
+from maxmargin.linalg.cholesky import PivotedCholesky
 from maxmargin.monitor import Monitor
-from maxmargin.runtime.chunks import chunks
-from maxmargin.runtime.threads import map_chunks
 
 CANDIDATES_EACH = 8
-MAX_CELLS = 1 << 25  # landmarks × candidates
+MAX_FACTOR_CELLS = 1 << 25  # landmarks × candidates
 MAX_DRAWN = 128  # at a time
-ROUNDS = 16  # at least, so that a draw is small beside what has been drawn
-BLOCK_ROWS = 1024
+MIN_DRAWS = 16  # so that a draw is small beside what has been drawn
 
 
 class KernelValues:
-    """Of any rows against these. Always in float64, because whitening amplifies their rounding."""
+    """Kernel values against the landmarks: in float64, since whitening amplifies rounding."""
 
     def __init__(self, kernel: Kernel, landmarks: Matrix) -> None:
         if kernel.is_linear:  # the same function, but its space is never centred
@@ -55,15 +53,15 @@ class KernelValues:
 def pick_landmarks(
     x: Matrix, kernel: Kernel, count: int, seed: int, threads: int, monitor: Monitor
 ) -> Indices:
-    """That many rows, or all. Uniform draws stand in where pivoting cannot go on."""
+    """That many rows, or all, in the order drawn. Where pivoting stops, draws are uniform."""
     rng = np.random.default_rng(seed)
     candidates = rng.permutation(x.shape[0])[
-        : max(count, min(CANDIDATES_EACH * count, MAX_CELLS // count))
+        : max(count, min(CANDIDATES_EACH * count, MAX_FACTOR_CELLS // count))
     ]
     if kernel.positive_definite and len(candidates) > count:
         pivots = _random_pivots(x[candidates], kernel, count, rng, threads, monitor)
         candidates = np.append(candidates[pivots], np.delete(candidates, pivots))
-    return np.sort(candidates[:count])
+    return candidates[:count]
 
 
 def _random_pivots(
@@ -75,33 +73,24 @@ def _random_pivots(
     monitor: Monitor,
 ) -> Indices:
     deadline = time.monotonic() + TIME_SHARE * monitor.seconds_left
-    left, factor = (
-        KernelValues(kernel, candidates).diagonal(),
-        np.empty((candidates.shape[0], count)),
-    )
-    least, pivots = NEGLIGIBLE * left.max(), np.arange(0)
+    diagonal = KernelValues(kernel, candidates).diagonal()
+    factor = PivotedCholesky(diagonal, np.empty((count, len(diagonal))))
+    residual, floor, pivots = factor.residual, NEGLIGIBLE * diagonal.max(), np.arange(0)
 
-    def extend(values: KernelValues, drawn: Indices, whitener: Floats, rows: slice) -> None:
+    def entries(values: KernelValues, part: slice) -> Floats:
         monitor.raise_if_cancelled()
-        known = factor[:, : len(pivots)]
-        columns = (values(candidates[rows]) - known[rows] @ known[drawn].T) @ whitener
-        factor[rows, len(pivots) : len(pivots) + len(drawn)] = columns
-        left[rows] -= np.square(columns).sum(axis=1)
+        return values(candidates[part]).T
 
-    while len(pivots) < count and time.monotonic() < deadline:
-        if not len(open_rows := np.flatnonzero(left > least)):
+    while factor.rank < count and time.monotonic() < deadline:
+        if not len(open_rows := np.flatnonzero(residual > floor)):
             break
-        size = min(count - len(pivots), MAX_DRAWN, 1 + count // ROUNDS, len(open_rows))
-        drawn = rng.choice(open_rows, size, False, left[open_rows] / left[open_rows].sum())
-        known = factor[drawn, : len(pivots)]
-        residual = KernelValues(kernel, candidates[drawn])(candidates[drawn]) - known @ known.T
-        useful, panel = next_panel(residual, least)
-        if not len(useful):
+        size = min(count - factor.rank, MAX_DRAWN, 1 + count // MIN_DRAWS, len(open_rows))
+        drawn = rng.choice(open_rows, size, False, residual[open_rows] / residual[open_rows].sum())
+        corner = KernelValues(kernel, candidates[drawn])(candidates[drawn])
+        drawn, triangle = factor.select(drawn, corner, floor)
+        if not len(drawn):
             break
-        whitener = np.linalg.inv(np.triu(panel[:, useful])).astype(np.float64)
-        drawn = drawn[useful]
-        work = partial(extend, KernelValues(kernel, candidates[drawn]), drawn, whitener)
-        map_chunks(work, chunks(len(left), BLOCK_ROWS), threads)
-        left[drawn] = 0
+        values = KernelValues(kernel, candidates[drawn])
+        factor.add_block(drawn, triangle, partial(entries, values), threads)
         pivots = np.append(pivots, drawn)
     return pivots

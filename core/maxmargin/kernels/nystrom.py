@@ -24,7 +24,7 @@ from maxmargin.runtime.threads import map_chunks
 
 MAX_COMPONENTS = 10_000  # T is then 800 MB
 PANEL = 256  # columns of T at a time, so that its lower triangle can be skipped
-BLOCK_ROWS = 512
+TILE_ROWS = 512  # in one product with a panel
 NEGLIGIBLE_SECONDS = 0.05
 
 
@@ -51,7 +51,7 @@ class NystromMap:
             gram[block] = values(landmarks[block])
 
         with serial_blas():
-            map_chunks(fill, chunks(len(gram), BLOCK_ROWS), threads)
+            map_chunks(fill, chunks(len(gram), TILE_ROWS), threads)
             if kernel.positive_definite:
                 kept, whitener, cut_short = whiten_by_cholesky(gram, threads, monitor)
             else:
@@ -78,7 +78,7 @@ class NystromMap:
                 with np.errstate(over="ignore"):  # the solvers refuse a row that overflows
                     features[block, columns] = values[:, :depth] @ self.whitener[:depth, columns]
 
-        map_chunks(fill, chunks(x.shape[0], BLOCK_ROWS), threads)
+        map_chunks(fill, chunks(x.shape[0], TILE_ROWS), threads)
         return features
 
     def fold(self, weights: Floats) -> Floats:
@@ -88,7 +88,7 @@ class NystromMap:
 
     def within(self, seconds: float, x: Matrix, threads: int, monitor: Monitor) -> Self:
         """With only the leading components, if the features of `x` would else take too long."""
-        trial = x[:BLOCK_ROWS]
+        trial = x[:TILE_ROWS]
         self.features(trial[:1], 1, monitor)  # so that setting up is not timed
         started = time.monotonic()
         self.features(trial, 1, monitor)
@@ -104,7 +104,7 @@ class NystromMap:
 
     @property
     def space(self) -> KernelSpace:
-        """That of the landmarks."""
+        """The landmarks' kernel space."""
         return self._kernel_values.space
 
     def __reduce__(self) -> tuple[Any, ...]:  # without the packed copy of the landmarks

@@ -14,6 +14,7 @@ from maxmargin.kernels.sources.gram import Gram, gram_bytes
 from maxmargin.kernels.sources.recomputed import KernelSource, LinearSource
 from maxmargin.kernels.sources.row_cache import CachedSource
 from maxmargin.kernels.tiles import KernelOps, Rows
+from maxmargin.linalg.centred import far_means, sample_mean, sample_rows, subtract_from_sparse
 from maxmargin.runtime.pool import ThreadPool
 
 SPARSE_BELOW_DENSITY = 0.25
@@ -26,7 +27,6 @@ LINEAR_ROWS_PER_COST = 4  # with more, updates through w beat stored values
 MAX_KERNEL_VALUE = 1e100  # leaves room to square a gradient
 MAX_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # γ·‖x‖², from where the expanded distance loses 1e-10 of a value
-SAMPLE_ROWS = 1024
 MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
@@ -64,7 +64,7 @@ class KernelSpace:
             return to_dense(x) - self.centre
         x = _as_csr(x)
         if self._is_centred:
-            x = x - sparse.csr_array(np.ones((x.shape[0], 1))) @ sparse.csr_array(self.centre[None])
+            x = subtract_from_sparse(x, self.centre)
             x.sort_indices()
         return x
 
@@ -163,24 +163,16 @@ def has_long_dense_rows(x: Matrix) -> bool:
     return is_long and not is_sparse(x) and not _suits_sparse_layout(x)
 
 
-def _sample(x: Matrix) -> Matrix:
-    return x[:: 1 + x.shape[0] // SAMPLE_ROWS]
-
-
 def _suits_sparse_layout(x: Matrix) -> bool:
     if x.shape[1] < SPARSE_FROM_FEATURES:
         return False
     if is_sparse(x):
         return bool(x.nnz < SPARSE_BELOW_DENSITY * x.shape[0] * x.shape[1])
-    sample = _sample(x)
+    sample = sample_rows(x)
     return bool(np.count_nonzero(sample) < SPARSE_BELOW_DENSITY * sample.size)
 
 
 def _centre(x: Matrix) -> Floats:
-    """A point amid the rows, so that offsets such as a timestamp's cost no precision."""
-    if not is_sparse(x):
-        centre: Floats = _sample(x).mean(axis=0, dtype=np.float64)
-        return centre.astype(x.dtype).astype(np.float64)
-    # Only columns far from zero, which are nearly full already.
-    mean, variance = column_moments(x, np.ones(x.shape[0]))
-    return np.where(mean**2 > 100 * variance, mean, 0.0)
+    if is_sparse(x):
+        return far_means(*column_moments(x, np.ones(x.shape[0])))
+    return sample_mean(x).astype(x.dtype).astype(np.float64)

@@ -1,11 +1,11 @@
 """For a kernel matrix K, a matrix T with TᵀKT = I, over as many directions as K supports."""
 
 import time
-from functools import partial
 
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
+from maxmargin.linalg.cholesky import PANEL, DenseCholesky
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.chunks import chunks
 from maxmargin.runtime.threads import map_chunks
@@ -13,8 +13,7 @@ from maxmargin.runtime.threads import map_chunks
 # A direction with a smaller share of the largest is left out: T would amplify the rounding of
 # kernel values by more than the direction is worth.
 NEGLIGIBLE = 1e-10
-PANEL = 256
-TIME_SHARE = 0.2  # of what is left, after which the directions found so far must do
+TIME_SHARE = 0.2  # of the time left, after which the directions found so far must do
 
 
 def whiten_by_cholesky(
@@ -22,9 +21,15 @@ def whiten_by_cholesky(
 ) -> tuple[Indices, Floats, bool]:
     """The rows that matter, in pivot order, their upper triangular T, and whether time ran out.
 
-    LAPACK has both steps, but cannot be interrupted, and they can take many seconds.
+    Overwrites `gram`. LAPACK can invert a triangle too, but cannot be interrupted.
     """
-    kept, factor, cut_short = _pivoted_cholesky(gram, threads, monitor)
+    deadline = time.monotonic() + TIME_SHARE * monitor.seconds_left
+    sizes = np.full(len(gram), gram.diagonal().max() or 1.0)
+    cholesky = DenseCholesky(
+        gram, sizes, threads, lambda _: monitor.raise_if_cancelled(), NEGLIGIBLE, deadline
+    )
+    kept = cholesky.order[: cholesky.rank]
+    factor = np.triu(cholesky.upper[: len(kept), : len(kept)]) * sizes[0] ** 0.5
     inverse = np.zeros_like(factor)
     panels = chunks(len(kept), PANEL)
     for panel in panels:
@@ -39,46 +44,7 @@ def whiten_by_cholesky(
             )
 
     map_chunks(fill, panels, threads)
-    return kept, inverse, cut_short
-
-
-def _pivoted_cholesky(gram: Floats, threads: int, monitor: Monitor) -> tuple[Indices, Floats, bool]:
-    """Rows, and the upper triangular U with UᵀU equal to their part of the matrix."""
-    deadline = time.monotonic() + TIME_SHARE * monitor.seconds_left
-    least, size = NEGLIGIBLE * gram.diagonal().max(), len(gram)
-    factor, kept, waiting = np.zeros((size, size)), np.arange(0), np.arange(size)
-    while True:
-        pivots, panel = next_panel(gram, least)
-        factor[len(kept) : len(kept) + len(pivots), waiting] = panel
-        kept = np.append(kept, waiting[pivots])
-        complete = len(pivots) < PANEL or len(kept) == size
-        if complete or time.monotonic() > deadline:
-            return kept, np.triu(factor[: len(kept)].take(kept, axis=1)), not complete
-        rest = np.delete(np.arange(len(waiting)), pivots)
-        residual, waiting = np.empty((len(rest), len(rest))), waiting[rest]
-        deflate = partial(_deflate, gram, panel[:, rest], rest, residual, monitor)
-        map_chunks(deflate, chunks(len(rest), PANEL), threads)
-        gram = residual
-
-
-def next_panel(gram: Floats, least: float) -> tuple[Indices, Floats]:
-    """Up to PANEL greedy pivots above `least`, and their rows of the Cholesky factor."""
-    left, panel = gram.diagonal().copy(), np.empty((PANEL, len(gram)))
-    pivots: list[int] = []
-    while len(pivots) < PANEL and left[pivot := int(left.argmax())] > least:
-        done = panel[: len(pivots)]
-        row = panel[len(pivots)] = (gram[pivot] - done[:, pivot] @ done) / left[pivot] ** 0.5
-        left -= row * row
-        left[pivot] = 0
-        pivots.append(pivot)
-    return np.array(pivots, dtype=np.intp), panel[: len(pivots)]
-
-
-def _deflate(
-    gram: Floats, panel: Floats, rest: Indices, out: Floats, monitor: Monitor, rows: slice
-) -> None:
-    monitor.raise_if_cancelled()
-    out[rows] = gram[rest[rows]].take(rest, axis=1) - panel[:, rows].T @ panel
+    return kept, inverse, cholesky.cut_short
 
 
 def whiten_positive_part(gram: Floats, *, centre: bool) -> Floats:

@@ -1,7 +1,7 @@
-"""The matrix of a least-squares problem with a free bias: A = √weights · (x − means).
+"""Rows less a centre, so that an offset such as a timestamp's costs no precision.
 
-It is never formed whole. Dense rows are centred in float64 a block at a time, and sparse rows
-stay sparse, with the means as a rank-one correction. Constant columns are left out.
+Dense rows are centred a chunk at a time. Sparse rows must stay sparse, so only their columns far
+from 0 are centred outright: those are nearly full already.
 """
 
 from abc import ABC, abstractmethod
@@ -13,6 +13,7 @@ from scipy import sparse
 
 from maxmargin.data.matrices import (
     Floats,
+    Indices,
     Matrix,
     column_moments,
     column_ranges,
@@ -21,29 +22,54 @@ from maxmargin.data.matrices import (
 )
 from maxmargin.errors import InvalidInputError
 from maxmargin.monitor import Monitor
-from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.chunks import chunk_length, chunks, row_chunks
 from maxmargin.runtime.threads import map_chunks
 
 SPARSE_BELOW_DENSITY = 0.08  # above it, BLAS on the zeros too is faster
-BLOCK_CELLS = 1 << 22
-CACHED_CELLS = 1 << 18
 STRIPE = 256  # rows of a Gram matrix in one task
+SAMPLE_ROWS = 1024
 
 # Is told the share of the work that is done, and may raise to stop it.
-Watch = Callable[[float], None]
+Report = Callable[[float], None]
 
 
-class Design(ABC):
+def sample_rows(x: Matrix) -> Matrix:
+    return x[:: 1 + x.shape[0] // SAMPLE_ROWS]
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def sample_mean(x: Matrix, rows: Indices | None = None) -> Floats:
+    """A point amid the rows, or amid those given. Any such point serves as a centre."""
+    sample = sample_rows(x) if rows is None else x[sample_rows(rows)]
+    return np.asarray(sample.sum(axis=0, dtype=np.float64) / sample.shape[0])
+
+
+def far_means(means: Floats, variances: Floats) -> Floats:
+    """The means that are ten standard deviations from 0 or more, and 0 for the other columns."""
+    return np.where(means**2 > 100 * variances, means, 0.0)
+
+
+def subtract_from_sparse(x: Matrix, centre: Floats) -> Matrix:
+    """Fills the columns in which the centre is not 0."""
+    return x - sparse.csr_array(np.ones((x.shape[0], 1))) @ sparse.csr_array(centre[None])
+
+
+class CentredMatrix(ABC):
+    """A = √weights · (x − means), the matrix of a least-squares problem with a free bias.
+
+    It is never formed whole, and has no constant columns.
+    """
+
     def __init__(self, x: Matrix, weights: Floats, threads: int, monitor: Monitor) -> None:
         self.threads, self._monitor = threads, monitor
 
-        def survey(part: slice) -> Floats:
+        def statistics(part: slice) -> Floats:
             monitor.raise_if_cancelled()
             with np.errstate(over="ignore", invalid="ignore"):
                 return np.array([*column_ranges(x[:, part]), *column_moments(x[:, part], weights)])
 
         parts = chunks(x.shape[1], x.shape[1] if is_sparse(x) else STRIPE)
-        low, high, means, variances = np.hstack(map_chunks(survey, parts, threads))
+        low, high, means, variances = np.hstack(map_chunks(statistics, parts, threads))
         with np.errstate(over="ignore", invalid="ignore"):
             squared_norms = variances * weights.sum()
             too_large = ~(squared_norms + means**2 < 1e280)
@@ -60,30 +86,30 @@ class Design(ABC):
         self._lay_out(x)
 
     @staticmethod
-    def of(x: Matrix, weights: Floats, threads: int, monitor: Monitor) -> "Design":
+    def of(x: Matrix, weights: Floats, threads: int, monitor: Monitor) -> "CentredMatrix":
         thin = is_sparse(x) and x.nnz < SPARSE_BELOW_DENSITY * x.shape[0] * x.shape[1]
-        return (_SparseDesign if thin else _DenseDesign)(x, weights, threads, monitor)
+        return (_Sparse if thin else _Dense)(x, weights, threads, monitor)
 
     @abstractmethod
     def _lay_out(self, x: Matrix) -> None: ...
 
     @abstractmethod
-    def times(self, weights: Floats) -> Floats:
+    def matmat(self, weights: Floats) -> Floats:
         """A · weights"""
 
     @abstractmethod
-    def back(self, residuals: Floats) -> Floats:
+    def rmatmat(self, residuals: Floats) -> Floats:
         """Aᵀ · residuals"""
 
     @abstractmethod
-    def gram(self, watch: Watch, *, of_rows: bool) -> Floats:
+    def gram(self, report: Report, *, of_rows: bool) -> Floats:
         """A · Aᵀ, or else Aᵀ · A."""
 
 
-class _DenseDesign(Design):
+class _Dense(CentredMatrix):
     def _lay_out(self, x: Matrix) -> None:
         self._x = x
-        self._parts = chunks(x.shape[0], CACHED_CELLS // x.shape[1])
+        self._parts = row_chunks(x.shape[0], cells=x.shape[1], in_cache=True)
 
     def _block(self, rows: slice = slice(None), part: slice = slice(None)) -> Floats:
         self._monitor.raise_if_cancelled()
@@ -92,11 +118,11 @@ class _DenseDesign(Design):
         block *= self.roots[rows, None]
         return block
 
-    def times(self, weights: Floats) -> Floats:
+    def matmat(self, weights: Floats) -> Floats:
         parts = map_chunks(lambda rows: self._block(rows) @ weights, self._parts, self.threads)
         return np.concatenate(parts)
 
-    def back(self, residuals: Floats) -> Floats:
+    def rmatmat(self, residuals: Floats) -> Floats:
         def total(group: slice) -> Floats:
             sums = np.zeros((self.shape[1], residuals.shape[1]))
             for rows in self._parts[group]:
@@ -106,59 +132,58 @@ class _DenseDesign(Design):
         groups = chunks(len(self._parts), 1 + len(self._parts) // 16)
         return np.asarray(sum(map_chunks(total, groups, self.threads)))
 
-    def gram(self, watch: Watch, *, of_rows: bool) -> Floats:
+    def gram(self, report: Report, *, of_rows: bool) -> Floats:
         size, depth = self.shape if of_rows else self.shape[::-1]
-        parts = chunks(depth, max(STRIPE, BLOCK_CELLS // size))
+        parts = chunks(depth, max(STRIPE, chunk_length(cells=size)))
         blocks = (self._block(part=part).T if of_rows else self._block(part) for part in parts)
-        return gram_of_blocks(blocks, len(parts), size, self.threads, watch)
+        return gram_of_blocks(blocks, len(parts), size, self.threads, report)
 
 
-class _SparseDesign(Design):
+class _Sparse(CentredMatrix):
+    """The means that are not far from 0 stay apart from the rows, as a rank-one correction."""
+
     def _lay_out(self, x: Matrix) -> None:
-        x, means = x[:, self.columns], self.means[self.columns]
-        # Columns far from 0 are nearly full already, and correcting for their means would cancel.
-        far = means**2 * (self.roots @ self.roots) > 100 * self.squared_norms
-        ones = sparse.csr_array(np.ones((x.shape[0], 1)))
-        x = x - ones @ sparse.csr_array(np.where(far, means, 0)[None])
-        self._shift = np.where(far, 0, means)
+        means = self.means[self.columns]
+        far = far_means(means, self.squared_norms / (self.roots @ self.roots))
+        x, self._shift = subtract_from_sparse(x[:, self.columns], far), means - far
         self._rows = sparse.csr_array(sparse.diags_array(self.roots) @ x)
         self._transposed = self._rows.T.tocsr()
 
-    def times(self, weights: Floats) -> Floats:
+    def matmat(self, weights: Floats) -> Floats:
         return np.asarray(self._rows @ weights - np.outer(self.roots, self._shift @ weights))
 
-    def back(self, residuals: Floats) -> Floats:
+    def rmatmat(self, residuals: Floats) -> Floats:
         correction = np.outer(self._shift, self.roots @ residuals)
         return np.asarray(self._transposed @ residuals - correction)
 
-    def gram(self, watch: Watch, *, of_rows: bool) -> Floats:
+    def gram(self, report: Report, *, of_rows: bool) -> Floats:
         sides = [(self._rows, self.roots), (self._transposed, self._shift)]
-        (left, own), (right, other) = sides if of_rows else sides[::-1]
-        gram = np.empty((len(own), len(own)))
-        cross = left @ other - (other @ other) / 2 * own
-        before, after = np.column_stack([cross, own]), np.vstack([own, cross])
+        (left, left_term), (right, right_term) = sides if of_rows else sides[::-1]
+        gram = np.empty((len(left_term), len(left_term)))
+        cross = left @ right_term - (right_term @ right_term) / 2 * left_term
+        before, after = np.column_stack([cross, left_term]), np.vstack([left_term, cross])
 
         def fill(stripe: slice) -> None:
-            watch(stripe.start / len(own))
+            report(stripe.start / len(left_term))
             gram[stripe] = (left[stripe] @ right).toarray() - before[stripe] @ after
 
-        map_chunks(fill, chunks(len(own), STRIPE // 4), self.threads)
+        map_chunks(fill, chunks(len(left_term), STRIPE // 4), self.threads)
         return gram
 
 
 def gram_of_blocks(
-    blocks: Iterable[Floats], n_blocks: int, size: int, threads: int, watch: Watch
+    blocks: Iterable[Floats], n_blocks: int, size: int, threads: int, report: Report
 ) -> Floats:
     """Σ blockᵀ · block, for blocks of `size` columns."""
     gram, stripes = np.zeros((size, size)), chunks(size, STRIPE)
 
     def add(block: Floats, done: float, stripe: slice) -> None:
-        watch(done)
+        report(done)
         gram[stripe, stripe.start :] += block[:, stripe].T @ block[:, stripe.start :]
 
     for number, block in enumerate(blocks):
         map_chunks(partial(add, block, number / n_blocks), stripes, threads)
     for stripe in stripes:
-        watch(1.0)
+        report(1.0)
         gram[stripe.stop :, stripe] = gram[stripe, stripe.stop :].T
     return gram

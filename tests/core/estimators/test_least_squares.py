@@ -9,7 +9,8 @@ from maxmargin import CancelledError, InvalidInputError, Monitor
 from maxmargin.estimators.least_squares import LeastSquares
 from maxmargin.inspection import describe_machine
 from maxmargin.linalg import centred, cholesky
-from maxmargin.solvers.least_squares import normal_equations
+from maxmargin.runtime import chunks
+from maxmargin.solvers import least_squares
 from tests.core import oracles
 from tests.core.cases import Watcher, check_weights_are_copies, codes, train
 
@@ -29,9 +30,10 @@ each_shape = pytest.mark.parametrize("shape", SHAPES)
 def small_blocks(monkeypatch):
     """So that small problems cross the borders of blocks, and wide ones go by rows."""
     for module, sizes in {
-        centred: {"STRIPE": 16, "BLOCK_CELLS": 2000, "CACHED_CELLS": 2000},
-        cholesky: {"PANEL": 16, "STRETCH": 24},
-        normal_equations: {"FEW_COLUMNS": 10},
+        centred: {"STRIPE": 16},
+        chunks: {"MAX_CELLS": 2000, "CACHED_CELLS": 2000},
+        cholesky: {"PANEL": 16, "TILE": 24},
+        least_squares: {"FEW_COLUMNS": 10},
     }.items():
         for name, size in sizes.items():
             monkeypatch.setattr(module, name, size)
@@ -108,8 +110,8 @@ def test_offsets_and_uneven_scales_change_nothing(form):
 
 
 def test_float32_rows_get_float64_accuracy_without_a_float64_copy(monkeypatch):
-    monkeypatch.setattr(centred, "BLOCK_CELLS", 1 << 16)
-    monkeypatch.setattr(centred, "CACHED_CELLS", 1 << 16)
+    monkeypatch.setattr(chunks, "MAX_CELLS", 1 << 16)
+    monkeypatch.setattr(chunks, "CACHED_CELLS", 1 << 16)
     x, y = oracles.classification(3, 20_000, 80, 3)
     x[:, 1] = x[:, 0] + 1e-4 * x[:, 1]
     x = (x + 3).astype(np.float32)

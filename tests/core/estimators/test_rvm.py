@@ -10,6 +10,7 @@ from maxmargin import CancelledError, InvalidInputError, Monitor
 from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.inspection import SupportVectors, describe_machine
 from maxmargin.kernels.families import make_kernel
+from maxmargin.runtime import chunks
 from maxmargin.solvers.rvm import kernel_basis
 from tests.core import oracles
 from tests.core.cases import Watcher, check_weights_are_copies, codes, regression, train
@@ -188,7 +189,7 @@ def test_one_row_for_each_class_has_probabilities_that_agree_with_the_labels():
 
 @both
 def test_the_model_does_not_depend_on_threads(kind, monkeypatch):
-    monkeypatch.setattr(kernel_basis, "BLOCK_COST", 1e5)
+    monkeypatch.setattr(chunks, "MAX_COST", 1e5)
     x, y = problem(kind)
     with ThreadPoolExecutor(4) as pool:
         first, *others = pool.map(lambda threads: kind(threads=threads).fit(x, y), [1, 2, 6, 6])
@@ -211,7 +212,7 @@ def test_progress_cancel_and_time_limit(kind):
 
 
 def test_a_time_limit_cuts_the_basis_short(monkeypatch):
-    monkeypatch.setattr(kernel_basis, "BLOCK_COST", 1e4)
+    monkeypatch.setattr(chunks, "MAX_COST", 1e4)
     rushed = RVR().fit(*problem(RVR), monitor=Monitor(time_limit_s=0))
     assert rushed.optimality_["stop_reason"] == "time_limit"
     assert 0 <= rushed.support_.max() < 10

@@ -15,13 +15,13 @@ import numpy as np
 from scipy import linalg
 
 from maxmargin.data.matrices import Floats
+from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.problem import Variables
 
 MAX_STEPS = 100
 RELATIVE_GAP = 1e-13
 TO_BOUNDARY = 0.995
-BLOCK_COST = 1e9  # multiply-adds between two looks at the stop flag
 SIDES = np.array([[1.0], [-1.0]])  # how the slacks at the lower and upper bound change with β
 
 
@@ -96,10 +96,9 @@ class Newton:
         self._primal_residual = point.beta @ g - np.append(sums, point.u[len(sums) :])
         self._freedom = 1 / (point.z / point.slacks).sum(axis=0)
         normal = np.diag((np.arange(g.shape[1]) >= len(sums)).astype(np.float64))
-        height = 1 + int(BLOCK_COST / normal.size)
-        for top in range(0, len(g), height):
+        for rows in row_chunks(len(g), cells=g.shape[1], cost=normal.size):
             context.monitor.raise_if_cancelled()
-            block = g[top : top + height] * np.sqrt(self._freedom[top : top + height, None])
+            block = g[rows] * np.sqrt(self._freedom[rows, None])
             normal += block.T @ block
         self._cholesky = _damped_cholesky(normal)
 

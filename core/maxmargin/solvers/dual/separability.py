@@ -3,30 +3,14 @@
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Matrix, column_ranges, is_sparse
+from maxmargin.data.matrices import Floats, Matrix, column_ranges, distinct_rows, is_sparse
 from maxmargin.solvers.context import SolverContext
 
 
-def conflicting_duplicates(x: Matrix, signs: Floats) -> tuple[int, int] | None:
-    """Two equal rows of opposite classes: the only thing that an RBF kernel cannot separate."""
-    first_with_hash: dict[int, list[int]] = {}
-    for row in range(x.shape[0]):
-        content = _content(x, row)
-        alike = first_with_hash.setdefault(hash(content), [])
-        twin = next((other for other in alike if _content(x, other) == content), None)
-        if twin is None:
-            alike.append(row)
-        elif signs[twin] != signs[row]:
-            return twin, row
-    return None
-
-
-def _content(x: Matrix, row: int) -> bytes:
-    if not is_sparse(x):
-        return bytes((x[row] + 0.0).tobytes())  # adding 0 turns -0.0 into 0.0
-    entries = slice(x.indptr[row], x.indptr[row + 1])
-    present = x.data[entries] != 0
-    return bytes(x.indices[entries][present].tobytes() + x.data[entries][present].tobytes())
+def conflicting_duplicates(x: Matrix, signs: Floats) -> bool:
+    """Whether equal rows have opposite classes: the one thing an RBF kernel cannot separate."""
+    first_rows, groups = distinct_rows(x)
+    return bool((signs != signs[first_rows][groups]).any())
 
 
 def hulls_intersect(x: Matrix, signs: Floats, context: SolverContext) -> bool:

@@ -1,8 +1,6 @@
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.runtime.pool import ThreadPool
 
-def sample_mean(x: Matrix, rows: Indices) -> Floats: ...
-
 class Design:
     centre: Floats
     norms: Floats

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.tiles import current_path
+from maxmargin.linalg.centred import sample_mean, subtract_from_sparse
 
 from maxmargin.runtime.pool cimport ThreadPool
 
@@ -21,17 +22,10 @@ cdef extern from "row_loops.h" nogil:
 
     mm_row_loops mm_choose_row_loops(const char*, int)
 
-SAMPLE_ROWS = 1024
 MAX_NORM = 1e100
 FAR_OFFSET = 1e3  # an implicit centre this far out would cost six digits
 ROW_OVERHEAD = 20  # a visit's fixed cost, in multiply-adds
 cdef double TASK_COST = 2e5
-
-
-def sample_mean(x, rows):
-    sample = x[rows[:: 1 + len(rows) // SAMPLE_ROWS]]
-    with np.errstate(over="ignore", invalid="ignore"):
-        return sample.sum(axis=0, dtype=np.float64) / sample.shape[0]
 
 
 cdef class Design:
@@ -79,11 +73,10 @@ cdef class Design:
                 )
 
     def _read_sparse(self, x, rows):
-        # Columns far from zero are full already, so they are centred outright.
+        # By size, not as `far_means` has it: a column of ones must not cost each machine a copy.
         far = np.where(np.abs(self.centre) > FAR_OFFSET, self.centre, 0.0)
         if far.any():
-            x = x[rows] - sparse.csr_array(np.ones((len(rows), 1))) @ sparse.csr_array(far[None])
-            rows = np.arange(len(rows))
+            x, rows = subtract_from_sparse(x[rows], far), np.arange(len(rows))
         self.implicit_centre = self.centre - far
         cdef View* view = &self.view
         cdef const double[::1] centre = self.implicit_centre

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
-from maxmargin.solvers.linear.design import Design, sample_mean
+from maxmargin.linalg.centred import sample_mean
+from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.iterates import Iterates
 from maxmargin.solvers.linear.losses import Loss
 from maxmargin.solvers.linear.primal_steps import PrimalSteps

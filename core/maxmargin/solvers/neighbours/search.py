@@ -13,16 +13,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, row_blocks, to_dense
+from maxmargin.linalg.centred import sample_mean
 from maxmargin.runtime.blas import serial_blas
-from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.chunks import chunk_length, chunks
 from maxmargin.solvers.neighbours.heaps import NeighbourHeaps
 
 SPARSE_BELOW_DENSITY = 0.1
 TILE_ROWS = 1024
-SCREENED_QUERIES = 256
-CACHED_CELLS = 1 << 16  # of the queries that meet each row in turn
-MAX_CELLS = 1 << 22
-SAMPLE_ROWS = 1024
+TILE_QUERIES = 256
 # Costs are times, in float64 multiply-adds of a matrix product. An entry's goes by sparsity and p.
 PAIR_COST = 30
 ENTRY_COSTS: dict[bool, dict[float, float]] = {False: {1: 12, 2: 0.4}, True: {1: 60, 2: 6}}
@@ -42,9 +40,9 @@ class NeighbourSearch:
 
     def batch_size(self, count: int) -> int:
         """How many queries `nearest` should be given at a time."""
-        entries = max(1, self._entries)
-        best = SCREENED_QUERIES if self._screen else min(SCREENED_QUERIES, CACHED_CELLS / entries)
-        return max(1, int(min(best, MAX_CELLS / max(count, entries))))
+        # Without a screen all the queries meet each row in turn, so they must stay in cache.
+        in_memory = chunk_length(cells=self._entries, in_cache=not self._screen)
+        return min(TILE_QUERIES, in_memory, chunk_length(cells=count))
 
     def nearest(self, queries: Matrix, count: int) -> tuple[Floats, Indices]:
         """The distances and numbers of each query's `count` nearest rows, in order."""
@@ -74,8 +72,7 @@ class _Screen:
         if self._sparse:
             largest, precision = np.abs(x.data).max(initial=0), 2.0**-52
         else:
-            sample = x[:: 1 + len(x) // SAMPLE_ROWS]
-            self._centre = (sample / np.float64(len(sample))).sum(axis=0)
+            self._centre = sample_mean(x)
             with np.errstate(over="ignore"):
                 largest = np.maximum(x.max(axis=0) - self._centre, self._centre - x.min(axis=0))
             largest, precision = largest.max(), 2.0**-23

@@ -5,31 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.kernels.evaluator import ExpansionEvaluator
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.monitor import Monitor
-from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.chunks import chunk_length, chunks
 from maxmargin.runtime.threads import map_chunks
 
 MAX_ROWS = 16_384  # the N × N basis is then 2 GiB of float64
-BLOCK_CELLS = 1 << 19
-BLOCK_COST = 4e9  # multiply-adds between looks at the stop flag
 CONSTANT_BELOW = 1e-10  # a basis's spread, as a share of its mean
-
-
-def distinct_rows(x: Matrix) -> tuple[Indices, Indices]:
-    """Where each different row first appears, and for every row which of those it equals."""
-    if is_sparse(x):
-        x = x.copy()
-        x.eliminate_zeros()
-        spans = map(slice, x.indptr[:-1], x.indptr[1:])
-        keys = (x.indices[span].tobytes() + x.data[span].tobytes() for span in spans)
-    else:
-        keys = ((row + 0).tobytes() for row in x)  # adding 0 makes −0 into 0
-    numbers: dict[bytes, int] = {}
-    groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    return np.unique(groups, return_index=True)[1], groups
 
 
 class KernelBasis:
@@ -65,16 +49,16 @@ class KernelBasis:
             self.scales[part] = np.where(varies, spreads * np.sqrt(weights.sum()), np.inf)
             block *= 1 / self.scales[part, None]
 
-        self.for_blocks(fill, n * space.value_cost, threads)
+        self.for_chunks(fill, n * space.value_cost, threads)
 
-    def for_blocks(self, work: Callable[[slice], None], cost: float, threads: int) -> None:
-        """Call `work`, which takes `cost` multiply-adds a basis, on stretches of the bases."""
+    def for_chunks(self, work: Callable[[slice], None], cost: float, threads: int) -> None:
+        """Call `work`, which takes `cost` multiply-adds a basis, on chunks of the bases."""
 
-        def watched(part: slice) -> None:
+        def cancellable(part: slice) -> None:
             self._monitor.raise_if_cancelled()
             work(part)
 
         n = len(self.weights)
         # Tall enough to repay a pass over the other factor, and short enough for a cancel.
-        height = min(max(BLOCK_CELLS, cost) / n, BLOCK_COST / max(1, cost))
-        map_chunks(watched, chunks(n, int(height)), threads)
+        height = max(chunk_length(cells=n, in_cache=True), int(cost / n))
+        map_chunks(cancellable, chunks(n, min(height, chunk_length(cost=cost))), threads)

@@ -13,12 +13,11 @@ from scipy import linalg
 from scipy.special import expit
 
 from maxmargin.data.matrices import Floats
-from maxmargin.runtime.chunks import chunks
+from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.context import SolverContext
 
 MIN_NOISE = 1e-6  # variance, as a share of the targets'; exact targets would drive it to 0
 FIRST_NOISE = 0.1
-ROWS_AT_A_TIME = 1024
 MAX_NOISE_UPDATES = 5
 MAX_NEWTON_STEPS = 50
 NEWTON_TOLERANCE = 1e-12  # on the log posterior
@@ -65,7 +64,7 @@ def centred_gram(
     """The bases' means and Gram matrix under the curvatures."""
     centre, roots = bases @ curvatures / curvatures.sum(), np.sqrt(curvatures)
     gram = np.zeros((len(bases), len(bases)))
-    for part in chunks(len(curvatures), ROWS_AT_A_TIME):
+    for part in row_chunks(len(curvatures), cells=len(bases), cost=gram.size):
         context.monitor.raise_if_cancelled()
         scaled = bases[:, part] - centre[:, None]
         scaled *= roots[part]

@@ -121,7 +121,7 @@ class _Search:
             if not gaussian:
                 norms[part] = np.einsum("ji,ji,i->j", block, block, curvatures)
 
-        basis.for_blocks(multiply, probes.size, self.threads)
+        basis.for_chunks(multiply, probes.size, self.threads)
         self.products = kept | {
             number: row.copy()
             for number, row in zip(self.active[new].tolist(), results[2:], strict=True)
@@ -132,7 +132,7 @@ class _Search:
         def discount(part: slice) -> None:
             sparsity[part] -= np.square(whitener @ products[:, part]).sum(axis=0)
 
-        basis.for_blocks(discount, whitener.size, 1)
+        basis.for_chunks(discount, whitener.size, 1)
         return addition_gains(sparsity, results[0], IN_SPAN_BELOW * norms)
 
     def climb(self, members: Indices) -> tuple[float, bool]:

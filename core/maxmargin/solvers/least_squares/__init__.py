@@ -1,1 +1,0 @@
-"""Least squares with a free bias: by the normal equations, or iteratively."""
