@@ -118,7 +118,7 @@ def _joint_machines(loss: JointLoss, problem: Problem, fit: LinearFit, tol: floa
     """A class's machine lists the rows of other classes, with their α and slack against it, and its
     own rows, with the sum of their α and their largest slack."""
     margins = loss.margins(fit.values)
-    margins[loss.own] = margins.min(axis=1)
+    margins[loss.true_class] = margins.min(axis=1)
     machines = []
     for k, sides in enumerate(problem.sides):
         beta = None if fit.coefficients is None else fit.coefficients[:, k]

@@ -5,7 +5,7 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t
 
 from maxmargin.kernels.tiles cimport (
-    Buffer, Panel, KernelOps, Rows, mm_mixture, mm_ops, mm_sink,
+    Buffer, Panel, KernelOps, Rows, mm_expansion, mm_ops, mm_sink,
 )
 
 cdef enum:
@@ -43,7 +43,7 @@ cdef class ExpansionEvaluator:
         cdef Buffer scratch = Buffer()
         cdef void* values = scratch.reserve(min(height, n_queries) * width * ops.item_size)
         cdef mm_sink sink = mm_sink(values, width, NULL, 0, NULL, NULL, NULL)
-        cdef mm_mixture mixture = mm_mixture(
+        cdef mm_expansion expansion = mm_expansion(
             len(self.starts) - 1, &self.starts[0], &self.columns[0], &self.coefficients[0]
         )
         with nogil:
@@ -53,6 +53,6 @@ cdef class ExpansionEvaluator:
                     index[r] = top + r
                 if ops.sweep(
                     &kernel_ops.kernel, &self.panel.packed, &queries.view, index, n_rows, &sink
-                ) or ops.mix(&mixture, values, width, n_rows, &out[top, 0]):
+                ) or ops.expand(&expansion, values, width, n_rows, &out[top, 0]):
                     raise MemoryError()
                 top += n_rows

@@ -41,7 +41,7 @@ cdef extern from "tiles.h" nogil:
         int32_t group
         int32_t place
 
-    ctypedef struct mm_mixture:
+    ctypedef struct mm_expansion:
         int64_t n_machines
         const int64_t* starts
         const int32_t* columns
@@ -75,7 +75,7 @@ cdef extern from "tiles.h" nogil:
         void (*gather)(void**, void**, const mm_place*, int, void*) noexcept nogil
         void (*reflect)(void*, int, int64_t) noexcept nogil
         void (*combine)(void**, const double*, int, int64_t, int64_t, double*) noexcept nogil
-        int (*mix)(const mm_mixture*, const void*, int64_t, int, double*) noexcept nogil
+        int (*expand)(const mm_expansion*, const void*, int64_t, int, double*) noexcept nogil
         void (*project)(
             const mm_rows*, const int32_t*, int64_t, const double*, double*
         ) noexcept nogil

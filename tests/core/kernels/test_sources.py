@@ -14,7 +14,7 @@ from maxmargin.runtime.pool import ThreadPool
 from tests.core import oracles
 from tests.core.oracles import KERNELS
 
-# Around the edges of a vector, a tile, a block of rows, a stretch of lanes and a pass of features.
+# Around the edges of a vector, a tile, a block of rows, a chunk of lanes and a pass of features.
 DENSE_SHAPES = [(1, 1), (2, 3), (13, 7), (33, 64), (49, 65), (17, 161), (50, 323), (270, 2)]
 SPARSE_SHAPES = [(1, 40), (7, 33), (70, 50), (270, 300)]
 

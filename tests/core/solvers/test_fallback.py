@@ -23,10 +23,10 @@ def checked_solve(problem, kernel, x, start=None):
     assert ((problem.lower <= beta) & (beta <= problem.upper)).all()
     values = oracles.gram(kernel, space.centred(x)) @ np.bincount(problem.rows, beta)
     parts = (beta, values[problem.rows] + problem.linear, problem.lower, problem.upper)
-    for own in smo.variables.groups:
-        total = 0 if start is None else start[own].sum()
-        assert beta[own].sum() == pytest.approx(total, abs=1e-12 * np.abs(beta).sum())
-        assert oracles.kkt_violation(*(part[own] for part in parts)) < 1.1e-3
+    for group in smo.variables.groups:
+        total = 0 if start is None else start[group].sum()
+        assert beta[group].sum() == pytest.approx(total, abs=1e-12 * np.abs(beta).sum())
+        assert oracles.kkt_violation(*(part[group] for part in parts)) < 1.1e-3
     return beta
 
 

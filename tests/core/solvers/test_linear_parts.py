@@ -63,19 +63,19 @@ def test_rows_that_overflow_are_refused():
 def test_any_flows_can_be_balanced(seed):
     rng = np.random.default_rng(seed)
     n_classes, count = rng.integers(2, 7), rng.integers(1, 40)
-    givers = rng.integers(0, n_classes, count)
-    takers = (givers + rng.integers(1, n_classes, count)) % n_classes
+    sources = rng.integers(0, n_classes, count)
+    sinks = (sources + rng.integers(1, n_classes, count)) % n_classes
     costs = rng.uniform(0.1, 3, count)
     alpha = np.clip(rng.uniform(0, 1 + seed % 5, count), 0, 1) * costs
-    flows = balanced(alpha, costs, givers, takers, n_classes)
+    flows = balanced(alpha, costs, sources, sinks, n_classes)
     assert ((flows >= 0) & (flows <= costs)).all()
-    given, taken = (np.bincount(ends, flows, n_classes) for ends in (givers, takers))
+    given, taken = (np.bincount(ends, flows, n_classes) for ends in (sources, sinks))
     np.testing.assert_allclose(given, taken, atol=1e-11)
 
 
 def test_balancing_leaves_bounded_flows_alone_if_free_ones_have_room():
-    alpha, givers = np.array([1, 0.5, 1, 0.3]), np.array([0, 0, 1, 1])
-    flows = balanced(alpha, np.ones(4), givers, 1 - givers, 2)
+    alpha, sources = np.array([1, 0.5, 1, 0.3]), np.array([0, 0, 1, 1])
+    flows = balanced(alpha, np.ones(4), sources, 1 - sources, 2)
     np.testing.assert_allclose(flows, [1, 0.375, 1, 0.375])
 
 
@@ -93,25 +93,32 @@ def test_the_two_class_polish_solves_the_problem_along_w(seed):
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_primal_steps_match_the_plain_recurrence(layout, n_classes):
     x, y = oracles.classification(3, 30, 12, n_classes, density=0.3)
-    gains = np.random.default_rng(0).uniform(0.5, 1.5, 30)
-    loss = HingeLoss(2.0 * y - 1, gains) if n_classes == 2 else JointLoss(y, gains, n_classes)
+    row_weights = np.random.default_rng(0).uniform(0.5, 1.5, 30)
+    loss = (
+        HingeLoss(2.0 * y - 1, row_weights)
+        if n_classes == 2
+        else JointLoss(y, row_weights, n_classes)
+    )
     design = Design(LAYOUTS[layout](x), np.arange(30))
     iterates = Iterates.zeros(design, loss.n_outputs)
     rates = Rates(norm=2.0, bias_step=0.01, decay=0.5, favours_recent=True)
-    steps = PrimalSteps(design, loss, gains, np.arange(30), 30, 0)
+    steps = PrimalSteps(design, loss, row_weights, np.arange(30), 30, 0)
     assert steps.run(iterates, rates, 200, oracles.solver_context().pool, np.inf) == 200
 
     centred = oracles.dense(x) - design.centre
     w, b = np.zeros((loss.n_outputs, 12)), np.zeros(loss.n_outputs)
     history, times = [], 30 * np.arange(1, 201)
     for t in times:
-        pulls = gains[:, None] * (loss.margins(centred @ w.T + b) <= loss.margin)
+        descents = row_weights[:, None] * (loss.margins(centred @ w.T + b) <= loss.margin)
         if n_classes == 2:
-            pulls *= loss.signs[:, None]
+            descents *= loss.signs[:, None]
         else:
-            pulls = np.eye(n_classes)[y] * pulls.sum(axis=1, keepdims=True) - pulls
+            descents = np.eye(n_classes)[y] * descents.sum(axis=1, keepdims=True) - descents
         rate = 1 / (2 + 0.5 * t / 2)
-        w, b = (w + rate * pulls.T @ centred) / (1 + rate * 30 * 0.5), b + 0.01 * pulls.sum(axis=0)
+        w, b = (
+            (w + rate * descents.T @ centred) / (1 + rate * 30 * 0.5),
+            b + 0.01 * descents.sum(axis=0),
+        )
         history.append(w)
     np.testing.assert_allclose(design.weights(iterates.vectors), w, atol=1e-9)
     np.testing.assert_allclose(iterates.biases, b, atol=1e-9)

@@ -50,10 +50,12 @@ def solve(problem, kernel, x, tol, start=None):
     values = oracles.gram(kernel, seen) @ np.bincount(problem.rows, beta)
     gradient = values[problem.rows] + problem.linear
     violations = []
-    for own in smo.variables.groups:
-        assert beta[own].sum() == pytest.approx(0 if start is None else start[own].sum(), abs=1e-9)
+    for group in smo.variables.groups:
+        assert beta[group].sum() == pytest.approx(
+            0 if start is None else start[group].sum(), abs=1e-9
+        )
         parts = (beta, gradient, problem.lower, problem.upper)
-        violations.append(oracles.kkt_violation(*(part[own] for part in parts)))
+        violations.append(oracles.kkt_violation(*(part[group] for part in parts)))
     assert smo.variables.violation() == pytest.approx(max(violations), abs=1e-9)
     assert smo.objective == pytest.approx(beta @ (gradient + problem.linear) / 2, abs=tol)
     return values, smo.variables.levels()

@@ -6,8 +6,8 @@
 #define TALL 48                            /* rows in a block of long ones */
 #define ONE_LINE 65536                     /* a place among cache lines counts in fractions */
 #define FEW_ROWS 4                         /* no more than any TILE_ROWS */
-#define STRETCH (1024 / (int)sizeof(real)) /* lanes finished at a time */
-#define DOTS_STRIDE (STRETCH + 16)         /* no power of two, to spread over cache sets */
+#define CHUNK (1024 / (int)sizeof(real)) /* lanes finished at a time */
+#define DOTS_STRIDE (CHUNK + 16)         /* no power of two, to spread over cache sets */
 
 #define PACKED_AT_ONCE 64 /* features, a multiple of every WIDTH */
 
@@ -85,7 +85,7 @@ typedef struct {
     const mm_rows *rows;
     const int32_t *index;
     int count, n_following;
-    int is_cached; /* by an earlier stretch of lanes */
+    int is_cached; /* by an earlier chunk of lanes */
 } TYPED(block);
 
 /* The cache lines of a part of some rows, fetched from memory while another part is multiplied. */
@@ -205,8 +205,8 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
         } else {
             memset(part + n_rows * DEPTH, 0, (height - n_rows) * DEPTH * sizeof(real));
         }
-        for (int lane = 0; lane < panel->width; lane += STRETCH) {
-            const int width = smaller(STRETCH, panel->width - lane);
+        for (int lane = 0; lane < panel->width; lane += CHUNK) {
+            const int width = smaller(CHUNK, panel->width - lane);
             const real *lanes = (const real *)panel->lanes.data + lane * n;
             const int looks_ahead = n > 64 && lane + width == panel->width;
             const TYPED(block) block = {rows, index + top, n_rows,

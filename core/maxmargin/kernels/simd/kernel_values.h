@@ -121,8 +121,8 @@ static void TYPED(rbf_by_differences)(const mm_kernel *kernel, const mm_panel *p
     const int32_t *members = (const int32_t *)panel->members.data + first_lane;
     const real *norms = (const real *)panel->norms.data + first_lane;
     for (int lane = 0; lane < width; lane++) {
-        const double least = (rows->norms[row] + norms[lane]) * (1 - 1e-9) - 2.0 * dots[lane];
-        const int negligible = first_lane + lane >= panel->count || kernel->gamma * least > 400;
+        const double bound = (rows->norms[row] + norms[lane]) * (1 - 1e-9) - 2.0 * dots[lane];
+        const int negligible = first_lane + lane >= panel->count || kernel->gamma * bound > 400;
         dots[lane] = negligible ? 0
                                 : exp(-kernel->gamma *
                                       mm_squared_distance(rows, row, panel->rows, members[lane]));

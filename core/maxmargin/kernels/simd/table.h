@@ -5,8 +5,8 @@ typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 #include "kernel_values.h"
 /* All kinds of product end in the kernel functions above. */
 #include "dense_products.h"
+#include "expansion.h"
 #include "fused_sums.h"
-#include "mixing.h"
 #include "smo_loops.h"
 #include "sparse_products.h"
 #include "squares.h"
@@ -66,7 +66,7 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .gather = TYPED(gather),
     .reflect = TYPED(reflect),
     .combine = TYPED(combine),
-    .mix = TYPED(mix),
+    .expand = TYPED(expand),
     .project = TYPED(project),
     .lowest = TYPED(lowest),
     .partner = TYPED(partner),

@@ -1,4 +1,4 @@
-/* The vector routines under every kernel computation: one table of functions for each
+/* The vector operations under every kernel computation: one table of functions for each
  * instruction set and precision.
  *
  * One side of a kernel matrix is packed into a *panel*, a row to a vector lane. The other side
@@ -89,7 +89,7 @@ typedef struct {
     const int64_t *starts;
     const int32_t *columns;
     const double *coefficients;
-} mm_mixture;
+} mm_expansion;
 
 typedef struct {
     int index; /* -1 if no variable can pair with the given one */
@@ -124,7 +124,7 @@ typedef struct {
     void (*combine)(void *const *rows, const double *weights, int count, int64_t first,
                     int64_t last, double *sums);
     /* out[r][machine] = the machine's coefficients . values[r] */
-    int (*mix)(const mm_mixture *, const void *values, int64_t width, int n_rows, double *out);
+    int (*expand)(const mm_expansion *, const void *values, int64_t width, int n_rows, double *out);
     /* sums[r] += direction . row r, in double whatever the table's type */
     void (*project)(const mm_rows *, const int32_t *index, int64_t count, const double *direction,
                     double *sums);

@@ -59,7 +59,7 @@ cdef int square_part(void* context, Py_ssize_t number) noexcept nogil:
 
 
 cdef class FusedSource(KernelSource):
-    """Where the rows do not suit that pass, or `room` bytes do not hold them, it is the base class.
+    """Acts as its base class where the rows do not suit the pass, or `room` bytes are too few.
 
     A row that is a target twice, as in regression, is computed once.
     """

@@ -17,7 +17,7 @@ from maxmargin.runtime.pool import ThreadPool
 
 
 def gram_bytes(groups: Indices, item_size: int, n_pairs: int | None) -> int:
-    """The most that it takes with so many pairs being fitted at once, or None for all blocks."""
+    """A `Gram`'s most memory with so many pairs being fitted at once, or None for all blocks."""
     sizes = np.sort(np.bincount(groups)).tolist()
     if n_pairs is None or len(sizes) == 1:
         return len(groups) ** 2 * item_size
@@ -59,7 +59,7 @@ class Gram:
         return [np.flatnonzero(groups == group) for group in np.unique(groups)]
 
     def source(self, pool: ThreadPool, members: Indices) -> GramSource:
-        """The members must be of one group or two."""
+        """A source for a problem on these rows, which must be of one group or two."""
         groups = np.flatnonzero(np.bincount(self._group_of[members])).tolist()
         if len(groups) > 2:
             raise ValueError("A problem on Gram blocks takes rows of two groups at most.")

@@ -53,7 +53,7 @@ cdef struct Mirroring:
 cdef class Block:
     """One group's values against another's. Rows take up `memory` in the order of their need."""
 
-    cdef GramBlock shelf
+    cdef GramBlock view
     cdef const int32_t[::1] columns
     cdef uint8_t[::1] memory, filled
     cdef size_t[::1] addresses
@@ -65,7 +65,7 @@ cdef class Block:
         self.row_bytes = len(memory) // n_rows
         self.filled = np.zeros(n_rows, np.uint8)
         self.addresses = np.zeros(n_rows, np.uintp)
-        self.shelf = GramBlock(
+        self.view = GramBlock(
             &self.columns[0], len(columns), <char**>&self.addresses[0], &self.filled[0], <void*>self
         )
 
@@ -75,10 +75,10 @@ cdef class Block:
 
     cdef char* make_room(self, int32_t place) noexcept nogil:
         with self.lock:
-            if not self.shelf.rows[place]:
-                self.shelf.rows[place] = <char*>&self.memory[self.used_bytes]
+            if not self.view.rows[place]:
+                self.view.rows[place] = <char*>&self.memory[self.used_bytes]
                 self.used_bytes += self.row_bytes
-        return self.shelf.rows[place]
+        return self.view.rows[place]
 
 
 cdef int mirror_part(void* context, Py_ssize_t number) noexcept nogil:
@@ -108,7 +108,7 @@ cdef class GramSource(KernelSource):
     """
 
     cdef object blocks
-    cdef GramBlock* shelves[2][2]
+    cdef GramBlock* views[2][2]
     cdef int n_groups
     cdef int32_t second
     cdef const int32_t[::1] group_of, place_of
@@ -129,8 +129,8 @@ cdef class GramSource(KernelSource):
         self.group_of, self.place_of, self.second = group_of, place_of, second
         for g in range(self.n_groups):
             for h in range(self.n_groups):
-                self.shelves[g][h] = &(<Block?>blocks[g][h]).shelf
-            self.edges[g + 1] = self.edges[g] + self.shelves[g][g].n_columns
+                self.views[g][h] = &(<Block?>blocks[g][h]).view
+            self.edges[g + 1] = self.edges[g] + self.views[g][g].n_columns
         self.sums = np.empty(self.edges[self.n_groups])
         self.absent_at, self.listed_at = np.zeros((2, len(self.sums)), np.int64)
         self.member_lists, self.row_lists, self.column_lists = Buffer(), Buffer(), Buffer()
@@ -145,7 +145,7 @@ cdef class GramSource(KernelSource):
         cdef const int32_t[::1] rows = np.ascontiguousarray(sources, np.int32)
         cdef const int32_t[::1] places = np.asarray(self.place_of)[targets]
         cdef int i, j, count = len(rows), width = len(places)
-        cdef int against = member(self, targets[0]).group
+        cdef int against = member_of(self, targets[0]).group
         values = np.empty((count, width), f"f{ops.item_size}")
         cdef unsigned char[:, ::1] out = values.view(np.uint8)
         cdef Member* members
@@ -154,7 +154,7 @@ cdef class GramSource(KernelSource):
             members = locate(self, &rows[0], count, 0)
             complete(self, members, count)
             for i in range(count):
-                stored = self.shelves[members[i].group][against].rows[members[i].place]
+                stored = self.views[members[i].group][against].rows[members[i].place]
                 for j in range(width):
                     write(ops, &out[i, 0], j, read(ops, stored, places[j]))
         return values
@@ -180,7 +180,8 @@ cdef class GramSource(KernelSource):
             n_absent = 0
 
         cdef int n_passed = 0
-        cdef Member own
+        cdef Member member
+        cdef double value
         cdef void* row
         cdef void* segments[2]
         cdef void* following[2]
@@ -198,8 +199,9 @@ cdef class GramSource(KernelSource):
             find_segments(self, members[j if j < count else i], following)
             ops.gather(segments, following, members + i, count - i, offset(ops, row, i))
             for j in range(n_passed):  # earlier rows that could not fetch their own value
-                own = members[absent[j]]
-                write(ops, out, absent[j] * stride + i, read(ops, segments[own.group], own.place))
+                member = members[absent[j]]
+                value = read(ops, segments[member.group], member.place)
+                write(ops, out, absent[j] * stride + i, value)
         self.fill_corner(absent, absent_rows, n_absent, out, stride)
         ops.reflect(out, count, stride)
         return 0
@@ -219,39 +221,39 @@ cdef class GramSource(KernelSource):
         complete(self, members, n_moved)
         for h in range(self.n_groups):
             for m in range(n_moved):
-                rows[m] = self.shelves[members[m].group][h].rows[members[m].place]
+                rows[m] = self.views[members[m].group][h].rows[members[m].place]
             self.combine(
                 rows, steps, n_moved, self.edges[h + 1] - self.edges[h], &self.sums[self.edges[h]]
             )
         for t in range(n_targets):
-            gradient[t] += self.sums[column(self, member(self, targets[t]))]
+            gradient[t] += self.sums[column(self, member_of(self, targets[t]))]
         return 0
 
 
-cdef inline Member member(GramSource source, int32_t row) noexcept nogil:
+cdef inline Member member_of(GramSource source, int32_t row) noexcept nogil:
     return Member(source.group_of[row] == source.second, source.place_of[row])
 
 
-cdef inline Py_ssize_t column(GramSource source, Member own) noexcept nogil:
-    return source.edges[own.group] + own.place
+cdef inline Py_ssize_t column(GramSource source, Member member) noexcept nogil:
+    return source.edges[member.group] + member.place
 
 
-cdef inline int32_t data_row(GramSource source, Member own) noexcept nogil:
-    return source.shelves[0][own.group].columns[own.place]
+cdef inline int32_t data_row(GramSource source, Member member) noexcept nogil:
+    return source.views[0][member.group].columns[member.place]
 
 
-cdef inline bint has_row(GramSource source, Member own, int against) noexcept nogil:
-    return is_set(&source.shelves[own.group][against].filled[own.place])
+cdef inline bint has_row(GramSource source, Member member, int against) noexcept nogil:
+    return is_set(&source.views[member.group][against].filled[member.place])
 
 
-cdef inline bint is_whole(GramSource source, Member own) noexcept nogil:
-    return has_row(source, own, 0) and has_row(source, own, source.n_groups - 1)
+cdef inline bint is_whole(GramSource source, Member member) noexcept nogil:
+    return has_row(source, member, 0) and has_row(source, member, source.n_groups - 1)
 
 
-cdef inline void find_segments(GramSource source, Member own, void** segments) noexcept nogil:
+cdef inline void find_segments(GramSource source, Member member, void** segments) noexcept nogil:
     cdef int h
     for h in range(source.n_groups):
-        segments[h] = source.shelves[own.group][h].rows[own.place]
+        segments[h] = source.views[member.group][h].rows[member.place]
 
 
 cdef Member* locate(
@@ -263,7 +265,7 @@ cdef Member* locate(
     )
     cdef int m
     for m in range(count):
-        members[m] = member(source, rows[m])
+        members[m] = member_of(source, rows[m])
     return members
 
 
@@ -292,8 +294,8 @@ cdef int complete(GramSource source, Member* members, int count) except -1 nogil
 
 cdef int fill(GramSource source, const Member* members, int count, int h) except -1 nogil:
     """The rows of these members, in order of group, against group h."""
-    cdef const GramBlock* own = source.shelves[h][h]
-    cdef Py_ssize_t n_columns = own.n_columns, n_known = 0, n_unknown = 0
+    cdef const GramBlock* diagonal = source.views[h][h]
+    cdef Py_ssize_t n_columns = diagonal.n_columns, n_known = 0, n_unknown = 0
     cdef void** rows = <void**>source.row_lists.reserve(count * (sizeof(void*) + sizeof(int32_t)))
     cdef int32_t* data_rows = <int32_t*>(rows + count)
     cdef int32_t* known = <int32_t*>source.column_lists.reserve(3 * n_columns * sizeof(int32_t))
@@ -302,7 +304,7 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
     cdef int32_t place
     cdef int m
     for m in range(count):
-        rows[m] = (<Block>source.shelves[members[m].group][h].owner).make_room(members[m].place)
+        rows[m] = (<Block>source.views[members[m].group][h].owner).make_room(members[m].place)
         data_rows[m] = data_row(source, members[m])
     for place in range(n_columns):
         if (
@@ -314,7 +316,7 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
             n_known += 1
         else:
             unknown[n_unknown] = place
-            unknown_rows[n_unknown] = own.columns[place]
+            unknown_rows[n_unknown] = diagonal.columns[place]
             n_unknown += 1
 
     if n_unknown:
@@ -324,8 +326,8 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
     job.ops, job.members, job.rows, job.count = source.kernel_ops.ops, members, rows, count
     job.columns, job.n_columns = known, n_known
     for m in range(source.n_groups):
-        job.mirrors[m] = source.shelves[h][m]
+        job.mirrors[m] = source.views[h][m]
     source.pool.run(mirror_part, &job, (n_known + COPIED_PER_TASK - 1) // COPIED_PER_TASK)
     for m in range(count):
-        set_flag(&source.shelves[members[m].group][h].filled[members[m].place])
+        set_flag(&source.views[members[m].group][h].filled[members[m].place])
     return 0

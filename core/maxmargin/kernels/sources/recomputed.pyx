@@ -1,5 +1,5 @@
-"""Where a solver gets its kernel values. The base class recomputes each one when it is needed,
-which beats any cache for short or sparse rows. Rows are named by their place in the data set."""
+"""The base of all kernel sources. It recomputes each value when that is needed, which beats any
+cache for short or sparse rows. Rows are named by their place in the data set."""
 
 import numpy as np
 

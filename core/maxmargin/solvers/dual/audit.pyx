@@ -113,13 +113,13 @@ cdef void want_near_extremes(
     Gradients gradients, const uint8_t[::1] kinds, const double* drift, uint8_t[::1] is_wanted
 ) noexcept:
     cdef Py_ssize_t i
-    cdef Extremes own
+    cdef Extremes extremes
     cdef double value, beta, reach
     for group in range(2):
-        own = gradients.extremes(group)
+        extremes = gradients.extremes(group)
         for i in range(gradients.edges[group], gradients.edges[group + 1]):
             value, beta, reach = gradients.values[i], gradients.beta[i], SAFETY * drift[kinds[i]]
             is_wanted[i] |= (
-                (beta < gradients.upper[i]) & (value - reach <= own.lowest)
-                | (beta > gradients.lower[i]) & (value + reach >= own.highest)
+                (beta < gradients.upper[i]) & (value - reach <= extremes.lowest)
+                | (beta > gradients.lower[i]) & (value + reach >= extremes.highest)
             )

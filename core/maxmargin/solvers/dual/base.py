@@ -1,4 +1,4 @@
-"""What every solver of the problem in `dual.py` holds, and how it is called."""
+"""What every solver of the problem in `problem.py` holds, and how it is called."""
 
 import math
 from abc import ABC, abstractmethod

@@ -30,14 +30,14 @@ def snap(variables: Variables, beta: Floats, multipliers: Floats) -> None:
     reach = multipliers * np.minimum(upper - lower, np.abs(beta).max())
     beta = np.where(beta - lower < reach, lower, np.where(upper - beta < -reach, upper, beta))
     for group in variables.groups:
-        own = beta[group]
-        missing = variables.beta[group].sum() - own.sum()
+        group_beta = beta[group]
+        missing = variables.beta[group].sum() - group_beta.sum()
         ahead, behind = (upper, lower) if missing > 0 else (lower, upper)
-        room = np.minimum(np.abs(ahead[group] - own), abs(missing))
-        order = np.lexsort((-room, own == behind[group]))  # free variables first
+        room = np.minimum(np.abs(ahead[group] - group_beta), abs(missing))
+        order = np.lexsort((-room, group_beta == behind[group]))  # free variables first
         taken = np.clip(abs(missing) - (np.cumsum(room[order]) - room[order]), 0, room[order])
-        if abs(missing) > 1e-15 * np.abs(own).sum():
-            own[order] += np.sign(missing) * taken
+        if abs(missing) > 1e-15 * np.abs(group_beta).sum():
+            group_beta[order] += np.sign(missing) * taken
     variables.beta[:] = np.clip(beta, lower, upper)
 
 
@@ -51,8 +51,8 @@ def polish(variables: Variables, source: KernelSource, tol: float, context: Solv
         affordable = MAX_COST - cost
         if len(face) > MAX_DAMPED_FACE:
             affordable = min(affordable, MAX_SVD_COST)
-        most_columns = min(len(face), int((affordable / len(face)) ** 0.5))
-        factor = kernel_factor(source, variables.rows[face], most_columns)
+        max_rank = min(len(face), int((affordable / len(face)) ** 0.5))
+        factor = kernel_factor(source, variables.rows[face], max_rank)
         if factor is None:
             return
         cost += len(face) * factor.shape[1] ** 2
@@ -66,14 +66,14 @@ def polish(variables: Variables, source: KernelSource, tol: float, context: Solv
 
 
 def _face(variables: Variables, tol: float) -> Indices:
-    """The free variables and, once those are level, the bounded one that most wants to move."""
+    """The free variables and, once those are level, the worst violator among the bounded ones."""
     rising, falling = variables.sides()
     free: NDArray[np.bool_] = rising == falling
-    urge = np.empty(len(variables))
+    violations = np.empty(len(variables))
     for group, level in zip(variables.groups, variables.levels(), strict=True):
-        urge[group] = np.maximum(level - rising[group], falling[group] - level)
-    if urge[free].max(initial=0) <= max(tol / 4, urge.max() / 100):
-        worst = int(urge.argmax())
+        violations[group] = np.maximum(level - rising[group], falling[group] - level)
+    if violations[free].max(initial=0) <= max(tol / 4, violations.max() / 100):
+        worst = int(violations.argmax())
         group = variables.groups[-1 if worst >= variables.boundary else 0]
         if free[group].any():
             free[worst] = True

@@ -1,4 +1,4 @@
-"""What the optimality conditions of `dual.py` read from the gradient, each in one pass."""
+"""What the optimality conditions of `problem.py` read from the gradient, each in one pass."""
 
 import numpy as np
 
@@ -43,8 +43,8 @@ cdef class Gradients:
             n_free += is_free
         if n_free:
             return first + deviations / n_free
-        cdef Extremes own = self.extremes(group)
-        limits = [limit for limit in (own.lowest, own.highest) if isfinite(limit)]
+        cdef Extremes bounds = self.extremes(group)
+        limits = [limit for limit in (bounds.lowest, bounds.highest) if isfinite(limit)]
         return sum(limits) / max(1, len(limits))
 
     def sums(self, const double[::1] linear):
@@ -66,18 +66,18 @@ cdef class Gradients:
         return widest
 
     def in_violating_pairs(self):
-        """Whether each variable is in one."""
+        """Whether each variable is in a violating pair."""
         found = np.empty(self.edges[2], np.bool_)
         cdef unsigned char[::1] flags = found.view(np.uint8)
-        cdef Extremes own
+        cdef Extremes bounds
         cdef Py_ssize_t i
         cdef int group
         with nogil:
             for group in range(2):
-                own = self.extremes(group)
+                bounds = self.extremes(group)
                 for i in range(self.edges[group], self.edges[group + 1]):
                     flags[i] = (
-                        (self.beta[i] < self.upper[i]) & (self.values[i] <= own.highest)
-                        | (self.beta[i] > self.lower[i]) & (self.values[i] >= own.lowest)
+                        (self.beta[i] < self.upper[i]) & (self.values[i] <= bounds.highest)
+                        | (self.beta[i] > self.lower[i]) & (self.values[i] >= bounds.lowest)
                     )
         return found

@@ -1,4 +1,4 @@
-"""Mehrotra's interior-point method for the problem in `dual.py`, given K = F·Fᵀ and a finite box.
+"""Mehrotra's interior-point method for the dual of `problem.py`, given K = F·Fᵀ and a finite box.
 
 With G = [an indicator column for each group, centred F] and u = (−levels, w), the optimum has
 
@@ -34,7 +34,7 @@ class Point(NamedTuple):
     def moved(self, direction: "Point", length: float) -> "Point":
         return Point(*(part + length * step for part, step in zip(self, direction, strict=True)))
 
-    def room(self, direction: "Point") -> float:
+    def max_step(self, direction: "Point") -> float:
         """The longest step, up to 1, that leaves slacks and z positive."""
         fastest = max((-direction.slacks / self.slacks).max(), (-direction.z / self.z).max())
         return float(1 / max(1, fastest))
@@ -54,12 +54,12 @@ def interior_point(
     for number, group in enumerate(groups):
         g[group] -= g[group].mean(axis=0)  # else F can be nearly parallel to an indicator
         g[group, number] = 1
-    sums, least, most = (
+    sums, lowest, highest = (
         np.array([part[group].sum() for group in groups])
         for part in (variables.beta, variables.lower, variables.upper)
     )
     # A sum that holds its whole group at a bound would leave no interior.
-    sums = np.clip(sums, least + 1e-9 * np.abs(sums), most - 1e-9 * np.abs(sums))
+    sums = np.clip(sums, lowest + 1e-9 * np.abs(sums), highest - 1e-9 * np.abs(sums))
     slacks = np.tile((variables.upper - variables.lower) / 2, (2, 1))
     centred = g[:, len(groups) :]
     fixed_part = sums @ np.array([factor[group].mean(axis=0) for group in groups])  # of w
@@ -77,11 +77,11 @@ def interior_point(
         newton = Newton(g, linear, sums, point, context)
         products = point.slacks * point.z
         predicted = newton.direction(-products)
-        centring = (point.moved(predicted, point.room(predicted)).gap / point.gap) ** 3
+        centring = (point.moved(predicted, point.max_step(predicted)).gap / point.gap) ** 3
         step = newton.direction(
             centring * products.mean() - products - predicted.slacks * predicted.z
         )
-        point = point.moved(step, TO_BOUNDARY * point.room(step))
+        point = point.moved(step, TO_BOUNDARY * point.max_step(step))
     return None
 
 
@@ -94,21 +94,21 @@ class Newton:
         self._g, self._point = g, point
         self._dual_residual = (SIDES * point.z).sum(axis=0) - linear - g @ point.u
         self._primal_residual = point.beta @ g - np.append(sums, point.u[len(sums) :])
-        self._freedom = 1 / (point.z / point.slacks).sum(axis=0)
+        self._scaling = 1 / (point.z / point.slacks).sum(axis=0)
         normal = np.diag((np.arange(g.shape[1]) >= len(sums)).astype(np.float64))
         for rows in row_chunks(len(g), cells=g.shape[1], cost=normal.size):
             context.monitor.raise_if_cancelled()
-            block = g[rows] * np.sqrt(self._freedom[rows, None])
+            block = g[rows] * np.sqrt(self._scaling[rows, None])
             normal += block.T @ block
         self._cholesky = _damped_cholesky(normal)
 
     def direction(self, change: Floats) -> Point:
         """The step that removes the residuals, and changes slack · z by this much."""
         g, point = self._g, self._point
-        push = self._dual_residual + (SIDES * change / point.slacks).sum(axis=0)
-        known = (self._freedom * push) @ g + self._primal_residual
+        right_side = self._dual_residual + (SIDES * change / point.slacks).sum(axis=0)
+        known = (self._scaling * right_side) @ g + self._primal_residual
         u = linalg.cho_solve((self._cholesky, True), known, check_finite=False)
-        beta = self._freedom * (push - g @ u)
+        beta = self._scaling * (right_side - g @ u)
         slacks = SIDES * beta
         return Point(beta, u, slacks, (change - point.z * slacks) / point.slacks)
 

@@ -35,16 +35,16 @@ def hinge_primal(double squared_norm, const double[:] margins, const double[:] c
     cdef double[:, ::1] room = np.empty((len(margins), 2))
     cdef Hinge* hinges = <Hinge*>&room[0, 0]
     cdef Py_ssize_t i, count = 0
-    cdef double least = INFINITY, dearest = 0, steady_pull = 0, loss = 0
+    cdef double min_margin = INFINITY, max_cost = 0, steady_pull = 0, loss = 0
     for i in range(len(margins)):
-        least, dearest = min(least, margins[i]), max(dearest, costs[i])
+        min_margin, max_cost = min(min_margin, margins[i]), max(max_cost, costs[i])
         hinges[count] = Hinge(margins[i], costs[i] * margins[i])
         if margins[i] > MIN_MARGIN:
             count += 1
         else:
             steady_pull += hinges[count].pull
-    if dearest == INFINITY:
-        return squared_norm / 2 / (least * least) if least > 0 else None
+    if max_cost == INFINITY:
+        return squared_norm / 2 / (min_margin * min_margin) if min_margin > 0 else None
     cdef double t = best_multiple(squared_norm, steady_pull, hinges, count)
     for i in range(len(margins)):
         loss += costs[i] * max(0.0, 1 - t * margins[i])
@@ -98,9 +98,9 @@ def support_columns(
     for i in range(len(beta)):
         places[count] = i
         count += beta[i] != 0
-    own_rows, numbers = np.empty(count, np.intp), np.empty((4, count))
+    support_rows, numbers = np.empty(count, np.intp), np.empty((4, count))
     kinds = np.empty(count, np.int8)
-    cdef Py_ssize_t[::1] row_at = own_rows
+    cdef Py_ssize_t[::1] row_at = support_rows
     cdef double[:, ::1] number_at = numbers
     cdef int8_t[::1] kind_at = kinds
     for at in range(count):
@@ -109,7 +109,7 @@ def support_columns(
         number_at[0, at], number_at[1, at] = beta[i], fabs(beta[i])
         number_at[2, at], number_at[3, at] = margins[i], max(0.0, 1 - margins[i])
     named = zip(("coefficients", "alphas", "margins", "slacks"), numbers)
-    return dict(named, rows=own_rows, kinds=kinds)
+    return dict(named, rows=support_rows, kinds=kinds)
 
 
 cdef inline int8_t kind_of(double margin, double sign, double tol) noexcept:

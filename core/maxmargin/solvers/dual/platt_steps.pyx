@@ -1,4 +1,4 @@
-"""Platt's heuristics for choosing a pair, and his closed-form step, in the terms of `dual.py`.
+"""Platt's heuristics for choosing a pair, and his closed-form step, in the terms of `problem.py`.
 
 A variable's error is E = gradient + b. Gradients are cached for the unbounded variables alone. Any
 other is its value at the last `synchronise`, plus the effect of the few β that have moved since.
@@ -85,7 +85,7 @@ cdef class PlattSteps:
 
     cdef int examine(self, int i) except -1 nogil:
         """If variable i breaks the KKT conditions, try partners until one makes progress."""
-        cdef double own = self.gradient_of(i), error = own + self.threshold
+        cdef double gradient = self.gradient_of(i), error = gradient + self.threshold
         # Half the tolerance on either side of the threshold keeps every pair within all of it.
         if not (
             (error < -self.tol / 2 and self.beta[i] < self.upper[i])
@@ -99,22 +99,22 @@ cdef class PlattSteps:
         self.cost += 20 * self.n_cached
         if self.n_cached > 1:
             for at in range(self.n_cached):
-                if fabs(cached[at] - own) > fabs(cached[best] - own):
+                if fabs(cached[at] - gradient) > fabs(cached[best] - gradient):
                     best = at
-            if self.step(i, own, self.cached[best], cached[best]):
+            if self.step(i, gradient, self.cached[best], cached[best]):
                 return True
         # Then each unbounded variable, and then each one, both from a random place.
         first = self.random_below(self.n_cached)
         for j in range(self.n_cached):
             at = (first + j) % self.n_cached
-            if self.step(i, own, self.cached[at], cached[at]):
+            if self.step(i, gradient, self.cached[at], cached[at]):
                 return True
         self.synchronise()
         first = self.random_below(self.count)
         for at in range(self.count):
             j = (first + at) % self.count
             self.cost += 50
-            if self.cache_slot[j] < 0 and self.step(i, own, j, self.gradient[j]):
+            if self.cache_slot[j] < 0 and self.step(i, gradient, j, self.gradient[j]):
                 return True
         return False
 
@@ -158,8 +158,8 @@ cdef class PlattSteps:
         self.add_pending(i, steps[0])
         self.add_pending(j, steps[1])
         if self.n_cached:
-            self.spread(pair, steps, 2, &self.cached_rows[0], self.n_cached,
-                        &self.cached_gradient[0])
+            self.update_gradients(pair, steps, 2, &self.cached_rows[0], self.n_cached,
+                                  &self.cached_gradient[0])
         gradient_i += steps[0] * k_ii + steps[1] * k_ij
         gradient_j += steps[0] * k_ij + steps[1] * k_jj
         self.update_cache(i, gradient_i)
@@ -187,8 +187,8 @@ cdef class PlattSteps:
             self.synchronise()
         cdef double gradient = self.gradient[i]
         if self.n_pending:
-            self.spread(&self.pending_rows[0], &self.pending_steps[0], self.n_pending,
-                        &self.rows[i], 1, &gradient)
+            self.update_gradients(&self.pending_rows[0], &self.pending_steps[0], self.n_pending,
+                                  &self.rows[i], 1, &gradient)
         return gradient
 
     cdef void update_cache(self, int i, double gradient) noexcept nogil:
@@ -222,9 +222,9 @@ cdef class PlattSteps:
         if not self.n_pending:
             return 0
         while at < self.n_pending:
-            self.spread(&self.pending_rows[at], &self.pending_steps[at],
-                        min(MAX_AT_ONCE, self.n_pending - at),
-                        &self.rows[0], self.count, &self.gradient[0])
+            self.update_gradients(&self.pending_rows[at], &self.pending_steps[at],
+                                  min(MAX_AT_ONCE, self.n_pending - at),
+                                  &self.rows[0], self.count, &self.gradient[0])
             at += MAX_AT_ONCE
         for at in range(self.n_pending):
             self.pending_slot[self.pending[at]] = -1
@@ -233,7 +233,7 @@ cdef class PlattSteps:
             self.cached_gradient[at] = self.gradient[self.cached[at]]
         return 0
 
-    cdef int spread(
+    cdef int update_gradients(
         self, const int32_t* moved, const double* steps, int n_moved,
         const int32_t* targets, int n_targets, double* gradient,
     ) except -1 nogil:

@@ -1,4 +1,4 @@
-"""The problem in `dual.py`, handed to Clarabel, a general interior-point solver.
+"""The problem in `problem.py`, handed to Clarabel, a general interior-point solver.
 
 Where the kernel matrix has a thin factor, K = F·Fᵀ, the problem is posed through w = Fᵀβ, which
 needs no N × N matrix and is better conditioned. `crossover.py` gives the answer its zeros.
@@ -38,10 +38,10 @@ class Qp(DualSolver):
                 'with a coef0 of 0 or more. With this one, use "smo".',
                 code="invalid_parameter",
             )
-        most_rank = min(len(rows), int((MAX_THIN_COST / len(rows)) ** 0.5))
+        max_rank = min(len(rows), int((MAX_THIN_COST / len(rows)) ** 0.5))
         self._factor = None
         if len(rows) <= MAX_THIN_ROWS:
-            self._factor = kernel_factor(self._exact, rows, most_rank)
+            self._factor = kernel_factor(self._exact, rows, max_rank)
         if self._factor is None and len(rows) > MAX_ROWS:
             raise InvalidInputError(
                 f'A machine has {len(rows):,} rows, and the solver "qp" takes {MAX_ROWS:,} (with '
@@ -57,8 +57,8 @@ class Qp(DualSolver):
         start = variables.beta.copy()
         typical = self._typical_value() or self._space.largest_value or 1.0
         widest = float((variables.upper - variables.lower).max())
-        least, most = min(1 / typical, widest), min(SAFE_TERM / typical, widest)
-        for unit in np.geomspace(least, most, 1 + round(np.log10(most / least) / 4)):
+        min_unit, max_unit = min(1 / typical, widest), min(SAFE_TERM / typical, widest)
+        for unit in np.geomspace(min_unit, max_unit, 1 + round(np.log10(max_unit / min_unit) / 4)):
             if self._reason_to_stop() == "tolerance":
                 break
             if callback is not None:

@@ -9,13 +9,13 @@ from maxmargin.kernels.sources.recomputed import KernelSource
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.problem import Variables
 
-MIN_SHARE = 0.15  # to set aside at once, which also bounds the memory of all departures
+MIN_SHARE = 0.15  # to set aside at once, which also bounds the memory of all the steps
 
 
-class Departure(NamedTuple):
-    left: Indices
-    stayed: Indices
-    beta_then: Floats  # of those that stayed: their later change is all that the others miss
+class ShrinkStep(NamedTuple):
+    removed: Indices
+    kept: Indices
+    kept_beta: Floats  # at the time: its later change is all that the removed gradients miss
 
 
 class ActiveSet:
@@ -23,37 +23,37 @@ class ActiveSet:
         self.whole = whole
         self.variables = whole
         self._positions: Indices = np.arange(len(whole))
-        self._departures: list[Departure] = []
+        self._history: list[ShrinkStep] = []
 
     @property
     def is_whole(self) -> bool:
-        return not self._departures
+        return not self._history
 
     def shrink(self) -> bool:
         """Drop the variables that are in no violating pair, if they are many. Says if it did."""
         active = self.variables
-        stays = Gradients(active).in_violating_pairs()
-        if not 2 <= np.count_nonzero(stays) <= (1 - MIN_SHARE) * len(active):
+        is_kept = Gradients(active).in_violating_pairs()
+        if not 2 <= np.count_nonzero(is_kept) <= (1 - MIN_SHARE) * len(active):
             return False
         self._write_back()
-        self.variables = active.take(np.flatnonzero(stays))
-        left, self._positions = self._positions[~stays], self._positions[stays]
-        self._departures.append(Departure(left, self._positions, self.variables.beta.copy()))
+        self.variables = active.take(np.flatnonzero(is_kept))
+        removed, self._positions = self._positions[~is_kept], self._positions[is_kept]
+        self._history.append(ShrinkStep(removed, self._positions, self.variables.beta.copy()))
         return True
 
     def restore(self, source: KernelSource) -> None:
         """Make every variable active again, with its gradient up to date."""
         self._write_back()
         whole = self.whole
-        for left, stayed, beta_then in self._departures:
-            steps = whole.beta[stayed] - beta_then
+        for removed, kept, kept_beta in self._history:
+            steps = whole.beta[kept] - kept_beta
             moved = np.flatnonzero(steps)
-            gradient = whole.gradient[left]
-            source.add(whole.rows[stayed[moved]], steps[moved], whole.rows[left], gradient)
-            whole.gradient[left] = gradient
+            gradient = whole.gradient[removed]
+            source.add(whole.rows[kept[moved]], steps[moved], whole.rows[removed], gradient)
+            whole.gradient[removed] = gradient
         self.variables = whole
         self._positions = np.arange(len(whole))
-        self._departures = []
+        self._history = []
 
     def _write_back(self) -> None:
         if not self.is_whole:

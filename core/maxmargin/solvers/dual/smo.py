@@ -37,11 +37,11 @@ class Smo(PairSolver):
         active = ActiveSet(self.variables)
         may_shrink = len(self.variables) >= SHRINK_FROM_VARIABLES
         # Shrinking guesses. One early look at all variables catches most wrong guesses cheaply.
-        review_at = 10 * tol
+        unshrink_at = 10 * tol
         while True:
             steps, gap, stuck = self._rounds.run(
                 active.variables,
-                tol if active.is_whole else max(tol, review_at),
+                tol if active.is_whole else max(tol, unshrink_at),
                 ROUNDS_BETWEEN_CHECKS,
                 max_steps,
                 context.seconds_left,
@@ -52,10 +52,10 @@ class Smo(PairSolver):
             finished = stuck or max_steps <= 0 or context.seconds_left <= 0
             if active.is_whole and (finished or gap <= tol):
                 return stuck
-            if not active.is_whole and (finished or gap <= max(tol, review_at)):
+            if not active.is_whole and (finished or gap <= max(tol, unshrink_at)):
                 active.restore(self._source)
                 self._rounds.working_set.clear()
-                review_at = 0
+                unshrink_at = 0
                 if finished or self.variables.violation() <= tol:
                     return stuck
             if may_shrink and self._source.gains_from_shrinking and active.shrink():

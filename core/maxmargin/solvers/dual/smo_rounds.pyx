@@ -1,4 +1,4 @@
-"""The hot loop of block SMO; `smo.py` states the problem and decides what to run it on.
+"""The hot loop of block SMO; `smo.py` decides what to run it on.
 
 A round picks a working set, solves it by second-order SMO (Fan, Chen and Lin 2005) on its own
 kernel tile, and then brings every gradient up to date in one pass over the variables that moved.
@@ -46,7 +46,7 @@ cdef inline void set_barriers(Block* block, int i) noexcept nogil:
 
 
 cdef int64_t solve_block(
-    Block* block, double global_gap, double least_gap, int64_t max_steps
+    Block* block, double global_gap, double min_gap, int64_t max_steps
 ) noexcept nogil:
     """Raise β_i and lower β_j by the same amount, pair after pair. Returns the steps taken."""
     cdef const mm_ops* ops = block.ops
@@ -69,7 +69,7 @@ cdef int64_t solve_block(
                 i = candidate
                 best = partner
         reduction = EARLY_REDUCTION if n_steps < block.width else LATE_REDUCTION
-        if best.gain == 0 or (n_steps and gap <= max(reduction * global_gap, least_gap)):
+        if best.gain == 0 or (n_steps and gap <= max(reduction * global_gap, min_gap)):
             return n_steps
 
         j = best.index
@@ -151,7 +151,7 @@ cdef class Rounds:
                     &self.block, gap if self.working_set.size < variables.count else 0, 0.9 * tol,
                     min(max_steps - n_steps, STEPS_PER_MEMBER * max(self.working_set.size, 256)),
                 )
-                n_moved = self.spread(&variables, &rows[0])
+                n_moved = self.write_back(&variables, &rows[0])
                 self.resize(n_moved, variables.count)
                 stuck = n_moved == 0
                 n_rounds += 1
@@ -198,7 +198,7 @@ cdef class Rounds:
             write(ops, block.diagonal, at, read(ops, block.tile, at * block.width + at))
         return 0
 
-    cdef int spread(self, Variables* variables, const int32_t* rows) except -1 nogil:
+    cdef int write_back(self, Variables* variables, const int32_t* rows) except -1 nogil:
         """Write the block's solution back, and update all gradients. Returns how many moved."""
         cdef int32_t* moved = &self.numbers[1, 0]
         cdef double* steps = &self.values[3, 0]

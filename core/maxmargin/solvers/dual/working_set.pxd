@@ -7,14 +7,14 @@ cdef struct Variables:
     const double* upper
 
 cdef struct Candidate:
-    double urgency
+    double violation
     int index
 
 cdef struct Shortlist:
     Candidate* entries
     int size
     int quota
-    double bar  # what a candidate must exceed
+    double threshold  # what a candidate must exceed
 
 
 cdef class WorkingSet:
@@ -26,7 +26,7 @@ cdef class WorkingSet:
     cdef Candidate* candidates
 
     cdef double renew(self, const Variables* variables, int wanted) noexcept nogil
-    cdef void set_bars(
+    cdef void set_thresholds(
         self, const Variables* variables, Py_ssize_t first, Py_ssize_t end,
         Shortlist* rising, Shortlist* falling,
     ) noexcept nogil

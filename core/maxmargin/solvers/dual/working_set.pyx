@@ -51,10 +51,10 @@ cdef class WorkingSet:
         self.size = 0
         for group in range(2):
             rising.size = falling.size = 0
-            self.set_bars(variables, edges[group], edges[group + 1], &rising, &falling)
+            self.set_thresholds(variables, edges[group], edges[group + 1], &rising, &falling)
             lowest, highest = INFINITY, -INFINITY
             for i in range(edges[group], edges[group + 1]):
-                up, down = urge_to_rise(variables, i), urge_to_fall(variables, i)
+                up, down = rising_violation(variables, i), falling_violation(variables, i)
                 lowest, highest = min(lowest, -up), max(highest, down)
                 is_eligible = not (all_fit | self.taken[i])
                 offer(&rising, Candidate(up, i), is_eligible)
@@ -74,24 +74,24 @@ cdef class WorkingSet:
             self.newest_first[:self.size] = self.members[:self.size]
         return gap
 
-    cdef void set_bars(
+    cdef void set_thresholds(
         self, const Variables* variables, Py_ssize_t first, Py_ssize_t end,
         Shortlist* rising, Shortlist* falling,
     ) noexcept nogil:
         """From a sample, so that few more than the quota pass. Should fewer, the set is smaller."""
         cdef Candidate[SAMPLE] ups, downs
         cdef Py_ssize_t at, i, rank = 3 + 4 * rising.quota * SAMPLE // (3 * max(1, end - first))
-        rising.bar = falling.bar = -INFINITY
+        rising.threshold = falling.threshold = -INFINITY
         if rank >= SAMPLE or end - first < 4 * SAMPLE:
             return
         for at in range(SAMPLE):
             i = first + at * (end - first) // SAMPLE
-            ups[at].urgency = urge_to_rise(variables, i) + BARRIER[not self.taken[i]]
-            downs[at].urgency = urge_to_fall(variables, i) + BARRIER[not self.taken[i]]
+            ups[at].violation = rising_violation(variables, i) + BARRIER[not self.taken[i]]
+            downs[at].violation = falling_violation(variables, i) + BARRIER[not self.taken[i]]
         select(ups, SAMPLE, rank)
         select(downs, SAMPLE, rank)
-        rising.bar = nextafter(ups[rank].urgency, -INFINITY)
-        falling.bar = nextafter(downs[rank].urgency, -INFINITY)
+        rising.threshold = nextafter(ups[rank].violation, -INFINITY)
+        falling.threshold = nextafter(downs[rank].violation, -INFINITY)
 
     cdef void admit(self, const Candidate* chosen, int count) noexcept nogil:
         cdef int at
@@ -106,28 +106,28 @@ cdef class WorkingSet:
 cdef double[2] BARRIER = [-INFINITY, 0]
 
 
-cdef inline double urge_to_rise(const Variables* variables, Py_ssize_t i) noexcept nogil:
+cdef inline double rising_violation(const Variables* variables, Py_ssize_t i) noexcept nogil:
     return -variables.gradient[i] + BARRIER[variables.beta[i] < variables.upper[i]]
 
 
-cdef inline double urge_to_fall(const Variables* variables, Py_ssize_t i) noexcept nogil:
+cdef inline double falling_violation(const Variables* variables, Py_ssize_t i) noexcept nogil:
     return variables.gradient[i] + BARRIER[variables.beta[i] > variables.lower[i]]
 
 
-cdef inline void offer(Shortlist* own, Candidate new, bint is_eligible) noexcept nogil:
+cdef inline void offer(Shortlist* shortlist, Candidate new, bint is_eligible) noexcept nogil:
     """Written at the end in any case, so that there is no branch to mispredict."""
-    own.entries[own.size] = new
-    own.size += is_eligible & (new.urgency > own.bar)
-    if own.size == SPARE * own.quota:
-        own.size = cut(own)
-        own.bar = own.entries[own.size - 1].urgency
+    shortlist.entries[shortlist.size] = new
+    shortlist.size += is_eligible & (new.violation > shortlist.threshold)
+    if shortlist.size == SPARE * shortlist.quota:
+        shortlist.size = cut(shortlist)
+        shortlist.threshold = shortlist.entries[shortlist.size - 1].violation
 
 
-cdef inline int cut(const Shortlist* own) noexcept nogil:
-    """Brings the quota of the most urgent to the front, the least of them last. Says how many."""
-    if own.size > own.quota:
-        select(own.entries, own.size, own.quota - 1)
-    return min(own.size, own.quota)
+cdef inline int cut(const Shortlist* shortlist) noexcept nogil:
+    """Brings the worst violators to the front, up to the quota, mildest last. Says how many."""
+    if shortlist.size > shortlist.quota:
+        select(shortlist.entries, shortlist.size, shortlist.quota - 1)
+    return min(shortlist.size, shortlist.quota)
 
 
 cdef void select(Candidate* entries, int count, int wanted) noexcept nogil:
@@ -135,8 +135,8 @@ cdef void select(Candidate* entries, int count, int wanted) noexcept nogil:
     cdef int low = 0, high = count, above, end
     cdef double pivot, first, middle, last
     while high - low > 1:
-        first, last = entries[low].urgency, entries[high - 1].urgency
-        middle = entries[(low + high) // 2].urgency
+        first, last = entries[low].violation, entries[high - 1].violation
+        middle = entries[(low + high) // 2].violation
         pivot = max(min(first, last), min(max(first, last), middle))
         above = partition(entries, low, high, pivot)
         if wanted < above:
@@ -150,13 +150,13 @@ cdef void select(Candidate* entries, int count, int wanted) noexcept nogil:
             low = end
 
 
-cdef inline int partition(Candidate* entries, int low, int high, double bar) noexcept nogil:
-    """Moves those above the bar to the front. Returns where they end."""
-    cdef Candidate own
+cdef inline int partition(Candidate* entries, int low, int high, double threshold) noexcept nogil:
+    """Moves those above the threshold to the front. Returns where they end."""
+    cdef Candidate entry
     cdef int at, end = low
     for at in range(low, high):
-        own = entries[at]
+        entry = entries[at]
         entries[at] = entries[end]
-        entries[end] = own
-        end += own.urgency > bar
+        entries[end] = entry
+        end += entry.violation > threshold
     return end

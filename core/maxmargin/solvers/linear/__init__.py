@@ -2,7 +2,7 @@
 
 - `design` is the one way that they read rows: dense or sparse, centred, never copied.
 - `dual_cd` and `weston_watkins` are coordinate ascent on two duals. `ascent` holds their common
-  outer loop, `balance` makes their α feasible, and `leap` ends a crawl.
+  outer loop, `balance` makes their α feasible, and `fallback` ends a crawl.
 - `sgd`, `subgradient` and `perceptron` all take the steps of `primal_steps`, on one of `losses`.
   `rates` has their step sizes, `descent` their stopping rule, and `stream` lets them go on later.
 """

@@ -1,7 +1,7 @@
-"""The outer loop of dual coordinate ascent: spells of steps, each ended by a true duality gap.
+"""The outer loop of dual coordinate ascent. Each outer iteration ends with a true duality gap.
 
-Within a spell, variables that rest on a bound are set aside and the gap is only estimated. After
-it, α is made feasible and every row is looked at, which also picks the next spell's rows.
+Within one, variables that rest on a bound are set aside and the gap is only estimated. After it, α
+is made feasible and every row is looked at, which also picks the next one's rows.
 """
 
 import math
@@ -17,20 +17,20 @@ from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_steps import Steps
 
 PENALTY_SHARE = 0.03  # of a row's mean squared norm
-# A spell aims for an estimated gap.
+# An outer iteration aims for an estimated gap.
 FIRST_TARGET = 0.03
 TARGET_SHARE = 0.1  # of the last true gap
 FINAL_SHARE = 0.5  # of the tolerance
 FEW_ROWS = 100  # it then costs next to nothing to bring w itself within the tolerance
-SHORTEST_SPELL = 8  # passes, unless it meets its target
-SHORTEST_SPELL_VISITS = 20_000
-# It has stalled if the gap fails to fall by a tenth for this long, and for 3/4 of the whole run.
+MIN_PASSES = 8  # in an outer iteration, unless it meets its target
+MIN_VISITS = 20_000
+# A stall is a gap that fails to fall by a tenth for this long, and for 3/4 of the whole run.
 IDLE_PASSES = 2000
 IDLE_VISITS = 2e7
-IDLE_SPELLS = 40
+IDLE_ITERATIONS = 40
 
 
-class Ascent(ABC):
+class CoordinateAscent(ABC):
     """A subclass holds α, and keeps `_vectors` equal to the weights that α gives."""
 
     _point: Floats  # the dual variables
@@ -64,11 +64,11 @@ class Ascent(ABC):
 
     @abstractmethod
     def _active_rows(self, reach: float) -> Indices:
-        """Those with a variable that is not held against a bound by more than `reach`."""
+        """The rows with a variable that is not held against a bound by more than `reach`."""
 
     @abstractmethod
-    def _leap(self) -> bool:
-        """Move α to the optimum as `leap.py` finds it. Says whether that was affordable."""
+    def _fall_back(self) -> bool:
+        """Move α to the optimum as `fallback.py` finds it. Says whether that was affordable."""
 
     @abstractmethod
     def _violation(self) -> float:
@@ -85,59 +85,59 @@ class Ascent(ABC):
             return 1.0
         return (self.primal - self.dual) / self.primal if self.primal > 0 else 0.0
 
-    def solve(self, after_spell: Callable[[], None] | None = None) -> StopReason:
-        """`after_spell` sees each unfinished spell's result, and may rescale it or raise."""
+    def solve(self, callback: Callable[[], None] | None = None) -> StopReason:
+        """`callback` sees each unfinished result, and may rescale it or raise."""
         context, count = self._context, len(self._design)
         limit = math.inf if context.max_iter is None else context.max_iter * count
-        closest, closest_at, idle_spells, has_leapt = math.inf, 0, 0, False
+        best_gap, best_at, n_idle, fell_back = math.inf, 0, 0, False
         while self._gap > context.tol:
             if self._visits >= limit:
                 return "max_iter"
-            self._run_spell(limit - self._visits)
-            if self._gap > context.tol and not has_leapt and context.seconds_left > 0:
-                has_leapt = self._leap()
+            self._iterate(limit - self._visits)
+            if self._gap > context.tol and not fell_back and context.seconds_left > 0:
+                fell_back = self._fall_back()
             if (gap := self._gap) <= context.tol:
                 break
             done = math.log(gap) / math.log(context.tol) if gap < 1 else 0.0
             context.report(done, self.iterations, None)
             if context.seconds_left <= 0:
                 return "time_limit"
-            if after_spell is not None:
-                after_spell()
-            idle_spells += 1
-            if gap < 0.9 * closest:
-                closest, closest_at, idle_spells = gap, self._visits, 0
-            patience = max(IDLE_PASSES * count, IDLE_VISITS, 3 * closest_at)
-            if idle_spells > IDLE_SPELLS or self._visits - closest_at > patience:
+            if callback is not None:
+                callback()
+            n_idle += 1
+            if gap < 0.9 * best_gap:
+                best_gap, best_at, n_idle = gap, self._visits, 0
+            idle_budget = max(IDLE_PASSES * count, IDLE_VISITS, 3 * best_at)
+            if n_idle > IDLE_ITERATIONS or self._visits - best_at > idle_budget:
                 return "stalled"
         context.report(1, self.iterations, None)
         return "tolerance"
 
-    def _run_spell(self, most_visits: float) -> None:
+    def _iterate(self, max_visits: float) -> None:
         context, count, dual = self._context, len(self._design), self.dual
         wanted = max(min(FIRST_TARGET, TARGET_SHARE * self._gap), FINAL_SHARE * context.tol)
         if count <= FEW_ROWS:
             wanted = FINAL_SHARE * context.tol**2
-        # Where the estimate flatters, halving makes the spells long enough to matter.
+        # Where the estimate flatters, halving makes an outer iteration long enough to matter.
         self._target = max(min(wanted, self._target / 2), wanted / 100)
-        length = max(SHORTEST_SPELL * count, SHORTEST_SPELL_VISITS, self._visits // 2)
+        length = max(MIN_PASSES * count, MIN_VISITS, self._visits // 2)
         self._visits += self._steps.run(
             self._active_rows(self._steps.reach).astype(np.int32),
             dual,
             float(np.abs(self._point).sum()),
             self._target,
-            int(min(length, most_visits)),
+            int(min(length, max_visits)),
             context.pool,
             context.seconds_left,
         )
         self._balance()
-        self._review()
+        self._refresh()
         if self.dual <= dual:
-            self._steps.take_care()
+            self._steps.back_off()
             self._multipliers[:] = self._biases
 
     def _try(self, point: Floats | None) -> None:
-        """Move there if the dual is higher."""
+        """Move to this point if the dual is higher."""
         if point is None:
             return
         dual = self.dual
@@ -147,14 +147,14 @@ class Ascent(ABC):
                 return
 
     def _jump_to(self, point: Floats) -> None:
-        """From any point in the box, without the rounding that the steps have gathered."""
+        """Set α to any point in the box, without the rounding that the steps have gathered."""
         self._vectors[:] = self._point[:] = 0
         self._move_to(point)
         self._balance()
-        self._review()
+        self._refresh()
         self._multipliers[:] = self._biases
 
-    def _review(self) -> None:
+    def _refresh(self) -> None:
         if self._vectors.any():
             self._products = self._design.products(self._vectors, self._context.pool)
         else:

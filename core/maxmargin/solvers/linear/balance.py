@@ -12,12 +12,12 @@ ROUNDING = 1e-14  # of the total flow
 
 
 def balanced(
-    alpha: Floats, costs: Floats, givers: Indices, takers: Indices, n_classes: int
+    alpha: Floats, costs: Floats, sources: Indices, sinks: Indices, n_classes: int
 ) -> Floats:
     """Flows near `alpha`, between 0 and their costs, that balance."""
 
     def between_classes(amounts: Floats) -> Floats:
-        totals = np.bincount(givers * n_classes + takers, amounts, n_classes**2)
+        totals = np.bincount(sources * n_classes + sinks, amounts, n_classes**2)
         return totals.reshape(n_classes, n_classes).astype(np.float64)
 
     def excess(flows: Floats) -> Floats | None:
@@ -31,7 +31,7 @@ def balanced(
     room = np.minimum(alpha, costs - alpha)
     conductance = between_classes(room)
     potential = np.linalg.lstsq(_laplacian(conductance + conductance.T), surplus)[0]
-    currents = room * np.clip(potential[takers] - potential[givers], -1, 1)
+    currents = room * np.clip(potential[sinks] - potential[sources], -1, 1)
     moved: Floats = np.clip(alpha + currents, 0, costs)
     flows = between_classes(moved)
     if excess(flows) is None:
@@ -42,7 +42,7 @@ def balanced(
     stationary = directions[sizes <= ROUNDING * n_classes * sizes[0]]
     shares = stationary.sum(axis=1) @ stationary
     shares = np.where(shares > 1e-12, shares / shares.max(), 0)
-    scaled: Floats = moved * shares[givers]
+    scaled: Floats = moved * shares[sources]
     return scaled
 
 

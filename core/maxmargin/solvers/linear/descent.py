@@ -31,8 +31,8 @@ class Point(NamedTuple):
 class Descent(ABC):
     """`solve` may be called again, to go on after a time limit."""
 
-    _least_passes: int
-    _most_passes: int  # unless max_iter says otherwise
+    _min_passes: int
+    _max_passes: int  # unless max_iter says otherwise
 
     def __init__(self, loss: Loss, design: Design) -> None:
         self._loss = loss
@@ -46,10 +46,10 @@ class Descent(ABC):
         """Take steps and count `_passes`. Returns the vectors and biases worth evaluating."""
 
     def solve(self, context: SolverContext) -> LinearFit:
-        limit = context.max_iter or self._most_passes
+        limit = context.max_iter or self._max_passes
         stop_reason: StopReason | None = None
         while stop_reason is None:
-            goal = min(limit, math.ceil(max(self._least_passes / 2, CHECK_EVERY * self._passes)))
+            goal = min(limit, math.ceil(max(self._min_passes / 2, CHECK_EVERY * self._passes)))
             points = [
                 self._polish(vectors, biases, context)
                 for vectors, biases in self._advance(goal - self._passes, context)
@@ -79,12 +79,12 @@ class Descent(ABC):
         """How far the objective has ranged over the latter half of the run, as a share of it."""
         self._history.append((self._passes, objective))
         early = [at for at, (passes, _) in enumerate(self._history) if 2 * passes <= self._passes]
-        if not early or self._passes < self._least_passes:
+        if not early or self._passes < self._min_passes:
             return math.inf
         recent = [value for _, value in self._history[early[-1] :]]
         return (max(recent) - min(recent)) / max(recent) if max(recent) else 0.0
 
 
-def passes_within(work: float, design: Design, n_outputs: int, least: int, most: int) -> int:
+def passes_within(work: float, design: Design, n_outputs: int, low: int, high: int) -> int:
     """A default limit: as many passes as that many multiply-adds allow."""
-    return int(np.clip(work / (len(design) * design.row_cost * n_outputs), least, most))
+    return int(np.clip(work / (len(design) * design.row_cost * n_outputs), low, high))

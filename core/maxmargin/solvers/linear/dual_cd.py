@@ -1,4 +1,4 @@
-"""Stochastic dual coordinate ascent, for the problem of `solvers/dual.py` with a linear kernel.
+"""Stochastic dual coordinate ascent, for the problem of `dual/problem.py` with a linear kernel.
 
 Σβ is held at 0, so every box must contain 0. That covers the hinge loss, and the ε-insensitive
 loss with its two variables to a row. The primal is ½‖w‖² + Σ max(−lower·g, −upper·g), where
@@ -11,7 +11,7 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.dual.problem import DualProblem, Variables
 from maxmargin.solvers.linear import fallback
-from maxmargin.solvers.linear.ascent import Ascent
+from maxmargin.solvers.linear.ascent import CoordinateAscent
 from maxmargin.solvers.linear.balance import balanced
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_steps import BoxSteps
@@ -22,7 +22,7 @@ from maxmargin.solvers.linear.seeds import random_state
 EXACT_PENALTY = 1e3  # times Σ|β|: a cost this large acts as an infinite one
 
 
-class DualCd(Ascent):
+class DualCd(CoordinateAscent):
     """`design` has the rows `problem.rows`. `start` is any β; it is clipped and balanced."""
 
     def __init__(
@@ -74,9 +74,9 @@ class DualCd(Ascent):
     def _balance(self) -> None:
         problem, beta = self._problem, self._beta.copy()
         support = np.flatnonzero(beta)
-        signs, givers = np.sign(beta[support]), (beta[support] > 0).astype(np.intp)
-        costs = np.where(givers, problem.upper[support], -problem.lower[support])
-        beta[support] = signs * balanced(signs * beta[support], costs, givers, 1 - givers, 2)
+        signs, sources = np.sign(beta[support]), (beta[support] > 0).astype(np.intp)
+        costs = np.where(sources, problem.upper[support], -problem.lower[support])
+        beta[support] = signs * balanced(signs * beta[support], costs, sources, 1 - sources, 2)
         self._move_to(beta)
 
     def _evaluate(self) -> None:
@@ -97,7 +97,7 @@ class DualCd(Ascent):
         bound = np.where(gradient > 0, problem.lower, problem.upper)
         return np.flatnonzero((self._beta != bound) | (np.abs(gradient) <= reach))
 
-    def _leap(self) -> bool:
+    def _fall_back(self) -> bool:
         problem, design, context = self._problem, self._design, self._context
         rank = len(design.centre)
         if not fallback.is_affordable(len(design), rank, self._visits, design.row_cost, context):

@@ -9,14 +9,14 @@ from maxmargin.solvers.linear.losses import JointLoss
 
 class Steps:
     reach: float
-    def take_care(self) -> None: ...
+    def back_off(self) -> None: ...
     def run(
         self,
         active: NDArray[np.int32],
         dual: float,
         mass: float,
         target: float,
-        most_visits: int,
+        max_visits: int,
         pool: ThreadPool,
         seconds: float,
     ) -> int: ...
@@ -38,7 +38,7 @@ class JointSteps(Steps):
         self,
         loss: JointLoss,
         alpha: Floats,
-        awake: NDArray[np.uint8],
+        is_active: NDArray[np.uint8],
         design: Design,
         vectors: Floats,
         biases: Floats,

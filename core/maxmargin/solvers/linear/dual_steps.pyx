@@ -17,7 +17,7 @@ from maxmargin.runtime.pool cimport ThreadPool
 # A variable is set aside when this many typical violations hold it against its bound.
 cdef double SHRINK_BEYOND = 0.75
 cdef int MAX_SETBACKS = 3  # after which none is set aside
-cdef double SLOWEST_PACE = 0.125  # of the multipliers
+cdef double MIN_DAMPING = 0.125  # of the multipliers' update
 
 
 cdef class Steps:
@@ -52,22 +52,22 @@ cdef class Steps:
         self.random_state = random_state
         self.reach = INFINITY
 
-    def take_care(self):
-        """After a spell that lost ground. The biases can run off while the variables that would
-        hold them are set aside, or swing if they move faster than those can follow."""
+    def back_off(self):
+        """For after an outer iteration that lost ground. The biases can run off while the variables
+        that would hold them are set aside, or swing if they move faster than those can follow."""
         self.setbacks += 1
         self.reach = INFINITY
 
     def run(
         self, int32_t[::1] active, double dual, double mass, double target,
-        long long most_visits, ThreadPool pool not None, double seconds,
+        long long max_visits, ThreadPool pool not None, double seconds,
     ):
         """From a feasible point worth `dual`, until the active rows' relative gap and the
         constraints' relative miss both seem to be below `target`. Returns the number of visits."""
         cdef Py_ssize_t count = active.shape[0], at, kept, k, ahead = self.design.view.lookahead
         cdef long long visits = 0
         cdef double deadline = now() + seconds, miss
-        cdef double pace = max(1.0 / (1 + self.setbacks), SLOWEST_PACE)
+        cdef double damping = max(1.0 / (1 + self.setbacks), MIN_DAMPING)
         cdef bint stopped = False, may_shrink = self.setbacks < MAX_SETBACKS
         self.dual, self.mass = dual, mass
         self.sums[:] = 0
@@ -80,7 +80,7 @@ cdef class Steps:
                         active[kept] = active[at]
                         kept += 1
                     visits += 1
-                    if visits >= most_visits or interrupted(pool, deadline, visits):
+                    if visits >= max_visits or interrupted(pool, deadline, visits):
                         stopped = True
                         break
                 count = kept
@@ -92,7 +92,7 @@ cdef class Steps:
                 if self.gap <= target * self.dual and miss <= target * self.mass:
                     break
                 for k in range(self.biases.shape[0]):
-                    self.biases[k] += pace * self.penalty * self.sums[k]
+                    self.biases[k] += damping * self.penalty * self.sums[k]
         return visits
 
     cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
@@ -112,7 +112,7 @@ cdef class Steps:
 
 
 cdef class BoxSteps(Steps):
-    """One β at a time, in the problem of `solvers/dual.py`."""
+    """One β at a time, in the problem of `dual/problem.py`."""
 
     cdef double[::1] beta
     cdef const double[::1] linear
@@ -147,35 +147,36 @@ cdef class BoxSteps(Steps):
 
 
 cdef class JointSteps(Steps):
-    """All of a row's α at once, in the Weston-Watkins dual. `awake` marks the active ones."""
+    """All of a row's α at once, in the Weston-Watkins dual. `is_active` marks the active ones."""
 
     cdef double[:, ::1] alpha
-    cdef uint8_t[:, ::1] awake
+    cdef uint8_t[:, ::1] is_active
     cdef const int32_t[::1] codes
     cdef const double[::1] costs
     cdef int32_t[::1] rivals
     cdef double[::1] gradients
-    cdef double[::1] wishes
+    cdef double[::1] unclipped
     cdef double[::1] ordered
 
-    def __init__(self, loss, alpha, awake, *common):
+    def __init__(self, loss, alpha, is_active, *common):
         super().__init__(*common)
-        if not alpha.shape == awake.shape == (len(self.design), len(self.vectors)):
+        if not alpha.shape == is_active.shape == (len(self.design), len(self.vectors)):
             raise ValueError("Each row needs one α for each class.")
-        self.alpha, self.awake, self.codes, self.costs = alpha, awake, loss.codes, loss.costs
+        self.alpha, self.is_active = alpha, is_active
+        self.codes, self.costs = loss.codes, loss.costs
         self.rivals = np.empty(alpha.shape[1], dtype=np.int32)
-        self.gradients, self.wishes, self.ordered = np.empty((3, alpha.shape[1]))
+        self.gradients, self.unclipped, self.ordered = np.empty((3, alpha.shape[1]))
 
     cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
         cdef const View* view = &self.design.view
         cdef double* alpha = &self.alpha[row, 0]
-        cdef Py_ssize_t own = self.codes[row], k, at, count = 0
+        cdef Py_ssize_t label = self.codes[row], k, at, count = 0
         cdef double cost = self.costs[row], curvature = self.norms[row] + self.penalty
-        cdef double score = dot(view, row, &self.vectors[own, 0], next_row) + self.biases[own]
+        cdef double score = dot(view, row, &self.vectors[label, 0], next_row) + self.biases[label]
         cdef double gradient, room, total = 0, level, step, given = 0
         cdef bint violated = False
         for k in range(self.alpha.shape[1]):
-            if not self.awake[row, k]:
+            if not self.is_active[row, k]:
                 continue
             gradient = score - dot(view, row, &self.vectors[k, 0], row) - self.biases[k] - 2
             room = alpha[k] if gradient > 0 else cost - alpha[k]
@@ -183,21 +184,21 @@ cdef class JointSteps(Steps):
                 self.tally(gradient, room)
                 violated = True
             elif fabs(gradient) > self.reach:
-                self.awake[row, k] = False
+                self.is_active[row, k] = False
                 continue
             self.rivals[count], self.gradients[count] = k, gradient
-            self.wishes[count] = alpha[k] - gradient / curvature
+            self.unclipped[count] = alpha[k] - gradient / curvature
             total += alpha[k]
             count += 1
         if not violated:
             return count > 0
         for at in range(count):
-            self.ordered[at] = self.wishes[at] + total
+            self.ordered[at] = self.unclipped[at] + total
         level = block_total(&self.ordered[0], count, cost) - total
         for at in range(count):
             k = self.rivals[at]
             step = -alpha[k]
-            alpha[k] = min(max(self.wishes[at] - level, 0), cost)
+            alpha[k] = min(max(self.unclipped[at] - level, 0), cost)
             step += alpha[k]
             if step:
                 self.dual -= step * (self.gradients[at] + step * curvature / 2)
@@ -205,23 +206,23 @@ cdef class JointSteps(Steps):
                 given += step
         self.dual -= given * given * curvature / 2
         self.mass += given
-        self.move(row, own, given)
+        self.move(row, label, given)
         return True
 
 
-cdef double block_total(double* wishes, Py_ssize_t count, double cost) noexcept nogil:
-    """The γ with γ = Σ clip(wish − γ, 0, cost): the sum of a row's best α.
+cdef double block_total(double* unclipped, Py_ssize_t count, double cost) noexcept nogil:
+    """The γ with γ = Σ clip(u − γ, 0, cost): the sum of a row's best α, where u is unclipped.
 
-    As γ falls, each α leaves 0 at its wish and reaches the cost at wish − cost. Both events come
-    in the order of the wishes, so one sort serves, and between events the equation is linear.
+    As γ falls, each α leaves 0 at its u and reaches the cost at u − cost. Both events come
+    in the order of u, so one sort serves, and between events the equation is linear.
     """
     cdef Py_ssize_t n_full = 0, n_started = 0
     cdef double total = 0, gamma, starts, fills
-    qsort(wishes, count, sizeof(double), descending)
+    qsort(unclipped, count, sizeof(double), descending)
     while True:
         gamma = total / (1 + n_started - n_full)
-        starts = wishes[n_started] if n_started < count else -INFINITY
-        fills = wishes[n_full] - cost if n_full < n_started else -INFINITY
+        starts = unclipped[n_started] if n_started < count else -INFINITY
+        fills = unclipped[n_full] - cost if n_full < n_started else -INFINITY
         if not gamma < max(starts, fills):
             return gamma
         if starts > fills:

@@ -16,18 +16,17 @@ from maxmargin.solvers.linear.design import Design
 MIN_MEMORY_BYTES = 32 << 20
 BYTES_PER_CELL = 24
 MAX_TERM = 1e12  # of β·‖x‖², beyond which float64 cannot hold the optimum
-# In multiply-adds of a visit: a visit's overhead, and a leap's as if it were so many more features.
-VISIT_OVERHEAD = 50
-LEAP_OVERHEAD = 90
+VISIT_OVERHEAD = 50  # multiply-adds
+FALLBACK_OVERHEAD = 90  # as if there were so many more features
 
 
 def is_affordable(
     n_variables: int, rank: int, visits: int, visit_cost: float, context: SolverContext
 ) -> bool:
-    """Whether a leap fits in memory, and costs no more than the visits already made."""
+    """Whether the fallback fits in memory, and costs no more than the visits already made."""
     memory = max(MIN_MEMORY_BYTES, context.memory_bytes)
     size = max(n_variables, rank)
-    cost = 2 * size * (rank + LEAP_OVERHEAD) ** 2
+    cost = 2 * size * (rank + FALLBACK_OVERHEAD) ** 2
     return BYTES_PER_CELL * size * rank <= memory and cost <= visits * (visit_cost + VISIT_OVERHEAD)
 
 

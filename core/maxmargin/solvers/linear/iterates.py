@@ -24,6 +24,6 @@ class Iterates:
         return cls(design.zeros(count), np.zeros(count), design.zeros(count), np.zeros(count))
 
     def average(self) -> tuple[Floats, Floats]:
-        """Of the vectors, and of the biases."""
+        """The weighted averages of the vectors and of the biases."""
         mass = self.mass or 1.0
         return self.lags / -mass, self.bias_sums / mass

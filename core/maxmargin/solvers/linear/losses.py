@@ -26,13 +26,13 @@ class Loss(ABC):
 
     @abstractmethod
     def margins(self, values: Floats) -> Floats:
-        """From decision values, in the same shape; infinite where there is no constraint."""
+        """The margins of these decision values; infinite where there is no constraint."""
 
     @abstractmethod
     def polish(
-        self, squared_norm: float, products: Floats, biases: Floats, least: float = 0.0
+        self, squared_norm: float, products: Floats, biases: Floats, min_multiple: float = 0.0
     ) -> Polished:
-        """Better biases, and a better multiple (from `least` up) of the products' weights."""
+        """Better biases, and a better multiple of the weights that gave these products."""
 
     def total(self, values: Floats) -> float:
         slacks = np.maximum(0, self.margin - self.margins(values))
@@ -60,10 +60,10 @@ class HingeLoss(Loss):
         return self.signs[:, None] * values
 
     def polish(
-        self, squared_norm: float, products: Floats, biases: Floats, least: float = 0.0
+        self, squared_norm: float, products: Floats, biases: Floats, min_multiple: float = 0.0
     ) -> Polished:
-        """Exact in both. At the best bias, the loss is that of pairs of rows: each unit of cost
-        among the positives, worst first, with its like among the negatives."""
+        """Finds both exactly. At the best bias, the loss is that of pairs of rows: each unit of
+        cost among the positives, worst first, with its like among the negatives."""
         signed = self.signs * products[:, 0]
         order = np.argsort(signed)
         sides = [order[self.codes[order] == code] for code in (0, 1)]
@@ -77,7 +77,7 @@ class HingeLoss(Loss):
         t = self._best_multiple(
             squared_norm, (negative + positive) / 2, 2 * np.diff(ends, prepend=0)
         )
-        t = max(t, least)
+        t = max(t, min_multiple)
         bias = _best_bias(t * signed - self.margin, self.signs, self.costs)
         return self._polished(t, squared_norm, products, np.array([bias]))
 
@@ -87,17 +87,17 @@ class JointLoss(Loss):
 
     def __init__(self, codes: Indices, costs: Floats, n_classes: int) -> None:
         super().__init__(codes, costs, n_classes, 2.0)
-        self.own = (np.arange(len(codes)), self.codes)
+        self.true_class = (np.arange(len(codes)), self.codes)
 
     def margins(self, values: Floats) -> Floats:
-        margins: Floats = values[self.own][:, None] - values
-        margins[self.own] = np.inf
+        margins: Floats = values[self.true_class][:, None] - values
+        margins[self.true_class] = np.inf
         return margins
 
     def polish(
-        self, squared_norm: float, products: Floats, biases: Floats, least: float = 0.0
+        self, squared_norm: float, products: Floats, biases: Floats, min_multiple: float = 0.0
     ) -> Polished:
-        """Each bias in turn, and then the multiple of everything."""
+        """Optimises each bias in turn, and then the multiple of everything."""
         biases = biases.copy()
         excess = self.margins(products + biases) - self.margin
         for k in range(self.n_outputs):
@@ -113,7 +113,7 @@ class JointLoss(Loss):
             excess[:, k] -= shift
         rival = np.isfinite(excess)
         costs = np.repeat(self.costs, self.n_outputs - 1)
-        t = max(self._best_multiple(squared_norm, excess[rival] + self.margin, costs), least)
+        t = max(self._best_multiple(squared_norm, excess[rival] + self.margin, costs), min_multiple)
         return self._polished(t, squared_norm, products, t * (biases - biases.mean()))
 
 

@@ -11,7 +11,7 @@ from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.losses import Loss
 from maxmargin.solvers.linear.rates import Rates
 from maxmargin.solvers.linear.result import LinearFit
-from maxmargin.solvers.linear.stream import Checkpoint, Stream
+from maxmargin.solvers.linear.stream import Checkpoint, OnlineRun
 
 WORK = 5e9  # multiply-adds, which set the default limit between these numbers of passes
 LIMITS = (50, 1000)
@@ -34,7 +34,7 @@ class PerceptronRule:
         self._design = design
         self._averaged = averaged
         self._passes = 0
-        self._stream = Stream(
+        self._online = OnlineRun(
             self._loss,
             design,
             earlier,
@@ -57,13 +57,13 @@ class PerceptronRule:
         return self._fit(self._run(1, context), context, averaged=self._averaged)
 
     def checkpoint(self, fit: LinearFit) -> Checkpoint:
-        return self._stream.checkpoint()
+        return self._online.checkpoint()
 
     def _run(self, limit: int, context: SolverContext) -> StopReason:
-        iterates, rates = self._stream.iterates, Rates(self._stream.mean_norm or 1.0)
+        iterates, rates = self._online.iterates, Rates(self._online.mean_norm or 1.0)
         while True:
             mistakes = iterates.violations
-            done = self._stream.steps.run(iterates, rates, 1, context.pool, context.seconds_left)
+            done = self._online.steps.run(iterates, rates, 1, context.pool, context.seconds_left)
             self._passes += done
             separated = done and iterates.violations == mistakes
             context.report(1 if separated else self._passes / limit, self._passes, None)
@@ -75,7 +75,7 @@ class PerceptronRule:
                 return "time_limit"
 
     def _fit(self, stop_reason: StopReason, context: SolverContext, *, averaged: bool) -> LinearFit:
-        iterates = self._stream.iterates
+        iterates = self._online.iterates
         vectors, biases = iterates.average() if averaged else (iterates.vectors, iterates.biases)
         products = self._design.products(vectors, context.pool)
         optimality = certify(stop_reason, self._passes, primal=self._loss.total(products + biases))

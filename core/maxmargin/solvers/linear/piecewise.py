@@ -18,7 +18,7 @@ def hinge_sum(gradient: Floats, lower: Floats, upper: Floats) -> float:
 
 
 def best_shift(gradient: Floats, lower: Floats, upper: Floats) -> float:
-    """The b that minimises the hinges at gradient + b; the middle, if a stretch does."""
+    """The b that minimises the hinges at gradient + b; the middle, if an interval does."""
     order = np.argsort(-gradient)
     slopes = np.cumsum((upper - lower)[order])
     level, rounding = upper.sum(), FLAT * slopes[-1]

@@ -11,7 +11,7 @@ class PrimalSteps:
         self,
         design: Design,
         loss: Loss,
-        gains: Floats,
+        row_weights: Floats,
         order: Indices,
         batch_size: int,
         random_state: int,

@@ -23,50 +23,50 @@ cdef struct Rates:  # as in `rates.py`
     double bias_step
     double shared
     double decay
-    double patience
-    double batches
+    double timescale
+    double min_batches
     double power
     bint favours_recent
 
 
 cdef class PrimalSteps:
-    """Advances an `Iterates` in place. A pass visits `order`, shuffled, in batches; a row's pull
-    is multiplied by its gain."""
+    """Advances an `Iterates` in place. A pass visits `order`, shuffled, in batches; a row's loss
+    is multiplied by its weight."""
 
     cdef Design design
     cdef const int32_t[::1] codes
-    cdef const double[::1] gains
+    cdef const double[::1] row_weights
     cdef int32_t[::1] order
     cdef double margin
     cdef Py_ssize_t batch_size
     cdef uint64_t random_state
-    cdef double[:, ::1] pulls  # of the batch's rows on each output
+    cdef double[:, ::1] descents  # minus the loss's subgradient, by row of the batch and output
     cdef double[:, ::1] vectors
     cdef double[:, ::1] lags
     cdef double[::1] biases
     cdef double[::1] bias_sums
     cdef double scale
     cdef double sum_of_scales
-    cdef readonly double loss  # Σ gain · slack in the last pass, each as its row was visited
+    cdef readonly double loss  # Σ weight · slack in the last pass, each as its row was visited
     cdef double violations
 
     def __init__(
-        self, Design design not None, loss, gains, order, Py_ssize_t batch_size,
+        self, Design design not None, loss, row_weights, order, Py_ssize_t batch_size,
         uint64_t random_state,
     ):
-        if not len(design) == len(loss.codes) == len(gains):
-            raise ValueError("Each row needs one class and one gain.")
+        if not len(design) == len(loss.codes) == len(row_weights):
+            raise ValueError("Each row needs one class and one weight.")
         self.design, self.codes, self.margin = design, loss.codes, loss.margin
-        self.gains, self.order = gains, order.astype(np.int32)
+        self.row_weights, self.order = row_weights, order.astype(np.int32)
         self.batch_size = min(batch_size, len(order))
         self.random_state = random_state
-        self.pulls = np.empty((self.batch_size, loss.n_outputs))
+        self.descents = np.empty((self.batch_size, loss.n_outputs))
 
     def run(self, iterates, rates, Py_ssize_t n_passes, ThreadPool pool not None, double seconds):
         """Returns the number of whole passes, which is less if interrupted."""
         cdef Py_ssize_t done = 0, first = 0, size, k, count = self.order.shape[0]
         cdef double deadline = now() + seconds, t = iterates.visits, mass = iterates.mass
-        cdef double slowing = 1, next_slowing = 0, crowd, rate, weight
+        cdef double annealing = 1, next_annealing = 0, timescale, n_active, rate, weight
         cdef Rates schedule = rates._asdict()
         cdef long long visits = 0
         self.violations = iterates.violations
@@ -81,21 +81,20 @@ cdef class PrimalSteps:
                     if self.batch_size < count:
                         shuffle(&self.order[0], count, &self.random_state)
                 size = min(self.batch_size, count - first)
-                if not self.measure(first, size, pool, deadline, &visits):
+                if not self.differentiate(first, size, pool, deadline, &visits):
                     break
                 t += size
-                crowd = 1 + (self.batch_size - 1) * self.violations / t
-                if self.violations >= next_slowing:
-                    slowing = pow(
-                        1 + self.violations / max(schedule.patience, schedule.batches * crowd),
-                        schedule.power,
-                    ) / schedule.learning_rate
-                    next_slowing = self.violations + VIOLATIONS_PER_RATE
+                n_active = 1 + (self.batch_size - 1) * self.violations / t
+                if self.violations >= next_annealing:
+                    timescale = max(schedule.timescale, schedule.min_batches * n_active)
+                    annealing = pow(1 + self.violations / timescale, schedule.power)
+                    annealing /= schedule.learning_rate
+                    next_annealing = self.violations + VIOLATIONS_PER_RATE
                 rate = 1 / (
-                    slowing * (schedule.norm + (crowd - 1) * schedule.shared)
+                    annealing * (schedule.norm + (n_active - 1) * schedule.shared)
                     + schedule.decay * t / 2
                 )
-                self.pull(first, size, rate, min(schedule.bias_step, 1 / crowd) / slowing)
+                self.descend(first, size, rate, min(schedule.bias_step, 1 / n_active) / annealing)
                 self.scale /= 1 + rate * size * schedule.decay  # implicit: it never overshoots 0
                 weight = size * (t * t if schedule.favours_recent else 1)
                 mass += weight
@@ -103,53 +102,53 @@ cdef class PrimalSteps:
                 for k in range(self.biases.shape[0]):
                     self.bias_sums[k] += weight * self.biases[k]
                 if self.scale < MIN_SCALE:
-                    self.settle()
+                    self.reset_scale()
                 first += size
                 if first == count:
                     first = 0
                     done += 1
-            self.settle()
+            self.reset_scale()
         iterates.visits, iterates.mass, iterates.violations = t, mass, self.violations
         return done
 
-    cdef bint measure(
+    cdef bint differentiate(
         self, Py_ssize_t first, Py_ssize_t size, ThreadPool pool, double deadline, long long* visits
     ) noexcept nogil:
-        """Fill `pulls` with minus the loss's subgradient in each score. False if interrupted."""
+        """Fill `descents` for one batch. False if interrupted."""
         cdef const View* view = &self.design.view
-        cdef Py_ssize_t at, k, row, next_row, own, n_outputs = self.pulls.shape[1]
-        cdef double* pulls
-        cdef double sign, score, gain
+        cdef Py_ssize_t at, k, row, next_row, label, n_outputs = self.descents.shape[1]
+        cdef double* descents
+        cdef double sign, score, weight
         for at in range(size):
             row = self.order[first + at]
             next_row = self.order[min(first + at + view.lookahead, self.order.shape[0] - 1)]
-            pulls, own, gain = &self.pulls[at, 0], self.codes[row], self.gains[row]
+            descents, label, weight = &self.descents[at, 0], self.codes[row], self.row_weights[row]
             for k in range(n_outputs):
-                pulls[k] = self.biases[k] + self.scale * dot(
+                descents[k] = self.biases[k] + self.scale * dot(
                     view, row, &self.vectors[k, 0], row if k else next_row
                 )
             if n_outputs == 1:
-                sign = 2 * own - 1
-                pulls[0] = sign * self.charge(sign * pulls[0], gain)
+                sign = 2 * label - 1
+                descents[0] = sign * self.hinge_slope(sign * descents[0], weight)
             else:
-                score, pulls[own] = pulls[own], 0
+                score, descents[label] = descents[label], 0
                 for k in range(n_outputs):
-                    if k != own:
-                        pulls[k] = -self.charge(score - pulls[k], gain)
-                        pulls[own] -= pulls[k]
-            self.violations += pulls[own if n_outputs > 1 else 0] != 0
+                    if k != label:
+                        descents[k] = -self.hinge_slope(score - descents[k], weight)
+                        descents[label] -= descents[k]
+            self.violations += descents[label if n_outputs > 1 else 0] != 0
             visits[0] += 1
             if interrupted(pool, deadline, visits[0]):
                 return False
         return True
 
-    cdef inline double charge(self, double margin, double gain) noexcept nogil:
+    cdef inline double hinge_slope(self, double margin, double weight) noexcept nogil:
         if margin > self.margin:
             return 0
-        self.loss += gain * (self.margin - margin)
-        return gain
+        self.loss += weight * (self.margin - margin)
+        return weight
 
-    cdef void pull(
+    cdef void descend(
         self, Py_ssize_t first, Py_ssize_t size, double rate, double bias_rate
     ) noexcept nogil:
         cdef const View* view = &self.design.view
@@ -157,15 +156,15 @@ cdef class PrimalSteps:
         cdef double factor
         for at in range(size):
             row = self.order[first + at]
-            for k in range(self.pulls.shape[1]):
-                if self.pulls[at, k]:
-                    factor = rate * self.pulls[at, k] / self.scale
+            for k in range(self.descents.shape[1]):
+                if self.descents[at, k]:
+                    factor = rate * self.descents[at, k] / self.scale
                     add(view, row, &self.vectors[k, 0], factor)
                     if self.sum_of_scales:
                         add(view, row, &self.lags[k, 0], factor * self.sum_of_scales)
-                    self.biases[k] += bias_rate * self.pulls[at, k]
+                    self.biases[k] += bias_rate * self.descents[at, k]
 
-    cdef void settle(self) noexcept nogil:
+    cdef void reset_scale(self) noexcept nogil:
         """Return to a scale of 1, where the iterates' sum is −lags."""
         cdef Py_ssize_t k, at
         for k in range(self.vectors.shape[0]):

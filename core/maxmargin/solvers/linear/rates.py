@@ -1,12 +1,12 @@
 """Step sizes for the primal solvers, from the data's scale.
 
 The objective is divided by the total cost, which makes it ½·decay·‖w‖² plus a mean of hinges. After
-t visits, of which v found a violated margin, a row pulls on w with the step
+t visits, of which v found a violated margin, a row moves w with the step
 
-    1 / (slowing · (norm + (crowd − 1)·shared) / learning_rate + decay·t/2)
+    1 / (annealing · (norm + (n_active − 1)·shared) / learning_rate + decay·t/2)
 
-where slowing = (1 + v/patience)^power, and crowd is the number of rows in a batch that pull. It
-starts at a size that moves a typical margin by about the learning rate, and ends as the 2/(λt) of a
+where annealing = (1 + v/timescale)^power, and n_active rows of a batch have a loss. The step starts
+at a size that moves a typical margin by about the learning rate, and ends as the 2/(λt) of a
 strongly convex problem: the steps' sum diverges, and that of their squares does not.
 """
 
@@ -29,8 +29,8 @@ class Rates(NamedTuple):
     bias_step: float = 1.0
     shared: float = 0.0  # how much one row of a batch can move the margin of another
     decay: float = 0.0
-    patience: float = 1.0  # in violations
-    batches: float = 0.0  # the least patience, in crowds
+    timescale: float = 1.0  # in violations
+    min_batches: float = 0.0  # the shortest timescale, in units of n_active
     power: float = 0.0
     favours_recent: bool = False  # whether the average weighs an iterate by t²
 
@@ -49,15 +49,15 @@ def descent_rates(
         bias_step=0.1,
         shared=_largest_variance(design, pool) if batch_size > 1 else 0.0,
         decay=1 / total_cost,
-        patience=300,
-        batches=30,
+        timescale=300,
+        min_batches=30,
         power=0.6,
         favours_recent=True,
     )
 
 
 def _largest_variance(design: Design, pool: ThreadPool) -> float:
-    """Along any direction, by power iteration."""
+    """The rows' largest variance along any direction, by power iteration."""
     factors = np.random.default_rng(0).normal(size=(len(design), 1))
     variance = 0.0
     for _ in range(POWER_ITERATIONS):

@@ -35,7 +35,7 @@ class LinearFit:
 
 
 def uncentred(design: Design, vectors: Floats, biases: Floats) -> tuple[Floats, Floats]:
-    """Weights and intercepts."""
+    """The weights and intercepts for the rows as they were before centring."""
     weights = design.weights(vectors)
     return weights, biases - (weights * design.centre).sum(axis=1) + 0.0  # never -0.0
 

@@ -10,7 +10,7 @@ from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.losses import Loss
 from maxmargin.solvers.linear.rates import descent_rates
 from maxmargin.solvers.linear.result import LinearFit
-from maxmargin.solvers.linear.stream import Checkpoint, Stream
+from maxmargin.solvers.linear.stream import Checkpoint, OnlineRun
 
 # Progress is not judged before this much has been done.
 MIN_PASSES = 4
@@ -35,7 +35,7 @@ class Sgd(Descent):
         earlier: Checkpoint | None = None,
     ) -> None:
         super().__init__(loss, design)
-        self._stream = stream = Stream(
+        self._online = online = OnlineRun(
             loss,
             design,
             earlier,
@@ -44,23 +44,23 @@ class Sgd(Descent):
             seed=seed,
             machine=context.machine,
         )
-        batch_size = min(batch_size, stream.pass_length)
+        batch_size = min(batch_size, online.pass_length)
         self._rates = descent_rates(
-            design, context.pool, batch_size, learning_rate, stream.mean_norm, stream.total_cost
+            design, context.pool, batch_size, learning_rate, online.mean_norm, online.total_cost
         )
-        least_visits = max(MIN_VISITS, MIN_BATCHES * batch_size)
-        self._least_passes = max(MIN_PASSES, math.ceil(least_visits / stream.pass_length))
-        self._most_passes = passes_within(WORK, design, loss.n_outputs, *LIMITS)
+        min_visits = max(MIN_VISITS, MIN_BATCHES * batch_size)
+        self._min_passes = max(MIN_PASSES, math.ceil(min_visits / online.pass_length))
+        self._max_passes = passes_within(WORK, design, loss.n_outputs, *LIMITS)
 
     def _advance(self, n_passes: int, context: SolverContext) -> list[tuple[Floats, Floats]]:
-        iterates = self._stream.iterates
-        self._passes += self._stream.steps.run(
+        iterates = self._online.iterates
+        self._passes += self._online.steps.run(
             iterates, self._rates, n_passes, context.pool, context.seconds_left
         )
         return [iterates.average()]
 
     def one_pass(self, context: SolverContext) -> LinearFit:
-        """It has no objective to report, since that would need the earlier rows too."""
+        """The fit reports no objective, since that would need the earlier rows too."""
         ((vectors, biases),) = self._advance(1, context)
         products = self._design.products(vectors, context.pool)
         context.report(1, self._passes, None)
@@ -68,5 +68,5 @@ class Sgd(Descent):
         return LinearFit.of(self._design, vectors, biases, products, optimality)
 
     def checkpoint(self, fit: LinearFit) -> Checkpoint:
-        """After `solve` the fit is better than any iterate, so a stream goes on from it."""
-        return self._stream.checkpoint((fit.weights, fit.intercepts) if self._best else None)
+        """After `solve` the fit is better than any iterate, so later passes go on from it."""
+        return self._online.checkpoint((fit.weights, fit.intercepts) if self._best else None)

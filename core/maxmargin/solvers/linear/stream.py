@@ -1,4 +1,4 @@
-"""Stochastic steps over rows that may come in instalments, with a state that can be stored."""
+"""Stochastic steps over rows that may come in batches, with a state that can be stored."""
 
 from dataclasses import dataclass
 
@@ -29,13 +29,13 @@ class Checkpoint:
     violations: float
 
     def design(self, x: Matrix, rows: Indices) -> Design:
-        """For further rows, about the centre of old and new together."""
+        """The design of further rows, about the centre of old and new together."""
         share = len(rows) / (self.visits + len(rows))
         return Design(x, rows, self.centre + share * (sample_mean(x, rows) - self.centre))
 
 
-class Stream:
-    """The totals cover these rows and those behind `earlier`."""
+class OnlineRun:
+    """The steps and iterates for a batch of rows. The totals also cover `earlier`'s rows."""
 
     def __init__(
         self,
@@ -61,9 +61,9 @@ class Stream:
             self.total_cost += earlier.total_cost
             self.mean_norm += (earlier.mean_norm - self.mean_norm) * earlier.visits / self.visits
             self.iterates = self._resume(earlier, favours_recent)
-        gains = loss.costs / counts * (self.visits / self.total_cost)
+        row_weights = loss.costs / counts * (self.visits / self.total_cost)
         state = random_state(seed, machine, self.visits)
-        self.steps = PrimalSteps(design, loss, gains, order, batch_size, state)
+        self.steps = PrimalSteps(design, loss, row_weights, order, batch_size, state)
 
     def _resume(self, earlier: Checkpoint, favours_recent: bool) -> Iterates:
         design, t = self._design, float(earlier.visits)
@@ -78,12 +78,12 @@ class Stream:
             earlier.violations,
         )
 
-    def checkpoint(self, settled: tuple[Floats, Floats] | None = None) -> Checkpoint:
-        """`settled` is weights and intercepts to go on from, instead of the iterates."""
+    def checkpoint(self, solution: tuple[Floats, Floats] | None = None) -> Checkpoint:
+        """`solution` is weights and intercepts to go on from, instead of the iterates."""
         design, iterates = self._design, self.iterates
         return Checkpoint(
-            *(settled or uncentred(design, iterates.vectors, iterates.biases)),
-            *(settled or uncentred(design, *iterates.average())),
+            *(solution or uncentred(design, iterates.vectors, iterates.biases)),
+            *(solution or uncentred(design, *iterates.average())),
             centre=design.centre,
             mean_norm=self.mean_norm,
             total_cost=self.total_cost,

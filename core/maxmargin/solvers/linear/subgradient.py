@@ -31,8 +31,8 @@ class Subgradient(Descent):
         order = np.arange(count)
         self._iterates = Iterates.zeros(design, loss.n_outputs)
         self._steps = PrimalSteps(design, loss, loss.costs / self._mean_cost, order, count, 0)
-        self._least_passes = MIN_PASSES
-        self._most_passes = passes_within(WORK, design, loss.n_outputs, MIN_PASSES, MAX_PASSES)
+        self._min_passes = MIN_PASSES
+        self._max_passes = passes_within(WORK, design, loss.n_outputs, MIN_PASSES, MAX_PASSES)
 
     def _advance(self, n_passes: int, context: SolverContext) -> list[tuple[Floats, Floats]]:
         """A step finds the objective of the iterate that it leaves. The iterates zigzag across

@@ -11,7 +11,7 @@ import numpy as np
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.linear import fallback
-from maxmargin.solvers.linear.ascent import Ascent
+from maxmargin.solvers.linear.ascent import CoordinateAscent
 from maxmargin.solvers.linear.balance import balanced
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_steps import JointSteps
@@ -19,10 +19,10 @@ from maxmargin.solvers.linear.losses import JointLoss
 from maxmargin.solvers.linear.result import LinearFit, squared_norm
 from maxmargin.solvers.linear.seeds import random_state
 
-BIAS_FEATURE = 1e3  # times a row's length, so that a leap hardly penalises the biases
+BIAS_FEATURE = 1e3  # times a row's length, so that the fallback hardly penalises the biases
 
 
-class JointDualCd(Ascent):
+class JointDualCd(CoordinateAscent):
     """`start` is any β, as rows by classes; it is clipped and balanced. `intercepts` go with it."""
 
     def __init__(
@@ -38,9 +38,9 @@ class JointDualCd(Ascent):
         super().__init__(design, context, loss.n_outputs, iterations)
         self._loss = loss
         self._point = self._alpha = np.zeros((len(design), loss.n_outputs))
-        self._awake = np.zeros(self._alpha.shape, dtype=np.uint8)
+        self._is_active = np.zeros(self._alpha.shape, dtype=np.uint8)
         alpha = self._alpha.copy() if start is None else np.clip(-start, 0, loss.costs[:, None])
-        alpha[loss.own] = 0
+        alpha[loss.true_class] = 0
         self._jump_to(alpha)
         if intercepts is not None:
             self._multipliers[:] = intercepts + design.weights(self._vectors) @ design.centre
@@ -48,7 +48,7 @@ class JointDualCd(Ascent):
         self._steps = JointSteps(
             loss,
             self._alpha,
-            self._awake,
+            self._is_active,
             design,
             self._vectors,
             self._multipliers,
@@ -64,7 +64,7 @@ class JointDualCd(Ascent):
 
     def _beta(self, alpha: Floats) -> Floats:
         beta = 0.0 - alpha
-        beta[self._loss.own] = alpha.sum(axis=1)
+        beta[self._loss.true_class] = alpha.sum(axis=1)
         return beta
 
     def _move_to(self, point: Floats) -> None:
@@ -74,9 +74,9 @@ class JointDualCd(Ascent):
     def _balance(self) -> None:
         loss, alpha = self._loss, self._alpha.copy()
         rows, rivals = np.nonzero(alpha)
-        givers = loss.codes[rows].astype(np.intp)
+        sources = loss.codes[rows].astype(np.intp)
         flows = alpha[rows, rivals]
-        alpha[rows, rivals] = balanced(flows, loss.costs[rows], givers, rivals, loss.n_outputs)
+        alpha[rows, rivals] = balanced(flows, loss.costs[rows], sources, rivals, loss.n_outputs)
         self._move_to(alpha)
 
     def _evaluate(self) -> None:
@@ -93,12 +93,12 @@ class JointDualCd(Ascent):
     def _active_rows(self, reach: float) -> Indices:
         gradient = self._gradient(self._multipliers)
         bound = np.where(gradient > 0, 0, self._loss.costs[:, None])
-        self._awake[:] = (self._alpha != bound) | (np.abs(gradient) <= reach)
-        self._awake[self._loss.own] = 0
-        return np.flatnonzero(self._awake.any(axis=1))
+        self._is_active[:] = (self._alpha != bound) | (np.abs(gradient) <= reach)
+        self._is_active[self._loss.true_class] = 0
+        return np.flatnonzero(self._is_active.any(axis=1))
 
-    def _leap(self) -> bool:
-        """As one box problem over all the weights, in which a large constant feature stands for
+    def _fall_back(self) -> bool:
+        """Poses one box problem over all the weights, in which a large constant feature stands for
         each bias, and a last variable without features takes up the sum of the others."""
         loss, design, context = self._loss, self._design, self._context
         count, n_classes = self._alpha.shape

@@ -1,1 +1,4 @@
-"""Exact nearest neighbours."""
+"""Exact nearest neighbours, by brute force: trees gain nothing with many features.
+
+`search` screens tiles of rows with a matrix product, and `heaps` measures the pairs that are left.
+"""

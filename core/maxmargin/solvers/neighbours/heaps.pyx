@@ -161,7 +161,7 @@ cdef inline double total(const double* gaps, Py_ssize_t n, bint squared) noexcep
 
 cdef double rescaled_norm(const double* gaps, Py_ssize_t n, double p, double limit) noexcept nogil:
     """In units of the largest gap, so that no power overflows, nor do all vanish."""
-    cdef double largest = 0, powers = 0, most
+    cdef double largest = 0, powers = 0, max_powers
     cdef Py_ssize_t at
     cdef int whole = <int>p if p <= 64 and p == <int>p else 0
     for at in range(n):
@@ -170,11 +170,11 @@ cdef double rescaled_norm(const double* gaps, Py_ssize_t n, double p, double lim
         return INFINITY
     if largest == 0 or largest == INFINITY:
         return largest
-    most = raised(limit / largest * (1 + 1e-12), p, whole)
+    max_powers = raised(limit / largest * (1 + 1e-12), p, whole)
     for at in range(n):
         if gaps[at]:
             powers += raised(gaps[at] / largest, p, whole)
-            if powers > most:
+            if powers > max_powers:
                 return INFINITY
     return largest * pow(powers, 1 / p)
 

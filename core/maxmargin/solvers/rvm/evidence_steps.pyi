@@ -1,6 +1,6 @@
 from maxmargin.data.matrices import Floats
 
 def addition_gains(sparsity: Floats, quality: Floats, floors: Floats) -> Floats: ...
-def climb(
-    tableau: Floats, precisions: Floats, floors: Floats, tol: float, most_steps: int
+def take_steps(
+    tableau: Floats, precisions: Floats, floors: Floats, tol: float, max_steps: int
 ) -> tuple[int, float]: ...

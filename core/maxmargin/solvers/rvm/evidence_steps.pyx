@@ -39,9 +39,9 @@ def addition_gains(const double[::1] sparsity, const double[::1] quality, const 
     return np.asarray(gains)
 
 
-def climb(
+def take_steps(
     double[:, ::1] tableau, double[::1] precisions, const double[::1] floors,
-    double tol, int most_steps,
+    double tol, int max_steps,
 ):
     """Take the best step until none gains `tol`. Returns the count, and the best gain at the start.
 
@@ -54,7 +54,7 @@ def climb(
     cdef double precision, largest, first
     with nogil:
         chosen = choose(tableau, precisions, floors, tol, &precision, &first)
-        while chosen >= 0 and n_steps < most_steps:
+        while chosen >= 0 and n_steps < max_steps:
             move(tableau, chosen, precisions[chosen], precision, &column[0])
             precisions[chosen] = precision
             n_steps += 1

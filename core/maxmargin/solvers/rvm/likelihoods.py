@@ -31,7 +31,7 @@ class Posterior:
     factor: Floats  # the lower Cholesky factor of the weights' precision matrix
     centre: Floats  # each basis's mean under the curvatures
     curvatures: Floats  # of each row's negative log likelihood, in its output
-    pulls: Floats  # the slope of each row's log likelihood
+    gradients: Floats  # of each row's log likelihood
     log_evidence: float  # up to a constant
     noise: float | None = None  # variance
     noise_gain: float = 0.0  # what re-estimating it would add to the log evidence
@@ -44,8 +44,8 @@ class Posterior:
 
 class Start(NamedTuple):
     last: Posterior
-    means: Floats  # its own, for the new bases; 0 for one that it lacked
-    foreseen: Floats  # what it expects them to become under the new priors
+    means: Floats  # the last means, for the new bases; 0 for one that it lacked
+    predicted: Floats  # what the steps expect the means to be under the new priors
 
 
 class Likelihood(Protocol):
@@ -122,8 +122,8 @@ class Gaussian:
         curvatures = weights / noise
         fit = -(count * math.log(noise) + squares / noise) / 2
         evidence = fit + _occam(factor, precisions, means, curvatures)
-        pulls = curvatures * errors
-        return Posterior(means, 0.0, factor, centre, curvatures, pulls, evidence, noise, gain)
+        gradients = curvatures * errors
+        return Posterior(means, 0.0, factor, centre, curvatures, gradients, evidence, noise, gain)
 
 
 class Bernoulli:
@@ -138,58 +138,58 @@ class Bernoulli:
     def posterior(
         self, bases: Floats, precisions: Floats, start: Start | None, context: SolverContext
     ) -> Posterior:
-        """Newton's method, with steps halved until they climb."""
+        """Newton's method, with steps halved until they gain."""
         means, intercept = self._first_guess(bases, precisions, start)
         outputs = means @ bases + intercept
-        height = self._log_likelihood(outputs) - precisions @ means**2 / 2
-        promised = math.inf
+        log_posterior = self._log_likelihood(outputs) - precisions @ means**2 / 2
+        last_decrement = math.inf
         for steps_left in reversed(range(MAX_NEWTON_STEPS)):
             above, below = expit(outputs), expit(-outputs)
             curvatures = self._weights * np.maximum(above * below, 1e-30)
-            pulls = self._positive * below - self._negative * above
+            gradients = self._positive * below - self._negative * above
             centre, gram = centred_gram(bases, curvatures, context)
             factor = _factor(gram, precisions)
-            slope = bases @ pulls - centre * pulls.sum() - precisions * means
+            slope = bases @ gradients - centre * gradients.sum() - precisions * means
             step = _solve(factor, slope)
-            lift = pulls.sum() / curvatures.sum()
-            promise = slope @ step + lift * pulls.sum()
-            down_to_rounding = promised / 2 < promise < MODE_MISSED_FROM
-            if promise < NEWTON_TOLERANCE or down_to_rounding or not steps_left:
+            lift = gradients.sum() / curvatures.sum()
+            decrement = slope @ step + lift * gradients.sum()
+            down_to_rounding = last_decrement / 2 < decrement < MODE_MISSED_FROM
+            if decrement < NEWTON_TOLERANCE or down_to_rounding or not steps_left:
                 break
-            promised = promise
+            last_decrement = decrement
             shift = lift - centre @ step
             change = step @ bases + shift
             size = min(1.0, (10 + np.abs(outputs).max()) / np.abs(change).max())
             for _ in range(40):
                 trial = means + size * step
                 reached = self._log_likelihood(outputs + size * change) - precisions @ trial**2 / 2
-                if reached >= height - 1e-14 * abs(height):
+                if reached >= log_posterior - 1e-14 * abs(log_posterior):
                     break
                 size /= 2
             else:
                 break
-            means, intercept, height = trial, intercept + size * shift, reached
+            means, intercept, log_posterior = trial, intercept + size * shift, reached
             outputs = outputs + size * change
         evidence = self._log_likelihood(outputs) + _occam(factor, precisions, means, curvatures)
-        if start and promise > MODE_MISSED_FROM:
+        if start and decrement > MODE_MISSED_FROM:
             evidence = -math.inf
-        return Posterior(means, float(intercept), factor, centre, curvatures, pulls, evidence)
+        return Posterior(means, float(intercept), factor, centre, curvatures, gradients, evidence)
 
     def _first_guess(
         self, bases: Floats, precisions: Floats, start: Start | None
     ) -> tuple[Floats, float]:
-        """The foreseen weights can overshoot to where the sigmoid is flat, so there are others."""
+        """The predicted weights can overshoot to where the sigmoid is flat, so there are others."""
         guesses = [(np.zeros(len(bases)), 0.0)]
         if start:
             last = start.last
             level = last.intercept + last.centre @ last.means
             centre = bases @ last.curvatures / last.curvatures.sum()
-            guesses += [(means, level - centre @ means) for means in (start.means, start.foreseen)]
-        heights = [
+            guesses += [(means, level - centre @ means) for means in (start.means, start.predicted)]
+        log_posteriors = [
             self._log_likelihood(means @ bases + intercept) - precisions @ means**2 / 2
             for means, intercept in guesses
         ]
-        return guesses[int(np.argmax(heights))]
+        return guesses[int(np.argmax(log_posteriors))]
 
     def _log_likelihood(self, outputs: Floats) -> float:
         common = self._weights @ np.log1p(np.exp(-np.abs(outputs)))

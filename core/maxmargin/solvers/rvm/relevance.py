@@ -2,7 +2,7 @@
 
 Each basis has a weight with the prior N(0, 1/α), and the α maximise the evidence. A step adds,
 re-weights or deletes one basis, in closed form. As published, each addition reads the whole N × N
-basis. Here a round reads it once, to price every candidate, and then takes many steps among the
+basis. Here a round reads it once, to score every candidate, and then takes many steps among the
 model's own bases and the best candidates. The fit ends when a round finds no step worth `tol`.
 """
 
@@ -14,16 +14,16 @@ import numpy as np
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext, StopReason
-from maxmargin.solvers.rvm.evidence_steps import addition_gains, climb
+from maxmargin.solvers.rvm.evidence_steps import addition_gains, take_steps
 from maxmargin.solvers.rvm.kernel_basis import KernelBasis
 from maxmargin.solvers.rvm.likelihoods import Likelihood, Posterior, Start, centred_gram
 
 MIN_CANDIDATES = 64
-CLIMBS_IN_A_ROUND = 8
-FIRST_ALLOWANCE = 2.0  # of log evidence that a climb may lose
+RUNS_IN_A_ROUND = 8
+FIRST_ALLOWANCE = 2.0  # of log evidence that a run of steps may lose
 ALLOWANCE_DECAY = 0.9
 VETOES_LAPSE_AFTER = 0.1  # of log evidence gained
-CLIMB_COST = 3e8  # multiply-adds between looks at the stop flag
+MAX_RUN_COST = 3e8  # multiply-adds in a run of steps, which cannot be cancelled
 IN_SPAN_BELOW = 1e-11  # the share of a basis's squared norm that the model leaves unexplained
 
 
@@ -63,29 +63,29 @@ class _Search:
         self.posterior = start.posterior
         self.iterations = start.optimality["iterations"]
         self.products: dict[int, Floats] = {}
-        self.stride = 4.0  # the most steps before the likelihood is brought up to date
+        self.run_length = 4.0  # the most steps before the likelihood is brought up to date
         self.allowance = FIRST_ALLOWANCE
         self.vetoed = np.zeros(len(basis.weights), dtype=bool)  # their own step lost evidence
         self.vetoed_since = -math.inf
 
     def run(self) -> Relevance:
-        context, longest_way = self.context, 1.0
+        context, max_distance = self.context, 1.0
         while True:
             if self.posterior.log_evidence > self.vetoed_since + VETOES_LAPSE_AFTER:
                 self.vetoed[:], self.vetoed_since = False, self.posterior.log_evidence
             members = np.concatenate([self.active, self.candidates()])
-            gain, tried = self.climb(members)
+            gain, tried = self.improve(members)
             if not tried:
                 ending: StopReason = "tolerance" if gain <= context.tol else "stalled"
                 context.report(1.0, self.iterations, gain)
                 return self.result(ending if self.basis.complete else "time_limit", gain)
-            way = math.log(max(gain, context.tol)) - math.log(context.tol)
-            longest_way = max(longest_way, way)
-            for _ in range(CLIMBS_IN_A_ROUND):
-                context.report(1 - way / longest_way, self.iterations, gain)
+            distance = math.log(max(gain, context.tol)) - math.log(context.tol)
+            max_distance = max(max_distance, distance)
+            for _ in range(RUNS_IN_A_ROUND):
+                context.report(1 - distance / max_distance, self.iterations, gain)
                 if context.seconds_left <= 0:
                     return self.result("time_limit", gain)
-                if not self.climb(members)[1]:
+                if not self.improve(members)[1]:
                     break
 
     def result(self, stop_reason: StopReason, gain: float) -> Relevance:
@@ -93,15 +93,15 @@ class _Search:
         return Relevance(self.active, self.precisions, self.posterior, optimality)
 
     def candidates(self) -> Indices:
-        """Half are the best. Those are often alike, so the rest are spread down the ranking."""
-        gains = self.prices()
+        """The bases to try. The best are often alike, so half are spread down the ranking."""
+        gains = self.gains()
         gains[self.active] = gains[self.vetoed] = -1
         ranking = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains >= 0)]
         half = max(MIN_CANDIDATES, len(self.active) // 2) // 2
         worthwhile = ranking[half : np.count_nonzero(gains > self.context.tol)]
         return np.concatenate([ranking[:half], worthwhile[:: 1 + len(worthwhile) // half]])
 
-    def prices(self) -> Floats:
+    def gains(self) -> Floats:
         """What adding each basis would gain. This is the pass over the whole basis."""
         basis, posterior, active = self.basis, self.posterior, self.active.tolist()
         curvatures, total = posterior.curvatures, posterior.curvatures.sum()
@@ -112,7 +112,7 @@ class _Search:
         kept = {n: self.products[n] for n in active if gaussian and n in self.products}
         new = np.array([number not in kept for number in active], dtype=bool)
         weighted = (basis.values[self.active[new]] - posterior.centre[new, None]) * shape
-        probes = np.vstack([posterior.pulls, curvatures, weighted])
+        probes = np.vstack([posterior.gradients, curvatures, weighted])
         results, norms = np.empty_like(probes), np.full(len(shape), factor)
 
         def multiply(part: slice) -> None:
@@ -135,7 +135,7 @@ class _Search:
         basis.for_chunks(discount, whitener.size, 1)
         return addition_gains(sparsity, results[0], IN_SPAN_BELOW * norms)
 
-    def climb(self, members: Indices) -> tuple[float, bool]:
+    def improve(self, members: Indices) -> tuple[float, bool]:
         """Take steps among `members` under the present likelihood, then bring that up to date.
 
         Returns the best gain on offer beforehand, and whether there was anything to try.
@@ -147,8 +147,8 @@ class _Search:
         floors = np.where(self.vetoed[members], math.inf, IN_SPAN_BELOW * norms)
         old = np.concatenate([self.precisions, np.full(len(members) - len(self.active), math.inf)])
         new = old.copy()
-        most_steps = max(1, int(min(self.stride, CLIMB_COST / len(tableau) ** 2)))
-        n_steps, gain = climb(tableau, new, floors, context.tol, most_steps)
+        max_steps = max(1, int(min(self.run_length, MAX_RUN_COST / len(tableau) ** 2)))
+        n_steps, gain = take_steps(tableau, new, floors, context.tol, max_steps)
         gain = max(gain, before.noise_gain)
         if not n_steps and gain <= context.tol:
             return gain, False
@@ -161,9 +161,9 @@ class _Search:
             self.active, self.precisions, self.posterior = members[kept], new[kept], after
             self.iterations += n_steps
             longest = (4 + len(kept)) * (4 if self.likelihood.is_gaussian else 1)
-            self.stride = min(1.5 * self.stride, longest)
+            self.run_length = min(1.5 * self.run_length, longest)
             return gain, True
-        self.stride = max(1, n_steps / 3)
+        self.run_length = max(1, n_steps / 3)
         if n_steps > 1:
             return gain, True
         moved = members[new != old]  # none, if the step was lost in rounding
@@ -185,7 +185,7 @@ class _Search:
 
 
 def _tableau(bases: Floats, posterior: Posterior, context: SolverContext) -> tuple[Floats, Floats]:
-    """As `evidence_steps` defines it, with the model's bases first; and their squared norms."""
+    """The tableau of `evidence_steps`, with the model's bases first; and their squared norms."""
     n_active, n = len(posterior.means), len(bases)
     _, gram = centred_gram(bases, posterior.curvatures, context)
     whitener = posterior.whitener()
@@ -195,5 +195,5 @@ def _tableau(bases: Floats, posterior: Posterior, context: SolverContext) -> tup
     tableau[n_active:n, :n_active] = overlaps @ whitener
     tableau[n_active:n, n_active:n] = gram[n_active:, n_active:] - overlaps @ overlaps.T
     tableau[n, :n_active] = posterior.means
-    tableau[n, n_active:n] = bases[n_active:] @ posterior.pulls
+    tableau[n, n_active:n] = bases[n_active:] @ posterior.gradients
     return tableau, gram.diagonal().copy()
