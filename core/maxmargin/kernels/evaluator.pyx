@@ -35,7 +35,7 @@ cdef class ExpansionEvaluator:
         """Write each query's sum for each machine. Several threads may call this at once."""
         cdef const mm_ops* ops = self.panel.ops
         cdef Py_ssize_t width = self.panel.packed.width, n_queries = len(queries.norms)
-        cdef Py_ssize_t r, n_rows, top = 0
+        cdef Py_ssize_t r, n_rows, top = 0, n_machines = len(self.starts) - 1
         cdef int32_t[TALLEST_BLOCK] index
         cdef Py_ssize_t height = 12 * min(
             TALLEST_BLOCK // 12, 1 + BLOCK_BYTES // (12 * width * ops.item_size)
@@ -43,9 +43,9 @@ cdef class ExpansionEvaluator:
         cdef Buffer scratch = Buffer()
         cdef void* values = scratch.reserve(min(height, n_queries) * width * ops.item_size)
         cdef mm_sink sink = mm_sink(values, width, NULL, 0, NULL, NULL, NULL)
-        cdef mm_expansion expansion = mm_expansion(
-            len(self.starts) - 1, &self.starts[0], &self.columns[0], &self.coefficients[0]
-        )
+        cdef mm_expansion expansion = mm_expansion(n_machines, &self.starts[0], NULL, NULL)
+        if len(self.columns):  # a constant model has no terms
+            expansion.columns, expansion.coefficients = &self.columns[0], &self.coefficients[0]
         with nogil:
             while top < n_queries:
                 n_rows = min(height, n_queries - top)
