@@ -22,8 +22,8 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: test-sanitized test-races
-.PHONY: run test test-cluster test-console faults lint lint-console check build dist pins clean
+.PHONY: run test test-cluster test-console test-sanitized test-races faults lint lint-console \
+	check docs figures build dist pins clean
 
 run: .venv/compiled
 	$(BIN)/maxmargin serve $(ARGS)
@@ -58,6 +58,15 @@ lint-console:
 	npx --yes @biomejs/biome@2.6.11 check --error-on-warnings $(ARGS)
 
 check: lint test
+
+# Zensical's --strict covers links. It only prints the docstring parser's warnings, hence the grep.
+docs: build
+	@mkdir -p build
+	$(BIN)/zensical build --strict --clean 2>build/docs.log || { cat build/docs.log; exit 1; }
+	@! grep . build/docs.log
+
+figures: build
+	$(BIN)/python docs/figures.py
 
 build: .venv/compiled .venv/installed
 

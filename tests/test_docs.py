@@ -1,17 +1,22 @@
-"""The docs' examples run, and their tables are complete."""
+"""The docs' examples run and answer as shown, and their tables and links are complete."""
 
+import json
 import re
 import subprocess
 
 import pytest
 
+import maxmargin
 from maxmargin_service.settings import Settings
 from tests.service.harness import PATIENCE_S, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 WITH_EXAMPLES = [
-    page for page in PAGES[1:] if re.search(rb"^curl |```python", page.read_bytes(), re.M)
+    page for page in PAGES[1:] if re.search(rb"curl .*:8000|```python", page.read_bytes())
 ]
+CURL = 'curl() { command curl -sS --fail -w "\\n" "$@"; }'
+END_OF_BLOCK = "-- end of block --"
 
 
 def text_of(path):
@@ -23,37 +28,65 @@ def blocks(path, language):
 
 
 def anchors(path):
-    headings = re.findall(r"^#+ (.*)", text_of(path), re.MULTILINE)
+    prose = re.sub(r"```.*?```", "", text_of(path), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def run_curl_lines(page, service, folder, before="", after=""):
-    lines = [block for block in blocks(page, "sh") if "curl " in block]
-    script = "\n".join(['curl() { command curl -sS --fail "$@"; }', before, *lines, after])
+def curl_examples(page):
+    """Each block of curl commands, with the JSON block right below it, if there is one."""
+    found = re.findall(r"```sh\n(.*?)```(?:\s*```json\n(.*?)```)?", text_of(page), re.DOTALL)
+    return [(commands, shown) for commands, shown in found if "curl " in commands]
+
+
+def run_blocks(commands, service, folder, dataset=""):
+    """What each block printed, when all run in one shell."""
+    script = f"{CURL}\nID={dataset}\n" + f"\necho '{END_OF_BLOCK}'\n".join(commands)
     script = script.replace("localhost:8000", service.base_url.netloc.decode())
-    return subprocess.check_output(["sh", "-ec", script], cwd=folder, text=True, timeout=PATIENCE_S)
+    output = subprocess.check_output(
+        ["sh", "-ec", script], cwd=folder, text=True, timeout=PATIENCE_S
+    )
+    assert '"status":"failed"' not in output
+    return output.split(END_OF_BLOCK)
+
+
+def assert_excerpt(shown, answer):
+    """An excerpt has some of an object's keys, the start of a list, and rounded numbers."""
+    if isinstance(shown, dict):
+        for key, value in shown.items():
+            assert_excerpt(value, answer[key])
+    elif isinstance(shown, list) and shown:
+        for value, item in zip(shown, answer[: len(shown)], strict=True):
+            assert_excerpt(value, item)
+    elif isinstance(shown, float):
+        assert round(answer, len(str(shown).partition(".")[2])) == shown
+    else:
+        assert answer == shown
 
 
 @pytest.fixture(scope="module")
 def after_the_readme(service, tmp_path_factory):
-    """The reader's folder, and what the README printed, with `$ID` as its last line."""
+    """The reader's folder, what the README printed, and the `$ID` that it set."""
     folder = tmp_path_factory.mktemp("reader")
     (folder / "examples").symlink_to(ROOT / "examples")
-    return folder, run_curl_lines("README.md", service, folder, after="echo; echo $ID")
+    commands = [commands for commands, _ in curl_examples("README.md")]
+    *outputs, dataset = run_blocks([*commands, "echo $ID"], service, folder)
+    return folder, "".join(outputs), dataset.strip()
 
 
 def test_the_readmes_curl_lines_end_in_a_prediction(after_the_readme):
-    _, output = after_the_readme
+    _, output, _ = after_the_readme
     assert '"predictions":["Chinstrap"]' in output
-    assert '"confusion_matrix"' in output
-    assert output.count('"slack"') == 3
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: str(page.relative_to(DOCS)))
 def test_a_pages_examples_need_only_the_readme(service, after_the_readme, page, monkeypatch):
-    folder, readme_output = after_the_readme
-    output = run_curl_lines(page, service, folder, before=f"ID={readme_output.split()[-1]}")
-    assert '"status":"failed"' not in output
+    folder, _, dataset = after_the_readme
+    examples = curl_examples(page)
+    outputs = run_blocks([commands for commands, _ in examples], service, folder, dataset)
+    for (_, shown), output in zip(examples, outputs, strict=False):
+        if shown:
+            assert_excerpt(json.loads(shown), json.loads(output.splitlines()[-1]))
     monkeypatch.chdir(folder)
     exec("\n".join(blocks(page, "python")), {})
 
@@ -67,6 +100,21 @@ def test_every_code_is_documented():
     sources = (*ROOT.glob("core/**/*.py"), *ROOT.glob("service/**/*.py"))
     used = {code for path in sources for code in re.findall(r'code ?= ?"(\w+)"', text_of(path))}
     assert used - set(re.findall(r"`(\w+)`", text_of("docs/reference/errors.md"))) == set()
+
+
+def test_the_python_api_has_every_exported_name_and_every_import_shown():
+    public = {f"maxmargin.{name}" for name in maxmargin.__all__ if name != "__version__"}
+    for page in PAGES:
+        for module, names in re.findall(r"^from (maxmargin\S*) import (.*)", text_of(page), re.M):
+            public |= {f"{module}.{name}" for name in names.split(", ")}
+    listed = re.findall(r"^::: (\S+)", text_of("docs/reference/python-api.md"), re.MULTILINE)
+    assert public - set(listed) == set()
+
+
+def test_every_page_is_in_the_navigation_and_on_the_front_page():
+    pages = {str(page.relative_to(DOCS)) for page in PAGES[1:]} - {"index.md"}
+    assert pages - set(re.findall(r'"(\S+\.md)"', text_of("zensical.toml"))) == set()
+    assert pages - set(re.findall(r"\]\((\S+\.md)\)", text_of("docs/index.md"))) == set()
 
 
 def test_links_lead_somewhere():

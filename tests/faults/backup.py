@@ -1,4 +1,4 @@
-"""The commands of the operations page, as they stand there, back up and restore a live service."""
+"""The commands of the production guide, as they stand there, back up and restore a live service."""
 
 import re
 import subprocess
@@ -32,7 +32,7 @@ def run(stage: Stage) -> str:
 
 
 def _follow_docs(stage: Stage, title: str, service: Service) -> None:
-    page = (ROOT / "docs/reference/operations.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/production.md").read_text(encoding="utf-8")
     (script,) = re.findall(rf"```sh\n# {title}\b(.*?)```", page, re.DOTALL)
     variables = {
         "PATH": SEARCH_PATH,
