@@ -74,7 +74,7 @@ def draw_svm(
 
 
 def margin(left: Axes, right: Axes) -> None:
-    x, y = clouds(spread=0.6, seed=2)
+    x, y = clouds(spread=0.5, seed=10)
     for seed in range(3):
         draw_level(left, Perceptron(seed=seed).fit(x, y), 0)
     draw_rows(left, x, y, "Three perceptrons")

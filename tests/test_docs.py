@@ -3,10 +3,13 @@
 import json
 import re
 import subprocess
+from pkgutil import resolve_name
 
 import pytest
 
 import maxmargin
+from maxmargin.estimators import ESTIMATORS
+from maxmargin.kernels.families import FAMILIES
 from maxmargin_service.settings import Settings
 from tests.service.harness import PATIENCE_S, ROOT
 
@@ -17,6 +20,18 @@ WITH_EXAMPLES = [
 ]
 CURL = 'curl() { command curl -sS --fail -w "\\n" "$@"; }'
 END_OF_BLOCK = "-- end of block --"
+# Programs may import whatever a release's docs showed, so this list only grows.
+RELEASED_IMPORTS = [
+    "maxmargin:Monitor",
+    "maxmargin:SVC",
+    "maxmargin:load",
+    "maxmargin.exchange.libsvm_export:write_libsvm",
+    "maxmargin.exchange.onnx_file:write_onnx",
+    "maxmargin.explanation:explain",
+    "maxmargin.selection.grid:every_combination",
+    "maxmargin.selection.search:Search",
+    "maxmargin.training:Examples",
+]
 
 
 def text_of(path):
@@ -109,6 +124,26 @@ def test_the_python_api_has_every_exported_name_and_every_import_shown():
             public |= {f"{module}.{name}" for name in names.split(", ")}
     listed = re.findall(r"^::: (\S+)", text_of("docs/reference/python-api.md"), re.MULTILINE)
     assert public - set(listed) == set()
+
+
+@pytest.mark.parametrize("name", RELEASED_IMPORTS)
+def test_an_import_that_a_release_showed_still_works(name):
+    assert callable(resolve_name(name))
+
+
+def test_the_modules_and_source_files_that_pages_name_exist():
+    roots = [ROOT, DOCS, ROOT / "core/maxmargin", ROOT / "service/maxmargin_service"]
+    for page in PAGES:
+        for name in re.findall(r"(?:`|::: )(maxmargin\.(?!db|dump)[\w.]+)", text_of(page)):
+            resolve_name(name)
+        for path in re.findall(r"`((?:[\w-]+/)+\w+\.(?:py|pyx|h|js|md|txt))`", text_of(page)):
+            assert any((root / path).exists() for root in roots), f"{page.name} names {path}"
+
+
+def test_every_kernel_and_estimator_field_is_documented():
+    fields = {name for kind in ESTIMATORS.values() for name in kind().get_params()}
+    pages = text_of("docs/reference/training.md") + text_of("docs/reference/library.md")
+    assert {*FAMILIES, *fields} - set(re.findall(r"`(\w+)`", pages)) == set()
 
 
 def test_every_page_is_in_the_navigation_and_on_the_front_page():
