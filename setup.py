@@ -31,7 +31,7 @@ def extension(source: Path) -> Extension:
         ".".join(source.with_suffix("").parts[1:]),
         [str(path) for path in (source, *vector_code)],
         include_dirs=[str(SIMD)],
-        depends=[str(path) for path in (*sorted(SIMD.glob("*.h")), *source.parent.glob("*.h"))],
+        depends=[str(path) for path in sorted(SIMD.glob("*.h"))],
         extra_compile_args=[*FLAGS, "-O3" if vector_code else "-O2", *CHECKS],
         extra_link_args=["-pthread", *CHECKS],
     )

@@ -4,9 +4,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
-from maxmargin.kernels.tiles cimport (
-    Buffer, Panel, KernelOps, Rows, mm_expansion, mm_ops, mm_sink,
-)
+from maxmargin.kernels.tiles cimport Buffer, Panel, KernelOps, Rows, mm_expansion, mm_ops, mm_sink
 
 cdef enum:
     TALLEST_BLOCK = 48  # a multiple of every tile's height and every vector's width
@@ -14,7 +12,7 @@ cdef enum:
 
 
 cdef class ExpansionEvaluator:
-    """Packs `vectors` once. `coefficients` is a CSR array of machines by vectors."""
+    """Packs `kernel_ops`' rows once. `coefficients` is a CSR array of machines by those rows."""
 
     cdef Rows vectors
     cdef Panel panel
@@ -22,11 +20,11 @@ cdef class ExpansionEvaluator:
     cdef const int32_t[::1] columns
     cdef const double[::1] coefficients
 
-    def __init__(self, Rows vectors not None, KernelOps kernel_ops not None, coefficients):
-        cdef const int32_t[::1] index = np.arange(len(vectors.norms), dtype=np.int32)
-        self.vectors = vectors
+    def __init__(self, KernelOps kernel_ops not None, coefficients):
+        self.vectors = kernel_ops.rows
+        cdef const int32_t[::1] index = np.arange(len(self.vectors.norms), dtype=np.int32)
         self.panel = Panel(kernel_ops)
-        self.panel.pack(vectors, &index[0], len(index))
+        self.panel.pack(self.vectors, &index[0], len(index))
         self.starts = np.ascontiguousarray(coefficients.indptr, np.int64)
         self.columns = np.ascontiguousarray(coefficients.indices, np.int32)
         self.coefficients = np.ascontiguousarray(coefficients.data, np.float64)

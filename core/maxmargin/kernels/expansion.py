@@ -27,15 +27,11 @@ class KernelExpansion:
 
     @cached_property
     def _in_float(self) -> ExpansionEvaluator:
-        return ExpansionEvaluator(
-            self._space.rows, self._space.kernel_ops(in_double=False), self._coefficients
-        )
+        return ExpansionEvaluator(self._space.kernel_ops(in_double=False), self._coefficients)
 
     @cached_property
     def _in_double(self) -> ExpansionEvaluator:
-        return ExpansionEvaluator(
-            self._space.rows, self._space.kernel_ops(in_double=True), self._coefficients
-        )
+        return ExpansionEvaluator(self._space.kernel_ops(in_double=True), self._coefficients)
 
     def __call__(self, x: Matrix, threads: int) -> Floats:
         n_rows = x.shape[0]

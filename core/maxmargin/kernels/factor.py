@@ -12,7 +12,7 @@ INDEFINITE = 1e-6
 
 
 def kernel_factor(source: KernelSource, rows: Indices, max_rank: int) -> Floats | None:
-    """F, from a float64 source. Each pivot is the row with the largest share unexplained.
+    """The factor F, from a float64 source. A pivot is the row with the largest share unexplained.
 
     None if it needs more columns, or if the matrix turns out to be indefinite.
     """

@@ -33,9 +33,7 @@ class KernelValues:
             kernel = Polynomial(degree=1)
         self.space = KernelSpace(landmarks, kernel)
         identity = sparse.eye_array(landmarks.shape[0], format="csr")
-        self._evaluator = ExpansionEvaluator(
-            self.space.rows, self.space.kernel_ops(in_double=True), identity
-        )
+        self._evaluator = ExpansionEvaluator(self.space.kernel_ops(in_double=True), identity)
 
     def __call__(self, x: Matrix) -> Floats:
         space, queries = self.space, self.space.embed(x)
@@ -53,7 +51,7 @@ class KernelValues:
 def pick_landmarks(
     x: Matrix, kernel: Kernel, count: int, seed: int, threads: int, monitor: Monitor
 ) -> Indices:
-    """That many rows, or all, in the order drawn. Where pivoting stops, draws are uniform."""
+    """Up to `count` landmarks, in the order drawn. Where pivoting stops, draws are uniform."""
     rng = np.random.default_rng(seed)
     candidates = rng.permutation(x.shape[0])[
         : max(count, min(CANDIDATES_EACH * count, MAX_FACTOR_CELLS // count))

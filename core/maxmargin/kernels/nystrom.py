@@ -39,7 +39,7 @@ class NystromMap:
     def sample(
         cls, x: Matrix, kernel: Kernel, count: int, seed: int, threads: int, monitor: Monitor
     ) -> Self:
-        """From that many random rows, less those that the others account for."""
+        """A map on `count` random landmarks, less those that the others account for."""
         check_count(count)
         with serial_blas():
             chosen = pick_landmarks(x, kernel, count, seed, threads, monitor)
@@ -66,7 +66,7 @@ class NystromMap:
         return int(self.whitener.shape[1])
 
     def features(self, x: Matrix, threads: int, monitor: Monitor) -> Matrix:
-        """float32, unless the kernel's values are too large for it."""
+        """The rows' features: in float32, unless the kernel's values are too large for it."""
         kernel_values, panels = self._kernel_values, self._panels
         fits = self.space.largest_value < MAX_FLOAT32_VALUE
         features = np.empty((x.shape[0], self.n_components), np.float32 if fits else np.float64)
@@ -82,12 +82,12 @@ class NystromMap:
         return features
 
     def fold(self, weights: Floats) -> Floats:
-        """From weights on the features to coefficients over the landmarks, a row for each."""
+        """The coefficients over the landmarks for each row of weights on the features."""
         with serial_blas():
             return weights @ self.whitener.T
 
     def within(self, seconds: float, x: Matrix, threads: int, monitor: Monitor) -> Self:
-        """With only the leading components, if the features of `x` would else take too long."""
+        """This map, cut to its leading components if the features of `x` would take too long."""
         trial = x[:TILE_ROWS]
         self.features(trial[:1], 1, monitor)  # so that setting up is not timed
         started = time.monotonic()

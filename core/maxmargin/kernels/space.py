@@ -93,7 +93,8 @@ class KernelSpace:
 
     def kernel_ops(self, *, in_double: bool, queries: Rows | None = None) -> KernelOps:
         norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
-        return KernelOps(self.kernel, in_double, in_double and self._needs_exact_distances(norm))
+        exact = in_double and self._needs_exact_distances(norm)
+        return KernelOps(self.kernel, self.rows, self.value_cost, in_double, exact)
 
     def needs_double(self, largest_step: float, tol: float) -> bool:
         """Whether float32 would blur a gradient that must be known to within `tol`."""
@@ -110,7 +111,7 @@ class KernelSpace:
             return
         kernel_ops = self.kernel_ops(in_double=in_double)
         if gram_bytes(groups, kernel_ops.item_size, n_pairs) <= memory_bytes:
-            self.adopt(Gram(self.rows, kernel_ops, self.value_cost, groups, n_pairs), memory_bytes)
+            self.adopt(Gram(kernel_ops, groups, n_pairs), memory_bytes)
 
     def adopt(self, gram: Gram, memory_bytes: int) -> None:
         """Use these blocks, which count against the memory of all the problems together."""
@@ -120,19 +121,19 @@ class KernelSpace:
         self, pool: ThreadPool, members: Indices, *, in_double: bool, memory_bytes: int = 0
     ) -> KernelSource:
         """The fastest source for a problem on these rows. A thread has one cache at a time."""
-        parts = (self.rows, self.kernel_ops(in_double=in_double), pool, self.value_cost)
-        if memory_bytes and self.gram and self.gram.item_size >= parts[1].item_size:
+        kernel_ops = self.kernel_ops(in_double=in_double)
+        if memory_bytes and self.gram and self.gram.item_size >= kernel_ops.item_size:
             return self.gram.source(pool, members)
         if self.kernel.is_linear:
-            return LinearSource(*parts)
+            return LinearSource(kernel_ops, pool)
         if self.value_cost < CACHE_FROM_COST or not memory_bytes:
-            return FusedSource(*parts, max(memory_bytes, MIN_ROOM_BYTES))
+            return FusedSource(kernel_ops, pool, max(memory_bytes, MIN_ROOM_BYTES))
         members, memory_bytes = np.unique(members), int(memory_bytes * self._share_left)
-        size = max(1, min(memory_bytes, len(members) ** 2 * (8 if in_double else 4)))
+        size = max(1, min(memory_bytes, len(members) ** 2 * kernel_ops.item_size))
         # Reuse spares the page faults of fresh memory; untouched pages cost nothing.
         if len(getattr(self._per_thread, "memory", ())) < size:
             self._per_thread.memory = np.empty(size, dtype=np.uint8)
-        return CachedSource(*parts, members, self._per_thread.memory[:size])
+        return CachedSource(kernel_ops, pool, members, self._per_thread.memory[:size])
 
     def _needs_exact_distances(self, norm: float) -> bool:
         return self.kernel.of_distance and self.kernel.gamma * norm > EXACT_DISTANCES_FROM

@@ -12,6 +12,7 @@ cdef extern from "tiles.h" nogil:
     ctypedef struct mm_rows:
         const void* values
         const void* centre
+        const double* wide_centre
         const int64_t* row_starts
         const int32_t* columns
         const double* norms
@@ -79,6 +80,11 @@ cdef extern from "tiles.h" nogil:
         void (*project)(
             const mm_rows*, const int32_t*, int64_t, const double*, double*
         ) noexcept nogil
+        double (*row_dot)(
+            const void*, const double*, const double*, int64_t, const void*
+        ) noexcept nogil
+        void (*row_add)(const void*, const double*, double*, int64_t, double) noexcept nogil
+        double (*row_norm)(const void*, const double*, int64_t) noexcept nogil
         int (*lowest)(const void*, const void*, int) noexcept nogil
         mm_partner (*partner)(
             const void*, const void*, const void*, const void*, int, int
@@ -89,8 +95,13 @@ cdef extern from "tiles.h" nogil:
         MM_MAX_LANES
 
 
+cdef const mm_ops* current_ops(bint in_double) noexcept
+cdef const void* address(array) except? NULL
+
+
 cdef class Rows:
     cdef mm_rows view
+    cdef const mm_ops* ops  # in the type of the values
     cdef object arrays
     cdef readonly object norms
     cdef readonly double largest_norm, mean_norm
@@ -100,6 +111,8 @@ cdef class Rows:
 cdef class KernelOps:
     cdef const mm_ops* ops
     cdef mm_kernel kernel
+    cdef Rows rows
+    cdef double value_cost
 
 
 cdef class Panel:

@@ -1,11 +1,10 @@
-"""The vector routines as Cython objects, and the choice of instruction set."""
+"""The vector operations as Cython objects, and the choice of instruction set."""
 
 import os
 
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from cython cimport floating
 from libc.math cimport INFINITY, isnan
 
 
@@ -53,11 +52,15 @@ def use_path(name):
 use_path(os.environ.get("MAXMARGIN_VECTOR_PATH") or current_path())
 
 
-cdef class KernelOps:
-    """One kernel function on the current instruction set, in one precision."""
+cdef const mm_ops* current_ops(bint in_double) noexcept:
+    return paths[chosen_path].in_double if in_double else paths[chosen_path].in_float
 
-    def __init__(self, kernel, bint in_double, bint exact_distances):
-        self.ops = paths[chosen_path].in_double if in_double else paths[chosen_path].in_float
+
+cdef class KernelOps:
+    """One kernel function on some rows, in one precision. A value's cost is in multiply-adds."""
+
+    def __init__(self, kernel, Rows rows not None, value_cost, in_double, bint exact_distances):
+        self.ops, self.rows, self.value_cost = current_ops(in_double), rows, value_cost
         self.kernel = mm_kernel(
             KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, exact_distances
         )
@@ -68,7 +71,7 @@ cdef class KernelOps:
 
 
 cdef class Rows:
-    """A matrix as the vector code reads it. `centre` is subtracted from dense rows, None for CSR."""
+    """A matrix for the vector code. `centre` is subtracted from dense rows, and None for CSR."""
 
     def __init__(self, x, centre):
         self.norms = np.zeros(x.shape[0])
@@ -79,27 +82,26 @@ cdef class Rows:
             self.arrays = (values, starts, columns)
             self.view.row_starts = <const int64_t*>address(starts)
             self.view.columns = <const int32_t*>address(columns)
-            sparse_norms(values, starts, self.norms)
         else:
-            values = np.ascontiguousarray(x)
-            centre = np.ascontiguousarray(centre, values.dtype)
-            self.arrays = (values, centre)
-            self.view.centre = address(centre)
-            if values.itemsize == 4:
-                dense_norms[float](values, centre, self.norms)
-            else:
-                dense_norms[double](values, centre, self.norms)
+            values = np.ascontiguousarray(x, np.float32 if x.dtype == np.float32 else np.float64)
+            narrow = np.ascontiguousarray(centre, values.dtype)
+            wide = np.asarray(narrow, np.float64)
+            self.arrays = (values, narrow, wide)
+            self.view.centre, self.view.wide_centre = address(narrow), <const double*>address(wide)
         self.view.values = address(values)
         self.view.is_double = values.itemsize == 8
         self.view.n_features = x.shape[1]
         self.view.norms = <const double*>address(self.norms)
-        cdef Py_ssize_t row, n_rows = len(self.norms)
+        self.ops = current_ops(self.view.is_double)
+        cdef double[::1] norms = self.norms
+        cdef Py_ssize_t row
         self.smallest_norm = INFINITY
-        for row in range(n_rows):
-            norm = self.view.norms[row]
-            self.largest_norm = INFINITY if isnan(norm) else max(self.largest_norm, norm)
-            self.smallest_norm = min(self.smallest_norm, norm if norm else INFINITY)
-            self.mean_norm += norm / n_rows
+        with nogil:
+            for row in range(norms.shape[0]):
+                norm = norms[row] = squared_norm(self.ops, &self.view, row)
+                self.largest_norm = INFINITY if isnan(norm) else max(self.largest_norm, norm)
+                self.smallest_norm = min(self.smallest_norm, norm if norm else INFINITY)
+                self.mean_norm += norm / norms.shape[0]
 
 
 cdef const void* address(array) except? NULL:
@@ -110,34 +112,15 @@ cdef const void* address(array) except? NULL:
     return start
 
 
-cdef void dense_norms(
-    const floating[:, ::1] x, const floating[::1] centre, double[::1] norms
-) noexcept:
-    cdef Py_ssize_t row, k, part, n = x.shape[1]
-    cdef double[4] parts  # independent sums, so that additions overlap
-    with nogil:
-        for row in range(x.shape[0]):
-            parts[:] = [0, 0, 0, 0]
-            for k in range(0, n - 3, 4):
-                for part in range(4):
-                    parts[part] += square(<double>x[row, k + part] - centre[k + part])
-            for k in range(n - n % 4, n):
-                parts[0] += square(<double>x[row, k] - centre[k])
-            norms[row] = parts[0] + parts[1] + parts[2] + parts[3]
-
-
-cdef void sparse_norms(
-    const double[::1] values, const int64_t[::1] starts, double[::1] norms
-) noexcept:
-    cdef Py_ssize_t row, at
-    with nogil:
-        for row in range(norms.shape[0]):
-            for at in range(starts[row], starts[row + 1]):
-                norms[row] += square(values[at])
-
-
-cdef inline double square(double value) noexcept nogil:
-    return value * value
+cdef double squared_norm(const mm_ops* ops, const mm_rows* rows, int64_t row) noexcept nogil:
+    cdef const double* values = <const double*>rows.values
+    cdef int64_t at, n = rows.n_features
+    cdef double total = 0
+    if not rows.row_starts:
+        return ops.row_norm(offset(ops, rows.values, row * n), rows.wide_centre, n)
+    for at in range(rows.row_starts[row], rows.row_starts[row + 1]):
+        total += values[at] * values[at]
+    return total
 
 
 cdef class Panel:

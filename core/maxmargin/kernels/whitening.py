@@ -48,7 +48,7 @@ def whiten_by_cholesky(
 
 
 def whiten_positive_part(gram: Floats, *, centre: bool) -> Floats:
-    """For an indefinite kernel, whose negative directions no features can give.
+    """T for an indefinite kernel, whose negative directions no features can give.
 
     Centring leaves a conditionally positive definite kernel none, and moves only the intercept.
     """

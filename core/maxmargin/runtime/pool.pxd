@@ -7,14 +7,15 @@ cdef extern from "<pthread.h>" nogil:
     ctypedef struct pthread_cond_t:
         pass
 
-# Runs task `number` of a batch. Returns -1 if memory ran out.
-ctypedef int (*Task)(void* context, Py_ssize_t number) noexcept nogil
+# Works on `count` of a batch's items, from `first`. Returns -1 if memory ran out.
+ctypedef int (*Task)(void* job, Py_ssize_t first, Py_ssize_t count) noexcept nogil
 
 cdef struct Batch:
     Task task
-    void* context
-    Py_ssize_t n_tasks
-    Py_ssize_t n_started
+    void* job
+    Py_ssize_t n_items
+    Py_ssize_t chunk
+    Py_ssize_t n_taken
     int n_running
     bint out_of_memory
     Batch* next
@@ -29,7 +30,7 @@ cdef class ThreadPool:
     cdef const int32_t[::1] stop_flag
 
     cdef bint cancelled(self) noexcept nogil
-    cdef int run(self, Task task, void* context, Py_ssize_t n_tasks) except -1 nogil
+    cdef int run(self, Task task, void* job, Py_ssize_t n_items, Py_ssize_t chunk) except -1 nogil
     cdef void work_on(self, Batch* batch) noexcept nogil
     cdef void announce(self) noexcept nogil
     cdef void await_change(self) noexcept nogil

@@ -50,7 +50,7 @@ cdef class ThreadPool:
             pthread_mutex_lock(&self.lock)
             while not self.dismissed:
                 batch = self.batches
-                while batch and batch.n_started == batch.n_tasks:
+                while batch and batch.n_taken == batch.n_items:
                     batch = batch.next
                 if batch:
                     self.work_on(batch)
@@ -69,14 +69,14 @@ cdef class ThreadPool:
     cdef bint cancelled(self) noexcept nogil:
         return load_relaxed(&self.stop_flag[0])
 
-    cdef int run(self, Task task, void* context, Py_ssize_t n_tasks) except -1 nogil:
-        """Run tasks 0 to n_tasks - 1, with whatever help there is."""
-        cdef Batch batch = Batch(task, context, n_tasks, 0, 0, False, NULL)
+    cdef int run(self, Task task, void* job, Py_ssize_t n_items, Py_ssize_t chunk) except -1 nogil:
+        """Run the task on the items, a chunk at a time, with whatever help there is."""
+        cdef Batch batch = Batch(task, job, n_items, chunk, 0, 0, False, NULL)
         cdef Batch** link = &self.batches
         pthread_mutex_lock(&self.lock)
         batch.next = self.batches
         self.batches = &batch
-        if n_tasks > 1:
+        if n_items > chunk:
             self.announce()
         self.work_on(&batch)
         while batch.n_running:
@@ -95,14 +95,14 @@ cdef class ThreadPool:
     # The methods below are called with the lock held, and return with it held.
 
     cdef void work_on(self, Batch* batch) noexcept nogil:
-        cdef Py_ssize_t number
+        cdef Py_ssize_t first, count
         cdef bint failed
-        while batch.n_started < batch.n_tasks:
-            number = batch.n_started
-            batch.n_started += 1
+        while batch.n_taken < batch.n_items:
+            first, count = batch.n_taken, min(batch.chunk, batch.n_items - batch.n_taken)
+            batch.n_taken += count
             batch.n_running += 1
             pthread_mutex_unlock(&self.lock)
-            failed = not self.cancelled() and batch.task(batch.context, number) != 0
+            failed = not self.cancelled() and batch.task(batch.job, first, count) != 0
             pthread_mutex_lock(&self.lock)
             batch.n_running -= 1
             batch.out_of_memory |= failed

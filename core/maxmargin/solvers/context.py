@@ -5,6 +5,8 @@ import time
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.pool import ThreadPool
 
@@ -27,6 +29,11 @@ class SolverContext:
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    def random_state(self, seed: int, *place: int) -> int:
+        """Each machine has a generator to itself, so no result depends on the threads' timing."""
+        sequence = np.random.SeedSequence([seed, self.machine, *place])
+        return int(sequence.generate_state(1, np.uint64)[0])
 
     def report(self, fraction: float, iterations: int, kkt_violation: float | None) -> None:
         self.monitor.raise_if_cancelled()

@@ -225,21 +225,3 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
     mm_release(&scratch);
     return 0;
 }
-
-INLINE double TYPED(project_dense)(const mm_rows *rows, int64_t row, const double *direction) {
-    const int64_t n = rows->n_features;
-    double parts[8] = {0}, sum = 0;
-#define PROJECT(type)                                                                              \
-    {                                                                                              \
-        const type *x = (const type *)rows->values + row * n, *centre = rows->centre;              \
-        int64_t k = 0;                                                                             \
-        for (; k + 8 <= n; k += 8)                                                                 \
-            _Pragma("GCC unroll 1") for (int p = 0; p < 8; p++)                                    \
-                parts[p] += ((double)x[k + p] - centre[k + p]) * direction[k + p];                 \
-        for (; k < n; k++) sum += ((double)x[k] - centre[k]) * direction[k];                       \
-    }
-    if (rows->is_double) PROJECT(double) else PROJECT(float)
-#undef PROJECT
-    for (int p = 0; p < 4; p++) sum += parts[p] + parts[p + 4];
-    return sum;
-}

@@ -1,18 +1,6 @@
 /* Template: each machine's weighted sum of a block of kernel values, in double.
  * A row gets the same sums alone as in a block: both add the even and the odd terms apart. */
 
-#define DOUBLES (VECTOR_BYTES / 8)
-typedef double TYPED(wide) __attribute__((vector_size(VECTOR_BYTES)));
-typedef real TYPED(narrow) __attribute__((vector_size(DOUBLES * sizeof(real)), may_alias));
-
-INLINE TYPED(wide) TYPED(widen)(TYPED(narrow) values) {
-#if !IS_DOUBLE && defined(WIDEN_float) /* GCC converts each half apart */
-    return WIDEN_float(values);
-#else
-    return __builtin_convertvector(values, TYPED(wide));
-#endif
-}
-
 INLINE void TYPED(expand_one)(const mm_expansion *expansion, const real *values, double *out) {
     const double *factors = expansion->coefficients;
     const int32_t *columns = expansion->columns;

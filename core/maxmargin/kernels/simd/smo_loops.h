@@ -36,13 +36,13 @@ static int TYPED(lowest)(const void *gradient, const void *barrier, int width) {
 static mm_partner TYPED(partner)(const void *gradient_, const void *barrier_, const void *diagonal_,
                                  const void *row_, int chosen, int width) {
     const real *gradient = gradient_, *barrier = barrier_, *diagonal = diagonal_, *row = row_;
-    const real own_gradient = gradient[chosen], own_value = diagonal[chosen];
-    const real noise = IS_DOUBLE ? 1e-15 * fabs(own_value) + 1e-100 : 5e-7 * fabs(own_value) + 1e-20;
+    const real base = gradient[chosen], k_ii = diagonal[chosen];
+    const real noise = IS_DOUBLE ? 1e-15 * fabs(k_ii) + 1e-100 : 5e-7 * fabs(k_ii) + 1e-20;
     vector best = {0}, steepest = {0};
     bits best_index = (bits){0} - 1, index = TYPED(lane_numbers)();
     for (int at = 0; at < width; at += WIDTH, index += WIDTH) {
-        const vector slope = VMAX(AT(gradient + at) - AT(barrier + at) - own_gradient, SPLAT(0));
-        const vector curvature = VMAX(own_value + AT(diagonal + at) - 2 * AT(row + at), SPLAT(noise));
+        const vector slope = VMAX(AT(gradient + at) - AT(barrier + at) - base, SPLAT(0));
+        const vector curvature = VMAX(k_ii + AT(diagonal + at) - 2 * AT(row + at), SPLAT(noise));
         const vector gain = slope * slope / curvature;
         best_index = (bits)SELECT(gain > best, index, best_index);
         best = VMAX(gain, best);
@@ -51,8 +51,8 @@ static mm_partner TYPED(partner)(const void *gradient_, const void *barrier_, co
     const vector gain = TYPED(greatest)(best);
     if (!(gain[0] > 0)) return (mm_partner){.index = -1};
     const int winner = TYPED(index_of)(best, gain, best_index);
-    const real curvature = own_value + diagonal[winner] - 2 * row[winner];
-    return (mm_partner){winner, gain[0], gradient[winner] - own_gradient,
+    const real curvature = k_ii + diagonal[winner] - 2 * row[winner];
+    return (mm_partner){winner, gain[0], gradient[winner] - base,
                         curvature > noise ? curvature : noise, TYPED(greatest)(steepest)[0]};
 }
 

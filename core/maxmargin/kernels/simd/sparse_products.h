@@ -128,10 +128,3 @@ static int TYPED(sweep_sparse)(const mm_kernel *kernel, const mm_panel *panel, c
     mm_release(&scratch);
     return 0;
 }
-
-INLINE double TYPED(project_sparse)(const mm_rows *rows, int64_t row, const double *direction) {
-    double sum = 0;
-    for (int64_t at = rows->row_starts[row]; at < rows->row_starts[row + 1]; at++)
-        sum += ((const double *)rows->values)[at] * direction[rows->columns[at]];
-    return sum;
-}

@@ -2,6 +2,7 @@
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
 typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 
+#include "centred_rows.h"
 #include "kernel_values.h"
 /* All kinds of product end in the kernel functions above. */
 #include "dense_products.h"
@@ -47,13 +48,6 @@ static void TYPED(combine)(void *const *rows, const double *weights, int count, 
     }
 }
 
-static void TYPED(project)(const mm_rows *rows, const int32_t *index, int64_t count,
-                           const double *direction, double *sums) {
-    for (int64_t r = 0; r < count; r++)
-        sums[r] += rows->row_starts ? TYPED(project_sparse)(rows, index[r], direction)
-                                    : TYPED(project_dense)(rows, index[r], direction);
-}
-
 const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .item_size = sizeof(real),
     .lanes = LANES,
@@ -68,6 +62,9 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .combine = TYPED(combine),
     .expand = TYPED(expand),
     .project = TYPED(project),
+    .row_dot = TYPED(row_dot),
+    .row_add = TYPED(row_add),
+    .row_norm = TYPED(row_norm),
     .lowest = TYPED(lowest),
     .partner = TYPED(partner),
     .step = TYPED(step),

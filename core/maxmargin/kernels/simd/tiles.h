@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     const void *values;
     const void *centre;        /* dense only, in the type of `values`; subtracted from each row */
+    const double *wide_centre; /* the same numbers */
     const int64_t *row_starts; /* NULL for dense rows */
     const int32_t *columns;    /* ascending within a row */
     const double *norms;       /* squared, after centring */
@@ -125,9 +126,14 @@ typedef struct {
                     int64_t last, double *sums);
     /* out[r][machine] = the machine's coefficients . values[r] */
     int (*expand)(const mm_expansion *, const void *values, int64_t width, int n_rows, double *out);
-    /* sums[r] += direction . row r, in double whatever the table's type */
+    /* sums[r] += direction . row r. This and the next three work in double, on rows of the
+     * table's type. */
     void (*project)(const mm_rows *, const int32_t *index, int64_t count, const double *direction,
                     double *sums);
+    double (*row_dot)(const void *row, const double *centre, const double *direction, int64_t n,
+                      const void *next_row);
+    void (*row_add)(const void *row, const double *centre, double *sum, int64_t n, double factor);
+    double (*row_norm)(const void *row, const double *centre, int64_t n);
     /* The three loops of an SMO step. A barrier is 0 for a variable that may move, else +inf. */
     int (*lowest)(const void *gradient, const void *barrier, int width);
     mm_partner (*partner)(const void *gradient, const void *barrier, const void *diagonal,

@@ -4,9 +4,9 @@ import numpy as np
 
 from libc.stdint cimport int32_t
 
-from maxmargin.kernels.sources.recomputed cimport KernelSource
+from maxmargin.kernels.sources.recomputed cimport TASK_COST, KernelSource
 from maxmargin.kernels.tiles cimport (
-    Panel, KernelOps, Rows, Terms, mm_kernel, mm_ops, mm_panel, mm_rows, mm_terms,
+    Panel, KernelOps, Terms, mm_kernel, mm_ops, mm_panel, mm_rows, mm_terms,
 )
 from maxmargin.runtime.pool cimport ThreadPool
 
@@ -18,8 +18,6 @@ cdef enum:
     TARGET_UNIT = 128  # a multiple of every instruction set's lanes
     SPARSE_UNITS = 8  # in a task, to repay clearing the strips
 
-cdef double TASK_COST = 2e6
-
 cdef struct Summation:
     const mm_ops* ops
     const mm_kernel* kernel
@@ -27,15 +25,11 @@ cdef struct Summation:
     const mm_panel* panel  # of dense targets
     const mm_rows* rows
     const int32_t* targets
-    Py_ssize_t n_targets
-    Py_ssize_t per_task
     double* sums
 
 
-cdef int sum_part(void* context, Py_ssize_t number) noexcept nogil:
+cdef int sum_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Summation* job = <Summation*>context
-    cdef Py_ssize_t first = number * job.per_task
-    cdef Py_ssize_t count = min(job.per_task, job.n_targets - first)
     if not job.rows.row_starts:
         job.ops.sum_over_panel(job.kernel, job.terms, job.panel, first, count, job.sums)
         return 0
@@ -52,14 +46,14 @@ cdef struct Square:
     int stride
 
 
-cdef int square_part(void* context, Py_ssize_t number) noexcept nogil:
+cdef int square_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Square* job = <Square*>context
-    job.ops.square_band(job.kernel, job.panel, number * job.ops.lanes, job.out, job.stride)
+    job.ops.square_band(job.kernel, job.panel, first, job.out, job.stride)
     return 0
 
 
 cdef class FusedSource(KernelSource):
-    """Acts as its base class where the rows do not suit the pass, or `room` bytes are too few.
+    """A plain `KernelSource` where the rows do not suit the pass, or `room` bytes are too few.
 
     A row that is a target twice, as in regression, is computed once.
     """
@@ -72,10 +66,8 @@ cdef class FusedSource(KernelSource):
     cdef const Py_ssize_t[::1] places  # of the targets among the distinct ones, if they repeat
     cdef double[::1] sums
 
-    def __init__(
-        self, Rows rows, KernelOps kernel_ops, ThreadPool pool, double value_cost, Py_ssize_t room
-    ):
-        super().__init__(rows, kernel_ops, pool, value_cost)
+    def __init__(self, KernelOps kernel_ops, ThreadPool pool, Py_ssize_t room):
+        super().__init__(kernel_ops, pool)
         self.terms = Terms()
         self.lanes = Panel(kernel_ops)
         self.room = room
@@ -108,7 +100,7 @@ cdef class FusedSource(KernelSource):
             return KernelSource.tile(self, members, count, out, stride)
         self.panel.pack(self.rows, members, count)
         cdef Square job = Square(ops, &self.kernel_ops.kernel, &self.panel.packed, out, stride)
-        return self.pool.run(square_part, &job, self.panel.packed.width // ops.lanes)
+        return self.pool.run(square_part, &job, self.panel.packed.width, ops.lanes)
 
     cdef int update(
         self, const int32_t* moved, const double* steps, int n_moved,
@@ -123,10 +115,10 @@ cdef class FusedSource(KernelSource):
             32, TERM_BYTES // (rows.n_features * ops.item_size)
         )
         cdef Py_ssize_t n_units = <Py_ssize_t>(TASK_COST / TARGET_UNIT / self.value_cost / n_moved)
+        cdef Py_ssize_t chunk = TARGET_UNIT * (n_units + (SPARSE_UNITS if rows.row_starts else 1))
         cdef Summation job = Summation(
             ops, &self.kernel_ops.kernel, &self.terms.listed, &self.lanes.packed, rows,
-            &self.distinct[0], self.distinct.shape[0],
-            TARGET_UNIT * (n_units + (SPARSE_UNITS if rows.row_starts else 1)), gradient,
+            &self.distinct[0], gradient,
         )
         if self.places is not None:
             self.sums[:] = 0
@@ -137,7 +129,7 @@ cdef class FusedSource(KernelSource):
                 &self.terms.listed, job.kernel, rows, moved + first, steps + first, count
             ):
                 raise MemoryError()
-            self.pool.run(sum_part, &job, (job.n_targets + job.per_task - 1) // job.per_task)
+            self.pool.run(sum_part, &job, self.distinct.shape[0], chunk)
             first += count
         if self.places is not None:
             for t in range(n_targets):

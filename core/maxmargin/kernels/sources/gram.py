@@ -12,7 +12,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Indices
 from maxmargin.kernels.sources.gram_source import Block, GramSource
-from maxmargin.kernels.tiles import KernelOps, Rows
+from maxmargin.kernels.tiles import KernelOps
 from maxmargin.runtime.pool import ThreadPool
 
 
@@ -27,17 +27,10 @@ def gram_bytes(groups: Indices, item_size: int, n_pairs: int | None) -> int:
 class Gram:
     """`groups` numbers each row's group from 0. A thread has one source at a time."""
 
-    def __init__(
-        self,
-        rows: Rows,
-        kernel_ops: KernelOps,
-        value_cost: float,
-        groups: Indices,
-        n_pairs: int | None,
-    ) -> None:
+    def __init__(self, kernel_ops: KernelOps, groups: Indices, n_pairs: int | None) -> None:
         self.item_size = kernel_ops.item_size
         self.n_bytes = gram_bytes(groups, self.item_size, n_pairs)
-        self._rows, self._kernel_ops, self._value_cost = rows, kernel_ops, value_cost
+        self._kernel_ops = kernel_ops
         self._keeps_all = n_pairs is None
         order, edges = np.argsort(groups, kind="stable"), np.cumsum([0, *np.bincount(groups)])
         self._members = np.split(order.astype(np.int32), edges[1:-1])
@@ -64,9 +57,8 @@ class Gram:
         if len(groups) > 2:
             raise ValueError("A problem on Gram blocks takes rows of two groups at most.")
         blocks = [[self._block(group, against) for against in groups] for group in groups]
-        parts = (self._rows, self._kernel_ops, pool, self._value_cost)
         second = groups[1] if len(groups) == 2 else -1
-        return GramSource(*parts, blocks, self._group_of, self._place_of, second)
+        return GramSource(self._kernel_ops, pool, blocks, self._group_of, self._place_of, second)
 
     def _block(self, group: int, against: int) -> Block:
         if block := self._kept.get((group, against)):

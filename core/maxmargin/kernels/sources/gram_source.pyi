@@ -3,21 +3,17 @@ from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Indices, Matrix
 from maxmargin.kernels.sources.recomputed import KernelSource
-from maxmargin.kernels.tiles import KernelOps, Rows
+from maxmargin.kernels.tiles import KernelOps
 from maxmargin.runtime.pool import ThreadPool
 
 class Block:
     def __init__(self, n_rows: int, columns: Indices, memory: NDArray[np.uint8]) -> None: ...
-    @property
-    def n_filled(self) -> int: ...
 
 class GramSource(KernelSource):
     def __init__(
         self,
-        rows: Rows,
         kernel_ops: KernelOps,
         pool: ThreadPool,
-        value_cost: float,
         blocks: list[list[Block]],
         group_of: Indices,
         place_of: Indices,

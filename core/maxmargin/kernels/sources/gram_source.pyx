@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from maxmargin.kernels.sources.recomputed cimport KernelSource
 from maxmargin.kernels.tiles cimport (
-    Buffer, KernelOps, Rows, mm_ops, mm_place, mm_sink, offset, padded, read, write,
+    Buffer, KernelOps, mm_ops, mm_place, mm_sink, offset, padded, read, write,
 )
 from maxmargin.runtime.pool cimport ThreadPool
 
@@ -46,7 +46,6 @@ cdef struct Mirroring:
     void** rows
     int count
     const int32_t* columns
-    Py_ssize_t n_columns
 
 
 @cython.final
@@ -69,10 +68,6 @@ cdef class Block:
             &self.columns[0], len(columns), <char**>&self.addresses[0], &self.filled[0], <void*>self
         )
 
-    @property
-    def n_filled(self):
-        return np.count_nonzero(self.filled)
-
     cdef char* make_room(self, int32_t place) noexcept nogil:
         with self.lock:
             if not self.view.rows[place]:
@@ -81,10 +76,9 @@ cdef class Block:
         return self.view.rows[place]
 
 
-cdef int mirror_part(void* context, Py_ssize_t number) noexcept nogil:
+cdef int mirror_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Mirroring* job = <Mirroring*>context
-    cdef Py_ssize_t first = number * COPIED_PER_TASK, c
-    cdef Py_ssize_t end = min(first + COPIED_PER_TASK, job.n_columns)
+    cdef Py_ssize_t c, end = first + count
     cdef const mm_ops* ops = job.ops
     cdef char** mirror
     cdef int m
@@ -101,10 +95,10 @@ cdef int mirror_part(void* context, Py_ssize_t number) noexcept nogil:
 
 
 cdef class GramSource(KernelSource):
-    """For a problem on one or two groups of rows. `blocks[g][h]` holds g's rows against h's.
+    """A source for one or two groups of rows. `blocks[g][h]` holds g's rows against h's.
 
-    `rows` is the blocks' data set. `group_of` and `place_of` lead there from the problem's own
-    numbers, and `second` is the number that the second group has in `group_of`.
+    `group_of` and `place_of` lead from the problem's row numbers into the blocks, and `second` is
+    the number that the second group has in `group_of`.
     """
 
     cdef object blocks
@@ -120,11 +114,8 @@ cdef class GramSource(KernelSource):
     cdef double share_moved  # of the last tile's absent members
     cdef Buffer member_lists, row_lists, column_lists
 
-    def __init__(
-        self, Rows rows, KernelOps kernel_ops, ThreadPool pool, double value_cost,
-        blocks, group_of, place_of, second,
-    ):
-        super().__init__(rows, kernel_ops, pool, value_cost)
+    def __init__(self, KernelOps kernel_ops, ThreadPool pool, blocks, group_of, place_of, second):
+        super().__init__(kernel_ops, pool)
         self.blocks, self.n_groups = blocks, len(blocks)
         self.group_of, self.place_of, self.second = group_of, place_of, second
         for g in range(self.n_groups):
@@ -324,10 +315,10 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
         source.sweep(unknown_rows, n_unknown, mm_sink(NULL, 0, rows, 0, unknown, NULL, NULL))
     cdef Mirroring job
     job.ops, job.members, job.rows, job.count = source.kernel_ops.ops, members, rows, count
-    job.columns, job.n_columns = known, n_known
+    job.columns = known
     for m in range(source.n_groups):
         job.mirrors[m] = source.views[h][m]
-    source.pool.run(mirror_part, &job, (n_known + COPIED_PER_TASK - 1) // COPIED_PER_TASK)
+    source.pool.run(mirror_part, &job, n_known, COPIED_PER_TASK)
     for m in range(count):
         set_flag(&source.views[members[m].group][h].filled[members[m].place])
     return 0

@@ -3,6 +3,10 @@ from libc.stdint cimport int32_t
 from maxmargin.kernels.tiles cimport Buffer, Panel, KernelOps, Rows, mm_sink
 from maxmargin.runtime.pool cimport ThreadPool
 
+# Multiply-adds in a task: tens of microseconds, to repay the hand-over and notice a cancel.
+cdef enum:
+    TASK_COST = 2_000_000
+
 
 cdef class KernelSource:
     cdef Rows rows

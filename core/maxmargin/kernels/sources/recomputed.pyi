@@ -1,11 +1,9 @@
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.kernels.tiles import KernelOps, Rows
+from maxmargin.kernels.tiles import KernelOps
 from maxmargin.runtime.pool import ThreadPool
 
 class KernelSource:
-    def __init__(
-        self, rows: Rows, kernel_ops: KernelOps, pool: ThreadPool, value_cost: float
-    ) -> None: ...
+    def __init__(self, kernel_ops: KernelOps, pool: ThreadPool) -> None: ...
     @property
     def gains_from_shrinking(self) -> bool: ...
     def add(self, moved: Indices, steps: Floats, targets: Indices, gradient: Floats) -> None: ...

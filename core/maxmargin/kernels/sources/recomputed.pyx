@@ -15,63 +15,44 @@ cdef enum:
     ROW_UNIT = 12  # a multiple of every instruction set's tile height
     TALL_BLOCK = 384  # several blocks of long rows, so that each can fetch the next
 
-# Multiply-adds in a task: tens of microseconds, to repay the hand-over and notice a cancel.
-cdef double TASK_COST = 2e6
-
 cdef struct Sweep:
     const mm_ops* ops
     const mm_kernel* kernel
     const mm_panel* panel
     const mm_rows* rows
     const int32_t* targets
-    Py_ssize_t n_targets
-    Py_ssize_t per_task
     mm_sink sink
 
 
-cdef int sweep_part(void* context, Py_ssize_t number) noexcept nogil:
+cdef int sweep_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Sweep* job = <Sweep*>context
-    cdef Py_ssize_t first = number * job.per_task
     cdef mm_sink sink = job.sink
     sink.first = first
     if sink.sums:
         sink.sums += first
     if sink.matrix:
         sink.matrix = offset(job.ops, sink.matrix, first * sink.stride)
-    return job.ops.sweep(
-        job.kernel, job.panel, job.rows, job.targets + first,
-        min(job.per_task, job.n_targets - first), &sink,
-    )
+    return job.ops.sweep(job.kernel, job.panel, job.rows, job.targets + first, count, &sink)
 
 
 cdef struct Combination:
     const mm_ops* ops
     void** rows
     const double* weights
-    int count
-    Py_ssize_t n_columns
+    int n_rows
     double* sums
 
 
-cdef int combine_part(void* context, Py_ssize_t number) noexcept nogil:
+cdef int combine_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Combination* job = <Combination*>context
-    cdef Py_ssize_t first = number * COLUMNS_PER_TASK
-    job.ops.combine(
-        job.rows, job.weights, job.count, first, min(first + COLUMNS_PER_TASK, job.n_columns),
-        job.sums,
-    )
+    job.ops.combine(job.rows, job.weights, job.n_rows, first, first + count, job.sums)
     return 0
 
 
 cdef class KernelSource:
-    def __init__(
-        self, Rows rows not None, KernelOps kernel_ops not None, ThreadPool pool not None,
-        double value_cost,
-    ):
-        self.rows = rows
-        self.kernel_ops = kernel_ops
-        self.pool = pool
-        self.value_cost = value_cost
+    def __init__(self, KernelOps kernel_ops not None, ThreadPool pool not None):
+        self.kernel_ops, self.pool = kernel_ops, pool
+        self.rows, self.value_cost = kernel_ops.rows, kernel_ops.value_cost
         self.panel = Panel(kernel_ops)
         self.weights = Buffer()
         self.corner = Buffer()
@@ -156,9 +137,11 @@ cdef class KernelSource:
         cdef double unit_cost = unit * self.value_cost * self.panel.packed.width
         cdef Sweep job = Sweep(
             self.kernel_ops.ops, &self.kernel_ops.kernel, &self.panel.packed, &self.rows.view,
-            targets, n_targets, unit * (1 + <Py_ssize_t>(TASK_COST / unit_cost)), sink,
+            targets, sink,
         )
-        return self.pool.run(sweep_part, &job, (n_targets + job.per_task - 1) // job.per_task)
+        return self.pool.run(
+            sweep_part, &job, n_targets, unit * (1 + <Py_ssize_t>(TASK_COST / unit_cost))
+        )
 
     # The two methods below are for sources that store rows of values.
 
@@ -181,29 +164,21 @@ cdef class KernelSource:
         self, void** rows, const double* steps, int count, Py_ssize_t n_columns, double* sums
     ) except -1 nogil:
         """sums[c] = Σ_r steps[r] · rows[r][c]"""
-        cdef Combination job = Combination(self.kernel_ops.ops, rows, steps, count, n_columns, sums)
-        return self.pool.run(
-            combine_part, &job, (n_columns + COLUMNS_PER_TASK - 1) // COLUMNS_PER_TASK
-        )
+        cdef Combination job = Combination(self.kernel_ops.ops, rows, steps, count, sums)
+        return self.pool.run(combine_part, &job, n_columns, COLUMNS_PER_TASK)
 
 
 cdef struct Projection:
     const mm_ops* ops
     const mm_rows* rows
     const int32_t* targets
-    Py_ssize_t n_targets
-    Py_ssize_t per_task
     const double* direction
     double* gradient
 
 
-cdef int project_part(void* context, Py_ssize_t number) noexcept nogil:
+cdef int project_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Projection* job = <Projection*>context
-    cdef Py_ssize_t first = number * job.per_task
-    job.ops.project(
-        job.rows, job.targets + first, min(job.per_task, job.n_targets - first),
-        job.direction, job.gradient + first,
-    )
+    job.ops.project(job.rows, job.targets + first, count, job.direction, job.gradient + first)
     return 0
 
 
@@ -212,24 +187,22 @@ cdef class LinearSource(KernelSource):
 
     cdef double[::1] direction  # all zeros between updates
 
-    def __init__(self, Rows rows, KernelOps kernel_ops, ThreadPool pool, double value_cost):
-        super().__init__(rows, kernel_ops, pool, value_cost)
-        self.direction = np.zeros(rows.view.n_features)
+    def __init__(self, KernelOps kernel_ops, ThreadPool pool):
+        super().__init__(kernel_ops, pool)
+        self.direction = np.zeros(self.rows.view.n_features)
 
     cdef int update(
         self, const int32_t* moved, const double* steps, int n_moved,
         const int32_t* targets, Py_ssize_t n_targets, double* gradient,
     ) except -1 nogil:
         cdef const mm_rows* rows = &self.rows.view
-        cdef Projection job = Projection(
-            self.kernel_ops.ops, rows, targets, n_targets,
-            1 + <Py_ssize_t>(TASK_COST / 16 / self.value_cost), &self.direction[0], gradient,
-        )
+        cdef Projection job = Projection(self.rows.ops, rows, targets, &self.direction[0], gradient)
+        cdef Py_ssize_t chunk = 1 + <Py_ssize_t>(TASK_COST / 16 / self.value_cost)
         cdef int m
         cdef int64_t at
         for m in range(n_moved):
-            add_row(rows, moved[m], steps[m], &self.direction[0])
-        self.pool.run(project_part, &job, (n_targets + job.per_task - 1) // job.per_task)
+            add_row(self.rows.ops, rows, moved[m], steps[m], &self.direction[0])
+        self.pool.run(project_part, &job, n_targets, chunk)
         if rows.row_starts:
             for m in range(n_moved):
                 for at in range(rows.row_starts[moved[m]], rows.row_starts[moved[m] + 1]):
@@ -239,16 +212,12 @@ cdef class LinearSource(KernelSource):
         return 0
 
 
-cdef void add_row(const mm_rows* rows, int64_t row, double factor, double* out) noexcept nogil:
-    cdef int64_t at, first = row * rows.n_features
-    cdef const double* doubles = <const double*>rows.values
-    cdef const float* floats = <const float*>rows.values
+cdef void add_row(
+    const mm_ops* ops, const mm_rows* rows, int64_t row, double factor, double* out
+) noexcept nogil:
+    cdef int64_t at, n = rows.n_features
     if rows.row_starts:
         for at in range(rows.row_starts[row], rows.row_starts[row + 1]):
-            out[rows.columns[at]] += factor * doubles[at]
-    elif rows.is_double:
-        for at in range(rows.n_features):
-            out[at] += factor * (doubles[first + at] - (<const double*>rows.centre)[at])
+            out[rows.columns[at]] += factor * (<const double*>rows.values)[at]
     else:
-        for at in range(rows.n_features):
-            out[at] += factor * (<double>floats[first + at] - (<const float*>rows.centre)[at])
+        ops.row_add(offset(ops, rows.values, row * n), rows.wide_centre, out, n, factor)

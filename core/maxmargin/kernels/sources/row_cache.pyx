@@ -5,9 +5,7 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t
 
 from maxmargin.kernels.sources.recomputed cimport KernelSource
-from maxmargin.kernels.tiles cimport (
-    Buffer, KernelOps, Rows, mm_ops, mm_sink, offset, padded, read, write,
-)
+from maxmargin.kernels.tiles cimport Buffer, KernelOps, mm_ops, mm_sink, offset, padded, read, write
 from maxmargin.runtime.pool cimport ThreadPool
 
 cdef enum:
@@ -32,17 +30,15 @@ cdef class CachedSource(KernelSource):
     cdef int64_t now
     cdef Buffer lists
 
-    def __init__(
-        self, Rows rows, KernelOps kernel_ops, ThreadPool pool, double value_cost, members, memory
-    ):
-        super().__init__(rows, kernel_ops, pool, value_cost)
+    def __init__(self, KernelOps kernel_ops, ThreadPool pool, members, memory):
+        super().__init__(kernel_ops, pool)
         self.members = np.ascontiguousarray(members, np.int32)
         self.memory = memory
         self.n_slots = min(len(members), len(memory) // (len(members) * kernel_ops.ops.item_size))
-        columns = np.zeros(len(rows.norms), np.int32)
+        columns = np.zeros(len(self.rows.norms), np.int32)
         columns[members] = np.arange(len(members))
         self.column_of = columns
-        self.slot_of = np.full(len(rows.norms), -1, np.int32)
+        self.slot_of = np.full(len(self.rows.norms), -1, np.int32)
         self.owner = np.zeros(self.n_slots, np.int32)
         self.last_used = np.zeros(self.n_slots, np.int64)
         self.sums = np.zeros(len(members))

@@ -1,4 +1,4 @@
-"""From an interior point, where every β is a little off its bounds, to a solution that has zeros.
+"""Turns an interior point, where every β is a little off its bounds, into a solution with zeros.
 
 Variables that their multipliers hold against a bound are put on it. An active-set method then
 repairs what that, and any wrong guess, did to the others.
@@ -99,7 +99,7 @@ def _direction(face: Variables, factor: Floats, tol: float) -> tuple[Floats, flo
 
 
 def _newton_or_flat(factor: Floats, gradient: Floats, tol: float) -> Floats:
-    """Downhill where the objective has a slope and no curvature, if anywhere; else Newton's way."""
+    """A downhill direction without curvature, if there is one; else Newton's direction."""
     basis, sizes, _ = np.linalg.svd(factor, full_matrices=False)
     curved = sizes > 1e-8 * sizes.max(initial=0)
     basis, sizes = basis[:, curved], sizes[curved]
@@ -111,7 +111,7 @@ def _newton_or_flat(factor: Floats, gradient: Floats, tol: float) -> Floats:
 
 
 def _damped_newton(factor: Floats, gradient: Floats) -> Floats:
-    """Less exact, but several times cheaper."""
+    """Newton's direction without the SVD: less exact, but several times cheaper."""
     matrix = factor @ factor.T
     matrix[np.diag_indices_from(matrix)] += 1e-14 * matrix.trace()
     return np.asarray(-np.linalg.solve(matrix, gradient), dtype=np.float64)

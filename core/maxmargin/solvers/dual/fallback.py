@@ -12,14 +12,13 @@ from maxmargin.kernels.factor import kernel_factor
 from maxmargin.kernels.sources.recomputed import KernelSource
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.audit import Audit
-from maxmargin.solvers.dual.crossover import polish, snap
-from maxmargin.solvers.dual.interior import interior_point
+from maxmargin.solvers.dual.crossover import polish
+from maxmargin.solvers.dual.interior import interior_point, max_factor_cells
 from maxmargin.solvers.dual.problem import DualProblem, Variables
 
 # The fallback's cost is in variables × rank². It may be about that of the steps already taken.
 FREE_COST = 5e7
 COST_PER_STEP = 2000
-MIN_MEMORY_BYTES = 32 << 20
 # Sizes of β·k. Above the first, float64 leaves a decision value uncertain by a tenth. The second
 # is for each term of the stand-in problem, thousands of which must add up to less than that.
 MAX_SUM = 5e14
@@ -80,17 +79,12 @@ class InteriorPointFallback:
 
     def _optimum(self, factor: Floats, reach: Floats | float) -> Variables | None:
         trial = self._variables.within(self._start, reach)
-        point = interior_point(factor, self._problem.linear, trial, self._context)
-        if point is None:
-            return None
-        snap(trial, point.beta, point.z[0] - point.z[1])
-        return trial
+        return trial if interior_point(factor, self._problem.linear, trial, self._context) else None
 
     def _factor(self, steps_taken: int) -> Floats | None:
         count = len(self._problem.rows)
-        memory = max(MIN_MEMORY_BYTES, self._context.memory_bytes)
         affordable = ((FREE_COST + COST_PER_STEP * steps_taken) / count) ** 0.5
-        rank = min(count, int(affordable), memory // (24 * count))
+        rank = min(count, int(affordable), max_factor_cells(self._context) // count)
         if rank <= self._rank_tried:
             return None
         self._rank_tried = rank

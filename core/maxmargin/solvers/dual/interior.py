@@ -17,11 +17,14 @@ from scipy import linalg
 from maxmargin.data.matrices import Floats
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual.crossover import snap
 from maxmargin.solvers.dual.problem import Variables
 
 MAX_STEPS = 100
 RELATIVE_GAP = 1e-13
 TO_BOUNDARY = 0.995
+MIN_MEMORY_BYTES = 32 << 20
+BYTES_PER_CELL = 24  # of F
 SIDES = np.array([[1.0], [-1.0]])  # how the slacks at the lower and upper bound change with β
 
 
@@ -44,11 +47,15 @@ class Point(NamedTuple):
         return float((self.slacks * self.z).sum())
 
 
+def max_factor_cells(context: SolverContext) -> int:
+    return max(MIN_MEMORY_BYTES, context.memory_bytes) // BYTES_PER_CELL
+
+
 @np.errstate(all="ignore")
 def interior_point(
     factor: Floats, linear: Floats, variables: Variables, context: SolverContext
-) -> Point | None:
-    """The optimum with the sums and bounds of `variables`; None if time ran out or it diverged."""
+) -> bool:
+    """Move β to the optimum for its sums and bounds. False if time ran out or it diverged."""
     groups = variables.groups
     g = np.hstack([np.zeros((len(linear), len(groups))), factor])
     for number, group in enumerate(groups):
@@ -69,11 +76,12 @@ def interior_point(
     point = Point(variables.lower + slacks[0], np.zeros(g.shape[1]), slacks, z)
     for _ in range(MAX_STEPS):
         if context.seconds_left <= 0 or not all(np.isfinite(part).all() for part in point):
-            return None
+            return False
         w = point.u[len(groups) :]
         size = w @ w + (np.abs(linear) + context.tol) @ np.abs(point.beta)
         if point.gap <= RELATIVE_GAP * size:
-            return point
+            snap(variables, point.beta, point.z[0] - point.z[1])
+            return True
         newton = Newton(g, linear, sums, point, context)
         products = point.slacks * point.z
         predicted = newton.direction(-products)
@@ -82,7 +90,7 @@ def interior_point(
             centring * products.mean() - products - predicted.slacks * predicted.z
         )
         point = point.moved(step, TO_BOUNDARY * point.max_step(step))
-    return None
+    return False
 
 
 class Newton:

@@ -17,7 +17,7 @@ cdef double MIN_MARGIN = 1e-100  # that a finite multiple brings to 1
 
 
 def hinge_margins(const double[:] signs, const double[:] gradient, double intercept):
-    """From the gradient of the dual, which is w·φ(x) − y."""
+    """The margins, from the gradient of the dual, which is w·φ(x) − y."""
     margins = np.empty(len(signs))
     cdef double[::1] out = margins
     cdef Py_ssize_t i

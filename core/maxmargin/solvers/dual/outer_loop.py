@@ -42,9 +42,12 @@ class PairSolver(DualSolver):
     spare_steps: ClassVar[int]  # in the first budget, on top of those for each variable
     _in_double: bool
 
-    @abstractmethod
     def _set_precision(self, *, in_double: bool) -> None:
         """Take further steps with kernel values of this precision."""
+        context, self._in_double = self._context, in_double
+        self._source = self._space.source(
+            context.pool, self._problem.rows, in_double=in_double, memory_bytes=context.memory_bytes
+        )
 
     @abstractmethod
     def _take_steps(self, max_steps: int) -> bool:

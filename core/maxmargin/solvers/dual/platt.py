@@ -15,13 +15,6 @@ class Platt(PairSolver):
             raise ValueError("Platt's method has one threshold, so it keeps only one sum fixed.")
         self._set_precision(in_double=True)
 
-    def _set_precision(self, *, in_double: bool) -> None:
-        context = self._context
-        self._in_double = in_double
-        self._source = self._space.source(
-            context.pool, self._problem.rows, in_double=in_double, memory_bytes=context.memory_bytes
-        )
-
     def _take_steps(self, max_steps: int) -> bool:
         context, variables = self._context, self.variables
         steps = PlattSteps(self._source, variables, context.tol, seed=self.iterations)

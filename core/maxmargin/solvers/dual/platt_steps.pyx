@@ -11,6 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from maxmargin.kernels.sources.recomputed cimport KernelSource
 from maxmargin.kernels.tiles cimport MM_MAX_LANES
+from maxmargin.solvers.passes cimport random_below
 
 cdef enum:
     MAX_PENDING = 32  # moved variables that a look-up makes up for
@@ -104,13 +105,13 @@ cdef class PlattSteps:
             if self.step(i, gradient, self.cached[best], cached[best]):
                 return True
         # Then each unbounded variable, and then each one, both from a random place.
-        first = self.random_below(self.n_cached)
+        first = random_below(self.n_cached, &self.random_state)
         for j in range(self.n_cached):
             at = (first + j) % self.n_cached
             if self.step(i, gradient, self.cached[at], cached[at]):
                 return True
         self.synchronise()
-        first = self.random_below(self.count)
+        first = random_below(self.count, &self.random_state)
         for at in range(self.count):
             j = (first + at) % self.count
             self.cost += 50
@@ -239,8 +240,3 @@ cdef class PlattSteps:
     ) except -1 nogil:
         self.cost += CALL_COST + self.source.value_cost * (n_moved + 8) * (n_targets + 8.0)
         return self.source.update(moved, steps, n_moved, targets, n_targets, gradient)
-
-    cdef int random_below(self, int limit) noexcept nogil:
-        """From the high bits of a 64-bit linear congruential generator."""
-        self.random_state = self.random_state * 6364136223846793005ULL + 1442695040888963407ULL
-        return <int>((self.random_state >> 32) * limit >> 32)

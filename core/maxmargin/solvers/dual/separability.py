@@ -20,8 +20,8 @@ def hulls_intersect(x: Matrix, signs: Floats, context: SolverContext) -> bool:
     no hyperplane separates the classes. Columns are scaled by their range, so hulls nearer than
     about 1e-9 of it count as touching.
 
-    The simplex method suits it: an interior-point solver such as Clarabel factorises a matrix that
-    sparse rows fill in, which takes many times the time and memory, and cannot be interrupted.
+    The simplex method suits it. Clarabel cannot decide hulls 1e-7 apart, and on sparse rows one
+    of its iterations takes seconds. SciPy's `linprog` runs this solver, but cannot be cancelled.
     """
     import highspy  # slow to import, and seldom needed
 

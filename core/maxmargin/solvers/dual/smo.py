@@ -24,11 +24,8 @@ class Smo(PairSolver):
         self._set_precision(in_double=self._space.needs_double(largest_step, self._context.tol))
 
     def _set_precision(self, *, in_double: bool) -> None:
-        context, count = self._context, len(self.variables)
-        self._in_double = in_double
-        self._source = self._space.source(
-            context.pool, self._problem.rows, in_double=in_double, memory_bytes=context.memory_bytes
-        )
+        super()._set_precision(in_double=in_double)
+        count = len(self.variables)
         self._rounds = Rounds(self._source, min(MAX_WORKING_SET, count), count)
 
     def _take_steps(self, max_steps: int) -> bool:

@@ -8,11 +8,11 @@ import numpy as np
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from maxmargin.kernels.sources.recomputed cimport KernelSource
 from maxmargin.kernels.tiles cimport Buffer, mm_ops, mm_partner, offset, padded, read, write
 from maxmargin.solvers.dual.working_set cimport Variables, WorkingSet
+from maxmargin.solvers.passes cimport now
 
 # Shares of the global gap at which a working set counts as solved. The first holds for as many
 # steps as it has members: an easy set is worth finishing, and a hard one only worth improving.
@@ -213,9 +213,3 @@ cdef class Rounds:
         if n_moved:
             self.source.update(moved, steps, n_moved, rows, variables.count, variables.gradient)
         return n_moved
-
-
-cdef double now() noexcept nogil:
-    cdef timespec time
-    clock_gettime(CLOCK_MONOTONIC, &time)
-    return time.tv_sec + 1e-9 * time.tv_nsec

@@ -78,7 +78,8 @@ cdef class WorkingSet:
         self, const Variables* variables, Py_ssize_t first, Py_ssize_t end,
         Shortlist* rising, Shortlist* falling,
     ) noexcept nogil:
-        """From a sample, so that few more than the quota pass. Should fewer, the set is smaller."""
+        """Set the thresholds from a sample, so that few more than the quota pass. Should fewer
+        pass, the working set is smaller."""
         cdef Candidate[SAMPLE] ups, downs
         cdef Py_ssize_t at, i, rank = 3 + 4 * rising.quota * SAMPLE // (3 * max(1, end - first))
         rising.threshold = falling.threshold = -INFINITY
@@ -115,7 +116,7 @@ cdef inline double falling_violation(const Variables* variables, Py_ssize_t i) n
 
 
 cdef inline void offer(Shortlist* shortlist, Candidate new, bint is_eligible) noexcept nogil:
-    """Written at the end in any case, so that there is no branch to mispredict."""
+    """The candidate is written in any case, so that there is no branch to mispredict."""
     shortlist.entries[shortlist.size] = new
     shortlist.size += is_eligible & (new.violation > shortlist.threshold)
     if shortlist.size == SPARE * shortlist.quota:
@@ -151,7 +152,7 @@ cdef void select(Candidate* entries, int count, int wanted) noexcept nogil:
 
 
 cdef inline int partition(Candidate* entries, int low, int high, double threshold) noexcept nogil:
-    """Moves those above the threshold to the front. Returns where they end."""
+    """Moves the entries above the threshold to the front. Returns where they end."""
     cdef Candidate entry
     cdef int at, end = low
     for at in range(low, high):

@@ -7,14 +7,16 @@ is made feasible and every row is looked at, which also picks the next one's row
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.solvers.certificate import Optimality, certify
+from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_steps import Steps
+from maxmargin.solvers.linear.result import LinearFit
 
 PENALTY_SHARE = 0.03  # of a row's mean squared norm
 # An outer iteration aims for an estimated gap.
@@ -28,6 +30,16 @@ MIN_VISITS = 20_000
 IDLE_PASSES = 2000
 IDLE_VISITS = 2e7
 IDLE_ITERATIONS = 40
+
+
+class StepSetup(NamedTuple):
+    """What all kinds of `Steps` take. They update the two arrays in place."""
+
+    design: Design
+    vectors: Floats
+    multipliers: Floats
+    penalty: float
+    random_state: int
 
 
 class CoordinateAscent(ABC):
@@ -51,8 +63,8 @@ class CoordinateAscent(ABC):
         self._target = math.inf
 
     @abstractmethod
-    def _move_to(self, point: Floats) -> None:
-        """Set `_point`, and change `_vectors` to match."""
+    def _coefficients(self, point: Floats) -> Floats:
+        """The β of a point, as rows by outputs."""
 
     @abstractmethod
     def _balance(self) -> None:
@@ -136,6 +148,11 @@ class CoordinateAscent(ABC):
             self._steps.back_off()
             self._multipliers[:] = self._biases
 
+    def _move_to(self, point: Floats) -> None:
+        change = self._coefficients(point - self._point)
+        self._design.add_rows(change, self._vectors, self._context.pool)
+        self._point[:] = point
+
     def _try(self, point: Floats | None) -> None:
         """Move to this point if the dual is higher."""
         if point is None:
@@ -161,13 +178,18 @@ class CoordinateAscent(ABC):
             self._products = np.zeros((len(self._design), len(self._vectors)))
         self._evaluate()
 
-    def _penalty(self, total_cost: float, typical_gradient: float) -> float:
-        """A small share of a step's curvature; or, where the costs are too small to move w,
-        enough for α to move the bias."""
-        norms = self._design.norms
+    def _step_setup(self, total_cost: float, typical_gradient: float, seed: int) -> StepSetup:
+        """The penalty is a small share of a step's curvature; or, where the costs are too small to
+        move w, enough for α to move the bias."""
+        norms, state = self._design.norms, self._context.random_state(seed)
         for_bias = typical_gradient * len(norms) ** 0.5 / total_cost
-        return float(PENALTY_SHARE * norms.mean() + for_bias) or 1.0
+        penalty = float(PENALTY_SHARE * norms.mean() + for_bias) or 1.0
+        return StepSetup(self._design, self._vectors, self._multipliers, penalty, state)
 
-    def _certificate(self, stop_reason: StopReason) -> Optimality:
+    def result(self, stop_reason: StopReason) -> LinearFit:
         primal = self.primal if math.isfinite(self.primal) else None
-        return certify(stop_reason, self.iterations, self._violation(), self.dual, primal)
+        optimality = certify(stop_reason, self.iterations, self._violation(), self.dual, primal)
+        beta = self._coefficients(self._point)
+        return LinearFit.of(
+            self._design, self._vectors, self._biases, self._products, optimality, beta
+        )

@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
+from maxmargin.kernels.tiles cimport mm_ops
+
 
 cdef extern from * nogil:
     """
@@ -7,11 +9,6 @@ cdef extern from * nogil:
     """
     void fetch_line(const void*)
 
-
-ctypedef double (*DenseDot)(
-    const void*, const double*, const double*, int64_t, const void*
-) noexcept nogil
-ctypedef void (*DenseAdd)(const void*, const double*, double*, int64_t, double) noexcept nogil
 
 cdef struct View:
     const char* values
@@ -23,8 +20,7 @@ cdef struct View:
     double centre_norm
     int64_t n_features
     int lookahead  # how many rows ahead to fetch
-    DenseDot dense_dot
-    DenseAdd dense_add
+    const mm_ops* ops  # in the type of dense rows
 
 
 cdef class Design:
@@ -45,7 +41,7 @@ cdef inline double dot(
 ) noexcept nogil:
     """(row − centre) · vector, while `next_row` is fetched from memory."""
     if not view.columns:
-        return view.dense_dot(
+        return view.ops.row_dot(
             view.values + view.starts[row], view.centre, vector, view.n_features,
             view.values + view.starts[next_row],
         )
@@ -74,7 +70,9 @@ cdef inline void add(
 ) noexcept nogil:
     """vector += factor · (row − centre)"""
     if not view.columns:
-        view.dense_add(view.values + view.starts[row], view.centre, vector, view.n_features, factor)
+        view.ops.row_add(
+            view.values + view.starts[row], view.centre, vector, view.n_features, factor
+        )
         return
     cdef const double* values = <const double*>view.values + view.starts[row]
     cdef const int32_t* columns = view.columns + view.starts[row]

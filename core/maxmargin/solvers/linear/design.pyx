@@ -8,19 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
-from maxmargin.kernels.tiles import current_path
 from maxmargin.linalg.centred import sample_mean, subtract_from_sparse
 
+from maxmargin.kernels.tiles cimport address, current_ops
 from maxmargin.runtime.pool cimport ThreadPool
-
-
-cdef extern from "row_loops.h" nogil:
-    ctypedef struct mm_row_loops:
-        DenseDot dot
-        DenseAdd add
-        double (*norm)(const void*, const double*, int64_t) noexcept nogil
-
-    mm_row_loops mm_choose_row_loops(const char*, int)
 
 MAX_NORM = 1e100
 FAR_OFFSET = 1e3  # an implicit centre this far out would cost six digits
@@ -54,7 +45,6 @@ cdef class Design:
             )
 
     def _read_dense(self, x, rows):
-        cdef mm_row_loops loops = mm_choose_row_loops(current_path().encode(), x.itemsize == 8)
         cdef View* view = &self.view
         cdef double[::1] norms = self.norms
         cdef Py_ssize_t row
@@ -65,10 +55,10 @@ cdef class Design:
         view.values = <const char*>address(x)
         view.starts = <const int64_t*>address(starts)
         view.centre = <const double*>address(centre)
-        view.dense_dot, view.dense_add = loops.dot, loops.add
+        view.ops = current_ops(x.itemsize == 8)
         with nogil:
             for row in range(norms.shape[0]):
-                norms[row] = loops.norm(
+                norms[row] = view.ops.row_norm(
                     view.values + view.starts[row], view.centre, view.n_features
                 )
 
@@ -109,7 +99,7 @@ cdef class Design:
         return len(self.norms)
 
     def zeros(self, count):
-        """That many vectors, each at the start of a cache line."""
+        """`count` vectors of zeros, each at the start of a cache line."""
         memory = np.zeros(count * self.width + 8)
         skip = -<Py_ssize_t>address(memory) & 63
         return memory[skip // 8 :][: count * self.width].reshape(count, self.width)
@@ -149,11 +139,11 @@ cdef class Design:
         products = np.empty((len(self), vectors.shape[0]))
         cdef double[:, ::1] out = products
         cdef Products job = Products(
-            &self.view, &vectors[0, 0], vectors.shape[0], self.width, out.shape[0],
-            1 + <Py_ssize_t>(TASK_COST / self.row_cost / vectors.shape[0]), &out[0, 0],
+            &self.view, &vectors[0, 0], vectors.shape[0], self.width, out.shape[0], &out[0, 0]
         )
+        cdef Py_ssize_t chunk = 1 + <Py_ssize_t>(TASK_COST / self.row_cost / vectors.shape[0])
         with nogil:
-            pool.run(multiply_part, &job, (job.n_rows + job.per_task - 1) // job.per_task)
+            pool.run(multiply_part, &job, job.n_rows, chunk)
         return products
 
     def check(self, const double[:, ::1] vectors):
@@ -167,21 +157,16 @@ cdef struct Products:
     Py_ssize_t n_vectors
     Py_ssize_t width
     Py_ssize_t n_rows
-    Py_ssize_t per_task
     double* out
 
 
-cdef int multiply_part(void* context, Py_ssize_t number) noexcept nogil:
+cdef int multiply_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Products* job = <Products*>context
-    cdef Py_ssize_t row, k, first = number * job.per_task
-    for row in range(first, min(first + job.per_task, job.n_rows)):
+    cdef Py_ssize_t row, k
+    for row in range(first, first + count):
         for k in range(job.n_vectors):
             job.out[row * job.n_vectors + k] = dot(
                 job.view, row, job.vectors + k * job.width,
                 min(row + job.view.lookahead, job.n_rows - 1),
             )
     return 0
-
-
-cdef size_t address(array):
-    return array.__array_interface__["data"][0]

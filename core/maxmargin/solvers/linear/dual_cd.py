@@ -8,7 +8,7 @@ g = f(row) + linear.
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.solvers.context import SolverContext, StopReason
+from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.problem import DualProblem, Variables
 from maxmargin.solvers.linear import fallback
 from maxmargin.solvers.linear.ascent import CoordinateAscent
@@ -16,8 +16,7 @@ from maxmargin.solvers.linear.balance import balanced
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_steps import BoxSteps
 from maxmargin.solvers.linear.piecewise import best_multiple, best_shift, hinge_sum
-from maxmargin.solvers.linear.result import LinearFit, squared_norm
-from maxmargin.solvers.linear.seeds import random_state
+from maxmargin.solvers.linear.result import squared_norm
 
 EXACT_PENALTY = 1e3  # times Σ|β|: a cost this large acts as an infinite one
 
@@ -39,15 +38,9 @@ class DualCd(CoordinateAscent):
         self._point = self._beta = np.zeros(len(design))
         self._jump_to(np.clip(0 if start is None else start, problem.lower, problem.upper))
         total_cost = float((problem.upper - problem.lower).sum())
-        self._steps = BoxSteps(
-            problem,
-            self._beta,
-            design,
-            self._vectors,
-            self._multipliers,
-            self._penalty(total_cost, float(np.abs(self._gradient + self._biases).mean())),
-            random_state(seed, context.machine),
-        )
+        typical_gradient = float(np.abs(self._gradient + self._biases).mean())
+        setup = self._step_setup(total_cost, typical_gradient, seed)
+        self._steps = BoxSteps(problem, self._beta, setup)
 
     @property
     def variables(self) -> Variables:
@@ -61,15 +54,8 @@ class DualCd(CoordinateAscent):
             array *= factor
         self._evaluate()
 
-    def result(self, stop_reason: StopReason) -> LinearFit:
-        beta, certificate = self._beta[:, None], self._certificate(stop_reason)
-        return LinearFit.of(
-            self._design, self._vectors, self._biases, self._products, certificate, beta
-        )
-
-    def _move_to(self, point: Floats) -> None:
-        self._design.add_rows((point - self._beta)[:, None], self._vectors, self._context.pool)
-        self._beta[:] = point
+    def _coefficients(self, point: Floats) -> Floats:
+        return point[:, None]
 
     def _balance(self) -> None:
         problem, beta = self._problem, self._beta.copy()

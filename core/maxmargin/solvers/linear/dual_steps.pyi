@@ -4,7 +4,7 @@ from numpy.typing import NDArray
 from maxmargin.data.matrices import Floats
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.dual.problem import DualProblem
-from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.ascent import StepSetup
 from maxmargin.solvers.linear.losses import JointLoss
 
 class Steps:
@@ -22,26 +22,9 @@ class Steps:
     ) -> int: ...
 
 class BoxSteps(Steps):
-    def __init__(
-        self,
-        problem: DualProblem,
-        beta: Floats,
-        design: Design,
-        vectors: Floats,
-        biases: Floats,
-        penalty: float,
-        random_state: int,
-    ) -> None: ...
+    def __init__(self, problem: DualProblem, beta: Floats, setup: StepSetup) -> None: ...
 
 class JointSteps(Steps):
     def __init__(
-        self,
-        loss: JointLoss,
-        alpha: Floats,
-        is_active: NDArray[np.uint8],
-        design: Design,
-        vectors: Floats,
-        biases: Floats,
-        penalty: float,
-        random_state: int,
+        self, loss: JointLoss, alpha: Floats, is_active: NDArray[np.uint8], setup: StepSetup
     ) -> None: ...

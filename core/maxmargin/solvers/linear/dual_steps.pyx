@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
 
 from maxmargin.solvers.linear.design cimport Design, View, add, dot
-from maxmargin.solvers.linear.passes cimport interrupted, now, shuffle
+from maxmargin.solvers.passes cimport interrupted, now, shuffle
 from maxmargin.runtime.pool cimport ThreadPool
 
 # A variable is set aside when this many typical violations hold it against its bound.
@@ -39,22 +39,16 @@ cdef class Steps:
     cdef double squared_violations
     cdef Py_ssize_t n_violations
 
-    def __init__(
-        self, Design design not None, vectors, biases, double penalty, uint64_t random_state
-    ):
-        design.check(vectors)
-        self.design = design
-        self.norms = design.norms
-        self.vectors = vectors
-        self.biases = biases
-        self.sums = np.zeros(len(biases))
-        self.penalty = penalty
-        self.random_state = random_state
+    def __init__(self, setup):
+        self.design, self.vectors, self.biases, self.penalty, self.random_state = setup
+        self.design.check(self.vectors)
+        self.norms = self.design.norms
+        self.sums = np.zeros(len(self.biases))
         self.reach = INFINITY
 
     def back_off(self):
-        """For after an outer iteration that lost ground. The biases can run off while the variables
-        that would hold them are set aside, or swing if they move faster than those can follow."""
+        """Step more warily, after an outer iteration that lost ground. The biases can run off while
+        the variables that would hold them are set aside, or swing faster than those can follow."""
         self.setbacks += 1
         self.reach = INFINITY
 
@@ -62,7 +56,7 @@ cdef class Steps:
         self, int32_t[::1] active, double dual, double mass, double target,
         long long max_visits, ThreadPool pool not None, double seconds,
     ):
-        """From a feasible point worth `dual`, until the active rows' relative gap and the
+        """Step from a feasible point worth `dual`, until the active rows' relative gap and the
         constraints' relative miss both seem to be below `target`. Returns the number of visits."""
         cdef Py_ssize_t count = active.shape[0], at, kept, k, ahead = self.design.view.lookahead
         cdef long long visits = 0
@@ -112,15 +106,15 @@ cdef class Steps:
 
 
 cdef class BoxSteps(Steps):
-    """One β at a time, in the problem of `dual/problem.py`."""
+    """Steps on one β at a time, in the problem of `dual/problem.py`."""
 
     cdef double[::1] beta
     cdef const double[::1] linear
     cdef const double[::1] lower
     cdef const double[::1] upper
 
-    def __init__(self, problem, beta, *common):
-        super().__init__(*common)
+    def __init__(self, problem, beta, setup):
+        super().__init__(setup)
         if len(beta) != len(self.design):
             raise ValueError("The design needs one row for each variable.")
         self.beta = beta
@@ -147,7 +141,7 @@ cdef class BoxSteps(Steps):
 
 
 cdef class JointSteps(Steps):
-    """All of a row's α at once, in the Weston-Watkins dual. `is_active` marks the active ones."""
+    """Steps on all of a row's α at once, in the Weston-Watkins dual. `is_active` flags each α."""
 
     cdef double[:, ::1] alpha
     cdef uint8_t[:, ::1] is_active
@@ -158,8 +152,8 @@ cdef class JointSteps(Steps):
     cdef double[::1] unclipped
     cdef double[::1] ordered
 
-    def __init__(self, loss, alpha, is_active, *common):
-        super().__init__(*common)
+    def __init__(self, loss, alpha, is_active, setup):
+        super().__init__(setup)
         if not alpha.shape == is_active.shape == (len(self.design), len(self.vectors)):
             raise ValueError("Each row needs one α for each class.")
         self.alpha, self.is_active = alpha, is_active

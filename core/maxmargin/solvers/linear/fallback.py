@@ -8,14 +8,11 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats
 from maxmargin.solvers.context import SolverContext
-from maxmargin.solvers.dual.crossover import snap
-from maxmargin.solvers.dual.interior import interior_point
+from maxmargin.solvers.dual.fallback import SAFE_TERM
+from maxmargin.solvers.dual.interior import interior_point, max_factor_cells
 from maxmargin.solvers.dual.problem import Variables
 from maxmargin.solvers.linear.design import Design
 
-MIN_MEMORY_BYTES = 32 << 20
-BYTES_PER_CELL = 24
-MAX_TERM = 1e12  # of β·‖x‖², beyond which float64 cannot hold the optimum
 VISIT_OVERHEAD = 50  # multiply-adds
 FALLBACK_OVERHEAD = 90  # as if there were so many more features
 
@@ -24,10 +21,10 @@ def is_affordable(
     n_variables: int, rank: int, visits: int, visit_cost: float, context: SolverContext
 ) -> bool:
     """Whether the fallback fits in memory, and costs no more than the visits already made."""
-    memory = max(MIN_MEMORY_BYTES, context.memory_bytes)
     size = max(n_variables, rank)
     cost = 2 * size * (rank + FALLBACK_OVERHEAD) ** 2
-    return BYTES_PER_CELL * size * rank <= memory and cost <= visits * (visit_cost + VISIT_OVERHEAD)
+    spent = visits * (visit_cost + VISIT_OVERHEAD)
+    return size * rank <= max_factor_cells(context) and cost <= spent
 
 
 def centred_rows(design: Design, context: SolverContext) -> Floats:
@@ -35,7 +32,8 @@ def centred_rows(design: Design, context: SolverContext) -> Floats:
 
 
 def largest_bound(design: Design) -> float:
-    return MAX_TERM / (float(design.norms.max()) or 1.0)
+    """The β beyond which float64 cannot hold the optimum."""
+    return SAFE_TERM / (float(design.norms.max()) or 1.0)
 
 
 def optimum(
@@ -45,8 +43,4 @@ def optimum(
     count = len(linear)
     rows = np.arange(count, dtype=np.int32)
     variables = Variables(rows, lower, upper, count, np.zeros(count), linear)
-    point = interior_point(factor, linear, variables, context)
-    if point is None:
-        return None
-    snap(variables, point.beta, point.z[0] - point.z[1])
-    return variables.beta
+    return variables.beta if interior_point(factor, linear, variables, context) else None

@@ -62,8 +62,8 @@ class HingeLoss(Loss):
     def polish(
         self, squared_norm: float, products: Floats, biases: Floats, min_multiple: float = 0.0
     ) -> Polished:
-        """Finds both exactly. At the best bias, the loss is that of pairs of rows: each unit of
-        cost among the positives, worst first, with its like among the negatives."""
+        """The exact bias and multiple. At the best bias, the loss is that of pairs of rows: each
+        unit of cost among the positives, worst first, with its like among the negatives."""
         signed = self.signs * products[:, 0]
         order = np.argsort(signed)
         sides = [order[self.codes[order] == code] for code in (0, 1)]
@@ -83,7 +83,7 @@ class HingeLoss(Loss):
 
 
 class JointLoss(Loss):
-    """Weston and Watkins's: a function for each class, and a margin of 2 over each wrong one."""
+    """The Weston-Watkins loss: a function for each class, and a margin of 2 over each wrong one."""
 
     def __init__(self, codes: Indices, costs: Floats, n_classes: int) -> None:
         super().__init__(codes, costs, n_classes, 2.0)

@@ -34,15 +34,7 @@ class PerceptronRule:
         self._design = design
         self._averaged = averaged
         self._passes = 0
-        self._online = OnlineRun(
-            self._loss,
-            design,
-            earlier,
-            batch_size=1,
-            favours_recent=False,
-            seed=seed,
-            machine=context.machine,
-        )
+        self._online = OnlineRun(loss, design, context, earlier, seed, favours_recent=False)
 
     def solve(self, context: SolverContext) -> LinearFit:
         limit = context.max_iter or passes_within(WORK, self._design, 1, *LIMITS)

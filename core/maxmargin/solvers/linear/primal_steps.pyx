@@ -11,7 +11,7 @@ from libc.math cimport pow
 from libc.stdint cimport int32_t, uint64_t
 
 from maxmargin.solvers.linear.design cimport Design, View, add, dot
-from maxmargin.solvers.linear.passes cimport interrupted, now, shuffle
+from maxmargin.solvers.passes cimport interrupted, now, shuffle
 from maxmargin.runtime.pool cimport ThreadPool
 
 cdef double MIN_SCALE = 1e-4  # below which the sum's two terms would cancel

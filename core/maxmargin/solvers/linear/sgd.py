@@ -21,7 +21,7 @@ LIMITS = (100, 100_000)
 
 
 class Sgd(Descent):
-    """With `earlier`, the design must be `earlier.design`, and the way on is `one_pass`."""
+    """To go on from the checkpoint `earlier`, give `earlier.design` and call `one_pass`."""
 
     def __init__(
         self,
@@ -35,15 +35,8 @@ class Sgd(Descent):
         earlier: Checkpoint | None = None,
     ) -> None:
         super().__init__(loss, design)
-        self._online = online = OnlineRun(
-            loss,
-            design,
-            earlier,
-            batch_size=batch_size,
-            favours_recent=True,
-            seed=seed,
-            machine=context.machine,
-        )
+        online = OnlineRun(loss, design, context, earlier, seed, batch_size, favours_recent=True)
+        self._online = online
         batch_size = min(batch_size, online.pass_length)
         self._rates = descent_rates(
             design, context.pool, batch_size, learning_rate, online.mean_norm, online.total_cost

@@ -6,12 +6,12 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.linalg.centred import sample_mean
+from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.iterates import Iterates
 from maxmargin.solvers.linear.losses import Loss
 from maxmargin.solvers.linear.primal_steps import PrimalSteps
 from maxmargin.solvers.linear.result import uncentred
-from maxmargin.solvers.linear.seeds import random_state
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class OnlineRun:
         self,
         loss: Loss,
         design: Design,
+        context: SolverContext,
         earlier: Checkpoint | None,
-        *,
-        batch_size: int,
-        favours_recent: bool,
         seed: int,
-        machine: int,
+        batch_size: int = 1,
+        *,
+        favours_recent: bool,
     ) -> None:
         # A heavy row is visited often, rather than with long steps.
         counts = np.maximum(1, np.rint(loss.costs / loss.costs.mean())).astype(np.intp)
@@ -62,7 +62,7 @@ class OnlineRun:
             self.mean_norm += (earlier.mean_norm - self.mean_norm) * earlier.visits / self.visits
             self.iterates = self._resume(earlier, favours_recent)
         row_weights = loss.costs / counts * (self.visits / self.total_cost)
-        state = random_state(seed, machine, self.visits)
+        state = context.random_state(seed, self.visits)
         self.steps = PrimalSteps(design, loss, row_weights, order, batch_size, state)
 
     def _resume(self, earlier: Checkpoint, favours_recent: bool) -> Iterates:

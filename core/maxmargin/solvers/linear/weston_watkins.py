@@ -9,15 +9,14 @@ A row has an α for each wrong class, where βᵢₖ = −αᵢₖ; for its own 
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.solvers.context import SolverContext, StopReason
+from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear import fallback
 from maxmargin.solvers.linear.ascent import CoordinateAscent
 from maxmargin.solvers.linear.balance import balanced
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_steps import JointSteps
 from maxmargin.solvers.linear.losses import JointLoss
-from maxmargin.solvers.linear.result import LinearFit, squared_norm
-from maxmargin.solvers.linear.seeds import random_state
+from maxmargin.solvers.linear.result import squared_norm
 
 BIAS_FEATURE = 1e3  # times a row's length, so that the fallback hardly penalises the biases
 
@@ -45,31 +44,13 @@ class JointDualCd(CoordinateAscent):
         if intercepts is not None:
             self._multipliers[:] = intercepts + design.weights(self._vectors) @ design.centre
             self._evaluate()
-        self._steps = JointSteps(
-            loss,
-            self._alpha,
-            self._is_active,
-            design,
-            self._vectors,
-            self._multipliers,
-            self._penalty(float(loss.costs.sum()), 1.0),
-            random_state(seed, context.machine),
-        )
+        setup = self._step_setup(float(loss.costs.sum()), 1.0, seed)
+        self._steps = JointSteps(loss, self._alpha, self._is_active, setup)
 
-    def result(self, stop_reason: StopReason) -> LinearFit:
-        beta, certificate = self._beta(self._alpha), self._certificate(stop_reason)
-        return LinearFit.of(
-            self._design, self._vectors, self._biases, self._products, certificate, beta
-        )
-
-    def _beta(self, alpha: Floats) -> Floats:
-        beta = 0.0 - alpha
-        beta[self._loss.true_class] = alpha.sum(axis=1)
+    def _coefficients(self, point: Floats) -> Floats:
+        beta = 0.0 - point
+        beta[self._loss.true_class] = point.sum(axis=1)
         return beta
-
-    def _move_to(self, point: Floats) -> None:
-        self._design.add_rows(self._beta(point - self._alpha), self._vectors, self._context.pool)
-        self._alpha[:] = point
 
     def _balance(self) -> None:
         loss, alpha = self._loss, self._alpha.copy()

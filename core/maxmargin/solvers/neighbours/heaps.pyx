@@ -160,7 +160,7 @@ cdef inline double total(const double* gaps, Py_ssize_t n, bint squared) noexcep
 
 
 cdef double rescaled_norm(const double* gaps, Py_ssize_t n, double p, double limit) noexcept nogil:
-    """In units of the largest gap, so that no power overflows, nor do all vanish."""
+    """The norm, summed in units of the largest gap, so that no power overflows, nor all vanish."""
     cdef double largest = 0, powers = 0, max_powers
     cdef Py_ssize_t at
     cdef int whole = <int>p if p <= 64 and p == <int>p else 0

@@ -33,7 +33,7 @@ class KernelBasis:
         self.complete = True
         self._monitor = monitor
         kernel_ops = space.kernel_ops(in_double=True)
-        evaluator = ExpansionEvaluator(space.rows, kernel_ops, sparse.eye_array(n, format="csr"))
+        evaluator = ExpansionEvaluator(kernel_ops, sparse.eye_array(n, format="csr"))
         shares = weights / weights.sum()
 
         def fill(part: slice) -> None:

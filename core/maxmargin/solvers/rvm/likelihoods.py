@@ -178,7 +178,7 @@ class Bernoulli:
     def _first_guess(
         self, bases: Floats, precisions: Floats, start: Start | None
     ) -> tuple[Floats, float]:
-        """The predicted weights can overshoot to where the sigmoid is flat, so there are others."""
+        """The best of a few starts: the predicted one can lie where the sigmoid is flat."""
         guesses = [(np.zeros(len(bases)), 0.0)]
         if start:
             last = start.last

@@ -6,13 +6,17 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from maxmargin.runtime.pool cimport ThreadPool
 
 
+cdef inline Py_ssize_t random_below(uint64_t limit, uint64_t* state) noexcept nogil:
+    """A random number, from the high bits of a linear congruential generator."""
+    state[0] = state[0] * 6364136223846793005ULL + 1442695040888963407ULL
+    return ((state[0] >> 32) * limit) >> 32
+
+
 cdef inline void shuffle(int32_t* items, Py_ssize_t count, uint64_t* state) noexcept nogil:
-    """Fisher-Yates, on the high bits of a linear congruential generator."""
     cdef Py_ssize_t last, other
     cdef uint64_t bits = state[0]
     for last in range(count - 1, 0, -1):
-        bits = bits * 6364136223846793005ULL + 1442695040888963407ULL
-        other = ((bits >> 32) * <uint64_t>(last + 1)) >> 32
+        other = random_below(last + 1, &bits)
         items[last], items[other] = items[other], items[last]
     state[0] = bits
 
@@ -24,5 +28,5 @@ cdef inline double now() noexcept nogil:
 
 
 cdef inline bint interrupted(ThreadPool pool, double deadline, long long visits) noexcept nogil:
-    """Looks once in 256 visits, and never before the first 255 are made."""
+    """Whether to stop. It looks once in 256 visits, and never before the first 255 are made."""
     return visits & 255 == 255 and (pool.cancelled() or now() > deadline)
