@@ -5,6 +5,7 @@ The files are transparent, and their mid-tone colours read on a light page and o
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -20,7 +21,7 @@ Labels = NDArray[np.int64]
 IMAGES = Path(__file__).parent / "images"
 INK, BLUE, ORANGE = "#7a818c", "#3d8bdb", "#e07b28"
 HALF_WIDTH, HALF_HEIGHT = 3.2, 2.6
-STYLE = {
+STYLE: Any = {
     "axes.edgecolor": INK,
     "axes.linewidth": 0.5,
     "axes.titlesize": 13,

@@ -33,6 +33,10 @@ class InvalidInputError(MaxmarginError, ValueError):
     code = "invalid_input"
 
 
+class InvalidTypeError(InvalidInputError, TypeError):
+    pass
+
+
 class NotSeparableError(InvalidInputError):
     code = "not_separable"
 

@@ -11,15 +11,15 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.checks import require_count
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
 from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice, warn
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.parameters import require_count
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.inspection import check_machine, side_labels
 from maxmargin.kernels.expansion import KernelExpansion
-from maxmargin.model import Model, Prediction
+from maxmargin.model import Model, Prediction, require_model
 from maxmargin.preprocessing.instances import plain_row
 from maxmargin.runtime.chunks import row_chunks
 
@@ -38,6 +38,7 @@ def explain(
     with_features: bool = False,
 ) -> list[dict[str, Any]]:
     """One explanation for each of `rows`, which take the forms of `Model.predict`."""
+    require_model(model, "explain")
     notices: list[Notice] = []
     explainer = Explainer(model, top=top, machine=machine, with_features=with_features)
     items = explainer.explain(model.reader.read(rows, notices), notices)
@@ -106,36 +107,36 @@ class Explainer:
                 terms = self._feature_terms(machine, x[rows], data[rows])
             else:
                 terms = self._vector_terms(functions, machine, x[rows])
-            for row, own in zip(rows.tolist(), terms, strict=True):
+            for row, largest in zip(rows.tolist(), terms, strict=True):
                 value = float(prediction.decision_values[row, machine])
                 items[row] = {
                     "prediction": prediction.labels.item(row),
                     "machine": machine,
                     **side_labels(model, machine),
                     "decision_value": value,
-                    "contributions": own,
-                    "remainder": math.fsum([value, *(-term["contribution"] for term in own)]),
+                    "contributions": largest,
+                    "remainder": math.fsum([value, *(-term["contribution"] for term in largest)]),
                     "intercept": float(self._solution.intercepts[machine] * divisor + shift),
                 }
         return [items[row] for row in sorted(items)]
 
     def _machines(self, prediction: Prediction) -> Indices:
         """For each row: the winner's own machine, or that between it and the runner-up."""
-        estimator, sides = self._model.estimator, self._solution.sides
-        if self._machine is not None or len(sides) <= 1:
+        estimator, pairs = self._model.estimator, self._solution.pairs
+        if self._machine is not None or len(pairs) <= 1:
             return np.full(len(prediction.labels), self._machine or 0)
         assert isinstance(estimator, Classifier)
         assert prediction.scores is not None
         winners = np.searchsorted(estimator.classes_, prediction.labels)
-        if sides[0].negative is None:
+        if pairs[0].negative is None:
             return winners
         standing = prediction.scores.copy()
         if prediction.probabilities is not None:
             standing = prediction.probabilities * estimator.class_weight_
         standing[np.arange(len(winners)), winners] = -np.inf
         between = np.zeros((len(estimator.classes_),) * 2, dtype=np.int64)
-        positive, negative = np.array(sides).T
-        between[positive, negative] = between[negative, positive] = np.arange(len(sides))
+        positive, negative = np.array(pairs).T
+        between[positive, negative] = between[negative, positive] = np.arange(len(pairs))
         machines: Indices = between[winners, standing.argmax(axis=1)]
         return machines
 
@@ -215,7 +216,7 @@ def _given_values(data: Data, row: int, columns: Indices, names: list[str]) -> l
         cells = plain_row(data, row)
         return [cells[names[at]] for at in columns]
     if is_sparse(data):  # whose width may be far too great for a dense row
-        own = plain_row(data, row)
-        cells = dict(zip(own["indices"], own["values"], strict=True))
+        entries = plain_row(data, row)
+        cells = dict(zip(entries["indices"], entries["values"], strict=True))
         return [cells.get(at, 0.0) for at in columns.tolist()]
     return list(plain_row(data[row : row + 1, columns], 0))

@@ -27,10 +27,10 @@ def check_machine(model: Model, index: int) -> None:
 
 
 def side_labels(model: Model, index: int) -> dict[str, Any]:
-    classes, sides = model.classes_, model.estimator.machines_[index].sides or (None, None)
+    classes, pair = model.classes_, model.estimator.machines_[index].pair or (None, None)
     return {
         name: None if number is None or classes is None else classes.item(number)
-        for name, number in zip(("positive", "negative"), sides, strict=True)
+        for name, number in zip(("positive", "negative"), pair, strict=True)
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels
-from maxmargin.errors import InvalidInputError, Notice, warn
+from maxmargin.errors import InvalidInputError, InvalidTypeError, Notice, warn
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.monitor import Monitor
@@ -27,7 +27,7 @@ class TargetScale(NamedTuple):
     divisor: float = 1.0
 
     def restore(self, prediction: Prediction) -> Prediction:
-        """In the user's units."""
+        """The prediction in the user's units."""
         if self == (0, 1):
             return prediction
         values, std = prediction.decision_values, prediction.std
@@ -42,7 +42,7 @@ def join_predictions(parts: list[Prediction]) -> Prediction:
     if len(parts) == 1:
         return parts[0]
     fields = zip(*parts, strict=True)
-    return Prediction._make(None if own[0] is None else np.concatenate(own) for own in fields)
+    return Prediction._make(None if field[0] is None else np.concatenate(field) for field in fields)
 
 
 @dataclass(frozen=True)
@@ -142,3 +142,12 @@ class Model(Pipeline):
         prediction = self.apply(self.reader.read(rows, notices), notices)
         warn(notices, stacklevel=3)
         return prediction
+
+
+def require_model(model: object, function: str) -> None:
+    if not isinstance(model, Model):
+        raise InvalidTypeError(
+            f"{function} takes a Model, which holds the preprocessing too, and was given "
+            f"{type(model).__name__}. Get one from maxmargin.load, or from "
+            "maxmargin.training.Training(examples, estimator).run(Monitor()).model."
+        )

@@ -16,7 +16,7 @@ from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
 from maxmargin.exchange.imported_model import ImportedModel
-from maxmargin.model import Model, Origin, TargetScale
+from maxmargin.model import Model, Origin, TargetScale, require_model
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.version import __version__
 
@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
+    require_model(model, "save")
     origin, labels, scale = model.origin, model.support_labels, model.target_scale
     state = {
         "format_version": FORMAT_VERSION,

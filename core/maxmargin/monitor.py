@@ -8,6 +8,8 @@ import numpy as np
 
 from maxmargin.errors import CancelledError
 
+SECONDS_BETWEEN_REPORTS = 0.02
+
 
 class Progress(NamedTuple):
     stage: str
@@ -80,3 +82,28 @@ class Monitor:
         self._furthest = max(self._furthest, start + (end - start) * done)
         violations = [value for value in self._violations if value is not None]
         return Progress(name, self._furthest, sum(self._iterations), max(violations, default=None))
+
+
+class MonitorPart(Monitor):
+    """Watches one of several fits, which the whole monitor counts as its machines."""
+
+    def __init__(self, whole: Monitor, number: int) -> None:
+        super().__init__()
+        self.stop_flag, self.deadline = whole.stop_flag, whole.deadline
+        self._whole, self._number = whole, number
+        self._next_report = 0.0
+
+    def cancel(self) -> None:
+        self._whole.cancel()
+
+    def resume(self) -> None:
+        self._whole.resume()
+
+    def report(
+        self, machine: int, fraction: float, iterations: int, kkt_violation: float | None
+    ) -> None:
+        super().report(machine, fraction, iterations, kkt_violation)
+        # Summing over thousands of machines at every report would cost more than fitting them.
+        if len(self._fractions) < 100 or time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
+            self._whole.report(self._number, *self.progress[1:])

@@ -68,27 +68,28 @@ class Training:
     estimator: Estimator[Any]
     scale: Scale | None = None  # standard for a table, none for a matrix
     validation: Folds | Holdout | Examples | Literal["auto", "none"] = "auto"
-    seed: int = 0
+    seed: int | None = None  # for the estimator and the validation; by default the estimator's
     origin: Origin = field(default_factory=Origin)
     notices: list[Notice] = field(default_factory=list)
     group: str | None = None  # what the metrics call the examples' groups
 
     def __post_init__(self) -> None:
         examples, split = self.examples, self.validation
-        self.estimator = self.estimator.unfitted_copy(seed=self.seed)
-        self._counted = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
+        self._seed = self.estimator.get_params().get("seed", 0) if self.seed is None else self.seed
+        self.estimator = self.estimator.unfitted_copy(seed=self._seed)
+        self._targets = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
         if isinstance(split, Examples):
-            check_labels(self.estimator.task, self._counted, split.labels, len(split.rows))
-        groups, counted = examples.groups, self._counted
-        chosen = default_split(counted, self.notices, groups) if split == "auto" else split
+            check_labels(self.estimator.task, self._targets, split.labels, len(split.rows))
+        groups, targets = examples.groups, self._targets
+        chosen = default_split(targets, self.notices, groups) if split == "auto" else split
         self._split = chosen if isinstance(chosen, Folds | Holdout) else None
-        self._classes = counted.classes if isinstance(counted, ClassTargets) else None
+        self._classes = targets.classes if isinstance(targets, ClassTargets) else None
         if self._split is None:
             self._held_out = []
         elif groups is None:
-            self._held_out = held_out_rows(self._split, counted, self.seed, self.notices)
+            self._held_out = held_out_rows(self._split, targets, self._seed, self.notices)
         else:
-            self._held_out = held_out_groups(self._split, counted, groups, self.seed, self.notices)
+            self._held_out = held_out_groups(self._split, targets, groups, self._seed, self.notices)
 
     def run(self, monitor: Monitor) -> Trained:
         """The final fit comes first, so that a time limit costs the validation, not the model."""
@@ -112,7 +113,7 @@ class Training:
             return {"method": "dataset"}
         method, groups = self._split.describe(), self.examples.groups
         if groups is not None:
-            method["n_groups"] = len(np.unique(groups[self._counted.rows]))
+            method["n_groups"] = len(np.unique(groups[self._targets.rows]))
             method["group"] = self.group
         return {"method": next(iter(method)), **method}
 
@@ -129,18 +130,20 @@ class Training:
         self, estimator: Estimator[Any], examples: Examples, notices: list[Notice], monitor: Monitor
     ) -> tuple[Pipeline, float]:
         estimator = estimator.unfitted_copy()
-        counted = estimator.check(examples.data.shape, examples.labels, examples.weights)
-        own = encode(examples, counted, self._scale, notices, monitor)
+        targets = estimator.check(examples.data.shape, examples.labels, examples.weights)
+        encoded = encode(examples, targets, self._scale, notices, monitor)
         started = time.perf_counter()
-        estimator.fit(own.x, own.labels, examples.weights, monitor=monitor)
+        estimator.fit(encoded.x, encoded.labels, examples.weights, monitor=monitor)
         fit_seconds = time.perf_counter() - started
-        return Pipeline(own.preprocessor, estimator, own.target_scale), fit_seconds
+        return Pipeline(encoded.preprocessor, estimator, encoded.target_scale), fit_seconds
 
     def _model(
         self, pipeline: Pipeline, notices: list[Notice], monitor: Monitor, **metrics: Any
     ) -> Model:
         monitor.begin_stage("metrics", 0.95, 1.0)
-        training = training_metrics(pipeline, self.examples, self._counted.rows, self.seed, monitor)
+        training = training_metrics(
+            pipeline, self.examples, self._targets.rows, self._seed, monitor
+        )
         metrics = {"training": training, **metrics}
         return assemble(pipeline, self.examples, self.origin, metrics, notices)
 
@@ -202,12 +205,12 @@ def for_fold(estimator: Estimator[Any], classes: Labels | None, fold: Examples) 
 
 
 def encode(
-    examples: Examples, counted: Targets, scale: Scale, notices: list[Notice], monitor: Monitor
+    examples: Examples, targets: Targets, scale: Scale, notices: list[Notice], monitor: Monitor
 ) -> Encoded:
     """Fit the preprocessing on the rows that count, and apply it to all."""
-    data = examples.take(counted.rows).data
-    preprocessor = Preprocessor.fit(data, counted.row_weights, scale, notices)
-    target_scale, labels = _scale_target(counted, scale, examples.labels)
+    data = examples.take(targets.rows).data
+    preprocessor = Preprocessor.fit(data, targets.row_weights, scale, notices)
+    target_scale, labels = _scale_target(targets, scale, examples.labels)
     monitor.raise_if_cancelled()
     x = preprocessor.transform(examples.data, [])
     monitor.raise_if_cancelled()
@@ -215,11 +218,11 @@ def encode(
 
 
 def _scale_target(
-    counted: Targets, scale: Scale, labels: Labels | None
+    targets: Targets, scale: Scale, labels: Labels | None
 ) -> tuple[TargetScale, Labels | None]:
-    if labels is None or scale != "standard" or not isinstance(counted, RegressionTargets):
+    if labels is None or scale != "standard" or not isinstance(targets, RegressionTargets):
         return TargetScale(), labels
-    shift, divisor = fit_scale(scale, counted.targets[:, None], counted.row_weights)
+    shift, divisor = fit_scale(scale, targets.values[:, None], targets.row_weights)
     scaled = (labels.astype(np.float64) - shift) / divisor
     return TargetScale(float(shift[0]), float(divisor[0])), scaled
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.model import Model, Pipeline
 from maxmargin.monitor import Monitor
 from maxmargin.training import Examples, Trained, assemble, training_metrics
@@ -26,7 +26,7 @@ class Update:
 
     def __post_init__(self) -> None:
         estimator, examples = self.model.estimator, self.examples
-        if not (isinstance(estimator, Classifier) and estimator.can_continue):
+        if not (isinstance(estimator, OnlineClassifier) and estimator.can_continue):
             raise InvalidInputError(
                 f"This {estimator.type_name} model cannot be updated: only a perceptron, or an svc "
                 'with the solver "sgd", continues from its stored state. Train it afresh on all '
@@ -39,7 +39,7 @@ class Update:
                 f"The rows have {n_features} features, but the model has {expected}."
             )
         self._estimator = estimator
-        self._counted = estimator.check_further(
+        self._targets = estimator.check_further(
             examples.data.shape, examples.labels, examples.weights
         )
 
@@ -55,7 +55,7 @@ class Update:
 
         monitor.begin_stage("metrics", 0.95, 1.0)
         pipeline = Pipeline(old.preprocessor, estimator, old.target_scale)
-        training = training_metrics(pipeline, examples, self._counted.rows, self.seed, monitor)
+        training = training_metrics(pipeline, examples, self._targets.rows, self.seed, monitor)
         metrics = {"training": training, "validation": None}
         notices += estimator.warnings_
         return Trained(assemble(pipeline, examples, old.origin, metrics, notices), fit_seconds)

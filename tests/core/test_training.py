@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn import metrics, svm
@@ -14,6 +16,7 @@ from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.svr import SVR
 from maxmargin.model import TargetScale
 from maxmargin.runtime import chunks
+from maxmargin.selection.search import Search
 from maxmargin.training import Training
 from tests.core import oracles
 from tests.core.cases import Watcher, codes, examples, regression, train
@@ -164,3 +167,10 @@ def test_a_model_says_what_it_lacks():
         model.predict_proba(x)
     with pytest.raises(InvalidInputError, match="svr model has no classes"):
         model.with_threshold(model.answer(x), 0.5)
+
+
+@pytest.mark.parametrize(("given", "kept"), [({}, 7), ({"seed": 0}, 0), ({"seed": 3}, 3)])
+@pytest.mark.parametrize("kind", [Training, partial(Search, candidates=[{"C": 2}])])
+def test_an_estimator_keeps_its_seed_unless_training_is_given_one(kind, given, kept):
+    rows = examples(*oracles.classification(7, 30, 3))
+    assert kind(rows, SVC(seed=7), **given).run(Monitor()).model.estimator.seed == kept

@@ -4,26 +4,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from maxmargin.data.checks import invalid_parameter, is_finite_number
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import Labels, Targets, as_row_weights
 from maxmargin.errors import InvalidInputError, listed, quoted
-from maxmargin.estimators.parameters import invalid_parameter, is_finite_number
-from maxmargin.fitted.multiclass import ClassPair
-from maxmargin.formulations.subproblem_passes import interleave
-
-SIGNS = np.array([-1.0, 1.0])
-
-
-class Subproblem(NamedTuple):
-    """What one two-class machine learns from."""
-
-    name: str  # for messages
-    rows: Indices  # ascending places among the rows that count
-    signs: Floats
 
 
 @dataclass(frozen=True)
@@ -47,21 +35,6 @@ class ClassTargets(Targets):
     def take(self, places: Indices) -> "ClassTargets":
         rows, row_weights, codes = self.rows[places], self.row_weights[places], self.codes[places]
         return ClassTargets(rows, row_weights, self.classes, codes, self.class_weights)
-
-    def contest(self, sides: ClassPair) -> Subproblem:
-        names, (positive, negative) = self.classes.tolist(), sides
-        rows: Indices
-        if negative is None:
-            rows, signs = np.arange(len(self.codes)), SIGNS.take(self.codes == positive)
-            opponent = "the rest"
-        else:
-            rows, signs = interleave(self.members[positive], self.members[negative])
-            opponent = quoted(names[negative])
-        return Subproblem(f"class {quoted(names[positive])} from {opponent}", rows, signs)
-
-    def difficulty(self, sides: ClassPair) -> int:
-        """For ordering the machines' work: the rows of the classes that the sides name."""
-        return sum(len(self.members[side]) for side in sides if side is not None)
 
 
 def classify_rows(labels: Labels, sample_weight: Any, class_weight: Any) -> ClassTargets:

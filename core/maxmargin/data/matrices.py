@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from maxmargin.errors import InvalidInputError
+from maxmargin.errors import InvalidInputError, InvalidTypeError
 from maxmargin.runtime.chunks import CACHED_CELLS, row_chunks
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -21,15 +21,21 @@ def is_sparse(x: object) -> bool:
     return not isinstance(x, np.ndarray) and bool(sparse.issparse(x))
 
 
+def as_array(values: Any, name: str, dtype: Any = None) -> NDArray[Any]:
+    try:
+        return np.asarray(values, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = InvalidTypeError if isinstance(error, TypeError) else InvalidInputError
+        expected = "numbers" if dtype else "rows all of the same length"
+        raise kind(f"{name} must hold {expected}: {error}") from None
+
+
 def as_matrix(x: Any) -> Matrix:
     """A finite matrix: C-ordered float32 or float64, or canonical float64 CSR."""
     if _is_small_and_ready(x):
         return x
-    try:
-        x = x if is_sparse(x) else np.asarray(x)
-        x = x.astype(np.float64) if x.dtype.kind in "OSU" else x
-    except ValueError as error:
-        raise InvalidInputError(f"Give rows of numbers, all of the same length: {error}") from None
+    x = x if is_sparse(x) else as_array(x, "X")
+    x = as_array(x, "X", np.float64) if x.dtype.kind in "OSU" else x
     if x.dtype.kind == "c":
         raise InvalidInputError("Complex data not supported: give real numbers.")
     if x.ndim != 2:

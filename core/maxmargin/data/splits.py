@@ -56,42 +56,42 @@ class Holdout:
         return {"holdout": self.share}
 
 
-def shuffled_strata(counted: Targets, seed: int) -> list[Indices]:
+def shuffled_strata(targets: Targets, seed: int) -> list[Indices]:
     """The places of each class's rows, or else of all rows, in random order."""
     generator = np.random.default_rng(seed)
-    return [generator.permutation(places) for places in _strata(counted)]
+    return [generator.permutation(places) for places in _strata(targets)]
 
 
 def default_split(
-    counted: Targets, notices: list[Notice], groups: Indices | None = None
+    targets: Targets, notices: list[Notice], groups: Indices | None = None
 ) -> Folds | Holdout | None:
-    if sum(len(own) for own in _strata(counted) if len(own) > 1) < MIN_ROWS_FOR_FOLDS:
+    if sum(len(rows) for rows in _strata(targets) if len(rows) > 1) < MIN_ROWS_FOR_FOLDS:
         detail = (
-            f"There are too few rows to validate on ({_census(counted)}), so there are only "
+            f"There are too few rows to validate on ({_census(targets)}), so there are only "
             "training scores, which are optimistic."
         )
         notices.append(Notice(code="no_validation", detail=detail))
         return None
-    if len(counted.rows) > MAX_ROWS_FOR_FOLDS:
+    if len(targets.rows) > MAX_ROWS_FOR_FOLDS:
         return Holdout(0.2)
-    return Folds(5 if groups is None else min(5, max(2, len(np.unique(groups[counted.rows])))))
+    return Folds(5 if groups is None else min(5, max(2, len(np.unique(groups[targets.rows])))))
 
 
 def held_out_rows(
-    split: Folds | Holdout, counted: Targets, seed: int, notices: list[Notice]
+    split: Folds | Holdout, targets: Targets, seed: int, notices: list[Notice]
 ) -> list[Indices]:
-    strata = [counted.rows[places] for places in shuffled_strata(counted, seed)]
+    strata = [targets.rows[places] for places in shuffled_strata(targets, seed)]
     alone = [len(rows) == 1 for rows in strata]
-    if any(alone) and isinstance(counted, ClassTargets):
+    if any(alone) and isinstance(targets, ClassTargets):
         detail = (
-            f"Only one row has the class {listed(counted.classes[alone].tolist())}. Such "
+            f"Only one row has the class {listed(targets.classes[alone].tolist())}. Such "
             "a row is always trained on, so the validation scores say nothing of its class."
         )
         notices.append(Notice(code="rare_class", detail=detail))
     parts = split.held_out([rows for rows in strata if len(rows) > 1])
     if not all(map(len, parts)):
         raise InvalidInputError(
-            f"There are too few rows ({_census(counted)}) for the validation {split.describe()}. "
+            f"There are too few rows ({_census(targets)}) for the validation {split.describe()}. "
             'Ask for less, or for "none".',
             code="too_few_rows",
         )
@@ -99,10 +99,10 @@ def held_out_rows(
 
 
 def held_out_groups(
-    split: Folds | Holdout, counted: Targets, groups: Indices, seed: int, notices: list[Notice]
+    split: Folds | Holdout, targets: Targets, groups: Indices, seed: int, notices: list[Notice]
 ) -> list[Indices]:
     """As `held_out_rows`, where rows with the same number in `groups` must stay together."""
-    distinct, group_of = np.unique(groups[counted.rows], return_inverse=True)
+    distinct, group_of = np.unique(groups[targets.rows], return_inverse=True)
     if len(distinct) < len(split.shares):
         raise InvalidInputError(
             f"The validation {split.describe()} needs at least {len(split.shares)} groups, and "
@@ -110,13 +110,13 @@ def held_out_groups(
             code="too_few_groups",
         )
     counts = np.column_stack(
-        [np.bincount(group_of[places], minlength=len(distinct)) for places in _strata(counted)]
+        [np.bincount(group_of[places], minlength=len(distinct)) for places in _strata(targets)]
     )
     part_of = _share_out(counts, split.shares, seed)
-    if isinstance(counted, ClassTargets):
+    if isinstance(targets, ClassTargets):
         rests = [counts[part_of != part].any(axis=0) for part in range(split.n_parts)]
-        _check_classes_left(counted, np.array(rests), notices)
-    return [counted.rows[part_of[group_of] == part] for part in range(split.n_parts)]
+        _check_classes_left(targets, np.array(rests), notices)
+    return [targets.rows[part_of[group_of] == part] for part in range(split.n_parts)]
 
 
 def _share_out(counts: Indices, shares: Floats, seed: int) -> Indices:
@@ -140,11 +140,11 @@ def _share_out(counts: Indices, shares: Floats, seed: int) -> Indices:
     return part_of
 
 
-def _check_classes_left(counted: ClassTargets, is_left: Any, notices: list[Notice]) -> None:
+def _check_classes_left(targets: ClassTargets, is_left: Any, notices: list[Notice]) -> None:
     """`is_left` says, for each part and class, whether rows outside the part have the class."""
     if is_left.all():
         return
-    lost = listed(counted.classes[~is_left.all(axis=0)].tolist())
+    lost = listed(targets.classes[~is_left.all(axis=0)].tolist())
     if is_left.sum(axis=1).min() < 2:
         raise InvalidInputError(
             f"Holding out whole groups takes away all the rows of {lost}, which leaves one class "
@@ -158,12 +158,12 @@ def _check_classes_left(counted: ClassTargets, is_left: Any, notices: list[Notic
     notices.append(Notice(code="rare_class", detail=detail))
 
 
-def _strata(counted: Targets) -> list[Indices]:
-    if isinstance(counted, ClassTargets):
-        return counted.members
-    return [np.arange(len(counted.rows))]
+def _strata(targets: Targets) -> list[Indices]:
+    if isinstance(targets, ClassTargets):
+        return targets.members
+    return [np.arange(len(targets.rows))]
 
 
-def _census(counted: Targets) -> str:
-    n_strata = len(_strata(counted))
-    return f"{len(counted.rows)}" + (f", in {n_strata} classes" if n_strata > 1 else "")
+def _census(targets: Targets) -> str:
+    n_strata = len(_strata(targets))
+    return f"{len(targets.rows)}" + (f", in {n_strata} classes" if n_strata > 1 else "")

@@ -1,14 +1,15 @@
-"""The rows that count in a fit, with their weights and their targets."""
+"""Validated targets: the rows that count in a fit, with their weights and labels."""
 
+import sys
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmargin.data.matrices import Floats, Indices
-from maxmargin.errors import InvalidInputError, quoted
-from maxmargin.estimators.sklearn_bridge import warn_of_column_vector
+from maxmargin.data.matrices import Floats, Indices, as_array
+from maxmargin.errors import InvalidInputError, MaxmarginWarning, quoted
 
 Labels = NDArray[Any]
 
@@ -25,10 +26,10 @@ class Targets:
 
 @dataclass(frozen=True)
 class RegressionTargets(Targets):
-    targets: Floats
+    values: Floats
 
 
-def count_rows(sample_weight: Any, n_rows: int) -> Targets:
+def weighted_rows(sample_weight: Any, n_rows: int) -> Targets:
     weights = as_row_weights(sample_weight, n_rows)
     rows = np.flatnonzero(weights)
     return Targets(rows, weights[rows])
@@ -37,9 +38,12 @@ def count_rows(sample_weight: Any, n_rows: int) -> Targets:
 def as_labels(y: Any, n_rows: int) -> Labels:
     if y is None:
         raise InvalidInputError("This estimator requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
+    labels = as_array(y, "y")
     if labels.ndim == 2 and labels.shape[1] == 1:
-        warn_of_column_vector()
+        exceptions = sys.modules.get("sklearn.exceptions")  # whose tools expect their own class
+        category = exceptions.DataConversionWarning if exceptions else MaxmarginWarning
+        detail = "A column-vector y was passed when a 1d array was expected: it was flattened."
+        warnings.warn(detail, category, stacklevel=2)
         labels = labels[:, 0]
     if labels.shape != (n_rows,):
         raise InvalidInputError(
@@ -75,7 +79,7 @@ def as_targets(y: Any, n_rows: int) -> Floats:
 def as_row_weights(weights: Any, n_rows: int) -> Floats:
     if weights is None:
         return np.ones(n_rows)
-    checked = np.asarray(weights, dtype=np.float64)
+    checked = as_array(weights, "sample_weight", np.float64)
     if checked.shape != (n_rows,):
         raise InvalidInputError(
             f"There are {n_rows} rows, but the weights have shape {checked.shape}: give one "

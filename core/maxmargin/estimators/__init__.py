@@ -1,4 +1,4 @@
-"""Formulations and multiclass schemes, as classes that follow scikit-learn's conventions.
+"""The public estimators, which follow scikit-learn's conventions, and their bases.
 
 `base.py` states the contract that they all keep.
 """

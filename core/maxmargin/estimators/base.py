@@ -2,9 +2,9 @@
 
 An estimator extends `Classifier`, `Regressor` or `NoveltyDetector`, and supplies:
 
-- `type_name`, and an `__init__` that only stores its keyword arguments. Among them are `threads`,
-  and `seed` if the method is random. Names in `parameters.CHECKS` are checked for it.
-- `_fit`, which sees only the rows that count and returns a `Solution`: the decision functions,
+- `type_name`, and its parameters as annotated fields under `@with_parameters`. `parameters.py`
+  declares each one's default and check.
+- `_fit`, which is given only the rows that count and returns a `Solution`: the decision functions,
   and what is listed about each machine. What a method lacks there is None.
 
 Where it has more to say, it extends:
@@ -12,32 +12,38 @@ Where it has more to say, it extends:
 - `_check_parameters` and `_check_rows`, with all that can be refused before fitting.
 - `resolved_parameters`, with its automatic choices.
 - `answer` and `row_cost`, if its decision functions are not the whole prediction.
-- `to_state` and `from_state`, with NumPy arrays and plain values.
+- `to_state` and `_restore`, with NumPy arrays and plain values.
 """
 
 import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias
 
+import numpy as np
+
+from maxmargin.data.frames import check_same_columns, column_labels
 from maxmargin.data.matrices import Floats, Indices, Matrix, as_matrix
-from maxmargin.data.targets import Labels, Targets
+from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted, warn
-from maxmargin.estimators.parameters import CHECKS, describe_kernel, plain
-from maxmargin.estimators.sklearn_bridge import not_fitted_error, tags
+from maxmargin.estimators.parameters import (
+    PARAMETERS,
+    RUN_PARAMETERS,
+    check_parameters,
+    plain,
+    without_effect,
+)
+from maxmargin.estimators.sklearn_bridge import SklearnTools, not_fitted_error
 from maxmargin.fitted.diagnosis import not_converged
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.fit import Fit, FitPath, T
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.threads import usable_cpus
 from maxmargin.solvers.certificate import Optimality
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
-Rows = TypeVar("Rows", bound=Targets)
-
-# They say how a fit is run, and are no part of the problem that it solves.
-RUN_PARAMETERS = ("seed", "warm_start", "threads", "memory_mb")
 
 
 class Prediction(NamedTuple):
@@ -48,7 +54,7 @@ class Prediction(NamedTuple):
     std: Floats | None = None
 
 
-class Estimator(ABC, Generic[Rows]):
+class Estimator(SklearnTools, ABC, Generic[T]):
     type_name: ClassVar[str]
     task: ClassVar[Task]
     threads: int | None
@@ -56,11 +62,15 @@ class Estimator(ABC, Generic[Rows]):
     solution_: Solution
     warnings_: list[Notice]
     n_features_in_: int
+    _column_labels: list[Any] | None = None  # of the data frame that it was fitted on
 
     @classmethod
     @functools.cache
     def _defaults(cls) -> dict[str, Any]:
-        return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+        declared = inspect.signature(cls).parameters
+        return {
+            name: declared[name].default for name in (*PARAMETERS, *declared) if name in declared
+        }
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._defaults()}
@@ -77,9 +87,9 @@ class Estimator(ABC, Generic[Rows]):
         return self
 
     def unfitted_copy(self, **where_known: Any) -> Self:
-        """With these parameters changed, as far as it has them."""
-        own = self.get_params()
-        return type(self)(**{name: where_known.get(name, own[name]) for name in own})
+        """A copy with these parameters changed, as far as it has them."""
+        given = self.get_params()
+        return type(self)(**{name: where_known.get(name, given[name]) for name in given})
 
     def __repr__(self) -> str:
         changed = (
@@ -92,58 +102,63 @@ class Estimator(ABC, Generic[Rows]):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
 
-    def __sklearn_tags__(self) -> Any:
-        return tags(self.task)
-
-    def check(self, shape: tuple[int, int], y: Any, sample_weight: Any = None) -> Rows:
-        """The rows that count. Raises all that needs no more of the features than their shape."""
+    def check(self, shape: tuple[int, int], y: Any, sample_weight: Any = None) -> T:
+        """The validated targets. Raises all that can be told without the features' values."""
         self._check_parameters()
-        counted = self._count_rows(y, sample_weight, shape[0])
-        self._check_rows(counted, shape[1])
-        return counted
+        targets = self._targets_of(y, sample_weight, shape[0])
+        self._check_rows(targets, shape[1])
+        return targets
 
     def _check_parameters(self) -> None:
-        for name, value in self.get_params().items():
-            if name in CHECKS:
-                CHECKS[name](name, value)
+        check_parameters(self.get_params())
 
     @abstractmethod
-    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> Rows: ...
+    def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> T: ...
 
-    def _check_rows(self, counted: Rows, n_features: int) -> None:
+    def _check_rows(self, targets: T, n_features: int) -> None:
         """Refuse what these parameters cannot do with these rows, as for their number."""
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, monitor: Monitor | None = None
     ) -> Self:
         """Warnings go to `warnings_`, and to Python's `warnings` unless a monitor is given."""
+        self.fit_on_path(FitPath(), X, y, sample_weight, monitor or Monitor())
+        warn([] if monitor else self.warnings_, stacklevel=2)
+        return self
+
+    def fit_on_path(
+        self, path: FitPath, X: Any, y: Any, sample_weight: Any, monitor: Monitor
+    ) -> None:
+        """`fit`, as one of a series that shares kernel values and unchanged machines."""
         x = as_matrix(X)
-        return self._learn(self._fit, x, self.check(x.shape, y, sample_weight), monitor)
+        self._learn(self._solve, x, self.check(x.shape, y, sample_weight), monitor, path)
+        self._column_labels = column_labels(X)
+
+    def _solve(self, fit: Fit[T]) -> Solution:
+        """`_fit`, and whatever is fitted on top of it."""
+        return self._fit(fit)
 
     @abstractmethod
-    def _fit(self, x: Matrix, counted: Rows, monitor: Monitor, notices: list[Notice]) -> Solution:
-        """`x` has one row for each of `counted.rows`, and the solution numbers them from 0."""
+    def _fit(self, fit: Fit[T]) -> Solution:
+        """The solution numbers the rows of `fit.x` from 0."""
 
     def _learn(
         self,
-        solve: Callable[[Matrix, Rows, Monitor, list[Notice]], Solution],
+        solve: Callable[[Fit[T]], Solution],
         x: Matrix,
-        counted: Rows,
-        monitor: Monitor | None,
-    ) -> Self:
-        if len(counted.rows) < x.shape[0]:
-            x = x[counted.rows]
-        notices: list[Notice] = []
-        solution = solve(x, counted, monitor or Monitor(), notices)
-        self._keep(solution, counted)
-        self.warnings_ = not_converged(solution.optimality) + notices
+        targets: T,
+        monitor: Monitor,
+        path: FitPath,
+    ) -> None:
+        fit = Fit(
+            x[targets.rows] if len(targets.rows) < x.shape[0] else x, targets, monitor, [], path
+        )
+        self._keep(solution := solve(fit), targets)
+        self.warnings_ = not_converged(solution.optimality) + fit.notices
         self.n_features_in_ = x.shape[1]
-        if monitor is None:
-            warn(self.warnings_, stacklevel=3)
-        return self
 
-    def _keep(self, solution: Solution, counted: Rows) -> None:
-        self.solution_ = solution.renumbered(counted.rows)
+    def _keep(self, solution: Solution, targets: T) -> None:
+        self.solution_ = solution.renumbered(targets.rows)
 
     @property
     def _threads(self) -> int:
@@ -152,6 +167,8 @@ class Estimator(ABC, Generic[Rows]):
     def _queries(self, x: Any) -> Matrix:
         if not self.__sklearn_is_fitted__():
             raise not_fitted_error(self)
+        if self._column_labels and (labels := column_labels(x)):
+            check_same_columns(self._column_labels, labels)
         x = as_matrix(x)
         if x.shape[1] != self.n_features_in_:
             raise InvalidInputError(
@@ -171,6 +188,14 @@ class Estimator(ABC, Generic[Rows]):
 
     def predict(self, X: Any) -> Labels:
         return self.answer(X).labels
+
+    @property
+    def feature_names_in_(self) -> Labels:
+        """The columns of the data frame that it was fitted on, which any later frame must have."""
+        labels = self._column_labels
+        if labels is None or not all(isinstance(label, str) for label in labels):
+            raise AttributeError("This estimator was not fitted on named columns.")
+        return np.array(labels, dtype=object)
 
     @property
     def row_cost(self) -> float:
@@ -219,8 +244,8 @@ class Estimator(ABC, Generic[Rows]):
         given = self.get_params()
         resolved = {name: plain(given[name]) for name in given if name not in RUN_PARAMETERS}
         if "kernel" in resolved:
-            resolved |= describe_kernel(self.solution_.functions.kernel)
-        return resolved
+            resolved |= self.solution_.functions.kernel.constants
+        return resolved | dict.fromkeys(without_effect(given) & resolved.keys())
 
     def to_state(self) -> dict[str, Any]:
         seed = plain(self.get_params().get("seed"))
@@ -234,7 +259,10 @@ class Estimator(ABC, Generic[Rows]):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         self = cls(**{name: v for name, v in state["parameters"].items() if v is not None})
+        self._restore(state)
+        return self
+
+    def _restore(self, state: dict[str, Any]) -> None:
         self.solution_ = Solution.from_state(state["solution"])
         self.warnings_ = state["warnings"]
         self.n_features_in_ = state["n_features"]
-        return self

@@ -1,30 +1,30 @@
-"""What all classifiers share: classes, scores, labels, and learning from further rows."""
+"""What all classifiers share: classes, scores, labels and probabilities."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from maxmargin.data.checks import invalid_parameter, is_finite_number
 from maxmargin.data.classes import (
     ClassTargets,
     class_index,
-    class_numbers,
     classify_rows,
-    resolve_class_weights,
 )
-from maxmargin.data.matrices import Floats, Indices, Matrix, as_matrix
-from maxmargin.data.targets import Labels, as_labels, as_row_weights
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.targets import Labels, as_labels
+from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.parameters import invalid_parameter, is_finite_number, require_choice
-from maxmargin.fitted.multiclass import SCHEMES, ClassPair, class_scores, machine_sides, winners
+from maxmargin.fitted.multiclass import ClassPair, class_pairs_of, class_scores, winners
+from maxmargin.fitted.probabilities import Sigmoids, class_probabilities
 from maxmargin.fitted.solution import Solution
-from maxmargin.monitor import Monitor
+from maxmargin.formulations.calibration import fit_calibrated
+from maxmargin.formulations.fit import Fit
+from maxmargin.kernels.families import Kernel
 
 
 class Classifier(Estimator[ClassTargets]):
-    """One with probabilities overrides `has_probabilities` and `_probabilities`. One that can
-    learn from further rows overrides `can_continue` and `_continue`."""
+    """One with the parameter `probability` gets Platt's sigmoids, and needs a `seed`."""
 
     task = "classification"
 
@@ -32,22 +32,41 @@ class Classifier(Estimator[ClassTargets]):
     class_weight: str | Mapping[Any, float] | None = None
     positive_class: Any = None
     multiclass: str = "ovr"
+    probability: bool = False
+    seed: int
 
     classes_: Labels
     class_weight_: Floats
     support_classes_: Indices
+    sigmoids_: Sigmoids | None = None
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        require_choice("multiclass", self.multiclass, SCHEMES)
-
-    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> ClassTargets:
+    def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> ClassTargets:
         classified = classify_rows(as_labels(y, n_rows), sample_weight, self.class_weight)
-        self._plan_sides(classified.classes)
+        self._class_pairs(classified.classes)
         return classified
 
-    def _plan_sides(self, classes: Labels) -> list[ClassPair]:
-        """The machines to fit."""
+    def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
+        if self.probability and len(targets.rows) == len(targets.classes):
+            raise InvalidInputError(
+                "Probabilities are fitted on held-out rows, and with one row for each class none "
+                "can be held out. Add rows, or leave probability off.",
+                code="too_few_rows",
+            )
+
+    def _solve(self, fit: Fit[ClassTargets]) -> Solution:
+        def fit_fold(fold: Fit[ClassTargets], kernel: Kernel) -> Solution:
+            return self.unfitted_copy(gamma=kernel.gamma)._fit(fold)
+
+        if self.probability:
+            solution, self.sigmoids_ = fit_calibrated(
+                self._fit, fit_fold, fit, self.seed, self._threads
+            )
+        else:
+            solution, self.sigmoids_ = self._fit(fit), None
+        return solution
+
+    def _class_pairs(self, classes: Labels) -> list[ClassPair]:
+        """A pair for each machine to fit."""
         positive = None
         if self.positive_class is not None:
             if len(classes) > 2 and self.multiclass != "ovo":
@@ -57,88 +76,34 @@ class Classifier(Estimator[ClassTargets]):
                     code="invalid_parameter",
                 )
             positive = class_index(classes, self.positive_class, "positive_class")
-        return machine_sides(self.multiclass, len(classes), positive)
+        return class_pairs_of(self.multiclass, len(classes), positive)
 
-    def _keep(self, solution: Solution, counted: ClassTargets) -> None:
-        super()._keep(solution, counted)
-        self.classes_ = counted.classes
-        self.class_weight_ = counted.class_weights
-        self.support_classes_ = counted.codes[solution.support]
-
-    @property
-    def can_continue(self) -> bool:
-        """Whether, with these parameters, there is a `partial_fit`."""
-        return False
-
-    def _continue(
-        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
-    ) -> Solution:
-        """As `_fit`, but from the fitted state if there is one. A class may have no rows."""
-        raise NotImplementedError
-
-    @property
-    def partial_fit(self) -> Callable[..., Self]:
-        """Learn from further rows. The classes are the first call's `classes`, or else its labels.
-
-        Support vectors are then listed among the latest rows alone.
-        """
-        if not self.can_continue:
-            raise AttributeError(f"{self!r} cannot continue from a fitted state.")
-        return self._partial_fit
-
-    def _partial_fit(
-        self,
-        X: Any,
-        y: Any,
-        classes: Any = None,
-        sample_weight: Any = None,
-        *,
-        monitor: Monitor | None = None,
-    ) -> Self:
-        x = self._queries(X) if self.__sklearn_is_fitted__() else as_matrix(X)
-        classified = self.check_further(x.shape, y, sample_weight, classes)
-        return self._learn(self._continue, x, classified, monitor)
-
-    def check_further(
-        self, shape: tuple[int, int], y: Any, sample_weight: Any = None, classes: Any = None
-    ) -> ClassTargets:
-        """As `check`, for `partial_fit`: classes and their weights stay as first fitted."""
-        if classes is None and not self.__sklearn_is_fitted__():
-            return self.check(shape, y, sample_weight)
-        self._check_parameters()
-        labels, weights = as_labels(y, shape[0]), as_row_weights(sample_weight, shape[0])
-        if self.__sklearn_is_fitted__():
-            known, by_class = self.classes_, self.class_weight_
-            if classes is not None:
-                class_numbers(known, np.asarray(classes))
-        else:
-            known = classify_rows(np.unique(classes), None, None).classes
-            totals = np.bincount(class_numbers(known, labels), weights, len(known))
-            by_class = resolve_class_weights(self.class_weight, known, totals.astype(np.float64))
-            if not by_class.all():
-                expected = "above 0 for every class, and so needs rows of each if it is balanced"
-                raise invalid_parameter("class_weight", expected, self.class_weight)
-        rows = np.flatnonzero(weights)
-        codes = class_numbers(known, labels[rows])
-        return ClassTargets(rows, weights[rows], known, codes, by_class)
+    def _keep(self, solution: Solution, targets: ClassTargets) -> None:
+        super()._keep(solution, targets)
+        self.classes_ = targets.classes
+        self.class_weight_ = targets.class_weights
+        self.support_classes_ = targets.codes[solution.support]
 
     @property
     def has_probabilities(self) -> bool:
-        return False
+        return bool(self.probability)
 
     def _probabilities(self, decision_values: Floats) -> Floats | None:
-        return None
+        if self.sigmoids_ is None:
+            return None
+        log_odds = decision_values * self.sigmoids_.slopes + self.sigmoids_.offsets
+        return class_probabilities(log_odds, self.solution_.pairs, len(self.classes_))
 
     def answer(self, X: Any) -> Prediction:
         return self.answer_from(self.decision_values(X))
 
     def answer_from(self, values: Floats) -> Prediction:
-        """For rows with these decision values."""
-        sides = self.solution_.sides
-        scores = class_scores(values, sides, len(self.classes_))
+        """The answer for rows with these decision values."""
+        pairs = self.solution_.pairs
+        scores = class_scores(values, pairs, len(self.classes_))
         probabilities = self._probabilities(values)
         if probabilities is None:
-            best = winners(scores, sides)
+            best = winners(scores, pairs)
         else:
             best = (probabilities * self.class_weight_).argmax(axis=1)
         return Prediction(self.classes_[best], values, scores, probabilities)
@@ -202,17 +167,18 @@ class Classifier(Estimator[ClassTargets]):
         return resolved
 
     def to_state(self) -> dict[str, Any]:
+        sigmoids = {"sigmoids": self.sigmoids_ and self.sigmoids_.to_state()}
         return {
             **super().to_state(),
+            **(sigmoids if "probability" in self._defaults() else {}),
             "classes": self.classes_.tolist(),
             "class_weights": self.class_weight_,
             "support_classes": self.support_classes_,
         }
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        self = super().from_state(state)
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        self.sigmoids_ = state.get("sigmoids") and Sigmoids.from_state(state["sigmoids"])
         self.classes_ = np.array(state["classes"])
         self.class_weight_ = state["class_weights"]
         self.support_classes_ = state["support_classes"]
-        return self

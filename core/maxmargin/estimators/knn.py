@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets
 from maxmargin.data.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.parameters import invalid_parameter, is_finite_number, require_count
+from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.solution import Solution
-from maxmargin.monitor import Monitor
+from maxmargin.formulations.fit import Fit
 from maxmargin.runtime.chunks import chunks
 from maxmargin.runtime.threads import map_chunks
 from maxmargin.solvers.neighbours.search import NeighbourSearch
@@ -54,48 +54,33 @@ class _Voters:
         return type(self), (self.x, self.codes, self.weights, self.k, self.p)  # without the search
 
 
+@with_parameters
 class KNN(Classifier):
     """The k nearest training rows vote. A tie goes to the class with the nearest of them.
 
     A row's weight counts as that many copies. Of rows at one distance, the earlier is the nearer.
-
-    Parameters
-    ----------
-    k : The number of votes.
-    p : The power of the distance (Σ |a − b|ᵖ)^(1/p): any number from 1.
-    threads : By default, all the CPUs that the process may use.
     """
 
     type_name = "knn"
 
-    _voters: _Voters
+    k: int = DECLARED
+    p: float = DECLARED
+    threads: int | None = DECLARED
 
-    def __init__(self, *, k: int = 5, p: float = 2.0, threads: int | None = None) -> None:
-        self.k = k
-        self.p = p
-        self.threads = threads
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        require_count("k", self.k)
-        if not (is_finite_number(self.p) and self.p >= 1):
-            raise invalid_parameter("p", "a finite number from 1", self.p)
-
-    def _check_rows(self, counted: ClassTargets, n_features: int) -> None:
-        if (total := counted.row_weights.sum()) < self.k * (1 - 1e-12):
+    def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
+        if (total := targets.row_weights.sum()) < self.k * (1 - 1e-12):
             raise InvalidInputError(
                 f"k is {self.k}, but there are only {total:.6g} rows to vote, counting a weight as "
                 "that many copies. Lower k, give more rows, or scale the weights up.",
                 code="too_few_rows",
             )
 
-    def _fit(
-        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
-    ) -> Solution:
+    def _fit(self, fit: Fit[ClassTargets]) -> Solution:
+        x, targets, monitor = fit.x, fit.targets, fit.monitor
         monitor.begin_fit(1)
         # Copies, since the caller may go on to change its arrays.
-        weights = counted.row_weights.copy()
-        self._voters = _Voters(x.copy(), counted.codes, weights, int(self.k), float(self.p))
+        weights = targets.row_weights.copy()
+        self._voters = _Voters(x.copy(), targets.codes, weights, int(self.k), float(self.p))
         monitor.raise_if_cancelled()
         monitor.report(0, 1.0, 0, None)
         return Solution.without_machines(x)
@@ -121,10 +106,8 @@ class KNN(Classifier):
         kept = {"x": matrix_to_state(voters.x), "codes": voters.codes, "weights": voters.weights}
         return {**super().to_state(), "voters": {**kept, "k": voters.k, "p": voters.p}}
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        self = super().from_state(state)
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
         kept = state["voters"]
         x = matrix_from_state(kept["x"])
         self._voters = _Voters(x, kept["codes"], kept["weights"], kept["k"], kept["p"])
-        return self

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.targets import Labels, Targets, count_rows
+from maxmargin.data.targets import Labels, Targets, weighted_rows
 from maxmargin.estimators.base import Estimator, Prediction
 
 
 class NoveltyDetector(Estimator[Targets]):
     task = "novelty"
 
-    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
-        return count_rows(sample_weight, n_rows)
+    def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
+        return weighted_rows(sample_weight, n_rows)
 
     def answer(self, X: Any) -> Prediction:
         values = self.decision_values(X)

@@ -2,50 +2,48 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from maxmargin.data.checks import require_choice
 from maxmargin.data.classes import ClassTargets
-from maxmargin.data.matrices import Matrix
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.estimators.calibrated import CalibratedClassifier
-from maxmargin.estimators.parameters import require_choice, resolve_kernel
-from maxmargin.estimators.smo_estimator import SmoEstimator
-from maxmargin.fitted.diagnosis import large_scale
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.kernel_machine import SupportVectorMachine
+from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.fit import Fit
 from maxmargin.formulations.nu import NuResult, fit_nu_classes, largest_nu
-from maxmargin.kernels.space import KernelSpace
-from maxmargin.monitor import Monitor
+from maxmargin.formulations.subproblem import subproblem, subproblem_size
 from maxmargin.solvers.context import SolverContext
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class NuSVC(SmoEstimator[ClassTargets], CalibratedClassifier):
+@with_parameters
+class NuSVC(SupportVectorMachine[ClassTargets], Classifier):
     """A kernel support vector classifier that is told how many rows may violate its margin.
 
-    Parameters, besides those that it shares with `SVC`
-    ----------
-    nu : At most this share of a machine's rows lies inside its margin or beyond, and at least this
-        share are support vectors. Shares go by row weight times class weight.
+    The shares that `nu` bounds go by row weight times class weight, in each machine.
     """
 
     type_name = "nu_svc"
 
-    nu: float = 0.5
-    class_weight: str | Mapping[Any, float] | None = None
-    probability: bool = False
-    positive_class: Any = None
-    multiclass: str = "ovo"
-    seed: int = 0
+    nu: float = DECLARED
+    class_weight: str | Mapping[Any, float] | None = DECLARED
+    probability: bool = DECLARED
+    positive_class: Any = DECLARED
+    multiclass: str = DECLARED
+    seed: int = DECLARED
 
     def _check_parameters(self) -> None:
         require_choice("multiclass", self.multiclass, ("ovo", "ovr"))
         super()._check_parameters()
 
-    def _check_rows(self, counted: ClassTargets, n_features: int) -> None:
-        super()._check_rows(counted, n_features)
-        contests, weights = map(counted.contest, self._plan_sides(counted.classes)), counted.weights
-        limit, name = min((largest_nu(weights[own.rows], own.signs), own.name) for own in contests)
+    def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
+        super()._check_rows(targets, n_features)
+        problems = (subproblem(targets, pair) for pair in self._class_pairs(targets.classes))
+        weights = targets.weights
+        limit, name = min(
+            (largest_nu(weights[rows], signs), name) for name, rows, signs in problems
+        )
         if self.nu > (reach := limit * (1 + 1e-12)):
             step = 10 ** (math.floor(math.log10(reach)) - 3)  # down, so that the figure is feasible
             raise InvalidInputError(
@@ -55,26 +53,25 @@ class NuSVC(SmoEstimator[ClassTargets], CalibratedClassifier):
                 code="infeasible_nu",
             )
 
-    def _fit(
-        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
-    ) -> Solution:
-        space = KernelSpace(x, resolve_kernel(self, x, counted.row_weights))
-        sides, weights = self._plan_sides(counted.classes), counted.weights
+    def _fit(self, fit: Fit[ClassTargets]) -> Solution:
+        targets, space, earlier = fit.targets, self._space(fit), self._earlier_machines(fit)
+        pairs, weights = self._class_pairs(targets.classes), targets.weights
+        groups = targets.codes if self.multiclass == "ovo" else None
+        self._share_gram(fit, space, weights, len(pairs), groups)
 
         def fit_one(context: SolverContext, last: NuResult | None) -> NuResult:
-            own = sides[context.machine]
-            contest = counted.contest(own)
-            start = last.machine if last else self._earlier(counted, own)
+            pair = pairs[context.machine]
+            problem = subproblem(targets, pair)
+            start = last.machine if last else earlier.get(pair)
             iterations = last.optimality["iterations"] if last else 0
             return fit_nu_classes(
-                own, contest, weights[contest.rows], self.nu, space, context, start, iterations
+                pair, problem, weights[problem.rows], self.nu, space, context, start, iterations
             )
 
-        results = self._run(fit_one, [counted.difficulty(own) for own in sides], monitor)
-        notices += large_scale(space)
+        results = self._schedule(fit, fit_one, [subproblem_size(targets, pair) for pair in pairs])
         collapsed = [
-            counted.contest(own).name
-            for own, result in zip(sides, results, strict=True)
+            subproblem(targets, pair).name
+            for pair, result in zip(pairs, results, strict=True)
             if result.collapsed and result.optimality["converged"]
         ]
         if collapsed:
@@ -84,5 +81,5 @@ class NuSVC(SmoEstimator[ClassTargets], CalibratedClassifier):
                 "by more than that, so the margin has collapsed and the answers are arbitrary. "
                 "Raise nu."
             )
-            notices.append(Notice(code="margin_collapsed", detail=detail))
-        return Solution.in_space(space, [result.machine for result in results], x)
+            fit.notices.append(Notice(code="margin_collapsed", detail=detail))
+        return Solution.in_space(space, [result.machine for result in results], fit.x)

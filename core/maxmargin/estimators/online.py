@@ -1,16 +1,24 @@
 """Classifiers that take stochastic steps, and so can go on with further rows."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from maxmargin.errors import InvalidInputError, warn
+from maxmargin.data.checks import invalid_parameter
+from maxmargin.data.classes import ClassTargets, class_numbers, classify_rows, resolve_class_weights
+from maxmargin.data.frames import column_labels
+from maxmargin.data.matrices import as_array, as_matrix
+from maxmargin.data.targets import as_labels, as_row_weights
+from maxmargin.errors import InvalidInputError, MaxmarginWarning, warn
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.fitted.online_state import OnlineState
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.calibration import unreliable
+from maxmargin.formulations.fit import Fit, FitPath
 from maxmargin.formulations.linear_problems import LinearProblems, PrimalSolver, Problem, Schedule
 from maxmargin.formulations.linear_space import Part
 from maxmargin.monitor import Monitor
@@ -28,9 +36,18 @@ class Stepper(PrimalSolver, Protocol):
 
 
 class OnlineClassifier(Classifier):
-    """A subclass supplies `_stepper`, and calls `_fit_by_steps` and `_continue_by_steps`."""
+    """A subclass calls `_fit_by_steps` and `_continue_by_steps`, which take its `_stepper`."""
 
-    memory_: OnlineState | None
+    online_state_: OnlineState | None
+
+    @property
+    def can_continue(self) -> bool:
+        """Whether, with these parameters, there is a `partial_fit`."""
+        return True
+
+    @abstractmethod
+    def _continue(self, fit: Fit[ClassTargets]) -> Solution:
+        """As `_fit`, but from the fitted state if there is one. A class may have no rows."""
 
     @abstractmethod
     def _stepper(
@@ -45,28 +62,78 @@ class OnlineClassifier(Classifier):
     def partial_fit(self) -> Callable[..., Self]:
         """Make one pass over further rows.
 
-        The classes stay as first fitted; a first call names them in `classes` if its rows lack
-        some. Support vectors are then listed among the latest rows alone.
+        It takes `X, y, classes, sample_weight`. The classes stay as first fitted; a first call
+        names them if its rows lack some. A third argument with one number for each row is taken
+        as the weights. Support vectors are then listed among the latest rows alone.
         """
-        learn = super().partial_fit
+        if not self.can_continue:
+            raise AttributeError(f"{self!r} cannot continue from a fitted state.")
+        return self._partial_fit
 
-        def one_pass(
-            X: Any,
-            y: Any,
-            sample_weight: Any = None,
-            *,
-            classes: Any = None,
-            monitor: Monitor | None = None,
-        ) -> Any:
-            learn(X, y, classes=classes, sample_weight=sample_weight, monitor=monitor or Monitor())
-            if all(m.optimality["stop_reason"] != "time_limit" for m in self.machines_):
-                # One pass is all that was asked for.
-                self.warnings_ = [w for w in self.warnings_ if w["code"] != "not_converged"]
-            if monitor is None:
-                warn(self.warnings_, stacklevel=2)
-            return self
+    def _partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        third: Any = None,
+        fourth: Any = None,
+        *,
+        classes: Any = None,
+        sample_weight: Any = None,
+        monitor: Monitor | None = None,
+    ) -> Self:
+        is_first = not self.__sklearn_is_fitted__()
+        x = as_matrix(X) if is_first else self._queries(X)
+        sample_weight = sample_weight if fourth is None else fourth
+        if third is not None:
+            if sample_weight is None and (
+                classes is not None or _are_weights(third, y, x.shape[0])
+            ):
+                sample_weight = third
+            else:
+                classes = third
+        targets = self.check_further(x.shape, y, sample_weight, classes)
+        self._learn(self._continue, x, targets, monitor or Monitor(), FitPath())
+        if is_first:
+            self._column_labels = column_labels(X)
+        if all(m.optimality["stop_reason"] != "time_limit" for m in self.machines_):
+            # One pass is all that was asked for.
+            self.warnings_ = [w for w in self.warnings_ if w["code"] != "not_converged"]
+        if not self.probability:
+            self.sigmoids_ = None
+        else:
+            self.warnings_ += [
+                unreliable("They are as first fitted. Train afresh to fit them again.")
+            ]
+        warn([] if monitor else self.warnings_, stacklevel=2)
+        return self
 
-        return one_pass
+    def check_further(
+        self, shape: tuple[int, int], y: Any, sample_weight: Any = None, classes: Any = None
+    ) -> ClassTargets:
+        """As `check`, for `partial_fit`: classes and their weights stay as first fitted."""
+        if self.probability and self.sigmoids_ is None:
+            raise InvalidInputError(
+                "partial_fit cannot fit probabilities: call fit first, or leave probability off.",
+                code="invalid_parameter",
+            )
+        if classes is None and not self.__sklearn_is_fitted__():
+            return self.check(shape, y, sample_weight)
+        self._check_parameters()
+        labels, weights = as_labels(y, shape[0]), as_row_weights(sample_weight, shape[0])
+        if self.__sklearn_is_fitted__():
+            known, by_class = self.classes_, self.class_weight_
+            if classes is not None:
+                class_numbers(known, np.asarray(classes))
+        else:
+            known = classify_rows(np.unique(classes), None, None).classes
+            totals = np.bincount(class_numbers(known, labels), weights, len(known))
+            by_class = resolve_class_weights(self.class_weight, known, totals.astype(np.float64))
+            if not by_class.all():
+                expected = "above 0 for every class, and so needs rows of each if it is balanced"
+                raise invalid_parameter("class_weight", expected, self.class_weight)
+        rows = np.flatnonzero(weights)
+        codes = class_numbers(known, labels[rows])
+        return ClassTargets(rows, weights[rows], known, codes, by_class)
 
     def _fit_by_steps(self, problems: LinearProblems, schedule: Schedule) -> Solution:
         checkpoints: list[Checkpoint | None] = [None] * len(problems.sizes)
@@ -75,26 +142,26 @@ class OnlineClassifier(Classifier):
             checkpoints[number] = stepper.checkpoint(fit)
 
         parts = problems.descend(self._stepper, schedule, keep)
-        self.memory_ = OnlineState(checkpoints, problems.space.nystrom)
+        self.online_state_ = OnlineState(checkpoints, problems.space.nystrom)
         return problems.space.solution(parts)
 
-    def _remembered(self, sides: list[ClassPair]) -> OnlineState | None:
-        """None before the first fit."""
+    def _earlier_state(self, pairs: list[ClassPair]) -> OnlineState | None:
+        """The state to go on from; None before the first fit."""
         if not self.__sklearn_is_fitted__():
             return None
-        if self.memory_ is None or sides != self.solution_.sides:
+        if self.online_state_ is None or pairs != self.solution_.pairs:
             raise InvalidInputError(
                 "This model was fitted with another solver or scheme, so it cannot go on with "
                 "these parameters. Fit it afresh.",
                 code="not_updatable",
             )
-        return self.memory_
+        return self.online_state_
 
     def _continue_by_steps(
-        self, problems: LinearProblems, schedule: Schedule, memory: OnlineState | None
+        self, problems: LinearProblems, schedule: Schedule, state: OnlineState | None
     ) -> Solution:
         space = problems.space
-        earlier = memory.checkpoints if memory else [None] * len(problems.sizes)
+        earlier = state.checkpoints if state else [None] * len(problems.sizes)
         checkpoints = list(earlier)
 
         def fit_one(context: SolverContext, last: Part | None) -> Part:
@@ -110,11 +177,11 @@ class OnlineClassifier(Classifier):
             return problems.part(problem, fit, context.tol)
 
         parts = schedule(fit_one, problems.sizes)
-        self.memory_ = OnlineState(checkpoints, space.nystrom)
+        self.online_state_ = OnlineState(checkpoints, space.nystrom)
         return space.solution(parts)
 
     def _unchanged(self, before: Checkpoint | None, n_features: int) -> LinearFit:
-        """For a pair of classes that the further rows do not concern."""
+        """The fit of a pair of classes that the further rows do not concern."""
         if before is None:
             weights, intercepts = np.zeros((1, n_features)), np.zeros(1)
         else:
@@ -122,11 +189,30 @@ class OnlineClassifier(Classifier):
         return LinearFit(weights, intercepts, np.empty((0, 1)), certify("max_iter", 0))
 
     def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "memory": self.memory_ and self.memory_.to_state()}
+        return {
+            **super().to_state(),
+            "memory": self.online_state_ and self.online_state_.to_state(),
+        }
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        self = super().from_state(state)
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
         kernel = self.solution_.functions.kernel
-        self.memory_ = state["memory"] and OnlineState.from_state(state["memory"], kernel)
-        return self
+        self.online_state_ = state["memory"] and OnlineState.from_state(state["memory"], kernel)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        former = {"memory_": "online_state_"}  # as the first release pickled it
+        vars(self).update({former.get(name, name): value for name, value in attributes.items()})
+
+
+def _are_weights(values: Any, y: Any, n_rows: int) -> bool:
+    """Whether the third argument of `partial_fit` is weights, and not the classes."""
+    values = as_array(values, "The third argument")
+    if values.shape != (n_rows,) or values.dtype.kind not in "biuf":
+        return False
+    if len(distinct := set(values.tolist())) == n_rows and distinct >= set(np.ravel(y).tolist()):
+        detail = (
+            "The third argument has one number for each row, so it was taken as their weights. If "
+            "it lists the classes, pass it as classes=."
+        )
+        warnings.warn(detail, MaxmarginWarning, stacklevel=3)
+    return True

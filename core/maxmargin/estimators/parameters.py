@@ -1,65 +1,69 @@
-"""Checks of single parameters. A name means the same in every estimator that has it."""
+"""The one declaration of each parameter, which means the same in every estimator that has it.
 
+The classes' defaults and docstrings, the checks, the service's schema and its console read it.
+"""
+
+import inspect
 import json
-import math
 from collections.abc import Callable, Collection, Mapping
-from numbers import Integral, Real
-from typing import Any, Protocol
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Matrix
-from maxmargin.errors import InvalidInputError, listed, quoted
-from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
-from maxmargin.kernels.gamma import scale_gamma
+from maxmargin.data.checks import (
+    invalid_parameter,
+    is_finite_number,
+    require_choice,
+    require_count,
+    require_flag,
+    require_not_negative,
+    require_positive,
+)
+from maxmargin.fitted.multiclass import SCHEMES
+from maxmargin.formulations.solver_choice import SOLVERS
+from maxmargin.kernels.families import FAMILIES
+from maxmargin.kernels.nystrom import MAX_COMPONENTS
 
-DEFAULT_MEMORY_MB = 2048
+Class = TypeVar("Class", bound=type)
+DECLARED: Any = object()  # in a class, stands for the default that is declared here
 
 
-def invalid_parameter(name: str, expected: str, value: object) -> InvalidInputError:
-    return InvalidInputError(
-        f"{name} must be {expected}, not {quoted(value)}.", code="invalid_parameter"
+class Parameter(NamedTuple):
+    default: Any
+    kind: Any  # its type in a request; None if it only says how a fit is run
+    check: Callable[[str, Any], None] | None  # None if only the data can tell
+    description: str
+    only_with: tuple[str, list[Any]] | None = None  # another parameter's values that give it effect
+
+
+def one_of(choices: Collection[str]) -> Any:
+    """The type whose values are these."""
+    return Literal.__getitem__(tuple(choices))
+
+
+def _choice(default: str, choices: Collection[str], description: str) -> Parameter:
+    return Parameter(
+        default, one_of(choices), partial(require_choice, choices=choices), description
     )
 
 
-def is_finite_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+def _kernels_with(constant: str) -> tuple[str, list[Any]]:
+    return "kernel", [name for name, family in FAMILIES.items() if constant in family.parameters]
 
 
-def require_positive(name: str, value: Any) -> None:
-    if not (is_finite_number(value) and value > 0):
-        raise invalid_parameter(name, "a finite number above 0", value)
+def _requires(is_valid: Callable[[Any], bool], expected: str) -> Callable[[str, Any], None]:
+    def check(name: str, value: Any) -> None:
+        if not (is_finite_number(value) and is_valid(value)):
+            raise invalid_parameter(name, expected, value)
+
+    return check
 
 
-def require_count(name: str, value: Any) -> None:
-    if not (is_finite_number(value) and isinstance(value, Integral) and 1 <= int(value) < 2**62):
-        raise invalid_parameter(name, "a whole number from 1", value)
-
-
-def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    if not (isinstance(value, str) and value in choices):
-        raise invalid_parameter(name, f"one of {listed(choices)}", value)
-
-
-def require_not_negative(name: str, value: Any) -> None:
-    if not (is_finite_number(value) and value >= 0):
-        raise invalid_parameter(name, "a finite number, 0 or more", value)
-
-
-def require_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise invalid_parameter(name, "true or false", value)
-
-
-def _optional_count(name: str, value: Any) -> None:
-    if value is not None:
-        require_count(name, value)
-
-
-def _cost(name: str, value: Any) -> None:
-    require_positive(name, value)
-    if value > 1e30:
-        raise invalid_parameter(name, "at most 1e30", value)
+def _is_seed(value: Any) -> bool:
+    return isinstance(value, Integral) and 0 <= int(value) < 2**64
 
 
 def _gamma(name: str, value: Any) -> None:
@@ -67,66 +71,122 @@ def _gamma(name: str, value: Any) -> None:
         require_positive(f'{name}, unless it is "scale",', value)
 
 
-def _degree(name: str, value: Any) -> None:
-    require_count(name, value)
-    if value > 1000:
-        raise invalid_parameter(name, "at most 1000", value)
-
-
-def _finite(name: str, value: Any) -> None:
-    if not is_finite_number(value):
-        raise invalid_parameter(name, "a finite number", value)
-
-
-def _share(name: str, value: Any) -> None:
-    if not (is_finite_number(value) and 0 < value <= 1):
-        raise invalid_parameter(name, "above 0 and at most 1", value)
-
-
-def _seed(name: str, value: Any) -> None:
-    if not (is_finite_number(value) and isinstance(value, Integral) and 0 <= int(value) < 2**64):
-        raise invalid_parameter(name, "a whole number from 0", value)
-
-
-CHECKS: dict[str, Callable[[str, Any], None]] = {
-    "C": _cost,
-    "coef0": _finite,
-    "degree": _degree,
-    "epsilon": require_not_negative,
-    "gamma": _gamma,
-    "hard_margin": require_flag,
-    "kernel": lambda name, value: require_choice(name, value, FAMILIES),
-    "max_iter": _optional_count,
-    "memory_mb": require_positive,
-    "n_components": _optional_count,
-    "nu": _share,
-    "probability": require_flag,
-    "seed": _seed,
-    "threads": _optional_count,
-    "tol": require_positive,
-    "warm_start": require_flag,
+# fmt: off
+PARAMETERS = {
+    "C": Parameter(
+        1.0, float, partial(require_positive, at_most=1e30),
+        "The cost of a unit of slack. Row and class weights multiply it", ("hard_margin", [False]),
+    ),
+    "hard_margin": Parameter(False, bool, require_flag, "Allow no slack, or fail as not separable"),
+    "epsilon": Parameter(0.1, float, require_not_negative, "Errors up to this size cost nothing"),
+    "nu": Parameter(
+        0.5, float, _requires(lambda nu: 0 < nu <= 1, "above 0 and at most 1"),
+        "At most this share of the rows are margin errors, and at least this share support vectors",
+    ),
+    "kernel": _choice("rbf", FAMILIES, "The kernel function"),
+    "gamma": Parameter(
+        "scale", float | Literal["scale"], _gamma,
+        'How local the kernel is. "scale" is 1 / (features × the variance of all entries)',
+        _kernels_with("gamma"),
+    ),
+    "degree": Parameter(
+        3, int, partial(require_count, at_most=1000), "The kernel's power", _kernels_with("degree"),
+    ),
+    "coef0": Parameter(
+        0.0, float, _requires(lambda _: True, "a finite number"), "The kernel's constant term",
+        _kernels_with("coef0"),
+    ),
+    "n_components": Parameter(
+        None, int, partial(require_count, at_most=MAX_COMPONENTS),
+        "Approximate the kernel on this many landmark rows, for a linear solver",
+    ),
+    "tol": Parameter(
+        1e-3, float, require_positive,
+        "What counts as converged: the KKT violation for kernel solvers, the relative duality gap "
+        "for dual_cd, the relative progress for sgd and subgradient, and the gain in log evidence "
+        "for relevance vector machines, whose default is 0.0001",
+    ),
+    "max_iter": Parameter(
+        None, int, require_count,
+        "For each machine, the most pair updates of SMO, iterations of qp, or passes over the rows",
+    ),
+    "class_weight": Parameter(
+        None, Literal["balanced"] | dict[str, float], None, '"balanced", or a weight by label',
+    ),
+    "probability": Parameter(
+        False, bool, require_flag,
+        "Also fit probabilities, at the cost of five more fits. They then decide the labels",
+    ),
+    "positive_class": Parameter(
+        None, bool | int | float | str, None,
+        "The class on the positive side of its machines, instead of the later one",
+    ),
+    "multiclass": _choice(
+        "ovo", SCHEMES, "Pairs of classes vote, each class stands against the rest, or all are one "
+        "joint problem",
+    ),
+    "solver": _choice("auto", ("auto", *SOLVERS), "auto is the fastest that gives a certificate"),
+    "batch_size": Parameter(None, int, require_count, "The rows in a step of sgd; by default 1"),
+    "learning_rate": Parameter(
+        None, float, partial(require_positive, at_most=1e6),
+        "Multiplies the early steps of sgd and subgradient; by default 1",
+    ),
+    "averaged": Parameter(
+        False, bool, require_flag,
+        "Predict with the mean of all iterates, which is far steadier where classes overlap",
+    ),
+    "ridge": Parameter(
+        0.0, float, require_not_negative, "The penalty on the squared weights, never on the bias",
+    ),
+    "k": Parameter(5, int, require_count, "The neighbours that vote"),
+    "p": Parameter(
+        2.0, float, _requires(lambda p: p >= 1, "a finite number from 1"),
+        "The power of the distance (Σ |a − b|ᵖ)^(1/p), from 1",
+    ),
+    "seed": Parameter(
+        0, None, _requires(_is_seed, "a whole number from 0"),
+        "For what is random: the order of rows, the landmarks, the probabilities' folds",
+    ),
+    "warm_start": Parameter(
+        False, None, require_flag, "Start from the last fit's α, as when stepping along C",
+    ),
+    "threads": Parameter(None, None, require_count, "By default, all the usable CPUs"),
+    "memory_mb": Parameter(
+        2048, None, require_positive, "Working memory, as for kernel values. Less is only slower",
+    ),
 }
+# fmt: on
+RUN_PARAMETERS = tuple(name for name, declared in PARAMETERS.items() if declared.kind is None)
 
 
-class KernelParameters(Protocol):
-    kernel: str
-    gamma: float | str
-    degree: int
-    coef0: float
+def check_parameters(given: Mapping[str, Any]) -> None:
+    for name, declared in PARAMETERS.items():
+        value = given.get(name, declared.default)
+        if declared.check and not (value is None and declared.default is None):
+            declared.check(name, value)
 
 
-def resolve_kernel(given: KernelParameters, x: Matrix, row_weights: Floats) -> Kernel:
-    if "gamma" not in FAMILIES[given.kernel].parameters:
-        return make_kernel(given.kernel)
-    gamma = scale_gamma(x, row_weights) if isinstance(given.gamma, str) else float(given.gamma)
-    return make_kernel(given.kernel, gamma, float(given.coef0), int(given.degree))
-
-
-def describe_kernel(kernel: Kernel) -> dict[str, Any]:
+def without_effect(given: Mapping[str, Any]) -> set[str]:
+    """The parameters that these others leave unused. One that is absent or None has its default."""
     return {
-        name: getattr(kernel, name) if name in kernel.parameters else None
-        for name in ("gamma", "degree", "coef0")
+        name
+        for name, declared in PARAMETERS.items()
+        for other, values in filter(None, [declared.only_with])
+        if (given.get(other) or PARAMETERS[other].default) not in values
     }
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_parameters(cls: Class) -> Class:
+    """Gives a class an `__init__` for its annotated fields, and lists them in its docstring."""
+    for name in [name for name, value in vars(cls).items() if value is DECLARED]:
+        setattr(cls, name, PARAMETERS[name].default)
+    lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
+    signature = inspect.signature(dataclass(kw_only=True, eq=False, repr=False)(cls)).parameters
+    for name in filter(signature.__contains__, PARAMETERS):
+        lines += [name, f"    {PARAMETERS[name].description}."]
+    cls.__doc__ = "\n".join(lines)
+    return cls
 
 
 def plain(value: Any) -> Any:

@@ -1,14 +1,12 @@
 """The perceptron classifier."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from maxmargin.data.classes import ClassTargets
-from maxmargin.data.matrices import Matrix
-from maxmargin.errors import Notice
 from maxmargin.estimators.online import OnlineClassifier
-from maxmargin.estimators.parameters import require_flag
+from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.fit import Fit
 from maxmargin.formulations.linear_problems import LinearProblems, Problem, Schedule
 from maxmargin.formulations.linear_space import LinearSpace
 from maxmargin.formulations.schedule import fit_machines
@@ -19,53 +17,33 @@ from maxmargin.solvers.linear.perceptron import PerceptronRule
 from maxmargin.solvers.linear.stream import Checkpoint
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class Perceptron(OnlineClassifier):
     """Corrects a linear function on each row that it gets wrong; one-vs-rest for more classes.
 
     It ends when a pass finds no mistake, which happens only on linearly separable data.
-
-    Parameters
-    ----------
-    max_iter : The most passes over the rows. By default 1,000, and down to 50 on large data.
-    averaged : Predict with the mean of all iterates, which is far steadier where classes overlap.
-    seed : For the order of the rows.
-    threads : By default, all the CPUs that the process may use.
+    Otherwise it makes 1,000 passes by default, and down to 50 on large data.
     """
 
     type_name = "perceptron"
 
-    max_iter: int | None = None
-    averaged: bool = False
-    seed: int = 0
-    threads: int | None = None
+    max_iter: int | None = DECLARED
+    averaged: bool = DECLARED
+    seed: int = DECLARED
+    threads: int | None = DECLARED
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        require_flag("averaged", self.averaged)
+    def _fit(self, fit: Fit[ClassTargets]) -> Solution:
+        return self._fit_by_steps(self._problems(fit), self._schedule(fit.monitor))
 
-    @property
-    def can_continue(self) -> bool:
-        return True
+    def _continue(self, fit: Fit[ClassTargets]) -> Solution:
+        problems = self._problems(fit)
+        state = self._earlier_state(problems.pairs)
+        return self._continue_by_steps(problems, self._schedule(fit.monitor), state)
 
-    def _fit(
-        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
-    ) -> Solution:
-        return self._fit_by_steps(self._problems(x, counted, monitor), self._schedule(monitor))
-
-    def _continue(
-        self, x: Matrix, counted: ClassTargets, monitor: Monitor, notices: list[Notice]
-    ) -> Solution:
-        problems = self._problems(x, counted, monitor)
-        memory = self._remembered(problems.sides)
-        return self._continue_by_steps(problems, self._schedule(monitor), memory)
-
-    def _problems(self, x: Matrix, counted: ClassTargets, monitor: Monitor) -> LinearProblems:
-        space, sides = (
-            LinearSpace(x, None, self._threads, monitor),
-            self._plan_sides(counted.classes),
-        )
-        return LinearProblems(space, counted, sides, counted.weights, margin=0.0)
+    def _problems(self, fit: Fit[ClassTargets]) -> LinearProblems:
+        space, targets = LinearSpace(fit.x, None, self._threads, fit.monitor), fit.targets
+        pairs = self._class_pairs(targets.classes)
+        return LinearProblems(space, targets, pairs, targets.weights, margin=0.0)
 
     def _schedule(self, monitor: Monitor) -> Schedule:
         return partial(

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.data.targets import RegressionTargets, as_row_weights, as_targets, count_rows
+from maxmargin.data.targets import RegressionTargets, as_row_weights, as_targets, weighted_rows
 from maxmargin.estimators.base import Estimator, Prediction
 
 
 class Regressor(Estimator[RegressionTargets]):
     task = "regression"
 
-    def _count_rows(self, y: Any, sample_weight: Any, n_rows: int) -> RegressionTargets:
-        targets, counted = as_targets(y, n_rows), count_rows(sample_weight, n_rows)
-        return RegressionTargets(counted.rows, counted.row_weights, targets[counted.rows])
+    def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> RegressionTargets:
+        values, weighted = as_targets(y, n_rows), weighted_rows(sample_weight, n_rows)
+        return RegressionTargets(weighted.rows, weighted.row_weights, values[weighted.rows])
 
     def answer(self, X: Any) -> Prediction:
         values = self.decision_values(X)

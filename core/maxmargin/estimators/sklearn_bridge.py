@@ -1,37 +1,67 @@
 """The few things that scikit-learn's tools require in its own types. It stays optional."""
 
 import sys
-import warnings
-from typing import Any
+from typing import Any, ClassVar, Self
 
-from maxmargin.errors import InvalidInputError, MaxmarginWarning
+from maxmargin.data.checks import require_choice
+from maxmargin.errors import InvalidInputError
 
 ESTIMATOR_TYPES = {
     "classification": "classifier",
     "regression": "regressor",
     "novelty": "outlier_detector",
 }
+# What scikit-learn's routers may pass to each method.
+METADATA = {
+    "fit": ("sample_weight", "monitor"),
+    "partial_fit": ("classes", "sample_weight", "monitor"),
+    "score": ("sample_weight",),
+}
 
 
-def tags(task: str) -> Any:
-    from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+class SklearnTools:
+    """An estimator's tags, and its part in metadata routing."""
 
-    return Tags(
-        estimator_type=ESTIMATOR_TYPES[task],
-        target_tags=TargetTags(required=task != "novelty"),
-        classifier_tags=ClassifierTags() if task == "classification" else None,
-        regressor_tags=RegressorTags() if task == "regression" else None,
-        input_tags=InputTags(sparse=True),
-    )
+    task: ClassVar[str]
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
-def warn_of_column_vector() -> None:
-    exceptions = sys.modules.get("sklearn.exceptions")
-    warnings.warn(
-        "A column-vector y was passed when a 1d array was expected: it was flattened.",
-        exceptions.DataConversionWarning if exceptions else MaxmarginWarning,
-        stacklevel=2,
-    )
+        return Tags(
+            estimator_type=ESTIMATOR_TYPES[self.task],
+            target_tags=TargetTags(required=self.task != "novelty"),
+            classifier_tags=ClassifierTags() if self.task == "classification" else None,
+            regressor_tags=RegressorTags() if self.task == "regression" else None,
+            input_tags=InputTags(sparse=True),
+        )
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+        if hasattr(self, "_metadata_request"):  # the name under which `clone` copies it
+            return get_routing_for_object(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in filter(lambda name: hasattr(self, name), METADATA):
+            for name in METADATA[method]:
+                getattr(request, method).add_request(param=name, alias=None)
+        return request
+
+    def set_fit_request(self, **aliases: bool | str | None) -> Self:
+        return self._set_request("fit", aliases)
+
+    def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
+        return self._set_request("partial_fit", aliases)
+
+    def set_score_request(self, **aliases: bool | str | None) -> Self:
+        return self._set_request("score", aliases)
+
+    def _set_request(self, method: str, aliases: dict[str, bool | str | None]) -> Self:
+        request = self.get_metadata_routing()
+        for name, alias in aliases.items():
+            require_choice(f"The metadata of {method}", name, METADATA[method])
+            getattr(request, method).add_request(param=name, alias=alias)
+        self._metadata_request = request
+        return self
 
 
 def not_fitted_error(estimator: object) -> Exception:

@@ -1,23 +1,24 @@
 """Estimators that LIBSVM fitted. They answer as LIBSVM does, and cannot be fitted again."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from maxmargin.data.classes import ClassTargets
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import RegressionTargets, Targets
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import InvalidInputError
 from maxmargin.estimators import ESTIMATORS
-from maxmargin.estimators.base import RUN_PARAMETERS, Estimator, Prediction, Rows
-from maxmargin.estimators.calibrated import CalibratedClassifier
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.novelty import NoveltyDetector
+from maxmargin.estimators.parameters import DECLARED, RUN_PARAMETERS, with_parameters
 from maxmargin.estimators.regressor import Regressor
 from maxmargin.fitted.multiclass import class_scores
 from maxmargin.fitted.probabilities import MIN_PAIRWISE
 from maxmargin.fitted.solution import Solution
-from maxmargin.monitor import Monitor
+from maxmargin.formulations.fit import Fit, T
 from maxmargin.runtime.chunks import row_chunks
 
 # Where LIBSVM ends its coupling of probabilities.
@@ -25,15 +26,13 @@ COUPLING_TOLERANCE = 0.005  # over the number of classes
 MIN_SWEEPS_ALLOWED = 100
 
 
-class Imported(Estimator[Rows]):
-    def __init__(
-        self, *, kernel: str = "rbf", probability: bool = False, threads: int | None = None
-    ) -> None:
-        self.kernel = kernel
-        self.probability = probability
-        self.threads = threads
+@with_parameters
+class Imported(Estimator[T]):
+    kernel: str = DECLARED
+    probability: bool = DECLARED
+    threads: int | None = DECLARED
 
-    def _fit(self, x: Matrix, counted: Rows, monitor: Monitor, notices: list[Notice]) -> Solution:
+    def _fit(self, fit: Fit[T]) -> Solution:
         raise InvalidInputError("An imported model has no training settings to be fitted with.")
 
     def resolved_parameters(self) -> dict[str, Any]:
@@ -49,7 +48,7 @@ class Imported(Estimator[Rows]):
         return {**super().to_state(), "parameters": parameters}
 
 
-class ImportedClassifier(Imported[ClassTargets], CalibratedClassifier):
+class ImportedClassifier(Imported[ClassTargets], Classifier):
     """A tie goes to the class that the file lists first, but a value of 0 to the other."""
 
     multiclass = "ovo"
@@ -59,7 +58,7 @@ class ImportedClassifier(Imported[ClassTargets], CalibratedClassifier):
     @property
     def zero_is_positive(self) -> Any:
         """For each machine, whether a value of exactly 0 is a vote for its positive class."""
-        positive, negative = np.array(self.solution_.sides).T
+        positive, negative = np.array(self.solution_.pairs).T
         return self.ranks_[positive] > self.ranks_[negative]
 
     @property
@@ -68,14 +67,14 @@ class ImportedClassifier(Imported[ClassTargets], CalibratedClassifier):
         return np.asarray(-self.ranks_ / (3 * len(self.ranks_)))
 
     def answer(self, X: Any) -> Prediction:
-        values, sides, n_classes = self.decision_values(X), self.solution_.sides, len(self.ranks_)
-        positive, negative = np.array(sides).T
+        values, pairs, n_classes = self.decision_values(X), self.solution_.pairs, len(self.ranks_)
+        positive, negative = np.array(pairs).T
         is_positive = (values > 0) | ((values == 0) & self.zero_is_positive)
         starts = n_classes * np.arange(len(values))[:, None]
         cells = np.ravel(starts + np.where(is_positive, positive, negative))
         votes = np.bincount(cells, minlength=n_classes * len(values))
         standing = votes.reshape(-1, n_classes) + self.tie_breaks
-        scores = standing if n_classes > 2 else class_scores(values, sides, n_classes)
+        scores = standing if n_classes > 2 else class_scores(values, pairs, n_classes)
         probabilities, listed = self._probabilities(values), np.argsort(self.ranks_)
         best = (standing if probabilities is None else probabilities)[:, listed].argmax(axis=1)
         return Prediction(self.classes_[listed[best]], values, scores, probabilities)
@@ -89,7 +88,7 @@ class ImportedClassifier(Imported[ClassTargets], CalibratedClassifier):
         pairwise = np.clip(special.expit(log_odds), MIN_PAIRWISE, 1 - MIN_PAIRWISE)
         if n_classes == 2:
             return np.hstack([1 - pairwise, pairwise])
-        positive, negative = self.ranks_[np.array(self.solution_.sides).T]
+        positive, negative = self.ranks_[np.array(self.solution_.pairs).T]
         parts = []
         for part in row_chunks(len(pairwise), cells=4 * n_classes**2):
             wins = np.zeros((len(pairwise[part]), n_classes, n_classes))
@@ -101,11 +100,9 @@ class ImportedClassifier(Imported[ClassTargets], CalibratedClassifier):
     def to_state(self) -> dict[str, Any]:
         return {**super().to_state(), "ranks": self.ranks_}
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        self = super().from_state(state)
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
         self.ranks_ = state["ranks"]
-        return self
 
 
 def _couple_by_sweeps(wins: Floats) -> Floats:
@@ -121,11 +118,11 @@ def _couple_by_sweeps(wins: Floats) -> Floats:
         if not (goes_on := misses >= COUPLING_TOLERANCE / n_classes).any():
             break
         unsettled, q, p, qp = unsettled[goes_on], q[goes_on], p[goes_on], qp[goes_on]
-        for own in range(n_classes):
-            step = ((p * qp).sum(axis=1) - qp[:, own]) / q[:, own, own]
-            p[:, own] += step
+        for k in range(n_classes):
+            step = ((p * qp).sum(axis=1) - qp[:, k]) / q[:, k, k]
+            p[:, k] += step
             total = 1 + step[:, None]
-            p, qp = p / total, (qp + step[:, None] * q[:, own]) / total
+            p, qp = p / total, (qp + step[:, None] * q[:, k]) / total
         result[unsettled] = p
     return result
 

@@ -20,7 +20,7 @@ from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, Imported
 from maxmargin.exchange.libsvm_layout import SVM_TYPES, LibsvmModel, class_pairs, coefficient_column
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.machine import Machine
-from maxmargin.fitted.multiclass import ClassPair, machine_sides
+from maxmargin.fitted.multiclass import ClassPair, class_pairs_of
 from maxmargin.fitted.probabilities import Sigmoids
 from maxmargin.fitted.solution import Solution
 from maxmargin.model import Model, Origin, TargetScale
@@ -135,19 +135,19 @@ def _adopt_classes(estimator: ImportedClassifier, file: LibsvmModel) -> list[Mac
     members = np.split(np.arange(file.vectors.shape[0]), np.cumsum(file.class_sizes)[:-1])
     place_of = {pair: place for place, pair in enumerate(class_pairs(n_classes))}
     machines, places, signs = [], [], []
-    for sides in machine_sides("ovo", n_classes, None):
-        first, second = sorted(ranks[np.array(sides)].tolist())
+    for pair in class_pairs_of("ovo", n_classes, None):
+        first, second = sorted(ranks[np.array(pair)].tolist())
         places.append(place_of[first, second])
-        signs.append(1 if first == ranks[sides.positive] else -1)
+        signs.append(1 if first == ranks[pair.positive] else -1)
         coefficients = np.concatenate(
             [
-                file.coefficients[members[own], coefficient_column(own, rival)]
-                for own, rival in ((first, second), (second, first))
+                file.coefficients[members[side], coefficient_column(side, rival)]
+                for side, rival in ((first, second), (second, first))
             ]
         )
         rows = np.concatenate([members[first], members[second]])
         intercept = -signs[-1] * file.rho[places[-1]]
-        machines.append(_machine(rows, signs[-1] * coefficients, intercept, sides))
+        machines.append(_machine(rows, signs[-1] * coefficients, intercept, pair))
     estimator.sigmoids_ = None
     if file.prob_a is not None and file.prob_b is not None:
         estimator.sigmoids_ = Sigmoids(-file.prob_a[places], -file.prob_b[places] * signs)
@@ -155,13 +155,13 @@ def _adopt_classes(estimator: ImportedClassifier, file: LibsvmModel) -> list[Mac
 
 
 def _machine(
-    rows: Indices, coefficients: Floats, intercept: float, sides: ClassPair | None = None
+    rows: Indices, coefficients: Floats, intercept: float, pair: ClassPair | None = None
 ) -> Machine:
     used = coefficients != 0
     return Machine(
         intercept=float(intercept),
         optimality=UNKNOWN,
-        sides=sides,
+        pair=pair,
         rows=rows[used],
         coefficients=coefficients[used],
         alphas=np.abs(coefficients[used]),
@@ -171,9 +171,9 @@ def _machine(
 def _solution(file: LibsvmModel, machines: list[Machine]) -> Solution:
     vectors, (n_vectors, width) = file.vectors, file.vectors.shape
     entries = (
-        np.concatenate([own.columns()["coefficients"] for own in machines]),
-        np.concatenate([own.rows for own in machines]),
-        np.cumsum([0, *(len(own.rows) for own in machines)]),
+        np.concatenate([machine.columns()["coefficients"] for machine in machines]),
+        np.concatenate([machine.rows for machine in machines]),
+        np.cumsum([0, *(len(machine.rows) for machine in machines)]),
     )
     coefficients = sparse.csr_array(entries, shape=(len(machines), n_vectors))
     if file.kernel.of_distance:

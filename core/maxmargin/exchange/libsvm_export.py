@@ -11,7 +11,7 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin.estimators.calibrated import CalibratedClassifier
+from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.imported_estimators import ImportedClassifier
 from maxmargin.exchange.libsvm_layout import (
     MAX_LABEL,
@@ -23,7 +23,7 @@ from maxmargin.exchange.libsvm_layout import (
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.kernels.families import Kernel
-from maxmargin.model import Model
+from maxmargin.model import Model, require_model
 
 USUAL_INDEX_BASE = 1
 MAX_CELLS = 1 << 26
@@ -40,6 +40,7 @@ class _Expansion(NamedTuple):
 
 
 def write_libsvm(model: Model, path: str | os.PathLike[str]) -> None:
+    require_model(model, "write_libsvm")
     file = _lay_out(model)
     with Path(path).open("w", encoding="ascii", newline="\n") as out:
         out.writelines(f"{line}\n" for line in _lines(file))
@@ -64,10 +65,10 @@ def _lay_out(model: Model) -> LibsvmModel:
         if others := [own["name"] for own in columns if own["type"] != "numeric"]:
             cause = f"it takes only numbers, and the columns {listed(others)} are encoded"
             raise _refusal(cause, _retrain("with those columns under ignore"))
-    if isinstance(estimator, CalibratedClassifier):
+    if isinstance(estimator, Classifier):
         _check_classifier(estimator)
     expansion = _unscaled(model)
-    if isinstance(estimator, CalibratedClassifier):
+    if isinstance(estimator, Classifier):
         parts = _by_class(estimator, expansion)
     else:
         coefficients = to_dense(expansion.coefficients).T
@@ -80,13 +81,13 @@ def _lay_out(model: Model) -> LibsvmModel:
     return LibsvmModel(svm_type=svm_type, kernel=expansion.kernel, index_base=base, **parts)
 
 
-def _check_classifier(estimator: CalibratedClassifier) -> None:
+def _check_classifier(estimator: Classifier) -> None:
     classes = estimator.classes_
     is_number = classes.dtype.kind in "iuf"
     if not is_number or (classes % 1).any() or np.abs(classes.astype(float)).max() > MAX_LABEL:
         cause = f"its labels are 32-bit whole numbers, and these are {listed(classes.tolist())}"
         raise _refusal(cause, _retrain("on numbered classes"))
-    if estimator.solution_.sides[0].negative is None:
+    if estimator.solution_.pairs[0].negative is None:
         cause = f'its classes vote in pairs, and this has multiclass "{estimator.multiclass}"'
         raise _refusal(cause, _retrain('with multiclass "ovo"'))
     if estimator.sigmoids_ is not None and np.ptp(estimator.class_weight_):
@@ -128,17 +129,17 @@ def _unscaled(model: Model) -> _Expansion:
     return _Expansion(kernel, vectors, coefficients, intercepts, classes)
 
 
-def _ranks(estimator: CalibratedClassifier) -> Indices:
+def _ranks(estimator: Classifier) -> Indices:
     """Each class's place in the file. With each positive class first, no sign changes."""
     if isinstance(estimator, ImportedClassifier):
         return estimator.ranks_
-    negatives = np.array(estimator.solution_.sides)[:, 1]
+    negatives = np.array(estimator.solution_.pairs)[:, 1]
     return np.bincount(negatives, minlength=len(estimator.classes_))
 
 
-def _by_class(estimator: CalibratedClassifier, expansion: _Expansion) -> dict[str, Any]:
+def _by_class(estimator: Classifier, expansion: _Expansion) -> dict[str, Any]:
     ranks = _ranks(estimator)
-    positive, negative = ranks[np.array(estimator.solution_.sides).T]
+    positive, negative = ranks[np.array(estimator.solution_.pairs).T]
     first, second = np.minimum(positive, negative), np.maximum(positive, negative)
     signs = np.where(positive == first, 1, -1)
     number_of = {
@@ -150,15 +151,15 @@ def _by_class(estimator: CalibratedClassifier, expansion: _Expansion) -> dict[st
     # machine's first, and is written once for each class that needs it.
     entries, n_vectors = expansion.coefficients.tocoo(), max(1, expansion.vectors.shape[0])
     machine = entries.row
-    own = first[machine] if expansion.classes is None else ranks[expansion.classes[entries.col]]
-    rival = first[machine] + second[machine] - own
-    lines, line_of = np.unique(own * n_vectors + entries.col, return_inverse=True)
+    side = first[machine] if expansion.classes is None else ranks[expansion.classes[entries.col]]
+    rival = first[machine] + second[machine] - side
+    lines, line_of = np.unique(side * n_vectors + entries.col, return_inverse=True)
     values_per_line = len(ranks) + expansion.vectors.nnz / n_vectors
     if len(lines) > n_vectors and len(lines) * values_per_line > MAX_CELLS:
         cause = f"with its landmarks repeated for each class, it has over {MAX_CELLS:,} values"
         raise _refusal(cause)
     coefficients = np.zeros((len(lines), len(ranks) - 1))
-    coefficients[line_of, coefficient_column(own, rival)] = entries.data * signs[machine]
+    coefficients[line_of, coefficient_column(side, rival)] = entries.data * signs[machine]
     parts = {
         "vectors": expansion.vectors[lines % n_vectors],
         "coefficients": coefficients,

@@ -46,6 +46,6 @@ def class_pairs(n_classes: int) -> list[tuple[int, int]]:
     return list(combinations(range(n_classes), 2))
 
 
-def coefficient_column(own: Indices | int, rival: Indices | int) -> Indices:
-    """Where a vector of the class `own` keeps its coefficient against `rival`."""
-    return np.asarray(rival - (rival > own))
+def coefficient_column(side: Indices | int, rival: Indices | int) -> Indices:
+    """Where a vector of the class `side` keeps its coefficient against `rival`."""
+    return np.asarray(rival - (rival > side))

@@ -19,12 +19,13 @@ from maxmargin.exchange.onnx_labels import labels_and_probabilities
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
-from maxmargin.model import Model
+from maxmargin.model import Model, require_model
 
 OUTPUTS = ("predictions", "decision_values", "probabilities", "std")
 
 
 def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
+    require_model(model, "write_onnx")
     estimator, (shift, divisor) = model.estimator, model.target_scale
     if not estimator.machines_:
         cause = f"{estimator.type_name} has no decision function to write"

@@ -58,7 +58,7 @@ class Graph:
         self._outputs.append(helper.make_tensor_value_info(name, _type(dtype), ["rows", *width]))
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        inputs = [own if isinstance(own, str) else self.constant(own) for own in operands]
+        inputs = [given if isinstance(given, str) else self.constant(given) for given in operands]
         result = self._fresh()
         self._nodes.append(helper.make_node(operator, inputs, [result], **attributes))
         return result
@@ -91,7 +91,7 @@ class Graph:
         model = helper.make_model(
             graph,
             ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid(own, OPSETS[own]) for own in sorted(used)],
+            opset_imports=[helper.make_opsetid(domain, OPSETS[domain]) for domain in sorted(used)],
             producer_name="maxmargin",
             producer_version=__version__,
         )
@@ -108,5 +108,5 @@ class Graph:
 
 
 def _type(dtype: Any) -> int:
-    own = np.dtype(dtype)
-    return int(helper.np_dtype_to_tensor_dtype(np.dtype(object) if own.kind == "U" else own))
+    dtype = np.dtype(dtype)
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(object) if dtype.kind == "U" else dtype))

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import sparse
 
-from maxmargin.estimators.calibrated import CalibratedClassifier
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.imported_estimators import ImportedClassifier
 from maxmargin.exchange.onnx_graph import Graph
@@ -19,7 +18,7 @@ def labels_and_probabilities(
     if estimator.has_probabilities:
         probabilities = _probabilities(graph, estimator, values)
         standing = graph("Mul", probabilities, estimator.class_weight_)
-    elif estimator.solution_.sides[0].negative is None:
+    elif estimator.solution_.pairs[0].negative is None:
         standing = values
     else:
         standing = _votes(graph, estimator, values)
@@ -29,7 +28,7 @@ def labels_and_probabilities(
 
 def _leanings(graph: Graph, estimator: Classifier) -> str:
     """Machines by classes: 1 at the positive class, and −1 at the negative."""
-    pairs = np.array(estimator.solution_.sides)
+    pairs = np.array(estimator.solution_.pairs)
     entries = (np.tile([1.0, -1.0], len(pairs)), pairs.ravel(), 2 * np.arange(len(pairs) + 1))
     return graph.matrix(sparse.csr_array(entries, shape=(len(pairs), len(estimator.classes_))))
 
@@ -43,18 +42,18 @@ def _votes(graph: Graph, estimator: Classifier, values: str) -> str:
         thresholds, sums = np.zeros(1), graph("MatMul", values, leanings)
         tie_breaks = graph("Div", sums, graph("Mul", graph("Add", graph("Abs", sums), 1.0), 3.0))
     # Every machine starts as a vote for its negative class, and a positive value moves it.
-    negatives = np.array(estimator.solution_.sides)[:, 1]
+    negatives = np.array(estimator.solution_.pairs)[:, 1]
     at_start = np.bincount(negatives, minlength=len(estimator.classes_)).astype(np.float64)
     moved = graph("MatMul", graph.double(graph("Greater", values, thresholds)), leanings)
     return graph("Add", graph("Add", moved, at_start), tie_breaks)
 
 
 def _probabilities(graph: Graph, estimator: Classifier, log_odds: str) -> str:
-    sides = estimator.solution_.sides
-    if isinstance(estimator, CalibratedClassifier) and (sigmoids := estimator.sigmoids_):
+    pairs = estimator.solution_.pairs
+    if sigmoids := estimator.sigmoids_:
         log_odds = graph("Add", graph("Mul", log_odds, sigmoids.slopes[None]), sigmoids.offsets)
-    if sides[0].negative is not None:
-        if len(sides) > 1:
+    if pairs[0].negative is not None:
+        if len(pairs) > 1:
             return _couple(graph, estimator, graph("Exp", _log_sigmoid(graph, log_odds)))
         log_odds = graph("MatMul", log_odds, _leanings(graph, estimator))
     return graph("Softmax", _log_sigmoid(graph, log_odds), axis=1)
@@ -69,7 +68,7 @@ def _couple(graph: Graph, estimator: Classifier, pairwise: str) -> str:
     """Solves Qp = 1 of `probabilities._couple`. ONNX has no solver, so this is Gauss-Jordan
     elimination written out, which needs no pivoting since Q is positive definite."""
     n_classes = len(estimator.classes_)
-    positive, negative = np.array(estimator.solution_.sides).T
+    positive, negative = np.array(estimator.solution_.pairs).T
     identity = np.eye(n_classes)
     pairwise = graph("Clip", pairwise, MIN_PAIRWISE, 1 - MIN_PAIRWISE)
     either = graph("Concat", pairwise, graph("Sub", 1.0, pairwise), axis=1)

@@ -35,8 +35,8 @@ def large_scale(space: KernelSpace) -> list[Notice]:
 
 
 def constant_model(solution: Solution) -> list[Notice]:
-    """For machines whose coefficients sum to 0."""
-    if not len(solution.support):
+    """Warns if machines whose coefficients sum to 0 have only one point among their vectors."""
+    if not len(solution.support) or abs(solution.vectors[:1] - solution.vectors[-1:]).sum():
         return []
     low, high = column_ranges(solution.vectors)
     if (low < high).any():

@@ -1,4 +1,4 @@
-"""What is listed about one decision function: its sides, its certificate and its vectors."""
+"""What is listed about one decision function: its classes, its certificate and its vectors."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -20,7 +20,7 @@ class Machine:
 
     intercept: float
     optimality: Optimality
-    sides: ClassPair | None = None  # of a classifier's machine
+    pair: ClassPair | None = None  # of a classifier's machine
     squared_norm: float | None = None  # of w, where the margin's width is 2/‖w‖
     epsilon: float | None = None  # half the height of a regressor's tube
     rows: Indices = field(default_factory=lambda: np.arange(0))  # of its vectors, ascending
@@ -39,11 +39,11 @@ class Machine:
         return 2 / self.norm if self.norm else None
 
     def columns(self) -> dict[str, Any]:
-        """Those that it has."""
-        return {name: own for name in COLUMNS if (own := getattr(self, name)) is not None}
+        """Those of `COLUMNS` that are not None."""
+        return {name: values for name in COLUMNS if (values := getattr(self, name)) is not None}
 
     def among(self, rows: Indices) -> Self:
-        """Only its vectors that are in the ascending `rows`, numbered by their place there."""
+        """The machine with only the vectors in the ascending `rows`, numbered as they are there."""
         if len(rows) == rows[-1] + 1 > self.rows.max(initial=0):
             return self
         places, kept = self._find(rows)
@@ -51,7 +51,7 @@ class Machine:
         return replace(self, rows=places, **columns)
 
     def coefficients_at(self, rows: Indices) -> Floats:
-        """One for each of the ascending `rows`, and 0 where it has none."""
+        """A coefficient for each of the ascending `rows`: 0 for one that is no vector."""
         coefficients = np.zeros(len(rows))
         if self.coefficients is not None:
             places, kept = self._find(rows)

@@ -13,7 +13,7 @@ SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # of two classes' scores, by the p
 
 
 class ClassPair(NamedTuple):
-    """A machine's two sides, as class numbers. No negative class means all the rest."""
+    """A machine's two classes, by number. No negative class means all the rest."""
 
     positive: int
     negative: int | None
@@ -34,23 +34,23 @@ JOINT = "weston_watkins"  # its machines are fitted as one problem, one for each
 SCHEMES = {"ovo": _pairs, "ovr": _each_against_rest, JOINT: _each_against_rest}
 
 
-def machine_sides(scheme: str, n_classes: int, positive: int | None) -> list[ClassPair]:
+def class_pairs_of(scheme: str, n_classes: int, positive: int | None) -> list[ClassPair]:
     return SCHEMES["ovo" if n_classes == 2 and scheme != JOINT else scheme](n_classes, positive)
 
 
-def class_scores(values: Floats, sides: Sequence[ClassPair], n_classes: int) -> Floats:
+def class_scores(values: Floats, pairs: Sequence[ClassPair], n_classes: int) -> Floats:
     """One score for each class; the largest wins."""
-    if sides[0].negative is None:
+    if pairs[0].negative is None:
         return values
     if n_classes > 2:
-        return count_votes(values, sides, n_classes)
-    scores: Floats = values * SIGNS[sides[0].positive]
+        return count_votes(values, pairs, n_classes)
+    scores: Floats = values * SIGNS[pairs[0].positive]
     return scores
 
 
-def winners(scores: Floats, sides: Sequence[ClassPair]) -> Indices:
-    if len(sides) == 1:  # a value of exactly 0 goes to the negative class
-        is_later = scores[:, 1] > 0 if sides[0].positive == 1 else scores[:, 0] <= 0
+def winners(scores: Floats, pairs: Sequence[ClassPair]) -> Indices:
+    if len(pairs) == 1:  # a value of exactly 0 goes to the negative class
+        is_later = scores[:, 1] > 0 if pairs[0].positive == 1 else scores[:, 0] <= 0
         return is_later.astype(np.intp)
     best: Indices = scores.argmax(axis=1)
     return best

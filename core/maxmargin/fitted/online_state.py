@@ -20,7 +20,7 @@ class OnlineState:
     def to_state(self) -> dict[str, Any]:
         nystrom = self.nystrom
         return {
-            "checkpoints": [own and _checkpoint_to_state(own) for own in self.checkpoints],
+            "checkpoints": [last and _checkpoint_to_state(last) for last in self.checkpoints],
             "landmarks": nystrom and matrix_to_state(nystrom.landmarks),
             "whitener": nystrom and nystrom.whitener,
         }
@@ -30,7 +30,9 @@ class OnlineState:
         nystrom = None
         if state["whitener"] is not None:
             nystrom = NystromMap(kernel, matrix_from_state(state["landmarks"]), state["whitener"])
-        return cls([own and _checkpoint_from_state(own) for own in state["checkpoints"]], nystrom)
+        return cls(
+            [last and _checkpoint_from_state(last) for last in state["checkpoints"]], nystrom
+        )
 
 
 def _checkpoint_to_state(checkpoint: Checkpoint) -> dict[str, Any]:

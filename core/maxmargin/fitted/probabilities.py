@@ -33,8 +33,8 @@ class Sigmoids(NamedTuple):
         return cls(state["slopes"], state["offsets"])
 
 
-class Evidence(NamedTuple):
-    """One entry for each row and each machine that it concerns."""
+class HeldOutValues(NamedTuple):
+    """Decision values out of fold: one for each row and each machine that knows its class."""
 
     machines: Indices
     values: Floats
@@ -42,30 +42,32 @@ class Evidence(NamedTuple):
     weights: Floats
 
 
-def fit_sigmoids(evidence: Evidence, n_machines: int, monitor: Monitor) -> tuple[Sigmoids, Indices]:
+def fit_sigmoids(
+    held_out: HeldOutValues, n_machines: int, monitor: Monitor
+) -> tuple[Sigmoids, Indices]:
     """Platt's fit, by damped Newton steps on all machines at once.
 
     Also returns the machines whose values were no guide. Their sigmoids are flat at the base rate,
     since a falling one would turn noise into reversed answers.
     """
-    own, values, positive, weights = evidence
+    machine, values, positive, weights = held_out
 
     def total(terms: Floats) -> Floats:
-        return np.bincount(own, terms, n_machines).astype(np.float64)
+        return np.bincount(machine, terms, n_machines).astype(np.float64)
 
     # Platt's targets stop short of 0 and 1 by one imagined row, however small the weights are.
     n_positive, n_negative = (
         np.maximum(total(side * weights), total(side)) for side in (positive, 1 - positive)
     )
-    targets = np.where(positive, 1 - 1 / (n_positive + 2)[own], 1 / (n_negative + 2)[own])
-    weights = weights / total(weights)[own]
+    targets = np.where(positive, 1 - 1 / (n_positive + 2)[machine], 1 / (n_negative + 2)[machine])
+    weights = weights / total(weights)[machine]
     centres = total(weights * values)
-    spreads = np.sqrt(total(weights * (values - centres[own]) ** 2))
+    spreads = np.sqrt(total(weights * (values - centres[machine]) ** 2))
     spreads[spreads <= 1e-12 * np.abs(centres)] = np.inf
-    values = (values - centres[own]) / spreads[own]
+    values = (values - centres[machine]) / spreads[machine]
 
     def loss(at: Floats) -> Floats:
-        odds = at[0, own] * values + at[1, own]
+        odds = at[0, machine] * values + at[1, machine]
         softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
         return total(weights * (softplus - targets * odds))
 
@@ -74,7 +76,7 @@ def fit_sigmoids(evidence: Evidence, n_machines: int, monitor: Monitor) -> tuple
     reached = loss(point)
     for _ in range(MAX_NEWTON_STEPS):
         monitor.raise_if_cancelled()
-        fitted = special.expit(point[0, own] * values + point[1, own])
+        fitted = special.expit(point[0, machine] * values + point[1, machine])
         misses, curvature = weights * (fitted - targets), weights * fitted * (1 - fitted)
         gradient = np.stack([total(misses * values), total(misses)])
         a, b = total(curvature * values**2) + RIDGE, total(curvature * values)
@@ -99,18 +101,16 @@ def fit_sigmoids(evidence: Evidence, n_machines: int, monitor: Monitor) -> tuple
     return Sigmoids(slopes, point[1] - slopes * centres), flat
 
 
-def class_probabilities(log_odds: Floats, sides: Sequence[ClassPair], n_classes: int) -> Floats:
+def class_probabilities(log_odds: Floats, pairs: Sequence[ClassPair], n_classes: int) -> Floats:
     """From a column for each machine to a column for each class."""
     probabilities: Floats
-    if sides[0].negative is None:
+    if pairs[0].negative is None:
         probabilities = special.softmax(special.log_expit(log_odds), axis=1)
     elif n_classes == 2:
-        probabilities = special.expit(log_odds * ([-1, 1] if sides[0].positive else [1, -1]))
+        probabilities = special.expit(log_odds * ([-1, 1] if pairs[0].positive else [1, -1]))
     else:
-        pairs, parts = np.array(sides), row_chunks(len(log_odds), cells=n_classes**2, in_cache=True)
-        probabilities = np.concatenate(
-            [_couple(log_odds[part], pairs, n_classes) for part in parts]
-        )
+        ends, parts = np.array(pairs), row_chunks(len(log_odds), cells=n_classes**2, in_cache=True)
+        probabilities = np.concatenate([_couple(log_odds[part], ends, n_classes) for part in parts])
     return probabilities
 
 

@@ -48,7 +48,7 @@ class Solution:
         x: Matrix,
         joint: Optimality | None = None,
     ) -> Self:
-        """With functions of its own. `joint` certifies machines that solve one problem together."""
+        """From given functions. `joint` certifies machines that solve one problem together."""
         support = _distinct_rows(machines)
         optimality = joint or combine([machine.optimality for machine in machines])
         return cls(functions, machines, support, x[support], optimality)
@@ -93,8 +93,8 @@ class Solution:
         return np.array([machine.intercept for machine in self.machines])
 
     @cached_property
-    def sides(self) -> list[ClassPair]:
-        return [machine.sides for machine in self.machines if machine.sides is not None]
+    def pairs(self) -> list[ClassPair]:
+        return [machine.pair for machine in self.machines if machine.pair is not None]
 
     def decision_values(self, x: Matrix, threads: int) -> Floats:
         values = self.functions.expansion(x, threads)
@@ -128,7 +128,7 @@ class Solution:
             "optimality": dict(self.optimality),
             "machines": [
                 {
-                    "sides": machine.sides and list(machine.sides),
+                    "sides": machine.pair and list(machine.pair),
                     "intercept": float(machine.intercept),
                     "squared_norm": machine.squared_norm,
                     "epsilon": machine.epsilon,
@@ -142,19 +142,19 @@ class Solution:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        columns = {name: own for name, own in state["columns"].items() if own is not None}
+        columns = {name: values for name, values in state["columns"].items() if values is not None}
         machines, start = [], 0
         for entry in state["machines"]:
-            own = slice(start, start + entry["n_support_vectors"])
-            start = own.stop
+            entries = slice(start, start + entry["n_support_vectors"])
+            start = entries.stop
             machines.append(
                 Machine(
-                    sides=entry["sides"] and ClassPair(*entry["sides"]),
+                    pair=entry["sides"] and ClassPair(*entry["sides"]),
                     intercept=entry["intercept"],
                     squared_norm=entry["squared_norm"],
                     epsilon=entry["epsilon"],
                     optimality=entry["optimality"],
-                    **{name: column[own] for name, column in columns.items()},
+                    **{name: column[entries] for name, column in columns.items()},
                 )
             )
         functions = functions_from_state(state["functions"])

@@ -5,14 +5,14 @@ import numpy as np
 from libc.math cimport fabs
 
 
-def count_votes(const double[:, :] values, sides, Py_ssize_t n_classes):
+def count_votes(const double[:, :] values, class_pairs, Py_ssize_t n_classes):
     """Votes, plus the summed decision values squeezed into ±⅓, so that they only break ties."""
     cdef Py_ssize_t row, machine, number, positive, negative
-    if len(sides) != values.shape[1]:
+    if len(class_pairs) != values.shape[1]:
         raise ValueError("Each machine needs one column of values.")
-    cdef Py_ssize_t[:, ::1] pairs = np.empty((len(sides), 2), np.intp)
-    for machine, own in enumerate(sides):
-        positive, negative = own[0], own[1]
+    cdef Py_ssize_t[:, ::1] pairs = np.empty((len(class_pairs), 2), np.intp)
+    for machine, pair in enumerate(class_pairs):
+        positive, negative = pair[0], pair[1]
         if not (0 <= positive < n_classes and 0 <= negative < n_classes):
             raise ValueError("A machine names a class that does not exist.")
         pairs[machine, 0], pairs[machine, 1] = positive, negative

@@ -27,9 +27,9 @@ class Solver(Protocol):
 
 @dataclass
 class HardMargin:
-    """With no bound on α, data that cannot be separated would keep the solver climbing for ever."""
+    """With no bound on α, data that cannot be separated would keep the solver going for ever."""
 
-    name: str  # of the contest, for messages
+    name: str  # of the subproblem, for messages
     x: Matrix
     rows: Indices
     signs: Floats

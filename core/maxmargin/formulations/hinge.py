@@ -2,7 +2,7 @@
 
     minimise  ½‖w‖² + Σ costᵢ · max(0, 1 − yᵢ f(xᵢ))
 
-In the terms of `solvers/dual.py`, βᵢ = αᵢyᵢ lies between 0 and yᵢ·costᵢ, the linear term is −yᵢ,
+In the terms of `DualProblem`, βᵢ = αᵢyᵢ lies between 0 and yᵢ·costᵢ, the linear term is −yᵢ,
 and Σβ = 0. So gradientᵢ = w·φ(xᵢ) − yᵢ, and the intercept is minus the free variables' gradient.
 """
 
@@ -29,7 +29,7 @@ from maxmargin.solvers.dual.smo import Smo
 
 @dataclass(frozen=True)
 class HingeProblem:
-    sides: ClassPair
+    pair: ClassPair
     name: str  # for messages
     rows: Indices
     signs: Floats
@@ -51,7 +51,7 @@ class HingeProblem:
         context: SolverContext,
         solver: Solver,
     ) -> Callable[[], None] | None:
-        """What the solver must call after each spell. The norms are those of the problem's rows."""
+        """The check to run after each outer iteration. The norms are the problem's rows'."""
         if math.isfinite(self.costs[0]):
             return None
         largest = float(get_norms().max())
@@ -84,7 +84,7 @@ def fit_hinge(
         dual = -solver.objective
         primal = hinge_primal(squared_norm, margins, problem.costs)
     return Machine(
-        sides=problem.sides,
+        pair=problem.pair,
         intercept=intercept + 0.0,  # never -0.0
         squared_norm=squared_norm,
         **support_columns(problem.rows, variables.beta, margins, context.tol),

@@ -28,16 +28,16 @@ def ascend(
     def fit_one(context: SolverContext, last: Part | None) -> Part:
         problem = problems[context.machine]
         loss, design = problem.loss, space.design(problem.rows)
-        known = last.machines if last else [earlier[s] for s in problem.sides if s in earlier]
+        known = last.machines if last else [earlier[p] for p in problem.pairs if p in earlier]
         start = intercepts = None
-        if len(known) == len(problem.sides):
+        if len(known) == len(problem.pairs):
             start = np.column_stack([machine.coefficients_at(problem.rows) for machine in known])
             intercepts = np.array([machine.intercept for machine in known])
         passes = last.optimality["iterations"] if last else 0
         if isinstance(loss, JointLoss):
             joint = JointDualCd(loss, design, context, start, passes, seed, intercepts)
             return problems.part(problem, joint.result(joint.solve()), context.tol)
-        hinge = HingeProblem(problem.sides[0], problem.name, problem.rows, loss.signs, loss.costs)
+        hinge = HingeProblem(problem.pairs[0], problem.name, problem.rows, loss.signs, loss.costs)
         beta = None if start is None else start[:, 0]
         solver = DualCd(hinge.dual(), design, context, beta, passes, seed)
         review = hinge.review(space.features, Linear(), lambda: design.norms, context, solver)

@@ -11,6 +11,7 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.linear_space import LinearSpace, Part
+from maxmargin.formulations.subproblem import subproblem, subproblem_size
 from maxmargin.solvers.certificate import Optimality
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.margins import margin_kinds
@@ -25,7 +26,7 @@ Schedule: TypeAlias = Callable[[FitOne, Sequence[int]], list[Part]]
 
 class Problem(NamedTuple):
     name: str  # for messages
-    sides: list[ClassPair]
+    pairs: list[ClassPair]
     rows: Indices
     loss: HingeLoss | JointLoss
 
@@ -39,11 +40,11 @@ Solver = TypeVar("Solver", bound=PrimalSolver)
 
 @dataclass(frozen=True)
 class LinearProblems:
-    """One for each of `sides`, or one for them all if they are fitted jointly."""
+    """A problem for each of `pairs`, or one for them all if they are fitted jointly."""
 
     space: LinearSpace
-    counted: ClassTargets
-    sides: list[ClassPair]
+    targets: ClassTargets
+    pairs: list[ClassPair]
     costs: Floats
     joint: bool = False
     margin: float = 1.0  # of a two-class machine; at 0 it has no support vectors
@@ -52,15 +53,15 @@ class LinearProblems:
     def sizes(self) -> list[int]:
         if self.joint:
             return [len(self.costs)]
-        return [self.counted.difficulty(own) for own in self.sides]
+        return [subproblem_size(self.targets, pair) for pair in self.pairs]
 
     def __getitem__(self, number: int) -> Problem:
         if self.joint:
-            loss = JointLoss(self.counted.codes, self.costs, len(self.sides))
-            return Problem("the classes", self.sides, np.arange(len(self.costs)), loss)
-        name, rows, signs = self.counted.contest(self.sides[number])
+            loss = JointLoss(self.targets.codes, self.costs, len(self.pairs))
+            return Problem("the classes", self.pairs, np.arange(len(self.costs)), loss)
+        name, rows, signs = subproblem(self.targets, self.pairs[number])
         hinge = HingeLoss(signs, self.costs[rows], self.margin)
-        return Problem(name, [self.sides[number]], rows, hinge)
+        return Problem(name, [self.pairs[number]], rows, hinge)
 
     def part(self, problem: Problem, fit: LinearFit, tol: float) -> Part:
         if isinstance(problem.loss, JointLoss):
@@ -68,8 +69,8 @@ class LinearProblems:
         elif self.margin:
             machines = [_hinge_machine(problem.loss, problem, fit, tol)]
         else:
-            intercept, sides = float(fit.intercepts[0]), problem.sides[0]
-            machines = [Machine(intercept=intercept, optimality=fit.optimality, sides=sides)]
+            intercept, pair = float(fit.intercepts[0]), problem.pairs[0]
+            machines = [Machine(intercept=intercept, optimality=fit.optimality, pair=pair)]
         return self.space.part(machines, fit.weights, fit.optimality)
 
     def descend(
@@ -78,7 +79,7 @@ class LinearProblems:
         schedule: Schedule,
         after: Callable[[int, Solver, LinearFit], None] | None = None,
     ) -> list[Part]:
-        """By a primal solver. `after` sees each problem's number, solver and fit."""
+        """Fit each problem by a primal solver. `after` sees its number, solver and fit."""
         unfinished: dict[int, Solver] = {}
 
         def fit_one(context: SolverContext, last: Part | None) -> Part:
@@ -101,7 +102,7 @@ def _hinge_machine(loss: HingeLoss, problem: Problem, fit: LinearFit, tol: float
     beta = None if fit.coefficients is None else fit.coefficients[:, 0]
     support = np.flatnonzero(margins <= 1 + tol if beta is None else beta)
     return Machine(
-        sides=problem.sides[0],
+        pair=problem.pairs[0],
         intercept=float(fit.intercepts[0]),
         optimality=fit.optimality,
         squared_norm=float(np.square(fit.weights).sum()),
@@ -120,21 +121,21 @@ def _joint_machines(loss: JointLoss, problem: Problem, fit: LinearFit, tol: floa
     margins = loss.margins(fit.values)
     margins[loss.true_class] = margins.min(axis=1)
     machines = []
-    for k, sides in enumerate(problem.sides):
+    for k, pair in enumerate(problem.pairs):
         beta = None if fit.coefficients is None else fit.coefficients[:, k]
         support = np.flatnonzero(margins[:, k] <= loss.margin + tol if beta is None else beta)
-        own = margins[support, k]
+        listed = margins[support, k]
         machines.append(
             Machine(
-                sides=sides,
+                pair=pair,
                 intercept=float(fit.intercepts[k]),
-                optimality=_share(fit.optimality, len(problem.sides)),
+                optimality=_share(fit.optimality, len(problem.pairs)),
                 rows=problem.rows[support],
                 coefficients=None if beta is None else beta[support],
                 alphas=None if beta is None else np.abs(beta[support]),
-                margins=own,
-                slacks=np.maximum(0, loss.margin - own),
-                kinds=margin_kinds(own / loss.margin, np.ones(len(own)), tol / loss.margin),
+                margins=listed,
+                slacks=np.maximum(0, loss.margin - listed),
+                kinds=margin_kinds(listed / loss.margin, np.ones(len(listed)), tol / loss.margin),
             )
         )
     return machines

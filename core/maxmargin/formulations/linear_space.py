@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,7 @@ from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, Linear
 from maxmargin.fitted.diagnosis import large_scale
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.fit import Fit
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.nystrom import NystromMap
 from maxmargin.monitor import Monitor
@@ -49,16 +50,10 @@ class LinearSpace:
 
     @classmethod
     def build(
-        cls,
-        x: Matrix,
-        kernel: Kernel,
-        n_components: int | None,
-        seed: int,
-        threads: int,
-        monitor: Monitor,
-        notices: list[Notice],
+        cls, fit: Fit[Any], kernel: Kernel, n_components: int | None, seed: int, threads: int
     ) -> Self:
         """Without `n_components` the kernel must be the linear one."""
+        x, monitor, notices = fit.x, fit.monitor, fit.notices
         if n_components is None:
             return cls(x, None, threads, monitor)
         nystrom = NystromMap.sample(x, kernel, n_components, seed, threads, monitor)

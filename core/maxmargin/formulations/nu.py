@@ -2,7 +2,7 @@
 
     minimise  ½‖w‖² − ν·ρ·Σ weightᵢ + Σ weightᵢ · max(0, ρ − marginᵢ)
 
-For two classes, marginᵢ is yᵢ(w·φ(xᵢ) + b). In the terms of `solvers/dual.py` there is no linear
+For two classes, marginᵢ is yᵢ(w·φ(xᵢ) + b). In the terms of `DualProblem` there is no linear
 term, βᵢ lies between 0 and yᵢ·weightᵢ, and each class's sum is fixed at ±½·ν·Σ weight; the two
 levels are ±ρ − b. The result is divided by ρ, which puts the margin at 1, as LIBSVM does.
 
@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maxmargin.data.classes import Subproblem
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.fitted.machine import KINDS, Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.starts import adapt
+from maxmargin.formulations.subproblem import Subproblem
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext
@@ -46,8 +46,8 @@ def largest_nu(weights: Floats, signs: Floats) -> float:
 
 
 def fit_nu_classes(
-    sides: ClassPair,
-    contest: Subproblem,
+    pair: ClassPair,
+    subproblem: Subproblem,
     weights: Floats,
     nu: float,
     space: KernelSpace,
@@ -55,15 +55,15 @@ def fit_nu_classes(
     earlier: Machine | None = None,
     iterations: int = 0,
 ) -> NuResult:
-    """`weights` has an entry for each of the contest's rows."""
-    order = np.argsort(-contest.signs, kind="stable")
-    rows, signs, weights = contest.rows[order], contest.signs[order], weights[order]
+    """`weights` has an entry for each of the subproblem's rows."""
+    order = np.argsort(-subproblem.signs, kind="stable")
+    rows, signs, weights = subproblem.rows[order], subproblem.signs[order], weights[order]
     total = min(nu, largest_nu(weights, signs)) * weights.sum()  # a fold may allow a little less
     bound, n_positive = signs * weights, int(np.count_nonzero(signs > 0))
     problem = DualProblem(
         rows, np.zeros(len(rows)), np.minimum(bound, 0), np.maximum(bound, 0), n_positive
     )
-    known = earlier.coefficients_at(contest.rows)[order] if earlier else np.zeros(len(rows))
+    known = earlier.coefficients_at(subproblem.rows)[order] if earlier else np.zeros(len(rows))
     beta = signs * np.concatenate(
         [_start((known * signs)[side], weights[side], total / 2) for side in (signs > 0, signs < 0)]
     )
@@ -92,7 +92,7 @@ def fit_nu_classes(
     support = np.flatnonzero(beta)[np.argsort(rows[beta != 0])]
     margins = margins[support] / scale
     machine = Machine(
-        sides=sides,
+        pair=pair,
         intercept=intercept / scale + 0.0,  # never -0.0
         optimality=certify(stop_reason, iterations, violation, *objectives),
         squared_norm=None if squared_norm is None or collapsed else squared_norm / scale**2,

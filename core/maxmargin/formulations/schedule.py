@@ -1,4 +1,4 @@
-"""Fits a model's machines side by side, within a shared time limit."""
+"""Fits a model's machines in parallel, within a shared time limit."""
 
 import math
 import time

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from maxmargin.data.matrices import Matrix, is_sparse
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.kernels.families import Kernel
-from maxmargin.kernels.nystrom import check_count
 from maxmargin.solvers.dual import qp
 from maxmargin.solvers.dual.base import DualSolver
 from maxmargin.solvers.dual.platt import Platt
@@ -20,10 +19,10 @@ class Solver(NamedTuple):
     has_dual: bool = True
     options: tuple[str, ...] = ()
     indefinite: bool = True  # whether it takes a kernel that is not positive definite
-    most_rows: Callable[[Kernel, int], int] | None = None  # in a machine, given the features
+    max_rows: Callable[[Kernel, int], int] | None = None  # in a machine, given the features
 
 
-def _most_rows_for_qp(kernel: Kernel, n_features: int) -> int:
+def _max_rows_for_qp(kernel: Kernel, n_features: int) -> int:
     thin = min(qp.MAX_THIN_ROWS, qp.MAX_THIN_COST // n_features**2)
     return max(qp.MAX_ROWS, thin if kernel.is_linear else 0)
 
@@ -31,7 +30,7 @@ def _most_rows_for_qp(kernel: Kernel, n_features: int) -> int:
 SOLVERS = {
     "smo": Solver(Smo),
     "platt": Solver(Platt),
-    "qp": Solver(qp.Qp, indefinite=False, most_rows=_most_rows_for_qp),
+    "qp": Solver(qp.Qp, indefinite=False, max_rows=_max_rows_for_qp),
     "dual_cd": Solver(),
     "sgd": Solver(has_dual=False, options=("batch_size", "learning_rate")),
     "subgradient": Solver(has_dual=False, options=("learning_rate",)),
@@ -80,12 +79,10 @@ def _option(name: str) -> Need:
 
 def able_solvers(request: Request) -> list[str]:
     needs = _needs(request)
-    return [name for name, own in SOLVERS.items() if all(need.is_met_by(own) for need in needs)]
+    return [name for name, solver in SOLVERS.items() if all(n.is_met_by(solver) for n in needs)]
 
 
 def check_request(solver: str, request: Request) -> None:
-    if request.n_components is not None:
-        check_count(request.n_components)
     if request.hard_margin:
         _check_hard_margin(request)
     able, needs = able_solvers(request), _needs(request)
@@ -109,9 +106,9 @@ def check_request(solver: str, request: Request) -> None:
 
 def check_size(solver: str, request: Request, n_rows: int, n_features: int) -> None:
     """`n_rows` is that of the largest machine."""
-    limit = SOLVERS[solver].most_rows if solver in SOLVERS else None
+    limit = SOLVERS[solver].max_rows if solver in SOLVERS else None
     if limit is not None and n_rows > (most := limit(request.kernel, n_features)):
-        others = [name for name in able_solvers(request) if SOLVERS[name].most_rows is None]
+        others = [name for name in able_solvers(request) if SOLVERS[name].max_rows is None]
         raise InvalidInputError(
             f"The solver {solver!r} takes at most {most:,} rows in a machine with this kernel and "
             f"{n_features} features, and here one has {n_rows:,}. Use one of {listed(others)}.",

@@ -1,7 +1,7 @@
 """The passes over its rows that set up a two-class machine.
 
 A model can have thousands of small machines. NumPy hands over the GIL in every call, and threads
-that fit such machines side by side would spend their time waking each other.
+that fit such machines in parallel would spend their time waking each other.
 """
 
 import numpy as np

@@ -3,7 +3,7 @@
     ε-SVR   minimise  ½‖w‖² + Σ costᵢ · max(0, |yᵢ − f(xᵢ)| − ε)
     ν-SVR   the same plus ν·ε·Σ costᵢ, over ε ≥ 0 too
 
-In the terms of `solvers/dual.py` each row has two variables: one from 0 to its cost, with the
+In the terms of `DualProblem` each row has two variables: one from 0 to its cost, with the
 linear term ε − yᵢ, and one from minus its cost to 0, with −ε − yᵢ. Their sum is its coefficient.
 ν-SVR drops ε from those terms and fixes each kind's sum at ±½·ν·Σ cost; ε is then half the distance
 between the two kinds' levels.
@@ -76,8 +76,8 @@ def fit_tube(
     epsilon = problem.epsilon if problem.nu is None else max(0.0, (levels[1] - levels[0]) / 2)
     coefficients = variables.beta[:count] + variables.beta[count:]
     # Of a row's two gradients, take the one that the solver's audit had reason to check.
-    own = np.arange(count) + count * (coefficients < 0)
-    values = (variables.gradient - dual_problem.linear)[own]
+    checked = np.arange(count) + count * (coefficients < 0)
+    values = (variables.gradient - dual_problem.linear)[checked]
     errors = targets - values - intercept
     dual = primal = None
     if space.kernel.conditionally_positive_definite:

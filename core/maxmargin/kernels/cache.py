@@ -56,12 +56,12 @@ class KernelCache:
             return None
         by_vector = coefficients.T.tocsr()
         batches = []  # each names only the machines that its vectors are in
-        for own in gram.by_group(vectors):
-            for top in range(0, len(own), SOURCE_ROWS):
-                part = by_vector[own[top : top + SOURCE_ROWS]]
+        for group in gram.by_group(vectors):
+            for top in range(0, len(group), SOURCE_ROWS):
+                part = by_vector[group[top : top + SOURCE_ROWS]]
                 machines = np.unique(part.indices)
                 factors = part.toarray()[:, machines].T.astype(f"f{gram.item_size}")
-                batches.append((vectors[own[top : top + SOURCE_ROWS]], machines, factors))
+                batches.append((vectors[group[top : top + SOURCE_ROWS]], machines, factors))
         sums, targets = np.empty((len(rows), coefficients.shape[0])), gram.by_group(rows)
 
         def add_up(number: slice) -> None:
@@ -77,7 +77,7 @@ class KernelCache:
 
 
 class CacheView:
-    """A store, and where in it the rows of the next fits are."""
+    """A cache, and where in it the rows of the next fits are."""
 
     def __init__(self, store: KernelCache, rows: Indices) -> None:
         self.store, self.rows = store, rows
@@ -85,7 +85,7 @@ class CacheView:
         self._space: KernelSpace | None = None
 
     def space(self, x: Matrix, kernel: Kernel) -> KernelSpace:
-        """A new one, without reading the rows again if they and the kernel are the last fit's."""
+        """A new space, without reading the rows again if they and the kernel are the last fit's."""
         if self._space is None or self._x is not x or self._space.kernel != kernel:
             self._x, self._space = x, KernelSpace(x, kernel)
         return copy.copy(self._space)

@@ -27,7 +27,7 @@ def prediction_curves(
     prediction: Prediction,
     classes: Labels | None = None,
 ) -> dict[str, Any]:
-    """Those that suit the task, from the same arguments as `evaluate` takes."""
+    """The curves that suit the task, from the same arguments as `evaluate` takes."""
     n_rows = len(prediction.labels)
     curves: dict[str, Any] = {"n_rows": n_rows}
     if isinstance(estimator, Classifier):
@@ -49,14 +49,14 @@ def class_margins(classifier: Classifier, values: Floats) -> Floats:
     """For each row and class, the least y·f(x) over the machines, were the row of that class."""
     if classifier.multiclass == JOINT:
         return leads(values) / 2  # its margin is a lead of 2
-    sides = classifier.solution_.sides
-    if sides[0].negative is None:
+    pairs = classifier.solution_.pairs
+    if pairs[0].negative is None:
         least: Floats = np.minimum(values, -_best_of_others(values))
         return least
     margins = np.full((len(classifier.classes_), len(values)), np.inf)
-    for (positive, negative), own in zip(sides, values.T, strict=True):
-        margins[positive] = np.minimum(margins[positive], own)
-        margins[negative] = np.minimum(margins[negative], -own)
+    for (positive, negative), column in zip(pairs, values.T, strict=True):
+        margins[positive] = np.minimum(margins[positive], column)
+        margins[negative] = np.minimum(margins[negative], -column)
     return margins.T
 
 
@@ -75,7 +75,7 @@ def _best_of_others(scores: Floats) -> Floats:
 def _class_curves(
     classes: Labels, positive: int | None, truth: Indices, prediction: Prediction
 ) -> list[dict[str, Any]]:
-    """Of the positive class, or else of each against the rest."""
+    """The curves of the positive class, or else of each against the rest."""
     scores, probabilities = prediction.scores, prediction.probabilities
     counts = np.bincount(truth, minlength=len(classes))
     numbers = np.sort(np.argsort(-counts, kind="stable")[:MAX_CLASSES]).tolist()
@@ -110,7 +110,7 @@ def ranking_curves(is_positive: NDArray[np.bool_], scores: Floats) -> dict[str, 
 
 
 def _thinned(x: Floats, y: Floats) -> dict[str, list[float]]:
-    """Points evenly spaced along the line, so that a steep stretch keeps its shape."""
+    """Points evenly spaced along the line, so that a steep part keeps its shape."""
     if len(x) > MAX_CURVE_POINTS:
         along = np.r_[0, np.cumsum(np.hypot(np.diff(x), np.diff(y)))]
         kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], MAX_CURVE_POINTS)))

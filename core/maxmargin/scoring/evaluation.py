@@ -28,14 +28,14 @@ def evaluate(
     return SCORERS[estimator.task].score(estimator, labels, prediction)
 
 
-def over_classes(prediction: Prediction, own: Labels, classes: Labels) -> Prediction:
-    """All that scoring needs, from a fold whose `own` classes may be fewer than the data's."""
+def over_classes(prediction: Prediction, known: Labels, classes: Labels) -> Prediction:
+    """All that scoring needs, from a fold whose `known` classes may be fewer than the data's."""
 
     def widened(values: Floats | None, absent: float) -> Floats | None:
-        if values is None or len(own) == len(classes):
+        if values is None or len(known) == len(classes):
             return values
         wide = np.full((len(values), len(classes)), absent)
-        wide[:, class_numbers(classes, own)] = values
+        wide[:, class_numbers(classes, known)] = values
         return wide
 
     scores, probabilities = (
@@ -45,13 +45,13 @@ def over_classes(prediction: Prediction, own: Labels, classes: Labels) -> Predic
     return Prediction(prediction.labels, scores=scores, probabilities=probabilities)
 
 
-def check_labels(task: Task, counted: Any, labels: Labels | None, n_rows: int) -> None:
+def check_labels(task: Task, targets: Any, labels: Labels | None, n_rows: int) -> None:
     """Raises what `evaluate` would, for a model that is yet to be fitted on `counted`."""
-    SCORERS[task].check(counted, labels, n_rows)
+    SCORERS[task].check(targets, labels, n_rows)
 
 
-def _check_classes(counted: ClassTargets, labels: Labels | None, n_rows: int) -> None:
-    class_numbers(counted.classes, as_labels(labels, n_rows))
+def _check_classes(targets: ClassTargets, labels: Labels | None, n_rows: int) -> None:
+    class_numbers(targets.classes, as_labels(labels, n_rows))
 
 
 def _score_classes(

@@ -38,8 +38,8 @@ def classification_metrics(
     return {
         "n_rows": len(truth),
         "accuracy": _ratio(hits.sum(), len(truth)),
-        "balanced_accuracy": _mean([own["recall"] for own in per_class]),
-        "macro_f1": _mean([own["f1"] for own in per_class]),
+        "balanced_accuracy": _mean([scores["recall"] for scores in per_class]),
+        "macro_f1": _mean([scores["f1"] for scores in per_class]),
         "roc_auc": roc_auc,
         "average_precision": average_precision,
         "log_loss": None if probabilities is None else _log_loss(truth, probabilities),

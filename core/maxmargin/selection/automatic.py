@@ -1,6 +1,6 @@
 """The automatic search: a coarse grid on few rows, then ever finer steps on ever more rows.
 
-On each sample the search climbs from the best candidate to its neighbours, which also takes it past
+On each sample the search moves from the best candidate to its neighbours, which also takes it past
 the coarse grid's edge. Only the best few go on to the next sample, and the last is the full
 validation. The centre, which stands for the untuned model, always goes on.
 """
@@ -18,14 +18,14 @@ GROWTH = 4  # from one sample to the next, at most
 
 
 class Stage(NamedTuple):
-    most_rows: int | None
+    max_rows: int | None
     n_entrants: int  # from the stage before
-    strides: tuple[int, ...]  # of its climbs
+    strides: tuple[int, ...]  # of its hill climbs
     n_moves: int  # in each climb, at most
 
 
 def stages(n_rows: int) -> list[Stage]:
-    """For folds that train on this many rows."""
+    """The stages for folds that train on this many rows."""
     if n_rows <= 1.5 * FIRST_SAMPLE:
         return [Stage(None, 0, (2, 1), 8)]
     plan, size = [Stage(FIRST_SAMPLE, 0, (2,), 8)], FIRST_SAMPLE * GROWTH
@@ -63,13 +63,13 @@ def coarse_to_fine(axes: list[Axis], n_rows: int, metric: str) -> Strategy:
         entrants = [*leaders(trials, stage.n_entrants), centre] if number else coarse
         # Each round takes half of what is left of its stage's share of the progress.
         ends = ((number + 1 - 0.5**done) / len(plan) for done in itertools.count(1))
-        trials = yield Round(as_sweeps(propose(entrants, []), stage.most_rows), next(ends))
+        trials = yield Round(as_sweeps(propose(entrants, []), stage.max_rows), next(ends))
         for stride in stage.strides:
             for _ in range(stage.n_moves):
                 before = best_score(trials)
-                near = [own for best in leaders(trials, 1) for own in _near(best, axes, stride)]
+                near = [point for best in leaders(trials, 1) for point in _near(best, axes, stride)]
                 if candidates := propose(near, trials):
-                    more = yield Round(as_sweeps(candidates, stage.most_rows), next(ends))
+                    more = yield Round(as_sweeps(candidates, stage.max_rows), next(ends))
                     trials = trials + more
                 if best_score(trials) == before:  # a plateau leads only to extreme values
                     break
@@ -87,4 +87,4 @@ def _near(point: Point, axes: list[Axis], stride: int) -> list[Point]:
         tuple(at + stride * move.get(axis.name, 0) for axis, at in zip(axes, point, strict=True))
         for move in moves
     )
-    return [own for own in moved if all(at in a.reach for a, at in zip(axes, own, strict=True))]
+    return [to for to in moved if all(at in a.reach for a, at in zip(axes, to, strict=True))]

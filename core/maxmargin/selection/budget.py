@@ -1,8 +1,9 @@
-"""How long a search waits for one fit: in iterations, so that every run gives up alike."""
+"""What a search spends on one fit: counted in iterations, so that every run gives up alike."""
 
 from typing import Any, NamedTuple
 
 from maxmargin.estimators.base import Estimator
+from maxmargin.formulations.fit import FitPath
 from maxmargin.monitor import Monitor
 from maxmargin.selection.folds import Fold
 
@@ -22,7 +23,8 @@ class IterationBudget(NamedTuple):
         if solver == "auto" and given["kernel"] != "linear":
             solver = "dual_cd" if given["n_components"] else "smo"
         elif solver == "auto":
-            fold.fit(probe := estimator.unfitted_copy(max_iter=1, probability=False), monitor)
+            probe = estimator.unfitted_copy(max_iter=1, probability=False)
+            fold.fit(probe, monitor, FitPath())
             solver = probe.resolved_parameters()["solver"]
         if solver in ("smo", "platt"):
             return self.updates + UPDATES_PER_ROW * len(fold.examples.rows)

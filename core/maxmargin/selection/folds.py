@@ -13,7 +13,8 @@ from maxmargin.data.splits import shuffled_strata
 from maxmargin.data.targets import Labels, Targets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.parameters import DEFAULT_MEMORY_MB
+from maxmargin.estimators.parameters import PARAMETERS
+from maxmargin.formulations.fit import FitPath
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.scaling import Scale
@@ -44,8 +45,9 @@ class Fold:
     left_out: Indices  # places among all the examples
     is_as_given: bool  # whether its rows are dense, and preprocessing changed none
 
-    def fit(self, estimator: Estimator[Any], monitor: Monitor) -> None:
-        estimator.fit(self.encoded.x, self.encoded.labels, self.examples.weights, monitor=monitor)
+    def fit(self, estimator: Estimator[Any], monitor: Monitor, path: FitPath) -> None:
+        x, labels = self.encoded.x, self.encoded.labels
+        estimator.fit_on_path(path, x, labels, self.examples.weights, monitor)
 
     def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
         parts = []
@@ -55,7 +57,7 @@ class Fold:
         return self.restore(estimator, join_predictions(parts))
 
     def restore(self, estimator: Estimator[Any], prediction: Prediction) -> Prediction:
-        """In the units and over the classes of all the data."""
+        """The prediction in the units and over the classes of all the data."""
         prediction = self.encoded.target_scale.restore(prediction)
         if isinstance(estimator, Classifier) and self.classes is not None:
             return over_classes(prediction, estimator.classes_, self.classes)
@@ -71,7 +73,7 @@ class Fold:
 @dataclass
 class FoldSource:
     examples: Examples
-    counted: Targets
+    targets: Targets
     held_out: list[Indices] | Examples
     estimator: Estimator[Any]  # any one of the candidates
     scale: Scale
@@ -80,54 +82,55 @@ class FoldSource:
 
     @property
     def classes(self) -> Labels | None:
-        return self.counted.classes if isinstance(self.counted, ClassTargets) else None
+        return self.targets.classes if isinstance(self.targets, ClassTargets) else None
 
     @property
     def n_training_rows(self) -> int:
-        """In the first fold."""
-        own = self.held_out
-        return len(self.counted.rows) - (0 if isinstance(own, Examples) else len(own[0]))
+        """The rows that the first fold trains on."""
+        parts = self.held_out
+        return len(self.targets.rows) - (0 if isinstance(parts, Examples) else len(parts[0]))
 
-    def count(self, most_rows: int | None) -> int:
-        if isinstance(own := self.held_out, Examples):
+    def count(self, max_rows: int | None) -> int:
+        if isinstance(parts := self.held_out, Examples):
             return 1
-        if most_rows is None:
-            return len(own)
-        return min(len(own), math.ceil(MIN_HELD_OUT / len(own[0])))
+        if max_rows is None:
+            return len(parts)
+        return min(len(parts), math.ceil(MIN_HELD_OUT / len(parts[0])))
 
-    def each(self, most_rows: int | None, monitor: Monitor) -> Iterator[Fold]:
+    def each(self, max_rows: int | None, monitor: Monitor) -> Iterator[Fold]:
         """Folds that do not fit in the memory are made again for each pass."""
-        room = KEPT_SHARE * self.estimator.get_params().get("memory_mb", DEFAULT_MEMORY_MB) * 2**20
-        self._kept = {key: fold for key, fold in self._kept.items() if key[0] == most_rows}
-        for number in range(self.count(most_rows)):
-            if (fold := self._kept.get((most_rows, number))) is None:
-                fold = self._make(number, most_rows, monitor)
-                if fold.n_bytes + sum(own.n_bytes for own in self._kept.values()) <= room:
-                    self._kept[most_rows, number] = fold
+        memory_mb = self.estimator.get_params().get("memory_mb", PARAMETERS["memory_mb"].default)
+        room = KEPT_SHARE * memory_mb * 2**20
+        self._kept = {key: fold for key, fold in self._kept.items() if key[0] == max_rows}
+        for number in range(self.count(max_rows)):
+            if (fold := self._kept.get((max_rows, number))) is None:
+                fold = self._make(number, max_rows, monitor)
+                if fold.n_bytes + sum(kept.n_bytes for kept in self._kept.values()) <= room:
+                    self._kept[max_rows, number] = fold
             yield fold
 
     def release(self) -> None:
         self._kept = {}
 
-    def _make(self, number: int, most_rows: int | None, monitor: Monitor) -> Fold:
+    def _make(self, number: int, max_rows: int | None, monitor: Monitor) -> Fold:
         left_out: Indices
         if isinstance(self.held_out, Examples):
             validation, left_out = self.held_out, np.arange(0)
         else:
             left_out = self.held_out[number]
             validation = self.examples.take(left_out)
-        if most_rows is None:
+        if max_rows is None:
             training = self.examples.take(np.delete(np.arange(len(self.examples.rows)), left_out))
         else:
-            training = self.examples.take(self._stratified_sample(most_rows, left_out))
+            training = self.examples.take(self._stratified_sample(max_rows, left_out))
             validation = validation.take(self._sample(len(validation.rows), MAX_HELD_OUT))
 
         # Only which rows count is wanted here; a candidate's limits are met when it is fitted.
-        counted = for_fold(self.estimator, self.classes, training)._count_rows(
+        targets = for_fold(self.estimator, self.classes, training)._targets_of(
             training.labels, training.weights, len(training.rows)
         )
-        encoded = encode(training, counted, self.scale, [], monitor)
-        scored = counted.rows[self._sample(len(counted.rows), TRAINING_ROWS_SCORED)]
+        encoded = encode(training, targets, self.scale, [], monitor)
+        scored = targets.rows[self._sample(len(targets.rows), TRAINING_ROWS_SCORED)]
         held_out = encoded.preprocessor.transform(validation.data, [])
         return Fold(
             training,
@@ -143,7 +146,7 @@ class FoldSource:
         return np.sort(np.random.default_rng(self.seed).permutation(n_rows)[:most])
 
     def _stratified_sample(self, size: int, left_out: Indices) -> Indices:
-        strata = [self.counted.rows[own] for own in shuffled_strata(self.counted, self.seed)]
+        strata = [self.targets.rows[places] for places in shuffled_strata(self.targets, self.seed)]
         strata = [rows[~np.isin(rows, left_out)] for rows in strata]
         share = size / sum(map(len, strata))
         parts = [rows[: max(MIN_OF_A_CLASS, round(share * len(rows)))] for rows in strata]

@@ -5,6 +5,7 @@ value, and a machine that was kept from one C to the next is evaluated once.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from maxmargin.estimators.svc import SVC
 from maxmargin.fitted.decision import KernelFunctions
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.fit import FitPath
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.chunks import row_chunks
@@ -38,21 +40,21 @@ class Path:
     _held: list[Machine] = field(default_factory=list)
     _last_places: list[int] = field(default_factory=list)
 
-    def fit(self) -> None:
-        estimator, fold = self.estimator, self.shared.fold
-        if not isinstance(estimator, SVC):
-            fold.fit(estimator, self.monitor)
-            return
+    @cached_property
+    def _fits(self) -> FitPath:
         # The folds that fit probabilities need the memory for blocks of their own.
-        with estimator.along_a_path(None if estimator.probability else self.shared.loan):
-            fold.fit(estimator, self.monitor)
+        is_calibrated = self.estimator.get_params().get("probability")
+        return FitPath(None if is_calibrated else self.shared.cache)
+
+    def fit(self) -> None:
+        self.shared.fold.fit(self.estimator, self.monitor, self._fits)
 
     def accept(self) -> None:
         """Count the last fit among those that `predictions` answers for."""
         estimator, fold = self.estimator, self.shared.fold
         if not _can_wait(estimator):
             parts = (fold.training, fold.validation)
-            answers = (fold.predict(estimator, own.x, self.monitor) for own in parts)
+            answers = (fold.predict(estimator, rows.x, self.monitor) for rows in parts)
             self._accepted.append(Predictions(*answers))
             return
         places = []
@@ -66,9 +68,9 @@ class Path:
         self._last_places = places
 
     def predictions(self) -> list[Predictions]:
-        waiting = [own for own in self._accepted if isinstance(own, list)]
+        waiting = [fit for fit in self._accepted if isinstance(fit, list)]
         answers = iter(self._answer_together(waiting) if waiting else ())
-        return [next(answers) if isinstance(own, list) else own for own in self._accepted]
+        return [next(answers) if isinstance(fit, list) else fit for fit in self._accepted]
 
     def _answer_together(self, fits: list[list[int]]) -> list[Predictions]:
         estimator, fold = self.estimator, self.shared.fold
@@ -82,17 +84,17 @@ class Path:
         for rows in row_chunks(x.shape[0], cells=len(self._held), cost=cost):
             self.monitor.raise_if_cancelled()
             values = self._decision_values(joint, x, rows)
-            for own, places in zip(parts, fits, strict=True):
+            for answers, places in zip(parts, fits, strict=True):
                 answer = estimator.answer_from(values.take(places, axis=1))
-                own.append(fold.restore(estimator, answer))
-        return [_split(join_predictions(own), len(fold.training.places)) for own in parts]
+                answers.append(fold.restore(estimator, answer))
+        return [_split(join_predictions(answers), len(fold.training.places)) for answers in parts]
 
     def _decision_values(self, joint: Solution, x: Matrix, rows: slice) -> Floats:
-        loan, scored, functions = self.shared.loan, self.shared.scored, joint.functions
+        cache, scored, functions = self.shared.cache, self.shared.scored, joint.functions
         threads = self.estimator._threads
-        if loan and scored is not None and isinstance(functions, KernelFunctions):
-            vectors, pool = loan.rows[joint.support], ThreadPool(self.monitor.stop_flag)
-            sums = loan.store.sums(
+        if cache and scored is not None and isinstance(functions, KernelFunctions):
+            vectors, pool = cache.rows[joint.support], ThreadPool(self.monitor.stop_flag)
+            sums = cache.store.sums(
                 functions.kernel, vectors, functions.coefficients, scored[rows], pool, threads
             )
             if sums is not None:
@@ -101,7 +103,7 @@ class Path:
 
 
 def _can_wait(estimator: Estimator[Any]) -> bool:
-    """Whether its answers follow from sums over its training rows alone."""
+    """Whether a fit's answers follow from sums over its training rows alone."""
     solution, functions = estimator.solution_, estimator.solution_.functions
     is_over_rows = isinstance(functions, KernelFunctions) and functions.basis is solution.vectors
     return isinstance(estimator, SVC) and not estimator.probability and is_over_rows
@@ -118,5 +120,8 @@ def _are_alike(first: Machine, second: Machine) -> bool:
 def _split(joined: Prediction, n_training: int) -> Predictions:
     halves = (slice(n_training), slice(n_training, None))
     return Predictions(
-        *(Prediction._make(own if own is None else own[half] for own in joined) for half in halves)
+        *(
+            Prediction._make(part if part is None else part[half] for part in joined)
+            for half in halves
+        )
     )

@@ -1,16 +1,18 @@
 """Training that first chooses among candidates, and then fits the best on all rows."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from maxmargin.data.checks import invalid_parameter
 from maxmargin.data.targets import as_labels
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.estimators.base import Estimator
+from maxmargin.estimators.parameters import plain
 from maxmargin.monitor import Monitor
 from maxmargin.selection import automatic, budget
 from maxmargin.selection.axes import axes_for, tunable
@@ -20,7 +22,7 @@ from maxmargin.selection.sweep import Sweeper
 from maxmargin.selection.trials import Params, Strategy, Sweep, Trial, key_of, ranked
 from maxmargin.training import Examples, Trained, Training
 
-# Given sweeps, and the stretch of the progress that they take, it returns all their trials.
+# Given sweeps, and the part of the progress that they take, it returns all their trials.
 RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]
 
 SEARCH_END = 0.9  # of the progress
@@ -43,12 +45,12 @@ class Search(Training):
     build: Callable[[Params], Estimator[Any]] | None = None  # by default, from `estimator`
 
     def __post_init__(self) -> None:
-        self._given = self.estimator
+        self._given, self._given_seed = self.estimator, self.seed
         if self.candidates is None:
             self._tuned = tunable(self.estimator, self.fixed)
             options = self._starting_points()
         else:
-            self.candidates = options = list({key_of(own): own for own in self.candidates}.values())
+            self.candidates = options = _distinct(self.candidates)
             self._check_candidates(options)
         self._fallback = self._first_feasible(options)
         self.estimator = self._candidate(self._fallback)
@@ -64,7 +66,9 @@ class Search(Training):
             )
         self._metric = self._choose_metric(options, second or self.examples)
         held_out, scale = second or self._held_out, self._scale
-        folds = FoldSource(self.examples, self._counted, held_out, self.estimator, scale, self.seed)
+        folds = FoldSource(
+            self.examples, self._targets, held_out, self.estimator, scale, self._seed
+        )
         iterations = budget.FOR_AUTOMATIC if self.candidates is None else budget.FOR_A_GRID
         self._sweeper = Sweeper(folds, self._candidate, self._metric, iterations)
 
@@ -126,14 +130,14 @@ class Search(Training):
     def _are_whole(self, sweeps: list[Sweep], trials: list[Trial]) -> bool:
         """A sample's trials count as dropped anyway, and the next round finds the time gone."""
         n_asked = sum(len(path) for sweep in sweeps for path in sweep["paths"])
-        cut_short = sweeps[0]["most_rows"] is None and any(own["dropped"] for own in trials)
+        cut_short = sweeps[0]["most_rows"] is None and any(trial["dropped"] for trial in trials)
         return len(trials) == n_asked and not cut_short
 
     def _strategy(self, monitor: Monitor) -> Strategy:
         if self.candidates is not None:
             return exhaustive(self.candidates)
         folds = self._sweeper.folds
-        first = next(folds.each(automatic.stages(folds.n_training_rows)[0].most_rows, monitor))
+        first = next(folds.each(automatic.stages(folds.n_training_rows)[0].max_rows, monitor))
         axes = axes_for(self.estimator, self._tuned, first)
         return automatic.coarse_to_fine(axes, folds.n_training_rows, self._metric)
 
@@ -151,8 +155,11 @@ class Search(Training):
         ]
 
     def _candidate(self, params: Params) -> Estimator[Any]:
-        own = self.build(params) if self.build else self._given.unfitted_copy().set_params(**params)
-        return own.unfitted_copy(seed=self.seed)
+        built = (
+            self.build(params) if self.build else self._given.unfitted_copy().set_params(**params)
+        )
+        is_seeded = self._given_seed is not None and "seed" not in params
+        return built.unfitted_copy(seed=self._given_seed) if is_seeded else built.unfitted_copy()
 
     def _starting_points(self) -> list[Params]:
         """The untuned estimator, and its nearest relatives in case the rows rule it out."""
@@ -203,7 +210,7 @@ class Search(Training):
             metrics = LABEL_METRICS + RANKING_METRICS
         elif self._classes is not None:
             metrics = LABEL_METRICS + RANKING_METRICS * (len(self._classes) == 2)
-            if all(getattr(self._candidate(own), "has_probabilities", False) for own in options):
+            if all(getattr(self._candidate(p), "has_probabilities", False) for p in options):
                 metrics += ("log_loss",)
         if (metric := metrics[0] if self.metric is None else self.metric) not in metrics:
             needs = dict.fromkeys(RANKING_METRICS, "needs two classes")
@@ -214,6 +221,17 @@ class Search(Training):
                 code="invalid_metric",
             )
         return metric
+
+
+def _distinct(candidates: Iterable[Params]) -> list[Params]:
+    """The candidates as plain values, without repeats."""
+    listing = [plain(params) for params in candidates]
+    if not listing or not all(isinstance(params, dict) for params in listing):
+        expected = (
+            'one or more sets of parameters, as in [{"C": 1}], or None for the automatic search'
+        )
+        raise invalid_parameter("candidates", expected, listing)
+    return list({key_of(params): params for params in listing}.values())
 
 
 def _all_failed(trials: list[Trial], metric: str) -> InvalidInputError:
@@ -230,7 +248,7 @@ def _all_failed(trials: list[Trial], metric: str) -> InvalidInputError:
 def _warnings(trials: list[Trial], best: Trial | None, is_whole: bool) -> list[Notice]:
     if is_whole:
         return []
-    n_scored = len({key_of(own["params"]) for own in trials if own["validation"] is not None})
+    n_scored = len({key_of(t["params"]) for t in trials if t["validation"] is not None})
     outcome = f"The model is the best of the {n_scored} scored by then"
     if best is None:
         outcome = "No candidate had been scored, so the model is untuned"

@@ -19,7 +19,7 @@ from maxmargin.training import Examples
 @dataclass(frozen=True)
 class SharedFold:
     fold: Fold
-    loan: CacheView | None = None
+    cache: CacheView | None = None
     scored: Indices | None = None  # in the store: the fold's `training` rows, then `validation`
 
 

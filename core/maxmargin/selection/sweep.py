@@ -47,7 +47,7 @@ class Sweeper:
         paths = [[_Tally(params) for params in path] for path in sweep["paths"]]
         n_folds = self.folds.count(sweep["most_rows"])
         stages = pairwise(np.linspace(start, end, n_folds * sum(map(len, paths)) + 1).tolist())
-        judges: dict[int, Estimator[Any]] = {}  # a fitted one for each path
+        fitted: dict[int, Estimator[Any]] = {}  # for each path, to tell how to score it
         truths, n_rows = [], 0
         sharing = Sharing(self.folds.examples, across_folds=n_folds > 1 and not sweep["most_rows"])
         try:
@@ -62,7 +62,7 @@ class Sweeper:
                         self._walk(Path(estimator, shared, monitor), path, stages)
                     finally:
                         if estimator.__sklearn_is_fitted__():
-                            judges[number] = estimator
+                            fitted[number] = estimator
         except _OutOfTimeError:
             pass
 
@@ -71,7 +71,7 @@ class Sweeper:
             for tally in path:
                 dropped = sweep["most_rows"] is not None or len(tally.validation) < n_folds
                 if tally.error or tally.validation:
-                    trials.append(self._trial(tally, judges.get(number), truths, n_rows, dropped))
+                    trials.append(self._trial(tally, fitted.get(number), truths, n_rows, dropped))
                     sources[key_of(tally.params)] = number, tally.validation
         for place, trial in enumerate(ranked(trials, self.metric)):
             if place or trial["scores"] is None:  # only a sweep's best can become the model
@@ -80,7 +80,7 @@ class Sweeper:
             number, parts = sources[key_of(trial["params"])]
             labels = _joined(tuple(truth for _, truth in truths[: len(parts)]))
             trial["scores"]["curves"] = prediction_curves(
-                judges[number], labels, join_predictions(parts), self.folds.classes
+                fitted[number], labels, join_predictions(parts), self.folds.classes
             )
         return trials
 
@@ -129,16 +129,16 @@ class Sweeper:
     def _trial(
         self,
         tally: _Tally,
-        judge: Estimator[Any] | None,
+        estimator: Estimator[Any] | None,
         truths: list[tuple[Any, Any]],
         n_rows: int,
         dropped: bool,
     ) -> Trial:
         training = validation = None
-        if tally.error is None and judge is not None:
+        if tally.error is None and estimator is not None:
             training, validation = (
-                evaluate(judge, _joined(own), join_predictions(parts), self.folds.classes)
-                for parts, own in zip(
+                evaluate(estimator, _joined(labels), join_predictions(parts), self.folds.classes)
+                for parts, labels in zip(
                     (tally.training, tally.validation),
                     zip(*truths[: len(tally.validation)], strict=True),
                     strict=True,

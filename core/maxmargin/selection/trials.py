@@ -54,12 +54,12 @@ Strategy: TypeAlias = Generator[Round, list[Trial], None]
 
 def key_of(value: Any, without: Iterable[str] = ()) -> str:
     if without:
-        value = {name: own for name, own in value.items() if name not in without}
+        value = {name: value[name] for name in value if name not in without}
     return json.dumps(value, sort_keys=True)
 
 
 def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> list[Sweep]:
-    """In the order of each one's first candidate."""
+    """The candidates' sweeps, in the order of each one's first candidate."""
     by_kernel: dict[str, dict[str, list[Params]]] = {}
     for params in candidates:
         kernel = key_of({name: params.get(name) for name in KERNEL_SETTING})
@@ -71,7 +71,7 @@ def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> lis
 
 
 def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
-    """Those with a score, best first: by the rows behind it, then by it, then the simplest."""
+    """The scored trials, best first: by the rows behind the score, the score, then simplicity."""
     sign = 1 if metric in LOSSES else -1
 
     def rank(trial: Trial) -> tuple[Any, ...]:
@@ -83,6 +83,6 @@ def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
 
 
 def _complexity(params: Params) -> tuple[float, ...]:
-    numbers = {name: own for name, own in params.items() if isinstance(own, int | float)}
+    numbers = {name: value for name, value in params.items() if isinstance(value, int | float)}
     is_curved = params.get("kernel") != "linear"
     return (is_curved, *(sign * numbers.get(name, 0) for name, sign in COMPLEXITY.items()))

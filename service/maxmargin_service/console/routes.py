@@ -5,6 +5,8 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 
+from maxmargin_service.console import declarations
+
 STATIC = Path(__file__).parent / "static"
 MEDIA_TYPES = {
     ".css": "text/css",
@@ -35,6 +37,11 @@ router = APIRouter()
 @router.get("/", include_in_schema=False)
 def console_page(request: Request) -> Response:
     return _send(request, STATIC / "index.html", "text/html")
+
+
+@router.get("/console/lib/declarations.js", include_in_schema=False)
+def console_declarations() -> Response:
+    return Response(declarations.MODULE, headers=HEADERS, media_type=MEDIA_TYPES[".js"])
 
 
 @router.get("/console/{name:path}", include_in_schema=False)

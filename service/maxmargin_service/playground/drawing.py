@@ -82,7 +82,7 @@ def _regions(estimator: Estimator[Any], axis: Floats) -> list[Region]:
     assert scores is not None
     margins = None if values is None else class_margins(estimator, values)
     # Votes jump at a boundary, but margins cross it smoothly, so it can be interpolated.
-    by_votes = margins is not None and estimator.solution_.sides[0].negative is not None
+    by_votes = margins is not None and estimator.solution_.pairs[0].negative is not None
     sizes = margins if margins is not None and by_votes else leads(scores)
     if not any(machine.slacks is not None for machine in estimator.machines_):
         margins = None

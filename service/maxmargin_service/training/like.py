@@ -4,12 +4,11 @@ from typing import Any
 
 from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError
-from maxmargin.kernels.families import FAMILIES
+from maxmargin.estimators.parameters import without_effect
 from maxmargin_service.backend import Backend
 from maxmargin_service.errors import InvalidRequestError, NotFoundError
 from maxmargin_service.models import registry
 from maxmargin_service.models.refs import Ref
-from maxmargin_service.training.estimator_fields import KERNEL_FIELDS
 from maxmargin_service.training.schemas import TrainRequest
 
 DATA_FIELDS = ("dataset", "x", "y", "like")
@@ -67,7 +66,6 @@ def _estimator(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]
     """Merges the fields, less earlier ones that the request would leave without effect."""
     if given.get("type") not in (None, earlier.get("type")):
         return given
-    unused = {"C"} if given.get("hard_margin") else {"hard_margin"} if given.get("C") else set()
-    if kernel := given.get("kernel"):
-        unused |= set(KERNEL_FIELDS) - set(FAMILIES[kernel].parameters)
+    unused = {"hard_margin"} if given.get("C") else set()
+    unused |= without_effect(earlier | dict.fromkeys(unused) | given)
     return {name: value for name, value in earlier.items() if name not in unused} | given

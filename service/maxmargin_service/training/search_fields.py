@@ -7,14 +7,13 @@ from pydantic import Field, create_model
 
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
-from maxmargin.kernels.families import FAMILIES
+from maxmargin.estimators.parameters import without_effect
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import METRICS
 from maxmargin.selection.trials import Params
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.estimator_fields import (
     FIELDS_OF,
-    KERNEL_FIELDS,
     EstimatorFields,
     build_estimator,
 )
@@ -29,7 +28,7 @@ Grid: Any = create_model(
     "Grid",
     __base__=Body,
     __doc__="Values to try for any fields of the estimator. A null among them is the default.",
-    **{name: _list_of(own.annotation) for name, own in EstimatorFields.model_fields.items()},
+    **{name: _list_of(field.annotation) for name, field in EstimatorFields.model_fields.items()},
 )
 
 
@@ -53,22 +52,23 @@ def search_settings(
         estimator = build_estimator(fields, type_name, settings)
         return {"estimator": estimator, "metric": search.metric, "fixed": set(fixed)}
 
-    def own_type(params: Params) -> str:
+    def type_of(params: Params) -> str:
         return str(params.get("type") or type_name)
 
     def effective(params: Params) -> Params:
-        return _effective(fixed | params, own_type(params))
+        return _effective(fixed | params, type_of(params))
 
     def build(given: Params) -> Estimator[Any]:
-        return build_estimator(EstimatorFields.model_construct(**given), own_type(given), settings)
+        chosen: Any = EstimatorFields.model_construct(**given)
+        return build_estimator(chosen, type_of(given), settings)
 
     # A field is left out of the candidates that have no use for it, and refused if none has.
     combinations = every_combination(_checked(search.grid, fixed, settings.max_grid_size))
     kept = [effective(params) for params in combinations]
-    idle = set(fixed | combinations[0]).difference(*kept)
-    for params in combinations if idle else ():
-        build(effective(params) | {name: (fixed | params)[name] for name in idle})
-    candidates = [{name: own[name] for name in own if name not in fixed} for own in kept]
+    unused = set(fixed | combinations[0]).difference(*kept)
+    for params in combinations if unused else ():
+        build(effective(params) | {name: (fixed | params)[name] for name in unused})
+    candidates = [{name: params[name] for name in params if name not in fixed} for params in kept]
     return {
         "estimator": build(kept[0]),
         "metric": search.metric,
@@ -100,9 +100,6 @@ def _checked(given: Body, fixed: Params, most: int) -> dict[str, list[Any]]:
 
 
 def _effective(given: Params, type_name: str) -> Params:
-    idle = set(KERNEL_FIELDS) - set(FAMILIES[given.get("kernel") or "rbf"].parameters)
-    is_hard = given.get("hard_margin") and "hard_margin" in FIELDS_OF[type_name]
-    if is_hard or given.get("C") is None:
-        idle.add("C")
-    usable = {"type", *FIELDS_OF[type_name]} - idle
-    return {name: value for name, value in given.items() if name in usable}
+    given = {name: given[name] for name in given if name in ("type", *FIELDS_OF[type_name])}
+    unused = without_effect(given) | ({"C"} if given.get("C") is None else set())
+    return {name: value for name, value in given.items() if name not in unused}

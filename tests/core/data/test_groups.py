@@ -6,7 +6,7 @@ import pytest
 from maxmargin import SVC, InvalidInputError, Monitor
 from maxmargin.data.classes import classify_rows
 from maxmargin.data.splits import Folds, Holdout, held_out_groups
-from maxmargin.data.targets import count_rows
+from maxmargin.data.targets import weighted_rows
 from maxmargin.selection.search import Search
 from maxmargin.training import Training
 from tests.core.cases import codes, examples
@@ -28,7 +28,7 @@ def test_groups_stay_whole_and_classes_in_proportion(split):
 @pytest.mark.parametrize("split", [Folds(3), Holdout(0.01), Holdout(0.99)])
 def test_no_part_is_empty_however_uneven_the_groups(split):
     groups = np.repeat([0, 1, 2], [90, 6, 4])
-    parts = held_out_groups(split, count_rows(None, 100), groups, 0, [])
+    parts = held_out_groups(split, weighted_rows(None, 100), groups, 0, [])
     assert all(0 < len(rows) < 100 for rows in parts)
 
 

@@ -4,7 +4,7 @@ import pytest
 from maxmargin import InvalidInputError
 from maxmargin.data.classes import classify_rows
 from maxmargin.data.splits import Folds, Holdout, default_split, held_out_rows
-from maxmargin.data.targets import count_rows
+from maxmargin.data.targets import weighted_rows
 from tests.core.cases import codes
 
 LABELS = np.repeat([0, 1, 2], [50, 20, 10])
@@ -25,7 +25,7 @@ def test_a_holdout_keeps_the_proportions_and_a_row_of_each_class():
 
 
 def test_plain_folds_are_shuffled_by_the_seed_and_skip_rows_of_weight_zero():
-    counted = count_rows(np.arange(40) % 2, 40)
+    counted = weighted_rows(np.arange(40) % 2, 40)
     first, again, other = (held_out_rows(Folds(4), counted, seed, []) for seed in (1, 1, 2))
     assert sorted(np.concatenate(first)) == list(range(1, 40, 2))
     assert np.array_equal(first, again)
@@ -42,7 +42,7 @@ def test_the_only_row_of_a_class_is_never_held_out():
 @pytest.mark.parametrize("split", [Folds(5), Holdout(0.1)])
 def test_a_split_with_an_empty_part_is_refused(split):
     with pytest.raises(InvalidInputError, match=r"too few rows \(4\)"):
-        held_out_rows(split, count_rows(None, 4), 0, [])
+        held_out_rows(split, weighted_rows(None, 4), 0, [])
 
 
 @pytest.mark.parametrize(
@@ -50,5 +50,5 @@ def test_a_split_with_an_empty_part_is_refused(split):
 )
 def test_the_default_goes_by_the_number_of_rows(n_rows, expected):
     notices = []
-    assert default_split(count_rows(None, n_rows), notices) == expected
+    assert default_split(weighted_rows(None, n_rows), notices) == expected
     assert codes(notices) == ([] if expected else ["no_validation"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -50,3 +51,22 @@ def test_in_a_pipeline_under_a_grid_search(name):
     grid = {f"{pipeline.steps[-1][0]}__threads": [1, 2]}
     search = GridSearchCV(pipeline, grid, cv=3, scoring=scoring, error_score="raise").fit(x, y)
     assert search.best_score_ > (0.3 if estimator.task == "novelty" else 0.85)
+
+
+@pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "one_class"])
+def test_metadata_is_routed(name):
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    y, weights = np.sign(x[:, 0] + x[:, 1]), np.where(x[:, 1] > 0, 5.0, 0.0) + 1
+    alone = ESTIMATORS[name]().fit(x, y, weights)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert make_pipeline(ESTIMATORS[name]()).fit(x, y).score(x, y) > 0.5
+        asking = ESTIMATORS[name]().set_fit_request(sample_weight=True)
+        pipeline = sklearn.clone(make_pipeline(asking.set_score_request(sample_weight=True)))
+        score = pipeline.fit(x, y, sample_weight=weights).score(x, -y, sample_weight=weights)
+    assert score == pytest.approx(alone.score(x, -y, weights))
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS.values())
+def test_a_docstring_lists_each_parameter(kind):
+    assert all(f"\n{name}\n" in kind.__doc__ for name in kind().get_params())

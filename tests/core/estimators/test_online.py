@@ -5,8 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from maxmargin import SVC, InvalidInputError, Monitor
-from maxmargin.errors import MaxmarginWarning
+from maxmargin import SVC, InvalidInputError, MaxmarginWarning, Monitor
 from maxmargin.estimators.perceptron import Perceptron
 from maxmargin.updating import Update
 from tests.core import cases, linear_oracles, oracles
@@ -140,3 +139,25 @@ def test_an_update_makes_a_new_model_and_leaves_the_old_one(learner):
     np.testing.assert_array_equal(old.estimator.decision_values(x), before)
     assert not np.array_equal(new.estimator.decision_values(x), before)
     assert "not_converged" not in cases.codes(new.warnings)
+
+
+@pytest.mark.parametrize("estimator", [Perceptron(), SVC(kernel="linear", solver="sgd")], ids=repr)
+def test_the_third_argument_is_classes_unless_it_has_a_weight_for_each_row(estimator):
+    x, y = oracles.classification(0, 40, 3)
+    classes, weights = [0, 1, 2], np.linspace(0.5, 3, 40)
+
+    def learnt(*arguments, **named):
+        fitted = estimator.unfitted_copy().partial_fit(x, y, *arguments, **named)
+        return fitted.decision_values(x).tolist()
+
+    assert learnt(classes) == learnt(classes=classes) != learnt()
+    assert learnt(weights) == learnt(sample_weight=weights) != learnt()
+    both = learnt(classes=classes, sample_weight=weights)
+    assert learnt(classes, weights) == learnt(weights, classes=classes) == both
+    assert learnt(classes, sample_weight=weights) == both
+
+
+def test_weights_that_could_be_the_classes_are_warned_of():
+    with pytest.warns(MaxmarginWarning, match="taken as their weights"):
+        Perceptron().partial_fit([[0], [1], [2]], [1, 2, 3], [1, 2, 3])
+    assert len(Perceptron().partial_fit([[0], [1]], ["a", "a"], ["a", "b"]).classes_) == 2

@@ -3,6 +3,7 @@ import pytest
 
 from maxmargin import SVC
 from maxmargin.data.splits import Folds
+from maxmargin.formulations.fit import FitPath
 from maxmargin.kernels.sources import gram
 from maxmargin.monitor import Monitor
 from maxmargin.selection import sharing
@@ -31,10 +32,9 @@ def test_a_path_keeps_only_the_machines_that_no_bound_holds_back():
     rng = np.random.default_rng(0)
     y = np.arange(150) % 3
     x = rng.normal(size=(150, 2)) + np.array([0, 1, 12])[y, None]  # the last class stands apart
-    svc = SVC(gamma=0.1, warm_start=True)
+    svc, path = SVC(gamma=0.1, warm_start=True), FitPath()
     for c, n_kept in [(0.01, 0), (10, 0), (100, 2), (0.01, 0)]:
-        with svc.along_a_path(None):
-            svc.set_params(C=c).fit(x, y)
+        svc.set_params(C=c).fit_on_path(path, x, y, None, Monitor())
         assert sum(own.optimality["primal"] is None for own in svc.machines_) == n_kept
         fresh = SVC(gamma=0.1, C=c).fit(x, y)
         np.testing.assert_allclose(svc.decision_values(x), fresh.decision_values(x), atol=0.01)

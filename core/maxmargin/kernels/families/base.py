@@ -61,5 +61,11 @@ class Kernel(ABC):
         `gammas` is γ for each vector, since onnxruntime rounds a scalar factor to float32.
         """
 
+    @property
+    def constants(self) -> dict[str, Any]:
+        """Each constant's value, or None if the family has no use for it."""
+        names = ("gamma", "degree", "coef0")
+        return {name: getattr(self, name) if name in self.parameters else None for name in names}
+
     def to_state(self) -> dict[str, Any]:
         return {"name": self.name, "gamma": self.gamma, "coef0": self.coef0, "degree": self.degree}

@@ -1,4 +1,5 @@
 // The estimators, and those of their fields that the forms offer.
+import { DECLARED, KERNELS, TASKS } from "./declarations.js";
 import { number } from "./format.js";
 
 const KERNEL = ["kernel", "gamma", "degree"];
@@ -12,29 +13,29 @@ export const TASK_NAMES = {
   novelty: "Novelty detection",
 };
 
-const method = (name, task, fields) => ({ name, task, fields });
+const method = (name, fields) => ({ name, fields });
 
 export const METHODS = {
-  svc: method("Support vector machine", "classification", [
+  svc: method("Support vector machine", [
     ...KERNEL_AND_C,
     ...["multiclass", "solver", "n_components", "hard_margin", ...CLASS_FLAGS],
   ]),
-  nu_svc: method("ν-SVM", "classification", [...KERNEL, "nu", "multiclass", ...CLASS_FLAGS]),
-  rvc: method("Relevance vector machine", "classification", KERNEL),
-  perceptron: method("Perceptron", "classification", ["averaged"]),
-  least_squares: method("Least squares", "classification", ["ridge"]),
-  knn: method("Nearest neighbours", "classification", ["k"]),
-  svr: method("Support vector regression", "regression", [...KERNEL_AND_C, "epsilon"]),
-  nu_svr: method("ν-SVR", "regression", [...KERNEL_AND_C, "nu"]),
-  rvr: method("Relevance vector regression", "regression", KERNEL),
-  one_class: method("One-class SVM", "novelty", [...KERNEL, "nu"]),
+  nu_svc: method("ν-SVM", [...KERNEL, "nu", "multiclass", ...CLASS_FLAGS]),
+  rvc: method("Relevance vector machine", KERNEL),
+  perceptron: method("Perceptron", ["averaged"]),
+  least_squares: method("Least squares", ["ridge"]),
+  knn: method("Nearest neighbours", ["k"]),
+  svr: method("Support vector regression", [...KERNEL_AND_C, "epsilon"]),
+  nu_svr: method("ν-SVR", [...KERNEL_AND_C, "nu"]),
+  rvr: method("Relevance vector regression", KERNEL),
+  one_class: method("One-class SVM", [...KERNEL, "nu"]),
 };
 
 /** With no `type`, the service picks svc or svr by the target. */
-export const AUTOMATIC = method("Automatic: SVM or SVR", null, [...KERNEL_AND_C, ...CLASS_FLAGS]);
+export const AUTOMATIC = method("Automatic: SVM or SVR", [...KERNEL_AND_C, ...CLASS_FLAGS]);
 
 // A field has `choices`, or a slider's `stops`, or else is a flag, which sends `ticked` or true.
-// `usual` is the API's default, and `preset` is sent where the API has none.
+// `preset` is sent where the API has no default. `offered` hides a field that would only confuse.
 const decades = (from, to) =>
   Array.from({ length: 6 * (to - from) + 1 }, (_, at) =>
     Number(`${[1, 1.5, 2, 3, 5, 7][at % 6]}e${from + Math.floor(at / 6)}`),
@@ -42,38 +43,16 @@ const decades = (from, to) =>
 const steps = (count, divisor = 1) => Array.from({ length: count }, (_, at) => (at + 1) / divisor);
 
 export const FIELDS = {
-  kernel: {
-    label: "Kernel",
-    usual: "rbf",
-    choices: { rbf: "RBF", linear: "Linear", poly: "Polynomial", sigmoid: "Sigmoid" },
-  },
-  C: {
-    label: "C",
-    hint: "Cost of an error",
-    usual: 1,
-    stops: decades(-2, 3),
-    applies: (values) => !values.hard_margin,
-  },
-  gamma: {
-    label: "γ",
-    hint: "How local",
-    usual: "scale",
-    stops: decades(-2, 2),
-    applies: (values) => values.kernel !== "linear",
-  },
-  degree: {
-    label: "Degree",
-    usual: 3,
-    stops: steps(8),
-    applies: (values) => values.kernel === "poly",
-  },
-  nu: { label: "ν", hint: "Share of errors", usual: 0.5, stops: steps(19, 20) },
-  epsilon: { label: "ε", hint: "Tolerated error", usual: 0.1, stops: steps(20, 20) },
-  ridge: { label: "Ridge", hint: "Penalty", usual: 0, stops: [0, ...decades(-1, 3)] },
-  k: { label: "k", hint: "Neighbours", usual: 5, stops: steps(25) },
+  kernel: { label: "Kernel", choices: KERNELS },
+  C: { label: "C", hint: "Cost of an error", stops: decades(-2, 3) },
+  gamma: { label: "γ", hint: "How local", stops: decades(-2, 2) },
+  degree: { label: "Degree", stops: steps(8) },
+  nu: { label: "ν", hint: "Share of errors", stops: steps(19, 20) },
+  epsilon: { label: "ε", hint: "Tolerated error", stops: steps(20, 20) },
+  ridge: { label: "Ridge", hint: "Penalty", stops: [0, ...decades(-1, 3)] },
+  k: { label: "k", hint: "Neighbours", stops: steps(25) },
   multiclass: {
     label: "Several classes",
-    usual: "ovo",
     choices: {
       ovo: "One against one",
       ovr: "One against the rest",
@@ -82,7 +61,6 @@ export const FIELDS = {
   },
   solver: {
     label: "Solver",
-    usual: "auto",
     choices: {
       auto: "Automatic",
       smo: "SMO",
@@ -98,18 +76,29 @@ export const FIELDS = {
     hint: "Nyström",
     stops: decades(1, 3),
     preset: 100,
-    applies: ({ kernel, multiclass, solver }) =>
+    offered: ({ kernel, multiclass, solver }) =>
       kernel !== "linear" && (multiclass === "weston_watkins" || LINEAR_SOLVERS.includes(solver)),
   },
   hard_margin: { label: "Hard margin" },
   class_weight: {
     label: "Balance the classes",
     ticked: "balanced",
-    applies: (values) => !values.hard_margin,
+    offered: (values) => !values.hard_margin,
   },
   probability: { label: "Fit probabilities" },
   averaged: { label: "Average the weights" },
 };
+
+// The service serves the declarations: each type's task, each default, and what has an effect.
+for (const [type, method] of Object.entries(METHODS)) method.task = TASKS[type];
+for (const [name, field] of Object.entries(FIELDS)) field.usual = DECLARED[name].usual ?? undefined;
+
+/** Whether a form with these values shows the field. */
+export function applies(name, values) {
+  const [other, enabling] = DECLARED[name].onlyWith ?? [];
+  const hasEffect = !other || enabling.includes(values[other] ?? DECLARED[other].usual);
+  return hasEffect && (FIELDS[name].offered?.(values) ?? true);
+}
 
 const MARGIN_KINDS = { on_margin: "On the margin", inside_margin: "Inside the margin" };
 const KINDS = {
@@ -119,7 +108,7 @@ const KINDS = {
 };
 
 /** The names of the kinds of support vector that this type of estimator can have. */
-export const kindNames = (type) => KINDS[METHODS[type].task];
+export const kindNames = (type) => KINDS[TASKS[type]];
 
 /** As in "Support vector machine · RBF kernel · C = 1 · γ = 0.25". */
 export function describeEstimator(estimator) {

@@ -1,5 +1,5 @@
 import { h, refill } from "../lib/dom.js";
-import { AUTOMATIC, FIELDS, METHODS, TASK_NAMES } from "../lib/methods.js";
+import { AUTOMATIC, applies, FIELDS, METHODS, TASK_NAMES } from "../lib/methods.js";
 import { checkbox, field, options, select, slider } from "./fields.js";
 
 /**
@@ -15,8 +15,8 @@ export function estimatorForm({ initial = {}, tasks, sliders, offers = () => tru
   function applicable() {
     const { fields } = METHODS[values.type] ?? AUTOMATIC;
     const offered = fields.filter(offers);
-    const own = Object.fromEntries(offered.map((name) => [name, values[name]]));
-    return offered.filter((name) => FIELDS[name].applies?.(own) ?? true);
+    const chosen = Object.fromEntries(offered.map((name) => [name, values[name]]));
+    return offered.filter((name) => applies(name, chosen));
   }
 
   function set(name, value) {
@@ -27,11 +27,11 @@ export function estimatorForm({ initial = {}, tasks, sliders, offers = () => tru
 
   function methodControl() {
     const group = (task) => {
-      const own = Object.entries(METHODS).filter(([, method]) => method.task === task);
+      const methods = Object.entries(METHODS).filter(([, method]) => method.task === task);
       return h(
         "optgroup",
         { label: TASK_NAMES[task] },
-        options(own.map(([type, { name }]) => [type, name])),
+        options(methods.map(([type, { name }]) => [type, name])),
       );
     };
     const onchange = (event) => set("type", event.target.value || undefined);

@@ -1,0 +1,95 @@
+"""Probabilities for a classifier: sigmoids of its decision values, fitted out of fold."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Indices
+from maxmargin.data.splits import Folds, shuffled_strata
+from maxmargin.errors import Notice, listed
+from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.fit import Fit
+from maxmargin.formulations.subproblem import subproblem
+from maxmargin.kernels.families import Kernel
+from maxmargin.monitor import MonitorPart
+from maxmargin.runtime.chunks import row_chunks
+
+FOLDS = 5
+STAND_IN_ROWS = 1000
+
+
+def fit_calibrated(
+    fit_whole: Callable[[Fit[ClassTargets]], Solution],
+    fit_fold: Callable[[Fit[ClassTargets], Kernel], Solution],
+    fit: Fit[ClassTargets],
+    seed: int,
+    threads: int,
+) -> tuple[Solution, Sigmoids]:
+    """The fit on all rows comes first, so that a time limit costs the folds. They get its γ."""
+    targets, monitor = fit.targets, fit.monitor
+    monitor.begin_fit(1 + FOLDS)
+    solution = fit_whole(replace(fit, monitor=MonitorPart(monitor, 0)))
+
+    strata = shuffled_strata(targets, seed)
+    folds = Folds(FOLDS).held_out([places for places in strata if len(places) > 1])
+    parts: list[HeldOutValues] = []
+    seen = np.zeros(len(targets.classes), dtype=bool)
+    for number, held_out in enumerate(filter(len, folds), start=1):
+        monitor.raise_if_cancelled()
+        rest, fold = np.delete(np.arange(len(targets.rows)), held_out), None
+        if monitor.seconds_left > 0:
+            on_rest = Fit(fit.x[rest], targets.take(rest), MonitorPart(monitor, number))
+            fold = fit_fold(on_rest, solution.functions.kernel)
+        if fold is None or any(m.optimality["stop_reason"] == "time_limit" for m in fold.machines):
+            fit.notices.append(
+                unreliable(f"The time limit came after {number - 1} of their folds.")
+            )
+            break
+        parts += _held_out_values(fold, fit, held_out, threads)
+        seen[targets.codes[held_out]] = True
+
+    if not seen.all():
+        unseen = np.concatenate([strata[code] for code in np.flatnonzero(~seen)])
+        sample = unseen[:: 1 + len(unseen) // STAND_IN_ROWS]
+        firsts = [strata[code][0] for code in np.flatnonzero(~seen)]
+        parts += _held_out_values(solution, fit, np.union1d(sample, firsts), threads)
+        names = listed(targets.classes[~seen].tolist())
+        fit.notices.append(
+            unreliable(f"No row of {names} was held out, so training rows stood in.")
+        )
+
+    values = HeldOutValues._make(map(np.concatenate, zip(*parts, strict=True)))
+    sigmoids, flat = fit_sigmoids(values, len(solution.machines), monitor)
+    if len(flat):
+        name = subproblem(targets, solution.pairs[flat[0]]).name
+        fit.notices.append(unreliable(f"On held-out rows the model could not tell {name}."))
+    for number in range(1 + FOLDS):
+        monitor.report(number, 1.0, 0 if number else solution.optimality["iterations"], None)
+    return solution, sigmoids
+
+
+def _held_out_values(
+    solution: Solution, fit: Fit[ClassTargets], places: Indices, threads: int
+) -> Iterator[HeldOutValues]:
+    positive = np.array([pair.positive for pair in solution.pairs])
+    negative = np.array([-1 if pair.negative is None else pair.negative for pair in solution.pairs])
+    cost = solution.functions.expansion.row_cost
+    for chunk in row_chunks(len(places), cells=len(positive), cost=cost):
+        fit.monitor.raise_if_cancelled()
+        batch = places[chunk]
+        codes = fit.targets.codes[batch, None]
+        rows, machines = np.nonzero((codes == positive) | (codes == negative) | (negative < 0))
+        yield HeldOutValues(
+            machines=machines,
+            values=solution.decision_values(fit.x[batch], threads)[rows, machines],
+            positive=(codes[rows, 0] == positive[machines]).astype(np.float64),
+            weights=fit.targets.row_weights[batch[rows]],
+        )
+
+
+def unreliable(reason: str) -> Notice:
+    detail = f"The probabilities may be unreliable. {reason}"
+    return Notice(code="unreliable_probabilities", detail=detail)
