@@ -87,7 +87,7 @@ class Explainer:
 
     def explain(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
         estimator, found, items = self._model.estimator, list[Notice](), []
-        is_dense = self._model.preprocessor.numbers.shifts
+        is_dense = self._model.preprocessor.makes_dense
         width = max(len(estimator.machines_), estimator.n_features_in_ if is_dense else 1)
         for part in row_chunks(data.shape[0], cells=width):
             items += self._explain_batch(data[part], found)
@@ -148,16 +148,17 @@ class Explainer:
         preprocessor = self._model.preprocessor
         weights = self._solution.dense_weights(slice(machine, machine + 1))[0]
         weights = weights * self._model.target_scale.divisor
-        column_of = _column_numbers(self._model)
         for row in range(x.shape[0]):
             entries = sparse.csr_array(x[row : row + 1])
-            columns, places = np.unique(column_of[entries.indices], return_inverse=True)
+            columns, places = np.unique(
+                preprocessor.columns_of(entries.indices), return_inverse=True
+            )
             sums = np.bincount(places, weights[entries.indices] * entries.data).astype(np.float64)
             largest = self._largest(sums)
-            given = _given_values(data, row, columns[largest], preprocessor.features)
+            given = _given_values(data, row, columns[largest], preprocessor.names or [])
             yield [
                 {
-                    "name": preprocessor.features[columns[at]],
+                    "name": preprocessor.name_of(columns[at]),
                     "value": value,
                     "contribution": float(sums[at]),
                 }
@@ -197,18 +198,6 @@ class Explainer:
         if self._with_features:
             described["features"] = plain_row(rows, place)
         return described
-
-
-def _column_numbers(model: Model) -> Indices:
-    """For each encoded feature, the column that it comes from."""
-    preprocessor = model.preprocessor
-    if preprocessor.names is None:
-        return np.arange(preprocessor.n_features)
-    widths = [
-        len(own["categories"]) if "categories" in own else 1 + 2 * len(own.get("periods", ()))
-        for own in preprocessor.describe_columns()
-    ]
-    return np.repeat(np.arange(len(widths)), widths)
 
 
 def _given_values(data: Data, row: int, columns: Indices, names: list[str]) -> list[Any]:

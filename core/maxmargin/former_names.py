@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from maxmargin.kernels.families import kernel_from_state
+from maxmargin.preprocessing import preprocessor
 
 
 class NamedKernel(ABC):  # noqa: B024  (laid out as a Kernel, so that it can become one)
@@ -27,9 +28,13 @@ FORMER_MODULES: dict[str, tuple[list[str], dict[str, str]]] = {
     "estimators.probabilities": (["fitted.probabilities"], {}),
     "estimators.solution": (["fitted.solution"], {}),
     "kernels.functions": (["former_names"], {"Kernel": "NamedKernel"}),
+    "preprocessing.categories": (["preprocessing.columns.categorical"], {}),
+    "preprocessing.dates": (["preprocessing.columns.date"], {}),
     "splits": (["data.splits"], {}),
     "table": (["data.tables"], {}),
 }
+
+vars(preprocessor)["Places"] = preprocessor.Layout  # a cached value, which loading drops
 
 for _former, (_modules, _renamed) in FORMER_MODULES.items():
     _alias = ModuleType(f"maxmargin.{_former}")

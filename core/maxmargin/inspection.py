@@ -64,9 +64,9 @@ def describe_machine(
     if with_weights and top is None:
         description["weights"] = weights.tolist()
     elif with_weights:
-        names = model.preprocessor.encoded_features
+        name_of = model.preprocessor.encoded_name
         largest = np.argsort(-np.abs(weights), kind="stable")[:top]
-        description["weights"] = {names[at]: float(weights[at]) for at in largest}
+        description["weights"] = {name_of(at): float(weights[at]) for at in largest.tolist()}
     return description
 
 

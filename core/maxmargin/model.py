@@ -72,7 +72,7 @@ class Pipeline:
         self, data: Data, notices: list[Notice], monitor: Monitor | None = None
     ) -> Prediction:
         # Batches bound the memory of sparse rows that scaling makes dense.
-        width = self.estimator.n_features_in_ if self.preprocessor.numbers.shifts else 1
+        width = self.estimator.n_features_in_ if self.preprocessor.makes_dense else 1
         chunks, parts = row_chunks(data.shape[0], cells=width, cost=self.row_cost), []
         found: list[Notice] = []
         for rows in chunks:
@@ -96,10 +96,12 @@ class Model(Pipeline):
 
     @cached_property
     def reader(self) -> RowReader:
-        own = self.preprocessor
-        dates = {name: encoder.order for name, encoder in own.dates.items()}
-        others = self.origin.other_columns
-        return RowReader(own.n_features, own.names, frozenset(own.categories), others, dates=dates)
+        fitted, others = self.preprocessor, self.origin.other_columns
+        return RowReader(fitted.n_features, fitted.names, fitted.encoders, others)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle's cached reader may be of another release."""
+        vars(self).update({name: value for name, value in state.items() if name != "reader"})
 
     @property
     def features(self) -> list[str]:
@@ -116,7 +118,7 @@ class Model(Pipeline):
         return self.estimator.with_threshold(prediction, threshold)
 
     def predict(self, rows: Any) -> Labels:
-        """`rows` is a matrix, or a list of arrays, of objects by name, or of sparse rows."""
+        """`rows` is a data frame, a matrix, or a list of arrays, objects by name or sparse rows."""
         return self._answer(rows).labels
 
     def decision_values(self, rows: Any) -> Floats:

@@ -1,7 +1,7 @@
 """The model file: one joblib dump of NumPy arrays and plain values.
 
 No class of ours is pickled, so no refactoring can break a stored model. A change to what is stored
-raises FORMAT_VERSION, and `load` must go on reading every earlier version.
+raises FORMAT_VERSION, and adds to `UPGRADES` the step from the version before.
 """
 
 import os
@@ -11,16 +11,16 @@ from typing import Any
 import joblib
 import numpy as np
 
-from maxmargin.data.tables import data_from_state, data_to_state
 from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
 from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.model import Model, Origin, TargetScale, require_model
+from maxmargin.preprocessing.columns import data_from_state, data_to_state
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -55,6 +55,8 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{FORMAT_VERSION}. Upgrade Maxmargin.",
             code="model_too_new",
         )
+    for upgrade in UPGRADES[state["format_version"] - 1 :]:
+        upgrade(state)
     labels, scale = state["support_labels"], state["target_scale"]
     imported = state.get("imported", False)
     estimators = IMPORTED_ESTIMATORS if imported else ESTIMATORS
@@ -70,6 +72,27 @@ def load(path: str | os.PathLike[str]) -> Model:
         curves=state["curves"],
         warnings=state["warnings"],
     )
+
+
+def _tag_column_types(state: dict[str, Any]) -> None:
+    """Format 1 told a column's type by where it was listed, or by its keys."""
+    fitted, columns = state["preprocessing"], state["support_data"].get("columns", {})
+    typed = {
+        name: {"type": type_name, "state": encoder}
+        for type_name, key in (("categorical", "categories"), ("date", "dates"))
+        for name, encoder in fitted.pop(key).items()
+    }
+    names = enumerate(fitted["names"] or ())
+    fitted["encoders"] = [{"column": at, **typed[name]} for at, name in names if name in typed]
+    fitted["missing"] = None
+    for name, cells in columns.items():
+        if isinstance(cells, dict):
+            cells["type"] = "date" if "days" in cells else "categorical"
+        else:
+            columns[name] = {"type": "numeric", "values": cells}
+
+
+UPGRADES = [_tag_column_types]
 
 
 def _read(path: Path) -> dict[str, Any]:

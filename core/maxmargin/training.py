@@ -209,10 +209,10 @@ def encode(
 ) -> Encoded:
     """Fit the preprocessing on the rows that count, and apply it to all."""
     data = examples.take(targets.rows).data
-    preprocessor = Preprocessor.fit(data, targets.row_weights, scale, notices)
+    preprocessor = Preprocessor.fit(data, targets.row_weights, scale, notices, targets, monitor)
     target_scale, labels = _scale_target(targets, scale, examples.labels)
     monitor.raise_if_cancelled()
-    x = preprocessor.transform(examples.data, [])
+    x = preprocessor.transform(examples.data, [], monitor)
     monitor.raise_if_cancelled()
     return Encoded(preprocessor, target_scale, x, labels)
 

@@ -46,7 +46,7 @@ class Update:
     def run(self, monitor: Monitor) -> Trained:
         old, examples, notices = self.model, self.examples, list(self.notices)
         monitor.begin_stage("fit", 0.0, 0.95)
-        x = old.preprocessor.transform(examples.data, notices)
+        x = old.preprocessor.transform(examples.data, notices, monitor)
         monitor.raise_if_cancelled()
         estimator = copy.deepcopy(self._estimator)
         started = time.perf_counter()

@@ -1,5 +1,6 @@
 """The keys of a model file are its format: to change one, raise FORMAT_VERSION."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -24,7 +25,7 @@ def key_lists(value, path):
 def written_keys(folder):
     lines = set()
     for estimator in estimators().values():
-        for data in (TABLE, sparse.csr_array(X * (X > 0))):
+        for data in (TABLE, replace(TABLE, missing=("-999",)), sparse.csr_array(X * (X > 0))):
             save(model_of(estimator, data), folder / "model")
             lines |= key_lists(joblib.load(folder / "model"), "model")
     return sorted(lines)

@@ -1,6 +1,5 @@
 """Data frames of pandas and polars, known by their methods, so that neither is imported."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from maxmargin.errors import InvalidInputError, listed
@@ -12,12 +11,13 @@ def column_labels(x: Any) -> list[Any] | None:
     return list(x.columns) if is_frame else None
 
 
-def column_cells(frame: Any, place: int) -> Sequence[Any]:
+def column_cells(frame: Any, place: int) -> Any:
     """An array if the column is plain numbers, else a list in which a missing cell is None."""
     is_pandas = hasattr(frame, "iloc")
     column = frame.iloc[:, place] if is_pandas else frame.to_series(place)
-    cells: Sequence[Any] = column.to_numpy()
-    if column.to_numpy().dtype.kind in "iuf" and (is_pandas or not column.null_count()):
+    cells: Any = column.to_numpy()
+    has_gaps = column.hasnans if is_pandas else column.null_count()  # which make integers floats
+    if cells.dtype.kind in "iuf" and not has_gaps:
         return cells
     return list(column.astype(object).where(column.notna(), None) if is_pandas else column)
 

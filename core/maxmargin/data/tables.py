@@ -3,11 +3,12 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
+from maxmargin.data.matrices import Floats, Indices, Matrix
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
 MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", *SPREADSHEET_ERRORS})
@@ -21,28 +22,53 @@ def match_key(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
+def exact_key(text: str) -> str:
+    """With `case_sensitive`, only what no reader can tell apart is the same."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+class NameIndex:
+    """Finds a name as it is written, or else the only one with the same `match_key`."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = dict.fromkeys(names)
+
+    @cached_property
+    def _folded(self) -> dict[str, str | None]:
+        folded: dict[str, str | None] = {}
+        for name in self._exact:
+            key = match_key(name)
+            folded[key] = None if key in folded else name
+        return folded
+
+    def find(self, name: str) -> str | None:
+        return name if name in self._exact else self._folded.get(match_key(name))
+
+
 @dataclass(frozen=True)
 class Categorical:
     codes: Indices  # -1 where the cell is missing
-    categories: list[str]  # no two with the same `match_key`
+    categories: list[str]  # no two with the same `match_key`, unless case_sensitive
+    case_sensitive: bool = False  # a model of such a column matches its categories as written
 
     @classmethod
-    def from_cells(cls, cells: Iterable[str | None]) -> Self:
+    def from_cells(cls, cells: Iterable[str | None], case_sensitive: bool = False) -> Self:
         """Each category keeps its first spelling."""
-        code_of: dict[str, int] = {}
+        key = exact_key if case_sensitive else match_key
+        code_by_key: dict[str, int] = {}
+        code_of: dict[str | None, int] = {None: -1}
         categories: list[str] = []
         codes = []
         for cell in cells:
-            if cell is None:
-                codes.append(-1)
-                continue
-            codes.append(code_of.setdefault(match_key(cell), len(code_of)))
-            if len(code_of) > len(categories):
-                categories.append(cell.strip())
-        return cls(np.array(codes, dtype=np.int32), categories)
+            if cell is not None and cell not in code_of:
+                code_of[cell] = code_by_key.setdefault(key(cell), len(categories))
+                if code_of[cell] == len(categories):
+                    categories.append(cell if case_sensitive else cell.strip())
+            codes.append(code_of[cell])
+        return cls(np.array(codes, dtype=np.int32), categories, case_sensitive)
 
     def __getitem__(self, rows: Indices | slice) -> Self:
-        return type(self)(self.codes[rows], self.categories)
+        return type(self)(self.codes[rows], self.categories, self.case_sensitive)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -63,43 +89,21 @@ class Dates:
         return len(self.days)
 
 
-Column: TypeAlias = Floats | Categorical | Dates  # NaN is a missing number
+Column: TypeAlias = Any  # Floats with NaN for a missing number, Categorical, Dates, ...
+Markers: TypeAlias = tuple[str, ...] | None  # of missing cells, in place of MISSING_MARKERS
 
 
 @dataclass(frozen=True)
 class Table:
     columns: dict[str, Column]
+    missing: Markers = None  # a model keeps them, for the rows that it is asked about
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(next(iter(self.columns.values()))), len(self.columns)
 
     def __getitem__(self, rows: Indices | slice) -> Self:
-        return type(self)({name: column[rows] for name, column in self.columns.items()})
+        return type(self)({name: cells[rows] for name, cells in self.columns.items()}, self.missing)
 
 
 Data: TypeAlias = Table | Matrix
-
-
-def data_to_state(data: Data) -> dict[str, Any]:
-    if not isinstance(data, Table):
-        return {"matrix": matrix_to_state(data)}
-    return {"columns": {name: _column_to_state(column) for name, column in data.columns.items()}}
-
-
-def _column_to_state(column: Column) -> Floats | dict[str, Any]:
-    if isinstance(column, Categorical):
-        return {"codes": column.codes, "categories": column.categories}
-    return {"days": column.days, "order": column.order} if isinstance(column, Dates) else column
-
-
-def data_from_state(state: dict[str, Any]) -> Data:
-    if "matrix" in state:
-        return matrix_from_state(state["matrix"])
-    return Table({name: _column_from_state(own) for name, own in state["columns"].items()})
-
-
-def _column_from_state(state: Floats | dict[str, Any]) -> Column:
-    if not isinstance(state, dict):
-        return state
-    return Dates(**state) if "days" in state else Categorical(**state)

@@ -24,6 +24,8 @@ from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.kernels.families import Kernel
 from maxmargin.model import Model, require_model
+from maxmargin.preprocessing.numbers import NumberEncoder
+from maxmargin.preprocessing.preprocessor import Preprocessor
 
 USUAL_INDEX_BASE = 1
 MAX_CELLS = 1 << 26
@@ -95,13 +97,26 @@ def _check_classifier(estimator: Classifier) -> None:
         raise _refusal(cause, _retrain("without probability or without class_weight"))
 
 
+def _indicators_last(preprocessor: Preprocessor) -> tuple[Indices | slice, NumberEncoder]:
+    """An order of the encoded features, and their scaling in it.
+
+    LIBSVM's rows have no missing values, so the indicators of those are features that they lack.
+    """
+    numbers, places = preprocessor.numbers, preprocessor.scaled_places
+    if not (extra := preprocessor.width - len(places)):
+        return slice(len(places)), numbers
+    order = np.append(places, np.delete(np.arange(preprocessor.width), places))
+    shift = np.pad(numbers.shift, (0, extra))
+    return order, NumberEncoder(shift, shift, np.pad(numbers.divisor, (0, extra), "edge"))
+
+
 def _unscaled(model: Model) -> _Expansion:
     solution, (target_shift, target_divisor) = model.estimator.solution_, model.target_scale
-    functions, numbers = solution.functions, model.preprocessor.numbers
+    functions, (order, numbers) = solution.functions, _indicators_last(model.preprocessor)
     intercepts = solution.intercepts * target_divisor + target_shift
     inverse = sparse.diags_array(1 / numbers.divisor, format="csr")
     if isinstance(functions, LinearFunctions):  # each machine's weights are its one vector
-        weights = sparse.csr_array(functions.weights) @ inverse * target_divisor
+        weights = sparse.csr_array(functions.weights)[:, order] @ inverse * target_divisor
         identity = sparse.eye_array(len(intercepts), format="csr")
         return _Expansion(
             functions.kernel, weights, identity, intercepts - weights @ numbers.shift, None
@@ -110,7 +125,7 @@ def _unscaled(model: Model) -> _Expansion:
     kernel, divisor = functions.kernel, float(numbers.divisor[0])
     if kernel.libsvm_name is None:
         raise _refusal(f"it has no {kernel.name} kernel")
-    vectors = sparse.csr_array(functions.basis, dtype=np.float64)[:, : len(numbers.divisor)]
+    vectors = sparse.csr_array(functions.basis, dtype=np.float64)[:, order]
     if kernel.of_distance and (numbers.divisor == divisor).all():
         kernel, vectors = replace(kernel, gamma=kernel.gamma / divisor**2), vectors * divisor
         if numbers.shifts:

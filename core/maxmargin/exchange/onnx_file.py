@@ -33,7 +33,7 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     graph, solution = Graph(), estimator.solution_
     graph.reserve(OUTPUTS)
     x = encoded_rows(graph, model.preprocessor)
-    if extra := estimator.n_features_in_ - len(model.preprocessor.encoded_features):
+    if extra := estimator.n_features_in_ - model.preprocessor.width:
         x = graph("Pad", x, [0, 0, 0, extra])  # an imported model's column for further entries
     values = graph("Add", _expansion(graph, solution.functions, x), solution.intercepts)
 

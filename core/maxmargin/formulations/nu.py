@@ -135,7 +135,7 @@ def fit_one_class(
     support = np.flatnonzero(beta)
     slacks = np.maximum(0, rho - margins[support])
     machine = Machine(
-        intercept=0.0 - rho,
+        intercept=tol - rho,  # rows on the boundary scatter by tol, and must count as inside
         optimality=certify(stop_reason, smo.iterations, violation, *objectives),
         rows=support,
         coefficients=beta[support],

@@ -1,36 +1,26 @@
-"""Rows as plain values (arrays, objects by name, or sparse) to `Data`, and back."""
+"""Rows as users give them (arrays, objects by name, sparse, or a frame) to `Data`, and back."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cached_property
 from itertools import chain
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Matrix, first_non_finite, is_sparse, to_dense
-from maxmargin.data.tables import (
-    MISSING_MARKERS,
-    Categorical,
-    Column,
-    Data,
-    DateOrder,
-    Dates,
-    Table,
-    match_key,
-)
+from maxmargin.data.frames import column_cells, column_labels
+from maxmargin.data.matrices import Matrix, first_non_finite, is_sparse, to_dense
+from maxmargin.data.tables import Data, NameIndex, Table
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
-from maxmargin.preprocessing.date_text import date_text, parse_date
+from maxmargin.preprocessing.columns import encoder_class
+from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder
+from maxmargin.preprocessing.columns.numeric import NumericEncoder, plain_numbers, read_number
+from maxmargin.preprocessing.preprocessor import PLAIN, Preprocessor
 
 MAX_INDEX = 2**31 - 2
-PLAIN_TYPES = {int, float, bool, type(None)}
-NUMBER_TYPES: Any = (int, float, np.integer, np.floating, np.bool_)
 
 
 def matrix_feature_names(n_features: int) -> list[str]:
@@ -51,22 +41,34 @@ class RowReader:
 
     n_features: int
     names: Sequence[str] | None = None  # None for a matrix
-    categorical: frozenset[str] = frozenset()
+    encoders: Mapping[int, ColumnEncoder[Any]] = field(default_factory=dict)  # as a Preprocessor's
     other_columns: Sequence[str] = ()  # passed over without a warning
     place: str = "instances"
-    dates: Mapping[str, DateOrder | None] = field(default_factory=dict)
 
-    @property
+    @classmethod
+    def like(cls, data: Data) -> Self:
+        """For rows of the same columns as those of a model that is yet to be trained."""
+        if not isinstance(data, Table):
+            return cls(data.shape[1])
+        fitted = Preprocessor.fit(data[:1], np.ones(1), "none", [])
+        return cls(fitted.n_features, fitted.names, fitted.encoders)
+
+    @cached_property
     def only_numbers(self) -> bool:
-        return not (self.categorical or self.dates)
+        return all(isinstance(encoder, NumericEncoder) for encoder in self.encoders.values())
 
     @cached_property
     def features(self) -> Sequence[str]:
         return self.names or matrix_feature_names(self.n_features)
 
     @cached_property
-    def _known(self) -> dict[str, str]:
-        return {match_key(name): name for name in (*self.other_columns, *self.features)}
+    def columns(self) -> dict[str, ColumnEncoder[Any]]:
+        """Each feature's encoder, whose `type_name` is the column's type."""
+        return {name: self.encoders.get(at, PLAIN) for at, name in enumerate(self.features)}
+
+    @cached_property
+    def _known(self) -> NameIndex:
+        return NameIndex([*self.other_columns, *self.features])
 
     def blank_row(self) -> Data:
         """One row with every value missing, which any model takes."""
@@ -83,14 +85,16 @@ class RowReader:
     def read(self, rows: Any, notices: list[Notice]) -> Data:
         if is_sparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):
             return self._from_matrix(rows)
-        if not isinstance(rows, list | tuple | np.ndarray) or not len(rows):
+        labels = column_labels(rows)
+        if (labels is None and not isinstance(rows, list | tuple | np.ndarray)) or not len(rows):
             raise _invalid(f"{self.place} must be a list of one or more rows.")
         strays: dict[Any, None] = {}
-        if any(map(is_sparse_row, rows)):
+        if labels is not None:
+            data = self._from_frame(rows, labels, strays)
+        elif any(map(is_sparse_row, rows)):
             data = self._from_matrix(self._sparse_matrix(rows, strays, notices))
         else:
-            cells = [self._cells(number, row, strays) for number, row in enumerate(rows)]
-            data = self._numbers(cells, 0) if self.only_numbers else self._table(cells)
+            data = self._from_rows([self._cells(at, row, strays) for at, row in enumerate(rows)])
         if strays:
             detail = f"Passed over {listed(strays)}: the training data had no such column."
             notices.append(Notice(code="unknown_field", detail=detail))
@@ -108,11 +112,45 @@ class RowReader:
             raise _invalid(f"{self.place}[{at[0]}][{at[1]}] is infinite.", code="not_finite")
         if self.only_numbers:
             return x
-        return self._table(to_dense(x).tolist())
+        return self._from_columns(list(to_dense(x).T))
+
+    def _from_frame(self, frame: Any, labels: list[Any], strays: dict[Any, None]) -> Data:
+        """By name, or by position for a model of a matrix, whose columns have no names."""
+        places: Sequence[int] = range(len(labels))
+        if self.names is not None or set(map(str, labels)) >= set(self.features):
+            places = self._by_name(self.place, zip(labels, places, strict=True), strays)
+        elif len(labels) != self.n_features:
+            detail = f"{self.place} has {len(labels)} columns, but needs {self.n_features}."
+            raise _invalid(detail, code="wrong_width")
+        return self._from_columns([column_cells(frame, place) for place in places])
+
+    def _from_rows(self, rows: list[Sequence[Any]]) -> Data:
+        if self.only_numbers:
+            matrix = plain_numbers(rows, set(map(type, chain.from_iterable(rows))))
+            if matrix is not None:
+                return matrix
+        return self._from_columns(list(zip(*rows, strict=True)))
+
+    def _from_columns(self, cells: Sequence[Sequence[Any]]) -> Data:
+        columns = []
+        for at, given in enumerate(cells):
+            try:
+                columns.append(self.encoders.get(at, PLAIN).read_cells(given))
+            except BadCellError as error:
+                raise self._bad_cell(error, at, given[error.row]) from None
+        if self.only_numbers:
+            return np.column_stack(columns)
+        return Table(dict(zip(self.features, columns, strict=True)))
+
+    def _bad_cell(self, error: BadCellError, at: int, cell: Any) -> InvalidInputError:
+        column = quoted(self.names[at]) if self.names else at
+        where = f"{self.place}[{error.row}][{column}]"
+        cell = cell.item() if isinstance(cell, np.number) else cell
+        return _invalid(f"{where} is {quoted(cell)}, but must be {error.expected}")
 
     def _cells(self, number: int, row: Any, strays: dict[Any, None]) -> Sequence[Any]:
         if isinstance(row, Mapping):
-            return self._by_name(number, row, strays)
+            return self._by_name(f"{self.place}[{number}]", row.items(), strays)
         if not isinstance(row, list | tuple | np.ndarray):
             raise _invalid(
                 f"{self.place}[{number}] is {quoted(row)}, but a row is an array or an object. "
@@ -127,13 +165,15 @@ class RowReader:
             )
         return row  # type: ignore[return-value]
 
-    def _by_name(self, number: int, row: Mapping[Any, Any], strays: dict[Any, None]) -> list[Any]:
+    def _by_name(
+        self, where: str, items: Iterable[tuple[Any, Any]], strays: dict[Any, None]
+    ) -> list[Any]:
         named, unknown = {}, []
-        for key, value in row.items():
-            if (name := self._known.get(match_key(str(key)))) is None:
+        for key, value in items:
+            if (name := self._known.find(str(key))) is None:
                 unknown.append(str(key))
             elif name in named:
-                raise _invalid(f"{self.place}[{number}] gives {quoted(name)} twice.")
+                raise _invalid(f"{where} gives {quoted(name)} twice.")
             else:
                 named[name] = value
         strays.update(dict.fromkeys(unknown))
@@ -144,68 +184,10 @@ class RowReader:
         typo = nearest(missing, unknown)
         hint = f" It has {quoted(typo)}: did you mean {quoted(missing)}?" if typo else ""
         raise _invalid(
-            f"{self.place}[{number}] lacks the feature {quoted(missing)}.{hint} Send null for a "
-            "value that is unknown.",
+            f"{where} lacks the feature {quoted(missing)}.{hint} Send null for a value that is "
+            "unknown.",
             code="missing_feature",
         )
-
-    def _table(self, cells: list[Sequence[Any]]) -> Table:
-        columns: dict[str, Column] = {}
-        for at, name in enumerate(self.features):
-            if name in self.categorical:
-                texts = (self._category(row[at], number, at) for number, row in enumerate(cells))
-                columns[name] = Categorical.from_cells(texts)
-            elif name in self.dates:
-                order = self.dates[name]
-                days = [self._days(row[at], order, number, at) for number, row in enumerate(cells)]
-                columns[name] = Dates(np.array(days), order)
-            else:
-                columns[name] = self._numbers([[row[at]] for row in cells], at)[:, 0]
-        return Table(columns)
-
-    def _numbers(self, cells: list[Any], first_column: int) -> Floats:
-        if set(map(type, chain.from_iterable(cells))) <= PLAIN_TYPES:
-            with suppress(OverflowError):
-                matrix = np.array(cells, dtype=np.float64)
-                if not np.isinf(matrix).any():
-                    return matrix
-        return np.array(
-            [
-                [self._number(value, number, at) for at, value in enumerate(row, first_column)]
-                for number, row in enumerate(cells)
-            ]
-        )
-
-    def _number(self, value: Any, number: int, at: int) -> float:
-        if value is None:
-            return math.nan
-        if isinstance(value, NUMBER_TYPES) and not abs(value) > 1.7e308:
-            return float(value)
-        raise _invalid(
-            f"{self._cell(number, at)} is {quoted(value)}, but must be a number or null."
-        )
-
-    def _category(self, value: Any, number: int, at: int) -> str | None:
-        if value is None or isinstance(value, str):
-            return value
-        if isinstance(value, Real):
-            return None if value != value else category_text(value)
-        raise _invalid(f"{self._cell(number, at)} is {quoted(value)}, but must be text or null.")
-
-    def _days(self, value: Any, order: DateOrder | None, number: int, at: int) -> float:
-        text = value.isoformat() if isinstance(value, date) else str(value)
-        if value is None or match_key(text) in MISSING_MARKERS:
-            return math.nan
-        if (days := parse_date(text, order)) is None:
-            spelled = f", or in the training data's order ({order})" if order else ""
-            raise _invalid(
-                f"{self._cell(number, at)} is {quoted(value)}, but must be null or a date that "
-                f'can be read in only one way. Write it as "2024-12-31"{spelled}.'
-            )
-        return days
-
-    def _cell(self, number: int, at: int) -> str:
-        return f"{self.place}[{number}][{quoted(self.names[at]) if self.names else at}]"
 
     def _sparse_matrix(self, rows: Any, strays: dict[Any, None], notices: list[Notice]) -> Matrix:
         if not self.only_numbers:
@@ -219,7 +201,11 @@ class RowReader:
                 indices = list(range(self.n_features))
                 given = zip(indices, self._cells(number, row, strays), strict=True)
             columns.append(indices)
-            values += [self._number(v, number, min(at, self.n_features - 1)) for at, v in given]
+            for at, cell in given:
+                try:
+                    values.append(read_number(cell, number))
+                except BadCellError as error:
+                    raise self._bad_cell(error, min(at, self.n_features - 1), cell) from None
         starts = np.cumsum([0, *map(len, columns)])
         flat = np.array([at for indices in columns for at in indices], dtype=np.int64)
         width = max(self.n_features, int(flat.max(initial=0)) + 1)
@@ -263,17 +249,11 @@ def fit_width(x: Matrix, n_features: int, notices: list[Notice], first: int = 0)
     return sparse.csr_array((x.data[known], columns[known], starts), shape=(x.shape[0], n_features))
 
 
-def category_text(value: Any) -> str:
-    """A number or a boolean as a file would spell that category."""
-    if isinstance(value, bool):
-        return json.dumps(value)
-    return str(int(value)) if abs(value) < 1e18 and value == int(value) else str(value)
-
-
 def plain_row(data: Data, number: int) -> Any:
     """A row in the form that its user gave it, ready for JSON."""
     if isinstance(data, Table):
-        return {name: _plain_cell(column, number) for name, column in data.columns.items()}
+        columns = data.columns.items()
+        return {name: encoder_class(cells).plain_cell(cells, number) for name, cells in columns}
     if is_sparse(data):
         entries = slice(data.indptr[number], data.indptr[number + 1])
         return {"indices": data.indices[entries].tolist(), "values": _plain(data.data[entries])}
@@ -285,17 +265,6 @@ def _plain(values: Any) -> list[Any]:
     if values.dtype.kind == "f" and np.isnan(values).any():
         return [None if math.isnan(value) else value for value in plain]
     return plain
-
-
-def _plain_cell(column: Column, number: int) -> Any:
-    if isinstance(column, Categorical):
-        return column.categories[code] if (code := column.codes[number]) >= 0 else None
-    if isinstance(column, Dates):
-        return None if math.isnan(days := column.days[number]) else date_text(float(days))
-    value = float(column[number])
-    if math.isnan(value):
-        return None
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _invalid(detail: str, code: str = "invalid_row") -> InvalidInputError:

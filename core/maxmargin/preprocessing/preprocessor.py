@@ -1,181 +1,261 @@
 """Imputation, encoding and scaling, as fitted on the training rows and stored with the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix
-from maxmargin.data.tables import Categorical, Data, Dates, Table
+from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, to_dense
+from maxmargin.data.tables import Column, Data, Markers, Table
+from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
-from maxmargin.preprocessing.categories import UNSEEN, CategoryEncoder
-from maxmargin.preprocessing.date_text import date_text
-from maxmargin.preprocessing.dates import DateEncoder
-from maxmargin.preprocessing.instances import matrix_feature_names
+from maxmargin.monitor import Monitor
+from maxmargin.preprocessing.columns import ENCODERS, encoder_class
+from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, Scaling
+from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.scaling import Scale
 
 SPARSE_FROM_WIDTH = 8  # encoded features for each column of a table
+PLAIN = NumericEncoder()
 
 
-class Places(NamedTuple):
-    """Among the encoded features."""
+class Layout(NamedTuple):
+    """Where the columns' features are. Each column has its scaled number first, then its block."""
 
-    numbers: Indices  # each numeric column, and each date's count of days
-    waves: Indices
-    categories: Indices  # where each categorical column starts
-    width: int
+    starts: Indices  # of each column, and then the width
+    scaled_columns: Indices
+    scaled_places: Indices
+    blocks: dict[int, int]  # for each column that has a block, where that starts
 
 
 @dataclass(frozen=True)
 class Preprocessor:
     scale: Scale
     names: list[str] | None  # a table's columns; a matrix's are called x0, x1, ...
-    numbers: NumberEncoder  # of the numeric and date columns, in their order
-    categories: dict[str, CategoryEncoder]
-    dates: dict[str, DateEncoder] = field(default_factory=dict)
+    numbers: NumberEncoder  # of the columns' scaled numbers, in their order
+    encoders: dict[int, ColumnEncoder[Any]] = field(default_factory=dict)  # of those not PLAIN
+    missing: Markers = None
 
     @classmethod
-    def fit(cls, data: Data, weights: Floats, scale: Scale, notices: list[Notice]) -> Self:
-        if not isinstance(data, Table):
-            return cls(scale, None, NumberEncoder.fit(data, weights, scale, notices), {})
-        categories = {
-            name: CategoryEncoder.fit(column, weights)
-            for name, column in data.columns.items()
-            if isinstance(column, Categorical)
-        }
-        dates = {
-            name: DateEncoder.fit(column)
-            for name, column in data.columns.items()
-            if isinstance(column, Dates)
-        }
-        numeric = _stack(data, [name for name in data.columns if name not in categories])
+    def fit(
+        cls,
+        data: Data,
+        weights: Floats,
+        scale: Scale,
+        notices: list[Notice],
+        targets: Targets | None = None,
+        monitor: Monitor | None = None,
+    ) -> Self:
+        """`targets` tell in which columns a missing number needs an indicator."""
+        names = list(data.columns) if isinstance(data, Table) else None
+        missing = data.missing if isinstance(data, Table) else None
+        targets = targets or Targets(np.arange(len(weights)), weights)
+        encoders = {}
+        for at, column in _watched(_columns_to_fit(data), monitor):
+            if not (encoder := encoder_class(column).fit(column, targets, missing)).only_scales:
+                encoders[at] = encoder
+        numeric = _numbers(_columns(data, names), encoders, monitor) if names else data
         numbers = NumberEncoder.fit(numeric, weights, scale, notices)
-        return cls(scale, list(data.columns), numbers, categories, dates)
+        return cls(scale, names, numbers, encoders, missing)
+
+    @cached_property
+    def n_features(self) -> int:
+        return len(self.names or self.numbers.fill)
 
     @property
-    def n_features(self) -> int:
-        return len(self.numbers.fill) + len(self.categories)
+    def width(self) -> int:
+        """The number of encoded features."""
+        return int(self._layout.starts[-1]) if self.encoders else self.n_features
+
+    @property
+    def makes_dense(self) -> bool:
+        """Whether sparse rows are made dense on their way."""
+        return self.numbers.shifts or bool(self.encoders)
 
     @cached_property
     def features(self) -> list[str]:
-        return self.names or matrix_feature_names(self.n_features)
+        return self.names or list(map(self.name_of, range(self.n_features)))
 
-    @cached_property
+    @property
     def encoded_features(self) -> list[str]:
-        return [encoded for name in self.features for encoded in self._encoded_names(name)]
+        return list(self.encoded_names(range(self.n_features)))
 
-    def _encoded_names(self, name: str) -> list[str]:
-        if name in self.categories:
-            return [f"{name}={category}" for category in self.categories[name].categories]
-        if name in self.dates:
-            return [f"{name}:{part}" for part in self.dates[name].parts]
-        return [name]
+    def name_of(self, at: int) -> str:
+        return self.names[at] if self.names else f"x{at}"
+
+    def encoder_of(self, at: int) -> ColumnEncoder[Any]:
+        return self.encoders.get(at, PLAIN)
+
+    def encoded_names(self, columns: Iterable[int]) -> Iterator[str]:
+        for at in columns:
+            name, encoder = self.name_of(at), self.encoder_of(at)
+            if encoder.scaled_suffix is not None:
+                yield name + encoder.scaled_suffix
+            yield from (name + suffix for suffix in encoder.suffixes)
+
+    def encoded_name(self, place: int) -> str:
+        if not self.encoders:
+            return self.name_of(place)
+        at = int(self.columns_of(np.array(place)))
+        return list(self.encoded_names([at]))[place - int(self._layout.starts[at])]
+
+    def columns_of(self, places: Indices) -> Indices:
+        """For each of these encoded features, the column that it comes from."""
+        if not self.encoders:
+            return places
+        return np.searchsorted(self._layout.starts, places, side="right") - 1
+
+    @property
+    def scaled_places(self) -> Indices:
+        """Where the scaled numbers are among the encoded features."""
+        return self._layout.scaled_places if self.encoders else np.arange(self.n_features)
 
     @cached_property
-    def _layout(self) -> Places:
-        if not (self.categories or self.dates):
-            return Places(np.arange(self.n_features), np.arange(0), np.arange(0), self.n_features)
-        is_categorical = np.array([name in self.categories for name in self.features])
-        widths = np.array([len(self._encoded_names(name)) for name in self.features])
-        starts = np.cumsum(widths) - widths
-        numbers = starts[~is_categorical]
-        waves = np.setdiff1d(np.flatnonzero(np.repeat(~is_categorical, widths)), numbers)
-        return Places(numbers, waves, starts[is_categorical], int(widths.sum()))
+    def _layout(self) -> Layout:
+        is_scaled, widths = np.ones(self.n_features, dtype=bool), np.zeros(self.n_features, int)
+        for at, encoder in self.encoders.items():
+            is_scaled[at], widths[at] = encoder.scaled_suffix is not None, len(encoder.suffixes)
+        starts = np.append(0, np.cumsum(is_scaled + widths))
+        blocks = {at: int(starts[at + 1] - widths[at]) for at in self.encoders}
+        return Layout(starts, np.flatnonzero(is_scaled), starts[:-1][is_scaled], blocks)
 
-    def transform(self, data: Data, notices: list[Notice]) -> Matrix:
-        if not isinstance(data, Table):
+    def transform(
+        self, data: Data, notices: list[Notice], monitor: Monitor | None = None
+    ) -> Matrix:
+        if not (self.encoders or isinstance(data, Table)):
             return self.numbers.transform(data)
-        numeric_names = [name for name in self.features if name not in self.categories]
-        numeric = self.numbers.transform(_stack(data, numeric_names))
-        if not (self.categories or self.dates):
-            return numeric
-
-        numeric_at, waves_at, categorical_at, width = self._layout
-        places = np.empty((len(numeric), len(self.categories)), dtype=np.intp)
-        for number, (name, encoder) in enumerate(self.categories.items()):
-            column = cast(Categorical, data.columns[name])
-            places[:, number] = encoder.places(name, column, notices)
-        if len(waves_at):
-            waves = (own.waves(cast(Dates, data.columns[n])) for n, own in self.dates.items())
-            numeric = np.column_stack([numeric, *chain.from_iterable(waves)])
-            numeric_at = np.concatenate([numeric_at, waves_at])
-        hot_rows, hot_at = (
-            np.nonzero(places != UNSEEN)[0],
-            (places + categorical_at)[places != UNSEEN],
+        columns = _columns(data, self.names)
+        scaled = self.numbers.transform(_numbers(columns, self.encoders, monitor))
+        if not self.encoders:
+            return scaled
+        blocks = (
+            (self._layout.blocks[at], encoder.block(self.name_of(at), columns[at], notices))
+            for at, encoder in _watched(self.encoders.items(), monitor)
+            if encoder.suffixes or encoder.scaled_suffix is None
         )
-        if width < SPARSE_FROM_WIDTH * self.n_features:
-            encoded = np.zeros((len(numeric), width))
-            encoded[:, numeric_at] = numeric
-            encoded[hot_rows, hot_at] = 1
-            return encoded
-        rows, columns = np.nonzero(numeric)
-        values = np.concatenate([numeric[rows, columns], np.ones(len(hot_rows))])
-        at = (np.concatenate([rows, hot_rows]), np.concatenate([numeric_at[columns], hot_at]))
-        return sparse.csr_array((values, at), shape=(len(numeric), width))
+        stack = _stack_dense if self.width < SPARSE_FROM_WIDTH * self.n_features else _stack_sparse
+        return stack(scaled, self.scaled_places, blocks, self.width)
 
     def unscaled(self, weights: Floats, intercept: float) -> tuple[Floats, float]:
         """A linear function of the encoded features, as one of their values before scaling."""
-        numeric_at = self._layout.numbers
-        weights = weights.copy()
-        weights[numeric_at] /= self.numbers.divisor
-        return weights, intercept - float((weights[numeric_at] * self.numbers.shift).sum())
+        weights, places = weights.copy(), self.scaled_places
+        weights[places] /= self.numbers.divisor
+        return weights, intercept - float((weights[places] * self.numbers.shift).sum())
 
-    def describe_columns(self) -> Iterator[dict[str, Any]]:
+    def scaling_of(self, at: int) -> Scaling | None:
+        if self.encoder_of(at).scaled_suffix is None:
+            return None
+        rank = int(self._layout.scaled_columns.searchsorted(at)) if self.encoders else at
         numbers = self.numbers
-        numeric = zip(
-            numbers.fill.tolist(), numbers.shift.tolist(), numbers.divisor.tolist(), strict=True
+        return Scaling(
+            numbers.fill.item(rank), numbers.shift.item(rank), numbers.divisor.item(rank)
         )
-        for name in self.features:
-            if encoder := self.categories.get(name):
-                own = {"impute": encoder.fill, "categories": encoder.categories}
-                yield {"name": name, "type": "categorical", **own}
-            else:
-                own = dict(zip(("impute", "shift", "divisor"), next(numeric), strict=True))
-                yield {"name": name, "type": "numeric", **own} | self._date_fields(name, own)
 
-    def _date_fields(self, name: str, of_days: dict[str, Any]) -> dict[str, Any]:
-        if (encoder := self.dates.get(name)) is None:
-            return {}
-        return {
-            "type": "date",
-            "impute": date_text(of_days["impute"]),
-            "impute_days": of_days["impute"],
-            "periods": encoder.periods,
-            "date_order": encoder.order,
-        }
+    def describe_columns(self, columns: Iterable[int] | None = None) -> Iterator[dict[str, Any]]:
+        for at in range(self.n_features) if columns is None else columns:
+            encoder = self.encoder_of(at)
+            fields = encoder.describe(self.scaling_of(at))
+            yield {"name": self.name_of(at), "type": encoder.type_name, **fields}
 
     def to_state(self) -> dict[str, Any]:
         numbers = self.numbers
         return {
             "scale": self.scale,
             "names": self.names,
+            "missing": None if self.missing is None else list(self.missing),
             "numbers": {"fill": numbers.fill, "shift": numbers.shift, "divisor": numbers.divisor},
-            "categories": {
-                name: {"categories": encoder.categories, "fill": encoder.fill}
-                for name, encoder in self.categories.items()
-            },
-            "dates": {
-                name: {"periods": encoder.periods, "order": encoder.order}
-                for name, encoder in self.dates.items()
-            },
+            "encoders": [
+                {"column": at, "type": encoder.type_name, "state": encoder.to_state()}
+                for at, encoder in self.encoders.items()
+            ],
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        categories = {name: CategoryEncoder(**own) for name, own in state["categories"].items()}
-        dates = {name: DateEncoder(**own) for name, own in state["dates"].items()}
+        missing = None if state["missing"] is None else tuple(state["missing"])
+        encoders = {
+            entry["column"]: ENCODERS[entry["type"]](**entry["state"], markers=missing)
+            for entry in state["encoders"]
+        }
         numbers = NumberEncoder(**state["numbers"])
-        return cls(state["scale"], state["names"], numbers, categories, dates)
+        return cls(state["scale"], state["names"], numbers, encoders, missing)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "encoders" not in state:  # pickled with a field for each column type
+            named = state["categories"] | state["dates"]
+            encoders = {at: named[n] for at, n in enumerate(state["names"] or ()) if n in named}
+            state = {key: state[key] for key in ("scale", "names", "numbers")}
+            state["encoders"] = encoders
+        vars(self).update(state)
 
 
-def _stack(table: Table, names: list[str]) -> Floats:
-    stacked = np.empty((table.shape[0], len(names)))
-    for place, name in enumerate(names):
-        column = table.columns[name]
-        stacked[:, place] = column.days if isinstance(column, Dates) else np.asarray(column)
+def _watched(items: Iterable[Any], monitor: Monitor | None) -> Iterator[Any]:
+    for item in items:
+        if monitor is not None:
+            monitor.raise_if_cancelled()
+        yield item
+
+
+def _columns_to_fit(data: Data) -> Iterable[tuple[int, Column]]:
+    """A matrix's columns need an encoder only where they lack values."""
+    if isinstance(data, Table):
+        return enumerate(data.columns.values())
+    if is_sparse(data) or data.dtype.kind != "f":
+        return ()
+    return ((at, data[:, at]) for at in np.flatnonzero(np.isnan(data.max(axis=0))).tolist())
+
+
+def _columns(data: Data, names: list[str] | None) -> list[Any]:
+    if isinstance(data, Table):
+        return [data.columns[name] for name in names or data.columns]
+    return list(to_dense(data).T)
+
+
+def _numbers(
+    columns: list[Any], encoders: dict[int, ColumnEncoder[Any]], monitor: Monitor | None
+) -> Floats:
+    parts = [
+        encoder.numbers(column)
+        for at, column in enumerate(columns)
+        if (encoder := encoders.get(at, PLAIN)).scaled_suffix is not None
+    ]
+    stacked = np.empty((len(columns[0]), len(parts)))
+    for place, part in _watched(enumerate(parts), monitor):
+        stacked[:, place] = part
     return stacked
+
+
+def _stack_dense(
+    scaled: Floats, places: Indices, blocks: Iterable[tuple[int, Block]], width: int
+) -> Matrix:
+    encoded = np.zeros((len(scaled), width))
+    encoded[:, places] = scaled
+    for start, block in blocks:
+        if isinstance(block, Entries):
+            encoded[block.rows, start + block.places] = block.values
+        else:
+            encoded[:, start : start + block.shape[1]] = block
+    return encoded
+
+
+def _stack_sparse(
+    scaled: Floats, places: Indices, blocks: Iterable[tuple[int, Block]], width: int
+) -> Matrix:
+    rows, at, values = _entries(scaled)
+    parts = [(rows, places[at], values)]
+    for start, block in blocks:
+        rows, at, values = _entries(block)
+        parts.append((rows, start + at, values))
+    rows, at, values = map(np.concatenate, zip(*parts, strict=True))
+    return sparse.csr_array((values, (rows, at)), shape=(len(scaled), width))
+
+
+def _entries(block: Block) -> Entries:
+    if isinstance(block, Entries):
+        return block
+    rows, places = np.nonzero(block)
+    return Entries(rows, places, block[rows, places].astype(np.float64))

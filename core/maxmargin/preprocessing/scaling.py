@@ -11,16 +11,26 @@ from maxmargin.errors import InvalidInputError, Notice
 Scale: TypeAlias = str | Mapping[str, float]  # a name below, or {"divide": 255}
 
 UNEVEN_RANGES = 100
+ROUNDING = {8: 1e-13, 4: 5e-7}  # by a float's bytes; spreadsheets write only 15 digits
+
+
+def _ranges(x: Matrix) -> tuple[Floats, Floats]:
+    """Each column's ends: the same where only rounding parts them, as 0.3 and 0.1 + 0.2."""
+    low, high = column_ranges(x)
+    size = np.maximum(np.abs(low), np.abs(high))
+    are_exact = (low % 1 == 0) & (high % 1 == 0) & (size <= 2**53)
+    is_constant = high / 2 - low / 2 <= size / 2 * ROUNDING.get(x.dtype.itemsize, 0)
+    return low, np.where(is_constant & ~are_exact, low, high)
 
 
 def _standard(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
     mean, variance = column_moments(x, weights)
-    low, high = column_ranges(x)
+    low, high = _ranges(x)
     return np.where(low < high, mean, low), np.where(low < high, np.sqrt(variance), 0)
 
 
 def _minmax(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
-    low, high = column_ranges(x)
+    low, high = _ranges(x)
     return low / 2 + high / 2, high / 2 - low / 2
 
 
@@ -54,7 +64,7 @@ def fit_scale(scale: Scale, x: Matrix, weights: Floats) -> tuple[Floats, Floats]
 
 
 def uneven_ranges(x: Matrix) -> list[Notice]:
-    low, high = column_ranges(x)
+    low, high = _ranges(x)
     ranges = np.sort((high / 2 - low / 2)[high > low])
     # Against the lower quartile, since a few nearly constant columns do no harm.
     if not len(ranges) or ranges[-1] / UNEVEN_RANGES <= (small := ranges[(len(ranges) - 1) // 4]):

@@ -104,7 +104,7 @@ def _rows(model: Model, request: InferRequest, binary: bytes) -> Any:
 
 def _numeric_features(model: Model) -> list[bool]:
     reader = model.reader
-    return [not (name in reader.categorical or name in reader.dates) for name in reader.features]
+    return [encoder.type_name == "numeric" for encoder in reader.columns.values()]
 
 
 def _cell(value: Any, is_numeric: bool) -> Any:

@@ -1,18 +1,19 @@
 """Rows that must line up with those that a model was, or is about to be, trained on."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin import Model
 from maxmargin.data.matrices import Matrix, is_sparse
-from maxmargin.data.tables import Categorical, Data, Dates, Table, match_key
+from maxmargin.data.tables import Data, DateOrder, match_key
 from maxmargin.data.targets import Labels
 from maxmargin.errors import Notice
 from maxmargin.estimators.base import Task
 from maxmargin.model import Origin
+from maxmargin.preprocessing.columns.date import DateEncoder
 from maxmargin.preprocessing.instances import RowReader, fit_width
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
@@ -44,23 +45,18 @@ class Layout:
     @classmethod
     def of_selection(cls, selection: Selection, task: Task) -> Self:
         data, known = selection.examples.data, selection.examples.labels
-        columns = data.columns if isinstance(data, Table) else {}
-        categorical = frozenset(
-            n for n, column in columns.items() if isinstance(column, Categorical)
-        )
-        dates = {
-            name: column.order for name, column in columns.items() if isinstance(column, Dates)
-        }
-        reader = RowReader(data.shape[1], list(columns) or None, categorical, dates=dates)
         classes = np.unique(known) if task == "classification" and known is not None else None
-        return cls(reader, selection.origin, task, classes)
+        return cls(RowReader.like(data), selection.origin, task, classes)
 
     @property
     def column_types(self) -> dict[str, ColumnType]:
-        types: dict[str, ColumnType] = dict.fromkeys(self.reader.features, "numeric")
-        types.update(dict.fromkeys(self.reader.categorical, "categorical"))
-        types.update(dict.fromkeys(self.reader.dates, "date"))
-        return types
+        columns = self.reader.columns.items()
+        return {name: cast(ColumnType, encoder.type_name) for name, encoder in columns}
+
+    @property
+    def date_orders(self) -> dict[str, DateOrder | None]:
+        columns = self.reader.columns.items()
+        return {name: dates.order for name, dates in columns if isinstance(dates, DateEncoder)}
 
 
 def aligned_examples(
@@ -97,7 +93,7 @@ def features_of(contents: Contents, layout: Layout, notices: list[Notice]) -> Da
     if layout.reader.names is None:
         raise InvalidRequestError("The model was trained on a matrix, so its data must be one too.")
     find = ColumnFinder(contents, "this data set")
-    return feature_table(contents, layout.column_types, find, notices, layout.reader.dates)
+    return feature_table(contents, layout.column_types, find, notices, layout.date_orders)
 
 
 def _inline(

@@ -66,3 +66,11 @@ def test_weights_are_copies():
 @pytest.mark.parametrize("nu", [0.2, 0.7])
 def test_warm_start(nu):
     cases.check_warm_start(OneClassSVM(), oracles.random_rows(7, 150, 3), None, nu=nu)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nu_bounds_the_outliers_where_rows_repeat(seed):
+    x = np.random.default_rng(seed).poisson(0.3, (60, 3)).astype(float)
+    estimator = OneClassSVM(nu=0.15).fit(x)
+    assert (estimator.predict(x) < 0).sum() <= 9
+    assert estimator.predict([[0, 0, 0], [9, 9, 9]]).tolist() == [1, -1]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from maxmargin.data.matrices import to_dense
 from maxmargin.data.tables import Categorical, Dates, Table
+from maxmargin.preprocessing.columns.date import covered_periods
 from maxmargin.preprocessing.date_text import date_text, parse_date
-from maxmargin.preprocessing.dates import DateEncoder
 from maxmargin.preprocessing.preprocessor import Preprocessor
 
 
@@ -57,7 +57,7 @@ def test_any_moment_agrees_with_the_standard_library(moment):
     ],
 )
 def test_only_cycles_that_the_dates_cover_become_features(days, cycles):
-    assert list(DateEncoder.fit(Dates(19000 + days)).periods) == cycles
+    assert list(covered_periods(19000 + days)) == cycles
 
 
 @pytest.mark.parametrize("n_categories", [2, 40])

@@ -76,3 +76,20 @@ def test_many_categories_are_encoded_sparsely():
     table = Table({"size": np.arange(50.0), "code": codes})
     encoded = fitted(table, "none").transform(table, [])
     assert encoded.toarray().tolist() == np.column_stack([np.arange(50), np.eye(50)]).tolist()
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+@pytest.mark.parametrize(
+    "column",
+    [[0.7, 0.1 * 7], [99.9999999999999, 100.000000000001], np.float32([1, 1.0000001])],
+    ids=["sum", "15 digits", "float32"],
+)
+def test_a_column_that_varies_only_by_rounding_is_constant(scale, column):
+    x = np.array(column)[:, None]
+    assert np.abs(fitted(x, scale).transform(x * 1.001, [])).max() < 0.11
+
+
+@pytest.mark.parametrize("column", [[1e-19, 3e-19], [1e15, 1e15 + 2], [1.000000001, 1.000000003]])
+def test_small_real_differences_are_scaled_up(column):
+    x = np.array(column)[:, None]
+    assert fitted(x, "standard").transform(x, []).ravel() == pytest.approx([-1, 1], abs=1e-6)

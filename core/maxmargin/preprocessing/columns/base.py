@@ -1,0 +1,114 @@
+"""What a column type must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.tables import MISSING_MARKERS, Markers, match_key
+from maxmargin.data.targets import Targets
+from maxmargin.errors import Notice
+
+ColumnT = TypeVar("ColumnT")
+Graph: TypeAlias = Any  # exchange.onnx_graph.Graph, which needs the optional package onnx
+
+
+class Entries(NamedTuple):
+    """A sparse block. SciPy's own takes longer to make than a prediction."""
+
+    rows: Indices
+    places: Indices
+    values: Floats
+
+
+Block: TypeAlias = Floats | Entries
+
+
+class Scaling(NamedTuple):
+    """Of a column's scaled number: (value − shift) / divisor, with `fill` for a missing one."""
+
+    fill: float
+    shift: float
+    divisor: float
+
+
+class BadCellError(Exception):
+    """The row reader adds the cell's place to make the message."""
+
+    def __init__(self, row: int, expected: str) -> None:
+        self.row, self.expected = row, expected
+
+
+@dataclass(frozen=True)
+class ColumnEncoder(ABC, Generic[ColumnT]):
+    """One column's encoding, as fitted on the training rows."""
+
+    type_name: ClassVar[str]
+    column_class: ClassVar[type]  # what holds such a column in a `Table`
+    scaled_suffix: ClassVar[str | None] = None  # of the scaled number's name; None if it has none
+    onnx_type: ClassVar[type] = np.float64
+
+    markers: Markers = field(default=None, kw_only=True)
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, column: ColumnT, targets: Targets, markers: Markers) -> Self: ...
+
+    @property
+    def only_scales(self) -> bool:
+        """Whether the column is its scaled number as it stands, so that it needs no encoder."""
+        return False
+
+    def numbers(self, column: ColumnT) -> Floats:
+        """What is to be scaled, with NaN where a cell is missing."""
+        raise NotImplementedError
+
+    @property
+    @abstractmethod
+    def suffixes(self) -> list[str]:
+        """What follows the column's name in the name of each feature of the block."""
+
+    @abstractmethod
+    def block(self, name: str, column: ColumnT, notices: list[Notice]) -> Block:
+        """Only asked for if there are `suffixes`."""
+
+    @abstractmethod
+    def to_onnx(self, graph: Graph, cells: str) -> tuple[str | None, list[str]]:
+        """From the column's input: the tensor of `numbers`, and those of the block."""
+
+    @abstractmethod
+    def describe(self, scaling: Scaling | None) -> dict[str, Any]:
+        """All that a client needs to repeat the encoding."""
+
+    @abstractmethod
+    def read_cells(self, cells: Sequence[Any]) -> ColumnT:
+        """From plain values, as in JSON. Raises `BadCellError`."""
+
+    @staticmethod
+    @abstractmethod
+    def plain_cell(column: ColumnT, row: int) -> Any:
+        """A value that `read_cells` reads back."""
+
+    @abstractmethod
+    def to_state(self) -> dict[str, Any]:
+        """The constructor's arguments but `markers`, under keys that are part of the format."""
+
+    @staticmethod
+    @abstractmethod
+    def column_to_state(column: ColumnT) -> dict[str, Any]:
+        """A model keeps its support vectors as the user gave them."""
+
+    @staticmethod
+    @abstractmethod
+    def column_from_state(state: dict[str, Any]) -> ColumnT: ...
+
+    @cached_property
+    def missing_keys(self) -> frozenset[str]:
+        """The `match_key` of each text that stands for a missing cell."""
+        if self.markers is None:
+            return MISSING_MARKERS
+        return frozenset(["", *map(match_key, self.markers)])

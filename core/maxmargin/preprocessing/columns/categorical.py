@@ -1,0 +1,166 @@
+"""A categorical column: a 0/1 feature for each category, of which missing cells may be one."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from maxmargin.data.matrices import Indices
+from maxmargin.data.tables import Categorical, Markers, exact_key, match_key
+from maxmargin.data.targets import Targets
+from maxmargin.errors import Notice, listed, quoted
+from maxmargin.preprocessing.columns.base import (
+    BadCellError,
+    ColumnEncoder,
+    Entries,
+    Graph,
+    Scaling,
+)
+
+UNSEEN = -1
+MISSING_CATEGORY = "(missing)"
+DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)")  # 1E5 is more often a code
+USUAL_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
+
+
+@dataclass(frozen=True)
+class CategoryEncoder(ColumnEncoder[Categorical]):
+    type_name = "categorical"
+    column_class = Categorical
+    onnx_type = str
+
+    categories: list[str]  # sorted, and last the one of missing cells if training had any
+    fill: str | None  # for a missing cell: its own category, or else the most frequent by weight
+    case_sensitive: bool = False
+
+    @classmethod
+    def fit(cls, column: Categorical, targets: Targets, markers: Markers) -> Self:
+        names = column.categories
+        totals = np.bincount(column.codes + 1, targets.row_weights, len(names) + 1)
+        weight_of = {name: total for name, total in zip(names, totals[1:], strict=True) if total}
+        absent = set() if markers is None else {"", *map(match_key, markers)}
+        keys = {name: key for name in weight_of if (key := match_key(name)) not in absent}
+        categories = sorted(keys, key=lambda name: (keys[name], name))
+        fill = max(categories, key=weight_of.__getitem__, default=None)
+        if categories and (totals[0] or len(keys) < len(weight_of)):
+            fill, taken = MISSING_CATEGORY, set(keys.values())
+            while fill in taken:
+                fill = f"({fill})"
+            categories.append(fill)
+        return cls(categories, fill, column.case_sensitive, markers=markers)
+
+    @cached_property
+    def _place_by_key(self) -> dict[str, int]:
+        key = exact_key if self.case_sensitive else match_key
+        return {key(name): place for place, name in enumerate(self.categories)}
+
+    @cached_property
+    def _place_by_value(self) -> dict[Decimal | str | None, int]:
+        """Of the numbers and booleans that training spelled in only one way."""
+        values = list(map(_value_of, self.categories))
+        counts = Counter(values)
+        return {v: place for place, v in enumerate(values) if v is not None and counts[v] == 1}
+
+    @cached_property
+    def _missing_place(self) -> int:
+        return UNSEEN if self.fill is None else self.categories.index(self.fill)
+
+    def _place(self, text: str) -> int:
+        key = match_key(text)
+        for form in (exact_key(text), exact_key(text.strip())) if self.case_sensitive else (key,):
+            if (place := self._place_by_key.get(form)) is not None:
+                return place
+        if key in self.missing_keys:
+            return self._missing_place
+        return self._place_by_value.get(_value_of(text), UNSEEN)
+
+    def places(self, name: str, column: Categorical, notices: list[Notice]) -> Indices:
+        """For each row, which of the column's features is 1; none is for UNSEEN."""
+        known = [*map(self._place, column.categories), self._missing_place]  # missing is code -1
+        places: Indices = np.array(known)[column.codes]
+        if UNSEEN not in known[:-1]:
+            return places
+        if len(unseen := np.unique(column.codes[(places == UNSEEN) & (column.codes >= 0)])):
+            detail = (
+                f"Training never saw {listed(column.categories[code] for code in unseen)} in "
+                f"column {quoted(name)}. It counts as none of the known categories."
+            )
+            notices.append(Notice(code="unseen_category", detail=detail))
+        return places
+
+    @cached_property
+    def suffixes(self) -> list[str]:
+        return [f"={category}" for category in self.categories]
+
+    def block(self, name: str, column: Categorical, notices: list[Notice]) -> Entries:
+        places = self.places(name, column, notices)
+        (rows,) = (places != UNSEEN).nonzero()
+        return Entries(rows, places[rows], np.ones(len(rows)))
+
+    def to_onnx(self, graph: Graph, cells: str) -> tuple[None, list[str]]:
+        """ONNX folds case only where a locale is installed, so the usual spellings are listed."""
+        whole = [f"{name}.0" for name in self.categories if name.isdecimal()]
+        texts = (*self.categories, *whole, *sorted(self.missing_keys), "NaN")
+        forms = (lead + case(text) for text in texts for case in USUAL_CASES for lead in ("", " "))
+        spellings = list(dict.fromkeys(forms))
+        place = graph.look_up(cells, spellings, list(map(self._place, spellings)), UNSEEN)
+        return None, [graph.double(graph("Equal", place, np.arange(len(self.categories))))]
+
+    def describe(self, scaling: Scaling | None) -> dict[str, Any]:
+        fields = {"impute": self.fill, "categories": self.categories}
+        return fields | ({"case_sensitive": True} if self.case_sensitive else {})
+
+    def read_cells(self, cells: Sequence[Any]) -> Categorical:
+        """Every spelling is kept, for `places` to match."""
+        texts = (_read_category(cell, row) for row, cell in enumerate(cells))
+        return Categorical.from_cells(texts, case_sensitive=True)
+
+    @staticmethod
+    def plain_cell(column: Categorical, row: int) -> str | None:
+        return column.categories[code] if (code := column.codes[row]) >= 0 else None
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "categories": self.categories,
+            "fill": self.fill,
+            "case_sensitive": self.case_sensitive,
+        }
+
+    @staticmethod
+    def column_to_state(column: Categorical) -> dict[str, Any]:
+        return {"codes": column.codes, "categories": column.categories}
+
+    @staticmethod
+    def column_from_state(state: dict[str, Any]) -> Categorical:
+        return Categorical(state["codes"], state["categories"])
+
+
+def category_text(value: Any) -> str:
+    """A number or a boolean as a file would spell that category."""
+    if isinstance(value, bool | np.bool_):
+        return json.dumps(bool(value))
+    return str(int(value)) if abs(value) < 1e18 and value == int(value) else str(value)
+
+
+def _read_category(cell: Any, row: int) -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, Real | np.bool_):
+        return None if cell != cell else category_text(cell)
+    if isinstance(cell, Decimal):
+        return str(cell)
+    raise BadCellError(row, "text or null.")
+
+
+def _value_of(text: str) -> Decimal | str | None:
+    """What a number or a boolean is however a program has spelled it, as 20500.0 for 20500."""
+    if (text := text.strip().lower()) in ("true", "false"):
+        return text
+    return Decimal(text) if DECIMAL.fullmatch(text) else None

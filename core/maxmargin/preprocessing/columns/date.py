@@ -1,0 +1,143 @@
+"""A date column: its count of days, and where in the year, the week and the day it lies.
+
+Each cycle is a sine and a cosine, so that December is next to January. Like one-hot columns they
+are not scaled, and a pair weighs as much in a distance as one standardised column.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmargin.data.matrices import Floats
+from maxmargin.data.tables import DateOrder, Dates, Markers, match_key
+from maxmargin.data.targets import Targets
+from maxmargin.errors import Notice
+from maxmargin.preprocessing.columns import indicator
+from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, Graph, Scaling
+from maxmargin.preprocessing.date_text import date_text, parse_date
+
+
+class Cycle(NamedTuple):
+    period: float  # all in days
+    min_span: float  # over less, the cycle cannot be told from the trend
+    coarsest_step: float = np.inf
+
+
+CYCLES = {
+    "year": Cycle(365.2425, min_span=350),
+    "week": Cycle(7.0, min_span=14, coarsest_step=27),  # monthly data has no real weekdays
+    "day": Cycle(1.0, min_span=2),
+}
+SAME_PHASE = 0.98  # the length of the mean unit vector, as when every date is a Monday
+
+
+@dataclass(frozen=True)
+class DateEncoder(ColumnEncoder[Dates]):
+    type_name = "date"
+    column_class = Dates
+    scaled_suffix = ":days"
+
+    periods: dict[str, float]  # of the cycles that the training dates cover
+    order: DateOrder | None  # in which the training file wrote day, month and year
+    missing_indicator: bool = False
+
+    @classmethod
+    def fit(cls, column: Dates, targets: Targets, markers: Markers) -> Self:
+        is_informative = indicator.is_informative(column.days, targets)
+        return cls(covered_periods(column.days), column.order, is_informative, markers=markers)
+
+    def numbers(self, column: Dates) -> Floats:
+        return column.days
+
+    @property
+    def suffixes(self) -> list[str]:
+        waves = [f":{name}_{wave}" for name in self.periods for wave in ("sin", "cos")]
+        return waves + [indicator.SUFFIX] * self.missing_indicator
+
+    def block(self, name: str, column: Dates, notices: list[Notice]) -> Floats:
+        """A missing date is 0 in both waves, equally far from every time of the cycle."""
+        turns = (_turned(column.days, period) for period in self.periods.values())
+        waves = [np.nan_to_num(wave) for turn in turns for wave in (turn.imag, turn.real)]
+        return np.column_stack(waves + [np.isnan(column.days)] * self.missing_indicator)
+
+    def to_onnx(self, graph: Graph, cells: str) -> tuple[str, list[str]]:
+        """The input is days since 1970."""
+        block, is_missing = [], graph("IsNaN", cells)
+        for period in self.periods.values():
+            angles = graph("Add", graph("Mul", cells, 2 * np.pi / period), [0, np.pi / 2])
+            block.append(graph("Where", is_missing, 0.0, graph("Sin", angles)))
+        return cells, [*block, graph.double(is_missing)] if self.missing_indicator else block
+
+    def describe(self, scaling: Scaling | None) -> dict[str, Any]:
+        assert scaling is not None
+        return {
+            "impute": date_text(scaling.fill),
+            "shift": scaling.shift,
+            "divisor": scaling.divisor,
+            "impute_days": scaling.fill,
+            "periods": self.periods,
+            "date_order": self.order,
+        } | ({"missing_indicator": True} if self.missing_indicator else {})
+
+    def read_cells(self, cells: Sequence[Any]) -> Dates:
+        return Dates(
+            np.array([self._days(cell, row) for row, cell in enumerate(cells)]), self.order
+        )
+
+    def _days(self, cell: Any, row: int) -> float:
+        if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+            return math.nan
+        text = cell.isoformat() if isinstance(cell, date) else str(cell)
+        text = text.removesuffix(".0") if isinstance(cell, float) else text  # as in 20241231.0
+        if match_key(text) in self.missing_keys:
+            return math.nan
+        if (days := parse_date(text, self.order)) is None:
+            spelled = f", or in the training data's order ({self.order})" if self.order else ""
+            raise BadCellError(
+                row,
+                "null or a date that can be read in only one way. Write it as "
+                f'"2024-12-31"{spelled}.',
+            )
+        return days
+
+    @staticmethod
+    def plain_cell(column: Dates, row: int) -> str | None:
+        return None if math.isnan(days := column.days[row]) else date_text(float(days))
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "periods": self.periods,
+            "order": self.order,
+            "missing_indicator": self.missing_indicator,
+        }
+
+    @staticmethod
+    def column_to_state(column: Dates) -> dict[str, Any]:
+        return {"days": column.days, "order": column.order}
+
+    @staticmethod
+    def column_from_state(state: dict[str, Any]) -> Dates:
+        return Dates(state["days"], state["order"])
+
+
+def covered_periods(days: Floats) -> dict[str, float]:
+    days = np.unique(days[~np.isnan(days)])
+    return {
+        name: cycle.period
+        for name, cycle in CYCLES.items()
+        if len(days) > 2
+        and days[-1] - days[0] >= cycle.min_span
+        and np.diff(days).min() <= cycle.coarsest_step
+        and abs(_turned(days, cycle.period).mean()) < SAME_PHASE
+    }
+
+
+def _turned(days: Floats, period: float) -> NDArray[np.complex128]:
+    with np.errstate(invalid="ignore"):
+        turned: NDArray[np.complex128] = np.exp(2j * np.pi * (days % period / period))
+    return turned
