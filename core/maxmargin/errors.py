@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TypedDict
 
+import numpy as np
+
 
 class Notice(TypedDict):
     """A warning as data, so that it can be stored with a model and sent to a client."""
@@ -55,6 +57,7 @@ class CancelledError(MaxmarginError):
 
 def quoted(value: object) -> str:
     """A user's value, short enough to stand in a message."""
+    value = value.item() if isinstance(value, np.generic) else value
     text = reprlib.repr(value) if isinstance(value, list | dict) else repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
 

@@ -1,16 +1,15 @@
 """A trained model: preprocessing and estimator together, with what it takes to inspect them."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, InvalidTypeError, Notice, warn
-from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.instances import RowReader
@@ -38,13 +37,6 @@ class TargetScale(NamedTuple):
         )
 
 
-def join_predictions(parts: list[Prediction]) -> Prediction:
-    if len(parts) == 1:
-        return parts[0]
-    fields = zip(*parts, strict=True)
-    return Prediction._make(None if field[0] is None else np.concatenate(field) for field in fields)
-
-
 @dataclass(frozen=True)
 class Origin:
     """What the training data was like, beyond its features, so that new rows are read alike."""
@@ -69,19 +61,33 @@ class Pipeline:
         return self.preprocessor.transform(data, notices)
 
     def apply(
-        self, data: Data, notices: list[Notice], monitor: Monitor | None = None
+        self,
+        data: Data,
+        notices: list[Notice],
+        monitor: Monitor | None = None,
+        *,
+        keep: Collection[str] | None = None,
     ) -> Prediction:
-        # Batches bound the memory of sparse rows that scaling makes dense.
-        width = self.estimator.n_features_in_ if self.preprocessor.makes_dense else 1
-        chunks, parts = row_chunks(data.shape[0], cells=width, cost=self.row_cost), []
+        """With `keep`, the prediction has only its labels and those fields, and costs no more."""
+        parts = self.apply_in_chunks(data, notices, monitor)
+        return join_predictions([part if keep is None else part.only(keep) for _, part in parts])
+
+    def apply_in_chunks(
+        self, data: Data, notices: list[Notice], monitor: Monitor | None = None
+    ) -> Iterator[tuple[slice, Prediction]]:
+        """Chunks bound the memory of the answers, and of sparse rows that are made dense."""
+        estimator = self.estimator
+        width = estimator.n_features_in_ if self.preprocessor.makes_dense else 1
+        chunks = row_chunks(
+            data.shape[0], cells=max(width, estimator.row_cells), cost=self.row_cost
+        )
         found: list[Notice] = []
         for rows in chunks:
             if monitor is not None:
                 monitor.raise_if_cancelled()
-            batch = data[rows] if len(chunks) > 1 else data
-            parts.append(self.estimator.answer(self.encode(batch, found)))
+            x = self.encode(data[rows] if len(chunks) > 1 else data, found)
+            yield rows, self.target_scale.restore(estimator.answer(x))
         notices += {notice["detail"]: notice for notice in found}.values()
-        return self.target_scale.restore(join_predictions(parts))
 
 
 @dataclass(frozen=True)
@@ -119,29 +125,29 @@ class Model(Pipeline):
 
     def predict(self, rows: Any) -> Labels:
         """`rows` is a data frame, a matrix, or a list of arrays, objects by name or sparse rows."""
-        return self._answer(rows).labels
+        return self._answer(rows, ()).labels
 
     def decision_values(self, rows: Any) -> Floats:
-        if (values := self._answer(rows).decision_values) is None:
+        if (values := self._answer(rows, ["decision_values"]).decision_values) is None:
             raise self._lacks("decision values")
         return values
 
     def predict_proba(self, rows: Any) -> Floats:
-        if (probabilities := self._answer(rows).probabilities) is None:
+        if (probabilities := self._answer(rows, ["probabilities"]).probabilities) is None:
             raise self._lacks("probabilities")
         return probabilities
 
     def answer(self, rows: Any) -> Prediction:
         """All that the model has to say of these rows."""
-        return self._answer(rows)
+        return self._answer(rows, None)
 
     def _lacks(self, what: str) -> InvalidInputError:
         detail = f"This {self.estimator.type_name} model has no {what}."
         return InvalidInputError(detail, code="invalid_parameter")
 
-    def _answer(self, rows: Any) -> Prediction:
+    def _answer(self, rows: Any, keep: Collection[str] | None) -> Prediction:
         notices: list[Notice] = []
-        prediction = self.apply(self.reader.read(rows, notices), notices)
+        prediction = self.apply(self.reader.read(rows, notices), notices, keep=keep)
         warn(notices, stacklevel=3)
         return prediction
 

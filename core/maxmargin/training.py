@@ -20,8 +20,8 @@ from maxmargin.model import Model, Origin, Pipeline, TargetScale, join_predictio
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale, fit_scale, uneven_ranges
-from maxmargin.scoring.curves import prediction_curves
-from maxmargin.scoring.evaluation import check_labels, evaluate, over_classes
+from maxmargin.scoring.curves import prediction_curves, row_margins
+from maxmargin.scoring.evaluation import check_labels, evaluate, over_classes, scored_fields
 
 TRAINING_METRICS_COST = 3e10  # multiply-adds, above which a sample stands in
 MIN_SAMPLE = 2000
@@ -153,8 +153,7 @@ class Training:
         try:
             if isinstance(self.validation, Examples):
                 monitor.begin_stage("validation", ends[0], ends[0])
-                prediction = final.apply(self.validation.data, notices, monitor)
-                return self._method | _report(final.estimator, self.validation.labels, prediction)
+                return self._method | _report_on(final, self.validation, notices, monitor)
             if self._split is None:
                 return None
             predictions = self._predict_held_out(monitor, ends)
@@ -177,7 +176,8 @@ class Training:
             pipeline, _ = self._fit(estimator, rest, [], monitor)
             if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
                 raise out_of_time
-            prediction = pipeline.apply(examples.data[held_out], [], monitor)
+            keep = scored_fields(estimator)
+            prediction = pipeline.apply(examples.data[held_out], [], monitor, keep=keep)
             if isinstance(pipeline.estimator, Classifier) and self._classes is not None:
                 prediction = over_classes(prediction, pipeline.estimator.classes_, self._classes)
             predictions.append(prediction)
@@ -234,16 +234,29 @@ def training_metrics(
     affordable = max(MIN_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
     if sampled := affordable < len(rows):
         rows = np.sort(np.random.default_rng(seed).choice(rows, affordable, replace=False))
-    sample = examples.take(rows)
-    prediction = pipeline.apply(sample.data, [], monitor)
-    return {"sampled": sampled, **_report(pipeline.estimator, sample.labels, prediction)}
+    return {"sampled": sampled, **_report_on(pipeline, examples.take(rows), [], monitor)}
+
+
+def _report_on(
+    pipeline: Pipeline, examples: Examples, notices: list[Notice], monitor: Monitor
+) -> dict[str, Any]:
+    estimator, labels, parts, margins = pipeline.estimator, examples.labels, [], []
+    for rows, part in pipeline.apply_in_chunks(examples.data, notices, monitor):
+        parts.append(part.only(scored_fields(estimator)))
+        found = row_margins(estimator, None if labels is None else labels[rows], part)
+        margins += [] if found is None else [found]
+    joined = np.concatenate(margins) if margins else None
+    return _report(estimator, labels, join_predictions(parts), joined)
 
 
 def _report(
-    estimator: Estimator[Any], labels: Labels | None, prediction: Prediction
+    estimator: Estimator[Any],
+    labels: Labels | None,
+    prediction: Prediction,
+    margins: Floats | None = None,
 ) -> dict[str, Any]:
     scores = evaluate(estimator, labels, prediction)
-    return {**scores, "curves": prediction_curves(estimator, labels, prediction)}
+    return {**scores, "curves": prediction_curves(estimator, labels, prediction, margins=margins)}
 
 
 def assemble(

@@ -18,7 +18,7 @@ Where it has more to say, it extends:
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -52,6 +52,18 @@ class Prediction(NamedTuple):
     scores: Floats | None = None  # a column for each class
     probabilities: Floats | None = None  # likewise
     std: Floats | None = None
+
+    def only(self, fields: Collection[str]) -> "Prediction":
+        """The labels and these fields, so that the memory of the others is freed."""
+        kept = {name: getattr(self, name) for name in fields if name != "labels"}
+        return Prediction(self.labels, **kept)
+
+
+def join_predictions(parts: list[Prediction]) -> Prediction:
+    if len(parts) == 1:
+        return parts[0]
+    fields = zip(*parts, strict=True)
+    return Prediction._make(None if field[0] is None else np.concatenate(field) for field in fields)
 
 
 class Estimator(SklearnTools, ABC, Generic[T]):
@@ -201,6 +213,11 @@ class Estimator(SklearnTools, ABC, Generic[T]):
     def row_cost(self) -> float:
         """About how many multiply-adds one row's answer takes."""
         return self.solution_.functions.expansion.row_cost
+
+    @property
+    def row_cells(self) -> int:
+        """About how many values one row's answer holds."""
+        return len(self.solution_.machines)
 
     @property
     def machines_(self) -> list[Machine]:

@@ -14,13 +14,14 @@ from maxmargin.data.classes import (
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import Labels, as_labels
 from maxmargin.errors import InvalidInputError
-from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.fitted.multiclass import ClassPair, class_pairs_of, class_scores, winners
 from maxmargin.fitted.probabilities import Sigmoids, class_probabilities
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.calibration import fit_calibrated
 from maxmargin.formulations.fit import Fit
 from maxmargin.kernels.families import Kernel
+from maxmargin.runtime.chunks import row_chunks
 
 
 class Classifier(Estimator[ClassTargets]):
@@ -97,6 +98,22 @@ class Classifier(Estimator[ClassTargets]):
     def answer(self, X: Any) -> Prediction:
         return self.answer_from(self.decision_values(X))
 
+    @property
+    def row_cells(self) -> int:
+        return max(super().row_cells, len(self.classes_))
+
+    def _answer_only(self, X: Any, *fields: str) -> Prediction:
+        """In chunks, since a row has a decision value for every pair of classes."""
+        if not self.__sklearn_is_fitted__() or len(self.classes_) == 2:
+            return self.answer(X)
+        x = self._queries(X)
+        if len(parts := row_chunks(x.shape[0], cells=self.row_cells)) == 1:
+            return self.answer(x)
+        return join_predictions([self.answer(x[rows]).only(fields) for rows in parts])
+
+    def predict(self, X: Any) -> Labels:
+        return self._answer_only(X).labels
+
     def answer_from(self, values: Floats) -> Prediction:
         """The answer for rows with these decision values."""
         pairs = self.solution_.pairs
@@ -125,7 +142,7 @@ class Classifier(Estimator[ClassTargets]):
 
     def decision_function(self, X: Any) -> Floats:
         """As in scikit-learn: the lead of `classes_[1]` for two classes, else each one's score."""
-        scores = self.answer(X).scores
+        scores = self._answer_only(X, "scores").scores
         assert scores is not None
         return scores[:, 1] / 2 - scores[:, 0] / 2 if len(self.classes_) == 2 else scores
 
@@ -136,7 +153,7 @@ class Classifier(Estimator[ClassTargets]):
         return self._predict_proba
 
     def _predict_proba(self, X: Any) -> Floats:
-        probabilities = self.answer(X).probabilities
+        probabilities = self._answer_only(X, "probabilities").probabilities
         if probabilities is None:
             raise InvalidInputError("It was fitted without probabilities: fit it again.")
         return probabilities

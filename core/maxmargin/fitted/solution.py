@@ -96,6 +96,13 @@ class Solution:
     def pairs(self) -> list[ClassPair]:
         return [machine.pair for machine in self.machines if machine.pair is not None]
 
+    @cached_property
+    def machines_by_class(self) -> tuple[Indices, Indices]:
+        """With a machine for each pair: a row for each class of its machines, and of its signs."""
+        sides = np.array(self.pairs)
+        order = np.argsort(sides, axis=None, kind="stable").reshape(sides.max() + 1, -1)
+        return order // 2, 1 - 2 * (order % 2)
+
     def decision_values(self, x: Matrix, threads: int) -> Floats:
         values = self.functions.expansion(x, threads)
         values += self.intercepts

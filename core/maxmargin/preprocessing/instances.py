@@ -145,7 +145,6 @@ class RowReader:
     def _bad_cell(self, error: BadCellError, at: int, cell: Any) -> InvalidInputError:
         column = quoted(self.names[at]) if self.names else at
         where = f"{self.place}[{error.row}][{column}]"
-        cell = cell.item() if isinstance(cell, np.number) else cell
         return _invalid(f"{where} is {quoted(cell)}, but must be {error.expected}")
 
     def _cells(self, number: int, row: Any, strays: dict[Any, None]) -> Sequence[Any]:

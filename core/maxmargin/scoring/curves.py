@@ -26,8 +26,12 @@ def prediction_curves(
     labels: Labels | None,
     prediction: Prediction,
     classes: Labels | None = None,
+    margins: Floats | None = None,
 ) -> dict[str, Any]:
-    """The curves that suit the task, from the same arguments as `evaluate` takes."""
+    """The curves that suit the task, from the same arguments as `evaluate` takes.
+
+    The `row_margins` can stand in for the prediction's decision values.
+    """
     n_rows = len(prediction.labels)
     curves: dict[str, Any] = {"n_rows": n_rows}
     if isinstance(estimator, Classifier):
@@ -35,14 +39,24 @@ def prediction_curves(
         truth = class_numbers(classes, as_labels(labels, n_rows))
         positive = estimator.positive_number_ if len(classes) == 2 else None
         curves["per_class"] = _class_curves(classes, positive, truth, prediction)
-        if prediction.decision_values is not None:
-            margins = class_margins(estimator, prediction.decision_values)
-            curves["margins"] = histogram(margins[np.arange(n_rows), truth])
     elif estimator.task == "regression":
         curves["scatter"] = scatter(as_targets(labels, n_rows), prediction.labels)
-    elif prediction.decision_values is not None:
-        curves["margins"] = histogram(prediction.decision_values[:, 0])
-    return curves
+    if margins is None:
+        margins = row_margins(estimator, labels, prediction)
+    return curves if margins is None else curves | {"margins": histogram(margins)}
+
+
+def row_margins(
+    estimator: Estimator[Any], labels: Labels | None, prediction: Prediction
+) -> Floats | None:
+    """Each row's functional margin, where the task and the prediction give one."""
+    if (values := prediction.decision_values) is None or estimator.task == "regression":
+        return None
+    if not isinstance(estimator, Classifier):
+        return values[:, 0]
+    truth = class_numbers(estimator.classes_, as_labels(labels, len(values)))
+    margins: Floats = class_margins(estimator, values)[np.arange(len(values)), truth]
+    return margins
 
 
 def class_margins(classifier: Classifier, values: Floats) -> Floats:
@@ -53,11 +67,8 @@ def class_margins(classifier: Classifier, values: Floats) -> Floats:
     if pairs[0].negative is None:
         least: Floats = np.minimum(values, -_best_of_others(values))
         return least
-    margins = np.full((len(classifier.classes_), len(values)), np.inf)
-    for (positive, negative), column in zip(pairs, values.T, strict=True):
-        margins[positive] = np.minimum(margins[positive], column)
-        margins[negative] = np.minimum(margins[negative], -column)
-    return margins.T
+    sides = zip(*classifier.solution_.machines_by_class, strict=True)
+    return np.column_stack([(values[:, machines] * signs).min(axis=1) for machines, signs in sides])
 
 
 def leads(scores: Floats) -> Floats:

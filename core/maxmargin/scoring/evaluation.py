@@ -28,6 +28,13 @@ def evaluate(
     return SCORERS[estimator.task].score(estimator, labels, prediction)
 
 
+def scored_fields(estimator: Estimator[Any]) -> tuple[str, ...]:
+    """What scoring needs of a prediction. A classifier's decision values may be far too many."""
+    return (
+        ("scores", "probabilities") if isinstance(estimator, Classifier) else ("decision_values",)
+    )
+
+
 def over_classes(prediction: Prediction, known: Labels, classes: Labels) -> Prediction:
     """All that scoring needs, from a fold whose `known` classes may be fewer than the data's."""
 
@@ -46,7 +53,7 @@ def over_classes(prediction: Prediction, known: Labels, classes: Labels) -> Pred
 
 
 def check_labels(task: Task, targets: Any, labels: Labels | None, n_rows: int) -> None:
-    """Raises what `evaluate` would, for a model that is yet to be fitted on `counted`."""
+    """Raises what `evaluate` would, for a model that is yet to be fitted on `targets`."""
     SCORERS[task].check(targets, labels, n_rows)
 
 

@@ -19,7 +19,7 @@ from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.runtime.chunks import row_chunks
-from maxmargin.scoring.evaluation import over_classes
+from maxmargin.scoring.evaluation import over_classes, scored_fields
 from maxmargin.training import Encoded, Examples, encode, for_fold
 
 TRAINING_ROWS_SCORED = 1000  # in each fold
@@ -51,9 +51,9 @@ class Fold:
 
     def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
         parts = []
-        for rows in row_chunks(x.shape[0], cost=estimator.row_cost):
+        for rows in row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost):
             monitor.raise_if_cancelled()
-            parts.append(estimator.answer(x[rows]))
+            parts.append(estimator.answer(x[rows]).only(scored_fields(estimator)))
         return self.restore(estimator, join_predictions(parts))
 
     def restore(self, estimator: Estimator[Any], prediction: Prediction) -> Prediction:

@@ -46,7 +46,6 @@ def test_a_table_row_in_any_form_gives_one_answer(penguins):
         list(BIRD.values()),
         dict(reversed(BIRD.items())),
         {f" {key.upper()}": value for key, value in BIRD.items()} | {" ISLAND": "dream "},
-        {**BIRD, "sex": None},  # the commoner sex
         {**BIRD, "species": "Gentoo"},
     ]
     answer = ok(penguins.ask(forms, decision_values=True))
@@ -54,6 +53,11 @@ def test_a_table_row_in_any_form_gives_one_answer(penguins):
         np.ptp(np.vstack([answer["decision_values"], penguins.values([BIRD])]), axis=0).max() < 1e-9
     )
     assert answer["warnings"] == []
+
+
+def test_a_missing_category_is_one_of_its_own(penguins):
+    null, marked, male = penguins.values([{**BIRD, "sex": sex} for sex in (None, "NA", "male")])
+    assert list(null) == list(marked) != list(male)
 
 
 def test_a_matrix_row_in_any_form_gives_one_answer(service, matrix):

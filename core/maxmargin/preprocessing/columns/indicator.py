@@ -25,7 +25,7 @@ def is_informative(values: Floats, targets: Targets) -> bool:
         sizes = np.bincount(targets.codes, shares)
         sums = np.bincount(targets.codes, shares * deviations)
         explained = (sums[sizes > 0] ** 2 / sizes[sizes > 0]).sum()
-        freedom = np.count_nonzero(sizes) - 1
+        freedom = int(np.count_nonzero(sizes)) - 1
     elif isinstance(targets, RegressionTargets) and targets.values.max() > targets.values.min():
         centred = targets.values / np.abs(targets.values).max()  # whose squares cannot overflow
         centred -= shares @ centred
