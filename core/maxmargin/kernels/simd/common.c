@@ -24,7 +24,7 @@ int mm_usable_paths(mm_path paths[MM_MAX_PATHS]) {
 int mm_reserve(mm_buffer *buffer, size_t bytes) {
     if (buffer->data && bytes <= buffer->capacity) return 0;
     mm_release(buffer);
-    if (posix_memalign(&buffer->data, 64, bytes + 64)) {
+    if (posix_memalign(&buffer->data, 64, bytes + !bytes)) {
         buffer->data = NULL;
         return -1;
     }
