@@ -16,8 +16,7 @@ SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/tes
 define sanitized_pytest
 MAXMARGIN_SANITIZE=$(2) $(BIN)/python setup.py --quiet build -b build/$(1) --build-lib build/$(1)/lib
 PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
-	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
-	TSAN_OPTIONS=suppressions=tests/core/kernels/benign_races.txt:print_suppressions=1 \
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1 \
 	LD_PRELOAD="$$(gcc -print-file-name=lib$(1).so) $$(gcc -print-file-name=libstdc++.so)" \
 	$(BIN)/python -m pytest --capture=sys
 endef

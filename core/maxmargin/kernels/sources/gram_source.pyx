@@ -1,7 +1,8 @@
 """A kernel source on blocks of the Gram matrix that several problems fill in and share.
 
 A dense kernel value has the same bits however it is reached. So it does not matter which thread
-computes one, whether two do, or whether it is copied from its mirror image across the diagonal.
+computes one, or whether it is copied from its mirror image across the diagonal. The first thread to
+claim a row fills it. Others that need it fill their own claims, and then wait.
 """
 
 import numpy as np
@@ -16,25 +17,33 @@ from maxmargin.kernels.tiles cimport (
 from maxmargin.runtime.pool cimport ThreadPool
 
 
+cdef extern from "<sched.h>" nogil:
+    int sched_yield()
+
 cdef extern from * nogil:
     """
-    #define is_set(flag) __atomic_load_n(flag, __ATOMIC_ACQUIRE)
-    #define set_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELEASE)
+    #define load(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+    #define compare_and_swap __sync_bool_compare_and_swap
+    #define fetch_and_add __sync_fetch_and_add
     """
-    bint is_set(const uint8_t*)
-    void set_flag(uint8_t*)
+    uint8_t load(const uint8_t*)
+    bint compare_and_swap(uint8_t*, uint8_t, uint8_t)
+    Py_ssize_t fetch_and_add(Py_ssize_t*, Py_ssize_t)
+
+cdef enum RowState:
+    EMPTY, CLAIMED, FILLED
 
 cdef enum:
     COPIED_AT_ONCE = 16  # columns: few enough for the caches to follow their mirror rows
     COPIED_PER_TASK = 256
     COPY_COST = 200  # of a value from its mirror image, in multiply-adds: it misses the caches
-    APART_FROM_ROWS = 96  # of each group, which then repay a pass over the columns of their own
+    APART_FROM_ROWS = 96  # of each group, which then repay a separate pass over the columns
 
 cdef struct GramBlock:
     const int32_t* columns  # as rows of the data set
     Py_ssize_t n_columns
     char** rows  # by place in the group; NULL until it has room
-    uint8_t* filled
+    uint8_t* states  # each row's `RowState`
     void* owner
 
 ctypedef mm_place Member
@@ -54,25 +63,24 @@ cdef class Block:
 
     cdef GramBlock view
     cdef const int32_t[::1] columns
-    cdef uint8_t[::1] memory, filled
+    cdef uint8_t[::1] memory, states
     cdef size_t[::1] addresses
     cdef Py_ssize_t row_bytes, used_bytes
-    cdef cython.pymutex lock
 
     def __init__(self, Py_ssize_t n_rows, columns, memory):
         self.columns, self.memory = columns, memory
         self.row_bytes = len(memory) // n_rows
-        self.filled = np.zeros(n_rows, np.uint8)
+        self.states = np.zeros(n_rows, np.uint8)
         self.addresses = np.zeros(n_rows, np.uintp)
         self.view = GramBlock(
-            &self.columns[0], len(columns), <char**>&self.addresses[0], &self.filled[0], <void*>self
+            &self.columns[0], len(columns), <char**>&self.addresses[0], &self.states[0], <void*>self
         )
 
     cdef char* make_room(self, int32_t place) noexcept nogil:
-        with self.lock:
-            if not self.view.rows[place]:
-                self.view.rows[place] = <char*>&self.memory[self.used_bytes]
-                self.used_bytes += self.row_bytes
+        if not self.view.rows[place]:
+            self.view.rows[place] = <char*>&self.memory[
+                fetch_and_add(&self.used_bytes, self.row_bytes)
+            ]
         return self.view.rows[place]
 
 
@@ -108,8 +116,8 @@ cdef class GramSource(KernelSource):
     cdef const int32_t[::1] group_of, place_of
     cdef Py_ssize_t[3] edges  # of the groups' columns in `sums`
     cdef double[::1] sums
-    cdef int64_t[::1] absent_at, listed_at  # by column: when it was last so
-    cdef int64_t now, last_tile
+    cdef int64_t[::1] absent_in  # by column: the last tile that it was absent in
+    cdef int64_t n_tiles
     cdef int n_absent
     cdef double share_moved  # of the last tile's absent members
     cdef Buffer member_lists, row_lists, column_lists
@@ -123,7 +131,7 @@ cdef class GramSource(KernelSource):
                 self.views[g][h] = &(<Block?>blocks[g][h]).view
             self.edges[g + 1] = self.edges[g] + self.views[g][g].n_columns
         self.sums = np.empty(self.edges[self.n_groups])
-        self.absent_at, self.listed_at = np.zeros((2, len(self.sums)), np.int64)
+        self.absent_in = np.zeros(len(self.sums), np.int64)
         self.member_lists, self.row_lists, self.column_lists = Buffer(), Buffer(), Buffer()
 
     @property
@@ -156,11 +164,10 @@ cdef class GramSource(KernelSource):
         cdef int32_t* absent = <int32_t*>(members + 2 * count)
         cdef int32_t* absent_rows = absent + count
         cdef int i, j, n_absent = 0
-        self.now += 1
-        self.last_tile = self.now
+        self.n_tiles += 1
         for i in range(count):
             if not is_whole(self, members[i]):
-                self.absent_at[column(self, members[i])] = self.now
+                self.absent_in[column(self, members[i])] = self.n_tiles
                 absent[n_absent] = i
                 absent_rows[n_absent] = data_row(self, members[i])
                 n_absent += 1
@@ -206,7 +213,7 @@ cdef class GramSource(KernelSource):
         cdef int m, h, n_first_moves = 0
         cdef Py_ssize_t t
         for m in range(n_moved):
-            n_first_moves += self.absent_at[column(self, members[m])] == self.last_tile
+            n_first_moves += self.absent_in[column(self, members[m])] == self.n_tiles
         if self.n_absent:
             self.share_moved = n_first_moves / <double>self.n_absent
         complete(self, members, n_moved)
@@ -233,8 +240,12 @@ cdef inline int32_t data_row(GramSource source, Member member) noexcept nogil:
     return source.views[0][member.group].columns[member.place]
 
 
+cdef inline uint8_t* state(GramSource source, Member member, int against) noexcept nogil:
+    return &source.views[member.group][against].states[member.place]
+
+
 cdef inline bint has_row(GramSource source, Member member, int against) noexcept nogil:
-    return is_set(&source.views[member.group][against].filled[member.place])
+    return load(state(source, member, against)) == FILLED
 
 
 cdef inline bint is_whole(GramSource source, Member member) noexcept nogil:
@@ -262,24 +273,36 @@ cdef Member* locate(
 
 cdef int complete(GramSource source, Member* members, int count) except -1 nogil:
     """Give these members, which `locate` listed, whole rows."""
-    cdef Member* lacking = members + count
-    cdef int h, g, m, n_first = 0, n_lacking
-    for h in range(source.n_groups):
-        source.now += 1
-        n_lacking = 0
-        for g in range(source.n_groups):
-            n_first = n_lacking
-            for m in range(count):
-                if members[m].group == g and not has_row(source, members[m], h):
-                    if source.listed_at[column(source, members[m])] != source.now:
-                        source.listed_at[column(source, members[m])] = source.now
-                        lacking[n_lacking] = members[m]
-                        n_lacking += 1
-        if min(n_first, n_lacking - n_first) >= APART_FROM_ROWS:
-            fill(source, lacking, n_first, h)
-            fill(source, lacking + n_first, n_lacking - n_first, h)
-        elif n_lacking:
-            fill(source, lacking, n_lacking, h)
+    cdef int h, m = 0
+    while True:
+        while m < count and is_whole(source, members[m]):
+            m += 1
+        if m == count:
+            return 0
+        for h in range(source.n_groups):
+            fill_unclaimed(source, members, count, h)
+        if not is_whole(source, members[m]):
+            sched_yield()
+
+
+cdef int fill_unclaimed(GramSource source, Member* members, int count, int h) except -1 nogil:
+    cdef Member* claims = members + count
+    cdef int g, m, n_first = 0, n_claims = 0
+    for g in range(source.n_groups):
+        n_first = n_claims
+        for m in range(count):
+            if members[m].group == g and load(state(source, members[m], h)) == EMPTY:
+                claims[n_claims] = members[m]
+                n_claims += compare_and_swap(state(source, members[m], h), EMPTY, CLAIMED)
+    try:
+        if min(n_first, n_claims - n_first) >= APART_FROM_ROWS:
+            fill(source, claims, n_first, h)
+            fill(source, claims + n_first, n_claims - n_first, h)
+        elif n_claims:
+            fill(source, claims, n_claims, h)
+    finally:  # after a cancel or an error, nobody must wait for these rows
+        for m in range(n_claims):
+            compare_and_swap(state(source, claims[m], h), CLAIMED, EMPTY)
     return 0
 
 
@@ -320,5 +343,5 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
         job.mirrors[m] = source.views[h][m]
     source.pool.run(mirror_part, &job, n_known, COPIED_PER_TASK)
     for m in range(count):
-        set_flag(&source.views[members[m].group][h].filled[members[m].place])
+        compare_and_swap(state(source, members[m], h), CLAIMED, FILLED)
     return 0
