@@ -15,7 +15,8 @@ x-maxmargin: &maxmargin
     AWS_REGION: us-east-1
     MAXMARGIN_API_KEYS: ${MAXMARGIN_API_KEYS:-}
     MAXMARGIN_PREDICT_KEYS: ${MAXMARGIN_PREDICT_KEYS:-}
-    MAXMARGIN_DATABASE_URL: postgresql://maxmargin:${POSTGRES_PASSWORD:-only-for-trying}@postgres/maxmargin
+    MAXMARGIN_DATABASE_URL: postgresql://maxmargin@postgres/maxmargin
+    PGPASSWORD: ${POSTGRES_PASSWORD:-only-for-trying} # not in the URL, where @ or % would need escaping
     MAXMARGIN_STORAGE_URL: s3://maxmargin/store
     MAXMARGIN_THREADS: ${MAXMARGIN_THREADS:-1}
   depends_on:
@@ -59,6 +60,7 @@ services:
     environment: *s3-keys
     volumes:
       - store:/data
+    stop_grace_period: 1m # it takes longer to stop than the 10 s after which Docker kills it
     restart: unless-stopped
 
 volumes:

@@ -1,7 +1,10 @@
 """The `maxmargin` command. Imports wait until a command needs them, so that `--help` is quick."""
 
+import errno
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -13,6 +16,7 @@ from maxmargin_service.processes.watchdog import start_parent_watchdog
 from maxmargin_service.settings import PREFIX, Settings
 
 STARTING_TIMEOUTS = 6
+UNWRITABLE = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 app = typer.Typer(
     help="Train support vector machines as background jobs, and serve them over HTTP.",
@@ -57,7 +61,7 @@ def serve(
     api_processes: Annotated[int | None, _option("api_processes", "Processes for HTTP.")] = None,
 ) -> None:
     """Run the API, with supervised training workers."""
-    from maxmargin_service.processes.supervisor import listen, supervise
+    from maxmargin_service.processes.supervisor import UnusableHomeError, listen, supervise
 
     settings = _start(host=host, port=port, home=home, workers=workers, api_processes=api_processes)
     try:
@@ -65,7 +69,10 @@ def serve(
     except OSError as error:
         _fail(f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}.")
     _prepare(settings)
-    supervise(settings, listener)
+    try:
+        supervise(settings, listener)
+    except UnusableHomeError as error:
+        _fail(str(error))
 
 
 @app.command()
@@ -80,7 +87,8 @@ def worker(
         start_parent_watchdog()
     else:
         _prepare(settings)
-    run_worker(settings)
+    with _exiting_if_unwritable():
+        run_worker(settings)
 
 
 @app.command(hidden=True)
@@ -88,7 +96,18 @@ def api(socket: Annotated[int, typer.Option()]) -> None:
     from maxmargin_service.processes.api import run_api
 
     start_parent_watchdog()
-    run_api(_start(), socket)
+    with _exiting_if_unwritable():
+        run_api(_start(), socket)
+
+
+@contextmanager
+def _exiting_if_unwritable() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in UNWRITABLE:
+            raise
+        _fail(f"Cannot write {error.filename}: {error.strerror}.", status=os.EX_CONFIG)
 
 
 def _start(**flags: Any) -> Settings:
@@ -105,9 +124,9 @@ def _prepare(settings: Settings) -> None:
     from sqlalchemy.exc import SQLAlchemyError
 
     from maxmargin_service.backend import Backend
-    from maxmargin_service.database.migrate import migrate
+    from maxmargin_service.database.migrate import fetch_misplaced, migrate
     from maxmargin_service.operations.housekeeping import claim_store
-    from maxmargin_service.outages import retry
+    from maxmargin_service.outages import check_room, retry
 
     known = {*Settings.model_fields, "vector_path"}  # the library reads that one
     for name in os.environ:
@@ -115,6 +134,9 @@ def _prepare(settings: Settings) -> None:
             logger.warning("%s is not a setting, and has no effect", name)
     try:
         settings.home.mkdir(parents=True, exist_ok=True)
+        check_room(settings.home, 0)
+        if settings.database_url is None and settings.storage_folder.exists():  # a used home
+            fetch_misplaced(settings.database_file)
         backend = Backend.open(settings)
         backend.store.clear_abandoned_scratch()
         is_remote = backend.database.engine.name != "sqlite"  # so it may still be starting
@@ -137,6 +159,6 @@ def _prepare(settings: Settings) -> None:
         _fail(f"The database comes from a later release. Upgrade Maxmargin. ({error})")
 
 
-def _fail(message: str) -> NoReturn:
+def _fail(message: str, status: int = 1) -> NoReturn:
     typer.echo(message, err=True)
-    raise typer.Exit(1)
+    raise typer.Exit(status)

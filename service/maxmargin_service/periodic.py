@@ -7,7 +7,7 @@ from contextvars import copy_context
 
 from sqlalchemy.exc import OperationalError
 
-from maxmargin_service.outages import cause_of
+from maxmargin_service.outages import RETRY_AFTER_S, cause_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +25,7 @@ def repeat(
             try:
                 action()
             except (OperationalError, OSError) as error:
+                pause_s = max(every_s, RETRY_AFTER_S)
                 logger.warning(
                     "A periodic task failed, and will be tried again: %s", cause_of(error)
                 )

@@ -1,8 +1,9 @@
 """Every setting, each of which is also the environment variable MAXMARGIN_<NAME>."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -26,6 +27,7 @@ class Settings(BaseSettings):
     storage_url: str | None = None
     backend_timeout_s: float = Field(5, ge=1, le=3600)
     job_retention_days: float = Field(30, gt=0, le=36_500)
+    max_tries: PositiveInt = 3
 
     api_keys: CommaSeparated = Field((), repr=False)
     predict_keys: CommaSeparated = Field((), repr=False)
@@ -71,6 +73,8 @@ class Settings(BaseSettings):
         scheme, _, rest = url.partition("://")
         if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
             raise ValueError("must be postgresql://user:password@host/name, or sqlite:///path")
+        # Only the last @ before the path ends the password.
+        rest = re.sub(r"@(?=[^/?]*@)", "%40", rest)
         return f"postgresql+psycopg://{rest}"
 
     @field_validator("api_keys", "predict_keys", "allowed_hosts", mode="before")
@@ -94,7 +98,11 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.home / 'maxmargin.db'}"
+        return self.database_url or f"sqlite:///{quote(str(self.database_file))}"
+
+    @property
+    def database_file(self) -> Path:
+        return self.home / "maxmargin.db"
 
     @property
     def storage_folder(self) -> Path:

@@ -61,11 +61,13 @@ class Service(httpx.Client):
         self.log_path = home.with_suffix(".log")
         self.processes = []
         self.backend = {}  # the variables that lead to PostgreSQL and S3, if those are used
+        self.launcher = []  # a command that runs the rest of its arguments
 
     def spawn(self, *arguments):
+        command = [sys.executable, "-m", "maxmargin_service", *arguments, "--home", self.home]
         with self.log_path.open("a") as log:
             process = subprocess.Popen(
-                [sys.executable, "-m", "maxmargin_service", *arguments, "--home", self.home],
+                [*self.launcher, *command],
                 env=environment(**self.settings) | self.backend,
                 stdout=log,
                 stderr=log,
@@ -137,6 +139,9 @@ class Service(httpx.Client):
             name, dataset=dataset, estimator=estimator, validation="none", **body
         )
         return ok(submitted, 202)
+
+    def cancel(self, job_id):
+        return ok(self.post(f"/v1/jobs/{job_id}/cancel"))
 
     def await_fit(self, job_id, tries=1):
         def fitting():

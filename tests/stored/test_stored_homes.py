@@ -16,6 +16,15 @@ def test_there_is_a_recording():
     assert RECORDINGS
 
 
+def test_a_home_whose_path_was_cut_at_a_question_mark_finds_its_database(own_service, tmp_path):
+    with tarfile.open(RECORDINGS[0]) as archive:
+        archive.extractall(tmp_path, filter="data")
+    own_service.home = own_service.home.rename(tmp_path / "cut?here")
+    for file in own_service.home.glob("maxmargin.db*"):
+        file.rename(tmp_path / file.name.replace("maxmargin.db", "cut"))
+    assert Version(own_service.start("--workers", "0"), "sparse@production").get()["version"] == 1
+
+
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.name)
 def test_an_earlier_home_opens(own_service, recording):
     with tarfile.open(recording) as archive:

@@ -4,11 +4,15 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import DateTime, Select, create_engine, event, func, make_url, select
+from sqlalchemy import DateTime, Select, create_engine, event, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
+
+from maxmargin_service.database.reserve import Reserve
+from maxmargin_service.outages import check_room
 
 Row = TypeVar("Row")
 
@@ -18,6 +22,7 @@ SQLITE_PRAGMAS = ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", 
 class Database:
     def __init__(self, url: str, *, timeout_s: float = 3600, idle_s: float = 3600) -> None:
         self._is_sqlite = make_url(url).get_backend_name() == "sqlite"
+        self._reserve = Reserve(Path(make_url(url).database or "")) if self._is_sqlite else None
         if self._is_sqlite:
             self.engine = create_engine(url, max_overflow=-1, json_serializer=_strict_json)
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -29,7 +34,7 @@ class Database:
             )
 
     def reading(self) -> Session:
-        return Session(self.engine, expire_on_commit=False)
+        return Session(self.engine, expire_on_commit=False, info={"reserve": self._reserve})
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -38,6 +43,18 @@ class Database:
             if self._is_sqlite:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
+
+    def check_writable(self) -> None:
+        """Raises as a write would, but takes no lock."""
+        if self._reserve is not None:
+            check_room(self._reserve.folder)
+        else:
+            with self.writing() as session:
+                session.execute(text("DELETE FROM installation WHERE false"))
+
+    def refill_reserve(self) -> None:
+        if self._reserve is not None:
+            self._reserve.refill()
 
 
 def _configure_sqlite(connection: Any, record: Any) -> None:
@@ -64,6 +81,21 @@ def advisory_lock(session: Session, purpose: str) -> None:
     """Held until the transaction ends. On SQLite, the write lock already serves."""
     if session.get_bind().dialect.name != "sqlite":
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"maxmargin {purpose}"))))
+
+
+def try_advisory_lock(session: Session, purpose: str) -> bool:
+    """Whether the lock was free. Holding it keeps no snapshot open."""
+    if session.get_bind().dialect.name == "sqlite":
+        return True
+    # With no bound parameter, since the server would keep that statement's snapshot.
+    statement = f"SELECT pg_try_advisory_xact_lock(hashtext('maxmargin {purpose}'))"
+    return bool(session.connection().exec_driver_sql(statement).scalar())
+
+
+def make_room(session: Session) -> None:
+    """Lets this transaction commit though SQLite's disk is full. For those that free space."""
+    if (reserve := session.info["reserve"]) is not None:
+        reserve.make_room()
 
 
 def page_of(

@@ -1,4 +1,7 @@
-"""PostgreSQL, with no wait left unbounded. Every way of being down is an `OperationalError`."""
+"""PostgreSQL, with no wait left unbounded. Every way of being down is an `OperationalError`.
+
+Nothing outlives a transaction in the server's session, so a pooler such as PgBouncer may swap it.
+"""
 
 import logging
 import math
@@ -7,7 +10,17 @@ from collections.abc import Generator
 from typing import Any
 
 import psycopg
-from sqlalchemy import Dialect, Engine, PoolProxiedConnection, QueuePool, create_engine, event, exc
+from sqlalchemy import (
+    Connection,
+    Dialect,
+    Engine,
+    Pool,
+    PoolProxiedConnection,
+    QueuePool,
+    create_engine,
+    event,
+    exc,
+)
 from sqlalchemy.engine import ExceptionContext
 
 from maxmargin_service.outages import CircuitBreaker
@@ -34,22 +47,34 @@ def bounded_engine(url: str, *, timeout_s: float, idle_s: float, **options: Any)
         with breaker.guard():
             connection = _Connection.connect(*arguments, **parameters)
         connection.timeout_s = timeout_s
-        # The server gives up first, which keeps the connection.
-        connection.execute(
-            "SELECT set_config('statement_timeout', %s, false),"
-            " set_config('idle_in_transaction_session_timeout', %s, false)",
-            [str(int(900 * timeout_s)), str(int(1000 * idle_s))],
-        )
-        connection.commit()
         return connection
+
+    # The server gives up first, which keeps the connection.
+    timeouts = (
+        f"SET LOCAL statement_timeout = {int(900 * timeout_s)};"
+        f" SET LOCAL idle_in_transaction_session_timeout = {int(1000 * idle_s)}"
+    )
+
+    @event.listens_for(engine, "begin")
+    def bound(connection: Connection) -> None:
+        connection.exec_driver_sql(timeouts)
 
     @event.listens_for(engine, "handle_error")
     def classify(context: ExceptionContext) -> None:
+        cause = context.original_exception
+        if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
+            context.is_disconnect = True  # only a new connection can find the new primary
         if context.is_disconnect and not context.is_pre_ping:
-            cause = context.original_exception
             raise exc.OperationalError(None, None, cause, connection_invalidated=True)
 
     return engine
+
+
+@event.listens_for(Pool, "connect")
+def _prepare_no_statements(connection: Any, record: Any) -> None:
+    """On every pool, since the job queue makes one of its own to migrate."""
+    if isinstance(connection, psycopg.Connection):
+        connection.prepare_threshold = None
 
 
 class _Connection(psycopg.Connection[Any]):
@@ -77,11 +102,21 @@ class _Connection(psycopg.Connection[Any]):
 
 
 class _Pool(QueuePool):
+    """A long line for a connection is no outage, so long as it moves."""
+
+    _served_at = 0.0
+
     def connect(self) -> PoolProxiedConnection:
-        try:
-            return super().connect()
-        except exc.TimeoutError as error:
-            raise exc.OperationalError(None, None, error) from None
+        while True:
+            asked_at = time.monotonic()
+            try:
+                connection = super().connect()
+            except exc.TimeoutError as error:
+                if self._served_at < asked_at:
+                    raise exc.OperationalError(None, None, error) from None
+            else:
+                self._served_at = time.monotonic()
+                return connection
 
 
 # A pool logs under its class's name, and would otherwise take the service's level.

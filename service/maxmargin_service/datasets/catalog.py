@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from maxmargin.errors import Notice, quoted
 from maxmargin_service.backend import Backend
+from maxmargin_service.database.connection import make_room
 from maxmargin_service.database.tables import UNFINISHED, DatasetRow, JobRow, new_id
 from maxmargin_service.datasets import formats, upload
 from maxmargin_service.datasets.contents import KINDS, Contents
@@ -79,5 +80,6 @@ def delete(backend: Backend, dataset_id: str) -> None:
                 f"Job {job_id} still needs this data set. Wait for its end, or cancel it.",
                 code="dataset_in_use",
             )
+        make_room(session)
         session.delete(row)
     backend.store.delete(row.file_key)

@@ -27,10 +27,11 @@ async def live() -> Liveness:
 
 
 @router.head("/health/ready", include_in_schema=False)
-@router.get("/health/ready", summary="Whether the database and the store can be used")
+@router.get("/health/ready", summary="Whether the database and the store can be written")
 def ready(backend: BackendDep) -> Readiness:
     """With no live workers the service is still ready: it predicts, and jobs wait."""
     backend.store.check()
+    backend.database.check_writable()
     with backend.database.reading() as session:
         return Readiness(workers=heartbeat.count_live(session))
 

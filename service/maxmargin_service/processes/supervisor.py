@@ -31,6 +31,10 @@ OPEN_TO_ALL = (
 logger = logging.getLogger(__name__)
 
 
+class UnusableHomeError(Exception):
+    """A child could not make its first start, and would fare no better if it were replaced."""
+
+
 @dataclass
 class Child:
     arguments: list[str]
@@ -39,23 +43,37 @@ class Child:
     _process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _start_at: float = field(default_factory=time.monotonic, init=False)
     _backoff_s: float = field(default=0.0, init=False)
+    _is_first: bool = field(default=True, init=False)
 
     def keep_running(self) -> None:
         if self._process is not None and (status := self._process.poll()) is not None:
-            logger.warning("The %s ended with status %d; replacing it", self.arguments[0], status)
             self.reap(0)
-            # Back off, so that a crash loop does not take the whole machine.
-            steady = time.monotonic() - self._start_at > STEADY_AFTER_S
-            self._backoff_s = 0 if steady else min(2 * self._backoff_s + 0.1, MAX_BACKOFF_S)
-            self._start_at = time.monotonic() + self._backoff_s
+            if status == os.EX_CONFIG and self._is_first:
+                raise UnusableHomeError(f"The {self.arguments[0]} cannot start.")
+            logger.warning("The %s ended with status %d; replacing it", self.arguments[0], status)
+            self._is_first = False
+            self._back_off(was_steady=time.monotonic() - self._start_at > STEADY_AFTER_S)
         if self._process is None and time.monotonic() >= self._start_at:
+            self._start()
+
+    def _start(self) -> None:
+        try:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "maxmargin_service", *self.arguments],
                 stdin=subprocess.PIPE,
                 env=self.environment,
                 pass_fds=self.descriptors,
             )
+        except OSError as error:  # out of memory, processes or descriptors, for now
+            logger.error("Could not start the %s, and will try again: %s", self.arguments[0], error)
+            self._back_off(was_steady=False)
+        else:
             logger.info("Started the %s with pid %d", self.arguments[0], self._process.pid)
+
+    def _back_off(self, *, was_steady: bool) -> None:
+        """So that a crash loop does not take the whole machine."""
+        self._backoff_s = 0 if was_steady else min(2 * self._backoff_s + 0.1, MAX_BACKOFF_S)
+        self._start_at = time.monotonic() + self._backoff_s
 
     def ask_to_stop(self) -> None:
         if self._process is not None:
@@ -96,18 +114,19 @@ def supervise(settings: Settings, listener: socket.socket) -> None:
     logger.info("Serving on http://%s:%d, with data in %s", address, port, settings.home)
     if not (settings.has_keys or ipaddress.ip_address(host).is_loopback):
         logger.warning(OPEN_TO_ALL, address, port)
-    while not stopping.is_set():
+    try:
+        while not stopping.is_set():
+            for child in children:
+                child.keep_running()
+            time.sleep(CHECK_EVERY_S)
+    finally:
+        listener.close()
+        deadline = time.monotonic() + STOP_WITHIN_S
         for child in children:
-            child.keep_running()
-        time.sleep(CHECK_EVERY_S)
-
-    listener.close()
-    deadline = time.monotonic() + STOP_WITHIN_S
-    for child in children:
-        child.ask_to_stop()
-    for child in children:
-        child.reap(deadline - time.monotonic())
-    shutil.rmtree(counters, ignore_errors=True)
+            child.ask_to_stop()
+        for child in children:
+            child.reap(deadline - time.monotonic())
+        shutil.rmtree(counters, ignore_errors=True)
 
 
 def _counters_folder() -> Path:

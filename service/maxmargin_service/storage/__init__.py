@@ -6,6 +6,7 @@ of the store is an `OSError`.
 
 import errno
 
+from maxmargin_service.outages import DISK_IS_FULL
 from maxmargin_service.settings import Settings
 from maxmargin_service.storage.folder import FolderStore
 from maxmargin_service.storage.store import Store
@@ -26,5 +27,5 @@ def open_store(settings: Settings, retry_s: float = 0) -> Store:
 def explain_store_failure(error: OSError) -> str:
     cause = error.strerror or str(error)  # polars gives only the text
     if error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in cause:
-        return "The disk is full. Delete data sets or versions, or add space, and try again."
+        return DISK_IS_FULL
     return f"The store cannot be used: {cause}."

@@ -14,6 +14,7 @@ from obstore.store import S3Store
 
 from maxmargin_service.outages import CircuitBreaker, retry
 from maxmargin_service.settings import MB
+from maxmargin_service.storage import s3_errors
 from maxmargin_service.storage.store import Store, StoredFile
 
 ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
@@ -37,7 +38,7 @@ class BucketStore(Store):
         self._bucket = _client(url, timeout_s)
         self._for_large_files = _client(url, max(timeout_s, PART_TIMEOUT_S))
         self._retry_s = retry_s
-        self._breaker = CircuitBreaker(_unreachable)
+        self._breaker = CircuitBreaker(s3_errors.unreachable)
 
     def check(self) -> None:
         super().check()
@@ -50,9 +51,8 @@ class BucketStore(Store):
     def _publish(self, draft: Path, key: str) -> None:
         bucket = self._bucket
         if draft.stat().st_size > MB:
-            self._call_with_retries(
-                lambda: bucket.list("absent").collect()
-            )  # a hang must show sooner
+            # A hang must show sooner than the long timeout would show it.
+            self._call_with_retries(lambda: bucket.list("absent").collect())
             bucket = self._for_large_files
         self._call_with_retries(
             lambda: bucket.put(key, draft, chunk_size=PART_BYTES, max_concurrency=PARTS_AT_ONCE)
@@ -69,6 +69,10 @@ class BucketStore(Store):
             self._call_with_retries(lambda: download(path))
             yield path
 
+    def _size(self, key: str) -> int:
+        """By reading one byte, since the answer to HEAD could not hold an error's code."""
+        return self._call(lambda: self._bucket.get(key, options={"range": (0, 1)}).meta["size"])
+
     def _remove(self, key: str) -> None:
         with suppress(FileNotFoundError):
             self._call(lambda: self._bucket.delete(key))
@@ -81,17 +85,13 @@ class BucketStore(Store):
         with self._breaker.guard():
             try:
                 return action()
-            except (FileNotFoundError, exceptions.NotFoundError):
-                raise FileNotFoundError(errno.ENOENT, "there is no such bucket or file") from None
-            except exceptions.BaseError as error:
+            except (FileNotFoundError, exceptions.BaseError) as error:
                 cause = str(error).partition("\n\nDebug source")[0]
-                logger.warning("The S3 server failed: %s", cause)
-                if "NoSuchBucket" in cause:
-                    raise OSError(errno.ENXIO, "there is no such bucket") from None
-                denied = exceptions.PermissionDeniedError | exceptions.UnauthenticatedError
-                if isinstance(error, denied) or "403 Forbidden" in cause:
-                    raise OSError(errno.EACCES, "the S3 server refuses the credentials") from None
-                raise _unreachable() from None
+                is_not_found = isinstance(error, FileNotFoundError | exceptions.NotFoundError)
+                failure = s3_errors.as_os_error(cause, is_not_found=is_not_found)
+                if not isinstance(failure, FileNotFoundError):
+                    logger.warning("The S3 server failed: %s", cause)
+                raise failure from None
 
 
 def endpoint_of(environment: Mapping[str, str]) -> str | None:
@@ -118,7 +118,3 @@ def _client(url: str, timeout_s: float) -> S3Store:
         },
         retry_config={"max_retries": 3, "retry_timeout": timeout},
     )
-
-
-def _unreachable() -> ConnectionError:
-    return ConnectionError(errno.EHOSTDOWN, "the S3 server does not answer. Try again shortly")

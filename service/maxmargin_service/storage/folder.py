@@ -29,6 +29,9 @@ class FolderStore(Store):
     def _local_copy(self, key: str) -> AbstractContextManager[Path]:
         return nullcontext(self._folder / key)
 
+    def _size(self, key: str) -> int:
+        return (self._folder / key).stat().st_size
+
     def _remove(self, key: str) -> None:
         (self._folder / key).unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """The interface of a store, and the logic that its kinds share."""
 
+import fcntl
 import logging
 import re
 import shutil
@@ -12,8 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from maxmargin_service.errors import StoredFileError
+from maxmargin_service.outages import check_room
 
 ABANDONED_AFTER_S = 24 * 3600
+IN_USE = "in-use"
 KEY = re.compile(r"(\w+/)?\w[\w.-]*", re.ASCII)
 
 logger = logging.getLogger(__name__)
@@ -32,8 +35,14 @@ class Store(ABC):
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty local folder."""
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            yield Path(folder)
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            with (folder / "new").open("w") as lock:
+                with suppress(OSError):  # without locks, only its age shows it to be abandoned
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                    (folder / "new").rename(folder / IN_USE)
+                (folder / "files").mkdir()
+                yield folder / "files"
 
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
@@ -45,13 +54,12 @@ class Store(ABC):
 
     @contextmanager
     def reading(self, key: str) -> Iterator[Path]:
-        try:
-            with self._local_copy(_checked(key)) as path:
-                yield path
-        except FileNotFoundError:
-            raise StoredFileError(
-                f"The file {key} is missing from the store. Restore it from a backup."
-            ) from None
+        with _expecting(key), self._local_copy(_checked(key)) as path:
+            yield path
+
+    def size(self, key: str) -> int:
+        with _expecting(key):
+            return self._size(_checked(key))
 
     def delete(self, key: str) -> None:
         """Never fails: the registry has let go of the file, so the next clean-up takes it."""
@@ -62,15 +70,14 @@ class Store(ABC):
 
     def check(self) -> None:
         """Raises `OSError` unless the store can be used."""
-        with self.scratch():
-            pass
+        check_room(self._scratch)
 
     def clear_abandoned_scratch(self) -> None:
         """A killed process leaves its scratch folder behind."""
         for folder in self._scratch.iterdir():
             with suppress(FileNotFoundError):
-                if folder.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
-                    shutil.rmtree(folder)
+                if _is_abandoned(folder):
+                    shutil.rmtree(folder, ignore_errors=True)
 
     @abstractmethod
     def files(self, folder: str) -> list[StoredFile]:
@@ -83,7 +90,31 @@ class Store(ABC):
     def _local_copy(self, key: str) -> AbstractContextManager[Path]: ...
 
     @abstractmethod
+    def _size(self, key: str) -> int: ...
+
+    @abstractmethod
     def _remove(self, key: str) -> None: ...
+
+
+@contextmanager
+def _expecting(key: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise StoredFileError(
+            f"The file {key} is missing from the store. Restore it from a backup."
+        ) from None
+
+
+def _is_abandoned(folder: Path) -> bool:
+    try:
+        with (folder / IN_USE).open("r+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:
+        return folder.stat().st_mtime < time.time() - ABANDONED_AFTER_S
+    return True
 
 
 def _checked(key: str) -> str:

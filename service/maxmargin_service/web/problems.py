@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from maxmargin.errors import InvalidInputError, MaxmarginError
 from maxmargin_service import errors
+from maxmargin_service.outages import explain_database_failure
 from maxmargin_service.storage import explain_store_failure
 from maxmargin_service.web.json_body import place_text
 
@@ -89,9 +90,7 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(OperationalError)
     async def unreachable(request: Request, error: OperationalError) -> JSONResponse:
         logger.error("The database failed: %s", error.orig)
-        return _problem(
-            request, 503, "unavailable", "The database does not answer. Try again shortly."
-        )
+        return _problem(request, 503, "unavailable", explain_database_failure(error))
 
     @app.exception_handler(OSError)
     async def unwritable(request: Request, error: OSError) -> JSONResponse:

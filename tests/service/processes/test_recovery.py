@@ -1,9 +1,11 @@
 """No job is lost, whichever process dies."""
 
 import os
+import resource
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -54,8 +56,10 @@ def test_killed_children_are_replaced_until_a_job_has_had_three_tries(own_servic
     service = own_service.start()
     survivor = service.submit_endless(time_limit_s=LIMIT_S)
     service.await_fit(survivor["id"])
-    os.kill(service.pids("worker")[-1], signal.SIGKILL)
-    os.kill(service.pids("api")[-1], signal.SIGKILL)
+    with no_descriptors_left(service.supervisor.pid):
+        os.kill(service.pids("worker")[-1], signal.SIGKILL)
+        os.kill(service.pids("api")[-1], signal.SIGKILL)
+        eventually(lambda: sys.platform != "linux" or "Could not start the api" in service.log)
     eventually(lambda: len(service.pids("api")) == 2)
     assert assert_one_version(service, survivor)["tries"] == 2
 
@@ -65,6 +69,18 @@ def test_killed_children_are_replaced_until_a_job_has_had_three_tries(own_servic
         os.kill(service.pids("worker")[-1], signal.SIGKILL)
     assert service.job(doomed["id"], wait=PATIENCE_S)["error"]["code"] == "worker_died"
     service.train(**TWO_POINTS)
+
+
+@contextmanager
+def no_descriptors_left(pid):
+    """Only Linux lets one process set another's limits."""
+    if sys.platform != "linux":
+        yield
+        return
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, limits[1]))
+    yield
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
 
 
 def test_a_frozen_workers_job_moves_to_another_and_yields_one_version(own_service):
