@@ -4,9 +4,11 @@ import logging
 from collections.abc import Callable
 from datetime import datetime
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, error
 from sqlalchemy import Engine
 from sqlalchemy.orm import Session
+
+from maxmargin_service.outages import retry
 
 # These four are stored with every job: a change would strand those of an earlier release.
 APPLICATION_VERSION = "1"
@@ -32,14 +34,17 @@ class Queue:
             retry_connection_errors=False,
         )
 
-    def enqueue(self, session: Session, job_id: str, after_attempt: int = 0) -> None:
-        """In the caller's transaction, so that a job is never recorded without being queued."""
+    def enqueue(self, session: Session, job_id: str, again: str = "") -> None:
+        """In the caller's transaction, so that a job is never recorded without being queued.
+
+        `again` tells a further delivery of the job from its earlier ones.
+        """
         self._client.enqueue_in_transaction(
             session,
             {
                 "workflow_name": WORKFLOW,
                 "queue_name": QUEUE,
-                "workflow_id": f"{job_id}-{after_attempt}" if after_attempt else job_id,
+                "workflow_id": f"{job_id}-{again}" if again else job_id,
                 "app_version": APPLICATION_VERSION,
             },
             job_id,
@@ -48,6 +53,12 @@ class Queue:
 
 def consume(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> None:
     """From now on, call `run_job` for one job at a time, first for any that this id left undone."""
+    logging.getLogger("dbos").addFilter(_is_no_late_withdrawal)
+    retry(lambda: _launch(engine, worker_id, run_job))
+    retry(lambda: DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_S))
+
+
+def _launch(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> None:
     DBOS(
         config={
             "name": "maxmargin",
@@ -72,8 +83,21 @@ def consume(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> N
     def workflow(job_id: str) -> None:
         attempt(job_id)
 
-    DBOS.launch()
-    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_S)
+    try:
+        DBOS.launch()
+    except Exception:
+        DBOS.destroy(destroy_registry=True)  # so that it can be launched again
+        raise
+
+
+def withdraw(job_id: str) -> None:
+    """For a job that has ended before its turn. Each needless delivery would take `POLL_S`."""
+    DBOS.cancel_workflow(job_id)
+
+
+def _is_no_late_withdrawal(record: logging.LogRecord) -> bool:
+    """Withdrawing a delivery just as a worker takes it is harmless, but logged as an error."""
+    return not (record.exc_info and record.exc_info[0] is error.DBOSAwaitedWorkflowCancelledError)
 
 
 def deliveries_by_worker() -> dict[str, set[str]]:

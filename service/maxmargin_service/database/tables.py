@@ -11,8 +11,10 @@ from sqlalchemy import (
     Dialect,
     ForeignKey,
     ForeignKeyConstraint,
+    Index,
     MetaData,
     TypeDecorator,
+    false,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
@@ -71,6 +73,7 @@ class DatasetRow(Base):
 
 class JobRow(Base):
     __tablename__ = "jobs"
+    __table_args__ = (Index("ix_jobs_model_status", "model", "status"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
@@ -90,6 +93,9 @@ class JobRow(Base):
         ForeignKey("jobs.id", ondelete="CASCADE"), index=True
     )
     awaits_parts: Mapped[bool] = mapped_column(default=False)  # running, but on no worker
+    awaits_turn: Mapped[bool] = mapped_column(server_default=false())  # queued, but not in DBOS
+    cost: Mapped[float | None]  # a rough estimate, which only ranks jobs
+    tried_s: Mapped[float | None]  # its longest trial out of turn, while it may have another
     progress: Mapped[dict[str, Any]]
     error: Mapped[dict[str, Any] | None]
     warnings: Mapped[list[Notice]]
@@ -98,6 +104,11 @@ class JobRow(Base):
     result_key: Mapped[str | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    @property
+    def dataset_ids(self) -> list[str]:
+        """In the order in which they are locked."""
+        return sorted(filter(None, (self.dataset, self.validation_dataset)))
 
 
 class HistoryRow(Base):

@@ -5,4 +5,7 @@ worker, at least once; `attempt` numbers each delivery, and all but the latest a
 
 A job can hand its work to other jobs, its `parts`. It then leaves its worker, and the last part to
 finish queues it again. Nothing waits on a worker, so one queue serves for all.
+
+Jobs start in the order of their submission, with two exceptions: `order` holds back a job that
+depends on another of its model, and `backfill` lets short jobs pass long ones.
 """

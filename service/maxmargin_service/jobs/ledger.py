@@ -1,23 +1,22 @@
 """A job's states and the moves between them.
 
 queued → running → succeeded or failed; from either of the first two → cancelled. A running job
-goes back to queued when its worker stops in good order, and starts over when its worker died.
+goes back to queued when its worker stops in good order, and starts again when its worker died.
 A job that awaits its parts is running. It ends with any that fails, and they all end with it.
 """
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, quoted
-from maxmargin_service.database.connection import advisory_lock, clock
+from maxmargin_service.database.connection import advisory_lock, clock, make_room
 from maxmargin_service.database.tables import UNFINISHED, JobRow
 from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
-from maxmargin_service.jobs import durations
+from maxmargin_service.jobs import durations, order
 from maxmargin_service.jobs.schemas import Progress, Status
-
-MAX_TRIES = 3
 
 
 def get(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
@@ -73,14 +72,15 @@ def add(session: Session, job: JobRow, *, max_queued: int) -> None:
 def cancel(session: Session, job_id: str) -> JobRow:
     job = get(session, job_id, lock=True)
     if job.status in UNFINISHED:
+        make_room(session)  # until it ends, what it needs cannot be deleted
         end(session, job, "cancelled")
     elif job.status != "cancelled":
         raise ConflictError(f"Job {job.id} has already {job.status}.", code="job_ended")
     return job
 
 
-def begin_attempt(session: Session, job_id: str) -> JobRow:
-    """Fences out any earlier attempt. Nothing begins if the job has ended or awaits parts."""
+def begin_attempt(session: Session, job_id: str, *, max_tries: int) -> JobRow:
+    """Fences out any earlier attempt. Nothing begins if the job has ended, or has to wait."""
     job = get(session, job_id, lock=True)
     if job.status not in UNFINISHED:
         return job
@@ -89,18 +89,25 @@ def begin_attempt(session: Session, job_id: str) -> JobRow:
             job.awaits_parts = False
             job.attempt += 1
         return job
-    if job.tries >= MAX_TRIES:
+    job.awaits_turn = job.status == "queued" and order.must_wait(session, job)
+    if job.awaits_turn:
+        return job
+    if job.tries >= max_tries:
         detail = (
-            f"The job's worker died in each of {MAX_TRIES} tries, most likely for want of memory. "
+            f"The job's worker died in each of {job.tries} tries, most likely for want of memory. "
             "Lower MAXMARGIN_MEMORY_MB, train on fewer rows, or give the worker more memory."
         )
         end(session, job, "failed", {"code": "worker_died", "detail": detail})
         return job
-    job.status, job.started_at = "running", job.started_at or clock(session)
     job.attempt += 1
+    start(job, clock(session))
+    return job
+
+
+def start(job: JobRow, moment: datetime) -> None:
+    job.status, job.started_at, job.tried_s = "running", job.started_at or moment, None
     job.tries += 1
     job.progress = Progress(stage="prepare").model_dump()
-    return job
 
 
 def lock_if_current(session: Session, job_id: str, attempt: int) -> JobRow | None:

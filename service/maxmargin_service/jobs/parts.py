@@ -75,4 +75,4 @@ def finish(session: Session, queue: Queue, part: JobRow) -> None:
     """The last part queues its parent. Call this in the transaction in which a part succeeds."""
     if not report(session, part):
         job = ledger.get(session, str(part.parent_id))
-        queue.enqueue(session, job.id, after_attempt=job.attempt)
+        queue.enqueue(session, job.id, again=str(job.attempt))

@@ -1,141 +1,118 @@
-"""Runs one attempt at a job: its task on this thread, its progress and cancel on another."""
+"""Runs the jobs that the queue delivers: a task on this thread, its progress on another."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from functools import partial
 
 from sqlalchemy.orm import Session
 
-from maxmargin.errors import CancelledError, MaxmarginError
 from maxmargin.monitor import Monitor
 from maxmargin_service import logs
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.jobs import history, ledger, parts
+from maxmargin_service.jobs import attempts, history, ledger, order, parts
+from maxmargin_service.jobs.checkpoints import Checkpoints
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
-from maxmargin_service.storage import explain_store_failure
+from maxmargin_service.storage import open_store
 
 REPORT_EVERY_S = 0.1
 
-Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
 
 
-class Outcome(Protocol):
-    @property
-    def file_key(self) -> str | None:
-        """The file that the attempt stored. It is deleted if the attempt is fenced out."""
-
-    def record(self, session: Session, job: JobRow) -> None:
-        """Called in the transaction that marks the job as succeeded."""
-
-
-Task = Callable[[Backend, JobRow, Monitor], Outcome | parts.Split]
-AttemptResult = Outcome | parts.Split | MaxmarginError
-
-
 class Runner:
-    def __init__(self, backend: Backend, tasks: Mapping[str, Task]) -> None:
-        self._backend = backend
+    def __init__(self, backend: Backend, tasks: Mapping[str, attempts.Task]) -> None:
+        self._backend, self._database = backend, backend.database
         self._tasks = tasks
+        self._checkpoint_store = open_store(backend.settings)  # which waits out no outage
         self._current: JobRow | None = None
         self._transition = threading.Lock()  # held while an attempt begins or ends
         self._running = threading.Lock()
-        self._idle_since = time.monotonic()
+        self._changed_at = time.monotonic()  # from busy to idle, or back
 
     def run(self, job_id: str) -> None:
         # A frozen worker may wake to find its job delivered again while it still runs it.
         with self._running:
+            self._changed_at = time.monotonic()
             logs.JOB_ID.set(job_id)
             try:
                 self._run(job_id)
+                retry(self.wake_due_jobs)
             finally:
-                self._idle_since = time.monotonic()
+                self._changed_at = time.monotonic()
+
+    def busy_s(self) -> float:
+        return time.monotonic() - self._changed_at if self._running.locked() else 0
 
     def idle_s(self) -> float:
-        return 0 if self._running.locked() else time.monotonic() - self._idle_since
+        return 0 if self._running.locked() else time.monotonic() - self._changed_at
 
-    def _run(self, job_id: str) -> None:
-        with self._transition:
-            job = self._write(lambda session: ledger.begin_attempt(session, job_id))
-            self._current = job if ledger.is_executing(job) else None
-        if self._current is not None:
-            logs.JOB_ID.set(job.parent_id or job.id)
-            name = f"Part {job.id}" if job.parent_id else f"Job {job.id}"
-            logger.info("%s started, try %d", name, job.tries)
-            outcome = self._attempt(job)
-            with self._transition:
-                job = self._record(job, outcome)
-            extra = logs.fields(kind=job.kind, model=job.model, status=job.status, error=job.error)
-            logger.info("%s is %s", name, job.status, extra=extra)
-        if parent_id := job.parent_id:  # an ended parent gets no further attempt
-            job = self._write(lambda session: ledger.get(session, parent_id))
-        if job.finished_at and job.input_key:
-            self._backend.store.delete(job.input_key)
+    def wake_due_jobs(self) -> None:
+        """Call this at intervals too, since a job can end without a worker: by a cancel."""
+        with self._database.reading() as session:
+            due = order.due(session)
+        for job_id in due:
+            with self._database.writing() as session:
+                order.wake(session, self._backend.queue, ledger.get(session, job_id, lock=True))
 
     def stop(self) -> None:
         """Releases the current job. No other starts, so the process must then exit."""
         self._transition.acquire()
         if (current := self._current) is not None:
-            with self._backend.database.writing() as session:
+            with self._database.writing() as session:
                 if job := ledger.lock_if_current(session, current.id, current.attempt):
                     ledger.release(job)
 
-    def _attempt(self, job: JobRow) -> AttemptResult:
+    def _run(self, job_id: str) -> None:
+        max_tries = self._backend.settings.max_tries
+        begin = partial(ledger.begin_attempt, job_id=job_id, max_tries=max_tries)
+        with self._transition:
+            job = attempts.write(self._database, begin)
+            self._current = job if ledger.is_executing(job) else None
+        checkpoints = Checkpoints(self._checkpoint_store, job)
+        if self._current is not None:
+            logs.JOB_ID.set(job.parent_id or job.id)
+            logger.info("%s started, try %d", attempts.name_of(job), job.tries)
+            outcome = retry(partial(self._attempt, job, checkpoints))
+            with self._transition:
+                job = self._record(job, outcome)
+            attempts.log_status(job)
+        if job.finished_at:
+            checkpoints.discard()
+        if parent_id := job.parent_id:  # an ended parent gets no further attempt
+            job = attempts.write(self._database, partial(ledger.get, job_id=parent_id))
+        attempts.clear_up(self._backend, job)
+
+    def _attempt(self, job: JobRow, checkpoints: Checkpoints) -> attempts.Result:
+        """Tasks read the database only before their work, so an outage then loses none."""
         monitor = Monitor(job.request.get("time_limit_s"))
-        try:
-            with self._reporting(job, monitor):
-                return self._tasks[job.kind](self._backend, job, monitor)
-        except MaxmarginError as error:
-            return error.with_traceback(None)  # the frames hold the fit's memory
-        except MemoryError:
-            detail = "The worker ran out of memory. Lower MAXMARGIN_MEMORY_MB, or use fewer rows."
-            return MaxmarginError(detail, code="out_of_memory")
-        except OSError as error:
-            logger.exception("Job %s could not use the store", job.id)
-            return MaxmarginError(explain_store_failure(error), code="storage_failed")
-        except Exception:
-            return _unexpected(job)
+        with self._reporting(job, monitor, checkpoints):
+            return attempts.run(self._tasks, self._backend, job, monitor)
 
-    def _record(self, claimed: JobRow, outcome: AttemptResult) -> JobRow:
+    def _record(self, claimed: JobRow, outcome: attempts.Result) -> JobRow:
         try:
-            return self._write(lambda session: self._conclude(session, claimed, outcome))
+            return attempts.write(self._database, partial(self._conclude, claimed, outcome))
         except Exception:  # or the job would be running for ever
-            failure = _unexpected(claimed)
-            return self._write(lambda session: self._conclude(session, claimed, failure))
+            failure = attempts.unexpected(claimed)
+            return attempts.write(self._database, partial(self._conclude, claimed, failure))
 
-    def _conclude(self, session: Session, claimed: JobRow, outcome: AttemptResult) -> JobRow:
-        job = ledger.lock_if_current(session, claimed.id, claimed.attempt)
-        if job is None:
-            job = ledger.get(session, claimed.id)
-            # A commit whose answer was lost is retried, and finds the job already succeeded.
-            was_committed = (job.status, job.attempt) == ("succeeded", claimed.attempt)
-            if (
-                not (was_committed or isinstance(outcome, MaxmarginError | parts.Split))
-                and outcome.file_key
-            ):
-                self._backend.store.delete(outcome.file_key)
-        elif isinstance(outcome, CancelledError):
-            ledger.end(session, job, "cancelled")
-        elif isinstance(outcome, MaxmarginError):
-            ledger.end(session, job, "failed", {"code": outcome.code, "detail": outcome.detail})
-        elif isinstance(outcome, parts.Split):
-            parts.begin(session, self._backend.queue, job, outcome)
+    def _conclude(self, claimed: JobRow, outcome: attempts.Result, session: Session) -> JobRow:
+        if job := ledger.lock_if_current(session, claimed.id, claimed.attempt):
+            attempts.record(session, self._backend, job, outcome)
         else:
-            outcome.record(session, job)
-            history.record(session, job, is_last=True)
-            ledger.end(session, job, "succeeded")
-            if job.parent_id:
-                parts.finish(session, self._backend.queue, job)
+            job = ledger.get(session, claimed.id)
+            attempts.discard(self._backend, job, claimed, outcome)
         return job
 
     @contextmanager
-    def _reporting(self, claimed: JobRow, monitor: Monitor) -> Iterator[None]:
+    def _reporting(
+        self, claimed: JobRow, monitor: Monitor, checkpoints: Checkpoints
+    ) -> Iterator[None]:
         finished = threading.Event()
 
         def report(session: Session) -> None:
@@ -148,26 +125,12 @@ class Runner:
                     parts.report(session, job)
                 history.record(session, ledger.get(session, job.parent_id or job.id))
             else:
+                checkpoints.close()
                 monitor.cancel()
 
-        reporter = repeat(lambda: self._write(report), REPORT_EVERY_S, finished)
+        reporter = repeat(lambda: attempts.write(self._database, report), REPORT_EVERY_S, finished)
         try:
             yield
         finally:
             finished.set()
             reporter.join()
-
-    def _write(self, change: Callable[[Session], Result]) -> Result:
-        """Waits out a database that is down, since giving up would lose the job."""
-
-        def transaction() -> Result:
-            with self._backend.database.writing() as session:
-                return change(session)
-
-        return retry(transaction)
-
-
-def _unexpected(job: JobRow) -> MaxmarginError:
-    logger.exception("Job %s failed", job.id)
-    detail = "The job failed unexpectedly. The worker's log has the cause."
-    return MaxmarginError(detail, code="internal_error")

@@ -1,21 +1,27 @@
 """Checks a request, and records and queues its job in one transaction."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import orjson
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import IntegrityError, OperationalError
 
 from maxmargin.errors import InvalidInputError
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, new_id
 from maxmargin_service.datasets import catalog
 from maxmargin_service.errors import NotFoundError
-from maxmargin_service.jobs import ledger
+from maxmargin_service.jobs import costs, ledger
+from maxmargin_service.models import registry
+from maxmargin_service.outages import Line
 from maxmargin_service.web.schemas import Body
 
 BULKY_FIELDS = ("x", "y", "weight")  # as lists, they grow with the data
+
+# Submissions commit one at a time. Waiting here takes no connection, and runs against no timeout.
+_COMMITS = Line()
 
 
 class JobRequest(Body):
@@ -64,8 +70,11 @@ def submit(
     )
     job.dataset, job.validation_dataset = request.datasets
     try:
-        check(job)
-        _enqueue(backend, job, bulk)
+        with _noticing_deletions(backend, job):
+            check(job)
+            rows = orjson.dumps(bulk)
+            costs.estimate(backend, job, n_rows=len(bulk.get("x", ())), n_bytes=len(rows))
+        _enqueue(backend, job, rows)
     except NotFoundError as error:
         if error.code != "dataset_not_found":
             raise
@@ -77,21 +86,38 @@ def submit(
     return job_id
 
 
-def _enqueue(backend: Backend, job: JobRow, bulk: dict[str, Any]) -> None:
-    input_key = job.input_key
+@contextmanager
+def _noticing_deletions(backend: Backend, job: JobRow) -> Iterator[None]:
+    """A data set that is deleted while it is read causes errors of many kinds."""
+    try:
+        yield
+    except OperationalError:
+        raise
+    except Exception:
+        with backend.database.reading() as session:
+            for dataset_id in job.dataset_ids:
+                catalog.get(session, dataset_id)
+        raise
+
+
+def _enqueue(backend: Backend, job: JobRow, rows: bytes) -> None:
+    input_key, is_committing = job.input_key, False
     if input_key is not None:
         with backend.store.writing(input_key) as path:
-            path.write_bytes(orjson.dumps(bulk))
-    with backend.database.writing() as session:
-        try:
-            for dataset_id in sorted(filter(None, (job.dataset, job.validation_dataset))):
-                catalog.get(session, dataset_id, lock=True)  # so that it is not deleted meanwhile
+            path.write_bytes(rows)
+    try:
+        with _COMMITS.turn(), backend.database.writing() as session:
+            # The locks keep what the job needs from being deleted meanwhile.
+            for dataset_id in job.dataset_ids:
+                catalog.get(session, dataset_id, lock=True)
+            registry.lock_for_job(session, job)
             ledger.add(session, job, max_queued=backend.settings.max_queued_jobs)
             backend.queue.enqueue(session, job.id)
-        except Exception:  # but not a failed commit, which may have gone through
-            if input_key is not None:
-                backend.store.delete(input_key)
-            raise
+            is_committing = True
+    except Exception:
+        if input_key is not None and not is_committing:  # a failed commit may have gone through
+            backend.store.delete(input_key)
+        raise
 
 
 def _find_repeat(backend: Backend, key: str | None, fingerprint: str | None) -> str | None:

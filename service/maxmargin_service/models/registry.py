@@ -1,12 +1,14 @@
 """Versions and aliases in the database. Every change first locks its model's row."""
 
+from contextlib import suppress
+
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.preprocessing.instances import matrix_feature_names
-from maxmargin_service.database.connection import insert_if_absent
-from maxmargin_service.database.tables import AliasRow, ModelRow, VersionRow
+from maxmargin_service.database.connection import insert_if_absent, make_room
+from maxmargin_service.database.tables import UNFINISHED, AliasRow, JobRow, ModelRow, VersionRow
 from maxmargin_service.errors import ConflictError, NotFoundError
 from maxmargin_service.models.artifacts import Artifact
 from maxmargin_service.models.refs import DEFAULT_ALIAS, LATEST, MAX_VERSION, Ref
@@ -60,6 +62,19 @@ def resolve(session: Session, ref: Ref) -> VersionRow:
     )
 
 
+def version_for_job(session: Session, job: JobRow) -> VersionRow:
+    """The version that was pinned when the job was accepted, or else what its ref means now."""
+    ref = Ref.parse(job.ref) if job.version is None else Ref(job.model, str(job.version))
+    return resolve(session, ref)
+
+
+def lock_for_job(session: Session, job: JobRow) -> None:
+    """Holds off deletions until a new job is recorded, and raises if one has come first."""
+    session.get(ModelRow, job.model, with_for_update=True)
+    if job.kind != "train":
+        version_for_job(session, job)
+
+
 def delete_versions(session: Session, ref: Ref, *, every: bool) -> list[str]:
     """Returns the versions' file keys, for the caller to delete after the commit."""
     session.get(ModelRow, ref.name, with_for_update=True)
@@ -78,8 +93,26 @@ def delete_versions(session: Session, ref: Ref, *, every: bool) -> list[str]:
                 f"{ref.name}@{version.version}. Move or delete the alias first.",
                 code="version_in_use",
             )
+    if job_id := _job_that_needs(session, named, every=every):
+        raise ConflictError(
+            f"Job {job_id} still needs this {'model' if every else 'version'}. Wait for its end, "
+            "or cancel it.",
+            code="version_in_use",
+        )
+    make_room(session)
+    for version in doomed:
         session.delete(version)
     return [version.file_key for version in doomed]
+
+
+def _job_that_needs(session: Session, version: VersionRow, *, every: bool) -> str | None:
+    """A training needs no version, but would bring a deleted model back."""
+    jobs = select(JobRow).filter_by(model=version.name, parent_id=None)
+    for job in session.scalars(jobs.where(JobRow.status.in_(UNFINISHED)).order_by("created_at")):
+        with suppress(NotFoundError):
+            if every or (job.kind != "train" and version_for_job(session, job) is version):
+                return job.id
+    return None
 
 
 def set_alias(session: Session, *, name: str, alias: str, version: int) -> AliasRow:
@@ -93,6 +126,7 @@ def set_alias(session: Session, *, name: str, alias: str, version: int) -> Alias
 def delete_alias(session: Session, *, name: str, alias: str) -> None:
     session.get(ModelRow, name, with_for_update=True)
     resolve(session, Ref(name, alias))
+    make_room(session)
     session.delete(session.get_one(AliasRow, (name, alias)))
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import CompoundSelect, delete, select, union
 
 from maxmargin_service import job_queue
 from maxmargin_service.backend import Backend
-from maxmargin_service.database.connection import clock
+from maxmargin_service.database.connection import clock, make_room
 from maxmargin_service.database.tables import (
     UNFINISHED,
     DatasetRow,
@@ -17,11 +17,12 @@ from maxmargin_service.database.tables import (
     VersionRow,
 )
 from maxmargin_service.errors import StoredFileError
+from maxmargin_service.jobs import checkpoints
 from maxmargin_service.storage.store import ABANDONED_AFTER_S
 
 CLEAN_UP_EVERY_S = 3600
 BATCH = 200
-FOLDERS = ("datasets", "inputs", "models", "results")
+FOLDERS = ("datasets", "inputs", "models", "results", checkpoints.FOLDER)
 OWNER_KEY = "owner"
 
 logger = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ def clean_up(backend: Backend) -> None:
     orphans = _orphans(backend)
     for key in orphans:
         backend.store.delete(key)
+    backend.database.refill_reserve()
     if n_jobs or orphans:
         logger.info("Cleaned up %d old job(s) and %d orphaned file(s)", n_jobs, len(orphans))
 
@@ -55,6 +57,7 @@ def _delete_jobs_before(backend: Backend, cutoff: datetime) -> int:
     old = select(JobRow.id).where(JobRow.finished_at < cutoff, JobRow.parent_id.is_(None))
     deleting = delete(JobRow).where(JobRow.id.in_(old.limit(BATCH).correlate(None)))
     with backend.database.writing() as session:
+        make_room(session)
         result_keys = session.scalars(deleting.returning(JobRow.result_key)).all()
     for key in filter(None, result_keys):
         backend.store.delete(key)
@@ -62,7 +65,10 @@ def _delete_jobs_before(backend: Backend, cutoff: datetime) -> int:
 
 
 def _orphans(backend: Backend) -> list[str]:
-    """A file is written before its row, so only an old file without one is an orphan."""
+    """A file is written before its row, so only an old file without one is an orphan.
+
+    A checkpoint is written after its job's row, so it goes as soon as the job has ended.
+    """
     if _owner(backend) != _installation(backend):
         logger.warning(
             "The store belongs to another database, so no file in it is taken for an orphan. If "
@@ -81,7 +87,10 @@ def _orphans(backend: Backend) -> list[str]:
     with backend.database.reading() as session:
         kept = set(session.scalars(in_use))
     cutoff = time.time() - ABANDONED_AFTER_S
-    return [key for key, modified in files if modified < cutoff and not {key, _job_of(key)} & kept]
+    old = [
+        key for key, modified in files if modified < cutoff or key.startswith(checkpoints.FOLDER)
+    ]
+    return [key for key in old if not {key, _job_of(key)} & kept]
 
 
 def _job_of(key: str) -> str:

@@ -1,4 +1,4 @@
-"""A worker process. It runs one job at a time, so a crash costs one try of one job."""
+"""A worker process. It runs one job at a time, and beside it tries those that may be short."""
 
 import fcntl
 import itertools
@@ -8,6 +8,7 @@ import signal
 import socket
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -18,8 +19,9 @@ from threadpoolctl import threadpool_limits
 from maxmargin_service import job_queue
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import new_id
-from maxmargin_service.jobs import heartbeat
-from maxmargin_service.jobs.runner import Runner, Task
+from maxmargin_service.jobs import backfill, heartbeat
+from maxmargin_service.jobs.attempts import Task
+from maxmargin_service.jobs.runner import Runner
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
@@ -58,21 +60,30 @@ def run_worker(settings: Settings) -> NoReturn:
         signal.signal(number, lambda *_: stopping.set())
     # On separate threads, so that a slow sweep cannot make this worker look dead.
     heartbeats = repeat(lambda: renew(lease_s), lease_s / 6, stopping)
+    # On a thread too, so that a worker can be stopped while it still waits for the database.
+    threading.Thread(target=_exit_after, args=[heartbeats, runner, renew], daemon=True).start()
     job_queue.consume(database.engine, worker_id, runner.run)
     sweeper = heartbeat.Sweeper(database, worker_id, lease_s, runner.idle_s)
     repeat(sweeper.sweep, heartbeat.SWEEP_EVERY_S, stopping)
+    repeat(runner.wake_due_jobs, heartbeat.SWEEP_EVERY_S, stopping)
+    repeat(backfill.Backfiller(backend, TASKS, runner.busy_s).run, backfill.POLL_S, stopping)
     repeat(lambda: clean_up(backend), CLEAN_UP_EVERY_S, stopping, first_after_s=0)
     logger.info("Worker %s is ready", worker_id)
-    while heartbeats.is_alive():
-        time.sleep(0.1)
+    while True:
+        time.sleep(0.1)  # only this thread runs signal handlers
 
+
+def _exit_after(
+    heartbeats: threading.Thread, runner: Runner, renew: Callable[[float], None]
+) -> None:
+    heartbeats.join()
     try:
         runner.stop()
         renew(0)
     except OperationalError as error:
         logger.warning("Could not hand the job back, so its lease must run out: %s", error.orig)
-    # Unwinding would let the queue record the job that was handed back as done.
-    os._exit(0)
+    finally:  # unwinding would let the queue record the job that was handed back as done
+        os._exit(0)
 
 
 def _claim_identity(folder: Path) -> str:

@@ -35,7 +35,7 @@ def test_cancel_frees_the_worker_and_the_api_answers_meanwhile(service, penguins
     eventually(lambda: any(point["kkt_violation"] for point in ok(service.get(history))["items"]))
     assert penguins.predict([["Biscoe", 48, 15, 220, 5500, "male", 2008]]) == ["Gentoo"]
     problem(service.delete(f"/v1/datasets/{endless['dataset']}"), 409, "dataset_in_use")
-    waiting = ok(service.submit(**TWO_POINTS, wait=0.1), 202)
+    waiting = ok(service.submit(endless["model"], **TWO_POINTS, wait=0.1), 202)
     assert waiting["status"] == "queued"
 
     for job in (waiting, endless, endless):
