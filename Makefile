@@ -21,7 +21,7 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: run test test-cluster test-console test-sanitized test-races faults lint lint-console \
+.PHONY: run test test-cluster test-console test-sanitized test-races faults soak lint lint-console \
 	check docs figures build dist pins clean
 
 run: .venv/compiled
@@ -45,6 +45,9 @@ test-races: build
 
 faults: build
 	$(BIN)/python -m tests.faults $(ARGS)
+
+soak: build
+	$(BIN)/python -m tests.faults soak $(ARGS)
 
 lint: build
 	$(BIN)/ruff check .

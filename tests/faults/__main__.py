@@ -9,26 +9,43 @@ import time
 import traceback
 from collections.abc import Callable
 
-from tests.faults import backup, bombs, kills, outages, scaling, schema, switches
+from tests.faults import (
+    backup,
+    bombs,
+    bursts,
+    failover,
+    kills,
+    outages,
+    pooler,
+    scaling,
+    schema,
+    soak,
+    switches,
+)
 from tests.faults.servers import Servers
 from tests.faults.stage import Stage
 
 PARTS: dict[str, Callable[[Stage], str]] = {
     "kills": kills.run,
     "outages": outages.run,
+    "failover": failover.run,
+    "pooler": pooler.run,
+    "bursts": bursts.run,
     "switches": switches.run,
     "bombs": bombs.run,
     "schema": schema.run,
     "backup": backup.run,
     "scaling": scaling.run,
+    "soak": soak.run,
 }
-ON_REQUEST = {"scaling"}  # it needs two idle cores
+ON_REQUEST = ("scaling", "soak")  # one needs two idle cores, and the other takes long
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"{', '.join(PARTS)}; by default all but scaling")
+    parser.add_argument("parts", nargs="*", help=f"{', '.join(PARTS)}; by default not the last two")
     parser.add_argument("--short", action="store_true", help="fewer jobs, faults and requests")
+    parser.add_argument("--seed", type=int, default=0, help="of the order of random faults")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - PARTS.keys():
         parser.error(f"there is no part {unknown.pop()}")
@@ -37,7 +54,7 @@ def main() -> int:
         for name in arguments.parts or [name for name in PARTS if name not in ON_REQUEST]:
             started = time.monotonic()
             try:
-                with Stage(servers, is_short=arguments.short) as stage:
+                with Stage(servers, is_short=arguments.short, seed=arguments.seed) as stage:
                     result = f"holds: {PARTS[name](stage)}"
             except Exception:
                 n_failed += 1

@@ -21,7 +21,7 @@ SLOW_FIT = {"estimator": {"C": 1e5, "tol": 1e-9}, "time_limit_s": 1, "validation
 
 
 def run(stage: Stage) -> str:
-    n_kills, chance = 3 if stage.is_short else 20, random.Random(0)
+    n_kills, chance = 3 if stage.is_short else 20, random.Random(stage.seed)
     workers = [stage.worker(worker_timeout_s=LEASE_S) for _ in range(3)]
     apis = [stage.machine(workers=0).start() for _ in range(2)]
     dataset = upload_noise(apis[0], 3000)

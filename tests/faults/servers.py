@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
 import psutil
 import psycopg
@@ -25,10 +26,25 @@ REGION = "us-east-1"
 SEARCH_PATH = os.pathsep.join(
     [
         os.environ["PATH"],
+        "/usr/sbin",
         str(Path(__file__).parents[2] / ".venv/servers/bin"),  # where .ci/run installs some
         *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)),
     ]
 )
+POOLER = """
+[databases]
+* = host={0} port={1}
+[pgbouncer]
+listen_addr = {0}
+listen_port = {2}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = 4
+min_pool_size = 4
+server_round_robin = 1
+"""
 
 Value = TypeVar("Value")
 
@@ -42,12 +58,12 @@ def clean_environment() -> dict[str, str]:
     }
 
 
-def until(check: Callable[[], Value | None], seconds: float = 120) -> Value:
+def until(check: Callable[[], Value | None], seconds: float = 120, every_s: float = 0.05) -> Value:
     """The first true value of `check`."""
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(every_s)
     return value
 
 
@@ -111,11 +127,23 @@ def _signal_each(processes: list[psutil.Process], number: int) -> None:
             process.send_signal(number)
 
 
+def _folder_of_postgres(folder: Path) -> str | None:
+    """Makes the folder. Returns the user to run as, since the servers refuse to run as root."""
+    folder.mkdir()
+    user = "postgres" if os.geteuid() == 0 else None
+    if user:
+        shutil.chown(folder, user)
+    return user
+
+
 class Servers:
     def __init__(self, folder: Path) -> None:
-        self._secret = secrets.token_hex(16)
+        self._folder, self._secret = folder, f"{secrets.token_hex(16)}@%41"
         database_port, *ports = free_ports(9)
-        self._database_url = f"postgresql://maxmargin:{self._secret}@{LOOPBACK}:{database_port}"
+        self._database_port = database_port
+        self._database_url = (
+            f"postgresql://maxmargin:{quote(self._secret)}@{LOOPBACK}:{database_port}"
+        )
         self._endpoint = f"http://{LOOPBACK}:{ports[0]}"
         self.postgres = self._postgres(folder / "postgres", database_port)
         self.s3 = self._seaweed(folder / "s3", ports)
@@ -146,16 +174,41 @@ class Servers:
             "AWS_EC2_METADATA_DISABLED": "true",
         }
 
+    @contextmanager
+    def read_only(self) -> Iterator[None]:
+        """PostgreSQL restarts as a standby, and is promoted at the end, as in a failover."""
+        self.postgres.stop(signal.SIGINT)
+        (self._folder / "postgres/data/standby.signal").touch()
+        self.postgres.start()
+        try:
+            yield
+        finally:
+            self._execute("SELECT pg_promote()")
+
+    @contextmanager
+    def pooled(self, backend: dict[str, str]) -> Iterator[dict[str, str]]:
+        """The same backend behind PgBouncer, which gives each transaction the next connection."""
+        folder, (port,) = self._folder / "pgbouncer", free_ports(1)
+        user = _folder_of_postgres(folder)
+        (folder / "users").write_text(f'"maxmargin" "{self._secret}"\n')
+        (folder / "pgbouncer.ini").write_text(POOLER.format(LOOPBACK, self._database_port, port))
+        url = backend["MAXMARGIN_DATABASE_URL"].replace(f":{self._database_port}/", f":{port}/")
+        command = [program("pgbouncer"), "pgbouncer.ini"]
+        pooler = Server(command, folder, lambda: psycopg.connect(url).close(), user=user)
+        try:
+            pooler.start()
+            bare_url = url.replace(f":{quote(self._secret)}", "")  # as in the Compose file
+            yield backend | {"MAXMARGIN_DATABASE_URL": bare_url, "PGPASSWORD": self._secret}
+        finally:
+            pooler.stop(signal.SIGKILL)
+
     def _execute(self, statement: str) -> None:
         with psycopg.connect(f"{self._database_url}/postgres", autocommit=True) as connection:
             connection.execute(statement)
 
     def _postgres(self, folder: Path, port: int) -> Server:
-        folder.mkdir()
+        user = _folder_of_postgres(folder)
         (folder / "password").write_text(self._secret)
-        user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-        if user:
-            shutil.chown(folder, user)
         options = ["-U", "maxmargin", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8"]
         creating = [program("initdb"), *options, "--no-sync", "--no-locale", "data"]
         subprocess.run(creating, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
