@@ -2,13 +2,30 @@
 
 import math
 import time
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from maxmargin.errors import CancelledError
+from maxmargin.journal import Journal
 
 SECONDS_BETWEEN_REPORTS = 0.02
+# What predictions may take past the time limit, so that a fit which used it all still gets scores.
+MIN_GRACE_S = 0.25
+GRACE_SHARE = 0.05  # of the limit
+
+
+class OutOfTimeError(Exception):
+    """Ends work that has no partial result. Its caller goes on without it, so no user sees this."""
+
+
+class CheckpointStore(Protocol):
+    def load(self) -> bytes | None:
+        """What was last saved, if anything."""
+
+    def save(self, state: bytes, /) -> None:
+        """The training waits for it, on any one of its threads, and fails if it raises."""
 
 
 class Progress(NamedTuple):
@@ -22,9 +39,13 @@ class Monitor:
     """Solvers write their progress here and read the stop flag; they never wait on it.
 
     Read `progress` and call `cancel` from any thread. The time limit counts from construction.
+    A `Training` saves its work to `checkpoints` now and then, and resumes from what it finds there.
     """
 
-    def __init__(self, time_limit_s: float | None = None) -> None:
+    def __init__(
+        self, time_limit_s: float | None = None, *, checkpoints: CheckpointStore | None = None
+    ) -> None:
+        self.time_limit_s, self.checkpoints, self.journal = time_limit_s, checkpoints, Journal()
         self.stop_flag = np.zeros(1, dtype=np.int32)  # an array, for code that runs without the GIL
         self.deadline = math.inf if time_limit_s is None else time.monotonic() + time_limit_s
         self._stage = ("prepare", 0.0, 0.0)
@@ -54,6 +75,20 @@ class Monitor:
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    def raise_if_out_of_time(self) -> None:
+        if self.seconds_left <= 0:
+            raise OutOfTimeError
+
+    def in_time(self, chunks: Iterable[slice]) -> Iterator[slice]:
+        """The chunks of a prediction. After the first, it raises once the grace period is over."""
+        grace = max(MIN_GRACE_S, GRACE_SHARE * (self.time_limit_s or 0))
+        grace_ends = time.monotonic() + grace
+        for number, chunk in enumerate(chunks):
+            self.raise_if_cancelled()
+            if number and time.monotonic() > grace_ends:
+                self.raise_if_out_of_time()
+            yield chunk
 
     def begin_stage(self, name: str, start: float, end: float) -> None:
         """Name the work that takes the overall fraction from `start` to `end`."""
@@ -88,8 +123,8 @@ class MonitorPart(Monitor):
     """Watches one of several fits, which the whole monitor counts as its machines."""
 
     def __init__(self, whole: Monitor, number: int) -> None:
-        super().__init__()
-        self.stop_flag, self.deadline = whole.stop_flag, whole.deadline
+        super().__init__(whole.time_limit_s)
+        self.stop_flag, self.deadline, self.journal = whole.stop_flag, whole.deadline, whole.journal
         self._whole, self._number = whole, number
         self._next_report = 0.0
 

@@ -1,13 +1,16 @@
 """From labelled rows to a validated model."""
 
+import math
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from maxmargin.checkpoints import checkpointing
 from maxmargin.data.classes import ClassTargets, class_index
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.splits import Folds, Holdout, default_split, held_out_groups, held_out_rows
@@ -16,15 +19,20 @@ from maxmargin.data.targets import Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.parameters import plain
 from maxmargin.model import Model, Origin, Pipeline, TargetScale, join_predictions
-from maxmargin.monitor import Monitor
+from maxmargin.monitor import Monitor, OutOfTimeError
+from maxmargin.preprocessing.columns import data_to_state
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale, fit_scale, uneven_ranges
+from maxmargin.runtime.chunks import row_chunks
 from maxmargin.scoring.curves import prediction_curves, row_margins
 from maxmargin.scoring.evaluation import check_labels, evaluate, over_classes, scored_fields
 
 TRAINING_METRICS_COST = 3e10  # multiply-adds, above which a sample stands in
 MIN_SAMPLE = 2000
+
+Scorable: TypeAlias = tuple[Prediction, Floats | None]  # with the rows' margins, for the curves
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,13 @@ class Examples:
 
     def labels_at(self, index: Indices) -> Labels | None:
         return None if self.labels is None else self.labels[index]
+
+    def describe(self) -> list[Any]:
+        """As plain arrays and values, which hash quickly and alike in every process."""
+        labels = self.labels
+        if labels is not None and labels.dtype.hasobject:
+            labels = labels.astype(str)
+        return [data_to_state(self.data), labels, self.weights, self.groups]
 
 
 class Encoded(NamedTuple):
@@ -97,10 +112,22 @@ class Training:
         costs = [1.0] + [(1 - len(rows) / n_rows) ** 2 for rows in self._held_out]
         ends = (0.95 * np.cumsum(costs) / sum(costs)).tolist()
 
-        monitor.begin_stage("fit", 0.0, ends[0])
-        pipeline, fit_seconds = self._fit_on_all(self.estimator, notices, monitor)
-        validation = self._validate(pipeline, notices, monitor, ends)
-        return Trained(self._model(pipeline, notices, monitor, validation=validation), fit_seconds)
+        with self.checkpointing(monitor) as seconds_resumed:
+            monitor.deadline -= seconds_resumed
+            monitor.begin_stage("fit", 0.0, ends[0])
+            pipeline, fit_seconds = self._fit_on_all(self.estimator, notices, monitor)
+            validation = self._validate(pipeline, notices, monitor, ends)
+            model = self._model(pipeline, notices, monitor, validation=validation)
+        return Trained(model, fit_seconds)
+
+    def checkpointing(self, monitor: Monitor) -> AbstractContextManager[float]:
+        return checkpointing(monitor, partial(self._describe, monitor))
+
+    def _describe(self, monitor: Monitor) -> list[Any]:
+        """All that the results depend on, so that no other training resumes from a checkpoint."""
+        second = self.validation.describe() if isinstance(self.validation, Examples) else None
+        setting = [describe_estimator(self.estimator), self._scale, self._seed]
+        return [self.examples.describe(), second, self._held_out, setting]
 
     @property
     def _scale(self) -> Scale:
@@ -153,35 +180,41 @@ class Training:
         try:
             if isinstance(self.validation, Examples):
                 monitor.begin_stage("validation", ends[0], ends[0])
-                return self._method | _report_on(final, self.validation, notices, monitor)
+                data, labels = self.validation.data, self.validation.labels
+                parts = list(_predict_in_time(final, data, labels, notices, monitor))
+                return self._method | _report_on(final.estimator, labels, parts)
             if self._split is None:
                 return None
-            predictions = self._predict_held_out(monitor, ends)
-        except InvalidInputError as error:
-            detail = f"The model was fitted, but there are no validation scores. {error.detail}"
+            predictions = []
+            for held_out, start, end in zip(self._held_out, ends, ends[1:], strict=False):
+                monitor.begin_stage("validation", start, end)
+                predictions.append(monitor.journal.once(partial(self._fold, held_out, monitor)))
+        except (InvalidInputError, OutOfTimeError) as error:
+            cause = getattr(error, "detail", "The time limit came first.")
+            detail = f"The model was fitted, but there are no validation scores. {cause}"
             notices.append(Notice(code="no_validation", detail=detail))
             return None
         labels = self.examples.labels_at(np.concatenate(self._held_out))
         return self._method | _report(final.estimator, labels, join_predictions(predictions))
 
-    def _predict_held_out(self, monitor: Monitor, ends: list[float]) -> list[Prediction]:
-        examples, predictions = self.examples, []
-        out_of_time = InvalidInputError("The time limit came first.")
-        for held_out, start, end in zip(self._held_out, ends, ends[1:], strict=False):
-            if monitor.seconds_left <= 0:
-                raise out_of_time
-            monitor.begin_stage("validation", start, end)
-            rest = examples.take(np.delete(np.arange(len(examples.rows)), held_out))
-            estimator = for_fold(self.estimator, self._classes, rest)
-            pipeline, _ = self._fit(estimator, rest, [], monitor)
-            if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
-                raise out_of_time
-            keep = scored_fields(estimator)
-            prediction = pipeline.apply(examples.data[held_out], [], monitor, keep=keep)
-            if isinstance(pipeline.estimator, Classifier) and self._classes is not None:
-                prediction = over_classes(prediction, pipeline.estimator.classes_, self._classes)
-            predictions.append(prediction)
-        return predictions
+    def _fold(self, held_out: Indices, monitor: Monitor) -> Prediction:
+        """The prediction for these rows, from a fit on the others."""
+        monitor.raise_if_out_of_time()
+        rest = self.examples.take(np.delete(np.arange(len(self.examples.rows)), held_out))
+        pipeline, _ = self._fit(for_fold(self.estimator, self._classes, rest), rest, [], monitor)
+        if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
+            raise OutOfTimeError
+        chunks = _predict_in_time(pipeline, self.examples.data[held_out], None, [], monitor)
+        prediction = join_predictions([part for part, _ in chunks])
+        if isinstance(pipeline.estimator, Classifier) and self._classes is not None:
+            return over_classes(prediction, pipeline.estimator.classes_, self._classes)
+        return prediction
+
+
+def describe_estimator(estimator: Estimator[Any]) -> str:
+    given = estimator.get_params()
+    defining = {name: given[name] for name in given if name not in ("threads", "memory_mb")}
+    return repr((estimator.type_name, plain(defining)))
 
 
 def for_fold(estimator: Estimator[Any], classes: Labels | None, fold: Examples) -> Estimator[Any]:
@@ -230,23 +263,55 @@ def _scale_target(
 def training_metrics(
     pipeline: Pipeline, examples: Examples, rows: Indices, seed: int, monitor: Monitor
 ) -> dict[str, Any]:
-    """The scores on these rows, or on a sample of them if that would cost too much."""
+    """The scores on these rows, or on a sample if all would cost too much or pass the limit."""
     affordable = max(MIN_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
-    if sampled := affordable < len(rows):
-        rows = np.sort(np.random.default_rng(seed).choice(rows, affordable, replace=False))
-    return {"sampled": sampled, **_report_on(pipeline, examples.take(rows), [], monitor)}
+    chosen, rng, parts = rows, np.random.default_rng(seed), []
+    if affordable < len(rows):
+        chosen = np.sort(rng.choice(rows, affordable, replace=False))
+    if math.isfinite(monitor.deadline) and len(_chunks(pipeline, len(chosen))) > 1:
+        data = examples.data[chosen := rng.permutation(chosen)]  # any first few are a fair sample
+    else:
+        data = examples.take(chosen).data
+    with suppress(OutOfTimeError):
+        for part in _predict_in_time(pipeline, data, examples.labels_at(chosen), [], monitor):
+            parts.append(part)
+    chosen = chosen[: sum(len(prediction.labels) for prediction, _ in parts)]
+    scores = _report_on(pipeline.estimator, examples.labels_at(chosen), parts)
+    return {"sampled": len(chosen) < len(rows), **scores}
+
+
+def _chunks(pipeline: Pipeline, n_rows: int) -> list[slice]:
+    return row_chunks(n_rows, cells=pipeline.estimator.row_cells, cost=pipeline.row_cost)
+
+
+def _predict_in_time(
+    pipeline: Pipeline, data: Data, labels: Labels | None, notices: list[Notice], monitor: Monitor
+) -> Iterator[Scorable]:
+    """Each chunk of the rows, until the time limit raises `OutOfTimeError`."""
+    estimator, chunks = pipeline.estimator, _chunks(pipeline, data.shape[0])
+    has_margins = labels is not None or not isinstance(estimator, Classifier)
+    # Saved chunks serve only the very same model.
+    monitor.journal.depend_on(np.append(estimator.intercept_, pipeline.row_cost))
+    entry_of = monitor.journal.next_step()
+    for rows in monitor.in_time(chunks):
+        entry = entry_of(rows.start)
+        if (result := entry.result()) is None:
+            found: list[Notice] = []
+            part = pipeline.apply(data[rows] if len(chunks) > 1 else data, found, monitor)
+            truth = None if labels is None else labels[rows]
+            margins = row_margins(estimator, truth, part) if has_margins else None
+            entry.finish(result := (part.only(scored_fields(estimator)), margins, found))
+        part, margins, found = result
+        notices += [notice for notice in found if notice not in notices]
+        yield part, margins
 
 
 def _report_on(
-    pipeline: Pipeline, examples: Examples, notices: list[Notice], monitor: Monitor
+    estimator: Estimator[Any], labels: Labels | None, parts: list[Scorable]
 ) -> dict[str, Any]:
-    estimator, labels, parts, margins = pipeline.estimator, examples.labels, [], []
-    for rows, part in pipeline.apply_in_chunks(examples.data, notices, monitor):
-        parts.append(part.only(scored_fields(estimator)))
-        found = row_margins(estimator, None if labels is None else labels[rows], part)
-        margins += [] if found is None else [found]
-    joined = np.concatenate(margins) if margins else None
-    return _report(estimator, labels, join_predictions(parts), joined)
+    margins = [margins for _, margins in parts if margins is not None]
+    prediction = join_predictions([prediction for prediction, _ in parts])
+    return _report(estimator, labels, prediction, np.concatenate(margins) if margins else None)
 
 
 def _report(

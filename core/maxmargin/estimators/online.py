@@ -136,13 +136,8 @@ class OnlineClassifier(Classifier):
         return ClassTargets(rows, weights[rows], known, codes, by_class)
 
     def _fit_by_steps(self, problems: LinearProblems, schedule: Schedule) -> Solution:
-        checkpoints: list[Checkpoint | None] = [None] * len(problems.sizes)
-
-        def keep(number: int, stepper: Stepper, fit: LinearFit) -> None:
-            checkpoints[number] = stepper.checkpoint(fit)
-
-        parts = problems.descend(self._stepper, schedule, keep)
-        self.online_state_ = OnlineState(checkpoints, problems.space.nystrom)
+        parts = problems.descend(self._stepper, schedule, lambda steps, fit: steps.checkpoint(fit))
+        self.online_state_ = OnlineState([part.online for part in parts], problems.space.nystrom)
         return problems.space.solution(parts)
 
     def _earlier_state(self, pairs: list[ClassPair]) -> OnlineState | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit
 from maxmargin.formulations.subproblem import subproblem
 from maxmargin.kernels.families import Kernel
-from maxmargin.monitor import MonitorPart
+from maxmargin.monitor import MonitorPart, OutOfTimeError
 from maxmargin.runtime.chunks import row_chunks
 
 FOLDS = 5
@@ -37,18 +38,26 @@ def fit_calibrated(
     folds = Folds(FOLDS).held_out([places for places in strata if len(places) > 1])
     parts: list[HeldOutValues] = []
     seen = np.zeros(len(targets.classes), dtype=bool)
-    for number, held_out in enumerate(filter(len, folds), start=1):
+
+    def fold_values(number: int, held_out: Indices) -> list[HeldOutValues]:
         monitor.raise_if_cancelled()
-        rest, fold = np.delete(np.arange(len(targets.rows)), held_out), None
-        if monitor.seconds_left > 0:
-            on_rest = Fit(fit.x[rest], targets.take(rest), MonitorPart(monitor, number))
-            fold = fit_fold(on_rest, solution.functions.kernel)
-        if fold is None or any(m.optimality["stop_reason"] == "time_limit" for m in fold.machines):
+        monitor.raise_if_out_of_time()
+        rest = np.delete(np.arange(len(targets.rows)), held_out)
+        on_rest = Fit(fit.x[rest], targets.take(rest), MonitorPart(monitor, number))
+        fold = fit_fold(on_rest, solution.functions.kernel)
+        if any(machine.optimality["stop_reason"] == "time_limit" for machine in fold.machines):
+            raise OutOfTimeError
+        return list(_held_out_values(fold, fit, held_out, threads))
+
+    for number, held_out in enumerate(filter(len, folds), start=1):
+        try:
+            parts += monitor.journal.once(partial(fold_values, number, held_out))
+        except OutOfTimeError:
             fit.notices.append(
                 unreliable(f"The time limit came after {number - 1} of their folds.")
             )
             break
-        parts += _held_out_values(fold, fit, held_out, threads)
+        monitor.report(number, 1.0, 0, None)
         seen[targets.codes[held_out]] = True
 
     if not seen.all():

@@ -18,6 +18,7 @@ from maxmargin.solvers.dual.margins import margin_kinds
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.losses import HingeLoss, JointLoss
 from maxmargin.solvers.linear.result import LinearFit
+from maxmargin.solvers.linear.stream import Checkpoint
 
 FitOne: TypeAlias = Callable[[SolverContext, Part | None], Part]
 # `fit_machines`, with its monitor and its limits filled in.
@@ -77,9 +78,9 @@ class LinearProblems:
         self,
         start: Callable[[Problem, Design, SolverContext], Solver],
         schedule: Schedule,
-        after: Callable[[int, Solver, LinearFit], None] | None = None,
+        online: Callable[[Solver, LinearFit], Checkpoint] | None = None,
     ) -> list[Part]:
-        """Fit each problem by a primal solver. `after` sees its number, solver and fit."""
+        """Fit each problem by a primal solver. `online` gives a part's field of that name."""
         unfinished: dict[int, Solver] = {}
 
         def fit_one(context: SolverContext, last: Part | None) -> Part:
@@ -90,9 +91,8 @@ class LinearProblems:
             fit = solver.solve(context)
             if fit.optimality["stop_reason"] == "time_limit":
                 unfinished[number] = solver
-            if after is not None:
-                after(number, solver, fit)
-            return self.part(problem, fit, context.tol)
+            part = self.part(problem, fit, context.tol)
+            return part._replace(online=online(solver, fit)) if online else part
 
         return schedule(fit_one, self.sizes)
 

@@ -21,6 +21,7 @@ from maxmargin.kernels.nystrom import NystromMap
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.certificate import Optimality, combine
 from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.stream import Checkpoint
 
 DENSE_FROM_DENSITY = 0.5  # from where dense rows are faster, and hardly larger
 FEATURES_TIME_SHARE = 0.5  # of a time limit
@@ -32,6 +33,7 @@ class Part(NamedTuple):
     machines: list[Machine]
     weights: Matrix  # a row for each machine, over the space's features
     optimality: Optimality
+    online: Checkpoint | None = None  # from which `partial_fit` can go on
 
 
 class LinearSpace:
@@ -73,6 +75,8 @@ class LinearSpace:
             )
             notices.append(Notice(code="constant_model", detail=detail))
         notices += large_scale(nystrom.space)
+        # Another CPU or time limit may give other features, which saved weights would not suit.
+        monitor.journal.depend_on(nystrom.whitener)
         return cls(x, nystrom, threads, monitor)
 
     def design(self, rows: Indices) -> Design:

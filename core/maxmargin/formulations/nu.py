@@ -9,18 +9,22 @@ levels are ±ρ − b. The result is divided by ρ, which puts the margin at 1, 
 For one class, marginᵢ is w·φ(xᵢ), Σβ is ν·Σ weight, the level is ρ, and f(x) = w·φ(x) − ρ.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.fitted.machine import KINDS, Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.starts import adapt
 from maxmargin.formulations.subproblem import Subproblem
+from maxmargin.journal import NO_ENTRY
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify
-from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.context import SlowStartError, SolverContext
+from maxmargin.solvers.dual.base import NEGLIGIBLE_SECONDS, START_SHARE
 from maxmargin.solvers.dual.margins import margin_kinds
 from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.dual.smo import Smo
@@ -56,23 +60,44 @@ def fit_nu_classes(
     iterations: int = 0,
 ) -> NuResult:
     """`weights` has an entry for each of the subproblem's rows."""
-    order = np.argsort(-subproblem.signs, kind="stable")
-    rows, signs, weights = subproblem.rows[order], subproblem.signs[order], weights[order]
+    known = earlier.coefficients_at(subproblem.rows) if earlier else np.zeros(len(weights))
+    sides = np.flatnonzero(subproblem.signs > 0), np.flatnonzero(subproblem.signs < 0)
+
+    def fit(stride: int, context: SolverContext) -> NuResult:
+        order = np.concatenate([side[::stride] for side in sides])
+        rows, signs = subproblem.rows[order], subproblem.signs[order]
+        return _fit_classes(
+            pair, rows, signs, weights[order], known[order], nu, space, context, iterations
+        )
+
+    return _in_time(fit, context)
+
+
+def _fit_classes(
+    pair: ClassPair,
+    rows: Indices,
+    signs: Floats,
+    weights: Floats,
+    known: Floats,
+    nu: float,
+    space: KernelSpace,
+    context: SolverContext,
+    iterations: int,
+) -> NuResult:
+    """The positive rows come first. `known` has the coefficients to start near."""
     total = min(nu, largest_nu(weights, signs)) * weights.sum()  # a fold may allow a little less
     bound, n_positive = signs * weights, int(np.count_nonzero(signs > 0))
     problem = DualProblem(
         rows, np.zeros(len(rows)), np.minimum(bound, 0), np.maximum(bound, 0), n_positive
     )
-    known = earlier.coefficients_at(subproblem.rows)[order] if earlier else np.zeros(len(rows))
     beta = signs * np.concatenate(
         [_start((known * signs)[side], weights[side], total / 2) for side in (signs > 0, signs < 0)]
     )
 
     # Dividing by ρ magnifies the violation, so a narrow margin needs a tighter tolerance.
     unit = _unit(space, min(total, weights.mean()))
-    tol = context.tol * min(1, unit)
+    smo = Smo(problem, space, replace(context, tol=context.tol * min(1, unit)), beta, iterations)
     while True:
-        smo = Smo(problem, space, replace(context, tol=tol), beta, iterations)
         stop_reason = smo.solve()
         beta, iterations, violation = smo.variables.beta, smo.iterations, smo.variables.violation()
         high, low = smo.variables.levels()
@@ -81,7 +106,7 @@ def fit_nu_classes(
         tol = max(context.tol * rho, TIGHTEST_TOLERANCE * unit)
         if collapsed or stop_reason != "tolerance" or violation <= tol:
             break
-        tol /= 2
+        smo.tighten(tol / 2)
 
     margins = signs * (smo.variables.gradient + intercept)
     squared_norm = max(0.0, smo.quadratic) if space.kernel.conditionally_positive_definite else None
@@ -114,11 +139,37 @@ def fit_one_class(
     context: SolverContext,
     earlier: Machine | None = None,
 ) -> NuResult:
-    count, total, kernel = len(weights), nu * weights.sum(), space.kernel
-    rows, zeros = np.arange(count), np.zeros(count)
+    rows = np.arange(len(weights))
+    known = earlier.coefficients_at(rows) if earlier else np.zeros(len(rows))
+
+    def fit(stride: int, context: SolverContext) -> NuResult:
+        kept = weights[::stride] * (weights.sum() / weights[::stride].sum())
+        return _fit_one_class(
+            x[::stride] if stride > 1 else x,
+            rows[::stride].copy(),
+            kept,
+            known[::stride],
+            nu,
+            space,
+            context,
+        )
+
+    return _in_time(fit, context)
+
+
+def _fit_one_class(
+    x: Matrix,
+    rows: Indices,
+    weights: Floats,
+    known: Floats,
+    nu: float,
+    space: KernelSpace,
+    context: SolverContext,
+) -> NuResult:
+    total, kernel, zeros = nu * weights.sum(), space.kernel, np.zeros(len(rows))
     # Here Σβ is not 0, so what centring takes from a linear kernel has to be put back.
     linear = total * (space.centred(x) @ space.centre) if kernel.is_linear else zeros
-    start = _start(earlier.coefficients_at(rows) if earlier else zeros, weights, total)
+    start = _start(known, weights, total)
     unit = _unit(space, min(total, weights.mean()))
     tol = context.tol * min(1, unit)
     problem = DualProblem(rows, linear, zeros, weights)
@@ -137,13 +188,31 @@ def fit_one_class(
     machine = Machine(
         intercept=tol - rho,  # rows on the boundary scatter by tol, and must count as inside
         optimality=certify(stop_reason, smo.iterations, violation, *objectives),
-        rows=support,
+        rows=rows[support],
         coefficients=beta[support],
         alphas=beta[support],
         slacks=slacks,
         kinds=np.where(slacks > tol, KINDS.index("misclassified"), 0).astype(np.int8),
     )
     return NuResult(machine, has_norm and rho < max(tol, COLLAPSED_MARGIN * unit))
+
+
+def _in_time(fit: Callable[[int, SolverContext], NuResult], context: SolverContext) -> NuResult:
+    """`fit` takes a stride through the rows.
+
+    Even the first gradient takes ν·rows² kernel values. If the time limit leaves no room for that,
+    a sample's machine stands in, with no certificate.
+    """
+    try:
+        return fit(1, replace(context, may_give_up=True))
+    except SlowStartError as error:
+        if context.may_give_up:
+            raise
+        affordable = max(START_SHARE * context.seconds_left, NEGLIGIBLE_SECONDS)
+        stride = math.ceil(math.sqrt(error.seconds_needed / affordable))
+    result = fit(stride, replace(context, entry=NO_ENTRY))
+    optimality = certify("time_limit", result.optimality["iterations"])
+    return replace(result, machine=replace(result.machine, optimality=optimality))
 
 
 def _start(earlier: Floats, weights: Floats, total: float) -> Floats:

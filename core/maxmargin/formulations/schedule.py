@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Protocol, TypeVar
 
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.runtime.threads import parallel_for
 from maxmargin.solvers.certificate import Optimality
-from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.context import SlowStartError, SolverContext
 
 
 class Certified(Protocol):
@@ -33,23 +34,39 @@ def fit_machines(
     """`fit_one` takes a machine's context, and its unfinished result if there is one.
 
     Under a time limit each machine gets a share of what is left, so that none goes unfitted;
-    those that ran out of theirs then continue, while time remains.
+    those that ran out of theirs then continue, while time remains. Machines that the monitor's
+    journal has from an earlier run are not fitted again.
     """
     results: dict[int, Result] = {}
     waiting = sorted(range(len(sizes)), key=lambda number: -sizes[number])
     memory_bytes = int(memory_mb * 2**20) // min(threads, len(sizes))
     monitor.begin_fit(len(sizes))
+    entry_of = monitor.journal.next_step()
 
-    def fit(place: int, pool: ThreadPool) -> None:
+    def fit(place: int, pool: ThreadPool) -> bool:
+        """Says whether the machine would gain from more time."""
         number, deadline = waiting[place], monitor.deadline
+        entry, last = entry_of(number), results.get(number)
+        if (finished := entry.result()) is not None:
+            results[number] = finished
+            monitor.report(number, 1.0, finished.optimality["iterations"], None)
+            return False
+        if last is not None and monitor.seconds_left <= 0:
+            return False
         if math.isfinite(deadline):
             share = min(1, threads / (len(waiting) - place))
             deadline = time.monotonic() + share * monitor.seconds_left
-        context = SolverContext(pool, monitor, number, tol, max_iter, deadline, memory_bytes)
-        results[number] = fit_one(context, results.get(number))
+        limits = (tol, max_iter, deadline, memory_bytes)
+        context = SolverContext(pool, monitor, number, *limits, entry, may_give_up=last is not None)
+        try:
+            result = results[number] = fit_one(context, last)
+        except SlowStartError:
+            return False
+        if not (cut_short := result.optimality["stop_reason"] == "time_limit"):
+            entry.finish(result)
+        return cut_short
 
     while waiting:
-        parallel_for(fit, range(len(waiting)), threads, monitor)
-        cut_short = [n for n in waiting if results[n].optimality["stop_reason"] == "time_limit"]
-        waiting = cut_short if monitor.seconds_left > 0 else []
+        cut_short = parallel_for(fit, range(len(waiting)), threads, monitor)
+        waiting = list(compress(waiting, cut_short)) if monitor.seconds_left > 0 else []
     return [results[number] for number in range(len(sizes))]

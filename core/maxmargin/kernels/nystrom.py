@@ -16,7 +16,11 @@ from maxmargin.errors import InvalidInputError
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.landmarks import KernelValues, pick_landmarks
 from maxmargin.kernels.space import MAX_FLOAT32_VALUE, KernelSpace
-from maxmargin.kernels.whitening import whiten_by_cholesky, whiten_positive_part
+from maxmargin.kernels.whitening import (
+    affordable_eigenproblem,
+    whiten_by_cholesky,
+    whiten_positive_part,
+)
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.blas import serial_blas
 from maxmargin.runtime.chunks import chunks
@@ -55,8 +59,9 @@ class NystromMap:
             if kernel.positive_definite:
                 kept, whitener, cut_short = whiten_by_cholesky(gram, threads, monitor)
             else:
-                kept, cut_short = np.arange(len(gram)), False
-                whitener = whiten_positive_part(gram, centre=kernel.conditionally_positive_definite)
+                kept = np.arange(size := affordable_eigenproblem(gram, monitor))
+                cut_short, centre = size < len(gram), kernel.conditionally_positive_definite
+                whitener = whiten_positive_part(gram[:size, :size], centre=centre)
         if not whitener.size:  # the kernel has no positive direction, so the model is a constant
             return cls(kernel, landmarks[:1], np.zeros((1, 1)))
         return cls(kernel, landmarks[kept], whitener, cut_short)

@@ -1,5 +1,6 @@
 """For a kernel matrix K, a matrix T with TᵀKT = I, over as many directions as K supports."""
 
+import math
 import time
 
 import numpy as np
@@ -14,6 +15,7 @@ from maxmargin.runtime.threads import map_chunks
 # kernel values by more than the direction is worth.
 NEGLIGIBLE = 1e-10
 TIME_SHARE = 0.2  # of the time left, after which the directions found so far must do
+TRIAL_SIZE = 700
 
 
 def whiten_by_cholesky(
@@ -45,6 +47,16 @@ def whiten_by_cholesky(
 
     map_chunks(fill, panels, threads)
     return kept, inverse, cholesky.cut_short
+
+
+def affordable_eigenproblem(gram: Floats, monitor: Monitor) -> int:
+    """How many leading rows `whiten_positive_part`, which cannot be interrupted, has time for."""
+    if math.isinf(monitor.deadline) or len(gram) < 2 * TRIAL_SIZE:
+        return len(gram)
+    started = time.thread_time()
+    np.linalg.eigh(gram[:TRIAL_SIZE, :TRIAL_SIZE])
+    n_trials = TIME_SHARE * monitor.seconds_left / max(time.thread_time() - started, 1e-3)
+    return min(len(gram), int(TRIAL_SIZE * math.cbrt(max(1, n_trials))))
 
 
 def whiten_positive_part(gram: Floats, *, centre: bool) -> Floats:

@@ -51,8 +51,8 @@ class Fold:
 
     def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
         parts = []
-        for rows in row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost):
-            monitor.raise_if_cancelled()
+        chunks = row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost)
+        for rows in monitor.in_time(chunks):
             parts.append(estimator.answer(x[rows]).only(scored_fields(estimator)))
         return self.restore(estimator, join_predictions(parts))
 

@@ -81,8 +81,7 @@ class Path:
         x = stack([fold.training.x, fold.validation.x])
         cost = joint.functions.expansion.row_cost
         parts: list[list[Prediction]] = [[] for _ in fits]
-        for rows in row_chunks(x.shape[0], cells=len(self._held), cost=cost):
-            self.monitor.raise_if_cancelled()
+        for rows in self.monitor.in_time(row_chunks(x.shape[0], cells=len(self._held), cost=cost)):
             values = self._decision_values(joint, x, rows)
             for answers, places in zip(parts, fits, strict=True):
                 answer = estimator.answer_from(values.take(places, axis=1))

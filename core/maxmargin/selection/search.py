@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,14 +14,14 @@ from maxmargin.data.targets import as_labels
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import plain
-from maxmargin.monitor import Monitor
+from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.selection import automatic, budget
 from maxmargin.selection.axes import axes_for, tunable
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.grid import exhaustive
 from maxmargin.selection.sweep import Sweeper
 from maxmargin.selection.trials import Params, Strategy, Sweep, Trial, key_of, ranked
-from maxmargin.training import Examples, Trained, Training
+from maxmargin.training import Examples, Trained, Training, describe_estimator
 
 # Given sweeps, and the part of the progress that they take, it returns all their trials.
 RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]
@@ -76,10 +77,21 @@ class Search(Training):
         self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
     ) -> Trained:
         """`seconds_spent` is what earlier runs of this search have used of the time limit."""
+        with self.checkpointing(monitor) as seconds_resumed:
+            spent = max(seconds_spent, seconds_resumed)
+            return self._run(monitor, run_sweeps or self.run_sweeps, spent)
+
+    def _describe(self, monitor: Monitor) -> list[Any]:
+        """With the time limit, since the results of a search that it cut short are saved too."""
+        asked = self._tuned if self.candidates is None else self.candidates
+        built = [describe_estimator(self._candidate(params)) for params in self.candidates or ()]
+        return [*super()._describe(monitor), repr(asked), built, self._metric, monitor.time_limit_s]
+
+    def _run(self, monitor: Monitor, run_sweeps: RunSweeps, seconds_spent: float) -> Trained:
         limit = monitor.seconds_left
         reserve = REFIT_SHARE * limit if math.isfinite(limit) else 0
         monitor.deadline -= seconds_spent + reserve
-        trials, is_whole = self._search(monitor, run_sweeps or self.run_sweeps)
+        trials, is_whole = monitor.journal.once(partial(self._search, monitor, run_sweeps))
         self._sweeper.folds.release()
         monitor.deadline += reserve + max(0, -monitor.seconds_left)
 
@@ -102,9 +114,11 @@ class Search(Training):
     ) -> list[Trial]:
         """In this process, one after another."""
         edges, trials = np.linspace(start, end, len(sweeps) + 1).tolist(), []
-        for sweep, begin, finish in zip(sweeps, edges, edges[1:], strict=False):
-            if monitor.seconds_left > 0:
-                trials += self._sweeper.run(sweep, monitor, begin, finish)
+        with self.checkpointing(monitor):
+            for sweep, begin, finish in zip(sweeps, edges, edges[1:], strict=False):
+                run = partial(self._sweeper.run, sweep, monitor, begin, finish)
+                with suppress(OutOfTimeError):
+                    trials += monitor.journal.once(run, name=key_of(sweep))
         return trials
 
     def work(self, sweep: Sweep) -> float:

@@ -1,8 +1,11 @@
 """The inner loop of a search: for one kernel setting, each fold, and each C from a warm start."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,19 +13,15 @@ import numpy as np
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.model import join_predictions
-from maxmargin.monitor import Monitor
+from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.scoring.curves import prediction_curves
 from maxmargin.scoring.evaluation import evaluate
 from maxmargin.selection.budget import IterationBudget
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.path import Path
-from maxmargin.selection.sharing import Sharing
-from maxmargin.selection.trials import Params, Sweep, Trial, key_of, ranked
+from maxmargin.selection.sharing import SharedFold, Sharing
+from maxmargin.selection.trials import Params, Sweep, Trial, ranked
 from maxmargin.training import for_fold
-
-
-class _OutOfTimeError(Exception):
-    pass
 
 
 @dataclass
@@ -44,57 +43,84 @@ class Sweeper:
 
     def run(self, sweep: Sweep, monitor: Monitor, start: float, end: float) -> list[Trial]:
         """At the time limit, candidates are scored on the folds that they have had, if any."""
-        paths = [[_Tally(params) for params in path] for path in sweep["paths"]]
-        n_folds = self.folds.count(sweep["most_rows"])
+        monitor.raise_if_out_of_time()
+        paths, max_rows = (
+            [[_Tally(params) for params in path] for path in sweep["paths"]],
+            sweep["most_rows"],
+        )
+        n_folds = self.folds.count(max_rows)
         stages = pairwise(np.linspace(start, end, n_folds * sum(map(len, paths)) + 1).tolist())
         fitted: dict[int, Estimator[Any]] = {}  # for each path, to tell how to score it
-        truths, n_rows = [], 0
-        sharing = Sharing(self.folds.examples, across_folds=n_folds > 1 and not sweep["most_rows"])
-        try:
-            for fold in self.folds.each(sweep["most_rows"], monitor):
+        scored: dict[int, list[Trial]] = {}  # the paths that have had all their folds
+        truths: list[tuple[Any, Any]] = []
+        sharing = Sharing(self.folds.examples, across_folds=n_folds > 1 and not max_rows)
+
+        def score(number: int) -> list[Trial]:
+            needed = math.inf if max_rows else n_folds
+            return self._trials(paths[number], fitted.get(number), truths, n_rows, needed)
+
+        def walk(number: int, shared: SharedFold, spans: list[tuple[float, float]]) -> Any:
+            """What this fold adds to the path's tallies, and after the last fold its trials."""
+            fold, path = shared.fold, paths[number]
+            estimator = for_fold(self.build(path[0].params), fold.classes, fold.examples)
+            estimator = estimator.unfitted_copy(warm_start=True)
+            try:
+                self._walk(Path(estimator, shared, monitor), path, spans)
+            finally:
+                if estimator.__sklearn_is_fitted__():
+                    fitted[number] = estimator
+            added = [(tally.error, tally.training[at:], tally.validation[at:]) for tally in path]
+            return added, score(number) if at == n_folds - 1 else None
+
+        n_rows = 0
+        with suppress(OutOfTimeError):
+            for at, fold in enumerate(self.folds.each(max_rows, monitor)):
                 truths.append((fold.training.truth, fold.validation.truth))
                 n_rows = n_rows or len(fold.examples.rows)
                 shared = sharing.of(fold)
                 for number, path in enumerate(paths):
-                    estimator = for_fold(self.build(path[0].params), fold.classes, fold.examples)
-                    estimator = estimator.unfitted_copy(warm_start=True)
-                    try:
-                        self._walk(Path(estimator, shared, monitor), path, stages)
-                    finally:
-                        if estimator.__sklearn_is_fitted__():
-                            fitted[number] = estimator
-        except _OutOfTimeError:
-            pass
+                    spans = list(islice(stages, len(path)))
+                    added, trials = monitor.journal.once(partial(walk, number, shared, spans))
+                    for tally, latest in zip(path, added, strict=True):
+                        tally.error, tally.training[at:], tally.validation[at:] = latest
+                    if trials is not None:
+                        scored[number] = trials
 
-        trials, sources = [], {}
-        for number, path in enumerate(paths):
-            for tally in path:
-                dropped = sweep["most_rows"] is not None or len(tally.validation) < n_folds
-                if tally.error or tally.validation:
-                    trials.append(self._trial(tally, fitted.get(number), truths, n_rows, dropped))
-                    sources[key_of(tally.params)] = number, tally.validation
-        for place, trial in enumerate(ranked(trials, self.metric)):
-            if place or trial["scores"] is None:  # only a sweep's best can become the model
-                trial["scores"] = None
-                continue
-            number, parts = sources[key_of(trial["params"])]
-            labels = _joined(tuple(truth for _, truth in truths[: len(parts)]))
-            trial["scores"]["curves"] = prediction_curves(
-                fitted[number], labels, join_predictions(parts), self.folds.classes
-            )
+        trials = [trial for n in range(len(paths)) for trial in scored.get(n) or score(n)]
+        return _with_best_scores(trials, self.metric)
+
+    def _trials(
+        self,
+        tallies: list[_Tally],
+        estimator: Estimator[Any] | None,
+        truths: list[tuple[Any, Any]],
+        n_rows: int,
+        n_folds_needed: float,
+    ) -> list[Trial]:
+        """A path's trials. The best has its curves."""
+        tallies = [tally for tally in tallies if tally.error or tally.validation]
+        trials = [
+            self._trial(tally, estimator, truths, n_rows, len(tally.validation) < n_folds_needed)
+            for tally in tallies
+        ]
+        trials = _with_best_scores(trials, self.metric)
+        for tally, trial in zip(tallies, trials, strict=True):
+            if trial["scores"] is not None and estimator is not None:
+                labels = _joined(tuple(truth for _, truth in truths[: len(tally.validation)]))
+                trial["scores"]["curves"] = prediction_curves(
+                    estimator, labels, join_predictions(tally.validation), self.folds.classes
+                )
         return trials
 
-    def _walk(
-        self, path: Path, tallies: list[_Tally], stages: Iterator[tuple[float, float]]
-    ) -> None:
+    def _walk(self, path: Path, tallies: list[_Tally], spans: list[tuple[float, float]]) -> None:
         """Fit each candidate of a path on its fold, and note the predictions."""
         accepted = []
         try:
             for place, tally in enumerate(tallies):
-                path.monitor.begin_stage("search", *next(stages))
+                path.monitor.begin_stage("search", *spans[place])
                 if tally.error is None and self._try(path, tallies[place:]):
                     accepted.append(tally)
-        except _OutOfTimeError:
+        except OutOfTimeError:
             _note_predictions(path, accepted)
             raise
         _note_predictions(path, accepted)
@@ -102,8 +128,7 @@ class Sweeper:
     def _try(self, path: Path, tallies: list[_Tally]) -> bool:
         """Fit the first of the candidates that are left. False if that failed."""
         estimator, monitor, tally = path.estimator, path.monitor, tallies[0]
-        if monitor.seconds_left <= 0:
-            raise _OutOfTimeError
+        monitor.raise_if_out_of_time()
         if "C" in tally.params:
             estimator.set_params(C=tally.params["C"])
         try:
@@ -112,7 +137,7 @@ class Sweeper:
             path.fit()
             stop_reason = estimator.optimality_["stop_reason"]
             if stop_reason == "time_limit":
-                raise _OutOfTimeError
+                raise OutOfTimeError
             if stop_reason == "max_iter" and self._is_limited_by_budget(tally.params, estimator):
                 for harder in tallies:
                     harder.error = _too_slow(estimator)
@@ -154,6 +179,12 @@ class Sweeper:
             error=tally.error,
             scores=validation,
         )
+
+
+def _with_best_scores(trials: list[Trial], metric: str) -> list[Trial]:
+    """Only the best of them can become the model, so the others need not keep all their scores."""
+    best = next(iter(ranked(trials, metric)), None)
+    return [trial if trial is best else trial | {"scores": None} for trial in trials]
 
 
 def _note_predictions(path: Path, accepted: list[_Tally]) -> None:

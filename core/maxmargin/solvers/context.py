@@ -7,13 +7,21 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from maxmargin.monitor import Monitor
+from maxmargin.journal import NO_ENTRY, Entry
+from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.runtime.pool import ThreadPool
 
 # "exact" is for a method with a closed form, and "separated" for one that ends on no mistakes.
 StopReason: TypeAlias = Literal[
     "tolerance", "exact", "separated", "max_iter", "time_limit", "stalled"
 ]
+
+
+class SlowStartError(OutOfTimeError):
+    """A solver cannot even evaluate its starting point in the time left."""
+
+    def __init__(self, seconds_needed: float) -> None:
+        self.seconds_needed = seconds_needed
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,8 @@ class SolverContext:
     max_iter: int | None = None
     deadline: float = math.inf
     memory_bytes: int = 0
+    entry: Entry = NO_ENTRY  # where a solver offers its state for checkpoints, and resumes it
+    may_give_up: bool = False  # with a `SlowStartError`, since the caller has another answer
 
     @property
     def seconds_left(self) -> float:

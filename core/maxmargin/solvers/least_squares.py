@@ -17,6 +17,7 @@ from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.linalg.centred import STRIPE, CentredMatrix, Report
 from maxmargin.linalg.cholesky import PseudoInverse
 from maxmargin.linalg.conjugate_gradients import cgls, violations
+from maxmargin.monitor import OutOfTimeError
 from maxmargin.runtime.blas import serial_blas
 from maxmargin.runtime.chunks import chunks
 from maxmargin.solvers.certificate import Optimality, certify
@@ -42,10 +43,6 @@ class _Solution(NamedTuple):
     spanned_means: Floats  # the part of those columns' means that is in the span of its rows
     stop_reason: StopReason
     iterations: int
-
-
-class _OutOfTimeError(Exception):
-    pass
 
 
 def solve_least_squares(
@@ -92,7 +89,7 @@ def _solve(
     if not n_columns:
         return _Solution(np.zeros((0, targets.shape[1])), means[:, 0], "exact", 0)
     largest = (context.memory_bytes / 16) ** 0.5  # room for a Gram matrix, and its null vectors
-    with suppress(_OutOfTimeError):  # half a factorisation is no answer, but a few passes are
+    with suppress(OutOfTimeError):  # half a factorisation is no answer, but a few passes are
         if n_columns <= min(largest, max(n_rows, FEW_COLUMNS)):
             return _by_columns(matrix, targets, ridge, context)
         if n_rows <= largest:
@@ -165,7 +162,7 @@ def _invert(
         def report(done: float) -> None:
             context.report(start + (end - start) * done, 0, None)
             if context.seconds_left <= 0:
-                raise _OutOfTimeError
+                raise OutOfTimeError
 
         return report
 

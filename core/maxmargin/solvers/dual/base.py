@@ -1,17 +1,26 @@
 """What every solver of the problem in `problem.py` holds, and how it is called."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from maxmargin.data.matrices import Floats
+from maxmargin.journal import State
 from maxmargin.kernels.space import KernelSpace
-from maxmargin.solvers.context import SolverContext, StopReason
+from maxmargin.runtime.chunks import chunks
+from maxmargin.solvers.context import SlowStartError, SolverContext, StopReason
 from maxmargin.solvers.dual.audit import Audit
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.problem import DualProblem, Variables
+
+START_CHUNK = 1024  # support vectors whose terms join the first gradient at a time
+START_SHARE = 0.2  # of the time left, from which the first gradient's pace can be trusted
+NEGLIGIBLE_SECONDS = 0.05
 
 
 class DualSolver(ABC):
@@ -27,12 +36,13 @@ class DualSolver(ABC):
     ) -> None:
         count = len(problem.rows)
         self.iterations = iterations
+        self._start = np.zeros(count) if start is None else start
         self.variables = Variables(
             rows=problem.rows.astype(np.int32),
             lower=problem.lower,
             upper=problem.upper,
             boundary=problem.boundary or count,
-            beta=np.zeros(count) if start is None else start.copy(),
+            beta=self._start.copy(),
             gradient=problem.linear.copy(),
         )
         self._problem = problem
@@ -42,9 +52,38 @@ class DualSolver(ABC):
         self._source = self._exact = space.source(context.pool, problem.rows, in_double=True)
         self._audit = Audit(problem.linear, self._exact, space.value_cost)
         self._prepare()
-        if start is not None:
-            rows, support = self.variables.rows, np.flatnonzero(start)
-            self._source.add(rows[support], start[support], rows, self.variables.gradient)
+        if saved := context.entry.resume():
+            self._resume(saved)
+        if saved and "n_added" in saved:
+            self._add_start_terms(saved["n_added"])
+        elif not saved and start is not None:
+            self._add_start_terms(0)
+
+    def _add_start_terms(self, n_added: int) -> None:
+        """Bring the gradient up to the starting β, which for a ν problem is much of the work."""
+        context, variables, began = self._context, self.variables, time.monotonic()
+        support = np.flatnonzero(variables.beta)
+        rows, steps = variables.rows[support], variables.beta[support]
+        if len(variables) > len(self._space.rows.norms):  # a row's two variables may cancel
+            sums = np.bincount(rows, steps).astype(np.float64)
+            rows, steps = np.flatnonzero(sums).astype(np.int32), sums[sums != 0]
+        for part in chunks(len(rows), START_CHUNK, n_added):
+            self._source.add(rows[part], steps[part], variables.rows, variables.gradient)
+            context.entry.offer(partial(self._state, n_added=part.stop))
+            spent, left = time.monotonic() - began, max(0.0, context.seconds_left)
+            needed = spent * (len(rows) - part.stop) / (part.stop - n_added)
+            is_too_slow = needed > max(left, NEGLIGIBLE_SECONDS) and spent > START_SHARE * left
+            if context.may_give_up and is_too_slow:
+                raise SlowStartError(spent + needed)
+
+    def _state(self, **more: Any) -> State:
+        """For a checkpoint. Computing the gradient again could cost a good part of the fit."""
+        beta, gradient = self.variables.beta, self.variables.gradient
+        return {"beta": beta, "gradient": gradient, "iterations": self.iterations, **more}
+
+    def _resume(self, saved: State) -> None:
+        self.variables.beta[:], self.variables.gradient[:] = saved["beta"], saved["gradient"]
+        self.iterations = saved["iterations"]
 
     @abstractmethod
     def _prepare(self) -> None:

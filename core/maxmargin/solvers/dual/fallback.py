@@ -36,13 +36,14 @@ class InteriorPointFallback:
         self,
         problem: DualProblem,
         variables: Variables,
+        start: Floats,
         source: KernelSource,
         audit: Audit,
         context: SolverContext,
     ) -> None:
         self._problem, self._source, self._audit, self._context = problem, source, audit, context
         self._variables = variables
-        self._start = variables.beta.copy()  # for its sums, from which wild steps let β drift
+        self._start = start  # for its sums, from which wild steps let β drift
         self._rank_tried = 0
         self._solution: Variables | None = None
         self.in_reach = True

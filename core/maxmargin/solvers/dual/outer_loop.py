@@ -59,7 +59,7 @@ class PairSolver(DualSolver):
         budget = first_budget = STEPS_PER_VARIABLE * len(variables) + self.spare_steps
         source = self._source if self._in_double else self._exact  # which stores no values
         fallback = InteriorPointFallback(
-            self._problem, variables, source, self._audit, self._context
+            self._problem, variables, self._start, source, self._audit, self._context
         )
         stall, failed_audits = StallDetector(), 0
         while isinstance(outcome := self._iterate(budget), Outcome):

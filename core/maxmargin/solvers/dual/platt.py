@@ -23,6 +23,7 @@ class Platt(PairSolver):
             self.iterations += steps.run(last - self.iterations)
             violation = variables.violation()
             self._report(violation)
+            context.entry.offer(self._state)
             if violation <= context.tol or self.iterations >= last or context.seconds_left <= 0:
                 return False
             if steps.finished:

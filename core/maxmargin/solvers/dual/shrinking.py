@@ -1,8 +1,10 @@
 """Sets aside variables that have settled at a bound, and brings them back cheaply."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.kernels.sources.recomputed import KernelSource
@@ -13,17 +15,27 @@ MIN_SHARE = 0.15  # to set aside at once, which also bounds the memory of all th
 
 
 class ShrinkStep(NamedTuple):
+    is_kept: NDArray[np.bool_]
     removed: Indices
     kept: Indices
     kept_beta: Floats  # at the time: its later change is all that the removed gradients miss
 
 
 class ActiveSet:
-    def __init__(self, whole: Variables) -> None:
+    """`history` is that of another set on the same variables, as `to_state` gave it."""
+
+    def __init__(self, whole: Variables, history: Iterable[Any] = ()) -> None:
         self.whole = whole
-        self.variables = whole
         self._positions: Indices = np.arange(len(whole))
         self._history: list[ShrinkStep] = []
+        for is_kept, kept_beta in history:
+            self._set_aside(is_kept, kept_beta)
+        self.variables = whole if self.is_whole else whole.take(self._positions)
+
+    def to_state(self) -> list[Any]:
+        """Also brings `whole` up to date, but for the gradients that are set aside."""
+        self._write_back()
+        return [(step.is_kept, step.kept_beta) for step in self._history]
 
     @property
     def is_whole(self) -> bool:
@@ -37,20 +49,24 @@ class ActiveSet:
             return False
         self._write_back()
         self.variables = active.take(np.flatnonzero(is_kept))
-        removed, self._positions = self._positions[~is_kept], self._positions[is_kept]
-        self._history.append(ShrinkStep(removed, self._positions, self.variables.beta.copy()))
+        self._set_aside(is_kept, self.variables.beta.copy())
         return True
 
-    def restore(self, source: KernelSource) -> None:
+    def _set_aside(self, is_kept: NDArray[np.bool_], kept_beta: Floats) -> None:
+        removed, self._positions = self._positions[~is_kept], self._positions[is_kept]
+        self._history.append(ShrinkStep(is_kept, removed, self._positions, kept_beta))
+
+    def restore(self, source: KernelSource, offer_state: Callable[[], None]) -> None:
         """Make every variable active again, with its gradient up to date."""
         self._write_back()
         whole = self.whole
-        for removed, kept, kept_beta in self._history:
+        for _, removed, kept, kept_beta in self._history:
             steps = whole.beta[kept] - kept_beta
             moved = np.flatnonzero(steps)
             gradient = whole.gradient[removed]
             source.add(whole.rows[kept[moved]], steps[moved], whole.rows[removed], gradient)
-            whole.gradient[removed] = gradient
+            whole.gradient[removed], kept_beta[:] = gradient, whole.beta[kept]
+            offer_state()
         self.variables = whole
         self._positions = np.arange(len(whole))
         self._history = []

@@ -4,6 +4,10 @@
 precision, and when to shrink.
 """
 
+from dataclasses import replace
+from typing import Any
+
+from maxmargin.journal import State
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.outer_loop import PairSolver
 from maxmargin.solvers.dual.shrinking import ActiveSet
@@ -22,6 +26,25 @@ class Smo(PairSolver):
     def _prepare(self) -> None:
         largest_step = Gradients(self.variables).widest_range()
         self._set_precision(in_double=self._space.needs_double(largest_step, self._context.tol))
+        self._active = ActiveSet(self.variables)
+
+    def tighten(self, tol: float) -> None:
+        """Aim for a lower tolerance in the next `solve`."""
+        self._context = replace(self._context, tol=tol)
+        if not self._in_double:
+            self._prepare()
+
+    def _state(self, **more: Any) -> State:
+        return super()._state(shrunk=self._active.to_state(), in_double=self._in_double, **more)
+
+    def _resume(self, saved: State) -> None:
+        super()._resume(saved)
+        self._active = ActiveSet(self.variables, saved["shrunk"])
+        if saved["in_double"] != self._in_double:
+            self._set_precision(in_double=True)
+
+    def _offer_state(self) -> None:
+        self._context.entry.offer(self._state)
 
     def _set_precision(self, *, in_double: bool) -> None:
         super()._set_precision(in_double=in_double)
@@ -29,9 +52,8 @@ class Smo(PairSolver):
         self._rounds = Rounds(self._source, min(MAX_WORKING_SET, count), count)
 
     def _take_steps(self, max_steps: int) -> bool:
-        context = self._context
+        context, active = self._context, self._active
         tol = context.tol * (1 if self._in_double else FLOAT32_TARGET)
-        active = ActiveSet(self.variables)
         may_shrink = len(self.variables) >= SHRINK_FROM_VARIABLES
         # Shrinking guesses. One early look at all variables catches most wrong guesses cheaply.
         unshrink_at = 10 * tol
@@ -46,11 +68,12 @@ class Smo(PairSolver):
             self.iterations += steps
             max_steps -= steps
             self._report(gap)
+            self._offer_state()
             finished = stuck or max_steps <= 0 or context.seconds_left <= 0
             if active.is_whole and (finished or gap <= tol):
                 return stuck
             if not active.is_whole and (finished or gap <= max(tol, unshrink_at)):
-                active.restore(self._source)
+                active.restore(self._source, self._offer_state)
                 self._rounds.working_set.clear()
                 unshrink_at = 0
                 if finished or self.variables.violation() <= tol:

@@ -102,6 +102,10 @@ class CoordinateAscent(ABC):
         context, count = self._context, len(self._design)
         limit = math.inf if context.max_iter is None else context.max_iter * count
         best_gap, best_at, n_idle, fell_back = math.inf, 0, 0, False
+        if saved := context.entry.resume():
+            self._visits, self._target = saved["visits"], saved["target"]
+            self._multipliers[:] = saved["multipliers"]
+            self._jump_to(saved["point"])
         while self._gap > context.tol:
             if self._visits >= limit:
                 return "max_iter"
@@ -114,6 +118,7 @@ class CoordinateAscent(ABC):
             context.report(done, self.iterations, None)
             if context.seconds_left <= 0:
                 return "time_limit"
+            self._offer_state()
             if callback is not None:
                 callback()
             n_idle += 1
@@ -141,12 +146,17 @@ class CoordinateAscent(ABC):
             int(min(length, max_visits)),
             context.pool,
             context.seconds_left,
+            self._offer_state,
         )
         self._balance()
         self._refresh()
         if self.dual <= dual:
             self._steps.back_off()
             self._multipliers[:] = self._biases
+
+    def _offer_state(self, further_visits: int = 0) -> None:
+        state = {"point": self._point, "multipliers": self._multipliers, "target": self._target}
+        self._context.entry.offer(lambda: {**state, "visits": self._visits + further_visits})
 
     def _move_to(self, point: Floats) -> None:
         change = self._coefficients(point - self._point)

@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from maxmargin.data.matrices import Floats
+from maxmargin.journal import State
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.iterates import Iterates
 from maxmargin.solvers.linear.losses import Loss
+from maxmargin.solvers.linear.primal_steps import PrimalSteps
 from maxmargin.solvers.linear.result import LinearFit, squared_norm
 
 # The error falls about as 1/passes, so what the run's latter half gained is about what is left.
@@ -31,6 +34,8 @@ class Point(NamedTuple):
 class Descent(ABC):
     """`solve` may be called again, to go on after a time limit."""
 
+    _steps: PrimalSteps
+    _iterates: Iterates
     _min_passes: int
     _max_passes: int  # unless max_iter says otherwise
 
@@ -48,8 +53,13 @@ class Descent(ABC):
     def solve(self, context: SolverContext) -> LinearFit:
         limit = context.max_iter or self._max_passes
         stop_reason: StopReason | None = None
+        if saved := context.entry.resume():
+            self._steps.resume(self._iterates, saved["steps"])
+            self._passes, self._history = saved["passes"], saved["history"]
+            self._best = saved["best"] and Point(*saved["best"])
         while stop_reason is None:
-            goal = min(limit, math.ceil(max(self._min_passes / 2, CHECK_EVERY * self._passes)))
+            checked_at = self._history[-1][0] if self._history else 0
+            goal = min(limit, math.ceil(max(self._min_passes / 2, CHECK_EVERY * checked_at)))
             points = [
                 self._polish(vectors, biases, context)
                 for vectors, biases in self._advance(goal - self._passes, context)
@@ -67,6 +77,15 @@ class Descent(ABC):
             context.report(min(1, max(self._passes / limit, nearness)), self._passes, None)
         optimality = certify(stop_reason, self._passes, primal=best.objective)
         return LinearFit.of(self._design, best.vectors, best.biases, best.products, optimality)
+
+    def _state(self) -> State:
+        steps = self._steps.state(self._iterates)
+        return {
+            "steps": steps,
+            "passes": self._passes,
+            "history": self._history,
+            "best": self._best,
+        }
 
     def _polish(self, vectors: Floats, biases: Floats, context: SolverContext) -> Point:
         products = self._design.products(vectors, context.pool)

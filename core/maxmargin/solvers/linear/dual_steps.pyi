@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,6 +21,7 @@ class Steps:
         max_visits: int,
         pool: ThreadPool,
         seconds: float,
+        on_pass: Callable[[int], None],
     ) -> int: ...
 
 class BoxSteps(Steps):

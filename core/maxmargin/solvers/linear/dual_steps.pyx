@@ -18,6 +18,7 @@ from maxmargin.runtime.pool cimport ThreadPool
 cdef double SHRINK_BEYOND = 0.75
 cdef int MAX_SETBACKS = 3  # after which none is set aside
 cdef double MIN_DAMPING = 0.125  # of the multipliers' update
+cdef double SECONDS_BETWEEN_CALLS = 0.25
 
 
 cdef class Steps:
@@ -54,13 +55,16 @@ cdef class Steps:
 
     def run(
         self, int32_t[::1] active, double dual, double mass, double target,
-        long long max_visits, ThreadPool pool not None, double seconds,
+        long long max_visits, ThreadPool pool not None, double seconds, on_pass,
     ):
         """Step from a feasible point worth `dual`, until the active rows' relative gap and the
-        constraints' relative miss both seem to be below `target`. Returns the number of visits."""
+        constraints' relative miss both seem to be below `target`. Returns the number of visits.
+
+        `on_pass` is called with the visits so far, after a pass now and then.
+        """
         cdef Py_ssize_t count = active.shape[0], at, kept, k, ahead = self.design.view.lookahead
         cdef long long visits = 0
-        cdef double deadline = now() + seconds, miss
+        cdef double deadline = now() + seconds, next_call = now() + SECONDS_BETWEEN_CALLS, miss
         cdef double damping = max(1.0 / (1 + self.setbacks), MIN_DAMPING)
         cdef bint stopped = False, may_shrink = self.setbacks < MAX_SETBACKS
         self.dual, self.mass = dual, mass
@@ -87,6 +91,10 @@ cdef class Steps:
                     break
                 for k in range(self.biases.shape[0]):
                     self.biases[k] += damping * self.penalty * self.sums[k]
+                if now() > next_call:
+                    with gil:
+                        on_pass(visits)
+                    next_call = now() + SECONDS_BETWEEN_CALLS
         return visits
 
     cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:

@@ -53,9 +53,13 @@ class PerceptronRule:
 
     def _run(self, limit: int, context: SolverContext) -> StopReason:
         iterates, rates = self._online.iterates, Rates(self._online.mean_norm or 1.0)
+        steps = self._online.steps
+        if saved := context.entry.resume():
+            steps.resume(iterates, saved["steps"])
+            self._passes = saved["passes"]
         while True:
             mistakes = iterates.violations
-            done = self._online.steps.run(iterates, rates, 1, context.pool, context.seconds_left)
+            done = steps.run(iterates, rates, 1, context.pool, context.seconds_left)
             self._passes += done
             separated = done and iterates.violations == mistakes
             context.report(1 if separated else self._passes / limit, self._passes, None)
@@ -65,6 +69,7 @@ class PerceptronRule:
                 return "max_iter"
             if context.seconds_left <= 0:
                 return "time_limit"
+            context.entry.offer(lambda: {"steps": steps.state(iterates), "passes": self._passes})
 
     def _fit(self, stop_reason: StopReason, context: SolverContext, *, averaged: bool) -> LinearFit:
         iterates = self._online.iterates

@@ -1,3 +1,5 @@
+from typing import Any
+
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.linear.design import Design
@@ -16,6 +18,8 @@ class PrimalSteps:
         batch_size: int,
         random_state: int,
     ) -> None: ...
+    def state(self, iterates: Iterates) -> list[Any]: ...
+    def resume(self, iterates: Iterates, state: list[Any]) -> None: ...
     def run(
         self, iterates: Iterates, rates: Rates, n_passes: int, pool: ThreadPool, seconds: float
     ) -> int: ...

@@ -62,6 +62,14 @@ cdef class PrimalSteps:
         self.random_state = random_state
         self.descents = np.empty((self.batch_size, loss.n_outputs))
 
+    def state(self, iterates):
+        """All that `resume` needs to take the very steps that would come next."""
+        return [dict(vars(iterates)), np.asarray(self.order), self.random_state]
+
+    def resume(self, iterates, state):
+        fields, self.order, self.random_state = state
+        vars(iterates).update(fields)
+
     def run(self, iterates, rates, Py_ssize_t n_passes, ThreadPool pool not None, double seconds):
         """Returns the number of whole passes, which is less if interrupted."""
         cdef Py_ssize_t done = 0, first = 0, size, k, count = self.order.shape[0]

@@ -49,4 +49,5 @@ class Subgradient(Descent):
             if context.seconds_left <= 0:
                 break
             context.monitor.raise_if_cancelled()
+            context.entry.offer(self._state)
         return [*best, iterates.average()]

@@ -50,6 +50,7 @@ class KernelBasis:
             block *= 1 / self.scales[part, None]
 
         self.for_chunks(fill, n * space.value_cost, threads)
+        monitor.journal.depend_on(np.isfinite(self.scales))
 
     def for_chunks(self, work: Callable[[slice], None], cost: float, threads: int) -> None:
         """Call `work`, which takes `cost` multiply-adds a basis, on chunks of the bases."""

@@ -25,6 +25,17 @@ ALLOWANCE_DECAY = 0.9
 VETOES_LAPSE_AFTER = 0.1  # of log evidence gained
 MAX_RUN_COST = 3e8  # multiply-adds in a run of steps, which cannot be cancelled
 IN_SPAN_BELOW = 1e-11  # the share of a basis's squared norm that the model leaves unexplained
+# What a checkpoint holds of a search.
+STATE = (
+    "active",
+    "precisions",
+    "posterior",
+    "iterations",
+    "run_length",
+    "allowance",
+    "vetoed",
+    "vetoed_since",
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,9 @@ class _Search:
 
     def run(self) -> Relevance:
         context, max_distance = self.context, 1.0
+        vars(self).update(context.entry.resume() or {})
         while True:
+            context.entry.offer(lambda: {name: getattr(self, name) for name in STATE})
             if self.posterior.log_evidence > self.vetoed_since + VETOES_LAPSE_AFTER:
                 self.vetoed[:], self.vetoed_since = False, self.posterior.log_evidence
             members = np.concatenate([self.active, self.candidates()])
