@@ -87,8 +87,7 @@ class Explainer:
 
     def explain(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
         estimator, found, items = self._model.estimator, list[Notice](), []
-        is_dense = self._model.preprocessor.makes_dense
-        width = max(len(estimator.machines_), estimator.n_features_in_ if is_dense else 1)
+        width = max(estimator.row_cells, self._model.preprocessor.row_cells)
         for part in row_chunks(data.shape[0], cells=width):
             items += self._explain_batch(data[part], found)
         notices += {notice["detail"]: notice for notice in found}.values()
@@ -150,10 +149,12 @@ class Explainer:
         weights = weights * self._model.target_scale.divisor
         for row in range(x.shape[0]):
             entries = sparse.csr_array(x[row : row + 1])
-            columns, places = np.unique(
-                preprocessor.columns_of(entries.indices), return_inverse=True
+            terms, origins = (
+                weights[entries.indices] * entries.data,
+                preprocessor.columns_of(entries.indices),
             )
-            sums = np.bincount(places, weights[entries.indices] * entries.data).astype(np.float64)
+            columns, places = np.unique(origins, return_inverse=True)
+            sums = np.bincount(places, terms).astype(np.float64)
             largest = self._largest(sums)
             given = _given_values(data, row, columns[largest], preprocessor.names or [])
             yield [
@@ -161,9 +162,30 @@ class Explainer:
                     "name": preprocessor.name_of(columns[at]),
                     "value": value,
                     "contribution": float(sums[at]),
+                    **self._words(
+                        data, row, columns[at], entries.indices[places == at], terms[places == at]
+                    ),
                 }
                 for at, value in zip(largest, given, strict=True)
             ]
+
+    def _words(
+        self, data: Data, row: int, at: int, places: Indices, terms: Floats
+    ) -> dict[str, Terms]:
+        """The largest parts of a column's contribution, if its cell has parts."""
+        preprocessor = self._model.preprocessor
+        if not isinstance(data, Table) or at not in preprocessor.encoders:
+            return {}
+        column, places = (
+            data.columns[preprocessor.name_of(at)],
+            places - preprocessor.block_start(at),
+        )
+        if not (
+            shares := list(preprocessor.encoders[at].shares(column, row, places, terms).items())
+        ):
+            return {}
+        largest = (shares[part] for part in self._largest(np.array([share for _, share in shares])))
+        return {"words": [{"word": word, "contribution": share} for word, share in largest]}
 
     def _vector_terms(self, functions: KernelFunctions, machine: int, x: Matrix) -> Iterator[Terms]:
         entries = sparse.csr_array(functions.coefficients[machine : machine + 1])

@@ -77,10 +77,8 @@ class Pipeline:
     ) -> Iterator[tuple[slice, Prediction]]:
         """Chunks bound the memory of the answers, and of sparse rows that are made dense."""
         estimator = self.estimator
-        width = estimator.n_features_in_ if self.preprocessor.makes_dense else 1
-        chunks = row_chunks(
-            data.shape[0], cells=max(width, estimator.row_cells), cost=self.row_cost
-        )
+        cells = max(self.preprocessor.row_cells, estimator.row_cells)
+        chunks = row_chunks(data.shape[0], cells=cells, cost=self.row_cost)
         found: list[Notice] = []
         for rows in chunks:
             if monitor is not None:

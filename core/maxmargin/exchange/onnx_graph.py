@@ -87,6 +87,9 @@ class Graph:
         self._n_bytes += stored.nbytes
         return self.double(self.constant(stored))
 
+    def refusal(self, cause: str) -> InvalidInputError:
+        return not_exportable("ONNX", cause, "Export it as joblib")
+
     def serialise(self, metadata: dict[str, str]) -> bytes:
         graph = helper.make_graph(
             self._nodes, "maxmargin", self._inputs, self._outputs, self._constants

@@ -1,5 +1,6 @@
 """Evaluates Σ_j coefficient[machine, j] · k(vector_j, x) for new rows x."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,7 @@ from maxmargin.runtime.threads import map_chunks
 
 FLOAT32_FROM_COST = 2e5  # multiply-adds a row; smaller models always answer in float64
 FLOAT32_ERROR = 1e-4  # in a decision value
+DENSE_FROM_SHARE = 0.25  # of a linear model's weights that are not 0
 TASK_COST = 2e8  # multiply-adds: enough to repay a thread
 
 
@@ -63,7 +65,13 @@ class LinearExpansion:
     """With a linear kernel the sum collapses to one weight vector for each machine."""
 
     def __init__(self, weights: Matrix) -> None:
-        self._weights = weights.T.tocsr() if is_sparse(weights) else np.ascontiguousarray(weights.T)
+        if is_sparse(weights) and weights.nnz < DENSE_FROM_SHARE * math.prod(weights.shape):
+            self._weights = weights.T.tocsr()
+            # SciPy would widen them again for each query with wide indices.
+            self._weights.indices = self._weights.indices.astype(np.int64)
+            self._weights.indptr = self._weights.indptr.astype(np.int64)
+        else:
+            self._weights = np.ascontiguousarray(to_dense(weights).T)
         self.row_cost = float(weights.size)
 
     def __call__(self, x: Matrix, threads: int) -> Floats:

@@ -14,10 +14,11 @@ from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns import ENCODERS, encoder_class
-from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, Scaling
+from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, FitContext, Scaling
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.scaling import Scale
+from maxmargin.runtime.chunks import row_chunks
 
 SPARSE_FROM_WIDTH = 8  # encoded features for each column of a table
 PLAIN = NumericEncoder()
@@ -54,9 +55,10 @@ class Preprocessor:
         names = list(data.columns) if isinstance(data, Table) else None
         missing = data.missing if isinstance(data, Table) else None
         targets = targets or Targets(np.arange(len(weights)), weights)
+        context = FitContext(targets, missing, monitor or Monitor())
         encoders = {}
         for at, column in _watched(_columns_to_fit(data), monitor):
-            if not (encoder := encoder_class(column).fit(column, targets, missing)).only_scales:
+            if not (encoder := encoder_class(column).fit(column, context)).only_scales:
                 encoders[at] = encoder
         numeric = _numbers(_columns(data, names), encoders, monitor) if names else data
         numbers = NumberEncoder.fit(numeric, weights, scale, notices)
@@ -71,10 +73,11 @@ class Preprocessor:
         """The number of encoded features."""
         return int(self._layout.starts[-1]) if self.encoders else self.n_features
 
-    @property
-    def makes_dense(self) -> bool:
-        """Whether sparse rows are made dense on their way."""
-        return self.numbers.shifts or bool(self.encoders)
+    @cached_property
+    def row_cells(self) -> int:
+        """About how many values it takes to encode a row, even a sparse one."""
+        cells = sum(encoder.row_cells for encoder in self.encoders.values())
+        return cells + self.n_features if cells or self.numbers.shifts else 1
 
     @cached_property
     def features(self) -> list[str]:
@@ -101,7 +104,13 @@ class Preprocessor:
         if not self.encoders:
             return self.name_of(place)
         at = int(self.columns_of(np.array(place)))
-        return list(self.encoded_names([at]))[place - int(self._layout.starts[at])]
+        encoder, rank = self.encoder_of(at), place - self.block_start(at)
+        return self.name_of(at) + (
+            encoder.suffixes[rank] if rank >= 0 else encoder.scaled_suffix or ""
+        )
+
+    def block_start(self, at: int) -> int:
+        return int(self._layout.starts[at + 1]) - self.encoder_of(at).width
 
     def columns_of(self, places: Indices) -> Indices:
         """For each of these encoded features, the column that it comes from."""
@@ -118,7 +127,7 @@ class Preprocessor:
     def _layout(self) -> Layout:
         is_scaled, widths = np.ones(self.n_features, dtype=bool), np.zeros(self.n_features, int)
         for at, encoder in self.encoders.items():
-            is_scaled[at], widths[at] = encoder.scaled_suffix is not None, len(encoder.suffixes)
+            is_scaled[at], widths[at] = encoder.scaled_suffix is not None, encoder.width
         starts = np.append(0, np.cumsum(is_scaled + widths))
         blocks = {at: int(starts[at + 1] - widths[at]) for at in self.encoders}
         return Layout(starts, np.flatnonzero(is_scaled), starts[:-1][is_scaled], blocks)
@@ -128,6 +137,10 @@ class Preprocessor:
     ) -> Matrix:
         if not (self.encoders or isinstance(data, Table)):
             return self.numbers.transform(data)
+        is_sparse_result = self.width >= SPARSE_FROM_WIDTH * self.n_features
+        if is_sparse_result and len(parts := row_chunks(data.shape[0], cells=self.row_cells)) > 1:
+            encoded = [self.transform(data[rows], notices, monitor) for rows in parts]
+            return sparse.vstack(encoded, format="csr")
         columns = _columns(data, self.names)
         scaled = self.numbers.transform(_numbers(columns, self.encoders, monitor))
         if not self.encoders:
@@ -135,9 +148,9 @@ class Preprocessor:
         blocks = (
             (self._layout.blocks[at], encoder.block(self.name_of(at), columns[at], notices))
             for at, encoder in _watched(self.encoders.items(), monitor)
-            if encoder.suffixes or encoder.scaled_suffix is None
+            if encoder.width or encoder.scaled_suffix is None
         )
-        stack = _stack_dense if self.width < SPARSE_FROM_WIDTH * self.n_features else _stack_sparse
+        stack = _stack_sparse if is_sparse_result else _stack_dense
         return stack(scaled, self.scaled_places, blocks, self.width)
 
     def unscaled(self, weights: Floats, intercept: float) -> tuple[Floats, float]:
@@ -178,7 +191,7 @@ class Preprocessor:
     def from_state(cls, state: dict[str, Any]) -> Self:
         missing = None if state["missing"] is None else tuple(state["missing"])
         encoders = {
-            entry["column"]: ENCODERS[entry["type"]](**entry["state"], markers=missing)
+            entry["column"]: ENCODERS[entry["type"]].from_state(entry["state"], missing)
             for entry in state["encoders"]
         }
         numbers = NumberEncoder(**state["numbers"])
@@ -251,7 +264,9 @@ def _stack_sparse(
         rows, at, values = _entries(block)
         parts.append((rows, start + at, values))
     rows, at, values = map(np.concatenate, zip(*parts, strict=True))
-    return sparse.csr_array((values, (rows, at)), shape=(len(scaled), width))
+    order = np.argsort(rows * width + at, kind="stable")  # which merges the blocks' sorted runs
+    starts = rows[order].searchsorted(np.arange(len(scaled) + 1))
+    return sparse.csr_array((values[order], at[order], starts), shape=(len(scaled), width))
 
 
 def _entries(block: Block) -> Entries:

@@ -13,9 +13,10 @@ from maxmargin.preprocessing.columns.base import ColumnEncoder
 from maxmargin.preprocessing.columns.categorical import CategoryEncoder
 from maxmargin.preprocessing.columns.date import DateEncoder
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
+from maxmargin.preprocessing.columns.text import TextEncoder
 
 ENCODERS: dict[str, type[ColumnEncoder[Any]]] = {
-    kind.type_name: kind for kind in (NumericEncoder, CategoryEncoder, DateEncoder)
+    kind.type_name: kind for kind in (NumericEncoder, CategoryEncoder, DateEncoder, TextEncoder)
 }
 _BY_COLUMN_CLASS = {kind.column_class: kind for kind in ENCODERS.values()}
 

@@ -12,6 +12,7 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import MISSING_MARKERS, Markers, match_key
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
+from maxmargin.monitor import Monitor
 
 ColumnT = TypeVar("ColumnT")
 Graph: TypeAlias = Any  # exchange.onnx_graph.Graph, which needs the optional package onnx
@@ -36,6 +37,12 @@ class Scaling(NamedTuple):
     divisor: float
 
 
+class FitContext(NamedTuple):
+    targets: Targets
+    markers: Markers
+    monitor: Monitor
+
+
 class BadCellError(Exception):
     """The row reader adds the cell's place to make the message."""
 
@@ -51,12 +58,13 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
     column_class: ClassVar[type]  # what holds such a column in a `Table`
     scaled_suffix: ClassVar[str | None] = None  # of the scaled number's name; None if it has none
     onnx_type: ClassVar[type] = np.float64
+    row_cells: ClassVar[int] = 8  # about how many values it takes to encode a row
 
     markers: Markers = field(default=None, kw_only=True)
 
     @classmethod
     @abstractmethod
-    def fit(cls, column: ColumnT, targets: Targets, markers: Markers) -> Self: ...
+    def fit(cls, column: ColumnT, context: FitContext) -> Self: ...
 
     @property
     def only_scales(self) -> bool:
@@ -72,9 +80,18 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
     def suffixes(self) -> list[str]:
         """What follows the column's name in the name of each feature of the block."""
 
+    @property
+    def width(self) -> int:
+        return len(self.suffixes)
+
     @abstractmethod
     def block(self, name: str, column: ColumnT, notices: list[Notice]) -> Block:
-        """Only asked for if there are `suffixes`."""
+        """Not asked of a column that is only its scaled number."""
+
+    def shares(self, column: ColumnT, row: int, places: Indices, terms: Floats) -> dict[str, float]:
+        """Splits the terms that these places of the block add to a linear function among the parts
+        of the cell, if it has parts."""
+        return {}
 
     @abstractmethod
     def to_onnx(self, graph: Graph, cells: str) -> tuple[str | None, list[str]]:
@@ -95,7 +112,11 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
 
     @abstractmethod
     def to_state(self) -> dict[str, Any]:
-        """The constructor's arguments but `markers`, under keys that are part of the format."""
+        """Plain values and arrays, under keys that are part of the model file's format."""
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], markers: Markers) -> Self:
+        return cls(**state, markers=markers)
 
     @staticmethod
     @abstractmethod

@@ -13,13 +13,13 @@ from typing import Any, Self
 import numpy as np
 
 from maxmargin.data.matrices import Indices
-from maxmargin.data.tables import Categorical, Markers, exact_key, match_key
-from maxmargin.data.targets import Targets
+from maxmargin.data.tables import Categorical, exact_key, match_key
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.preprocessing.columns.base import (
     BadCellError,
     ColumnEncoder,
     Entries,
+    FitContext,
     Graph,
     Scaling,
 )
@@ -41,7 +41,8 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
     case_sensitive: bool = False
 
     @classmethod
-    def fit(cls, column: Categorical, targets: Targets, markers: Markers) -> Self:
+    def fit(cls, column: Categorical, context: FitContext) -> Self:
+        targets, markers, _ = context
         names = column.categories
         totals = np.bincount(column.codes + 1, targets.row_weights, len(names) + 1)
         weight_of = {name: total for name, total in zip(names, totals[1:], strict=True) if total}
@@ -119,7 +120,7 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
 
     def read_cells(self, cells: Sequence[Any]) -> Categorical:
         """Every spelling is kept, for `places` to match."""
-        texts = (_read_category(cell, row) for row, cell in enumerate(cells))
+        texts = (read_text(cell, row) for row, cell in enumerate(cells))
         return Categorical.from_cells(texts, case_sensitive=True)
 
     @staticmethod
@@ -149,7 +150,7 @@ def category_text(value: Any) -> str:
     return str(int(value)) if abs(value) < 1e18 and value == int(value) else str(value)
 
 
-def _read_category(cell: Any, row: int) -> str | None:
+def read_text(cell: Any, row: int) -> str | None:
     if cell is None or isinstance(cell, str):
         return cell
     if isinstance(cell, Real | np.bool_):

@@ -14,11 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import DateOrder, Dates, Markers, match_key
-from maxmargin.data.targets import Targets
+from maxmargin.data.tables import DateOrder, Dates, match_key
 from maxmargin.errors import Notice
 from maxmargin.preprocessing.columns import indicator
-from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, Graph, Scaling
+from maxmargin.preprocessing.columns.base import (
+    BadCellError,
+    ColumnEncoder,
+    FitContext,
+    Graph,
+    Scaling,
+)
 from maxmargin.preprocessing.date_text import date_text, parse_date
 
 
@@ -47,7 +52,8 @@ class DateEncoder(ColumnEncoder[Dates]):
     missing_indicator: bool = False
 
     @classmethod
-    def fit(cls, column: Dates, targets: Targets, markers: Markers) -> Self:
+    def fit(cls, column: Dates, context: FitContext) -> Self:
+        targets, markers, _ = context
         is_informative = indicator.is_informative(column.days, targets)
         return cls(covered_periods(column.days), column.order, is_informative, markers=markers)
 

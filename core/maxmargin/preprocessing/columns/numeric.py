@@ -11,11 +11,15 @@ from typing import Any, Self
 import numpy as np
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import Markers
-from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.preprocessing.columns import indicator
-from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, Graph, Scaling
+from maxmargin.preprocessing.columns.base import (
+    BadCellError,
+    ColumnEncoder,
+    FitContext,
+    Graph,
+    Scaling,
+)
 
 PLAIN_TYPES = {int, float, bool, type(None)}
 NUMBER_TYPES: Any = (int, float, np.integer, np.floating, np.bool_)
@@ -31,7 +35,8 @@ class NumericEncoder(ColumnEncoder[Floats]):
     missing_indicator: bool = False
 
     @classmethod
-    def fit(cls, column: Floats, targets: Targets, markers: Markers) -> Self:
+    def fit(cls, column: Floats, context: FitContext) -> Self:
+        targets, markers, _ = context
         encoder = cls(markers=markers)
         if indicator.is_informative(encoder.numbers(column), targets):
             return replace(encoder, missing_indicator=True)
