@@ -8,7 +8,7 @@ WORKDIR /source
 COPY pyproject.toml setup.py MANIFEST.in README.md constraints.txt ./
 COPY core core
 COPY service service
-RUN /opt/maxmargin/bin/pip install --no-cache-dir -c constraints.txt '.[onnx,postgres,s3]'
+RUN /opt/maxmargin/bin/pip install --no-cache-dir -c constraints.txt '.[embeddings,onnx,postgres,s3]'
 
 FROM ${BASE_IMAGE}
 RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin maxmargin \

@@ -54,7 +54,7 @@ class Pipeline:
 
     @property
     def row_cost(self) -> float:
-        return self.estimator.row_cost
+        return self.preprocessor.row_cost + self.estimator.row_cost
 
     def encode(self, data: Data, notices: list[Notice]) -> Matrix:
         """The rows as the estimator sees them."""

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -95,6 +96,15 @@ class Monitor:
         self.raise_if_cancelled()
         self._fractions = []
         self._stage = (name, start, end)
+
+    @contextmanager
+    def first_part(self, name: str, share: float) -> Iterator[None]:
+        """Other work that takes this share of the stage. It reports as one machine."""
+        stage, start, end = self._stage
+        self.begin_stage(name, start, middle := start + share * (end - start))
+        self.begin_fit(1)
+        yield
+        self.begin_stage(stage, middle, end)
 
     def begin_fit(self, n_machines: int) -> None:
         if self._stage[0] == "prepare":

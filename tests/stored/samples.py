@@ -7,6 +7,7 @@ import maxmargin
 from maxmargin import SVC, SVR, Monitor
 from maxmargin.data.tables import Categorical, Dates, Table
 from maxmargin.estimators import ESTIMATORS
+from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.training import Examples, Training
 
 X = np.random.default_rng(0).normal(size=(30, 3)).round(2)
@@ -19,6 +20,7 @@ TABLE = Table(
     }
 )
 TABLE_ROWS = [["red", "01/02/2022", 0.5], [None, None, None], ["NA", "2022-08-01", -1]]
+TEXTS = [f"{name} came on day {row % 4}" for row, name in enumerate(CLASSES)]
 
 
 def estimators():
@@ -48,4 +50,5 @@ def fitted():
     }
     samples["table model"] = model_of(SVC(), TABLE), TABLE_ROWS
     samples["sparse model"] = model_of(SVR(), sparse.csr_array(X * (X > 0))), X
+    samples["text model"] = model_of(SVC(), Table({"note": Texts.from_cells(TEXTS)})), [["b came"]]
     return samples

@@ -6,8 +6,12 @@ from pathlib import Path
 import joblib
 from scipy import sparse
 
+from maxmargin import SVC
+from maxmargin.data.tables import Table
 from maxmargin.model_file import FORMAT_VERSION, save
-from tests.stored.samples import TABLE, X, estimators, model_of
+from maxmargin.preprocessing.columns.text import Embedding, Texts, Tfidf
+from tests.stored.samples import TABLE, TEXTS, X, estimators, model_of
+from tests.tiny_encoder import write_encoder
 
 REPORTS = ("metrics", "curves", "warnings")  # passed on to clients as they are
 
@@ -23,11 +27,14 @@ def key_lists(value, path):
 
 
 def written_keys(folder):
+    forms = TABLE, replace(TABLE, missing=("-999",)), sparse.csr_array(X * (X > 0))
+    fits = [(estimator, data) for estimator in estimators().values() for data in forms]
+    for method in (Tfidf(), Embedding(write_encoder(folder / "encoder"))):
+        fits.append((SVC(), Table({"note": Texts.from_cells(TEXTS, method)})))
     lines = set()
-    for estimator in estimators().values():
-        for data in (TABLE, replace(TABLE, missing=("-999",)), sparse.csr_array(X * (X > 0))):
-            save(model_of(estimator, data), folder / "model")
-            lines |= key_lists(joblib.load(folder / "model"), "model")
+    for estimator, data in fits:
+        save(model_of(estimator, data), folder / "model")
+        lines |= key_lists(joblib.load(folder / "model"), "model")
     return sorted(lines)
 
 

@@ -14,11 +14,13 @@ from scipy import sparse
 from maxmargin.data.frames import column_cells, column_labels
 from maxmargin.data.matrices import Matrix, first_non_finite, is_sparse, to_dense
 from maxmargin.data.tables import Data, NameIndex, Table
+from maxmargin.data.targets import weighted_rows
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
+from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns import encoder_class
-from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder
+from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, FitContext
 from maxmargin.preprocessing.columns.numeric import NumericEncoder, plain_numbers, read_number
-from maxmargin.preprocessing.preprocessor import PLAIN, Preprocessor
+from maxmargin.preprocessing.preprocessor import PLAIN
 
 MAX_INDEX = 2**31 - 2
 
@@ -50,8 +52,10 @@ class RowReader:
         """For rows of the same columns as those of a model that is yet to be trained."""
         if not isinstance(data, Table):
             return cls(data.shape[1])
-        fitted = Preprocessor.fit(data[:1], np.ones(1), "none", [])
-        return cls(fitted.n_features, fitted.names, fitted.encoders)
+        context = FitContext(weighted_rows(None, 1), data.missing, Monitor())
+        columns = enumerate(data[:1].columns.values())
+        encoders = {at: encoder_class(cells).for_reading(cells, context) for at, cells in columns}
+        return cls(data.shape[1], list(data.columns), encoders)
 
     @cached_property
     def only_numbers(self) -> bool:

@@ -80,6 +80,10 @@ class Preprocessor:
         return cells + self.n_features if cells or self.numbers.shifts else 1
 
     @cached_property
+    def row_cost(self) -> float:
+        return sum(encoder.row_cost for encoder in self.encoders.values())
+
+    @cached_property
     def features(self) -> list[str]:
         return self.names or list(map(self.name_of, range(self.n_features)))
 
@@ -132,13 +136,17 @@ class Preprocessor:
         blocks = {at: int(starts[at + 1] - widths[at]) for at in self.encoders}
         return Layout(starts, np.flatnonzero(is_scaled), starts[:-1][is_scaled], blocks)
 
+    @cached_property
+    def _is_sparse(self) -> bool:
+        dense = sum(encoder.width for encoder in self.encoders.values() if encoder.is_dense)
+        return self.width >= SPARSE_FROM_WIDTH * (self.n_features + dense)
+
     def transform(
         self, data: Data, notices: list[Notice], monitor: Monitor | None = None
     ) -> Matrix:
         if not (self.encoders or isinstance(data, Table)):
             return self.numbers.transform(data)
-        is_sparse_result = self.width >= SPARSE_FROM_WIDTH * self.n_features
-        if is_sparse_result and len(parts := row_chunks(data.shape[0], cells=self.row_cells)) > 1:
+        if self._is_sparse and len(parts := row_chunks(data.shape[0], cells=self.row_cells)) > 1:
             encoded = [self.transform(data[rows], notices, monitor) for rows in parts]
             return sparse.vstack(encoded, format="csr")
         columns = _columns(data, self.names)
@@ -150,7 +158,7 @@ class Preprocessor:
             for at, encoder in _watched(self.encoders.items(), monitor)
             if encoder.width or encoder.scaled_suffix is None
         )
-        stack = _stack_sparse if is_sparse_result else _stack_dense
+        stack = _stack_sparse if self._is_sparse else _stack_dense
         return stack(scaled, self.scaled_places, blocks, self.width)
 
     def unscaled(self, weights: Floats, intercept: float) -> tuple[Floats, float]:

@@ -11,10 +11,10 @@ from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
 from maxmargin.inspection import describe_machine
 from maxmargin.model_file import save
-from maxmargin.preprocessing import vocabulary
 from maxmargin.preprocessing.columns.text import Texts, Tfidf
-from maxmargin.preprocessing.ngrams import words_of
 from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.preprocessing.text import tfidf
+from maxmargin.preprocessing.text.ngrams import words_of
 from maxmargin.runtime import chunks
 from maxmargin.training import Examples, Training
 
@@ -44,7 +44,7 @@ def trained(data, validation="none", kernel="linear"):
 @pytest.mark.parametrize("in_chunks", [False, True])
 def test_the_features_are_scikit_learns(in_chunks, monkeypatch):
     if in_chunks:
-        monkeypatch.setattr(vocabulary, "CHARACTERS_IN_CHUNK", 100)
+        monkeypatch.setattr(tfidf, "CHARACTERS_IN_CHUNK", 100)
         monkeypatch.setattr(chunks, "MAX_CELLS", 7000)
     texts = reviews(filler=[*FILLER[2:], "Parcel,", "late!!"])
     oracles = [
@@ -88,14 +88,14 @@ def test_the_vocabulary_is_bounded_and_keeps_the_commonest_terms(monkeypatch):
     options = {"word_ngrams": (1, 1), "char_ngrams": False}
     names = fitted(table(texts, max_features=2, **options)).encoded_features
     assert names == ["review:always", "review:often"]
-    monkeypatch.setattr(vocabulary, "MAX_CANDIDATES", 10)
+    monkeypatch.setattr(tfidf, "MAX_CANDIDATES", 10)
     assert fitted(table(texts, **options)).width == 10
 
 
 def test_each_fold_learns_its_own_vocabulary(monkeypatch):
-    sizes, fit = [], vocabulary.Vocabulary.fit
+    sizes, fit = [], tfidf.Vocabulary.fit
     monkeypatch.setattr(
-        vocabulary.Vocabulary,
+        tfidf.Vocabulary,
         "fit",
         lambda texts, *rest: sizes.append(len(texts)) or fit(texts, *rest),
     )
@@ -116,7 +116,7 @@ def test_a_stored_model_reads_raw_text_beside_other_columns(kernel, tmp_path):
 
 
 def test_a_text_of_unseen_words_is_warned_about():
-    with pytest.warns(MaxmarginWarning, match="none of the words of 1 text.*'ganz furchtbar'"):
+    with pytest.warns(MaxmarginWarning, match=r"none of the words of 1 text.*'ganz furchtbar'"):
         trained(table(reviews())).predict([["quite dreadful"], ["ganz furchtbar"]])
 
 
@@ -133,7 +133,7 @@ def test_weights_and_explanations_show_the_words():
 
 @pytest.mark.parametrize("write", [write_onnx, write_libsvm])
 def test_exports_are_refused(write, tmp_path):
-    with pytest.raises(InvalidInputError, match="cannot express.*'review'"):
+    with pytest.raises(InvalidInputError, match=r"cannot express.*'review'"):
         write(trained(table(reviews())), tmp_path / "model")
 
 
@@ -159,4 +159,4 @@ def test_a_column_with_no_text_adds_no_features():
 def test_counting_heeds_a_cancel():
     (monitor := Monitor()).cancel()
     with pytest.raises(CancelledError):
-        vocabulary.Vocabulary.fit(reviews(), (1, 1), None, 10, monitor)
+        tfidf.Vocabulary.fit(reviews(), (1, 1), None, 10, monitor)

@@ -66,6 +66,21 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
     @abstractmethod
     def fit(cls, column: ColumnT, context: FitContext) -> Self: ...
 
+    @classmethod
+    def for_reading(cls, column: ColumnT, context: FitContext) -> Self:
+        """One that reads cells as a fitted one will, from a column of one row."""
+        return cls.fit(column, context)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether the block is both wide and full, which speaks against a sparse matrix."""
+        return False
+
+    @property
+    def row_cost(self) -> float:
+        """About as many multiply-adds as take the time of encoding a row, if that is much."""
+        return 0
+
     @property
     def only_scales(self) -> bool:
         """Whether the column is its scaled number as it stands, so that it needs no encoder."""

@@ -1,24 +1,39 @@
-"""Counts the terms of texts, and chooses which of them become features."""
+"""TF-IDF: counts the terms of texts, chooses which become features, and weighs them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from maxmargin.data.checks import invalid_parameter, require_count
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns.base import Entries
-from maxmargin.preprocessing.ngrams import Sizes, char_ngrams, tokens_of, word_ngrams, words_of
+from maxmargin.preprocessing.text.ngrams import (
+    UNSPACED,
+    Sizes,
+    char_ngrams,
+    tokens_of,
+    word_ngrams,
+    words_of,
+)
+from maxmargin.preprocessing.text.whole_column import WholeColumn
 from maxmargin.runtime.chunks import MAX_CELLS, chunks
 
 UNKNOWN = -1
 # Beyond this many different terms, new ones are passed over. The rows are read in random order, so
 # the frequent ones have been met by then.
 MAX_CANDIDATES = 1 << 21
+MAX_FEATURES = 1_000_000
 CHARACTERS_IN_CHUNK = MAX_CELLS // 16
+MAX_NGRAM = 8
+LONG_TEXT = 500  # the median length, from which single words do better than all n-grams
+SAMPLED_TEXTS = 1000
+UNSPACED_SHARE = 0.2
 
 
 class Numbering(dict[str, int]):
@@ -37,6 +52,10 @@ class Numbering(dict[str, int]):
 @dataclass(frozen=True)
 class Vocabulary:
     """The features are the `words`, and then the `fragments`."""
+
+    method: ClassVar = "tfidf"
+    is_dense: ClassVar = False
+    row_cost: ClassVar = 2e5
 
     word_sizes: Sizes
     char_sizes: Sizes
@@ -79,7 +98,15 @@ class Vocabulary:
     def fragment_places(self) -> Numbering:
         return Numbering(zip(self.fragments, count(len(self.words))))
 
-    def tfidf(self, texts: Sequence[str]) -> Entries:
+    @property
+    def width(self) -> int:
+        return len(self.idf)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*self.words, *(f"[{fragment}]" for fragment in self.fragments)]
+
+    def block(self, texts: Sequence[str], whole: WholeColumn) -> Entries:
         """(1 + log count) × idf, with a text's words and its fragments each scaled to length 1."""
         rows, places, counts = _count(
             texts, self.word_sizes, self.char_sizes, self.word_places, self.fragment_places
@@ -87,6 +114,32 @@ class Vocabulary:
         values = (1 + np.log(counts)) * self.idf[places]
         parts: Indices = 2 * rows + (places >= len(self.words))
         return Entries(rows, places, values / np.sqrt(np.bincount(parts, values**2))[parts])
+
+    def unseen(self, texts: Sequence[str], block: Any) -> list[str]:
+        """The texts that have no known word."""
+        known = set(
+            (block.rows[block.places < len(self.words)] if self.words else block.rows).tolist()
+        )
+        return [text for row, text in enumerate(texts) if row not in known and text.strip()]
+
+    def shares(self, text: str, places: Indices, terms: Floats) -> dict[str, float]:
+        """By word. What a fragment adds goes to the words that it was found in."""
+        words, owners = list[str](), list[tuple[int, str]]()
+        for token in tokens_of(text):
+            words += (parts := words_of(token))
+            for fragment in char_ngrams(token, self.char_sizes):
+                owner = parts[0] if len(parts) == 1 else fragment.strip()
+                owners.append((self.fragment_places[fragment], owner))
+        ngrams = word_ngrams(words, self.word_sizes)
+        owners += [(self.word_places[ngram], ngram) for ngram in ngrams]
+        term_at = dict(zip(places.tolist(), terms.tolist(), strict=True))
+        counts, shares = Counter(place for place, _ in owners), defaultdict[str, float](float)
+        for place, owner in owners:
+            shares[owner] += term_at.get(place, 0.0) / counts[place]
+        return shares
+
+    def describe(self) -> dict[str, Any]:
+        return {"word_ngrams": self.word_sizes, "char_ngrams": self.char_sizes}
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -96,6 +149,55 @@ class Vocabulary:
             "fragments": self.fragments,
             "idf": self.idf,
         }
+
+
+@dataclass(frozen=True)
+class Tfidf:
+    """A size is the shortest and the longest n-gram, False for none, or None to suit the texts."""
+
+    method: ClassVar = "tfidf"
+
+    word_ngrams: tuple[int, int] | Literal[False] | None = None
+    char_ngrams: tuple[int, int] | Literal[False] | None = None
+    max_features: int = 200_000
+
+    def __post_init__(self) -> None:
+        require_count("max_features", self.max_features, MAX_FEATURES)
+        for name in ("word_ngrams", "char_ngrams"):
+            if (sizes := getattr(self, name)) is not None and sizes is not False:
+                is_pair = isinstance(sizes, list | tuple) and list(map(type, sizes)) == [int, int]
+                if not (is_pair and 1 <= sizes[0] <= sizes[1] <= MAX_NGRAM):
+                    expected = f"the shortest and the longest size, from 1 to {MAX_NGRAM}, or false"
+                    raise invalid_parameter(name, expected, sizes)
+        if self.word_ngrams is False and self.char_ngrams is False:
+            raise invalid_parameter("char_ngrams", "two sizes if word_ngrams is false", False)
+
+    def fit(self, texts: Sequence[str], whole: WholeColumn, monitor: Monitor) -> Vocabulary:
+        texts = list(filter(None, texts))
+        return Vocabulary.fit(texts, *self._sizes_for(texts), self.max_features, monitor)
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "word_ngrams": self.word_ngrams,
+            "char_ngrams": self.char_ngrams,
+            "max_features": self.max_features,
+        }
+
+    def _sizes_for(self, texts: Sequence[str]) -> tuple[Sizes, Sizes]:
+        sample = texts[:: 1 + len(texts) // SAMPLED_TEXTS]
+        joined = "".join(text[: 2 * LONG_TEXT] for text in sample)
+        is_long = bool(sample) and np.median(list(map(len, sample))) >= LONG_TEXT
+        has_spaces = len(UNSPACED.findall(joined)) <= UNSPACED_SHARE * len(joined)
+        words, characters = self.word_ngrams, self.char_ngrams
+        if words is None:
+            words = (1, 1) if is_long and has_spaces else (1, 2)
+        if characters is None:
+            characters = False if is_long and has_spaces and words else (2, 5 if has_spaces else 3)
+        return _pair(words), _pair(characters)
+
+
+def _pair(sizes: Sequence[int] | Literal[False]) -> Sizes:
+    return (sizes[0], sizes[1]) if sizes else None
 
 
 def _count(
