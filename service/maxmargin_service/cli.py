@@ -134,9 +134,10 @@ def _prepare(settings: Settings) -> None:
             logger.warning("%s is not a setting, and has no effect", name)
     try:
         settings.home.mkdir(parents=True, exist_ok=True)
-        check_room(settings.home, 0)
-        if settings.database_url is None and settings.storage_folder.exists():  # a used home
-            fetch_misplaced(settings.database_file)
+        if settings.database_url is None:
+            check_room(settings.home, 0)  # SQLite's own error would not name the cause
+            if settings.storage_folder.exists():  # a home that has been used
+                fetch_misplaced(settings.database_file)
         backend = Backend.open(settings)
         backend.store.clear_abandoned_scratch()
         is_remote = backend.database.engine.name != "sqlite"  # so it may still be starting

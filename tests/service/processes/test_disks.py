@@ -45,11 +45,12 @@ def test_a_full_disk_fails_the_probe_and_can_be_cleared_through_the_api(own_serv
     ok(service.submit(**TWO_POINTS), 202)
 
 
-@pytest.mark.parametrize("folder", ["", "workers"])
-def test_serve_exits_with_the_cause_if_the_home_is_read_only(own_service, tmp_path, folder):
-    mount(own_service, own_service.home / folder, "ro")
-    elsewhere = {"database_url": f"sqlite:///{tmp_path}/db", "storage_url": tmp_path / "store"}
-    own_service.settings = elsewhere
+@pytest.mark.parametrize("needed_by", ["database", "worker"])
+def test_serve_exits_with_the_cause_if_the_home_is_read_only(own_service, tmp_path, needed_by):
+    mount(own_service, own_service.home, "ro")
+    own_service.settings = {"storage_url": tmp_path / "store"}
+    if needed_by == "worker":
+        own_service.settings["database_url"] = f"sqlite:///{tmp_path}/db"
     assert own_service.spawn("serve", "--port", "0").wait(PATIENCE_S) == 1
     assert "Read-only file system" in own_service.log
     assert "Traceback" not in own_service.log
