@@ -1,6 +1,7 @@
 """Dates as people write them, to and from days since 1970-01-01 00:00 UTC.
 
-A time without a zone counts as UTC, so that its clock reading is kept.
+A time without a zone counts as UTC, so that its clock reading is kept. So does one whose zone has
+an abbreviation that several zones share, such as IST.
 """
 
 import re
@@ -13,7 +14,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY_S = 86_400
 FIRST_DAY, END_DAY = -719_162, 2_932_897  # of the years 1 to 9999
 FIRST_TWO_DIGIT_YEAR = 1950
-MAX_DATE = 64
+MAX_DATE = 96
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -22,9 +23,18 @@ MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, None)
 }
 
+# Hours ahead of UTC: the zones of RFC 5322, and others that only one zone is called by.
+ZONES = {
+    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
+    **{"west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3, "hkt": 8, "sgt": 8},
+    **{"jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
+}
+
 TIME = re.compile(
-    r"(?:t|,? (?:at )?)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:([+-])([01]\d):?([0-5]\d)?)?$"
+    r"(?:t|,? (?:at )?|(?<=/\d{4}):)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?"
+    r" ?(?:([ap])\.?m\.?)? ?(z|utc?|msk|[a-z]{2,3}t)?"
+    r" ?(?:([+-])([01]?\d)(?::?([0-5]\d))?(?: \([a-z ]+\))?)?"
+    r"(?P<year> \d{4})?$"  # last in C's ctime: Wed Mar 1 13:15:10 2023
 )
 WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
@@ -51,14 +61,16 @@ def parse_date(text: str, order: DateOrder | None = None) -> float | None:
         return None
     text, seconds = " ".join(text.lower().split()), 0.0
     if ":" in text and (time := TIME.search(text)):
-        hour, minute, second, half, sign, zone_hours, zone_minutes = time.groups()
+        hour, minute, second, half, zone, sign, zone_hours, zone_minutes, year = time.groups()
         if int(hour) > (12 if half else 23):
             return None
         hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
         seconds = 3600 * hours + 60 * int(minute) + float((second or "0").replace(",", "."))
         if sign:
             seconds -= int(sign + "60") * (60 * int(zone_hours) + int(zone_minutes or 0))
-        text = text[: time.start()]
+        else:
+            seconds -= 3600 * ZONES.get(zone, 0)
+        text = text[: time.start()] + (year or "")
     if (day := _day(text, order)) is None:
         return None
     days = day + seconds / DAY_S
