@@ -45,7 +45,7 @@ class Settings(BaseSettings):
     max_request_mb: PositiveFloat = 64
     max_json_depth: int = Field(32, ge=8, le=128)
     max_queued_jobs: PositiveInt = 1000
-    max_columns: PositiveInt = 20_000
+    max_columns: PositiveInt = 100_000
     max_features: int = Field(2**22, ge=1, lt=2**31 - 1)
     max_grid_size: PositiveInt = 1000
     max_classes: int = Field(500, ge=2)

@@ -18,7 +18,7 @@ from maxmargin_service.errors import ConflictError, NotFoundError
 def add(
     backend: Backend, file: upload.Upload, name: str, chosen: str | None, options: ReadOptions
 ) -> DatasetRow:
-    request = Request(upload.unpacked(file.path, backend.settings), options, backend.settings)
+    request = Request(file.path, options, backend.settings)
     chosen, (contents, inferred) = formats.read_file(request, chosen, name)
     n_rows, n_columns = contents.shape
     if file.may_lack_line_breaks and n_rows == 1:

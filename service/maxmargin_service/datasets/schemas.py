@@ -30,6 +30,10 @@ class Dataset(DatasetSummary):
     header: bool | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    quote: str | None = None
+    escape: str | None = None
+    missing: list[str] | None = Field(None, description="Its markers, unless they are the default")
+    case_sensitive: bool | None = None
     decimal: str | None = None
     sheet: str | None = Field(None, description="The sheet that was read")
     sheets: list[str] | None = Field(None, description="All the workbook's sheets")

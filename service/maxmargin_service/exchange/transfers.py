@@ -9,7 +9,7 @@ from maxmargin import Model
 from maxmargin.exchange.libsvm_export import write_libsvm
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import VersionRow
-from maxmargin_service.datasets.upload import unpacked
+from maxmargin_service.datasets.formats.unpacking import unpacked
 from maxmargin_service.exchange.libsvm_reader import read_model
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.cache import ModelCache

@@ -7,11 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from maxmargin import Model, Monitor
-from maxmargin.data.tables import Data, match_key
+from maxmargin.data.tables import Data
 from maxmargin.errors import Notice, quoted
 from maxmargin.model import Prediction
 from maxmargin_service.backend import Backend
-from maxmargin_service.datasets import catalog
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
 from maxmargin_service.scoring.schemas import ScoreRequest
@@ -46,8 +45,9 @@ class Scoring:
 
 def plan_scoring(backend: Backend, model: Model, request: ScoreRequest) -> Scoring:
     notices: list[Notice] = []
-    contents = catalog.load(backend, request.dataset)
-    data = features_of(contents, Layout.of_model(model), notices)
+    layout = Layout.of_model(model)
+    contents = layout.load(backend, request.dataset)
+    data = features_of(contents, layout, notices)
     check_threshold(model, data, request.threshold)
     kept = []
     if request.keep:
@@ -57,26 +57,26 @@ def plan_scoring(backend: Backend, model: Model, request: ScoreRequest) -> Scori
             )
         find = ColumnFinder(contents)
         kept = [_as_given(contents, find(name, "keep")) for name in request.keep]
-    taken = {match_key(column.name) for column in _columns(model, model.apply(data[:1], []))}
+    taken = {column.name for column in _columns(model, model.apply(data[:1], []))}
     for column in kept:
-        if match_key(column.name) in taken:
+        if column.name in taken:
             raise InvalidRequestError(
                 f"keep would give the result two columns named {quoted(column.name)}."
             )
-        taken.add(match_key(column.name))
+        taken.add(column.name)
     return Scoring(model, data, kept, request.threshold, notices)
 
 
 def _as_given(table: TableContents, at: int) -> pl.Series:
     """Numbers as numbers, unless that would change a key such as 00123."""
-    cells, column = table.cells[at].alias(table.columns[at].name), table.columns[at]
+    cells, column = table.column(at).texts.alias(table.columns[at].name), table.columns[at]
     if column.type != "numeric":
         return cells
     if cells.str.contains(PLAIN_INTEGER).all():
         return cells.cast(pl.Int64)
     if cells.str.contains(r"^[+-]?[0-9]+$").all():
         return cells
-    return pl.Series(column.name, table.numbers(at), nan_to_null=True)
+    return pl.Series(column.name, table.column(at).numbers, nan_to_null=True)
 
 
 def _columns(model: Model, prediction: Prediction) -> list[pl.Series]:

@@ -1,68 +1,88 @@
 """Builds a typed table, from a file's cells or from the JSON objects of a request."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
-from maxmargin.data.tables import DateOrder, match_key
-from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.data.tables import NameIndex
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin_service.settings import Settings
-from maxmargin_service.tables.columns import infer_column, numeric_column, text_column
+from maxmargin_service.tables.cell_rules import CellRules
+from maxmargin_service.tables.cells import Cells
+from maxmargin_service.tables.column_notices import capped
+from maxmargin_service.tables.columns import Heading, infer_column, numeric_column, text_column
 from maxmargin_service.tables.contents import TableContents
-from maxmargin_service.tables.numbers import EXACT_POINT, choose_decimal
-from maxmargin_service.tables.schemas import LabelType
-from maxmargin_service.tables.typed_cells import cells_of, record_columns
+from maxmargin_service.tables.numbers import EXACT_POINT
+from maxmargin_service.tables.typed_cells import cells_of, record_columns, with_decimal
 
 
 def infer_table(
-    names: Sequence[str],
-    cells: list[pl.Series],
-    label_types: Sequence[LabelType | None],
-    decimal: str | None,
-    date_order: DateOrder | None,
-    delimiter: str,
-    notices: list[Notice],
+    headings: Sequence[Heading], cells: Cells, decimal: str, rules: CellRules, notices: list[Notice]
 ) -> TableContents:
-    """Settles the decimal mark and each column's type, by the same rules for every format."""
-    if not (cells and len(cells[0])):
-        raise InvalidInputError("The file has no rows.", code="empty_file")
-    names = _distinct([name.replace(EXACT_POINT, ".").strip() for name in names])
-    decimal = decimal or choose_decimal(names, cells, delimiter)
-    cells = [texts.str.replace(EXACT_POINT, decimal, literal=True) for texts in cells]
-    columns = [
-        infer_column(name, texts, decimal, date_order, notices)
-        for name, texts in zip(names, cells, strict=True)
+    """Settles each column's type, by the same rules for every format."""
+    table = TableContents(cells, [], decimal, rules)
+    found: list[Notice] = []
+    for heading, column in zip(headings, table.each_column(), strict=True):
+        table.columns.append(infer_column(heading, column, found))
+    notices += capped(found)
+    return table
+
+
+def distinct_names(given: Sequence[str], rules: CellRules, notices: list[Notice]) -> list[str]:
+    """A repeated name gets the first number that is free: flag, flag_2, flag_3."""
+    names = [name.replace(EXACT_POINT, ".") for name in given]
+    names = [
+        (name if rules.case_sensitive else name.strip()) if name.strip() else f"column_{at + 1}"
+        for at, name in enumerate(names)
     ]
-    for column, label_type in zip(columns, label_types, strict=False):
-        if label_type == "boolean" or column.type == "numeric":
-            column.label_type = label_type
-    return TableContents(cells, columns, decimal)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    names = [name or f"column_{at + 1}" for at, name in enumerate(names)]
-    seen: dict[str, int] = {}
+    taken = set(names)
+    last_number: dict[str, int] = {}
+    renamed = {}
     for at, name in enumerate(names):
-        if (first := seen.setdefault(match_key(name), at)) != at:
-            raise InvalidInputError(
-                f"Columns {first + 1} and {at + 1} are both named {quoted(name)}. Rename one, or "
-                "add ?header=false if the first line is a row.",
-                code="duplicate_column",
-            )
+        if (number := last_number.get(name)) is not None:
+            while (numbered := f"{name}_{(number := number + 1)}") in taken:
+                pass
+            taken.add(numbered)
+            names[at], renamed[numbered] = numbered, name
+        last_number[name] = number or 1
+    if renamed:
+        detail = (
+            f"Several columns are named {listed(dict.fromkeys(renamed.values()))}, so the later "
+            f"ones became {listed(renamed)}. If the first line is a row, add ?header=false."
+        )
+        notices.append(Notice(code="repeated_names", detail=detail))
     return names
+
+
+def read_by(table: TableContents, rules: CellRules) -> TableContents:
+    """The table as if its upload had also named these rules."""
+    if (rules := rules.combined_with(table.rules)) == table.rules:
+        return table
+    if rules.missing == table.rules.missing:
+        return replace(table, rules=rules)
+    headings = [
+        Heading(
+            column.name,
+            is_index=column.is_id,
+            declared=column.type if column.is_declared_text else None,
+            date_order=column.date_order,
+        )
+        for column in table.columns
+    ]
+    again = infer_table(headings, table.cells, table.decimal, rules, [])
+    for column, before in zip(again.columns, table.columns, strict=True):
+        column.label_type = before.label_type
+    return again
 
 
 def column_values(x: list[dict[str, Any]], name: str) -> list[Any]:
     """A column of object rows, as it was sent."""
-    key = match_key(name)
-    return [
-        row[name] if name in row else next((row[k] for k in row if match_key(k) == key), None)
-        for row in x
-    ]
+    return [row[name] if name in row else row.get(NameIndex(row).find(name) or name) for row in x]
 
 
-def table_of_objects(x: list[Any], settings: Settings, notices: list[Notice]) -> TableContents:
+def table_of_objects(
+    x: list[Any], rules: CellRules, settings: Settings, notices: list[Notice]
+) -> TableContents:
     """JSON says what is a number, so "01234" stays text."""
     for number, row in enumerate(x):
         if not isinstance(row, dict):
@@ -70,18 +90,20 @@ def table_of_objects(x: list[Any], settings: Settings, notices: list[Notice]) ->
         for name, value in row.items():
             if isinstance(value, list | dict):
                 raise invalid_row(f"x[{number}][{quoted(name)}] must be a number, text or null.")
-    if not (by_name := record_columns(x, "x[{}]", settings, notices)):
+    if not (by_name := record_columns(x, "x[{}]", rules, settings, notices)):
         raise invalid_row("The objects of x have no keys.")
-    cells, columns = [], []
-    for name, values in by_name.items():
-        cells.append(texts := cells_of(values).str.replace(EXACT_POINT, ".", literal=True))
-        given_numbers = [float(v) if type(v) in (int, float) else None for v in values]
-        numbers = pl.Series(given_numbers, dtype=pl.Float64)
-        if numbers.count() == texts.count():
-            columns.append(numeric_column(name, numbers))
+    table = TableContents(with_decimal(cells_of(list(by_name.values())), "."), [], ".", rules)
+    for (name, values), cells in zip(by_name.items(), table.each_column(), strict=True):
+        heading = Heading(name, is_index=not name)
+        texts = (row for row, value in enumerate(values) if isinstance(value, str | bool))
+        if (first_text := next((row for row in texts if cells.present[row]), None)) is None:
+            column = numeric_column(heading, cells, [])
         else:
-            columns.append(text_column(name, texts, numbers, None, []))
-    return TableContents(cells, columns, ".")
+            column = text_column(heading, cells, [])
+            if column.type != "date" and cells.mostly_numbers:
+                column.first_odd_row = first_text
+        table.columns.append(column)
+    return table
 
 
 def invalid_row(detail: str) -> InvalidInputError:

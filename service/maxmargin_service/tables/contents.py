@@ -1,21 +1,24 @@
-"""A table's cells and column types, and its Parquet file in the store."""
+"""A table's cells and column types, as they are stored."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
 
-from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import Categorical, Dates, Table
-from maxmargin.data.tables import Column as Values
-from maxmargin.preprocessing.instances import plain_row
+from maxmargin.preprocessing.date_text import date_text
+from maxmargin_service.tables.cell_rules import CellRules
+from maxmargin_service.tables.cells import Cells
+from maxmargin_service.tables.column_cells import ColumnCells, ColumnGroup
 from maxmargin_service.tables.dates import parse_dates
-from maxmargin_service.tables.numbers import parse_numbers
+from maxmargin_service.tables.ids import EXACT_INTEGERS
 from maxmargin_service.tables.schemas import Column
 
-PREVIEW_ROWS = 10
+# Format 1, whose descriptions have no version, stored the default markers as nulls.
+FORMAT_VERSION = 2
+PREVIEW_ROWS, MIN_PREVIEW_ROWS = 10, 2
+PREVIEW_CELLS = 5000
 PREVIEW_CHARACTERS = 200
 
 
@@ -24,48 +27,70 @@ class TableContents:
     kind: ClassVar = "table"
     suffix: ClassVar = "parquet"
 
-    cells: list[pl.Series]  # trimmed text, null where missing
+    cells: Cells
     columns: list[Column]
     decimal: str
+    rules: CellRules
+    _last_group: dict[range, ColumnGroup] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.cells[0]), len(self.cells)
+        return self.cells.n_rows, self.cells.n_columns
 
-    def numbers(self, at: int) -> Floats:
-        """NaN where a cell is missing or is not a number."""
-        return parse_numbers(self.cells[at], self.decimal).to_numpy(writable=True)
+    def column(self, at: int) -> ColumnCells:
+        """Only the last group of columns is kept, so ask for many columns in ascending order."""
+        places = self.cells.group_of(at)
+        if (group := self._last_group.get(places)) is None:
+            self._last_group.clear()
+            stored = self.cells.read(places)
+            group = ColumnGroup(stored, self.cells.n_rows, self.rules, self.decimal)
+            self._last_group[places] = group
+        return ColumnCells(group, at - places.start)
 
-    def categories(self, at: int) -> Categorical:
-        spellings = self.cells[at].drop_nulls().unique(maintain_order=True)
-        merged = Categorical.from_cells([*spellings, None])
-        places = self.cells[at].cast(pl.Enum(spellings)).to_physical().cast(pl.Int32).fill_null(-1)
-        return merged[places.to_numpy()]
-
-    def _as_read(self, at: int) -> Values:
-        """Dates whose order is in doubt stay as they were written."""
-        cells, column = self.cells[at], self.columns[at]
-        if column.type == "date":
-            days = parse_dates(cells, column.date_order)
-            if np.isnan(days).sum() == cells.null_count():
-                return Dates(days)
-        return self.numbers(at) if column.type == "numeric" else self.categories(at)
+    def each_column(self) -> Iterator[ColumnCells]:
+        for places in self.cells.groups():
+            group = self.column(places.start).group
+            yield from (ColumnCells(group, at) for at in range(len(places)))
 
     def describe(self) -> dict[str, Any]:
-        first = [cells.head(PREVIEW_ROWS).str.head(PREVIEW_CHARACTERS) for cells in self.cells]
-        head = TableContents(first, self.columns, self.decimal)
-        table = Table({column.name: head._as_read(at) for at, column in enumerate(self.columns)})
+        n_rows = min(PREVIEW_ROWS, max(MIN_PREVIEW_ROWS, PREVIEW_CELLS // len(self.columns)))
+        head = replace(self, cells=self.cells.head(n_rows))
+        values = map(_plain_values, self.columns, head.each_column())
+        names = [column.name for column in self.columns]
         return {
+            "version": FORMAT_VERSION,
             "columns": [column.model_dump() for column in self.columns],
-            "preview": [plain_row(table, number) for number in range(table.shape[0])],
+            "preview": [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)],
             "decimal": self.decimal,
+            "missing": None if self.rules.missing is None else list(self.rules.missing),
+            "case_sensitive": self.rules.case_sensitive,
         }
 
     def save(self, path: Path) -> None:
-        # Named by position: polars would read a user's "*" or "^a$" as a pattern.
-        pl.DataFrame({str(at): cells for at, cells in enumerate(self.cells)}).write_parquet(path)
+        self.cells.save(path)
 
     @classmethod
     def load(cls, path: Path, description: dict[str, Any]) -> Self:
+        """Cells are read only when their column is asked for."""
         columns = [Column(**column) for column in description["columns"]]
-        return cls(pl.read_parquet(path, glob=False).get_columns(), columns, description["decimal"])
+        cells = Cells.open(path, description["n_rows"], len(columns))
+        return cls(cells, columns, description["decimal"], CellRules.from_fields(description))
+
+
+def _plain_values(column: Column, cells: ColumnCells) -> list[Any]:
+    """Ready for JSON. Dates whose order is in doubt stay as they were written."""
+    if column.type == "numeric":
+        return list(map(_plain_number, cells.numbers.tolist()))
+    if column.type == "date":
+        days = parse_dates(cells.texts, column.date_order)
+        if (np.isnan(days) != cells.present).all():
+            return [None if np.isnan(day) else date_text(day) for day in days.tolist()]
+    found = cells.categories()
+    shown = [*(category[:PREVIEW_CHARACTERS] for category in found.categories), None]
+    return [shown[code] for code in found.codes.tolist()]
+
+
+def _plain_number(value: float) -> float | None:
+    if value.is_integer() and abs(value) < EXACT_INTEGERS:
+        return int(value)
+    return None if value != value else value

@@ -1,6 +1,7 @@
 """Which columns are dates, and in which order they write day, month and year."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,12 @@ import polars as pl
 from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import DateOrder
 from maxmargin.errors import Notice, quoted
-from maxmargin.preprocessing.date_text import FIRST_TWO_DIGIT_YEAR, date_text, parse_date
+from maxmargin.preprocessing.date_text import FIRST_TWO_DIGIT_YEAR, MAX_DATE, date_text, parse_date
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 SAMPLE_CELLS = 40
 NEEDS_ORDER = r"^([A-Za-z]+\.?,? )?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}([0-9]{2})?"
+COULD_BE_DATE = re.compile(r"\d\D+\d+\D+\d|\d{4}[-/]\d\d|\d{8}|[^\W\d]{3}.*\d\d")
 FULL_YEAR = re.compile(r"\d{4}")
 
 
@@ -24,6 +26,11 @@ class Order(NamedTuple):
 
 def is_date(cell: str) -> bool:
     """Whether the cell is a date in any order of day, month and year."""
+    return len(cell) <= MAX_DATE and COULD_BE_DATE.search(cell) is not None and _parses(cell)
+
+
+@lru_cache(maxsize=1 << 12)
+def _parses(cell: str) -> bool:
     return any(parse_date(cell, order) is not None for order in ORDERS)
 
 

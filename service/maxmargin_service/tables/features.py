@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import Column, DateOrder, Dates, Table, match_key
+from maxmargin.data.tables import Categorical, Column, DateOrder, Dates, NameIndex, Table
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
-from maxmargin_service.tables import dates
+from maxmargin_service.tables import column_notices, dates
+from maxmargin_service.tables.column_cells import ColumnCells
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.schemas import ColumnType
 
@@ -15,15 +16,16 @@ from maxmargin_service.tables.schemas import ColumnType
 class ColumnFinder:
     def __init__(self, table: TableContents, where: str = "the table") -> None:
         self._names = [column.name for column in table.columns]
-        self._places = {match_key(name): at for at, name in enumerate(self._names)}
+        self._places = {name: at for at, name in enumerate(self._names)}
+        self._index = NameIndex(self._names)
         self._where = where
 
     def __contains__(self, name: str) -> bool:
-        return match_key(name) in self._places
+        return self._index.find(name) is not None
 
     def __call__(self, name: str, role: str) -> int:
-        if (at := self._places.get(match_key(name))) is not None:
-            return at
+        if (found := self._index.find(name)) is not None:
+            return self._places[found]
         near = nearest(name, self._names)
         hint = f"Did you mean {quoted(near)}?" if near else f"It has {listed(self._names, 30)}."
         raise InvalidInputError(
@@ -40,29 +42,53 @@ def feature_table(
     date_orders: Mapping[str, DateOrder | None] | None = None,
 ) -> Table:
     """`date_orders` are a model's, for dates that do not show their own."""
+    places = {name: find(name, "The model") for name in features}
+    _check_distinct(places, table)
     columns: dict[str, Column] = {}
-    for name, kind in features.items():
-        at = find(name, "The model")
-        if kind == "numeric":
-            columns[name] = numbers_of(table, at, notices)
-        elif kind == "date":
-            columns[name] = dates_of(table, at, (date_orders or {}).get(name), notices)
+    found: list[Notice] = []
+    for name in sorted(features, key=places.__getitem__):
+        if features[name] == "numeric":
+            columns[name] = numbers_of(table, places[name], found)
+        elif features[name] == "date":
+            columns[name] = dates_of(table, places[name], (date_orders or {}).get(name), found)
         else:
-            columns[name] = table.categories(at)
-    return Table(columns)
+            columns[name] = categories_of(table, places[name], found)
+    notices += column_notices.capped(found)
+    return Table({name: columns[name] for name in features}, missing=table.rules.missing)
+
+
+def _check_distinct(places: dict[str, int], table: TableContents) -> None:
+    """A model may have both T and t, which one column must not fill."""
+    first: dict[int, str] = {}
+    for name, at in places.items():
+        if (other := first.setdefault(at, name)) != name:
+            raise InvalidInputError(
+                f"The model has the columns {quoted(other)} and {quoted(name)}, but this data set "
+                f"has only {quoted(table.columns[at].name)}.",
+                code="unknown_column",
+            )
+
+
+def categories_of(table: TableContents, at: int, notices: list[Notice]) -> Categorical:
+    found = (cells := table.column(at)).categories()
+    if len(found.categories) < len(cells.spellings):
+        notices += column_notices.merged_spellings(table.columns[at].name, cells)
+    return found
 
 
 def numbers_of(table: TableContents, at: int, notices: list[Notice]) -> Floats:
-    numbers = table.numbers(at)
-    if table.columns[at].type != "numeric":
-        _check_odd_cells(table, at, numbers, "numbers", notices)
-    return numbers
+    cells, name = table.column(at), table.columns[at].name
+    if cells.counts.finite + cells.counts.infinite == cells.counts.present:
+        notices += column_notices.infinite_cells(name, cells)
+    else:
+        _check_odd_cells(name, cells, cells.numbers, "numbers", notices)
+    return cells.numbers.copy()
 
 
 def dates_of(
     table: TableContents, at: int, usual: DateOrder | None, notices: list[Notice]
 ) -> Dates:
-    cells, column = table.cells[at], table.columns[at]
+    cells, column = table.column(at).texts, table.columns[at]
     order, doubt = dates.choose_order(cells)
     if column.date_order not in (None, order):  # the upload named it
         order = column.date_order
@@ -71,18 +97,17 @@ def dates_of(
     if order is None and doubt is not None:
         raise InvalidInputError(dates.ambiguity(column.name, doubt), code="ambiguous_date")
     days = dates.parse_dates(cells, order)
-    _check_odd_cells(table, at, days, "dates", notices)
+    _check_odd_cells(column.name, table.column(at), days, "dates", notices)
     return Dates(days, order)
 
 
 def _check_odd_cells(
-    table: TableContents, at: int, values: Floats, what: str, notices: list[Notice]
+    name: str, cells: ColumnCells, values: Floats, what: str, notices: list[Notice]
 ) -> None:
-    cells, name = table.cells[at], quoted(table.columns[at].name)
-    if not len(odd := np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())):
+    if not len(odd := np.flatnonzero(np.isnan(values) & cells.present)):
         return
-    example = f"such as {quoted(cells[int(odd[0])])} in row {odd[0]}"
-    if len(odd) < cells.count():
+    name, example = quoted(name), f"such as {quoted(cells.texts[int(odd[0])])} in row {odd[0]}"
+    if len(odd) < cells.counts.present:
         detail = f"Column {name} has {len(odd)} cell(s) that are not {what}, {example}."
         notices.append(Notice(code="odd_cell", detail=f"{detail} They count as missing."))
     elif what == "dates":

@@ -1,18 +1,26 @@
 """Finds the table in rows of text cells: below any title, with or without a header."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin_service.tables.columns import clean_cells
+from maxmargin_service.tables.cell_rules import CellRules
+from maxmargin_service.tables.cells import MAX_UNSTACKED_COLUMNS, Cells
 from maxmargin_service.tables.dates import is_date
-from maxmargin_service.tables.numbers import is_number
+from maxmargin_service.tables.header import (
+    PLAIN_NUMBER,
+    Verdict,
+    could_name_rows,
+    is_second_header,
+    judge,
+)
+from maxmargin_service.tables.lines import Block, Line, usual_width
+from maxmargin_service.tables.numbers import EXACT_POINT
 from maxmargin_service.tables.typed_cells import check_width
 
 SAMPLE_ROWS = 200
@@ -20,80 +28,149 @@ SAMPLE_CELLS = 20_000  # compared with the first line
 MIN_COMPARED_ROWS = 20
 BATCH_CELLS = 1 << 19
 MAX_NOTE_LINES = 20
-TOTALS = frozenset({"total", "totals", "grand total", "sum"})
-
-
-class Line(NamedTuple):
-    number: int  # in the file, from 1
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell.strip()]
+MAX_SECOND_HEADERS = 2
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Grid(NamedTuple):
-    names: list[str]
-    cells: list[pl.Series]
+    names: list[str]  # the first is empty if the header leaves it so
+    cells: Cells
     header: bool
     places: list[int]  # of the columns among a line's cells
 
 
-def usual_width(lines: list[Line]) -> tuple[int, int]:
-    """The commonest number of cells, and how many lines have it. Lone cells may be titles."""
-    widths = Counter(len(line.cells) for line in lines)
-    return max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(0, 0))
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    min_width: int  # less the trailing separators, which some lines may lack
+    header: Line | None
+    names: list[str]
+    rows: list[Line]  # of the sample
+    skipped: list[Line]
 
 
 def read_grid(
-    lines: Iterable[Line], header: bool | None, max_columns: int, notices: list[Notice]
+    lines: Iterable[Line | Block],
+    header: bool | None,
+    rules: CellRules,
+    *,
+    max_columns: int,
+    spill: Path,
+    notices: list[Notice],
 ) -> Grid:
-    rest = (line for line in lines if any(map(str.strip, line.cells)))
-    sample = list(islice(rest, SAMPLE_ROWS))
-    if not sample:
-        raise InvalidInputError("The file has no rows.", code="empty_file")
-    width, _ = usual_width(sample)
-    check_width(width, max_columns)
-    start = _first_full_line(sample, width)
-    top = sample[start]
-    body = [line for line in sample[start + 1 :] if len(line.cells) == width]
-    del body[max(MIN_COMPARED_ROWS, SAMPLE_CELLS // width) :]
-    if header is None:
-        header = _is_header(top, body)
-    # Without a header, a thinly filled line of the right width is a row, not a title.
-    while not header and start and _could_be_row(sample[start - 1], width):
-        start -= 1
-    skipped = sample[:start]
-    if header and body and _is_units(body[0], body[1:]):
-        skipped.append(body[0])
-        sample.remove(body[0])
-    rows = _rows(chain(sample[start + header :], rest), width, top if header else None, skipped)
-    cells = _columns(rows, width)
-    if skipped:
+    sample: list[Line] = []
+    for part in (rest := iter(lines)):
+        sample += (line for line in _lines_of(part) if not line.is_blank)
+        if len(sample) >= SAMPLE_ROWS:
+            break
+    layout = find_layout(sample, header, rules, max_columns, notices)
+    rows = _rows(chain(layout.rows, rest), layout)
+    cells = Cells.of_batches(_batches(rows), layout.width, spill)
+    if skipped := layout.skipped:
         detail = (
             f"Skipped line {listed(line.number for line in skipped)} as not a row, but a title, "
             f"units, a total or a note. The first reads {quoted(' '.join(skipped[0].filled))}."
         )
         notices.append(Notice(code="skipped_lines", detail=detail))
-    names = [cell.strip() for cell in _fitted(top, width)] if header else [""] * width
-    kept = [at for at in range(width) if names[at] or cells[at].count()]
-    if not (kept and len(cells[0])):
+    if not cells.n_rows:
         raise InvalidInputError(
             "The file has a header but no rows. If its first line is a row, add ?header=false.",
             code="empty_file",
         )
-    named = [names[at] or f"column_{at + 1}" for at in kept]
-    return Grid(named, [cells[at] for at in kept], header, kept)
+    kept = _used_columns(layout, cells)
+    names = [layout.names[at] if layout.names[at].strip() else f"column_{at + 1}" for at in kept]
+    if layout.header is not None and kept[0] == 0:
+        names[0] = layout.names[0]
+    return Grid(names, cells.select(kept), layout.header is not None, kept)
+
+
+def find_layout(
+    sample: list[Line],
+    header: bool | None,
+    rules: CellRules,
+    max_columns: int,
+    notices: list[Notice],
+) -> Layout:
+    """`sample` has the file's first lines that are not blank."""
+    if not sample:
+        raise InvalidInputError("The file has no rows.", code="empty_file")
+    width, _ = usual_width([line for line in sample if not _is_comment(line)] or sample)
+    check_width(width, max_columns)
+    start = _first_full_line(sample, width)
+    below = (line.cells for line in sample[start + 1 :] if len(line.cells) == width)
+    body = list(below)[: max(MIN_COMPARED_ROWS, SAMPLE_CELLS // width)]
+    min_width = width
+    while min_width > 1 and not any(_has_cell(line, min_width - 1) for line in sample[start:]):
+        min_width -= 1
+    top = sample[start].cells
+    is_short = len(top) == min_width - 1 and header is not False and bool(body)
+    if is_short and is_second_header(body[0], body[1:], rules):  # so `top` is a title
+        start, top, is_short = start + 1, body.pop(0), False
+    elif is_short := is_short and could_name_rows(body):
+        top = ["", *top]
+    padded = [*top, *[""] * (width - len(top))][:width]
+    verdict = judge(padded, body, rules) if header is None else Verdict(header)
+    if not verdict.is_certain:
+        notices.append(_doubtful_header(sample[start], verdict))
+    if not verdict.is_header:
+        # Without a header, a thinly filled line of the right width is a row, not a title.
+        while start and _could_be_row(sample[start - 1], width):
+            start -= 1
+        return Layout(width, min_width, None, [""] * width, sample[start:], sample[:start])
+
+    names = _fitted(Line(sample[start].number, top), width, min_width)
+    if is_short and not all(row[0].strip().isdigit() for row in body):
+        notices.append(_short_header(sample[start], body[0][0]))
+    rows, skipped = sample[start + 1 :], sample[:start]
+    for at, cells in enumerate(body[:MAX_SECOND_HEADERS]):
+        if rows[0].cells is not cells or not is_second_header(cells, body[at + 1 :], rules, at + 1):
+            break
+        skipped.append(rows.pop(0))
+    return Layout(width, min_width, sample[start], names, rows, skipped)
+
+
+def _doubtful_header(line: Line, verdict: Verdict) -> Notice:
+    taken, other = ("names", "false") if verdict.is_header else ("a row", "true")
+    cells = listed(cell.replace(EXACT_POINT, ".") for cell in line.cells)
+    detail = (
+        f"Line {line.number} ({cells}) could be a header or a row, and was read as {taken}. If "
+        f"that is wrong, upload the file with ?header={other}."
+    )
+    return Notice(code="header_guessed", detail=detail)
+
+
+def _short_header(line: Line, first_cell: str) -> Notice:
+    detail = (
+        f"The header in line {line.number} is one name short, so the first column, with "
+        f"{quoted(first_cell)}, was taken to name the rows. If another column lacks its name, add "
+        "that to the header."
+    )
+    return Notice(code="short_header", detail=detail)
+
+
+def _lines_of(part: Line | Block) -> Iterable[Line]:
+    return part.lines() if isinstance(part, Block) else (part,)
+
+
+def _has_cell(line: Line, at: int) -> bool:
+    return at < len(line.cells) and bool(line.cells[at].strip())
+
+
+def _is_comment(line: Line) -> bool:
+    return line.cells[0].startswith("#")
 
 
 def _first_full_line(sample: list[Line], width: int) -> int:
-    counts = [len(line.filled) for line in sample]
-    typical = sorted(counts)[len(counts) // 2]
-    for at, (line, count) in enumerate(zip(sample[:MAX_NOTE_LINES], counts, strict=False)):
-        is_comment = line.cells[0].startswith("#") and len(line.cells) != width
+    lines = [
+        (at, line.cells, len(line.filled))
+        for at, line in enumerate(sample)
+        if not (_is_comment(line) and len(line.cells) != width)
+    ]
+    typical = sorted(count for _, _, count in lines)[len(lines) // 2] if lines else 0
+    for at, cells, count in lines[:MAX_NOTE_LINES]:
         # pandas leaves its index unnamed, so a header of two columns may have one name.
-        unnamed_index = len(line.cells) == width == 2 and not line.cells[0]
-        if (count > typical / 2 and not is_comment) or unnamed_index:
+        unnamed_index = len(cells) == width == 2 and not cells[0]
+        if count > typical / 2 or unnamed_index:
             return at
     return 0
 
@@ -101,80 +178,53 @@ def _first_full_line(sample: list[Line], width: int) -> int:
 def _could_be_row(line: Line, width: int) -> bool:
     if len(line.cells) != width:
         return False
-    return len(line.filled) > 1 or not line.cells[0].strip() or _is_numeric(line.cells[0])
+    first = line.cells[0].strip()
+    return (
+        len(line.filled) > 1 or not first or bool(PLAIN_NUMBER.fullmatch(first)) or is_date(first)
+    )
 
 
-def _is_numeric(cell: str) -> bool:
-    return bool(is_number(pl.Series([cell.strip()]))[0]) or is_date(cell)
-
-
-def _header_evidence(top: Line, body: list[Line]) -> tuple[list[bool], list[bool]]:
-    """Whether each filled cell is unlike those below: text above numbers or dates, or a new
-    category.
-    """
-    above_numbers: list[bool] = []
-    above_categories: list[bool] = []
-    if not body:
-        return above_numbers, above_categories
-    width = len(body[0].cells)
-    padded = [*top.cells, *[""] * width][:width]
-    cells = clean_cells(pl.Series([*padded, *chain.from_iterable(line.cells for line in body)]))
-    texts = cells.str.to_lowercase().to_list()
-    numeric = is_number(cells).to_numpy().copy()
-    dates = set(filter(is_date, {texts[at] for at in np.flatnonzero(~numeric)} - {None}))
-    numeric |= [text in dates for text in texts]
-    for at, name in enumerate(texts[:width]):
-        column = [text for text in texts[at + width :: width] if text is not None]
-        if name is None or not column:
-            continue
-        if numeric[at + width :: width].sum() > len(column) / 2:
-            above_numbers.append(not numeric[at])
-        elif len(distinct := set(column)) <= len(column) / 2:
-            above_categories.append(name not in distinct)
-    return above_numbers, above_categories
-
-
-def _is_units(line: Line, body: list[Line]) -> bool:
-    if any(re.fullmatch(r"[\d\s.,+-]*\d\s*", cell) for cell in line.cells):
-        return False
-    above_numbers, above_categories = _header_evidence(line, body)
-    return any(above_numbers) and all(above_numbers) and all(above_categories)
-
-
-def _is_header(top: Line, body: list[Line]) -> bool:
-    first = clean_cells(pl.Series(top.cells))
-    above_numbers, above_categories = _header_evidence(top, body)
-    if any(above_numbers):
-        return sum(above_numbers) + sum(above_categories) >= above_categories.count(False)
-    counts_from_zero = len(top.cells) > 3 and top.cells[:4] == ["0", "1", "2", "3"]
-    if above_categories:
-        # Numbers may be names, such as years, but then every category's name must be new.
-        return all(above_categories) and (not above_numbers or _are_distinct_integers(first))
-    return counts_from_zero or not (is_number(first).any() or any(map(is_date, top.cells)))
-
-
-def _are_distinct_integers(names: pl.Series) -> bool:
-    numbers = names.filter(is_number(names)).cast(pl.Int64, strict=False)
-    return len(numbers) > 1 and not numbers.has_nulls() and bool((numbers.diff() > 0).all())
-
-
-def _rows(
-    lines: Iterable[Line], width: int, header: Line | None, skipped: list[Line]
-) -> Iterator[list[str]]:
+def _rows(parts: Iterable[Line | Block], layout: Layout) -> Iterator[list[str] | pl.DataFrame]:
     """Below the last row, a total or a lone sentence is no row. Elsewhere it must pass as one."""
+    width, min_width = layout.width, layout.min_width
+    header = layout.header.cells if layout.header else []
+    if all(map(PLAIN_NUMBER.fullmatch, header)):
+        header = []  # a row may have the same numbers
     held: list[Line] = []
-    for line in lines:
-        cells = line.cells
-        if header is not None and cells == header.cells:
-            skipped.append(line)
-        elif len(held) < MAX_NOTE_LINES and _could_be_footer(cells, width):
-            held.append(line)
-        else:
-            if held:
-                yield from (_fitted(footer, width) for footer in held)
-                held.clear()
-            yield cells if len(cells) == width else _fitted(line, width)
-    skipped += held
+
+    def release() -> list[list[str]]:
+        rows = [_fitted(footer, width, min_width) for footer in held]
+        held.clear()
+        return rows
+
+    for part in parts:
+        if isinstance(part, Block) and _has_only_rows(part.frame, header, width):
+            yield from release()
+            yield part.frame
+            continue
+        for line in _lines_of(part):
+            if line.is_blank:
+                continue
+            if (cells := line.cells) == header:
+                layout.skipped.append(line)
+            elif len(held) < MAX_NOTE_LINES and _could_be_footer(cells, width):
+                held.append(line)
+            else:
+                if held:
+                    yield from release()
+                yield cells if len(cells) == width else _fitted(line, width, min_width)
+    layout.skipped.extend(held)
+
+
+def _has_only_rows(frame: pl.DataFrame, header: list[str], width: int) -> bool:
+    """Whether no line is blank, the header again, or a footer at the end."""
+    if not frame.width == width <= MAX_UNSTACKED_COLUMNS:
+        return False
+    first = frame.to_series().fill_null("")
+    suspects = frame.filter((first.str.strip_chars() == "") | first.is_in(header[:1]))
+    if any(line.is_blank or line.cells == header for line in Block(0, suspects).lines()):
+        return False
+    return not _could_be_footer([cell or "" for cell in frame.row(-1)], width)
 
 
 def _could_be_footer(cells: list[str], width: int) -> bool:
@@ -182,22 +232,41 @@ def _could_be_footer(cells: list[str], width: int) -> bool:
     return lone_sentence or cells[0].strip(" :").lower() in TOTALS
 
 
-def _fitted(line: Line, width: int) -> list[str]:
-    if len(line.cells) < width or any(map(str.strip, line.cells[width:])):
+def _fitted(line: Line, width: int, min_width: int) -> list[str]:
+    if len(line.cells) < min_width or any(map(str.strip, line.cells[width:])):
         raise InvalidInputError(
             f"Line {line.number} has {len(line.cells)} cell(s), but the table has {width} columns. "
-            "Look for a missing or stray separator or quote, or name the separator with "
-            "?delimiter=.",
+            "Look for a missing or stray separator or quote, or say how the file is written, with "
+            "?delimiter=, ?quote= or ?escape=.",
             code="ragged_row",
         )
-    return line.cells[:width]
+    return [*line.cells, *[""] * (width - len(line.cells))][:width]
 
 
-def _columns(rows: Iterator[list[str]], width: int) -> list[pl.Series]:
-    """In batches, since Python's strings take several times the memory of a column."""
-    names = list(map(str, range(width)))
-    batches = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
-    while batch := list(islice(rows, 1 + BATCH_CELLS // width)):
-        cells = clean_cells(pl.Series(list(chain.from_iterable(batch)), dtype=pl.String))
-        batches.append(cells.reshape((-1, width)).arr.to_struct(names).struct.unnest())
-    return pl.concat(batches).rechunk().get_columns()
+def _batches(rows: Iterator[list[str] | pl.DataFrame]) -> Iterator[pl.Series | pl.DataFrame]:
+    """Python's strings take several times the memory of Polars'."""
+    cells: list[str] = []
+    for row in chain(rows, [pl.DataFrame()]):
+        if isinstance(row, list):
+            cells += row
+        if cells and (len(cells) >= BATCH_CELLS or not isinstance(row, list)):
+            batch = pl.Series(cells, dtype=pl.String)
+            yield batch.set(batch == "", None)
+            cells = []
+        if not isinstance(row, list) and len(row):
+            yield row
+
+
+def _used_columns(layout: Layout, cells: Cells) -> list[int]:
+    """All but those with neither a name nor a value, such as a sheet's margin."""
+    unused = {
+        at
+        for at, name in enumerate(layout.names)
+        if not (name.strip() or any(_has_cell(line, at) for line in layout.rows[:1]))
+    }
+    for columns in cells.groups():
+        if not unused.isdisjoint(columns):
+            filled = (cells.read(columns).str.strip_chars() != "").fill_null(False).to_numpy()
+            is_used = filled.reshape(len(columns), -1).any(axis=1)
+            unused.difference_update(at for at, used in zip(columns, is_used, strict=True) if used)
+    return [at for at in range(layout.width) if at not in unused] or [0]

@@ -7,7 +7,8 @@ import numpy as np
 from maxmargin.data.matrices import Indices
 from maxmargin.data.tables import Categorical
 from maxmargin.data.targets import Labels
-from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin_service.tables import column_notices
 from maxmargin_service.tables.contents import TableContents
 
 MAX_LABEL_LENGTH = 200
@@ -49,19 +50,30 @@ def from_array(y: Labels) -> Target:
 
 def from_column(table: TableContents, at: int, *, as_text: bool = False) -> Target:
     if table.columns[at].type == "numeric" and not as_text:
-        numbers = table.numbers(at)
+        numbers = table.column(at).numbers
         if not (np.abs(numbers) >= 2**53).any():  # else float64 would merge distinct codes
             return from_array(numbers)
-    return _from_categories(table.categories(at))
+    return _from_categories(table.column(at).categories())
 
 
-def from_typed_column(table: TableContents, at: int, *, are_classes: bool) -> Target:
+def from_typed_column(
+    table: TableContents, at: int, notices: list[Notice], *, are_classes: bool, as_written: bool
+) -> Target:
     """JSON and Parquet tell "1" from 1. But a quantity in quotes is still a quantity."""
-    found, label_type = from_column(table, at), table.columns[at].label_type
-    if label_type == "boolean":
+    column, cells = table.columns[at], table.column(at)
+    found = from_column(table, at)
+    if column.label_type == "boolean":
         return Target(found.rows, found.labels == "true")
-    if label_type == "text" and (are_classes or not is_quantity(found.labels)):
-        return from_column(table, at, as_text=True)
+    if found.labels.dtype.kind != "U" and (are_classes or not is_quantity(found.labels)):
+        would_merge = column.n_distinct < len(cells.values)
+        if column.label_type == "text" or (as_written and would_merge):
+            found = from_column(table, at, as_text=True)
+        elif would_merge:
+            notices += column_notices.merged_numbers(column.name, cells)
+    if found.labels.dtype.kind == "U":
+        notices += column_notices.merged_spellings(column.name, cells)
+    else:
+        notices += column_notices.infinite_cells(column.name, cells)
     return found
 
 

@@ -3,76 +3,104 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from maxmargin.data.matrices import Floats
 from maxmargin.errors import InvalidInputError, quoted
+from maxmargin_service.tables.cell_rules import CellRules
+from maxmargin_service.tables.cells import Cells
 
 MARKS = (".", ",")
 EXACT_POINT = "\u066b"  # the Arabic decimal separator, which never groups digits
 SPACES = "'’ \u00a0\u202f"
 LOOKALIKES = dict(zip("−－．０１２３４５６７８９", "--.0123456789", strict=True))
-GROUPED_BY_POINT = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 UNITS = r"^([+-]?)\p{Sc}\s*|\s*[%\p{Sc}]$"
+COULD_BE_NUMBER = r"^[^A-Za-z:/]*\d[^A-DF-Za-df-z:/]*$|(?i:inf)|∞"
+INFINITY = r"(?i)^([+-]?)(inf|infinity|∞|1[.,]#inf0*)$"
+SAMPLE_ROWS = 1000
 
 
-def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
-    """Null where a cell is not a finite number."""
-    numbers = cells.cast(pl.Float64, strict=False) if decimal == "." else None
-    if numbers is None or numbers.null_count() > cells.null_count():
-        if not cells.str.contains(r"\d").any():
-            return pl.Series(dtype=pl.Float64).extend_constant(None, len(cells))
-        point, group = f"[{decimal}]", f"[{',' if decimal == '.' else '.'}{SPACES}]"
-        whole = rf"([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
-        bare = cells.str.replace_many(LOOKALIKES | {EXACT_POINT: decimal}).str.replace_all(
-            UNITS, "${1}"
-        )
-        well_formed = bare.str.extract(rf"^[+-]?{whole}({point}[0-9]*)?([eE][+-]?[0-9]+)?$", 0)
-        plain = well_formed.str.replace_all(group, "").str.replace(point, ".")
-        numbers = plain.cast(pl.Float64, strict=False)
-    return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite(), None)
+def other_mark(decimal: str) -> str:
+    return "," if decimal == "." else "."
 
 
-def is_number(cells: pl.Series) -> pl.Series:
-    """Whether each cell is a number, with either decimal mark."""
-    with_point = parse_numbers(cells, ".").is_not_null()
-    if with_point.sum() == cells.count():
-        return with_point
-    return with_point | parse_numbers(cells, ",").is_not_null()
+def parse_numbers(cells: pl.Series, decimal: str) -> Floats:
+    """NaN where a cell is not a number. An infinity is one."""
+    plain = cells
+    if decimal == ",":
+        plain = cells.str.replace(".", " ", literal=True).str.replace(",", ".", literal=True)
+    cast = plain.cast(pl.Float64, strict=False)
+    numbers: Floats = cast.to_numpy(writable=True)
+    if cast.null_count() > cells.null_count():
+        rest = (cast.is_null() & cells.is_not_null()).arg_true()
+        if len(rest := rest.filter(cells.gather(rest).str.contains(COULD_BE_NUMBER))):
+            spellings = (unusual := cells.gather(rest)).unique()
+            parsed = unusual.replace_strict(spellings, _parse_unusual(spellings, decimal))
+            numbers[rest.to_numpy()] = parsed.to_numpy()
+    return numbers
 
 
-def mostly_numbers(cells: pl.Series) -> bool:
-    """Each spelling is parsed once, since a column of words has few."""
-    spellings = cells.drop_nulls().unique()
-    numbers = spellings.filter(is_number(spellings))
-    return not numbers.is_empty() and cells.is_in(numbers.implode()).sum() > cells.count() / 2
+def _parse_unusual(cells: pl.Series, decimal: str) -> pl.Series:
+    point, group = f"[{decimal}]", f"[{other_mark(decimal)}{SPACES}]"
+    whole = rf"([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
+    bare = (
+        pl.first()
+        .str.strip_chars()
+        .str.replace_many(LOOKALIKES | {EXACT_POINT: decimal})
+        .str.replace_all(UNITS, "${1}")
+        .str.replace(INFINITY, "${1}inf")
+    )
+    well_formed = bare.str.extract(rf"^[+-]?(inf|{whole}({point}[0-9]*)?([eE][+-]?[0-9]+)?)$", 0)
+    plain = well_formed.str.replace_all(group, "").str.replace(point, ".")
+    return cells.to_frame("cell").select(plain.cast(pl.Float64, strict=False)).to_series()
 
 
-def choose_decimal(names: Sequence[str], columns: Sequence[pl.Series], delimiter: str) -> str:
+def parse_with_either_mark(cells: pl.Series) -> Floats:
+    numbers = parse_numbers(cells, ".")
+    if (rest := np.isnan(numbers)).any():
+        numbers[rest] = parse_numbers(cells.filter(rest), ",")
+    return numbers
+
+
+def choose_decimal(names: Sequence[str], cells: Cells, rules: CellRules, delimiter: str) -> str:
     """The mark that most of the numeric columns need. 3,750 alone could be either."""
-    votes: Counter[str] = Counter()
-    doubts = []
-    for name, column in zip(names, columns, strict=True):
-        marked = column.filter(column.str.contains("[.,]"))
-        if marked.is_empty():
-            continue
-        is_plain = column.cast(pl.Float64, strict=False).count() == column.count()
-        if is_plain and not marked.str.contains(GROUPED_BY_POINT).all():
-            votes["."] += 1  # the usual case, settled without the slow parser
-            continue
-        if not mostly_numbers(column):
-            continue
-        marked = marked.unique(maintain_order=True)
-        point, comma = (parse_numbers(marked, mark).is_not_null() for mark in MARKS)
-        if point.sum() != comma.sum():
-            votes["." if point.sum() > comma.sum() else ","] += 1
-        elif not (either := marked.filter(point & comma)).is_empty():
-            # 3.750 has a decimal point, unless semicolons hint at a country of decimal commas.
-            doubts += [(name, either[0])] * ("," in either[0] or delimiter == ";")
-    if doubts and not votes:
-        name, cell = doubts[0]
+    votes, doubt = _votes(cells.head(SAMPLE_ROWS), rules, delimiter)
+    if len(votes) != 1 and cells.n_rows > SAMPLE_ROWS:
+        votes, doubt = _votes(cells, rules, delimiter)
+    if doubt and not votes:
+        at, cell = doubt
         raise InvalidInputError(
-            f"In column {quoted(name)}, {quoted(cell)} could have a decimal mark or a thousands "
-            "separator. Say which mark is the decimal one, with ?decimal=. or ?decimal=,",
+            f"In column {quoted(names[at])}, {quoted(cell)} could have a decimal mark or a "
+            "thousands separator. Say which mark is the decimal one, with ?decimal=. or ?decimal=,",
             code="ambiguous_decimal",
         )
     return "," if votes[","] > votes["."] else "."
+
+
+def _votes(
+    cells: Cells, rules: CellRules, delimiter: str
+) -> tuple[Counter[str], tuple[int, str] | None]:
+    """Each column's vote, and the column and text of a cell that could be read in two ways."""
+    votes: Counter[str] = Counter()
+    doubt = None
+    for columns in cells.groups():
+        stored = cells.read(columns)
+        if not stored.str.contains("[.,]").any():
+            continue
+        shape = (len(columns), cells.n_rows)
+        point, comma = (parse_numbers(stored, mark).reshape(shape) for mark in MARKS)
+        by_point, by_comma = ~np.isnan(point), ~np.isnan(comma)
+        words = stored.is_not_null().to_numpy() & ~(by_point | by_comma).ravel()
+        words[words] = ~rules.is_marker(stored.filter(words).str.strip_chars()).to_numpy()
+        numeric = (by_point | by_comma).sum(axis=1) > words.reshape(shape).sum(axis=1)
+        lead = by_point.sum(axis=1) - by_comma.sum(axis=1)
+        votes += Counter({".": (lead[numeric] > 0).sum(), ",": (lead[numeric] < 0).sum()})
+        # 3.750 has a decimal point, unless semicolons hint at a country of decimal commas.
+        either = abs(point) > abs(comma)
+        if delimiter == ";":
+            either |= abs(point) < abs(comma)
+        if doubt is None and (either := either & (numeric & (lead == 0))[:, None]).any():
+            first = int(either.argmax())
+            doubt = columns[first // cells.n_rows], stored[first].strip()
+    return votes, doubt

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin_service.tables.columns import odd_cell_notice
+from maxmargin_service.tables.column_notices import capped, odd_cell
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder
 from maxmargin_service.tables.schemas import ColumnType
@@ -53,9 +53,8 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
                 )
             taken.add(at)
     else:
-        free = [
-            at for at in range(len(table.columns)) if at not in {target, weight, group} | ignored
-        ]
+        taken = {target, weight, group, *ignored}
+        free = [at for at in range(len(table.columns)) if at not in taken]
         chosen = [at for at in _useful(table, free, types, notices) if types.get(at) != "text"]
     if not chosen:
         raise InvalidInputError(
@@ -73,18 +72,19 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
 def _useful(
     table: TableContents, places: list[int], types: dict[int, ColumnType], notices: list[Notice]
 ) -> list[int]:
-    useful = []
+    useful, odd_cells = [], []
     left_out: dict[tuple[str, str], list[str]] = {}
     for at in places:
         column = table.columns[at]
         if at not in types and column.first_odd_row is not None:
-            notices.append(odd_cell_notice(column, table.cells[at]))
+            odd_cells.append(odd_cell(column, table.column(at)))
         if at in types or (column.n_distinct and column.type != "text" and not column.is_id):
             useful.append(at)
         else:
             left_out.setdefault(NO_SIGNAL if column.n_distinct else NO_VALUES, []).append(
                 column.name
             )
+    notices += capped(odd_cells)
     for (code, reason), names in left_out.items():
         detail = f"Left out {listed(names, 30)}, {reason}. To use one, give its type in types."
         notices.append(Notice(code=code, detail=detail))

@@ -19,3 +19,8 @@ class Column(BaseModel):
     label_type: LabelType | None = Field(
         None, description="What the file's format says its values are, if they could pass as others"
     )
+
+    @property
+    def is_declared_text(self) -> bool:
+        """Whether the file's format rules out numbers, as ARFF does for a nominal attribute."""
+        return self.label_type == "text" and self.type != "numeric"

@@ -4,8 +4,12 @@ A real number must not be guessed again: 1.234 is no thousand, whatever the text
 suggest. So until the file's decimal mark is settled, its point is `EXACT_POINT`.
 """
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date, time
+from itertools import chain, compress
 from typing import Any
 
 import polars as pl
@@ -14,9 +18,11 @@ from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin_service.errors import TooLargeError
 from maxmargin_service.settings import MB, Settings
-from maxmargin_service.tables.columns import clean_cells
+from maxmargin_service.tables.cell_rules import CellRules
+from maxmargin_service.tables.cells import Cells
+from maxmargin_service.tables.column_cells import ColumnCells
 from maxmargin_service.tables.numbers import EXACT_POINT
-from maxmargin_service.tables.schemas import LabelType
+from maxmargin_service.tables.schemas import Column, LabelType
 
 CELL_BYTES = 32  # about what a cell takes while it is read
 
@@ -25,7 +31,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float):
-        return repr(value).removesuffix(".0").replace(".", EXACT_POINT)
+        return "" if math.isnan(value) else repr(value).removesuffix(".0").replace(".", EXACT_POINT)
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, date | time):
@@ -33,15 +39,26 @@ def cell_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def cells_of(values: Iterable[Any]) -> pl.Series:
-    return clean_cells(pl.Series(list(map(cell_text, values)), dtype=pl.String))
+def cells_of(columns: Sequence[Sequence[Any]]) -> Cells:
+    texts = [cell_text(value) or None for value in chain.from_iterable(columns)]
+    return Cells.of_stacked(pl.Series(texts, dtype=pl.String), len(columns))
 
 
-def label_type_of(values: Sequence[Any], cells: pl.Series) -> LabelType | None:
+def with_decimal(cells: Cells, decimal: str) -> Cells:
+    frame = cells.frame.select(pl.all().str.replace(EXACT_POINT, decimal, literal=True))
+    return replace(cells, frame=frame.collect().lazy(), file=None)
+
+
+def label_type_of(values: Sequence[Any], cells: ColumnCells) -> LabelType | None:
     """The JSON type of the cells that are not missing, unless it is number or mixed."""
-    present = cells.is_not_null().to_list()
-    kinds = {type(value) for value, counts in zip(values, present, strict=True) if counts}
+    kinds = set(map(type, compress(values, cells.present.tolist())))
     return "text" if kinds == {str} else "boolean" if kinds == {bool} else None
+
+
+def set_label_types(columns: Sequence[Column], label_types: Iterable[LabelType | None]) -> None:
+    for column, label_type in zip(columns, label_types, strict=True):
+        if label_type == "boolean" or column.type == "numeric":
+            column.label_type = label_type
 
 
 def check_width(n_columns: int, max_columns: int, what: str = "The table") -> None:
@@ -65,36 +82,49 @@ def check_extent(n_rows: int, n_columns: int, settings: Settings, what: str = "T
 
 
 def record_columns(
-    records: Sequence[dict[str, Any]], place: str, settings: Settings, notices: list[Notice]
+    records: Sequence[dict[str, Any]],
+    place: str,
+    rules: CellRules,
+    settings: Settings,
+    notices: list[Notice],
 ) -> dict[str, list[Any]]:
-    """Keys match whatever their letter case. `place` formats a record's number for messages."""
-    names: dict[str, str] = {}
-    columns: dict[str, list[Any]] = {}
-    by_spelling: dict[str, list[Any]] = {}
+    """`place` formats a record's number for messages."""
+    name_of = _column_names(records, rules)
+    names = dict.fromkeys(name_of.values())
+    check_extent(len(records), len(names), settings)
+    columns: dict[str, list[Any]] = {name: [None] * len(records) for name in names}
+    by_key = {key: columns[name] for key, name in name_of.items()}
     for number, record in enumerate(records):
-        for name, value in record.items():
-            if (column := by_spelling.get(name)) is None:
-                if (key := match_key(name)) not in names:
-                    check_extent(len(records), len(names) + 1, settings)
-                    names[key], columns[key] = name.strip(), [None] * len(records)
-                column = by_spelling[name] = columns[key]
-            column[number] = value
-        if len(by_spelling) > len(names) and len(set(map(match_key, record))) < len(record):
-            raise InvalidInputError(
-                f"{place.format(number)} has two keys that differ only in letter case or spaces, "
-                f"among {listed(record, 30)}.",
-                code="duplicate_column",
-            )
+        for key, value in record.items():
+            by_key[key][number] = value
     short = next((at for at, record in enumerate(records) if len(record) < len(names)), None)
     if short is not None:
-        given = set(map(match_key, records[short]))
-        lacking = listed(name for key, name in names.items() if key not in given)
+        given = {name_of[key] for key in records[short]}
+        lacking = listed(name for name in names if name not in given)
         detail = (
             f"{place.format(short)} lacks {lacking}, which other rows have. Such values count as "
             "missing; check the keys' spelling."
         )
         notices.append(Notice(code="missing_key", detail=detail))
-    return {name: columns[key] for key, name in names.items()}
+    return columns
+
+
+def _column_names(records: Sequence[dict[str, Any]], rules: CellRules) -> dict[str, str]:
+    """Keys match whatever their letter case and spacing, unless one record has both spellings."""
+    keys = dict.fromkeys(chain.from_iterable(records))
+    if rules.case_sensitive:
+        return {key: key for key in keys}
+    folded = {key: match_key(key) for key in keys}
+    exact: set[str] = set()
+    if len(set(folded.values())) < len(keys):
+        for layout in set(map(tuple, records)):
+            counts = Counter(folded[key] for key in layout)
+            exact.update(key for key, count in counts.items() if count > 1)
+    first: dict[str, str] = {}
+    return {
+        key: key if match in exact else first.setdefault(match, key.strip())
+        for key, match in folded.items()
+    }
 
 
 def leave_out_nested(nested: list[str], n_columns: int, notices: list[Notice]) -> None:

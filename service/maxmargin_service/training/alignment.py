@@ -8,7 +8,7 @@ from scipy import sparse
 
 from maxmargin import Model
 from maxmargin.data.matrices import Matrix, is_sparse
-from maxmargin.data.tables import Data, DateOrder, match_key
+from maxmargin.data.tables import Data, DateOrder, NameIndex
 from maxmargin.data.targets import Labels
 from maxmargin.errors import Notice
 from maxmargin.estimators.base import Task
@@ -22,7 +22,8 @@ from maxmargin_service.datasets.contents import Contents, MatrixContents
 from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.tables import labels
-from maxmargin_service.tables.building import column_values
+from maxmargin_service.tables.building import column_values, read_by
+from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder, feature_table, numbers_of
 from maxmargin_service.tables.labels import Target
@@ -48,6 +49,13 @@ class Layout:
         classes = np.unique(known) if task == "classification" and known is not None else None
         return cls(RowReader.like(data), selection.origin, task, classes)
 
+    def load(self, backend: Backend, dataset: str) -> Contents:
+        """A table is read with the markers and the letter case of the training data."""
+        contents = catalog.load(backend, dataset)
+        if isinstance(contents, MatrixContents):
+            return contents
+        return read_by(contents, CellRules(self.origin.missing, self.origin.case_sensitive))
+
     @property
     def column_types(self) -> dict[str, ColumnType]:
         columns = self.reader.columns.items()
@@ -68,7 +76,7 @@ def aligned_examples(
         if isinstance(weight, str):
             raise InvalidRequestError("With x, give weight as a list.")
     else:
-        contents = catalog.load(backend, rows.dataset)
+        contents = layout.load(backend, rows.dataset)
         data = features_of(contents, layout, notices)
         if isinstance(contents, TableContents):
             target = _column_target(contents, layout, target_name, notices)
@@ -124,9 +132,12 @@ def _respelled(found: Target, known: Labels | None, kinds: tuple[str, ...]) -> T
     """Spells text labels as the `known` classes do, if those have one of these dtype kinds."""
     if known is None or known.dtype.kind not in kinds or found.labels.dtype.kind != "U":
         return found
-    spelling = {match_key(str(label)): label for label in known.tolist()}
+    classes = {str(label): label for label in known.tolist()}
+    index = NameIndex(classes)
     distinct, codes = np.unique(found.labels, return_inverse=True)
-    respelled = np.array([spelling.get(match_key(label), label) for label in distinct.tolist()])
+    respelled = np.array(
+        [classes.get(index.find(label) or "", label) for label in distinct.tolist()]
+    )
     return Target(found.rows, respelled[codes])
 
 

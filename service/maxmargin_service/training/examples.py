@@ -7,15 +7,15 @@ import numpy as np
 
 from maxmargin.data.tables import Data, Table
 from maxmargin.data.targets import as_row_weights
-from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.estimators.base import Task
 from maxmargin.model import Origin
 from maxmargin.training import Examples
 from maxmargin_service.datasets.contents import Contents
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.tables import labels
-from maxmargin_service.tables.building import column_values
-from maxmargin_service.tables.columns import odd_cell_notice
+from maxmargin_service.tables.building import column_values, read_by
+from maxmargin_service.tables.column_notices import odd_cell
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder, feature_table, numbers_of
 from maxmargin_service.tables.labels import Target
@@ -24,7 +24,7 @@ from maxmargin_service.tables.roles import RoleRequest, assign_roles
 from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.schemas import TrainRequest
 
-TABLE_FIELDS = ("target", "features", "ignore", "types", "group")
+TABLE_FIELDS = ("target", "features", "ignore", "types", "group", "missing", "case_sensitive")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def select_examples(
     """`task` is None while it is still to be guessed from the target."""
     target = None if request.y is None else labels.from_json(request.y, contents.shape[0])
     if isinstance(contents, TableContents):
-        return _from_table(contents, target, request, task, notices)
+        return _from_table(read_by(contents, request.rules), target, request, task, notices)
 
     by_name = [name for name in TABLE_FIELDS if getattr(request, name) is not None]
     if by_name := by_name + ["weight"] * isinstance(request.weight, str):
@@ -84,12 +84,18 @@ def _from_table(
         else:
             if target_type is None:
                 _check_for_stray_text(table, at, notices)
-            are_classes = target_type == "categorical" or task == "classification"
-            target = labels.from_typed_column(table, at, are_classes=are_classes)
+            as_written = target_type == "categorical"
+            are_classes = as_written or task == "classification"
+            target = labels.from_typed_column(
+                table, at, notices, are_classes=are_classes, as_written=as_written
+            )
     data = feature_table(table, roles.features, ColumnFinder(table), notices)
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
-    origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
-    examples = labelled(data, target, weights, task, notices)
+    others = tuple(name for name in names if name not in roles.features)
+    rules = table.rules
+    origin = Origin(target_name, others, missing=rules.missing, case_sensitive=rules.case_sensitive)
+    hint = "" if roles.target is None else _marker_hint(table, roles.target)
+    examples = labelled(data, target, weights, task, notices, hint)
     if task != "novelty" and examples.labels is not None:
         guessed = task is None and target_type != "categorical"
         is_quantity = task == "regression" or (guessed and labels.is_quantity(examples.labels))
@@ -97,7 +103,7 @@ def _from_table(
             cast(Table, examples.data), examples.labels, is_quantity=is_quantity
         )
     if roles.group is not None:
-        codes = table.categories(roles.group).codes[examples.rows]
+        codes = table.column(roles.group).categories().codes[examples.rows]
         # A row with no group is a group of its own.
         alone = codes.max() + 1 + np.arange(len(codes))
         examples = replace(examples, groups=np.where(codes < 0, alone, codes))
@@ -107,13 +113,29 @@ def _from_table(
 def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) -> None:
     """One stray word must not turn a quantity into thousands of classes."""
     if (column := table.columns[at]).first_odd_row is not None:
-        notices.append(notice := odd_cell_notice(column, table.cells[at]))
+        notices.append(notice := odd_cell(column, table.column(at)))
         if column.n_distinct > labels.MAX_CLASSES_GUESSED:
             raise InvalidInputError(notice["detail"], code="not_numeric")
 
 
+def _marker_hint(table: TableContents, at: int) -> str:
+    if table.columns[at].type == "numeric" or not table.columns[at].n_missing:
+        return ""
+    if not (markers := list(filter(None, table.column(at).markers))):
+        return ""
+    return (
+        f" In column {quoted(table.columns[at].name)}, {listed(markers)} counts as missing. If it "
+        "is a class, upload the file with other markers in ?missing=."
+    )
+
+
 def labelled(
-    data: Data, target: Target | None, weights: Any, task: Task | None, notices: list[Notice]
+    data: Data,
+    target: Target | None,
+    weights: Any,
+    task: Task | None,
+    notices: list[Notice],
+    hint: str = "",
 ) -> Examples:
     """Examples of the rows that have a target, or of all rows if the task needs none."""
     n_rows = data.shape[0]
@@ -130,7 +152,7 @@ def labelled(
         first = np.setdiff1d(np.arange(n_rows), rows)[0]
         detail = (
             f"Left out {n_rows - len(rows)} of {n_rows} rows, which have no target. The first is "
-            f"row {first}."
+            f"row {first}.{hint}"
         )
         notices.append(Notice(code="missing_target", detail=detail))
         data = data[rows]

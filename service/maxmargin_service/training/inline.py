@@ -8,16 +8,19 @@ from maxmargin_service.datasets.contents import Contents, MatrixContents
 from maxmargin_service.datasets.formats import libsvm_file
 from maxmargin_service.settings import Settings
 from maxmargin_service.tables.building import invalid_row, table_of_objects
+from maxmargin_service.tables.cell_rules import CellRules
 
 
-def read_inline(x: list[Any], settings: Settings, notices: list[Notice]) -> Contents:
+def read_inline(
+    x: list[Any], rules: CellRules, settings: Settings, notices: list[Notice]
+) -> Contents:
     if all(isinstance(row, str) for row in x):
         lines = (libsvm_file.single_line(row, f"x[{number}]") for number, row in enumerate(x))
         return libsvm_file.as_matrix(
             "\n".join(lines), settings.max_features, lambda n: f"x[{n - 1}]"
         )
     if isinstance(x[0], dict) and not is_sparse_row(x[0]):
-        return table_of_objects(x, settings, notices)
+        return table_of_objects(x, rules, settings, notices)
     rows = libsvm_file.lines_as_sparse_rows(x, None, notices, "x")
     width = _width(rows)
     if not 0 < width <= settings.max_features:

@@ -39,7 +39,7 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
     if request.dataset is not None:
         contents = catalog.load(backend, request.dataset)
     else:
-        contents = read_inline(request.x or [], backend.settings, notices)
+        contents = read_inline(request.x or [], request.rules, backend.settings, notices)
     fields = request.estimator or EstimatorFields()
     search = SearchFields() if request.search == "auto" else request.search
     named_type = fields.type or (search and search.first_type)

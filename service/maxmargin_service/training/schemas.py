@@ -4,6 +4,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from maxmargin.preprocessing.scaling import SCALERS
 from maxmargin_service.jobs.submission import JobRequest
+from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.estimator_fields import EstimatorFields
 from maxmargin_service.training.search_fields import SearchFields
@@ -69,6 +70,10 @@ class TrainRequest(RowsToFit):
     )
     ignore: list[str] | None = Field(None, description="A table's columns to leave out")
     types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")
+    missing: list[str] | None = Field(
+        None, max_length=200, description="Markers of a missing cell, as an upload's `missing`"
+    )
+    case_sensitive: bool | None = Field(None, description="As an upload's `case_sensitive`")
     scale: Annotated[str, one_of(SCALERS)] | Divide | None = Field(
         None, description="By default, standard for a table and none for a matrix"
     )
@@ -80,6 +85,10 @@ class TrainRequest(RowsToFit):
         None, description="Try several estimators, and keep the one that validates best"
     )
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def rules(self) -> CellRules:
+        return CellRules.from_fields(dict(self))
 
     @property
     def group(self) -> str | None:

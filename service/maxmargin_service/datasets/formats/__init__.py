@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from maxmargin.errors import InvalidInputError, listed
+from maxmargin.errors import listed
 from maxmargin_service.datasets.formats import (
+    arff_file,
     csv_file,
     excel_file,
     json_file,
@@ -16,11 +17,14 @@ from maxmargin_service.datasets.formats import (
     npz_file,
     parquet_file,
 )
+from maxmargin_service.datasets.formats.other_formats import refuse_other_formats
 from maxmargin_service.datasets.formats.reading import Reading, Request, detect_encoding
+from maxmargin_service.datasets.formats.unpacking import ZIP_START, unpacked, unzipped, zip_names
 from maxmargin_service.errors import InvalidRequestError
 
 HEAD_BYTES = 1 << 16
-CELLS = ("decimal", "date_order")  # the options of every table
+CELLS = ("decimal", "date_order", "missing", "case_sensitive")  # the options of every table
+DIALECT = ("delimiter", "quote", "escape")
 WORKBOOK_START = re.compile(rb"PK.{28}(\[Content_Types\]|_rels/|xl/|docProps/)", re.DOTALL)
 COMMENTS = re.compile(r"(\s*(//|/\*|#|```).*\n)*")  # the JSON reader refuses these by name
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{]|\]\s*$)|\[\s*"[^\n]*\]\s*\n\s*\[)')
@@ -33,27 +37,27 @@ class Reader(NamedTuple):
 
 
 READERS: dict[str, Reader] = {
-    "csv": Reader(csv_file.read, (".csv", ".tsv"), (*CELLS, "header", "encoding", "delimiter")),
+    "csv": Reader(csv_file.read, (".csv", ".tsv"), (*CELLS, "header", "encoding", *DIALECT)),
     "excel": Reader(excel_file.read, (".xlsx", ".xlsm", ".xls"), (*CELLS, "header", "sheet")),
     "parquet": Reader(parquet_file.read, (".parquet", ".pq"), CELLS),
     "json": Reader(json_file.read, (".json",), (*CELLS, "header", "encoding")),
     "jsonl": Reader(jsonl_file.read, (".jsonl", ".ndjson"), (*CELLS, "header", "encoding")),
+    "arff": Reader(arff_file.read, (".arff",), (*CELLS, "encoding")),
     "libsvm": Reader(
         libsvm_file.read, (".libsvm", ".svm"), ("encoding", "index_base", "n_features")
     ),
     "npz": Reader(npz_file.read, (".npz",), ()),
 }
 
-# Named, so that they are refused and never misread as CSV.
-UNREADABLE = {
-    "a lone npy array": rb"\x93NUMPY",
-    "an OpenDocument file": rb"PK.{28}mimetypeapplication/vnd.oasis",
-    "HTML or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)\b",
-}
-
 
 def read_file(request: Request, chosen: str | None, file_name: str) -> tuple[str, Reading]:
-    chosen = chosen or _detect(request.path, file_name)
+    """The file's format, and what it holds. Its folder must last until that is saved."""
+    path = unpacked(request.path, request.settings)
+    if _is_archive(path, chosen or _by_suffix(file_name)):
+        path, file_name = unzipped(path, request.settings, request.notices)
+        path = unpacked(path, request.settings)
+    request = replace(request, path=path)
+    chosen = chosen or _detect(path, file_name)
     reader = READERS[chosen]
     for option, value in asdict(request.options).items():
         if value is not None and option not in reader.options:
@@ -64,19 +68,29 @@ def read_file(request: Request, chosen: str | None, file_name: str) -> tuple[str
     return chosen, reader.read(request)
 
 
-def _detect(path: Path, file_name: str) -> str:
+def _head(path: Path) -> bytes:
     with path.open("rb") as file:
-        head = file.read(HEAD_BYTES)
-    for what, start in UNREADABLE.items():
-        if re.match(start, head, re.DOTALL):
-            raise InvalidInputError(
-                f"The file is {what}. Save it in one of the formats {listed(READERS)}.",
-                code="unknown_format",
-            )
-    suffixes = Path(file_name.lower()).suffixes
-    named = next(
-        (name for name, reader in READERS.items() if {*reader.suffixes} & {*suffixes}), "csv"
-    )
+        return file.read(HEAD_BYTES)
+
+
+def _by_suffix(file_name: str) -> str:
+    suffixes = {*Path(file_name.lower()).suffixes}
+    return next((name for name, reader in READERS.items() if suffixes & {*reader.suffixes}), "csv")
+
+
+def _is_archive(path: Path, named: str) -> bool:
+    """Whether the file is a zip around a data file. Workbooks and npz are zips of their own."""
+    if not ZIP_START.match(head := _head(path)) or WORKBOOK_START.match(head):
+        return False
+    refuse_other_formats(head, names := zip_names(path), listed(READERS))
+    if not names:
+        return named not in ("excel", "npz") and b".npy" not in head[:100]
+    return not (excel_file.is_workbook(path) or any(name.endswith(".npy") for name in names))
+
+
+def _detect(path: Path, file_name: str) -> str:
+    head, named = _head(path), _by_suffix(file_name)
+    refuse_other_formats(head, zip_names(path) if ZIP_START.match(head) else [], listed(READERS))
     if head.startswith(b"PK\x03\x04"):
         is_workbook = named == "excel" or WORKBOOK_START.match(head) or excel_file.is_workbook(path)
         return "excel" if is_workbook else "npz"
@@ -87,6 +101,8 @@ def _detect(path: Path, file_name: str) -> str:
     text = head.decode(detect_encoding(head), errors="replace").removeprefix("\ufeff")
     if JSON_START.match(COMMENTS.sub("", text, count=1)):
         return "jsonl" if named == "jsonl" or jsonl_file.resembles(text) else "json"
+    if arff_file.resembles(text):
+        return "arff"
     if libsvm_file.resembles(text):
         return "libsvm"
     # Many programs export plain text under the name .xls.

@@ -1,86 +1,116 @@
-"""CSV, parsed strictly: automatic readers drop or shift rows in silence."""
+"""CSV and its relatives, parsed strictly: automatic readers drop or shift rows in silence.
 
-import csv
-import io
-import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, islice
+A stray quote may stand anywhere, so a sample only ranks the dialects. The first that reads the
+whole file as a table, and swallows no rows into a quoted cell, is the file's.
+"""
 
-from maxmargin.errors import InvalidInputError, quoted
-from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
-from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.tables.grid import SAMPLE_ROWS, Line, read_grid, usual_width
+from typing import NamedTuple
 
-# On a tie the earlier wins, since commas also stand inside numbers.
-DELIMITERS = ("\t", ";", "|", ",")
-SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
-LINE_END = re.compile(r"\r\n?|\n")
-BLOCK_CHARACTERS = 1 << 16
+from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin_service.datasets.formats.csv_dialects import candidates
+from maxmargin_service.datasets.formats.csv_lines import (
+    Dialect,
+    Splitter,
+    UnclosedQuoteError,
+    text_blocks,
+)
+from maxmargin_service.datasets.formats.reading import (
+    Reading,
+    Request,
+    as_grid,
+    as_table,
+    encoding_of,
+    open_text,
+)
+from maxmargin_service.tables.grid import Grid
 
-csv.field_size_limit(1 << 24)
+SELDOM_QUOTED = "\t|"  # delimiters whose files often have no quoting at all
+DIALECT_FAULTS = ("ragged_row", "unclosed_quote")
+
+
+class Attempt(NamedTuple):
+    dialect: Dialect
+    grid: Grid
+    swallowing: list[int]
+    notices: list[Notice]
 
 
 def read(request: Request) -> Reading:
-    options, notices = request.options, request.notices
-    text, encoding = read_text(request)
-    text = text.removesuffix("\x1a")  # the end-of-file mark of old Windows programs
-    delimiter = _checked(options.delimiter) if options.delimiter else _choose_delimiter(text)
-    grid = read_grid(_lines(text, delimiter), options.header, request.settings.max_columns, notices)
-    table = as_table(request, grid.names, grid.cells, delimiter=delimiter)
-    inferred = {"header": grid.header, "encoding": encoding, "delimiter": delimiter}
+    with open_text(request, encoding := encoding_of(request)) as file:
+        dialects = candidates(file, request.options)
+    dialect, grid, _, notices = _best_attempt(request, encoding, dialects)
+    request.notices.extend(notices)
+    table = as_table(request, grid.names, grid.cells, delimiter=dialect.delimiter)
+    inferred = {
+        "header": grid.header,
+        "encoding": encoding,
+        "delimiter": dialect.delimiter,
+        "quote": dialect.quote or "none",
+        "escape": dialect.escape or "none",
+    }
     return Reading(table, inferred)
 
 
-def _checked(delimiter: str) -> str:
-    delimiter = SPELLED_OUT.get(delimiter, delimiter)
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise InvalidRequestError(
-            f'delimiter must be one character, "tab" or "space", not {quoted(delimiter)}.'
-        )
-    return delimiter
+def _best_attempt(request: Request, encoding: str, dialects: list[Dialect]) -> Attempt:
+    faults: list[InvalidInputError] = []
+    doubtful: Attempt | None = None
+    for at, dialect in enumerate(dialects):
+        if at and not _is_worth_trying(request, encoding, dialect, dialects[0], faults):
+            continue
+        try:
+            attempt = _attempt(request, encoding, dialect)
+        except InvalidInputError as fault:
+            if fault.code not in DIALECT_FAULTS and not at:
+                raise
+            faults.append(fault)
+            continue
+        if attempt.swallowing:
+            doubtful = doubtful or attempt
+            continue
+        if at and dialect.quote is None and (doubtful or dialect.delimiter not in SELDOM_QUOTED):
+            cause = _swallowed(doubtful) if doubtful else faults[0].detail.partition(". ")[0]
+            detail = (
+                f"{cause}. So quotes were read as plain text. If they do enclose cells, upload the "
+                f"file with ?quote={dialects[0].quote}."
+            )
+            attempt.notices.append(Notice(code="stray_quotes", detail=detail))
+        return attempt
+    if doubtful is None:
+        raise faults[0]
+    detail = f"{_swallowed(doubtful)}. If they are rows, upload the file with ?quote=none."
+    # Read again, since later attempts wrote to the same file in scratch.
+    attempt = (
+        _attempt(request, encoding, doubtful.dialect) if doubtful.grid.cells.file else doubtful
+    )
+    attempt.notices.append(Notice(code="stray_quotes", detail=detail))
+    return attempt
 
 
-def _blocks(text: str) -> Iterator[io.StringIO]:
-    """Buffers of whole lines. One buffer for all the text would take four bytes a character."""
-    start = 0
-    while start < len(text):
-        line_end = LINE_END.search(text, start + BLOCK_CHARACTERS)
-        end = line_end.end() if line_end else len(text)
-        yield io.StringIO(text[start:end], newline="")
-        start = end
+def _attempt(request: Request, encoding: str, dialect: Dialect) -> Attempt:
+    notices: list[Notice] = []
+    with open_text(request, encoding) as file:
+        splitter = Splitter(text_blocks(file), dialect)
+        return Attempt(dialect, as_grid(request, splitter, notices), splitter.swallowing, notices)
 
 
-def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
-    physical: Iterator[str] = chain.from_iterable(_blocks(text))
-    if delimiter == " ":
-        physical = (line.strip(" \r\n") + "\n" for line in physical)
-    reader = csv.reader(physical, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    number = 1
-    try:
-        for cells in reader:
-            yield Line(number, cells)
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise InvalidInputError(
-            f"Line {number} has a quote that is not closed where its cell ends ({error}). Inside a "
-            'quoted cell, write a quote as "".',
-            code="unclosed_quote",
-        ) from None
+def _is_worth_trying(
+    request: Request,
+    encoding: str,
+    dialect: Dialect,
+    first: Dialect,
+    faults: list[InvalidInputError],
+) -> bool:
+    """Not if it would read as the first one did. And a quote that never ends is a file cut short."""
+    is_cut = bool(faults) and isinstance(faults[0], UnclosedQuoteError) and faults[0].reaches_end
+    if dialect.quote is None and is_cut and dialect.delimiter not in SELDOM_QUOTED:
+        return False
+    marks = {dialect.quote, dialect.escape} ^ {first.quote, first.escape}
+    with open_text(request, encoding) as file:
+        return any(mark in block for block in text_blocks(file) for mark in marks if mark)
 
 
-def _choose_delimiter(text: str) -> str:
-    """The delimiter that gives the most even width. A space is the last resort."""
-
-    def evenness(delimiter: str) -> float:
-        sample: list[Line] = []
-        with suppress(InvalidInputError):
-            filled = (line for line in _lines(text, delimiter, strict=False) if line.filled)
-            sample += islice(filled, SAMPLE_ROWS)
-        width, count = usual_width(sample)
-        return count / len(sample) if width > 1 else 0.0
-
-    best = max(DELIMITERS, key=evenness)
-    if evenness(best):
-        return best
-    return " " if evenness(" ") > 0.9 else ","
+def _swallowed(attempt: Attempt) -> str:
+    return (
+        f"A quoted cell that starts on line {listed(attempt.swallowing)} runs over lines that look "
+        "like rows"
+    )

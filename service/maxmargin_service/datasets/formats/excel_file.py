@@ -18,10 +18,10 @@ from python_calamine import (
 
 from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin_service.datasets.formats.reading import Reading, Request, as_table
-from maxmargin_service.datasets.upload import check_unpacked_size
+from maxmargin_service.datasets.formats.reading import Reading, Request, as_grid, as_table
+from maxmargin_service.datasets.formats.unpacking import check_unpacked_size, zip_names
 from maxmargin_service.settings import MB
-from maxmargin_service.tables.grid import Line, read_grid
+from maxmargin_service.tables.lines import Line
 from maxmargin_service.tables.typed_cells import cell_text, check_extent
 
 XLS_START = b"\xd0\xcf\x11\xe0"
@@ -34,22 +34,17 @@ TAG = re.compile(
 
 
 def is_workbook(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "xl/workbook.xml" in map(str.lower, archive.namelist())
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        return False
+    return "xl/workbook.xml" in zip_names(path)
 
 
 def read(request: Request) -> Reading:
-    options, settings = request.options, request.settings
     sheet, names = _open(request)
-    check_extent(sheet.height, sheet.width, settings, f"The sheet {quoted(sheet.name)}")
+    check_extent(sheet.height, sheet.width, request.settings, f"The sheet {quoted(sheet.name)}")
     booleans: set[int] = set()
-    grid = read_grid(_lines(sheet, booleans), options.header, settings.max_columns, request.notices)
+    grid = as_grid(request, _lines(sheet, booleans), request.notices)
     table = as_table(request, grid.names, grid.cells)
-    for at, cells, column in zip(grid.places, table.cells, table.columns, strict=True):
-        if at in booleans and cells.drop_nulls().is_in(["true", "false"]).all():
+    for at, cells, column in zip(grid.places, table.each_column(), table.columns, strict=True):
+        if at in booleans and {*cells.spellings} <= {"true", "false"}:
             column.label_type = "boolean"
     return Reading(table, {"header": grid.header, "sheet": sheet.name, "sheets": names})
 

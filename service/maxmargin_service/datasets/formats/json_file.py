@@ -2,14 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
+from operator import not_
 from typing import Any
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_table, read_text
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.tables.contents import TableContents
-from maxmargin_service.tables.grid import SAMPLE_ROWS, Line, read_grid
+from maxmargin_service.tables.grid import SAMPLE_ROWS, find_layout
+from maxmargin_service.tables.lines import Line
 from maxmargin_service.tables.typed_cells import (
     cell_text,
     cells_of,
@@ -17,10 +20,11 @@ from maxmargin_service.tables.typed_cells import (
     label_type_of,
     leave_out_nested,
     record_columns,
+    set_label_types,
 )
 
 SHAPE = 'Send an array of records, as [{"size": 1, "kind": "a"}, ...].'
-Columns = dict[str, list[Any]]
+Columns = Sequence[tuple[str, list[Any]]]  # whose names may repeat
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -66,8 +70,9 @@ def _read_rows(rows: list[Any], request: Request) -> Reading:
             raise _invalid(f"Row {number} (counting from 0) is {quoted(row)}. {SHAPE}")
     if kind is list:
         return _read_arrays(rows, request)
-    columns = record_columns(rows, "Row {} (counting from 0)", request.settings, request.notices)
-    return _read_columns(columns, request)
+    place = "Row {} (counting from 0)"
+    columns = record_columns(rows, place, request.rules, request.settings, request.notices)
+    return _read_columns(list(columns.items()), request)
 
 
 def _table_of(value: Any, request: Request) -> Reading:
@@ -99,7 +104,7 @@ def _read_object(value: dict[str, Any], request: Request) -> Reading:
         if len(lengths := {len(part): name for name, part in value.items()}) > 1:
             told = ", ".join(f"{quoted(name)} has {n}" for n, name in list(lengths.items())[:2])
             raise _invalid(f"The columns differ in their number of values: {told}.")
-        return _read_columns(value, request)
+        return _read_columns(list(value.items()), request)
     if _all_of(parts, dict):
         # Rows by number, or columns that each hold their values by row number.
         inner = dict.fromkeys(key for part in parts for key in part)
@@ -108,7 +113,7 @@ def _read_object(value: dict[str, Any], request: Request) -> Reading:
             return _read_rows(parts, request)
         if inner_numbered and not outer_numbered:
             check_extent(len(inner), len(parts), request.settings)
-            columns = {name: [part.get(key) for key in inner] for name, part in value.items()}
+            columns = [(name, [part.get(key) for key in inner]) for name, part in value.items()]
             return _read_columns(columns, request)
     if not any(isinstance(part, list | dict) for part in parts):
         return _read_rows([value], request)
@@ -135,20 +140,24 @@ def _transposed(names: Any, rows: Any) -> Columns:
                 f"{len(names)} columns.",
                 code="ragged_row",
             )
-    return _without_repeats(list(zip(names, map(list, zip(*rows, strict=True)), strict=True)))
+    return list(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def _read_arrays(rows: list[list[Any]], request: Request) -> Reading:
     """Only the header is decided from text, so that the values keep their types."""
-    lines = (Line(at + 1, list(map(cell_text, row))) for at, row in enumerate(rows[:SAMPLE_ROWS]))
-    header = request.options.header
-    if header is None:
-        header = _all_of(rows[0], str) and read_grid(lines, None, len(rows[0]), []).header
+    lines = [Line(at + 1, list(map(cell_text, row))) for at, row in enumerate(rows[:SAMPLE_ROWS])]
+    if (header := request.options.header) is None:
+        header = _all_of(rows[0], str) and _has_header(lines, request)
     numbered = [f"column_{at + 1}" for at in range(len(rows[0]))]
     if header and len(rows) == 1:
         raise InvalidInputError("The file has a header but no rows.", code="empty_file")
     columns = _transposed(list(map(cell_text, rows[0])) if header else numbered, rows[header:])
     return Reading(_typed_table(columns, request), {"header": header})
+
+
+def _has_header(lines: list[Line], request: Request) -> bool:
+    sample, limit = [line for line in lines if not line.is_blank], request.settings.max_columns
+    return find_layout(sample, None, request.rules, limit, request.notices).header is not None
 
 
 def _read_columns(columns: Columns, request: Request) -> Reading:
@@ -160,14 +169,14 @@ def _read_columns(columns: Columns, request: Request) -> Reading:
 
 
 def _typed_table(columns: Columns, request: Request) -> TableContents:
-    check_extent(max(map(len, columns.values())), len(columns), request.settings)
-    plain = {
-        name: values for name, values in columns.items() if not {list, dict} & {*map(type, values)}
-    }
-    leave_out_nested([name for name in columns if name not in plain], len(columns), request.notices)
-    cells = [cells_of(values) for values in plain.values()]
-    label_types = list(map(label_type_of, plain.values(), cells))
-    return as_table(request, list(plain), cells, label_types)
+    check_extent(len(columns[0][1]), len(columns), request.settings)
+    are_nested = [not {list, dict}.isdisjoint(map(type, values)) for _, values in columns]
+    nested = [name for name, _ in compress(columns, are_nested)]
+    leave_out_nested(nested, len(columns), request.notices)
+    names, plain = zip(*compress(columns, map(not_, are_nested)), strict=True)
+    table = as_table(request, names, cells_of(plain))
+    set_label_types(table.columns, map(label_type_of, plain, table.each_column()))
+    return table
 
 
 def _invalid(detail: str) -> InvalidInputError:

@@ -14,7 +14,7 @@ from maxmargin.data.matrices import first_non_finite
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin_service.datasets.contents import MatrixContents
 from maxmargin_service.datasets.formats.reading import Reading, Request
-from maxmargin_service.datasets.upload import check_unpacked_size
+from maxmargin_service.datasets.formats.unpacking import check_unpacked_size
 
 HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
 
@@ -28,7 +28,7 @@ def read(request: Request) -> Reading:
             if "x" not in members or members.keys() - {"x", "y"}:
                 raise _invalid(
                     f"An npz must hold the arrays x and y, but this archive has {listed(members)}. "
-                    "Write it with numpy.savez(path, x=x, y=y). Send any other zip unpacked."
+                    "Write it with numpy.savez(path, x=x, y=y)."
                 )
             check_unpacked_size(
                 sum(entry.file_size for entry in members.values()), request.settings

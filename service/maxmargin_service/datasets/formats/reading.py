@@ -1,27 +1,52 @@
 """What every reader is given and gives back, and how bytes become text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TextIO
 
 import chardet
-import polars as pl
 from fastapi import Query
 
 from maxmargin.data.tables import DateOrder
 from maxmargin.errors import InvalidInputError, Notice, quoted
 from maxmargin_service.datasets.contents import Contents
-from maxmargin_service.settings import Settings
-from maxmargin_service.tables.building import infer_table
+from maxmargin_service.settings import MB, Settings
+from maxmargin_service.tables.building import distinct_names, infer_table
+from maxmargin_service.tables.cell_rules import CellRules
+from maxmargin_service.tables.cells import Cells
+from maxmargin_service.tables.columns import Heading
 from maxmargin_service.tables.contents import TableContents
-from maxmargin_service.tables.schemas import LabelType
+from maxmargin_service.tables.grid import Grid, read_grid
+from maxmargin_service.tables.lines import Block, Line
+from maxmargin_service.tables.numbers import choose_decimal
+from maxmargin_service.tables.schemas import ColumnType
+from maxmargin_service.tables.typed_cells import with_decimal
 
-# What spreadsheets save. Among all that chardet knows, short files are often mistaken.
-ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030", "big5"),
+ENCODING_SAMPLE_BYTES = 4 * MB
+
+
+def _query(description: str, example: object, **limits: Any) -> Any:
+    """Swagger UI would send a parameter's first example, so that one leaves it out."""
+    examples: dict[str, Any] = {
+        "default": {"summary": "Left out", "value": ""},
+        "example": {"summary": str(example), "value": example},
+    }
+    return Query(description=description, openapi_examples=examples, **limits)
+
+
+MISSING = _query(
+    "Markers of a missing cell, in place of the default ones", "-999,unknown", max_length=2000
 )
+CASE_SENSITIVE = _query("Whether letter case and spacing tell categories and labels apart", True)
+DELIMITER = _query(
+    "One character, `tab`, `space`, or `whitespace` for any run of both", "whitespace"
+)
+QUOTE = _query("The character around a cell that holds the delimiter, or `none`", "none")
+ESCAPE = _query("The character before a quote or a delimiter that is only text, or `none`", "\\")
 
 
 @dataclass(frozen=True)
@@ -32,7 +57,11 @@ class ReadOptions:
     encoding: Annotated[str | None, Query(pattern=r"^[\w -]{1,40}$", description="As cp1252")] = (
         None
     )
-    delimiter: Annotated[str | None, Query(description="One character, or `tab`")] = None
+    delimiter: Annotated[str | None, DELIMITER] = None
+    quote: Annotated[str | None, QUOTE] = None
+    escape: Annotated[str | None, ESCAPE] = None
+    missing: Annotated[str | None, MISSING] = None
+    case_sensitive: Annotated[bool | None, CASE_SENSITIVE] = None
     decimal: Annotated[Literal[".", ","] | None, Query(description="The decimal mark")] = None
     date_order: Annotated[DateOrder | None, Query(description="Of a date like 01/02/03")] = None
     sheet: Annotated[str | None, Query(description="A sheet's name, or number from 1")] = None
@@ -47,6 +76,12 @@ class Request:
     settings: Settings
     notices: list[Notice] = field(default_factory=list)
 
+    @cached_property
+    def rules(self) -> CellRules:
+        markers = None if self.options.missing is None else self.options.missing.split(",")
+        fields = {"missing": markers, "case_sensitive": self.options.case_sensitive}
+        return CellRules.from_fields(fields)
+
 
 class Reading(NamedTuple):
     contents: Contents
@@ -54,37 +89,95 @@ class Reading(NamedTuple):
 
 
 def detect_encoding(content: bytes) -> str:
+    """Among all the encodings that chardet knows, DOS's and IBM's often win by mistake."""
     found = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, compat_names=False
+        content,
+        max_bytes=len(content) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        compat_names=False,
     )
     if found["encoding"] is None:
         raise InvalidInputError(
-            "The file is neither text (CSV, JSON, LIBSVM) nor Excel, Parquet or npz.",
+            "The file is neither text (CSV, JSON, ARFF, LIBSVM) nor Excel, Parquet or npz.",
             code="unknown_format",
         )
     return found["encoding"]
 
 
+def encoding_of(request: Request) -> str:
+    """Parts that are plain ASCII tell nothing, so a large file need not be held in memory."""
+    if request.options.encoding:
+        return request.options.encoding
+    with request.path.open("rb") as file:
+        sample = file.read(MB) + file.readline(MB)
+        while len(sample) < ENCODING_SAMPLE_BYTES and (part := file.read(MB) + file.readline(MB)):
+            if not part.isascii() or b"\0" in part:
+                sample += part
+    return detect_encoding(sample)
+
+
+@contextmanager
+def open_text(request: Request, encoding: str) -> Iterator[TextIO]:
+    """Line ends stay as they are."""
+    try:
+        file = request.path.open(encoding=encoding, newline="")
+    except LookupError as error:
+        raise _undecodable(encoding, error) from None
+    try:
+        with file:
+            if file.read(1) != "\ufeff":
+                file.seek(0)
+            yield file
+    except UnicodeError as error:
+        raise _undecodable(encoding, error) from None
+
+
 def read_text(request: Request) -> tuple[str, str]:
     """The file's text, and its encoding."""
-    content = request.path.read_bytes()
-    encoding = request.options.encoding or detect_encoding(content)
-    try:
-        return content.decode(encoding).removeprefix("\ufeff"), encoding
-    except (LookupError, ValueError) as error:
-        raise InvalidInputError(
-            f"The file cannot be read as {quoted(encoding)} ({error}). Name its encoding with "
-            "?encoding=, or save it as UTF-8.",
-            code="invalid_encoding",
-        ) from None
+    with open_text(request, encoding := encoding_of(request)) as file:
+        return file.read(), encoding
+
+
+def _undecodable(encoding: str, error: Exception) -> InvalidInputError:
+    reason = str(error)
+    if isinstance(error, UnicodeDecodeError):  # whose position counts from the start of a buffer
+        reason = f"{error.reason} in {error.object[max(0, error.start - 20) : error.end + 10]!r}"
+    return InvalidInputError(
+        f"The file cannot be read as {quoted(encoding)} ({reason}). Name its encoding with "
+        "?encoding=, or save it as UTF-8.",
+        code="invalid_encoding",
+    )
+
+
+def as_grid(request: Request, lines: Iterable[Line | Block], notices: list[Notice]) -> Grid:
+    return read_grid(
+        lines,
+        request.options.header,
+        request.rules,
+        max_columns=request.settings.max_columns,
+        spill=request.path.with_name(f"{request.path.name}.cells"),
+        notices=notices,
+    )
 
 
 def as_table(
     request: Request,
     names: Sequence[str],
-    cells: list[pl.Series],
-    label_types: Sequence[LabelType | None] = (),
-    delimiter: str = "",
+    cells: Cells,
+    *,
+    delimiter: str | None = None,
+    declared: Sequence[ColumnType | None] = (),
 ) -> TableContents:
-    decimal, order = request.options.decimal, request.options.date_order
-    return infer_table(names, cells, label_types, decimal, order, delimiter, request.notices)
+    """A file with no `delimiter` has typed cells."""
+    if not (cells.n_rows and cells.n_columns):
+        raise InvalidInputError("The file has no rows.", code="empty_file")
+    options, rules = request.options, request.rules
+    distinct = distinct_names(names, rules, request.notices)
+    decimal = options.decimal or choose_decimal(distinct, cells, rules, delimiter or "")
+    headings = [
+        Heading(name, at == 0 and not names[0].strip(), kind, options.date_order)
+        for at, (name, kind) in enumerate(zip_longest(distinct, declared))
+    ]
+    if delimiter is None:
+        cells = with_decimal(cells, decimal)
+    return infer_table(headings, cells, decimal, rules, request.notices)
