@@ -34,11 +34,18 @@ def test_a_table(service):
     path, description = stored_dataset(service, "size,kind\n1,a\n2,b\n")
     assert pl.read_parquet(path).to_dict(as_series=False) == {"0": ["1", "2"], "1": ["a", "b"]}
     assert description.keys() == keys(
-        "format n_rows n_columns warnings header encoding delimiter columns preview decimal"
+        "format n_rows n_columns warnings header encoding delimiter columns preview decimal "
+        "version quote escape missing case_sensitive"
     )
     assert description["columns"][0].keys() == keys(
         "name type n_missing n_distinct is_id first_odd_row date_order label_type"
     )
+
+
+def test_a_wide_table(service):
+    rows = [",".join(f"{letter}{at}" for at in range(300)) for letter in "abc"]
+    path, _ = stored_dataset(service, "\n".join(rows))
+    assert pl.read_parquet(path)["cells"].to_list()[:3] == ["b0", "c0", "b1"]
 
 
 def test_a_matrix(service):

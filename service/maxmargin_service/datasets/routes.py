@@ -40,7 +40,7 @@ async def upload_dataset(
     name: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH)] = None,
     chosen: Annotated[Format | None, Query(alias="format")] = None,
 ) -> Dataset:
-    """A file in any `format`, plain or packed with gzip or xz, as the body or the field `file`."""
+    """A file in any `format`, plain or in gzip, xz, bz2 or zip, as the body or the field `file`."""
     async with upload.received(request, backend.store) as file:
         name = "".join(filter(str.isprintable, name or file.file_name))[:MAX_NAME_LENGTH]
         row = await run_in_threadpool(catalog.add, backend, file, name, chosen, options)

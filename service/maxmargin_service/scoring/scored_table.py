@@ -46,7 +46,7 @@ class Scoring:
 def plan_scoring(backend: Backend, model: Model, request: ScoreRequest) -> Scoring:
     notices: list[Notice] = []
     layout = Layout.of_model(model)
-    contents = layout.load(backend, request.dataset)
+    contents = layout.load(backend, request.dataset, notices)
     data = features_of(contents, layout, notices)
     check_threshold(model, data, request.threshold)
     kept = []
@@ -70,8 +70,9 @@ def plan_scoring(backend: Backend, model: Model, request: ScoreRequest) -> Scori
 def _as_given(table: TableContents, at: int) -> pl.Series:
     """Numbers as numbers, unless that would change a key such as 00123."""
     cells, column = table.column(at).texts.alias(table.columns[at].name), table.columns[at]
-    if column.type != "numeric":
-        return cells
+    if column.type != "numeric":  # with its markers, since the key NA may be Namibia
+        stored = table.column(at).stored.str.strip_chars().replace("", None)
+        return (stored if column.type != "date" else cells).alias(column.name)
     if cells.str.contains(PLAIN_INTEGER).all():
         return cells.cast(pl.Int64)
     if cells.str.contains(r"^[+-]?[0-9]+$").all():

@@ -54,12 +54,18 @@ def distinct_names(given: Sequence[str], rules: CellRules, notices: list[Notice]
     return names
 
 
-def read_by(table: TableContents, rules: CellRules) -> TableContents:
+def read_by(table: TableContents, rules: CellRules, notices: list[Notice]) -> TableContents:
     """The table as if its upload had also named these rules."""
     if (rules := rules.combined_with(table.rules)) == table.rules:
         return table
     if rules.missing == table.rules.missing:
         return replace(table, rules=rules)
+    if table.version == 1 and (gaps := [c.name for c in table.columns if c.n_missing]):
+        detail = (
+            f"In {listed(gaps)}, cells such as NA stay missing, since an earlier release stored "
+            "this data set without them. If they are values, upload the file again."
+        )
+        notices.append(Notice(code="merged_markers", detail=detail))
     headings = [
         Heading(
             column.name,

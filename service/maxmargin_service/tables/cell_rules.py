@@ -21,11 +21,13 @@ class CellRules:
         markers = None if missing is None else tuple(filter(None, map(str.strip, missing)))
         return cls(markers, bool(fields.get("case_sensitive")))
 
+    def as_fields(self) -> dict[str, Any]:
+        missing = None if self.missing is None else list(self.missing)
+        return {"missing": missing, "case_sensitive": self.case_sensitive}
+
     def is_marker(self, trimmed: pl.Series) -> pl.Series:
-        """The default markers match in any letter case. So do others, unless case matters."""
+        """Markers match in any letter case, as a model matches them."""
         markers = ["", *(MISSING_MARKERS if self.missing is None else self.missing)]
-        if self.missing is not None and self.case_sensitive:
-            return trimmed.is_in(markers)
         return trimmed.str.to_lowercase().is_in([marker.lower() for marker in markers])
 
     @property

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -48,9 +48,13 @@ class Cells:
     def of_batches(
         cls, batches: Iterable[pl.Series | pl.DataFrame], n_columns: int, spill: Path
     ) -> Self:
-        """A batch is a frame, or one row after another. A long table goes to the file `spill`."""
+        """A batch has one row after another, or is a frame if the table is not wide.
+
+        A long table goes to the file `spill`.
+        """
         if n_columns > MAX_UNSTACKED_COLUMNS:
-            return cls.of_rows(pl.concat([pl.Series(dtype=pl.String), *batches]), n_columns)
+            rows = cast(Iterable[pl.Series], batches)
+            return cls.of_rows(pl.concat([pl.Series(dtype=pl.String), *rows]), n_columns)
         frames = (
             batch
             if isinstance(batch, pl.DataFrame)

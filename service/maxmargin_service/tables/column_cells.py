@@ -63,7 +63,7 @@ class ColumnGroup:
     @cached_property
     def counts(self) -> list[Counts]:
         masks = (self.present, ~np.isnan(self.numbers), self.infinite)
-        return list(map(Counts, *(np.count_nonzero(mask, axis=1).tolist() for mask in masks)))
+        return list(map(Counts._make, np.stack(masks, axis=1).sum(axis=2).tolist()))
 
     @cached_property
     def mostly_numbers(self) -> list[bool]:

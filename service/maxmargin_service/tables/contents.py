@@ -31,6 +31,7 @@ class TableContents:
     columns: list[Column]
     decimal: str
     rules: CellRules
+    version: int = FORMAT_VERSION
     _last_group: dict[range, ColumnGroup] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -58,12 +59,11 @@ class TableContents:
         values = map(_plain_values, self.columns, head.each_column())
         names = [column.name for column in self.columns]
         return {
-            "version": FORMAT_VERSION,
+            "version": self.version,
             "columns": [column.model_dump() for column in self.columns],
             "preview": [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)],
             "decimal": self.decimal,
-            "missing": None if self.rules.missing is None else list(self.rules.missing),
-            "case_sensitive": self.rules.case_sensitive,
+            **self.rules.as_fields(),
         }
 
     def save(self, path: Path) -> None:
@@ -74,7 +74,8 @@ class TableContents:
         """Cells are read only when their column is asked for."""
         columns = [Column(**column) for column in description["columns"]]
         cells = Cells.open(path, description["n_rows"], len(columns))
-        return cls(cells, columns, description["decimal"], CellRules.from_fields(description))
+        rules, version = CellRules.from_fields(description), description.get("version", 1)
+        return cls(cells, columns, description["decimal"], rules, version)
 
 
 def _plain_values(column: Column, cells: ColumnCells) -> list[Any]:

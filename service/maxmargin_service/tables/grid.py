@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
@@ -27,7 +28,7 @@ SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000  # compared with the first line
 MIN_COMPARED_ROWS = 20
 BATCH_CELLS = 1 << 19
-MAX_NOTE_LINES = 20
+MAX_NOTE_LINES, MAX_COMMENT_LINES = 20, 1000
 MAX_SECOND_HEADERS = 2
 TOTALS = ("total", "totals", "grand total", "sum")
 
@@ -59,9 +60,12 @@ def read_grid(
     notices: list[Notice],
 ) -> Grid:
     sample: list[Line] = []
+    n_comments = 0  # at the top
     for part in (rest := iter(lines)):
         sample += (line for line in _lines_of(part) if not line.is_blank)
-        if len(sample) >= SAMPLE_ROWS:
+        if len(sample) == n_comments + 1 <= MAX_COMMENT_LINES and _is_comment(sample[-1]):
+            n_comments += 1
+        if len(sample) >= n_comments + SAMPLE_ROWS:
             break
     layout = find_layout(sample, header, rules, max_columns, notices)
     rows = _rows(chain(layout.rows, rest), layout)
@@ -268,5 +272,5 @@ def _used_columns(layout: Layout, cells: Cells) -> list[int]:
         if not unused.isdisjoint(columns):
             filled = (cells.read(columns).str.strip_chars() != "").fill_null(False).to_numpy()
             is_used = filled.reshape(len(columns), -1).any(axis=1)
-            unused.difference_update(at for at, used in zip(columns, is_used, strict=True) if used)
+            unused.difference_update((columns.start + np.flatnonzero(is_used)).tolist())
     return [at for at in range(layout.width) if at not in unused] or [0]

@@ -19,7 +19,7 @@ from maxmargin_service.tables.numbers import parse_with_either_mark
 
 COMPARED_COLUMNS = 50  # at each end of a wide table
 MIN_ROWS_FOR_RANGE = 5
-LONG_RUN, LONG_ORDER = 5, 10  # lengths that a row seldom reaches by chance
+POSSIBLE, LIKELY, CERTAIN = 2, 3, 4  # points for a line of numbers to be names
 YEARS = (1800, 2100)
 PLAIN_NUMBER = re.compile(r"[\d\s.,\u066b+-]*\d(?:[eE][+-]?\d+)?\s*")
 
@@ -92,16 +92,15 @@ def _evidence(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRule
     places = _compared_places(top)
     lines = ([line[at].strip() for at in places] for line in (top, *body))
     cells = pl.Series(list(chain.from_iterable(lines)), dtype=pl.String)
-    numbers = parse_with_either_mark(cells)
-    missing = rules.is_marker(cells).to_numpy() | np.isin(numbers, rules.missing_numbers)
-    numbers[missing] = np.nan
-    texts = np.array(cells.str.to_lowercase().to_list(), dtype=object)
-    is_word = np.isnan(numbers) & ~missing
-    dates = np.zeros(len(cells), dtype=bool)
+    shape = (1 + len(body), len(places))
+    numbers = parse_with_either_mark(cells).reshape(shape)
+    is_marker = rules.is_marker(cells).to_numpy().reshape(shape)
+    present = ~(is_marker | np.isin(numbers, rules.missing_numbers))
+    numbers[~present] = np.nan
+    texts = np.array(cells.str.to_lowercase().to_list(), dtype=object).reshape(shape)
+    is_word = np.isnan(numbers) & present
+    dates = np.zeros(shape, dtype=bool)
     dates[is_word] = list(map(is_date, texts[is_word]))
-    numbers, present, texts, dates = (
-        part.reshape(-1, len(places)) for part in (numbers, ~missing, texts, dates)
-    )
     numeric = ~np.isnan(numbers)
     n_present = present[1:].sum(axis=0)
     compared = present[0] & (n_present > 0)
@@ -117,8 +116,9 @@ def _evidence(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRule
     n_alike = int(alike.sum())
     n_unlike = int((of_numbers | of_dates).sum()) - n_alike
     has_values = bool((numeric[0] | dates[0]).any())
-    numbers = np.where(np.isinf(numbers), np.nan, numbers)[:, of_numbers & np.isfinite(numbers[0])]
-    return Evidence(n_unlike, n_alike, n_new, n_known, n_short, has_values, numbers)
+    numbers[np.isinf(numbers)] = np.nan
+    alike_numbers = numbers[:, of_numbers & ~np.isnan(numbers[0])]
+    return Evidence(n_unlike, n_alike, n_new, n_known, n_short, has_values, alike_numbers)
 
 
 def _compared_places(top: Sequence[str]) -> list[int]:
@@ -129,42 +129,48 @@ def _compared_places(top: Sequence[str]) -> list[int]:
 
 
 def _judge_numbers(numbers: Floats, *, has_corner: bool) -> Verdict:
-    """Whether the first row of `numbers` names the columns."""
+    """Whether the first row of `numbers` names the columns. Each sign of that gives points."""
     top, body = numbers[0], numbers[1:]
     if len(set(top.tolist())) < len(top) or not body.size:
         return Verdict(False)
-    counts = bool((top == np.arange(len(top))).all())
-    if len(top) == 1:
-        return Verdict(has_corner and counts, not (has_corner and counts))
     with np.errstate(over="ignore", invalid="ignore"):
-        steps = np.diff(numbers, axis=1)[:, : COMPARED_COLUMNS - 2]
-        ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
-        even = ordered & np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1)
-        stand_out = _outlying(top, body).mean() > 0.6
-    is_ordered = ordered[0] and ordered[1:].mean() < 0.5
-    are_years = ordered[0] and not (top % 1).any() and YEARS[0] < top.min() < top.max() < YEARS[1]
-    is_run = even[0] and (counts or are_years or len(top) > 2)
-    if is_run and len(top) > 2 and even[1:].mean() >= 0.5:
-        return Verdict(False, not stand_out)
-    if is_run and (has_corner or len(top) >= LONG_RUN or (counts and len(top) > 3)):
-        return Verdict(True, has_corner or stand_out or len(top) >= LONG_ORDER)
-    if (is_run or are_years or has_corner) and stand_out:
-        return Verdict(True, has_corner or len(top) > 2)
-    if is_ordered and len(top) >= LONG_ORDER:
-        return Verdict(True, stand_out)
-    if are_years and is_run and len(top) > 2 and len(body) >= MIN_ROWS_FOR_RANGE:
-        return Verdict(True, False)
-    if stand_out and len(top) > 2 and len(body) >= MIN_ROWS_FOR_RANGE:
-        return Verdict(is_ordered or len(top) >= LONG_RUN, False)
-    is_suspect = (is_run and len(top) > 2) or are_years or has_corner
-    return Verdict(False, not (is_suspect and len(body) >= MIN_ROWS_FOR_RANGE))
+        points = _order_points(numbers, has_corner=has_corner) + _size_points(top, body)
+    if len(body) < MIN_ROWS_FOR_RANGE and points < LIKELY:
+        return Verdict(False)
+    return Verdict(points >= LIKELY, not POSSIBLE <= points < CERTAIN)
 
 
-def _outlying(top: Floats, body: Floats) -> np.ndarray:
-    """For each column: a whole number above fractions, or one far outside the rows' range."""
+def _order_points(numbers: Floats, *, has_corner: bool) -> int:
+    """For names that count, or go in even steps or in order, where the rows do not."""
+    top, length = numbers[0], numbers.shape[1]
+    counts = bool((top == np.arange(length)).all())
+    points = 2 * has_corner + (counts and (has_corner or length > 1))
+    if length < 3:
+        return points
+    steps = np.diff(numbers[:, :COMPARED_COLUMNS], axis=1)
+    ordered = abs(np.sign(steps).sum(axis=1)) == steps.shape[1]
+    even = ordered & np.isclose(steps, steps[:, :1], rtol=0.1, atol=0).all(axis=1)
+    is_exact = bool(np.allclose(steps[0], steps[0, 0], rtol=1e-6, atol=0))
+    if even[0] and (is_exact or length > 3) and even[1:].mean() < 0.5:
+        is_fine = is_exact and (abs(steps[1:]) > 10 * abs(steps[0, 0])).mean() > 0.5
+        return points + min(length - 2, CERTAIN) + is_fine * 2
+    if ordered[0] and ordered[1:].mean() < 0.5:
+        return points + min(length // 3, CERTAIN)
+    return points
+
+
+def _size_points(top: Floats, body: Floats) -> int:
+    """For years above other numbers, whole numbers above fractions, and outliers."""
+
+    def are_years(numbers: Floats) -> np.ndarray:
+        return (numbers % 1 == 0) & (YEARS[0] < numbers) & (numbers < YEARS[1])
+
     fractions = (body % 1 > 0).sum(axis=0) > 0.7 * np.isfinite(body).sum(axis=0)
-    outlying: np.ndarray = fractions & (top % 1 == 0) & (len(body) > 1)
+    outlying = fractions & (top % 1 == 0) & (len(body) > 1)
     if len(body) >= MIN_ROWS_FOR_RANGE:
         low, high = np.fmin.reduce(body), np.fmax.reduce(body)
         outlying |= (top < low - (high - low)) | (top > high + (high - low))
-    return outlying
+    points = min(len(top) - 1, LIKELY) if outlying.all() else 2 * (outlying.mean() > 0.7)
+    if are_years(top).all() and are_years(body).mean() < 0.3:
+        points += min(len(top) + 1, CERTAIN) if len(top) > 1 else 2 * outlying.all()
+    return int(points)

@@ -91,7 +91,8 @@ def record_columns(
     """`place` formats a record's number for messages."""
     name_of = _column_names(records, rules)
     names = dict.fromkeys(name_of.values())
-    check_extent(len(records), len(names), settings)
+    check_extent(len(records), min(len(names), settings.max_columns), settings)
+    check_width(len(names), settings.max_columns)
     columns: dict[str, list[Any]] = {name: [None] * len(records) for name in names}
     by_key = {key: columns[name] for key, name in name_of.items()}
     for number, record in enumerate(records):

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from maxmargin import Model
 from maxmargin.data.matrices import Matrix, is_sparse
-from maxmargin.data.tables import Data, DateOrder, NameIndex
+from maxmargin.data.tables import Data, DateOrder, Markers, NameIndex, Table
 from maxmargin.data.targets import Labels
 from maxmargin.errors import Notice
 from maxmargin.estimators.base import Task
@@ -38,23 +38,26 @@ class Layout:
     origin: Origin
     task: Task
     classes: Labels | None
+    missing: Markers
 
     @classmethod
     def of_model(cls, model: Model) -> Self:
-        return cls(model.reader, model.origin, model.estimator.task, model.classes_)
+        task, missing = model.estimator.task, model.preprocessor.missing
+        return cls(model.reader, model.origin, task, model.classes_, missing)
 
     @classmethod
     def of_selection(cls, selection: Selection, task: Task) -> Self:
         data, known = selection.examples.data, selection.examples.labels
         classes = np.unique(known) if task == "classification" and known is not None else None
-        return cls(RowReader.like(data), selection.origin, task, classes)
+        missing = data.missing if isinstance(data, Table) else None
+        return cls(RowReader.like(data), selection.origin, task, classes, missing)
 
-    def load(self, backend: Backend, dataset: str) -> Contents:
-        """A table is read with the markers and the letter case of the training data."""
+    def load(self, backend: Backend, dataset: str, notices: list[Notice]) -> Contents:
+        """A table gets the training data's markers, and keeps every spelling for the model."""
         contents = catalog.load(backend, dataset)
         if isinstance(contents, MatrixContents):
             return contents
-        return read_by(contents, CellRules(self.origin.missing, self.origin.case_sensitive))
+        return read_by(contents, CellRules(self.missing, case_sensitive=True), notices)
 
     @property
     def column_types(self) -> dict[str, ColumnType]:
@@ -76,7 +79,7 @@ def aligned_examples(
         if isinstance(weight, str):
             raise InvalidRequestError("With x, give weight as a list.")
     else:
-        contents = layout.load(backend, rows.dataset)
+        contents = layout.load(backend, rows.dataset, notices)
         data = features_of(contents, layout, notices)
         if isinstance(contents, TableContents):
             target = _column_target(contents, layout, target_name, notices)

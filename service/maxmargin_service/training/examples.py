@@ -40,7 +40,9 @@ def select_examples(
     """`task` is None while it is still to be guessed from the target."""
     target = None if request.y is None else labels.from_json(request.y, contents.shape[0])
     if isinstance(contents, TableContents):
-        return _from_table(read_by(contents, request.rules), target, request, task, notices)
+        return _from_table(
+            read_by(contents, request.rules, notices), target, request, task, notices
+        )
 
     by_name = [name for name in TABLE_FIELDS if getattr(request, name) is not None]
     if by_name := by_name + ["weight"] * isinstance(request.weight, str):
@@ -91,9 +93,7 @@ def _from_table(
             )
     data = feature_table(table, roles.features, ColumnFinder(table), notices)
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
-    others = tuple(name for name in names if name not in roles.features)
-    rules = table.rules
-    origin = Origin(target_name, others, missing=rules.missing, case_sensitive=rules.case_sensitive)
+    origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
     hint = "" if roles.target is None else _marker_hint(table, roles.target)
     examples = labelled(data, target, weights, task, notices, hint)
     if task != "novelty" and examples.labels is not None:

@@ -2,13 +2,17 @@
 
 from typing import Any
 
-from maxmargin.data.tables import match_key
+from sqlalchemy import select
+
+from maxmargin.data.tables import NameIndex, match_key
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.parameters import without_effect
 from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import DatasetRow
 from maxmargin_service.errors import InvalidRequestError, NotFoundError
 from maxmargin_service.models import registry
 from maxmargin_service.models.refs import Ref
+from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.training.schemas import TrainRequest
 
 DATA_FIELDS = ("dataset", "x", "y", "like")
@@ -23,12 +27,28 @@ def reusable_settings(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_defaults(backend: Backend, request: TrainRequest) -> TrainRequest:
-    """What the request gives wins, and a null clears a default."""
-    if request.like is None:
+    """The request as it is stored, which a later one can be `like`."""
+    if request.like is not None:
+        request = _like(backend, request, request.like)
+    return _with_rules_of_dataset(backend, request)
+
+
+def _with_rules_of_dataset(backend: Backend, request: TrainRequest) -> TrainRequest:
+    """An upload's markers and letter case become settings, which outlive the data set."""
+    if request.dataset is None:
         return request
+    fields = [DatasetRow.description[name].label(name) for name in ("missing", "case_sensitive")]
+    with backend.database.reading() as session:
+        found = session.execute(select(*fields).where(DatasetRow.id == request.dataset)).first()
+    rules = request.rules.combined_with(CellRules.from_fields(found._asdict() if found else {}))
+    return request if rules == request.rules else request.model_copy(update=rules.as_fields())
+
+
+def _like(backend: Backend, request: TrainRequest, like: str) -> TrainRequest:
+    """What the request gives wins, and a null clears a default."""
     with backend.database.reading() as session:
         try:
-            earlier = registry.resolve(session, Ref.parse(request.like)).description
+            earlier = registry.resolve(session, Ref.parse(like)).description
         except NotFoundError as error:
             raise InvalidInputError(f"like: {error.detail}", code=error.code) from None
     if (settings := earlier.get("settings")) is None:
@@ -53,10 +73,11 @@ def _columns(
     feature_types: dict[str, str], settings: dict[str, Any], given: dict[str, Any]
 ) -> dict[str, Any]:
     """The features that were used, as they were read, whatever a new file would suggest."""
-    taken = {match_key(name) for name in (*(given.get("ignore") or ()), given.get("target") or "")}
-    features = given.get("features", [n for n in feature_types if match_key(n) not in taken])
-    used = {match_key(name) for name in (*(features or ()), settings.get("target") or "")}
     inherited = (settings.get("types") or {}) | feature_types
+    find = NameIndex([*feature_types, settings.get("target") or ""]).find
+    taken = set(map(find, (*(given.get("ignore") or ()), given.get("target") or "")))
+    features = given.get("features", [name for name in feature_types if name not in taken])
+    used = {match_key(name) for name in (*(features or ()), settings.get("target") or "")}
     types = {name: kind for name, kind in inherited.items() if match_key(name) in used}
     types |= given.get("types") or {}
     return {"features": features, "ignore": given.get("ignore"), "types": types}

@@ -1,11 +1,19 @@
-"""Tables written in each format, from a header and rows of plain values."""
+"""Tables written in each format, from a header and rows of plain values, and read back."""
 
 import csv
+import functools
 import io
 import json
+import tempfile
+import zipfile
+from pathlib import Path
 
 import openpyxl
 import polars as pl
+
+from maxmargin_service.datasets.formats import read_file
+from maxmargin_service.datasets.formats.reading import ReadOptions, Request
+from maxmargin_service.settings import Settings
 
 
 def as_csv(rows, **dialect):
@@ -48,3 +56,33 @@ def as_parquet(rows, **types):
     buffer = io.BytesIO()
     pl.DataFrame(columns(rows), schema_overrides=types, strict=False).write_parquet(buffer)
     return buffer.getvalue()
+
+
+def as_zip(**members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def read(content, file_name="", chosen=None, settings=None, **options):
+    """What an upload would answer, with the stored `rows`, but with no service."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, stored = Path(folder, "upload"), Path(folder, "stored")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        request = Request(path, ReadOptions(**options), settings or default_settings())
+        chosen, (contents, inferred) = read_file(request, chosen, file_name)
+        answer = {"format": chosen, "warnings": request.notices, **inferred, **contents.describe()}
+        answer["n_rows"], answer["n_columns"] = contents.shape
+        contents.save(stored)
+        if contents.kind == "table":
+            cells = [column.stored for column in contents.load(stored, answer).each_column()]
+            answer["rows"] = [[cell or "" for cell in row] for row in zip(*cells, strict=True)]
+            answer["names"] = [column["name"] for column in answer["columns"]]
+        return answer
+
+
+@functools.cache
+def default_settings():
+    return Settings()

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import lzma
 import re
@@ -5,6 +6,7 @@ import unicodedata
 
 import pytest
 
+from tests.service.datasets.files import as_zip
 from tests.service.harness import PENGUINS, codes, problem
 
 HEADER, *ROWS = PENGUINS.replace("Dream", "Rêve à Noël").splitlines()
@@ -31,20 +33,27 @@ SAME_TABLE = {
     "thousands with points": re.sub(r";([3-6])(\d{3});", r";\1.\2;", decimal_commas(CLEAN, ";")),
     "all quoted": "\n".join(map(quote_all, CLEAN.splitlines())),
     "padded": CLEAN.replace(",", " , "),
+    "padded and quoted": "\n".join(map(quote_all, CLEAN.splitlines())).replace(",", "  , "),
     "empty rows": "\n\n" + CLEAN.replace("\n", "\n,,,,,,,\n\n", 5),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "blanks for NA": CLEAN.replace("NA", ""),
     "other markers": CLEAN.replace("NA,NA", "?,#DIV/0!").replace("NA", "null"),
-    "later rows in capitals": "\n".join([HEADER, *ROWS[:40], *map(str.upper, ROWS[40:])]),
     "later rows decomposed": CLEAN[:3000] + unicodedata.normalize("NFD", CLEAN[3000:]),
     "gzip": gzip.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "zip from a Mac": as_zip(**{"d/": "", "d/birds.csv": CLEAN, "__MACOSX/d/._birds.csv": "x"}),
+    "trailing separators below the header": "\n".join([HEADER, *(row + "," for row in ROWS)]),
+    "trailing separators on most lines": CLEAN.replace("\n", ",\n", 300),
+    "single quotes": re.sub(r"([A-Za-z][^,\n]*)", r"'\1'", CLEAN),
 }
 SAME_TABLE_WITH_A_WARNING = {
     "title": "Penguins of the Palmer Archipelago\nExported on Monday, by the station\n\n" + CLEAN,
     "padded title": "Penguins,,,,,,,\n,,,,,,,\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": "\n".join([HEADER, ",,mm,mm,mm,g,,", *ROWS]),
+    "a survey's questions": "\n".join([HEADER, "Which?," * 7 + "When?", "{q}," * 7 + "{q}", *ROWS]),
+    "many comments": "# Palmer Station\n" * 400 + CLEAN,
     "header again": "\n".join([HEADER, *ROWS[:99], HEADER, *ROWS[99:]]),
     "total and note": CLEAN + "Total,,15021.3,5865.7,68713,1437000,,\nSource: Palmer Station\n",
 }
@@ -126,7 +135,6 @@ def test_header_is_told_from_the_first_row(service, text, header, n_rows):
         (CLEAN.replace(ROWS[9], '"' + ROWS[9]), "unclosed_quote", "Line 11"),
         ('mass,kind\n"3,750",a\n"4,200",b', "ambiguous_decimal", "decimal="),
         ("mass;kind\n3.750;a\n4.200;b", "ambiguous_decimal", "'3.750'"),
-        ("a,b,A\n1,2,3", "duplicate_column", "Columns 1 and 3"),
         ("<html><table><tr><td>1", "unknown_format", "HTML"),
         (bytes(range(32)) * 40, "unknown_format", "neither text"),
         (gzip.compress(CLEAN.encode())[:900], "invalid_archive", "cut short"),

@@ -160,7 +160,6 @@ def test_nested_values_are_left_out_aloud(service, write):
         ('{"a": [1, 2], "b": [1]}', "invalid_file", "'b' has 1"),
         ('{"a": {"x": 1}, "b": {"x": 2}}', "invalid_file", "not clear"),
         ('[{"a": 1, "a": 2}]', "duplicate_column", "'a' twice"),
-        ('[{"a": 1, "A": 2}]', "duplicate_column", "letter case"),
         ('[{"a": "3,750"}]', "ambiguous_decimal", "decimal="),
         ('[{"a": [1]}]', "nested_values", "'a'"),
         ("[[1, 2], [3]]", "ragged_row", "Row 1"),

@@ -1,9 +1,5 @@
 """A file that was sent in the wrong way gets the remedy, and never passes in silence."""
 
-import bz2
-import io
-import zipfile
-
 import pytest
 
 from tests.service.harness import PENGUINS, TWO_POINTS, codes, ok, problem
@@ -37,14 +33,7 @@ def test_a_refusal_of_joined_lines_gives_the_remedy(service):
 @pytest.mark.parametrize("path", ["/v1/datasets", "/v1/models/packed/import"])
 def test_another_packing_is_named(service, path):
     for packing, content in (
-        ("bzip2", bz2.compress(PENGUINS.encode())),
+        ("7-Zip", bytes.fromhex("377abcaf271c0004")),
         ("Zstandard", bytes.fromhex("28b52ffd0058090000") + b"a"),
     ):
         assert packing in problem(service.post(path, content=content), code="unknown_format")
-
-
-def test_a_zipped_table_is_to_be_unpacked(service):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("penguins.csv", PENGUINS)
-    assert "unpacked" in problem(service.send_file(buffer.getvalue()))

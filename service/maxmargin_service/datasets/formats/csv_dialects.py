@@ -2,13 +2,13 @@
 
 import re
 from contextlib import suppress
-from itertools import islice
 from typing import TextIO
 
 from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.datasets.formats.csv_lines import WHITESPACE, Dialect, Splitter
 from maxmargin_service.datasets.formats.reading import ReadOptions
 from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.tables.grid import MAX_COMMENT_LINES, SAMPLE_ROWS
 from maxmargin_service.tables.header import PLAIN_NUMBER
 from maxmargin_service.tables.lines import Line, usual_width
 
@@ -16,7 +16,7 @@ from maxmargin_service.tables.lines import Line, usual_width
 DELIMITERS = ("\t", ";", "|", ",")
 DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", WHITESPACE: WHITESPACE}
 QUOTES, ESCAPE = ('"', "'"), "\\"
-MAX_SAMPLE_LINES, MIN_SAMPLE_LINES = 200, 25
+MIN_SAMPLE_LINES = 25
 SAMPLE_CHARACTERS = 1 << 16
 MIN_EVENNESS = 0.9  # for spaces, which also stand between words
 # Two numbers, unlike the groups of a telephone number: set wide apart, or with a fraction.
@@ -26,13 +26,17 @@ NUMBER_RUN = re.compile(r"[-+.\d?]+(?: {2,}|(?=.*\.\d) )[-+.\deE? ]*[\d?.]\s*")
 class Sample:
     def __init__(self, file: TextIO) -> None:
         lines: list[str] = []
+        comments: list[str] = []
         size = 0
-        for line in islice(filter(str.strip, file), MAX_SAMPLE_LINES):
+        for line in filter(str.strip, file):
+            if line.startswith("#") and not lines and len(comments) < MAX_COMMENT_LINES:
+                comments.append(line)
+                continue
             lines.append(line)
-            if (size := size + len(line)) > SAMPLE_CHARACTERS and len(lines) >= MIN_SAMPLE_LINES:
+            size += len(line)
+            if len(lines) >= (MIN_SAMPLE_LINES if size > SAMPLE_CHARACTERS else SAMPLE_ROWS):
                 break
-        rows = [line for line in lines if not line.startswith("#")]
-        self.text = "".join(rows if len(rows) > 1 else lines)
+        self.text = "".join(lines if len(lines) > 1 else (comments + lines)[:SAMPLE_ROWS])
         self._split: dict[Dialect, list[Line]] = {}
 
     def lines(self, dialect: Dialect) -> list[Line]:
@@ -42,7 +46,7 @@ class Sample:
             delimiter, *(mark if mark and mark in self.text else None for mark in marks)
         )
         if dialect not in self._split:
-            self._split[dialect] = lines = []
+            lines = self._split.setdefault(dialect, [])
             with suppress(InvalidInputError):
                 split = Splitter([self.text], dialect, strict=False).lines()
                 lines += (line for line in split if not line.is_blank)
@@ -62,7 +66,7 @@ class Sample:
             return 0
         edge = r" \t" if delimiter == WHITESPACE else re.escape(delimiter)
         inside = rf"(?:\\.|{quote}{quote}|[^{quote}\r\n])*+"
-        pattern = rf"(?<![^{edge}\r\n]) ?{quote}{inside}{quote}(?![^{edge}\r\n])"
+        pattern = rf"(?<![^{edge}\r\n]) ?{quote}{inside}{quote} ?(?![^{edge}\r\n])"
         return len(re.findall(pattern, self.text))
 
 
@@ -84,9 +88,11 @@ def candidates(file: TextIO, options: ReadOptions) -> list[Dialect]:
         return sorted(dialects, key=sample.n_uneven)
 
     if delimiter is None:
-        marks = [mark for mark in (*DELIMITERS, " ") if mark in sample.text and mark not in given]
-        choices = [quoted_dialects(mark)[0] for mark in marks]
-        delimiter = _choose_delimiter(sample, choices) or ("\t" if "," in given else ",")
+        marks = [mark for mark in DELIMITERS if mark in sample.text and mark not in given]
+        marked = [quoted_dialects(mark)[0] for mark in marks]
+        blanks = WHITESPACE if "\t" in sample.text else " " * (" " in sample.text)
+        spaced = quoted_dialects(blanks)[0] if blanks else None
+        delimiter = _choose_delimiter(sample, marked, spaced) or ("\t" if "," in given else ",")
     dialects = quoted_dialects(delimiter)
     n_lines = len(sample.lines(bare := Dialect(delimiter, None, escape)))
     is_quoted = any(sample.n_quoted(delimiter, quote) >= n_lines / 2 for quote in QUOTES)
@@ -115,30 +121,26 @@ def _likely_quotes(sample: Sample, delimiter: str, taken: list[str]) -> list[str
     return [quote for quote in quotes if quote not in taken] or [None]
 
 
-def _choose_delimiter(sample: Sample, choices: list[Dialect]) -> str | None:
+def _choose_delimiter(sample: Sample, marked: list[Dialect], spaced: Dialect | None) -> str | None:
     """The one that gives the most even width. Spaces are the last resort."""
 
     def evenness(dialect: Dialect) -> float:
         ways = [dialect, dialect._replace(quote=None)] if dialect.delimiter == "\t" else [dialect]
         return max(map(sample.evenness, ways))
 
-    marked = [dialect for dialect in choices if dialect.delimiter != " "]
     best = max(marked, key=evenness, default=None)
-    spaced = next((dialect for dialect in choices if dialect.delimiter in " \t"), None)
-    if spaced is not None:
-        spaced = spaced._replace(delimiter=WHITESPACE if "\t" in sample.text else " ")
     if best is not None and evenness(best):
         return spaced.delimiter if spaced and _beats(sample, spaced, best) else best.delimiter
-    if spaced and (sample.evenness(spaced) > MIN_EVENNESS or _is_spaced_table(sample, spaced)):
-        return spaced.delimiter
-    return None
+    return spaced.delimiter if spaced and _is_spaced_table(sample, spaced) else None
 
 
 def _is_spaced_table(sample: Sample, dialect: Dialect) -> bool:
-    """Whether all lines but a header, which R writes one name short, are as wide, with numbers."""
-    lines = sample.lines(dialect)[1:]
+    """Not if it is one column of phrases. R writes a header that is one name short."""
+    top, *lines = sample.lines(dialect) or [Line(1, [])]
     width, count = usual_width(lines)
     has_numbers = all(any(map(PLAIN_NUMBER.fullmatch, line.cells)) for line in lines)
+    if sample.evenness(dialect) > MIN_EVENNESS:
+        return has_numbers or len(top.cells) > 1 or width > 2
     return width > 2 and count == len(lines) and (has_numbers or sample.text.startswith('"'))
 
 
@@ -158,4 +160,4 @@ def _beats(sample: Sample, spaced: Dialect, marked: Dialect) -> bool:
     n_runs = sum(any(map(NUMBER_RUN.fullmatch, line.cells)) for line in lines)
     is_padded = lead > 0 and any(len(line.filled) < len(line.cells) for line in lines)
     is_no_wider = usual_width(spaced_lines)[0] <= usual_width(lines)[0]
-    return n_runs > len(lines) / 2 or (is_padded and is_no_wider)
+    return lead > 1 - MIN_EVENNESS or n_runs > len(lines) / 2 or (is_padded and is_no_wider)

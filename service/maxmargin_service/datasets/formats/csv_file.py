@@ -100,7 +100,7 @@ def _is_worth_trying(
     first: Dialect,
     faults: list[InvalidInputError],
 ) -> bool:
-    """Not if it would read as the first one did. And a quote that never ends is a file cut short."""
+    """Not if it would read as the first did, or if an endless quote shows a file cut short."""
     is_cut = bool(faults) and isinstance(faults[0], UnclosedQuoteError) and faults[0].reaches_end
     if dialect.quote is None and is_cut and dialect.delimiter not in SELDOM_QUOTED:
         return False

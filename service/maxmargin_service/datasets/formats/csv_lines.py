@@ -125,8 +125,13 @@ class Splitter:
             self._n_lines += 1
             if dialect.escape and dialect.escape in line:
                 line = _escape_pattern(dialect).sub(_keep_idle_escape, line)
+            opening = (dialect.quote or "") * (
+                self._n_lines > self._start
+            )  # of a cell that goes on
             if is_spaced:
-                line = _single_spaced(line, dialect, in_quotes=self._n_lines > self._start)
+                line = _single_spaced(opening + line, dialect)[len(opening) :]
+            elif dialect.quote and dialect.quote + " " in line:
+                line = _padding_pattern(dialect).sub(r"\1", opening + line)[len(opening) :]
             yield line
 
 
@@ -142,21 +147,37 @@ def _keep_idle_escape(match: re.Match[str]) -> str:
     return match[0] if match[1] else match[0] * 2
 
 
-def _single_spaced(line: str, dialect: Dialect, *, in_quotes: bool) -> str:
+def _quoted_cell(dialect: Dialect) -> str:
+    """A pattern. The cell may go on in the next line."""
+    if dialect.quote is None:
+        return "(?!)"
+    quote = re.escape(dialect.quote)
+    return rf"{quote}(?:{_escaped(dialect)}|{quote}{quote}|[^{quote}])*+{quote}?"
+
+
+def _escaped(dialect: Dialect) -> str:
+    return f"{re.escape(dialect.escape)}." if dialect.escape else "(?!)"
+
+
+@cache
+def _padding_pattern(dialect: Dialect) -> re.Pattern[str]:
+    """`csv` allows spaces before a quoted cell, but none after it."""
+    between = re.escape(dialect.separator)
+    cell = rf"(?<![^{between}]) *+{_quoted_cell(dialect)}"
+    return re.compile(rf"({cell})(?: ++(?![^{between}\r\n]))?", re.DOTALL)
+
+
+def _single_spaced(line: str, dialect: Dialect) -> str:
     """Outside quotes, tabs become spaces and those at the line's end go."""
     blanks = " \t" if dialect.delimiter == WHITESPACE else " "
-    if not (in_quotes or any(mark and mark in line for mark in (dialect.quote, dialect.escape))):
-        return line.strip(blanks + "\r\n").replace(blanks[-1], " ") + "\n"
-    opening = (dialect.quote or "") * in_quotes
-    return _spacing_pattern(dialect, blanks).sub(_respaced, opening + line)[len(opening) :]
+    if any(mark and mark in line for mark in (dialect.quote, dialect.escape)):
+        return _spacing_pattern(dialect, blanks).sub(_respaced, line)
+    return line.strip(blanks + "\r\n").replace(blanks[-1], " ") + "\n"
 
 
 @cache
 def _spacing_pattern(dialect: Dialect, blanks: str) -> re.Pattern[str]:
-    quote, escape = (re.escape(mark or "") for mark in (dialect.quote, dialect.escape))
-    escaped = f"{escape}." if escape else "(?!)"
-    quoted = rf"{quote}(?:{escaped}|{quote}{quote}|[^{quote}])*+{quote}?" if quote else "(?!)"
-    cell = rf"(?:{quoted})?(?:{escaped}|[^{blanks}])*+"
+    cell = rf"(?:{_quoted_cell(dialect)})?(?:{_escaped(dialect)}|[^{blanks}])*+"
     return re.compile(rf"([{blanks}]++)([\r\n]*\Z)?|{cell}", re.DOTALL)
 
 
