@@ -17,10 +17,12 @@ from tests.faults import (
     kills,
     outages,
     pooler,
+    resumes,
     scaling,
     schema,
     soak,
     switches,
+    waits,
 )
 from tests.faults.servers import Servers
 from tests.faults.stage import Stage
@@ -31,6 +33,8 @@ PARTS: dict[str, Callable[[Stage], str]] = {
     "failover": failover.run,
     "pooler": pooler.run,
     "bursts": bursts.run,
+    "resumes": resumes.run,
+    "waits": waits.run,
     "switches": switches.run,
     "bombs": bombs.run,
     "schema": schema.run,

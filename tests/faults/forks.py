@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from maxmargin import journal
 from maxmargin_service import logs
 from maxmargin_service.processes.api import run_api
 from maxmargin_service.processes.worker import run_worker
@@ -84,7 +85,9 @@ def _run(variables: dict[str, str], log_path: Path, listener: socket.socket | No
     os.environ.update(variables)
     os.dup2(os.open(log_path, os.O_WRONLY | os.O_APPEND), 2)
     logs.configure(settings := Settings())
-    distributed_search.LONG_S = 0  # so that small jobs behave as long ones do
+    # So that small jobs split, and leave checkpoints, as long ones do.
+    distributed_search.LONG_S = 0
+    journal.INTERVAL_S = journal.SNAPSHOT_INTERVAL_S = 0.1
     if listener is None:
         run_worker(settings)
     run_api(settings, listener.detach())

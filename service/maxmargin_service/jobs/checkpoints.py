@@ -16,7 +16,6 @@ from maxmargin_service.outages import retry
 from maxmargin_service.storage import Store
 
 FOLDER = "checkpoints"
-SAVE_WAIT_S = 0.5  # after which the fit goes on, and leaves the store to a thread
 LOAD_RETRY_S = 60
 
 logger = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ class Checkpoints:
             return None
 
     def save(self, state: bytes) -> None:
-        """Skipped while an earlier one is still on its way."""
+        """On a thread, so the fit never waits. Skipped while an earlier one is on its way."""
         if self._is_closed or not self._saving.acquire(blocking=False):
             return
         self._may_exist = True
@@ -53,8 +52,6 @@ class Checkpoints:
             writer.start()
         except RuntimeError:  # the process is at its limit of threads
             self._saving.release()
-        else:
-            writer.join(SAVE_WAIT_S)
 
     def close(self) -> None:
         """Saves no more, since the attempt was fenced out."""
@@ -81,6 +78,7 @@ class Checkpoints:
             key = f"{FOLDER}/{self._job_id}-{self._attempt}"
             with self._store.writing(key) as path:
                 path.write_bytes(state)
+            logger.debug("Saved a checkpoint of %d bytes", len(state))
             for attempt, other in self._keys().items():
                 if attempt < self._attempt or self._is_discarded:
                     self._store.delete(other)

@@ -90,7 +90,7 @@ class Runner:
 
     def _attempt(self, job: JobRow, checkpoints: Checkpoints) -> attempts.Result:
         """Tasks read the database only before their work, so an outage then loses none."""
-        monitor = Monitor(job.request.get("time_limit_s"))
+        monitor = Monitor(job.request.get("time_limit_s"), checkpoints=checkpoints)
         with self._reporting(job, monitor, checkpoints):
             return attempts.run(self._tasks, self._backend, job, monitor)
 

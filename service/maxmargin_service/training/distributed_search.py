@@ -78,10 +78,11 @@ def run_part(part: JobRow, search: Search, monitor: Monitor) -> parts.PartResult
     sweeps = part.request["sweeps"]
     if (deadline := part.request["deadline"]) is not None:
         monitor.deadline = time.monotonic() + deadline - time.time()
-    found = {
-        _key(sweep): search.run_sweeps([sweep], monitor, at / len(sweeps), (at + 1) / len(sweeps))
-        for at, sweep in enumerate(sweeps)
-    }
+    found, n_sweeps = {}, len(sweeps)
+    with search.checkpointing(monitor):
+        for at, sweep in enumerate(sweeps):
+            span = at / n_sweeps, (at + 1) / n_sweeps
+            found[_key(sweep)] = search.run_sweeps([sweep], monitor, *span)
     return parts.PartResult(found)
 
 
