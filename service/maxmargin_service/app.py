@@ -13,9 +13,11 @@ from maxmargin_service.inference.fast_path import PredictFastPath
 from maxmargin_service.inspection import curves
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
+from maxmargin_service.jobs.polling import Watcher
 from maxmargin_service.models import routes as models
 from maxmargin_service.models.cache import ModelCache
 from maxmargin_service.models.resolver import InvalidationMiddleware, Resolver
+from maxmargin_service.offload.pool import Pool
 from maxmargin_service.open_inference import routes as open_inference
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations import swagger
@@ -26,6 +28,7 @@ from maxmargin_service.settings import MB, Settings
 from maxmargin_service.training import routes as training
 from maxmargin_service.web import access, problems
 from maxmargin_service.web.nesting import NESTING
+from maxmargin_service.web.prefix import PrefixMiddleware
 
 RESOURCES = (
     *(datasets, training, jobs, inference, scoring, models, inspection, curves, exchange),
@@ -48,11 +51,14 @@ def create_app(backend: Backend) -> FastAPI:
         description=DESCRIPTION,
         docs_url=None,
         redoc_url=None,
+        openapi_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    app.state.models = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
-    app.state.resolver = Resolver(backend, app.state.models)
+    cache = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
+    app.state.resolver = Resolver(backend, cache)
+    app.state.pool = Pool(backend)
+    app.state.watcher = Watcher(backend.database)
     app.add_middleware(InvalidationMiddleware, resolver=app.state.resolver)
     app.add_middleware(PredictFastPath, api=app)
     for resource in RESOURCES:
@@ -66,4 +72,5 @@ def create_app(backend: Backend) -> FastAPI:
 
 def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
     """The outermost middleware, which no route and no error handler can bypass."""
-    return ObservabilityMiddleware(access.AccessMiddleware(app, settings))
+    observed = ObservabilityMiddleware(access.AccessMiddleware(app, settings))
+    return PrefixMiddleware(observed, settings.path_prefix)

@@ -27,6 +27,14 @@ class TooLargeError(MaxmarginError):
     code = "too_large"
 
 
+class RequestTimeoutError(MaxmarginError):
+    code = "request_timeout"
+
+
+class ChildDiedError(MaxmarginError):
+    code = "process_died"
+
+
 class QueueFullError(MaxmarginError):
     code = "queue_full"
 

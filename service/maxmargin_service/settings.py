@@ -5,13 +5,24 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, unquote, urlsplit
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from maxmargin_service.memory import machine_memory
 
 PREFIX = "MAXMARGIN_"
 MB = 2**20
+PATH_PREFIX_PATTERN = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$"
+ROUTE_PREFIXES = ("/v1", "/v2", "/console", "/docs", "/health", "/metrics")
+MAX_DEFAULT_BUDGET_MB = 2048
+MAX_BUDGET_SHARE = 3 / 4  # of the memory, for all processes of one kind together
 
 CommaSeparated = Annotated[tuple[str, ...], NoDecode]
+
+
+def _budget_mb(share: float) -> Any:
+    """A default that leaves room for the rest, also in a small container."""
+    return Field(default_factory=lambda: min(MAX_DEFAULT_BUDGET_MB, share * machine_memory() / MB))
 
 
 class Settings(BaseSettings):
@@ -21,6 +32,9 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     workers: int = Field(1, ge=0)
     api_processes: PositiveInt = 1
+    child_processes: PositiveInt = 2
+    path_prefix: str = Field("", pattern=PATH_PREFIX_PATTERN)
+    client_timeout_s: float = Field(60, gt=0, le=86_400)
 
     home: Path = Path("maxmargin-data")
     database_url: str | None = Field(None, repr=False)
@@ -37,14 +51,15 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     threads: PositiveInt | None = None
-    memory_mb: PositiveFloat = 2048
-    model_cache_mb: PositiveFloat = 2048
+    memory_mb: PositiveFloat = _budget_mb(1 / 2)
+    model_cache_mb: PositiveFloat = _budget_mb(1 / 4)
     worker_timeout_s: float = Field(30, gt=0, le=86_400)
 
     max_upload_mb: PositiveFloat = 4096
     max_request_mb: PositiveFloat = 64
     max_json_depth: int = Field(32, ge=8, le=128)
     max_queued_jobs: PositiveInt = 1000
+    max_waiting_requests: int = Field(256, ge=0)
     max_columns: PositiveInt = 100_000
     max_features: int = Field(2**22, ge=1, lt=2**31 - 1)
     max_grid_size: PositiveInt = 1000
@@ -56,6 +71,21 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @field_validator("path_prefix")
+    @classmethod
+    def _distinct_prefix(cls, prefix: str) -> str:
+        if "/".join(prefix.split("/")[:2]) in ROUTE_PREFIXES:
+            raise ValueError(f"must not begin as a route does, with {', '.join(ROUTE_PREFIXES)}")
+        return prefix.rstrip("/")
+
+    @field_validator("memory_mb", "model_cache_mb")
+    @classmethod
+    def _within_memory(cls, budget_mb: float, info: ValidationInfo) -> float:
+        """A smaller budget is only slower, and one that cannot be had gets its process killed."""
+        kind = "workers" if info.field_name == "memory_mb" else "api_processes"
+        n_processes: int = info.data.get(kind) or 1
+        return min(budget_mb, MAX_BUDGET_SHARE * machine_memory() / MB / n_processes)
 
     @field_validator("storage_url")
     @classmethod

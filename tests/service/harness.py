@@ -5,6 +5,7 @@ import io
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import uuid
@@ -46,6 +47,14 @@ def ok(response, status=200):
 
 def codes(answer):
     return [warning["code"] for warning in answer["warnings"]]
+
+
+def raw_request(service, start, body=b"", length=None):
+    """The open connection of a request like "GET /", whose body may be shorter than it says."""
+    head = f"{start} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+    connection = service.connect()
+    connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body)
+    return connection
 
 
 def environment(**settings):
@@ -106,6 +115,9 @@ class Service(httpx.Client):
 
     def pids(self, role):
         return [int(pid) for pid in re.findall(rf"Started the {role} with pid (\d+)", self.log)]
+
+    def connect(self):
+        return socket.create_connection((self.base_url.host, self.base_url.port), PATIENCE_S)
 
     def send_file(self, content, **query):
         return self.post("/v1/datasets", content=content, params=query)

@@ -55,6 +55,14 @@ def get(session: Session, dataset_id: str, *, lock: bool = False) -> DatasetRow:
     return row
 
 
+def count_cells(backend: Backend, ids: list[str]) -> int:
+    """Of those that exist. Their descriptions, which can be long, are left in the database."""
+    shape = [DatasetRow.description[name].as_float() for name in ("n_rows", "n_columns")]
+    with backend.database.reading() as session:
+        shapes = session.execute(select(*shape).where(DatasetRow.id.in_(ids)))
+        return int(sum(n_rows * n_columns for n_rows, n_columns in shapes))
+
+
 def newest_first() -> Select[DatasetRow]:
     return select(DatasetRow).order_by(DatasetRow.created_at.desc(), DatasetRow.id)
 

@@ -1,14 +1,19 @@
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Response
-from starlette.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session
 
+from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import page_of
+from maxmargin_service.database.tables import DatasetRow
 from maxmargin_service.datasets import catalog, upload
 from maxmargin_service.datasets.formats.reading import ReadOptions
 from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format
+from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.schemas import BINARY, FILE_FORM, Id, Page
+from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
 MAX_NAME_LENGTH = 255
@@ -30,37 +35,58 @@ DatasetId = Annotated[Id, Path(alias="id", description="As the upload answered")
 
 
 @router.post(
-    "", summary="Upload a data set", status_code=201, openapi_extra={"requestBody": REQUEST_BODY}
+    "",
+    summary="Upload a data set",
+    status_code=201,
+    response_model=Dataset,
+    openapi_extra={"requestBody": REQUEST_BODY},
 )
 async def upload_dataset(
     request: Request,
-    response: Response,
     backend: BackendDep,
     options: Annotated[ReadOptions, Depends()],
     name: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH)] = None,
     chosen: Annotated[Format | None, Query(alias="format")] = None,
-) -> Dataset:
+) -> Response:
     """A file in any `format`, plain or in gzip, xz, bz2 or zip, as the body or the field `file`."""
-    async with upload.received(request, backend.store) as file:
+    return await upload.read_in_child(request, partial(_add, backend, name, chosen, options))
+
+
+def _add(
+    backend: Backend, name: str | None, chosen: str | None, options: ReadOptions, body: upload.Body
+) -> Reply:
+    with body.opened() as file:
         name = "".join(filter(str.isprintable, name or file.file_name))[:MAX_NAME_LENGTH]
-        row = await run_in_threadpool(catalog.add, backend, file, name, chosen, options)
-    response.headers["Location"] = f"/v1/datasets/{row.id}"
-    return Dataset.model_validate(catalog.describe(row))
+        row = catalog.add(backend, file, name, chosen, options)
+    return _described(row, headers={"Location": f"/v1/datasets/{row.id}"})
 
 
-@router.get("", summary="List data sets, newest first")
-def list_datasets(
-    backend: BackendDep, limit: Limit = 100, offset: Offset = 0
-) -> Page[DatasetSummary]:
-    with backend.database.reading() as session:
-        total, rows = page_of(session, catalog.newest_first(), limit=limit, offset=offset)
-    return Page(total=total, items=[DatasetSummary(**catalog.describe(row)) for row in rows])
+def _described(row: DatasetRow, **options: Any) -> Reply:
+    return schema_reply(Dataset.model_validate(catalog.describe(row)), **options)
 
 
-@router.get("/{id}", summary="Describe a data set")
-def get_dataset(backend: BackendDep, dataset_id: DatasetId) -> Dataset:
-    with backend.database.reading() as session:
-        return Dataset.model_validate(catalog.describe(catalog.get(session, dataset_id)))
+@router.get("", summary="List data sets, newest first", response_model=Page[DatasetSummary])
+async def list_datasets(request: Request, limit: Limit = 100, offset: Offset = 0) -> Response:
+    rows = catalog.newest_first().limit(limit).offset(offset)
+    estimate = partial(seconds_to_read, rows=rows, documents=[DatasetRow.description])
+    return await stored_answer(request, estimate, partial(_page, limit, offset))
+
+
+def _page(limit: int, offset: int, session: Session) -> Reply:
+    total, rows = page_of(session, catalog.newest_first(), limit=limit, offset=offset)
+    items = [DatasetSummary(**catalog.describe(row)) for row in rows]
+    return schema_reply(Page(total=total, items=items))
+
+
+@router.get("/{id}", summary="Describe a data set", response_model=Dataset)
+async def get_dataset(request: Request, dataset_id: DatasetId) -> Response:
+    rows = catalog.newest_first().filter_by(id=dataset_id)
+    estimate = partial(seconds_to_read, rows=rows, documents=[DatasetRow.description])
+    return await stored_answer(request, estimate, partial(_read, dataset_id))
+
+
+def _read(dataset_id: str, session: Session) -> Reply:
+    return _described(catalog.get(session, dataset_id))
 
 
 @router.delete("/{id}", summary="Delete a data set", status_code=204)

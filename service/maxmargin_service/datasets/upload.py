@@ -1,22 +1,26 @@
 """Streams a request's file to disk, never past the upload limit."""
 
+import asyncio
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from fastapi import Request
+from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
+from starlette.datastructures import Headers, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.offload.lanes import Lane
+from maxmargin_service.offload.reply import Reply
 from maxmargin_service.settings import MB
-from maxmargin_service.storage import Store
-from maxmargin_service.web.strict_route import size_limited
+from maxmargin_service.web.bodies import body_chunks, declared_length
+from maxmargin_service.web.offloading import pool_of, response_of
 
+READ_BYTE_S = 1e-6  # of a file that may be packed
 CURLS_DEFAULT_TYPE = "application/x-www-form-urlencoded"
 LINE_BREAK_HINT = (
     "The upload has no line break. With curl, send a file as --data-binary @FILE, since -d drops "
@@ -30,45 +34,73 @@ class Upload(NamedTuple):
     may_lack_line_breaks: bool
 
 
-@asynccontextmanager
-async def received(request: Request, store: Store) -> AsyncIterator[Upload]:
-    """The request's file, in scratch. If it seems mangled by curl, a refusal of it says so."""
-    with store.scratch() as folder:
-        path = folder / "upload"
-        file_name = await _receive(size_limited(request, "max_upload_mb"), path)
-        joined = _may_lack_line_breaks(path, request.headers.get("content-type", ""))
+class Body(NamedTuple):
+    """A request's body in scratch, as it was sent."""
+
+    path: Path
+    content_type: str
+
+    @contextmanager
+    def opened(self) -> Iterator[Upload]:
+        """The file in it. If that seems mangled by curl, a refusal of it says so."""
+        is_form = self.content_type.lower().startswith("multipart/form-data")
+        file_name = asyncio.run(_replace_by_part(self)) if is_form else ""
+        joined = _may_lack_line_breaks(self.path, self.content_type)
         try:
-            yield Upload(path, file_name, joined)
+            yield Upload(self.path, file_name, joined)
         except InvalidInputError as error:
             if not joined:
                 raise
             raise InvalidInputError(f"{error.detail} {LINE_BREAK_HINT}", code=error.code) from None
 
 
-async def _receive(request: Request, path: Path) -> str:
-    """Writes the raw body, or the multipart field `file`. Returns the file's name, if any."""
-    with path.open("wb") as file:
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            return await _receive_part(request, file)
-        async for chunk in request.stream():
-            await run_in_threadpool(file.write, chunk)
-    return ""
-
-
-async def _receive_part(request: Request, file: Any) -> str:
+async def read_in_child(request: Request, task: Callable[[Body], Reply]) -> Response:
+    """Receives the body, and answers with what `task` has created from it."""
+    pool, store = pool_of(request), request.app.state.backend.store
+    pool.check_room(_lane(declared_length(request) or 0))  # before a large body is sent in vain
+    pool.prepare()
+    held = ExitStack()
+    path = await run_in_threadpool(held.enter_context, store.scratch()) / "upload"
     try:
-        async with request.form(max_files=1, max_fields=20) as form:
-            if list(form) != ["file"] or not isinstance(part := form["file"], UploadFile):
-                raise InvalidRequestError(
-                    f"A multipart upload has one field, the file `file`, but this has "
-                    f"{listed(form) or 'none'}. With curl, write -F file=@data.csv, and give "
-                    "options in the query."
-                )
-            await run_in_threadpool(shutil.copyfileobj, part.file, file, MB)
-            return part.filename or ""
-    except HTTPException as error:
-        detail = f"The multipart body cannot be read: {error.detail}"
-        raise InvalidRequestError(detail) from None
+        with path.open("wb") as file:
+            async for chunk in body_chunks(request, "max_upload_mb"):
+                await run_in_threadpool(file.write, chunk)
+            lane = _lane(file.tell())
+        body = Body(path, request.headers.get("content-type", ""))
+        return response_of(await pool.run(lane, task, body), 201)
+    finally:
+        await run_in_threadpool(held.close)  # deleting a large file takes a while
+
+
+def _lane(size: int) -> Lane:
+    return Lane.UPLOADS.unless_short(size * READ_BYTE_S)
+
+
+async def _replace_by_part(body: Body) -> str:
+    """Leaves only the multipart field `file` at the body's path. Returns that file's name."""
+
+    async def chunks() -> AsyncGenerator[bytes, None]:
+        with body.path.open("rb") as file:
+            while chunk := file.read(MB):
+                yield chunk
+
+    headers = Headers({"content-type": body.content_type})
+    try:
+        form = await MultiPartParser(headers, chunks(), max_files=1, max_fields=20).parse()
+    except MultiPartException as error:
+        raise InvalidRequestError(f"The multipart body cannot be read: {error.message}") from None
+    try:
+        if list(form) != ["file"] or not isinstance(part := form["file"], UploadFile):
+            raise InvalidRequestError(
+                f"A multipart upload has one field, the file `file`, but this has "
+                f"{listed(form) or 'none'}. With curl, write -F file=@data.csv, and give "
+                "options in the query."
+            )
+        with body.path.open("wb") as file:
+            shutil.copyfileobj(part.file, file, MB)
+        return part.filename or ""
+    finally:
+        await form.close()
 
 
 def _may_lack_line_breaks(path: Path, content_type: str) -> bool:

@@ -1,19 +1,17 @@
-import os
-from collections.abc import Iterator
-from typing import Annotated, Any, BinaryIO, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 from fastapi import Path, Query, Request, Response
-from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.datasets import upload
-from maxmargin_service.exchange.transfers import FORMATS, import_libsvm, open_export
-from maxmargin_service.models import registry
-from maxmargin_service.models.dependencies import ModelRef
+from maxmargin_service.exchange.transfers import FORMATS, export, import_libsvm, open_stored
+from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import checked_name
 from maxmargin_service.models.schemas import Version
-from maxmargin_service.settings import MB
+from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.dependencies import BackendDep
+from maxmargin_service.web.offloading import file_response, reply_of, response_of
 from maxmargin_service.web.schemas import BINARY, FILE_FORM, one_of
 from maxmargin_service.web.strict_route import strict_router
 
@@ -38,7 +36,7 @@ router = strict_router("/v1/models", "Export and import")
 @router.get(
     "/{ref}/export", summary="Download a version", response_class=Response, responses=DOWNLOAD
 )
-def export_model(
+async def export_model(
     request: Request,
     backend: BackendDep,
     ref: ModelRef,
@@ -49,33 +47,24 @@ def export_model(
     Among classes with equally many votes, LIBSVM takes the first in its file, and not the one
     with the largest decision values.
     """
-    with backend.database.reading() as session:
-        row = registry.resolve(session, ref)
     chosen = FORMATS[format_name]
-    file = open_export(backend, request.app.state.models, row, chosen)
-    headers = {
-        # A model's name has only letters, digits, dots, dashes and underscores.
-        "Content-Disposition": f'attachment; filename="{row.name}-{row.version}.{chosen.suffix}"',
-        "Content-Length": str(os.fstat(file.fileno()).st_size),
-    }
-    return StreamingResponse(_chunks(file), headers=headers, media_type=chosen.media_type)
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(MB):
-            yield chunk
+    if chosen.write is not None:
+        loaded = await load(request, ref)
+        reply = await reply_of(request, Lane.ANSWERS, export, backend, loaded, format_name)
+        return response_of(reply)
+    row, file = await run_in_threadpool(open_stored, backend, ref)
+    return file_response(file, chosen.media_type, chosen.headers(row.name, row.version))
 
 
 @router.post(
     "/{name}/import",
     summary="Make a version from a LIBSVM model file",
     status_code=201,
+    response_model=Version,
     openapi_extra={"requestBody": REQUEST_BODY},
 )
 async def import_model(
     request: Request,
-    response: Response,
     backend: BackendDep,
     name: Annotated[str, Path(openapi_examples={"imported": {"value": "imported"}})],
     format_name: Annotated[
@@ -87,17 +76,13 @@ async def import_model(
     n_features: Annotated[
         int | None, Query(ge=1, description="By default, up to the vectors' largest index")
     ] = None,
-) -> Version:
+) -> Response:
     """The file, plain or packed with gzip or xz, is the body or the field `file`."""
-    checked_name(name)
-    async with upload.received(request, backend.store) as file:
-        version = await run_in_threadpool(
-            import_libsvm,
-            backend,
-            file.path,
-            name=name,
-            index_base=index_base,
-            n_features=n_features,
-        )
-    response.headers["Location"] = f"/v1/models/{name}@{version.version}"
-    return version
+    task = partial(
+        import_libsvm,
+        backend,
+        name=checked_name(name),
+        index_base=index_base,
+        n_features=n_features,
+    )
+    return await upload.read_in_child(request, task)

@@ -7,6 +7,7 @@ while the last one was being answered.
 import asyncio
 from collections import deque
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from starlette.concurrency import run_in_threadpool
@@ -17,10 +18,12 @@ from maxmargin_service.inference.predictor import Answer, answer_alone
 MAX_ROWS = 128
 FIXED_ROWS = 8  # reading a model from memory costs about as much as this many rows
 LOOP_COST = 2e8  # multiply-adds, a few milliseconds, above which the work goes to a thread
+MACHINE_COST = 200  # of a decision value and its vote, as multiply-adds
 
 
 class _Waiter(NamedTuple):
     rows: list[Any]
+    extras: tuple[str, ...]
     future: asyncio.Future[Answer]
 
 
@@ -31,12 +34,14 @@ class Batcher:
         # By id(model), which cannot be reused while the queue's task holds the model.
         self._queues: dict[int, tuple[deque[_Waiter], asyncio.Task[None]]] = {}
 
-    def answer(self, model: Model, rows: list[Any]) -> asyncio.Future[Answer]:
+    def answer(
+        self, model: Model, rows: list[Any], extras: tuple[str, ...] = ()
+    ) -> asyncio.Future[Answer]:
         loop = asyncio.get_running_loop()
         if id(model) not in self._queues:
             queue: deque[_Waiter] = deque()
             self._queues[id(model)] = queue, loop.create_task(self._serve(model, queue))
-        waiter = _Waiter(rows, loop.create_future())
+        waiter = _Waiter(rows, extras, loop.create_future())
         self._queues[id(model)][0].append(waiter)
         return waiter.future
 
@@ -47,28 +52,30 @@ class Batcher:
                 while queue and n_rows < MAX_ROWS:
                     batch.append(queue.popleft())
                     n_rows += len(batch[-1].rows)
-                parts = [waiter.rows for waiter in batch]
-                if model.row_cost * (n_rows + FIXED_ROWS) <= LOOP_COST:
-                    outcomes = _answer_all(model, parts)
+                row_cost = model.row_cost + MACHINE_COST * model.estimator.row_cells
+                if row_cost * (n_rows + FIXED_ROWS) <= LOOP_COST:
+                    outcomes = _answer_all(model, batch)
                 else:
-                    outcomes = await run_in_threadpool(_answer_all, model, parts)
+                    outcomes = await run_in_threadpool(_answer_all, model, batch)
                 for waiter, outcome in zip(batch, outcomes, strict=True):
                     _settle(waiter.future, outcome)
         finally:
             del self._queues[id(model)]
 
 
-def _answer_all(model: Model, parts: list[list[Any]]) -> list[Answer | Exception]:
+def _answer_all(model: Model, batch: list[_Waiter]) -> list[Answer | Exception]:
     """An error or a warning belongs to one request, so then each is answered alone."""
-    if len(parts) > 1:
+    if len(batch) > 1:
+        parts = [waiter.rows for waiter in batch]
+        extras = {part for waiter in batch for part in waiter.extras}
         with suppress(Exception):
-            prediction, notices = answer_alone(model, [row for rows in parts for row in rows])
+            prediction, notices = answer_alone(model, list(chain.from_iterable(parts)), extras)
             if not notices:
                 return _split_by_request(prediction, parts)
     outcomes: list[Answer | Exception] = []
-    for rows in parts:
+    for waiter in batch:
         try:
-            outcomes.append(answer_alone(model, rows))
+            outcomes.append(answer_alone(model, waiter.rows, waiter.extras))
         except Exception as error:
             outcomes.append(error)
     return outcomes

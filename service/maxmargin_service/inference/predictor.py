@@ -1,18 +1,33 @@
 """From the rows of a request to its answer."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-import numpy as np
-import orjson
 from prometheus_client import Counter
 
 from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.model import Model, Prediction
 from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
+from maxmargin_service.errors import TooLargeError
+from maxmargin_service.memory import machine_memory
 from maxmargin_service.models.resolver import LoadedVersion
+from maxmargin_service.offload.lanes import (
+    ARRAY_CELL_S,
+    JSON_VALUE_S,
+    MULTIPLY_ADD_S,
+    PARSE_BYTE_S,
+    Lane,
+    answer_lane,
+)
+from maxmargin_service.offload.reply import Reply, json_reply
+from maxmargin_service.settings import MB
 
 PREDICTIONS = Counter("maxmargin_predictions", "Rows predicted", ["model"])
+ALWAYS = ("probabilities", "std")  # in the answer of a model that has them
+BYTES_PER_VALUE = 16  # a float64, and its copy while the chunks are joined
+ROW_S = 2e-6
+BYTES_PER_CELL, SPARSE_ROW_BYTES = 4, 1000  # in a body, at a low guess
 
 
 class Answer(NamedTuple):
@@ -25,6 +40,31 @@ class Options(NamedTuple):
     scores: bool = False
     threshold: float | None = None
 
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The fields of `Prediction` that come only on request."""
+        return ("decision_values",) * self.decision_values + ("scores",) * self.scores
+
+
+def values_per_row(model: Model, extras: Collection[str]) -> int:
+    n_classes = 0 if model.classes_ is None else len(model.classes_)
+    n_by_class = ("scores" in extras) + getattr(model.estimator, "has_probabilities", False)
+    n_machines = len(model.estimator.machines_)
+    return int(1 + n_by_class * n_classes + ("decision_values" in extras) * n_machines)
+
+
+def seconds_per_row(model: Model, extras: Collection[str]) -> float:
+    """A rough estimate, for choosing a lane."""
+    n_cells = model.estimator.row_cells + model.preprocessor.row_cells
+    writing_s = values_per_row(model, extras) * JSON_VALUE_S
+    return ROW_S + model.row_cost * MULTIPLY_ADD_S + n_cells * ARRAY_CELL_S + writing_s
+
+
+def lane_of_body(model: Model, size: int) -> Lane | None:
+    """For a body that is not yet parsed, so that its rows can only be guessed."""
+    n_rows = size / min(BYTES_PER_CELL * model.reader.n_features, SPARSE_ROW_BYTES)
+    return answer_lane(size * PARSE_BYTE_S + n_rows * seconds_per_row(model, ()))
+
 
 def read_rows(model: Model, rows: Any, notices: list[Notice]) -> Data:
     if isinstance(rows, list):
@@ -32,37 +72,53 @@ def read_rows(model: Model, rows: Any, notices: list[Notice]) -> Data:
     return model.reader.read(rows, notices)
 
 
-def answer_alone(model: Model, rows: Any) -> Answer:
+def predict(model: Model, data: Data, extras: Collection[str], notices: list[Notice]) -> Prediction:
+    """Keeps only the fields that the answer will hold."""
+    n_values = data.shape[0] * values_per_row(model, extras)
+    if n_values * BYTES_PER_VALUE > machine_memory() / 2:
+        raise TooLargeError(
+            f"The answer would hold {n_values:,} numbers, too many for the service's "
+            f"{machine_memory() / MB:,.0f} MB. Send fewer rows at a time, or ask for less of each."
+        )
+    return model.apply(data, notices, keep=(*extras, *ALWAYS))
+
+
+def answer_alone(model: Model, rows: Any, extras: Collection[str]) -> Answer:
     notices: list[Notice] = []
-    return Answer(model.apply(read_rows(model, rows, notices), notices), notices)
+    return Answer(predict(model, read_rows(model, rows, notices), extras, notices), notices)
 
 
-def finalize(loaded: LoadedVersion, prediction: Prediction, threshold: float | None) -> Prediction:
-    """Applies the threshold, and adds the rows to the Prometheus counter."""
-    if threshold is not None:
-        prediction = loaded.model.with_threshold(prediction, threshold)
-    PREDICTIONS.labels(loaded.name).inc(len(prediction.labels))
-    return prediction
+def with_threshold(model: Model, prediction: Prediction, threshold: float | None) -> Prediction:
+    return prediction if threshold is None else model.with_threshold(prediction, threshold)
 
 
-def as_json(loaded: LoadedVersion, answer: Answer, options: Options) -> bytes:
-    extras = ["decision_values"] * options.decision_values + ["scores"] * options.scores
-    for part in extras:
+def count(loaded: LoadedVersion, n_rows: int) -> None:
+    PREDICTIONS.labels(loaded.name).inc(n_rows)
+
+
+def as_reply(loaded: LoadedVersion, answer: Answer, options: Options) -> Reply:
+    return json_reply(as_body(loaded, answer, options), n_predicted=len(answer.prediction.labels))
+
+
+def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str, Any]:
+    for part in options.extras:
         if getattr(answer.prediction, part) is None:
             raise InvalidInputError(
                 f"A {loaded.model.estimator.type_name} model has no {part}: leave that option out.",
                 code="invalid_parameter",
             )
-    prediction = finalize(loaded, answer.prediction, options.threshold)
-    classes = loaded.model.classes_
+    prediction = with_threshold(loaded.model, answer.prediction, options.threshold)
+    labels, classes = prediction.labels, loaded.model.classes_
+    if labels.dtype.kind == "f":
+        labels = labels.astype(float)  # or a float32 would be written with fewer digits
     body = {
         "model": loaded.name,
         "version": loaded.version,
-        "predictions": prediction.labels.tolist(),
+        "predictions": labels,
         "classes": None if classes is None else classes.tolist(),
         "warnings": answer.notices,
     }
-    for part in (*extras, "probabilities", "std"):
+    for part in (*options.extras, *ALWAYS):
         if (values := getattr(prediction, part)) is not None:
             body[part] = values
-    return orjson.dumps(body, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+    return body

@@ -2,20 +2,24 @@ import io
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
+from maxmargin_service.inference import predictor
 from maxmargin_service.inference.batching import MAX_ROWS, Batcher
-from maxmargin_service.inference.predictor import Options, answer_alone, as_json
+from maxmargin_service.inference.predictor import Options
 from maxmargin_service.inference.schemas import Predictions, PredictRequest
 from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
+from maxmargin_service.offload.lanes import answer_lane
+from maxmargin_service.offload.reply import VALUES_AT_ONCE, Reply, dumps
+from maxmargin_service.offload.spool import Spool
+from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.json_body import parse_json, validated
+from maxmargin_service.web.offloading import reply_of, response_of
 from maxmargin_service.web.schemas import BINARY, Threshold
-from maxmargin_service.web.strict_route import read_body, strict_router
+from maxmargin_service.web.strict_route import strict_router
 
-SMALL_BODY_BYTES = 1 << 17  # a body up to this size is parsed on the event loop
 NPY = "application/x-npy"
 FOR_NPY = "The same as in a JSON body, for an npy one"
 NPY_MAGIC = b"\x93NUMPY"
@@ -55,21 +59,31 @@ async def predict(
 
 async def respond(request: Request, ref: Ref, options: Options) -> Response:
     body, loaded = await read_body(request), await load(request, ref)
-    if body.startswith(NPY_MAGIC) or request.headers.get("content-type") == NPY:
-        content = await run_in_threadpool(_answer_npy, loaded, body, options)
-    elif len(body) > SMALL_BODY_BYTES:
-        content = await run_in_threadpool(lambda: _answer(loaded, *_parsed(body, options)))
+    model, says_npy = loaded.model, request.headers.get("content-type") == NPY
+    if body.is_small:
+        rows, options = _parsed(body.read(), says_npy, options)
+        n_values = len(rows) * predictor.values_per_row(model, options.extras)
+        lane = answer_lane(len(rows) * predictor.seconds_per_row(model, options.extras))
+        is_few = len(rows) == 1 or (
+            lane is None and len(rows) <= MAX_ROWS and n_values <= VALUES_AT_ONCE
+        )
+        if is_few and isinstance(rows, list):
+            answer = await batcher.answer(model, rows, options.extras)
+            content = dumps(predictor.as_body(loaded, answer, options))
+            predictor.count(loaded, len(rows))
+            return Response(content, media_type="application/json")
+        reply = await reply_of(request, lane, _answer, loaded, rows, options)
     else:
-        rows, options = _parsed(body, options)
-        if len(rows) > MAX_ROWS:
-            content = await run_in_threadpool(_answer, loaded, rows, options)
-        else:
-            content = as_json(loaded, await batcher.answer(loaded.model, rows), options)
-    return Response(content, media_type="application/json")
+        lane = predictor.lane_of_body(model, body.size)
+        reply = await reply_of(request, lane, _answer_body, loaded, body, says_npy, options)
+    predictor.count(loaded, reply.n_predicted)
+    return response_of(reply)
 
 
-def _parsed(body: bytes, query: Options) -> tuple[list[Any], Options]:
+def _parsed(body: bytes, says_npy: bool, query: Options) -> tuple[Any, Options]:
     """Pydantic checks the envelope only; the library checks the numbers, all at once."""
+    if says_npy or body.startswith(NPY_MAGIC):
+        return as_rows(read_npy(io.BytesIO(body), len(body), "The body"), "The body"), query
     asked = validated(PredictRequest, parse_json(body))
     return asked.instances, Options(
         asked.decision_values or query.decision_values,
@@ -78,10 +92,10 @@ def _parsed(body: bytes, query: Options) -> tuple[list[Any], Options]:
     )
 
 
-def _answer_npy(loaded: LoadedVersion, body: bytes, options: Options) -> bytes:
-    rows = as_rows(read_npy(io.BytesIO(body), len(body), "The body"), "The body")
-    return _answer(loaded, rows, options)
+def _answer_body(loaded: LoadedVersion, body: Spool, says_npy: bool, query: Options) -> Reply:
+    return _answer(loaded, *_parsed(body.read(), says_npy, query))
 
 
-def _answer(loaded: LoadedVersion, rows: Any, options: Options) -> bytes:
-    return as_json(loaded, answer_alone(loaded.model, rows), options)
+def _answer(loaded: LoadedVersion, rows: Any, options: Options) -> Reply:
+    answer = predictor.answer_alone(loaded.model, rows, options.extras)
+    return predictor.as_reply(loaded, answer, options)

@@ -1,12 +1,8 @@
 from typing import Annotated, Any, Literal
 
-import orjson
-from fastapi import Body, Query, Response
+from fastapi import Body, Query, Request, Response
 
-from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.explanation import Explainer
-from maxmargin.inspection import SupportVectors, describe_machine
-from maxmargin_service.inference.predictor import read_rows
+from maxmargin_service.inspection import explanations, listings
 from maxmargin_service.inspection.explain_schemas import ExplainRequest, Explanations
 from maxmargin_service.inspection.schemas import (
     SORT_PATTERN,
@@ -17,25 +13,21 @@ from maxmargin_service.inspection.schemas import (
     SupportVector,
 )
 from maxmargin_service.models.dependencies import Loaded
-from maxmargin_service.web.dependencies import Limit, Offset
+from maxmargin_service.offload.lanes import Lane, answer_lane
+from maxmargin_service.web.bodies import Bulky
+from maxmargin_service.web.dependencies import FeatureSpan, Limit, Offset
+from maxmargin_service.web.offloading import reply_of, response_of
 from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
-MAX_WEIGHTS = 20_000_000  # in one answer
-MAX_CONTRIBUTIONS = 200_000  # in one answer
-MAX_FEATURE_VALUES = 5_000_000
 EXPLAIN_EXAMPLES: dict[str, Any] = {"one row": {"value": {"instances": [[1.0, 1.5]], "top": 3}}}
 
 router = strict_router("/v1/models/{ref}", "Inspection")
 
 
-@router.get(
-    "/metrics",
-    summary="Training scores beside validation scores",
-    response_model_exclude_unset=True,
-)
-def model_metrics(loaded: Loaded) -> Metrics:
-    return Metrics.model_validate({"search": None, **loaded.model.metrics})
+@router.get("/metrics", summary="Training scores beside validation scores", response_model=Metrics)
+async def model_metrics(request: Request, loaded: Loaded) -> Response:
+    return await _listed(request, listings.Scores(loaded.model.metrics))
 
 
 @router.get(
@@ -43,44 +35,28 @@ def model_metrics(loaded: Loaded) -> Metrics:
     summary="The fitted imputation, encoding and scaling",
     response_model=Preprocessing,
 )
-def preprocessing(loaded: Loaded) -> Response:
-    model, preprocessor = loaded.model, loaded.model.preprocessor
-    shift, divisor = model.target_scale
-    is_regressor = model.estimator.task == "regression"
-    answer = {
-        "scale": preprocessor.scale,
-        "columns": list(preprocessor.describe_columns()),
-        "encoded_features": preprocessor.encoded_features,
-        "target": {"shift": shift, "divisor": divisor} if is_regressor else None,
-    }
-    # Not through the schema, which would take a minute over a sparse matrix's millions of columns.
-    return Response(orjson.dumps(answer), media_type="application/json")
+async def preprocessing(request: Request, loaded: Loaded, span: FeatureSpan) -> Response:
+    """`offset` and `limit` page `columns`, and `encoded_features` are those of the page."""
+    return await _listed(request, listings.Columns(loaded.model, span))
 
 
-@router.get("/machines", summary="The decision functions", response_model_exclude_unset=True)
-def machines(
+@router.get("/machines", summary="The decision functions", response_model=Page[Machine])
+async def machines(
+    request: Request,
     loaded: Loaded,
     include: Literal["weights"] | None = None,
     top: Annotated[int | None, Query(ge=1, description="Only the largest weights, by name")] = None,
     limit: Limit = 1000,
     offset: Offset = 0,
-) -> Page[Machine]:
+) -> Response:
     """One-vs-one machines come in the order (0,1), (0,2), …, (1,2), … of the classes."""
-    model = loaded.model
-    numbers = range(len(model.estimator.machines_))
-    shown = numbers[offset : offset + limit]
-    with_weights = include is not None or top is not None
-    each = min(top or MAX_WEIGHTS, model.estimator.n_features_in_) if with_weights else 0
-    if each * len(shown) > MAX_WEIGHTS:
-        raise InvalidInputError(
-            f"That would be over {MAX_WEIGHTS:,} weights. Ask for fewer with limit or top."
-        )
-    items = [describe_machine(model, at, with_weights=with_weights, top=top) for at in shown]
-    return Page[Machine].model_validate({"total": len(numbers), "items": items})
+    span, with_weights = slice(offset, offset + limit), include is not None or top is not None
+    return await _listed(request, listings.Machines(loaded.model, span, with_weights, top))
 
 
-@router.get("/support-vectors", summary="The support vectors", response_model_exclude_unset=True)
-def support_vectors(
+@router.get("/support-vectors", summary="The support vectors", response_model=Page[SupportVector])
+async def support_vectors(
+    request: Request,
     loaded: Loaded,
     machine: Annotated[int | None, Query(ge=0)] = None,
     label: str | None = None,
@@ -92,39 +68,28 @@ def support_vectors(
     include: Literal["features"] | None = None,
     limit: Limit = 100,
     offset: Offset = 0,
-) -> Page[SupportVector]:
+) -> Response:
     """One item for each machine and row."""
-    vectors = SupportVectors(loaded.model)
-    entries = vectors.select(machine, label, kind, sort)
-    items = vectors.describe(entries[offset : offset + limit], with_features=include is not None)
-    return Page[SupportVector].model_validate({"total": len(entries), "items": list(items)})
+    span, with_features = slice(offset, offset + limit), include is not None
+    listing = listings.Vectors(loaded.model, span, with_features, machine, label, kind, sort)
+    return await _listed(request, listing)
 
 
-@router.post("/explain", summary="Explain predictions", response_model_exclude_unset=True)
-def explain(
-    loaded: Loaded, asked: Annotated[ExplainRequest, Body(openapi_examples=EXPLAIN_EXAMPLES)]
-) -> Explanations:
+async def _listed(request: Request, listing: listings.Listing) -> Response:
+    return response_of(await reply_of(request, answer_lane(listing.seconds), listing.reply))
+
+
+@router.post("/explain", summary="Explain predictions", response_model=Explanations)
+async def explain(
+    request: Request,
+    loaded: Loaded,
+    body: Annotated[Bulky[ExplainRequest], Body(openapi_examples=EXPLAIN_EXAMPLES)],
+) -> Response:
     """The support vectors, or a linear model's features, that pushed each row most."""
-    model, notices = loaded.model, list[Notice]()
-    explainer = Explainer(
-        model, top=asked.top, machine=asked.machine, with_features=asked.include is not None
+    asked = body.if_small
+    lane = (
+        Lane.ANSWERS
+        if asked is None
+        else answer_lane(explanations.seconds_for(loaded.model, asked))
     )
-    n_contributions = len(asked.instances) * min(asked.top, explainer.most_terms)
-    if n_contributions > MAX_CONTRIBUTIONS or (
-        asked.include and n_contributions * explainer.values_per_vector > MAX_FEATURE_VALUES
-    ):
-        raise InvalidInputError(
-            f"An answer holds up to {MAX_CONTRIBUTIONS:,} contributions and "
-            f"{MAX_FEATURE_VALUES:,} values of their features. Send fewer rows, or lower top."
-        )
-    items = explainer.explain(read_rows(model, asked.instances, notices), notices)
-    return Explanations.model_validate(
-        {
-            "model": loaded.name,
-            "version": loaded.version,
-            "terms": explainer.kind,
-            "total": len(items),
-            "items": items,
-            "warnings": notices,
-        }
-    )
+    return response_of(await reply_of(request, lane, explanations.explain, loaded, body))

@@ -1,4 +1,4 @@
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
@@ -10,6 +10,11 @@ Kind: TypeAlias = Literal["on_margin", "inside_margin", "misclassified", "on_tub
 SORT_PATTERN = "^-?(machine|row|alpha|coefficient|slack|geometric_margin)$"
 
 
+MissingIndicator = Annotated[
+    bool, Field(description="If true, a last, unscaled feature is 1 where the value is missing")
+]
+
+
 class NumericColumn(BaseModel):
     """Encoded as (value − shift) / divisor."""
 
@@ -18,6 +23,7 @@ class NumericColumn(BaseModel):
     impute: float = Field(description="Stands in for a null")
     shift: float
     divisor: float
+    missing_indicator: MissingIndicator = False
 
 
 class CategoricalColumn(BaseModel):
@@ -27,6 +33,7 @@ class CategoricalColumn(BaseModel):
     type: Literal["categorical"]
     impute: str | None = Field(description="Stands in for a null")
     categories: list[str]
+    case_sensitive: bool = Field(False, description="If true, letter case tells categories apart")
 
 
 class DateColumn(BaseModel):
@@ -42,6 +49,7 @@ class DateColumn(BaseModel):
     divisor: float
     periods: dict[str, float] = Field(description="In days, of the year, the week and the day")
     date_order: DateOrder | None = Field(description="How a date such as 01/02/03 is read")
+    missing_indicator: MissingIndicator = False
 
 
 class TargetScale(BaseModel):

@@ -2,17 +2,31 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Header, Query, Response
+from fastapi import Depends, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from maxmargin_service import logs
+from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
+from maxmargin_service.datasets import catalog
 from maxmargin_service.jobs import polling, submission
 from maxmargin_service.jobs.schemas import Job
+from maxmargin_service.offload.lanes import Lane
+from maxmargin_service.web.bodies import Bulky, declared_length
 from maxmargin_service.web.dependencies import BackendDep
+from maxmargin_service.web.offloading import pool_of, while_connected
+
+MAX_THREAD_BYTES = 1 << 12  # of a request that holds all its rows
+CHECK_CELL_S = 2e-7
+
+Asked = TypeVar("Asked", bound=submission.JobRequest)
+Check = Callable[[Backend, Asked, JobRow], None]
 
 logger = logging.getLogger(__name__)
 
@@ -31,25 +45,66 @@ IdempotencyKey = Annotated[
 ]
 
 
+async def _watcher(request: Request) -> polling.Watcher:
+    watcher: polling.Watcher = request.app.state.watcher
+    return watcher
+
+
+WatcherDep = Annotated[polling.Watcher, Depends(_watcher)]
+
+
+@dataclass(frozen=True)
+class _Waiter:
+    request: Request
+    backend: BackendDep
+    watcher: WatcherDep
+    wait: Wait = 0
+
+    async def job(self, job_id: str) -> Job:
+        job = await run_in_threadpool(polling.read, self.backend.database, job_id)
+        if self.wait and not job.ended:
+            with suppress(ClientDisconnect):
+                return await while_connected(self.request, self.watcher.wait_for(job, self.wait))
+        return job
+
+
+AwaitJob = Annotated[_Waiter, Depends()]
+
+
 @dataclass(frozen=True)
 class _Starter:
-    backend: BackendDep
+    request: Request
     response: Response
-    wait: Wait = 0
+    backend: BackendDep
+    waiter: AwaitJob
     idempotency_key: IdempotencyKey = None
 
-    async def __call__(
-        self, request: submission.JobRequest, ref: str, check: Callable[[JobRow], None]
-    ) -> Job:
-        job_id = await run_in_threadpool(
-            submission.submit, self.backend, request, ref=ref, key=self.idempotency_key, check=check
-        )
+    async def __call__(self, body: Bulky[Asked], ref: str, check: Check[Asked]) -> Job:
+        """`check` raises what is wrong with the request, and may note what it found on the job."""
+        lane, key = await self._lane(body.if_small), self.idempotency_key
+        job_id = await pool_of(self.request).run(lane, _submit, self.backend, body, ref, key, check)
         logs.JOB_ID.set(job_id)  # for this request's line in the log
         logger.info("Job %s accepted", job_id)
-        job = await polling.wait_for(self.backend.database, job_id, self.wait)
+        job = await self.waiter.job(job_id)
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
-        self.response.status_code = 200 if self.wait and job.ended else 202
+        self.response.status_code = 200 if self.waiter.wait and job.ended else 202
         return job
+
+    async def _lane(self, asked: submission.JobRequest | None) -> Lane | None:
+        if asked is None:
+            return Lane.SUBMISSIONS
+        if ids := list(filter(None, asked.datasets)):
+            n_cells = await run_in_threadpool(catalog.count_cells, self.backend, ids)
+            return Lane.SUBMISSIONS.unless_short(n_cells * CHECK_CELL_S)
+        length = declared_length(self.request)
+        return None if length is not None and length <= MAX_THREAD_BYTES else Lane.SHORT
+
+
+def _submit(
+    backend: Backend, body: Bulky[Asked], ref: str, key: str | None, check: Check[Asked]
+) -> str:
+    asked = body.parsed()
+    return submission.submit(backend, asked, ref=ref, key=key, check=partial(check, backend, asked))
 
 
 StartJob = Annotated[_Starter, Depends()]

@@ -1,18 +1,21 @@
-import math
-import time
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from sqlalchemy.orm import Session
 
-from maxmargin_service.database.connection import Database, page_of
+from maxmargin_service.database.connection import page_of
+from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import history, ledger, polling
-from maxmargin_service.jobs.dependencies import Wait
+from maxmargin_service.jobs.dependencies import AwaitJob, WatcherDep
 from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
+from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.schemas import Id, Page
+from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
 KEEP_ALIVE_S = 15
@@ -26,23 +29,31 @@ router = strict_router("/v1/jobs", "Jobs")
 JobId = Annotated[Id, Path(alias="id", description="As the request that made the job answered")]
 
 
-@router.get("", summary="List jobs, newest first")
-def list_jobs(
-    backend: BackendDep,
+@router.get("", summary="List jobs, newest first", response_model=Page[Job])
+async def list_jobs(
+    request: Request,
     status: Status | None = None,
     model: Annotated[str | None, Query(pattern=NAME_PATTERN)] = None,
     limit: Limit = 100,
     offset: Offset = 0,
-) -> Page[Job]:
+) -> Response:
+    rows = ledger.newest_first(status=status, model=model).limit(limit).offset(offset)
+    documents = [JobRow.request, JobRow.result, JobRow.warnings]
+    estimate = partial(seconds_to_read, rows=rows, documents=documents)
+    return await stored_answer(request, estimate, partial(_page, status, model, limit, offset))
+
+
+def _page(
+    status: Status | None, model: str | None, limit: int, offset: int, session: Session
+) -> Reply:
     query = ledger.newest_first(status=status, model=model)
-    with backend.database.reading() as session:
-        total, rows = page_of(session, query, limit=limit, offset=offset)
-    return Page(total=total, items=[Job.model_validate(row) for row in rows])
+    total, rows = page_of(session, query, limit=limit, offset=offset)
+    return schema_reply(Page(total=total, items=[Job.model_validate(row) for row in rows]))
 
 
 @router.get("/{id}", summary="Read a job")
-async def get_job(backend: BackendDep, job_id: JobId, wait: Wait = 0) -> Job:
-    return await polling.wait_for(backend.database, job_id, wait)
+async def get_job(job_id: JobId, waiter: AwaitJob) -> Job:
+    return await waiter.job(job_id)
 
 
 @router.get("/{id}/history", summary="How a job converged")
@@ -75,16 +86,21 @@ class EventStream(StreamingResponse):
     status_code=200,
     responses={200: {"content": {EventStream.media_type: {"schema": EVENT}}}},
 )
-def job_events(backend: BackendDep, job_id: JobId) -> EventStream:
+def job_events(backend: BackendDep, watcher: WatcherDep, job_id: JobId) -> EventStream:
     """Server-sent events: the job as it is now, then at each change, until it ends."""
-    polling.read(backend.database, job_id)  # a 404 must come before the stream begins
+    job = polling.read(backend.database, job_id)  # a 404 must come before the stream begins
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return EventStream(_events(backend.database, job_id), headers=headers)
+    return EventStream(_events(watcher, job), headers=headers)
 
 
-async def _events(database: Database, job_id: str) -> AsyncIterator[str]:
-    sent, sent_at = None, 0.0
-    async for job in polling.follow(database, job_id, math.inf):
-        if job != sent or time.monotonic() - sent_at > KEEP_ALIVE_S:
-            yield f"data: {job.model_dump_json()}\n\n" if job != sent else ": waiting\n\n"
-            sent, sent_at = job, time.monotonic()
+async def _events(watcher: polling.Watcher, job: Job) -> AsyncIterator[str]:
+    with watcher.following(job, wants_progress=True) as follower:
+        sent = None
+        while True:
+            latest, is_last = follower.latest.json, follower.is_over
+            if latest != sent:
+                yield f"data: {(sent := latest)}\n\n"
+            if is_last:
+                return
+            if not await follower.wait(KEEP_ALIVE_S):
+                yield ": waiting\n\n"

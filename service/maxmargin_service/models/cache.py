@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from maxmargin import MaxmarginError, Model
 from maxmargin_service.database.tables import VersionRow
@@ -13,11 +13,9 @@ from maxmargin_service.storage import Store
 MEMORY_PER_FILE_BYTE = 2  # a loaded model also holds a packed copy of its vectors
 
 
-@dataclass
-class _Entry:
+class _Entry(NamedTuple):
+    model: Model
     size_bytes: int
-    model: Model | None = None
-    loading: threading.Lock = field(default_factory=threading.Lock)
 
 
 class ModelCache:
@@ -32,25 +30,24 @@ class ModelCache:
 
     def peek(self, version: VersionRow) -> Model | None:
         """The model, if it is loaded."""
-        return self._entry(version).model
-
-    def get(self, version: VersionRow) -> Model:
-        entry = self._entry(version)
-        with entry.loading:  # one load serves all who wait, and holds up no other model
-            if entry.model is None:
-                entry.model = _warmed(artifacts.load(self._store, version))
+        with self._lock:
+            if (entry := self._entries.get(version.file_key)) is None:
+                return None
+            self._entries.move_to_end(version.file_key)
             return entry.model
 
-    def _entry(self, version: VersionRow) -> _Entry:
-        key = version.file_key
+    def load(self, version: VersionRow) -> Model:
+        """Of one that is not loaded. Others make room only afterwards, in case it is damaged."""
+        model = _warmed(artifacts.load(self._store, version))
+        self._add(version.file_key, _Entry(model, MEMORY_PER_FILE_BYTE * version.size_bytes))
+        return model
+
+    def _add(self, key: str, entry: _Entry) -> None:
         with self._lock:
-            if key not in self._entries:
-                self._entries[key] = _Entry(MEMORY_PER_FILE_BYTE * version.size_bytes)
-                self._size_bytes += self._entries[key].size_bytes
-            self._entries.move_to_end(key)
+            self._entries[key] = entry
+            self._size_bytes += entry.size_bytes
             while self._size_bytes > self._budget_bytes and len(self._entries) > 1:
                 self._size_bytes -= self._entries.popitem(last=False)[1].size_bytes
-            return self._entries[key]
 
 
 def _warmed(model: Model) -> Model:

@@ -58,14 +58,22 @@ class Resolver:
         self._models = models
         self._epoch = _shared_bytes(backend.settings.home / "api.mark")
         self._refs: dict[Ref, _CachedRef] = {}
+        self._loads: dict[str, asyncio.Task[Model]] = {}
 
     def invalidate(self) -> None:
         self._epoch[:] = os.urandom(EPOCH_BYTES)
 
     async def load(self, ref: Ref) -> LoadedVersion:
         version = await self._version(ref)
-        model = self._models.peek(version) or await run_in_threadpool(self._open, version)
+        model = self._models.peek(version) or await self._loaded(version)
         return LoadedVersion(version.name, version.version, model)
+
+    async def _loaded(self, version: VersionRow) -> Model:
+        """All who ask share one thread, or a slow load would take those of every other route."""
+        if (loading := self._loads.get(key := version.file_key)) is None:
+            loading = self._loads[key] = asyncio.create_task(run_in_threadpool(self._open, version))
+            loading.add_done_callback(lambda _: self._loads.pop(key))
+        return await asyncio.shield(loading)
 
     async def _version(self, ref: Ref) -> VersionRow:
         cached, epoch, now = self._refs.get(ref), self._epoch[:], time.monotonic()
@@ -100,7 +108,7 @@ class Resolver:
 
     def _open(self, version: VersionRow) -> Model:
         try:
-            return self._models.get(version)
+            return self._models.load(version)
         except ModelFileError:
             self._read(Ref(version.name, str(version.version)))  # raises if it was just deleted
             raise

@@ -1,9 +1,12 @@
+from functools import partial
 from typing import Annotated
 
-from fastapi import Body, Path, Query
+from fastapi import Body, Path, Query, Request, Response
+from sqlalchemy.orm import Session
 
 from maxmargin_service.database.connection import page_of
-from maxmargin_service.models import registry
+from maxmargin_service.database.tables import VersionRow
+from maxmargin_service.models import description, registry
 from maxmargin_service.models.dependencies import ModelName, ModelRef
 from maxmargin_service.models.refs import DEFAULT_ALIAS, Ref, checked_alias
 from maxmargin_service.models.schemas import (
@@ -13,8 +16,10 @@ from maxmargin_service.models.schemas import (
     Version,
     VersionSummary,
 )
-from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
+from maxmargin_service.offload.reply import Reply, schema_reply
+from maxmargin_service.web.dependencies import BackendDep, FeatureSpan, Limit, Offset
 from maxmargin_service.web.schemas import Page
+from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
 router = strict_router("/v1/models", "Models")
@@ -23,27 +28,43 @@ AliasName = Annotated[str, Path(openapi_examples={DEFAULT_ALIAS: {"value": DEFAU
 Target = Annotated[AliasTarget, Body(openapi_examples={"first": {"value": {"version": 1}}})]
 
 
-@router.get("", summary="List models")
-def list_models(backend: BackendDep, limit: Limit = 100, offset: Offset = 0) -> Page[ModelSummary]:
-    with backend.database.reading() as session:
-        total, rows = page_of(session, registry.all_models(), limit=limit, offset=offset)
-        return Page(total=total, items=[registry.summarise_model(session, row) for row in rows])
+@router.get("", summary="List models", response_model=Page[ModelSummary])
+async def list_models(request: Request, limit: Limit = 100, offset: Offset = 0) -> Response:
+    rows = registry.all_models().limit(limit).offset(offset)
+    estimate = partial(seconds_to_read, rows=rows, documents=[])
+    return await stored_answer(request, estimate, partial(_models, limit, offset))
 
 
-@router.get("/{name}/versions", summary="List a model's versions, oldest first")
-def list_versions(
-    backend: BackendDep, name: ModelName, limit: Limit = 100, offset: Offset = 0
-) -> Page[VersionSummary]:
-    with backend.database.reading() as session:
-        registry.resolve(session, Ref(name, None))
-        total, rows = page_of(session, registry.versions_of(name), limit=limit, offset=offset)
-        return Page(total=total, items=[registry.summarise_version(row) for row in rows])
+def _models(limit: int, offset: int, session: Session) -> Reply:
+    total, rows = page_of(session, registry.all_models(), limit=limit, offset=offset)
+    items = [registry.summarise_model(session, row) for row in rows]
+    return schema_reply(Page(total=total, items=items))
 
 
-@router.get("/{ref}", summary="Describe a version")
-def get_model(backend: BackendDep, ref: ModelRef) -> Version:
-    with backend.database.reading() as session:
-        return registry.describe_version(registry.resolve(session, ref))
+@router.get(
+    "/{name}/versions",
+    summary="List a model's versions, oldest first",
+    response_model=Page[VersionSummary],
+)
+async def list_versions(
+    request: Request, name: ModelName, limit: Limit = 100, offset: Offset = 0
+) -> Response:
+    rows = registry.versions_of(name).limit(limit).offset(offset)
+    estimate = partial(seconds_to_read, rows=rows, documents=[VersionRow.description])
+    return await stored_answer(request, estimate, partial(_versions, name, limit, offset))
+
+
+def _versions(name: str, limit: int, offset: int, session: Session) -> Reply:
+    registry.resolve(session, Ref(name, None))
+    total, rows = page_of(session, registry.versions_of(name), limit=limit, offset=offset)
+    return schema_reply(Page(total=total, items=[registry.summarise_version(row) for row in rows]))
+
+
+@router.get("/{ref}", summary="Describe a version", response_model=Version)
+async def get_model(request: Request, ref: ModelRef, span: FeatureSpan) -> Response:
+    """`offset` and `limit` page `features`, of which there are `n_features`."""
+    estimate = partial(description.seconds_for, ref, span)
+    return await stored_answer(request, estimate, partial(description.describe, ref, span))
 
 
 @router.put("/{name}/aliases/{alias}", summary="Point an alias at a version")

@@ -1,6 +1,7 @@
 """A model as the protocol sees it: the input `x`, or one for each column, and named outputs."""
 
 import io
+import math
 from typing import Any
 
 import orjson
@@ -11,11 +12,13 @@ from maxmargin.data.tables import MISSING_MARKERS, match_key
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.model import Prediction
 from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.inference.predictor import finalize
+from maxmargin_service.inference import predictor
 from maxmargin_service.models.resolver import LoadedVersion
+from maxmargin_service.offload.reply import Reply, json_reply
 from maxmargin_service.open_inference import tensors
 from maxmargin_service.open_inference.schemas import InferRequest, RequestedOutput, TensorMetadata
 
+JSON_LENGTH = "Inference-Header-Content-Length"
 OUTPUTS = ("predictions", "decision_values", "scores", "probabilities", "std")  # as in `Prediction`
 DEFAULT_OUTPUTS = ("predictions", "probabilities", "std")
 
@@ -33,14 +36,22 @@ def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMet
     return [TensorMetadata(name="x", datatype=datatype, shape=[-1, reader.n_features])], outputs
 
 
-def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[bytes, bytes]:
-    """The answer's JSON, and the bytes that follow it."""
+def seconds_for(model: Model, request: InferRequest) -> float:
+    n_cells = sum(math.prod(tensor.shape) for tensor in request.inputs)
+    return n_cells / model.reader.n_features * predictor.seconds_per_row(model, _extras(request))
+
+
+def _extras(request: InferRequest) -> list[str]:
+    return [output.name for output in request.outputs or () if output.name in OUTPUTS[1:]]
+
+
+def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
     parameters = request.parameters or {}
     model = loaded.model
     notices: list[Notice] = []
     data = model.reader.for_rows_called("data").read(_rows(model, request, binary), notices)
-    prediction = model.apply(data, notices)
-    available = _outputs(finalize(loaded, prediction, parameters.get("threshold")))
+    prediction = predictor.predict(model, data, _extras(request), notices)
+    available = _outputs(predictor.with_threshold(model, prediction, parameters.get("threshold")))
     asked = request.outputs or [RequestedOutput(name=n) for n in DEFAULT_OUTPUTS if n in available]
     if len({output.name for output in asked}) < len(asked):
         raise InvalidRequestError("An output is asked for twice.")
@@ -48,8 +59,9 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[
     for output in asked:
         options = output.parameters or {}
         if output.name not in available:
+            names = [known.name for known in describe_tensors(model)[1]]
             raise InvalidRequestError(
-                f"There is no output {quoted(output.name)}. It has {listed(available)}."
+                f"There is no output {quoted(output.name)}. It has {listed(names)}."
             )
         if options.get("classification") or "shared_memory_region" in options:
             raise InvalidRequestError(
@@ -64,7 +76,12 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> tuple[
         answer["id"] = request.id
     if notices:  # a parameter can only be text, a number or a boolean
         answer["parameters"] = {"warnings": orjson.dumps(notices).decode()}
-    return orjson.dumps(answer | {"outputs": outputs}), appended.getvalue()
+    reply = json_reply(answer | {"outputs": outputs}, n_predicted=data.shape[0])
+    if not appended.tell():
+        return reply
+    header = b"".join(reply.content)
+    content, lengths = [header, appended.getvalue()], {JSON_LENGTH: str(len(header))}
+    return Reply(content, "application/octet-stream", lengths, reply.n_predicted)
 
 
 def _outputs(prediction: Prediction) -> dict[str, NDArray[Any]]:

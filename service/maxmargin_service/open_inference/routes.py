@@ -4,20 +4,26 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 
 from maxmargin import __version__
+from maxmargin_service.backend import Backend
 from maxmargin_service.errors import InvalidRequestError, TooLargeError
+from maxmargin_service.inference import predictor
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import DEMO, load
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
+from maxmargin_service.offload.lanes import Lane, answer_lane
+from maxmargin_service.offload.reply import Reply
+from maxmargin_service.offload.spool import SMALL_BYTES, Spool
 from maxmargin_service.open_inference import inference, schemas
+from maxmargin_service.open_inference.inference import JSON_LENGTH
 from maxmargin_service.operations.routes import ready
 from maxmargin_service.settings import MB
+from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.json_body import inlined_schema, parse_json, validated
+from maxmargin_service.web.offloading import reply_of, response_of
 from maxmargin_service.web.schemas import BINARY
-from maxmargin_service.web.strict_route import RawBody
 
-JSON_LENGTH = "Inference-Header-Content-Length"
 EXAMPLE = {"inputs": [{"name": "x", "shape": [2, 2], "datatype": "FP64", "data": [1, 1, 4, 3]}]}
 REQUEST_BODY = {
     "required": True,
@@ -92,34 +98,52 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
         responses={200: {"content": {"application/octet-stream": {}}}},
         openapi_extra={"requestBody": REQUEST_BODY},
     )
-    def infer(
+    async def infer(
+        request: Request,
         backend: BackendDep,
         loaded: Found,
-        body: RawBody,
         json_length: Annotated[int | None, Header(alias=JSON_LENGTH, ge=0)] = None,
         content_encoding: Annotated[str, Header(include_in_schema=False)] = "identity",
     ) -> Response:
-        if content_encoding != "identity":
-            body = _inflated(body, int(backend.settings.max_request_mb * MB))
-        end = len(body) if json_length is None else json_length
-        request = validated(schemas.InferRequest, parse_json(body[:end]))
-        header, binary = inference.infer(loaded, request, body[end:])
-        if not binary:
-            return Response(header, media_type="application/json")
-        lengths = {JSON_LENGTH: str(len(header))}
-        return Response(header + binary, headers=lengths, media_type="application/octet-stream")
+        body, is_packed = await read_body(request), content_encoding != "identity"
+        most_bytes = min(SMALL_BYTES, int(backend.settings.max_request_mb * MB))
+        content = _unpacked(body, is_packed, most_bytes) if body.is_small else None
+        if content is not None:
+            asked, binary = _parsed(content, json_length)
+            lane = answer_lane(inference.seconds_for(loaded.model, asked))
+            reply = await reply_of(request, lane, inference.infer, loaded, asked, binary)
+        else:
+            lane = Lane.ANSWERS if is_packed else predictor.lane_of_body(loaded.model, body.size)
+            arguments = backend, loaded, body, is_packed, json_length
+            reply = await reply_of(request, lane, _infer_body, *arguments)
+        predictor.count(loaded, reply.n_predicted)
+        return response_of(reply)
 
 
 _add_model_routes("/models/{name}", "", _by_name)
 _add_model_routes("/models/{name}/versions/{version}", "_of_version", _by_version)
 
 
-def _inflated(body: bytes, max_bytes: int) -> bytes:
+def _infer_body(
+    backend: Backend, loaded: LoadedVersion, body: Spool, is_packed: bool, json_length: int | None
+) -> Reply:
+    if (content := _unpacked(body, is_packed, int(backend.settings.max_request_mb * MB))) is None:
+        raise TooLargeError("The body unpacks to more than MAXMARGIN_MAX_REQUEST_MB allows.")
+    return inference.infer(loaded, *_parsed(content, json_length))
+
+
+def _parsed(body: bytes, json_length: int | None) -> tuple[schemas.InferRequest, bytes]:
+    end = len(body) if json_length is None else json_length
+    return validated(schemas.InferRequest, parse_json(body[:end])), body[end:]
+
+
+def _unpacked(body: Spool, is_packed: bool, max_bytes: int) -> bytes | None:
+    """None if it unpacks to more than that."""
+    if not is_packed:
+        return body.read()
     try:
-        content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, max_bytes + 1)
+        content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body.read(), max_bytes + 1)
     except zlib.error:
         detail = "The body has a Content-Encoding, but is neither gzip nor deflate."
         raise InvalidRequestError(detail) from None
-    if len(content) > max_bytes:
-        raise TooLargeError("The body unpacks to more than MAXMARGIN_MAX_REQUEST_MB allows.")
-    return content
+    return content if len(content) <= max_bytes else None

@@ -6,13 +6,21 @@ import re
 from importlib.resources import files
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+
+from maxmargin_service.web.prefix import prefix_of
 
 ASSETS = files("fastapi_swagger") / "resources"
 
 router = APIRouter(include_in_schema=False)
+
+
+@router.api_route("/openapi.json", methods=["GET", "HEAD"])
+async def openapi(request: Request) -> JSONResponse:
+    servers = {"servers": [{"url": prefix}]} if (prefix := prefix_of(request)) else {}
+    return JSONResponse(request.app.openapi() | servers)
 
 
 @router.get("/docs")

@@ -20,7 +20,7 @@ def check_threshold(model: Model, data: Data, threshold: float | None) -> None:
 def predict_in_batches(
     model: Model, data: Data, threshold: float | None, monitor: Monitor, notices: list[Notice]
 ) -> Iterator[tuple[slice, Prediction]]:
-    n_rows, width = data.shape[0], max(1, len(model.estimator.machines_))
+    n_rows, width = data.shape[0], max(1, model.estimator.row_cells)
     height = min(MAX_ROWS, chunk_length(cells=width, cost=model.row_cost))
     for rows in chunks(n_rows, height):
         monitor.begin_stage("predict", rows.start / n_rows, rows.start / n_rows)

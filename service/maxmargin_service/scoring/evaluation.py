@@ -5,7 +5,7 @@ from typing import Any
 from maxmargin import Model, Monitor
 from maxmargin.errors import Notice
 from maxmargin.model import join_predictions
-from maxmargin.scoring.evaluation import check_labels, evaluate
+from maxmargin.scoring.evaluation import check_labels, evaluate, scored_fields
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
@@ -33,7 +33,5 @@ def metrics_of(
     notices: list[Notice],
 ) -> dict[str, Any]:
     batches = predict_in_batches(model, examples.data, threshold, monitor, notices)
-    # A row has as many decision values as pairs of classes, and only a lone one is ever scored.
-    lean = len(model.estimator.machines_) > 1
-    parts = [part._replace(decision_values=None) if lean else part for _, part in batches]
+    parts = [part.only(scored_fields(model.estimator)) for _, part in batches]
     return evaluate(model.estimator, examples.labels, join_predictions(parts))

@@ -1,11 +1,12 @@
-from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Body, Query, Response
-from fastapi.responses import StreamingResponse
+from fastapi import Body, Query, Request, Response
+from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
+from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.errors import ConflictError, InvalidRequestError
 from maxmargin_service.jobs import ledger
@@ -13,11 +14,15 @@ from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
 from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.models.dependencies import Loaded, ModelRef
+from maxmargin_service.models.resolver import LoadedVersion
+from maxmargin_service.offload.lanes import JSON_VALUE_S, answer_lane
+from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.scoring import schemas
 from maxmargin_service.scoring.evaluation import checked_examples
-from maxmargin_service.scoring.scored_table import as_csv, plan_scoring
-from maxmargin_service.settings import MB
+from maxmargin_service.scoring.scored_table import as_csv, count_cells, plan_scoring
+from maxmargin_service.web.bodies import Bulky
 from maxmargin_service.web.dependencies import BackendDep
+from maxmargin_service.web.offloading import file_response, reply_of, response_of
 from maxmargin_service.web.schemas import one_of
 from maxmargin_service.web.strict_route import strict_router
 
@@ -31,63 +36,60 @@ router = strict_router("/v1", "Whole data sets")
 
 @router.post("/models/{ref}/evaluate", summary="Measure a model on labelled rows", **STARTS_A_JOB)
 async def evaluate(
-    backend: BackendDep,
     ref: ModelRef,
     loaded: Loaded,
-    request: Annotated[schemas.EvaluateRequest, Body(openapi_examples=schemas.EVALUATE_EXAMPLES)],
+    request: Annotated[
+        Bulky[schemas.EvaluateRequest], Body(openapi_examples=schemas.EVALUATE_EXAMPLES)
+    ],
     start: StartJob,
 ) -> Job:
     """The job's result has the same scores as a model's metrics."""
+    return await start(request, str(ref), partial(_check_evaluation, loaded))
 
-    def check(job: JobRow) -> None:
-        job.version = loaded.version
-        checked_examples(backend, loaded.model, request, job.warnings)
 
-    return await start(request, str(ref), check)
+def _check_evaluation(
+    loaded: LoadedVersion, backend: Backend, request: schemas.EvaluateRequest, job: JobRow
+) -> None:
+    job.version = loaded.version
+    checked_examples(backend, loaded.model, request, job.warnings)
 
 
 @router.post("/models/{ref}/score", summary="Predict a whole data set", **STARTS_A_JOB)
 async def score(
-    backend: BackendDep,
     ref: ModelRef,
     loaded: Loaded,
-    request: Annotated[schemas.ScoreRequest, Body(openapi_examples=schemas.SCORE_EXAMPLES)],
+    request: Annotated[Bulky[schemas.ScoreRequest], Body(openapi_examples=schemas.SCORE_EXAMPLES)],
     start: StartJob,
 ) -> Job:
     """The job's result is a table with a row for each of the data set's, in order."""
+    return await start(request, str(ref), partial(_check_scoring, loaded))
 
-    def check(job: JobRow) -> None:
-        job.version = loaded.version
-        job.warnings = plan_scoring(backend, loaded.model, request).notices
 
-    return await start(request, str(ref), check)
+def _check_scoring(
+    loaded: LoadedVersion, backend: Backend, request: schemas.ScoreRequest, job: JobRow
+) -> None:
+    job.version = loaded.version
+    job.warnings = plan_scoring(backend, loaded.model, request).notices
 
 
 @router.get(
     "/jobs/{id}/result",
     summary="The metrics or the predictions that a job made",
     response_model=schemas.Evaluation,
-    response_model_exclude_unset=True,
     responses=TABLES,
 )
-def job_result(
+async def job_result(
+    request: Request,
     backend: BackendDep,
     job_id: JobId,
     chosen: Annotated[
         Annotated[str, one_of(MEDIA_TYPES)] | None,
         Query(alias="format", description="Of predictions (csv)"),
     ] = None,
-) -> Any:
-    with backend.database.reading() as session:
-        job = ledger.get(session, job_id)
-    if job.status != "succeeded":
-        detail = f"Job {job.id} is {job.status}: only one that has succeeded has a result."
-        raise ConflictError(detail, code="no_result")
+) -> Response:
+    job = await run_in_threadpool(_succeeded, backend, job_id)
     if job.result_key is not None:
-        with ExitStack() as held:
-            path = held.enter_context(backend.store.reading(job.result_key))
-            path.stat()  # a missing file must be refused before the answer begins
-            return _download(job, path, chosen or "csv", held.pop_all())
+        return await _download(request, backend.store.reading(job.result_key), job, chosen or "csv")
     if job.result is None:
         detail = (
             f"Job {job.id} made the version /v1/models/{job.model}@{job.version}, and no result."
@@ -95,13 +97,34 @@ def job_result(
         raise ConflictError(detail, code="no_result")
     if chosen is not None:
         raise InvalidRequestError("Metrics come as JSON: leave format out.")
-    return {"model": job.model, "version": job.version, "warnings": job.warnings, **job.result}
+    result = {"model": job.model, "version": job.version, "warnings": job.warnings, **job.result}
+    lane = answer_lane(len(result.get("confusion_matrix") or ()) ** 2 * JSON_VALUE_S)
+    return response_of(await reply_of(request, lane, _metrics, result))
 
 
-def _download(job: JobRow, path: Path, chosen: str, held: ExitStack) -> Response:
-    def chunks() -> Iterator[str | bytes]:
-        with held, path.open("rb") as file:
-            yield from as_csv(path) if chosen == "csv" else iter(lambda: file.read(MB), b"")
+def _succeeded(backend: Backend, job_id: str) -> JobRow:
+    with backend.database.reading() as session:
+        job = ledger.get(session, job_id)
+    if job.status != "succeeded":
+        detail = f"Job {job.id} is {job.status}: only one that has succeeded has a result."
+        raise ConflictError(detail, code="no_result")
+    return job
 
+
+def _metrics(result: dict[str, Any]) -> Reply:
+    return schema_reply(schemas.Evaluation.model_validate(result), exclude_unset=True)
+
+
+async def _download(
+    request: Request, stored: AbstractContextManager[Path], job: JobRow, chosen: str
+) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{job.model}-{job.id[:8]}.{chosen}"'}
-    return StreamingResponse(chunks(), media_type=MEDIA_TYPES[chosen], headers=headers)
+    async with contextmanager_in_threadpool(stored) as path:
+        if chosen == "parquet":
+            return file_response(path.open("rb"), MEDIA_TYPES[chosen], headers)
+        lane = answer_lane(await run_in_threadpool(count_cells, path) * JSON_VALUE_S)
+        return response_of(await reply_of(request, lane, _csv, path, headers))
+
+
+def _csv(path: Path, headers: dict[str, str]) -> Reply:
+    return Reply(map(str.encode, as_csv(path)), MEDIA_TYPES["csv"], headers)

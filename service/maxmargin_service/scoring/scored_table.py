@@ -18,7 +18,7 @@ from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder
 from maxmargin_service.training.alignment import Layout, features_of
 
-CSV_BATCH_ROWS = 20_000
+CSV_BATCH_CELLS = 200_000
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
 # A spreadsheet runs a cell that starts so, unless all of it is a number.
 FORMULA = r"^\s*[=+\-@\t\r＝＋－＠]"
@@ -91,12 +91,17 @@ def _columns(model: Model, prediction: Prediction) -> list[pl.Series]:
     return columns
 
 
+def count_cells(path: Path) -> int:
+    table = pl.scan_parquet(path, glob=False)
+    return int(table.select(pl.len()).collect().item()) * len(table.collect_schema())
+
+
 def as_csv(path: Path) -> Iterator[str]:
     table = pl.scan_parquet(path, glob=False)
     names = table.collect_schema().names()
     header = pl.DataFrame([[name] for name in _escape_formulas(pl.Series(names))])
     yield header.write_csv(include_header=False)
-    for batch in table.collect_batches(chunk_size=CSV_BATCH_ROWS):
+    for batch in table.collect_batches(chunk_size=max(1, CSV_BATCH_CELLS // len(names))):
         columns = [
             _escape_formulas(column) if column.dtype == pl.String else column for column in batch
         ]

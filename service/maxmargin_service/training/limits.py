@@ -1,19 +1,14 @@
 """Refuses, before anything is encoded or fitted, a training that is too wide or too large."""
 
-import os
-import resource
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from scipy import sparse
 
 from maxmargin.data.tables import Categorical, Data, Table
 from maxmargin.errors import InvalidInputError, quoted
+from maxmargin_service.memory import machine_memory
 from maxmargin_service.settings import MB, Settings
 
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 RELEVANCE_MACHINES = ("rvc", "rvr")
 FLOAT32, FLOAT64 = 4, 8
 
@@ -58,14 +53,3 @@ def check_memory(data: Data, type_name: str, fields: dict[str, Any], settings: S
             f"{remedy}.",
             code="out_of_memory",
         )
-
-
-@cache
-def machine_memory() -> int:
-    """The machine's memory in bytes, or the container's or the process's limit if lower."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # absent, or "max"
-            limits.append(int(Path(path).read_text()))
-    return min(limit for limit in limits if limit > 0)

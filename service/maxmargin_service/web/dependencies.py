@@ -15,3 +15,15 @@ async def _backend(request: Request) -> Backend:
 BackendDep = Annotated[Backend, Depends(_backend)]
 Limit = Annotated[int, Query(ge=0, le=10_000, description="The most items to return")]
 Offset = Annotated[int, Query(ge=0, lt=2**31, description="How many items to skip")]
+
+
+async def _span(
+    offset: Annotated[int, Query(ge=0, lt=2**31, description="How many features to skip")] = 0,
+    limit: Annotated[
+        int | None, Query(ge=0, lt=2**31, description="The most features to list; by default all")
+    ] = None,
+) -> slice:
+    return slice(offset, None if limit is None else offset + limit)
+
+
+FeatureSpan = Annotated[slice, Depends(_span)]

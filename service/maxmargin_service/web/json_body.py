@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import orjson
-from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
 from maxmargin.errors import InvalidInputError
+from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.web.faults import explain_faults, place_text
 from maxmargin_service.web.nesting import NESTING
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -40,7 +40,7 @@ def validated(kind: type[Shape], body: Any) -> Shape:
         return kind.model_validate(body)
     except ValidationError as error:
         faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
-        raise RequestValidationError(faults, body=body) from None
+        raise InvalidRequestError(explain_faults(faults, body)) from None
 
 
 def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:
@@ -57,12 +57,6 @@ def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:
         return {key: inline(value) for key, value in node.items()}
 
     return dict(inline(schema))
-
-
-def place_text(place: Iterable[str | int]) -> str:
-    """A place in a body as a program would write it: `instances[0].sex`."""
-    parts = (f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place)
-    return "".join(parts).removeprefix(".") or "The body"
 
 
 def _non_finite_place(body: bytes) -> list[str | int] | None:

@@ -1,8 +1,8 @@
 """Turns every error into an RFC 9457 problem. This is the only place that knows their statuses."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from http import HTTPStatus
+from collections.abc import Mapping
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -12,26 +12,29 @@ from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from maxmargin.errors import InvalidInputError, MaxmarginError
 from maxmargin_service import errors
 from maxmargin_service.outages import explain_database_failure
 from maxmargin_service.storage import explain_store_failure
-from maxmargin_service.web.json_body import place_text
+from maxmargin_service.web.faults import explain_faults
+from maxmargin_service.web.prefix import prefix_of
 
 MEDIA_TYPE = "application/problem+json"
-MAX_PLACES = 5
 STATUSES: dict[type[MaxmarginError], int] = {
     InvalidInputError: 422,
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.RequestTimeoutError: 408,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.QueueFullError: 429,
 }
 HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "5"},
     503: {"Retry-After": "5"},
 }
@@ -70,21 +73,26 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        return _problem(request, 422, "invalid_request", _explain(error.errors(), error.body))
+        return _problem(request, 422, "invalid_request", explain_faults(error.errors(), error.body))
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> JSONResponse:
-        detail = str(error.detail)
+        detail, headers = str(error.detail), error.headers
         if error.status_code in (404, 405):
-            path = request.scope["path"][:200]
-            detail = f"There is no route {request.method} {path}. /docs lists them."
+            path, docs = request.scope["path"][:200], f"{prefix_of(request)}/docs"
+            detail = f"There is no route {request.method} {path}. {docs} lists them."
+        if error.status_code == 405:  # Starlette names the methods of one route only
+            headers = {"Allow": ", ".join(_allowed_methods(request))}
         code = HTTPStatus(error.status_code).name.lower()
-        return _problem(request, error.status_code, code, detail, error.headers)
+        return _problem(request, error.status_code, code, detail, headers)
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> JSONResponse:
         return _problem(
-            request, 400, "incomplete_body", "The connection closed before the body ended."
+            request,
+            400,
+            "incomplete_body",
+            "The connection closed before the request was answered.",
         )
 
     @app.exception_handler(OperationalError)
@@ -109,6 +117,14 @@ def install(app: FastAPI) -> None:
         )
 
 
+def _allowed_methods(request: Request) -> list[str]:
+    def is_routed(method: str) -> bool:
+        scope = {"type": "http", "path": request.scope["path"], "method": method, "headers": []}
+        return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
+
+    return [method.value for method in HTTPMethod if is_routed(method.value)]
+
+
 def _problem(
     request: Request, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
@@ -117,42 +133,3 @@ def _problem(
     if request.scope["path"].split("/")[1:2] == ["v2"]:  # the Open Inference Protocol's shape
         return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
-
-
-def _explain(faults: Sequence[Mapping[str, Any]], body: Any) -> str:
-    """One sentence for each place. A union fails once for each member, so those are merged."""
-    by_place: dict[tuple[str | int, ...], dict[str, None]] = {}
-    for fault in faults[:100]:
-        source, *path = fault["loc"]
-        place = _within(body, path, fault["type"]) if source == "body" else tuple(path)
-        by_place.setdefault(place, {})[_message(fault)] = None
-    sentences = []
-    for place, messages in by_place.items():
-        if not any(other != place and other[: len(place)] == place for other in by_place):
-            # What our own checks say is more exact than a list of the types allowed.
-            specific = [message for message in messages if not message.startswith("must ")]
-            either = " or ".join(message.removeprefix("must ") for message in messages)
-            text = f"{place_text(place)} must {either.replace(' or be ', ', or ')}"
-            if specific:
-                text = f"{place_text(place)}: {specific[0]}" if place else specific[0]
-            sentences.append(text if text[-1] in ".?" else f"{text}.")
-    return " ".join(sentences[:MAX_PLACES])
-
-
-def _within(body: Any, path: list[Any], kind: str) -> tuple[str | int, ...]:
-    """The path without the names that pydantic gives to a union's members."""
-    place = []
-    for part in path:
-        if (part in body) if isinstance(body, dict) else isinstance(part, int):
-            place.append(part)
-            body = body[part]
-    return (*place, *path[-1:]) if kind == "missing" else tuple(place)
-
-
-def _message(fault: Mapping[str, Any]) -> str:
-    if fault["type"] in ("model_type", "model_attributes_type", "dict_type"):
-        return "must be an object"
-    if fault["type"] == "too_short":
-        return "must not be empty"
-    message: str = fault["msg"].removeprefix("Value error, ").replace(" a valid ", " a ")
-    return message.replace("Input should ", "must ").replace(" a integer", " a whole number")

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from typing import Any, get_origin
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.params import Query
 from fastapi.routing import APIRoute
-from starlette.types import Message
 
 from maxmargin.errors import quoted
 from maxmargin_service.errors import InvalidRequestError, TooLargeError
-from maxmargin_service.settings import MB, PREFIX
+from maxmargin_service.offload.spool import SMALL_BYTES, Spool
+from maxmargin_service.web.bodies import Bulky, read_body
 from maxmargin_service.web.json_body import parse_json
 from maxmargin_service.web.schemas import unknown_name
 
@@ -30,54 +30,32 @@ class StrictRoute(APIRoute):
         async def handle_strictly(request: Request) -> Response:
             _check_query(request, known)
             if self.body_field is not None:
-                request = _JsonRequest(request, await read_body(request))
+                is_bulky = get_origin(self.body_field.field_info.annotation) is Bulky
+                request = _JsonRequest(request, _parsed(await read_body(request), is_bulky))
             return await handle(request)
 
         return handle_strictly
 
 
-def size_limited(request: Request, setting: str) -> Request:
-    """The same request, whose body stops being read as soon as it passes that setting."""
-    limit_mb = getattr(request.app.state.backend.settings, setting)
-    received = 0
-
-    def check(size: int) -> None:
-        if size > limit_mb * MB:
-            raise TooLargeError(
-                f"The body is larger than {limit_mb:g} MB, the limit that "
-                f"{PREFIX}{setting.upper()} sets. Send less at a time, or raise the limit."
-            )
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        check(received)
-        return message
-
-    check(int(request.headers.get("content-length", 0)))
-    return Request(request.scope, receive)
-
-
-async def read_body(request: Request) -> bytes:
-    return await size_limited(request, "max_request_mb").body()
-
-
-RawBody = Annotated[bytes, Depends(read_body)]
+def _parsed(body: Spool, is_bulky: bool) -> Any:
+    if body.is_small:
+        return parse_json(body.read())
+    if is_bulky:
+        return body
+    raise TooLargeError(f"This route takes no rows, and a body of up to {SMALL_BYTES:,} bytes.")
 
 
 class _JsonRequest(Request):
     """`curl -d` calls its JSON a form, so the content type cannot be trusted."""
 
-    def __init__(self, request: Request, content: bytes) -> None:
+    def __init__(self, request: Request, parsed: Any) -> None:
         headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
         request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
         super().__init__(request.scope, request.receive)
-        self._content = content
-        self._parsed = parse_json(content)
+        self._parsed = parsed
 
     async def body(self) -> bytes:
-        return self._content
+        return b"{}"  # FastAPI only asks whether there is one
 
     async def json(self) -> Any:
         return self._parsed

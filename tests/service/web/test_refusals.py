@@ -1,5 +1,6 @@
 import gzip
 import io
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -14,6 +15,15 @@ def test_unknown_routes_methods_and_parameters_are_problems(service):
     assert "2 times" in problem(service.get("/v1/jobs?limit=1&limit=2"))
     assert "offset" in problem(service.get(f"/v1/jobs?offset={10**30}"))
     assert "wait" in problem(service.get("/v1/jobs/any?wait=nan"))
+
+
+def test_allow_lists_every_method_of_a_path(service):
+    for path, operations in ok(service.get("/openapi.json"))["paths"].items():
+        refused = service.patch(path.format_map(defaultdict(lambda: "1")))
+        assert refused.status_code == 405
+        assert set(refused.headers["allow"].split(", ")) - {"HEAD"} == set(
+            map(str.upper, operations)
+        )
 
 
 def test_json_is_taken_as_curl_sends_it(service):

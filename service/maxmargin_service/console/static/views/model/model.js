@@ -10,6 +10,8 @@ import { searchTab } from "./search.js";
 import { vectorsTab } from "./vectors.js";
 import { versionsTab } from "./versions.js";
 
+const MAX_FEATURE_NAMES = 100_000; // a sparse model can have millions, which no tab shows
+
 // A tab takes { model, path, read, signal }, where `read` gets a part of the model.
 const TABS = new Map([
   ["overview", ["Overview", overviewTab]],
@@ -21,7 +23,8 @@ const TABS = new Map([
 ]);
 
 export async function modelView(signal, name, version, asked) {
-  const model = await get(route`models/${version ? `${name}@${version}` : name}`, {}, signal);
+  const ref = version ? `${name}@${version}` : name;
+  const model = await get(route`models/${ref}`, { limit: MAX_FEATURE_NAMES }, signal);
   const path = route`models/${model.name}@${model.version}`;
   const read = (part, query) => get(`${path}/${part}`, query, signal);
   const chosen = TABS.has(asked) ? asked : "overview";

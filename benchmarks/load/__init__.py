@@ -1,0 +1,1 @@
+"""Trials of what one client's requests cost the service, and the other clients."""

@@ -1,0 +1,42 @@
+"""A child of an API process. It answers calls on the socket that its argument names."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+
+from maxmargin_service import logs
+from maxmargin_service.settings import Settings
+
+
+def run_child(descriptor: int) -> None:
+    # These reach the whole process group, but requests in progress get time to finish.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_the_api, name="maxmargin-watchdog", daemon=True).start()
+    logs.configure(settings := Settings())
+
+    # Imported only now, since they take a second. The catalog is what most first calls need.
+    from maxmargin_service.backend import Backend
+    from maxmargin_service.datasets import catalog  # noqa: F401
+    from maxmargin_service.offload.channel import BrokenChannelError, ChildEnd
+    from maxmargin_service.web.nesting import NESTING
+
+    NESTING.max_depth = settings.max_json_depth
+    channel = ChildEnd(socket.socket(fileno=descriptor), Backend.open(settings))
+    with suppress(BrokenChannelError):
+        while True:
+            channel.answer_one_call()
+    os._exit(0)
+
+
+def _end_with_the_api() -> None:
+    """The API holds our standard input open, and never writes to it."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    run_child(int(sys.argv[1]))
