@@ -21,8 +21,8 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: run test test-cluster test-console test-sanitized test-races faults soak load lint \
-	lint-console check docs figures build dist pins clean
+.PHONY: run test test-cluster test-console test-sanitized test-races faults soak load fuzz \
+	lint lint-console check docs figures build dist pins clean
 
 run: .venv/compiled
 	$(BIN)/maxmargin serve $(ARGS)
@@ -51,6 +51,10 @@ soak: build
 
 load: build
 	$(BIN)/python -m benchmarks.load $(ARGS)
+
+fuzz: build
+	$(INSTALL) atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: build
 	$(BIN)/ruff check .

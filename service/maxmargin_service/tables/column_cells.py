@@ -84,7 +84,7 @@ class ColumnGroup:
             np.fmin.reduce(ordered, axis=1, initial=np.nan, where=ordered > lowest[:, None]),
             np.fmax.reduce(ordered, axis=1),
         )
-        return list(map(NumberSummary, *(part.tolist() for part in parts)))
+        return list(map(NumberSummary._make, zip(*(part.tolist() for part in parts), strict=True)))
 
 
 @dataclass(frozen=True)

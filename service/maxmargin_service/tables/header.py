@@ -163,7 +163,7 @@ def _size_points(top: Floats, body: Floats) -> int:
     """For years above other numbers, whole numbers above fractions, and outliers."""
 
     def are_years(numbers: Floats) -> np.ndarray:
-        return (numbers % 1 == 0) & (YEARS[0] < numbers) & (numbers < YEARS[1])
+        return np.isin(numbers, np.arange(*YEARS))
 
     fractions = (body % 1 > 0).sum(axis=0) > 0.7 * np.isfinite(body).sum(axis=0)
     outlying = fractions & (top % 1 == 0) & (len(body) > 1)

@@ -22,11 +22,7 @@ from maxmargin_service.tables.header import PLAIN_NUMBER
 from maxmargin_service.tables.lines import Block, Line
 
 WHITESPACE = "whitespace"
-FIRST_BLOCKS = (
-    1 << 16,
-    1 << 18,
-    1 << 20,
-)  # characters; a title or a header spoils only a small one
+FIRST_BLOCKS = (1 << 16, 1 << 18, 1 << 20)  # in characters; a header spoils only a small one
 BLOCK_CHARACTERS = 1 << 22
 END_OF_FILE = "\x1a"  # as old Windows programs mark it
 LINE_END = re.compile(r"\r\n?|\n")
@@ -125,9 +121,8 @@ class Splitter:
             self._n_lines += 1
             if dialect.escape and dialect.escape in line:
                 line = _escape_pattern(dialect).sub(_keep_idle_escape, line)
-            opening = (dialect.quote or "") * (
-                self._n_lines > self._start
-            )  # of a cell that goes on
+            continues_cell = self._n_lines > self._start
+            opening = (dialect.quote or "") * continues_cell
             if is_spaced:
                 line = _single_spaced(opening + line, dialect)[len(opening) :]
             elif dialect.quote and dialect.quote + " " in line:

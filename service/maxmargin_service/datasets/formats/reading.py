@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TextIO
 
 import chardet
 from fastapi import Query
+from pydantic import BeforeValidator
 
 from maxmargin.data.tables import DateOrder
 from maxmargin.errors import InvalidInputError, Notice, quoted
@@ -38,6 +39,7 @@ def _query(description: str, example: object, **limits: Any) -> Any:
     return Query(description=description, openapi_examples=examples, **limits)
 
 
+BLANK_IS_UNSET = BeforeValidator(lambda value: None if value == "" else value)
 MISSING = _query(
     "Markers of a missing cell, in place of the default ones", "-999,unknown", max_length=2000
 )
@@ -61,7 +63,7 @@ class ReadOptions:
     quote: Annotated[str | None, QUOTE] = None
     escape: Annotated[str | None, ESCAPE] = None
     missing: Annotated[str | None, MISSING] = None
-    case_sensitive: Annotated[bool | None, CASE_SENSITIVE] = None
+    case_sensitive: Annotated[bool | None, BLANK_IS_UNSET, CASE_SENSITIVE] = None
     decimal: Annotated[Literal[".", ","] | None, Query(description="The decimal mark")] = None
     date_order: Annotated[DateOrder | None, Query(description="Of a date like 01/02/03")] = None
     sheet: Annotated[str | None, Query(description="A sheet's name, or number from 1")] = None
@@ -89,11 +91,12 @@ class Reading(NamedTuple):
 
 
 def detect_encoding(content: bytes) -> str:
-    """Among all the encodings that chardet knows, DOS's and IBM's often win by mistake."""
+    """Among all the encodings that chardet knows, DOS's, IBM's and Apple's often win by mistake."""
     found = chardet.detect(
         content,
         max_bytes=len(content) + 1,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        prefer_superset=True,
         compat_names=False,
     )
     if found["encoding"] is None:

@@ -1,0 +1,151 @@
+"""Kinds of file that a careless reader gets wrong without a word."""
+
+import pickle
+import random
+
+import pytest
+
+from maxmargin.errors import InvalidInputError
+from tests.service.datasets.files import as_csv, as_zip, read
+from tests.service.harness import codes
+
+DRAW = random.Random(0)
+NOISE = [[round(DRAW.gauss(0, 1), 3) for _ in range(4)] for _ in range(30)]
+SHUFFLED = DRAW.sample(range(300), 30)
+
+
+def with_first_column(name, cells):
+    return as_csv([[name, "a"], *([cell, row[0]] for cell, row in zip(cells, NOISE, strict=True))])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_id"),
+    [
+        ("", SHUFFLED, True),
+        ("Unnamed: 0", SHUFFLED, True),
+        ("", [f"car {number}" for number in SHUFFLED], True),
+        ("ticket", [7_345_678_901_234_567_001 + number for number in SHUFFLED], True),
+        ("age", SHUFFLED, False),
+        ("stamp", [1_700_000_000_000 + number for number in SHUFFLED], False),
+    ],
+)
+def test_ids_are_told_from_measurements(name, cells, is_id):
+    found = read(with_first_column(name, cells))
+    assert [column["is_id"] for column in found["columns"]] == [is_id, False]
+    assert str(found["preview"][0][found["names"][0]]) == str(cells[0])
+
+
+def test_a_header_one_name_short_has_row_names_below_its_gap():
+    lines = ['"u" "v"', *(f'"{at + 1}" {row[0]} {row[1]}' for at, row in enumerate(NOISE))]
+    found = read("\n".join(lines))
+    assert (found["names"][1:], found["n_rows"]) == (["u", "v"], 30)
+    assert found["columns"][0]["is_id"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [[0, 1, 2, 3], [2019, 2020, 2021, 2022], [400.5, 402.5, 404.5, 406.5], ["y", 1, 2, 3]],
+)
+def test_a_header_of_numbers_is_no_row(names):
+    found = read(as_csv([names, *NOISE]))
+    assert (found["names"], found["n_rows"]) == (list(map(str, names)), 30)
+
+
+def test_a_first_row_of_numbers_is_no_header():
+    found = read(as_csv(NOISE))
+    assert (found["n_rows"], codes(found)) == (30, [])
+
+
+def test_a_first_line_that_could_be_either_is_reported():
+    found = read(as_csv([[word, word * 2] for word in "abcdefghijkl"]))
+    assert codes(found) == ["header_guessed"]
+    assert "header=" in found["warnings"][0]["detail"]
+
+
+def test_names_that_repeat_or_differ_in_case_are_all_kept():
+    found = read(as_csv([["V", "v", "v", "v_2"], *NOISE]))
+    assert (found["names"], codes(found)) == (["V", "v", "v_3", "v_2"], ["repeated_names"])
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_stray_quotes_swallow_no_rows(delimiter):
+    rows = [[str(at), f"pipe {at}", str(at % 2)] for at in range(30)]
+    rows[4][1], rows[15][1] = '"bent pipe', 'pipe of 5"'
+    text = "\n".join(delimiter.join(row) for row in [["n", "note", "ok"], *rows])
+    found = read(text)
+    assert (found["rows"], codes(found)) == (rows, ["stray_quotes"])
+    assert read(text, quote='"')["n_rows"] == 19
+    assert codes(read(text, quote='"')) == ["stray_quotes"]
+
+
+def test_a_quoted_paragraph_is_one_cell():
+    rows = [["1", "Dear all,\nsee below, please.\nThanks"], *([str(n), "Hi"] for n in range(9))]
+    found = read(as_csv([["n", "mail"], *rows]))
+    assert (found["rows"], codes(found)) == (rows, [])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1254", "ağaç güneş ışık çiçek öğretmen şehir yağmur"),
+        ("cp1253", "θάλασσα ουρανός βιβλίο παράθυρο δρόμος ήλιος νερό"),
+        ("cp1255", "שלום ספר חלון מים שמש דרך בית"),
+        ("cp1256", "مدرسة كتاب نافذة طريق شمس ماء بيت"),
+        ("cp1257", "ąžuolas žvaigždė šviesa knyga upė mėnulis širdis"),
+        ("cp874", "โรงเรียน หนังสือ หน้าต่าง ถนน ดวงอาทิตย์ น้ำ บ้าน"),
+        ("cp1250", "źródło książka słońce łódź miłość gęś żółw"),
+        ("cp1251", "школа книга окно дорога солнце вода дом"),
+    ],
+)
+def test_windows_code_pages(encoding, words):
+    draw = random.Random(0)
+    rows = [[" ".join(draw.sample(words.split(), 3)), str(at)] for at in range(60)]
+    assert read(as_csv([["words", "n"], *rows]).encode(encoding))["rows"] == rows
+
+
+def test_one_infinity_leaves_a_column_numeric():
+    found = read(with_first_column("ratio", ["-inf", *(row[1] for row in NOISE[1:])]))
+    column = found["columns"][0]
+    assert (column["type"], column["n_missing"], codes(found)) == ("numeric", 1, ["infinite_cell"])
+
+
+def test_markers_can_be_replaced():
+    text = with_first_column("level", [-999, "", *(row[1] for row in NOISE[2:])])
+    assert codes(read(text)) == ["likely_marker"]
+    assert read(text, missing="-999.0")["columns"][0]["n_missing"] == 2
+    text = with_first_column("region", ["NA", "EU", ""] * 10)
+    assert read(text)["columns"][0]["n_missing"] == 20
+    assert read(text, missing="")["columns"][0]["n_missing"] == 10
+
+
+ARFF = "@relation r\n@attribute size real\n@attribute code {1,2,NA}\n@data\n"
+
+
+def test_arff_keeps_its_declarations():
+    found = read(ARFF + "% a note\n1.5,2\n?,NA\n{0 3}\n")
+    assert found["preview"] == [
+        {"size": 1.5, "code": "2"},
+        {"size": None, "code": "NA"},
+        {"size": 3, "code": "1"},  # a sparse row's gap is the first declared value
+    ]
+    assert codes(read(ARFF + "1,2\n1,7\n")) == ["odd_cell"]
+    assert codes(read(ARFF + "1,2,{5}\n")) == ["skipped_weights"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (ARFF + "1,2,3\n", "Line 5 has 3 value"),
+        (ARFF + "{2 1}\n", "Line 5 has the index 2"),
+        (ARFF.replace("real", "relational"), "Line 2 gives"),
+        (ARFF.replace("@data\n", ""), "no line @data"),
+        (as_zip(**{"a.csv": "a\n1", "b.csv": "b\n2"}), "one data file"),
+        (pickle.dumps([1, 2], 4), "pickle"),
+        (b"SQLite format 3\0" + bytes(99), "SQLite"),
+        (b"MATLAB 5.0 MAT-file, Platform: x", "MATLAB"),
+        (b"%PDF-1.7\n1 0 obj\n", "PDF"),
+    ],
+)
+def test_a_refusal_names_its_cause(content, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        read(content)
