@@ -17,6 +17,7 @@ import joblib
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.label_sets import object_array
 from maxmargin.data.matrices import matrix_from_state, matrix_to_state
 from maxmargin.estimators.base import Prediction
 from maxmargin.fitted.machine import Machine
@@ -142,7 +143,7 @@ def _decode(value: Any, buffers: io.BytesIO) -> Any:
         buffers.readinto(array.reshape(-1).view(np.uint8).data)
         return array
     if kind == "objects":
-        return np.array(content, dtype=object)
+        return object_array(content)
     if kind == "sparse":
         return matrix_from_state(content)
     return dict(content) if kind == "dict" else RECORDS[kind](**content)

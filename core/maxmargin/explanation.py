@@ -18,7 +18,6 @@ from maxmargin.errors import InvalidInputError, Notice, warn
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.inspection import check_machine, side_labels
-from maxmargin.kernels.expansion import KernelExpansion
 from maxmargin.model import Model, Prediction, require_model
 from maxmargin.preprocessing.instances import plain_row
 from maxmargin.runtime.chunks import row_chunks
@@ -126,6 +125,8 @@ class Explainer:
             return np.full(len(prediction.labels), self._machine or 0)
         assert isinstance(estimator, Classifier)
         assert prediction.scores is not None
+        if estimator.is_multilabel_:  # the strongest label, even if the row is not given it
+            return np.asarray(prediction.scores.argmax(axis=1))
         winners = np.searchsorted(estimator.classes_, prediction.labels)
         if pairs[0].negative is None:
             return winners
@@ -194,7 +195,9 @@ class Explainer:
             yield from ([] for _ in range(x.shape[0]))
             return
         identity = sparse.eye_array(len(places), format="csr")
-        kernel_values = KernelExpansion(functions.kernel, functions.basis[places], identity)
+        kernel_values = KernelFunctions(
+            functions.kernel, functions.basis[places], identity
+        ).expansion
         for part in row_chunks(x.shape[0], cells=len(places)):
             for values in kernel_values(x[part], 1):
                 contributions = coefficients * values

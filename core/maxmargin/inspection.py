@@ -108,7 +108,11 @@ class SupportVectors:
             if classes is None or labels is None:
                 raise InvalidInputError("This model has no classes: leave the label filter out.")
             wanted = classes.tolist()[class_index(classes, label, "label")]
-            chosen &= (labels.astype(object) == wanted)[self._places]
+            is_multilabel = self._model.is_multilabel
+            has_it = [
+                wanted in given if is_multilabel else wanted == given for given in labels.tolist()
+            ]
+            chosen &= np.array(has_it, dtype=bool)[self._places]
         if kind is not None:
             if kind not in KINDS:
                 raise InvalidInputError(f"kind must be one of {listed(KINDS)}, not {quoted(kind)}.")

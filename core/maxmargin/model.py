@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, InvalidTypeError, Notice, warn
 from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
@@ -41,7 +44,7 @@ class TargetScale(NamedTuple):
 class Origin:
     """What the training data was like, beyond its features, so that new rows are read alike."""
 
-    target: str | None = None
+    target: str | list[str] | None = None  # several are the 0/1 columns of a multi-label target
     other_columns: tuple[str, ...] = ()
     index_base: int | None = None  # of a LIBSVM file
 
@@ -76,7 +79,7 @@ class Pipeline:
         self, data: Data, notices: list[Notice], monitor: Monitor | None = None
     ) -> Iterator[tuple[slice, Prediction]]:
         """Chunks bound the memory of the answers, and of sparse rows that are made dense."""
-        estimator = self.estimator
+        estimator, kernel = self.estimator, self.estimator.solution_.functions.kernel
         cells = max(self.preprocessor.row_cells, estimator.row_cells)
         chunks = row_chunks(data.shape[0], cells=cells, cost=self.row_cost)
         found: list[Notice] = []
@@ -84,6 +87,7 @@ class Pipeline:
             if monitor is not None:
                 monitor.raise_if_cancelled()
             x = self.encode(data[rows] if len(chunks) > 1 else data, found)
+            kernel.check_rows(x, range(rows.start, data.shape[0]), self.preprocessor.encoded_name)
             yield rows, self.target_scale.restore(estimator.answer(x))
         notices += {notice["detail"]: notice for notice in found}.values()
 
@@ -114,6 +118,21 @@ class Model(Pipeline):
     @property
     def classes_(self) -> Labels | None:
         return self.estimator.classes_ if isinstance(self.estimator, Classifier) else None
+
+    @property
+    def is_multilabel(self) -> bool:
+        return isinstance(self.estimator, Classifier) and self.estimator.is_multilabel_
+
+    @property
+    def selected_features(self) -> list[str] | None:
+        """With the L1 penalty, the columns that have a weight in any machine."""
+        if self.estimator.get_params().get("penalty") != "l1":
+            return None
+        functions = self.estimator.solution_.functions
+        assert isinstance(functions, LinearFunctions)
+        places = np.flatnonzero(abs(functions.weights).sum(axis=0))
+        columns = np.unique(self.preprocessor.columns_of(places))
+        return list(map(self.preprocessor.name_of, columns.tolist()))
 
     def with_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
         """Label as positive the rows whose probability of that class is at least `threshold`."""

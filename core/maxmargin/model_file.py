@@ -11,6 +11,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from maxmargin.data.label_sets import object_array
 from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
@@ -38,7 +39,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "index_base": origin.index_base,
         "support_data": data_to_state(model.support_data),
         "support_rows": model.support_rows,
-        "support_labels": None if labels is None else labels.tolist(),
+        "support_labels": None if labels is None else list(map(_plain, labels.tolist())),
         "metrics": model.metrics,
         "curves": model.curves,
         "warnings": model.warnings,
@@ -58,6 +59,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     for upgrade in UPGRADES[state["format_version"] - 1 :]:
         upgrade(state)
     labels, scale = state["support_labels"], state["target_scale"]
+    as_array = object_array if state["estimator"].get("multilabel") else np.array
     imported = state.get("imported", False)
     estimators = IMPORTED_ESTIMATORS if imported else ESTIMATORS
     return (ImportedModel if imported else Model)(
@@ -67,11 +69,15 @@ def load(path: str | os.PathLike[str]) -> Model:
         origin=Origin(state["target"], tuple(state["other_columns"]), state["index_base"]),
         support_data=data_from_state(state["support_data"]),
         support_rows=state["support_rows"],
-        support_labels=None if labels is None else np.array(labels),
+        support_labels=None if labels is None else as_array(labels),
         metrics=state["metrics"],
         curves=state["curves"],
         warnings=state["warnings"],
     )
+
+
+def _plain(label: Any) -> Any:
+    return list(label) if isinstance(label, list) else label
 
 
 def _tag_column_types(state: dict[str, Any]) -> None:

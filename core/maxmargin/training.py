@@ -5,26 +5,31 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from maxmargin.checkpoints import checkpointing
-from maxmargin.data.classes import ClassTargets, class_index
+from maxmargin.data.classes import class_index, exclusive_classes
+from maxmargin.data.label_sets import as_label_sets, has_label_sets
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.splits import Folds, Holdout, default_split, held_out_groups, held_out_rows
-from maxmargin.data.tables import Data, Table
+from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import plain
+from maxmargin.formulations.fit import FitPath
+from maxmargin.kernels.families import Kernel
+from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model, Origin, Pipeline, TargetScale, join_predictions
 from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.preprocessing.columns import data_to_state
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.preprocessing.scaling import Scale, fit_scale, uneven_ranges
+from maxmargin.preprocessing.scaling import Scale, fit_scale
+from maxmargin.preprocessing.suitability import check_suitable, default_scale, unscaled_notices
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.scoring.curves import prediction_curves, row_margins
 from maxmargin.scoring.evaluation import check_labels, evaluate, over_classes, scored_fields
@@ -43,6 +48,10 @@ class Examples:
     rows: Indices  # their places in the data set
     groups: Indices | None = None  # rows with the same number stay together in validation
 
+    def __post_init__(self) -> None:
+        if has_label_sets(self.labels):
+            object.__setattr__(self, "labels", as_label_sets(self.labels, len(self.rows)))
+
     def take(self, index: Indices) -> "Examples":
         if len(index) == len(self.rows):
             return self
@@ -57,7 +66,7 @@ class Examples:
         """As plain arrays and values, which hash quickly and alike in every process."""
         labels = self.labels
         if labels is not None and labels.dtype.hasobject:
-            labels = labels.astype(str)
+            labels = np.array(list(map(str, labels)))
         return [data_to_state(self.data), labels, self.weights, self.groups]
 
 
@@ -81,7 +90,7 @@ class Training:
 
     examples: Examples
     estimator: Estimator[Any]
-    scale: Scale | None = None  # standard for a table, none for a matrix
+    scale: Scale | None = None  # by default standard for a table, if the kernel allows; else none
     validation: Folds | Holdout | Examples | Literal["auto", "none"] = "auto"
     seed: int | None = None  # for the estimator and the validation; by default the estimator's
     origin: Origin = field(default_factory=Origin)
@@ -93,12 +102,14 @@ class Training:
         self._seed = self.estimator.get_params().get("seed", 0) if self.seed is None else self.seed
         self.estimator = self.estimator.unfitted_copy(seed=self._seed)
         self._targets = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
+        for kernel in {kernel.name: kernel for kernel in self._kernels}.values():
+            check_suitable(kernel, examples.data, examples.rows, self._scale)
         if isinstance(split, Examples):
             check_labels(self.estimator.task, self._targets, split.labels, len(split.rows))
         groups, targets = examples.groups, self._targets
         chosen = default_split(targets, self.notices, groups) if split == "auto" else split
         self._split = chosen if isinstance(chosen, Folds | Holdout) else None
-        self._classes = targets.classes if isinstance(targets, ClassTargets) else None
+        self._classes = exclusive_classes(targets)
         if self._split is None:
             self._held_out = []
         elif groups is None:
@@ -130,8 +141,12 @@ class Training:
         return [self.examples.describe(), second, self._held_out, setting]
 
     @property
+    def _kernels(self) -> list[Kernel]:
+        return [self.estimator.kernel_family]
+
+    @cached_property
     def _scale(self) -> Scale:
-        return self.scale or ("standard" if isinstance(self.examples.data, Table) else "none")
+        return self.scale or default_scale(self.examples.data, self._kernels)
 
     @property
     def _method(self) -> dict[str, Any]:
@@ -147,8 +162,8 @@ class Training:
     def _fit_on_all(
         self, estimator: Estimator[Any], notices: list[Notice], monitor: Monitor
     ) -> tuple[Pipeline, float]:
-        if self.scale is None and not isinstance(self.examples.data, Table):
-            notices += uneven_ranges(self.examples.data)
+        if self.scale is None and self._scale == "none":
+            notices += unscaled_notices(self.examples.data, estimator.kernel_family)
         pipeline, fit_seconds = self._fit(estimator, self.examples, notices, monitor)
         notices += pipeline.estimator.warnings_
         return pipeline, fit_seconds
@@ -159,8 +174,12 @@ class Training:
         estimator = estimator.unfitted_copy()
         targets = estimator.check(examples.data.shape, examples.labels, examples.weights)
         encoded = encode(examples, targets, self._scale, notices, monitor)
+        path = FitPath(numbers=examples.rows)
+        estimator.kernel_family.check_rows(
+            encoded.x, examples.rows, encoded.preprocessor.encoded_name
+        )
         started = time.perf_counter()
-        estimator.fit(encoded.x, encoded.labels, examples.weights, monitor=monitor)
+        estimator.fit_on_path(path, encoded.x, encoded.labels, examples.weights, monitor)
         fit_seconds = time.perf_counter() - started
         return Pipeline(encoded.preprocessor, estimator, encoded.target_scale), fit_seconds
 
@@ -332,7 +351,9 @@ def assemble(
     notices: list[Notice],
 ) -> Model:
     """The model of a pipeline that was fitted on these examples."""
-    support = pipeline.estimator.support_
+    support, given = pipeline.estimator.support_, examples.data
+    if isinstance(pipeline.estimator.kernel_family, Precomputed):
+        given = np.empty((len(examples.rows), 0))  # a row of values would say nothing of its object
     curves = {
         name: (metrics[name] or {}).pop("curves", None) for name in ("training", "validation")
     }
@@ -341,7 +362,7 @@ def assemble(
         estimator=pipeline.estimator,
         target_scale=pipeline.target_scale,
         origin=origin,
-        support_data=examples.data[support],
+        support_data=given[support],
         support_rows=examples.rows[support],
         support_labels=examples.labels_at(support),
         metrics=metrics,

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
+from maxmargin.preprocessing.text.sentence_encoder import encoders
 from maxmargin_service.database.connection import Database
 from maxmargin_service.job_queue import Queue
 from maxmargin_service.settings import Settings
 from maxmargin_service.storage import Store, open_store
+from maxmargin_service.storage.encoders import StoredEncoders
 
 
 @dataclass(frozen=True)
@@ -23,4 +25,6 @@ class Backend:
             timeout_s=settings.backend_timeout_s,
             idle_s=max(settings.worker_timeout_s, settings.backend_timeout_s),
         )
-        return cls(settings, database, open_store(settings, store_retry_s), Queue(database.engine))
+        store = open_store(settings, store_retry_s)
+        encoders.source = StoredEncoders(store)
+        return cls(settings, database, store, Queue(database.engine))

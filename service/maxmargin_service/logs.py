@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ COLOURS = {"WARNING": "\x1b[1;33m", "ERROR": "\x1b[1;31m", "CRITICAL": "\x1b[1;3
 
 
 def configure(settings: Settings) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # they would garble the log
     on_terminal = sys.stderr.isatty()
     as_text = on_terminal if settings.log_format == "auto" else settings.log_format == "text"
     handler = logging.StreamHandler()

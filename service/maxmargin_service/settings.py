@@ -47,6 +47,8 @@ class Settings(BaseSettings):
     predict_keys: CommaSeparated = Field((), repr=False)
     allowed_hosts: CommaSeparated = ()
 
+    encoders: CommaSeparated = ("Xenova/all-MiniLM-L6-v2",)
+
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
@@ -107,7 +109,7 @@ class Settings(BaseSettings):
         rest = re.sub(r"@(?=[^/?]*@)", "%40", rest)
         return f"postgresql+psycopg://{rest}"
 
-    @field_validator("api_keys", "predict_keys", "allowed_hosts", mode="before")
+    @field_validator("api_keys", "predict_keys", "allowed_hosts", "encoders", mode="before")
     @classmethod
     def _split(cls, given: Any) -> Any:
         if not isinstance(given, str):

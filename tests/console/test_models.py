@@ -170,3 +170,15 @@ def test_a_service_with_keys_asks_for_one(own_service, visit):
     expect(page.get_by_role("alert")).to_contain_text("absent")
     press(page, "Forget key")
     expect(dialog).to_be_visible()
+
+
+def test_a_model_of_text_with_several_labels(service, visit):
+    notes = ["late and cold", "very late", "quite cold", "all fine"]
+    x, y = [{"note": note} for note in notes * 4], [["cold", "late"], ["late"], ["cold"], []] * 4
+    model = service.train(x=x, y=y, text={"note": "tfidf"})
+    page = visit(service, tab_of(model, "overview"))
+    expect(page.get_by_role("row", name="Hamming loss")).to_be_visible()
+    page = visit(service, tab_of(model, "predict"))
+    page.get_by_label("note").fill("late and cold")
+    press(page, "Predict")
+    expect(page.get_by_role("status")).to_contain_text('["cold","late"]')

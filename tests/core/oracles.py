@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.metrics.pairwise import chi2_kernel, cosine_similarity
 
 from maxmargin.kernels import tiles
 from maxmargin.kernels.families import make_kernel
@@ -22,6 +22,11 @@ KERNELS = {
     "poly": make_kernel("poly", gamma=0.6, coef0=1.0, degree=3),
     "sigmoid": make_kernel("sigmoid", gamma=0.1, coef0=-0.5),
     "cosine": make_kernel("cosine"),
+}
+# These have tests of their own, since two take no negative values.
+FURTHER_KERNELS = {
+    name: make_kernel(name, *[0.4] * (name in ("laplacian", "exponential", "chi2")))
+    for name in ("laplacian", "exponential", "chi2", "intersection", "tanimoto")
 }
 IN_LIBSVM = [name for name, kernel in KERNELS.items() if kernel.libsvm_name]
 
@@ -68,6 +73,16 @@ def gram(kernel, x, z=None):
         return x @ z.T
     if kernel.name == "cosine":
         return cosine_similarity(x, z)
+    if kernel.name in ("laplacian", "exponential"):
+        metric = "cityblock" if kernel.name == "laplacian" else "euclidean"
+        return np.exp(-kernel.gamma * cdist(x, z, metric))
+    if kernel.name == "chi2":
+        return chi2_kernel(x.copy(), z.copy(), gamma=kernel.gamma)
+    if kernel.name == "intersection":
+        return np.array([np.minimum(row, z).sum(axis=1) for row in x])
+    if kernel.name == "tanimoto":
+        either = (x * x).sum(axis=1)[:, None] + (z * z).sum(axis=1) - x @ z.T
+        return np.divide(x @ z.T, either, out=np.ones(either.shape), where=either > 0)
     inner = kernel.gamma * (x @ z.T) + kernel.coef0
     return inner**kernel.degree if kernel.name == "poly" else np.tanh(inner)
 

@@ -29,7 +29,7 @@ def plain_rows(text):
     for line in re.split("[\r\n]", text):
         if not (tokens := re.findall("[^ \t]+", line.partition("#")[0])):
             continue
-        label = math.nan if ":" in tokens[0] else number(tokens.pop(0))
+        label = [] if ":" in tokens[0] else list(map(number, tokens.pop(0).split(",")))
         entries = {}
         for index, colon, value in (token.partition(":") for token in tokens):
             if colon and index == "qid":
@@ -61,8 +61,9 @@ def check(data):
         for row, (_, entries) in zip(x, expected, strict=True):
             row[[index - found.index_base for index in entries]] = list(entries.values())
         assert np.array_equal(found.x.toarray(), x)
-        y = np.full(len(x), np.nan) if found.y is None else found.y
-        assert np.array_equal(y, [label for label, _ in expected], equal_nan=True)
+        y = [math.nan] * len(x) if found.y is None else found.y.tolist()
+        sets = [{*row} if isinstance(row, list) else {row} if row == row else set() for row in y]
+        assert sets == [{*label} for label, _ in expected]
     try:
         rows = libsvm_file.lines_as_sparse_rows(lines := text.split("\n"), None, [])
     except InvalidInputError:

@@ -51,7 +51,7 @@ def test_a_wide_table(service):
 def test_a_matrix(service):
     path, description = stored_dataset(service, "1 1:1\n-1 2:1\n")
     state = joblib.load(path)
-    assert state.keys() == keys("x y index_base index_base_given")
+    assert state.keys() == keys("version x y index_base index_base_given")
     assert state["x"].keys() == keys("values columns row_starts shape")
     assert description.keys() == keys(
         "format n_rows n_columns warnings encoding has_labels index_base n_features"
@@ -69,7 +69,7 @@ def test_a_job_and_its_version(service):
     [description] = stored(service, "SELECT description FROM versions WHERE job = ?", job_id)
     assert json.loads(description).keys() == keys(
         "estimator scale target classes n_features feature_names feature_types "
-        "n_support_vectors optimality warnings settings"
+        "n_support_vectors optimality warnings settings multilabel selected_features"
     )
     assert json.loads(description)["optimality"].keys() == keys(
         "converged stop_reason iterations primal dual relative_gap kkt_violation approximate"

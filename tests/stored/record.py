@@ -46,6 +46,17 @@ def fill(service):
     ok(service.put("/v1/models/sparse/aliases/production", json={"version": 1}))
     exported = service.get(f"{sparse.path}/export?format=libsvm").content
     ok(service.post("/v1/models/imported/import?format=libsvm", content=exported), 201)
+    notes = [{"note": f"{'up' if a > 0 else 'down'} on day {n}"} for n, (a, _) in enumerate(X)]
+    service.train("text", x=notes, y=[np.flatnonzero(row > 0).tolist() for row in X])
+    service.train(
+        "precomputed",
+        x=(X @ X.T).tolist(),
+        y=(X[:, 0] > 0).tolist(),
+        estimator={"kernel": "precomputed"},
+    )
+    service.upload("\n".join(",".join(f"{letter}{at}" for at in range(300)) for letter in "abc"))
+    service.upload("1,2 1:1\n2 1:2\n")
+    rows |= {"text": "up today", "precomputed": (X @ X[0]).tolist()}
     return rows | {"dense": [0.5, 1], "sparse": "1:0.5 3:1", "imported": "1:0.5 3:1"}
 
 

@@ -51,4 +51,8 @@ def fitted():
     samples["table model"] = model_of(SVC(), TABLE), TABLE_ROWS
     samples["sparse model"] = model_of(SVR(), sparse.csr_array(X * (X > 0))), X
     samples["text model"] = model_of(SVC(), Table({"note": Texts.from_cells(TEXTS)})), [["b came"]]
+    samples["logistic"] = SVC(kernel="linear", loss="logistic", penalty="l1").fit(X, CLASSES), X
+    samples["laplacian"] = SVC(kernel="laplacian").fit(X, CLASSES), X
+    samples["precomputed"] = SVC(kernel="precomputed").fit(X @ X.T, CLASSES), X @ X.T
+    samples["several labels"] = SVC().fit(X, X > 0), X
     return samples

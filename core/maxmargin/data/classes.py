@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmargin.data.checks import invalid_parameter, is_finite_number
 from maxmargin.data.matrices import Floats, Indices
@@ -22,6 +23,8 @@ class ClassTargets(Targets):
     codes: Indices  # each row's class number
     class_weights: Floats
 
+    is_multilabel: ClassVar[bool] = False
+
     @property
     def weights(self) -> Floats:
         return self.row_weights * self.class_weights[self.codes]
@@ -29,12 +32,29 @@ class ClassTargets(Targets):
     @cached_property
     def members(self) -> list[Indices]:
         """Each class's places among the rows that count."""
-        counts = np.bincount(self.codes, minlength=len(self.classes))
-        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(counts)[:-1])
+        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts)[:-1])
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.bincount(self.codes, minlength=len(self.classes))
+
+    def has_class(self, number: int) -> NDArray[np.bool_]:
+        return np.equal(self.codes, number)
+
+    def costs_in_machine(self, costs: Floats, positive: int) -> Floats:
+        """`costs` go by `weights`, and are those of the machine's rows."""
+        return costs
 
     def take(self, places: Indices) -> "ClassTargets":
         rows, row_weights, codes = self.rows[places], self.row_weights[places], self.codes[places]
         return ClassTargets(rows, row_weights, self.classes, codes, self.class_weights)
+
+
+def exclusive_classes(targets: Targets) -> Labels | None:
+    """The classes, if each row has exactly one."""
+    return (
+        targets.classes if isinstance(targets, ClassTargets) and not targets.is_multilabel else None
+    )
 
 
 def classify_rows(labels: Labels, sample_weight: Any, class_weight: Any) -> ClassTargets:

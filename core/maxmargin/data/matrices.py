@@ -1,6 +1,7 @@
 """The two forms that a matrix takes in this library: a dense array, or a CSR array."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -85,11 +86,17 @@ def float_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
 
 
 def first_non_finite(x: Matrix, *, allow_nan: bool = False) -> tuple[int, int] | None:
+    return _first(x, np.isinf if allow_nan else lambda values: ~np.isfinite(values))
+
+
+def first_negative(x: Matrix) -> tuple[int, int] | None:
+    return _first(x, lambda values: values < 0)
+
+
+def _first(x: Matrix, is_bad: Callable[[Any], Any]) -> tuple[int, int] | None:
     for rows in row_blocks(x):
         block = x if is_sparse(x) else x[rows]
-        values = block.data if is_sparse(x) else block
-        bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
-        if bad.any():
+        if (bad := is_bad(block.data if is_sparse(x) else block)).any():
             at = int(bad.argmax())
             if is_sparse(x):
                 return int(np.searchsorted(x.indptr, at, side="right")) - 1, int(x.indices[at])

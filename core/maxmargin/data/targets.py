@@ -49,6 +49,11 @@ def as_labels(y: Any, n_rows: int) -> Labels:
         raise InvalidInputError(
             f"There are {n_rows} rows, but y has shape {labels.shape}: give one label for each row."
         )
+    if labels.dtype.hasobject and n_rows and isinstance(labels[0], list):
+        raise InvalidInputError(
+            'Only an "svc" takes several labels for a row, and only if trained on such rows.',
+            code="invalid_label",
+        )
     if labels.dtype.kind == "c":
         raise InvalidInputError("Complex data not supported: give real numbers or text as labels.")
     if labels.dtype.kind == "f" and len(bad := np.flatnonzero(~np.isfinite(labels))):

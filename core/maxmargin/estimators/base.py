@@ -39,11 +39,13 @@ from maxmargin.fitted.diagnosis import not_converged
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, FitPath, T
+from maxmargin.kernels.families import Kernel, make_kernel
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.threads import usable_cpus
 from maxmargin.solvers.certificate import Optimality
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
+LINEAR = make_kernel("linear")
 
 
 class Prediction(NamedTuple):
@@ -162,12 +164,22 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         monitor: Monitor,
         path: FitPath,
     ) -> None:
-        fit = Fit(
-            x[targets.rows] if len(targets.rows) < x.shape[0] else x, targets, monitor, [], path
+        self.kernel_family.check_rows(
+            x, range(x.shape[0]) if path.numbers is None else path.numbers
         )
+        fit = self._posed(x, targets, monitor, path)
         self._keep(solution := solve(fit), targets)
         self.warnings_ = not_converged(solution.optimality) + fit.notices
         self.n_features_in_ = x.shape[1]
+
+    def _posed(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
+        counted = x[targets.rows] if len(targets.rows) < x.shape[0] else x
+        return Fit(counted, targets, monitor, [], path)
+
+    @property
+    def kernel_family(self) -> Kernel:
+        """What can be told of the kernel before a fit. A method that has none counts as linear."""
+        return LINEAR
 
     def _keep(self, solution: Solution, targets: T) -> None:
         self.solution_ = solution.renumbered(targets.rows)
@@ -187,6 +199,7 @@ class Estimator(SklearnTools, ABC, Generic[T]):
                 f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
+        self.solution_.functions.kernel.check_rows(x, range(x.shape[0]))
         return x
 
     def decision_values(self, X: Any) -> Floats:

@@ -40,6 +40,7 @@ class Classifier(Estimator[ClassTargets]):
     class_weight_: Floats
     support_classes_: Indices
     sigmoids_: Sigmoids | None = None
+    is_multilabel_ = False
 
     def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> ClassTargets:
         classified = classify_rows(as_labels(y, n_rows), sample_weight, self.class_weight)
@@ -47,7 +48,7 @@ class Classifier(Estimator[ClassTargets]):
         return classified
 
     def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
-        if self.probability and len(targets.rows) == len(targets.classes):
+        if self.probability and len(targets.rows) == len(targets.members):
             raise InvalidInputError(
                 "Probabilities are fitted on held-out rows, and with one row for each class none "
                 "can be held out. Add rows, or leave probability off.",
@@ -165,7 +166,7 @@ class Classifier(Estimator[ClassTargets]):
     @property
     def positive_number_(self) -> int | None:
         """The positive class's place in `classes_`, if there are two."""
-        if len(self.classes_) > 2:
+        if len(self.classes_) > 2 or self.is_multilabel_:
             return None
         if self.positive_class is None:
             return 1

@@ -5,34 +5,78 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
+from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import DECLARED, with_parameters
-from maxmargin.fitted.diagnosis import large_scale
+from maxmargin.fitted.diagnosis import indefinite, large_scale
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
-from maxmargin.formulations.fit import Fit, T
+from maxmargin.formulations.fit import Fit, FitPath, T
 from maxmargin.formulations.schedule import Result, fit_machines
-from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
-from maxmargin.kernels.gamma import scale_gamma
+from maxmargin.kernels.families import Kernel, make_kernel
+from maxmargin.kernels.families.precomputed import Precomputed, check_matrix, places_of
+from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.kernels.space import KernelSpace
+from maxmargin.kernels.table_space import TableSpace
+from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
 
 
 @with_parameters
 class KernelMachine(Estimator[T]):
-    kernel: str = DECLARED
+    kernel: str | Callable[[Any, Any], Any] = DECLARED
     gamma: float | str = DECLARED
     degree: int = DECLARED
     coef0: float = DECLARED
     tol: float = DECLARED
     threads: int | None = DECLARED
 
+    @property
+    def kernel_family(self) -> Kernel:
+        return make_kernel(self.kernel, 1, self.coef0, self.degree)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if isinstance(self.kernel_family, Tabulated) and getattr(self, "n_components", None):
+            raise InvalidInputError(
+                f"All values of a {self.kernel_family.name} kernel are at hand, so there is "
+                "nothing to approximate: leave n_components out.",
+                code="invalid_parameter",
+            )
+
+    def _posed(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
+        if isinstance(self.kernel_family, Tabulated):
+            path.cache = None
+        if not isinstance(self.kernel_family, Precomputed):
+            return super()._posed(x, targets, monitor, path)
+        table, columns = to_dense(x), path.numbers
+        if columns is None:
+            check_matrix(table, columns := np.arange(len(table)))
+        return Fit(
+            places_of(targets.rows, columns[targets.rows]), targets, monitor, [], path, table
+        )
+
     def _kernel_for(self, x: Matrix, row_weights: Floats) -> Kernel:
-        if not FAMILIES[self.kernel].parameters:
-            return make_kernel(self.kernel)
-        gamma = scale_gamma(x, row_weights) if isinstance(self.gamma, str) else float(self.gamma)
-        return make_kernel(self.kernel, gamma, float(self.coef0), int(self.degree))
+        if not (family := make_kernel(self.kernel)).parameters:
+            return family
+        gamma = family.scale_gamma(x, row_weights) if isinstance(self.gamma, str) else self.gamma
+        return make_kernel(self.kernel, float(gamma), float(self.coef0), int(self.degree))
+
+    def _space_of(self, fit: Fit[T], x: Matrix, row_weights: Floats) -> KernelSpace:
+        """Of all the fit's rows, or some."""
+        fit.monitor.raise_if_cancelled()  # each step of the set-up is one quick pass over the rows
+        kernel, cache = self._kernel_for(x, row_weights), fit.path.cache
+        fit.monitor.raise_if_cancelled()
+        space: KernelSpace
+        if not isinstance(kernel, Tabulated):
+            space = cache.space(x, kernel) if cache else KernelSpace(x, kernel)
+        else:
+            is_given = fit.table is not None
+            space = TableSpace(fit.table, x, kernel) if is_given else TableSpace.computed(x, kernel)
+            fit.notices.extend(indefinite(space.kernel))
+        fit.notices.extend(large_scale(space))
+        return space
 
 
 @with_parameters
@@ -42,12 +86,7 @@ class SupportVectorMachine(KernelMachine[T]):
     memory_mb: float = DECLARED
 
     def _space(self, fit: Fit[T]) -> KernelSpace:
-        fit.monitor.raise_if_cancelled()  # each step of the set-up is one quick pass over the rows
-        kernel, cache = self._kernel_for(fit.x, fit.targets.row_weights), fit.path.cache
-        fit.monitor.raise_if_cancelled()
-        space = cache.space(fit.x, kernel) if cache else KernelSpace(fit.x, kernel)
-        fit.notices.extend(large_scale(space))
-        return space
+        return self._space_of(fit, fit.x, fit.targets.row_weights)
 
     def _share_gram(
         self,

@@ -30,9 +30,9 @@ class OneClassSVM(SupportVectorMachine[Targets], NoveltyDetector):
         (result,) = self._schedule(fit, fit_one, [len(weights)])
         if result.collapsed and result.optimality["converged"]:
             detail = (
-                f"With nu {self.nu:g} the {self.kernel} kernel hardly separates the rows from the "
-                "origin, so the margin has collapsed and the answers are arbitrary. Raise nu, or "
-                "use the rbf kernel with a lower gamma."
+                f"With nu {self.nu:g} the {self.kernel_family.name} kernel hardly separates "
+                "the rows from the origin, so the margin has collapsed and the answers are "
+                "arbitrary. Raise nu, or use the rbf kernel with a lower gamma."
             )
             fit.notices.append(Notice(code="margin_collapsed", detail=detail))
         return Solution.over_vectors(space.kernel, [result.machine], fit.x)

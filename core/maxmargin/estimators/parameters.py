@@ -23,12 +23,13 @@ from maxmargin.data.checks import (
     require_positive,
 )
 from maxmargin.fitted.multiclass import SCHEMES
-from maxmargin.formulations.solver_choice import SOLVERS
+from maxmargin.formulations.solver_choice import LOSSES, PENALTIES, SOLVERS
 from maxmargin.kernels.families import FAMILIES
 from maxmargin.kernels.nystrom import MAX_COMPONENTS
 
 Class = TypeVar("Class", bound=type)
 DECLARED: Any = object()  # in a class, stands for the default that is declared here
+LINEAR_ONLY = ("kernel", ["linear"])
 
 
 class Parameter(NamedTuple):
@@ -71,6 +72,11 @@ def _gamma(name: str, value: Any) -> None:
         require_positive(f'{name}, unless it is "scale",', value)
 
 
+def _kernel(name: str, value: Any) -> None:
+    if not callable(value):
+        require_choice(name, value, FAMILIES)
+
+
 # fmt: off
 PARAMETERS = {
     "C": Parameter(
@@ -83,10 +89,14 @@ PARAMETERS = {
         0.5, float, _requires(lambda nu: 0 < nu <= 1, "above 0 and at most 1"),
         "At most this share of the rows are margin errors, and at least this share support vectors",
     ),
-    "kernel": _choice("rbf", FAMILIES, "The kernel function"),
+    "kernel": Parameter("rbf", one_of(FAMILIES), _kernel, "The kernel function"),
+    "loss": _choice("hinge", LOSSES, "What a row's slack costs")._replace(only_with=LINEAR_ONLY),
+    "penalty": _choice(
+        "l2", PENALTIES, "On the weights. l1 keeps few columns, and needs another loss than hinge",
+    )._replace(only_with=LINEAR_ONLY),
     "gamma": Parameter(
         "scale", float | Literal["scale"], _gamma,
-        'How local the kernel is. "scale" is 1 / (features × the variance of all entries)',
+        'How local the kernel is. "scale" is about 1 / the typical distance between rows',
         _kernels_with("gamma"),
     ),
     "degree": Parameter(
@@ -103,12 +113,13 @@ PARAMETERS = {
     "tol": Parameter(
         1e-3, float, require_positive,
         "What counts as converged: the KKT violation for kernel solvers, the relative duality gap "
-        "for dual_cd, the relative progress for sgd and subgradient, and the gain in log evidence "
-        "for relevance vector machines, whose default is 0.0001",
+        "for dual_cd and primal_newton, the relative progress for sgd and subgradient, and the "
+        "gain in log evidence for relevance vector machines, whose default is 0.0001",
     ),
     "max_iter": Parameter(
         None, int, require_count,
-        "For each machine, the most pair updates of SMO, iterations of qp, or passes over the rows",
+        "For each machine, the most pair updates of SMO, iterations of qp and primal_newton, or "
+        "passes over the rows",
     ),
     "class_weight": Parameter(
         None, Literal["balanced"] | dict[str, float], None, '"balanced", or a weight by label',

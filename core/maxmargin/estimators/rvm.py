@@ -14,14 +14,12 @@ from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.kernel_machine import KernelMachine
 from maxmargin.estimators.parameters import with_parameters
 from maxmargin.estimators.regressor import Regressor
-from maxmargin.fitted.diagnosis import large_scale
 from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.fitted.multiclass import class_scores
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, T
 from maxmargin.formulations.relevance import Candidates
 from maxmargin.formulations.schedule import fit_machines
-from maxmargin.kernels.space import KernelSpace
 from maxmargin.runtime.blas import serial_blas
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.rvm.kernel_basis import MAX_ROWS, KernelBasis
@@ -58,8 +56,7 @@ class _RelevanceMachine(KernelMachine[T]):
         rows, groups = distinct_rows(x)
         weights = np.bincount(groups, targets.row_weights).astype(np.float64)
         x = x[rows] if len(rows) < len(groups) else x
-        space = KernelSpace(x, self._kernel_for(x, weights))
-        fit.notices.extend(large_scale(space))
+        space = self._space_of(fit, x, weights)
         basis = KernelBasis(x, space, weights, self._threads, fit.monitor)
         return Candidates(rows, groups, targets.row_weights, space, basis)
 

@@ -32,7 +32,9 @@ class SklearnTools:
             target_tags=TargetTags(required=self.task != "novelty"),
             classifier_tags=ClassifierTags() if self.task == "classification" else None,
             regressor_tags=RegressorTags() if self.task == "regression" else None,
-            input_tags=InputTags(sparse=True),
+            input_tags=InputTags(
+                sparse=True, pairwise=getattr(self, "kernel", None) == "precomputed"
+            ),
         )
 
     def get_metadata_routing(self) -> Any:

@@ -1,6 +1,7 @@
 """The support vector classifier."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from maxmargin.data.classes import ClassTargets
 from maxmargin.data.matrices import Floats
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
+from maxmargin.estimators.multilabel import MultiLabelClassifier
 from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.estimators.parameters import DECLARED, plain, with_parameters
 from maxmargin.fitted.diagnosis import constant_model
@@ -19,6 +21,7 @@ from maxmargin.formulations.fit import Fit
 from maxmargin.formulations.hinge import HingeProblem, fit_hinge
 from maxmargin.formulations.linear_duals import ascend
 from maxmargin.formulations.linear_problems import LinearProblems, Problem
+from maxmargin.formulations.linear_smooth import SmoothFitter
 from maxmargin.formulations.linear_space import LinearSpace
 from maxmargin.formulations.solver_choice import (
     OPTIONS,
@@ -29,27 +32,30 @@ from maxmargin.formulations.solver_choice import (
     choose_solver,
 )
 from maxmargin.formulations.subproblem import subproblem, subproblem_size
-from maxmargin.kernels.families import make_kernel
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.base import DualSolver
 from maxmargin.solvers.dual.smo import Smo
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.sgd import Sgd
+from maxmargin.solvers.linear.smooth_losses import SMOOTH_LOSSES
 from maxmargin.solvers.linear.stream import Checkpoint
 from maxmargin.solvers.linear.subgradient import Subgradient
 
 
 @with_parameters
-class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier):
+class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier, MultiLabelClassifier):
     """A support vector classifier, with a certificate of how near it is to the optimum.
 
     With the solver "sgd" it has a `partial_fit`. The primal solvers have no α to start warm from.
+    `y` may also give several labels for each row: as lists, or as a matrix of 0 and 1.
     """
 
     type_name = "svc"
 
     C: float = DECLARED
     hard_margin: bool = DECLARED
+    loss: str = DECLARED
+    penalty: str = DECLARED
     class_weight: str | Mapping[Any, float] | None = DECLARED
     probability: bool = DECLARED
     positive_class: Any = DECLARED
@@ -66,13 +72,14 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier):
 
     def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
         super()._check_rows(targets, n_features)
+        check_request(self.solver, self._request._replace(is_multilabel=targets.is_multilabel))
         check_size(self.solver, self._request, self._largest_machine(targets), n_features)
 
     @property
     def _request(self) -> Request:
-        kernel = make_kernel(self.kernel, 1, self.coef0, self.degree)
         given = tuple(name for name in OPTIONS if getattr(self, name) is not None)
-        return Request(kernel, self.hard_margin, self.multiclass == JOINT, self.n_components, given)
+        choices = (self.hard_margin, self.multiclass == JOINT, self.n_components, given)
+        return Request(self.kernel_family, *choices, self.loss, self.penalty)
 
     def _largest_machine(self, targets: ClassTargets) -> int:
         sizes = np.sort(np.bincount(targets.codes))
@@ -92,9 +99,12 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier):
 
     def _fit_kernel(self, fit: Fit[ClassTargets], kind: type[DualSolver]) -> Solution:
         targets, space, earlier = fit.targets, self._space(fit), self._earlier_machines(fit)
-        pairs, costs = self._class_pairs(targets.classes), self._costs(targets)
+        check_request(self.solver, self._request._replace(kernel=space.kernel))
+        pairs, costs = self._pairs_for(targets), self._costs(targets)
         if kind is Smo:
-            groups = targets.codes if self.multiclass == "ovo" else None
+            groups = (
+                targets.codes if self.multiclass == "ovo" and not targets.is_multilabel else None
+            )
             self._share_gram(fit, space, costs, len(pairs), groups)
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
@@ -103,13 +113,16 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier):
                 context.report(1, 0, settled.optimality["kkt_violation"])
                 return settled
             name, rows, signs = subproblem(targets, pair)
-            problem = HingeProblem(pair, name, rows, signs, costs[rows])
+            problem = HingeProblem(
+                pair, name, rows, signs, targets.costs_in_machine(costs[rows], pair.positive)
+            )
             iterations = last.optimality["iterations"] if last else 0
             start = last or earlier.get(pair)
             return fit_hinge(problem, fit.x, space, context, start, iterations, kind)
 
         machines = self._schedule(fit, fit_one, [subproblem_size(targets, pair) for pair in pairs])
-        if not space.kernel.is_linear:  # whose stored intercepts are no longer the solver's
+        # A linear model's intercepts are no longer the solver's, and each label has its own costs.
+        if not (space.kernel.is_linear or targets.is_multilabel):
             fit.path.last_costs = costs
         return Solution.in_space(space, machines, fit.x)
 
@@ -120,6 +133,12 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier):
         if solver == "subgradient":
             return problems.space.solution(problems.descend(self._subgradient, schedule))
         earlier = self._earlier_machines(fit)
+        if loss := SMOOTH_LOSSES.get(self.loss):
+            problems = replace(problems, margin=loss.margin)
+            fitter = SmoothFitter(
+                problems, loss, self.penalty, solver == "dual_cd", earlier, self.seed
+            )
+            return problems.space.solution(schedule(fitter.fit_one, problems.sizes))
         return problems.space.solution(ascend(problems, schedule, earlier, self.seed))
 
     def _subgradient(self, problem: Problem, design: Design, context: SolverContext) -> Subgradient:
@@ -154,7 +173,7 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier):
         if space is None:
             kernel = self._kernel_for(fit.x, targets.row_weights)
             space = LinearSpace.build(fit, kernel, self.n_components, self.seed, self._threads)
-        pairs, costs = self._class_pairs(targets.classes), self._costs(targets)
+        pairs, costs = self._pairs_for(targets), self._costs(targets)
         return LinearProblems(space, targets, pairs, costs, joint=self.multiclass == JOINT)
 
     def _costs(self, targets: ClassTargets) -> Floats:

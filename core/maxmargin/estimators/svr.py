@@ -66,7 +66,7 @@ class SVR(TubeRegressor):
             )
         if self.solver == "dual_cd" and self.kernel != "linear" and self.n_components is None:
             raise InvalidInputError(
-                f"The solver 'dual_cd' does not take the {self.kernel} kernel without "
+                f"The solver 'dual_cd' does not take the {self.kernel_family.name} kernel without "
                 "n_components. Use 'smo' or 'auto', the kernel \"linear\", or n_components.",
                 code="invalid_parameter",
             )

@@ -62,9 +62,11 @@ def _lay_out(model: Model) -> LibsvmModel:
     if svm_type is None:
         cause = f"it has the types {listed(SVM_TYPES.values())}, and this is {estimator.type_name}"
         raise _refusal(cause, *([] if estimator.machines_ else ["Export it as joblib"]))
+    if model.is_multilabel:
+        raise _refusal("it gives a row one label", "Export it as joblib")
     if model.preprocessor.names is not None:
         columns = model.preprocessor.describe_columns()
-        if others := [own["name"] for own in columns if own["type"] != "numeric"]:
+        if others := [column["name"] for column in columns if column["type"] != "numeric"]:
             cause = f"it takes only numbers, and the columns {listed(others)} are encoded"
             raise _refusal(cause, _retrain("with those columns under ignore"))
     if isinstance(estimator, Classifier):

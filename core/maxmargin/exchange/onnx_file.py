@@ -19,6 +19,7 @@ from maxmargin.exchange.onnx_labels import labels_and_probabilities
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
+from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.model import Model, require_model
 
 OUTPUTS = ("predictions", "decision_values", "probabilities", "std")
@@ -31,6 +32,10 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
         cause = f"{estimator.type_name} has no decision function to write"
         raise not_exportable("ONNX", cause, "Export it as joblib")
     graph, solution = Graph(), estimator.solution_
+    if isinstance(kernel := solution.functions.kernel, Tabulated):
+        raise graph.refusal(f"it has no formula for a {kernel.name} kernel")
+    if model.is_multilabel:
+        raise graph.refusal("it has no list of labels for a row")
     graph.reserve(OUTPUTS)
     x = encoded_rows(graph, model.preprocessor)
     if extra := estimator.n_features_in_ - model.preprocessor.width:

@@ -1,7 +1,7 @@
 """Builds an ONNX graph from expressions. This is the only module that imports `onnx`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,16 @@ class Graph:
         result = self._fresh()
         self._nodes.append(helper.make_node(operator, inputs, [result], **attributes))
         return result
+
+    def sum_over_features(self, x: str, vectors: str, term: Callable[[str, str], str]) -> str:
+        """Σⱼ term(x[row, j], vectors[j, vector]). A row at a time, which bounds the memory."""
+        outer, self._nodes, row = self._nodes, [], self._fresh()
+        sums = self("ReduceSum", term(self("Unsqueeze", row, [1]), vectors), [0], keepdims=0)
+        given, made = (
+            helper.make_tensor_value_info(end, _type(float), [None]) for end in (row, sums)
+        )
+        body, self._nodes = helper.make_graph(self._nodes, row, [given], [made]), outer
+        return self("Scan", x, body=body, num_scan_inputs=1)
 
     def double(self, tensor: str) -> str:
         return self("Cast", tensor, to=_type(np.float64))

@@ -10,6 +10,8 @@ from maxmargin.data.matrices import Matrix, matrix_from_state, matrix_to_state
 from maxmargin.kernels.expansion import KernelExpansion, LinearExpansion
 from maxmargin.kernels.families import Kernel, kernel_from_state
 from maxmargin.kernels.families.linear import Linear
+from maxmargin.kernels.families.tabulated import Tabulated
+from maxmargin.kernels.table_space import TableExpansion
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ class KernelFunctions:
     coefficients: Matrix  # machines by basis rows, dense or sparse
 
     @cached_property
-    def expansion(self) -> KernelExpansion | LinearExpansion:
+    def expansion(self) -> KernelExpansion | LinearExpansion | TableExpansion:
+        if isinstance(self.kernel, Tabulated):
+            return TableExpansion(self.kernel, self.basis, sparse.csr_array(self.coefficients))
         if not self.basis.shape[0]:
             shape = (self.coefficients.shape[0], self.basis.shape[1])
             return LinearExpansion(sparse.csr_array(shape))

@@ -3,6 +3,7 @@
 from maxmargin.data.matrices import column_ranges
 from maxmargin.errors import Notice
 from maxmargin.fitted.solution import Solution
+from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality
 
@@ -32,6 +33,16 @@ def large_scale(space: KernelSpace) -> list[Notice]:
         "imprecise. Scale the data, or lower gamma or the degree."
     )
     return [Notice(code="large_scale", detail=detail)]
+
+
+def indefinite(kernel: Kernel) -> list[Notice]:
+    if kernel.positive_definite:
+        return []
+    detail = (
+        "The kernel matrix is not positive definite, so the fit may be a local optimum, and has no "
+        "duality gap. Give similarities, not distances: exp(−γ · distance) often serves."
+    )
+    return [Notice(code="indefinite_kernel", detail=detail)]
 
 
 def constant_model(solution: Solution) -> list[Notice]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets
+from maxmargin.data.label_sets import LabelSetTargets
 from maxmargin.data.matrices import Indices
 from maxmargin.data.splits import Folds, shuffled_strata
 from maxmargin.errors import Notice, listed
@@ -37,13 +38,15 @@ def fit_calibrated(
     strata = shuffled_strata(targets, seed)
     folds = Folds(FOLDS).held_out([places for places in strata if len(places) > 1])
     parts: list[HeldOutValues] = []
-    seen = np.zeros(len(targets.classes), dtype=bool)
+    seen = np.zeros(len(strata), dtype=bool)
 
     def fold_values(number: int, held_out: Indices) -> list[HeldOutValues]:
         monitor.raise_if_cancelled()
         monitor.raise_if_out_of_time()
         rest = np.delete(np.arange(len(targets.rows)), held_out)
-        on_rest = Fit(fit.x[rest], targets.take(rest), MonitorPart(monitor, number))
+        on_rest = Fit(
+            fit.x[rest], targets.take(rest), MonitorPart(monitor, number), table=fit.table
+        )
         fold = fit_fold(on_rest, solution.functions.kernel)
         if any(machine.optimality["stop_reason"] == "time_limit" for machine in fold.machines):
             raise OutOfTimeError
@@ -65,7 +68,7 @@ def fit_calibrated(
         sample = unseen[:: 1 + len(unseen) // STAND_IN_ROWS]
         firsts = [strata[code][0] for code in np.flatnonzero(~seen)]
         parts += _held_out_values(solution, fit, np.union1d(sample, firsts), threads)
-        names = listed(targets.classes[~seen].tolist())
+        names = "any label" if targets.is_multilabel else listed(targets.classes[~seen].tolist())
         fit.notices.append(
             unreliable(f"No row of {names} was held out, so training rows stood in.")
         )
@@ -89,12 +92,14 @@ def _held_out_values(
     for chunk in row_chunks(len(places), cells=len(positive), cost=cost):
         fit.monitor.raise_if_cancelled()
         batch = places[chunk]
-        codes = fit.targets.codes[batch, None]
-        rows, machines = np.nonzero((codes == positive) | (codes == negative) | (negative < 0))
+        part = fit.targets.take(batch)
+        codes = part.codes[:, None]
+        has_positive = part.indicator if isinstance(part, LabelSetTargets) else codes == positive
+        rows, machines = np.nonzero(has_positive | (codes == negative) | (negative < 0))
         yield HeldOutValues(
             machines=machines,
-            values=solution.decision_values(fit.x[batch], threads)[rows, machines],
-            positive=(codes[rows, 0] == positive[machines]).astype(np.float64),
+            values=solution.decision_values(fit.queries(batch), threads)[rows, machines],
+            positive=has_positive[rows, machines].astype(np.float64),
             weights=fit.targets.row_weights[batch[rows]],
         )
 

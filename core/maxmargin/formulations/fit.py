@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
-from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.fitted.machine import Machine
@@ -21,6 +21,9 @@ class FitPath:
 
     cache: CacheView | None = None
     last_costs: Floats | None = None
+    numbers: Indices | None = (
+        None  # of the rows in their data set, if they are a checked part of it
+    )
 
     def still_optimal(self, earlier: Machine | None, costs: Floats) -> Machine | None:
         """The earlier machine, if neither its bounds nor the new ones hold any α back."""
@@ -43,3 +46,8 @@ class Fit(Generic[T]):
     monitor: Monitor
     notices: list[Notice] = field(default_factory=list)
     path: FitPath = field(default_factory=FitPath)
+    table: Matrix | None = None  # of precomputed values, in which `x` then has the rows' places
+
+    def queries(self, places: Indices) -> Matrix:
+        """These rows, as a prediction takes them."""
+        return self.x[places] if self.table is None else self.table[self.targets.rows[places]]

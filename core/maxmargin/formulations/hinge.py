@@ -69,6 +69,15 @@ def fit_hinge(
     iterations: int = 0,
     kind: type[DualSolver] = Smo,
 ) -> Machine:
+    if problem.signs.min() == problem.signs.max():  # a label that every row has, or none
+        context.report(1, 0, None)
+        nothing = np.zeros(0)
+        return Machine(
+            pair=problem.pair,
+            intercept=float(problem.signs[0]),
+            **support_columns(problem.rows[:0], nothing, nothing, context.tol),
+            optimality=certify("exact", 0, 0, 0, 0),
+        )
     beta = None if start is None else problem.feasible_start(start)
     solver = kind(problem.dual(), space, context, beta, iterations)
     norms = space.rows.norms

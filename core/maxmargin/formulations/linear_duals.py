@@ -12,7 +12,7 @@ from maxmargin.formulations.linear_space import Part
 from maxmargin.kernels.families.linear import Linear
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.dual_cd import DualCd
-from maxmargin.solvers.linear.losses import JointLoss
+from maxmargin.solvers.linear.losses import HingeLoss, JointLoss
 from maxmargin.solvers.linear.weston_watkins import JointDualCd
 
 
@@ -27,6 +27,8 @@ def ascend(
 
     def fit_one(context: SolverContext, last: Part | None) -> Part:
         problem = problems[context.machine]
+        if isinstance(problem.loss, HingeLoss) and problem.loss.is_one_sided:
+            return problems.constant(problem, context, has_dual=True)
         loss, design = problem.loss, space.design(problem.rows)
         known = last.machines if last else [earlier[p] for p in problem.pairs if p in earlier]
         start = intercepts = None

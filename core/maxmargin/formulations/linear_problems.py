@@ -12,7 +12,7 @@ from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.linear_space import LinearSpace, Part
 from maxmargin.formulations.subproblem import subproblem, subproblem_size
-from maxmargin.solvers.certificate import Optimality
+from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.margins import margin_kinds
 from maxmargin.solvers.linear.design import Design
@@ -61,7 +61,8 @@ class LinearProblems:
             loss = JointLoss(self.targets.codes, self.costs, len(self.pairs))
             return Problem("the classes", self.pairs, np.arange(len(self.costs)), loss)
         name, rows, signs = subproblem(self.targets, self.pairs[number])
-        hinge = HingeLoss(signs, self.costs[rows], self.margin)
+        costs = self.targets.costs_in_machine(self.costs[rows], self.pairs[number].positive)
+        hinge = HingeLoss(signs, costs, self.margin)
         return Problem(name, [self.pairs[number]], rows, hinge)
 
     def part(self, problem: Problem, fit: LinearFit, tol: float) -> Part:
@@ -73,6 +74,15 @@ class LinearProblems:
             intercept, pair = float(fit.intercepts[0]), problem.pairs[0]
             machines = [Machine(intercept=intercept, optimality=fit.optimality, pair=pair)]
         return self.space.part(machines, fit.weights, fit.optimality)
+
+    def constant(self, problem: Problem, context: SolverContext, *, has_dual: bool) -> Part:
+        """For a label that every row has, or none."""
+        assert isinstance(problem.loss, HingeLoss)
+        context.report(1, 0, None)
+        signs, weights = problem.loss.signs, np.zeros((1, self.space.features.shape[1]))
+        values, coefficients = np.inf * signs[:, None], 0 * signs[:, None] if has_dual else None
+        fit = LinearFit(weights, signs[:1], values, certify("exact", 0, 0, 0, 0), coefficients)
+        return self.part(problem, fit, context.tol)
 
     def descend(
         self,

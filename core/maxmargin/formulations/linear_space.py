@@ -4,12 +4,13 @@ import math
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, to_dense
+from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
 from maxmargin.errors import Notice
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.diagnosis import large_scale
@@ -18,6 +19,7 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.nystrom import NystromMap
+from maxmargin.linalg.centred import sample_rows
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.certificate import Optimality, combine
 from maxmargin.solvers.linear.design import Design
@@ -78,6 +80,11 @@ class LinearSpace:
         # Another CPU or time limit may give other features, which saved weights would not suit.
         monitor.journal.depend_on(nystrom.whitener)
         return cls(x, nystrom, threads, monitor)
+
+    @cached_property
+    def variances(self) -> Floats:
+        sample = sample_rows(self.features)
+        return column_moments(sample, np.ones(sample.shape[0])).variance
 
     def design(self, rows: Indices) -> Design:
         """Problems on all the rows, in their order, share one."""

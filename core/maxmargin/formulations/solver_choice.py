@@ -10,6 +10,10 @@ from maxmargin.solvers.dual import qp
 from maxmargin.solvers.dual.base import DualSolver
 from maxmargin.solvers.dual.platt import Platt
 from maxmargin.solvers.dual.smo import Smo
+from maxmargin.solvers.linear.smooth_losses import SMOOTH_LOSSES
+
+LOSSES = ("hinge", *SMOOTH_LOSSES)
+PENALTIES = ("l2", "l1")
 
 
 class Solver(NamedTuple):
@@ -20,6 +24,8 @@ class Solver(NamedTuple):
     options: tuple[str, ...] = ()
     indefinite: bool = True  # whether it takes a kernel that is not positive definite
     max_rows: Callable[[Kernel, int], int] | None = None  # in a machine, given the features
+    losses: tuple[str, ...] = ("hinge",)
+    penalties: tuple[str, ...] = ("l2",)
 
 
 def _max_rows_for_qp(kernel: Kernel, n_features: int) -> int:
@@ -31,12 +37,13 @@ SOLVERS = {
     "smo": Solver(Smo),
     "platt": Solver(Platt),
     "qp": Solver(qp.Qp, indefinite=False, max_rows=_max_rows_for_qp),
-    "dual_cd": Solver(),
+    "dual_cd": Solver(losses=("hinge", "squared_hinge")),
+    "primal_newton": Solver(losses=tuple(SMOOTH_LOSSES), penalties=PENALTIES),
     "sgd": Solver(has_dual=False, options=("batch_size", "learning_rate")),
     "subgradient": Solver(has_dual=False, options=("learning_rate",)),
 }
 OPTIONS = {"batch_size": 1, "learning_rate": 1.0}  # with their defaults
-AUTOMATIC = ("smo", "dual_cd")
+AUTOMATIC = ("smo", "dual_cd", "primal_newton")
 # Up to either of these sizes SMO takes well under a second on a linear kernel.
 SMALL_ROWS = 2000
 SMALL_WORK = 2e8  # rows² × entries in a row
@@ -50,6 +57,9 @@ class Request(NamedTuple):
     joint: bool
     n_components: int | None
     options: tuple[str, ...]  # those that were given
+    loss: str = "hinge"
+    penalty: str = "l2"
+    is_multilabel: bool = False
 
 
 class Need(NamedTuple):
@@ -70,6 +80,12 @@ def _needs(request: Request) -> list[Need]:
             needs.append(Need("a kernel that is not positive definite", lambda s: s.indefinite))
     if request.hard_margin:
         needs.append(Need("a hard margin", lambda s: s.has_dual))
+    if request.is_multilabel:
+        needs.append(Need("several labels for a row", lambda s: s.has_dual))
+    if request.penalty != "l2":
+        needs.append(
+            Need(f"the {request.penalty} penalty", lambda s: request.penalty in s.penalties)
+        )
     return needs + [_option(name) for name in request.options]
 
 
@@ -77,17 +93,28 @@ def _option(name: str) -> Need:
     return Need(name, lambda solver: name in solver.options)
 
 
+def _for_loss(loss: str) -> list[str]:
+    return [name for name, solver in SOLVERS.items() if loss in solver.losses]
+
+
 def able_solvers(request: Request) -> list[str]:
     needs = _needs(request)
-    return [name for name, solver in SOLVERS.items() if all(n.is_met_by(solver) for n in needs)]
+    return [
+        name for name in _for_loss(request.loss) if all(n.is_met_by(SOLVERS[name]) for n in needs)
+    ]
 
 
 def check_request(solver: str, request: Request) -> None:
     if request.hard_margin:
         _check_hard_margin(request)
+    _check_loss(request)
     able, needs = able_solvers(request), _needs(request)
     if not able:
-        each = "; ".join(f"{need.what} needs {_names(need.is_met_by)}" for need in needs)
+        each = "; ".join(
+            f"{need.what} needs {_names(need.is_met_by)}"
+            for need in needs
+            if need.what != "the hinge loss"
+        )
         raise _refusal(f"No solver takes all of this: {each}.{_kernel_remedy(request)}")
     if solver == "auto":
         if not set(able) & set(AUTOMATIC):
@@ -97,6 +124,7 @@ def check_request(solver: str, request: Request) -> None:
             )
     elif solver not in able:
         unmet = " or ".join(need.what for need in needs if not need.is_met_by(SOLVERS[solver]))
+        unmet = unmet or f"the {request.loss} loss"
         remedy = "" if SOLVERS[solver].on_kernel_values else _kernel_remedy(request)
         raise _refusal(
             f"The solver {solver!r} does not take {unmet}. The solvers for these parameters are "
@@ -120,11 +148,26 @@ def choose_solver(request: Request, x: Matrix, n_rows: int) -> str:
     """`n_rows` is that of the largest machine. SMO's work grows with their square, but where both
     take moments it wins for its more exact answer."""
     able = [name for name in able_solvers(request) if name in AUTOMATIC]
-    if len(able) == 1:
+    if len(able) == 1 or request.loss != "hinge":
         return able[0]
     entries = x.nnz / x.shape[0] if is_sparse(x) else x.shape[1]
     is_small = n_rows <= SMALL_ROWS or n_rows**2 * entries <= SMALL_WORK
     return "smo" if is_small or request.hard_margin else "dual_cd"
+
+
+def _check_loss(request: Request) -> None:
+    if request.loss == "hinge":
+        if request.penalty == "l1":
+            raise _refusal('The l1 penalty goes with the loss "squared_hinge" or "logistic".')
+        return
+    for is_unfit, remedy in (
+        (not request.kernel.is_linear, 'the kernel "linear"'),
+        (request.n_components is not None, "no n_components"),
+        (request.hard_margin, "a C in place of a hard margin"),
+        (request.joint, 'multiclass "ovo" or "ovr"'),
+    ):
+        if is_unfit:
+            raise _refusal(f"The {request.loss} loss needs {remedy}.")
 
 
 def _check_hard_margin(request: Request) -> None:
@@ -144,8 +187,8 @@ def _check_hard_margin(request: Request) -> None:
         )
 
 
-def _names(is_met_by: Callable[[Solver], bool]) -> str:
-    return " or ".join(repr(name) for name, solver in SOLVERS.items() if is_met_by(solver))
+def _names(need: Need, loss: str) -> str:
+    return " or ".join(repr(name) for name in _for_loss(loss) if need.is_met_by(SOLVERS[name]))
 
 
 def _kernel_remedy(request: Request) -> str:

@@ -23,7 +23,7 @@ def subproblem(targets: ClassTargets, pair: ClassPair) -> Subproblem:
     names, (positive, negative) = targets.classes.tolist(), pair
     rows: Indices
     if negative is None:
-        rows, signs = np.arange(len(targets.codes)), SIGNS.take(targets.codes == positive)
+        rows, signs = np.arange(len(targets.codes)), SIGNS.take(targets.has_class(positive))
         opponent = "the rest"
     else:
         rows, signs = interleave(targets.members[positive], targets.members[negative])
@@ -33,4 +33,4 @@ def subproblem(targets: ClassTargets, pair: ClassPair) -> Subproblem:
 
 def subproblem_size(targets: ClassTargets, pair: ClassPair) -> int:
     """The rows of the classes that the pair names, by which the largest machines start first."""
-    return sum(len(targets.members[number]) for number in pair if number is not None)
+    return sum(int(targets.counts[number]) for number in pair if number is not None)

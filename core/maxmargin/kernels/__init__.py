@@ -7,5 +7,6 @@ Nearly all of a fit's time goes here, so the layers are few:
   the instruction set at import and hands NumPy data to that code.
 - `space` lays a data set out for one kernel, and picks one of the `sources/` for each solver.
   `cache` keeps their Gram blocks from one fit to the next.
+  `table_space` does that for given values.
 - `expansion` evaluates fitted machines on new rows, and `nystrom` approximates a kernel.
 """

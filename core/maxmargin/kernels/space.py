@@ -13,7 +13,7 @@ from maxmargin.kernels.sources.fused import FusedSource
 from maxmargin.kernels.sources.gram import Gram, gram_bytes
 from maxmargin.kernels.sources.recomputed import KernelSource, LinearSource
 from maxmargin.kernels.sources.row_cache import CachedSource
-from maxmargin.kernels.tiles import KernelOps, Rows
+from maxmargin.kernels.tiles import DOT_PRODUCT_KINDS, KernelOps, Rows
 from maxmargin.linalg.centred import far_means, sample_mean, sample_rows, subtract_from_sparse
 from maxmargin.runtime.pool import ThreadPool
 
@@ -26,7 +26,7 @@ CACHE_FROM_COST = 100
 LINEAR_ROWS_PER_COST = 4  # with more, updates through w beat stored values
 MAX_KERNEL_VALUE = 1e100  # leaves room to square a gradient
 MAX_FLOAT32_VALUE = 1e12
-EXACT_DISTANCES_FROM = 1e6  # γ·‖x‖², from where the expanded distance loses 1e-10 of a value
+EXACT_DISTANCES_FROM = 1e6  # as γ·‖x‖²: from here, the expanded distance loses 1e-10 of a value
 MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
@@ -52,12 +52,17 @@ class KernelSpace:
 
     def embed(self, x: Matrix) -> Rows:
         """Rows in this space's layout, relative to its centre."""
+        absolute = self.kernel.name not in DOT_PRODUCT_KINDS
         if not self.sparse:
-            x = to_dense(x)
-            return Rows(x if self._centre_fits_float32 else np.asarray(x, np.float64), self.centre)
+            x = to_dense(x) if self._centre_fits_float32 else np.asarray(to_dense(x), np.float64)
+            return Rows(x, self.centre, absolute)
         if not self._is_centred:
-            return Rows(x.tocsr() if is_sparse(x) else _compressed(x), None)
-        return Rows(self.centred(x), None)
+            return Rows(x.tocsr() if is_sparse(x) else _compressed(x), None, absolute)
+        return Rows(self.centred(x), None, absolute)
+
+    def part(self, x: Matrix, rows: slice) -> Rows:
+        """Some of the rows `x` that the space was made of."""
+        return self.embed(x[rows])
 
     def centred(self, x: Matrix) -> Matrix:
         if not self.sparse:
@@ -136,7 +141,7 @@ class KernelSpace:
         return CachedSource(kernel_ops, pool, members, self._per_thread.memory[:size])
 
     def _needs_exact_distances(self, norm: float) -> bool:
-        return self.kernel.of_distance and self.kernel.gamma * norm > EXACT_DISTANCES_FROM
+        return self.kernel.exponent(norm) > EXACT_DISTANCES_FROM
 
 
 class _Compressed(NamedTuple):

@@ -8,6 +8,9 @@ cdef extern from "tiles.h" nogil:
         double coef0
         int degree
         int exact_distances
+        const void* table
+        int64_t table_width
+        int table_is_double
 
     ctypedef struct mm_rows:
         const void* values
@@ -113,6 +116,8 @@ cdef class KernelOps:
     cdef mm_kernel kernel
     cdef Rows rows
     cdef double value_cost
+    cdef bint of_dot_products
+    cdef object table
 
 
 cdef class Panel:

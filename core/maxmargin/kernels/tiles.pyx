@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY, fabs, isnan
 
 
 cdef extern from "tiles.h" nogil:
@@ -17,9 +17,11 @@ cdef extern from "tiles.h" nogil:
     enum:
         MM_MAX_PATHS
         MM_N_KERNELS
+        MM_DOT
 
     const char* mm_kernel_names[]
 
+    int mm_product_of(int)
     int mm_usable_paths(mm_path*)
     int mm_reserve(mm_buffer*, size_t)
     void mm_release(mm_buffer*)
@@ -27,6 +29,7 @@ cdef extern from "tiles.h" nogil:
     void mm_release_terms(mm_terms*)
 
 KINDS = {mm_kernel_names[kind].decode(): kind for kind in range(MM_N_KERNELS)}
+DOT_PRODUCT_KINDS = {name for name, kind in KINDS.items() if mm_product_of(kind) == MM_DOT}
 
 cdef mm_path paths[MM_MAX_PATHS]
 cdef int n_paths = mm_usable_paths(paths)
@@ -62,8 +65,17 @@ cdef class KernelOps:
     def __init__(self, kernel, Rows rows not None, value_cost, in_double, bint exact_distances):
         self.ops, self.rows, self.value_cost = current_ops(in_double), rows, value_cost
         self.kernel = mm_kernel(
-            KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, exact_distances
+            KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, exact_distances,
+            NULL, 0, 0,
         )
+        self.of_dot_products = kernel.name in DOT_PRODUCT_KINDS
+
+    def look_up(self, table):
+        """Take values from this C-ordered matrix. A row is then its row and its column there."""
+        self.table, self.of_dot_products = table, False
+        self.kernel.table, self.kernel.table_width = address(table), table.shape[1]
+        self.kernel.table_is_double = table.itemsize == 8
+        return self
 
     @property
     def item_size(self):
@@ -71,9 +83,12 @@ cdef class KernelOps:
 
 
 cdef class Rows:
-    """A matrix for the vector code. `centre` is subtracted from dense rows, and None for CSR."""
+    """A matrix for the vector code. `centre` is subtracted from dense rows, and None for CSR.
 
-    def __init__(self, x, centre):
+    A norm is the sum of a row's squares or, for the other products, of its `absolute` values.
+    """
+
+    def __init__(self, x, centre, bint absolute=False):
         self.norms = np.zeros(x.shape[0])
         if centre is None:
             starts = np.ascontiguousarray(x.indptr, np.int64)
@@ -98,7 +113,10 @@ cdef class Rows:
         self.smallest_norm = INFINITY
         with nogil:
             for row in range(norms.shape[0]):
-                norm = norms[row] = squared_norm(self.ops, &self.view, row)
+                norm = norms[row] = (
+                    absolute_sum(self.ops, &self.view, row) if absolute
+                    else squared_norm(self.ops, &self.view, row)
+                )
                 self.largest_norm = INFINITY if isnan(norm) else max(self.largest_norm, norm)
                 self.smallest_norm = min(self.smallest_norm, norm if norm else INFINITY)
                 self.mean_norm += norm / norms.shape[0]
@@ -120,6 +138,18 @@ cdef double squared_norm(const mm_ops* ops, const mm_rows* rows, int64_t row) no
         return ops.row_norm(offset(ops, rows.values, row * n), rows.wide_centre, n)
     for at in range(rows.row_starts[row], rows.row_starts[row + 1]):
         total += values[at] * values[at]
+    return total
+
+
+cdef double absolute_sum(const mm_ops* ops, const mm_rows* rows, int64_t row) noexcept nogil:
+    cdef int64_t at, n = rows.n_features
+    cdef double total = 0
+    if rows.row_starts:
+        for at in range(rows.row_starts[row], rows.row_starts[row + 1]):
+            total += fabs((<const double*>rows.values)[at])
+    else:
+        for at in range(n):
+            total += fabs(read(ops, rows.values, row * n + at) - rows.wide_centre[at])
     return total
 
 

@@ -20,6 +20,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns import encoder_class
 from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, FitContext
 from maxmargin.preprocessing.columns.numeric import NumericEncoder, plain_numbers, read_number
+from maxmargin.preprocessing.columns.text import TextEncoder
 from maxmargin.preprocessing.preprocessor import PLAIN
 
 MAX_INDEX = 2**31 - 2
@@ -62,6 +63,11 @@ class RowReader:
         return all(isinstance(encoder, NumericEncoder) for encoder in self.encoders.values())
 
     @cached_property
+    def takes_bare_text(self) -> bool:
+        """Whether the only column is text, so that a string is a whole row."""
+        return self.n_features == 1 and isinstance(self.encoders.get(0), TextEncoder)
+
+    @cached_property
     def features(self) -> Sequence[str]:
         return self.names or matrix_feature_names(self.n_features)
 
@@ -82,9 +88,9 @@ class RowReader:
         """How many columns to keep of a matrix that has this many."""
         return self.n_features
 
-    def for_rows_called(self, place: str, also_known: str | None = None) -> Self:
-        others = self.other_columns if also_known is None else (*self.other_columns, also_known)
-        return replace(self, place=place, other_columns=others)
+    def for_rows_called(self, place: str, also_known: str | Sequence[str] | None = None) -> Self:
+        more = [also_known] if isinstance(also_known, str) else also_known or ()
+        return replace(self, place=place, other_columns=(*self.other_columns, *more))
 
     def read(self, rows: Any, notices: list[Notice]) -> Data:
         if is_sparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):
@@ -154,6 +160,8 @@ class RowReader:
     def _cells(self, number: int, row: Any, strays: dict[Any, None]) -> Sequence[Any]:
         if isinstance(row, Mapping):
             return self._by_name(f"{self.place}[{number}]", row.items(), strays)
+        if isinstance(row, str) and self.takes_bare_text:
+            return [row]
         if not isinstance(row, list | tuple | np.ndarray):
             raise _invalid(
                 f"{self.place}[{number}] is {quoted(row)}, but a row is an array or an object. "
@@ -194,7 +202,9 @@ class RowReader:
 
     def _sparse_matrix(self, rows: Any, strays: dict[Any, None], notices: list[Notice]) -> Matrix:
         if not self.only_numbers:
-            raise _invalid("This model has categories or dates, so its rows cannot be sparse.")
+            raise _invalid(
+                "This model has columns that are not numbers, so its rows cannot be sparse."
+            )
         columns, values = [], []
         for number, row in enumerate(rows):
             if is_sparse_row(row):

@@ -63,7 +63,7 @@ def fit_scale(scale: Scale, x: Matrix, weights: Floats) -> tuple[Floats, Floats]
     return shift, np.where(divisor > 0, divisor, 1.0)
 
 
-def uneven_ranges(x: Matrix) -> list[Notice]:
+def uneven_ranges(x: Matrix, remedy: str = "standard") -> list[Notice]:
     low, high = _ranges(x)
     ranges = np.sort((high / 2 - low / 2)[high > low])
     # Against the lower quartile, since a few nearly constant columns do no harm.
@@ -71,6 +71,6 @@ def uneven_ranges(x: Matrix) -> list[Notice]:
         return []
     detail = (
         f"The columns' ranges differ widely (from {2 * float(small):.3g} to "
-        f'{2 * float(ranges[-1]):.3g}), so the widest will dominate. Try "scale": "standard".'
+        f'{2 * float(ranges[-1]):.3g}), so the widest will dominate. Try "scale": "{remedy}".'
     )
     return [Notice(code="unscaled_features", detail=detail)]

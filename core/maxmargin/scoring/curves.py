@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.classes import class_numbers
-from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.label_sets import Indicator
+from maxmargin.data.matrices import Floats
 from maxmargin.data.targets import Labels, as_labels, as_targets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.multiclass import JOINT
+from maxmargin.scoring.evaluation import true_indicator
 
 MAX_CURVE_POINTS = 100
 MAX_SCATTER_POINTS = 500
@@ -36,7 +38,7 @@ def prediction_curves(
     curves: dict[str, Any] = {"n_rows": n_rows}
     if isinstance(estimator, Classifier):
         classes = estimator.classes_ if classes is None else classes
-        truth = class_numbers(classes, as_labels(labels, n_rows))
+        truth = _truth(estimator, classes, labels, n_rows)
         positive = estimator.positive_number_ if len(classes) == 2 else None
         curves["per_class"] = _class_curves(classes, positive, truth, prediction)
     elif estimator.task == "regression":
@@ -54,9 +56,20 @@ def row_margins(
         return None
     if not isinstance(estimator, Classifier):
         return values[:, 0]
-    truth = class_numbers(estimator.classes_, as_labels(labels, len(values)))
-    margins: Floats = class_margins(estimator, values)[np.arange(len(values)), truth]
-    return margins
+    truth = _truth(estimator, estimator.classes_, labels, len(values))
+    if estimator.is_multilabel_:
+        return np.asarray(np.where(truth, values, -values).min(axis=1))
+    return class_margins(estimator, values)[truth]
+
+
+def _truth(
+    classifier: Classifier, classes: Labels, labels: Labels | None, n_rows: int
+) -> Indicator:
+    if classifier.is_multilabel_:
+        return true_indicator(classes, labels, n_rows)
+    return np.equal.outer(
+        class_numbers(classes, as_labels(labels, n_rows)), np.arange(len(classes))
+    )
 
 
 def class_margins(classifier: Classifier, values: Floats) -> Floats:
@@ -84,11 +97,11 @@ def _best_of_others(scores: Floats) -> Floats:
 
 
 def _class_curves(
-    classes: Labels, positive: int | None, truth: Indices, prediction: Prediction
+    classes: Labels, positive: int | None, truth: Indicator, prediction: Prediction
 ) -> list[dict[str, Any]]:
     """The curves of the positive class, or else of each against the rest."""
     scores, probabilities = prediction.scores, prediction.probabilities
-    counts = np.bincount(truth, minlength=len(classes))
+    counts = truth.sum(axis=0)
     numbers = np.sort(np.argsort(-counts, kind="stable")[:MAX_CLASSES]).tolist()
     ranking = scores if probabilities is None else probabilities
     if positive is not None and scores is not None:
@@ -98,10 +111,10 @@ def _class_curves(
     return [
         {
             "label": classes.item(number),
-            **ranking_curves(truth == number, ranking[:, number]),
+            **ranking_curves(truth[:, number], ranking[:, number]),
             "calibration": None
             if probabilities is None
-            else calibration(truth == number, probabilities[:, number]),
+            else calibration(truth[:, number], probabilities[:, number]),
         }
         for number in numbers
         if 0 < counts[number] < len(truth)

@@ -6,11 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets, class_numbers
+from maxmargin.data.label_sets import Indicator, as_label_sets, has_label_sets, indicator_of
 from maxmargin.data.matrices import Floats
 from maxmargin.data.targets import Labels, as_labels, as_targets
+from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator, Prediction, Task
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.scoring.metrics import classification_metrics, novelty_metrics, regression_metrics
+from maxmargin.scoring.metrics import (
+    classification_metrics,
+    label_set_metrics,
+    novelty_metrics,
+    regression_metrics,
+)
 
 
 def evaluate(
@@ -58,7 +65,19 @@ def check_labels(task: Task, targets: Any, labels: Labels | None, n_rows: int) -
 
 
 def _check_classes(targets: ClassTargets, labels: Labels | None, n_rows: int) -> None:
-    class_numbers(targets.classes, as_labels(labels, n_rows))
+    if targets.is_multilabel:
+        true_indicator(targets.classes, labels, n_rows)
+    else:
+        class_numbers(targets.classes, as_labels(labels, n_rows))
+
+
+def true_indicator(classes: Labels, labels: Labels | None, n_rows: int) -> Indicator:
+    if not has_label_sets(labels):
+        raise InvalidInputError(
+            "This model gives a row any number of labels, so each row needs a list of them.",
+            code="invalid_label",
+        )
+    return indicator_of(as_label_sets(labels, n_rows), classes)
 
 
 def _score_classes(
@@ -68,6 +87,9 @@ def _score_classes(
     classes: Labels | None = None,
 ) -> dict[str, Any]:
     classes = estimator.classes_ if classes is None else classes
+    if estimator.is_multilabel_:
+        actual = true_indicator(classes, labels, len(prediction.labels))
+        return label_set_metrics(classes.tolist(), actual, indicator_of(prediction.labels, classes))
     scores, ranking = prediction.scores, None
     positive = estimator.positive_number_ if len(classes) == 2 else None
     if positive is not None and scores is not None:

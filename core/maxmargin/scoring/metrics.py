@@ -22,16 +22,7 @@ def classification_metrics(
     confusion = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
     confusion = confusion.reshape(n_classes, n_classes)
     hits, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    per_class = [
-        {
-            "label": label,
-            "precision": _ratio(hits[at], claimed[at]),
-            "recall": _ratio(hits[at], actual[at]),
-            "f1": _ratio(2 * hits[at], actual[at] + claimed[at]),
-            "support": int(actual[at]),
-        }
-        for at, label in enumerate(classes)
-    ]
+    per_class = _per_class(classes, hits, actual, claimed)
     roc_auc, average_precision = (
         _ranking_scores(truth == positive[0], positive[1]) if positive else (None, None)
     )
@@ -46,6 +37,37 @@ def classification_metrics(
         "per_class": per_class,
         "confusion_matrix": confusion.tolist(),
     }
+
+
+def label_set_metrics(
+    classes: list[Any], truth: NDArray[np.bool_], predicted: NDArray[np.bool_]
+) -> dict[str, Any]:
+    """The arrays are rows by labels. A row counts as accurate only if all its labels are right."""
+    hits, actual, claimed = (flags.sum(axis=0) for flags in (truth & predicted, truth, predicted))
+    per_class = _per_class(classes, hits, actual, claimed)
+    return {
+        "n_rows": len(truth),
+        "accuracy": float((truth == predicted).all(axis=1).mean()),
+        "micro_f1": _ratio(2 * hits.sum(), actual.sum() + claimed.sum()),
+        "macro_f1": _mean([scores["f1"] for scores in per_class]),
+        "hamming_loss": float((truth != predicted).mean()),
+        "per_class": per_class,
+    }
+
+
+def _per_class(
+    classes: list[Any], hits: Indices, actual: Indices, claimed: Indices
+) -> list[dict[str, Any]]:
+    return [
+        {
+            "label": label,
+            "precision": _ratio(hits[at], claimed[at]),
+            "recall": _ratio(hits[at], actual[at]),
+            "f1": _ratio(2 * hits[at], actual[at] + claimed[at]),
+            "support": int(actual[at]),
+        }
+        for at, label in enumerate(classes)
+    ]
 
 
 def regression_metrics(truth: Floats, predicted: Floats) -> dict[str, Any]:

@@ -9,8 +9,6 @@ import numpy as np
 from maxmargin.data.targets import as_targets
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.estimators.base import Estimator
-from maxmargin.kernels.families import make_kernel
-from maxmargin.kernels.gamma import scale_gamma
 from maxmargin.selection.folds import Fold
 
 
@@ -37,7 +35,7 @@ def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
     names: list[str] = [name for name in ("C", "nu", "epsilon", "k", "ridge") if name in given]
     if given.get("hard_margin"):
         names.remove("C")
-    kernel = make_kernel(given.get("kernel", "linear"), coef0=given.get("coef0", 0))
+    kernel = estimator.kernel_family
     if "gamma" in kernel.parameters:
         names.append("gamma")
     if not (free := [name for name in names if name not in fixed]):
@@ -55,12 +53,13 @@ def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
 def axes_for(estimator: Estimator[Any], names: list[str], fold: Fold) -> list[Axis]:
     """Centred on the scale of a fold's rows, targets and weights."""
     x, weights, given = fold.encoded.x, fold.examples.weights, estimator.get_params()
-    gamma, spread = scale_gamma(x, weights), 1.0
+    gamma, spread = estimator.kernel_family.scale_gamma(x, weights), 1.0
     if estimator.task == "regression":
         targets = as_targets(fold.encoded.labels, len(weights))[weights > 0]
         spread = float(targets.std()) or 1.0
     # C trades against the size of the kernel's values, which is 1 / γ for the linear one.
-    cost = spread / weights[weights > 0].mean() * (gamma if given.get("kernel") == "linear" else 1)
+    size = 1 / gamma if given.get("kernel") == "linear" else _typical_value(estimator, fold)
+    cost = spread / weights[weights > 0].mean() / size
     nu = given.get("nu", 0.5)  # a feasible one
     nu_steps = _steps(0, 0) if "C" in given else _steps(-8, 0, 2)
     axes = (
@@ -72,6 +71,14 @@ def axes_for(estimator: Estimator[Any], names: list[str], fold: Fold) -> list[Ax
         Axis("ridge", _power_of_two(1 / (gamma * x.shape[1])), _steps(-6, 12, 2), _steps(-20, 24)),
     )
     return [axis for axis in axes if axis.name in names]
+
+
+def _typical_value(estimator: Estimator[Any], fold: Fold) -> float:
+    """Of a row against itself, for the kernels whose values are in the data's own units."""
+    x, name = fold.encoded.x, estimator.kernel_family.name
+    if name == "precomputed":
+        return float(abs(x[np.arange(x.shape[0]), fold.examples.rows]).mean()) or 1.0
+    return (float(abs(x.sum())) / x.shape[0] or 1.0) if name == "intersection" else 1.0
 
 
 def _power_of_two(value: float) -> float:

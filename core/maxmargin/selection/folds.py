@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin.data.classes import ClassTargets
+from maxmargin.data.classes import exclusive_classes
 from maxmargin.data.matrices import Indices, Matrix, is_sparse
 from maxmargin.data.splits import shuffled_strata
 from maxmargin.data.targets import Labels, Targets
@@ -47,6 +47,7 @@ class Fold:
 
     def fit(self, estimator: Estimator[Any], monitor: Monitor, path: FitPath) -> None:
         x, labels = self.encoded.x, self.encoded.labels
+        path.numbers = self.examples.rows
         estimator.fit_on_path(path, x, labels, self.examples.weights, monitor)
 
     def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
@@ -82,7 +83,7 @@ class FoldSource:
 
     @property
     def classes(self) -> Labels | None:
-        return self.targets.classes if isinstance(self.targets, ClassTargets) else None
+        return exclusive_classes(self.targets)
 
     @property
     def n_training_rows(self) -> int:

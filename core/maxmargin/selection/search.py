@@ -10,10 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from maxmargin.data.checks import invalid_parameter
+from maxmargin.data.label_sets import has_label_sets
 from maxmargin.data.targets import as_labels
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import plain
+from maxmargin.kernels.families import Kernel
 from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.selection import automatic, budget
 from maxmargin.selection.axes import axes_for, tunable
@@ -27,11 +29,17 @@ from maxmargin.training import Examples, Trained, Training, describe_estimator
 RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]
 
 SEARCH_END = 0.9  # of the progress
+MAX_CHECKED_ROWS = 100
 REFIT_SHARE = 0.25  # of a time limit
 LABEL_METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
 RANKING_METRICS = ("roc_auc", "average_precision")
 REGRESSION_METRICS = ("rmse", "mae", "r2")
-METRICS = (*LABEL_METRICS, *RANKING_METRICS, "log_loss", *REGRESSION_METRICS)
+LABEL_SET_METRICS = ("micro_f1", "macro_f1", "hamming_loss", "accuracy")
+METRICS = tuple(
+    dict.fromkeys(
+        (*LABEL_METRICS, *RANKING_METRICS, "log_loss", *REGRESSION_METRICS, *LABEL_SET_METRICS)
+    )
+)
 # A candidate with one of these faults is wrong in itself, rather than unsuited to the rows.
 MISTAKES = ("invalid_parameter", "unknown_label")
 
@@ -41,7 +49,7 @@ class Search(Training):
     """Constructing it checks all that can be checked without fitting."""
 
     candidates: list[Params] | None = None  # None for the automatic search
-    metric: str | None = None  # accuracy or rmse
+    metric: str | None = None  # accuracy, rmse or micro_f1
     fixed: Collection[str] = ()  # what the automatic search must leave as `estimator` has it
     build: Callable[[Params], Estimator[Any]] | None = None  # by default, from `estimator`
 
@@ -53,6 +61,7 @@ class Search(Training):
         else:
             self.candidates = options = _distinct(self.candidates)
             self._check_candidates(options)
+        self._options = options
         self._fallback = self._first_feasible(options)
         self.estimator = self._candidate(self._fallback)
         super().__post_init__()
@@ -80,6 +89,10 @@ class Search(Training):
         with self.checkpointing(monitor) as seconds_resumed:
             spent = max(seconds_spent, seconds_resumed)
             return self._run(monitor, run_sweeps or self.run_sweeps, spent)
+
+    @property
+    def _kernels(self) -> list[Kernel]:
+        return [self._candidate(params).kernel_family for params in self._options]
 
     def _describe(self, monitor: Monitor) -> list[Any]:
         """With the time limit, since the results of a search that it cut short are saved too."""
@@ -189,7 +202,9 @@ class Search(Training):
                 f"The candidates must share a task, but are for {listed(sorted(tasks))}.",
                 code="invalid_parameter",
             )
-        if tasks == {"classification"}:  # a row of each class will do, and keeps a large grid quick
+        if has_label_sets(labels):
+            rows = np.arange(min(MAX_CHECKED_ROWS, len(self.examples.rows)))
+        elif tasks == {"classification"}:  # a row of each class keeps a large grid quick
             rows = np.unique(as_labels(labels, len(self.examples.rows)), return_index=True)[1]
         shape, labels = (len(rows), self.examples.data.shape[1]), self.examples.labels_at(rows)
         for estimator in estimators:
@@ -222,6 +237,8 @@ class Search(Training):
                     code="invalid_metric",
                 )
             metrics = LABEL_METRICS + RANKING_METRICS
+        elif has_label_sets(self.examples.labels):
+            metrics = LABEL_SET_METRICS
         elif self._classes is not None:
             metrics = LABEL_METRICS + RANKING_METRICS * (len(self._classes) == 2)
             if all(getattr(self._candidate(p), "has_probabilities", False) for p in options):

@@ -20,7 +20,7 @@ COMPLEXITY = {
     "k": -1,
     "n_components": 1,
 }
-LOSSES = ("rmse", "mae", "log_loss")  # the metrics of which less is better
+LOSSES = ("rmse", "mae", "log_loss", "hamming_loss")  # the metrics of which less is better
 
 
 class Sweep(TypedDict):

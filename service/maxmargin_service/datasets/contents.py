@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from maxmargin.data.matrices import Matrix, matrix_from_state, matrix_to_state
 from maxmargin_service.tables.contents import TableContents
 
+FORMAT_VERSION = 2  # format 1 has no such key
+
 
 @dataclass(frozen=True)
 class MatrixContents:
@@ -18,7 +20,7 @@ class MatrixContents:
     suffix: ClassVar = "joblib"
 
     x: Matrix  # NaN where missing
-    y: NDArray[Any] | None
+    y: NDArray[Any] | None  # from format 2 on, also lists of labels, or flags by row and label
     index_base: int | None = None  # of a LIBSVM file
     index_base_given: bool = False
 
@@ -36,6 +38,7 @@ class MatrixContents:
 
     def save(self, path: Path) -> None:
         state = {
+            "version": FORMAT_VERSION,
             "x": matrix_to_state(self.x),
             "y": self.y,
             "index_base": self.index_base,

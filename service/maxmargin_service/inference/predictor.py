@@ -8,7 +8,7 @@ from prometheus_client import Counter
 from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.model import Model, Prediction
-from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
+from maxmargin_service.datasets.formats import libsvm_file
 from maxmargin_service.errors import TooLargeError
 from maxmargin_service.memory import machine_memory
 from maxmargin_service.models.resolver import LoadedVersion
@@ -67,9 +67,10 @@ def lane_of_body(model: Model, size: int) -> Lane | None:
 
 
 def read_rows(model: Model, rows: Any, notices: list[Notice]) -> Data:
-    if isinstance(rows, list):
-        rows = lines_as_sparse_rows(rows, model.origin.index_base, notices)
-    return model.reader.read(rows, notices)
+    has_serials = model.estimator.solution_.functions.kernel.name == "precomputed"
+    return libsvm_file.read_rows(
+        model.reader, rows, model.origin.index_base, notices, has_serials=has_serials
+    )
 
 
 def predict(model: Model, data: Data, extras: Collection[str], notices: list[Notice]) -> Prediction:

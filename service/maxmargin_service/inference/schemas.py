@@ -2,7 +2,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice, Threshold
+from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice, RowLabel, Threshold
 
 
 class PredictRequest(Body):
@@ -15,7 +15,7 @@ class PredictRequest(Body):
 class Predictions(BaseModel):
     model: str
     version: int
-    predictions: list[Label]
+    predictions: list[RowLabel]
     classes: list[Label] | None
     warnings: list[Notice]
     decision_values: list[list[float]] | None = None

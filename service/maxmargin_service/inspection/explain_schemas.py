@@ -3,7 +3,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from maxmargin.explanation import DEFAULT_TOP, TermKind
-from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice
+from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice, RowLabel
 
 MAX_ROWS = 1000
 
@@ -21,7 +21,7 @@ class VectorTerm(BaseModel):
     """contribution = coefficient · kernel_value"""
 
     row: int | None = Field(description="Its position in the data set; null for a landmark")
-    label: Label | None
+    label: RowLabel | None
     landmark: int | None = Field(None, description="Its number, in a model with `n_components`")
     kernel_value: float
     coefficient: float
@@ -29,14 +29,20 @@ class VectorTerm(BaseModel):
     features: Any = Field(None, description="As the row was given; a landmark's, as preprocessed")
 
 
+class WordTerm(BaseModel):
+    word: str
+    contribution: float
+
+
 class FeatureTerm(BaseModel):
     name: str
     value: Any = Field(description="As it was given; null if it was imputed")
     contribution: float = Field(description="Its weight times its preprocessed value")
+    words: list[WordTerm] | None = Field(None, description="Of a TF-IDF column, the largest first")
 
 
 class Explanation(BaseModel):
-    prediction: Label
+    prediction: RowLabel
     machine: int
     positive: Label | None = Field(description="The class that a positive contribution favours")
     negative: Label | None

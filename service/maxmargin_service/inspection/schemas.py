@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from maxmargin.data.tables import DateOrder
 from maxmargin_service.models.schemas import Optimality
-from maxmargin_service.web.schemas import Label, Notice
+from maxmargin_service.web.schemas import Label, Notice, RowLabel
 
 Kind: TypeAlias = Literal["on_margin", "inside_margin", "misclassified", "on_tube", "outside_tube"]
 SORT_PATTERN = "^-?(machine|row|alpha|coefficient|slack|geometric_margin)$"
@@ -52,6 +52,19 @@ class DateColumn(BaseModel):
     missing_indicator: MissingIndicator = False
 
 
+class TextColumn(BaseModel):
+    """Encoded as `width` features, which are not scaled."""
+
+    name: str
+    type: Literal["text"]
+    method: Literal["tfidf", "embedding"]
+    width: int
+    word_ngrams: list[int] | None = None
+    char_ngrams: list[int] | None = None
+    encoder: str | None = None
+    digest: str | None = Field(None, description="Of the encoder's files")
+
+
 class TargetScale(BaseModel):
     """The solver saw (target − shift) / divisor. Coefficients and intercepts already undo that."""
 
@@ -61,7 +74,7 @@ class TargetScale(BaseModel):
 
 class Preprocessing(BaseModel):
     scale: str | dict[str, float]
-    columns: list[NumericColumn | CategoricalColumn | DateColumn]
+    columns: list[NumericColumn | CategoricalColumn | DateColumn | TextColumn]
     encoded_features: list[str]
     target: TargetScale | None = Field(description="For a regressor")
 
@@ -88,7 +101,7 @@ class SupportVector(BaseModel):
 
     machine: int
     row: int = Field(description="Its position in the data set, from 0")
-    label: Label | None
+    label: RowLabel | None
     alpha: float | None
     coefficient: float | None = Field(description="Its signed factor in the decision function")
     slack: float | None
@@ -111,6 +124,8 @@ class Scores(BaseModel):
     n_rows: int = Field(description="How many rows were scored")
     accuracy: float | None = None
     balanced_accuracy: float | None = None
+    micro_f1: float | None = None
+    hamming_loss: float | None = None
     macro_f1: float | None = None
     roc_auc: float | None = None
     average_precision: float | None = None

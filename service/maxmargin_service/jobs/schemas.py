@@ -11,7 +11,7 @@ Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancell
 
 class Progress(BaseModel):
     stage: str = Field(
-        description="queued, prepare, search, fit, validation, metrics, predict, store or done"
+        description="queued, prepare, embed, search, fit, validation, metrics, predict, store, done"
     )
     fraction: float = Field(0, description="Of the whole job, as an estimate")
     iterations: int = Field(0, description="Of the fit in hand; at the end, of the stored model")

@@ -58,6 +58,8 @@ def _describe(model: Model) -> dict[str, Any]:
         "scale": preprocessor.scale,
         "target": model.origin.target,
         "classes": None if model.classes_ is None else model.classes_.tolist(),
+        "multilabel": model.is_multilabel,
+        "selected_features": model.selected_features,
         "n_features": preprocessor.n_features,
         "feature_names": preprocessor.names,
         "feature_types": _feature_types(model),

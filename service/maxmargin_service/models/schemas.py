@@ -26,9 +26,11 @@ class VersionSummary(BaseModel):
     aliases: list[str]
     estimator: dict[str, Any] = Field(description="Every value resolved; null where none applies")
     scale: str | dict[str, float]
-    target: str | None
+    target: str | list[str] | None
     classes: list[Label] | None
+    multilabel: bool = Field(False, description="Whether a prediction is a list of classes")
     n_features: int
+    selected_features: list[str] | None = Field(None, description="Those that the l1 penalty kept")
     n_support_vectors: int = Field(description="Distinct rows")
     optimality: Optimality
     warnings: list[Notice]

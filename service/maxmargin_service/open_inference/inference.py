@@ -4,6 +4,7 @@ import io
 import math
 from typing import Any
 
+import numpy as np
 import orjson
 from numpy.typing import NDArray
 
@@ -85,6 +86,9 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
 
 
 def _outputs(prediction: Prediction) -> dict[str, NDArray[Any]]:
+    if prediction.labels.dtype.hasobject:  # lists of labels, which no tensor can hold but as JSON
+        texts = [orjson.dumps(labels).decode() for labels in prediction.labels]
+        prediction = prediction._replace(labels=np.array(texts))
     return {
         name: values for name, values in zip(OUTPUTS, prediction, strict=True) if values is not None
     }

@@ -18,11 +18,12 @@ from maxmargin_service.database.tables import (
 )
 from maxmargin_service.errors import StoredFileError
 from maxmargin_service.jobs import checkpoints
+from maxmargin_service.storage.encoders import VECTORS_FOLDER
 from maxmargin_service.storage.store import ABANDONED_AFTER_S
 
 CLEAN_UP_EVERY_S = 3600
 BATCH = 200
-FOLDERS = ("datasets", "inputs", "models", "results", checkpoints.FOLDER)
+FOLDERS = ("datasets", "inputs", "models", "results", checkpoints.FOLDER, VECTORS_FOLDER)
 OWNER_KEY = "owner"
 
 logger = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import orjson
 import polars as pl
 
 from maxmargin import Model, Monitor
@@ -81,7 +82,11 @@ def _as_given(table: TableContents, at: int) -> pl.Series:
 
 
 def _columns(model: Model, prediction: Prediction) -> list[pl.Series]:
-    columns = [pl.Series("prediction", prediction.labels)]
+    if model.is_multilabel:
+        kind = pl.List(pl.Series(model.classes_).dtype)
+        columns = [pl.Series("prediction", prediction.labels.tolist(), kind)]
+    else:
+        columns = [pl.Series("prediction", prediction.labels)]
     if prediction.probabilities is not None and model.classes_ is not None:
         for label, values in zip(model.classes_.tolist(), prediction.probabilities.T, strict=True):
             name = str(label).lower() if isinstance(label, bool) else label
@@ -102,10 +107,15 @@ def as_csv(path: Path) -> Iterator[str]:
     header = pl.DataFrame([[name] for name in _escape_formulas(pl.Series(names))])
     yield header.write_csv(include_header=False)
     for batch in table.collect_batches(chunk_size=max(1, CSV_BATCH_CELLS // len(names))):
-        columns = [
-            _escape_formulas(column) if column.dtype == pl.String else column for column in batch
-        ]
-        yield pl.DataFrame(columns).write_csv(include_header=False)
+        yield pl.DataFrame(list(map(_for_csv, batch))).write_csv(include_header=False)
+
+
+def _for_csv(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.List:  # as JSON, since a label may hold any separator
+        return pl.Series(
+            column.name, [orjson.dumps(labels).decode() for labels in column.to_list()]
+        )
+    return _escape_formulas(column) if column.dtype == pl.String else column
 
 
 def _escape_formulas(texts: pl.Series) -> pl.Series:

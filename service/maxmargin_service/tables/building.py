@@ -35,6 +35,7 @@ def distinct_names(given: Sequence[str], rules: CellRules, notices: list[Notice]
         (name if rules.case_sensitive else name.strip()) if name.strip() else f"column_{at + 1}"
         for at, name in enumerate(names)
     ]
+    "".join(names).encode()  # raises on half a surrogate pair, which only JSON can spell
     taken = set(names)
     last_number: dict[str, int] = {}
     renamed = {}

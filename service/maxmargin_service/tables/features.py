@@ -7,6 +7,8 @@ import numpy as np
 from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Categorical, Column, DateOrder, Dates, NameIndex, Table
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
+from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.preprocessing.text import TextOptions
 from maxmargin_service.tables import column_notices, dates
 from maxmargin_service.tables.column_cells import ColumnCells
 from maxmargin_service.tables.contents import TableContents
@@ -40,8 +42,9 @@ def feature_table(
     find: ColumnFinder,
     notices: list[Notice],
     date_orders: Mapping[str, DateOrder | None] | None = None,
+    text: Mapping[str, TextOptions] | None = None,
 ) -> Table:
-    """`date_orders` are a model's, for dates that do not show their own."""
+    """`date_orders` are a model's, for dates that do not show their own. `text` is for training."""
     places = {name: find(name, "The model") for name in features}
     _check_distinct(places, table)
     columns: dict[str, Column] = {}
@@ -51,6 +54,9 @@ def feature_table(
             columns[name] = numbers_of(table, places[name], found)
         elif features[name] == "date":
             columns[name] = dates_of(table, places[name], (date_orders or {}).get(name), found)
+        elif features[name] == "text":
+            cells = table.column(places[name]).texts.to_list()
+            columns[name] = Texts.from_cells(cells, (text or {}).get(name))
         else:
             columns[name] = categories_of(table, places[name], found)
     notices += column_notices.capped(found)

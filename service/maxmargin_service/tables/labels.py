@@ -1,10 +1,12 @@
 """A target's values. They keep their JSON type, and whole numbers from a file are integers."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin.data.matrices import Indices
+from maxmargin.data import label_sets
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Categorical
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, Notice, quoted
@@ -13,6 +15,7 @@ from maxmargin_service.tables.contents import TableContents
 
 MAX_LABEL_LENGTH = 200
 MAX_CLASSES_GUESSED = 50  # more whole numbers than this look like a quantity
+FLAGS = {"0": 0, "no": 0, "false": 0, "1": 1, "yes": 1, "true": 1}
 JSON_KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 
 
@@ -25,6 +28,8 @@ def from_json(values: list[Any], n_rows: int) -> Target:
     if len(values) != n_rows:
         raise _invalid(f"x has {n_rows} rows, but y has {len(values)} labels.")
     rows = [row for row, value in enumerate(values) if value is not None]
+    if rows and isinstance(values[rows[0]], list):
+        return _from_json_lists(values, rows)
     kind = JSON_KINDS.get(type(values[rows[0]])) if rows else None
     for row in rows:
         value = values[row]
@@ -39,7 +44,56 @@ def from_json(values: list[Any], n_rows: int) -> Target:
     )
 
 
+def _from_json_lists(values: list[Any], rows: list[int]) -> Target:
+    kinds: set[str | None] = set()
+    for row in rows:
+        given = values[row] if isinstance(values[row], list) else [None]
+        kinds.update(JSON_KINDS.get(type(label)) for label in given)
+        if (
+            None in kinds
+            or len(kinds) > 1
+            or any(
+                len(str(x)) > MAX_LABEL_LENGTH or (isinstance(x, int) and abs(x) >= 2**63)
+                for x in given
+            )
+        ):
+            raise _invalid(
+                f"y[{row}] is {quoted(values[row])}, but must be a list of short labels, which are "
+                "all text or all numbers."
+            )
+    return Target(np.array(rows), label_sets.from_lists(values[row] for row in rows))
+
+
+def from_flag_columns(table: TableContents, places: list[int], names: list[str]) -> Target:
+    """Each column says which rows have the label of its name. A row with a gap has no target."""
+    flags = np.empty((table.shape[0], len(places)))
+    for number in np.argsort(places).tolist():
+        column = table.column(places[number]).categories()
+        flags[:, number] = np.array(
+            [*(flag_of(value, names[number]) for value in column.categories), np.nan]
+        )[column.codes]
+    return from_flags(flags, names)
+
+
+def from_flags(flags: Floats, names: list[str]) -> Target:
+    rows = np.flatnonzero(~np.isnan(flags).any(axis=1))
+    return Target(rows, label_sets.from_indicator(flags[rows] == 1, names))
+
+
+def flag_of(value: Any, name: str) -> float:
+    if value is None:
+        return np.nan
+    if (flag := FLAGS.get(re.sub(r"[.,]0*$", "", str(value).strip().lower()))) is None:
+        raise _invalid(
+            f"Column {quoted(name)} has {quoted(value)}. In a list of targets each column is one "
+            "label, and must be 0 or 1, yes or no, or true or false."
+        )
+    return flag
+
+
 def from_array(y: Labels) -> Target:
+    if label_sets.has_label_sets(y):
+        return Target(np.arange(len(y)), label_sets.as_label_sets(y, len(y)))
     if y.dtype.kind != "f":
         return Target(np.arange(len(y)), y)
     rows = np.flatnonzero(~np.isnan(y))

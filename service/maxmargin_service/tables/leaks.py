@@ -11,6 +11,7 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Categorical, Column, Dates, Table
 from maxmargin.data.targets import Labels
 from maxmargin.errors import Notice, listed
+from maxmargin.preprocessing.columns.text import Texts
 
 # The share of chance disagreement that may be left: about 97% accuracy, or an R² of 0.98 on ranks.
 MAX_CLASS_DISAGREEMENT = 0.125
@@ -45,7 +46,7 @@ def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Not
     leaks = [
         name
         for name, column in table.columns.items()
-        if is_leak(column) and not _counts_rows(column)
+        if not isinstance(column, Texts) and is_leak(column) and not _counts_rows(column)
     ]
     if not leaks:
         return []

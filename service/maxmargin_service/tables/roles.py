@@ -3,70 +3,138 @@
 from dataclasses import dataclass
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.preprocessing.text import TextOptions
 from maxmargin_service.tables.column_notices import capped, odd_cell
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder
+from maxmargin_service.tables.free_text import is_free_text
 from maxmargin_service.tables.schemas import ColumnType
 
-NO_VALUES = ("empty_column", "with no values")
-NO_SIGNAL = ("column_left_out", "as ids or free text")
+NO_VALUES = ("empty_column", "with no values. To use one, give its type in types")
+NO_SIGNAL = (
+    "column_left_out",
+    'as ids or free text. To learn from a column\'s words, name it in text, as in {"COLUMN": '
+    '"tfidf"}. To use one otherwise, give its type in types',
+)
 
 
 @dataclass(frozen=True)
 class Roles:
-    target: int | None
+    targets: list[int]
     weight: int | None
     group: int | None
     features: dict[str, ColumnType]
     types: dict[int, ColumnType]  # those that the request set
+    text: dict[str, TextOptions]  # likewise
 
 
 @dataclass(frozen=True)
 class RoleRequest:
     """The columns that a request names."""
 
-    target: str | None
+    targets: list[str]
     weight: str | None
     group: str | None
     features: list[str] | None
     ignore: list[str] | None
     types: dict[str, ColumnType] | None
+    text: dict[str, TextOptions]
 
 
 def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notice]) -> Roles:
     find = ColumnFinder(table)
-    target = None if request.target is None else find(request.target, "target")
+    targets = [find(name, "target") for name in request.targets]
     weight = None if request.weight is None else find(request.weight, "weight")
     group = None if request.group is None else find(request.group, "validation.group")
     types = {find(name, "types"): kind for name, kind in (request.types or {}).items()}
     ignored = {find(name, "ignore") for name in request.ignore or ()}
-    if target is not None and (target == weight or target in ignored):
-        raise _conflict(f"The target {quoted(request.target)} cannot also be a weight or ignored.")
+    text = {find(name, "text"): options for name, options in request.text.items()}
+    for place, at in enumerate(targets):
+        if at == weight or at in ignored or targets.index(at) < place:
+            name = quoted(request.targets[place])
+            raise _conflict(f"The target {name} cannot also be a weight, ignored or named twice.")
+    for at in text:
+        if at in (*targets, weight, *ignored) or types.get(at, "text") != "text":
+            raise _conflict(
+                f"text names {quoted(table.columns[at].name)}, which is also the target, the "
+                "weight, ignored or given another type."
+            )
     if request.features is not None:
-        chosen = [find(name, "features") for name in request.features]
-        taken = {target, *ignored}
-        for at in chosen:
-            if at in taken or types.get(at) == "text":
-                raise _conflict(
-                    f"features names {quoted(table.columns[at].name)}, which is also the target, "
-                    "ignored, typed as text or named twice."
-                )
-            taken.add(at)
+        chosen = _named(
+            table, [find(name, "features") for name in request.features], {*targets, *ignored}
+        )
+        chosen += [at for at in text if at not in chosen]
+        texts = {at for at in chosen if _is_named_text(table, at, types.get(at))}
     else:
-        taken = {target, weight, group, *ignored}
-        free = [at for at in range(len(table.columns)) if at not in taken]
-        chosen = [at for at in _useful(table, free, types, notices) if types.get(at) != "text"]
+        taken = {*targets, weight, group, *ignored}
+        free = [at for at in range(len(table.columns)) if at in text or at not in taken]
+        texts = set(text) or _lone_texts(table, free, types)
+        useful = _useful(table, free, types | dict.fromkeys(texts, "text"), notices)
+        chosen = [at for at in useful if at in texts or types.get(at) != "text"]
     if not chosen:
         raise InvalidInputError(
-            "No column is left to learn from, once the target, ids, free text and empty columns "
-            "are set aside. Name some in features, or check how the data set was read.",
+            "No column is left to learn from, once the target, ids and empty columns are set "
+            "aside. Name some in features or text, or check how the data set was read.",
             code="no_features",
         )
     features: dict[str, ColumnType] = {}
     for at in chosen:
         kind = types.get(at, table.columns[at].type)
-        features[table.columns[at].name] = "categorical" if kind == "text" else kind
-    return Roles(target, weight, group, features, types)
+        is_text = at in texts or at in text
+        features[table.columns[at].name] = (
+            "text" if is_text else "categorical" if kind == "text" else kind
+        )
+    notices += _phrases_as_categories(
+        table, [at for at in chosen if types.get(at) == "categorical"]
+    )
+    options = {table.columns[at].name: given for at, given in text.items()}
+    return Roles(targets, weight, group, features, types, options)
+
+
+def _named(table: TableContents, places: list[int], taken: set[int]) -> list[int]:
+    for at in places:
+        if at in taken:
+            raise _conflict(
+                f"features names {quoted(table.columns[at].name)}, which is also the target, "
+                "ignored or named twice."
+            )
+        taken.add(at)
+    return places
+
+
+def _is_named_text(table: TableContents, at: int, given: ColumnType | None) -> bool:
+    """Codes that `features` names are categories, however many there are."""
+    if given is not None:
+        return given == "text"
+    return table.columns[at].type == "text" and is_free_text(table, at)
+
+
+def _lone_texts(table: TableContents, places: list[int], types: dict[int, ColumnType]) -> set[int]:
+    """The columns of text, if they are all that there is to learn from."""
+    texts = set()
+    for at in places:
+        column = table.columns[at]
+        if at not in types and (column.is_id or not column.n_distinct):
+            continue
+        if types.get(at, column.type) == "text":
+            texts |= {at} if column.first_odd_row is None else set()
+        elif at not in types and is_free_text(table, at):  # too few rows to be typed as text
+            texts.add(at)
+        else:
+            return set()
+    return texts
+
+
+def _phrases_as_categories(table: TableContents, places: list[int]) -> list[Notice]:
+    columns = table.columns
+    names = [
+        columns[at].name for at in places if columns[at].type == "text" and is_free_text(table, at)
+    ]
+    detail = (
+        f"Nearly every row has a category of its own in {listed(names)}, so new rows gain nothing "
+        'from it. To learn from its words, name it in text, as in {"COLUMN": "tfidf"}.'
+    )
+    return [Notice(code="text_as_categories", detail=detail)] if names else []
 
 
 def _useful(
@@ -86,7 +154,7 @@ def _useful(
             )
     notices += capped(odd_cells)
     for (code, reason), names in left_out.items():
-        detail = f"Left out {listed(names, 30)}, {reason}. To use one, give its type in types."
+        detail = f"Left out {listed(names, 30)}, {reason}."
         notices.append(Notice(code=code, detail=detail))
     return useful
 

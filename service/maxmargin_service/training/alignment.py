@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin import Model
+from maxmargin.data import label_sets
 from maxmargin.data.matrices import Matrix, is_sparse
 from maxmargin.data.tables import Data, DateOrder, Markers, NameIndex, Table
 from maxmargin.data.targets import Labels
@@ -19,7 +20,7 @@ from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
 from maxmargin_service.datasets.contents import Contents, MatrixContents
-from maxmargin_service.datasets.formats.libsvm_file import lines_as_sparse_rows
+from maxmargin_service.datasets.formats.libsvm_file import label_lists, read_rows
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.tables import labels
 from maxmargin_service.tables.building import column_values, read_by
@@ -28,6 +29,7 @@ from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder, feature_table, numbers_of
 from maxmargin_service.tables.labels import Target
 from maxmargin_service.tables.schemas import ColumnType
+from maxmargin_service.training import precomputed
 from maxmargin_service.training.examples import Selection, labelled
 from maxmargin_service.training.schemas import LabelledRows
 
@@ -39,24 +41,41 @@ class Layout:
     task: Task
     classes: Labels | None
     missing: Markers
+    is_multilabel: bool
+    is_precomputed: bool
 
     @classmethod
     def of_model(cls, model: Model) -> Self:
         task, missing = model.estimator.task, model.preprocessor.missing
-        return cls(model.reader, model.origin, task, model.classes_, missing)
+        kinds = model.is_multilabel, model.estimator.kernel_family.name == "precomputed"
+        return cls(model.reader, model.origin, task, model.classes_, missing, *kinds)
 
     @classmethod
-    def of_selection(cls, selection: Selection, task: Task) -> Self:
+    def of_selection(cls, selection: Selection, task: Task, kernel: str | None) -> Self:
         data, known = selection.examples.data, selection.examples.labels
-        classes = np.unique(known) if task == "classification" and known is not None else None
+        classes, is_multilabel = None, label_sets.has_label_sets(known)
+        if task == "classification" and known is not None:
+            classes = np.array(known[0].classes) if is_multilabel else np.unique(known)
         missing = data.missing if isinstance(data, Table) else None
-        return cls(RowReader.like(data), selection.origin, task, classes, missing)
+        return cls(
+            RowReader.like(data),
+            selection.origin,
+            task,
+            classes,
+            missing,
+            is_multilabel,
+            kernel == "precomputed",
+        )
 
     def load(self, backend: Backend, dataset: str, notices: list[Notice]) -> Contents:
         """A table gets the training data's markers, and keeps every spelling for the model."""
         contents = catalog.load(backend, dataset)
         if isinstance(contents, MatrixContents):
-            return contents
+            has_serials = self.is_precomputed and (self.origin.index_base, contents.index_base) == (
+                1,
+                0,
+            )
+            return precomputed.without_serials(contents) if has_serials else contents
         return read_by(contents, CellRules(self.missing, case_sensitive=True), notices)
 
     @property
@@ -88,7 +107,7 @@ def aligned_examples(
         elif rows.target is not None or isinstance(weight, str):
             raise InvalidRequestError("This data set is a matrix, so it has no columns to name.")
         else:
-            target = None if contents.y is None else labels.from_array(contents.y)
+            target = _matrix_target(contents, layout)
     return labelled(data, target, weight, layout.task, notices)
 
 
@@ -97,7 +116,7 @@ def features_of(contents: Contents, layout: Layout, notices: list[Notice]) -> Da
     if isinstance(contents, MatrixContents):
         if not layout.reader.only_numbers:
             raise InvalidRequestError(
-                "The model has categories or dates, so its data must be a table."
+                "The model has columns that are not numbers, so its data must be a table."
             )
         width = layout.reader.width_for(contents.shape[1] + (contents.index_base or 0))
         return _in_width(contents, width, layout.origin.index_base, notices)
@@ -107,21 +126,49 @@ def features_of(contents: Contents, layout: Layout, notices: list[Notice]) -> Da
     return feature_table(contents, layout.column_types, find, notices, layout.date_orders)
 
 
+def _matrix_target(contents: MatrixContents, layout: Layout) -> Target | None:
+    if (y := contents.y) is None:
+        return None
+    if layout.is_multilabel and contents.index_base is not None and not y.dtype.hasobject:
+        y = label_lists(y, {})  # a LIBSVM file in which no row happens to have two labels
+    return labels.from_array(y)
+
+
 def _inline(
-    x: list[Any], y: list[Any] | None, layout: Layout, target: str | None, notices: list[Notice]
+    x: list[Any],
+    y: list[Any] | None,
+    layout: Layout,
+    target: str | list[str] | None,
+    notices: list[Notice],
 ) -> tuple[Data, Target | None]:
-    rows = lines_as_sparse_rows(x, layout.origin.index_base, notices, "x")
-    data = layout.reader.for_rows_called("x", also_known=target).read(rows, notices)
+    names = [target] if isinstance(target, str) else target or []
+    reader = layout.reader.for_rows_called("x", also_known=names)
+    data = read_rows(
+        reader, x, layout.origin.index_base, notices, has_serials=layout.is_precomputed
+    )
     if y is None and target is not None and all(isinstance(row, dict) for row in x):
+        if isinstance(target, list):
+            flags = [
+                [labels.flag_of(value, name) for value in column_values(x, name)] for name in target
+            ]
+            return data, labels.from_flags(np.array(flags).T, _as_trained(target, layout))
         y = column_values(x, target)
     found = None if y is None else labels.from_json(y, len(x))
     return data, found and _respelled(found, layout.classes, ("U",))
 
 
+def _as_trained(names: list[str], layout: Layout) -> list[str]:
+    index = NameIndex(map(str, [] if layout.classes is None else layout.classes.tolist()))
+    return [index.find(name) or name for name in names]
+
+
 def _column_target(
-    table: TableContents, layout: Layout, name: str | None, notices: list[Notice]
+    table: TableContents, layout: Layout, name: str | list[str] | None, notices: list[Notice]
 ) -> Target | None:
     find = ColumnFinder(table, "this data set")
+    if isinstance(name, list):
+        places = [find(label, "target") for label in name]
+        return labels.from_flag_columns(table, places, _as_trained(name, layout))
     if name is None or (layout.task == "novelty" and name not in find):
         return None
     at = find(name, "target")

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from maxmargin.data.label_sets import has_label_sets
 from maxmargin.data.tables import Data, Table
 from maxmargin.data.targets import as_row_weights
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
@@ -13,6 +14,7 @@ from maxmargin.model import Origin
 from maxmargin.training import Examples
 from maxmargin_service.datasets.contents import Contents
 from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.settings import Settings
 from maxmargin_service.tables import labels
 from maxmargin_service.tables.building import column_values, read_by
 from maxmargin_service.tables.column_notices import odd_cell
@@ -22,9 +24,20 @@ from maxmargin_service.tables.labels import Target
 from maxmargin_service.tables.leaks import likely_leaks
 from maxmargin_service.tables.roles import RoleRequest, assign_roles
 from maxmargin_service.tables.schemas import ColumnType
+from maxmargin_service.training import precomputed
 from maxmargin_service.training.schemas import TrainRequest
+from maxmargin_service.training.text_fields import text_options
 
-TABLE_FIELDS = ("target", "features", "ignore", "types", "group", "missing", "case_sensitive")
+TABLE_FIELDS = (
+    "target",
+    "features",
+    "ignore",
+    "types",
+    "text",
+    "group",
+    "missing",
+    "case_sensitive",
+)
 
 
 @dataclass(frozen=True)
@@ -35,13 +48,23 @@ class Selection:
 
 
 def select_examples(
-    contents: Contents, request: TrainRequest, task: Task | None, notices: list[Notice]
+    contents: Contents,
+    request: TrainRequest,
+    task: Task | None,
+    settings: Settings,
+    notices: list[Notice],
 ) -> Selection:
     """`task` is None while it is still to be guessed from the target."""
     target = None if request.y is None else labels.from_json(request.y, contents.shape[0])
+    if request.y and all(isinstance(given, list) and len(given) == 1 for given in request.y):
+        raise InvalidInputError(
+            f"y[0] is {quoted(request.y[0])}, and every row has one label. Give them without their "
+            "lists, which are for rows that have several.",
+            code="invalid_label",
+        )
     if isinstance(contents, TableContents):
         return _from_table(
-            read_by(contents, request.rules, notices), target, request, task, notices
+            read_by(contents, request.rules, notices), target, request, task, settings, notices
         )
 
     by_name = [name for name in TABLE_FIELDS if getattr(request, name) is not None]
@@ -50,6 +73,8 @@ def select_examples(
             f"{by_name[0]} names columns, but this data is a matrix: it has no column names, and "
             "carries its own labels. Leave it out."
         )
+    is_precomputed = getattr(request.estimator, "kernel", None) == "precomputed"
+    contents = precomputed.for_training(contents, is_precomputed=is_precomputed, notices=notices)
     if target is None and contents.y is not None:
         target = labels.from_array(contents.y)
     examples = labelled(contents.x, target, request.weight, task, notices)
@@ -61,6 +86,7 @@ def _from_table(
     target: Target | None,
     request: TrainRequest,
     task: Task | None,
+    settings: Settings,
     notices: list[Notice],
 ) -> Selection:
     names = [column.name for column in table.columns]
@@ -72,13 +98,20 @@ def _from_table(
             code="no_target",
         )
     weight = request.weight if isinstance(request.weight, str) else None
+    targets = [request.target] if isinstance(request.target, str) else request.target or []
+    text = {name: text_options(fields, settings) for name, fields in (request.text or {}).items()}
     named = RoleRequest(
-        request.target, weight, request.group, request.features, request.ignore, request.types
+        targets, weight, request.group, request.features, request.ignore, request.types, text
     )
     roles = assign_roles(table, named, notices)
-    target_name, target_type = None, None
-    if (at := roles.target) is not None:
-        target_name, target_type = names[at], roles.types.get(at)
+    target_name: str | list[str] | None = None
+    target_type, hint = None, ""
+    if isinstance(request.target, list):
+        target_name = [names[at] for at in roles.targets]
+        target = labels.from_flag_columns(table, roles.targets, target_name)
+    elif roles.targets:
+        at = roles.targets[0]
+        target_name, target_type, hint = names[at], roles.types.get(at), _marker_hint(table, at)
         if target_type == "numeric" or task == "regression":
             target = labels.from_array(numbers_of(table, at, notices))
         elif request.x is not None:
@@ -91,12 +124,11 @@ def _from_table(
             target = labels.from_typed_column(
                 table, at, notices, are_classes=are_classes, as_written=as_written
             )
-    data = feature_table(table, roles.features, ColumnFinder(table), notices)
+    data = feature_table(table, roles.features, ColumnFinder(table), notices, text=roles.text)
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
     origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
-    hint = "" if roles.target is None else _marker_hint(table, roles.target)
     examples = labelled(data, target, weights, task, notices, hint)
-    if task != "novelty" and examples.labels is not None:
+    if task != "novelty" and examples.labels is not None and not has_label_sets(examples.labels):
         guessed = task is None and target_type != "categorical"
         is_quantity = task == "regression" or (guessed and labels.is_quantity(examples.labels))
         notices += likely_leaks(

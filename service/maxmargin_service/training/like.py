@@ -74,13 +74,32 @@ def _columns(
 ) -> dict[str, Any]:
     """The features that were used, as they were read, whatever a new file would suggest."""
     inherited = (settings.get("types") or {}) | feature_types
-    find = NameIndex([*feature_types, settings.get("target") or ""]).find
-    taken = set(map(find, (*(given.get("ignore") or ()), given.get("target") or "")))
+    find = NameIndex([*feature_types, *_targets(settings)]).find
+    taken = set(map(find, (*(given.get("ignore") or ()), *_targets(given))))
     features = given.get("features", [name for name in feature_types if name not in taken])
-    used = {match_key(name) for name in (*(features or ()), settings.get("target") or "")}
+    used = {match_key(name) for name in (*(features or ()), *_targets(settings))}
     types = {name: kind for name, kind in inherited.items() if match_key(name) in used}
     types |= given.get("types") or {}
-    return {"features": features, "ignore": given.get("ignore"), "types": types}
+    retyped = {match_key(name) for name in given.get("types") or ()}
+    text = {
+        name: how
+        for name, how in (settings.get("text") or {}).items()
+        if match_key(name) in used - retyped
+    }
+    text = given.get("text", text) or {}
+    as_text = set(map(match_key, text)) - retyped
+    types = {name: kind for name, kind in types.items() if match_key(name) not in as_text}
+    return {
+        "features": features,
+        "ignore": given.get("ignore"),
+        "types": types,
+        "text": text or None,
+    }
+
+
+def _targets(fields: dict[str, Any]) -> list[str]:
+    target = fields.get("target") or []
+    return [target] if isinstance(target, str) else target
 
 
 def _estimator(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

@@ -32,6 +32,7 @@ from maxmargin_service.training.schemas import (
     Validation,
 )
 from maxmargin_service.training.search_fields import SearchFields, search_settings
+from maxmargin_service.training.text_fields import defaults_for_text
 
 
 def plan_training(backend: Backend, request: TrainRequest) -> Training:
@@ -44,14 +45,19 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
     search = SearchFields() if request.search == "auto" else request.search
     named_type = fields.type or (search and search.first_type)
     task = ESTIMATORS[named_type].task if named_type else None
-    selection = select_examples(contents, request, task, notices)
+    selection = select_examples(contents, request, task, backend.settings, notices)
     type_name = named_type or _default_type(selection, notices)
+    given = {*fields.model_dump(exclude_none=True), *(search.varied if search else ())}
+    if "type" not in (search.varied if search else ()):
+        fields = fields.model_copy(
+            update=defaults_for_text(selection.examples.data, type_name, given)
+        )
     make: Callable[..., Training]
     if search is None:
         make = partial(Training, estimator=build_estimator(fields, type_name, backend.settings))
     else:
         make = partial(Search, **search_settings(search, fields, type_name, backend.settings))
-    layout = Layout.of_selection(selection, ESTIMATORS[type_name].task)
+    layout = Layout.of_selection(selection, ESTIMATORS[type_name].task, dict(fields).get("kernel"))
     if layout.classes is not None and len(layout.classes) > backend.settings.max_classes:
         raise InvalidInputError(
             f"The target has {len(layout.classes)} different values, above the "

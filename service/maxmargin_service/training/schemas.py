@@ -8,6 +8,7 @@ from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.estimator_fields import EstimatorFields
 from maxmargin_service.training.search_fields import SearchFields
+from maxmargin_service.training.text_fields import TextFields
 from maxmargin_service.web.schemas import ROWS_HELP, Body, Id, one_of
 
 
@@ -36,8 +37,10 @@ class Validation(Body):
 class LabelledRows(JobRequest):
     dataset: Id | None = Field(None, description="An uploaded data set; or give `x`")
     x: Annotated[list[Any], Field(min_length=1)] | None = Field(None, description=ROWS_HELP)
-    y: list[Any] | None = Field(None, description="A label for each row of `x`")
-    target: str | None = Field(None, description="A table's column to predict")
+    y: list[Any] | None = Field(None, description="A label, or a list of them, for each row of `x`")
+    target: str | Annotated[list[str], Field(min_length=1)] | None = Field(
+        None, description="A table's column to predict; or a 0/1 column for each of several labels"
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -70,12 +73,15 @@ class TrainRequest(RowsToFit):
     )
     ignore: list[str] | None = Field(None, description="A table's columns to leave out")
     types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")
+    text: dict[str, TextFields] | None = Field(
+        None, description="Columns of free text, and how to encode each"
+    )
     missing: list[str] | None = Field(
         None, max_length=200, description="Markers of a missing cell, as an upload's `missing`"
     )
     case_sensitive: bool | None = Field(None, description="As an upload's `case_sensitive`")
     scale: Annotated[str, one_of(SCALERS)] | Divide | None = Field(
-        None, description="By default, standard for a table and none for a matrix"
+        None, description="By default standard for a table, if the kernel allows; else none"
     )
     estimator: EstimatorFields | None = None
     validation: Literal["none"] | Validation | None = Field(
@@ -112,6 +118,38 @@ EXAMPLES: dict[str, Any] = {
     "dataset": {
         "summary": "An uploaded table (put in its id)",
         "value": {"dataset": "ID", "target": "size"},
+    },
+    "text": {
+        "summary": "Free text",
+        "value": {
+            "x": [
+                {"message": text}
+                for text in (
+                    "Win a prize now",
+                    "Free prize inside",
+                    "See you at noon",
+                    "Lunch at noon?",
+                )
+            ],
+            "y": ["spam", "spam", "ham", "ham"],
+            "text": {"message": "tfidf"},
+        },
+    },
+    "labels": {
+        "summary": "Several labels for a row",
+        "value": {**DEMO, "y": [[], ["tall"], ["wide"], ["wide"], ["tall", "wide"], ["tall"]]},
+    },
+    "precomputed": {
+        "summary": "A matrix of kernel values",
+        "value": {
+            "x": [[1, 0.8, 0.1], [0.8, 1, 0.2], [0.1, 0.2, 1]],
+            "y": ["a", "a", "b"],
+            "estimator": {"kernel": "precomputed"},
+        },
+    },
+    "sparse": {
+        "summary": "A linear model that keeps few columns",
+        "value": {**DEMO, "estimator": {"kernel": "linear", "loss": "logistic", "penalty": "l1"}},
     },
     "search": {
         "summary": "A grid of candidates",

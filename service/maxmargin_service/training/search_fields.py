@@ -35,8 +35,12 @@ Grid: Any = create_model(
 class SearchFields(Body):
     grid: Grid | None = Field(None, description="Without it, the search is automatic")
     metric: str | None = Field(
-        None, description=f"One of {', '.join(METRICS)}. By default accuracy or rmse"
+        None, description=f"One of {', '.join(METRICS)}. By default accuracy, rmse or micro_f1"
     )
+
+    @property
+    def varied(self) -> list[str]:
+        return list(self.grid.model_dump(exclude_none=True)) if self.grid else []
 
     @property
     def first_type(self) -> str | None:

@@ -10,6 +10,7 @@ from maxmargin.errors import listed, nearest, quoted
 
 Item = TypeVar("Item")
 Label: TypeAlias = bool | int | float | str
+RowLabel: TypeAlias = Label | list[Label]  # a list from a multi-label model
 Id: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 ROWS_HELP = (
     "Each row is an array in the order of the features, an object by name, a sparse row "

@@ -15,6 +15,7 @@ WAYS = {name: {"solver": name} for name in SOLVERS if name != "smo"} | {
     for name, solver in SOLVERS.items()
     if not solver.on_kernel_values
 }
+WAYS = {name: way for name, way in WAYS.items() if "hinge" in SOLVERS[way["solver"]].losses}
 
 
 @pytest.fixture(params=WAYS)

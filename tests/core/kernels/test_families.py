@@ -15,7 +15,9 @@ INDEFINITE = [make_kernel("poly", 1, -5, degree) for degree in (1, 2, 3)]
 
 
 def test_each_family_has_a_vector_formula_and_an_oracle():
-    assert set(FAMILIES) == set(tiles.KINDS) == set(KERNELS)
+    assert (
+        set(FAMILIES) - {"precomputed"} == set(tiles.KINDS) == {*KERNELS, *oracles.FURTHER_KERNELS}
+    )
 
 
 @pytest.mark.parametrize("kernel", [*KERNELS.values(), *INDEFINITE], ids=repr)

@@ -46,7 +46,7 @@ def test_a_messy_libsvm_file_is_the_same_matrix_as_the_plain_one(service):
         ("1 1:0x10", "not a finite number"),
         ("1 1:", "not a finite number"),
         ("1 1:1 7", "index:value"),
-        ("1,2 1:1", "not a label"),
+        ("1,,2 1:1", "not a label"),
     ],
 )
 def test_a_faulty_libsvm_line_is_refused_by_number(service, line, cause):
@@ -89,7 +89,7 @@ def test_a_second_libsvm_file_lines_up_with_the_first(service, test_file, warnin
 )
 def test_the_libsvm_parser_reads_numbers_as_python_does(number, style):
     text = style.format(number)
-    labels, _, _, _, values = parse(f"{text} 1:{text}".encode(), 10)
+    labels, _, _, _, values, _ = parse(f"{text} 1:{text}".encode(), 10)
     assert labels[0] == values[0] == float(text)
 
 
@@ -97,7 +97,7 @@ def test_the_libsvm_parser_reads_numbers_as_python_does(number, style):
 @given(st.binary() | st.text("0129:.-e qid#\r\n\0").map(str.encode))
 def test_the_libsvm_parser_survives_any_bytes(text):
     try:
-        labels, lines, starts, indices, values = parse(text, 1000)
+        labels, lines, starts, indices, values, _ = parse(text, 1000)
     except LineError as error:
         lines = [error.line]
     else:

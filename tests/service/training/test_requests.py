@@ -175,7 +175,7 @@ def test_what_is_wrong_is_refused_at_submission(service, change, cause):
         ({"target": "chrun"}, "Did you mean 'churn'"),
         ({"features": ["churn"]}, "also the target"),
         ({"ignore": ["nope"]}, "ignore names 'nope'"),
-        ({"ignore": ["postcode", "charges", "w"]}, "No column is left"),
+        ({"ignore": ["postcode", "charges", "w", "note"]}, "No column is left"),
         ({"types": {"note": "numeric"}}, "only text"),
         ({"weight": "charges"}, "row 5 is missing"),
     ],

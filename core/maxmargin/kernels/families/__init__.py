@@ -1,9 +1,11 @@
 """The kernel functions, a file for each. `base.py` lists what a family must say of itself."""
 
+from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
 from maxmargin.kernels.families.base import Kernel
+from maxmargin.kernels.families.function import Function
 
 __all__ = ["FAMILIES", "Kernel", "kernel_from_state", "make_kernel"]
 
@@ -12,16 +14,25 @@ _CLASSES = (
     "linear:Linear",
     "poly:Polynomial",
     "sigmoid:Sigmoid",
+    "laplacian:Laplacian",
+    "exponential:Exponential",
+    "chi2:ChiSquared",
+    "intersection:Intersection",
+    "tanimoto:Tanimoto",
     "cosine:Cosine",
+    "precomputed:Precomputed",
 )
 FAMILIES: dict[str, type[Kernel]] = {
     family.name: family for family in (resolve_name(f"{__name__}.{path}") for path in _CLASSES)
 }
 
 
-def make_kernel(name: str, gamma: float = 1.0, coef0: float = 0.0, degree: int = 3) -> Kernel:
-    return FAMILIES[name](gamma, coef0, degree)
+def make_kernel(
+    name: str | Callable[..., Any], gamma: float = 1.0, coef0: float = 0.0, degree: int = 3
+) -> Kernel:
+    return Function(function=name) if callable(name) else FAMILIES[name](gamma, coef0, degree)
 
 
 def kernel_from_state(state: dict[str, Any]) -> Kernel:
-    return make_kernel(state["name"], state["gamma"], state["coef0"], state["degree"])
+    name = state.get("function", state["name"])
+    return make_kernel(name, state["gamma"], state["coef0"], state["degree"])

@@ -3,16 +3,30 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Protocol
 
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Indices, Matrix, first_negative
+from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.kernels.gamma import scale_gamma
 
-Graph: TypeAlias = Callable[..., str]  # adds an ONNX operator, and names its result
+
+class Graph(Protocol):
+    """What a family needs of `exchange.onnx_graph.Graph`."""
+
+    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str: ...
+
+    def sum_over_features(self, x: str, vectors: str, term: Callable[[str, str], str]) -> str: ...
+
+    def refusal(self, cause: str) -> InvalidInputError: ...
 
 
 @dataclass(frozen=True)
 class Kernel(ABC):
-    """A family is a subclass, and a kernel its instance. A `norm` is a row's squared length."""
+    """A family is a subclass, and a kernel its instance.
+
+    A `norm` is a row's product with itself: its squared length, or Σ|x| for the products that are
+    not dot products (see `simd/tiles.h`).
+    """
 
     gamma: float = 1.0
     coef0: float = 0.0
@@ -22,10 +36,12 @@ class Kernel(ABC):
     title: ClassVar[str]
     parameters: ClassVar[tuple[str, ...]] = ()  # the constants above that it uses
     libsvm_name: ClassVar[str | None] = None  # if LIBSVM has it
+    default_scale: ClassVar[str | None] = None  # if standardising would spoil its rows
+    takes_negatives: ClassVar[bool] = True
 
     # Each of these permits a shortcut, so False is always safe.
     is_linear: ClassVar[bool] = False
-    of_distance: ClassVar[bool] = False  # a function of γ·‖x − z‖² alone
+    of_distance: ClassVar[bool] = False  # a function of x − z alone
     separates_distinct_rows: ClassVar[bool] = False  # strictly positive definite
 
     min_float32_norm: ClassVar[float] = 0.0  # if a shorter row would lose its digits in float32
@@ -45,6 +61,26 @@ class Kernel(ABC):
     def gamma_only_scales(self) -> bool:
         """Whether γ only multiplies all values, as C does, so that a search can leave it."""
         return False
+
+    def scale_gamma(self, x: Matrix, weights: Floats) -> float:
+        """The γ that "scale" stands for."""
+        return scale_gamma(x, weights)
+
+    def exponent(self, norm: float) -> float:
+        """Of a kernel that decays with a distance: how much it amplifies the rounding of norms."""
+        return 0.0
+
+    def check_rows(
+        self, x: Matrix, numbers: Indices | range, name_of: Callable[[int], Any] = int
+    ) -> None:
+        """Refuses a value that the kernel cannot take, by its row's number and column's name."""
+        if not self.takes_negatives and (at := first_negative(x)):
+            raise InvalidInputError(
+                f"Row {numbers[at[0]]} is negative in column {quoted(name_of(at[1]))}, and the "
+                f"{self.name} kernel takes only values of 0 or more, such as counts. Leave that "
+                'column out, or use another kernel, such as "laplacian".',
+                code="negative_value",
+            )
 
     @abstractmethod
     def largest_value(self, norm: float) -> float:

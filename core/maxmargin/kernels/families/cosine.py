@@ -7,6 +7,7 @@ from maxmargin.kernels.families.base import Graph, Kernel
 class Cosine(Kernel):
     name = "cosine"
     title = "Cosine"
+    default_scale = "none"
     positive_definite = True
     min_float32_norm = 1e-24
 

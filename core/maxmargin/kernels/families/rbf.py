@@ -13,12 +13,18 @@ class Rbf(Kernel):
     def largest_value(self, norm: float) -> float:
         return 1.0
 
+    def exponent(self, norm: float) -> float:
+        return self.gamma * norm
+
     def rounding(self, norm: float) -> float:
         return 1 + 2 * self.gamma * norm
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
-        row_norms = graph("ReduceSumSquare", x, axes=[1])
-        norms = graph("Add", row_norms, graph("ReduceSumSquare", vectors, axes=[0]))
-        twice_products = graph("MatMul", x, graph("Add", vectors, vectors))
-        distances = graph("Max", graph("Sub", norms, twice_products), 0.0)
-        return graph("Exp", graph("Mul", distances, -gammas))
+        return graph("Exp", graph("Mul", squared_distances(graph, x, vectors), -gammas))
+
+
+def squared_distances(graph: Graph, x: str, vectors: str) -> str:
+    row_norms = graph("ReduceSumSquare", x, axes=[1])
+    norms = graph("Add", row_norms, graph("ReduceSumSquare", vectors, axes=[0]))
+    twice_products = graph("MatMul", x, graph("Add", vectors, vectors))
+    return graph("Max", graph("Sub", norms, twice_products), 0.0)

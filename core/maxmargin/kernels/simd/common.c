@@ -1,4 +1,5 @@
 /* What all instruction sets share: the choice among them, buffers, and scalar distances. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "tiles.h"
@@ -57,13 +58,19 @@ static double dense_entry(const mm_rows *rows, int64_t row, int64_t column) {
     return rows->is_double ? ((const double *)rows->values)[at] : ((const float *)rows->values)[at];
 }
 
-double mm_squared_distance(const mm_rows *rows, int64_t row, const mm_rows *others, int64_t other) {
+static double distance_term(mm_product product, double x, double z) {
+    const double gap = x - z;
+    if (product == MM_OVERLAP) return fabs(gap);
+    return product == MM_HARMONIC && gap ? gap * gap / (x + z) : gap * gap;
+}
+
+double mm_distance(mm_product product, const mm_rows *rows, int64_t row, const mm_rows *others,
+                   int64_t other) {
     double sum = 0;
     if (!rows->row_starts) {
-        for (int64_t column = 0; column < rows->n_features; column++) {
-            const double gap = dense_entry(rows, row, column) - dense_entry(others, other, column);
-            sum += gap * gap;
-        }
+        for (int64_t column = 0; column < rows->n_features; column++)
+            sum += distance_term(product, dense_entry(rows, row, column),
+                                 dense_entry(others, other, column));
         return sum;
     }
     int64_t a = rows->row_starts[row], b = others->row_starts[other];
@@ -71,10 +78,9 @@ double mm_squared_distance(const mm_rows *rows, int64_t row, const mm_rows *othe
     while (a < a_end || b < b_end) {
         const int32_t a_column = a < a_end ? rows->columns[a] : INT32_MAX;
         const int32_t b_column = b < b_end ? others->columns[b] : INT32_MAX;
-        double gap = 0;
-        if (a_column <= b_column) gap += ((const double *)rows->values)[a++];
-        if (b_column <= a_column) gap -= ((const double *)others->values)[b++];
-        sum += gap * gap;
+        const double x = a_column <= b_column ? ((const double *)rows->values)[a++] : 0;
+        const double z = b_column <= a_column ? ((const double *)others->values)[b++] : 0;
+        sum += distance_term(product, x, z);
     }
     return sum;
 }

@@ -1,4 +1,4 @@
-/* Template: dot products of dense rows, blocked for the caches as a matrix product is.
+/* Template: products of dense rows, blocked for the caches as a matrix product is.
  * A panel's lanes lie as [group of LANES rows][feature][row in the group]. */
 
 /* Features summed in one pass. Short passes stay in L1, and round less than one long sum. */
@@ -99,11 +99,12 @@ INLINE int TYPED(list_lines)(const mm_rows *rows, const int32_t *index, int coun
     return count * n_lines;
 }
 
-/* The dot products of `height` rows with a group's first `n_vectors` over `depth` features, held
+/* The products of `height` rows with a group's first `n_vectors` over `depth` features, held
  * in registers. PIN stops the compiler from hoisting all the broadcasts and spilling the sums. */
-INLINE void TYPED(multiply_tile)(const real *block, int64_t stride, const real *group,
-                                 int64_t depth, real *dots, int resume, const char *const *lines,
-                                 uint32_t line, uint32_t pace, int height, int n_vectors) {
+INLINE void TYPED(multiply_tile)(mm_product product, const real *block, int64_t stride,
+                                 const real *group, int64_t depth, real *dots, int resume,
+                                 const char *const *lines, uint32_t line, uint32_t pace, int height,
+                                 int n_vectors) {
     vector sums[TILE_ROWS][TILE_VECTORS];
     UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = (vector){0};
@@ -114,7 +115,7 @@ INLINE void TYPED(multiply_tile)(const real *block, int64_t stride, const real *
         UNROLL for (int r = 0; r < height; r++) {
             const vector entry = SPLAT(block[r * stride + k]);
             UNROLL for (int v = 0; v < n_vectors; v++) {
-                vector sum = sums[r][v] + entry * lanes[v];
+                vector sum = sums[r][v] + TYPED(multiply)(product, entry, lanes[v]);
                 PIN(sum);
                 sums[r][v] = sum;
             }
@@ -134,9 +135,8 @@ INLINE int64_t TYPED(even_depth)(int64_t n_features) {
 }
 
 /* Each pass centres its own part of the rows into `part`, which so stays in the nearest cache. */
-static __attribute__((noinline)) void TYPED(multiply_block)(const TYPED(block) *block,
-                                                            const real *lanes, int count,
-                                                            real *part, real *dots) {
+INLINE void TYPED(multiply_block)(mm_product product, const TYPED(block) *block, const real *lanes,
+                                  int count, real *part, real *dots) {
     const int64_t n = block->rows->n_features, even_depth = TYPED(even_depth)(n);
     const int n_tiles = round_up(count, LANES) / LANES * round_up(block->count, TILE_ROWS) / TILE_ROWS;
     const char *lines[TALL * (DEPTH / 8 + 2)];
@@ -154,9 +154,11 @@ static __attribute__((noinline)) void TYPED(multiply_block)(const TYPED(block) *
         for (int64_t lane = 0; lane < count; lane += LANES)
             for (int64_t r = 0; r < block->count; r += TILE_ROWS, line += pace * depth) {
 #define MULTIPLY(lines, n_vectors)                                                                 \
-    TYPED(multiply_tile)(part + r * DEPTH, DEPTH, lanes + lane * n + k * LANES, depth,             \
+    TYPED(multiply_tile)(product, part + r * DEPTH, DEPTH, lanes + lane * n + k * LANES, depth,    \
                          dots + r * DOTS_STRIDE + lane, k > 0, lines, line, pace, TILE_ROWS, n_vectors)
-                if (count - lane <= WIDTH)
+                if (product != MM_DOT) /* slow enough to need no help in fetching */
+                    MULTIPLY(NULL, TILE_VECTORS);
+                else if (count - lane <= WIDTH)
                     MULTIPLY(n_lines ? lines : NULL, 1);
                 else if (n_lines)
                     MULTIPLY(lines, TILE_VECTORS);
@@ -168,16 +170,16 @@ static __attribute__((noinline)) void TYPED(multiply_block)(const TYPED(block) *
 }
 
 /* The same sums for a few rows, whose time goes to reading the panel: so it is read in order. */
-static __attribute__((noinline)) void TYPED(multiply_few)(const real *block, int n_rows, int64_t n,
-                                                          const real *lanes, int width, real *dots) {
+INLINE void TYPED(multiply_few)(mm_product product, const real *block, int n_rows, int64_t n,
+                                const real *lanes, int width, real *dots) {
     const int64_t even_depth = TYPED(even_depth)(n);
     for (int64_t lane = 0; lane < width; lane += LANES)
         for (int64_t k = 0; k < n; k += even_depth) {
             const real *group = lanes + lane * n + k * LANES;
             const int64_t depth = smaller(even_depth, n - k);
 #define MULTIPLY(height)                                                                           \
-    TYPED(multiply_tile)(block + k, n, group, depth, dots + lane, k > 0, NULL, 0, 0, height,       \
-                         TILE_VECTORS)
+    TYPED(multiply_tile)(product, block + k, n, group, depth, dots + lane, k > 0, NULL, 0, 0,      \
+                         height, TILE_VECTORS)
             if (n_rows == 1)
                 MULTIPLY(1);
             else
@@ -185,6 +187,21 @@ static __attribute__((noinline)) void TYPED(multiply_few)(const real *block, int
 #undef MULTIPLY
         }
 }
+
+/* Each product gets functions of its own, and so its own allocation of registers. */
+#define MULTIPLIERS(product)                                                                       \
+    static __attribute__((noinline)) void TYPED(block_##product)(                                  \
+        const TYPED(block) *block, const real *lanes, int count, real *part, real *dots) {         \
+        TYPED(multiply_block)(product, block, lanes, count, part, dots);                           \
+    }                                                                                              \
+    static __attribute__((noinline)) void TYPED(few_##product)(                                    \
+        const real *block, int n_rows, int64_t n, const real *lanes, int width, real *dots) {      \
+        TYPED(multiply_few)(product, block, n_rows, n, lanes, width, dots);                        \
+    }
+MULTIPLIERS(MM_DOT)
+MULTIPLIERS(MM_OVERLAP)
+MULTIPLIERS(MM_HARMONIC)
+#undef MULTIPLIERS
 
 static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
                               const int32_t *index, int64_t count, const mm_sink *sink) {
@@ -211,10 +228,13 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
             const int looks_ahead = n > 64 && lane + width == panel->width;
             const TYPED(block) block = {rows, index + top, n_rows,
                                         looks_ahead * smaller(height, count - top - n_rows), lane > 0};
-            if (n_rows <= FEW_ROWS)
-                TYPED(multiply_few)(few, n_rows, n, lanes, width, dots);
-            else
-                TYPED(multiply_block)(&block, lanes, smaller(width, panel->count - lane), part, dots);
+#define CALL(product)                                                                              \
+    if (n_rows <= FEW_ROWS)                                                                        \
+        TYPED(few_##product)(few, n_rows, n, lanes, width, dots);                                  \
+    else                                                                                           \
+        TYPED(block_##product)(&block, lanes, smaller(width, panel->count - lane), part, dots)
+            FOR_THE_PRODUCT(mm_product_of(kernel->kind))
+#undef CALL
             for (int r = 0; r < n_rows; r++)
                 TYPED(deliver)(kernel, panel, rows, index[top + r], top + r, lane, width,
                                dots + r * DOTS_STRIDE, sink);

@@ -28,7 +28,7 @@ static int TYPED(list_terms)(mm_terms *terms, const mm_kernel *kernel, const mm_
     int32_t *layout = terms->layout.data;
     const mm_argument argument = argument_of(kernel->kind);
     const double scale =
-        argument == MM_DOT ? 1 : kernel->gamma * (argument == MM_DISTANCE ? 2 * LOG2_E : 1);
+        argument == MM_PLAIN ? 1 : kernel->gamma * (argument == MM_DISTANCE ? 2 * LOG2_E : 1);
     for (int t = 0; t < height; t++) {
         const int32_t row = index[smaller(t, count - 1)];
         factors[3 * t] =
@@ -50,9 +50,9 @@ static int TYPED(list_terms)(mm_terms *terms, const mm_kernel *kernel, const mm_
 }
 
 /* A term's weighted values, from its finished arguments against targets of these norms. */
-INLINE vector TYPED(weighted)(mm_kernel_kind kind, int degree, const real *factors, vector argument,
-                              const real *norms) {
-    return factors[1] * TYPED(finish)(kind, argument, factors[2], AT(norms), degree);
+INLINE vector TYPED(weighted)(mm_kernel_kind kind, real gamma, int degree, const real *factors,
+                              vector argument, const real *norms) {
+    return factors[1] * TYPED(finish)(kind, argument, factors[2], AT(norms), gamma, degree);
 }
 
 INLINE void TYPED(flush)(vector *parts, int n_vectors, double *restrict totals) {
@@ -64,8 +64,8 @@ INLINE void TYPED(flush)(vector *parts, int n_vectors, double *restrict totals) 
     for (int lane = 0; lane < n_vectors * WIDTH; lane++) totals[lane] += lanes[lane];
 }
 
-INLINE void TYPED(sum_dense)(mm_kernel_kind kind, int degree, const mm_terms *terms, int64_t n,
-                             const real *group, const real *norms, const real *biases,
+INLINE void TYPED(sum_dense)(mm_kernel_kind kind, real gamma, int degree, const mm_terms *terms,
+                             int64_t n, const real *group, const real *norms, const real *biases,
                              double *totals) {
     const real *factors = terms->factors.data, *values = terms->values.data;
     vector parts[TILE_VECTORS] = {{0}};
@@ -80,14 +80,14 @@ INLINE void TYPED(sum_dense)(mm_kernel_kind kind, int degree, const mm_terms *te
                     sums[r][v] += values[(top + r) * n + k] * AT(group + k * LANES + v * WIDTH);
         UNROLL for (int r = 0; r < TERM_ROWS; r++)
             UNROLL for (int v = 0; v < TILE_VECTORS; v++)
-                parts[v] += TYPED(weighted)(kind, degree, factors + 3 * (top + r), sums[r][v],
+                parts[v] += TYPED(weighted)(kind, gamma, degree, factors + 3 * (top + r), sums[r][v],
                                             norms + v * WIDTH);
         if ((top + TERM_ROWS) % SHORT_SUM == 0) TYPED(flush)(parts, TILE_VECTORS, totals);
     }
     TYPED(flush)(parts, TILE_VECTORS, totals);
 }
 
-INLINE void TYPED(sum_sparse)(mm_kernel_kind kind, int degree, const mm_terms *terms,
+INLINE void TYPED(sum_sparse)(mm_kernel_kind kind, real gamma, int degree, const mm_terms *terms,
                               const real *strips, const real *norms, const real *biases,
                               double *totals) {
     const real *factors = terms->factors.data, *values = terms->values.data;
@@ -102,7 +102,8 @@ INLINE void TYPED(sum_sparse)(mm_kernel_kind kind, int degree, const mm_terms *t
             UNROLL for (int v = 0; v < SPARSE_VECTORS; v++) sums[v] += value * AT(strip + v * WIDTH);
         }
         UNROLL for (int v = 0; v < SPARSE_VECTORS; v++)
-            parts[v] += TYPED(weighted)(kind, degree, factors + 3 * t, sums[v], norms + v * WIDTH);
+            parts[v] +=
+                TYPED(weighted)(kind, gamma, degree, factors + 3 * t, sums[v], norms + v * WIDTH);
         if ((t + 1) % SHORT_SUM == 0) TYPED(flush)(parts, SPARSE_VECTORS, totals);
     }
     TYPED(flush)(parts, SPARSE_VECTORS, totals);
@@ -118,8 +119,9 @@ static void TYPED(sum_over_panel)(const mm_kernel *kernel, const mm_terms *terms
         real biases[LANES] __attribute__((aligned(64)));
         double totals[LANES] = {0};
         for (int lane = 0; lane < LANES; lane++) biases[lane] = unit_bias * norms[lane];
-#define CALL(kind) TYPED(sum_dense)(kind, kernel->degree, terms, n, group, norms, biases, totals)
-        FOR_THE_KIND(kernel->kind)
+#define CALL(kind) \
+    TYPED(sum_dense)(kind, kernel->gamma, kernel->degree, terms, n, group, norms, biases, totals)
+        FOR_THE_DOT_KIND(kernel->kind)
 #undef CALL
         const int n_lanes = smaller(LANES, first + count - top);
         for (int lane = 0; lane < n_lanes; lane++) sums[top + lane] += totals[lane];
@@ -153,8 +155,9 @@ static int TYPED(sum_over_sparse)(const mm_kernel *kernel, const mm_terms *terms
             biases[lane] = TYPED(norm_bias)(kernel, rows->norms[index[top + lane]]);
         }
         TYPED(spread)(rows, index + top, n_lanes, 1, strips);
-#define CALL(kind) TYPED(sum_sparse)(kind, kernel->degree, terms, strips, norms, biases, totals)
-        FOR_THE_KIND(kernel->kind)
+#define CALL(kind) \
+    TYPED(sum_sparse)(kind, kernel->gamma, kernel->degree, terms, strips, norms, biases, totals)
+        FOR_THE_DOT_KIND(kernel->kind)
 #undef CALL
         TYPED(spread)(rows, index + top, n_lanes, 0, strips);
         for (int lane = 0; lane < n_lanes; lane++) sums[top + lane] += totals[lane];

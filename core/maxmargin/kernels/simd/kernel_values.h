@@ -1,4 +1,4 @@
-/* Template: from dot products to kernel values, and on to their sink. */
+/* Template: from products to kernel values, and on to their sink. */
 
 /* 2^power for power <= 0. The floor keeps results, and their products, clear of subnormals. */
 INLINE vector TYPED(exp2)(vector power) {
@@ -57,15 +57,23 @@ INLINE vector TYPED(power)(vector base, int degree) {
     return result;
 }
 
+/* One feature's terms of a product. */
+INLINE vector TYPED(multiply)(mm_product product, vector x, vector z) {
+    if (product == MM_OVERLAP) return VMAX(VMAX(VMIN(x, z), VMIN(-x, -z)), SPLAT(0));
+    if (product == MM_HARMONIC) return 2 * x * z / VMAX(x + z, SPLAT(IS_DOUBLE ? 1e-300 : 1e-37));
+    return x * z;
+}
+
 #define FORMULA(name)                                                                              \
-    INLINE vector TYPED(name##_formula)(vector argument, vector norm, vector other_norm, int degree)
+    INLINE vector TYPED(name##_formula)(vector argument, vector norm, vector other_norm,           \
+                                        real gamma, int degree)
 #include "formulas.h"
 #undef FORMULA
 
 INLINE vector TYPED(finish)(mm_kernel_kind kind, vector argument, real norm, vector other_norms,
-                            int degree) {
-#define FINISH(name, _)                                                                            \
-    case MM_##name: return TYPED(name##_formula)(argument, SPLAT(norm), other_norms, degree);
+                            real gamma, int degree) {
+#define FINISH(name, ...)                                                                          \
+    case MM_##name: return TYPED(name##_formula)(argument, SPLAT(norm), other_norms, gamma, degree);
     switch (kind) { MM_KERNELS(FINISH) }
 #undef FINISH
     __builtin_unreachable();
@@ -77,7 +85,7 @@ INLINE vector TYPED(kernel_value)(mm_kernel_kind kind, vector dot, real norm, ve
     if (argument_of(kind) == MM_AFFINE) argument = gamma * dot + coef0;
     if (argument_of(kind) == MM_DISTANCE)
         argument = VMIN(2 * dot - (norm + other_norms), SPLAT(0)) * (gamma * (real)LOG2_E);
-    return TYPED(finish)(kind, argument, norm, other_norms, degree);
+    return TYPED(finish)(kind, argument, norm, other_norms, gamma, degree);
 }
 
 INLINE double TYPED(total)(vector parts) {
@@ -114,29 +122,31 @@ static double TYPED(apply)(const mm_kernel *kernel, const real *dots, real norm,
     __builtin_unreachable();
 }
 
-/* RBF values from true differences, for all pairs that might be close enough to count. */
-static void TYPED(rbf_by_differences)(const mm_kernel *kernel, const mm_panel *panel,
-                                      const mm_rows *rows, int32_t row, int first_lane, int width,
-                                      real *dots) {
+/* Values from true differences, for the pairs whose distance the products give too few digits of. */
+static void TYPED(finish_by_differences)(const mm_kernel *kernel, const mm_panel *panel,
+                                         const mm_rows *rows, int32_t row, int first_lane, int width,
+                                         real *dots) {
     const int32_t *members = (const int32_t *)panel->members.data + first_lane;
     const real *norms = (const real *)panel->norms.data + first_lane;
     for (int lane = 0; lane < width; lane++) {
-        const double bound = (rows->norms[row] + norms[lane]) * (1 - 1e-9) - 2.0 * dots[lane];
-        const int negligible = first_lane + lane >= panel->count || kernel->gamma * bound > 400;
-        dots[lane] = negligible ? 0
-                                : exp(-kernel->gamma *
-                                      mm_squared_distance(rows, row, panel->rows, members[lane]));
+        const double size = rows->norms[row] + norms[lane];
+        double distance = size - 2.0 * dots[lane];
+        if (distance < 1e-4 * size && first_lane + lane < panel->count)
+            distance = mm_distance(mm_product_of(kernel->kind), rows, row, panel->rows, members[lane]);
+        dots[lane] = -distance * kernel->gamma * LOG2_E;
     }
+    for (int lane = 0; lane < width; lane += WIDTH)
+        AT(dots + lane) = TYPED(finish)(kernel->kind, AT(dots + lane), 0, SPLAT(0), kernel->gamma, 0);
 }
 
-/* Finishes the dot products of one streamed row, the sink's r-th, against a run of lanes.
+/* Finishes the products of one streamed row, the sink's r-th, against a run of lanes.
  * For a sink of lane rows the values stay in `dots`, to be scattered a block at a time. */
 INLINE void TYPED(deliver)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
                            int32_t row, int64_t r, int first_lane, int width, real *dots,
                            const mm_sink *sink) {
     static const mm_kernel unchanged = {.kind = MM_linear};
     if (kernel->exact_distances) {
-        TYPED(rbf_by_differences)(kernel, panel, rows, row, first_lane, width, dots);
+        TYPED(finish_by_differences)(kernel, panel, rows, row, first_lane, width, dots);
         kernel = &unchanged;
     }
     const real norm = rows->norms[row], *norms = (const real *)panel->norms.data + first_lane;

@@ -24,15 +24,23 @@
 #define LANES (WIDTH * TILE_VECTORS)
 #define LOG2_E 1.4426950408889634
 
-#define ARGUMENT(name, argument) argument,
+#define ARGUMENT(name, argument, product) argument,
 INLINE mm_argument argument_of(mm_kernel_kind kind) {
     return (const mm_argument[]){MM_KERNELS(ARGUMENT)}[kind];
 }
 
 /* Runs CALL(kind), which the user defines, with the kind as a constant, so that each kernel gets a
  * loop of its own. */
-#define CASE(name, argument) case MM_##name: CALL(MM_##name); break;
+#define CASE(name, ...) case MM_##name: CALL(MM_##name); break;
 #define FOR_THE_KIND(kind) switch (kind) { MM_KERNELS(CASE) }
+#define DOT_CASE(name, argument, product) case MM_##name: if (product == MM_DOT) CALL(MM_##name); break;
+#define FOR_THE_DOT_KIND(kind) switch (kind) { MM_KERNELS(DOT_CASE) }
+#define FOR_THE_PRODUCT(product)                                                                   \
+    switch (product) {                                                                             \
+    case MM_DOT: CALL(MM_DOT); break;                                                              \
+    case MM_OVERLAP: CALL(MM_OVERLAP); break;                                                      \
+    case MM_HARMONIC: CALL(MM_HARMONIC); break;                                                    \
+    }
 
 INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }

@@ -1,4 +1,4 @@
-/* Template: dot products of sparse rows. A feature that many of the panel's rows have is a dense
+/* Template: products of sparse rows. A feature that many of the panel's rows have is a dense
  * strip, multiplied by vectors; a rare one is a list of postings. So one-hot data runs at vector
  * speed, text costs only its matches, and memory follows the non-zeros whatever the width. */
 
@@ -59,20 +59,21 @@ typedef struct {
     real value;
 } TYPED(term);
 
-INLINE void TYPED(add_strips)(const TYPED(term) *terms, int n_terms, int lane, int n_vectors,
-                              real *dots) {
+INLINE void TYPED(add_strips)(mm_product product, const TYPED(term) *terms, int n_terms, int lane,
+                              int n_vectors, real *dots) {
     vector sums[8] = {{0}};
     for (int t = 0; t < n_terms; t++) {
         const vector value = SPLAT(terms[t].value);
         const real *strip = terms[t].strip + lane;
-        UNROLL for (int v = 0; v < n_vectors; v++) sums[v] += value * AT(strip + v * WIDTH);
+        UNROLL for (int v = 0; v < n_vectors; v++)
+            sums[v] += TYPED(multiply)(product, value, AT(strip + v * WIDTH));
     }
     UNROLL for (int v = 0; v < n_vectors; v++) AT(dots + lane + v * WIDTH) = sums[v];
 }
 
-static void TYPED(multiply_sparse)(const mm_panel *panel, const mm_rows *rows, int64_t row,
-                                   TYPED(term) *terms, const mm_feature **rare, real *rare_values,
-                                   real *restrict dots) {
+INLINE void TYPED(multiply_sparse)(mm_product product, const mm_panel *panel, const mm_rows *rows,
+                                   int64_t row, TYPED(term) *terms, const mm_feature **rare,
+                                   real *rare_values, real *restrict dots) {
     int n_terms = 0, n_rare = 0;
     for (int64_t at = rows->row_starts[row]; at < rows->row_starts[row + 1]; at++) {
         const mm_feature *feature = find_feature(panel, rows->columns[at]);
@@ -87,13 +88,16 @@ static void TYPED(multiply_sparse)(const mm_panel *panel, const mm_rows *rows, i
     }
     int lane = 0;
     for (; lane + 8 * WIDTH <= panel->width; lane += 8 * WIDTH)
-        TYPED(add_strips)(terms, n_terms, lane, 8, dots);
+        TYPED(add_strips)(product, terms, n_terms, lane, 8, dots);
     for (; lane < panel->width; lane += LANES)
-        TYPED(add_strips)(terms, n_terms, lane, TILE_VECTORS, dots);
+        TYPED(add_strips)(product, terms, n_terms, lane, TILE_VECTORS, dots);
     for (int f = 0; f < n_rare; f++) {
         const int32_t *lanes = (const int32_t *)panel->posting_lanes.data + rare[f]->first_posting;
         const real *values = (const real *)panel->posting_values.data + rare[f]->first_posting;
-        for (int p = 0; p < rare[f]->count; p++) dots[lanes[p]] += rare_values[f] * values[p];
+        for (int p = 0; p < rare[f]->count; p++)
+            dots[lanes[p]] += product == MM_DOT
+                                  ? rare_values[f] * values[p]
+                                  : TYPED(multiply)(product, SPLAT(rare_values[f]), SPLAT(values[p]))[0];
     }
 }
 
@@ -119,7 +123,10 @@ static int TYPED(sweep_sparse)(const mm_kernel *kernel, const mm_panel *panel, c
         const int n_rows = smaller(height, count - top);
         for (int r = 0; r < n_rows; r++) {
             real *row_dots = dots + r * stride;
-            TYPED(multiply_sparse)(panel, rows, index[top + r], terms, rare, rare_values, row_dots);
+#define CALL(product)                                                                              \
+    TYPED(multiply_sparse)(product, panel, rows, index[top + r], terms, rare, rare_values, row_dots)
+            FOR_THE_PRODUCT(mm_product_of(kernel->kind))
+#undef CALL
             TYPED(deliver)(kernel, panel, rows, index[top + r], top + r, 0, panel->width, row_dots,
                            sink);
         }

@@ -23,7 +23,8 @@ INLINE void TYPED(band_of_kind)(mm_kernel_kind kind, const mm_kernel *kernel, co
         vector square[WIDTH] = {{0}};
         for (int64_t k = 0; k < n; k++)
             UNROLL for (int r = 0; r < WIDTH; r++)
-                square[r] += rows[k * LANES + r] * AT(columns + k * LANES);
+                square[r] += TYPED(multiply)(mm_product_of(kind), SPLAT(rows[k * LANES + r]),
+                                             AT(columns + k * LANES));
         UNROLL for (int r = 0; r < WIDTH; r++)
             square[r] = TYPED(kernel_value)(kind, square[r], norms[top + r], AT(norms + left), gamma,
                                             coef0, kernel->degree);

@@ -8,6 +8,7 @@ typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 #include "dense_products.h"
 #include "expansion.h"
 #include "fused_sums.h"
+#include "look_up.h"
 #include "smo_loops.h"
 #include "sparse_products.h"
 #include "squares.h"
@@ -28,6 +29,7 @@ static int TYPED(pack)(mm_panel *panel, const mm_rows *rows, const int32_t *inde
 
 static int TYPED(sweep)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
                         const int32_t *index, int64_t count, const mm_sink *sink) {
+    if (kernel->table) return TYPED(sweep_table)(kernel, panel, rows, index, count, sink);
     return rows->row_starts ? TYPED(sweep_sparse)(kernel, panel, rows, index, count, sink)
                             : TYPED(sweep_dense)(kernel, panel, rows, index, count, sink);
 }

@@ -12,20 +12,37 @@
 
 #include "formulas.h"
 
-/* x.z, or gamma x.z + coef0, or -gamma |x - z|^2 / ln 2 */
-typedef enum { MM_DOT, MM_AFFINE, MM_DISTANCE } mm_argument;
+/* A product p(x, z) is a sum over the features, of a term that is 0 where either row is. So all
+ * products share the dense and the sparse loops. Each has a distance, p(x, x) + p(z, z) - 2 p(x, z):
+ *
+ *   MM_DOT       x z                                       (x - z)^2
+ *   MM_OVERLAP   min(|x|, |z|) where the signs agree       |x - z|
+ *   MM_HARMONIC  2 x z / (x + z), for x, z >= 0            (x - z)^2 / (x + z) */
+typedef enum { MM_DOT, MM_OVERLAP, MM_HARMONIC } mm_product;
 
-#define MM_KIND(name, argument) MM_##name,
-#define MM_NAME(name, argument) #name,
+/* p, or gamma p + coef0, or -gamma distance / ln 2 */
+typedef enum { MM_PLAIN, MM_AFFINE, MM_DISTANCE } mm_argument;
+
+#define MM_KIND(name, ...) MM_##name,
+#define MM_NAME(name, ...) #name,
+#define MM_PRODUCT(name, argument, product) product,
 typedef enum { MM_KERNELS(MM_KIND) } mm_kernel_kind;
 static const char *const mm_kernel_names[] __attribute__((unused)) = {MM_KERNELS(MM_NAME)};
 enum { MM_N_KERNELS = sizeof mm_kernel_names / sizeof *mm_kernel_names };
+
+static inline __attribute__((always_inline)) mm_product mm_product_of(mm_kernel_kind kind) {
+    return (const mm_product[]){MM_KERNELS(MM_PRODUCT)}[kind];
+}
 
 typedef struct {
     mm_kernel_kind kind;
     double gamma, coef0;
     int degree;
-    int exact_distances; /* RBF on rows so long that |x|^2 + |z|^2 - 2 x.z would cancel */
+    int exact_distances; /* for rows so long that their products would cancel */
+    /* Given values, in place of products. A row is then two doubles: its row and its column here. */
+    const void *table;
+    int64_t table_width;
+    int table_is_double;
 } mm_kernel;
 
 typedef struct {
@@ -34,7 +51,7 @@ typedef struct {
     const double *wide_centre; /* the same numbers */
     const int64_t *row_starts; /* NULL for dense rows */
     const int32_t *columns;    /* ascending within a row */
-    const double *norms;       /* squared, after centring */
+    const double *norms;       /* each row's product with itself, after centring */
     int64_t n_features;
     int is_double; /* sparse values always are */
 } mm_rows;
@@ -105,7 +122,7 @@ typedef struct {
     int (*pack)(mm_panel *, const mm_rows *, const int32_t *index, int32_t count);
     int (*sweep)(const mm_kernel *, const mm_panel *, const mm_rows *, const int32_t *index,
                  int64_t count, const mm_sink *);
-    /* sums[t] += the terms' sum at target t, but for exact distances.
+    /* sums[t] += the terms' sum at target t, for dot products without exact distances.
      * Dense targets are a panel's lanes from `first`, a multiple of `lanes`, and keep their number. */
     int (*list_terms)(mm_terms *, const mm_kernel *, const mm_rows *, const int32_t *index,
                       const double *weights, int32_t count);
@@ -156,6 +173,6 @@ int mm_reserve(mm_buffer *, size_t bytes); /* contents are lost when it grows */
 void mm_release(mm_buffer *);
 void mm_release_panel(mm_panel *);
 void mm_release_terms(mm_terms *);
-double mm_squared_distance(const mm_rows *, int64_t row, const mm_rows *others, int64_t other);
+double mm_distance(mm_product, const mm_rows *, int64_t row, const mm_rows *others, int64_t other);
 
 #endif

@@ -140,7 +140,7 @@ cdef class FusedSource(KernelSource):
 cdef bint suits(FusedSource source, Py_ssize_t n_targets) noexcept:
     cdef Py_ssize_t n_features = source.rows.view.n_features
     cdef int item_size = source.kernel_ops.ops.item_size
-    if source.kernel_ops.kernel.exact_distances:
+    if source.kernel_ops.kernel.exact_distances or not source.kernel_ops.of_dot_products:
         return False
     if source.rows.view.row_starts:
         return n_features <= MAX_SPARSE_FEATURES

@@ -8,6 +8,7 @@ from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.linear.ascent import StepSetup
 from maxmargin.solvers.linear.losses import JointLoss
+from maxmargin.solvers.linear.smooth_losses import SquaredHinge
 
 class Steps:
     reach: float
@@ -26,6 +27,9 @@ class Steps:
 
 class BoxSteps(Steps):
     def __init__(self, problem: DualProblem, beta: Floats, setup: StepSetup) -> None: ...
+
+class SquaredHingeSteps(Steps):
+    def __init__(self, loss: SquaredHinge, beta: Floats, setup: StepSetup) -> None: ...
 
 class JointSteps(Steps):
     def __init__(

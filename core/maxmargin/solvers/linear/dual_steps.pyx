@@ -148,6 +148,35 @@ cdef class BoxSteps(Steps):
         return True
 
 
+cdef class SquaredHingeSteps(Steps):
+    """Steps on one β = α·y at a time. α has no upper bound, but costs α² / (4·cost)."""
+
+    cdef double[::1] beta
+    cdef const double[::1] signs
+    cdef const double[::1] ridges
+
+    def __init__(self, loss, beta, setup):
+        super().__init__(setup)
+        if not len(beta) == len(loss.signs) == len(self.design):
+            raise ValueError("The design needs one row for each variable.")
+        self.beta, self.signs, self.ridges = beta, loss.signs, 0.5 / loss.costs
+
+    cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
+        cdef double sign = self.signs[row], alpha = sign * self.beta[row], ridge = self.ridges[row]
+        cdef double value = dot(&self.design.view, row, &self.vectors[0, 0], next_row)
+        cdef double gradient = sign * (value + self.biases[0]) - 1 + ridge * alpha
+        if alpha == 0 and gradient >= 0:
+            return gradient <= self.reach
+        cdef double curvature = self.norms[row] + self.penalty + ridge
+        cdef double step = max(-alpha, -gradient / curvature)
+        self.tally(gradient, fabs(gradient) / (2 * ridge))
+        self.beta[row] = sign * (alpha + step)
+        self.dual -= step * (gradient + step * curvature / 2)
+        self.mass += step
+        self.move(row, 0, sign * step)
+        return True
+
+
 cdef class JointSteps(Steps):
     """Steps on all of a row's α at once, in the Weston-Watkins dual. `is_active` flags each α."""
 

@@ -56,6 +56,10 @@ class HingeLoss(Loss):
         super().__init__((signs > 0).astype(np.int32), costs, 1, margin)
         self.signs = signs
 
+    @property
+    def is_one_sided(self) -> bool:
+        return bool(self.signs.min() == self.signs.max())
+
     def margins(self, values: Floats) -> Floats:
         return self.signs[:, None] * values
 

@@ -41,7 +41,7 @@ class KernelBasis:
                 self.complete = False
                 return
             block = self.values[part]
-            evaluator.evaluate(kernel_ops, space.embed(x[part]), block)
+            evaluator.evaluate(kernel_ops, space.part(x, part), block)
             means = self.means[part] = block @ shares
             block -= means[:, None]
             spreads = np.sqrt(np.square(block) @ shares)

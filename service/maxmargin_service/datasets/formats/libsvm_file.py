@@ -1,5 +1,6 @@
 """LIBSVM's sparse text, as a file or as single lines in a request."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,14 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.label_sets import object_array
 from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.tables import Data
+from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, Notice, quoted
-from maxmargin.preprocessing.instances import MAX_INDEX
+from maxmargin.preprocessing.instances import MAX_INDEX, RowReader
 from maxmargin_service.datasets.contents import MatrixContents
 from maxmargin_service.datasets.formats.libsvm_parser import LineError, parse
 from maxmargin_service.datasets.formats.reading import Reading, Request, read_text
 
 START_OF_ROW = re.compile(r"\s*([+-]?[\d.,eE+-]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s|$)")
+SERIAL = re.compile(r"(?:^|\s)0:\S*")  # of a row of kernel values
 USUAL_BASE = 1
 
 
@@ -22,6 +27,7 @@ class Parsed(NamedTuple):
     x: Matrix  # with the indices as written
     labels: Floats
     lines: Indices
+    several: dict[int, list[float]]  # by row, the labels of those that have more than one
 
 
 def resembles(head: str) -> bool:
@@ -52,7 +58,7 @@ def as_matrix(
     n_features: int | None = None,
 ) -> MatrixContents:
     """Unless the base is given, indices count from 1 where none is 0."""
-    x, labels, lines = _parse(text, largest_index, place)
+    x, labels, lines, several = _parse(text, largest_index, place)
     if not x.nnz and not (n_features and len(lines)):
         raise InvalidInputError("There are no index:value pairs in the data.", code="empty_file")
     base = int(x.indices.min(initial=1) > 0) if index_base is None else index_base
@@ -64,9 +70,35 @@ def as_matrix(
             f"and n_features allow {base} to {base + width - 1}."
         )
     x = sparse.csr_array((x.data, x.indices - base, x.indptr), shape=(len(lines), width))
-    return MatrixContents(
-        x, None if np.isnan(labels).all() else labels, base, index_base is not None
-    )
+    y = label_lists(labels, several) if several else None if np.isnan(labels).all() else labels
+    return MatrixContents(x, y, base, index_base is not None)
+
+
+def label_lists(labels: Floats, several: dict[int, list[float]]) -> Labels:
+    """Where rows have sets of labels, one that has none is not unlabelled: its set is empty."""
+    rows = [
+        several.get(row, [] if math.isnan(label) else [label])
+        for row, label in enumerate(labels.tolist())
+    ]
+    if not any(label % 1 or abs(label) >= 2**53 for row in rows for label in row):
+        return object_array([list(dict.fromkeys(map(int, row))) for row in rows])
+    return object_array([list(dict.fromkeys(row)) for row in rows])
+
+
+def read_rows(
+    reader: RowReader,
+    rows: Any,
+    index_base: int | None,
+    notices: list[Notice],
+    *,
+    has_serials: bool,
+) -> Data:
+    """A request's rows, among which a string is a LIBSVM line unless the model takes only text."""
+    if isinstance(rows, list) and not reader.takes_bare_text:
+        if has_serials and index_base != 0:
+            rows = [SERIAL.sub(" ", row) if isinstance(row, str) else row for row in rows]
+        rows = lines_as_sparse_rows(rows, index_base, notices, reader.place)
+    return reader.read(rows, notices)
 
 
 def lines_as_sparse_rows(
@@ -113,7 +145,9 @@ def single_line(row: str, place: str) -> str:
 
 def _parse(text: str, largest_index: int, place: Callable[[int], str]) -> Parsed:
     try:
-        labels, lines, starts, indices, values = parse(text.encode(errors="replace"), largest_index)
+        labels, lines, starts, indices, values, several = parse(
+            text.encode(errors="replace"), largest_index
+        )
     except LineError as error:
         raise _invalid(
             f"{place(error.line)} is not a LIBSVM row: {quoted(error.token)} {error.fault}."
@@ -125,7 +159,7 @@ def _parse(text: str, largest_index: int, place: Callable[[int], str]) -> Parsed
         repeats = np.setdiff1d(np.flatnonzero(np.diff(x.indices) == 0) + 1, x.indptr)
         line = _line_of(int(repeats[0]), x, lines)
         raise _invalid(f"{place(line)} has the index {x.indices[repeats[0]]} twice.")
-    return Parsed(x, labels, lines)
+    return Parsed(x, labels, lines, several)
 
 
 def _line_of(entry: int, x: Matrix, lines: Indices) -> int:

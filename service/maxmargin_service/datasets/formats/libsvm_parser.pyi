@@ -14,4 +14,5 @@ def parse(
     NDArray[np.int64],
     NDArray[np.int32],
     NDArray[np.float64],
+    dict[int, list[float]],
 ]: ...

@@ -11,7 +11,7 @@ cdef enum Fault:
     NONE, LABEL, PAIR, INDEX, LARGE_INDEX, VALUE
 
 FAULTS = {
-    LABEL: "is not a label, which is one number",
+    LABEL: "is not a label, which is one number or several joined by commas",
     PAIR: "is not of the form index:value",
     INDEX: "has an index that is not a whole number, 0 or more",
     LARGE_INDEX: "has an index above {largest_index}, the largest allowed",
@@ -26,7 +26,8 @@ class LineError(Exception):
 
 def parse(bytes text, int64_t largest_index):
     """For each row its label (NaN if it has none), line number and first entry; then the entries'
-    indices, as written, and values."""
+    indices, as written, and values; then, by row, the labels of those that have several."""
+    label_sets = {}
     n_lines = text.count(b"\n") + text.count(b"\r") + 1
     n_pairs = text.count(b":")
     label_array, value_array = np.empty(n_lines), np.empty(n_pairs)
@@ -66,6 +67,10 @@ def parse(bytes text, int64_t largest_index):
                 if colon == NULL:
                     if not first:
                         fault = PAIR
+                    elif memchr(token, c",", at - token):
+                        with gil:
+                            label_sets[n_rows - 1] = several = read_labels(token, at)
+                            fault = NONE if several else LABEL
                     elif not read_number(token, at, &labels[n_rows - 1]):
                         fault = LABEL
                 elif strncmp(token, b"qid:", 4) != 0:
@@ -78,7 +83,23 @@ def parse(bytes text, int64_t largest_index):
         raise LineError(line, shown, FAULTS[fault].format(largest_index=largest_index))
     starts[n_rows] = n_entries
     rows = label_array[:n_rows], line_array[:n_rows], start_array[:n_rows + 1]
-    return *rows, index_array[:n_entries], value_array[:n_entries]
+    return *rows, index_array[:n_entries], value_array[:n_entries], label_sets
+
+
+cdef list read_labels(const char* at, const char* end):
+    """Empty unless all that the commas part are numbers."""
+    cdef const char* comma
+    cdef double label
+    labels = []
+    while at <= end:
+        comma = <const char*>memchr(at, c",", end - at)
+        if comma == NULL:
+            comma = end
+        if not read_number(at, comma, &label):
+            return []
+        labels.append(label)
+        at = comma + 1
+    return labels
 
 
 cdef inline bint ends_line(char character) noexcept nogil:

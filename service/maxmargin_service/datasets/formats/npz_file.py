@@ -75,10 +75,18 @@ def as_rows(array: NDArray[Any], what: str) -> NDArray[Any]:
 
 
 def _labels(y: NDArray[Any], n_rows: int) -> NDArray[Any]:
+    if (
+        y.ndim == 2
+        and len(y) == n_rows
+        and y.shape[1] > 1
+        and y.dtype.kind in "biuf"
+        and np.isin(y, (0, 1)).all()
+    ):
+        return y.astype(bool)
     if y.shape not in ((n_rows,), (n_rows, 1)) or y.dtype.kind not in "biufSU":
         raise _invalid(
-            f"y must be one number or text for each of the {n_rows} rows of x, but has the type "
-            f"{y.dtype} and the shape {y.shape}."
+            f"y must be one number or text for each of the {n_rows} rows of x, or a 0 or 1 for "
+            f"each row and label, but has the type {y.dtype} and the shape {y.shape}."
         )
     y = y.reshape(-1)
     if y.dtype.kind == "f" and np.isinf(y).any():

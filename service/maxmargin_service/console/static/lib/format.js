@@ -2,9 +2,11 @@ const NONE = "–";
 const SHARES = ["accuracy", "balanced_accuracy", "outlier_share"];
 
 export const METRIC_NAMES = {
+  micro_f1: "Micro F1",
   accuracy: "Accuracy",
   balanced_accuracy: "Balanced accuracy",
   macro_f1: "Macro F1",
+  hamming_loss: "Hamming loss",
   roc_auc: "ROC AUC",
   average_precision: "Average precision",
   log_loss: "Log loss",

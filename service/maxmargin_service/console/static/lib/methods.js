@@ -2,6 +2,7 @@
 import { DECLARED, KERNELS, TASKS } from "./declarations.js";
 import { number } from "./format.js";
 
+const { precomputed: _, ...FORMULAS } = KERNELS; // the forms send rows, and never kernel values
 const KERNEL = ["kernel", "gamma", "degree"];
 const KERNEL_AND_C = ["kernel", "C", "gamma", "degree"];
 const CLASS_FLAGS = ["class_weight", "probability"];
@@ -43,7 +44,7 @@ const decades = (from, to) =>
 const steps = (count, divisor = 1) => Array.from({ length: count }, (_, at) => (at + 1) / divisor);
 
 export const FIELDS = {
-  kernel: { label: "Kernel", choices: KERNELS },
+  kernel: { label: "Kernel", choices: FORMULAS },
   C: { label: "C", hint: "Cost of an error", stops: decades(-2, 3) },
   gamma: { label: "γ", hint: "How local", stops: decades(-2, 2) },
   degree: { label: "Degree", stops: steps(8) },
@@ -115,7 +116,7 @@ export function describeEstimator(estimator) {
   const numbers = Object.keys(FIELDS)
     .filter((name) => FIELDS[name].stops && typeof estimator[name] === "number")
     .map((name) => `${FIELDS[name].label}\u00a0=\u00a0${number(estimator[name])}`);
-  const kernel = estimator.kernel && `${FIELDS.kernel.choices[estimator.kernel]} kernel`;
+  const kernel = estimator.kernel && `${KERNELS[estimator.kernel]} kernel`;
   const parts = [METHODS[estimator.type].name, kernel, estimator.hard_margin && "hard margin"];
   const weights = estimator.class_weight && "weighted classes";
   return [...parts, ...numbers, weights].filter(Boolean).join(" · ");

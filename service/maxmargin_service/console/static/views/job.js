@@ -11,6 +11,7 @@ const USUAL_TOLERANCE = 1e-3;
 const STAGES = {
   queued: "Waiting for a worker",
   prepare: "Preparing the data",
+  embed: "Embedding the texts",
   search: "Searching",
   fit: "Fitting",
   validation: "Validating",

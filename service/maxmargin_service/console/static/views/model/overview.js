@@ -75,7 +75,7 @@ export async function overviewTab({ model, read }) {
     model.classes && ["Classes", number(model.classes.length)],
   );
   const details = [
-    classes?.length <= MOST_CLASSES && confusionCard(scores, source),
+    scores.confusion_matrix?.length <= MOST_CLASSES && confusionCard(scores, source),
     classes && classesCard(classes, source),
   ];
   return [

@@ -23,7 +23,7 @@ function control({ type, impute, categories }, seen) {
     const value = isWhole ? Math.round(impute) : Number(impute.toPrecision(4));
     return h("input", { type: "number", step: "any", value });
   }
-  if (!(categories?.length <= MOST_CHOICES)) return h("input", { value: impute });
+  if (!(categories?.length <= MOST_CHOICES)) return h("input", { value: impute ?? "" });
   return select([["", "Missing"], ...categories.map((own) => [own, own])], { value: impute ?? "" });
 }
 
@@ -75,7 +75,7 @@ function verdict({ predictions: [label], classes, probabilities, std }, { target
     h("label.odds", clipped(name), h("progress", { value }), percent(value));
   const note = std && `± ${number(std[0])}, one standard deviation`;
   return [
-    h("div.headline", figures([(!isNovelty && target) || "Prediction", text, note])),
+    h("div.headline", figures([(!isNovelty && !Array.isArray(target) && target) || "Prediction", text, note])),
     likeliest.map(odds),
   ];
 }

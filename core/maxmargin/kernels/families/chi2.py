@@ -1,0 +1,45 @@
+"""k(x, z) = exp(−γ Σ (xⱼ − zⱼ)² / (xⱼ + zⱼ)), where 0/0 is 0"""
+
+import math
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.gamma import distance_from_centre, reciprocal
+
+# Two rows are 1 (rare counts) to 2 (large ones) times as far from each other as from their centre.
+BETWEEN_ROWS = 1.4
+MAX_NORM = 1e150  # the vector code multiplies two values
+TINY = 1e-300
+
+
+class ChiSquared(Kernel):
+    name = "chi2"
+    title = "χ²"
+    parameters = ("gamma",)
+    default_scale = "none"
+    takes_negatives = False
+    separates_distinct_rows = positive_definite = True
+
+    def scale_gamma(self, x: Matrix, weights: Floats) -> float:
+        def term(value: Floats, mean: Floats) -> Floats:
+            return (value - mean) ** 2 / np.maximum(value + mean, TINY)
+
+        return reciprocal(BETWEEN_ROWS * distance_from_centre(x, weights, term))
+
+    def largest_value(self, norm: float) -> float:
+        return 1.0 if norm < MAX_NORM else math.inf
+
+    def exponent(self, norm: float) -> float:
+        return self.gamma * norm
+
+    def rounding(self, norm: float) -> float:
+        return 1 + 2 * self.gamma * norm
+
+    def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
+        def term(*pair: str) -> str:
+            gap = graph("Sub", *pair)
+            return graph("Div", graph("Mul", gap, gap), graph("Max", graph("Add", *pair), TINY))
+
+        return graph("Exp", graph("Mul", graph.sum_over_features(x, vectors, term), -gammas))

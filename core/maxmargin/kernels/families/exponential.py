@@ -1,0 +1,33 @@
+"""k(x, z) = exp(−γ‖x − z‖₂)"""
+
+import math
+
+from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.families.rbf import squared_distances
+from maxmargin.kernels.gamma import distance_from_centre, reciprocal
+
+
+class Exponential(Kernel):
+    name = "exponential"
+    title = "Exponential"
+    parameters = ("gamma",)
+    of_distance = separates_distinct_rows = positive_definite = True
+
+    def scale_gamma(self, x: Matrix, weights: Floats) -> float:
+        squared = distance_from_centre(x, weights, lambda value, mean: (value - mean) ** 2)
+        return reciprocal(math.sqrt(2 * squared))  # the root mean square distance between rows
+
+    def largest_value(self, norm: float) -> float:
+        return 1.0
+
+    def exponent(self, norm: float) -> float:
+        return self.gamma * self.gamma * norm
+
+    def rounding(self, norm: float) -> float:
+        """Near a distance of 0 the root halves the digits: in float32, it costs a factor of 1e4."""
+        return 1 + 1e4 * self.gamma * math.sqrt(norm)
+
+    def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
+        distances = graph("Sqrt", squared_distances(graph, x, vectors))
+        return graph("Exp", graph("Mul", distances, -gammas))

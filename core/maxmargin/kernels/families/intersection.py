@@ -1,0 +1,22 @@
+"""k(x, z) = Σ min(xⱼ, zⱼ)"""
+
+from maxmargin.data.matrices import Floats
+from maxmargin.kernels.families.base import Graph, Kernel
+
+
+class Intersection(Kernel):
+    name = "intersection"
+    title = "Intersection"
+    default_scale = "none"
+    takes_negatives = False
+    positive_definite = True
+    min_float32_norm = 1e-24
+
+    def largest_value(self, norm: float) -> float:
+        return norm
+
+    def rounding(self, norm: float) -> float:
+        return norm
+
+    def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
+        return graph.sum_over_features(x, vectors, lambda *pair: graph("Min", *pair))
