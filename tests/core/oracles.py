@@ -25,7 +25,7 @@ KERNELS = {
 }
 # These have tests of their own, since two take no negative values.
 FURTHER_KERNELS = {
-    name: make_kernel(name, *[0.4] * (name in ("laplacian", "exponential", "chi2")))
+    name: make_kernel(name, *[0.2] * (name in ("laplacian", "exponential", "chi2")))
     for name in ("laplacian", "exponential", "chi2", "intersection", "tanimoto")
 }
 IN_LIBSVM = [name for name, kernel in KERNELS.items() if kernel.libsvm_name]

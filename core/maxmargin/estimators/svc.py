@@ -133,6 +133,8 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier, MultiLabelClassi
         if solver == "subgradient":
             return problems.space.solution(problems.descend(self._subgradient, schedule))
         earlier = self._earlier_machines(fit)
+        if not problems.joint:  # whose warm start takes the intercepts too
+            problems.space.make_sparse()
         if loss := SMOOTH_LOSSES.get(self.loss):
             problems = replace(problems, margin=loss.margin)
             fitter = SmoothFitter(

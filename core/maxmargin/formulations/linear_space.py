@@ -26,6 +26,7 @@ from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.stream import Checkpoint
 
 DENSE_FROM_DENSITY = 0.5  # from where dense rows are faster, and hardly larger
+SPARSE_BELOW_DENSITY, SPARSE_FROM_FEATURES = 0.1, 200
 FEATURES_TIME_SHARE = 0.5  # of a time limit
 
 
@@ -49,6 +50,7 @@ class LinearSpace:
         self.features = x if nystrom is None else nystrom.features(x, threads, monitor)
         if is_sparse(self.features) and x.nnz >= DENSE_FROM_DENSITY * math.prod(x.shape):
             self.features = x.toarray()
+        self._offset: Floats | None = None
         self._whole: Design | None = None
         self._lock = threading.Lock()
 
@@ -86,6 +88,22 @@ class LinearSpace:
         sample = sample_rows(self.features)
         return column_moments(sample, np.ones(sample.shape[0])).variance
 
+    def make_sparse(self) -> None:
+        """Where most cells hold their column's usual value, as one-hot and standardised counts do,
+        take that away. Only the intercepts notice, and `solution` restores them."""
+        if is_sparse(x := self.features) or self.nystrom or x.shape[1] < SPARSE_FROM_FEATURES:
+            return
+        sample = sample_rows(x)[::8]
+        usual = np.sort(sample, axis=0)[len(sample) // 2]
+        if np.mean(sample != usual) < SPARSE_BELOW_DENSITY:
+            rows, columns = np.divmod(np.flatnonzero(x != usual), x.shape[1])
+            self._offset = usual.astype(np.float64)
+            values, starts = (
+                x[rows, columns] - self._offset[columns],
+                rows.searchsorted(np.arange(len(x) + 1)),
+            )
+            self.features = sparse.csr_array((values, columns.astype(np.int32), starts), x.shape)
+
     def design(self, rows: Indices) -> Design:
         """Problems on all the rows, in their order, share one."""
         if not np.array_equal(rows, np.arange(self.x.shape[0])):
@@ -105,6 +123,13 @@ class LinearSpace:
         optimality = combine([part.optimality for part in parts])
         weights = _stacked([part.weights for part in parts])
         functions: DecisionFunctions = LinearFunctions(weights)
+        if self._offset is not None:
+            weights = to_dense(weights)
+            functions, shifts = LinearFunctions(weights), (weights @ self._offset).tolist()
+            machines = [
+                replace(m, intercept=m.intercept - shift)
+                for m, shift in zip(machines, shifts, strict=True)
+            ]
         if (nystrom := self.nystrom) is not None:
             coefficients = nystrom.fold(weights)
             if nystrom.kernel.is_linear:

@@ -110,11 +110,7 @@ def check_request(solver: str, request: Request) -> None:
     _check_loss(request)
     able, needs = able_solvers(request), _needs(request)
     if not able:
-        each = "; ".join(
-            f"{need.what} needs {_names(need.is_met_by)}"
-            for need in needs
-            if need.what != "the hinge loss"
-        )
+        each = "; ".join(f"{need.what} needs {_names(need, request.loss)}" for need in needs)
         raise _refusal(f"No solver takes all of this: {each}.{_kernel_remedy(request)}")
     if solver == "auto":
         if not set(able) & set(AUTOMATIC):

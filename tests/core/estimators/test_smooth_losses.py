@@ -110,3 +110,13 @@ def test_l1_finds_the_few_columns_that_matter(loss):
 def test_refusals(settings, cause):
     with pytest.raises(InvalidInputError, match=cause):
         SVC(**{"kernel": "linear"} | settings).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("way", [{"solver": "dual_cd"}, *WAYS], ids=repr)
+def test_dense_rows_that_are_sparse_but_for_an_offset(way):
+    x, y = oracles.classification(2, 150, 300, 3, density=0.03)
+    offset, estimator = np.arange(300.0), SVC(kernel="linear", tol=1e-9, **way)
+    expected = estimator.fit(x, y).decision_values(x)
+    np.testing.assert_allclose(
+        estimator.fit(x + offset, y).decision_values(x + offset), expected, atol=1e-3
+    )

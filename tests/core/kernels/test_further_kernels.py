@@ -116,7 +116,7 @@ def test_search_explanations_and_exports(kernel, tmp_path):
     )
     write_onnx(model, tmp_path / "model")
     session = onnxruntime.InferenceSession(tmp_path / "model")
-    [values] = session.run(["decision_values"], {session.get_inputs()[0].name: x})
+    [values] = session.run(["decision_values"], {session.get_inputs()[0].name: np.float32(x)})
     np.testing.assert_allclose(values, model.decision_values(x), atol=1e-4)
     with pytest.raises(InvalidInputError, match=f"no {kernel.name} kernel"):
         write_libsvm(model, tmp_path / "model")

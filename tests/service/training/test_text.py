@@ -46,11 +46,11 @@ def test_text_beside_other_columns_is_asked_for_and_retrained_alike(service, tic
     assert '"tfidf"' in left_out["detail"]
     as_categories = service.train(dataset=tickets, target="topic", types={"text": "categorical"})
     assert "text_as_categories" in codes(as_categories.job)
-    options = {"method": "tfidf", "char_ngrams": False, "max_features": 9}
+    options = {"method": "tfidf", "char_ngrams": False, "max_features": 20}
     first = service.train(dataset=tickets, target="topic", text={"text": options}, search="auto")
     again = service.train(dataset=tickets, like=first.ref, search=None)
     text, day = again.get("preprocessing")["columns"]
-    assert (text["width"], text["char_ngrams"], day["type"]) == (9, None, "numeric")
+    assert (text["width"], text["char_ngrams"], day["type"]) == (20, None, "numeric")
     assert again.predict([["my card", None]]) == ["card"]
 
 

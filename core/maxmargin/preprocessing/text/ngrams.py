@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from itertools import groupby
 from typing import TypeAlias
 
@@ -45,9 +44,12 @@ def _kind_of(character: str) -> str | None:
     return "word" if category == "S" or UNSPACED.match(character) else "letter"
 
 
-def word_ngrams(words: list[str], sizes: Sizes) -> Iterator[str]:
+def word_ngrams(words: list[str], sizes: Sizes) -> list[str]:
+    ngrams: list[str] = []
     for size in range(sizes[0], sizes[1] + 1) if sizes else ():
-        yield from map(" ".join, zip(*(words[start:] for start in range(size)), strict=False))
+        shifted = [words[start:] for start in range(1, size)]
+        ngrams += map(" ".join, zip(words, *shifted, strict=False)) if shifted else words
+    return ngrams
 
 
 def char_ngrams(token: str, sizes: Sizes) -> list[str]:

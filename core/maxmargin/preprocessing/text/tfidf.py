@@ -1,7 +1,7 @@
 """TF-IDF: counts the terms of texts, chooses which become features, and weighs them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -21,35 +21,17 @@ from maxmargin.preprocessing.text.ngrams import (
     word_ngrams,
     words_of,
 )
+from maxmargin.preprocessing.text.term_counts import UNKNOWN, Numbering, TermCounts, count_terms
 from maxmargin.preprocessing.text.whole_column import WholeColumn
-from maxmargin.runtime.chunks import MAX_CELLS, chunks
 
-UNKNOWN = -1
-# Beyond this many different terms, new ones are passed over. The rows are read in random order, so
-# the frequent ones have been met by then.
-MAX_CANDIDATES = 1 << 21
 MAX_FEATURES = 1_000_000
-CHARACTERS_IN_CHUNK = MAX_CELLS // 16
 MAX_NGRAM = 8
 LONG_TEXT = 500  # the median length, from which single words do better than all n-grams
 SAMPLED_TEXTS = 1000
 UNSPACED_SHARE = 0.2
 
 
-class Numbering(dict[str, int]):
-    """Of terms. A new one takes the next of the `free` numbers, or is UNKNOWN if none is left."""
-
-    def __init__(self, known: Iterable[tuple[str, int]] = (), free: Iterable[int] = ()) -> None:
-        super().__init__(known)
-        self._free = iter(free)
-
-    def __missing__(self, term: str) -> int:
-        if (number := next(self._free, UNKNOWN)) != UNKNOWN:
-            self[term] = number
-        return number
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Vocabulary:
     """The features are the `words`, and then the `fragments`."""
 
@@ -67,28 +49,28 @@ class Vocabulary:
     def fit(
         cls,
         texts: Sequence[str],
+        whole: WholeColumn,
         word_sizes: Sizes,
         char_sizes: Sizes,
         max_terms: int,
         monitor: Monitor,
     ) -> Self:
         """Keeps the terms that occur in most texts."""
-        free = iter(range(MAX_CANDIDATES))
-        words, fragments = Numbering(free=free), Numbering(free=free)
-        texts = [texts[row] for row in np.random.default_rng(0).permutation(len(texts)).tolist()]
-        height = CHARACTERS_IN_CHUNK * len(texts) // max(1, sum(map(len, texts)))
-        frequency = np.zeros(0, dtype=np.intp)
-        for rows in chunks(len(texts), height):
-            monitor.raise_if_cancelled()
-            found = _count(texts[rows], word_sizes, char_sizes, words, fragments)
-            earlier, frequency = frequency, np.bincount(found.places, None, len(frequency))
-            frequency[: len(earlier)] += earlier
-        is_kept = np.zeros(len(frequency), dtype=bool)
-        is_kept[np.argsort(-frequency, kind="stable")[:max_terms]] = True
-        kept = [sorted(t for t, at in known.items() if is_kept[at]) for known in (words, fragments)]
-        places = [words[term] for term in kept[0]] + [fragments[term] for term in kept[1]]
-        idf = 1 + np.log((1 + len(texts)) / (1 + frequency[places]))
-        return cls(word_sizes, char_sizes, kept[0], kept[1], idf)
+        if (counts := whole.counts.get((word_sizes, char_sizes))) is None:
+            counts = TermCounts(whole.cells.tolist(), word_sizes, char_sizes, monitor)
+            whole.counts[word_sizes, char_sizes] = counts
+        frequency = np.bincount(counts.of(texts).indices)
+        kept = np.sort(
+            np.argsort(-frequency, kind="stable")[: min(max_terms, np.count_nonzero(frequency))]
+        )
+        n_words = len(counts.words)
+        words = [counts.words[at] for at in kept[kept < n_words].tolist()]
+        fragments = [counts.fragments[at - n_words] for at in kept[kept >= n_words].tolist()]
+        idf = 1 + np.log((1 + len(texts)) / (1 + frequency[kept]))
+        vocabulary = cls(word_sizes, char_sizes, words, fragments, idf)
+        places = whole.places[vocabulary] = np.full(n_words + len(counts.fragments), UNKNOWN)
+        places[kept] = np.arange(len(kept))
+        return vocabulary
 
     @cached_property
     def word_places(self) -> Numbering:
@@ -108,19 +90,32 @@ class Vocabulary:
 
     def block(self, texts: Sequence[str], whole: WholeColumn) -> Entries:
         """(1 + log count) × idf, with a text's words and its fragments each scaled to length 1."""
-        rows, places, counts = _count(
-            texts, self.word_sizes, self.char_sizes, self.word_places, self.fragment_places
-        )
+        rows, places, counts = self._count(texts, whole)
         values = (1 + np.log(counts)) * self.idf[places]
         parts: Indices = 2 * rows + (places >= len(self.words))
         return Entries(rows, places, values / np.sqrt(np.bincount(parts, values**2))[parts])
 
+    def _count(self, texts: Sequence[str], whole: WholeColumn) -> Entries:
+        sizes = self.word_sizes, self.char_sizes
+        if (place_of := whole.places.get(self)) is None:
+            return count_terms(texts, *sizes, self.word_places, self.fragment_places)
+        counts = whole.counts[sizes].of(texts)
+        rows, places = (
+            np.arange(len(texts)).repeat(np.diff(counts.indptr)),
+            place_of[counts.indices],
+        )
+        found = Entries(rows, places, counts.data.astype(np.float64))
+        return (
+            found
+            if (known := places != UNKNOWN).all()
+            else Entries._make(part[known] for part in found)
+        )
+
     def unseen(self, texts: Sequence[str], block: Any) -> list[str]:
         """The texts that have no known word."""
-        known = set(
-            (block.rows[block.places < len(self.words)] if self.words else block.rows).tolist()
-        )
-        return [text for row, text in enumerate(texts) if row not in known and text.strip()]
+        rows = block.rows[block.places < len(self.words)] if self.words else block.rows
+        unseen = np.flatnonzero(np.bincount(rows, minlength=len(texts)) == 0)
+        return [texts[row] for row in unseen.tolist() if texts[row].strip()]
 
     def shares(self, text: str, places: Indices, terms: Floats) -> dict[str, float]:
         """By word. What a fragment adds goes to the words that it was found in."""
@@ -174,7 +169,7 @@ class Tfidf:
 
     def fit(self, texts: Sequence[str], whole: WholeColumn, monitor: Monitor) -> Vocabulary:
         texts = list(filter(None, texts))
-        return Vocabulary.fit(texts, *self._sizes_for(texts), self.max_features, monitor)
+        return Vocabulary.fit(texts, whole, *self._sizes_for(texts), self.max_features, monitor)
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -198,32 +193,3 @@ class Tfidf:
 
 def _pair(sizes: Sequence[int] | Literal[False]) -> Sizes:
     return (sizes[0], sizes[1]) if sizes else None
-
-
-def _count(
-    texts: Sequence[str],
-    word_sizes: Sizes,
-    char_sizes: Sizes,
-    word_numbers: Numbering,
-    fragment_numbers: Numbering,
-) -> Entries:
-    """How often each text has each term that has a number. A token is taken apart only once."""
-    word, fragment = word_numbers.__getitem__, fragment_numbers.__getitem__
-    known: dict[str, tuple[list[str], list[int]]] = {}
-    numbers: list[int] = []
-    sizes = []
-    for text in texts:
-        words: list[str] = []
-        start = len(numbers)
-        for token in tokens_of(text):
-            if (parts := known.get(token)) is None:
-                fragments = list(map(fragment, char_ngrams(token, char_sizes)))
-                parts = known[token] = words_of(token), fragments
-            words += parts[0]
-            numbers += parts[1]
-        numbers += map(word, word_ngrams(words, word_sizes))
-        sizes.append(len(numbers) - start)
-    places = np.array(numbers, dtype=np.int64)
-    keys = (np.arange(len(sizes)).repeat(sizes) << 32 | places)[places != UNKNOWN]
-    keys, counts = np.unique(keys, return_counts=True)
-    return Entries(keys >> 32, keys & 0xFFFFFFFF, counts.astype(np.float64))

@@ -48,7 +48,7 @@ cdef inline double dot(
     cdef const double* values = <const double*>view.values + view.starts[next_row]
     cdef const int32_t* columns = view.columns + view.starts[next_row]
     cdef int at, length = min(view.lengths[next_row], 128)
-    cdef double even = 0, odd = 0
+    cdef double first = 0, second = 0, third = 0, fourth = 0
     for at in range(0, length + 8, 16):
         fetch_line(values + at)
         fetch_line(values + at + 8)
@@ -56,13 +56,16 @@ cdef inline double dot(
     values = <const double*>view.values + view.starts[row]
     columns = view.columns + view.starts[row]
     length = view.lengths[row]
-    for at in range(0, length - 1, 2):
-        even += values[at] * vector[columns[at]]
-        odd += values[at + 1] * vector[columns[at + 1]]
-    if length & 1:
-        even += values[length - 1] * vector[columns[length - 1]]
+    for at in range(0, length - 3, 4):
+        first += values[at] * vector[columns[at]]
+        second += values[at + 1] * vector[columns[at + 1]]
+        third += values[at + 2] * vector[columns[at + 2]]
+        fourth += values[at + 3] * vector[columns[at + 3]]
+    for at in range(length - length % 4, length):
+        first += values[at] * vector[columns[at]]
+    first = (first + second) + (third + fourth)
     vector += view.n_features
-    return even + odd - vector[0] * (view.along_centre[row] - view.centre_norm) - vector[1]
+    return first - vector[0] * (view.along_centre[row] - view.centre_norm) - vector[1]
 
 
 cdef inline void add(
