@@ -33,10 +33,13 @@ def run(folder: Path) -> Iterator[str]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4 * N_CLIENTS), most))
     with maxmargin() as client:
         x, y = noisy_classes(300_000, 30)
-        fit = start_job(client, "busy", x, y, 2, estimator={"C": 100}, validation="none")["id"]
+        fit = start_job(
+            client, "busy", x, y, 2, estimator={"C": 1000, "tol": 1e-9}, validation="none"
+        )["id"]
+        # Of the same model, so that they cannot pass the fit.
         request = {"x": [[0], [1]], "y": [0, 1]}
         queued = [
-            client.post("/v1/models/queued/train", json=request).raise_for_status().json()["id"]
+            client.post("/v1/models/busy/train", json=request).raise_for_status().json()["id"]
             for _ in range(N_CLIENTS)
         ]
         cases = {

@@ -63,8 +63,13 @@ async def read_in_child(request: Request, task: Callable[[Body], Reply]) -> Resp
     path = await run_in_threadpool(held.enter_context, store.scratch()) / "upload"
     try:
         with path.open("wb") as file:
+            pending, n_pending = [], 0
             async for chunk in body_chunks(request, "max_upload_mb"):
-                await run_in_threadpool(file.write, chunk)
+                pending.append(chunk)
+                if (n_pending := n_pending + len(chunk)) >= MB:  # enough to repay a thread
+                    await run_in_threadpool(file.writelines, pending)
+                    pending, n_pending = [], 0
+            await run_in_threadpool(file.writelines, pending)
             lane = _lane(file.tell())
         body = Body(path, request.headers.get("content-type", ""))
         return response_of(await pool.run(lane, task, body), 201)

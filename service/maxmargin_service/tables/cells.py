@@ -78,10 +78,11 @@ class Cells:
         return cls(frame, n_rows, n_columns, STACKED in frame.collect_schema())
 
     def save(self, path: Path) -> None:
+        """The cells cannot be read afterwards."""
         if self.file is None:
             self.frame.sink_parquet(path, row_group_size=GROUP_CELLS)
         else:
-            shutil.copyfile(self.file, path)
+            shutil.move(self.file, path)
 
     def group_of(self, at: int) -> range:
         """The columns that are read together with this one."""
@@ -137,8 +138,9 @@ def _write_frames(frames: Iterator[pl.DataFrame], schema: pl.Schema, path: Path)
         except Exception as error:  # Polars would pass on only its text
             errors.append(error)
 
+    # Repeated cells are stored once anyway. Packing the rest would add a fifth to the time.
     register_io_source(source, schema=schema).sink_parquet(
-        path, compression="lz4", statistics=False, row_group_size=GROUP_CELLS // 8
+        path, compression="uncompressed", statistics=False, row_group_size=GROUP_CELLS // 8
     )
     if errors:
         raise errors[0]

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Categorical
 from maxmargin_service.tables.cell_rules import CellRules
-from maxmargin_service.tables.numbers import other_mark, parse_numbers
+from maxmargin_service.tables.numbers import COULD_BE_NUMBER, other_mark, parse_numbers
 
+SAMPLED_NUMBERS = 100
 MAX_ROWS_IN_PYTHON = 500  # up to which a loop beats a call into Polars
 
 
@@ -68,6 +69,8 @@ class ColumnGroup:
     @cached_property
     def mostly_numbers(self) -> list[bool]:
         """With either decimal mark."""
+        if not self.stored.unique().str.contains(COULD_BE_NUMBER).any():
+            return [False] * len(self.numbers)
         otherwise = parse_numbers(self.written, other_mark(self.decimal)).reshape(-1, self.n_rows)
         found = ~(np.isnan(self.numbers) & np.isnan(otherwise))
         mostly: list[bool] = (found.sum(axis=1) > self.present.sum(axis=1) / 2).tolist()
@@ -77,12 +80,18 @@ class ColumnGroup:
     def summaries(self) -> list[NumberSummary]:
         ordered = np.sort(self.numbers, axis=1)  # NaN comes last
         lowest = ordered[:, 0]
+        rises = np.column_stack([ordered[:, 1:] > ordered[:, :-1], np.ones(len(ordered), bool)])
+        columns, n_finite = np.arange(len(ordered)), np.count_nonzero(ordered == ordered, axis=1)
+        second = rises.argmax(axis=1) + 1
+        has_fractions = (ordered[:, :SAMPLED_NUMBERS] % 1 > 0).any(axis=1)
+        if not has_fractions.all():
+            has_fractions = (ordered > np.floor(ordered)).any(axis=1)
         parts = (
-            (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + ~np.isnan(lowest),
-            ~(ordered > np.floor(ordered)).any(axis=1),
+            np.count_nonzero(rises, axis=1) - np.isnan(lowest),
+            ~has_fractions,
             lowest,
-            np.fmin.reduce(ordered, axis=1, initial=np.nan, where=ordered > lowest[:, None]),
-            np.fmax.reduce(ordered, axis=1),
+            np.where(second < self.n_rows, ordered[columns, second % self.n_rows], np.nan),
+            ordered[columns, n_finite - 1],
         )
         return list(map(NumberSummary._make, zip(*(part.tolist() for part in parts), strict=True)))
 

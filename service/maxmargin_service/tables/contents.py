@@ -1,7 +1,9 @@
 """A table's cells and column types, as they are stored."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -43,15 +45,21 @@ class TableContents:
         places = self.cells.group_of(at)
         if (group := self._last_group.get(places)) is None:
             self._last_group.clear()
-            stored = self.cells.read(places)
-            group = ColumnGroup(stored, self.cells.n_rows, self.rules, self.decimal)
-            self._last_group[places] = group
+            group = self._last_group[places] = self._read(places)
         return ColumnCells(group, at - places.start)
 
     def each_column(self) -> Iterator[ColumnCells]:
-        for places in self.cells.groups():
-            group = self.column(places.start).group
-            yield from (ColumnCells(group, at) for at in range(len(places)))
+        """The next group is read and parsed while the caller works on one."""
+        groups = list(self.cells.groups())
+        with ThreadPoolExecutor(1) as ahead:
+            following = None
+            for places, later in zip_longest(groups, groups[1:]):
+                current, following = following, later and ahead.submit(self._read, later)
+                group = current.result() if current else self._read(places)
+                yield from (ColumnCells(group, at) for at in range(len(places)))
+
+    def _read(self, places: range) -> ColumnGroup:
+        return ColumnGroup(self.cells.read(places), self.cells.n_rows, self.rules, self.decimal)
 
     def describe(self) -> dict[str, Any]:
         n_rows = min(PREVIEW_ROWS, max(MIN_PREVIEW_ROWS, PREVIEW_CELLS // len(self.columns)))

@@ -14,6 +14,7 @@ from functools import cache
 from itertools import chain, repeat
 from typing import NamedTuple, TextIO
 
+import numpy as np
 import polars as pl
 
 from maxmargin.errors import InvalidInputError
@@ -193,10 +194,14 @@ def _regular_frame(block: str, dialect: Dialect, width: int) -> pl.DataFrame | N
         return None
     block += "\n" * (not block.endswith("\n"))
     quote = quote if quote and quote in block else None
-    if not pl.Series([block]).str.contains(_rows_pattern(separator, quote, width)).item():
+    content = block.encode()
+    if quote is None and separator != " ":
+        if not _has_cells_for_each_line(content, separator, width):
+            return None
+    elif not pl.Series([block]).str.contains(_rows_pattern(separator, quote, width)).item():
         return None
     frame = pl.read_csv(
-        block.encode(),
+        content,
         has_header=False,
         separator=separator,
         quote_char=quote,
@@ -206,6 +211,15 @@ def _regular_frame(block: str, dialect: Dialect, width: int) -> pl.DataFrame | N
         return frame
     cells = pl.all().str.strip_chars_start(" ")
     return frame.select(pl.when(cells != "").then(cells))
+
+
+def _has_cells_for_each_line(content: bytes, separator: str, width: int) -> bool:
+    """What the pattern would say of a block with no quotes, in a fraction of its time."""
+    if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
+        return False
+    codes = np.frombuffer(content, np.uint8)
+    marks = codes[np.flatnonzero((codes == ord(separator)) | (codes == ord("\n")))]
+    return marks.tobytes() == (f"{separator * (width - 1)}\n" * (len(marks) // width)).encode()
 
 
 def _rows_pattern(separator: str, quote: str | None, width: int) -> str:
