@@ -18,7 +18,7 @@ Where it has more to say, it extends:
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -233,7 +233,7 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         return len(self.solution_.machines)
 
     @property
-    def machines_(self) -> list[Machine]:
+    def machines_(self) -> Sequence[Machine]:
         return self.solution_.machines
 
     @property

@@ -117,10 +117,12 @@ class SupportVectorMachine(KernelMachine[T]):
         fit_one: Callable[[SolverContext, Result | None], Result],
         sizes: Sequence[int],
     ) -> list[Result]:
-        limits: dict[str, Any] = {"max_iter": self.max_iter, "memory_mb": self.memory_mb}
-        return fit_machines(
-            fit_one, sizes, fit.monitor, threads=self._threads, tol=self.tol, **limits
-        )
+        return fit_machines(fit_one, sizes, fit.monitor, **self._limits)
+
+    @property
+    def _limits(self) -> dict[str, Any]:
+        given = {name: getattr(self, name) for name in ("tol", "max_iter", "memory_mb")}
+        return given | {"threads": self._threads}
 
     def _earlier_machines(self, fit: Fit[T]) -> dict[ClassPair | None, Machine]:
         """The last fit's machines, if they are to be the start."""

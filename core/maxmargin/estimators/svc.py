@@ -15,6 +15,7 @@ from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.estimators.parameters import DECLARED, plain, with_parameters
 from maxmargin.fitted.diagnosis import constant_model
 from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.machine_table import MachineCollector
 from maxmargin.fitted.multiclass import JOINT
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit
@@ -23,6 +24,7 @@ from maxmargin.formulations.linear_duals import ascend
 from maxmargin.formulations.linear_problems import LinearProblems, Problem
 from maxmargin.formulations.linear_smooth import SmoothFitter
 from maxmargin.formulations.linear_space import LinearSpace
+from maxmargin.formulations.schedule import fit_into
 from maxmargin.formulations.solver_choice import (
     OPTIONS,
     SOLVERS,
@@ -120,11 +122,12 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier, MultiLabelClassi
             start = last or earlier.get(pair)
             return fit_hinge(problem, fit.x, space, context, start, iterations, kind)
 
-        machines = self._schedule(fit, fit_one, [subproblem_size(targets, pair) for pair in pairs])
+        machines, sizes = MachineCollector(), [subproblem_size(targets, pair) for pair in pairs]
+        fit_into(machines, fit_one, sizes, fit.monitor, **self._limits)
         # A linear model's intercepts are no longer the solver's, and each label has its own costs.
         if not (space.kernel.is_linear or targets.is_multilabel):
             fit.path.last_costs = costs
-        return Solution.in_space(space, machines, fit.x)
+        return Solution.in_space(space, machines.in_order(), fit.x)
 
     def _fit_linear(self, fit: Fit[ClassTargets], solver: str) -> Solution:
         problems, schedule = self._problems(fit), partial(self._schedule, fit)

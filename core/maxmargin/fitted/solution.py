@@ -1,5 +1,6 @@
 """The result of any fit: decision functions, and the machines that describe them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -24,6 +25,7 @@ from maxmargin.fitted.decision import (
     functions_from_state,
 )
 from maxmargin.fitted.machine import COLUMNS, Machine
+from maxmargin.fitted.machine_table import MIN_MACHINES, MachineTable, column_lengths, joined_column
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
@@ -35,16 +37,20 @@ class Solution:
     """Its constructors take machines that were fitted on the rows of `x`."""
 
     functions: DecisionFunctions
-    machines: list[Machine]  # one for each function, all with the same columns
+    machines: Sequence[Machine]  # one for each function, all with the same columns
     support: Indices  # the distinct rows of all machines, ascending
     vectors: Matrix  # those rows
     optimality: Optimality
+
+    def __post_init__(self) -> None:
+        if isinstance(self.machines, list) and len(self.machines) >= MIN_MACHINES:
+            object.__setattr__(self, "machines", MachineTable.of(self.machines))
 
     @classmethod
     def of(
         cls,
         functions: DecisionFunctions,
-        machines: list[Machine],
+        machines: Sequence[Machine],
         x: Matrix,
         joint: Optimality | None = None,
     ) -> Self:
@@ -54,7 +60,7 @@ class Solution:
         return cls(functions, machines, support, x[support], optimality)
 
     @classmethod
-    def over_vectors(cls, kernel: Kernel, machines: list[Machine], x: Matrix) -> Self:
+    def over_vectors(cls, kernel: Kernel, machines: Sequence[Machine], x: Matrix) -> Self:
         """Each function is its machine's sum of coefficient · k(vector, x)."""
         support = _distinct_rows(machines)
         vectors, coefficients = x[support], _coefficients(machines, support)
@@ -66,7 +72,7 @@ class Solution:
         return cls(functions, machines, support, vectors, combine([m.optimality for m in machines]))
 
     @classmethod
-    def in_space(cls, space: KernelSpace, machines: list[Machine], x: Matrix) -> Self:
+    def in_space(cls, space: KernelSpace, machines: Sequence[Machine], x: Matrix) -> Self:
         """As `over_vectors`, from a solver that saw the centred rows of `space`."""
         if not space.kernel.is_linear:
             return cls.over_vectors(space.kernel, machines, x)
@@ -112,9 +118,7 @@ class Solution:
         return values
 
     def column(self, name: str) -> Any:
-        """`rows` or one of the machines' columns, machine after machine; None if they lack it."""
-        parts = [getattr(machine, name) for machine in self.machines]
-        return np.concatenate(parts) if parts and parts[0] is not None else None
+        return joined_column(self.machines, name)
 
     def dense_coefficients(self) -> Floats:
         if self.column("coefficients") is None:
@@ -175,15 +179,16 @@ class Solution:
         return self.from_state, (self.to_state(),)  # without the packed copy of the vectors
 
 
-def _distinct_rows(machines: list[Machine]) -> Indices:
-    rows = np.concatenate([np.arange(0), *(machine.rows for machine in machines)])
-    return np.flatnonzero(np.bincount(rows))
+def _distinct_rows(machines: Sequence[Machine]) -> Indices:
+    return np.flatnonzero(
+        np.bincount(joined_column(machines, "rows") if machines else np.arange(0))
+    )
 
 
-def _coefficients(machines: list[Machine], support: Indices) -> Matrix:
-    values = np.concatenate([machine.columns()["coefficients"] for machine in machines])
+def _coefficients(machines: Sequence[Machine], support: Indices) -> Matrix:
+    values = joined_column(machines, "coefficients")
     column_of = np.zeros(support.max(initial=0) + 1, np.intp)
     column_of[support] = np.arange(len(support))
-    columns = column_of[np.concatenate([machine.rows for machine in machines])]
-    starts = np.cumsum([0, *(len(machine.rows) for machine in machines)])
+    columns = column_of[joined_column(machines, "rows")]
+    starts = np.append(0, column_lengths(machines).cumsum())
     return sparse.csr_array((values, columns, starts), shape=(len(machines), len(support)))

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from itertools import compress
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.pool import ThreadPool
@@ -25,19 +25,30 @@ def fit_machines(
     fit_one: Callable[[SolverContext, Result | None], Result],
     sizes: Sequence[int],
     monitor: Monitor,
+    **limits: Any,
+) -> list[Result]:
+    results: dict[int, Result] = {}
+    fit_into(results, fit_one, sizes, monitor, **limits)
+    return [results[number] for number in range(len(sizes))]
+
+
+def fit_into(
+    results: dict[int, Result],
+    fit_one: Callable[[SolverContext, Result | None], Result],
+    sizes: Sequence[int],
+    monitor: Monitor,
     *,
     threads: int,
     tol: float,
     max_iter: int | None = None,
     memory_mb: float = 0,
-) -> list[Result]:
+) -> None:
     """`fit_one` takes a machine's context, and its unfinished result if there is one.
 
     Under a time limit each machine gets a share of what is left, so that none goes unfitted;
     those that ran out of theirs then continue, while time remains. Machines that the monitor's
     journal has from an earlier run are not fitted again.
     """
-    results: dict[int, Result] = {}
     waiting = sorted(range(len(sizes)), key=lambda number: -sizes[number])
     memory_bytes = int(memory_mb * 2**20) // min(threads, len(sizes))
     monitor.begin_fit(len(sizes))
@@ -69,4 +80,3 @@ def fit_machines(
     while waiting:
         cut_short = parallel_for(fit, range(len(waiting)), threads, monitor)
         waiting = list(compress(waiting, cut_short)) if monitor.seconds_left > 0 else []
-    return [results[number] for number in range(len(sizes))]
