@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import joblib
 from scipy import sparse
 
 from maxmargin import SVC
 from maxmargin.data.tables import Table
+from maxmargin.fitted import solution
 from maxmargin.model_file import FORMAT_VERSION, save
 from maxmargin.preprocessing.columns.text import Embedding, Texts, Tfidf
 from tests.stored.samples import TABLE, TEXTS, X, estimators, model_of
@@ -35,7 +37,9 @@ def written_keys(folder):
     for estimator, data in fits:
         save(model_of(estimator, data), folder / "model")
         lines |= key_lists(joblib.load(folder / "model"), "model")
-    return sorted(lines)
+    with mock.patch.object(solution, "MIN_MACHINES", 2):
+        save(model_of(SVC(), X), folder / "model")
+    return sorted(lines | key_lists(joblib.load(folder / "model"), "model"))
 
 
 def test_the_keys_are_those_of_the_format(tmp_path):

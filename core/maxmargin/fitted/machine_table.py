@@ -8,6 +8,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Indices
 from maxmargin.fitted.machine import COLUMNS, Machine
+from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.solvers.certificate import Optimality
 
 MIN_MACHINES = 10_000
@@ -58,6 +59,28 @@ class MachineTable(Sequence[Machine]):
             for name in (*SCALARS, *CERTIFIED)
         }
         return cls(columns, lengths, scalars)
+
+    def to_state(self) -> dict[str, Any]:
+        """All but the columns. A side is −1 for the rest of the classes."""
+        pairs = self._scalars["pair"]
+        sides = np.fromiter((-1 if side is None else side for pair in pairs for side in pair), int)
+        numbers = {
+            name: values.tolist() if values.dtype.hasobject else values
+            for name, values in self._scalars.items()
+            if name != "pair"
+        }
+        return {"n_support_vectors": self.lengths, "sides": sides.reshape(-1, 2), **numbers}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], columns: dict[str, Any]) -> Self:
+        pairs = [
+            ClassPair(first, None if second < 0 else second)
+            for first, second in state["sides"].tolist()
+        ]
+        scalars = {
+            name: _packed(list(state[name])) for name in (*SCALARS, *CERTIFIED) if name != "pair"
+        }
+        return cls(columns, state["n_support_vectors"], {"pair": _packed(pairs), **scalars})
 
     def __len__(self) -> int:
         return len(self._starts) - 1

@@ -137,37 +137,16 @@ class Solution:
             "support": self.support,
             "vectors": None if is_basis else matrix_to_state(self.vectors),
             "optimality": dict(self.optimality),
-            "machines": [
-                {
-                    "sides": machine.pair and list(machine.pair),
-                    "intercept": float(machine.intercept),
-                    "squared_norm": machine.squared_norm,
-                    "epsilon": machine.epsilon,
-                    "n_support_vectors": len(machine.rows),
-                    "optimality": dict(machine.optimality),
-                }
-                for machine in self.machines
-            ],
+            "machines": self.machines.to_state()
+            if isinstance(self.machines, MachineTable)
+            else list(map(_machine_state, self.machines)),
             "columns": {name: self.column(name) for name in ("rows", *COLUMNS)},
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        columns = {name: values for name, values in state["columns"].items() if values is not None}
-        machines, start = [], 0
-        for entry in state["machines"]:
-            entries = slice(start, start + entry["n_support_vectors"])
-            start = entries.stop
-            machines.append(
-                Machine(
-                    pair=entry["sides"] and ClassPair(*entry["sides"]),
-                    intercept=entry["intercept"],
-                    squared_norm=entry["squared_norm"],
-                    epsilon=entry["epsilon"],
-                    optimality=entry["optimality"],
-                    **{name: column[entries] for name, column in columns.items()},
-                )
-            )
+        read = MachineTable.from_state if isinstance(state["machines"], dict) else _listed_machines
+        machines = read(state["machines"], state["columns"])
         functions = functions_from_state(state["functions"])
         if isinstance(functions, KernelFunctions) and state["vectors"] is None:
             vectors = functions.basis
@@ -177,6 +156,35 @@ class Solution:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.to_state(),)  # without the packed copy of the vectors
+
+
+def _machine_state(machine: Machine) -> dict[str, Any]:
+    return {
+        "sides": machine.pair and list(machine.pair),
+        "intercept": float(machine.intercept),
+        "squared_norm": machine.squared_norm,
+        "epsilon": machine.epsilon,
+        "n_support_vectors": len(machine.rows),
+        "optimality": dict(machine.optimality),
+    }
+
+
+def _listed_machines(states: Any, columns: dict[str, Any]) -> Sequence[Machine]:
+    machines, start = [], 0
+    for state in states:
+        entries = slice(start, start + state["n_support_vectors"])
+        start = entries.stop
+        machines.append(
+            Machine(
+                pair=state["sides"] and ClassPair(*state["sides"]),
+                intercept=state["intercept"],
+                squared_norm=state["squared_norm"],
+                epsilon=state["epsilon"],
+                optimality=state["optimality"],
+                **{name: column[entries] for name, column in columns.items() if column is not None},
+            )
+        )
+    return machines
 
 
 def _distinct_rows(machines: Sequence[Machine]) -> Indices:
