@@ -14,6 +14,7 @@ MIN_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, do as categories
 NUMBER_AND_UNIT = re.compile(r"\s*[+-]?[0-9][0-9.,]* ?(?:[^\W\d_]|°)(?:[^\W\d_]|/){0,7}\s*")
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|datetime)($|[\W_]))|[a-z]Date$")
 SERIAL_DATES = (10_000, 73_000)  # 1927 to 2099, as spreadsheets count days
+RECENT_SERIAL_DATES = (40_179, 47_483)  # 2010 to 2029, which few other columns keep within
 USUAL_SENTINELS = frozenset({-99, -99.9, -99.99, -999, -999.9, -999.25, -9999, -99999, -999999})
 
 
@@ -35,8 +36,10 @@ def capped(notices: list[Notice]) -> list[Notice]:
 
 def of_numbers(name: str, cells: ColumnCells) -> list[Notice]:
     notices = infinite_cells(name, cells)
-    _, _, lowest, second_lowest, highest = cells.summary
-    if SERIAL_DATES[0] <= lowest <= highest <= SERIAL_DATES[1] and DATE_NAME.search(name):
+    n_distinct, _, lowest, second_lowest, highest = cells.summary
+    first, last = SERIAL_DATES if DATE_NAME.search(name) else RECENT_SERIAL_DATES
+    is_counter = highest - lowest == n_distinct - 1 and not DATE_NAME.search(name)
+    if first <= lowest <= highest <= last and not is_counter:
         detail = (
             f"Column {quoted(name)} was read as numbers, but {quoted(cells.spellings[0])} looks "
             "like a spreadsheet's count of days. If so, format its cells as dates and save again."

@@ -140,6 +140,7 @@ def test_arff_keeps_its_declarations():
         (ARFF.replace("real", "relational"), "Line 2 gives"),
         (ARFF.replace("@data\n", ""), "no line @data"),
         (as_zip(**{"a.csv": "a\n1", "b.csv": "b\n2"}), "one data file"),
+        (rb'{"\ud800": 1}' + b"\n" + rb'{"b": 2}', "surrogate"),
         (pickle.dumps([1, 2], 4), "pickle"),
         (b"SQLite format 3\0" + bytes(99), "SQLite"),
         (b"MATLAB 5.0 MAT-file, Platform: x", "MATLAB"),
@@ -149,3 +150,10 @@ def test_arff_keeps_its_declarations():
 def test_a_refusal_names_its_cause(content, cause):
     with pytest.raises(InvalidInputError, match=cause):
         read(content)
+
+
+def test_counts_of_days_are_reported_whatever_their_column_is_called():
+    assert codes(read(with_first_column("joined", [45_000 + n for n in SHUFFLED]))) == [
+        "date_as_number"
+    ]
+    assert codes(read(with_first_column("earned", [30_000 + 70 * n for n in SHUFFLED]))) == []
