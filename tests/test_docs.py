@@ -142,7 +142,9 @@ def test_the_modules_and_source_files_that_pages_name_exist():
 
 def test_every_kernel_and_estimator_field_is_documented():
     fields = {name for kind in ESTIMATORS.values() for name in kind().get_params()}
-    pages = "".join(text_of(f"docs/reference/{name}.md") for name in ("training", "kernels", "library"))
+    pages = "".join(
+        text_of(f"docs/reference/{name}.md") for name in ("training", "kernels", "library")
+    )
     assert {*FAMILIES, *fields} - set(re.findall(r"`(\w+)`", pages)) == set()
 
 

@@ -72,7 +72,7 @@ class Explainer:
         return "support_vectors" if functions.basis is self._solution.vectors else "landmarks"
 
     @property
-    def most_terms(self) -> int:
+    def max_terms(self) -> int:
         if isinstance(functions := self._solution.functions, LinearFunctions):
             return self._model.preprocessor.n_features
         return int(functions.basis.shape[0])
@@ -82,7 +82,7 @@ class Explainer:
         """About how many values a vector's features are."""
         if isinstance(functions := self._solution.functions, LinearFunctions):
             return 0
-        return float(functions.basis.size / max(1, self.most_terms))
+        return float(functions.basis.size / max(1, self.max_terms))
 
     def explain(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
         estimator, found, items = self._model.estimator, list[Notice](), []

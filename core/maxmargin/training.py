@@ -262,6 +262,11 @@ def encode(
     """Fit the preprocessing on the rows that count, and apply it to all."""
     data = examples.take(targets.rows).data
     preprocessor = Preprocessor.fit(data, targets.row_weights, scale, notices, targets, monitor)
+    if not preprocessor.width:
+        raise InvalidInputError(
+            "The training rows give no features: their texts have no words, or are all missing.",
+            code="no_features",
+        )
     target_scale, labels = _scale_target(targets, scale, examples.labels)
     monitor.raise_if_cancelled()
     x = preprocessor.transform(examples.data, [], monitor)

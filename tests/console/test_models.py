@@ -182,3 +182,4 @@ def test_a_model_of_text_with_several_labels(service, visit):
     page.get_by_label("note").fill("late and cold")
     press(page, "Predict")
     expect(page.get_by_role("status")).to_contain_text('["cold","late"]')
+    expect(page.get_by_role("table", name="Contributions")).to_contain_text("“")

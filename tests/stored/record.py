@@ -77,6 +77,7 @@ def record(name):
         expected = {"rows": rows, "answers": answers, "queued": queued["id"]}
         (service.home / "expected.json").write_text(json.dumps(expected))
         shutil.rmtree(service.home / "metrics", ignore_errors=True)
+        (service.home / "maxmargin.db-reserve").unlink()  # only spare room, which a start makes
         with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "x:xz") as archive:
             archive.add(service.home, "home")
 

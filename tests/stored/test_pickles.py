@@ -40,6 +40,7 @@ def test_a_pickled_estimator_fits_again(name):
     if hasattr(estimator, "partial_fit"):
         before = estimator.decision_values(X)
         assert (estimator.partial_fit(X, CLASSES[::-1]).decision_values(X) != before).any()
-    estimator.fit(X, targets_for(estimator), monitor=Monitor())
-    fresh = estimator.unfitted_copy().fit(X, targets_for(estimator), monitor=Monitor())
-    np.testing.assert_array_equal(estimator.predict(X), fresh.predict(X))
+    rows = RECORDED[name]["rows"]
+    estimator.fit(rows, targets_for(estimator), monitor=Monitor())
+    fresh = estimator.unfitted_copy().fit(rows, targets_for(estimator), monitor=Monitor())
+    np.testing.assert_array_equal(estimator.predict(rows), fresh.predict(rows))

@@ -109,7 +109,12 @@ def _score_novelty(_: object, labels: Labels | None, prediction: Prediction) -> 
     """Labels are optional, and say something only if they are 1 for normal and -1 for outliers."""
     is_outlier, values = np.asarray(prediction.labels < 0), prediction.decision_values
     metrics = novelty_metrics(is_outlier)
-    if labels is None or values is None or set(labels.tolist()) != {-1, 1}:
+    if (
+        labels is None
+        or values is None
+        or has_label_sets(labels)
+        or set(labels.tolist()) != {-1, 1}
+    ):
         return metrics
     truth, predicted = (labels == 1).astype(np.intp), (~is_outlier).astype(np.intp)
     return metrics | classification_metrics([-1, 1], truth, predicted, (0, -values[:, 0]))

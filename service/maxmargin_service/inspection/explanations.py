@@ -18,8 +18,8 @@ ROW_S = 3e-4
 def seconds_for(model: Model, asked: ExplainRequest) -> float:
     explainer = _explainer(model, asked)
     n_values = explainer.values_per_vector if asked.include else 0
-    listing_s = min(asked.top, explainer.most_terms) * (JSON_OBJECT_S + n_values * JSON_VALUE_S)
-    sorting_s = explainer.most_terms * JSON_VALUE_S
+    listing_s = min(asked.top, explainer.max_terms) * (JSON_OBJECT_S + n_values * JSON_VALUE_S)
+    sorting_s = explainer.max_terms * JSON_VALUE_S
     return len(asked.instances) * (ROW_S + 10 * seconds_per_row(model, ()) + sorting_s + listing_s)
 
 
@@ -43,7 +43,7 @@ def _explainer(model: Model, asked: ExplainRequest) -> Explainer:
     explainer = Explainer(
         model, top=asked.top, machine=asked.machine, with_features=asked.include is not None
     )
-    n_contributions = len(asked.instances) * min(asked.top, explainer.most_terms)
+    n_contributions = len(asked.instances) * min(asked.top, explainer.max_terms)
     if n_contributions > MAX_CONTRIBUTIONS or (
         asked.include and n_contributions * explainer.values_per_vector > MAX_FEATURE_VALUES
     ):

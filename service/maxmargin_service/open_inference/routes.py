@@ -106,8 +106,8 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
         content_encoding: Annotated[str, Header(include_in_schema=False)] = "identity",
     ) -> Response:
         body, is_packed = await read_body(request), content_encoding != "identity"
-        most_bytes = min(SMALL_BYTES, int(backend.settings.max_request_mb * MB))
-        content = _unpacked(body, is_packed, most_bytes) if body.is_small else None
+        max_bytes = min(SMALL_BYTES, int(backend.settings.max_request_mb * MB))
+        content = _unpacked(body, is_packed, max_bytes) if body.is_small else None
         if content is not None:
             asked, binary = _parsed(content, json_length)
             lane = answer_lane(inference.seconds_for(loaded.model, asked))

@@ -122,7 +122,7 @@ def _lone_texts(table: TableContents, places: list[int], types: dict[int, Column
             texts.add(at)
         else:
             return set()
-    return texts
+    return {at for at in texts if is_free_text(table, at)} or texts
 
 
 def _phrases_as_categories(table: TableContents, places: list[int]) -> list[Notice]:

@@ -172,7 +172,9 @@ def labelled(
     """Examples of the rows that have a target, or of all rows if the task needs none."""
     n_rows = data.shape[0]
     row_weights = as_row_weights(weights, n_rows)
-    if task == "novelty" and (target is None or len(target.rows) < n_rows):
+    if task == "novelty" and (
+        target is None or len(target.rows) < n_rows or has_label_sets(target.labels)
+    ):
         return Examples(data, None, row_weights, np.arange(n_rows))
     if target is None:
         raise InvalidInputError(

@@ -83,3 +83,8 @@ def test_refusals(service, shapes):
         service.submit(dataset=dataset, target=NAMES, estimator={"type": "knn"})
     )
     assert "0 or 1" in problem(service.submit(x=CORNERS, y=[[1, 0, 0], [0, 1, 1], [0, 0, 1]]))
+
+
+def test_outlier_detection_passes_over_label_sets(service):
+    model = service.train(dataset=service.upload(libsvm(X))["id"], estimator={"type": "one_class"})
+    assert model.predict([[50, 50]]) == [-1]

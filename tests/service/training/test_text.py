@@ -90,3 +90,17 @@ def test_an_encoder_lives_on_in_the_store(own_service, tmp_path):
     service.kill()
     shutil.rmtree(tmp_path / "encoder")
     assert Version(service.start(), "reviews").values(["it was splendid"]) == values
+
+
+def test_codes_beside_the_text_are_left_out(service):
+    rows = [[f"T{n:03}x", text, topic] for n, (text, _, topic) in enumerate(ROWS)]
+    model = service.train(
+        dataset=service.upload(as_csv([["ref", "text", "y"], *rows]))["id"], target="y"
+    )
+    assert (model.get()["features"], codes(model.job)) == (["text"], ["column_left_out"])
+
+
+def test_texts_with_no_words_fail_by_that_name(service):
+    text = {"note": {"method": "tfidf", "char_ngrams": False}}
+    job = ok(service.submit(x=[{"note": "..."}, {"note": "!"}], y=[0, 1], text=text, wait=60))
+    assert job["error"]["code"] == "no_features"

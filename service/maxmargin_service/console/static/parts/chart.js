@@ -46,12 +46,12 @@ export function chart(label, configure) {
 
 /** Each series differs from the others in colour, and also in shape and dashes. */
 export function series(at, label, data, more = {}) {
-  const own = colour(`series-${at % N_COLOURS}`);
+  const ink = colour(`series-${at % N_COLOURS}`);
   return {
     label,
     data,
-    borderColor: own,
-    backgroundColor: own,
+    borderColor: ink,
+    backgroundColor: ink,
     borderWidth: 2,
     borderDash: DASHES[at % DASHES.length],
     pointStyle: SHAPES[at % SHAPES.length],
@@ -100,7 +100,7 @@ export function logAxis(title, more) {
 /** The configuration of points or lines on two numeric axes. */
 export function plot(datasets, x, y) {
   const labels = { boxWidth: 26, boxHeight: 0, filter: (item) => item.text !== undefined };
-  const display = datasets.filter((own) => own.label !== undefined).length > 1;
+  const display = datasets.filter((line) => line.label !== undefined).length > 1;
   const label = ({ dataset, parsed }) =>
     `${dataset.label}: ${number(parsed.x)}, ${number(parsed.y)}`;
   const tooltip = { callbacks: { label }, filter: ({ dataset }) => dataset.label !== undefined };

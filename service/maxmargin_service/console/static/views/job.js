@@ -23,11 +23,11 @@ const SOLVING = ["fit", "validation", "search"]; // in a later stage, the last r
 const stageName = (stage) => STAGES[stage] ?? stage;
 
 function convergence(readings) {
-  const stages = [...new Set(readings.map((own) => own.stage))];
+  const stages = [...new Set(readings.map((reading) => reading.stage))];
   const lines = stages.map((stage, at) => {
-    const own = readings.filter((reading) => reading.stage === stage);
-    const data = own.map((reading) => ({ x: reading.seconds, y: reading.kkt_violation }));
-    return series(at, stageName(stage), data, { pointRadius: own.length < 30 ? 3 : 0 });
+    const ofStage = readings.filter((reading) => reading.stage === stage);
+    const data = ofStage.map((reading) => ({ x: reading.seconds, y: reading.kkt_violation }));
+    return series(at, stageName(stage), data, { pointRadius: ofStage.length < 30 ? 3 : 0 });
   });
   return plot(
     lines,
@@ -86,7 +86,9 @@ export async function jobView(signal, id) {
   async function update() {
     const job = await get(route`jobs/${id}`, {}, signal);
     const history = await get(route`jobs/${id}/history`, { limit: 10_000 }, signal);
-    readings = history.items.filter((own) => own.kkt_violation > 0 && SOLVING.includes(own.stage));
+    readings = history.items.filter(
+      (reading) => reading.kkt_violation > 0 && SOLVING.includes(reading.stage),
+    );
     const { stage, fraction } = job.progress;
     const doing = isUnfinished(job) && [
       stageName(stage),

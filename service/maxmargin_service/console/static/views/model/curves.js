@@ -6,7 +6,7 @@ import { field, select } from "../../parts/fields.js";
 import { card } from "../../parts/layout.js";
 import { empty } from "../../parts/states.js";
 
-const MOST_TOGETHER = 6; // as many as there are colours
+const MAX_TOGETHER = 6; // as many as there are colours
 const DIAGONAL = pairs([0, 1], [0, 1]);
 const CURVES = {
   roc: {
@@ -32,8 +32,8 @@ const CURVES = {
 function classCurveCard(name, classes) {
   const { title, lead, axes, hasDiagonal, pointRadius = 0 } = CURVES[name];
   const configure = () => {
-    const lines = classes.map((own, at) =>
-      series(at, cell(own.label), pairs(own[name].x, own[name].y), { pointRadius }),
+    const lines = classes.map((curve, at) =>
+      series(at, cell(curve.label), pairs(curve[name].x, curve[name].y), { pointRadius }),
     );
     const scales = axes.map((text) => axis(text, { min: 0, max: 1 }));
     return plot(hasDiagonal ? [...lines, guide(DIAGONAL)] : lines, ...scales);
@@ -50,7 +50,7 @@ function classCards(classes) {
 function classChooser(classes, nClasses, cards) {
   const show = (value) => fill(cards, classCards(value === "" ? classes : [classes[value]]));
   const all = classes.length < nClasses ? `The ${classes.length} most frequent` : "All together";
-  const choices = [...classes.map((own, at) => [at, cell(own.label)]), ["", all]];
+  const choices = [...classes.map((curve, at) => [at, cell(curve.label)]), ["", all]];
   show(0);
   const control = select(choices, { onchange: () => show(control.value) });
   return h("div.fields", field("Class", control, "Against the rest"));
@@ -92,7 +92,7 @@ export async function curvesTab({ model, read }) {
   const lead = h("p.muted", `From the model's ${source}${which}.`);
   const cards = h("div.cards.narrow");
   const chooser =
-    classes?.length > MOST_TOGETHER && classChooser(classes, model.classes.length, cards);
+    classes?.length > MAX_TOGETHER && classChooser(classes, model.classes.length, cards);
   if (!chooser) fill(cards, scatter ? scatterCards(scatter) : classCards(classes));
   const couldCalibrate = model.estimator.probability === false;
   const note =

@@ -10,6 +10,15 @@ function termName(term) {
   return term.label == null ? `Row ${term.row}` : `Row ${term.row} (${cell(term.label)})`;
 }
 
+/** A text's strongest words, and what is left of its contribution. */
+function wordRows({ name, words, contribution }) {
+  const rest = words.reduce((left, word) => left - word.contribution, contribution);
+  return [
+    ...words.map((word) => [`“${word.word}”`, word.contribution]),
+    [`The rest of ${name}`, rest],
+  ];
+}
+
 function sidesOf({ positive, negative }, model) {
   if (METHODS[model.estimator.type].task === "novelty") return ["Outlier", "Normal"];
   return positive == null ? ["Lower", "Higher"] : [cell(negative ?? "The rest"), cell(positive)];
@@ -21,7 +30,9 @@ export function explanation(item, model) {
   const picture = ({ features, row }) =>
     features && row != null && thumbnail(features, model.features, "Its image");
   const rows = [
-    ...contributions.map((own) => [termName(own), own.contribution, picture(own)]),
+    ...contributions.flatMap((term) =>
+      term.words ? wordRows(term) : [[termName(term), term.contribution, picture(term)]],
+    ),
     ["All the rest", remainder],
   ];
   const largest = Math.max(...rows.map(([, value]) => Math.abs(value))) || 1;

@@ -35,7 +35,7 @@ export async function modelView(signal, name, version, asked) {
   const aliases = h(
     "div.row.tight",
     { id: "aliases" },
-    model.aliases.map((own) => badge(own, "busy")),
+    model.aliases.map((alias) => badge(alias, "busy")),
   );
   return h(
     "div.stack",

@@ -4,8 +4,8 @@ import { card, clipped, figures, heatTable, table } from "../../parts/layout.js"
 import { warnings } from "../../parts/states.js";
 import { certificate } from "./certificate.js";
 
-const MOST_CLASSES = 30; // in a confusion matrix that can still be read
-const MOST_IN_HALF = 12; // of the page's width
+const MAX_CLASSES = 30; // in a confusion matrix that can still be read
+const MAX_IN_HALF = 12; // of the page's width
 
 function validationNote(validation) {
   if (!validation) return "This model was not validated, so its scores flatter it.";
@@ -36,7 +36,7 @@ function scoresCard(names, { training, validation }) {
 }
 
 function confusionCard({ confusion_matrix: counts, per_class: classes }, source) {
-  const labels = classes.map((own) => cell(own.label));
+  const labels = classes.map((scores) => cell(scores.label));
   const cellAt = (row, column) => {
     const count = counts[row][column];
     const share = count / (classes[row].support || 1);
@@ -49,11 +49,11 @@ function confusionCard({ confusion_matrix: counts, per_class: classes }, source)
 }
 
 function classesCard(classes, source) {
-  const score = (title, name) => ({ title, numeric: true, show: (own) => fixed(own[name]) });
+  const score = (title, name) => ({ title, numeric: true, show: (scores) => fixed(scores[name]) });
   const columns = [
-    { title: "Class", show: (own) => clipped(cell(own.label)) },
+    { title: "Class", show: (scores) => clipped(cell(scores.label)) },
     ...[score("Precision", "precision"), score("Recall", "recall"), score("F1", "f1")],
-    { title: "Rows", numeric: true, show: (own) => number(own.support) },
+    { title: "Rows", numeric: true, show: (scores) => number(scores.support) },
   ];
   return card("By class", `On the ${source} rows.`, table("Scores by class", columns, classes));
 }
@@ -75,13 +75,13 @@ export async function overviewTab({ model, read }) {
     model.classes && ["Classes", number(model.classes.length)],
   );
   const details = [
-    scores.confusion_matrix?.length <= MOST_CLASSES && confusionCard(scores, source),
+    scores.confusion_matrix?.length <= MAX_CLASSES && confusionCard(scores, source),
     classes && classesCard(classes, source),
   ];
   return [
     h("section.card.headline", headline),
     warnings(model.warnings),
     h("div.cards", names.length > 0 && scoresCard(names, metrics), certificate(model.optimality)),
-    h(classes?.length > MOST_IN_HALF ? "div.stack" : "div.cards", details),
+    h(classes?.length > MAX_IN_HALF ? "div.stack" : "div.cards", details),
   ];
 }

@@ -9,9 +9,9 @@ import { attempt, empty, warnings } from "../../parts/states.js";
 import { explanation } from "./explanation.js";
 import { isLikelyImage, thumbnail } from "./thumbnail.js";
 
-const MOST_FIELDS = 60;
-const MOST_CHOICES = 200;
-const MOST_PROBABILITIES = 5;
+const MAX_FIELDS = 60;
+const MAX_CHOICES = 200;
+const MAX_PROBABILITIES = 5;
 const N_SEEN = 30;
 const N_TERMS = 8;
 const NOVELTY_NAMES = { 1: "Normal", "-1": "Outlier" };
@@ -23,8 +23,10 @@ function control({ type, impute, categories }, seen) {
     const value = isWhole ? Math.round(impute) : Number(impute.toPrecision(4));
     return h("input", { type: "number", step: "any", value });
   }
-  if (!(categories?.length <= MOST_CHOICES)) return h("input", { value: impute ?? "" });
-  return select([["", "Missing"], ...categories.map((own) => [own, own])], { value: impute ?? "" });
+  if (!(categories?.length <= MAX_CHOICES)) return h("input", { value: impute ?? "" });
+  return select([["", "Missing"], ...categories.map((category) => [category, category])], {
+    value: impute ?? "",
+  });
 }
 
 /** A field for each feature, starting at its typical value. */
@@ -38,7 +40,7 @@ async function fieldsEntry(read) {
   const controls = columns.map((column, at) => control(column, seen(column.name, at)));
   const given = ({ type, value }) => (type === "number" ? Number(value) : value);
   const values = () =>
-    controls.map((own, at) => [columns[at].name, own.value === "" ? null : given(own)]);
+    controls.map((input, at) => [columns[at].name, input.value === "" ? null : given(input)]);
   return {
     lead: "The fields start at typical values. One that you empty counts as missing.",
     element: h(
@@ -70,12 +72,15 @@ function verdict({ predictions: [label], classes, probabilities, std }, { target
   const likeliest = (probabilities?.[0] ?? [])
     .map((share, at) => [cell(classes[at]), share])
     .sort((a, b) => b[1] - a[1])
-    .slice(0, MOST_PROBABILITIES);
+    .slice(0, MAX_PROBABILITIES);
   const odds = ([name, value]) =>
     h("label.odds", clipped(name), h("progress", { value }), percent(value));
   const note = std && `± ${number(std[0])}, one standard deviation`;
   return [
-    h("div.headline", figures([(!isNovelty && !Array.isArray(target) && target) || "Prediction", text, note])),
+    h(
+      "div.headline",
+      figures([(!isNovelty && !Array.isArray(target) && target) || "Prediction", text, note]),
+    ),
     likeliest.map(odds),
   ];
 }
@@ -84,7 +89,7 @@ const isExplainedByRows = (model) =>
   model.n_support_vectors > 0 && model.estimator.kernel !== "linear";
 
 export async function predictTab({ model, path, read }) {
-  const entry = await (model.n_features <= MOST_FIELDS ? fieldsEntry : textEntry)(read);
+  const entry = await (model.n_features <= MAX_FIELDS ? fieldsEntry : textEntry)(read);
   const hasImages = isLikelyImage(model.n_features);
   const request = (action, row, more) => {
     const json = { instances: [row], ...more };

@@ -6,14 +6,14 @@ import { card, heatTable, table } from "../../parts/layout.js";
 import { empty } from "../../parts/states.js";
 
 const LOSSES = ["rmse", "mae", "log_loss"];
-const MOST_LISTED = 10;
+const MAX_LISTED = 10;
 
 const labelOf = (name) => FIELDS[name]?.label ?? name;
 const valueText = (value) => (typeof value === "number" ? number(value) : cell(value));
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 function valuesOf(candidates, name) {
-  const texts = new Set(candidates.map((own) => JSON.stringify(own.params[name] ?? null)));
+  const texts = new Set(candidates.map((trial) => JSON.stringify(trial.params[name] ?? null)));
   const size = (value) => (typeof value === "number" ? value : Number.MAX_VALUE);
   return [...texts].map((text) => JSON.parse(text)).sort((a, b) => size(a) - size(b));
 }
@@ -21,7 +21,7 @@ function valuesOf(candidates, name) {
 /** The candidates that differ from the best in these parameters only. */
 function around({ candidates, best }, ...free) {
   const held = Object.keys(best).filter((name) => !free.includes(name));
-  return candidates.filter((own) => held.every((name) => isSame(own.params[name], best[name])));
+  return candidates.filter((trial) => held.every((name) => isSame(trial.params[name], best[name])));
 }
 
 function heatCard(search, ranked, [down, across]) {
@@ -34,7 +34,8 @@ function heatCard(search, ranked, [down, across]) {
     if (found?.validation == null)
       return found && { text: "failed", faint: true, title: found.error?.detail };
     // By rank, so that a few hopeless candidates do not wash out the differences that matter.
-    const heat = 1 - ranked.findIndex((own) => own.validation === found.validation) / ranked.length;
+    const heat =
+      1 - ranked.findIndex((trial) => trial.validation === found.validation) / ranked.length;
     const text = metric(search.metric, found.validation) + (found.dropped ? "*" : "");
     return { text, heat, chosen: isSame(found.params, search.best) };
   };
@@ -42,7 +43,7 @@ function heatCard(search, ranked, [down, across]) {
   const titles = { label: title, rowTitle: labelOf(down), columnTitle: labelOf(across) };
   const note = [
     shown.length < rows.length * columns.length && "Blank cells were not tried.",
-    shown.some((own) => own.dropped) && "* Dropped early, so scored on fewer rows or folds.",
+    shown.some((trial) => trial.dropped) && "* Dropped early, so scored on fewer rows or folds.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -56,8 +57,10 @@ function heatCard(search, ranked, [down, across]) {
 
 /** The longest line through the candidates along one parameter. A tie goes to the better. */
 function longestPath(ranked, name) {
-  const usable = ranked.filter((own) => typeof own.params[name] === "number");
-  const lines = Map.groupBy(usable, (own) => JSON.stringify({ ...own.params, [name]: own.n_rows }));
+  const usable = ranked.filter((trial) => typeof trial.params[name] === "number");
+  const lines = Map.groupBy(usable, (trial) =>
+    JSON.stringify({ ...trial.params, [name]: trial.n_rows }),
+  );
   const [longest = []] = [...lines.values()].sort((a, b) => b.length - a.length);
   return longest.sort((a, b) => a.params[name] - b.params[name]);
 }
@@ -65,10 +68,10 @@ function longestPath(ranked, name) {
 function tradeOffCard(search, ranked, name) {
   const path = longestPath(ranked, name);
   if (path.length < 2) return null;
-  const [least, most] = [path[0], path.at(-1)].map((own) => own.params[name]);
+  const [least, most] = [path[0], path.at(-1)].map((trial) => trial.params[name]);
   const configure = () => {
     const line = (title, at) => {
-      const data = path.map((own) => ({ x: own.params[name], y: own[title.toLowerCase()] }));
+      const data = path.map((trial) => ({ x: trial.params[name], y: trial[title.toLowerCase()] }));
       return series(at, title, data, { pointRadius: 4 });
     };
     const x = (least > 0 && most > 20 * least ? logAxis : axis)(labelOf(name));
@@ -91,11 +94,14 @@ function rankingCard(search, ranked, varied) {
   const score = (title) => ({
     title,
     numeric: true,
-    show: (own) => metric(search.metric, own[title.toLowerCase()]),
+    show: (trial) => metric(search.metric, trial[title.toLowerCase()]),
   });
-  const setting = (name) => ({ title: labelOf(name), show: (own) => valueText(own.params[name]) });
+  const setting = (name) => ({
+    title: labelOf(name),
+    show: (trial) => valueText(trial.params[name]),
+  });
   const columns = [...varied.map(setting), score("Training"), score("Validation")];
-  const finalists = ranked.filter((own) => !own.dropped).slice(0, MOST_LISTED);
+  const finalists = ranked.filter((trial) => !trial.dropped).slice(0, MAX_LISTED);
   const lead = `The best of ${number(search.candidates.length)}.`;
   return card("Candidates", lead, table("Candidates", columns, finalists));
 }
@@ -109,9 +115,9 @@ export async function searchTab({ read }) {
   }
   const sign = LOSSES.includes(search.metric) ? 1 : -1;
   const ranked = search.candidates
-    .filter((own) => own.validation != null)
+    .filter((trial) => trial.validation != null)
     .sort((a, b) => sign * (a.validation - b.validation));
-  const names = new Set(search.candidates.flatMap((own) => Object.keys(own.params)));
+  const names = new Set(search.candidates.flatMap((trial) => Object.keys(trial.params)));
   const varied = [...names].filter((name) => valuesOf(search.candidates, name).length > 1);
   const ofBest = varied.filter((name) => name in search.best);
   const plane =

@@ -28,7 +28,7 @@ function pixelsOf(row, features) {
 function channelReader(values, { side, channels }) {
   if (channels === 1) return (pixel) => values[pixel];
   const roughness = (gap) =>
-    values.slice(gap).reduce((sum, own, at) => sum + Math.abs(own - values[at]), 0);
+    values.slice(gap).reduce((sum, value, at) => sum + Math.abs(value - values[at]), 0);
   if (roughness(3 * side) < roughness(side)) return (pixel, channel) => values[3 * pixel + channel];
   return (pixel, channel) => values[channel * side * side + pixel];
 }

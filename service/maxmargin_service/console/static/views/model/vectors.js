@@ -9,7 +9,7 @@ import { marginsCard } from "./margins.js";
 import { imageShape, isLikelyImage, thumbnail } from "./thumbnail.js";
 
 const PAGE_SIZES = { table: 20, images: 48 };
-const MOST_FEATURES = 30; // as columns
+const MAX_FEATURES = 30; // as columns
 const TONES = { misclassified: "bad", inside_margin: "warn", outside_tube: "warn" };
 
 function machineName({ positive, negative }) {
@@ -26,7 +26,7 @@ function columnsFor({ model, machines, query, update }, first) {
         title: button,
         numeric: true,
         sorted: order,
-        show: (own) => format(own[name]),
+        show: (vector) => format(vector[name]),
       }
     );
   };
@@ -38,27 +38,30 @@ function columnsFor({ model, machines, query, update }, first) {
   const hasColumns = first.features && !Array.isArray(first.features.indices);
   return [
     sortable("Row", "row", String),
-    first.label != null && { title: "Label", show: (own) => clipped(cell(own.label)) },
+    first.label != null && { title: "Label", show: (vector) => clipped(cell(vector.label)) },
     first.kind && { title: "Kind", show: kindBadge },
     sortable("Slack", "slack", fixed),
     first.alpha == null
       ? sortable("Coefficient", "coefficient", number)
       : sortable("α", "alpha", number),
     sortable("Distance", "geometric_margin", fixed),
-    machines.length > 1 && { title: "Machine", show: (own) => machineName(machines[own.machine]) },
+    machines.length > 1 && {
+      title: "Machine",
+      show: (vector) => machineName(machines[vector.machine]),
+    },
     ...(hasColumns ? model.features.map(feature) : []),
   ].filter(Boolean);
 }
 
 function gallery({ model, machines }, items) {
-  const picture = (own) =>
+  const picture = (vector) =>
     h(
       "li",
-      thumbnail(own.features, model.features, `Row ${own.row}`),
-      h("b.clipped", cell(own.label)),
-      h("span.hint", `Row ${own.row}`),
-      machines.length > 1 && h("span.hint.clipped", machineName(machines[own.machine])),
-      own.slack != null && h("span.hint", `Slack ${number(own.slack)}`),
+      thumbnail(vector.features, model.features, `Row ${vector.row}`),
+      h("b.clipped", cell(vector.label)),
+      h("span.hint", `Row ${vector.row}`),
+      machines.length > 1 && h("span.hint.clipped", machineName(machines[vector.machine])),
+      vector.slack != null && h("span.hint", `Slack ${number(vector.slack)}`),
     );
   return h("ul.gallery", items.map(picture));
 }
@@ -79,7 +82,7 @@ function filters({ model, machines, update }, hasSlack) {
     filter(
       "Machine",
       "machine",
-      machines.map((own) => [own.index, machineName(own)]),
+      machines.map((machine) => [machine.index, machineName(machine)]),
     ),
   );
 }
@@ -115,7 +118,7 @@ export async function vectorsTab({ model, read, signal }) {
 
   async function build() {
     const [isTable, limit] = [layout === "table", PAGE_SIZES[layout]];
-    const include = isTable && model.n_features > MOST_FEATURES ? null : "features";
+    const include = isTable && model.n_features > MAX_FEATURES ? null : "features";
     const { total, items } = await read("support-vectors", { ...query, limit, include });
     if (!items.length) return empty("None match", "Loosen the filters to see more.");
     return [

@@ -16,7 +16,7 @@ function aliasRequest(model, alias, version) {
 }
 
 function versionsTable(model, versions, { act, remove }) {
-  const live = versions.find((own) => own.aliases.includes(PRODUCTION))?.version;
+  const live = versions.find((item) => item.aliases.includes(PRODUCTION))?.version;
   const promote = ({ version }) => {
     if (version === live) return null;
     const text = version < live ? "Roll back" : "Promote";
@@ -59,17 +59,17 @@ function versionsTable(model, versions, { act, remove }) {
     { title: "Version", show: link },
     {
       title: "Aliases",
-      show: (own) =>
+      show: (item) =>
         h(
           "div.row.tight",
-          own.aliases.map((name) => alias(name, own.version)),
+          item.aliases.map((name) => alias(name, item.version)),
         ),
     },
     { title: "Production", show: promote },
-    { title: "Method", show: (own) => describeEstimator(own.estimator) },
-    { title: "Vectors", numeric: true, show: (own) => number(own.n_support_vectors) },
-    { title: "Created", show: (own) => moment(own.created_at) },
-    deletionColumn((own) => `version ${own.version}`, remove),
+    { title: "Method", show: (item) => describeEstimator(item.estimator) },
+    { title: "Vectors", numeric: true, show: (item) => number(item.n_support_vectors) },
+    { title: "Created", show: (item) => moment(item.created_at) },
+    deletionColumn((item) => `version ${item.version}`, remove),
   ];
   return table("Versions", columns, versions.toReversed());
 }
@@ -122,10 +122,10 @@ export async function versionsTab({ model, path, signal }) {
   async function change(request, news) {
     await call(request);
     await refresh();
-    const aliases = versions.find((own) => own.version === model.version)?.aliases ?? [];
+    const aliases = versions.find((item) => item.version === model.version)?.aliases ?? [];
     fill(
       document.getElementById("aliases"),
-      aliases.map((own) => badge(own, "busy")),
+      aliases.map((name) => badge(name, "busy")),
     );
     announce(news);
   }
@@ -136,7 +136,7 @@ export async function versionsTab({ model, path, signal }) {
   const remove = ({ version }) =>
     attempt(outlet, async () => {
       if (!(await deleteVersion(model.name, version))) return;
-      const newest = versions.findLast((own) => own.version !== version);
+      const newest = versions.findLast((item) => item.version !== version);
       if (!newest) leaveFor();
       else if (version === model.version) leaveFor(model.name, newest.version, "versions");
       else await refresh();

@@ -13,12 +13,12 @@ const RADII = [4.5, 5.5, 6, 5.5]; // which make the shapes look equally large
 
 function configure(sketch, scene) {
   const datasets = CLASS_NAMES.map((name, label) => {
-    const own = sketch.points.filter((point) => point.label === label);
+    const members = sketch.points.filter((point) => point.label === label);
     const style = { borderColor: colour("surface"), borderWidth: 1, pointRadius: RADII[label] };
     return series(
       label,
       name,
-      own.map(({ x, y }) => ({ x, y })),
+      members.map(({ x, y }) => ({ x, y })),
       { showLine: false, ...style },
     );
   });

@@ -35,7 +35,7 @@ function legend({ regions, curve, support_vectors: vectors }, type) {
   const entry = (style, text) => h("li", h(`span.key.${style}`), text);
   const names = kindNames(type);
   const kinds = [...Object.keys(names), null].flatMap((kind) => {
-    const count = vectors.filter((own) => own.kind === kind).length;
+    const count = vectors.filter((vector) => vector.kind === kind).length;
     const name = names[kind] ?? (isRelevance(type) ? "Relevance vector" : "Support vector");
     return count ? entry(kind ?? "on_margin", [name, h("b", count)]) : [];
   });

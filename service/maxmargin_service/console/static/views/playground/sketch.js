@@ -1,6 +1,6 @@
 import { PRESETS } from "./presets.js";
 
-const MOST_POINTS = 300; // as the route allows
+const MAX_POINTS = 300; // as the route allows
 
 export const CLASS_NAMES = ["A", "B", "C", "D"];
 export const ERASER = -1;
@@ -17,7 +17,7 @@ export class Sketch extends EventTarget {
   }
 
   get isFull() {
-    return this.points.length >= MOST_POINTS;
+    return this.points.length >= MAX_POINTS;
   }
 
   load(preset) {
@@ -34,7 +34,7 @@ export class Sketch extends EventTarget {
   nearest(place, reach) {
     const distance = (point) => Math.hypot(point.x - place.x, point.y - place.y);
     return this.points
-      .filter((own) => distance(own) <= reach)
+      .filter((other) => distance(other) <= reach)
       .sort((a, b) => distance(a) - distance(b))[0];
   }
 
@@ -48,6 +48,6 @@ export class Sketch extends EventTarget {
   }
 
   remove(point) {
-    if (point) this.replace(this.points.filter((own) => own !== point));
+    if (point) this.replace(this.points.filter((other) => other !== point));
   }
 }

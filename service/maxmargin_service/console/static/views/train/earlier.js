@@ -11,12 +11,13 @@ const nameOf = (dataset) => dataset.name || dataset.id;
 const COLUMNS = [
   {
     title: "Name",
-    show: (own) => h("a.clipped", { href: page("train", own.id), title: own.name }, nameOf(own)),
+    show: (dataset) =>
+      h("a.clipped", { href: page("train", dataset.id), title: dataset.name }, nameOf(dataset)),
   },
-  { title: "Format", show: (own) => own.format },
-  { title: "Rows", numeric: true, show: (own) => number(own.n_rows) },
-  { title: "Columns", numeric: true, show: (own) => number(own.n_columns) },
-  { title: "Uploaded", show: (own) => moment(own.created_at) },
+  { title: "Format", show: (dataset) => dataset.format },
+  { title: "Rows", numeric: true, show: (dataset) => number(dataset.n_rows) },
+  { title: "Columns", numeric: true, show: (dataset) => number(dataset.n_columns) },
+  { title: "Uploaded", show: (dataset) => moment(dataset.created_at) },
 ];
 
 /** A card that lists the data sets, or null if there are none. */

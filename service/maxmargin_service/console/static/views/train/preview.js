@@ -5,8 +5,8 @@ import { checkbox, select } from "../../parts/fields.js";
 import { card, clipped, table } from "../../parts/layout.js";
 import { warnings } from "../../parts/states.js";
 
-const MOST_COLUMNS = 100;
-const MOST_ROWS = 6;
+const MAX_COLUMNS = 100;
+const MAX_ROWS = 6;
 const TYPES = { numeric: "Number", categorical: "Category", date: "Date", text: "Free text" };
 
 function reading({ format, encoding, delimiter, decimal, sheet, header, index_base: base }) {
@@ -59,7 +59,7 @@ export function preview(dataset, roles) {
     const text = `A matrix of ${counted(dataset.n_columns, "feature")}, with ${labels}.`;
     return card("How it was read", reading(dataset), warnings(dataset.warnings), h("p", text));
   }
-  const columns = dataset.columns.slice(0, MOST_COLUMNS).map((column) => ({
+  const columns = dataset.columns.slice(0, MAX_COLUMNS).map((column) => ({
     title: columnHead(column, roles),
     show: (row) => clipped(cell(row[column.name])),
   }));
@@ -68,7 +68,7 @@ export function preview(dataset, roles) {
     "How it was read",
     `${reading(dataset)}. Untick a column to leave it out.`,
     warnings(dataset.warnings),
-    table("The first rows", columns, dataset.preview.slice(0, MOST_ROWS)),
+    table("The first rows", columns, dataset.preview.slice(0, MAX_ROWS)),
     unseen > 0 && h("p.muted", `And ${counted(unseen, "more column")}.`),
   );
 }

@@ -43,7 +43,7 @@ export async function setupView(signal, id) {
   const estimator = estimatorForm({ tasks: Object.keys(TASK_NAMES), onChange });
 
   function request() {
-    const ignore = [...roles.ignored].filter((own) => own !== target?.value);
+    const ignore = [...roles.ignored].filter((name) => name !== target?.value);
     const fields = estimator.read();
     const json = {
       dataset: id,
