@@ -14,7 +14,9 @@ FROM ${BASE_IMAGE}
 RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin maxmargin \
     && install -d -o maxmargin -g maxmargin /data
 COPY --from=build /opt/maxmargin /opt/maxmargin
+# The user has no home for the hub's downloads, and the store keeps its own copy of them.
 ENV PATH=/opt/maxmargin/bin:$PATH \
+    HF_HOME=/tmp/huggingface \
     MAXMARGIN_HOME=/data \
     MAXMARGIN_HOST=0.0.0.0 \
     MAXMARGIN_PORT=8000
