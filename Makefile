@@ -72,7 +72,7 @@ check: lint test
 docs: build
 	@mkdir -p build
 	$(BIN)/zensical build --strict --clean 2>build/docs.log || { cat build/docs.log; exit 1; }
-	@! grep . build/docs.log
+	@! grep -v -e '^$$' -e '^No issues found' build/docs.log
 
 figures: build
 	$(BIN)/python docs/figures.py

@@ -53,13 +53,14 @@ def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
 def axes_for(estimator: Estimator[Any], names: list[str], fold: Fold) -> list[Axis]:
     """Centred on the scale of a fold's rows, targets and weights."""
     x, weights, given = fold.encoded.x, fold.examples.weights, estimator.get_params()
-    gamma, spread = estimator.kernel_family.scale_gamma(x, weights), 1.0
+    kernel = estimator.kernel_family
+    gamma, spread = kernel.scale_gamma(x, weights), 1.0
     if estimator.task == "regression":
         targets = as_targets(fold.encoded.labels, len(weights))[weights > 0]
         spread = float(targets.std()) or 1.0
     # C trades against the size of the kernel's values, which is 1 / γ for the linear one.
-    size = 1 / gamma if given.get("kernel") == "linear" else _typical_value(estimator, fold)
-    cost = spread / weights[weights > 0].mean() / size
+    size = 1 / gamma if kernel.is_linear else kernel.typical_value(x, fold.examples.rows)
+    cost = spread / weights[weights > 0].mean() / (size if size > 0 else 1)
     nu = given.get("nu", 0.5)  # a feasible one
     nu_steps = _steps(0, 0) if "C" in given else _steps(-8, 0, 2)
     axes = (
@@ -71,14 +72,6 @@ def axes_for(estimator: Estimator[Any], names: list[str], fold: Fold) -> list[Ax
         Axis("ridge", _power_of_two(1 / (gamma * x.shape[1])), _steps(-6, 12, 2), _steps(-20, 24)),
     )
     return [axis for axis in axes if axis.name in names]
-
-
-def _typical_value(estimator: Estimator[Any], fold: Fold) -> float:
-    """Of a row against itself, for the kernels whose values are in the data's own units."""
-    x, name = fold.encoded.x, estimator.kernel_family.name
-    if name == "precomputed":
-        return float(abs(x[np.arange(x.shape[0]), fold.examples.rows]).mean()) or 1.0
-    return (float(abs(x.sum())) / x.shape[0] or 1.0) if name == "intersection" else 1.0
 
 
 def _power_of_two(value: float) -> float:

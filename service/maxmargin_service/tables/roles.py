@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.preprocessing.text import TextOptions
+from maxmargin_service.tables import free_text
 from maxmargin_service.tables.column_notices import capped, odd_cell
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder
-from maxmargin_service.tables.free_text import is_free_text
 from maxmargin_service.tables.schemas import ColumnType
 
 NO_VALUES = ("empty_column", "with no values. To use one, give its type in types")
@@ -64,11 +64,11 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
             table, [find(name, "features") for name in request.features], {*targets, *ignored}
         )
         chosen += [at for at in text if at not in chosen]
-        texts = {at for at in chosen if _is_named_text(table, at, types.get(at))}
+        texts = {at for at in chosen if free_text.is_named_text(table, at, types.get(at))}
     else:
         taken = {*targets, weight, group, *ignored}
         free = [at for at in range(len(table.columns)) if at in text or at not in taken]
-        texts = set(text) or _lone_texts(table, free, types)
+        texts = set(text) or free_text.lone_texts(table, free, types)
         useful = _useful(table, free, types | dict.fromkeys(texts, "text"), notices)
         chosen = [at for at in useful if at in texts or types.get(at) != "text"]
     if not chosen:
@@ -84,7 +84,7 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
         features[table.columns[at].name] = (
             "text" if is_text else "categorical" if kind == "text" else kind
         )
-    notices += _phrases_as_categories(
+    notices += free_text.phrases_as_categories(
         table, [at for at in chosen if types.get(at) == "categorical"]
     )
     options = {table.columns[at].name: given for at, given in text.items()}
@@ -100,41 +100,6 @@ def _named(table: TableContents, places: list[int], taken: set[int]) -> list[int
             )
         taken.add(at)
     return places
-
-
-def _is_named_text(table: TableContents, at: int, given: ColumnType | None) -> bool:
-    """Codes that `features` names are categories, however many there are."""
-    if given is not None:
-        return given == "text"
-    return table.columns[at].type == "text" and is_free_text(table, at)
-
-
-def _lone_texts(table: TableContents, places: list[int], types: dict[int, ColumnType]) -> set[int]:
-    """The columns of text, if they are all that there is to learn from."""
-    texts = set()
-    for at in places:
-        column = table.columns[at]
-        if at not in types and (column.is_id or not column.n_distinct):
-            continue
-        if types.get(at, column.type) == "text":
-            texts |= {at} if column.first_odd_row is None else set()
-        elif at not in types and is_free_text(table, at):  # too few rows to be typed as text
-            texts.add(at)
-        else:
-            return set()
-    return {at for at in texts if is_free_text(table, at)} or texts
-
-
-def _phrases_as_categories(table: TableContents, places: list[int]) -> list[Notice]:
-    columns = table.columns
-    names = [
-        columns[at].name for at in places if columns[at].type == "text" and is_free_text(table, at)
-    ]
-    detail = (
-        f"Nearly every row has a category of its own in {listed(names)}, so new rows gain nothing "
-        'from it. To learn from its words, name it in text, as in {"COLUMN": "tfidf"}.'
-    )
-    return [Notice(code="text_as_categories", detail=detail)] if names else []
 
 
 def _useful(

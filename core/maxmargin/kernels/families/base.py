@@ -66,6 +66,10 @@ class Kernel(ABC):
         """The γ that "scale" stands for."""
         return scale_gamma(x, weights)
 
+    def typical_value(self, x: Matrix, numbers: Indices) -> float:
+        """Of a row against itself, which a search's C must make up for. The rows have `numbers`."""
+        return 1.0
+
     def exponent(self, norm: float) -> float:
         """Of a kernel that decays with a distance: how much it amplifies the rounding of norms."""
         return 0.0

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix
-from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.families.base import Graph
+from maxmargin.kernels.families.decaying import Decaying
 from maxmargin.kernels.gamma import distance_from_centre, reciprocal
 
 # Two rows are 1 (rare counts) to 2 (large ones) times as far from each other as from their centre.
@@ -14,13 +15,11 @@ MAX_NORM = 1e150  # the vector code multiplies two values
 TINY = 1e-300
 
 
-class ChiSquared(Kernel):
+class ChiSquared(Decaying):
     name = "chi2"
     title = "χ²"
-    parameters = ("gamma",)
     default_scale = "none"
     takes_negatives = False
-    separates_distinct_rows = positive_definite = True
 
     def scale_gamma(self, x: Matrix, weights: Floats) -> float:
         def term(value: Floats, mean: Floats) -> Floats:
@@ -30,12 +29,6 @@ class ChiSquared(Kernel):
 
     def largest_value(self, norm: float) -> float:
         return 1.0 if norm < MAX_NORM else math.inf
-
-    def exponent(self, norm: float) -> float:
-        return self.gamma * norm
-
-    def rounding(self, norm: float) -> float:
-        return 1 + 2 * self.gamma * norm
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         def term(*pair: str) -> str:

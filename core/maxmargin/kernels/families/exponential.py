@@ -3,23 +3,20 @@
 import math
 
 from maxmargin.data.matrices import Floats, Matrix
-from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.families.base import Graph
+from maxmargin.kernels.families.decaying import Decaying
 from maxmargin.kernels.families.rbf import squared_distances
 from maxmargin.kernels.gamma import distance_from_centre, reciprocal
 
 
-class Exponential(Kernel):
+class Exponential(Decaying):
     name = "exponential"
     title = "Exponential"
-    parameters = ("gamma",)
-    of_distance = separates_distinct_rows = positive_definite = True
+    of_distance = True
 
     def scale_gamma(self, x: Matrix, weights: Floats) -> float:
         squared = distance_from_centre(x, weights, lambda value, mean: (value - mean) ** 2)
         return reciprocal(math.sqrt(2 * squared))  # the root mean square distance between rows
-
-    def largest_value(self, norm: float) -> float:
-        return 1.0
 
     def exponent(self, norm: float) -> float:
         return self.gamma * self.gamma * norm

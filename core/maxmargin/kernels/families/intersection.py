@@ -1,6 +1,6 @@
 """k(x, z) = Σ min(xⱼ, zⱼ)"""
 
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.kernels.families.base import Graph, Kernel
 
 
@@ -11,6 +11,9 @@ class Intersection(Kernel):
     takes_negatives = False
     positive_definite = True
     min_float32_norm = 1e-24
+
+    def typical_value(self, x: Matrix, numbers: Indices) -> float:
+        return float(x.sum()) / len(numbers)
 
     def largest_value(self, norm: float) -> float:
         return norm

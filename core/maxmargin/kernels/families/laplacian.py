@@ -1,31 +1,22 @@
 """k(x, z) = exp(−γ‖x − z‖₁)"""
 
 from maxmargin.data.matrices import Floats, Matrix
-from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.families.base import Graph
+from maxmargin.kernels.families.decaying import Decaying
 from maxmargin.kernels.gamma import distance_from_centre, reciprocal
 
 # Two rows are 1 (binary) to 1.4 (normal) times as far from each other as from their centre.
 BETWEEN_ROWS = 1.2
 
 
-class Laplacian(Kernel):
+class Laplacian(Decaying):
     name = "laplacian"
     title = "Laplacian"
-    parameters = ("gamma",)
-    of_distance = separates_distinct_rows = positive_definite = True
+    of_distance = True
 
     def scale_gamma(self, x: Matrix, weights: Floats) -> float:
         distance = distance_from_centre(x, weights, lambda value, mean: abs(value - mean))
         return reciprocal(BETWEEN_ROWS * distance)
-
-    def largest_value(self, norm: float) -> float:
-        return 1.0
-
-    def exponent(self, norm: float) -> float:
-        return self.gamma * norm
-
-    def rounding(self, norm: float) -> float:
-        return 1 + 2 * self.gamma * norm
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         distances = graph.sum_over_features(

@@ -14,6 +14,9 @@ class Precomputed(Tabulated):
     name = "precomputed"
     title = "Precomputed"
 
+    def typical_value(self, x: Matrix, numbers: Indices) -> float:
+        return float(abs(x[np.arange(len(numbers)), numbers]).mean())
+
     def values(self, x: Matrix, vectors: Matrix) -> Floats:
         return to_dense(x[:, vectors[:, 1].astype(np.intp)])
 

@@ -1,23 +1,14 @@
 """k(x, z) = exp(−γ‖x − z‖²)"""
 
 from maxmargin.data.matrices import Floats
-from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.families.base import Graph
+from maxmargin.kernels.families.decaying import Decaying
 
 
-class Rbf(Kernel):
+class Rbf(Decaying):
     name = libsvm_name = "rbf"
     title = "RBF"
-    parameters = ("gamma",)
-    of_distance = separates_distinct_rows = positive_definite = True
-
-    def largest_value(self, norm: float) -> float:
-        return 1.0
-
-    def exponent(self, norm: float) -> float:
-        return self.gamma * norm
-
-    def rounding(self, norm: float) -> float:
-        return 1 + 2 * self.gamma * norm
+    of_distance = True
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         return graph("Exp", graph("Mul", squared_distances(graph, x, vectors), -gammas))
