@@ -181,5 +181,5 @@ def test_a_model_of_text_with_several_labels(service, visit):
     page = visit(service, tab_of(model, "predict"))
     page.get_by_label("note").fill("late and cold")
     press(page, "Predict")
-    expect(page.get_by_role("status")).to_contain_text('["cold","late"]')
-    expect(page.get_by_role("table", name="Contributions")).to_contain_text("“")
+    expect(region(page, "Answer")).to_contain_text('["cold","late"]')
+    expect(page.get_by_role("group", name="Contributions")).to_contain_text("“")

@@ -53,6 +53,7 @@ def test_the_console_stays_under_the_prefix(proxy, visit):
 def test_swagger_ui_sends_its_requests_under_the_prefix(proxy, visit):
     page = visit(proxy, "docs")
     page.get_by_text("List models", exact=True).click()
+    press(page, "Try it out")
     with page.expect_response(f"{proxy.base_url}/v1/models?*") as sent:
         press(page, "Execute")
     assert sent.value.ok
