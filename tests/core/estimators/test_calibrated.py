@@ -36,7 +36,7 @@ def test_confidence_matches_accuracy_on_new_rows(settings):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"solver": name} for name in SOLVERS if name != "smo"),
+        *({"solver": name, "loss": SOLVERS[name].losses[0]} for name in SOLVERS if name != "smo"),
         {"multiclass": "weston_watkins"},
         {"kernel": "rbf", "gamma": 0.5, "n_components": 60},
     ],

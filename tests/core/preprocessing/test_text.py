@@ -13,7 +13,7 @@ from maxmargin.inspection import describe_machine
 from maxmargin.model_file import save
 from maxmargin.preprocessing.columns.text import Texts, Tfidf
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.preprocessing.text import tfidf
+from maxmargin.preprocessing.text import term_counts, tfidf
 from maxmargin.preprocessing.text.ngrams import words_of
 from maxmargin.runtime import chunks
 from maxmargin.training import Examples, Training
@@ -44,7 +44,7 @@ def trained(data, validation="none", kernel="linear"):
 @pytest.mark.parametrize("in_chunks", [False, True])
 def test_the_features_are_scikit_learns(in_chunks, monkeypatch):
     if in_chunks:
-        monkeypatch.setattr(tfidf, "CHARACTERS_IN_CHUNK", 100)
+        monkeypatch.setattr(term_counts, "CHARACTERS_IN_CHUNK", 100)
         monkeypatch.setattr(chunks, "MAX_CELLS", 7000)
     texts = reviews(filler=[*FILLER[2:], "Parcel,", "late!!"])
     oracles = [
@@ -88,7 +88,7 @@ def test_the_vocabulary_is_bounded_and_keeps_the_commonest_terms(monkeypatch):
     options = {"word_ngrams": (1, 1), "char_ngrams": False}
     names = fitted(table(texts, max_features=2, **options)).encoded_features
     assert names == ["review:always", "review:often"]
-    monkeypatch.setattr(tfidf, "MAX_CANDIDATES", 10)
+    monkeypatch.setattr(term_counts, "MAX_CANDIDATES", 10)
     assert fitted(table(texts, **options)).width == 10
 
 
@@ -159,4 +159,4 @@ def test_a_column_with_no_text_adds_no_features():
 def test_counting_heeds_a_cancel():
     (monitor := Monitor()).cancel()
     with pytest.raises(CancelledError):
-        tfidf.Vocabulary.fit(reviews(), (1, 1), None, 10, monitor)
+        term_counts.TermCounts(reviews(), (1, 1), None, monitor)
