@@ -38,6 +38,7 @@ class Kernel(ABC):
     libsvm_name: ClassVar[str | None] = None  # if LIBSVM has it
     default_scale: ClassVar[str | None] = None  # if standardising would spoil its rows
     takes_negatives: ClassVar[bool] = True
+    has_gradient: ClassVar[bool] = True
 
     # Each of these permits a shortcut, so False is always safe.
     is_linear: ClassVar[bool] = False
@@ -100,6 +101,13 @@ class Kernel(ABC):
 
         `gammas` is γ for each vector, since onnxruntime rounds a scalar factor to float32.
         """
+
+    def gradient(self, x: Floats, vectors: Matrix, values: Floats, factors: Floats) -> Floats:
+        """Σⱼ factors[i, j] · ∇k(xᵢ, vectorⱼ) for each row xᵢ, given the `values` k(xᵢ, vectorⱼ).
+
+        A term counts as 0 where it has a kink.
+        """
+        raise NotImplementedError
 
     @property
     def constants(self) -> dict[str, Any]:

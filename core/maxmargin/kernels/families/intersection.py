@@ -1,7 +1,10 @@
 """k(x, z) = Σ min(xⱼ, zⱼ)"""
 
+import numpy as np
+
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.gradients import sum_by_column
 
 
 class Intersection(Kernel):
@@ -20,6 +23,9 @@ class Intersection(Kernel):
 
     def rounding(self, norm: float) -> float:
         return norm
+
+    def gradient(self, x: Floats, vectors: Matrix, values: Floats, factors: Floats) -> Floats:
+        return sum_by_column(x, vectors, factors, lambda a, b: (a < b).astype(np.float64))
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         return graph.sum_over_features(x, vectors, lambda *pair: graph("Min", *pair))

@@ -1,6 +1,8 @@
 """k(x, z) = x·z"""
 
-from maxmargin.data.matrices import Floats
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.kernels.families.base import Graph, Kernel
 
 
@@ -14,6 +16,9 @@ class Linear(Kernel):
 
     def rounding(self, norm: float) -> float:
         return norm
+
+    def gradient(self, x: Floats, vectors: Matrix, values: Floats, factors: Floats) -> Floats:
+        return np.asarray(factors @ vectors)
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         return graph("MatMul", x, vectors)

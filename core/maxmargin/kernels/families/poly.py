@@ -2,7 +2,9 @@
 
 import math
 
-from maxmargin.data.matrices import Floats
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.kernels.families.base import Graph, Kernel
 
 
@@ -32,6 +34,11 @@ class Polynomial(Kernel):
 
     def rounding(self, norm: float) -> float:
         return self.degree * self.largest_value(norm)
+
+    def gradient(self, x: Floats, vectors: Matrix, values: Floats, factors: Floats) -> Floats:
+        bases = self.gamma * (x @ vectors.T) + self.coef0
+        slopes = self.gamma * self.degree * bases ** (self.degree - 1)
+        return np.asarray((factors * slopes) @ vectors)
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         products = graph("MatMul", x, graph("Mul", vectors, gammas))

@@ -1,6 +1,8 @@
 """k(x, z) = tanh(γ x·z + coef0)"""
 
-from maxmargin.data.matrices import Floats
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.kernels.families.base import Graph, Kernel
 
 
@@ -15,6 +17,9 @@ class Sigmoid(Kernel):
 
     def rounding(self, norm: float) -> float:
         return 1 + self.gamma * norm
+
+    def gradient(self, x: Floats, vectors: Matrix, values: Floats, factors: Floats) -> Floats:
+        return np.asarray(self.gamma * (factors * (1 - values**2)) @ vectors)
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         products = graph("MatMul", x, graph("Mul", vectors, gammas))

@@ -22,6 +22,7 @@ class Tabulated(Kernel):
     is_definite: bool = True  # until its values show otherwise
 
     default_scale = "none"
+    has_gradient = False
 
     @property
     def positive_definite(self) -> bool:

@@ -1,7 +1,10 @@
 """k(x, z) = x·z / (‖x‖² + ‖z‖² − x·z), and 1 for two rows of zeros"""
 
-from maxmargin.data.matrices import Floats
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.kernels.families.base import Graph, Kernel
+from maxmargin.kernels.gradients import squared_norms
 
 
 class Tanimoto(Kernel):
@@ -16,6 +19,12 @@ class Tanimoto(Kernel):
 
     def rounding(self, norm: float) -> float:
         return 4.0
+
+    def gradient(self, x: Floats, vectors: Matrix, values: Floats, factors: Floats) -> Floats:
+        norms = squared_norms(x)[:, None] + squared_norms(vectors)
+        factors = factors * (1 + values) / np.where(norms > 0, norms, np.inf)
+        along = 2 * (factors * values).sum(axis=1, keepdims=True) * x
+        return np.asarray((factors * (1 + values)) @ vectors - along)
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
         products = graph("MatMul", x, vectors)

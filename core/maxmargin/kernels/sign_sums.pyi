@@ -1,0 +1,3 @@
+from maxmargin.data.matrices import Floats
+
+def sum_of_signs(x: Floats, vectors: Floats, factors: Floats) -> Floats: ...
