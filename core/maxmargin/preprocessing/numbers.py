@@ -2,28 +2,34 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Matrix, column_means, float_type, is_sparse, row_blocks
 from maxmargin.errors import Notice
+from maxmargin.preprocessing.quantiles import Ranks, column_quantiles
 from maxmargin.preprocessing.scaling import Scale, fit_scale
+from maxmargin.runtime.chunks import row_chunks
 
 MAX_CELLS_MADE_DENSE = 1 << 25
 
 
 @dataclass(frozen=True)
 class NumberEncoder:
-    fill: Floats  # each column's weighted mean
+    fill: Floats  # each column's weighted mean, or its median if it is ranked
     shift: Floats
     divisor: Floats
+    ranks: Ranks | None = None  # taken before the shift
 
     @classmethod
     def fit(cls, x: Matrix, weights: Floats, scale: Scale, notices: list[Notice]) -> Self:
+        if scale == "quantile":
+            ranks, median = Ranks.fit(x, weights), column_quantiles(x, weights, np.array([0.5]))
+            return cls(median[0], *fit_scale(scale, ranks(x), weights), ranks)
         shift, divisor = fit_scale(scale, x, weights)
-        if is_sparse(x) and shift.any() and x.shape[0] * x.shape[1] > MAX_CELLS_MADE_DENSE:
+        if shift.any() and must_stay_sparse(x):
             shift = np.zeros(len(shift))
             detail = (
                 f"Centring would make this sparse data dense, so {scale} scaling only divides "
@@ -35,7 +41,7 @@ class NumberEncoder:
 
     @cached_property
     def shifts(self) -> bool:
-        return bool(self.shift.any())
+        return self.ranks is not None or bool(self.shift.any())
 
     @cached_property
     def scales(self) -> bool:
@@ -56,7 +62,20 @@ class NumberEncoder:
         if not (incomplete or self.scales):
             return np.ascontiguousarray(x, dtype=dtype)
         out = np.empty(x.shape, dtype=dtype)
-        for rows in row_blocks(x):
+        for rows in row_chunks(len(x), cells=x.shape[1], in_cache=not self.ranks):
             block = np.where(np.isnan(x[rows]), self.fill, x[rows]) if incomplete else x[rows]
-            out[rows] = (block - self.shift) / self.divisor
+            out[rows] = ((self.ranks(block) if self.ranks else block) - self.shift) / self.divisor
         return out
+
+    def to_state(self) -> dict[str, Any]:
+        ranks = self.ranks and {"values": self.ranks.values, "ranks": self.ranks.ranks}
+        return {"fill": self.fill, "shift": self.shift, "divisor": self.divisor, "ranks": ranks}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        ranks = Ranks(**stored) if (stored := state.get("ranks")) else None
+        return cls(state["fill"], state["shift"], state["divisor"], ranks)
+
+
+def must_stay_sparse(x: Matrix) -> bool:
+    return is_sparse(x) and x.shape[0] * x.shape[1] > MAX_CELLS_MADE_DENSE

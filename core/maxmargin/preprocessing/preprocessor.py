@@ -17,7 +17,8 @@ from maxmargin.preprocessing.columns import ENCODERS, encoder_class
 from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, FitContext, Scaling
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.numbers import NumberEncoder
-from maxmargin.preprocessing.scaling import Scale
+from maxmargin.preprocessing.quantiles import Ranks
+from maxmargin.preprocessing.scaling import Scale, unit_rows
 from maxmargin.runtime.chunks import row_chunks
 
 SPARSE_FROM_WIDTH = 8  # encoded features for each column of a table
@@ -144,10 +145,14 @@ class Preprocessor:
     def transform(
         self, data: Data, notices: list[Notice], monitor: Monitor | None = None
     ) -> Matrix:
+        x = self._encode(data, notices, monitor)
+        return unit_rows(x) if self.scale == "unit" else x
+
+    def _encode(self, data: Data, notices: list[Notice], monitor: Monitor | None) -> Matrix:
         if not (self.encoders or isinstance(data, Table)):
             return self.numbers.transform(data)
         if self._is_sparse and len(parts := row_chunks(data.shape[0], cells=self.row_cells)) > 1:
-            encoded = [self.transform(data[rows], notices, monitor) for rows in parts]
+            encoded = [self._encode(data[rows], notices, monitor) for rows in parts]
             return sparse.vstack(encoded, format="csr")
         columns = _columns(data, self.names)
         scaled = self.numbers.transform(_numbers(columns, self.encoders, monitor))
@@ -172,23 +177,29 @@ class Preprocessor:
             return None
         rank = int(self._layout.scaled_columns.searchsorted(at)) if self.encoders else at
         numbers = self.numbers
+        ranks = numbers.ranks and Ranks(numbers.ranks.values[[rank]], numbers.ranks.ranks[[rank]])
         return Scaling(
-            numbers.fill.item(rank), numbers.shift.item(rank), numbers.divisor.item(rank)
+            numbers.fill.item(rank), numbers.shift.item(rank), numbers.divisor.item(rank), ranks
         )
 
     def describe_columns(self, columns: Iterable[int] | None = None) -> Iterator[dict[str, Any]]:
         for at in range(self.n_features) if columns is None else columns:
             encoder = self.encoder_of(at)
-            fields = encoder.describe(self.scaling_of(at))
+            fields = encoder.describe(scaling := self.scaling_of(at))
+            if scaling and scaling.ranks:
+                values, first = np.unique(scaling.ranks.values, return_index=True)
+                fields["knots"] = {
+                    "x": values.tolist(),
+                    "y": scaling.ranks.ranks[0, first].tolist(),
+                }
             yield {"name": self.name_of(at), "type": encoder.type_name, **fields}
 
     def to_state(self) -> dict[str, Any]:
-        numbers = self.numbers
         return {
             "scale": self.scale,
             "names": self.names,
             "missing": None if self.missing is None else list(self.missing),
-            "numbers": {"fill": numbers.fill, "shift": numbers.shift, "divisor": numbers.divisor},
+            "numbers": self.numbers.to_state(),
             "encoders": [
                 {"column": at, "type": encoder.type_name, "state": encoder.to_state()}
                 for at, encoder in self.encoders.items()
@@ -202,7 +213,7 @@ class Preprocessor:
             entry["column"]: ENCODERS[entry["type"]].from_state(entry["state"], missing)
             for entry in state["encoders"]
         }
-        numbers = NumberEncoder(**state["numbers"])
+        numbers = NumberEncoder.from_state(state["numbers"])
         return cls(state["scale"], state["names"], numbers, encoders, missing)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -4,9 +4,18 @@ from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Matrix, column_moments, column_ranges
+from maxmargin.data.matrices import (
+    Floats,
+    Matrix,
+    column_moments,
+    column_ranges,
+    is_sparse,
+    to_dense,
+)
 from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.preprocessing.quantiles import column_quantiles
 
 Scale: TypeAlias = str | Mapping[str, float]  # a name below, or {"divide": 255}
 
@@ -39,6 +48,13 @@ def _maxabs(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
     return np.zeros(len(low)), np.maximum(-low, high)
 
 
+def _robust(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
+    """The median and the interquartile range; the standard deviation where that range is 0."""
+    low, median, high = column_quantiles(x, weights, np.array([0.25, 0.5, 0.75]))
+    deviation = _standard(x, weights)[1]
+    return median, np.where((high > low) & (deviation > 0), high - low, deviation)
+
+
 def _none(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
     return np.zeros(x.shape[1]), np.ones(x.shape[1])
 
@@ -47,6 +63,9 @@ SCALERS: dict[str, Callable[[Matrix, Floats], tuple[Floats, Floats]]] = {
     "standard": _standard,
     "minmax": _minmax,
     "maxabs": _maxabs,
+    "robust": _robust,
+    "quantile": _standard,  # of the ranks, which `NumberEncoder` takes first
+    "unit": _none,  # `Preprocessor` then divides each row by its length
     "none": _none,
 }
 
@@ -61,6 +80,22 @@ def fit_scale(scale: Scale, x: Matrix, weights: Floats) -> tuple[Floats, Floats]
             f"The values are so large that {scale} scaling overflows. Try minmax.", code="overflow"
         )
     return shift, np.where(divisor > 0, divisor, 1.0)
+
+
+def unit_rows(x: Matrix) -> Matrix:
+    """Each row over its length. A row of zeros stays."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        x = _rows_over(x, abs(x).max(axis=1))  # so that no square overflows or vanishes
+        return _rows_over(x, (x * x).sum(axis=1) ** 0.5)
+
+
+def _rows_over(x: Matrix, sizes: Matrix) -> Matrix:
+    sizes = to_dense(sizes).ravel()
+    sizes = np.where(sizes > 0, sizes, 1)
+    if not is_sparse(x):
+        return x / sizes[:, None]
+    values = x.data / sizes.repeat(np.diff(x.indptr))
+    return sparse.csr_array((values, x.indices, x.indptr), x.shape)
 
 
 def uneven_ranges(x: Matrix, remedy: str = "standard") -> list[Notice]:

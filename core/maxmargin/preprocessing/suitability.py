@@ -9,9 +9,11 @@ from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice, quoted
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.families.precomputed import Precomputed, check_matrix
+from maxmargin.preprocessing.numbers import must_stay_sparse
 from maxmargin.preprocessing.scaling import Scale, uneven_ranges
 
-SHIFTING = ("standard", "minmax")
+SHIFTING = ("standard", "minmax", "robust", "quantile")
+BY_ORDER = ("robust", "quantile")
 
 
 def default_scale(data: Data, kernels: Collection[Kernel]) -> str:
@@ -24,6 +26,11 @@ def default_scale(data: Data, kernels: Collection[Kernel]) -> str:
 
 def check_suitable(kernel: Kernel, data: Data, rows: Indices, scale: Scale) -> None:
     """`rows` are the numbers of the data's rows in their data set."""
+    if scale in BY_ORDER and must_stay_sparse(data):
+        raise _refusal(
+            f"The scale {quoted(scale)} would make this large sparse data dense. "
+            'Use "maxabs" or "unit".'
+        )
     if isinstance(kernel, Precomputed):
         _, x = _numbers(data)
         if scale != "none" or x.shape[1] < data.shape[1]:

@@ -13,6 +13,7 @@ from maxmargin.data.tables import MISSING_MARKERS, Markers, match_key
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.monitor import Monitor
+from maxmargin.preprocessing.quantiles import Ranks
 
 ColumnT = TypeVar("ColumnT")
 Graph: TypeAlias = Any  # exchange.onnx_graph.Graph, which needs the optional package onnx
@@ -35,6 +36,7 @@ class Scaling(NamedTuple):
     fill: float
     shift: float
     divisor: float
+    ranks: Ranks | None = None  # of this one column, if its value is ranked first
 
 
 class FitContext(NamedTuple):
