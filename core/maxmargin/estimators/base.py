@@ -149,7 +149,11 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         self._column_labels = column_labels(X)
 
     def _solve(self, fit: Fit[T]) -> Solution:
-        """`_fit`, and whatever is fitted on top of it."""
+        """`_fit_machines`, and whatever is fitted on top of them."""
+        return self._fit_machines(fit)
+
+    def _fit_machines(self, fit: Fit[T]) -> Solution:
+        """`_fit`, on the features that the estimator makes of the rows."""
         return self._fit(fit)
 
     @abstractmethod

@@ -57,14 +57,14 @@ class Classifier(Estimator[ClassTargets]):
 
     def _solve(self, fit: Fit[ClassTargets]) -> Solution:
         def fit_fold(fold: Fit[ClassTargets], kernel: Kernel) -> Solution:
-            return self.unfitted_copy(gamma=kernel.gamma)._fit(fold)
+            return self.unfitted_copy(gamma=kernel.gamma)._fit_machines(fold)
 
         if self.probability:
             solution, self.sigmoids_ = fit_calibrated(
-                self._fit, fit_fold, fit, self.seed, self._threads
+                self._fit_machines, fit_fold, fit, self.seed, self._threads
             )
         else:
-            solution, self.sigmoids_ = self._fit(fit), None
+            solution, self.sigmoids_ = self._fit_machines(fit), None
         return solution
 
     def _class_pairs(self, classes: Labels) -> list[ClassPair]:

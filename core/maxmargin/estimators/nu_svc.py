@@ -8,6 +8,7 @@ from maxmargin.data.checks import require_choice
 from maxmargin.data.classes import ClassTargets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.feature_learner import FeatureLearner
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.solution import Solution
@@ -18,7 +19,7 @@ from maxmargin.solvers.context import SolverContext
 
 
 @with_parameters
-class NuSVC(SupportVectorMachine[ClassTargets], Classifier):
+class NuSVC(SupportVectorMachine[ClassTargets], FeatureLearner[ClassTargets], Classifier):
     """A kernel support vector classifier that is told how many rows may violate its margin.
 
     The shares that `nu` bounds go by row weight times class weight, in each machine.

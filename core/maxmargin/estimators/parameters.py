@@ -23,6 +23,7 @@ from maxmargin.data.checks import (
     require_positive,
 )
 from maxmargin.fitted.multiclass import SCHEMES
+from maxmargin.formulations.feature_learning import FORMS
 from maxmargin.formulations.solver_choice import LOSSES, PENALTIES, SOLVERS
 from maxmargin.kernels.families import FAMILIES
 from maxmargin.kernels.nystrom import MAX_COMPONENTS
@@ -110,6 +111,10 @@ PARAMETERS = {
         None, int, partial(require_count, at_most=MAX_COMPONENTS),
         "Approximate the kernel on this many landmark rows, for a linear solver",
     ),
+    "feature_learning": Parameter(
+        None, one_of(FORMS), partial(require_choice, choices=FORMS),
+        "Learn a weight for each feature (diagonal) or each direction (full) before the fit",
+    ),
     "tol": Parameter(
         1e-3, float, require_positive,
         "What counts as converged: the KKT violation for kernel solvers, the relative duality gap "
@@ -123,6 +128,10 @@ PARAMETERS = {
     ),
     "class_weight": Parameter(
         None, Literal["balanced"] | dict[str, float], None, '"balanced", or a weight by label',
+    ),
+    "intercept_shift": Parameter(
+        None, float, _requires(lambda _: True, "a finite number"),
+        "With two classes, added to the fitted intercept: above 0, more rows are called positive",
     ),
     "probability": Parameter(
         False, bool, require_flag,

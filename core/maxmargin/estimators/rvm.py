@@ -11,7 +11,7 @@ from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.estimators.kernel_machine import KernelMachine
+from maxmargin.estimators.feature_learner import FeatureLearner
 from maxmargin.estimators.parameters import with_parameters
 from maxmargin.estimators.regressor import Regressor
 from maxmargin.fitted.error_bars import ErrorBars
@@ -30,7 +30,7 @@ MAX_COPIES = 1e11  # beyond it, the log evidence's rounding outweighs a step
 
 
 @with_parameters
-class _RelevanceMachine(KernelMachine[T]):
+class _RelevanceMachine(FeatureLearner[T]):
     alternative: ClassVar[str]  # for data that is too large
 
     tol: float = 1e-4
@@ -142,7 +142,9 @@ class RVR(_RelevanceMachine[RegressionTargets], Regressor):
 
     def answer(self, X: Any) -> Prediction:
         x = self._queries(X)
-        return super().answer(x)._replace(std=self.error_bars_(x, self._threads))
+        features = self.feature_map_
+        std = self.error_bars_(features(x) if features else x, self._threads)
+        return super().answer(x)._replace(std=std)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """With `return_std`, also the standard deviations of the targets, noise included."""

@@ -9,6 +9,8 @@ import numpy as np
 
 from maxmargin.data.classes import ClassTargets
 from maxmargin.data.matrices import Floats
+from maxmargin.errors import InvalidInputError
+from maxmargin.estimators.feature_learner import FeatureLearner
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.multilabel import MultiLabelClassifier
 from maxmargin.estimators.online import OnlineClassifier
@@ -45,7 +47,12 @@ from maxmargin.solvers.linear.subgradient import Subgradient
 
 
 @with_parameters
-class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier, MultiLabelClassifier):
+class SVC(
+    SupportVectorMachine[ClassTargets],
+    FeatureLearner[ClassTargets],
+    OnlineClassifier,
+    MultiLabelClassifier,
+):
     """A support vector classifier, with a certificate of how near it is to the optimum.
 
     With the solver "sgd" it has a `partial_fit`. The primal solvers have no α to start warm from.
@@ -59,6 +66,7 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier, MultiLabelClassi
     loss: str = DECLARED
     penalty: str = DECLARED
     class_weight: str | Mapping[Any, float] | None = DECLARED
+    intercept_shift: float | None = DECLARED
     probability: bool = DECLARED
     positive_class: Any = DECLARED
     multiclass: str = DECLARED
@@ -76,6 +84,13 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier, MultiLabelClassi
         super()._check_rows(targets, n_features)
         check_request(self.solver, self._request._replace(is_multilabel=targets.is_multilabel))
         check_size(self.solver, self._request, self._largest_machine(targets), n_features)
+        is_one_machine = len(self._pairs_for(targets)) == 1
+        if self.intercept_shift and (not is_one_machine or self.probability or self.can_continue):
+            raise InvalidInputError(
+                "intercept_shift is for two classes in one machine, with neither probability nor "
+                'the solver "sgd". Otherwise, use class_weight.',
+                code="invalid_parameter",
+            )
 
     @property
     def _request(self) -> Request:
@@ -97,7 +112,11 @@ class SVC(SupportVectorMachine[ClassTargets], OnlineClassifier, MultiLabelClassi
             self.online_state_ = None
         self.solver_ = solver
         fit.notices.extend(constant_model(solution))
-        return solution
+        if not self.intercept_shift:
+            return solution
+        (machine,), fit.path.last_costs = solution.machines, None  # no longer the solver's machine
+        shifted = replace(machine, intercept=machine.intercept + float(self.intercept_shift))
+        return replace(solution, machines=[shifted])
 
     def _fit_kernel(self, fit: Fit[ClassTargets], kind: type[DualSolver]) -> Solution:
         targets, space, earlier = fit.targets, self._space(fit), self._earlier_machines(fit)

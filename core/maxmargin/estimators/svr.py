@@ -8,6 +8,7 @@ import numpy as np
 from maxmargin.data.checks import require_choice
 from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.feature_learner import FeatureLearner
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.estimators.regressor import Regressor
@@ -23,7 +24,9 @@ from maxmargin.solvers.context import SolverContext
 
 
 @with_parameters
-class TubeRegressor(SupportVectorMachine[RegressionTargets], Regressor):
+class TubeRegressor(
+    SupportVectorMachine[RegressionTargets], FeatureLearner[RegressionTargets], Regressor
+):
     C: float = DECLARED
 
     @abstractmethod

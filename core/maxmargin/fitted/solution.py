@@ -24,6 +24,7 @@ from maxmargin.fitted.decision import (
     LinearFunctions,
     functions_from_state,
 )
+from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.machine import COLUMNS, Machine
 from maxmargin.fitted.machine_table import MIN_MACHINES, MachineTable, column_lengths, joined_column
 from maxmargin.fitted.multiclass import ClassPair
@@ -41,6 +42,7 @@ class Solution:
     support: Indices  # the distinct rows of all machines, ascending
     vectors: Matrix  # those rows
     optimality: Optimality
+    feature_map: FeatureMap | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.machines, list) and len(self.machines) >= MIN_MACHINES:
@@ -88,6 +90,21 @@ class Solution:
     def without_machines(cls, x: Matrix) -> Self:
         return cls.of(LinearFunctions(np.zeros((0, x.shape[1]))), [], x, certify("exact", 0))
 
+    def after(self, features: FeatureMap, x: Matrix) -> Self:
+        """This solution on the mapped rows, as one on `x`. Linear weights take the map in."""
+        if not isinstance(self.functions, LinearFunctions):
+            return replace(self, feature_map=features)
+        functions = LinearFunctions(features.before_map(self.functions.weights, x.shape[1]))
+        return replace(self, functions=functions, vectors=x[self.support], feature_map=features)
+
+    @property
+    def map_before_kernel(self) -> FeatureMap | None:
+        return None if isinstance(self.functions, LinearFunctions) else self.feature_map
+
+    def mapped(self, x: Matrix) -> Matrix:
+        """The rows as the functions take them."""
+        return features(x) if (features := self.map_before_kernel) else x
+
     def renumbered(self, row_numbers: Indices) -> Self:
         if np.array_equal(row_numbers, np.arange(len(row_numbers))):
             return self
@@ -110,7 +127,7 @@ class Solution:
         return order // 2, 1 - 2 * (order % 2)
 
     def decision_values(self, x: Matrix, threads: int) -> Floats:
-        values = self.functions.expansion(x, threads)
+        values = self.functions.expansion(self.mapped(x), threads)
         values += self.intercepts
         if not all_finite(values):
             row = int(np.isfinite(values).all(axis=1).argmin())
@@ -134,6 +151,7 @@ class Solution:
         is_basis = getattr(self.functions, "basis", None) is self.vectors
         return {
             "functions": self.functions.to_state(),
+            "feature_map": self.feature_map and self.feature_map.to_state(),
             "support": self.support,
             "vectors": None if is_basis else matrix_to_state(self.vectors),
             "optimality": dict(self.optimality),
@@ -152,7 +170,8 @@ class Solution:
             vectors = functions.basis
         else:
             vectors = matrix_from_state(state["vectors"])
-        return cls(functions, machines, state["support"], vectors, state["optimality"])
+        features = FeatureMap(**stored) if (stored := state.get("feature_map")) else None
+        return cls(functions, machines, state["support"], vectors, state["optimality"], features)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.to_state(),)  # without the packed copy of the vectors

@@ -1,11 +1,13 @@
 """What one fit is given, and what a series of fits along C passes from each to the next."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
+from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.machine import Machine
 from maxmargin.formulations.subproblem_passes import are_all_below
 from maxmargin.kernels.cache import CacheView
@@ -21,9 +23,9 @@ class FitPath:
 
     cache: CacheView | None = None
     last_costs: Floats | None = None
-    numbers: Indices | None = (
-        None  # of the rows in their data set, if they are a checked part of it
-    )
+    numbers: Indices | None = None  # of the rows in their data set, if a checked part of it
+    feature_maps: dict[Hashable, FeatureMap] = field(default_factory=dict)  # learned on those rows
+    learning_seconds: float = 0  # that those maps took
 
     def still_optimal(self, earlier: Machine | None, costs: Floats) -> Machine | None:
         """The earlier machine, if neither its bounds nor the new ones hold any α back."""

@@ -1,0 +1,52 @@
+"""The linear map that feature learning puts before a kernel."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """A row becomes x[kept] · factors, or x[kept] @ factors if those are a matrix."""
+
+    kept: Indices  # ascending
+    factors: Floats
+    rounds: int = 0  # of learning. With none, the rows stay as they are
+
+    @classmethod
+    def identity(cls, n_features: int) -> Self:
+        return cls(np.arange(n_features), np.ones(n_features))
+
+    def __call__(self, x: Matrix) -> Matrix:
+        return self.times_factors(x[:, self.kept] if len(self.kept) < x.shape[1] else x)
+
+    def times_factors(self, x: Matrix) -> Matrix:
+        """The factors are symmetric, so this also takes a gradient back to the kept features."""
+        with np.errstate(over="ignore", invalid="ignore"):  # the kernel refuses what overflows
+            if self.factors.ndim == 2:
+                return x @ self.factors
+            return (
+                x @ sparse.diags_array(self.factors, format="csr")
+                if is_sparse(x)
+                else x * self.factors
+            )
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, factors=self.factors * factor)
+
+    def before_map(self, weights: Matrix, n_features: int) -> Matrix:
+        """Linear functions of the mapped rows, as functions of the rows themselves."""
+        selection = sparse.eye_array(n_features, format="csr")[self.kept]
+        return self.times_factors(weights) @ selection
+
+    @property
+    def weights(self) -> Floats:
+        """For each kept feature, how far a step of 1 in it moves the mapped row."""
+        return self.factors if self.factors.ndim == 1 else np.linalg.norm(self.factors, axis=1)
+
+    def to_state(self) -> dict[str, Any]:
+        return {"kept": self.kept, "factors": self.factors, "rounds": self.rounds}
