@@ -94,7 +94,7 @@ class Explainer:
 
     def _explain_batch(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
         model, functions = self._model, self._solution.functions
-        shift, divisor = model.target_scale
+        shift, divisor, _ = model.target_scale
         x = model.encode(data, notices)
         prediction = model.target_scale.restore(model.estimator.answer(x))
         assert prediction.decision_values is not None
@@ -104,7 +104,7 @@ class Explainer:
             if isinstance(functions, LinearFunctions):
                 terms = self._feature_terms(machine, x[rows], data[rows])
             else:
-                terms = self._vector_terms(functions, machine, x[rows])
+                terms = self._vector_terms(functions, machine, self._solution.mapped(x[rows]))
             for row, largest in zip(rows.tolist(), terms, strict=True):
                 value = float(prediction.decision_values[row, machine])
                 items[row] = {

@@ -17,7 +17,14 @@ from maxmargin.fitted.machine import KINDS
 from maxmargin.model import Model
 from maxmargin.preprocessing.instances import plain_row
 
-__all__ = ["KINDS", "SupportVectors", "check_machine", "describe_machine", "side_labels"]
+__all__ = [
+    "KINDS",
+    "SupportVectors",
+    "check_machine",
+    "describe_features",
+    "describe_machine",
+    "side_labels",
+]
 
 
 def check_machine(model: Model, index: int) -> None:
@@ -38,7 +45,7 @@ def describe_machine(
     model: Model, index: int, *, with_weights: bool = False, top: int | None = None
 ) -> dict[str, Any]:
     """A linear machine's intercept and weights apply to unscaled input; any other's to scaled."""
-    solution, (shift, divisor) = model.estimator.solution_, model.target_scale
+    solution, (shift, divisor, _) = model.estimator.solution_, model.target_scale
     machine = solution.machines[index]
     intercept = float(machine.intercept * divisor + shift)
     description = {
@@ -68,6 +75,25 @@ def describe_machine(
         largest = np.argsort(-np.abs(weights), kind="stable")[:top]
         description["weights"] = {name_of(at): float(weights[at]) for at in largest.tolist()}
     return description
+
+
+def describe_features(model: Model) -> dict[str, Any]:
+    """What feature learning found. A weight applies to the feature as it is encoded and scaled."""
+    if (features := model.estimator.solution_.feature_map) is None:
+        return {"form": None, "rounds": 0, "columns": [], "encoded_features": [], "factors": []}
+    preprocessor, weights = model.preprocessor, features.weights
+    columns, places = np.unique(preprocessor.columns_of(features.kept), return_inverse=True)
+    by_column = np.sqrt(np.bincount(places, weights**2))
+    return {
+        "form": model.estimator.get_params()["feature_learning"],
+        "rounds": features.rounds,
+        "columns": [
+            {"name": preprocessor.name_of(int(columns[at])), "weight": float(by_column[at])}
+            for at in np.argsort(-by_column, kind="stable")
+        ],
+        "encoded_features": list(map(preprocessor.encoded_name, features.kept.tolist())),
+        "factors": features.factors.tolist(),
+    }
 
 
 class SupportVectors:

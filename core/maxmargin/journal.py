@@ -10,7 +10,8 @@ import hashlib
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -66,6 +67,16 @@ class Journal:
         """Let the rest of this section resume only from a run that had the very same array."""
         if self.is_active:
             self._section += hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()[:16] + "/"
+
+    @contextmanager
+    def depending_on(self, value: Any) -> Iterator[None]:
+        """As `depend_on`, for the steps within it alone."""
+        outer = self._section
+        self.depend_on(value)
+        try:
+            yield
+        finally:
+            self._section = outer
 
     def next_step(self) -> Callable[[int], "Entry"]:
         """The entries for the numbered parts of a step, such as the machines of a fit."""

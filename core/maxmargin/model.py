@@ -1,15 +1,17 @@
 """A trained model: preprocessing and estimator together, with what it takes to inspect them."""
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from maxmargin.data.checks import require_choice
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
-from maxmargin.data.targets import Labels
+from maxmargin.data.targets import MAX_TARGET, Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, InvalidTypeError, Notice, warn
 from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.estimators.classifier import Classifier
@@ -17,26 +19,70 @@ from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.preprocessing.scaling import Scale, fit_scale
 from maxmargin.runtime.chunks import row_chunks
 
 __all__ = ["Model", "Origin", "Pipeline", "Prediction", "TargetScale", "join_predictions"]
 
+TARGET_TRANSFORMS = ("log",)
+STANDARDISING = ("standard", "robust", "quantile")  # the scales that also standardise a target
+MAX_LOG = math.log(MAX_TARGET)
+
 
 class TargetScale(NamedTuple):
-    """A regressor learns (target − shift) / divisor."""
+    """A regressor learns (t − shift) / divisor, where t is the target or log(target + offset)."""
 
     shift: float = 0.0
     divisor: float = 1.0
+    log_offset: float | None = None  # None if no logarithm is taken
+
+    @classmethod
+    def fit(cls, targets: RegressionTargets, scale: Scale, transform: str | None) -> Self:
+        values, offset = targets.values, None
+        if transform == "log":
+            offset = (
+                0.0 if values.all() else float(values[values > 0].min(initial=values.max() or 1))
+            )
+            values = np.log(values + offset)
+        if scale not in STANDARDISING:
+            return cls(log_offset=offset)
+        shift, divisor = fit_scale("standard", values[:, None], targets.row_weights)
+        return cls(float(shift[0]), float(divisor[0]), offset)
+
+    def apply(self, labels: Labels) -> Floats:
+        values = labels.astype(np.float64)
+        if self.log_offset is not None:  # a row of weight 0 may have any target
+            values = np.log(np.maximum(values + self.log_offset, np.finfo(float).tiny))
+        return (values - self.shift) / self.divisor
 
     def restore(self, prediction: Prediction) -> Prediction:
-        """The prediction in the user's units."""
-        if self == (0, 1):
+        """The prediction in the user's units. Decision values stay those of t, which add up."""
+        if self == (0, 1, None):
             return prediction
-        values, std = prediction.decision_values, prediction.std
+        labels, values, std = prediction.labels, prediction.decision_values, prediction.std
+        labels, slope = labels * self.divisor + self.shift, np.array(self.divisor)
+        if self.log_offset is not None:
+            labels = np.exp(np.minimum(labels, MAX_LOG))
+            labels, slope = labels - self.log_offset, slope * labels
         return Prediction(
-            labels=prediction.labels * self.divisor + self.shift,
+            labels=labels,
             decision_values=None if values is None else values * self.divisor + self.shift,
-            std=None if std is None else std * self.divisor,
+            std=None if std is None else std * slope,
+        )
+
+
+def check_target_transform(transform: str, targets: Targets, row_numbers: Indices) -> None:
+    require_choice("target_transform", transform, TARGET_TRANSFORMS)
+    if not isinstance(targets, RegressionTargets):
+        raise InvalidInputError(
+            'target_transform is for regression. Leave it out, or use the estimator type "svr".',
+            code="invalid_parameter",
+        )
+    if len(negative := np.flatnonzero(targets.values < 0)):
+        raise InvalidInputError(
+            f"The target of row {row_numbers[targets.rows[negative[0]]]} is "
+            f"{targets.values[negative[0]]:g}, which has no logarithm. Leave target_transform out.",
+            code="negative_value",
         )
 
 
@@ -125,12 +171,16 @@ class Model(Pipeline):
 
     @property
     def selected_features(self) -> list[str] | None:
-        """With the L1 penalty, the columns that have a weight in any machine."""
-        if self.estimator.get_params().get("penalty") != "l1":
+        """The columns that the L1 penalty or feature learning kept."""
+        solution = self.estimator.solution_
+        places: Indices
+        if self.estimator.get_params().get("penalty") == "l1":
+            assert isinstance(solution.functions, LinearFunctions)
+            places = np.flatnonzero(abs(solution.functions.weights).sum(axis=0))
+        elif solution.feature_map:
+            places = solution.feature_map.kept
+        else:
             return None
-        functions = self.estimator.solution_.functions
-        assert isinstance(functions, LinearFunctions)
-        places = np.flatnonzero(abs(functions.weights).sum(axis=0))
         columns = np.unique(self.preprocessor.columns_of(places))
         return list(map(self.preprocessor.name_of, columns.tolist()))
 

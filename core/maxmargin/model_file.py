@@ -33,7 +33,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "imported": isinstance(model, ImportedModel),
         "preprocessing": model.preprocessor.to_state(),
         "estimator": {"type": model.estimator.type_name, **model.estimator.to_state()},
-        "target_scale": {"shift": scale.shift, "divisor": scale.divisor},
+        "target_scale": {
+            "shift": scale.shift,
+            "divisor": scale.divisor,
+            "log_offset": scale.log_offset,
+        },
         "target": origin.target,
         "other_columns": list(origin.other_columns),
         "index_base": origin.index_base,
@@ -65,7 +69,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     return (ImportedModel if imported else Model)(
         preprocessor=Preprocessor.from_state(state["preprocessing"]),
         estimator=estimators[state["estimator"]["type"]].from_state(state["estimator"]),
-        target_scale=TargetScale(scale["shift"], scale["divisor"]),
+        target_scale=TargetScale(scale["shift"], scale["divisor"], scale.get("log_offset")),
         origin=Origin(state["target"], tuple(state["other_columns"]), state["index_base"]),
         support_data=data_from_state(state["support_data"]),
         support_rows=state["support_rows"],

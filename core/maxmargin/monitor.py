@@ -46,15 +46,20 @@ class Monitor:
     def __init__(
         self, time_limit_s: float | None = None, *, checkpoints: CheckpointStore | None = None
     ) -> None:
-        self.time_limit_s, self.checkpoints, self.journal = time_limit_s, checkpoints, Journal()
+        self.checkpoints, self.journal = checkpoints, Journal()
         self.stop_flag = np.zeros(1, dtype=np.int32)  # an array, for code that runs without the GIL
-        self.deadline = math.inf if time_limit_s is None else time.monotonic() + time_limit_s
+        self.set_time_limit(time_limit_s)
         self._stage = ("prepare", 0.0, 0.0)
         self._fractions: list[float] = []
         self._iterations: list[int] = []
         self._violations: list[float | None] = []
         self._furthest = 0.0
         self._cancelled = False
+
+    def set_time_limit(self, seconds: float | None) -> None:
+        """It counts from now."""
+        self.time_limit_s = seconds
+        self.deadline = math.inf if seconds is None else time.monotonic() + seconds
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -80,6 +85,15 @@ class Monitor:
     def raise_if_out_of_time(self) -> None:
         if self.seconds_left <= 0:
             raise OutOfTimeError
+
+    @contextmanager
+    def reserving(self, seconds: float) -> Iterator[None]:
+        """Within it, the deadline is this much earlier."""
+        self.deadline -= seconds
+        try:
+            yield
+        finally:
+            self.deadline += seconds
 
     def in_time(self, chunks: Iterable[slice]) -> Iterator[slice]:
         """The chunks of a prediction. After the first, it raises once the grace period is over."""

@@ -8,7 +8,8 @@ from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.model import Model, Pipeline
 from maxmargin.monitor import Monitor
-from maxmargin.training import Examples, Trained, assemble, training_metrics
+from maxmargin.reports import training_metrics
+from maxmargin.training import Examples, Trained, assemble
 
 
 @dataclass

@@ -23,7 +23,13 @@ def in_small_chunks(monkeypatch):
     """Returns the list to which each answer adds its number of rows."""
     heights, answer = [], Classifier.answer
     monkeypatch.setattr(chunks, "MAX_CELLS", 10 * N_MACHINES)
-    monkeypatch.setattr(Classifier, "answer", lambda s, x: heights.append(len(x)) or answer(s, x))
+
+    def noting(estimator, x):
+        if len(estimator.machines_) == N_MACHINES:  # the baseline has fewer, so taller chunks
+            heights.append(len(x))
+        return answer(estimator, x)
+
+    monkeypatch.setattr(Classifier, "answer", noting)
     return heights
 
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from maxmargin import SVC, CancelledError, InvalidInputError, Monitor, training
+from maxmargin import SVC, CancelledError, InvalidInputError, Monitor, reports
 from maxmargin.data.splits import Folds, Holdout, held_out_rows
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.nu_svc import NuSVC
@@ -44,7 +44,7 @@ def test_standard_scaling_covers_a_regression_target():
     model = train(SVR(tol=1e-7), x, y, scale="standard")
     inner = make_pipeline(StandardScaler(), svm.SVR(tol=1e-7))
     peer = TransformedTargetRegressor(inner, transformer=StandardScaler())
-    assert model.target_scale == pytest.approx((y.mean(), y.std()))
+    assert model.target_scale == pytest.approx((y.mean(), y.std(), None))
     assert model.classes_ is None
     np.testing.assert_allclose(model.predict(x), peer.fit(x, y).predict(x), rtol=1e-5)
     assert np.array_equal(model.decision_values(x)[:, 0], model.predict(x))
@@ -74,7 +74,7 @@ def test_a_novelty_detector_needs_no_target():
     model = train(OneClassSVM(nu=0.2, gamma=0.2), x)
     assert model.classes_ is model.support_labels is None
     assert model.predict([[0, 0, 0], [9, 9, 9]]).tolist() == [1, -1]
-    for scores in model.metrics.values():
+    for scores in (model.metrics["training"], model.metrics["validation"]):
         assert scores["outlier_share"] == pytest.approx(0.2, abs=0.04)
 
 
@@ -106,8 +106,8 @@ def test_batches_give_the_same_answer(monkeypatch):
 
 
 def test_costly_training_scores_come_from_a_sample(monkeypatch):
-    monkeypatch.setattr(training, "TRAINING_METRICS_COST", 1)
-    monkeypatch.setattr(training, "MIN_SAMPLE", 30)
+    monkeypatch.setattr(reports, "TRAINING_METRICS_COST", 1)
+    monkeypatch.setattr(reports, "MIN_SAMPLE", 30)
     scores = train(SVR(), *regression(8, 100, 3), validation="none").metrics["training"]
     assert (scores["sampled"], scores["n_rows"]) == (True, 30)
 

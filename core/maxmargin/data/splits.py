@@ -1,7 +1,7 @@
 """Chooses the rows that validation holds out, with any classes in proportion and groups whole."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,6 +54,59 @@ class Holdout:
 
     def describe(self) -> dict[str, Any]:
         return {"holdout": self.share}
+
+
+class Partition(NamedTuple):
+    held_out: Indices
+    left_out: Indices  # of training: those rows, and in a validation by time all later ones
+
+
+def partitions(
+    split: Folds | Holdout,
+    targets: Targets,
+    groups: Indices | None,
+    seeds: range,
+    notices: list[Notice],
+) -> list[Partition]:
+    """The parts of the split, drawn afresh with each seed."""
+    parts = []
+    for seed in seeds:
+        if groups is None:
+            parts += held_out_rows(split, targets, seed, notices)
+        else:
+            parts += held_out_groups(split, targets, groups, seed, notices)
+        notices = []
+    return [Partition(rows, rows) for rows in parts]
+
+
+def partitions_by_time(split: Folds | Holdout, targets: Targets, times: Floats) -> list[Partition]:
+    """Each part is validated after training on all earlier rows. Equal times stay together."""
+    if len(unknown := targets.rows[np.isnan(times[targets.rows])]):
+        raise InvalidInputError(
+            f"Validation by time needs a time for every row, and {len(unknown)} have none. Fill "
+            "them in, or leave those rows out.",
+            code="missing_time",
+        )
+    distinct, counts = np.unique(times[targets.rows], return_counts=True)
+    shares = np.arange(1, split.n_parts + 1) / (split.n_parts + 1)
+    shares = np.array([1 - split.share]) if isinstance(split, Holdout) else shares
+    earlier = (
+        counts.cumsum()[:-1] / counts.sum()
+    )  # the share of rows before each time but the first
+    if len(earlier) < len(shares):
+        raise InvalidInputError(
+            f"The validation {split.describe()} by time needs at least {len(shares) + 1} different "
+            f"times, and there are only {len(distinct)}. Ask for fewer folds, or for a holdout.",
+            code="too_few_rows",
+        )
+    cuts = [-1]
+    for n_left, share in zip(range(len(shares) - 1, -1, -1), shares, strict=True):
+        nearest = int(np.abs(earlier - share).argmin())
+        cuts.append(min(max(nearest, cuts[-1] + 1), len(earlier) - 1 - n_left))
+    starts = distinct[1:][cuts[1:]]
+    later = [targets.rows[times[targets.rows] >= start] for start in starts]
+    ends = [*later[1:], np.arange(0)]
+    return [Partition(np.setdiff1d(rows, end), rows) for rows, end in zip(later, ends, strict=True)]
 
 
 def shuffled_strata(targets: Targets, seed: int) -> list[Indices]:

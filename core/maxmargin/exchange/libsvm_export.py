@@ -69,6 +69,13 @@ def _lay_out(model: Model) -> LibsvmModel:
         if others := [column["name"] for column in columns if column["type"] != "numeric"]:
             cause = f"it takes only numbers, and the columns {listed(others)} are encoded"
             raise _refusal(cause, _retrain("with those columns under ignore"))
+    for is_used, step in (
+        (model.preprocessor.scale in ("quantile", "unit"), f"{model.preprocessor.scale} scaling"),
+        (model.target_scale.log_offset is not None, "target_transform"),
+        (estimator.solution_.map_before_kernel, "learned features"),
+    ):
+        if is_used:
+            raise _refusal(f"it has no place for {step}")
     if isinstance(estimator, Classifier):
         _check_classifier(estimator)
     expansion = _unscaled(model)
@@ -113,7 +120,7 @@ def _indicators_last(preprocessor: Preprocessor) -> tuple[Indices | slice, Numbe
 
 
 def _unscaled(model: Model) -> _Expansion:
-    solution, (target_shift, target_divisor) = model.estimator.solution_, model.target_scale
+    solution, (target_shift, target_divisor, _) = model.estimator.solution_, model.target_scale
     functions, (order, numbers) = solution.functions, _indicators_last(model.preprocessor)
     intercepts = solution.intercepts * target_divisor + target_shift
     inverse = sparse.diags_array(1 / numbers.divisor, format="csr")

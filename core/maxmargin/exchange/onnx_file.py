@@ -19,15 +19,16 @@ from maxmargin.exchange.onnx_labels import labels_and_probabilities
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
+from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.kernels.families.tabulated import Tabulated
-from maxmargin.model import Model, require_model
+from maxmargin.model import MAX_LOG, Model, require_model
 
 OUTPUTS = ("predictions", "decision_values", "probabilities", "std")
 
 
 def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     require_model(model, "write_onnx")
-    estimator, (shift, divisor) = model.estimator, model.target_scale
+    estimator, (shift, divisor, log_offset) = model.estimator, model.target_scale
     if not estimator.machines_:
         cause = f"{estimator.type_name} has no decision function to write"
         raise not_exportable("ONNX", cause, "Export it as joblib")
@@ -40,9 +41,11 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     x = encoded_rows(graph, model.preprocessor)
     if extra := estimator.n_features_in_ - model.preprocessor.width:
         x = graph("Pad", x, [0, 0, 0, extra])  # an imported model's column for further entries
-    values = graph("Add", _expansion(graph, solution.functions, x), solution.intercepts)
+    mapped = _mapped(graph, features, x) if (features := solution.feature_map) else x
+    sums = _expansion(graph, solution.functions, mapped if solution.map_before_kernel else x)
+    values = graph("Add", sums, solution.intercepts)
 
-    probabilities = None
+    probabilities = growth = None
     if isinstance(estimator, Classifier):
         labels, probabilities = labels_and_probabilities(graph, estimator, values)
         graph.output("predictions", labels, estimator.classes_.dtype)
@@ -51,16 +54,25 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
         graph.output("predictions", graph("Where", is_inside, 1, -1), np.int64)
     else:
         values = graph("Add", graph("Mul", values, float(divisor)), float(shift))
-        graph.output("predictions", graph("Squeeze", values, [1]), np.float64)
+        answers = graph("Squeeze", values, [1])
+        if log_offset is not None:
+            growth = graph("Exp", graph("Min", answers, MAX_LOG))
+            answers = graph("Sub", growth, log_offset)
+        graph.output("predictions", answers, np.float64)
     graph.output("decision_values", values, np.float64, len(solution.machines))
     classes = None if model.classes_ is None else model.classes_.tolist()
     if probabilities is not None and classes is not None:
         graph.output("probabilities", probabilities, np.float64, len(classes))
     if isinstance(estimator, RVR):
-        std = graph("Mul", _std(graph, estimator.error_bars_, x), float(divisor))
-        graph.output("std", std, np.float64)
+        std = graph("Mul", _std(graph, estimator.error_bars_, mapped), float(divisor))
+        graph.output("std", graph("Mul", std, growth) if growth else std, np.float64)
     metadata = {"classes": json.dumps(classes), "features": json.dumps(model.preprocessor.names)}
     Path(path).write_bytes(graph.serialise(metadata))
+
+
+def _mapped(graph: Graph, features: FeatureMap, x: str) -> str:
+    kept = graph("Gather", x, features.kept.astype(np.int64), axis=1)
+    return graph("Mul" if features.factors.ndim == 1 else "MatMul", kept, features.factors)
 
 
 def _expansion(graph: Graph, functions: DecisionFunctions, x: str) -> str:

@@ -1,11 +1,11 @@
 """Scores a model's prediction against the true labels, in the way that suits its task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin.data.classes import ClassTargets, class_numbers
+from maxmargin.data.classes import ClassTargets, class_numbers, resolve_class_weights
 from maxmargin.data.label_sets import Indicator, as_label_sets, has_label_sets, indicator_of
 from maxmargin.data.matrices import Floats
 from maxmargin.data.targets import Labels, as_labels, as_targets
@@ -13,10 +13,12 @@ from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator, Prediction, Task
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.scoring.metrics import (
+    class_rankings,
     classification_metrics,
     label_set_metrics,
     novelty_metrics,
     regression_metrics,
+    weighted_accuracy,
 )
 
 
@@ -96,9 +98,18 @@ def _score_classes(
         ranking = (positive, scores[:, positive] - scores[:, 1 - positive])
     truth = class_numbers(classes, as_labels(labels, len(prediction.labels)))
     predicted = class_numbers(classes, prediction.labels)
-    return classification_metrics(
+    metrics = classification_metrics(
         classes.tolist(), truth, predicted, ranking, prediction.probabilities
     )
+    if scores is not None:
+        by_class = scores if prediction.probabilities is None else prediction.probabilities
+        by_class = scores - scores[:, ::-1] if positive is not None else by_class
+        for number, ranked in class_rankings(truth, by_class).items():
+            metrics["per_class"][number] |= ranked
+    if isinstance(estimator.class_weight, Mapping):
+        weights = resolve_class_weights(estimator.class_weight, classes, np.ones(len(classes)))
+        metrics["weighted_accuracy"] = weighted_accuracy(metrics["confusion_matrix"], weights)
+    return metrics
 
 
 def _score_numbers(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:

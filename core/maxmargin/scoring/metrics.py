@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from maxmargin.data.matrices import Floats, Indices
 
 MIN_PROBABILITY = float(np.finfo(np.float64).eps)  # keeps the log loss finite
+MAX_RANKED_CLASSES = 20
 
 
 def classification_metrics(
@@ -37,6 +38,22 @@ def classification_metrics(
         "per_class": per_class,
         "confusion_matrix": confusion.tolist(),
     }
+
+
+def weighted_accuracy(confusion: list[list[int]], class_weights: Floats) -> float | None:
+    """The accuracy, were each row as many rows as its class's weight."""
+    counts = np.array(confusion)
+    return _ratio(class_weights @ counts.diagonal(), class_weights @ counts.sum(axis=1))
+
+
+def class_rankings(truth: Indices, scores: Floats) -> dict[int, dict[str, float | None]]:
+    """For the rarest classes, how well each one's column of scores ranks it above the rest."""
+    counts = np.bincount(truth, minlength=scores.shape[1])
+    rankings = {}
+    for number in np.argsort(counts, kind="stable")[:MAX_RANKED_CLASSES].tolist():
+        roc_auc, average_precision = _ranking_scores(truth == number, scores[:, number])
+        rankings[number] = {"roc_auc": roc_auc, "average_precision": average_precision}
+    return rankings
 
 
 def label_set_metrics(

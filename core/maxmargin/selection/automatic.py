@@ -67,19 +67,22 @@ def coarse_to_fine(axes: list[Axis], n_rows: int, metric: str) -> Strategy:
         for stride in stage.strides:
             for _ in range(stage.n_moves):
                 before = best_score(trials)
-                near = [point for best in leaders(trials, 1) for point in _near(best, axes, stride)]
+                near = [
+                    point for best in leaders(trials, 1) for point in neighbours(best, axes, stride)
+                ]
                 if candidates := propose(near, trials):
                     more = yield Round(as_sweeps(candidates, stage.max_rows), next(ends))
                     trials = trials + more
                 if best_score(trials) == before:  # a plateau leads only to extreme values
                     break
+    return None
 
 
 def _distance(point: Point) -> int:
     return sum(step**2 for step in point)
 
 
-def _near(point: Point, axes: list[Axis], stride: int) -> list[Point]:
+def neighbours(point: Point, axes: list[Axis], stride: int) -> list[Point]:
     """Along each axis, and along the ridge on which a larger C makes up for a smaller γ."""
     moves = [{axis.name: sign} for axis in axes for sign in (-1, 1)]
     moves += [{"C": 1, "gamma": -1}, {"C": -1, "gamma": 1}]

@@ -30,14 +30,16 @@ def _steps(first: int, last: int, stride: int = 1) -> range:
     return range(first, last + 1, stride)
 
 
-def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
+def constants_of(estimator: Estimator[Any]) -> list[str]:
     given = estimator.get_params()
     names: list[str] = [name for name in ("C", "nu", "epsilon", "k", "ridge") if name in given]
     if given.get("hard_margin"):
         names.remove("C")
-    kernel = estimator.kernel_family
-    if "gamma" in kernel.parameters:
-        names.append("gamma")
+    return names + ["gamma"] * ("gamma" in estimator.kernel_family.parameters)
+
+
+def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
+    names, kernel = constants_of(estimator), estimator.kernel_family
     if not (free := [name for name in names if name not in fixed]):
         cause = f"the estimator fixes {listed(names)}" if names else "it has no such parameter"
         raise InvalidInputError(

@@ -1,7 +1,7 @@
 """The folds of a search, each preprocessed once for all the candidates."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,18 +9,19 @@ import numpy as np
 
 from maxmargin.data.classes import exclusive_classes
 from maxmargin.data.matrices import Indices, Matrix, is_sparse
-from maxmargin.data.splits import shuffled_strata
+from maxmargin.data.splits import Partition, shuffled_strata
 from maxmargin.data.targets import Labels, Targets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import PARAMETERS
+from maxmargin.examples import Encoded, Examples, Validated, encode, for_fold
+from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.formulations.fit import FitPath
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.scoring.evaluation import over_classes, scored_fields
-from maxmargin.training import Encoded, Examples, encode, for_fold
 
 TRAINING_ROWS_SCORED = 1000  # in each fold
 # Where samples stand in, folds are used until they hold out enough rows.
@@ -44,10 +45,11 @@ class Fold:
     classes: Labels | None  # of all the data
     left_out: Indices  # places among all the examples
     is_as_given: bool  # whether its rows are dense, and preprocessing changed none
+    feature_maps: dict[Hashable, FeatureMap] = field(default_factory=dict)
 
     def fit(self, estimator: Estimator[Any], monitor: Monitor, path: FitPath) -> None:
         x, labels = self.encoded.x, self.encoded.labels
-        path.numbers = self.examples.rows
+        path.numbers, path.feature_maps = self.examples.rows, self.feature_maps
         estimator.fit_on_path(path, x, labels, self.examples.weights, monitor)
 
     def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
@@ -75,11 +77,12 @@ class Fold:
 class FoldSource:
     examples: Examples
     targets: Targets
-    held_out: list[Indices] | Examples
+    held_out: list[Partition] | Examples
     estimator: Estimator[Any]  # any one of the candidates
     scale: Scale
     seed: int
-    _kept: dict[tuple[int | None, int], Fold] = field(default_factory=dict)
+    target_transform: str | None = None
+    _kept: dict[tuple[int | None, int, str | None], Fold] = field(default_factory=dict)
 
     @property
     def classes(self) -> Labels | None:
@@ -87,50 +90,67 @@ class FoldSource:
 
     @property
     def n_training_rows(self) -> int:
-        """The rows that the first fold trains on."""
-        parts = self.held_out
-        return len(self.targets.rows) - (0 if isinstance(parts, Examples) else len(parts[0]))
+        """The most rows that a fold trains on."""
+        parts = [] if isinstance(self.held_out, Examples) else self.held_out
+        return len(self.targets.rows) - min((len(part.left_out) for part in parts), default=0)
 
     def count(self, max_rows: int | None) -> int:
-        if isinstance(parts := self.held_out, Examples):
-            return 1
-        if max_rows is None:
-            return len(parts)
-        return min(len(parts), math.ceil(MIN_HELD_OUT / len(parts[0])))
+        return 1 if isinstance(self.held_out, Examples) else len(self._parts(max_rows))
 
-    def each(self, max_rows: int | None, monitor: Monitor) -> Iterator[Fold]:
+    def _parts(self, max_rows: int | None) -> list[Partition]:
+        parts = self.held_out
+        assert not isinstance(parts, Examples)
+        if max_rows is None:
+            return parts
+        count = math.ceil(MIN_HELD_OUT / len(parts[0].held_out))
+        return parts[:count] if self.examples.times is None else parts[-count:]  # the latest
+
+    def each(
+        self, max_rows: int | None, monitor: Monitor, scale: str | None = None
+    ) -> Iterator[Fold]:
         """Folds that do not fit in the memory are made again for each pass."""
         memory_mb = self.estimator.get_params().get("memory_mb", PARAMETERS["memory_mb"].default)
         room = KEPT_SHARE * memory_mb * 2**20
         self._kept = {key: fold for key, fold in self._kept.items() if key[0] == max_rows}
         for number in range(self.count(max_rows)):
-            if (fold := self._kept.get((max_rows, number))) is None:
-                fold = self._make(number, max_rows, monitor)
+            if (fold := self._kept.get((max_rows, number, scale))) is None:
+                fold = self._make(number, max_rows, scale or self.scale, monitor)
                 if fold.n_bytes + sum(kept.n_bytes for kept in self._kept.values()) <= room:
-                    self._kept[max_rows, number] = fold
+                    self._kept[max_rows, number, scale] = fold
             yield fold
+
+    def validated(self, max_rows: int | None, n_scored: int) -> Iterator[Validated]:
+        """The rows behind a trial's validation score."""
+        for number in range(self.count(max_rows)):
+            if n_scored > 0:
+                training, validation, _ = self._rows(number, max_rows)
+                n_scored -= len(validation.rows)
+                yield Validated(np.intersect1d(training, self.targets.rows), validation)
 
     def release(self) -> None:
         self._kept = {}
 
-    def _make(self, number: int, max_rows: int | None, monitor: Monitor) -> Fold:
+    def _rows(self, number: int, max_rows: int | None) -> tuple[Indices, Examples, Indices]:
+        """A fold's training places, its validation rows, and the places that it leaves out."""
         left_out: Indices
         if isinstance(self.held_out, Examples):
             validation, left_out = self.held_out, np.arange(0)
         else:
-            left_out = self.held_out[number]
-            validation = self.examples.take(left_out)
+            held_out, left_out = self._parts(max_rows)[number]
+            validation = self.examples.take(held_out)
         if max_rows is None:
-            training = self.examples.take(np.delete(np.arange(len(self.examples.rows)), left_out))
-        else:
-            training = self.examples.take(self._stratified_sample(max_rows, left_out))
-            validation = validation.take(self._sample(len(validation.rows), MAX_HELD_OUT))
+            return np.delete(np.arange(len(self.examples.rows)), left_out), validation, left_out
+        validation = validation.take(self._sample(len(validation.rows), MAX_HELD_OUT))
+        return self._stratified_sample(max_rows, left_out), validation, left_out
 
+    def _make(self, number: int, max_rows: int | None, scale: Scale, monitor: Monitor) -> Fold:
+        places, validation, left_out = self._rows(number, max_rows)
+        training = self.examples.take(places)
         # Only which rows count is wanted here; a candidate's limits are met when it is fitted.
         targets = for_fold(self.estimator, self.classes, training)._targets_of(
             training.labels, training.weights, len(training.rows)
         )
-        encoded = encode(training, targets, self.scale, [], monitor)
+        encoded = encode(training, targets, scale, [], monitor, self.target_transform)
         scored = targets.rows[self._sample(len(targets.rows), TRAINING_ROWS_SCORED)]
         held_out = encoded.preprocessor.transform(validation.data, [])
         return Fold(

@@ -14,6 +14,7 @@ def every_combination(grid: Mapping[str, Sequence[Any]]) -> list[Params]:
 def exhaustive(candidates: list[Params]) -> Strategy:
     # A larger γ takes longer, and workers finish together if the long sweeps start first.
     yield Round(as_sweeps(sorted(candidates, key=lambda params: -_gamma(params))), 1.0)
+    return None
 
 
 def _gamma(params: Params) -> float:

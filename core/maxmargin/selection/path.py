@@ -4,6 +4,7 @@ A kernel classifier's predictions wait for the path's end. All its fits then sha
 value, and a machine that was kept from one C to the next is evaluated once.
 """
 
+import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ class Path:
     estimator: Estimator[Any]
     shared: SharedFold
     monitor: Monitor
+    seconds: float = 0  # of the fits so far, which is about what the last would take alone
     # For each accepted fit, its predictions, or else the places of its machines among those held.
     _accepted: list[Predictions | list[int]] = field(default_factory=list)
     _held: list[Machine] = field(default_factory=list)
@@ -48,7 +50,13 @@ class Path:
         return FitPath(None if is_calibrated else self.shared.cache)
 
     def fit(self) -> None:
+        started, learning = time.monotonic(), self._fits.learning_seconds
         self.shared.fold.fit(self.estimator, self.monitor, self._fits)
+        self.seconds += time.monotonic() - started - (self._fits.learning_seconds - learning)
+
+    @property
+    def learning_seconds(self) -> float:
+        return self._fits.learning_seconds
 
     def accept(self) -> None:
         """Count the last fit among those that `predictions` answers for."""
@@ -107,6 +115,7 @@ def _can_wait(estimator: Estimator[Any]) -> bool:
     solution, functions = estimator.solution_, estimator.solution_.functions
     is_over_rows = isinstance(functions, KernelFunctions) and functions.basis is solution.vectors
     is_over_rows &= not isinstance(functions.kernel, Precomputed)  # whose vectors are only places
+    is_over_rows &= solution.feature_map is None
     return isinstance(estimator, SVC) and not estimator.probability and is_over_rows
 
 

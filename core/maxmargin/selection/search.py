@@ -1,11 +1,12 @@
 """Training that first chooses among candidates, and then fits the best on all rows."""
 
 import math
+import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -15,31 +16,37 @@ from maxmargin.data.targets import as_labels
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import plain
+from maxmargin.examples import for_fold
 from maxmargin.kernels.families import Kernel
-from maxmargin.monitor import Monitor, OutOfTimeError
+from maxmargin.model import Pipeline
+from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.selection import automatic, budget
 from maxmargin.selection.axes import axes_for, tunable
+from maxmargin.selection.criteria import choose_metric
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.grid import exhaustive
 from maxmargin.selection.sweep import Sweeper
-from maxmargin.selection.trials import Params, Strategy, Sweep, Trial, key_of, ranked
+from maxmargin.selection.trials import (
+    Params,
+    Round,
+    Strategy,
+    Sweep,
+    Trial,
+    key_of,
+    listed_trial,
+    ranked,
+)
 from maxmargin.training import Examples, Trained, Training, describe_estimator
 
 # Given sweeps, and the part of the progress that they take, it returns all their trials.
 RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]
+RunRound: TypeAlias = Callable[[Round, float], list[Trial]]  # also given where its progress starts
+Outcome: TypeAlias = tuple[list[Trial], Trial | None, bool]  # all, the best, and if time sufficed
 
+NESTED_SHARE = 0.9  # of a fold's time, for its search; the rest is for predictions
 SEARCH_END = 0.9  # of the progress
 MAX_CHECKED_ROWS = 100
 REFIT_SHARE = 0.25  # of a time limit
-LABEL_METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
-RANKING_METRICS = ("roc_auc", "average_precision")
-REGRESSION_METRICS = ("rmse", "mae", "r2")
-LABEL_SET_METRICS = ("micro_f1", "macro_f1", "hamming_loss", "accuracy")
-METRICS = tuple(
-    dict.fromkeys(
-        (*LABEL_METRICS, *RANKING_METRICS, "log_loss", *REGRESSION_METRICS, *LABEL_SET_METRICS)
-    )
-)
 # A candidate with one of these faults is wrong in itself, rather than unsuited to the rows.
 MISTAKES = ("invalid_parameter", "unknown_label")
 
@@ -52,16 +59,13 @@ class Search(Training):
     metric: str | None = None  # accuracy, rmse or micro_f1
     fixed: Collection[str] = ()  # what the automatic search must leave as `estimator` has it
     build: Callable[[Params], Estimator[Any]] | None = None  # by default, from `estimator`
+    nested: bool = False  # validate the whole search, by running it again within each fold
+
+    _preferred_metrics: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         self._given, self._given_seed = self.estimator, self.seed
-        if self.candidates is None:
-            self._tuned = tunable(self.estimator, self.fixed)
-            options = self._starting_points()
-        else:
-            self.candidates = options = _distinct(self.candidates)
-            self._check_candidates(options)
-        self._options = options
+        self._options = options = self._first_options()
         self._fallback = self._first_feasible(options)
         self.estimator = self._candidate(self._fallback)
         super().__post_init__()
@@ -74,13 +78,35 @@ class Search(Training):
                 "data set in validation, or leave search out.",
                 code="no_validation",
             )
-        self._metric = self._choose_metric(options, second or self.examples)
-        held_out, scale = second or self._held_out, self._scale
-        folds = FoldSource(
-            self.examples, self._targets, held_out, self.estimator, scale, self._seed
+        if self.nested and second:
+            raise InvalidInputError(
+                "Nested validation needs folds or a hold-out, not a second data set.",
+                code="invalid_parameter",
+            )
+        estimators, labels = list(map(self._candidate, options)), (second or self.examples).labels
+        self._metric = choose_metric(
+            self.metric, estimators, self._targets, labels, self._preferred_metrics
         )
+        held_out, preparing = (
+            second or self._partitions,
+            (self._scale, self._seed, self.target_transform),
+        )
+        self._sweeper = self._sweeper_on(
+            FoldSource(self.examples, self._targets, held_out, self.estimator, *preparing)
+        )
+
+    def _first_options(self) -> list[Params]:
+        """Candidates that stand for all, of which the first that is feasible is the fallback."""
+        if self.candidates is None:
+            self._tuned = tunable(self.estimator, self.fixed)
+            return self._starting_points()
+        self.candidates = _distinct(self.candidates)
+        self._check_candidates(self.candidates)
+        return self.candidates
+
+    def _sweeper_on(self, folds: FoldSource) -> Sweeper:
         iterations = budget.FOR_AUTOMATIC if self.candidates is None else budget.FOR_A_GRID
-        self._sweeper = Sweeper(folds, self._candidate, self._metric, iterations)
+        return Sweeper(folds, self._candidate, self._metric, iterations)
 
     def run(
         self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
@@ -98,29 +124,73 @@ class Search(Training):
         """With the time limit, since the results of a search that it cut short are saved too."""
         asked = self._tuned if self.candidates is None else self.candidates
         built = [describe_estimator(self._candidate(params)) for params in self.candidates or ()]
-        return [*super()._describe(monitor), repr(asked), built, self._metric, monitor.time_limit_s]
+        return [
+            *super()._describe(monitor),
+            repr(asked),
+            built,
+            self._metric,
+            monitor.time_limit_s,
+            self.nested,
+        ]
 
     def _run(self, monitor: Monitor, run_sweeps: RunSweeps, seconds_spent: float) -> Trained:
-        limit = monitor.seconds_left
-        reserve = REFIT_SHARE * limit if math.isfinite(limit) else 0
-        monitor.deadline -= seconds_spent + reserve
-        trials, is_whole = monitor.journal.once(partial(self._search, monitor, run_sweeps))
-        self._sweeper.folds.release()
-        monitor.deadline += reserve + max(0, -monitor.seconds_left)
+        share = 1 / (1 + self._sweeper.folds.count(None)) if self.nested else 1.0
+        limit = monitor.time_limit_s or monitor.seconds_left
+        monitor.deadline -= seconds_spent
+        notices = list(self.notices)
+        with monitor.reserving((1 - share) * limit if math.isfinite(limit) else 0):
+            trials, best, pipeline, fit_seconds = self._choose_and_fit(
+                monitor, run_sweeps, notices, share * limit, share
+            )
+        validation, validated = None, self._validated()
+        if self.nested:
+            ends = np.linspace(0.95 * share, 0.95, round(1 / share)).tolist()
+            validation = self._validate(pipeline, notices, monitor, ends)
+            validation = validation and validation | {"nested": True}
+        if validation is None and best and best["scores"]:
+            validation = {**self._method, **best["scores"], "optimistic": True}
+            validated = self._sweeper.folds.validated(best.get("max_rows"), best["n_scored"])
+        params = best["params"] if best else self._fallback
+        search = {"metric": self._metric, "best": params, "candidates": self._listing(trials, best)}
+        model = self._model(pipeline, notices, monitor, validation, validated, search=search)
+        return Trained(model, fit_seconds)
 
-        notices, best = list(self.notices), next(iter(ranked(trials, self._metric)), None)
+    def _choose_and_fit(
+        self,
+        monitor: Monitor,
+        run_sweeps: RunSweeps,
+        notices: list[Notice],
+        limit: float,
+        share: float,
+    ) -> tuple[list[Trial], Trial | None, Pipeline, float]:
+        """It has `limit` seconds in all, and this `share` of the progress."""
+
+        def run_round(asked: Round, start: float) -> list[Trial]:
+            with monitor.reserving(asked.reserve):
+                span = SEARCH_END * share * start, SEARCH_END * share * asked.end
+                return run_sweeps(asked.sweeps, monitor, *span)
+
+        trials, best, is_whole = monitor.journal.once(
+            partial(self._search, monitor, run_round, limit)
+        )
+        self._sweeper.folds.release()
         if best is None and is_whole:
             raise _all_failed(trials, self._metric)
         notices += _warnings(trials, best, is_whole)
         params = best["params"] if best else self._fallback
-        monitor.begin_stage("fit", SEARCH_END, 0.95)
-        pipeline, fit_seconds = self._fit_on_all(self._candidate(params), notices, monitor)
-        validation = None
-        if best and best["scores"]:
-            validation = {**self._method, **best["scores"], "optimistic": True}
-        search = {"metric": self._metric, "best": params, "candidates": self._listing(trials)}
-        model = self._model(pipeline, notices, monitor, validation=validation, search=search)
-        return Trained(model, fit_seconds)
+        monitor.begin_stage("fit", SEARCH_END * share, 0.95 * share)
+        fitted = self._fit_on_all(self._candidate(params), params.get("scale"), notices, monitor)
+        return trials, best, *fitted
+
+    def _fit_fold(self, rest: Examples, monitor: Monitor) -> Pipeline:
+        """For nested validation: the same search on these rows, in a like share of the time."""
+        given = for_fold(self._given, self._classes, rest)
+        inner = replace(self, examples=rest, estimator=given, notices=[], nested=False)
+        monitor.begin_fit(1)
+        part, share = MonitorPart(monitor, 0), 1 / (1 + len(self._partitions))
+        limit = min(monitor.seconds_left, NESTED_SHARE * share * (monitor.time_limit_s or math.inf))
+        part.deadline = time.monotonic() + limit
+        return inner._choose_and_fit(part, inner.run_sweeps, [], limit, 1)[2]
 
     def run_sweeps(
         self, sweeps: list[Sweep], monitor: Monitor, start: float, end: float
@@ -141,17 +211,23 @@ class Search(Training):
         n_rows = most_rows or folds.n_training_rows
         return float(n_fits * n_rows**2 * min(self.examples.data.shape[1] + 100, 1000))
 
-    def _search(self, monitor: Monitor, run_sweeps: RunSweeps) -> tuple[list[Trial], bool]:
+    def _search(self, monitor: Monitor, run_round: RunRound, limit: float) -> Outcome:
+        reserve = REFIT_SHARE * limit if math.isfinite(limit) else 0
+        with monitor.reserving(reserve):
+            trials, is_whole = self._explore(self._strategy(monitor), run_round)
+        monitor.deadline += max(0, reserve - monitor.seconds_left)
+        return trials, next(iter(ranked(trials, self._metric)), None), is_whole
+
+    def _explore(self, strategy: Strategy, run_round: RunRound) -> tuple[list[Trial], bool]:
         """The trials, and whether the time sufficed for them all."""
-        strategy, start, trials = self._strategy(monitor), 0.0, []
+        start, trials = 0.0, []
         with suppress(StopIteration):
-            sweeps, end = next(strategy)
+            asked = next(strategy)
             while True:
-                latest = run_sweeps(sweeps, monitor, SEARCH_END * start, SEARCH_END * end)
-                trials += latest
-                if not self._are_whole(sweeps, latest):
+                trials += (latest := run_round(asked, start))
+                if not self._are_whole(asked.sweeps, latest):
                     return trials, False
-                start, (sweeps, end) = end, strategy.send(latest)
+                start, asked = asked.end, strategy.send(latest)
         return trials, True
 
     def _are_whole(self, sweeps: list[Sweep], trials: list[Trial]) -> bool:
@@ -168,20 +244,17 @@ class Search(Training):
         axes = axes_for(self.estimator, self._tuned, first)
         return automatic.coarse_to_fine(axes, folds.n_training_rows, self._metric)
 
-    def _listing(self, trials: list[Trial]) -> list[dict[str, Any]]:
+    def _listing(self, trials: list[Trial], best: Trial | None) -> list[dict[str, Any]]:
         """Each candidate's last trial: in the order given, or else that of their values."""
         last = {key_of(trial["params"]): trial for trial in trials}
         order = self.candidates or sorted(
             (trial["params"] for trial in last.values()),
             key=lambda params: [params[name] for name in self._tuned],
         )
-        return [
-            {name: value for name, value in trial.items() if name not in ("scores", "n_scored")}
-            for params in order
-            if (trial := last.get(key_of(params)))
-        ]
+        return [listed_trial(trial) for params in order if (trial := last.get(key_of(params)))]
 
     def _candidate(self, params: Params) -> Estimator[Any]:
+        params = {name: value for name, value in params.items() if name != "scale"}
         built = (
             self.build(params) if self.build else self._given.unfitted_copy().set_params(**params)
         )
@@ -226,32 +299,6 @@ class Search(Training):
             else:
                 return params
         raise errors[0]
-
-    def _choose_metric(self, options: list[Params], validated_on: Examples) -> str:
-        metrics: tuple[str, ...] = REGRESSION_METRICS
-        if self.estimator.task == "novelty":
-            if validated_on.labels is None or set(validated_on.labels.tolist()) != {-1, 1}:
-                raise InvalidInputError(
-                    "A search needs scores, and a one_class model has them only on rows labelled 1 "
-                    "for normal and -1 for outliers. Validate on such a data set.",
-                    code="invalid_metric",
-                )
-            metrics = LABEL_METRICS + RANKING_METRICS
-        elif has_label_sets(self.examples.labels):
-            metrics = LABEL_SET_METRICS
-        elif self._classes is not None:
-            metrics = LABEL_METRICS + RANKING_METRICS * (len(self._classes) == 2)
-            if all(getattr(self._candidate(p), "has_probabilities", False) for p in options):
-                metrics += ("log_loss",)
-        if (metric := metrics[0] if self.metric is None else self.metric) not in metrics:
-            needs = dict.fromkeys(RANKING_METRICS, "needs two classes")
-            needs["log_loss"] = "needs a classifier with probability"
-            fault = needs.get(metric, "is for another task" if metric in METRICS else "is unknown")
-            raise InvalidInputError(
-                f"The metric {quoted(metric)} {fault}. This search can use {listed(metrics)}.",
-                code="invalid_metric",
-            )
-        return metric
 
 
 def _distinct(candidates: Iterable[Params]) -> list[Params]:

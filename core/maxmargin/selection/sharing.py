@@ -32,7 +32,7 @@ class Sharing:
         x, held_out, labels = fold.encoded.x, fold.validation.x, fold.examples.labels
         if fold.classes is None or labels is None or not has_long_dense_rows(x):
             return SharedFold(fold)
-        if self.across_folds and fold.is_as_given:
+        if self.across_folds and fold.is_as_given and self.examples.times is None:
             store, others = self._whole, fold.left_out
             rows = np.delete(np.arange(len(self.examples.rows)), others)
         else:

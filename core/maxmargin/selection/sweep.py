@@ -6,12 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxmargin.data.matrices import Indices
+from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.examples import for_fold
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.scoring.curves import prediction_curves
@@ -20,8 +23,7 @@ from maxmargin.selection.budget import IterationBudget
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.path import Path
 from maxmargin.selection.sharing import SharedFold, Sharing
-from maxmargin.selection.trials import Params, Sweep, Trial, ranked
-from maxmargin.training import for_fold
+from maxmargin.selection.trials import Params, Sweep, Timing, Trial, ranked
 
 
 @dataclass
@@ -32,6 +34,15 @@ class _Tally:
     training: list[Prediction] = field(default_factory=list)
     validation: list[Prediction] = field(default_factory=list)
     error: Notice | None = None
+    seconds: tuple[float, float] = (0, 0)  # of its longest fit, and of learning the features
+
+
+class HeldOut(NamedTuple):
+    """A candidate's validation rows, over all its folds."""
+
+    labels: Labels | None
+    prediction: Prediction
+    rows: Indices
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class Sweeper:
         stages = pairwise(np.linspace(start, end, n_folds * sum(map(len, paths)) + 1).tolist())
         fitted: dict[int, Estimator[Any]] = {}  # for each path, to tell how to score it
         scored: dict[int, list[Trial]] = {}  # the paths that have had all their folds
-        truths: list[tuple[Any, Any]] = []
+        truths: list[tuple[Any, ...]] = []
         sharing = Sharing(self.folds.examples, across_folds=n_folds > 1 and not max_rows)
 
         def score(number: int) -> list[Trial]:
@@ -72,10 +83,10 @@ class Sweeper:
             added = [(tally.error, tally.training[at:], tally.validation[at:]) for tally in path]
             return added, score(number) if at == n_folds - 1 else None
 
-        n_rows = 0
+        n_rows, scale = 0, paths[0][0].params.get("scale")
         with suppress(OutOfTimeError):
-            for at, fold in enumerate(self.folds.each(max_rows, monitor)):
-                truths.append((fold.training.truth, fold.validation.truth))
+            for at, fold in enumerate(self.folds.each(max_rows, monitor, scale)):
+                truths.append((fold.training.truth, fold.validation.truth, fold.validation.places))
                 n_rows = n_rows or len(fold.examples.rows)
                 shared = sharing.of(fold)
                 for number, path in enumerate(paths):
@@ -87,13 +98,18 @@ class Sweeper:
                         scored[number] = trials
 
         trials = [trial for n in range(len(paths)) for trial in scored.get(n) or score(n)]
+        for trial in trials:
+            trial["max_rows"] = max_rows
+            trial["timing"]["left"] = (
+                monitor.seconds_left if math.isfinite(monitor.deadline) else None
+            )
         return _with_best_scores(trials, self.metric)
 
     def _trials(
         self,
         tallies: list[_Tally],
         estimator: Estimator[Any] | None,
-        truths: list[tuple[Any, Any]],
+        truths: list[tuple[Any, ...]],
         n_rows: int,
         n_folds_needed: float,
     ) -> list[Trial]:
@@ -106,11 +122,18 @@ class Sweeper:
         trials = _with_best_scores(trials, self.metric)
         for tally, trial in zip(tallies, trials, strict=True):
             if trial["scores"] is not None and estimator is not None:
-                labels = _joined(tuple(truth for _, truth in truths[: len(tally.validation)]))
-                trial["scores"]["curves"] = prediction_curves(
-                    estimator, labels, join_predictions(tally.validation), self.folds.classes
+                _, labels, rows = map(_joined, zip(*truths[: len(tally.validation)], strict=True))
+                self._complete(
+                    trial, estimator, HeldOut(labels, join_predictions(tally.validation), rows)
                 )
         return trials
+
+    def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
+        """Adds what only the best trial of a path needs."""
+        assert trial["scores"] is not None
+        trial["scores"]["curves"] = prediction_curves(
+            estimator, held_out.labels, held_out.prediction, self.folds.classes
+        )
 
     def _walk(self, path: Path, tallies: list[_Tally], spans: list[tuple[float, float]]) -> None:
         """Fit each candidate of a path on its fold, and note the predictions."""
@@ -135,6 +158,10 @@ class Sweeper:
             if limit := self.budget.max_iter(estimator, path.shared.fold, monitor):
                 estimator.set_params(max_iter=limit)
             path.fit()
+            tally.seconds = (
+                max(tally.seconds[0], path.seconds),
+                max(tally.seconds[1], path.learning_seconds),
+            )
             stop_reason = estimator.optimality_["stop_reason"]
             if stop_reason == "time_limit":
                 raise OutOfTimeError
@@ -155,7 +182,7 @@ class Sweeper:
         self,
         tally: _Tally,
         estimator: Estimator[Any] | None,
-        truths: list[tuple[Any, Any]],
+        truths: list[tuple[Any, ...]],
         n_rows: int,
         dropped: bool,
     ) -> Trial:
@@ -166,7 +193,7 @@ class Sweeper:
                 for parts, labels in zip(
                     (tally.training, tally.validation),
                     zip(*truths[: len(tally.validation)], strict=True),
-                    strict=True,
+                    strict=False,
                 )
             )
         return Trial(
@@ -178,6 +205,8 @@ class Sweeper:
             dropped=dropped and tally.error is None,
             error=tally.error,
             scores=validation,
+            n_folds=len(tally.validation),
+            timing=Timing(fit=tally.seconds[0], learning=tally.seconds[1], left=None),
         )
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Generator, Iterable
-from typing import Any, NamedTuple, TypeAlias, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from maxmargin.errors import Notice
 
@@ -30,6 +30,14 @@ class Sweep(TypedDict):
     most_rows: int | None  # to train on, if a sample is to stand in for a fold
 
 
+class Timing(TypedDict):
+    """In seconds. A strategy reads the clock from here alone, so that a replay chooses alike."""
+
+    fit: float  # on one fold
+    learning: float  # of that fold's features, unless an earlier trial had done it
+    left: float | None  # before the round's deadline, at the sweep's end
+
+
 class Trial(TypedDict):
     """A candidate's scores, over the predictions of all its folds together."""
 
@@ -41,21 +49,32 @@ class Trial(TypedDict):
     dropped: bool  # whether that was less than the full validation
     error: Notice | None
     scores: dict[str, Any] | None  # every validation metric; kept only for the best of a sweep
+    # The rest is not listed, and the stored trials of an earlier release lack it.
+    max_rows: NotRequired[int | None]  # its sweep's
+    n_folds: NotRequired[int]
+    timing: NotRequired[Timing]
+    subscores: NotRequired[list[float | None]]  # on disjoint sets of the validation rows
 
 
 class Round(NamedTuple):
     sweeps: list[Sweep]
     end: float  # the share of the search that is done after it
+    reserve: float = 0  # the seconds before the search's deadline at which it must end
 
 
-# It is sent the trials of each round that it yields.
-Strategy: TypeAlias = Generator[Round, list[Trial], None]
+# It is sent the trials of each round that it yields, and may return the one that wins.
+Strategy: TypeAlias = Generator[Round, list[Trial], Trial | None]
 
 
 def key_of(value: Any, without: Iterable[str] = ()) -> str:
     if without:
         value = {name: value[name] for name in value if name not in without}
     return json.dumps(value, sort_keys=True)
+
+
+def listed_trial(trial: Trial) -> dict[str, Any]:
+    names = ("params", "training", "validation", "n_rows", "dropped", "error")
+    return {name: value for name, value in trial.items() if name in names}
 
 
 def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> list[Sweep]:

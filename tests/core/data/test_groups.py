@@ -48,6 +48,6 @@ def test_a_fold_that_loses_a_class_counts_its_rows_as_errors(settings):
     job = (Search if settings else Training)(given, estimator, validation=Folds(2), **settings)
     model = job.run(Monitor()).model
     scores = model.metrics["validation"]
-    assert codes(model.warnings) == ["rare_class"]
+    assert codes(model.warnings) == ["rare_class", "class_never_predicted"]
     assert [own["recall"] for own in scores["per_class"]] == [0, 1, 1]
     assert (scores["n_groups"], scores["log_loss"] > 10) == (5, True)

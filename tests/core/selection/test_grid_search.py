@@ -15,9 +15,9 @@ from maxmargin import (
     Monitor,
     NuSVC,
     OneClassSVM,
-    training,
 )
 from maxmargin.data.splits import Folds, Holdout, held_out_rows
+from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.selection import budget
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
@@ -80,14 +80,14 @@ def test_a_regression_grid_keeps_the_least_error_over_all_held_out_rows():
 
 
 def test_preprocessing_is_fitted_once_for_each_fold(monkeypatch):
-    sizes, fit = [], training.Preprocessor.fit
+    sizes, fit = [], Preprocessor.fit
     monkeypatch.setattr(
-        training.Preprocessor,
+        Preprocessor,
         "fit",
         lambda data, *rest: sizes.append(len(data)) or fit(data, *rest),
     )
     kept = candidates(search(SVC(), GRID, scale="standard"))
-    assert sizes == [60, 60, 60, 90]
+    assert sizes == [60, 60, 60, 90] + [60] * 3  # the last are for the linear baseline
     for own, other in zip(
         candidates(search(SVC(memory_mb=0.001), GRID, scale="standard")), kept, strict=True
     ):
@@ -162,6 +162,6 @@ def test_at_the_time_limit_the_best_so_far_is_refitted(after, n_whole):
 
 def test_progress_rises_through_the_search_and_a_cancel_stops_it():
     search(SVC(), GRID).run(watcher := Watcher())
-    assert list(dict.fromkeys(seen.stage for seen in watcher.seen)) == ["search", "fit"]
+    assert list(dict.fromkeys(seen.stage for seen in watcher.seen)) == ["search", "fit", "metrics"]
     with pytest.raises(CancelledError):
         search(SVC(), GRID).run(Watcher(0.4, Monitor.cancel))

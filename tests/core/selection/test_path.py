@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 from maxmargin import SVC, SVR
+from maxmargin.data.splits import Partition
 from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
 from maxmargin.runtime import chunks
@@ -21,7 +22,9 @@ def walk(estimator, costs, n_features, form=np.asarray):
     weights = np.where(np.arange(150) % 17, 1.0, 0.0)
     examples, monitor = Examples(form(x), y, weights, np.arange(150)), Monitor()
     counted = estimator.check(x.shape, y, weights)
-    folds = FoldSource(examples, counted, [np.arange(1, 150, 4)], estimator, "none", 0)
+    folds = FoldSource(
+        examples, counted, [Partition(*[np.arange(1, 150, 4)] * 2)], estimator, "none", 0
+    )
     fold = next(folds.each(None, monitor))
     path, alone = Path(estimator, Sharing(examples, across_folds=True).of(fold), monitor), []
     for c in costs:

@@ -1,0 +1,152 @@
+"""What a constant and a linear model score on the rows that validated a model."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import linalg
+
+from maxmargin.data.classes import ClassTargets, exclusive_classes
+from maxmargin.data.label_sets import LabelSetTargets, as_lists
+from maxmargin.data.matrices import Indices, column_means, is_sparse
+from maxmargin.data.tables import Data, Table
+from maxmargin.data.targets import RegressionTargets, Targets
+from maxmargin.errors import InvalidInputError
+from maxmargin.estimators.base import Estimator, Prediction, join_predictions
+from maxmargin.estimators.parameters import with_parameters
+from maxmargin.estimators.regressor import Regressor
+from maxmargin.estimators.svc import SVC
+from maxmargin.examples import Examples, Validated, fit_pipeline, for_fold
+from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.fit import Fit
+from maxmargin.kernels.families.precomputed import Precomputed
+from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
+from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.reports import predict_held_out
+from maxmargin.runtime.blas import serial_blas
+from maxmargin.scoring.evaluation import evaluate
+from maxmargin.solvers.certificate import certify
+
+MAX_ROWS = 5000  # that a linear baseline trains on
+MIN_ROWS = 500
+MAX_COST = 5e6  # rows × entries in a row × machines, beyond which fewer rows stand in
+WORDS_IN_TEXT = 200  # about a text's entries
+MAX_ITERATIONS = 30
+TOLERANCE = 0.01
+
+
+@with_parameters
+class _Ridge(Regressor):
+    threads: int | None = 1
+
+    def _fit(self, fit: Fit[RegressionTargets]) -> Solution:
+        x, values, weights = fit.x, fit.targets.values, fit.targets.row_weights
+        means, mean, roots = (
+            column_means(x, weights),
+            np.average(values, weights=weights),
+            weights**0.5,
+        )
+        centred = linalg.LinearOperator(
+            x.shape,
+            lambda w: roots * (x @ w - means @ w),
+            lambda r: (roots * r) @ x - means * (roots @ r),
+            dtype=np.float64,
+        )
+        with serial_blas():
+            found = linalg.lsqr(
+                centred, roots * (values - mean), weights.mean() ** 0.5, iter_lim=100
+            )
+        machine = Machine(intercept=mean - means @ found[0], optimality=certify("exact", found[2]))
+        return Solution.of(LinearFunctions(found[0][None]), [machine], x)
+
+
+@dataclass(frozen=True)
+class Baselines:
+    examples: Examples
+    targets: Targets
+    estimator: Estimator[Any]  # the fitted model's, whose class weights they take
+    seed: int
+
+    def scores(
+        self, validated: Iterable[Validated], validation: dict[str, Any], monitor: Monitor
+    ) -> dict[str, Any] | None:
+        """`linear` is None where it cannot be fitted, or not in the time left."""
+        if self.estimator.task == "novelty":
+            return None
+        kernel = self.estimator.kernel_family
+        is_own_baseline = (
+            kernel.is_linear and bool(self.estimator.machines_) and _is_wide(self.examples.data)
+        )
+        labels, constant, linear = [], [], list[Prediction]()
+        is_wanted = not (is_own_baseline or isinstance(kernel, Precomputed))
+        for training, held_out in validated:
+            labels.append(held_out.labels)
+            constant.append(self._constant(training, len(held_out.rows)))
+            with suppress(InvalidInputError, OutOfTimeError):
+                if is_wanted and len(linear) == len(constant) - 1:
+                    linear.append(self._linear(training, held_out.data, monitor))
+        truth = np.concatenate([some for some in labels if some is not None])
+        scores: dict[str, Any] = {"linear": None}
+        for name, parts in (("constant", constant), ("linear", linear)):
+            if len(parts) == len(labels):
+                scores[name] = evaluate(self.estimator, truth, join_predictions(parts))
+        if is_own_baseline:
+            scores["linear"] = {name: validation.get(name) for name in scores["constant"]}
+        # Their size goes with the square of the classes.
+        return {
+            name: some and {key: some[key] for key in some if key != "confusion_matrix"}
+            for name, some in scores.items()
+        }
+
+    def _constant(self, training: Indices, n_rows: int) -> Prediction:
+        """The mean, the class of most weight, or the labels that most rows have."""
+        targets = self.targets
+        weights = targets.row_weights * np.isin(targets.rows, training)
+        if isinstance(targets, RegressionTargets):
+            return Prediction(np.full(n_rows, np.average(targets.values, weights=weights)))
+        if isinstance(targets, LabelSetTargets):
+            are_common = weights @ targets.indicator > weights.sum() / 2
+            return Prediction(as_lists(np.tile(are_common, (n_rows, 1)), targets.classes))
+        assert isinstance(targets, ClassTargets)
+        totals = np.bincount(targets.codes, weights, len(targets.classes)) * targets.class_weights
+        scores = np.broadcast_to(0.0, (n_rows, len(totals)))
+        return Prediction(targets.classes[[totals.argmax()]].repeat(n_rows), scores=scores)
+
+    def _linear(self, training: Indices, data: Data, whole: Monitor) -> Prediction:
+        whole.raise_if_out_of_time()
+        whole.begin_fit(1)
+        monitor, classes = MonitorPart(whole, 0), exclusive_classes(self.targets)
+        estimator: Estimator[Any] = _Ridge()
+        n_machines = 1
+        if isinstance(self.targets, ClassTargets):
+            n_machines, given = len(self.targets.classes), self.estimator.get_params()
+            estimator = SVC(kernel="linear", loss="logistic", multiclass="ovr", tol=TOLERANCE)
+            shared = {name: given[name] for name in ("class_weight", "threads") if name in given}
+            estimator.set_params(max_iter=MAX_ITERATIONS, **shared)
+        size = np.clip(MAX_COST // (n_machines * _entries_in_row(data)), MIN_ROWS, MAX_ROWS)
+        chosen = np.random.default_rng(self.seed).permutation(training)[: int(size)]
+        sample = self.examples.take(np.sort(chosen))
+        scale = "maxabs" if is_sparse(data) else "standard"
+        pipeline, _ = fit_pipeline(for_fold(estimator, classes, sample), sample, scale, [], monitor)
+        whole.raise_if_out_of_time()
+        return predict_held_out(pipeline, data, classes, monitor)
+
+
+def _n_texts(data: Data) -> int:
+    columns = data.columns.values() if isinstance(data, Table) else ()
+    return sum(isinstance(column, Texts) for column in columns)
+
+
+def _entries_in_row(data: Data) -> float:
+    if isinstance(data, Table):
+        return data.shape[1] + WORDS_IN_TEXT * _n_texts(data)
+    return max(1.0, float(data.size / data.shape[0]))
+
+
+def _is_wide(data: Data) -> bool:
+    """Whether a second linear fit would cost as much as the model's own."""
+    return bool(_n_texts(data)) or data.shape[1] > MAX_ROWS

@@ -1,0 +1,133 @@
+"""Warnings that a model, though it solves its problem, is of little use."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.matrices import Floats, Indices
+from maxmargin.errors import Notice, listed
+from maxmargin.estimators.base import Estimator
+from maxmargin.fitted.multiclass import ClassPair
+
+Scores = dict[str, Any]
+
+STANDARD_ERRORS = 2  # by which a score must differ to count
+MIN_GAIN = 0.01  # in R² or F1, over the constant model
+CLEAR_LOSS = 0.03  # against the linear model, in a score from 0 to 1
+NEAR_MARGIN = 0.1
+BALANCE = 'set estimator.class_weight to "balanced"'
+BEST = '"search": "best"'
+
+
+def usefulness_notices(
+    estimator: Estimator[Any], scores: Scores, baselines: Scores | None
+) -> list[Notice]:
+    """`scores` are those of validation, or else of training."""
+    if estimator.task == "novelty":
+        return []
+    notices = _never_predicted(estimator, scores)
+    if baselines is None:
+        return notices
+    if not _beats_constant(scores, baselines["constant"]):
+        name = next(name for name in ("r2", "micro_f1", "balanced_accuracy") if name in scores)
+        remedy = f"Try {BEST}"
+        if notices and _could_balance(estimator):
+            remedy += f", or {BALANCE}"
+        detail = (
+            "On held-out rows the model is no better than giving every row the same answer"
+            f"{_compared(name, scores, baselines['constant'])}. {remedy}. If that does no better, "
+            "these columns or so few rows do not tell the target."
+        )
+        notices.append(Notice(code="no_better_than_constant", detail=detail))
+    if linear := baselines["linear"]:
+        name, n_rows = _main_score(estimator, scores)
+        margin = max(CLEAR_LOSS, STANDARD_ERRORS * 0.5 / math.sqrt(max(1, n_rows)))
+        rivals = scores[name], baselines["constant"][name]
+        if None not in (*rivals, linear[name]) and linear[name] > max(rivals) + margin:
+            detail = (
+                f"On held-out rows a plain linear model does clearly better"
+                f"{_compared(name, scores, linear)}. Try {BEST}."
+            )
+            notices.append(Notice(code="worse_than_linear", detail=detail))
+    return notices
+
+
+def _compared(name: str, scores: Scores, baseline: Scores) -> str:
+    if None in (scores[name], baseline[name]):
+        return ""
+    return f" ({name} {scores[name]:.3f}, against its {baseline[name]:.3f})"
+
+
+def _main_score(estimator: Estimator[Any], scores: Scores) -> tuple[str, int]:
+    """A score of which more is better, and about as many rows as would make an accuracy as sure."""
+    for name in ("r2", "micro_f1"):
+        if name in scores:
+            return name, scores["n_rows"]
+    n_rarest = min(row["support"] for row in scores["per_class"] if row["support"])
+    if scores["roc_auc"] is not None:
+        return "roc_auc", 4 * n_rarest
+    if estimator.get_params().get("class_weight") is not None:
+        return "balanced_accuracy", n_rarest * len(scores["per_class"]) ** 2
+    return "accuracy", scores["n_rows"]
+
+
+def _could_balance(estimator: Estimator[Any]) -> bool:
+    return estimator.get_params().get("class_weight", "balanced") != "balanced"
+
+
+def _never_predicted(estimator: Estimator[Any], scores: Scores) -> list[Notice]:
+    rows = [
+        row for row in scores.get("per_class", ()) if row["support"] and row["precision"] is None
+    ]
+    if not rows:
+        return []
+    remedy = BALANCE if _could_balance(estimator) else "add rows of it, or merge it with another"
+    detail = (
+        f"The model never predicts {listed(row['label'] for row in rows)}, so it finds none of "
+        f"those {sum(row['support'] for row in rows)} rows. If such a class matters, {remedy}."
+    )
+    return [Notice(code="class_never_predicted", detail=detail)]
+
+
+def _beats_constant(scores: Scores, constant: Scores) -> bool:
+    for name in ("r2", "micro_f1"):
+        if name in scores:
+            return scores[name] is None or bool(scores[name] > max(0, constant[name]) + MIN_GAIN)
+    confusion = np.array(scores["confusion_matrix"])
+    counts, n_rows = confusion.sum(axis=1), confusion.sum()
+    if (present := counts > 0).sum() < 2 or scores["accuracy"] == 1:
+        return True  # or these rows cannot tell
+    # Answers that ignore the rows find each class as often as they name it.
+    shares = (confusion.sum(axis=0) / n_rows)[present]
+    noise = math.sqrt((shares * (1 - shares) / counts[present]).sum()) / present.sum()
+    return bool(scores["balanced_accuracy"] > shares.mean() + STANDARD_ERRORS * noise + 1e-9)
+
+
+def collapsed_hinge(
+    targets: ClassTargets, places: Indices, pairs: list[ClassPair], values: Floats
+) -> list[Notice]:
+    """Of a linear model, from the decision values of the rows at `places` among the targets.
+
+    Where no hyperplane pays, the hinge loss is least at w = 0 and b = ±1. The lighter side's rows
+    then lie on the other side's margin, in an order that means nothing.
+    """
+    part, collapsed = targets.take(places), []
+    for pair, column in zip(pairs, values.T, strict=True):
+        has_it = part.has_class(pair.positive)
+        lacks_it = ~has_it if pair.negative is None else part.has_class(pair.negative)
+        for side, margin, number in ((has_it, -1, pair.positive), (lacks_it, 1, pair.negative)):
+            if (
+                number is not None
+                and (abs(column[side] - margin) < NEAR_MARGIN).sum() > side.sum() / 2
+            ):
+                collapsed.append(targets.classes.item(number))
+    if not collapsed:
+        return []
+    detail = (
+        f"The linear model has collapsed: most rows of {listed(dict.fromkeys(collapsed))} get the "
+        "same decision value as the other side, so it neither finds nor ranks them. Set "
+        f'estimator.loss to "logistic", or {BALANCE}.'
+    )
+    return [Notice(code="margin_collapsed", detail=detail)]

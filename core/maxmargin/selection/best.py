@@ -1,0 +1,161 @@
+"""The search for the best model: over kernels, scalings, losses, class weights and features."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from maxmargin.data.checks import invalid_parameter
+from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.kernels.families import Kernel
+from maxmargin.monitor import Monitor
+from maxmargin.scoring.evaluation import evaluate
+from maxmargin.selection import budget
+from maxmargin.selection.axes import Axis, axes_for, constants_of
+from maxmargin.selection.configurations import Configurations, configuration_of
+from maxmargin.selection.criteria import RANKING_METRICS
+from maxmargin.selection.folds import FoldSource
+from maxmargin.selection.halving import Halving
+from maxmargin.selection.leaderboard import leaders
+from maxmargin.selection.operating_point import accurate_shift
+from maxmargin.selection.search import Outcome, RunRound, RunSweeps, Search
+from maxmargin.selection.sweep import HeldOut, Sweeper
+from maxmargin.selection.trials import Params, Trial, key_of, listed_trial
+from maxmargin.training import Trained
+
+DEFAULT_TIME_LIMIT_S = 300.0
+MIN_SCORED, MAX_REPEATS = 1000, 3  # the default folds are repeated until they score so many rows
+N_SUBSCORES = 10
+MIN_GAIN = 0.01  # in accuracy, for shifting the intercept of a fit without class weights
+
+
+@dataclass(kw_only=True)
+class BestSearch(Search):
+    """It chooses all that `fixed` does not name, and the scaling unless `scale` is given.
+
+    It plans by the monitor's time limit, or else takes up to 300 s.
+    """
+
+    _preferred_metrics = ("roc_auc",)
+
+    def __post_init__(self) -> None:
+        if self.candidates is not None:
+            raise invalid_parameter(
+                "candidates", "None, since this search makes its own", self.candidates
+            )
+        if (
+            self.validation == "auto"
+            and self.repeats == 1
+            and self.examples.times is None
+            and not self.nested
+        ):
+            self.repeats = min(MAX_REPEATS, math.ceil(MIN_SCORED / len(self.examples.rows)))
+        self._configurations = Configurations(
+            self.examples, self.estimator, self._candidate, self.fixed, self.scale
+        )
+        super().__post_init__()
+
+    def run(
+        self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
+    ) -> Trained:
+        if monitor.time_limit_s is None:
+            monitor.set_time_limit(DEFAULT_TIME_LIMIT_S)
+        return super().run(monitor, run_sweeps, seconds_spent)
+
+    def _first_options(self) -> list[Params]:
+        self._tuned = [name for name in constants_of(self.estimator) if name not in self.fixed]
+        starts = self._starting_points()
+        if starts[0]:  # the configurations are checked with a feasible ν
+            self._given = self._candidate(self._first_feasible(starts))
+        return self._configurations.plain()[:1]
+
+    @property
+    def _kernels(self) -> list[Kernel]:
+        return [self.estimator.kernel_family]
+
+    def _describe(self, monitor: Monitor) -> list[Any]:
+        return [*super()._describe(monitor), sorted(self.fixed), self.scale]
+
+    def _sweeper_on(self, folds: FoldSource) -> Sweeper:
+        shifts = self._metric in RANKING_METRICS and self._configurations.can_shift
+        return _BestSweeper(folds, self._candidate, self._metric, budget.FOR_AUTOMATIC, shifts)
+
+    def _search(self, monitor: Monitor, run_round: RunRound, limit: float) -> Outcome:
+        folds = self._sweeper.folds
+
+        def axes_of(choice: Params, max_rows: int | None) -> list[Axis]:
+            estimator = self._candidate(choice)
+            names = [name for name in constants_of(estimator) if name not in self.fixed]
+            return axes_for(
+                estimator, names, next(folds.each(max_rows, monitor, choice.get("scale")))
+            )
+
+        # Probabilities cost five more fits, and hardly change which candidate is best.
+        defers = self._given.get_params().get("probability") and self._metric != "log_loss"
+        changes = {"probability": False} if defers else {}
+        halving = Halving(self._configurations, folds, axes_of, self._metric, limit, changes)
+        strategy, start, trials = halving.strategy(), 0.0, []
+        try:
+            asked = next(strategy)
+            while True:
+                trials += (latest := run_round(asked, start))
+                start, asked = asked.end, strategy.send(latest)
+        except StopIteration as end:
+            return trials, end.value, halving.is_whole
+
+    def _listing(self, trials: list[Trial], best: Trial | None) -> list[dict[str, Any]]:
+        """A leaderboard: the winner, then each other configuration at its best, then failures."""
+        listing: dict[str, Trial] = {}
+        for trial in (*filter(None, [best]), *leaders(trials, self._metric), *trials):
+            listing.setdefault(key_of(configuration_of(trial["params"])), trial)
+        return [
+            listed_trial(trial)
+            | {"params": {k: v for k, v in trial["params"].items() if k != "probability"}}
+            for trial in listing.values()
+        ]
+
+
+@dataclass(frozen=True)
+class _BestSweeper(Sweeper):
+    shifts: bool  # whether it sets the intercepts
+
+    def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
+        labels, prediction, rows = held_out
+        assert labels is not None
+        trial["subscores"] = [
+            evaluate(estimator, labels[places], _part(prediction, places), self.folds.classes).get(
+                self.metric
+            )
+            for number in range(N_SUBSCORES)
+            if len(places := np.flatnonzero(rows % N_SUBSCORES == number))
+        ]
+        if self.shifts and isinstance(estimator, Classifier):
+            held_out = self._shifted(trial, estimator, held_out)
+        super()._complete(trial, estimator, held_out)
+
+    def _shifted(self, trial: Trial, estimator: Classifier, held_out: HeldOut) -> HeldOut:
+        labels, prediction, _ = held_out
+        positive, scores, classes = (
+            estimator.positive_number_,
+            prediction.scores,
+            estimator.classes_,
+        )
+        assert positive is not None
+        assert scores is not None
+        assert trial["scores"] is not None
+        shift = accurate_shift(np.asarray(labels == classes[positive]), scores[:, positive])
+        shifted = estimator.answer_from(scores[:, [positive]] + shift)
+        report = evaluate(estimator, labels, shifted, classes)
+        if (
+            estimator.class_weight is None
+            and report["accuracy"] < trial["scores"]["accuracy"] + MIN_GAIN
+        ):
+            return held_out
+        trial["params"], trial["scores"] = trial["params"] | {"intercept_shift": shift}, report
+        return held_out._replace(prediction=shifted)
+
+
+def _part(prediction: Prediction, places: Any) -> Prediction:
+    return Prediction._make(None if field is None else field[places] for field in prediction)

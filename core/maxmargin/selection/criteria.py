@@ -1,0 +1,69 @@
+"""The metrics that a search can choose by, and the one that it takes by default."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from maxmargin.data.classes import ClassTargets
+from maxmargin.data.targets import Labels, Targets
+from maxmargin.errors import InvalidInputError, listed, quoted
+from maxmargin.estimators.base import Estimator
+
+LABEL_METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
+RANKING_METRICS = ("roc_auc", "average_precision")
+REGRESSION_METRICS = ("rmse", "mae", "r2")
+LABEL_SET_METRICS = ("micro_f1", "macro_f1", "hamming_loss", "accuracy")
+NEEDS = dict.fromkeys(RANKING_METRICS, "needs two classes") | {
+    "log_loss": "needs a classifier with probability",
+    "weighted_accuracy": "needs one class_weight by label for all the candidates",
+}
+METRICS = tuple(dict.fromkeys((*LABEL_METRICS, *NEEDS, *REGRESSION_METRICS, *LABEL_SET_METRICS)))
+
+
+def choose_metric(
+    asked: str | None,
+    candidates: list[Estimator[Any]],
+    targets: Targets,
+    held_out_labels: Labels | None,
+    preferred: tuple[str, ...] = (),
+) -> str:
+    """By default, the one that follows the class weights; else a preferred one, if it applies."""
+    metrics = _applicable(candidates, targets, held_out_labels)
+    if asked is None:
+        weights = _shared_class_weight(candidates)
+        following = (
+            () if weights is None else ("weighted_accuracy", "balanced_accuracy", "macro_f1")
+        )
+        return next(name for name in (*following, *preferred, *metrics) if name in metrics)
+    if asked not in metrics:
+        fault = NEEDS.get(asked, "is for another task" if asked in METRICS else "is unknown")
+        raise InvalidInputError(
+            f"The metric {quoted(asked)} {fault}. This search can use {listed(metrics)}.",
+            code="invalid_metric",
+        )
+    return asked
+
+
+def _shared_class_weight(candidates: list[Estimator[Any]]) -> Any:
+    first, *others = (candidate.get_params().get("class_weight") for candidate in candidates)
+    return first if all(other == first for other in others) else None
+
+
+def _applicable(
+    candidates: list[Estimator[Any]], targets: Targets, labels: Labels | None
+) -> tuple[str, ...]:
+    if candidates[0].task == "novelty":
+        if labels is None or set(labels.tolist()) != {-1, 1}:
+            raise InvalidInputError(
+                "A search needs scores, and a one_class model has them only on rows labelled 1 "
+                "for normal and -1 for outliers. Validate on such a data set.",
+                code="invalid_metric",
+            )
+        return LABEL_METRICS + RANKING_METRICS
+    if not isinstance(targets, ClassTargets):
+        return REGRESSION_METRICS
+    if targets.is_multilabel:
+        return LABEL_SET_METRICS
+    metrics = LABEL_METRICS + RANKING_METRICS * (len(targets.classes) == 2)
+    if all(getattr(candidate, "has_probabilities", False) for candidate in candidates):
+        metrics += ("log_loss",)
+    return metrics + ("weighted_accuracy",) * isinstance(_shared_class_weight(candidates), Mapping)
