@@ -90,6 +90,7 @@ def test_the_parts_of_a_search():
         distributed_search._key(sweep)
         == "2f27b0b2c7a29b3eac73c787e1b987dde5e6d55bda84d6bc49e55996694d62a0"
     )
-    assert Trial.__annotations__.keys() == keys(
+    assert Trial.__required_keys__ == keys(
         "params training validation n_rows n_scored dropped error scores"
     )
+    assert Trial.__optional_keys__ == keys("max_rows n_folds timing subscores")

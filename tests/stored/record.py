@@ -55,8 +55,14 @@ def fill(service):
         estimator={"kernel": "precomputed"},
     )
     service.upload("\n".join(",".join(f"{letter}{at}" for at in range(300)) for letter in "abc"))
+    learned = {
+        "scale": "quantile",
+        "estimator": {"feature_learning": "full"},
+        "target_transform": "log",
+    }
+    service.train("learned", x=X.tolist(), y=np.exp(X[:, 0]).tolist(), **learned)
     service.upload("1,2 1:1\n2 1:2\n")
-    rows |= {"text": "up today", "precomputed": (X @ X[0]).tolist()}
+    rows |= {"learned": [0.5, 1], "text": "up today", "precomputed": (X @ X[0]).tolist()}
     return rows | {"dense": [0.5, 1], "sparse": "1:0.5 3:1", "imported": "1:0.5 3:1"}
 
 

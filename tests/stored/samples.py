@@ -37,9 +37,9 @@ def targets_for(estimator):
     return X[:, 0] if estimator.task == "regression" else CLASSES
 
 
-def model_of(estimator, data):
+def model_of(estimator, data, **options):
     examples = Examples(data, targets_for(estimator), np.ones(30), np.arange(30))
-    return Training(examples, estimator, validation="none").run(Monitor()).model
+    return Training(examples, estimator, validation="none", **options).run(Monitor()).model
 
 
 def fitted():
@@ -52,6 +52,11 @@ def fitted():
     samples["sparse model"] = model_of(SVR(), sparse.csr_array(X * (X > 0))), X
     samples["text model"] = model_of(SVC(), Table({"note": Texts.from_cells(TEXTS)})), [["b came"]]
     samples["logistic"] = SVC(kernel="linear", loss="logistic", penalty="l1").fit(X, CLASSES), X
+    samples["learned features"] = SVC(feature_learning="full").fit(X, CLASSES), X
+    samples["quantile model"] = (
+        model_of(SVR(feature_learning="diagonal"), TABLE, scale="quantile"),
+        TABLE_ROWS,
+    )
     samples["laplacian"] = SVC(kernel="laplacian").fit(X, CLASSES), X
     samples["precomputed"] = SVC(kernel="precomputed").fit(X @ X.T, CLASSES), X @ X.T
     samples["several labels"] = SVC().fit(X, X > 0), X

@@ -37,6 +37,8 @@ def written_keys(folder):
     for estimator, data in fits:
         save(model_of(estimator, data), folder / "model")
         lines |= key_lists(joblib.load(folder / "model"), "model")
+    save(model_of(SVC(feature_learning="full"), TABLE, scale="quantile"), folder / "model")
+    lines |= key_lists(joblib.load(folder / "model"), "model")
     with mock.patch.object(solution, "MIN_MACHINES", 2):
         save(model_of(SVC(), X), folder / "model")
     return sorted(lines | key_lists(joblib.load(folder / "model"), "model"))

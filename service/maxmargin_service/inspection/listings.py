@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from maxmargin import Model
 from maxmargin.data.tables import Table
 from maxmargin.errors import InvalidInputError
-from maxmargin.inspection import SupportVectors, describe_machine
+from maxmargin.inspection import SupportVectors, describe_features, describe_machine
 from maxmargin_service.inspection.schemas import Machine, Metrics, SupportVector
 from maxmargin_service.offload.lanes import ARRAY_CELL_S, JSON_OBJECT_S, JSON_VALUE_S
 from maxmargin_service.offload.reply import Items, Reply, json_reply, schema_reply
@@ -44,15 +44,18 @@ class Columns:
 
     def reply(self) -> Reply:
         preprocessor = self.model.preprocessor
-        shift, divisor = self.model.target_scale
+        shift, divisor, log_offset = self.model.target_scale
         is_regressor = self.model.estimator.task == "regression"
+        target = {"shift": shift, "divisor": divisor}
+        if log_offset is not None:
+            target["log_offset"] = log_offset
         # Not through the schema, which would take a minute over millions of columns.
         return json_reply(
             {
                 "scale": preprocessor.scale,
                 "columns": Items(preprocessor.describe_columns(self._numbers)),
                 "encoded_features": Items(preprocessor.encoded_names(self._numbers)),
-                "target": {"shift": shift, "divisor": divisor} if is_regressor else None,
+                "target": target if is_regressor else None,
             }
         )
 
@@ -116,6 +119,21 @@ class Vectors:
 
 
 @dataclass(frozen=True)
+class LearnedFeatures:
+    model: Model
+
+    @property
+    def seconds(self) -> float:
+        features = self.model.estimator.solution_.feature_map
+        return (
+            len(features.kept) * COLUMN_S + features.factors.size * JSON_VALUE_S if features else 0
+        )
+
+    def reply(self) -> Reply:
+        return json_reply(describe_features(self.model))
+
+
+@dataclass(frozen=True)
 class Scores:
     metrics: dict[str, Any]
 
@@ -125,7 +143,7 @@ class Scores:
         return 2 * n_classes**2 * JSON_VALUE_S
 
     def reply(self) -> Reply:
-        metrics = Metrics.model_validate({"search": None, **self.metrics})
+        metrics = Metrics.model_validate({"search": None, "baselines": None, **self.metrics})
         return schema_reply(metrics, exclude_unset=True)
 
 

@@ -6,6 +6,7 @@ from maxmargin_service.inspection import explanations, listings
 from maxmargin_service.inspection.explain_schemas import ExplainRequest, Explanations
 from maxmargin_service.inspection.schemas import (
     SORT_PATTERN,
+    FeatureMap,
     Kind,
     Machine,
     Metrics,
@@ -38,6 +39,11 @@ async def model_metrics(request: Request, loaded: Loaded) -> Response:
 async def preprocessing(request: Request, loaded: Loaded, span: FeatureSpan) -> Response:
     """`offset` and `limit` page `columns`, and `encoded_features` are those of the page."""
     return await _listed(request, listings.Columns(loaded.model, span))
+
+
+@router.get("/feature-map", summary="What feature learning found", response_model=FeatureMap)
+async def feature_map(request: Request, loaded: Loaded) -> Response:
+    return await _listed(request, listings.LearnedFeatures(loaded.model))
 
 
 @router.get("/machines", summary="The decision functions", response_model=Page[Machine])

@@ -15,6 +15,12 @@ MissingIndicator = Annotated[
 ]
 
 
+Knots = Annotated[
+    dict[Literal["x", "y"], list[float]] | None,
+    Field(description="With quantile scaling, a value is first read off the line through these"),
+]
+
+
 class NumericColumn(BaseModel):
     """Encoded as (value − shift) / divisor."""
 
@@ -23,6 +29,7 @@ class NumericColumn(BaseModel):
     impute: float = Field(description="Stands in for a null")
     shift: float
     divisor: float
+    knots: Knots = None
     missing_indicator: MissingIndicator = False
 
 
@@ -47,6 +54,7 @@ class DateColumn(BaseModel):
     impute_days: float
     shift: float
     divisor: float
+    knots: Knots = None
     periods: dict[str, float] = Field(description="In days, of the year, the week and the day")
     date_order: DateOrder | None = Field(description="How a date such as 01/02/03 is read")
     missing_indicator: MissingIndicator = False
@@ -70,6 +78,24 @@ class TargetScale(BaseModel):
 
     shift: float
     divisor: float
+    log_offset: float | None = Field(
+        None, description="If present, log(target + this) stood for the target"
+    )
+
+
+class ColumnWeight(BaseModel):
+    name: str
+    weight: float = Field(description="How far a step of 1 in its scaled features moves a row")
+
+
+class FeatureMap(BaseModel):
+    """The kernel sees a row's `encoded_features`, times the `factors`."""
+
+    form: str | None = Field(description="Null, with empty lists, without feature learning")
+    rounds: int = Field(description="With 0, no round validated better, and nothing is changed")
+    columns: list[ColumnWeight] = Field(description="Those that were kept, the heaviest first")
+    encoded_features: list[str] = Field(description="Those that were kept")
+    factors: list[float] | list[list[float]] = Field(description="One for each, or a matrix")
 
 
 class Preprocessing(BaseModel):
@@ -116,6 +142,8 @@ class ClassScores(BaseModel):
     recall: float | None
     f1: float | None
     support: int
+    roc_auc: float | None = Field(None, description="Against the rest, for the 20 rarest classes")
+    average_precision: float | None = Field(None, description="Likewise")
 
 
 class Scores(BaseModel):
@@ -124,6 +152,7 @@ class Scores(BaseModel):
     n_rows: int = Field(description="How many rows were scored")
     accuracy: float | None = None
     balanced_accuracy: float | None = None
+    weighted_accuracy: float | None = Field(None, description="With a class_weight by label")
     micro_f1: float | None = None
     hamming_loss: float | None = None
     macro_f1: float | None = None
@@ -149,6 +178,9 @@ class ValidationScores(Scores):
     holdout: float | None = None
     group: str | None = Field(None, description="The column whose groups stayed together")
     n_groups: int | None = None
+    time: str | None = Field(None, description="The column by which the held-out rows were later")
+    repeats: int = Field(1, description="Each row counts once in each")
+    nested: bool = Field(False, description="Each fold ran a search of its own")
     optimistic: bool = Field(False, description="A search chose the model by these very scores")
 
 
@@ -167,7 +199,15 @@ class SearchReport(BaseModel):
     candidates: list[Candidate]
 
 
+class Baselines(BaseModel):
+    """On the rows behind the validation scores."""
+
+    constant: Scores = Field(description="Of the same answer for every row")
+    linear: Scores | None = Field(description="Of logistic or ridge regression")
+
+
 class Metrics(BaseModel):
     training: TrainingScores | None = Field(description="Null for an imported model")
     validation: ValidationScores | None
+    baselines: Baselines | None
     search: SearchReport | None

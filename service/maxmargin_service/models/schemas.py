@@ -30,7 +30,9 @@ class VersionSummary(BaseModel):
     classes: list[Label] | None
     multilabel: bool = Field(False, description="Whether a prediction is a list of classes")
     n_features: int
-    selected_features: list[str] | None = Field(None, description="Those that the l1 penalty kept")
+    selected_features: list[str] | None = Field(
+        None, description="Those that the l1 penalty or feature learning kept"
+    )
     n_support_vectors: int = Field(description="Distinct rows")
     optimality: Optimality
     warnings: list[Notice]

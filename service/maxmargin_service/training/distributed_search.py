@@ -10,12 +10,13 @@ import time
 from dataclasses import dataclass, field
 
 from maxmargin.monitor import Monitor
+from maxmargin.selection.best import BestSearch
 from maxmargin.selection.search import Search
 from maxmargin.selection.trials import Sweep, Trial, key_of
 from maxmargin.training import Trained
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, now
-from maxmargin_service.jobs import parts
+from maxmargin_service.jobs import heartbeat, parts
 
 # A round is long if it looks so from the data's shape, or once the job has shown it to be.
 LONG_WORK = 1e11
@@ -32,6 +33,7 @@ class _LongRoundError(Exception):
 class _Rounds:
     search: Search
     earlier: dict[str, list[Trial]]
+    may_split: bool
     found: dict[str, list[Trial]] = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic)
 
@@ -41,7 +43,7 @@ class _Rounds:
         looks_long = sum(map(self.search.work, left)) > LONG_WORK
         while left and monitor.seconds_left > 0:
             at = end - step * len(left)
-            if looks_long or time.monotonic() - self.started > LONG_S:
+            if self.may_split and (looks_long or time.monotonic() - self.started > LONG_S):
                 raise _LongRoundError(self._split(left, monitor, (at, end)))
             sweep = left.pop(0)
             self.found[_key(sweep)] = self.search.run_sweeps([sweep], monitor, at, at + step)
@@ -64,12 +66,14 @@ def run_or_split(
 ) -> Trained | parts.Split:
     with backend.database.reading() as session:
         earlier = parts.results(session, job.id)
+        # Each part loads the data again, which a search against the clock must get back in workers.
+        may_split = not isinstance(search, BestSearch) or heartbeat.count_live(session) > 1
     seconds_spent = 0.0
     if earlier and job.started_at and (limit := job.request.get("time_limit_s")):
         in_this_attempt = limit - monitor.seconds_left
         seconds_spent = (now() - job.started_at).total_seconds() - in_this_attempt
     try:
-        return search.run(monitor, _Rounds(search, earlier).run, seconds_spent)
+        return search.run(monitor, _Rounds(search, earlier, may_split).run, seconds_spent)
     except _LongRoundError as long_round:
         return long_round.split
 

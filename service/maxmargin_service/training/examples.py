@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from maxmargin.data.label_sets import has_label_sets
+from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Data, Table
 from maxmargin.data.targets import as_row_weights
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
@@ -19,7 +20,7 @@ from maxmargin_service.tables import labels
 from maxmargin_service.tables.building import column_values, read_by
 from maxmargin_service.tables.column_notices import odd_cell
 from maxmargin_service.tables.contents import TableContents
-from maxmargin_service.tables.features import ColumnFinder, feature_table, numbers_of
+from maxmargin_service.tables.features import ColumnFinder, dates_of, feature_table, numbers_of
 from maxmargin_service.tables.labels import Target
 from maxmargin_service.tables.leaks import likely_leaks
 from maxmargin_service.tables.roles import RoleRequest, assign_roles
@@ -34,7 +35,6 @@ TABLE_FIELDS = (
     "ignore",
     "types",
     "text",
-    "group",
     "missing",
     "case_sensitive",
 )
@@ -68,6 +68,7 @@ def select_examples(
         )
 
     by_name = [name for name in TABLE_FIELDS if getattr(request, name) is not None]
+    by_name += [name for name in ("group", "time") if getattr(request.validating, name) is not None]
     if by_name := by_name + ["weight"] * isinstance(request.weight, str):
         raise InvalidRequestError(
             f"{by_name[0]} names columns, but this data is a matrix: it has no column names, and "
@@ -101,7 +102,13 @@ def _from_table(
     targets = [request.target] if isinstance(request.target, str) else request.target or []
     text = {name: text_options(fields, settings) for name, fields in (request.text or {}).items()}
     named = RoleRequest(
-        targets, weight, request.group, request.features, request.ignore, request.types, text
+        targets,
+        weight,
+        request.validating.group,
+        request.features,
+        request.ignore,
+        request.types,
+        text,
     )
     roles = assign_roles(table, named, notices)
     target_name: str | list[str] | None = None
@@ -139,7 +146,19 @@ def _from_table(
         # A row with no group is a group of its own.
         alone = codes.max() + 1 + np.arange(len(codes))
         examples = replace(examples, groups=np.where(codes < 0, alone, codes))
+    if (time := request.validating.time) is not None:
+        examples = replace(examples, times=_times(table, time)[examples.rows])
     return Selection(examples, origin, target_type)
+
+
+def _times(table: TableContents, name: str) -> Floats:
+    at = ColumnFinder(table)(name, "validation.time")
+    if (kind := table.columns[at].type) not in ("date", "numeric"):
+        raise InvalidInputError(
+            f"validation.time names {quoted(name)}, which is {kind}. It needs dates or numbers.",
+            code="not_a_date",
+        )
+    return dates_of(table, at, None, []).days if kind == "date" else numbers_of(table, at, [])
 
 
 def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) -> None:

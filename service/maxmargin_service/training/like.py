@@ -7,6 +7,7 @@ from sqlalchemy import select
 from maxmargin.data.tables import NameIndex, match_key
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.parameters import without_effect
+from maxmargin.selection.best import DEFAULT_TIME_LIMIT_S
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import DatasetRow
 from maxmargin_service.errors import InvalidRequestError, NotFoundError
@@ -30,6 +31,8 @@ def with_defaults(backend: Backend, request: TrainRequest) -> TrainRequest:
     """The request as it is stored, which a later one can be `like`."""
     if request.like is not None:
         request = _like(backend, request, request.like)
+    if (search := request.searching) and search.strategy == "best" and not request.time_limit_s:
+        request = request.model_copy(update={"time_limit_s": DEFAULT_TIME_LIMIT_S})
     return _with_rules_of_dataset(backend, request)
 
 
@@ -54,6 +57,8 @@ def _like(backend: Backend, request: TrainRequest, like: str) -> TrainRequest:
     if (settings := earlier.get("settings")) is None:
         raise InvalidRequestError("like names an imported model, which has no training settings.")
     given = request.model_dump(exclude_unset=True, exclude={"x", "y"})
+    if (winner := earlier.get("winner")) is not None and not given.get("search"):
+        settings = _as_won(settings, winner, is_changed=bool(given.get("estimator")))
     merged = settings | given | {"x": request.x, "y": request.y}
     if request.y is not None and "target" not in given:
         merged["target"] = None
@@ -67,6 +72,24 @@ def _like(backend: Backend, request: TrainRequest, like: str) -> TrainRequest:
         inherited = {name: value for name, value in inherited.items() if name not in searched}
         merged["estimator"] = _estimator(inherited, given.get("estimator", {}))
     return TrainRequest.model_validate(merged)
+
+
+def _as_won(
+    settings: dict[str, Any], winner: dict[str, Any], *, is_changed: bool
+) -> dict[str, Any]:
+    """The settings of a search for the best model, with its winner in place of the search."""
+    chosen = {name: value for name, value in winner.items() if name != "scale"}
+    if is_changed and chosen.pop("intercept_shift", None) is not None:
+        chosen.pop("class_weight", None)  # the shift undid it, for that very estimator
+    validation = settings.get("validation") or {}
+    validation = {name: value for name, value in validation.items() if value and name != "nested"}
+    return settings | {
+        "estimator": (settings.get("estimator") or {}) | chosen,
+        "scale": winner.get("scale", settings.get("scale")),
+        "validation": validation or None,
+        "search": None,
+        "time_limit_s": None,
+    }
 
 
 def _columns(

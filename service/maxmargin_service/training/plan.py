@@ -13,11 +13,13 @@ from maxmargin import Model
 from maxmargin.data.splits import Folds, Holdout
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators import ESTIMATORS
+from maxmargin.selection.best import BestSearch
 from maxmargin.selection.search import Search
 from maxmargin.training import Examples, Training
 from maxmargin.updating import Update
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
+from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.tables.labels import is_quantity
 from maxmargin_service.training.alignment import Layout, aligned_examples
 from maxmargin_service.training.estimator_fields import EstimatorFields, build_estimator
@@ -31,8 +33,14 @@ from maxmargin_service.training.schemas import (
     UpdateRequest,
     Validation,
 )
-from maxmargin_service.training.search_fields import SearchFields, search_settings
+from maxmargin_service.training.search_fields import search_settings
 from maxmargin_service.training.text_fields import defaults_for_text
+
+DEFAULT_NU = Notice(
+    code="default_nu",
+    detail="With the default nu of 0.5, half of the training rows count as outliers. Set "
+    "estimator.nu to the share that you expect, such as 0.05.",
+)
 
 
 def plan_training(backend: Backend, request: TrainRequest) -> Training:
@@ -42,7 +50,7 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
     else:
         contents = read_inline(request.x or [], request.rules, backend.settings, notices)
     fields = request.estimator or EstimatorFields()
-    search = SearchFields() if request.search == "auto" else request.search
+    search, validating = request.searching, request.validating
     named_type = fields.type or (search and search.first_type)
     task = ESTIMATORS[named_type].task if named_type else None
     selection = select_examples(contents, request, task, backend.settings, notices)
@@ -54,9 +62,17 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
         )
     make: Callable[..., Training]
     if search is None:
+        if validating.nested:
+            raise InvalidRequestError(
+                "validation.nested is for a search. Without one, leave it out."
+            )
+        if type_name == "one_class" and "nu" not in given:
+            notices.append(DEFAULT_NU)
         make = partial(Training, estimator=build_estimator(fields, type_name, backend.settings))
     else:
-        make = partial(Search, **search_settings(search, fields, type_name, backend.settings))
+        settings = search_settings(search, fields, type_name, backend.settings)
+        kind = BestSearch if search.strategy == "best" else Search
+        make = partial(kind, **settings, nested=bool(validating.nested))
     layout = Layout.of_selection(selection, ESTIMATORS[type_name].task, dict(fields).get("kernel"))
     if layout.classes is not None and len(layout.classes) > backend.settings.max_classes:
         raise InvalidInputError(
@@ -69,7 +85,10 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
     check_memory(selection.examples.data, type_name, dict(fields), backend.settings)
     return make(
         examples=selection.examples,
-        group=request.group,
+        group=validating.group,
+        time=validating.time,
+        repeats=validating.repeats or 1,
+        target_transform=request.target_transform,
         scale=request.scale.model_dump() if isinstance(request.scale, Divide) else request.scale,
         validation=_validation(backend, request, layout, notices),
         seed=request.seed,

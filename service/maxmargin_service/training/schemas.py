@@ -2,12 +2,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from maxmargin.model import TARGET_TRANSFORMS
 from maxmargin.preprocessing.scaling import SCALERS
+from maxmargin.training import MAX_REPEATS
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.tables.schemas import ColumnType
 from maxmargin_service.training.estimator_fields import EstimatorFields
-from maxmargin_service.training.search_fields import SearchFields
+from maxmargin_service.training.search_fields import SearchFields, SearchStrategy
 from maxmargin_service.training.text_fields import TextFields
 from maxmargin_service.web.schemas import ROWS_HELP, Body, Id, one_of
 
@@ -17,20 +19,32 @@ class Divide(Body):
 
 
 class Validation(Body):
-    """One of folds, holdout and dataset. With `group` alone, the default one."""
+    """One of folds, holdout and dataset. With only the other fields, the default one."""
 
     folds: int | None = Field(None, ge=2, le=100)
     holdout: float | None = Field(None, gt=0, lt=1, description="The share of rows held out")
     dataset: Id | None = None
     group: str | None = Field(None, description="A column: rows that share its value stay together")
+    time: str | None = Field(
+        None, description="A column of dates or numbers: always validate on later rows"
+    )
+    repeats: int | None = Field(
+        None, ge=1, le=MAX_REPEATS, description="Draw the split so many times"
+    )
+    nested: bool | None = Field(
+        None, description="Repeat a search within each fold, for an unbiased score"
+    )
 
     @model_validator(mode="after")
     def _one_method(self) -> Self:
-        n_methods = len(self.model_dump(exclude_none=True, exclude={"group"}))
-        if n_methods > 1 or not (n_methods or self.group):
+        given = self.model_dump(exclude_none=True)
+        options = [name for name in given if name not in ("folds", "holdout", "dataset")]
+        if len(given) - len(options) > 1 or not given:
             raise ValueError("Give exactly one of folds, holdout and dataset.")
-        if self.dataset and self.group:
-            raise ValueError("group goes with folds or holdout, not with a second data set.")
+        if self.dataset and (options := [name for name in options if given[name]]):
+            raise ValueError(
+                f"{options[0]} goes with folds or holdout, not with a second data set."
+            )
         return self
 
 
@@ -83,11 +97,14 @@ class TrainRequest(RowsToFit):
     scale: Annotated[str, one_of(SCALERS)] | Divide | None = Field(
         None, description="By default standard for a table, if the kernel allows; else none"
     )
+    target_transform: Annotated[str, one_of(TARGET_TRANSFORMS)] | None = Field(
+        None, description="A regressor learns the target's logarithm, and answers in its own units"
+    )
     estimator: EstimatorFields | None = None
     validation: Literal["none"] | Validation | None = Field(
         None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
     )
-    search: Literal["auto"] | SearchFields | None = Field(
+    search: SearchStrategy | SearchFields | None = Field(
         None, description="Try several estimators, and keep the one that validates best"
     )
     seed: int = Field(0, ge=0, lt=2**32)
@@ -97,13 +114,21 @@ class TrainRequest(RowsToFit):
         return CellRules.from_fields(dict(self))
 
     @property
-    def group(self) -> str | None:
-        return self.validation.group if isinstance(self.validation, Validation) else None
+    def searching(self) -> SearchFields | None:
+        return SearchFields(strategy=self.search) if isinstance(self.search, str) else self.search
+
+    @property
+    def validating(self) -> Validation:
+        """With no field set, if the request leaves it out or asks for none."""
+        return (
+            self.validation
+            if isinstance(self.validation, Validation)
+            else Validation.model_construct()
+        )
 
     @property
     def datasets(self) -> tuple[str | None, str | None]:
-        asked = self.validation
-        return self.dataset, asked.dataset if isinstance(asked, Validation) else None
+        return self.dataset, self.validating.dataset
 
 
 DEMO = {
@@ -157,6 +182,28 @@ EXAMPLES: dict[str, Any] = {
             **DEMO,
             "validation": {"folds": 3},
             "search": {"grid": {"C": [0.1, 1, 10], "gamma": [0.1, 1]}},
+        },
+    },
+    "best": {
+        "summary": "The best model that a few seconds can find",
+        "value": {**DEMO, "search": "best", "time_limit_s": 2, "validation": {"folds": 3}},
+    },
+    "features": {
+        "summary": "Learned features, with repeated validation",
+        "value": {
+            **DEMO,
+            "scale": "quantile",
+            "estimator": {"kernel": "laplacian", "feature_learning": "diagonal"},
+            "validation": {"folds": 3, "repeats": 2},
+        },
+    },
+    "forecast": {
+        "summary": "A quantity on a log scale, validated on later rows",
+        "value": {
+            "x": [{"week": week, "price": 5 - week % 3} for week in range(8)],
+            "y": [10.5, 21.0, 39.5, 11.0, 19.5, 42.0, 10.0, 20.5],
+            "target_transform": "log",
+            "validation": {"time": "week", "holdout": 0.25},
         },
     },
     "online": {

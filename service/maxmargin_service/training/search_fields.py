@@ -1,15 +1,15 @@
 """The `search` of a request. Each candidate passes the same checks as an `estimator`."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, model_validator
 
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import without_effect
+from maxmargin.selection.criteria import METRICS
 from maxmargin.selection.grid import every_combination
-from maxmargin.selection.search import METRICS
 from maxmargin.selection.trials import Params
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.estimator_fields import (
@@ -32,11 +32,27 @@ Grid: Any = create_model(
 )
 
 
+SearchStrategy: TypeAlias = Literal["auto", "best"]
+
+
 class SearchFields(Body):
+    strategy: SearchStrategy | None = Field(
+        None,
+        description="auto tunes constants such as C and gamma. best also chooses the kernel, "
+        "scaling, loss, class weights and feature learning",
+    )
     grid: Grid | None = Field(None, description="Without it, the search is automatic")
     metric: str | None = Field(
-        None, description=f"One of {', '.join(METRICS)}. By default accuracy, rmse or micro_f1"
+        None,
+        description=f"One of {', '.join(METRICS)}. By default one that follows the class weights, "
+        "or else accuracy, rmse or micro_f1; for the best of two classes, roc_auc",
     )
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.grid is not None and self.strategy is not None:
+            raise ValueError("A grid lists its own candidates: give it or a strategy, not both.")
+        return self
 
     @property
     def varied(self) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
+from maxmargin.selection.best import BestSearch
 from maxmargin.selection.search import Search
 from maxmargin.training import Trained
 from maxmargin_service.backend import Backend
@@ -49,6 +50,8 @@ def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion | parts
         return trained
     version = _store(backend, job, monitor, trained)
     version.artifact.description["settings"] = reusable_settings(job.request)
+    if isinstance(training, BestSearch):
+        version.artifact.description["winner"] = trained.model.metrics["search"]["best"]
     return version
 
 

@@ -115,7 +115,9 @@ def test_every_route_answers_with_null_for_what_is_unknown(service):
         (1, 3, 1, None),
     ]
     assert version.get("preprocessing")["encoded_features"] == ["x0", "x1", "x2"]
-    assert version.get("metrics") == {"training": None, "validation": None, "search": None}
+    assert version.get("metrics") == dict.fromkeys(
+        ["training", "validation", "baselines", "search"]
+    )
     explained = ok(service.post(f"{version.path}/explain", json={"instances": ["1:1 9:2"]}))
     assert explained["items"][0]["contributions"][0]["kernel_value"] == pytest.approx(np.exp(-2))
     rows = {"x": [[1, 0, 0], [-1, 0, 0], [0, 1, 0]], "y": [2, 3, 1]}

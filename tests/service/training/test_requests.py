@@ -144,7 +144,7 @@ def test_a_validation_table_is_matched_by_name_and_must_have_known_labels(servic
         ({"target": "a"}, "matrix"),
         ({"weight": [1]}, "one weight for each row"),
         ({"weight": [1, -1]}, "row 1"),
-        ({"scale": "unit"}, "'standard'"),
+        ({"scale": "even"}, "'standard'"),
         ({"scale": {"divide": 0}}, "scale.divide"),
         ({"validation": {"folds": 5}}, "too few"),
         ({"validation": {"folds": 2, "holdout": 0.5}}, "exactly one"),

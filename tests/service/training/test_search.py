@@ -67,7 +67,7 @@ def test_a_field_is_left_out_of_the_candidates_that_have_no_use_for_it(service):
     ("body", "cause"),
     [
         ({"search": "auto", "validation": "none"}, "chooses by validation scores"),
-        ({"search": "best"}, "search must"),
+        ({"search": "good"}, "search must"),
         ({"search": {"metric": "acuracy"}}, "is unknown"),
         ({"search": {"metric": "rmse"}}, "another task"),
         ({"search": {"metric": "log_loss"}}, "probability"),

@@ -42,7 +42,8 @@ def test_free_text_alone_trains_a_linear_model_that_shows_its_words(service, tic
 
 
 def test_text_beside_other_columns_is_asked_for_and_retrained_alike(service, tickets):
-    [left_out] = service.train(dataset=tickets, target="topic").job["warnings"]
+    left_out, *_, useless = service.train(dataset=tickets, target="topic").job["warnings"]
+    assert useless["code"] == "no_better_than_constant"
     assert '"tfidf"' in left_out["detail"]
     as_categories = service.train(dataset=tickets, target="topic", types={"text": "categorical"})
     assert "text_as_categories" in codes(as_categories.job)
