@@ -21,7 +21,7 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: run test test-cluster test-console test-sanitized test-races faults soak load fuzz \
+.PHONY: run test test-cluster test-console test-sanitized test-races faults soak load accuracy fuzz \
 	lint lint-console check docs figures build dist pins clean
 
 run: .venv/compiled
@@ -51,6 +51,9 @@ soak: build
 
 load: build
 	$(BIN)/python -m benchmarks.load $(ARGS)
+
+accuracy: build
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 fuzz: build
 	$(INSTALL) atheris

@@ -1,0 +1,1 @@
+"""How well `"search": "best"` predicts held-out rows, beside gradient boosting and two others."""
