@@ -51,7 +51,7 @@ def test_standard_scaling_covers_a_regression_target():
     held_out = cross_val_predict(peer, x, y, cv=same_folds(SVR(), x, y))
     rmse = metrics.root_mean_squared_error(y, held_out)
     assert model.metrics["validation"]["rmse"] == pytest.approx(rmse, rel=1e-5)
-    assert train(SVR(), x, y, scale="minmax", validation="none").target_scale == (0, 1)
+    assert train(SVR(), x, y, scale="minmax", validation="none").target_scale == (0, 1, None)
 
 
 def test_a_standard_deviation_is_scaled_but_not_shifted():

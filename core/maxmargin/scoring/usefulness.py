@@ -42,13 +42,13 @@ def usefulness_notices(
         )
         notices.append(Notice(code="no_better_than_constant", detail=detail))
     if linear := baselines["linear"]:
-        name, n_rows = _main_score(estimator, scores)
+        main, n_rows = _main_score(estimator, scores)
         margin = max(CLEAR_LOSS, STANDARD_ERRORS * 0.5 / math.sqrt(max(1, n_rows)))
-        rivals = scores[name], baselines["constant"][name]
-        if None not in (*rivals, linear[name]) and linear[name] > max(rivals) + margin:
+        rivals = scores[main], baselines["constant"][main]
+        if None not in (*rivals, linear[main]) and linear[main] > max(rivals) + margin:
             detail = (
                 f"On held-out rows a plain linear model does clearly better"
-                f"{_compared(name, scores, linear)}. Try {BEST}."
+                f"{_compared(main, scores, linear)}. Try {BEST}."
             )
             notices.append(Notice(code="worse_than_linear", detail=detail))
     return notices
@@ -74,7 +74,7 @@ def _main_score(estimator: Estimator[Any], scores: Scores) -> tuple[str, int]:
 
 
 def _could_balance(estimator: Estimator[Any]) -> bool:
-    return estimator.get_params().get("class_weight", "balanced") != "balanced"
+    return bool(estimator.get_params().get("class_weight", "balanced") != "balanced")
 
 
 def _never_predicted(estimator: Estimator[Any], scores: Scores) -> list[Notice]:

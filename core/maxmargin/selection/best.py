@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmargin.data.checks import invalid_parameter
+from maxmargin.data.matrices import Floats
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.kernels.families import Kernel
@@ -19,7 +21,7 @@ from maxmargin.selection.criteria import RANKING_METRICS
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.halving import Halving
 from maxmargin.selection.leaderboard import leaders
-from maxmargin.selection.operating_point import accurate_shift
+from maxmargin.selection.operating_point import accurate_shift, mean_margin
 from maxmargin.selection.search import Outcome, RunRound, RunSweeps, Search
 from maxmargin.selection.sweep import HeldOut, Sweeper
 from maxmargin.selection.trials import Params, Trial, key_of, listed_trial
@@ -28,6 +30,7 @@ from maxmargin.training import Trained
 DEFAULT_TIME_LIMIT_S = 300.0
 MIN_SCORED, MAX_REPEATS = 1000, 3  # the default folds are repeated until they score so many rows
 N_SUBSCORES = 10
+MARGIN_BONUS = 0.01  # at most, on a ranking score
 MIN_GAIN = 0.01  # in accuracy, for shifting the intercept of a fit without class weights
 
 
@@ -121,6 +124,11 @@ class BestSearch(Search):
 class _BestSweeper(Sweeper):
     shifts: bool  # whether it sets the intercepts
 
+    def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
+        is_ranked = self.metric in RANKING_METRICS and trial["validation"] is not None
+        if is_ranked and isinstance(estimator, Classifier):
+            trial["bonus"] = MARGIN_BONUS * mean_margin(*_sides(estimator, held_out))
+
     def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
         labels, prediction, rows = held_out
         assert labels is not None
@@ -136,18 +144,11 @@ class _BestSweeper(Sweeper):
         super()._complete(trial, estimator, held_out)
 
     def _shifted(self, trial: Trial, estimator: Classifier, held_out: HeldOut) -> HeldOut:
-        labels, prediction, _ = held_out
-        positive, scores, classes = (
-            estimator.positive_number_,
-            prediction.scores,
-            estimator.classes_,
-        )
-        assert positive is not None
-        assert scores is not None
         assert trial["scores"] is not None
-        shift = accurate_shift(np.asarray(labels == classes[positive]), scores[:, positive])
-        shifted = estimator.answer_from(scores[:, [positive]] + shift)
-        report = evaluate(estimator, labels, shifted, classes)
+        is_positive, values = _sides(estimator, held_out)
+        shift = accurate_shift(is_positive, values)
+        shifted = estimator.answer_from(values[:, None] + shift)
+        report = evaluate(estimator, held_out.labels, shifted, estimator.classes_)
         if (
             estimator.class_weight is None
             and report["accuracy"] < trial["scores"]["accuracy"] + MIN_GAIN
@@ -155,6 +156,14 @@ class _BestSweeper(Sweeper):
             return held_out
         trial["params"], trial["scores"] = trial["params"] | {"intercept_shift": shift}, report
         return held_out._replace(prediction=shifted)
+
+
+def _sides(estimator: Classifier, held_out: HeldOut) -> tuple[NDArray[np.bool_], Floats]:
+    """Which rows are of the positive class, and their decision values."""
+    positive, scores = estimator.positive_number_, held_out.prediction.scores
+    assert positive is not None
+    assert scores is not None
+    return np.asarray(held_out.labels == estimator.classes_[positive]), scores[:, positive]
 
 
 def _part(prediction: Prediction, places: Any) -> Prediction:

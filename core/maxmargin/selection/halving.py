@@ -18,7 +18,16 @@ from maxmargin.selection.axes import Axis
 from maxmargin.selection.configurations import Configurations, configuration_of
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.leaderboard import leaders, simplest_of_equals
-from maxmargin.selection.trials import Params, Round, Strategy, Sweep, Trial, as_sweeps, key_of
+from maxmargin.selection.trials import (
+    Params,
+    Round,
+    Strategy,
+    Sweep,
+    Trial,
+    as_sweeps,
+    key_of,
+    merit,
+)
 
 Steps: TypeAlias = Generator[Round, list[Trial], None]
 Wanted: TypeAlias = list[tuple[Params, Iterable[Point]]]  # configurations, and where to try each
@@ -136,11 +145,11 @@ class Halving:
                 yield from self._try(
                     [(c, neighbours(at, self._axes_for(c), stride)) for c, at in places], reserve
                 )
-                before = {self._key(trial): trial["validation"] for trial in climbing}
+                before = {self._key(trial): merit(trial) for trial in climbing}
                 climbing = [
                     trial
                     for trial in self._entrants(count)
-                    if trial["validation"] != before.get(self._key(trial), trial["validation"])
+                    if merit(trial) != before.get(self._key(trial), merit(trial))
                 ]
 
     def _grow(self) -> Generator[Round, list[Trial], bool]:

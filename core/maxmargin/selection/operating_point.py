@@ -11,6 +11,16 @@ from maxmargin.data.matrices import Floats
 ACCURACY_FORGONE = 0.003  # at most, to call the rarer class nearer to as often as it occurs
 
 
+def mean_margin(is_positive: NDArray[np.bool_], values: Floats) -> float:
+    """How far each class lies on its own side, up to the margin: from -1 to 1.
+
+    With a tiny C it is near 0. Such a model may rank well, but the scale of its decision values
+    grows with the rows, so that a threshold found on folds does not suit the final fit.
+    """
+    values = values.clip(-1, 1)
+    return float(values[is_positive].mean() - values[~is_positive].mean()) / 2
+
+
 def accurate_shift(is_positive: NDArray[np.bool_], values: Floats) -> float:
     """What to add to these held-out decision values, so that their signs are most often right."""
     order, n_rows = np.argsort(-values, kind="stable"), len(values)

@@ -115,18 +115,21 @@ class Sweeper:
     ) -> list[Trial]:
         """A path's trials. The best has its curves."""
         tallies = [tally for tally in tallies if tally.error or tally.validation]
-        trials = [
-            self._trial(tally, estimator, truths, n_rows, len(tally.validation) < n_folds_needed)
-            for tally in tallies
-        ]
+        trials, held_outs = [], []
+        for tally in tallies:
+            dropped = len(tally.validation) < n_folds_needed
+            trials.append(trial := self._trial(tally, estimator, truths, n_rows, dropped))
+            held_outs.append(None if trial["scores"] is None else _held_out(tally, truths))
+            if estimator is not None and (held_out := held_outs[-1]):
+                self._refine(trial, estimator, held_out)
         trials = _with_best_scores(trials, self.metric)
-        for tally, trial in zip(tallies, trials, strict=True):
-            if trial["scores"] is not None and estimator is not None:
-                _, labels, rows = map(_joined, zip(*truths[: len(tally.validation)], strict=True))
-                self._complete(
-                    trial, estimator, HeldOut(labels, join_predictions(tally.validation), rows)
-                )
+        for trial, held_out in zip(trials, held_outs, strict=True):
+            if trial["scores"] is not None and estimator is not None and held_out:
+                self._complete(trial, estimator, held_out)
         return trials
+
+    def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
+        """Adds what else a subclass ranks the trials by."""
 
     def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
         """Adds what only the best trial of a path needs."""
@@ -224,6 +227,11 @@ def _note_predictions(path: Path, accepted: list[_Tally]) -> None:
     except InvalidInputError as error:
         for tally in accepted:
             tally.error = Notice(code=error.code, detail=error.detail)
+
+
+def _held_out(tally: _Tally, truths: list[tuple[Any, ...]]) -> HeldOut:
+    _, labels, rows = map(_joined, zip(*truths[: len(tally.validation)], strict=True))
+    return HeldOut(labels, join_predictions(tally.validation), rows)
 
 
 def _joined(labels: tuple[Any, ...]) -> Any:

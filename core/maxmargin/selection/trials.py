@@ -54,6 +54,7 @@ class Trial(TypedDict):
     n_folds: NotRequired[int]
     timing: NotRequired[Timing]
     subscores: NotRequired[list[float | None]]  # on disjoint sets of the validation rows
+    bonus: NotRequired[float]  # a little, added to its score to decide near ties
 
 
 class Round(NamedTuple):
@@ -89,12 +90,16 @@ def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> lis
     ]
 
 
+def merit(trial: Trial) -> float:
+    return (trial["validation"] or 0) + trial.get("bonus", 0)
+
+
 def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
     """The scored trials, best first: by the rows behind the score, the score, then simplicity."""
     sign = 1 if metric in LOSSES else -1
 
     def rank(trial: Trial) -> tuple[Any, ...]:
-        score = float(f"{trial['validation']:.12g}")  # rounding must not break a tie
+        score = float(f"{merit(trial):.12g}")  # rounding must not break a tie
         evidence = (trial["dropped"], -trial["n_rows"], -trial["n_scored"])
         return (*evidence, sign * score, _complexity(trial["params"]), key_of(trial["params"]))
 

@@ -1,10 +1,11 @@
 const NONE = "–";
-const SHARES = ["accuracy", "balanced_accuracy", "outlier_share"];
+const SHARES = ["accuracy", "balanced_accuracy", "weighted_accuracy", "outlier_share"];
 
 export const METRIC_NAMES = {
   micro_f1: "Micro F1",
   accuracy: "Accuracy",
   balanced_accuracy: "Balanced accuracy",
+  weighted_accuracy: "Weighted accuracy",
   macro_f1: "Macro F1",
   hamming_loss: "Hamming loss",
   roc_auc: "ROC AUC",

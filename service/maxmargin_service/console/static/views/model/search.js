@@ -5,7 +5,7 @@ import { axis, chart, logAxis, plot, series } from "../../parts/chart.js";
 import { card, heatTable, table } from "../../parts/layout.js";
 import { empty } from "../../parts/states.js";
 
-const LOSSES = ["rmse", "mae", "log_loss"];
+const LOSSES = ["rmse", "mae", "log_loss", "hamming_loss"];
 const MAX_LISTED = 10;
 
 const labelOf = (name) => FIELDS[name]?.label ?? name;
@@ -26,6 +26,7 @@ function around({ candidates, best }, ...free) {
 
 function heatCard(search, ranked, [down, across]) {
   const shown = around(search, down, across);
+  if (shown.length < 2) return null;
   const [rows, columns] = [valuesOf(shown, down), valuesOf(shown, across)];
   const cellAt = (row, column) => {
     const found = shown.find(({ params }) =>
@@ -100,8 +101,13 @@ function rankingCard(search, ranked, varied) {
     title: labelOf(name),
     show: (trial) => valueText(trial.params[name]),
   });
-  const columns = [...varied.map(setting), score("Training"), score("Validation")];
-  const finalists = ranked.filter((trial) => !trial.dropped).slice(0, MAX_LISTED);
+  // Scores from samples of different sizes do not compare, so the larger sample comes first.
+  const won = (trial) => isSame(trial.params, search.best);
+  const finalists = ranked
+    .toSorted((a, b) => won(b) - won(a) || a.dropped - b.dropped || b.n_rows - a.n_rows)
+    .slice(0, MAX_LISTED);
+  const rows = { title: "Rows", numeric: true, show: (trial) => number(trial.n_rows) };
+  const columns = [...varied.map(setting), rows, score("Training"), score("Validation")];
   const lead = `The best of ${number(search.candidates.length)}.`;
   return card("Candidates", lead, table("Candidates", columns, finalists));
 }
