@@ -22,7 +22,7 @@ from maxmargin.examples import Examples
 from maxmargin.preprocessing.numbers import must_stay_sparse
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.preprocessing.suitability import check_suitable, default_scale
-from maxmargin.selection.criteria import RANKING_METRICS
+from maxmargin.scoring.criteria import RANKING_METRICS
 from maxmargin.selection.trials import Params, key_of
 
 CHOICES = ("kernel", "scale", "loss", "penalty", "class_weight", "feature_learning", "n_components")
@@ -70,8 +70,8 @@ class Configurations:
             linear = [] if curved else [{}]
         wanted = [
             choice | {"scale": scale}
-            for choice in (*linear[:1], *curved, *linear[1:])
             for scale in self._scales
+            for choice in (*linear[:1], *curved, *linear[1:])
         ]
         fallback = {"scale": default_scale(self.examples.data, [self.estimator.kernel_family])}
         return self.feasible(wanted) or self.feasible([fallback]) or [{}]
@@ -95,16 +95,20 @@ class Configurations:
                 wanted.append(choice | {"scale": scale} if scale in self._scales else choice)
         return self.feasible(wanted)
 
-    def weightings(self, targets: Targets, metric: str) -> list[Params]:
+    def weightings(self, targets: Targets, metric: str, *, has_threshold: bool) -> list[Params]:
         """The class weights that are worth trying, the likelier first."""
         if not (self.is_free("class_weight") and isinstance(targets, ClassTargets)):
             return [{}]
         counts, balanced = targets.counts, {"class_weight": "balanced"}
         if not targets.is_multilabel and counts.max() < UNEQUAL_FROM * counts.min():
             return [{}]
+        if has_threshold:
+            return [balanced, {}]
         if metric in RANKING_METRICS:  # the weights help the hinge loss rank, but move its labels
             return [balanced, {}] if self.can_shift else [{}]
-        return [balanced, {}] if metric in ("balanced_accuracy", "macro_f1") else [{}, balanced]
+        return (
+            [balanced, {}] if metric in ("balanced_accuracy", "macro_f1", "f1") else [{}, balanced]
+        )
 
     @cached_property
     def can_shift(self) -> bool:

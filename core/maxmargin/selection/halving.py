@@ -48,6 +48,7 @@ MOVES_WITH_ROWS: tuple[dict[str, int], ...] = (
 N_TUNED, N_ENTRANTS, MAX_MOVES = 4, 4, 4
 # Shares of the limit.
 SCREENING = 0.35  # on the first sample, where many more rows follow
+PHASES = (0.1, 0.35, 0.45, 0.8, 1)  # of that: one linear, kernels, all plain, learning, tuning
 FINISHING = 0.06  # for the metrics and the baselines
 MAX_FINAL_FIT = 0.45
 SAFETY = 1.5  # over an estimate of seconds
@@ -64,6 +65,7 @@ class Halving:
     metric: str
     limit: float
     while_searching: Params  # what the candidates differ in from the final fit
+    has_threshold: bool  # whether a goal chooses one
     is_whole: bool = True  # whether the time sufficed to screen every plain configuration
     _trials: list[Trial] = field(default_factory=list)  # on the latest sample
     _points: dict[str, Point] = field(default_factory=dict)
@@ -105,16 +107,18 @@ class Halving:
     def _screen(self) -> Steps:
         growth = 1 if self._rows is None else self.folds.n_training_rows / self._rows
         share = 0.85 if self._rows is None else 0.6 if growth <= GROWTH else SCREENING
-        plain_ends, learning_ends, ends = (
-            self.limit * (1 - part * share) for part in (0.4, 0.8, 1)
+        *plain_ends, learning_ends, ends = (self.limit * (1 - part * share) for part in PHASES)
+        first, *others = self.configurations.weightings(
+            self.folds.targets, self.metric, has_threshold=self.has_threshold
         )
-        first, *others = self.configurations.weightings(self.folds.targets, self.metric)
         plain = [choice | first for choice in self.configurations.plain()]
-        yield from self._try([(choice, self._first_points(choice)) for choice in plain], plain_ends)
+        wanted: Wanted = [(choice, self._first_points(choice)) for choice in plain]
+        curved = [one for one in wanted if one[0].get("kernel") != "linear"]
+        # Each kind has time of its own, since with many classes it is the linear that is slow.
+        for some, reserve in zip((wanted[:1], curved, wanted), plain_ends, strict=True):
+            yield from self._try(some, reserve)
         if not self._leaders:  # any model is better than an untuned one
-            yield from self._try(
-                [(choice, self._first_points(choice)) for choice in plain], ends / 2
-            )
+            yield from self._try(wanted, ends / 2)
         self.is_whole = len({key_of(configuration_of(t["params"])) for t in self._trials}) >= len(
             plain
         )
@@ -125,7 +129,7 @@ class Halving:
             [(choice, self._first_points(choice)) for choice in learning], learning_ends
         )
         for weighting in others:
-            wanted: Wanted = []
+            wanted = []
             for choice, point in map(self._place_of, self._entrants(N_TUNED)):
                 choice = {
                     name: choice[name] for name in choice if name != "class_weight"
@@ -145,11 +149,12 @@ class Halving:
                 yield from self._try(
                     [(c, neighbours(at, self._axes_for(c), stride)) for c, at in places], reserve
                 )
-                before = {self._key(trial): merit(trial) for trial in climbing}
+                before = {self._key(trial): merit(trial, self.metric) for trial in climbing}
                 climbing = [
                     trial
                     for trial in self._entrants(count)
-                    if merit(trial) != before.get(self._key(trial), merit(trial))
+                    if merit(trial, self.metric)
+                    != before.get(self._key(trial), merit(trial, self.metric))
                 ]
 
     def _grow(self) -> Generator[Round, list[Trial], bool]:
