@@ -21,6 +21,7 @@ from maxmargin.estimators.svr import SVR, NuSVR
 from maxmargin.model import Model
 from maxmargin.model_file import load
 from maxmargin.monitor import Monitor
+from maxmargin.scoring.goals import Goal
 from maxmargin.version import __version__
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "SVC",
     "SVR",
     "CancelledError",
+    "Goal",
     "InvalidInputError",
     "KernelOverflowError",
     "LeastSquares",

@@ -28,7 +28,7 @@ from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.reports import predict_held_out
 from maxmargin.runtime.blas import serial_blas
-from maxmargin.scoring.evaluation import evaluate
+from maxmargin.scoring.goals import Goal, evaluate_at_best
 from maxmargin.solvers.certificate import certify
 
 MAX_ROWS = 5000  # that a linear baseline trains on
@@ -70,6 +70,7 @@ class Baselines:
     targets: Targets
     estimator: Estimator[Any]  # the fitted model's, whose class weights they take
     seed: int
+    goal: Goal | None  # for which each gets a threshold of its own
 
     def scores(
         self, validated: Iterable[Validated], validation: dict[str, Any], monitor: Monitor
@@ -93,7 +94,8 @@ class Baselines:
         scores: dict[str, Any] = {"linear": None}
         for name, parts in (("constant", constant), ("linear", linear)):
             if len(parts) == len(labels):
-                scores[name] = evaluate(self.estimator, truth, join_predictions(parts))
+                prediction = join_predictions(parts)
+                scores[name] = evaluate_at_best(self.goal, self.estimator, truth, prediction)
         if is_own_baseline:
             scores["linear"] = {name: validation.get(name) for name in scores["constant"]}
         # Their size goes with the square of the classes.

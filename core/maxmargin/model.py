@@ -17,10 +17,15 @@ from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.monitor import Monitor
+from maxmargin.preprocessing.drift import measure_drift
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.preprocessing.profile import Profile, Unusual
 from maxmargin.preprocessing.scaling import Scale, fit_scale
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.scoring.criteria import usual_metric
+from maxmargin.scoring.goals import Goal
+from maxmargin.scoring.intervals import Residuals
 
 __all__ = ["Model", "Origin", "Pipeline", "Prediction", "TargetScale", "join_predictions"]
 
@@ -147,6 +152,12 @@ class Model(Pipeline):
     metrics: dict[str, Any]
     warnings: list[Notice]
     curves: dict[str, Any] = field(default_factory=dict)  # of training, and of validation
+    # Imported models, and those of model format 1, have none of the rest.
+    goal: Goal | None = None
+    profile: Profile | None = None
+    typical: Matrix | None = None  # training rows, as `encode_columns` gives them
+    importance: dict[str, Any] | None = None
+    residuals: Residuals | None = None
 
     @cached_property
     def reader(self) -> RowReader:
@@ -184,8 +195,44 @@ class Model(Pipeline):
         columns = np.unique(self.preprocessor.columns_of(places))
         return list(map(self.preprocessor.name_of, columns.tolist()))
 
+    @property
+    def threshold(self) -> float | None:
+        """The one that a goal chose: a probability if there are any, or else a decision value."""
+        return self.estimator.threshold_ if isinstance(self.estimator, Classifier) else None
+
+    @property
+    def main_metric(self) -> str:
+        """That of its goal or its search, or else the usual one."""
+        if self.goal is not None:
+            return self.goal.score
+        if search := self.metrics.get("search"):
+            return str(search["metric"])
+        return usual_metric(self.estimator)
+
+    def unusual(self, data: Data, notices: list[Notice]) -> Unusual:
+        """Warns of values far outside the training range, unless it is to find such rows."""
+        notices = [] if self.estimator.task == "novelty" else notices
+        return self.profile.unusual(self.preprocessor, data, notices) if self.profile else Unusual()
+
+    def intervals(self, predicted: Floats, level: float) -> Floats:
+        """A low and a high end for each of the model's predictions."""
+        if self.estimator.task != "regression":
+            raise self._lacks("intervals, which are for regressors")
+        if self.residuals is None:
+            raise self.needs_retraining("held-out errors, which intervals come from")
+        ends = self.residuals.intervals(predicted, level)
+        return ends if self.target_scale.log_offset is None else np.maximum(ends, 0)
+
+    def needs_retraining(self, lacked: str) -> InvalidInputError:
+        how = "" if self.typical is None else ", with validation and enough time for it"
+        cause = "was imported, or stored by an earlier release, and " * (self.typical is None)
+        return InvalidInputError(
+            f"This version {cause}has no {lacked}. Retraining adds that{how}.",
+            code="needs_retraining",
+        )
+
     def with_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
-        """Label as positive the rows whose probability of that class is at least `threshold`."""
+        """Label as positive the rows that reach this threshold, in place of the model's own."""
         if not isinstance(self.estimator, Classifier):
             raise self._lacks("classes, so a threshold means nothing")
         return self.estimator.with_threshold(prediction, threshold)
@@ -193,6 +240,16 @@ class Model(Pipeline):
     def predict(self, rows: Any) -> Labels:
         """`rows` is a data frame, a matrix, or a list of arrays, objects by name or sparse rows."""
         return self._answer(rows, ()).labels
+
+    def predict_interval(self, rows: Any, level: float = 0.9) -> Floats:
+        """For each row, a low and a high end that hold its target with this probability."""
+        return self.intervals(self._answer(rows, ()).labels, level)
+
+    def drift(self, rows: Any) -> list[dict[str, Any]]:
+        """For each column, how far these rows have moved from those of training."""
+        if self.profile is None:
+            raise self.needs_retraining("profile of its columns")
+        return measure_drift(self.profile, self.preprocessor, self.reader.read(rows, []), [])
 
     def decision_values(self, rows: Any) -> Floats:
         if (values := self._answer(rows, ["decision_values"]).decision_values) is None:
@@ -214,7 +271,8 @@ class Model(Pipeline):
 
     def _answer(self, rows: Any, keep: Collection[str] | None) -> Prediction:
         notices: list[Notice] = []
-        prediction = self.apply(self.reader.read(rows, notices), notices, keep=keep)
+        prediction = self.apply(data := self.reader.read(rows, notices), notices, keep=keep)
+        self.unusual(data, notices)
         warn(notices, stacklevel=3)
         return prediction
 

@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 
 from maxmargin.data.label_sets import object_array
+from maxmargin.data.matrices import matrix_from_state, matrix_to_state
 from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
@@ -19,6 +20,9 @@ from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.model import Model, Origin, TargetScale, require_model
 from maxmargin.preprocessing.columns import data_from_state, data_to_state
 from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.preprocessing.profile import Profile
+from maxmargin.scoring.goals import Goal
+from maxmargin.scoring.intervals import Residuals
 from maxmargin.version import __version__
 
 FORMAT_VERSION = 2
@@ -47,6 +51,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "metrics": model.metrics,
         "curves": model.curves,
         "warnings": model.warnings,
+        "goal": model.goal and model.goal.to_state(),
+        "profile": model.profile and model.profile.to_state(),
+        "typical": None if model.typical is None else matrix_to_state(model.typical),
+        "importance": model.importance,
+        "residuals": model.residuals and model.residuals.to_state(),
     }
     joblib.dump(state, path, protocol=4)
 
@@ -77,6 +86,11 @@ def load(path: str | os.PathLike[str]) -> Model:
         metrics=state["metrics"],
         curves=state["curves"],
         warnings=state["warnings"],
+        goal=state["goal"] and Goal(**state["goal"]),
+        profile=state["profile"] and Profile(**state["profile"]),
+        typical=None if state["typical"] is None else matrix_from_state(state["typical"]),
+        importance=state["importance"],
+        residuals=state["residuals"] and Residuals(**state["residuals"]),
     )
 
 
@@ -102,7 +116,12 @@ def _tag_column_types(state: dict[str, Any]) -> None:
             columns[name] = {"type": "numeric", "values": cells}
 
 
-UPGRADES = [_tag_column_types]
+def _from_format_1(state: dict[str, Any]) -> None:
+    _tag_column_types(state)
+    state.update(dict.fromkeys(("goal", "profile", "typical", "importance", "residuals")))
+
+
+UPGRADES = [_from_format_1]
 
 
 def _read(path: Path) -> dict[str, Any]:

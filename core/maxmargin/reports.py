@@ -9,7 +9,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Data
-from maxmargin.data.targets import Labels
+from maxmargin.data.targets import Labels, as_targets
 from maxmargin.errors import Notice
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
@@ -18,7 +18,9 @@ from maxmargin.model import Pipeline, join_predictions
 from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.scoring.curves import prediction_curves, row_margins
-from maxmargin.scoring.evaluation import evaluate, over_classes, scored_fields
+from maxmargin.scoring.evaluation import over_classes, scored_fields
+from maxmargin.scoring.goals import Goal, evaluate_at_best, evaluate_for
+from maxmargin.scoring.intervals import Residuals
 
 TRAINING_METRICS_COST = 3e10  # multiply-adds, above which a sample stands in
 MIN_SAMPLE = 2000
@@ -27,7 +29,12 @@ Scorable: TypeAlias = tuple[Prediction, Floats | None]  # with the rows' margins
 
 
 def training_metrics(
-    pipeline: Pipeline, examples: Examples, rows: Indices, seed: int, monitor: Monitor
+    pipeline: Pipeline,
+    examples: Examples,
+    rows: Indices,
+    seed: int,
+    monitor: Monitor,
+    goal: Goal | None = None,
 ) -> dict[str, Any]:
     """The scores on these rows, or on a sample if all would cost too much or pass the limit."""
     affordable = max(MIN_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
@@ -42,7 +49,7 @@ def training_metrics(
         for part in predict_in_time(pipeline, data, examples.labels_at(chosen), [], monitor):
             parts.append(part)
     chosen = chosen[: sum(len(prediction.labels) for prediction, _ in parts)]
-    scores = report_on(pipeline.estimator, examples.labels_at(chosen), parts)
+    scores = report_on(pipeline.estimator, examples.labels_at(chosen), parts, goal)
     return {"sampled": len(chosen) < len(rows), **scores}
 
 
@@ -73,21 +80,30 @@ def predict_in_time(
 
 
 def report_on(
-    estimator: Estimator[Any], labels: Labels | None, parts: list[Scorable]
+    estimator: Estimator[Any], labels: Labels | None, parts: list[Scorable], goal: Goal | None
 ) -> dict[str, Any]:
+    """With a goal, the rows choose the threshold unless the estimator already has one."""
     margins = [margins for _, margins in parts if margins is not None]
     prediction = join_predictions([prediction for prediction, _ in parts])
-    return report(estimator, labels, prediction, np.concatenate(margins) if margins else None)
+    is_open = getattr(estimator, "threshold_", None) is None
+    scores = (evaluate_at_best if is_open else evaluate_for)(goal, estimator, labels, prediction)
+    joined = np.concatenate(margins) if margins else None
+    return scores | attachments(estimator, labels, prediction, margins=joined)
 
 
-def report(
+def attachments(
     estimator: Estimator[Any],
     labels: Labels | None,
     prediction: Prediction,
+    classes: Labels | None = None,
     margins: Floats | None = None,
 ) -> dict[str, Any]:
-    scores = evaluate(estimator, labels, prediction)
-    return {**scores, "curves": prediction_curves(estimator, labels, prediction, margins=margins)}
+    """What travels with the scores, as plain values, until a model keeps it apart from them."""
+    attached = {"curves": prediction_curves(estimator, labels, prediction, classes, margins)}
+    if estimator.task == "regression":
+        truth = as_targets(labels, len(prediction.labels))
+        attached["residuals"] = Residuals.fit(truth, prediction.labels).to_state()
+    return attached
 
 
 def predict_held_out(

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from maxmargin.attribution.importance import Falls, Importance
+from maxmargin.attribution.typical import typical_rows
 from maxmargin.baselines import Baselines
 from maxmargin.checkpoints import checkpointing
 from maxmargin.data.checks import require_count
 from maxmargin.data.classes import ClassTargets, exclusive_classes
 from maxmargin.data.splits import (
+    MAX_ROWS_FOR_FOLDS,
     Folds,
     Holdout,
     Partition,
@@ -22,6 +25,7 @@ from maxmargin.data.splits import (
 )
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import plain
 from maxmargin.estimators.svc import SVC
 from maxmargin.examples import Examples, Validated, fit_pipeline, for_fold
@@ -33,20 +37,29 @@ from maxmargin.model import (
     Origin,
     Pipeline,
     check_target_transform,
-    join_predictions,
 )
 from maxmargin.monitor import Monitor, OutOfTimeError
+from maxmargin.preprocessing.profile import Profile
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.preprocessing.suitability import check_suitable, default_scale, unscaled_notices
-from maxmargin.reports import predict_held_out, predict_in_time, report, report_on, training_metrics
+from maxmargin.reports import (
+    Scorable,
+    predict_held_out,
+    predict_in_time,
+    report_on,
+    training_metrics,
+)
 from maxmargin.runtime.chunks import chunk_length
 from maxmargin.scoring.evaluation import check_labels
+from maxmargin.scoring.goals import Goal
+from maxmargin.scoring.intervals import Residuals
 from maxmargin.scoring.usefulness import collapsed_hinge, usefulness_notices
 
 __all__ = ["Examples", "Trained", "Training", "assemble", "describe_estimator"]
 
 MAX_REPEATS = 20
 COLLAPSE_SAMPLE = 1000
+MORE_FOR_A_THRESHOLD = 2  # times the rows get folds, since a hold-out has few of a rare class
 
 
 class Trained(NamedTuple):
@@ -69,26 +82,40 @@ class Training:
     time: str | None = None  # and their times
     repeats: int = 1  # of the folds or the hold-out, each drawn afresh
     target_transform: str | None = None  # "log", for a regressor
+    goal: Goal | None = None
 
     def __post_init__(self) -> None:
         examples, split = self.examples, self.validation
         self._seed = self.estimator.get_params().get("seed", 0) if self.seed is None else self.seed
         self.estimator = self.estimator.unfitted_copy(seed=self._seed)
         self._targets = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
+        if self.goal is not None:
+            self.goal = self.goal.resolved(self.estimator, self._targets)
+            self.estimator = self._for_goal(self.estimator)
         for kernel in {kernel.name: kernel for kernel in self._kernels}.values():
             check_suitable(kernel, examples.data, examples.rows, self._scale)
         if self.target_transform is not None:
             check_target_transform(self.target_transform, self._targets, examples.rows)
         if isinstance(split, Examples):
             check_labels(self.estimator.task, self._targets, split.labels, len(split.rows))
-        chosen = (
-            default_split(self._targets, self.notices, examples.groups)
-            if split == "auto"
-            else split
-        )
-        self._split = chosen if isinstance(chosen, Folds | Holdout) else None
+        self._has_threshold = has_threshold = self.goal is not None and self.goal.has_threshold
+        if split == "auto":
+            most = MAX_ROWS_FOR_FOLDS * (MORE_FOR_A_THRESHOLD if has_threshold else 1)
+            split = default_split(self._targets, self.notices, examples.groups, most) or "none"
+        if has_threshold and split == "none":
+            raise InvalidInputError(
+                "A goal's threshold is chosen on held-out rows: give folds, a hold-out or a second "
+                "data set in validation, or leave goal out.",
+                code="no_validation",
+            )
+        self._split = split if isinstance(split, Folds | Holdout) else None
         self._classes = exclusive_classes(self._targets)
         self._partitions = self._partition(self._split) if self._split else []
+
+    def _for_goal(self, estimator: Estimator[Any]) -> Estimator[Any]:
+        if self.goal is None or self.goal.positive is None:
+            return estimator
+        return estimator.unfitted_copy(positive_class=self.goal.positive)
 
     def _partition(self, split: Folds | Holdout) -> list[Partition]:
         require_count("repeats", self.repeats, at_most=MAX_REPEATS)
@@ -113,9 +140,18 @@ class Training:
             monitor.deadline -= seconds_resumed
             monitor.begin_stage("fit", 0.0, ends[0])
             pipeline, fit_seconds = self._fit_on_all(self.estimator, None, notices, monitor)
-            validation = self._validate(pipeline, notices, monitor, ends)
+            importance = self._plan_importance(pipeline, n_rows * sum(costs))
+            validation, falls = self._validate(pipeline, importance, notices, monitor, ends)
+            adopt_threshold(pipeline, validation)
             model = self._model(pipeline, notices, monitor, validation, self._validated())
-        return Trained(model, fit_seconds)
+        return Trained(with_importance(model, importance, falls), fit_seconds)
+
+    def _plan_importance(self, final: Pipeline, work: float) -> Importance | None:
+        """`work` is the rows that the job has fitted, as if all were fitted at once."""
+        is_validated = self._split or isinstance(self.validation, Examples)
+        if not is_validated or isinstance(final.estimator.kernel_family, Precomputed):
+            return None
+        return Importance.plan(final, self.examples, self._classes, work)
 
     def checkpointing(self, monitor: Monitor) -> AbstractContextManager[float]:
         return checkpointing(monitor, partial(self._describe, monitor))
@@ -128,6 +164,7 @@ class Training:
             self._scale,
             self._seed,
             self.target_transform,
+            repr(self.goal),
         ]
         return [self.examples.describe(), second, list(map(list, self._partitions)), setting]
 
@@ -192,13 +229,24 @@ class Training:
         estimator, targets = pipeline.estimator, self._targets
         baselines = None
         if validation is not None:
-            rivals = Baselines(self.examples, targets, estimator, self._seed)
+            rivals = Baselines(self.examples, targets, estimator, self._seed, self.goal)
             baselines = monitor.journal.once(partial(rivals.scores, validated, validation, monitor))
-        training = training_metrics(pipeline, self.examples, targets.rows, self._seed, monitor)
+        training = training_metrics(
+            pipeline, self.examples, targets.rows, self._seed, monitor, self.goal
+        )
+        notices += self.goal.notices(validation) if self.goal else []
         notices += self._collapse(pipeline)
         notices += usefulness_notices(estimator, validation or training, baselines)
         metrics = {"training": training, "validation": validation, "baselines": baselines}
-        return assemble(pipeline, self.examples, self.origin, metrics | more_metrics, notices)
+        model = assemble(pipeline, self.examples, self.origin, metrics | more_metrics, notices)
+        if isinstance(estimator.kernel_family, Precomputed):  # whose rows have no columns
+            return replace(model, goal=self.goal)
+        data = self.examples.take(targets.rows).data
+        profile, typical = (
+            Profile.fit(model.preprocessor, data),
+            typical_rows(model.preprocessor, data),
+        )
+        return replace(model, goal=self.goal, profile=profile, typical=typical)
 
     def _collapse(self, pipeline: Pipeline) -> list[Notice]:
         estimator, targets = pipeline.estimator, self._targets
@@ -220,34 +268,49 @@ class Training:
         return collapsed_hinge(targets, places, estimator.solution_.pairs, values)
 
     def _validate(
-        self, final: Pipeline, notices: list[Notice], monitor: Monitor, ends: list[float]
-    ) -> dict[str, Any] | None:
+        self,
+        final: Pipeline,
+        importance: Importance | None,
+        notices: list[Notice],
+        monitor: Monitor,
+        ends: list[float],
+    ) -> tuple[dict[str, Any] | None, list[Falls]]:
+        """The scores, and what each fold adds to the importance."""
+        parts: list[Scorable] = []
+        falls: list[Falls] = []
+
+        def measure(pipeline: Pipeline, held_out: Examples) -> Falls:
+            return importance.of_fold(pipeline, held_out, falls, monitor) if importance else None
+
+        def fold(part: Partition) -> tuple[Prediction, Falls]:
+            monitor.raise_if_out_of_time()
+            pipeline = self._fit_fold(self.examples.without(part.left_out), monitor)
+            held_out = self.examples.take(part.held_out)
+            prediction = predict_held_out(pipeline, held_out.data, self._classes, monitor)
+            return prediction, measure(pipeline, held_out)
+
         try:
-            if isinstance(self.validation, Examples):
+            if isinstance(second := self.validation, Examples):
                 monitor.begin_stage("validation", ends[0], ends[0])
-                data, labels = self.validation.data, self.validation.labels
-                parts = list(predict_in_time(final, data, labels, notices, monitor))
-                return self._method | report_on(final.estimator, labels, parts)
-            if self._split is None:
-                return None
-            predictions = []
+                labels = second.labels
+                parts += predict_in_time(final, second.data, labels, notices, monitor)
+                falls.append(measure(final, second))
+            elif self._split is None:
+                return None, []
+            else:
+                places = np.concatenate([part.held_out for part in self._partitions])
+                labels = self.examples.labels_at(places)
             for part, start, end in zip(self._partitions, ends, ends[1:], strict=False):
                 monitor.begin_stage("validation", start, end)
-                predictions.append(monitor.journal.once(partial(self._fold, part, monitor)))
+                prediction, measured = monitor.journal.once(partial(fold, part))
+                parts.append((prediction, None))
+                falls.append(measured)
+            return self._method | report_on(final.estimator, labels, parts, self.goal), falls
         except (InvalidInputError, OutOfTimeError) as error:
             cause = getattr(error, "detail", "The time limit came first.")
             detail = f"The model was fitted, but there are no validation scores. {cause}"
             notices.append(Notice(code="no_validation", detail=detail))
-            return None
-        labels = self.examples.labels_at(
-            np.concatenate([part.held_out for part in self._partitions])
-        )
-        return self._method | report(final.estimator, labels, join_predictions(predictions))
-
-    def _fold(self, part: Partition, monitor: Monitor) -> Prediction:
-        monitor.raise_if_out_of_time()
-        pipeline = self._fit_fold(self.examples.without(part.left_out), monitor)
-        return predict_held_out(pipeline, self.examples.data[part.held_out], self._classes, monitor)
+            return None, []
 
     def _fit_fold(self, rest: Examples, monitor: Monitor) -> Pipeline:
         estimator = for_fold(self.estimator, self._classes, rest)
@@ -255,6 +318,20 @@ class Training:
         if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
             raise OutOfTimeError
         return pipeline
+
+
+def with_importance(model: Model, importance: Importance | None, falls: list[Falls]) -> Model:
+    return replace(model, importance=importance.report(falls)) if importance else model
+
+
+def adopt_threshold(pipeline: Pipeline, scores: dict[str, Any] | None) -> None:
+    """Gives the final fit the threshold that these validation scores are at."""
+    estimator = pipeline.estimator
+    if scores and scores.get("threshold") is not None and isinstance(estimator, Classifier):
+        if estimator.has_probabilities and scores["log_loss"] is None:  # a search did without them
+            at_it = estimator.answer_from(scores["threshold"] * estimator.positive_signs[None])
+            scores["threshold"] = estimator.positive_values(at_it).item()
+        estimator.threshold_ = scores["threshold"]
 
 
 def describe_estimator(estimator: Estimator[Any]) -> str:
@@ -274,9 +351,10 @@ def assemble(
     support, given = pipeline.estimator.support_, examples.data
     if isinstance(pipeline.estimator.kernel_family, Precomputed):
         given = np.empty((len(examples.rows), 0))  # a row of values would say nothing of its object
-    curves = {
-        name: (metrics[name] or {}).pop("curves", None) for name in ("training", "validation")
-    }
+    curves, residuals = (
+        {name: (metrics[name] or {}).pop(kind, None) for name in ("training", "validation")}
+        for kind in ("curves", "residuals")
+    )
     return Model(
         preprocessor=pipeline.preprocessor,
         estimator=pipeline.estimator,
@@ -288,4 +366,5 @@ def assemble(
         metrics=metrics,
         curves=curves,
         warnings=notices,
+        residuals=residuals["validation"] and Residuals(**residuals["validation"]),
     )

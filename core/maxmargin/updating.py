@@ -2,7 +2,7 @@
 
 import copy
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.online import OnlineClassifier
@@ -16,8 +16,9 @@ from maxmargin.training import Examples, Trained, assemble
 class Update:
     """Constructing it checks all that can be checked without fitting.
 
-    Preprocessing and classes stay as first fitted. The new model's support vectors and training
-    scores are those of the further rows alone, and it has no validation scores.
+    Preprocessing, classes, threshold, profile and importance stay as first fitted. The new model's
+    support vectors and training scores are those of the further rows alone, and it has no
+    validation scores.
     """
 
     model: Model
@@ -56,7 +57,20 @@ class Update:
 
         monitor.begin_stage("metrics", 0.95, 1.0)
         pipeline = Pipeline(old.preprocessor, estimator, old.target_scale)
-        training = training_metrics(pipeline, examples, self._targets.rows, self.seed, monitor)
+        training = training_metrics(
+            pipeline, examples, self._targets.rows, self.seed, monitor, old.goal
+        )
         metrics = {"training": training, "validation": None}
         notices += estimator.warnings_
-        return Trained(assemble(pipeline, examples, old.origin, metrics, notices), fit_seconds)
+        if old.threshold is not None:
+            detail = "The threshold was chosen before this update. Check it with evaluate."
+            notices.append(Notice(code="old_threshold", detail=detail))
+        model = assemble(pipeline, examples, old.origin, metrics, notices)
+        kept = replace(
+            model,
+            goal=old.goal,
+            profile=old.profile,
+            typical=old.typical,
+            importance=old.importance,
+        )
+        return Trained(kept, fit_seconds)

@@ -40,8 +40,8 @@ def test_metrics_and_curves_do_not_depend_on_the_chunks(validation, monkeypatch)
     chunked = trained(validation)
     assert max(heights) == 10
     assert chunked.curves == whole.curves
-    for name, metrics in whole.metrics.items():
-        assert chunked.metrics[name]["confusion_matrix"] == metrics["confusion_matrix"]
+    for name in ("training", "validation"):
+        assert chunked.metrics[name]["confusion_matrix"] == whole.metrics[name]["confusion_matrix"]
 
 
 def test_only_what_was_asked_for_is_kept(monkeypatch):

@@ -116,7 +116,10 @@ def shuffled_strata(targets: Targets, seed: int) -> list[Indices]:
 
 
 def default_split(
-    targets: Targets, notices: list[Notice], groups: Indices | None = None
+    targets: Targets,
+    notices: list[Notice],
+    groups: Indices | None = None,
+    max_rows_for_folds: int = MAX_ROWS_FOR_FOLDS,
 ) -> Folds | Holdout | None:
     if sum(len(rows) for rows in _strata(targets) if len(rows) > 1) < MIN_ROWS_FOR_FOLDS:
         detail = (
@@ -125,7 +128,7 @@ def default_split(
         )
         notices.append(Notice(code="no_validation", detail=detail))
         return None
-    if len(targets.rows) > MAX_ROWS_FOR_FOLDS:
+    if len(targets.rows) > max_rows_for_folds:
         return Holdout(0.2)
     return Folds(5 if groups is None else min(5, max(2, len(np.unique(groups[targets.rows])))))
 

@@ -55,6 +55,9 @@ class Prediction(NamedTuple):
     probabilities: Floats | None = None  # likewise
     std: Floats | None = None
 
+    def at(self, rows: Indices | slice) -> "Prediction":
+        return Prediction._make(None if field is None else field[rows] for field in self)
+
     def only(self, fields: Collection[str]) -> "Prediction":
         """The labels and these fields, so that the memory of the others is freed."""
         kept = {name: getattr(self, name) for name in fields if name != "labels"}

@@ -40,6 +40,7 @@ class Classifier(Estimator[ClassTargets]):
     class_weight_: Floats
     support_classes_: Indices
     sigmoids_: Sigmoids | None = None
+    threshold_: float | None = None  # from which `positive_values` give the positive class
     is_multilabel_ = False
 
     def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> ClassTargets:
@@ -59,6 +60,7 @@ class Classifier(Estimator[ClassTargets]):
         def fit_fold(fold: Fit[ClassTargets], kernel: Kernel) -> Solution:
             return self.unfitted_copy(gamma=kernel.gamma)._fit_machines(fold)
 
+        self.threshold_ = None
         if self.probability:
             solution, self.sigmoids_ = fit_calibrated(
                 self._fit_machines, fit_fold, fit, self.seed, self._threads
@@ -124,19 +126,52 @@ class Classifier(Estimator[ClassTargets]):
             best = winners(scores, pairs)
         else:
             best = (probabilities * self.class_weight_).argmax(axis=1)
-        return Prediction(self.classes_[best], values, scores, probabilities)
+        return self._decided(Prediction(self.classes_[best], values, scores, probabilities))
+
+    def _decided(self, prediction: Prediction) -> Prediction:
+        if self.threshold_ is None:
+            return prediction
+        return self.at_threshold(prediction, self.threshold_)
 
     def with_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
-        """Label as positive the rows whose probability of that class is at least `threshold`."""
-        if not (is_finite_number(threshold) and 0 <= threshold <= 1):
+        """`at_threshold`, for a caller's own. A model with neither probabilities nor a stored
+        threshold takes none, since it would most likely be meant as a probability."""
+        if prediction.probabilities is None and self.threshold_ is not None:
+            if not is_finite_number(threshold):
+                raise invalid_parameter("threshold", "a decision value", threshold)
+        elif not (is_finite_number(threshold) and 0 <= threshold <= 1):
             raise invalid_parameter("threshold", "from 0 to 1", threshold)
-        if prediction.probabilities is None or (positive := self.positive_number_) is None:
+        elif prediction.probabilities is None or self.positive_number_ is None:
             raise InvalidInputError(
-                "A threshold needs a model with two classes and with probabilities: leave it out, "
-                "or train with probability.",
+                "A threshold needs a model with two classes, and with probabilities or a goal: "
+                "leave it out, or train with probability.",
                 code="invalid_parameter",
             )
-        is_positive = prediction.probabilities[:, positive] >= threshold
+        return self.at_threshold(prediction, threshold)
+
+    def positive_values(self, prediction: Prediction) -> Floats:
+        """What a threshold applies to: the positive class's probability, or else its lead."""
+        if prediction.probabilities is None:
+            return self.positive_lead(prediction)
+        return prediction.probabilities[:, self.positive_number_]
+
+    def positive_lead(self, prediction: Prediction) -> Floats:
+        """Half the positive class's lead in score: with one machine, its decision value."""
+        scores, positive = prediction.scores, self.positive_number_
+        assert scores is not None
+        assert positive is not None
+        return scores[:, positive] / 2 - scores[:, 1 - positive] / 2
+
+    @property
+    def positive_signs(self) -> Floats:
+        """Of two classes: 1 for a machine in which the positive class is positive, else -1."""
+        sides = np.array([pair.positive for pair in self.solution_.pairs])
+        return np.where(sides == self.positive_number_, 1.0, -1.0)
+
+    def at_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
+        """Label as positive the rows whose `positive_values` are at least `threshold`."""
+        is_positive, positive = self.positive_values(prediction) >= threshold, self.positive_number_
+        assert positive is not None
         return prediction._replace(
             labels=self.classes_[np.where(is_positive, positive, 1 - positive)]
         )
@@ -189,6 +224,7 @@ class Classifier(Estimator[ClassTargets]):
         return {
             **super().to_state(),
             **(sigmoids if "probability" in self._defaults() else {}),
+            "threshold": self.threshold_,
             "classes": self.classes_.tolist(),
             "class_weights": self.class_weight_,
             "support_classes": self.support_classes_,
@@ -197,6 +233,7 @@ class Classifier(Estimator[ClassTargets]):
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
         self.sigmoids_ = state.get("sigmoids") and Sigmoids.from_state(state["sigmoids"])
+        self.threshold_ = state.get("threshold")
         self.classes_ = np.array(state["classes"])
         self.class_weight_ = state["class_weights"]
         self.support_classes_ = state["support_classes"]

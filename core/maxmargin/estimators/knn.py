@@ -65,6 +65,7 @@ class KNN(Classifier):
 
     k: int = DECLARED
     p: float = DECLARED
+    positive_class: Any = DECLARED
     threads: int | None = DECLARED
 
     def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
@@ -95,7 +96,7 @@ class KNN(Classifier):
             threads,
         )
         scores = np.concatenate(parts)
-        return Prediction(self.classes_[scores.argmax(axis=1)], scores=scores)
+        return self._decided(Prediction(self.classes_[scores.argmax(axis=1)], scores=scores))
 
     @property
     def row_cost(self) -> float:

@@ -1,5 +1,7 @@
 """The least-squares classifier."""
 
+from typing import Any
+
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets
@@ -21,7 +23,7 @@ ITERATIVE_TOLERANCE = 1e-10
 class LeastSquares(Classifier):
     """Fits a linear score to each class's 0-or-1 indicator; the largest score wins.
 
-    With two classes there is one machine, the later class's score less the earlier one's.
+    With two classes there is one machine, the positive class's score less the other's.
     With no ridge, and dependent columns or too few rows, the answer is the pseudo-inverse's. If
     `memory_mb` does not hold a Gram matrix, the solver iterates.
     """
@@ -29,6 +31,7 @@ class LeastSquares(Classifier):
     type_name = "least_squares"
 
     ridge: float = DECLARED
+    positive_class: Any = DECLARED
     threads: int | None = DECLARED
     memory_mb: float = DECLARED
 

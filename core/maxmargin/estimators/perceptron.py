@@ -1,6 +1,7 @@
 """The perceptron classifier."""
 
 from functools import partial
+from typing import Any
 
 from maxmargin.data.classes import ClassTargets
 from maxmargin.estimators.online import OnlineClassifier
@@ -29,6 +30,7 @@ class Perceptron(OnlineClassifier):
 
     max_iter: int | None = DECLARED
     averaged: bool = DECLARED
+    positive_class: Any = DECLARED
     seed: int = DECLARED
     threads: int | None = DECLARED
 

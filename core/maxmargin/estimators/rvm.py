@@ -12,7 +12,7 @@ from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.feature_learner import FeatureLearner
-from maxmargin.estimators.parameters import with_parameters
+from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.estimators.regressor import Regressor
 from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.fitted.multiclass import class_scores
@@ -90,6 +90,8 @@ class RVC(_RelevanceMachine[ClassTargets], Classifier):
 
     type_name = "rvc"
     alternative = "svc with probability"
+
+    positive_class: Any = DECLARED
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:
         candidates = self._candidates(fit)

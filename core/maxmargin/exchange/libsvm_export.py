@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.errors import InvalidInputError, listed
@@ -22,6 +22,7 @@ from maxmargin.exchange.libsvm_layout import (
 )
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.fitted.probabilities import Sigmoids
 from maxmargin.kernels.families import Kernel
 from maxmargin.model import Model, require_model
 from maxmargin.preprocessing.numbers import NumberEncoder
@@ -29,6 +30,7 @@ from maxmargin.preprocessing.preprocessor import Preprocessor
 
 USUAL_INDEX_BASE = 1
 MAX_CELLS = 1 << 26
+MAX_LOG_ODDS = 750  # beyond which a probability is 0 or 1
 
 
 class _Expansion(NamedTuple):
@@ -101,9 +103,23 @@ def _check_classifier(estimator: Classifier) -> None:
     if estimator.solution_.pairs[0].negative is None:
         cause = f'its classes vote in pairs, and this has multiclass "{estimator.multiclass}"'
         raise _refusal(cause, _retrain('with multiclass "ovo"'))
-    if estimator.sigmoids_ is not None and np.ptp(estimator.class_weight_):
+    if _sigmoids(estimator) is not None and np.ptp(estimator.class_weight_):
         cause = "these labels follow probability times class weight, and it has no class weights"
         raise _refusal(cause, _retrain("without probability or without class_weight"))
+
+
+def _sigmoids(estimator: Classifier) -> Sigmoids | None:
+    """With them LIBSVM would predict the likelier class, whatever the threshold."""
+    return estimator.sigmoids_ if estimator.threshold_ is None else None
+
+
+def _boundary(estimator: Classifier) -> float:
+    """The decision value at a stored threshold, which the file must have at 0."""
+    threshold, sigmoids = estimator.threshold_, estimator.sigmoids_
+    if threshold is None or sigmoids is None:
+        return threshold or 0
+    log_odds = np.clip(special.logit(threshold), -MAX_LOG_ODDS, MAX_LOG_ODDS)
+    return float((log_odds - sigmoids.offsets[0]) / (sigmoids.slopes[0] or 1))
 
 
 def _indicators_last(preprocessor: Preprocessor) -> tuple[Indices | slice, NumberEncoder]:
@@ -187,11 +203,11 @@ def _by_class(estimator: Classifier, expansion: _Expansion) -> dict[str, Any]:
     parts = {
         "vectors": expansion.vectors[lines % n_vectors],
         "coefficients": coefficients,
-        "rho": (-signs * expansion.intercepts)[order],
+        "rho": (-signs * (expansion.intercepts - _boundary(estimator)))[order],
         "labels": estimator.classes_[np.argsort(ranks)].astype(np.int64),
         "class_sizes": np.bincount(lines // n_vectors, minlength=len(ranks)),
     }
-    if (sigmoids := estimator.sigmoids_) is not None:
+    if (sigmoids := _sigmoids(estimator)) is not None:
         parts |= {"prob_a": -sigmoids.slopes[order], "prob_b": (-signs * sigmoids.offsets)[order]}
     return parts
 

@@ -22,7 +22,15 @@ def labels_and_probabilities(
         standing = values
     else:
         standing = _votes(graph, estimator, values)
-    best = graph("ArgMax", standing, axis=1, keepdims=0)
+    if (threshold := estimator.threshold_) is None:
+        best = graph("ArgMax", standing, axis=1, keepdims=0)
+    else:
+        positive, signs = estimator.positive_number_ or 0, estimator.positive_signs
+        if probabilities is None:
+            compared = graph("MatMul", values, signs / len(signs))
+        else:
+            compared = graph("Gather", probabilities, positive, axis=1)
+        best = graph("Where", graph("GreaterOrEqual", compared, threshold), positive, 1 - positive)
     return graph("Gather", estimator.classes_, best), probabilities
 
 

@@ -145,14 +145,38 @@ class Preprocessor:
     def transform(
         self, data: Data, notices: list[Notice], monitor: Monitor | None = None
     ) -> Matrix:
-        x = self._encode(data, notices, monitor)
+        return self.finish(self.encode_columns(data, notices, monitor))
+
+    def finish(self, x: Matrix) -> Matrix:
+        """The step after `encode_columns`, which takes a row's columns together."""
         return unit_rows(x) if self.scale == "unit" else x
 
-    def _encode(self, data: Data, notices: list[Notice], monitor: Monitor | None) -> Matrix:
+    def columns(self, data: Data) -> list[Column]:
+        return _columns(data, self.names)
+
+    def scaled_numbers(self, data: Data) -> Matrix:
+        """Those of `scaled_columns`, before they are imputed and scaled."""
+        if not (self.encoders or isinstance(data, Table)):
+            return data
+        return _numbers(self.columns(data), self.encoders, None)
+
+    @property
+    def scaled_columns(self) -> Indices:
+        return self._layout.scaled_columns if self.encoders else np.arange(self.n_features)
+
+    @cached_property
+    def unscaled_encoders(self) -> list[tuple[int, ColumnEncoder[Any]]]:
+        """Those of the other columns, with their places."""
+        return [(at, one) for at, one in self.encoders.items() if one.scaled_suffix is None]
+
+    def encode_columns(
+        self, data: Data, notices: list[Notice], monitor: Monitor | None = None
+    ) -> Matrix:
+        """Each feature depends on its own column alone."""
         if not (self.encoders or isinstance(data, Table)):
             return self.numbers.transform(data)
         if self._is_sparse and len(parts := row_chunks(data.shape[0], cells=self.row_cells)) > 1:
-            encoded = [self._encode(data[rows], notices, monitor) for rows in parts]
+            encoded = [self.encode_columns(data[rows], notices, monitor) for rows in parts]
             return sparse.vstack(encoded, format="csr")
         columns = _columns(data, self.names)
         scaled = self.numbers.transform(_numbers(columns, self.encoders, monitor))

@@ -105,13 +105,14 @@ def _class_curves(
     numbers = np.sort(np.argsort(-counts, kind="stable")[:MAX_CLASSES]).tolist()
     ranking = scores if probabilities is None else probabilities
     if positive is not None and scores is not None:
-        numbers, ranking = [positive], leads(scores)  # as the metrics rank them
+        numbers, ranking = [positive], leads(scores) / 2  # as the metrics rank them
     if ranking is None:
         return []
+    units = ranking if probabilities is None else probabilities
     return [
         {
             "label": classes.item(number),
-            **ranking_curves(truth[:, number], ranking[:, number]),
+            **ranking_curves(truth[:, number], ranking[:, number], units[:, number]),
             "calibration": None
             if probabilities is None
             else calibration(truth[:, number], probabilities[:, number]),
@@ -121,25 +122,34 @@ def _class_curves(
     ]
 
 
-def ranking_curves(is_positive: NDArray[np.bool_], scores: Floats) -> dict[str, Any]:
-    """ROC and precision-recall, as the threshold falls. Ties move together."""
+def ranking_curves(
+    is_positive: NDArray[np.bool_], scores: Floats, values: Floats | None = None
+) -> dict[str, Any]:
+    """ROC and precision-recall, as the threshold falls. Ties move together.
+
+    The thresholds are on the `values`, by default the scores. The first is just above them all.
+    """
     _, rank = np.unique(-scores, return_inverse=True)
     found, claimed = np.cumsum(np.bincount(rank, is_positive)), np.cumsum(np.bincount(rank))
     recall, precision = np.r_[0, found / found[-1]], found / claimed
     false_alarms = np.r_[0, (claimed - found) / (claimed[-1] - found[-1])]
+    falling = np.sort(scores if values is None else values)[::-1]
+    halfway = np.append(falling[:-1] / 2 + falling[1:] / 2, falling[-1])
+    thresholds = np.r_[np.nextafter(falling[0], np.inf), halfway[claimed - 1]]
     return {
-        "roc": _thinned(false_alarms, recall),
-        "precision_recall": _thinned(recall, np.r_[precision[0], precision]),
+        "roc": _thinned(false_alarms, recall, thresholds),
+        "precision_recall": _thinned(recall, np.r_[precision[0], precision], thresholds),
     }
 
 
-def _thinned(x: Floats, y: Floats) -> dict[str, list[float]]:
+def _thinned(x: Floats, y: Floats, thresholds: Floats | None = None) -> dict[str, list[float]]:
     """Points evenly spaced along the line, so that a steep part keeps its shape."""
+    kept = np.arange(len(x))
     if len(x) > MAX_CURVE_POINTS:
         along = np.r_[0, np.cumsum(np.hypot(np.diff(x), np.diff(y)))]
         kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], MAX_CURVE_POINTS)))
-        x, y = x[kept], y[kept]
-    return {"x": x.round(DECIMALS).tolist(), "y": y.round(DECIMALS).tolist()}
+    line = {"x": x[kept].round(DECIMALS).tolist(), "y": y[kept].round(DECIMALS).tolist()}
+    return line if thresholds is None else line | {"thresholds": thresholds[kept].tolist()}
 
 
 def calibration(is_positive: NDArray[np.bool_], probabilities: Floats) -> dict[str, Any]:

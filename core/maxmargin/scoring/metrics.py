@@ -9,6 +9,7 @@ from maxmargin.data.matrices import Floats, Indices
 
 MIN_PROBABILITY = float(np.finfo(np.float64).eps)  # keeps the log loss finite
 MAX_RANKED_CLASSES = 20
+POSITIVE_SCORES = ("precision", "recall", "f1")
 
 
 def classification_metrics(
@@ -32,6 +33,7 @@ def classification_metrics(
         "accuracy": _ratio(hits.sum(), len(truth)),
         "balanced_accuracy": _mean([scores["recall"] for scores in per_class]),
         "macro_f1": _mean([scores["f1"] for scores in per_class]),
+        **{name: per_class[positive[0]][name] for name in POSITIVE_SCORES if positive},
         "roc_auc": roc_auc,
         "average_precision": average_precision,
         "log_loss": None if probabilities is None else _log_loss(truth, probabilities),

@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maxmargin.data.checks import invalid_parameter
-from maxmargin.data.matrices import Floats
-from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.kernels.families import Kernel
 from maxmargin.monitor import Monitor
+from maxmargin.scoring.criteria import RANKING_METRICS
 from maxmargin.scoring.evaluation import evaluate
+from maxmargin.scoring.goals import evaluate_for
 from maxmargin.selection import budget
 from maxmargin.selection.axes import Axis, axes_for, constants_of
 from maxmargin.selection.configurations import Configurations, configuration_of
-from maxmargin.selection.criteria import RANKING_METRICS
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.halving import Halving
 from maxmargin.selection.leaderboard import leaders
@@ -31,6 +30,7 @@ DEFAULT_TIME_LIMIT_S = 300.0
 MIN_SCORED, MAX_REPEATS = 1000, 3  # the default folds are repeated until they score so many rows
 N_SUBSCORES = 10
 MARGIN_BONUS = 0.01  # at most, on a ranking score
+ACCURACY_BONUS = 0.5
 MIN_GAIN = 0.01  # in accuracy, for shifting the intercept of a fit without class weights
 
 
@@ -83,7 +83,17 @@ class BestSearch(Search):
 
     def _sweeper_on(self, folds: FoldSource) -> Sweeper:
         shifts = self._metric in RANKING_METRICS and self._configurations.can_shift
-        return _BestSweeper(folds, self._candidate, self._metric, budget.FOR_AUTOMATIC, shifts)
+        shifts &= not self._has_threshold
+        is_default = self.metric is None and self.goal is None
+        return _BestSweeper(
+            folds,
+            self._candidate,
+            self._metric,
+            budget.FOR_AUTOMATIC,
+            self.goal,
+            shifts,
+            is_default,
+        )
 
     def _search(self, monitor: Monitor, run_round: RunRound, limit: float) -> Outcome:
         folds = self._sweeper.folds
@@ -98,7 +108,9 @@ class BestSearch(Search):
         # Probabilities cost five more fits, and hardly change which candidate is best.
         defers = self._given.get_params().get("probability") and self._metric != "log_loss"
         changes = {"probability": False} if defers else {}
-        halving = Halving(self._configurations, folds, axes_of, self._metric, limit, changes)
+        halving = Halving(
+            self._configurations, folds, axes_of, self._metric, limit, changes, self._has_threshold
+        )
         strategy, start, trials = halving.strategy(), 0.0, []
         try:
             asked = next(strategy)
@@ -123,19 +135,34 @@ class BestSearch(Search):
 @dataclass(frozen=True)
 class _BestSweeper(Sweeper):
     shifts: bool  # whether it sets the intercepts
+    is_default: bool  # whether no metric was named, so that the labels count beside the ranking
 
     def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
-        is_ranked = self.metric in RANKING_METRICS and trial["validation"] is not None
-        if is_ranked and isinstance(estimator, Classifier):
-            trial["bonus"] = MARGIN_BONUS * mean_margin(*_sides(estimator, held_out))
+        super()._refine(trial, estimator, held_out)
+        scores, goal = trial["scores"] or {}, self.goal
+        if scores.get("roc_auc") is None or not isinstance(estimator, Classifier):
+            return
+        is_positive, values = held_out.sides(estimator)
+        bonus = MARGIN_BONUS * mean_margin(is_positive, values)
+        if self.metric in RANKING_METRICS:
+            if self.is_default:
+                shift = accurate_shift(is_positive, values) if self.shifts else 0
+                bonus += ACCURACY_BONUS * float(np.mean(is_positive == (values + shift > 0)))
+        elif goal and goal.has_threshold and self.metric == goal.score:
+            # A score at one threshold is noisy, and the ranking tells of all.
+            bonus = goal.unit(scores) * (bonus + scores["roc_auc"])
+        else:
+            return
+        trial["bonus"] = trial.get("bonus", 0) + bonus
 
     def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
         labels, prediction, rows = held_out
         assert labels is not None
+        threshold, classes = (trial["scores"] or {}).get("threshold"), self.folds.classes
         trial["subscores"] = [
-            evaluate(estimator, labels[places], _part(prediction, places), self.folds.classes).get(
-                self.metric
-            )
+            evaluate_for(
+                self.goal, estimator, labels[places], prediction.at(places), classes, threshold
+            ).get(self.metric)
             for number in range(N_SUBSCORES)
             if len(places := np.flatnonzero(rows % N_SUBSCORES == number))
         ]
@@ -145,7 +172,7 @@ class _BestSweeper(Sweeper):
 
     def _shifted(self, trial: Trial, estimator: Classifier, held_out: HeldOut) -> HeldOut:
         assert trial["scores"] is not None
-        is_positive, values = _sides(estimator, held_out)
+        is_positive, values = held_out.sides(estimator)
         shift = accurate_shift(is_positive, values)
         shifted = estimator.answer_from(values[:, None] + shift)
         report = evaluate(estimator, held_out.labels, shifted, estimator.classes_)
@@ -156,15 +183,3 @@ class _BestSweeper(Sweeper):
             return held_out
         trial["params"], trial["scores"] = trial["params"] | {"intercept_shift": shift}, report
         return held_out._replace(prediction=shifted)
-
-
-def _sides(estimator: Classifier, held_out: HeldOut) -> tuple[NDArray[np.bool_], Floats]:
-    """Which rows are of the positive class, and their decision values."""
-    positive, scores = estimator.positive_number_, held_out.prediction.scores
-    assert positive is not None
-    assert scores is not None
-    return np.asarray(held_out.labels == estimator.classes_[positive]), scores[:, positive]
-
-
-def _part(prediction: Prediction, places: Any) -> Prediction:
-    return Prediction._make(None if field is None else field[places] for field in prediction)

@@ -6,7 +6,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats
 from maxmargin.selection.configurations import complexity_of, configuration_of
-from maxmargin.selection.trials import LOSSES, Trial, key_of, merit, ranked
+from maxmargin.selection.trials import Trial, key_of, merit, ranked
 
 # A simpler model wins if it trails by no more than these shares of two standard errors together.
 OF_THE_GAP = 0.75
@@ -34,8 +34,7 @@ def _is_as_good(trial: Trial, top: Trial, metric: str) -> bool:
         return False
     first, second = (np.array(one["subscores"], dtype=float) for one in (top, trial))
     slack = OF_THE_GAP * _standard_error(first - second) + OF_THE_SCORE * _standard_error(first)
-    lead = merit(top) - merit(trial)
-    return (-lead if metric in LOSSES else lead) <= slack
+    return merit(top, metric) - merit(trial, metric) <= slack
 
 
 def _standard_error(scores: Floats) -> float:

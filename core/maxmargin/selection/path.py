@@ -128,10 +128,4 @@ def _are_alike(first: Machine, second: Machine) -> bool:
 
 
 def _split(joined: Prediction, n_training: int) -> Predictions:
-    halves = (slice(n_training), slice(n_training, None))
-    return Predictions(
-        *(
-            Prediction._make(part if part is None else part[half] for part in joined)
-            for half in halves
-        )
-    )
+    return Predictions(joined.at(slice(n_training)), joined.at(slice(n_training, None)))

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from maxmargin.attribution.importance import Falls
 from maxmargin.data.checks import invalid_parameter
 from maxmargin.data.label_sets import has_label_sets
 from maxmargin.data.targets import as_labels
@@ -20,9 +21,9 @@ from maxmargin.examples import for_fold
 from maxmargin.kernels.families import Kernel
 from maxmargin.model import Pipeline
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
+from maxmargin.scoring.criteria import choose_metric
 from maxmargin.selection import automatic, budget
 from maxmargin.selection.axes import axes_for, tunable
-from maxmargin.selection.criteria import choose_metric
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.grid import exhaustive
 from maxmargin.selection.sweep import Sweeper
@@ -36,7 +37,14 @@ from maxmargin.selection.trials import (
     listed_trial,
     ranked,
 )
-from maxmargin.training import Examples, Trained, Training, describe_estimator
+from maxmargin.training import (
+    Examples,
+    Trained,
+    Training,
+    adopt_threshold,
+    describe_estimator,
+    with_importance,
+)
 
 # Given sweeps, and the part of the progress that they take, it returns all their trials.
 RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]
@@ -46,6 +54,8 @@ Outcome: TypeAlias = tuple[list[Trial], Trial | None, bool]  # all, the best, an
 NESTED_SHARE = 0.9  # of a fold's time, for its search; the rest is for predictions
 SEARCH_END = 0.9  # of the progress
 MAX_CHECKED_ROWS = 100
+WARM_SHARE = 0.3
+REFITTED_SHARE = 0.1  # of the rows that the search has fitted, for the importance
 REFIT_SHARE = 0.25  # of a time limit
 # A candidate with one of these faults is wrong in itself, rather than unsuited to the rows.
 MISTAKES = ("invalid_parameter", "unknown_label")
@@ -84,9 +94,12 @@ class Search(Training):
                 code="invalid_parameter",
             )
         estimators, labels = list(map(self._candidate, options)), (second or self.examples).labels
+        asked = self.metric or (self.goal.metric if self.goal else None)
         self._metric = choose_metric(
-            self.metric, estimators, self._targets, labels, self._preferred_metrics
+            asked, estimators, self._targets, labels, self._preferred_metrics
         )
+        if self.goal and not asked:
+            self._metric = self.goal.score
         held_out, preparing = (
             second or self._partitions,
             (self._scale, self._seed, self.target_transform),
@@ -106,7 +119,7 @@ class Search(Training):
 
     def _sweeper_on(self, folds: FoldSource) -> Sweeper:
         iterations = budget.FOR_AUTOMATIC if self.candidates is None else budget.FOR_A_GRID
-        return Sweeper(folds, self._candidate, self._metric, iterations)
+        return Sweeper(folds, self._candidate, self._metric, iterations, self.goal)
 
     def run(
         self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
@@ -142,18 +155,33 @@ class Search(Training):
             trials, best, pipeline, fit_seconds = self._choose_and_fit(
                 monitor, run_sweeps, notices, share * limit, share
             )
-        validation, validated = None, self._validated()
+        validation, validated, falls = None, self._validated, list[Falls]()
+        # Warm starts and shared kernel values make a candidate cheaper than a fit of its own.
+        work = WARM_SHARE * sum(trial["n_rows"] * trial.get("n_folds", 1) for trial in trials)
+        importance = self._plan_importance(pipeline, work + len(self.examples.rows))
         if self.nested:
             ends = np.linspace(0.95 * share, 0.95, round(1 / share)).tolist()
-            validation = self._validate(pipeline, notices, monitor, ends)
+            validation, falls = self._validate(pipeline, importance, notices, monitor, ends)
             validation = validation and validation | {"nested": True}
         if validation is None and best and best["scores"]:
             validation = {**self._method, **best["scores"], "optimistic": True}
-            validated = self._sweeper.folds.validated(best.get("max_rows"), best["n_scored"])
+            validated = partial(
+                self._sweeper.folds.validated, best.get("max_rows"), best["n_scored"]
+            )
         params = best["params"] if best else self._fallback
         search = {"metric": self._metric, "best": params, "candidates": self._listing(trials, best)}
-        model = self._model(pipeline, notices, monitor, validation, validated, search=search)
-        return Trained(model, fit_seconds)
+        model = self._model(pipeline, notices, monitor, validation, validated(), search=search)
+        if importance and validation and not falls:
+            if isinstance(self.validation, Examples):
+                falls = [importance.of_fold(pipeline, self.validation, [], monitor)]
+            else:
+                in_time = len(self.examples.rows) * monitor.seconds_left / (3 * fit_seconds)
+                max_rows = min(REFITTED_SHARE * work, in_time)
+                refit = partial(
+                    importance.by_refitting, self.examples, validated(), max_rows, monitor
+                )
+                falls = monitor.journal.once(refit)
+        return Trained(with_importance(model, importance, falls), fit_seconds)
 
     def _choose_and_fit(
         self,
@@ -180,6 +208,7 @@ class Search(Training):
         params = best["params"] if best else self._fallback
         monitor.begin_stage("fit", SEARCH_END * share, 0.95 * share)
         fitted = self._fit_on_all(self._candidate(params), params.get("scale"), notices, monitor)
+        adopt_threshold(fitted[0], best and best["scores"])
         return trials, best, *fitted
 
     def _fit_fold(self, rest: Examples, monitor: Monitor) -> Pipeline:
@@ -258,6 +287,7 @@ class Search(Training):
         built = (
             self.build(params) if self.build else self._given.unfitted_copy().set_params(**params)
         )
+        built = self._for_goal(built)
         is_seeded = self._given_seed is not None and "seed" not in params
         return built.unfitted_copy(seed=self._given_seed) if is_seeded else built.unfitted_copy()
 

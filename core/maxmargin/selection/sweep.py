@@ -9,21 +9,26 @@ from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from maxmargin.data.matrices import Indices
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.classifier import Classifier
 from maxmargin.examples import for_fold
 from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor, OutOfTimeError
-from maxmargin.scoring.curves import prediction_curves
-from maxmargin.scoring.evaluation import evaluate
+from maxmargin.reports import attachments
+from maxmargin.scoring.goals import Goal, evaluate_at_best, evaluate_for
 from maxmargin.selection.budget import IterationBudget
 from maxmargin.selection.folds import FoldSource
+from maxmargin.selection.operating_point import mean_margin
 from maxmargin.selection.path import Path
 from maxmargin.selection.sharing import SharedFold, Sharing
 from maxmargin.selection.trials import Params, Sweep, Timing, Trial, ranked
+
+TIE_BREAK = 1e-9
 
 
 @dataclass
@@ -44,6 +49,11 @@ class HeldOut(NamedTuple):
     prediction: Prediction
     rows: Indices
 
+    def sides(self, estimator: Classifier) -> tuple[NDArray[np.bool_], Floats]:
+        """Of two classes: which rows are of the positive one, and their decision values."""
+        is_positive = self.labels == estimator.classes_[estimator.positive_number_]
+        return np.asarray(is_positive), estimator.positive_lead(self.prediction)
+
 
 @dataclass(frozen=True)
 class Sweeper:
@@ -51,6 +61,7 @@ class Sweeper:
     build: Callable[[Params], Estimator[Any]]
     metric: str
     budget: IterationBudget
+    goal: Goal | None
 
     def run(self, sweep: Sweep, monitor: Monitor, start: float, end: float) -> list[Trial]:
         """At the time limit, candidates are scored on the folds that they have had, if any."""
@@ -129,14 +140,17 @@ class Sweeper:
         return trials
 
     def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
-        """Adds what else a subclass ranks the trials by."""
+        """Adds what else the trials are ranked by."""
+        if (goal := self.goal) and goal.has_threshold and isinstance(estimator, Classifier):
+            shortfall = goal.shortfall(trial["scores"] or {})
+            margin = mean_margin(*held_out.sides(estimator))
+            trial["bonus"] = TIE_BREAK * margin - (shortfall and 1 + shortfall)
 
     def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
         """Adds what only the best trial of a path needs."""
         assert trial["scores"] is not None
-        trial["scores"]["curves"] = prediction_curves(
-            estimator, held_out.labels, held_out.prediction, self.folds.classes
-        )
+        labels, prediction, _ = held_out
+        trial["scores"] |= attachments(estimator, labels, prediction, self.folds.classes)
 
     def _walk(self, path: Path, tallies: list[_Tally], spans: list[tuple[float, float]]) -> None:
         """Fit each candidate of a path on its fold, and note the predictions."""
@@ -191,14 +205,15 @@ class Sweeper:
     ) -> Trial:
         training = validation = None
         if tally.error is None and estimator is not None:
-            training, validation = (
-                evaluate(estimator, _joined(labels), join_predictions(parts), self.folds.classes)
-                for parts, labels in zip(
-                    (tally.training, tally.validation),
-                    zip(*truths[: len(tally.validation)], strict=True),
-                    strict=False,
-                )
+            goal, classes = self.goal, self.folds.classes
+            trained_on, held_out, _ = map(
+                _joined, zip(*truths[: len(tally.validation)], strict=True)
             )
+            validation = evaluate_at_best(
+                goal, estimator, held_out, join_predictions(tally.validation), classes
+            )
+            prediction, threshold = join_predictions(tally.training), validation.get("threshold")
+            training = evaluate_for(goal, estimator, trained_on, prediction, classes, threshold)
         return Trial(
             params=tally.params,
             training=training.get(self.metric) if training else None,

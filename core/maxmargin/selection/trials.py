@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from maxmargin.errors import Notice
+from maxmargin.scoring.criteria import gain
 
 Params: TypeAlias = dict[str, Any]
 
@@ -20,7 +21,6 @@ COMPLEXITY = {
     "k": -1,
     "n_components": 1,
 }
-LOSSES = ("rmse", "mae", "log_loss", "hamming_loss")  # the metrics of which less is better
 
 
 class Sweep(TypedDict):
@@ -54,7 +54,7 @@ class Trial(TypedDict):
     n_folds: NotRequired[int]
     timing: NotRequired[Timing]
     subscores: NotRequired[list[float | None]]  # on disjoint sets of the validation rows
-    bonus: NotRequired[float]  # a little, added to its score to decide near ties
+    bonus: NotRequired[float]  # added to its score, for what that does not tell
 
 
 class Round(NamedTuple):
@@ -90,18 +90,18 @@ def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> lis
     ]
 
 
-def merit(trial: Trial) -> float:
-    return (trial["validation"] or 0) + trial.get("bonus", 0)
+def merit(trial: Trial, metric: str) -> float:
+    """More is better."""
+    return gain(metric, trial["validation"] or 0) + trial.get("bonus", 0)
 
 
 def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
     """The scored trials, best first: by the rows behind the score, the score, then simplicity."""
-    sign = 1 if metric in LOSSES else -1
 
     def rank(trial: Trial) -> tuple[Any, ...]:
-        score = float(f"{merit(trial):.12g}")  # rounding must not break a tie
+        score = float(f"{merit(trial, metric):.12g}")  # rounding must not break a tie
         evidence = (trial["dropped"], -trial["n_rows"], -trial["n_scored"])
-        return (*evidence, sign * score, _complexity(trial["params"]), key_of(trial["params"]))
+        return (*evidence, -score, _complexity(trial["params"]), key_of(trial["params"]))
 
     return sorted((trial for trial in trials if trial["validation"] is not None), key=rank)
 

@@ -86,6 +86,7 @@ def test_preprocessing_is_fitted_once_for_each_fold(monkeypatch):
         "fit",
         lambda data, *rest: sizes.append(len(data)) or fit(data, *rest),
     )
+    monkeypatch.setattr(Search, "_plan_importance", lambda *_: None)  # which fits again
     kept = candidates(search(SVC(), GRID, scale="standard"))
     assert sizes == [60, 60, 60, 90] + [60] * 3  # the last are for the linear baseline
     for own, other in zip(

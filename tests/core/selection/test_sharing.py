@@ -45,6 +45,7 @@ def test_a_path_keeps_only_the_machines_that_no_bound_holds_back():
 def test_shared_values_give_the_same_scores(scale, n_stores, multiclass, n_classes, monkeypatch):
     made, make = [], gram.Gram.__init__
     monkeypatch.setattr(gram.Gram, "__init__", lambda *given: made.append(make(*given)))
+    monkeypatch.setattr(Search, "_plan_importance", lambda *_: None)  # which fits again
     shared = scores(scale, multiclass, n_classes)
     assert len(made) == n_stores + 1  # and one for the final fit
 

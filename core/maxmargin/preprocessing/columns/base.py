@@ -15,6 +15,8 @@ from maxmargin.errors import Notice
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.quantiles import Ranks
 
+UNSEEN = -1  # the code of a value that training never saw
+
 ColumnT = TypeVar("ColumnT")
 Graph: TypeAlias = Any  # exchange.onnx_graph.Graph, which needs the optional package onnx
 
@@ -59,6 +61,7 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
     type_name: ClassVar[str]
     column_class: ClassVar[type]  # what holds such a column in a `Table`
     scaled_suffix: ClassVar[str | None] = None  # of the scaled number's name; None if it has none
+    is_nominal: ClassVar[bool] = False  # whether its `profiled` numbers are only codes
     onnx_type: ClassVar[type] = np.float64
     row_cells: ClassVar[int] = 8  # about how many values it takes to encode a row
 
@@ -104,6 +107,20 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
     @abstractmethod
     def block(self, name: str, column: ColumnT, notices: list[Notice]) -> Block:
         """Not asked of a column that is only its scaled number."""
+
+    def profiled(self, column: ColumnT) -> Floats:
+        """A number for each cell, whose distribution a `Profile` watches; NaN if it is missing."""
+        return self.numbers(column)
+
+    @staticmethod
+    def number_text(number: float) -> str:
+        """One of the `profiled` numbers, for a message."""
+        return f"{number:,.8g}"
+
+    def count_gaps(self, column: ColumnT) -> tuple[int, int]:
+        """How many cells are missing, and how many are `UNSEEN`. Every prediction asks it of a
+        column that has no scaled number."""
+        return int(np.count_nonzero(np.isnan(self.profiled(column)))), 0
 
     def shares(self, column: ColumnT, row: int, places: Indices, terms: Floats) -> dict[str, float]:
         """Splits the terms that these places of the block add to a linear function among the parts

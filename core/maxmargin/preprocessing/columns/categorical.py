@@ -12,10 +12,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin.data.matrices import Indices
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Categorical, exact_key, match_key
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.preprocessing.columns.base import (
+    UNSEEN,
     BadCellError,
     ColumnEncoder,
     Entries,
@@ -24,7 +25,6 @@ from maxmargin.preprocessing.columns.base import (
     Scaling,
 )
 
-UNSEEN = -1
 MISSING_CATEGORY = "(missing)"
 DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)")  # 1E5 is more often a code
 USUAL_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
@@ -34,6 +34,7 @@ USUAL_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 class CategoryEncoder(ColumnEncoder[Categorical]):
     type_name = "categorical"
     column_class = Categorical
+    is_nominal = True
     onnx_type = str
 
     categories: list[str]  # sorted, and last the one of missing cells if training had any
@@ -95,6 +96,25 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
             )
             notices.append(Notice(code="unseen_category", detail=detail))
         return places
+
+    def _code(self, text: str) -> float:
+        """Its place, or NaN for a marker of a missing cell."""
+        place = self._place(text)
+        is_marker = place == self._missing_place and match_key(text) in self.missing_keys
+        return np.nan if is_marker else place
+
+    def profiled(self, column: Categorical) -> Floats:
+        return np.array([*map(self._code, column.categories), np.nan])[column.codes]
+
+    def count_gaps(self, column: Categorical) -> tuple[int, int]:
+        if self._spellings.issuperset(column.categories):  # the usual case, kept quick
+            return column.codes.tolist().count(-1), 0
+        codes = self.profiled(column)
+        return int(np.isnan(codes).sum()), int((codes == UNSEEN).sum())
+
+    @cached_property
+    def _spellings(self) -> frozenset[str]:
+        return frozenset(self.categories)
 
     @cached_property
     def suffixes(self) -> list[str]:

@@ -60,6 +60,10 @@ class DateEncoder(ColumnEncoder[Dates]):
     def numbers(self, column: Dates) -> Floats:
         return column.days
 
+    @staticmethod
+    def number_text(number: float) -> str:
+        return date_text(float(number))
+
     @property
     def suffixes(self) -> list[str]:
         waves = [f":{name}_{wave}" for name in self.periods for wave in ("sin", "cos")]

@@ -96,6 +96,13 @@ class TextEncoder(ColumnEncoder[Texts]):
             notices.append(Notice(code="unseen_words", detail=detail))
         return block
 
+    def profiled(self, column: Texts) -> Floats:
+        return np.array([len(text) or np.nan for text in self._texts(column)], dtype=float)
+
+    @staticmethod
+    def number_text(number: float) -> str:
+        return f"{number:,.0f} characters"
+
     def shares(self, column: Texts, row: int, places: Indices, terms: Floats) -> dict[str, float]:
         return self.features.shares(self._texts(column[row : row + 1])[0], places, terms)
 

@@ -1,4 +1,4 @@
-"""The metrics that a search can choose by, and the one that it takes by default."""
+"""The metrics that a model can be chosen and judged by, and the default ones."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,16 +7,35 @@ from maxmargin.data.classes import ClassTargets
 from maxmargin.data.targets import Labels, Targets
 from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.estimators.base import Estimator
+from maxmargin.estimators.classifier import Classifier
 
 LABEL_METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
 RANKING_METRICS = ("roc_auc", "average_precision")
+TWO_CLASS_METRICS = (*RANKING_METRICS, "f1")
+LOSSES = ("rmse", "mae", "log_loss", "hamming_loss", "expected_cost", "outlier_share")
 REGRESSION_METRICS = ("rmse", "mae", "r2")
 LABEL_SET_METRICS = ("micro_f1", "macro_f1", "hamming_loss", "accuracy")
-NEEDS = dict.fromkeys(RANKING_METRICS, "needs two classes") | {
+NEEDS = dict.fromkeys(TWO_CLASS_METRICS, "needs two classes") | {
     "log_loss": "needs a classifier with probability",
     "weighted_accuracy": "needs one class_weight by label for all the candidates",
 }
 METRICS = tuple(dict.fromkeys((*LABEL_METRICS, *NEEDS, *REGRESSION_METRICS, *LABEL_SET_METRICS)))
+
+
+def gain(metric: str, change: float) -> float:
+    """A change of the metric, with the sign by which more is better."""
+    return -change if metric in LOSSES else change
+
+
+def usual_metric(estimator: Estimator[Any]) -> str:
+    """The one that says most of a fitted estimator for which none was named."""
+    if not isinstance(estimator, Classifier):
+        return "r2" if estimator.task == "regression" else "outlier_share"
+    if estimator.is_multilabel_:
+        return "micro_f1"
+    if estimator.positive_number_ is not None:
+        return "roc_auc"
+    return "accuracy" if estimator.class_weight is None else "balanced_accuracy"
 
 
 def choose_metric(
@@ -37,7 +56,7 @@ def choose_metric(
     if asked not in metrics:
         fault = NEEDS.get(asked, "is for another task" if asked in METRICS else "is unknown")
         raise InvalidInputError(
-            f"The metric {quoted(asked)} {fault}. This search can use {listed(metrics)}.",
+            f"The metric {quoted(asked)} {fault}. These rows allow {listed(metrics)}.",
             code="invalid_metric",
         )
     return asked
@@ -63,7 +82,7 @@ def _applicable(
         return REGRESSION_METRICS
     if targets.is_multilabel:
         return LABEL_SET_METRICS
-    metrics = LABEL_METRICS + RANKING_METRICS * (len(targets.classes) == 2)
+    metrics = LABEL_METRICS + TWO_CLASS_METRICS * (len(targets.classes) == 2)
     if all(getattr(candidate, "has_probabilities", False) for candidate in candidates):
         metrics += ("log_loss",)
     return metrics + ("weighted_accuracy",) * isinstance(_shared_class_weight(candidates), Mapping)

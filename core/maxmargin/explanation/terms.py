@@ -1,8 +1,4 @@
-"""Why a row got its answer: the largest terms of one machine's decision value.
-
-The terms are coefficient · k(vector, row) for a kernel model, and weight · preprocessed value for
-a linear one. Those that are listed and the remainder add up to the decision value.
-"""
+"""Explanations by the terms that a decision value is the sum of."""
 
 import math
 from collections.abc import Iterator
@@ -14,56 +10,47 @@ from scipy import sparse
 from maxmargin.data.checks import require_count
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
 from maxmargin.data.tables import Data, Table
-from maxmargin.errors import InvalidInputError, Notice, warn
+from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.inspection import check_machine, side_labels
-from maxmargin.model import Model, Prediction, require_model
+from maxmargin.model import Model, Prediction
 from maxmargin.preprocessing.instances import plain_row
 from maxmargin.runtime.chunks import row_chunks
 
-DEFAULT_TOP = 10
-
-TermKind: TypeAlias = Literal["support_vectors", "landmarks", "features"]
+TermKind: TypeAlias = Literal["support_vectors", "landmarks", "features", "columns"]
 Terms: TypeAlias = list[dict[str, Any]]
-
-
-def explain(
-    model: Model,
-    rows: Any,
-    *,
-    top: int = DEFAULT_TOP,
-    machine: int | None = None,
-    with_features: bool = False,
-) -> list[dict[str, Any]]:
-    """One explanation for each of `rows`, which take the forms of `Model.predict`."""
-    require_model(model, "explain")
-    notices: list[Notice] = []
-    explainer = Explainer(model, top=top, machine=machine, with_features=with_features)
-    items = explainer.explain(model.reader.read(rows, notices), notices)
-    warn(notices, stacklevel=2)
-    return items
 
 
 class Explainer:
     def __init__(self, model: Model, *, top: int, machine: int | None, with_features: bool) -> None:
         require_count("top", top)
-        if not model.estimator.machines_:
-            raise InvalidInputError(
-                f"A {model.estimator.type_name} model has no decision value to take apart. Ask "
-                "predict for scores, which are the shares of the vote, or train an svc.",
-                code="not_explainable",
-            )
+        self._check(model)
         if machine is not None:
             check_machine(model, machine)
         self._model, self._solution = model, model.estimator.solution_
         self._top, self._machine, self._with_features = top, machine, with_features
-        if with_features and self.kind == "features":
+        if with_features and self.kind in ("features", "columns"):
             raise InvalidInputError(
-                "A linear model is explained by the row's own features, and not by support "
-                "vectors: leave the option for their features out.",
+                "A linear model, or any by columns, is explained by the row's own features, and "
+                "not by support vectors: leave the option for their features out.",
                 code="invalid_parameter",
             )
+
+    @staticmethod
+    def _check(model: Model) -> None:
+        if not model.estimator.machines_:
+            raise InvalidInputError(
+                f"A {model.estimator.type_name} model has no decision value to take apart. Explain "
+                'it with "by": "columns", or ask predict for scores, which are the shares of the '
+                "vote.",
+                code="not_explainable",
+            )
+
+    @property
+    def rows_predicted(self) -> int:
+        """About how many predictions take as long as one explanation."""
+        return 10
 
     @property
     def kind(self) -> TermKind:
@@ -89,6 +76,7 @@ class Explainer:
         width = max(estimator.row_cells, self._model.preprocessor.row_cells)
         for part in row_chunks(data.shape[0], cells=width):
             items += self._explain_batch(data[part], found)
+        self._model.unusual(data, found)
         notices += {notice["detail"]: notice for notice in found}.values()
         return items
 
@@ -157,7 +145,7 @@ class Explainer:
             columns, places = np.unique(origins, return_inverse=True)
             sums = np.bincount(places, terms).astype(np.float64)
             largest = self._largest(sums)
-            given = _given_values(data, row, columns[largest], preprocessor.names or [])
+            given = given_values(data, row, columns[largest], preprocessor.names or [])
             yield [
                 {
                     "name": preprocessor.name_of(columns[at]),
@@ -208,8 +196,16 @@ class Explainer:
                         "coefficient": float(coefficients[at]),
                         "contribution": float(contributions[at]),
                     }
-                    for at in self._largest(contributions)
+                    for at in self._largest_on_each_side(contributions)
                 ]
+
+    def _largest_on_each_side(self, contributions: Floats) -> list[int]:
+        """Half for each, as far as it has terms. An odd one goes to the side that prevails."""
+        order = np.argsort(-np.abs(contributions), kind="stable")
+        order = order[contributions[order] != 0]
+        prevails = (contributions[order] > 0) == (contributions.sum() > 0)
+        turns = np.where(prevails, 2 * prevails.cumsum(), 2 * (~prevails).cumsum() + 1)
+        return list(order[np.sort(np.argsort(turns)[: self._top])].tolist())
 
     def _describe_vector(self, functions: KernelFunctions, place: int) -> dict[str, Any]:
         model, labels = self._model, self._model.support_labels
@@ -225,7 +221,7 @@ class Explainer:
         return described
 
 
-def _given_values(data: Data, row: int, columns: Indices, names: list[str]) -> list[Any]:
+def given_values(data: Data, row: int, columns: Indices, names: list[str]) -> list[Any]:
     if isinstance(data, Table):
         cells = plain_row(data, row)
         return [cells[names[at]] for at in columns]

@@ -1,0 +1,39 @@
+"""A few rows that stand for all the training rows."""
+
+import numpy as np
+
+from maxmargin.data.matrices import Matrix, is_sparse, to_dense
+from maxmargin.data.tables import Data
+from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.runtime.blas import serial_blas
+from maxmargin.runtime.chunks import chunk_length
+
+N_TYPICAL = 32
+MAX_CANDIDATES = 500
+
+
+def typical_rows(preprocessor: Preprocessor, data: Data) -> Matrix:
+    """As `encode_columns` gives them. They are chosen by kernel herding, each to bring the set
+    nearest to the whole, so that they match it better than a random sample would."""
+    n_rows = data.shape[0]
+    size = np.clip(chunk_length(cells=_cells(preprocessor, data)), N_TYPICAL, MAX_CANDIDATES)
+    sample = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, size), replace=False))
+    x = preprocessor.encode_columns(data[sample], [])
+    if len(sample) <= N_TYPICAL:
+        return x
+    scaled = (x if is_sparse(x) else x - x.mean(axis=0)).astype(np.float64)
+    scaled = scaled / (abs(scaled).max() or 1)
+    with serial_blas():
+        products = to_dense(scaled @ scaled.T)
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    likeness = np.exp(-squares / (squares.mean() or 1))
+    to_all, to_chosen, chosen = likeness.mean(axis=0), np.zeros(len(sample)), list[int]()
+    for count in range(1, N_TYPICAL + 1):
+        chosen.append(int((count * to_all - to_chosen).argmax()))
+        to_chosen += likeness[chosen[-1]]
+        to_chosen[chosen[-1]] = np.inf
+    return x[np.sort(chosen)]
+
+
+def _cells(preprocessor: Preprocessor, data: Data) -> float:
+    return max(preprocessor.row_cells, getattr(data, "size", 0) / data.shape[0])

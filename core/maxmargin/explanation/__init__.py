@@ -1,0 +1,46 @@
+"""Why a row got its answer: the largest terms of one machine's decision value.
+
+The terms are coefficient · k(vector, row) for a kernel model, and weight · preprocessed value for
+a linear one. Those that are listed and the remainder add up to the decision value. By columns, the
+terms are Shapley values, and a baseline comes on top.
+"""
+
+from typing import Any
+
+from maxmargin.data.checks import require_choice
+from maxmargin.errors import Notice, warn
+from maxmargin.explanation.columns import ColumnExplainer
+from maxmargin.explanation.terms import Explainer, TermKind
+from maxmargin.model import Model, require_model
+
+__all__ = ["DEFAULT_TOP", "Explainer", "TermKind", "explain", "explainer_for"]
+
+DEFAULT_TOP = 10
+
+
+def explain(
+    model: Model,
+    rows: Any,
+    *,
+    top: int = DEFAULT_TOP,
+    machine: int | None = None,
+    with_features: bool = False,
+    by: str | None = None,
+) -> list[dict[str, Any]]:
+    """One explanation for each of `rows`, which take the forms of `Model.predict`.
+
+    With `by="columns"` any model is explained by the row's columns, against typical rows.
+    """
+    require_model(model, "explain")
+    notices: list[Notice] = []
+    explainer = explainer_for(by)(model, top=top, machine=machine, with_features=with_features)
+    items = explainer.explain(model.reader.read(rows, notices), notices)
+    warn(notices, stacklevel=2)
+    return items
+
+
+def explainer_for(by: str | None) -> type[Explainer]:
+    if by is None:
+        return Explainer
+    require_choice("by", by, ("columns",))
+    return ColumnExplainer

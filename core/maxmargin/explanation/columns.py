@@ -1,0 +1,111 @@
+"""Explanations of any model by a row's columns, as their Shapley values."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from maxmargin.attribution.shapley import Shapley
+from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.data.tables import Data
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.explanation.terms import Explainer, TermKind, given_values
+from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.inspection import side_labels
+from maxmargin.kernels.families.precomputed import Precomputed
+from maxmargin.model import Model, Prediction
+
+
+class ColumnExplainer(Explainer):
+    @staticmethod
+    def _check(model: Model) -> None:
+        if isinstance(model.estimator.kernel_family, Precomputed):
+            raise InvalidInputError(
+                "A model of precomputed kernel values has no columns. Leave by out, to see which "
+                "training rows weighed most.",
+                code="not_explainable",
+            )
+        if model.typical is None:
+            raise model.needs_retraining("typical rows, which columns are explained against")
+
+    @property
+    def kind(self) -> TermKind:
+        return "columns"
+
+    @property
+    def max_terms(self) -> int:
+        return self._model.preprocessor.n_features
+
+    @property
+    def rows_predicted(self) -> int:
+        return Shapley.n_mixed_rows(self._model)
+
+    def _explain_batch(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
+        model, items = self._model, []
+        preprocessor = model.preprocessor
+        x = preprocessor.encode_columns(data, notices)
+        prediction = model.target_scale.restore(model.estimator.answer(preprocessor.finish(x)))
+        machines = self._machines(prediction).tolist() if self._solution.machines else None
+        for row in range(x.shape[0]):
+            machine = machines and machines[row]
+            if machine is None:
+                sides, output = self._vote(prediction.at(slice(row, row + 1)))
+            else:
+                sides, output = side_labels(model, machine), partial(self._value, machine)
+            shapley, one = Shapley(model, model.typical, output), x[row : row + 1]
+            if machine is not None and self._is_linear:
+                weights = self._solution.dense_weights(slice(machine, machine + 1))[0]
+                values = shapley.of_linear(one, weights * model.target_scale.divisor)
+            else:
+                values = shapley.of(one)
+            largest = self._largest(values)
+            given = given_values(data, row, np.array(largest, int), preprocessor.names or [])
+            value, baseline = output(preprocessor.finish(one)).item(), shapley.baseline
+            items.append(
+                {
+                    "prediction": prediction.labels.item(row),
+                    "machine": machine,
+                    **sides,
+                    "decision_value": value,
+                    "baseline": baseline,
+                    "contributions": [
+                        {
+                            "name": preprocessor.name_of(at),
+                            "value": cell,
+                            "contribution": values.item(at),
+                        }
+                        for at, cell in zip(largest, given, strict=True)
+                    ],
+                    "remainder": math.fsum([value, -baseline, *-values[largest]]),
+                }
+            )
+        return items
+
+    @property
+    def _is_linear(self) -> bool:
+        is_linear = isinstance(self._solution.functions, LinearFunctions)
+        return is_linear and self._model.preprocessor.scale != "unit"
+
+    def _value(self, machine: int, x: Matrix) -> Floats:
+        shift, divisor, _ = self._model.target_scale
+        return self._model.estimator.decision_values(x)[:, machine] * divisor + shift
+
+    def _vote(self, answer: Prediction) -> tuple[dict[str, Any], Callable[[Matrix], Floats]]:
+        """Without machines: two classes, and half the first one's lead in the share of the vote."""
+        estimator = self._model.estimator
+        assert isinstance(estimator, Classifier)
+        assert answer.scores is not None
+        first, second = np.argsort(-answer.scores[0], kind="stable")[:2].tolist()
+        if (positive := estimator.positive_number_) is not None:
+            first, second = positive, 1 - positive
+
+        def lead(x: Matrix) -> Floats:
+            scores = estimator.answer(x).scores
+            assert scores is not None
+            return np.asarray(scores[:, first] - scores[:, second]) / 2
+
+        names = estimator.classes_.item(first), estimator.classes_.item(second)
+        return dict(zip(("positive", "negative"), names, strict=True)), lead

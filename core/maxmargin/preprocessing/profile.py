@@ -1,0 +1,143 @@
+"""What each column was like in training, and which of a row's values are unlike that."""
+
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Indices, Matrix, column_ranges, is_sparse, to_dense
+from maxmargin.data.tables import Data
+from maxmargin.errors import Notice, quoted
+from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.runtime.chunks import row_chunks
+
+MAX_COLUMNS = 5000
+MIN_ROWS = 20  # that tell a column's range
+SAMPLE_ROWS, MIN_SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 500, 500_000
+LEVELS = np.array([0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99])  # of the bins' edges
+N_BINS = len(LEVELS) + 2  # the last is of the missing cells
+MIN_OF_A_CATEGORY = 10  # rows, for a bin of its own
+SPANS, TAIL_LENGTHS = 2, 5  # beyond the training range, from which a value is far outside it
+NO_CODE = -2
+MAX_FLOAT = np.finfo(float).max
+MAX_NAMED = 5  # columns in a prediction's warnings
+
+
+class Unusual(NamedTuple):
+    """Counts of cells."""
+
+    missing: int = 0
+    unseen: int = 0
+    out_of_range: int = 0
+
+
+@dataclass(frozen=True)
+class Profile:
+    # For each scaled number: its range, and the limits beyond which a value is far outside that.
+    ranges: Floats  # 2 by numbers
+    limits: Floats
+    # For each column: the upper edges of its bins, or the codes that have one; and their rows.
+    edges: Floats
+    counts: Indices
+
+    @classmethod
+    def fit(cls, preprocessor: Preprocessor, data: Data) -> Self | None:
+        """None for data that is too wide."""
+        if preprocessor.n_features > MAX_COLUMNS:
+            return None
+        values = sample_values(preprocessor, data)
+        edges = np.nan_to_num(quantiles(values, LEVELS))
+        for at, encoder in preprocessor.encoders.items():
+            if encoder.is_nominal:
+                edges[at] = _commonest(values[:, at])
+        ranges = np.array(column_ranges(preprocessor.scaled_numbers(data)))
+        with np.errstate(over="ignore", invalid="ignore"):
+            tails = np.abs(ranges - edges[preprocessor.scaled_columns][:, [0, -1]].T)
+            spans, divisors = ranges[1] - ranges[0], preprocessor.numbers.divisor
+            if preprocessor.names is None and (divisors == divisors[0]).all():
+                spans = np.full(len(spans), spans.max())  # a model of pixels sees one unit in all
+            # A long tail goes on, so that the next rows may well pass the largest so far.
+            slack = np.fmax(SPANS * spans, TAIL_LENGTHS * tails)
+            slack[:, (spans == 0) | (data.shape[0] < MIN_ROWS)] = np.inf
+            limits = (ranges + slack * [[-1], [1]]).clip(-MAX_FLOAT, MAX_FLOAT)
+        return cls(ranges, limits, edges, bin_counts(preprocessor, edges, values))
+
+    def unusual(self, preprocessor: Preprocessor, data: Data, notices: list[Notice]) -> Unusual:
+        """Warns of values that are far outside the training range. Every prediction passes here."""
+        numbers, missing, unseen = preprocessor.scaled_numbers(data), 0, 0
+        if (gapped := preprocessor.unscaled_encoders) and (columns := preprocessor.columns(data)):
+            for at, encoder in gapped:
+                n_missing, n_unseen = encoder.count_gaps(columns[at])
+                missing, unseen = missing + n_missing, unseen + n_unseen
+        values, (low, high) = self._with_limits(numbers)
+        if (n_odd := values.size - np.count_nonzero((values >= low) & (values <= high))) == 0:
+            return Unusual(missing, unseen)
+        counts = self.count_out_of_range(numbers)
+        for place in np.flatnonzero(counts)[:MAX_NAMED].tolist():
+            notices.append(self._out_of_range(preprocessor, numbers, place))
+        return Unusual(missing + int(n_odd - counts.sum()), unseen, int(counts.sum()))
+
+    def _with_limits(self, numbers: Matrix) -> tuple[Floats, Floats]:
+        if is_sparse(numbers):
+            return numbers.data, self.limits[:, numbers.indices]
+        return numbers, self.limits
+
+    def count_out_of_range(self, numbers: Matrix) -> Indices:
+        """For each scaled number."""
+        values, (low, high) = self._with_limits(numbers)
+        is_far = (values < low) | (values > high)
+        if is_sparse(numbers):
+            return np.bincount(numbers.indices[is_far], minlength=numbers.shape[1])
+        return np.asarray(is_far.sum(axis=0))
+
+    def _out_of_range(self, preprocessor: Preprocessor, numbers: Matrix, place: int) -> Notice:
+        at, values = int(preprocessor.scaled_columns[place]), to_dense(numbers[:, [place]])[:, 0]
+        rows = np.flatnonzero((values < self.limits[0, place]) | (values > self.limits[1, place]))
+        first, low, high = map(
+            preprocessor.encoder_of(at).number_text, (values[rows[0]], *self.ranges[:, place])
+        )
+        detail = (
+            f"Column {quoted(preprocessor.name_of(at))} has {len(rows)} value(s) far outside the "
+            f"{low} to {high} of training, such as {first} in row {rows[0]}. Check the unit: the "
+            "answers for such rows mean little."
+        )
+        return Notice(code="out_of_range", detail=detail)
+
+    def to_state(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def sample_values(preprocessor: Preprocessor, data: Data) -> Floats:
+    """Every column's `profiled` numbers, for as many rows as tell its distribution."""
+    size = int(np.clip(SAMPLE_CELLS // data.shape[1], MIN_SAMPLE_ROWS, SAMPLE_ROWS))
+    if data.shape[0] > size:
+        data = data[np.sort(np.random.default_rng(0).choice(data.shape[0], size, replace=False))]
+    columns = enumerate(preprocessor.columns(data))
+    return np.array([preprocessor.encoder_of(at).profiled(cells) for at, cells in columns], float).T
+
+
+def quantiles(values: Floats, levels: Floats) -> Floats:
+    """A row for each column, which is NaN if it has no value."""
+    ordered, n_present = np.sort(values.T), np.count_nonzero(~np.isnan(values), axis=0)
+    return np.take_along_axis(ordered, (n_present[:, None] * levels).astype(np.intp), axis=1)
+
+
+def _commonest(codes: Floats) -> Floats:
+    found, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
+    order = np.argsort(-counts, kind="stable")[: len(LEVELS)]
+    kept = found[order[counts[order] >= MIN_OF_A_CATEGORY]]
+    return np.pad(kept, (0, len(LEVELS) - len(kept)), constant_values=NO_CODE)
+
+
+def bin_counts(preprocessor: Preprocessor, edges: Floats, values: Floats) -> Indices:
+    """Columns by bins. The rarer categories share a bin with the unseen ones."""
+    bins = np.empty(values.shape, np.intp)
+    for rows in row_chunks(len(values), cells=edges.size):
+        bins[rows] = sum(values[rows] > edge for edge in edges.T)
+    for at, encoder in preprocessor.encoders.items():
+        if encoder.is_nominal:
+            is_it = values[:, at, None] == edges[at]
+            bins[:, at] = np.where(is_it.any(axis=1), is_it.argmax(axis=1), len(LEVELS))
+    bins[np.isnan(values)] = N_BINS - 1
+    places = bins + N_BINS * np.arange(len(edges))
+    return np.bincount(places.ravel(), minlength=N_BINS * len(edges)).reshape(-1, N_BINS)

@@ -1,0 +1,70 @@
+"""Conformal prediction intervals, from a regressor's errors on held-out rows.
+
+Each error is divided by the usual error at its prediction. An interval is that usual error, times
+the quantile of those ratios that a new row stays under with the asked probability.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from maxmargin.data.checks import invalid_parameter, is_finite_number
+from maxmargin.data.matrices import Floats
+from maxmargin.errors import InvalidInputError
+
+MAX_BINS, MIN_ROWS_IN_BIN = 10, 50
+USUAL = 0.8  # the quantile of a bin's errors that stands for them
+LEAST_USUAL = 0.01  # of the largest, so that a bin without errors cannot divide by 0
+MAX_RATIOS = 500
+
+
+@dataclass(frozen=True)
+class Residuals:
+    predictions: list[float]  # ascending
+    usual: list[float]  # the error at each of them
+    ratios: list[float]  # ascending, and evenly spaced among those of all rows
+    n_rows: int
+
+    @classmethod
+    def fit(cls, truth: Floats, predicted: Floats) -> Self:
+        errors, order = np.abs(predicted - truth), np.argsort(predicted, kind="stable")
+        bins = np.array_split(order, np.clip(len(order) // MIN_ROWS_IN_BIN, 1, MAX_BINS))
+        centres, tied = np.unique(
+            [np.median(predicted[rows]) for rows in bins], return_inverse=True
+        )
+        sums = np.bincount(tied, [np.quantile(errors[rows], USUAL) for rows in bins])
+        usual: Floats = sums / np.bincount(tied)
+        usual = np.maximum(usual, LEAST_USUAL * usual.max() or 1)
+        if len(centres) > 1 and (top := predicted.max()) > centres[-1]:  # errors go on growing
+            slope = max(0, (usual[-1] - usual[0]) / (centres[-1] - centres[0]))
+            usual = np.append(usual, usual[-1] + slope * (top - centres[-1]))
+            centres = np.append(centres, top)
+        ratios = np.sort(errors / np.interp(predicted, centres, usual))
+        count = min(len(ratios), MAX_RATIOS)
+        kept = ratios[-(-np.arange(1, count + 1) * len(ratios) // count) - 1]
+        return cls(centres.tolist(), usual.tolist(), kept.tolist(), len(ratios))
+
+    def intervals(self, predicted: Floats, level: float) -> Floats:
+        """A low and a high end for each prediction."""
+        if not (is_finite_number(level) and 0 < level < 1):
+            raise invalid_parameter("interval", "between 0 and 1, such as 0.9", level)
+        if (rank := math.ceil((self.n_rows + 1) * level - 1e-9)) > self.n_rows:
+            most = math.floor(1e6 * self.n_rows / (self.n_rows + 1)) / 1e6
+            raise InvalidInputError(
+                f"The model was validated on {self.n_rows:,} rows, which vouch for an interval of "
+                f"at most {most:g}. Ask for less, or validate on more rows.",
+                code="too_few_rows",
+            )
+        ratio = self.ratios[-(-max(1, rank) * len(self.ratios) // self.n_rows) - 1]
+        reach = ratio * np.interp(predicted, self.predictions, self.usual)
+        return np.column_stack([predicted - reach, predicted + reach])
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "predictions": self.predictions,
+            "usual": self.usual,
+            "ratios": self.ratios,
+            "n_rows": self.n_rows,
+        }
