@@ -35,7 +35,7 @@ def test_a_table(service):
     assert pl.read_parquet(path).to_dict(as_series=False) == {"0": ["1", "2"], "1": ["a", "b"]}
     assert description.keys() == keys(
         "format n_rows n_columns warnings header encoding delimiter columns preview decimal "
-        "version quote escape missing case_sensitive"
+        "version quote escape missing case_sensitive row_lines"
     )
     assert description["columns"][0].keys() == keys(
         "name type n_missing n_distinct is_id first_odd_row date_order label_type"
@@ -69,7 +69,8 @@ def test_a_job_and_its_version(service):
     [description] = stored(service, "SELECT description FROM versions WHERE job = ?", job_id)
     assert json.loads(description).keys() == keys(
         "estimator scale target classes n_features feature_names feature_types "
-        "n_support_vectors optimality warnings settings multilabel selected_features"
+        "n_support_vectors optimality warnings settings multilabel selected_features "
+        "goal threshold validation_score tags"
     )
     assert json.loads(description)["optimality"].keys() == keys(
         "converged stop_reason iterations primal dual relative_gap kkt_violation approximate"

@@ -61,6 +61,9 @@ def fill(service):
         "target_transform": "log",
     }
     service.train("learned", x=X.tolist(), y=np.exp(X[:, 0]).tolist(), **learned)
+    goal = {"costs": {"false_positive": 1, "false_negative": 9}}
+    service.train("goal", x=X.tolist(), y=(X[:, 0] > 0.5).tolist(), goal=goal, tags={"a": "b"})
+    rows["goal"] = [0.4, 1]
     service.upload("1,2 1:1\n2 1:2\n")
     rows |= {"learned": [0.5, 1], "text": "up today", "precomputed": (X @ X[0]).tolist()}
     return rows | {"dense": [0.5, 1], "sparse": "1:0.5 3:1", "imported": "1:0.5 3:1"}

@@ -39,7 +39,7 @@ def targets_for(estimator):
 
 def model_of(estimator, data, **options):
     examples = Examples(data, targets_for(estimator), np.ones(30), np.arange(30))
-    return Training(examples, estimator, validation="none", **options).run(Monitor()).model
+    return Training(examples, estimator, **{"validation": "none", **options}).run(Monitor()).model
 
 
 def fitted():
@@ -57,6 +57,9 @@ def fitted():
         model_of(SVR(feature_learning="diagonal"), TABLE, scale="quantile"),
         TABLE_ROWS,
     )
+    two = Examples(X, X[:, 0] > 0.5, np.ones(30), np.arange(30))
+    with_goal = Training(two, SVC(), goal=maxmargin.Goal(min_recall=0.9))
+    samples["goal model"] = with_goal.run(Monitor()).model, X
     samples["laplacian"] = SVC(kernel="laplacian").fit(X, CLASSES), X
     samples["precomputed"] = SVC(kernel="precomputed").fit(X @ X.T, CLASSES), X @ X.T
     samples["several labels"] = SVC().fit(X, X > 0), X

@@ -7,7 +7,7 @@ from unittest import mock
 import joblib
 from scipy import sparse
 
-from maxmargin import SVC
+from maxmargin import SVC, SVR, Goal
 from maxmargin.data.tables import Table
 from maxmargin.fitted import solution
 from maxmargin.model_file import FORMAT_VERSION, save
@@ -39,6 +39,9 @@ def written_keys(folder):
         lines |= key_lists(joblib.load(folder / "model"), "model")
     save(model_of(SVC(feature_learning="full"), TABLE, scale="quantile"), folder / "model")
     lines |= key_lists(joblib.load(folder / "model"), "model")
+    for estimator, goal in ((SVR(), Goal("mae")), (SVC(), Goal("macro_f1"))):
+        save(model_of(estimator, TABLE, validation="auto", goal=goal), folder / "model")
+        lines |= key_lists(joblib.load(folder / "model"), "model")
     with mock.patch.object(solution, "MIN_MACHINES", 2):
         save(model_of(SVC(), X), folder / "model")
     return sorted(lines | key_lists(joblib.load(folder / "model"), "model"))

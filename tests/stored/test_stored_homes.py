@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.service.harness import PATIENCE_S, Version, ok
+from tests.service.harness import PATIENCE_S, Version, codes, ok, problem
 
 RECORDINGS = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -45,3 +45,19 @@ def test_an_earlier_home_opens(own_service, recording):
     for name in ("svc", "dense", "sparse"):
         service.train(dataset=Version(service, name).get()["dataset"], like=name)
     Version(service, "sgd").run("update", x=[expected["rows"]["sgd"]])
+    if recording == RECORDINGS[0]:
+        assert_retraining_is_advised(service, expected["rows"]["svr"])
+
+
+def assert_retraining_is_advised(service, row):
+    """Format 1 has no held-out errors, typical rows or profile."""
+    old = Version(service, "svr")
+    for refused in (
+        old.ask([row], interval=0.9),
+        service.get(f"{old.path}/importance"),
+        service.post(f"{old.path}/explain", json={"instances": [row], "by": "columns"}),
+    ):
+        assert "Retraining adds" in problem(refused, code="needs_retraining")
+    dataset = old.get()["dataset"]
+    assert codes(old.run("score", dataset=dataset)) == ["needs_retraining"]
+    assert old.result("label-errors", dataset=dataset).text.startswith("row,")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from starlette.concurrency import run_in_threadpool
 
-from maxmargin.model import Model, Prediction
+from maxmargin.model import Model
 from maxmargin_service.inference.predictor import Answer, answer_alone
 
 MAX_ROWS = 128
@@ -24,6 +24,7 @@ MACHINE_COST = 200  # of a decision value and its vote, as multiply-adds
 class _Waiter(NamedTuple):
     rows: list[Any]
     extras: tuple[str, ...]
+    threshold: float | None
     future: asyncio.Future[Answer]
 
 
@@ -35,13 +36,17 @@ class Batcher:
         self._queues: dict[int, tuple[deque[_Waiter], asyncio.Task[None]]] = {}
 
     def answer(
-        self, model: Model, rows: list[Any], extras: tuple[str, ...] = ()
+        self,
+        model: Model,
+        rows: list[Any],
+        extras: tuple[str, ...] = (),
+        threshold: float | None = None,
     ) -> asyncio.Future[Answer]:
         loop = asyncio.get_running_loop()
         if id(model) not in self._queues:
             queue: deque[_Waiter] = deque()
             self._queues[id(model)] = queue, loop.create_task(self._serve(model, queue))
-        waiter = _Waiter(rows, extras, loop.create_future())
+        waiter = _Waiter(rows, extras, threshold, loop.create_future())
         self._queues[id(model)][0].append(waiter)
         return waiter.future
 
@@ -65,29 +70,29 @@ class Batcher:
 
 def _answer_all(model: Model, batch: list[_Waiter]) -> list[Answer | Exception]:
     """An error or a warning belongs to one request, so then each is answered alone."""
-    if len(batch) > 1:
+    if len(batch) > 1 and len({waiter.threshold for waiter in batch}) == 1:
         parts = [waiter.rows for waiter in batch]
         extras = {part for waiter in batch for part in waiter.extras}
         with suppress(Exception):
-            prediction, notices = answer_alone(model, list(chain.from_iterable(parts)), extras)
-            if not notices:
-                return _split_by_request(prediction, parts)
+            rows = list(chain.from_iterable(parts))
+            if not (answer := answer_alone(model, rows, extras, batch[0].threshold)).notices:
+                return _split_by_request(answer, parts)
     outcomes: list[Answer | Exception] = []
     for waiter in batch:
         try:
-            outcomes.append(answer_alone(model, waiter.rows, waiter.extras))
+            outcomes.append(answer_alone(model, waiter.rows, waiter.extras, waiter.threshold))
         except Exception as error:
             outcomes.append(error)
     return outcomes
 
 
-def _split_by_request(prediction: Prediction, parts: list[list[Any]]) -> list[Answer | Exception]:
+def _split_by_request(whole: Answer, parts: list[list[Any]]) -> list[Answer | Exception]:
+    """The first carries the tally of all."""
     answers: list[Answer | Exception] = []
     end = 0
     for rows in parts:
         span = slice(end, end := end + len(rows))
-        fields = (None if field is None else field[span] for field in prediction)
-        answers.append(Answer(Prediction._make(fields), []))
+        answers.append(Answer(whole.prediction.at(span), [], [] if answers else whole.tally))
     return answers
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from prometheus_client import Counter
-
+from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.model import Model, Prediction
+from maxmargin.model import Model, Prediction, join_predictions
 from maxmargin_service.datasets.formats import libsvm_file
 from maxmargin_service.errors import TooLargeError
+from maxmargin_service.inference.counters import Tally, tally_of
 from maxmargin_service.memory import machine_memory
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import (
@@ -23,7 +23,6 @@ from maxmargin_service.offload.lanes import (
 from maxmargin_service.offload.reply import Reply, json_reply
 from maxmargin_service.settings import MB
 
-PREDICTIONS = Counter("maxmargin_predictions", "Rows predicted", ["model"])
 ALWAYS = ("probabilities", "std")  # in the answer of a model that has them
 BYTES_PER_VALUE = 16  # a float64, and its copy while the chunks are joined
 ROW_S = 2e-6
@@ -33,12 +32,14 @@ BYTES_PER_CELL, SPARSE_ROW_BYTES = 4, 1000  # in a body, at a low guess
 class Answer(NamedTuple):
     prediction: Prediction
     notices: list[Notice]
+    tally: Tally
 
 
 class Options(NamedTuple):
     decision_values: bool = False
     scores: bool = False
     threshold: float | None = None
+    interval: float | None = None
 
     @property
     def extras(self) -> tuple[str, ...]:
@@ -73,7 +74,13 @@ def read_rows(model: Model, rows: Any, notices: list[Notice]) -> Data:
     )
 
 
-def predict(model: Model, data: Data, extras: Collection[str], notices: list[Notice]) -> Prediction:
+def predict(
+    model: Model,
+    data: Data,
+    extras: Collection[str],
+    notices: list[Notice],
+    threshold: float | None = None,
+) -> Answer:
     """Keeps only the fields that the answer will hold."""
     n_values = data.shape[0] * values_per_row(model, extras)
     if n_values * BYTES_PER_VALUE > machine_memory() / 2:
@@ -81,34 +88,38 @@ def predict(model: Model, data: Data, extras: Collection[str], notices: list[Not
             f"The answer would hold {n_values:,} numbers, too many for the service's "
             f"{machine_memory() / MB:,.0f} MB. Send fewer rows at a time, or ask for less of each."
         )
-    return model.apply(data, notices, keep=(*extras, *ALWAYS))
+    if threshold is None:
+        prediction = model.apply(data, notices, keep=(*extras, *ALWAYS))
+    else:
+        parts = (part for _, part in model.apply_in_chunks(data, notices))
+        kept = [model.with_threshold(part, threshold).only((*extras, *ALWAYS)) for part in parts]
+        prediction = join_predictions(kept)
+    return Answer(prediction, notices, tally_of(model, prediction, model.unusual(data, notices)))
 
 
-def answer_alone(model: Model, rows: Any, extras: Collection[str]) -> Answer:
+def answer_alone(
+    model: Model, rows: Any, extras: Collection[str], threshold: float | None = None
+) -> Answer:
     notices: list[Notice] = []
-    return Answer(predict(model, read_rows(model, rows, notices), extras, notices), notices)
-
-
-def with_threshold(model: Model, prediction: Prediction, threshold: float | None) -> Prediction:
-    return prediction if threshold is None else model.with_threshold(prediction, threshold)
-
-
-def count(loaded: LoadedVersion, n_rows: int) -> None:
-    PREDICTIONS.labels(loaded.name).inc(n_rows)
+    return predict(model, read_rows(model, rows, notices), extras, notices, threshold)
 
 
 def as_reply(loaded: LoadedVersion, answer: Answer, options: Options) -> Reply:
-    return json_reply(as_body(loaded, answer, options), n_predicted=len(answer.prediction.labels))
+    return json_reply(as_body(loaded, answer, options), tally=answer.tally)
+
+
+def asked_part(model: Model, prediction: Prediction, part: str) -> Floats:
+    values: Floats | None = getattr(prediction, part)
+    if values is None:
+        raise InvalidInputError(
+            f"A {model.estimator.type_name} model has no {part}: leave that option out.",
+            code="invalid_parameter",
+        )
+    return values
 
 
 def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str, Any]:
-    for part in options.extras:
-        if getattr(answer.prediction, part) is None:
-            raise InvalidInputError(
-                f"A {loaded.model.estimator.type_name} model has no {part}: leave that option out.",
-                code="invalid_parameter",
-            )
-    prediction = with_threshold(loaded.model, answer.prediction, options.threshold)
+    prediction = answer.prediction
     labels, classes = prediction.labels, loaded.model.classes_
     if labels.dtype.kind == "f":
         labels = labels.astype(float)  # or a float32 would be written with fewer digits
@@ -119,7 +130,11 @@ def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str
         "classes": None if classes is None else classes.tolist(),
         "warnings": answer.notices,
     }
-    for part in (*options.extras, *ALWAYS):
+    for part in options.extras:
+        body[part] = asked_part(loaded.model, prediction, part)
+    for part in ALWAYS:
         if (values := getattr(prediction, part)) is not None:
             body[part] = values
+    if options.interval is not None:
+        body["intervals"] = loaded.model.intervals(labels, options.interval)
     return body

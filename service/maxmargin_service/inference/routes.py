@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
-from maxmargin_service.inference import predictor
+from maxmargin_service.inference import counters, predictor
 from maxmargin_service.inference.batching import MAX_ROWS, Batcher
 from maxmargin_service.inference.predictor import Options
 from maxmargin_service.inference.schemas import Predictions, PredictRequest
@@ -17,7 +17,7 @@ from maxmargin_service.offload.spool import Spool
 from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.json_body import parse_json, validated
 from maxmargin_service.web.offloading import reply_of, response_of
-from maxmargin_service.web.schemas import BINARY, Threshold
+from maxmargin_service.web.schemas import BINARY, Interval, Threshold
 from maxmargin_service.web.strict_route import strict_router
 
 NPY = "application/x-npy"
@@ -53,8 +53,9 @@ async def predict(
     decision_values: Extra = False,
     scores: Extra = False,
     threshold: Annotated[Threshold, Query(description=FOR_NPY)] = None,
+    interval: Annotated[Interval, Query(description=FOR_NPY)] = None,
 ) -> Response:
-    return await respond(request, ref, Options(decision_values, scores, threshold))
+    return await respond(request, ref, Options(decision_values, scores, threshold, interval))
 
 
 async def respond(request: Request, ref: Ref, options: Options) -> Response:
@@ -68,15 +69,15 @@ async def respond(request: Request, ref: Ref, options: Options) -> Response:
             lane is None and len(rows) <= MAX_ROWS and n_values <= VALUES_AT_ONCE
         )
         if is_few and isinstance(rows, list):
-            answer = await batcher.answer(model, rows, options.extras)
+            answer = await batcher.answer(model, rows, options.extras, options.threshold)
+            counters.count(loaded.name, answer.tally)
             content = dumps(predictor.as_body(loaded, answer, options))
-            predictor.count(loaded, len(rows))
             return Response(content, media_type="application/json")
         reply = await reply_of(request, lane, _answer, loaded, rows, options)
     else:
         lane = predictor.lane_of_body(model, body.size)
         reply = await reply_of(request, lane, _answer_body, loaded, body, says_npy, options)
-    predictor.count(loaded, reply.n_predicted)
+    counters.count(loaded.name, reply.tally)
     return response_of(reply)
 
 
@@ -89,6 +90,7 @@ def _parsed(body: bytes, says_npy: bool, query: Options) -> tuple[Any, Options]:
         asked.decision_values or query.decision_values,
         asked.scores or query.scores,
         query.threshold if asked.threshold is None else asked.threshold,
+        asked.interval or query.interval,
     )
 
 
@@ -97,5 +99,5 @@ def _answer_body(loaded: LoadedVersion, body: Spool, says_npy: bool, query: Opti
 
 
 def _answer(loaded: LoadedVersion, rows: Any, options: Options) -> Reply:
-    answer = predictor.answer_alone(loaded.model, rows, options.extras)
+    answer = predictor.answer_alone(loaded.model, rows, options.extras, options.threshold)
     return predictor.as_reply(loaded, answer, options)

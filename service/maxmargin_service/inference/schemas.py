@@ -2,7 +2,15 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice, RowLabel, Threshold
+from maxmargin_service.web.schemas import (
+    ROWS_HELP,
+    Body,
+    Interval,
+    Label,
+    Notice,
+    RowLabel,
+    Threshold,
+)
 
 
 class PredictRequest(Body):
@@ -10,6 +18,7 @@ class PredictRequest(Body):
     decision_values: bool = Field(False, description="Add each machine's value")
     scores: bool = Field(False, description="Add each class's score, for ranking them")
     threshold: Threshold = None
+    interval: Interval = None
 
 
 class Predictions(BaseModel):
@@ -22,3 +31,6 @@ class Predictions(BaseModel):
     scores: list[list[float]] | None = None
     probabilities: list[list[float]] | None = Field(None, description="If the model has them")
     std: list[float] | None = Field(None, description="For rvr")
+    intervals: list[tuple[float, float]] | None = Field(
+        None, description="Each a low and a high end"
+    )

@@ -14,14 +14,20 @@ class Line(BaseModel):
     y: list[float]
 
 
+class Curve(Line):
+    thresholds: list[float] | None = Field(
+        None, description="Of each point: a probability if there are any, or else a decision value"
+    )
+
+
 class Calibration(Line):
     counts: list[int] = Field(description="The rows in each bin")
 
 
 class ClassCurves(BaseModel):
     label: Label
-    roc: Line = Field(description="The true positive rate, by the false positive rate")
-    precision_recall: Line = Field(description="Precision, by recall")
+    roc: Curve = Field(description="The true positive rate, by the false positive rate")
+    precision_recall: Curve = Field(description="Precision, by recall")
     calibration: Calibration | None = Field(description="The class's share, by its probability")
 
 

@@ -14,6 +14,9 @@ class ExplainRequest(Body):
     machine: int | None = Field(
         None, ge=0, description="By default the winner's own, or the one against its runner-up"
     )
+    by: Literal["columns"] | None = Field(
+        None, description="Shapley values of the row's columns, for any model"
+    )
     include: Literal["features"] | None = Field(None, description="Add each vector's features")
 
 
@@ -37,19 +40,24 @@ class WordTerm(BaseModel):
 class FeatureTerm(BaseModel):
     name: str
     value: Any = Field(description="As it was given; null if it was imputed")
-    contribution: float = Field(description="Its weight times its preprocessed value")
+    contribution: float = Field(
+        description="Its Shapley value, or its weight times its preprocessed value"
+    )
     words: list[WordTerm] | None = Field(None, description="Of a TF-IDF column, the largest first")
 
 
 class Explanation(BaseModel):
     prediction: RowLabel
-    machine: int
+    machine: int | None = Field(description="Null for knn")
     positive: Label | None = Field(description="The class that a positive contribution favours")
     negative: Label | None
     decision_value: float
+    baseline: float | None = Field(None, description="By columns: typical rows' decision value")
     contributions: list[VectorTerm] | list[FeatureTerm] = Field(description="The largest first")
-    remainder: float = Field(description="The decision value less these contributions")
-    intercept: float = Field(description="The part of the remainder that is the same for all rows")
+    remainder: float = Field(description="The decision value less these, and less any baseline")
+    intercept: float | None = Field(
+        None, description="Unless by columns: the part of the remainder that all rows have"
+    )
 
 
 class Explanations(BaseModel):

@@ -2,7 +2,7 @@
 
 from maxmargin import Model
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.explanation import Explainer
+from maxmargin.explanation import Explainer, explainer_for
 from maxmargin_service.inference.predictor import read_rows, seconds_per_row
 from maxmargin_service.inspection.explain_schemas import ExplainRequest, Explanation
 from maxmargin_service.models.resolver import LoadedVersion
@@ -20,7 +20,8 @@ def seconds_for(model: Model, asked: ExplainRequest) -> float:
     n_values = explainer.values_per_vector if asked.include else 0
     listing_s = min(asked.top, explainer.max_terms) * (JSON_OBJECT_S + n_values * JSON_VALUE_S)
     sorting_s = explainer.max_terms * JSON_VALUE_S
-    return len(asked.instances) * (ROW_S + 10 * seconds_per_row(model, ()) + sorting_s + listing_s)
+    predicting_s = explainer.rows_predicted * seconds_per_row(model, ())
+    return len(asked.instances) * (ROW_S + predicting_s + sorting_s + listing_s)
 
 
 def explain(loaded: LoadedVersion, body: Bulky[ExplainRequest]) -> Reply:
@@ -40,7 +41,7 @@ def explain(loaded: LoadedVersion, body: Bulky[ExplainRequest]) -> Reply:
 
 
 def _explainer(model: Model, asked: ExplainRequest) -> Explainer:
-    explainer = Explainer(
+    explainer = explainer_for(asked.by)(
         model, top=asked.top, machine=asked.machine, with_features=asked.include is not None
     )
     n_contributions = len(asked.instances) * min(asked.top, explainer.max_terms)

@@ -7,6 +7,7 @@ from maxmargin_service.inspection.explain_schemas import ExplainRequest, Explana
 from maxmargin_service.inspection.schemas import (
     SORT_PATTERN,
     FeatureMap,
+    Importance,
     Kind,
     Machine,
     Metrics,
@@ -21,7 +22,10 @@ from maxmargin_service.web.offloading import reply_of, response_of
 from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
-EXPLAIN_EXAMPLES: dict[str, Any] = {"one row": {"value": {"instances": [[1.0, 1.5]], "top": 3}}}
+EXPLAIN_EXAMPLES: dict[str, Any] = {
+    "one row": {"value": {"instances": [[1.0, 1.5]], "top": 3}},
+    "by columns": {"value": {"instances": [[1.0, 1.5]], "by": "columns"}},
+}
 
 router = strict_router("/v1/models/{ref}", "Inspection")
 
@@ -44,6 +48,15 @@ async def preprocessing(request: Request, loaded: Loaded, span: FeatureSpan) -> 
 @router.get("/feature-map", summary="What feature learning found", response_model=FeatureMap)
 async def feature_map(request: Request, loaded: Loaded) -> Response:
     return await _listed(request, listings.LearnedFeatures(loaded.model))
+
+
+@router.get("/importance", summary="Which columns the model needs")
+def importance(loaded: Loaded, limit: Limit = 1000, offset: Offset = 0) -> Importance:
+    if (measured := loaded.model.importance) is None:
+        raise loaded.model.needs_retraining("importance of its columns")
+    items = measured["items"]
+    page = {"total": len(items), "items": items[offset : offset + limit]}
+    return Importance.model_validate(measured | page)
 
 
 @router.get("/machines", summary="The decision functions", response_model=Page[Machine])
@@ -91,7 +104,7 @@ async def explain(
     loaded: Loaded,
     body: Annotated[Bulky[ExplainRequest], Body(openapi_examples=EXPLAIN_EXAMPLES)],
 ) -> Response:
-    """The support vectors, or a linear model's features, that pushed each row most."""
+    """The columns, support vectors, or a linear model's features that pushed each row most."""
     asked = body.if_small
     lane = (
         Lane.ANSWERS

@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from maxmargin.data.tables import DateOrder
 from maxmargin_service.models.schemas import Optimality
-from maxmargin_service.web.schemas import Label, Notice, RowLabel
+from maxmargin_service.web.schemas import Label, Notice, Page, RowLabel
 
 Kind: TypeAlias = Literal["on_margin", "inside_margin", "misclassified", "on_tube", "outside_tube"]
 SORT_PATTERN = "^-?(machine|row|alpha|coefficient|slack|geometric_margin)$"
@@ -98,6 +98,18 @@ class FeatureMap(BaseModel):
     factors: list[float] | list[list[float]] = Field(description="One for each, or a matrix")
 
 
+class ColumnImportance(BaseModel):
+    name: str
+    importance: float = Field(description="How much worse the metric gets when it is shuffled")
+
+
+class Importance(Page[ColumnImportance]):
+    """The largest first. Of very many columns, only the most promising are listed."""
+
+    metric: str
+    n_rows: int = Field(description="The validation rows behind each figure, counting repeats")
+
+
 class Preprocessing(BaseModel):
     scale: str | dict[str, float]
     columns: list[NumericColumn | CategoricalColumn | DateColumn | TextColumn]
@@ -156,6 +168,11 @@ class Scores(BaseModel):
     micro_f1: float | None = None
     hamming_loss: float | None = None
     macro_f1: float | None = None
+    precision: float | None = Field(None, description="Of the positive one of two classes")
+    recall: float | None = None
+    f1: float | None = None
+    threshold: float | None = Field(None, description="With a goal: the one that they are at")
+    expected_cost: float | None = Field(None, description="For each row, by the goal's costs")
     roc_auc: float | None = None
     average_precision: float | None = None
     log_loss: float | None = None

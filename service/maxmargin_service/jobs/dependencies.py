@@ -79,9 +79,12 @@ class _Starter:
     waiter: AwaitJob
     idempotency_key: IdempotencyKey = None
 
-    async def __call__(self, body: Bulky[Asked], ref: str, check: Check[Asked]) -> Job:
+    async def __call__(
+        self, body: Bulky[Asked], ref: str, check: Check[Asked], *, loads_models: bool = False
+    ) -> Job:
         """`check` raises what is wrong with the request, and may note what it found on the job."""
-        lane, key = await self._lane(body.if_small), self.idempotency_key
+        lane = Lane.SUBMISSIONS if loads_models else await self._lane(body.if_small)
+        key = self.idempotency_key
         job_id = await pool_of(self.request).run(lane, _submit, self.backend, body, ref, key, check)
         logs.JOB_ID.set(job_id)  # for this request's line in the log
         logger.info("Job %s accepted", job_id)

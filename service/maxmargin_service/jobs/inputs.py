@@ -9,6 +9,7 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, VersionRow
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.models import artifacts, registry
+from maxmargin_service.models.refs import Ref
 
 Asked = TypeVar("Asked", bound=JobRequest)
 
@@ -22,8 +23,12 @@ def stored_request(backend: Backend, job: JobRow, kind: type[Asked]) -> Asked:
 
 
 def load_for_job(backend: Backend, job: JobRow) -> tuple[VersionRow, Model]:
+    return load_version(backend, registry.ref_of_job(job))
+
+
+def load_version(backend: Backend, ref: Ref) -> tuple[VersionRow, Model]:
     with backend.database.reading() as session:
-        version = registry.version_for_job(session, job)
+        version = registry.resolve(session, ref)
         session.refresh(version, ["description"])  # a deferred column, read after the session
     model = artifacts.load(backend.store, version)
     model.estimator.threads = backend.settings.threads

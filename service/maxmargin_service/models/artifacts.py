@@ -64,9 +64,17 @@ def _describe(model: Model) -> dict[str, Any]:
         "feature_names": preprocessor.names,
         "feature_types": _feature_types(model),
         "n_support_vectors": len(model.support_rows),
+        "goal": model.goal and model.goal.stated,
+        "threshold": model.threshold,
+        "validation_score": _validation_score(model),
         "optimality": estimator.optimality_,
         "warnings": model.warnings,
     }
+
+
+def _validation_score(model: Model) -> dict[str, Any] | None:
+    scores, metric = model.metrics["validation"], model.main_metric
+    return {"metric": metric, "value": scores.get(metric)} if scores else None
 
 
 def _feature_types(model: Model) -> dict[str, str] | None:

@@ -62,10 +62,13 @@ def resolve(session: Session, ref: Ref) -> VersionRow:
     )
 
 
+def ref_of_job(job: JobRow) -> Ref:
+    """The version that was pinned when the job was accepted, or else whatever its ref means."""
+    return Ref.parse(job.ref) if job.version is None else Ref(job.model, str(job.version))
+
+
 def version_for_job(session: Session, job: JobRow) -> VersionRow:
-    """The version that was pinned when the job was accepted, or else what its ref means now."""
-    ref = Ref.parse(job.ref) if job.version is None else Ref(job.model, str(job.version))
-    return resolve(session, ref)
+    return resolve(session, ref_of_job(job))
 
 
 def lock_for_job(session: Session, job: JobRow) -> None:
@@ -109,6 +112,8 @@ def _job_that_needs(session: Session, version: VersionRow, *, every: bool) -> st
     """A training needs no version, but would bring a deleted model back."""
     jobs = select(JobRow).filter_by(model=version.name, parent_id=None)
     for job in session.scalars(jobs.where(JobRow.status.in_(UNFINISHED)).order_by("created_at")):
+        if version.version in job.request.get("versions", ()):
+            return job.id
         with suppress(NotFoundError):
             if every or (job.kind != "train" and version_for_job(session, job) is version):
                 return job.id

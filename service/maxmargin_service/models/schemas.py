@@ -20,6 +20,11 @@ class Optimality(BaseModel):
     approximate: bool = Field(description="Whether it is of the problem's Nyström approximation")
 
 
+class Score(BaseModel):
+    metric: str = Field(description="That of the goal or the search, or else the usual one")
+    value: float | None
+
+
 class VersionSummary(BaseModel):
     name: str
     version: int
@@ -34,6 +39,12 @@ class VersionSummary(BaseModel):
         None, description="Those that the l1 penalty or feature learning kept"
     )
     n_support_vectors: int = Field(description="Distinct rows")
+    goal: dict[str, Any] | None = None
+    threshold: float | None = Field(
+        None, description="The goal's: a probability if there are any, or else a decision value"
+    )
+    validation_score: Score | None = None
+    tags: dict[str, str] = {}
     optimality: Optimality
     warnings: list[Notice]
     dataset: str | None

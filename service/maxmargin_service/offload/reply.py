@@ -19,7 +19,7 @@ class Reply:
     content: Iterable[bytes]  # all of it is spooled before the answer begins, so it may still raise
     media_type: str = "application/json"
     headers: Mapping[str, str] = field(default_factory=dict)
-    n_predicted: int = 0  # rows
+    tally: list[tuple[tuple[str, ...], int]] = field(default_factory=list)  # of predictions
 
 
 @dataclass(frozen=True)

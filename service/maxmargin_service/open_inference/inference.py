@@ -51,8 +51,10 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
     model = loaded.model
     notices: list[Notice] = []
     data = model.reader.for_rows_called("data").read(_rows(model, request, binary), notices)
-    prediction = predictor.predict(model, data, _extras(request), notices)
-    available = _outputs(predictor.with_threshold(model, prediction, parameters.get("threshold")))
+    predicted = predictor.predict(
+        model, data, _extras(request), notices, parameters.get("threshold")
+    )
+    available = _outputs(predicted.prediction)
     asked = request.outputs or [RequestedOutput(name=n) for n in DEFAULT_OUTPUTS if n in available]
     if len({output.name for output in asked}) < len(asked):
         raise InvalidRequestError("An output is asked for twice.")
@@ -77,12 +79,12 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
         answer["id"] = request.id
     if notices:  # a parameter can only be text, a number or a boolean
         answer["parameters"] = {"warnings": orjson.dumps(notices).decode()}
-    reply = json_reply(answer | {"outputs": outputs}, n_predicted=data.shape[0])
+    reply = json_reply(answer | {"outputs": outputs}, tally=predicted.tally)
     if not appended.tell():
         return reply
     header = b"".join(reply.content)
     content, lengths = [header, appended.getvalue()], {JSON_LENGTH: str(len(header))}
-    return Reply(content, "application/octet-stream", lengths, reply.n_predicted)
+    return Reply(content, "application/octet-stream", lengths, reply.tally)
 
 
 def _outputs(prediction: Prediction) -> dict[str, NDArray[Any]]:

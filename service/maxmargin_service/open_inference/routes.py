@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Header, Path, Request, Response
 from maxmargin import __version__
 from maxmargin_service.backend import Backend
 from maxmargin_service.errors import InvalidRequestError, TooLargeError
-from maxmargin_service.inference import predictor
+from maxmargin_service.inference import counters, predictor
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import DEMO, load
 from maxmargin_service.models.refs import Ref
@@ -116,7 +116,7 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
             lane = Lane.ANSWERS if is_packed else predictor.lane_of_body(loaded.model, body.size)
             arguments = backend, loaded, body, is_packed, json_length
             reply = await reply_of(request, lane, _infer_body, *arguments)
-        predictor.count(loaded, reply.n_predicted)
+        counters.count(loaded.name, reply.tally)
         return response_of(reply)
 
 

@@ -25,7 +25,7 @@ from maxmargin_service.jobs.runner import Runner
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
-from maxmargin_service.scoring.tasks import evaluate, score
+from maxmargin_service.scoring.tasks import compare, evaluate, label_errors, score
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.tasks import search_part, train, update
 
@@ -34,6 +34,8 @@ TASKS: dict[str, Task] = {
     "update": update,
     "evaluate": evaluate,
     "score": score,
+    "label_errors": label_errors,
+    "compare": compare,
     "search_part": search_part,
 }
 STORE_RETRY_S = 900  # a fit is worth keeping through an outage

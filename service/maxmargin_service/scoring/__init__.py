@@ -1,1 +1,1 @@
-"""Jobs that apply a model to a whole data set: `evaluate` for metrics, `score` for predictions."""
+"""Jobs that apply a model to a whole data set: for predictions, metrics, or likely label errors."""

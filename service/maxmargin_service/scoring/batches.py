@@ -6,6 +6,8 @@ from maxmargin import Model, Monitor
 from maxmargin.data.tables import Data
 from maxmargin.errors import Notice
 from maxmargin.model import Prediction
+from maxmargin.preprocessing.drift import Figures, measure_drift
+from maxmargin.preprocessing.profile import MAX_COLUMNS
 from maxmargin.runtime.chunks import chunk_length, chunks
 
 MAX_ROWS = 1 << 16
@@ -15,6 +17,22 @@ MAX_WARNINGS_PER_CODE = 5  # each chunk may word a warning differently
 def check_threshold(model: Model, data: Data, threshold: float | None) -> None:
     if threshold is not None:
         model.with_threshold(model.apply(data[:1], []), threshold)
+
+
+def drift_of(model: Model, data: Data, notices: list[Notice]) -> list[Figures] | None:
+    if model.profile is not None:
+        figures = measure_drift(model.profile, model.preprocessor, data, notices)
+        model.unusual(data, notices)
+        return figures
+    if model.typical is None and _could_have_profile(model):
+        detail = model.needs_retraining("profile of its columns, so drift goes unnoticed").detail
+        notices.append(Notice(code="needs_retraining", detail=detail))
+    return None
+
+
+def _could_have_profile(model: Model) -> bool:
+    is_given = model.estimator.kernel_family.name == "precomputed"
+    return model.preprocessor.n_features <= MAX_COLUMNS and not is_given
 
 
 def predict_in_batches(

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from fastapi import Body, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
+from pydantic import BaseModel
 
+from maxmargin.preprocessing.profile import MAX_COLUMNS
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.errors import ConflictError, InvalidRequestError
@@ -13,17 +15,19 @@ from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
 from maxmargin_service.jobs.schemas import Job
-from maxmargin_service.models.dependencies import Loaded, ModelRef
+from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import JSON_VALUE_S, answer_lane
 from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.scoring import schemas
+from maxmargin_service.scoring.comparison import plan_contest
 from maxmargin_service.scoring.evaluation import checked_examples
+from maxmargin_service.scoring.label_errors import plan_label_check
 from maxmargin_service.scoring.scored_table import as_csv, count_cells, plan_scoring
 from maxmargin_service.web.bodies import Bulky
-from maxmargin_service.web.dependencies import BackendDep
+from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.offloading import file_response, reply_of, response_of
-from maxmargin_service.web.schemas import one_of
+from maxmargin_service.web.schemas import Page, one_of
 from maxmargin_service.web.strict_route import strict_router
 
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
@@ -32,6 +36,44 @@ TABLES: dict[int | str, dict[str, Any]] = {
 }
 
 router = strict_router("/v1", "Whole data sets")
+
+
+@router.post("/models/{ref}/label-errors", summary="List likely label errors", **STARTS_A_JOB)
+async def label_errors(
+    ref: ModelRef,
+    loaded: Loaded,
+    request: Annotated[
+        Bulky[schemas.LabelErrorsRequest], Body(openapi_examples=schemas.EVALUATE_EXAMPLES)
+    ],
+    start: StartJob,
+) -> Job:
+    """The job's result is a table of the rows whose labels the model contradicts most."""
+    return await start(request, str(ref), partial(_check_label_errors, loaded))
+
+
+def _check_label_errors(
+    loaded: LoadedVersion, backend: Backend, request: schemas.LabelErrorsRequest, job: JobRow
+) -> None:
+    job.version = loaded.version
+    job.warnings = plan_label_check(backend, loaded.model, request).notices
+
+
+@router.post("/models/{name}/compare", summary="Compare two versions", **STARTS_A_JOB)
+async def compare(
+    name: ModelName,
+    request: Annotated[
+        Bulky[schemas.CompareRequest], Body(openapi_examples=schemas.COMPARE_EXAMPLES)
+    ],
+    start: StartJob,
+) -> Job:
+    """The job's result has each one's metrics on the same rows, and how sure the difference is."""
+    return await start(request, name, _check_comparison, loads_models=True)
+
+
+def _check_comparison(backend: Backend, request: schemas.CompareRequest, job: JobRow) -> None:
+    contest = plan_contest(backend, job.model, request)
+    job.request = job.request | {"versions": [contest.first.version, contest.second.version]}
+    job.version, job.warnings = contest.second.version, contest.notices
 
 
 @router.post("/models/{ref}/evaluate", summary="Measure a model on labelled rows", **STARTS_A_JOB)
@@ -72,10 +114,24 @@ def _check_scoring(
     job.warnings = plan_scoring(backend, loaded.model, request).notices
 
 
+@router.get("/jobs/{id}/drift", summary="How far each column had moved")
+def job_drift(
+    backend: BackendDep, job_id: JobId, limit: Limit = 100, offset: Offset = 0
+) -> Page[schemas.ColumnDrift]:
+    """Of a job that scored or evaluated. The columns that moved most come first."""
+    if (columns := (_succeeded(backend, job_id).result or {}).get("drift")) is None:
+        raise ConflictError(
+            f"Job {job_id} measured no drift. Only score and evaluate do, for a version with a "
+            f"profile of its columns. Retraining adds that, for up to {MAX_COLUMNS:,} columns.",
+            code="no_result",
+        )
+    return Page[schemas.ColumnDrift](total=len(columns), items=columns[offset : offset + limit])
+
+
 @router.get(
     "/jobs/{id}/result",
-    summary="The metrics or the predictions that a job made",
-    response_model=schemas.Evaluation,
+    summary="The metrics, the comparison or the table that a job made",
+    response_model=schemas.Evaluation | schemas.Comparison,
     responses=TABLES,
 )
 async def job_result(
@@ -84,7 +140,7 @@ async def job_result(
     job_id: JobId,
     chosen: Annotated[
         Annotated[str, one_of(MEDIA_TYPES)] | None,
-        Query(alias="format", description="Of predictions (csv)"),
+        Query(alias="format", description="Of a table (csv)"),
     ] = None,
 ) -> Response:
     job = await run_in_threadpool(_succeeded, backend, job_id)
@@ -98,8 +154,14 @@ async def job_result(
     if chosen is not None:
         raise InvalidRequestError("Metrics come as JSON: leave format out.")
     result = {"model": job.model, "version": job.version, "warnings": job.warnings, **job.result}
-    lane = answer_lane(len(result.get("confusion_matrix") or ()) ** 2 * JSON_VALUE_S)
-    return response_of(await reply_of(request, lane, _metrics, result))
+    kind: type[BaseModel] = schemas.Evaluation
+    scores = [result]
+    if job.kind == schemas.CompareRequest.kind:
+        kind, scores = schemas.Comparison, [side["metrics"] for side in result["versions"]]
+    n_cells = sum(len(some.get("confusion_matrix") or ()) ** 2 for some in scores)
+    return response_of(
+        await reply_of(request, answer_lane(n_cells * JSON_VALUE_S), _metrics, kind, result)
+    )
 
 
 def _succeeded(backend: Backend, job_id: str) -> JobRow:
@@ -111,8 +173,8 @@ def _succeeded(backend: Backend, job_id: str) -> JobRow:
     return job
 
 
-def _metrics(result: dict[str, Any]) -> Reply:
-    return schema_reply(schemas.Evaluation.model_validate(result), exclude_unset=True)
+def _metrics(kind: type[BaseModel], result: dict[str, Any]) -> Reply:
+    return schema_reply(kind.model_validate(result), exclude_unset=True)
 
 
 async def _download(

@@ -1,11 +1,12 @@
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from maxmargin_service.inspection.schemas import Scores
 from maxmargin_service.jobs.submission import JobRequest
+from maxmargin_service.models.refs import MAX_VERSION
 from maxmargin_service.training.schemas import LabelledRows
-from maxmargin_service.web.schemas import Id, Notice, Threshold
+from maxmargin_service.web.schemas import Id, Interval, Notice, Threshold
 
 
 class EvaluateRequest(LabelledRows):
@@ -20,6 +21,57 @@ class ScoreRequest(JobRequest):
     dataset: Id
     keep: list[str] = Field([], description="A table's columns to copy beside the predictions")
     threshold: Threshold = None
+    decision_values: bool = Field(False, description="Add each machine's value")
+    scores: bool = Field(False, description="Add each class's score")
+    interval: Interval = None
+
+
+class LabelErrorsRequest(LabelledRows):
+    kind = "label_errors"
+
+    keep: list[str] | None = Field(
+        None, description="A table's columns to copy; by default its ids"
+    )
+    top: int = Field(1000, ge=1, le=1_000_000, description="The most rows to list")
+
+
+class CompareRequest(LabelledRows):
+    kind = "compare"
+
+    versions: list[Annotated[int, Field(ge=1, le=MAX_VERSION)] | str] = Field(
+        min_length=2,
+        max_length=2,
+        description="The champion and the challenger: numbers or aliases",
+    )
+    metric: str | None = Field(None, description="By default the challenger's main one")
+
+
+class VersionScores(BaseModel):
+    version: int
+    metrics: Scores
+
+
+class Comparison(BaseModel):
+    model: str
+    metric: str
+    versions: list[VersionScores]
+    difference: float | None = Field(description="The second one's metric, less the first one's")
+    interval: tuple[float, float] | None = Field(description="Of the difference, at 95%")
+    better: int | None = Field(description="A version; null if the interval includes 0")
+    warnings: list[Notice]
+
+
+class ColumnDrift(BaseModel):
+    name: str
+    moved: bool
+    psi: float = Field(description="The population stability index")
+    p_value: float = Field(description="The chance of such a change in a sample of the same data")
+    median: float | None = Field(description="Of a date, in days; of a text, of its length")
+    training_median: float | None
+    missing: float = Field(description="The share of its cells")
+    training_missing: float
+    unseen: float | None = Field(description="The share with a category that training never saw")
+    n_out_of_range: int
 
 
 class Evaluation(Scores):
@@ -35,5 +87,12 @@ SCORE_EXAMPLES: dict[str, Any] = {
     "dataset": {
         "summary": "An uploaded data set (put in its id)",
         "value": {"dataset": "ID", "keep": ["size"]},
-    }
+    },
+    "ranked": {
+        "summary": "With values to rank the rows by",
+        "value": {"dataset": "ID", "decision_values": True},
+    },
+}
+COMPARE_EXAMPLES: dict[str, Any] = {
+    "inline": {"value": EVALUATE_EXAMPLES["inline"]["value"] | {"versions": [1, "latest"]}}
 }

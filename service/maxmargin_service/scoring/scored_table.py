@@ -1,6 +1,6 @@
 """A data set's predictions as a table: kept as Parquet, and sent as that or as CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,11 +8,16 @@ import orjson
 import polars as pl
 
 from maxmargin import Model, Monitor
+from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Data
+from maxmargin.data.targets import Labels
 from maxmargin.errors import Notice, quoted
 from maxmargin.model import Prediction
 from maxmargin_service.backend import Backend
+from maxmargin_service.datasets.contents import Contents
 from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.inference.counters import label_text
+from maxmargin_service.inference.predictor import asked_part
 from maxmargin_service.scoring.batches import check_threshold, predict_in_batches
 from maxmargin_service.scoring.schemas import ScoreRequest
 from maxmargin_service.tables.contents import TableContents
@@ -20,6 +25,7 @@ from maxmargin_service.tables.features import ColumnFinder
 from maxmargin_service.training.alignment import Layout, features_of
 
 CSV_BATCH_CELLS = 200_000
+MAX_COLUMNS = 16_000  # of one kind, which a spreadsheet can still open
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
 # A spreadsheet runs a cell that starts so, unless all of it is a number.
 FORMULA = r"^\s*[=+\-@\t\r＝＋－＠]"
@@ -31,15 +37,16 @@ class Scoring:
     model: Model
     data: Data
     kept: list[pl.Series]
-    threshold: float | None
+    request: ScoreRequest
     notices: list[Notice]
 
     def write(self, path: Path, scratch: Path, monitor: Monitor) -> None:
         parts: list[Path] = []
-        batches = predict_in_batches(self.model, self.data, self.threshold, monitor, self.notices)
+        model, request = self.model, self.request
+        batches = predict_in_batches(model, self.data, request.threshold, monitor, self.notices)
         for rows, prediction in batches:
             parts.append(scratch / f"{len(parts)}.parquet")
-            columns = [column[rows] for column in self.kept] + _columns(self.model, prediction)
+            columns = [column[rows] for column in self.kept] + _columns(model, prediction, request)
             pl.DataFrame(columns).write_parquet(parts[-1])
         pl.scan_parquet(parts, glob=False).sink_parquet(path)
 
@@ -50,22 +57,26 @@ def plan_scoring(backend: Backend, model: Model, request: ScoreRequest) -> Scori
     contents = layout.load(backend, request.dataset, notices)
     data = features_of(contents, layout, notices)
     check_threshold(model, data, request.threshold)
-    kept = []
-    if request.keep:
-        if not isinstance(contents, TableContents):
-            raise InvalidRequestError(
-                "keep names columns, but this data set is a matrix. Leave it out."
-            )
-        find = ColumnFinder(contents)
-        kept = [_as_given(contents, find(name, "keep")) for name in request.keep]
-    taken = {column.name for column in _columns(model, model.apply(data[:1], []))}
+    kept = kept_columns(contents, request.keep)
+    taken = {column.name for column in _columns(model, model.apply(data[:1], []), request)}
     for column in kept:
         if column.name in taken:
             raise InvalidRequestError(
                 f"keep would give the result two columns named {quoted(column.name)}."
             )
         taken.add(column.name)
-    return Scoring(model, data, kept, request.threshold, notices)
+    return Scoring(model, data, kept, request, notices)
+
+
+def kept_columns(contents: Contents | None, names: list[str]) -> list[pl.Series]:
+    if not names:
+        return []
+    if not isinstance(contents, TableContents):
+        raise InvalidRequestError(
+            "keep names columns, but this data set is a matrix. Leave it out."
+        )
+    find = ColumnFinder(contents)
+    return [_as_given(contents, find(name, "keep")) for name in names]
 
 
 def _as_given(table: TableContents, at: int) -> pl.Series:
@@ -81,18 +92,36 @@ def _as_given(table: TableContents, at: int) -> pl.Series:
     return pl.Series(column.name, table.column(at).numbers, nan_to_null=True)
 
 
-def _columns(model: Model, prediction: Prediction) -> list[pl.Series]:
+def label_column(model: Model, name: str, labels: Labels) -> pl.Series:
     if model.is_multilabel:
-        kind = pl.List(pl.Series(model.classes_).dtype)
-        columns = [pl.Series("prediction", prediction.labels.tolist(), kind)]
-    else:
-        columns = [pl.Series("prediction", prediction.labels)]
-    if prediction.probabilities is not None and model.classes_ is not None:
-        for label, values in zip(model.classes_.tolist(), prediction.probabilities.T, strict=True):
-            name = str(label).lower() if isinstance(label, bool) else label
-            columns.append(pl.Series(f"probability_{name}", values))
+        return pl.Series(name, labels.tolist(), pl.List(pl.Series(model.classes_).dtype))
+    return pl.Series(name, labels)
+
+
+def _columns(model: Model, prediction: Prediction, request: ScoreRequest) -> list[pl.Series]:
+    columns = [label_column(model, "prediction", prediction.labels)]
+    classes = [] if model.classes_ is None else list(map(label_text, model.classes_.tolist()))
+
+    def add(names: Iterable[str], values: Floats) -> None:
+        if values.shape[1] > MAX_COLUMNS:
+            raise InvalidRequestError(
+                f"That would be {values.shape[1]:,} columns, and {MAX_COLUMNS:,} is the most. Ask "
+                "for scores instead of decision_values."
+            )
+        columns.extend(map(pl.Series, names, values.T))
+
+    if prediction.probabilities is not None:
+        add((f"probability_{name}" for name in classes), prediction.probabilities)
     if prediction.std is not None:
-        columns.append(pl.Series("std", prediction.std))
+        add(["std"], prediction.std[:, None])
+    if request.decision_values:
+        values = asked_part(model, prediction, "decision_values")
+        numbered = [f"decision_value_{machine}" for machine in range(values.shape[1])]
+        add(numbered if len(numbered) > 1 else ["decision_value"], values)
+    if request.scores:
+        add((f"score_{name}" for name in classes), asked_part(model, prediction, "scores"))
+    if request.interval is not None:
+        add(["interval_low", "interval_high"], model.intervals(prediction.labels, request.interval))
     return columns
 
 

@@ -22,6 +22,7 @@ from maxmargin_service.tables.header import (
 )
 from maxmargin_service.tables.lines import Block, Line, usual_width
 from maxmargin_service.tables.numbers import EXACT_POINT
+from maxmargin_service.tables.row_lines import RowLines
 from maxmargin_service.tables.typed_cells import check_width
 
 SAMPLE_ROWS = 200
@@ -38,6 +39,7 @@ class Grid(NamedTuple):
     cells: Cells
     header: bool
     places: list[int]  # of the columns among a line's cells
+    row_lines: str  # packed
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def read_grid(
         if len(sample) >= n_comments + SAMPLE_ROWS:
             break
     layout = find_layout(sample, header, rules, max_columns, notices)
-    rows = _rows(chain(layout.rows, rest), layout)
+    rows = _rows(chain(layout.rows, rest), layout, row_lines := RowLines())
     cells = Cells.of_batches(_batches(rows), layout.width, spill)
     if skipped := layout.skipped:
         detail = (
@@ -85,7 +87,7 @@ def read_grid(
     names = [layout.names[at] if layout.names[at].strip() else f"column_{at + 1}" for at in kept]
     if layout.header is not None and kept[0] == 0:
         names[0] = layout.names[0]
-    return Grid(names, cells.select(kept), layout.header is not None, kept)
+    return Grid(names, cells.select(kept), layout.header is not None, kept, row_lines.packed())
 
 
 def find_layout(
@@ -188,7 +190,9 @@ def _could_be_row(line: Line, width: int) -> bool:
     )
 
 
-def _rows(parts: Iterable[Line | Block], layout: Layout) -> Iterator[list[str] | pl.DataFrame]:
+def _rows(
+    parts: Iterable[Line | Block], layout: Layout, row_lines: RowLines
+) -> Iterator[list[str] | pl.DataFrame]:
     """Below the last row, a total or a lone sentence is no row. Elsewhere it must pass as one."""
     width, min_width = layout.width, layout.min_width
     header = layout.header.cells if layout.header else []
@@ -198,12 +202,15 @@ def _rows(parts: Iterable[Line | Block], layout: Layout) -> Iterator[list[str] |
 
     def release() -> list[list[str]]:
         rows = [_fitted(footer, width, min_width) for footer in held]
+        for footer in held:
+            row_lines.add(footer.number)
         held.clear()
         return rows
 
     for part in parts:
         if isinstance(part, Block) and _has_only_rows(part.frame, header, width):
             yield from release()
+            row_lines.add(part.number, len(part.frame))
             yield part.frame
             continue
         for line in _lines_of(part):
@@ -216,6 +223,7 @@ def _rows(parts: Iterable[Line | Block], layout: Layout) -> Iterator[list[str] |
             else:
                 if held:
                     yield from release()
+                row_lines.add(line.number)
                 yield cells if len(cells) == width else _fitted(line, width, min_width)
     layout.skipped.extend(held)
 

@@ -16,11 +16,11 @@ from maxmargin_service.models.refs import Ref
 from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.training.schemas import TrainRequest
 
-DATA_FIELDS = ("dataset", "x", "y", "like")
+DATA_FIELDS = ("dataset", "x", "y", "like", "tags")
 
 
 def reusable_settings(request: dict[str, Any]) -> dict[str, Any]:
-    """A request's settings, less those that name its data or its validation data."""
+    """A request's settings, less its tags and those that name its data or validation data."""
     settings = {name: value for name, value in request.items() if name not in DATA_FIELDS}
     if isinstance(validation := settings.get("validation"), dict) and validation.get("dataset"):
         del settings["validation"]

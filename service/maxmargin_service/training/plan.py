@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from maxmargin import Model
+from maxmargin import Goal, Model
 from maxmargin.data.splits import Folds, Holdout
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators import ESTIMATORS
@@ -91,6 +91,7 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
         target_transform=request.target_transform,
         scale=request.scale.model_dump() if isinstance(request.scale, Divide) else request.scale,
         validation=_validation(backend, request, layout, notices),
+        goal=Goal(**request.goal.model_dump()) if request.goal else None,
         seed=request.seed,
         origin=selection.origin,
         notices=notices,

@@ -48,6 +48,24 @@ class Validation(Body):
         return self
 
 
+class Costs(Body):
+    false_positive: PositiveFloat
+    false_negative: PositiveFloat
+
+
+class GoalFields(Body):
+    """One of these. With two classes, the version stores the threshold that serves it."""
+
+    metric: str | None = Field(None, description="A search's metric, such as f1")
+    min_recall: float | None = Field(None, gt=0, le=1, description="At the best precision")
+    min_precision: float | None = Field(None, gt=0, le=1, description="At the best recall")
+    costs: Costs | None = Field(None, description="Of each kind of mistake")
+
+
+# No control characters: PostgreSQL cannot read a JSON document that holds a zero byte.
+TagText = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00-\x08\x0b-\x1f]*$")]
+
+
 class LabelledRows(JobRequest):
     dataset: Id | None = Field(None, description="An uploaded data set; or give `x`")
     x: Annotated[list[Any], Field(min_length=1)] | None = Field(None, description=ROWS_HELP)
@@ -69,6 +87,9 @@ class RowsToFit(LabelledRows):
     weight: str | list[float] | None = Field(None, description="A column, or one for each row")
     time_limit_s: PositiveFloat | None = Field(
         None, description="At the limit, the best model so far is stored, marked as not converged"
+    )
+    tags: Annotated[dict[TagText, TagText], Field(max_length=50)] | None = Field(
+        None, description="Notes of your own, kept with the version"
     )
 
 
@@ -107,6 +128,7 @@ class TrainRequest(RowsToFit):
     search: SearchStrategy | SearchFields | None = Field(
         None, description="Try several estimators, and keep the one that validates best"
     )
+    goal: GoalFields | None = Field(None, description="What the model is for")
     seed: int = Field(0, ge=0, lt=2**32)
 
     @property
@@ -138,7 +160,11 @@ DEMO = {
 EXAMPLES: dict[str, Any] = {
     "inline": {
         "summary": "Rows in the request",
-        "value": {**DEMO, "estimator": {"type": "svc", "kernel": "linear"}},
+        "value": {
+            **DEMO,
+            "estimator": {"type": "svc", "kernel": "linear"},
+            "validation": {"folds": 3},
+        },
     },
     "dataset": {
         "summary": "An uploaded table (put in its id)",
@@ -188,6 +214,16 @@ EXAMPLES: dict[str, Any] = {
         "summary": "The best model that a few seconds can find",
         "value": {**DEMO, "search": "best", "time_limit_s": 2, "validation": {"folds": 3}},
     },
+    "goal": {
+        "summary": "A threshold for the costs of the two mistakes, and tags",
+        "value": {
+            **DEMO,
+            "goal": {"costs": {"false_positive": 10, "false_negative": 90}},
+            "estimator": {"positive_class": "large"},
+            "validation": {"folds": 3},
+            "tags": {"campaign": "spring"},
+        },
+    },
     "features": {
         "summary": "Learned features, with repeated validation",
         "value": {
@@ -208,7 +244,11 @@ EXAMPLES: dict[str, Any] = {
     },
     "online": {
         "summary": "A model that can be updated",
-        "value": {**DEMO, "estimator": {"type": "svc", "kernel": "linear", "solver": "sgd"}},
+        "value": {
+            **DEMO,
+            "estimator": {"type": "svc", "kernel": "linear", "solver": "sgd"},
+            "validation": {"folds": 3},
+        },
     },
 }
 UPDATE_EXAMPLES: dict[str, Any] = {

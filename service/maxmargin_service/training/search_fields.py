@@ -8,7 +8,7 @@ from pydantic import Field, create_model, model_validator
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import without_effect
-from maxmargin.selection.criteria import METRICS
+from maxmargin.scoring.criteria import METRICS
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.trials import Params
 from maxmargin_service.settings import Settings

@@ -77,4 +77,6 @@ def _store(backend: Backend, job: JobRow, monitor: Monitor, trained: Trained) ->
     monitor.begin_stage("store", 0.99, 1.0)
     # One file for each attempt, since a fenced one may still be writing.
     file_key = f"models/{job.id}-{job.attempt}.joblib"
-    return NewVersion(artifacts.save(backend.store, file_key, trained.model), trained.fit_seconds)
+    artifact = artifacts.save(backend.store, file_key, trained.model)
+    artifact.description["tags"] = job.request.get("tags") or {}
+    return NewVersion(artifact, trained.fit_seconds)

@@ -18,7 +18,15 @@ ROWS_HELP = (
 )
 Threshold: TypeAlias = Annotated[
     float | None,
-    Field(ge=0, le=1, description="With two classes, the probability from which a row is positive"),
+    Field(
+        allow_inf_nan=False,
+        description="With two classes, the probability from which a row is positive, in place of "
+        "the version's own. For a model with a goal and no probabilities, a decision value",
+    ),
+]
+Interval: TypeAlias = Annotated[
+    float | None,
+    Field(gt=0, lt=1, description="Add a regressor's intervals, which hold this share of targets"),
 ]
 
 # For the documentation of routes that read or write their own bodies.

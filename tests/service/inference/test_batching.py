@@ -18,7 +18,7 @@ def test_requests_of_one_turn_share_a_pass_unless_one_is_faulty(monkeypatch, loo
     monkeypatch.setattr(
         batching,
         "answer_alone",
-        lambda served, rows, extras: passes.append(len(rows)) or answer_alone(served, rows, extras),
+        lambda served, rows, *more: passes.append(len(rows)) or answer_alone(served, rows, *more),
     )
 
     async def ask(*requests):

@@ -23,7 +23,7 @@ def total(item):
     return sum(term["contribution"] for term in item["contributions"]) + item["remainder"]
 
 
-def test_the_largest_terms_of_the_closest_contest_are_listed(service):
+def test_the_strongest_rows_on_each_side_of_the_closest_contest_are_listed(service):
     x, y, _ = blobs(4)
     version = service.train(x=x.tolist(), y=y.tolist(), estimator={"gamma": 0.3}, validation="none")
     queries = blobs(4, 12, seed=1)[0]
@@ -42,8 +42,9 @@ def test_the_largest_terms_of_the_closest_contest_are_listed(service):
             for vector in vectors
             if vector["machine"] == item["machine"]
         }
-        largest = sorted(terms, key=lambda at: -abs(terms[at]))[:3]
-        assert [term["row"] for term in item["contributions"]] == largest
+        ranked = sorted(terms, key=terms.get, reverse=sum(terms.values()) > 0)
+        strongest = sorted([*ranked[:2], ranked[-1]], key=lambda at: -abs(terms[at]))
+        assert [term["row"] for term in item["contributions"]] == strongest
         for term in item["contributions"]:
             assert term["contribution"] == pytest.approx(terms[term["row"]])
             assert (term["label"], term["features"]) == (y[term["row"]], x[term["row"]].tolist())

@@ -47,6 +47,7 @@ def read(request: Request) -> Reading:
         "delimiter": dialect.delimiter,
         "quote": dialect.quote or "none",
         "escape": dialect.escape or "none",
+        "row_lines": grid.row_lines,
     }
     return Reading(table, inferred)
 

@@ -46,7 +46,8 @@ def read(request: Request) -> Reading:
     for at, cells, column in zip(grid.places, table.each_column(), table.columns, strict=True):
         if at in booleans and {*cells.spellings} <= {"true", "false"}:
             column.label_type = "boolean"
-    return Reading(table, {"header": grid.header, "sheet": sheet.name, "sheets": names})
+    inferred = {"header": grid.header, "sheet": sheet.name, "sheets": names}
+    return Reading(table, inferred | {"row_lines": grid.row_lines})
 
 
 def _open(request: Request) -> tuple[CalamineSheet, list[str]]:

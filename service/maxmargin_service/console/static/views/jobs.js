@@ -13,7 +13,14 @@ const STATUSES = {
   failed: ["Failed", "bad"],
   cancelled: ["Cancelled"],
 };
-const KINDS = { train: "Train", update: "Update", evaluate: "Evaluate", score: "Score" };
+const KINDS = {
+  train: "Train",
+  update: "Update",
+  evaluate: "Evaluate",
+  score: "Score",
+  label_errors: "Check the labels of",
+  compare: "Compare versions of",
+};
 
 export const statusBadge = (job) => badge(...STATUSES[job.status]);
 export const isUnfinished = (job) => job.status === "queued" || job.status === "running";

@@ -1,0 +1,53 @@
+"""Prometheus counts of what each model predicts, and of the odd values that it is given."""
+
+import collections
+from functools import cache
+from typing import TypeAlias
+
+from prometheus_client import Counter
+
+from maxmargin.model import Model, Prediction
+from maxmargin.preprocessing.profile import Unusual
+
+MAX_CLASSES = 50  # the rest share one series
+MAX_LABEL_LENGTH = 100
+OTHER = "(other)"
+METERS = {
+    "rows": Counter("maxmargin_predictions", "Rows predicted", ["model"]),
+    "class": Counter("maxmargin_predicted_classes", "Rows by their answer", ["model", "class"]),
+    "value": Counter("maxmargin_unusual_values", "Cells unlike training's", ["model", "kind"]),
+}
+
+# By the meter and its further labels. A child process returns it, since only the API is scraped.
+Tally: TypeAlias = list[tuple[tuple[str, ...], int]]
+
+
+def tally_of(model: Model, prediction: Prediction, unusual: Unusual) -> Tally:
+    tally: Tally = [(("rows",), len(prediction.labels))]
+    if any(unusual):
+        tally += [(("value", kind), count) for kind, count in unusual._asdict().items() if count]
+    if model.estimator.task != "regression":
+        labels, classes = prediction.labels.tolist(), model.classes_
+        if model.is_multilabel:
+            labels = [label for several in labels for label in several]
+        if classes is not None and len(classes) > MAX_CLASSES:
+            named = set(classes[:MAX_CLASSES].tolist())
+            labels = [label if label in named else OTHER for label in labels]
+        counts = collections.Counter(labels).items() if len(labels) != 1 else [(labels[0], 1)]
+        tally += [(("class", label_text(label)), count) for label, count in counts]
+    return tally
+
+
+def label_text(label: object) -> str:
+    """As JSON spells it, without quotes."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def count(name: str, tally: Tally) -> None:
+    for key, amount in tally:
+        _series(name, key).inc(amount)
+
+
+@cache
+def _series(name: str, key: tuple[str, ...]) -> Counter:
+    return METERS[key[0]].labels(name, *(label[:MAX_LABEL_LENGTH] for label in key[1:]))
