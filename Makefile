@@ -27,7 +27,9 @@ endef
 run: .venv/compiled
 	$(BIN)/maxmargin serve $(ARGS)
 
+# Each server that a test starts imports everything, even where Python may cache no bytecode.
 test: build
+	$(BIN)/python -m compileall -q core service
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # The tests that depend most on the database and the store, again on PostgreSQL and S3.
