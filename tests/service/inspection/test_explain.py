@@ -42,7 +42,7 @@ def test_the_strongest_rows_on_each_side_of_the_closest_contest_are_listed(servi
             for vector in vectors
             if vector["machine"] == item["machine"]
         }
-        ranked = sorted(terms, key=terms.get, reverse=sum(terms.values()) > 0)
+        ranked = sorted(terms, key=terms.get, reverse=bool(sum(terms.values()) > 0))
         strongest = sorted([*ranked[:2], ranked[-1]], key=lambda at: -abs(terms[at]))
         assert [term["row"] for term in item["contributions"]] == strongest
         for term in item["contributions"]:
