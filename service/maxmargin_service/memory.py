@@ -1,5 +1,6 @@
 """How much memory this process may use, and how much it does."""
 
+import ctypes
 import os
 import resource
 from collections.abc import Iterator
@@ -13,6 +14,13 @@ LIMIT_FILES = {
     "": ("sys/fs/cgroup", "memory.max"),
     "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes"),
 }
+M_ARENA_MAX, N_ARENAS = -8, 2
+
+
+def share_heaps() -> None:
+    """glibc gives new threads heaps of their own, and each keeps what an earlier fit has freed."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, N_ARENAS)
 
 
 @cache

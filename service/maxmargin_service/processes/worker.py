@@ -22,6 +22,7 @@ from maxmargin_service.database.tables import new_id
 from maxmargin_service.jobs import backfill, heartbeat
 from maxmargin_service.jobs.attempts import Task
 from maxmargin_service.jobs.runner import Runner
+from maxmargin_service.memory import share_heaps
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
@@ -47,6 +48,7 @@ logger = logging.getLogger(__name__)
 def run_worker(settings: Settings) -> NoReturn:
     """Runs until SIGTERM or Ctrl-C."""
     os.nice(NICENESS)
+    share_heaps()
     threadpool_limits(1)  # the solvers bring their own threads
     backend = Backend.open(settings, store_retry_s=STORE_RETRY_S)
     database, lease_s = backend.database, settings.worker_timeout_s
