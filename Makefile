@@ -6,7 +6,7 @@ CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
 CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
 	processes scoring training/test_search.py)
-PROCESS_TESTS := $(addprefix tests/service/processes/,test_recovery.py test_disks.py)
+PROCESS_TESTS := $(addprefix tests/service/processes/,test_recovery.py test_disks.py test_devices.py)
 MEMORY_SANITIZERS := address,undefined
 SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/test_every_solver.py \
 	estimators/test_rvm.py) \
@@ -22,8 +22,8 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: run test test-processes test-cluster test-console test-sanitized test-races faults soak \
-	load accuracy fuzz lint lint-console check docs figures build dist pins clean
+.PHONY: run test test-processes test-cluster test-console test-gpu test-sanitized test-races \
+	faults soak load accuracy fuzz lint lint-console check docs figures build dist pins clean
 
 run: .venv/compiled
 	$(BIN)/maxmargin serve $(ARGS)
@@ -43,6 +43,10 @@ test-cluster: build
 
 test-console: build
 	$(BIN)/pytest tests/console $(ARGS)
+
+test-gpu: build
+	$(INSTALL) 'maxmargin[gpu]'
+	$(BIN)/pytest --gpu -m gpu $(ARGS)
 
 test-sanitized: build
 	$(call sanitized_pytest,asan,$(MEMORY_SANITIZERS)) $(or $(ARGS),-n 2 $(SANITIZED_TESTS))

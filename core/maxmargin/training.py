@@ -336,7 +336,9 @@ def adopt_threshold(pipeline: Pipeline, scores: dict[str, Any] | None) -> None:
 
 def describe_estimator(estimator: Estimator[Any]) -> str:
     given = estimator.get_params()
-    defining = {name: given[name] for name in given if name not in ("threads", "memory_mb")}
+    defining = {
+        name: given[name] for name in given if name not in ("threads", "device", "memory_mb")
+    }
     return repr((estimator.type_name, plain(defining)))
 
 

@@ -63,7 +63,7 @@ class Classifier(Estimator[ClassTargets]):
         self.threshold_ = None
         if self.probability:
             solution, self.sigmoids_ = fit_calibrated(
-                self._fit_machines, fit_fold, fit, self.seed, self._threads
+                self._fit_machines, fit_fold, fit, self.seed, self._evaluate
             )
         else:
             solution, self.sigmoids_ = self._fit_machines(fit), None

@@ -55,10 +55,10 @@ class NuSVC(SupportVectorMachine[ClassTargets], FeatureLearner[ClassTargets], Cl
             )
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:
-        targets, space, earlier = fit.targets, self._space(fit), self._earlier_machines(fit)
+        targets, earlier = fit.targets, self._earlier_machines(fit)
         pairs, weights = self._class_pairs(targets.classes), targets.weights
         groups = targets.codes if self.multiclass == "ovo" else None
-        self._share_gram(fit, space, weights, len(pairs), groups)
+        space = self._smo_space(fit, weights, len(pairs), groups)
 
         def fit_one(context: SolverContext, last: NuResult | None) -> NuResult:
             pair = pairs[context.machine]
@@ -69,7 +69,8 @@ class NuSVC(SupportVectorMachine[ClassTargets], FeatureLearner[ClassTargets], Cl
                 pair, problem, weights[problem.rows], self.nu, space, context, start, iterations
             )
 
-        results = self._schedule(fit, fit_one, [subproblem_size(targets, pair) for pair in pairs])
+        sizes = [subproblem_size(targets, pair) for pair in pairs]
+        results = self._schedule(fit, fit_one, sizes, space.at_once)
         collapsed = [
             subproblem(targets, pair).name
             for pair, result in zip(pairs, results, strict=True)

@@ -20,8 +20,8 @@ class OneClassSVM(SupportVectorMachine[Targets], NoveltyDetector):
     nu: float = DECLARED
 
     def _fit(self, fit: Fit[Targets]) -> Solution:
-        space, weights = self._space(fit), fit.targets.row_weights
-        self._share_gram(fit, space, weights, 1, None)
+        weights = fit.targets.row_weights
+        space = self._smo_space(fit, weights)
 
         def fit_one(context: SolverContext, last: NuResult | None) -> NuResult:
             start = last.machine if last else self._earlier_machines(fit).get(None)

@@ -33,6 +33,7 @@ class Perceptron(OnlineClassifier):
     positive_class: Any = DECLARED
     seed: int = DECLARED
     threads: int | None = DECLARED
+    device: str = DECLARED
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:
         return self._fit_by_steps(self._problems(fit), self._schedule(fit.monitor))

@@ -119,14 +119,11 @@ class SVC(
         return replace(solution, machines=[shifted])
 
     def _fit_kernel(self, fit: Fit[ClassTargets], kind: type[DualSolver]) -> Solution:
-        targets, space, earlier = fit.targets, self._space(fit), self._earlier_machines(fit)
-        check_request(self.solver, self._request._replace(kernel=space.kernel))
+        targets, earlier = fit.targets, self._earlier_machines(fit)
         pairs, costs = self._pairs_for(targets), self._costs(targets)
-        if kind is Smo:
-            groups = (
-                targets.codes if self.multiclass == "ovo" and not targets.is_multilabel else None
-            )
-            self._share_gram(fit, space, costs, len(pairs), groups)
+        groups = targets.codes if self.multiclass == "ovo" and not targets.is_multilabel else None
+        space = self._smo_space(fit, costs, len(pairs), groups) if kind is Smo else self._space(fit)
+        check_request(self.solver, self._request._replace(kernel=space.kernel))
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
             pair = pairs[context.machine]
@@ -142,7 +139,7 @@ class SVC(
             return fit_hinge(problem, fit.x, space, context, start, iterations, kind)
 
         machines, sizes = MachineCollector(), [subproblem_size(targets, pair) for pair in pairs]
-        fit_into(machines, fit_one, sizes, fit.monitor, **self._limits)
+        fit_into(machines, fit_one, sizes, fit.monitor, at_once=space.at_once, **self._limits)
         # A linear model's intercepts are no longer the solver's, and each label has its own costs.
         if not (space.kernel.is_linear or targets.is_multilabel):
             fit.path.last_costs = costs

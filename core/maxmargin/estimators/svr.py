@@ -33,8 +33,8 @@ class TubeRegressor(
     def _problem(self, targets: RegressionTargets) -> TubeProblem: ...
 
     def _fit(self, fit: Fit[RegressionTargets]) -> Solution:
-        problem, space = self._problem(fit.targets), self._space(fit)
-        self._share_gram(fit, space, problem.costs, 1, None)
+        problem = self._problem(fit.targets)
+        space = self._smo_space(fit, problem.costs)
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
             return fit_tube(problem, space, context, last or self._earlier_machines(fit).get(None))

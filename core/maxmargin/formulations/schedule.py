@@ -42,6 +42,7 @@ def fit_into(
     tol: float,
     max_iter: int | None = None,
     memory_mb: float = 0,
+    at_once: int | None = None,
 ) -> None:
     """`fit_one` takes a machine's context, and its unfinished result if there is one.
 
@@ -50,7 +51,8 @@ def fit_into(
     journal has from an earlier run are not fitted again.
     """
     waiting = sorted(range(len(sizes)), key=lambda number: -sizes[number])
-    memory_bytes = int(memory_mb * 2**20) // min(threads, len(sizes))
+    at_once = min(threads, at_once or len(sizes))
+    memory_bytes = int(memory_mb * 2**20) // at_once
     monitor.begin_fit(len(sizes))
     entry_of = monitor.journal.next_step()
 
@@ -65,7 +67,7 @@ def fit_into(
         if last is not None and monitor.seconds_left <= 0:
             return False
         if math.isfinite(deadline):
-            share = min(1, threads / (len(waiting) - place))
+            share = min(1, at_once / (len(waiting) - place))
             deadline = time.monotonic() + share * monitor.seconds_left
         limits = (tol, max_iter, deadline, memory_bytes)
         context = SolverContext(pool, monitor, number, *limits, entry, may_give_up=last is not None)
@@ -78,5 +80,5 @@ def fit_into(
         return cut_short
 
     while waiting:
-        cut_short = parallel_for(fit, range(len(waiting)), threads, monitor)
+        cut_short = parallel_for(fit, range(len(waiting)), threads, monitor, at_once)
         waiting = list(compress(waiting, cut_short)) if monitor.seconds_left > 0 else []

@@ -39,7 +39,7 @@ class KernelCache:
         if self._layout != (in_pairs, in_double):
             self._layout, space.gram = (in_pairs, in_double), None
             groups = self._codes if in_pairs else np.zeros_like(self._codes)
-            space.share_values(groups, None, memory_bytes, in_double=in_double)
+            space.share_values(groups, memory_bytes, in_double=in_double, keep_all=True)
         return space.gram
 
     def sums(

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from maxmargin.data.matrices import Floats, Matrix, is_sparse, to_dense
 from maxmargin.kernels.evaluator import ExpansionEvaluator
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
+from maxmargin.kernels.tiles import Rows
 from maxmargin.runtime.chunks import chunk_length, chunks
 from maxmargin.runtime.threads import map_chunks
 
@@ -21,8 +23,10 @@ TASK_COST = 2e8  # multiply-adds: enough to repay a thread
 class KernelExpansion:
     """The machines share one packed copy of the vectors, and each kernel value."""
 
+    keeps_dense: ClassVar[bool] = False
+
     def __init__(self, kernel: Kernel, vectors: Matrix, coefficients: Matrix) -> None:
-        self._space = KernelSpace(vectors, kernel)
+        self._space = KernelSpace(vectors, kernel, keeps_dense=self.keeps_dense)
         self._coefficients = coefficients
         self._amplification = float(np.sqrt(coefficients.power(2).sum(axis=1).max()))
         self.row_cost = float(vectors.shape[0] * self._space.value_cost + 4 * coefficients.nnz)
@@ -52,13 +56,17 @@ class KernelExpansion:
         space = self._space
         queries = space.embed(x)
         space.check_range(queries)
-        in_double = (
-            self.row_cost < FLOAT32_FROM_COST
-            or max(space.float32_error(), space.float32_error(queries)) * self._amplification
-            > FLOAT32_ERROR
-        )
+        in_double = self._needs_double(queries)
         evaluator = self._in_double if in_double else self._in_float
         evaluator.evaluate(space.kernel_ops(in_double=in_double, queries=queries), queries, out)
+
+    def _needs_double(self, queries: Rows) -> bool:
+        return (
+            self.row_cost < FLOAT32_FROM_COST
+            or max(self._space.float32_error(), self._space.float32_error(queries))
+            * self._amplification
+            > FLOAT32_ERROR
+        )
 
 
 class LinearExpansion:

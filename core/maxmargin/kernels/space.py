@@ -1,6 +1,6 @@
 """A data set laid out for one kernel: dense or sparse, centred, with its costs and its limits."""
 
-import threading
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
 from maxmargin.errors import KernelOverflowError
+from maxmargin.kernels.device.rows import DeviceRows
+from maxmargin.kernels.device.source import DeviceSource
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.sources.fused import FusedSource
 from maxmargin.kernels.sources.gram import Gram, gram_bytes
@@ -16,6 +18,7 @@ from maxmargin.kernels.sources.row_cache import CachedSource
 from maxmargin.kernels.tiles import DOT_PRODUCT_KINDS, KernelOps, Rows
 from maxmargin.linalg.centred import far_means, sample_mean, sample_rows, subtract_from_sparse
 from maxmargin.runtime.pool import ThreadPool
+from maxmargin.runtime.thread_memory import ThreadMemory
 
 SPARSE_BELOW_DENSITY = 0.25
 SPARSE_FROM_FEATURES = 32
@@ -27,13 +30,14 @@ LINEAR_ROWS_PER_COST = 4  # with more, updates through w beat stored values
 MAX_KERNEL_VALUE = 1e100  # leaves room to square a gradient
 MAX_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # as γ·‖x‖²: from here, the expanded distance loses 1e-10 of a value
+MAX_AT_ONCE = 64  # problems; further threads assist
 MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
 class KernelSpace:
-    def __init__(self, x: Matrix, kernel: Kernel) -> None:
+    def __init__(self, x: Matrix, kernel: Kernel, *, keeps_dense: bool = False) -> None:
         self.kernel = kernel
-        self.sparse = _suits_sparse_layout(x)
+        self.sparse = not keeps_dense and _suits_sparse_layout(x)
         x = _as_csr(x) if self.sparse else to_dense(x)
         may_centre = kernel.of_distance or kernel.is_linear  # only the intercept then notices
         with np.errstate(over="ignore", invalid="ignore"):
@@ -47,8 +51,10 @@ class KernelSpace:
         entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
         self.value_cost = float(entries + FINISH_COST)
         self.gram: Gram | None = None
-        self._share_left = 1.0  # of the memory, beside the Gram blocks
-        self._per_thread = threading.local()
+        self.on_device: DeviceRows | None = None
+        self.at_once: int | None = None  # the most problems at a time
+        self._problem_bytes = sys.maxsize  # for each of them
+        self._memory = ThreadMemory()
 
     def embed(self, x: Matrix) -> Rows:
         """Rows in this space's layout, relative to its centre."""
@@ -92,13 +98,12 @@ class KernelSpace:
         if kernel.is_linear or max(extremes) > MAX_FLOAT32_VALUE:
             return np.inf
         is_too_short = min(self.rows.smallest_norm, rows.smallest_norm) < kernel.min_float32_norm
-        if is_too_short or self._needs_exact_distances(norm):
+        if is_too_short or self.needs_exact_distances(rows):
             return np.inf
         return 6e-8 * kernel.rounding(rows.mean_norm)
 
     def kernel_ops(self, *, in_double: bool, queries: Rows | None = None) -> KernelOps:
-        norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
-        exact = in_double and self._needs_exact_distances(norm)
+        exact = in_double and self.needs_exact_distances(queries)
         return KernelOps(self.kernel, self.rows, self.value_cost, in_double, exact)
 
     def needs_double(self, largest_step: float, tol: float) -> bool:
@@ -106,7 +111,7 @@ class KernelSpace:
         return not self.float32_error() * max(1, largest_step) < tol / 10
 
     def share_values(
-        self, groups: Indices, n_pairs: int | None, memory_bytes: int, *, in_double: bool
+        self, groups: Indices, memory_bytes: int, *, in_double: bool, keep_all: bool = False
     ) -> None:
         """Let the problems to come share a `Gram`, if that pays and the memory holds it."""
         if self.sparse or self.value_cost < CACHE_FROM_COST:
@@ -115,32 +120,45 @@ class KernelSpace:
         if self.kernel.is_linear and n_rows > LINEAR_ROWS_PER_COST * self.value_cost:
             return
         kernel_ops = self.kernel_ops(in_double=in_double)
-        if gram_bytes(groups, kernel_ops.item_size, n_pairs) <= memory_bytes:
-            self.adopt(Gram(kernel_ops, groups, n_pairs), memory_bytes)
+        if gram_bytes(groups, kernel_ops.item_size, None if keep_all else 1) <= memory_bytes:
+            self.gram = Gram(kernel_ops, groups, None if keep_all else self._memory)
 
-    def adopt(self, gram: Gram, memory_bytes: int) -> None:
-        """Use these blocks, which count against the memory of all the problems together."""
-        self.gram, self._share_left = gram, 1 - gram.n_bytes / memory_bytes
+    def share_memory(
+        self, n_problems: int, n_rows: int, memory_bytes: int, *, in_double: bool
+    ) -> None:
+        """Decide how many problems, of up to `n_rows`, the memory holds at once.
+
+        The threads have no say, since the size of a cache shows in the last digits of a result.
+        """
+        if self.gram:
+            memory_bytes, needed = memory_bytes - self.gram.kept_bytes, self.gram.pair_bytes
+        elif self.kernel.is_linear or self.value_cost < CACHE_FROM_COST:
+            needed = int(8 * n_rows * self.value_cost)  # for a packed copy of the rows
+        else:
+            needed = n_rows**2 * (8 if in_double else 4)
+        self.at_once = max(1, min(n_problems, MAX_AT_ONCE, memory_bytes // max(1, needed)))
+        self._problem_bytes = memory_bytes // self.at_once
 
     def source(
         self, pool: ThreadPool, members: Indices, *, in_double: bool, memory_bytes: int = 0
     ) -> KernelSource:
         """The fastest source for a problem on these rows. A thread has one cache at a time."""
         kernel_ops = self.kernel_ops(in_double=in_double)
+        if self.on_device:
+            return DeviceSource(kernel_ops, pool, self.on_device, may_look_up=bool(memory_bytes))
         if memory_bytes and self.gram and self.gram.item_size >= kernel_ops.item_size:
             return self.gram.source(pool, members)
         if self.kernel.is_linear:
             return LinearSource(kernel_ops, pool)
+        room = min(memory_bytes, self._problem_bytes)
         if self.value_cost < CACHE_FROM_COST or not memory_bytes:
-            return FusedSource(kernel_ops, pool, max(memory_bytes, MIN_ROOM_BYTES))
-        members, memory_bytes = np.unique(members), int(memory_bytes * self._share_left)
-        size = max(1, min(memory_bytes, len(members) ** 2 * kernel_ops.item_size))
-        # Reuse spares the page faults of fresh memory; untouched pages cost nothing.
-        if len(getattr(self._per_thread, "memory", ())) < size:
-            self._per_thread.memory = np.empty(size, dtype=np.uint8)
-        return CachedSource(kernel_ops, pool, members, self._per_thread.memory[:size])
+            return FusedSource(kernel_ops, pool, max(room, MIN_ROOM_BYTES))
+        members = np.unique(members)
+        size = max(1, min(room, len(members) ** 2 * kernel_ops.item_size))
+        return CachedSource(kernel_ops, pool, members, self._memory.take(size))
 
-    def _needs_exact_distances(self, norm: float) -> bool:
+    def needs_exact_distances(self, queries: Rows | None = None) -> bool:
+        norm = max(self.largest_norm, 0.0 if queries is None else queries.largest_norm)
         return self.kernel.exponent(norm) > EXACT_DISTANCES_FROM
 
 

@@ -15,9 +15,9 @@ cdef struct Batch:
     void* job
     Py_ssize_t n_items
     Py_ssize_t chunk
-    Py_ssize_t n_taken
-    int n_running
-    bint out_of_memory
+    Py_ssize_t n_taken  # this and the next two change without the lock
+    int n_helpers
+    int n_failures
     Batch* next
 
 
@@ -26,11 +26,13 @@ cdef class ThreadPool:
     cdef pthread_cond_t changed
     cdef Batch* batches
     cdef int n_changes
-    cdef bint dismissed
+    cdef int dismissed
     cdef const int32_t[::1] stop_flag
 
     cdef bint cancelled(self) noexcept nogil
     cdef int run(self, Task task, void* job, Py_ssize_t n_items, Py_ssize_t chunk) except -1 nogil
+    cdef bint help(self) noexcept nogil
     cdef void work_on(self, Batch* batch) noexcept nogil
+    cdef void take_lock(self) noexcept nogil
     cdef void announce(self) noexcept nogil
-    cdef void await_change(self) noexcept nogil
+    cdef void await_change(self, int seen) noexcept nogil

@@ -11,7 +11,7 @@ from maxmargin.errors import CancelledError
 cdef extern from "<pthread.h>" nogil:
     int pthread_mutex_init(pthread_mutex_t*, void*)
     int pthread_mutex_destroy(pthread_mutex_t*)
-    int pthread_mutex_lock(pthread_mutex_t*)
+    int pthread_mutex_trylock(pthread_mutex_t*)
     int pthread_mutex_unlock(pthread_mutex_t*)
     int pthread_cond_init(pthread_cond_t*, void*)
     int pthread_cond_destroy(pthread_cond_t*)
@@ -23,14 +23,32 @@ cdef extern from "<sched.h>" nogil:
 
 cdef extern from * nogil:
     """
-    #define load_relaxed(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
-    #define increment(pointer) __atomic_fetch_add(pointer, 1, __ATOMIC_RELAXED)
+    #define load(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+    #define fetch_and_add(pointer, amount) __atomic_fetch_add(pointer, amount, __ATOMIC_ACQ_REL)
+    #if defined(__x86_64__)
+    #define spin_pause() __builtin_ia32_pause()
+    #elif defined(__aarch64__)
+    #define spin_pause() __asm__ __volatile__("isb")
+    #else
+    #define spin_pause()
+    #endif
     """
-    int load_relaxed(const void*)
-    void increment(int*)
+    Py_ssize_t load(const void*)
+    Py_ssize_t fetch_and_add(void*, Py_ssize_t)
+    void spin_pause()
 
-# Polling for about half a millisecond bridges a solver's serial phase, where a sleep would not.
-cdef int POLLS_BEFORE_SLEEP = 2000
+# Polling for a few milliseconds bridges a solver's serial phase. A sleeping thread would miss the
+# next batch, which many threads finish sooner than one wakes.
+cdef enum:
+    POLLS_BEFORE_SLEEP = 60_000
+    POLLS_BETWEEN_YIELDS = 64
+
+
+cdef inline void rest(Py_ssize_t n_polls) noexcept nogil:
+    """A pause leaves the core to its other thread, and a yield leaves the CPU to other work."""
+    spin_pause()
+    if n_polls % POLLS_BETWEEN_YIELDS == POLLS_BETWEEN_YIELDS - 1:
+        sched_yield()
 
 
 cdef class ThreadPool:
@@ -45,79 +63,106 @@ cdef class ThreadPool:
 
     def assist(self):
         """Run other threads' tasks until `dismiss` is called."""
-        cdef Batch* batch
+        cdef int seen
         with nogil:
-            pthread_mutex_lock(&self.lock)
-            while not self.dismissed:
-                batch = self.batches
-                while batch and batch.n_taken == batch.n_items:
-                    batch = batch.next
-                if batch:
-                    self.work_on(batch)
-                    self.announce()
-                else:
-                    self.await_change()
-            pthread_mutex_unlock(&self.lock)
+            while True:
+                seen = load(&self.n_changes)
+                if load(&self.dismissed):
+                    break
+                if not self.help():
+                    self.await_change(seen)
 
     def dismiss(self):
         with nogil:
-            pthread_mutex_lock(&self.lock)
-            self.dismissed = True
+            self.take_lock()
+            fetch_and_add(&self.dismissed, 1)
             self.announce()
             pthread_mutex_unlock(&self.lock)
 
+    def raise_if_cancelled(self):
+        if self.cancelled():
+            raise CancelledError("The fit was cancelled.")
+
     cdef bint cancelled(self) noexcept nogil:
-        return load_relaxed(&self.stop_flag[0])
+        return load(&self.stop_flag[0])
 
     cdef int run(self, Task task, void* job, Py_ssize_t n_items, Py_ssize_t chunk) except -1 nogil:
         """Run the task on the items, a chunk at a time, with whatever help there is."""
-        cdef Batch batch = Batch(task, job, n_items, chunk, 0, 0, False, NULL)
+        cdef Batch batch = Batch(task, job, n_items, chunk, 0, 0, 0, NULL)
         cdef Batch** link = &self.batches
-        pthread_mutex_lock(&self.lock)
-        batch.next = self.batches
-        self.batches = &batch
+        cdef Py_ssize_t n_polls = 0
         if n_items > chunk:
+            self.take_lock()
+            batch.next = self.batches
+            self.batches = &batch
             self.announce()
+            pthread_mutex_unlock(&self.lock)
         self.work_on(&batch)
-        while batch.n_running:
-            self.await_change()
-        while link[0] != &batch:
-            link = &link[0].next
-        link[0] = batch.next
-        pthread_mutex_unlock(&self.lock)
-        if batch.out_of_memory:
+        if n_items > chunk:
+            self.take_lock()
+            while link[0] != &batch:
+                link = &link[0].next
+            link[0] = batch.next
+            pthread_mutex_unlock(&self.lock)
+        while load(&batch.n_helpers):
+            rest(n_polls)
+            n_polls += 1
+        if batch.n_failures:
             raise MemoryError()
         if self.cancelled():
             with gil:
                 raise CancelledError("The fit was cancelled.")
         return 0
 
-    # The methods below are called with the lock held, and return with it held.
+    cdef bint help(self) noexcept nogil:
+        """Work on the batch with the most tasks left. Says whether there was any."""
+        cdef Batch* batch
+        cdef Batch* chosen = NULL
+        cdef Py_ssize_t n_left, most = 0
+        self.take_lock()
+        batch = self.batches
+        while batch:
+            n_left = (batch.n_items - load(&batch.n_taken) + batch.chunk - 1) // batch.chunk
+            if n_left > most:
+                chosen, most = batch, n_left
+            batch = batch.next
+        if chosen:
+            fetch_and_add(&chosen.n_helpers, 1)  # its owner now waits for this thread
+        pthread_mutex_unlock(&self.lock)
+        if chosen:
+            self.work_on(chosen)
+            fetch_and_add(&chosen.n_helpers, -1)
+        return chosen != NULL
 
     cdef void work_on(self, Batch* batch) noexcept nogil:
-        cdef Py_ssize_t first, count
-        cdef bint failed
-        while batch.n_taken < batch.n_items:
-            first, count = batch.n_taken, min(batch.chunk, batch.n_items - batch.n_taken)
-            batch.n_taken += count
-            batch.n_running += 1
-            pthread_mutex_unlock(&self.lock)
-            failed = not self.cancelled() and batch.task(batch.job, first, count) != 0
-            pthread_mutex_lock(&self.lock)
-            batch.n_running -= 1
-            batch.out_of_memory |= failed
+        cdef Py_ssize_t first
+        while True:
+            first = fetch_and_add(&batch.n_taken, batch.chunk)
+            if first >= batch.n_items or self.cancelled():
+                fetch_and_add(&batch.n_taken, batch.n_items)
+                return
+            if batch.task(batch.job, first, min(batch.chunk, batch.n_items - first)):
+                fetch_and_add(&batch.n_failures, 1)
+
+    cdef void take_lock(self) noexcept nogil:
+        """It is held for an instant, and to sleep on it would take far longer."""
+        cdef Py_ssize_t n_polls = 0
+        while pthread_mutex_trylock(&self.lock):
+            rest(n_polls)
+            n_polls += 1
 
     cdef void announce(self) noexcept nogil:
-        increment(&self.n_changes)
+        """Called with the lock held."""
+        fetch_and_add(&self.n_changes, 1)
         pthread_cond_broadcast(&self.changed)
 
-    cdef void await_change(self) noexcept nogil:
-        cdef int seen = self.n_changes
-        pthread_mutex_unlock(&self.lock)
-        for _ in range(POLLS_BEFORE_SLEEP):
-            if load_relaxed(&self.n_changes) != seen:
-                break
-            sched_yield()
-        pthread_mutex_lock(&self.lock)
-        while self.n_changes == seen:
+    cdef void await_change(self, int seen) noexcept nogil:
+        cdef Py_ssize_t n_polls
+        for n_polls in range(POLLS_BEFORE_SLEEP):
+            if load(&self.n_changes) != seen:
+                return
+            rest(n_polls)
+        self.take_lock()
+        while load(&self.n_changes) == seen:
             pthread_cond_wait(&self.changed, &self.lock)
+        pthread_mutex_unlock(&self.lock)

@@ -28,21 +28,25 @@ def parallel_for(
     items: Iterable[Item],
     threads: int,
     monitor: Monitor,
+    at_once: int | None = None,
 ) -> list[Result]:
-    """`work`'s result for each item. A thread that finds none left assists the others' tasks.
+    """`work`'s result for each item, of which at most `at_once` are in hand at a time. A thread
+    that has none assists the others' tasks.
 
     The first error, or Ctrl-C, stops all the work through the monitor. If the system grants fewer
     threads than were asked for, those do it all.
     """
     waiting = deque(enumerate(items))
     n_unfinished = len(waiting)
+    places = threading.Semaphore(at_once or threads)
     results: dict[int, Result] = {}
     errors: dict[int, BaseException] = {}
     pool, lock = ThreadPool(monitor.stop_flag), threading.Lock()
 
     def take_items() -> None:
         nonlocal n_unfinished
-        while True:
+        has_place = places.acquire(blocking=False)
+        while has_place:
             with lock:
                 if not n_unfinished:
                     pool.dismiss()

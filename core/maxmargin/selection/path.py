@@ -107,7 +107,7 @@ class Path:
             )
             if sums is not None:
                 return sums + joint.intercepts
-        return joint.decision_values(x[rows], threads)
+        return joint.decision_values(x[rows], threads, self.estimator.device)
 
 
 def _can_wait(estimator: Estimator[Any]) -> bool:

@@ -67,4 +67,4 @@ def build_estimator(fields: EstimatorFields, type_name: str, settings: Settings)
             code="invalid_parameter",
         )
     estimator = ESTIMATORS[type_name](**given)
-    return estimator.unfitted_copy(threads=settings.threads, memory_mb=settings.memory_mb)
+    return estimator.unfitted_copy(**settings.model_dump(include=set(RUN_PARAMETERS)))

@@ -28,15 +28,15 @@ def pool():
 
 @pytest.mark.parametrize("path", usable_paths())
 @pytest.mark.parametrize("in_double", [False, True])
-@pytest.mark.parametrize("n_pairs", [1, None])
+@pytest.mark.parametrize("keep_all", [False, True])
 @pytest.mark.parametrize("name", ["rbf", "poly", "sigmoid"])
-def test_pairs_get_the_same_bits_whatever_is_stored(name, n_pairs, in_double, path):
+def test_pairs_get_the_same_bits_whatever_is_stored(name, keep_all, in_double, path):
     rng = np.random.default_rng(0)
     x, groups = oracles.random_rows(0, 420, 210), rng.choice(3, 420, p=[0.5, 0.4, 0.1])
     with oracles.vector_path(path):
         space = KernelSpace(x, KERNELS[name])
         expected = space.source(pool(), np.arange(420), in_double=in_double).matrix(np.arange(420))
-        space.share_values(groups, n_pairs, AMPLE, in_double=in_double)
+        space.share_values(groups, AMPLE, in_double=in_double, keep_all=keep_all)
     for pair in [*combinations(range(3), 2), (2,)]:
         members = np.flatnonzero(np.isin(groups, pair))
         source = space.source(pool(), members, in_double=in_double, memory_bytes=AMPLE)
@@ -53,16 +53,19 @@ def test_pairs_get_the_same_bits_whatever_is_stored(name, n_pairs, in_double, pa
 
 def test_blocks_are_used_only_within_the_memory_and_their_precision():
     x, groups, rows = oracles.random_rows(0, 60, 120), np.arange(60) % 3, np.arange(0, 60, 3)
-    needed = gram_bytes(groups, 4, 2)
-    assert needed == 4 * (3 + 2 * 2) * 20**2
+    needed = gram_bytes(groups, 4, 1)
+    assert needed == 4 * (3 + 2) * 20**2
     space = KernelSpace(x, KERNELS["rbf"])
-    space.share_values(groups, 2, needed - 1, in_double=False)
+    space.share_values(groups, needed - 1, in_double=False)
     assert space.gram is None
-    space.share_values(groups, 2, needed, in_double=False)
+    space.share_values(groups, needed, in_double=False)
+    space.share_memory(3, 40, needed, in_double=False)
+    assert space.at_once == 1
     assert isinstance(space.source(pool(), rows, in_double=False, memory_bytes=needed), GramSource)
-    exact = space.source(pool(), rows, in_double=True, memory_bytes=needed)
+    exact = space.source(pool(), np.arange(40), in_double=True, memory_bytes=needed)
     assert isinstance(exact, CachedSource)
-    assert exact.gains_from_shrinking  # no memory was left for it
+    exact.add(np.arange(11), np.ones(11), np.arange(40), np.zeros(40))
+    assert exact.gains_from_shrinking  # it has only the memory of the passing blocks
 
 
 @pytest.mark.parametrize("multiclass", ["ovo", "ovr"])

@@ -5,7 +5,6 @@ blocks between a pair's classes last as long as its fit, unless all blocks are k
 """
 
 import copy
-import threading
 from typing import Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from maxmargin.data.matrices import Indices
 from maxmargin.kernels.sources.gram_source import Block, GramSource
 from maxmargin.kernels.tiles import KernelOps
 from maxmargin.runtime.pool import ThreadPool
+from maxmargin.runtime.thread_memory import ThreadMemory
 
 
 def gram_bytes(groups: Indices, item_size: int, n_pairs: int | None) -> int:
@@ -25,20 +25,24 @@ def gram_bytes(groups: Indices, item_size: int, n_pairs: int | None) -> int:
 
 
 class Gram:
-    """`groups` numbers each row's group from 0. A thread has one source at a time."""
+    """`groups` numbers each row's group from 0. The blocks between two groups are in the `passing`
+    memory, or else kept like the others."""
 
-    def __init__(self, kernel_ops: KernelOps, groups: Indices, n_pairs: int | None) -> None:
+    def __init__(
+        self, kernel_ops: KernelOps, groups: Indices, passing: ThreadMemory | None
+    ) -> None:
         self.item_size = kernel_ops.item_size
-        self.n_bytes = gram_bytes(groups, self.item_size, n_pairs)
-        self._kernel_ops = kernel_ops
-        self._keeps_all = n_pairs is None
+        self.kept_bytes = gram_bytes(groups, self.item_size, 0 if passing else None)
+        self.pair_bytes = (
+            gram_bytes(groups, self.item_size, 1 if passing else None) - self.kept_bytes
+        )
+        self._kernel_ops, self._passing = kernel_ops, passing
         order, edges = np.argsort(groups, kind="stable"), np.cumsum([0, *np.bincount(groups)])
         self._members = np.split(order.astype(np.int32), edges[1:-1])
         self._group_of = groups.astype(np.int32)
         self._place_of = np.empty(len(groups), np.int32)
         self._place_of[order] = np.arange(len(groups)) - edges[groups[order]]
         self._kept: dict[tuple[int, int], Block] = {}
-        self._per_thread = threading.local()
 
     def renumbered(self, rows: Indices) -> Self:
         """The same blocks, for problems that number these rows from 0."""
@@ -65,11 +69,8 @@ class Gram:
             return block
         n_rows, columns = len(self._members[group]), self._members[against]
         size = n_rows * len(columns) * self.item_size
-        if self._keeps_all or group == against:
+        if not self._passing or group == against:
             block = Block(n_rows, columns, np.empty(size, np.uint8))
             return self._kept.setdefault((group, against), block)  # another thread may be first
-        # Reuse spares the page faults of fresh memory; untouched pages cost nothing.
-        if not hasattr(self._per_thread, "memory"):
-            smaller, larger = sorted(map(len, self._members))[-2:]
-            self._per_thread.memory = np.empty((2, smaller * larger * self.item_size), np.uint8)
-        return Block(n_rows, columns, self._per_thread.memory[int(group < against), :size])
+        halves = self._passing.take(self.pair_bytes).reshape(2, -1)
+        return Block(n_rows, columns, halves[int(group < against), :size])

@@ -2,7 +2,7 @@
 
 A dense kernel value has the same bits however it is reached. So it does not matter which thread
 computes one, or whether it is copied from its mirror image across the diagonal. The first thread to
-claim a row fills it. Others that need it fill their own claims, and then wait.
+claim a row fills it. Others that need it fill their own claims, and then help it.
 """
 
 import numpy as np
@@ -281,7 +281,7 @@ cdef int complete(GramSource source, Member* members, int count) except -1 nogil
             return 0
         for h in range(source.n_groups):
             fill_unclaimed(source, members, count, h)
-        if not is_whole(source, members[m]):
+        if not (is_whole(source, members[m]) or source.pool.help()):
             sched_yield()
 
 

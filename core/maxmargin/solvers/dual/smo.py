@@ -8,13 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 from maxmargin.journal import State
+from maxmargin.kernels.device.source import DeviceSource
+from maxmargin.solvers.dual.device_rounds import DeviceRounds
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.outer_loop import PairSolver
 from maxmargin.solvers.dual.shrinking import ActiveSet
 from maxmargin.solvers.dual.smo_rounds import Rounds
 
 MAX_WORKING_SET = 1024
-ROUNDS_BETWEEN_CHECKS = 8
 SHRINK_FROM_VARIABLES = 1500
 # A float32 solution stops a little inside the tolerance, so that its audit seldom reopens it.
 FLOAT32_TARGET = 0.95
@@ -49,7 +50,8 @@ class Smo(PairSolver):
     def _set_precision(self, *, in_double: bool) -> None:
         super()._set_precision(in_double=in_double)
         count = len(self.variables)
-        self._rounds = Rounds(self._source, min(MAX_WORKING_SET, count), count)
+        kind = DeviceRounds if isinstance(self._source, DeviceSource) else Rounds
+        self._rounds = kind(self._source, min(MAX_WORKING_SET, count), count)
 
     def _take_steps(self, max_steps: int) -> bool:
         context, active = self._context, self._active
@@ -61,7 +63,6 @@ class Smo(PairSolver):
             steps, gap, stuck = self._rounds.run(
                 active.variables,
                 tol if active.is_whole else max(tol, unshrink_at),
-                ROUNDS_BETWEEN_CHECKS,
                 max_steps,
                 context.seconds_left,
             )

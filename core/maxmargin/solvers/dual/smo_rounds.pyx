@@ -23,20 +23,6 @@ cdef int STEPS_PER_MEMBER = 20
 # Rounding can make a singular tile indefinite, and without bounds β would then grow geometrically.
 cdef double STEEPEST_UNBOUNDED = 1e6
 
-cdef struct Block:
-    const mm_ops* ops
-    int width
-    int n_groups
-    void* tile
-    void* diagonal
-    void* gradient
-    void* rise_barrier[2]  # for each group: 0 where a member may rise, else infinity
-    void* fall_barrier[2]
-    double* beta
-    double* lower
-    double* upper
-    int32_t* group
-
 
 cdef inline void set_barriers(Block* block, int i) noexcept nogil:
     cdef int group = block.group[i]
@@ -92,13 +78,7 @@ cdef int64_t solve_block(
 
 
 cdef class Rounds:
-    cdef KernelSource source
-    cdef readonly WorkingSet working_set
-    cdef Block block
-    cdef int capacity, wanted
-    cdef Buffer typed
-    cdef double[:, ::1] values
-    cdef int32_t[:, ::1] numbers
+    n_between_checks = 8  # rounds, before the caller should report, and may shrink
 
     def __init__(self, KernelSource source not None, int capacity, Py_ssize_t n_variables):
         cdef const mm_ops* ops = source.kernel_ops.ops
@@ -123,7 +103,7 @@ cdef class Rounds:
         self.block.upper = &self.values[2, 0]
         self.block.group = &self.numbers[0, 0]
 
-    def run(self, active, double tol, int max_rounds, int64_t max_steps, double seconds):
+    def run(self, active, double tol, int64_t max_steps, double seconds):
         """Improve `active` in place until a limit is met, but for one round at least if need be.
 
         Returns the steps taken, the gap left, and whether rounding swallowed the last round.
@@ -135,13 +115,13 @@ cdef class Rounds:
             len(rows), active.boundary, &beta[0], &gradient[0], &lower[0], &upper[0]
         )
         cdef int64_t n_steps = 0
-        cdef int n_moved, n_rounds = 0
+        cdef int n_moved, n_rounds = 0, max_rounds = self.n_between_checks
         cdef bint stuck = False
         cdef double gap, deadline = now() + seconds
-        self.source.focus(rows)
+        self.begin(rows)
         with nogil:
             while True:
-                gap = self.working_set.renew(&variables, self.wanted)
+                gap = self.select(&variables)
                 if gap <= tol or stuck or n_rounds == max_rounds or n_steps >= max_steps:
                     break
                 if n_rounds and now() > deadline:
@@ -189,7 +169,7 @@ cdef class Rounds:
             set_barriers(block, at)
             if block.lower[at] < block.beta[at] < block.upper[at]:
                 origin[block.group[at]] = variables.gradient[i]
-        self.source.tile(member_rows, size, block.tile, block.width)
+        self.fetch_tile(member_rows)
         for at in range(size):
             # Only differences count, and float32 holds small ones best near zero.
             i = self.working_set.members[at]
@@ -211,5 +191,21 @@ cdef class Rounds:
                 variables.beta[i] = self.block.beta[at]
                 n_moved += 1
         if n_moved:
-            self.source.update(moved, steps, n_moved, rows, variables.count, variables.gradient)
+            self.update(variables, rows, moved, steps, n_moved)
         return n_moved
+
+    cdef int begin(self, const int32_t[::1] rows) except -1:
+        return self.source.focus(rows)
+
+    cdef double select(self, Variables* variables) except -1 nogil:
+        return self.working_set.renew(variables, self.wanted, self.source.pool)
+
+    cdef int fetch_tile(self, const int32_t* member_rows) except -1 nogil:
+        cdef Block* block = &self.block
+        return self.source.tile(member_rows, self.working_set.size, block.tile, block.width)
+
+    cdef int update(
+        self, Variables* variables, const int32_t* rows, const int32_t* moved, const double* steps,
+        int n_moved,
+    ) except -1 nogil:
+        return self.source.update(moved, steps, n_moved, rows, variables.count, variables.gradient)

@@ -1,3 +1,6 @@
+from maxmargin.runtime.pool cimport ThreadPool
+
+
 cdef struct Variables:
     Py_ssize_t count
     Py_ssize_t boundary  # variables before it and from it on keep separate sums
@@ -5,6 +8,12 @@ cdef struct Variables:
     double* gradient
     const double* lower
     const double* upper
+
+# Some of a group's variables, among them its worst violator on either side.
+cdef struct Selection:
+    const int* listed  # NULL for all those from `first`
+    Py_ssize_t first
+    Py_ssize_t count
 
 cdef struct Candidate:
     double violation
@@ -24,10 +33,18 @@ cdef class WorkingSet:
     cdef int[::1] kept
     cdef unsigned char[::1] taken
     cdef Candidate* candidates
+    cdef int[::1] listed, n_passed
 
-    cdef double renew(self, const Variables* variables, int wanted) noexcept nogil
+    cdef double renew(self, const Variables* variables, int wanted, ThreadPool pool) except -1 nogil
+    cdef int screen(
+        self, const Variables* variables, Selection* group, int quota, ThreadPool pool
+    ) except -1 nogil
+    cdef double choose(
+        self, const Variables* variables, int wanted, const Selection* groups
+    ) noexcept nogil
     cdef void set_thresholds(
-        self, const Variables* variables, Py_ssize_t first, Py_ssize_t end,
+        self, const Variables* variables, const Selection* group, int n_sampled,
         Shortlist* rising, Shortlist* falling,
     ) noexcept nogil
+    cdef void list_members(self, Py_ssize_t n_variables, bint all_fit) noexcept nogil
     cdef void admit(self, const Candidate* chosen, int count) noexcept nogil

@@ -1,0 +1,3 @@
+from maxmargin.solvers.dual.smo_rounds import Rounds
+
+class DeviceRounds(Rounds): ...
