@@ -86,8 +86,8 @@ class Training:
 
     def __post_init__(self) -> None:
         examples, split = self.examples, self.validation
-        self._seed = self.estimator.get_params().get("seed", 0) if self.seed is None else self.seed
-        self.estimator = self.estimator.unfitted_copy(seed=self._seed)
+        self._seed = self.estimator._seed if self.seed is None else self.seed
+        self.estimator = self.estimator.unfitted_copy(seed=self._seed, random_state=None)
         self._targets = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
         if self.goal is not None:
             self.goal = self.goal.resolved(self.estimator, self._targets)
@@ -336,9 +336,8 @@ def adopt_threshold(pipeline: Pipeline, scores: dict[str, Any] | None) -> None:
 
 def describe_estimator(estimator: Estimator[Any]) -> str:
     given = estimator.get_params()
-    defining = {
-        name: given[name] for name in given if name not in ("threads", "device", "memory_mb")
-    }
+    omitted = ("random_state", "threads", "device", "memory_mb")
+    defining = {name: given[name] for name in given if name not in omitted}
     return repr((estimator.type_name, plain(defining)))
 
 

@@ -15,6 +15,7 @@ Where it has more to say, it extends:
 - `to_state` and `_restore`, with NumPy arrays and plain values.
 """
 
+import copy
 import functools
 import inspect
 from abc import ABC, abstractmethod
@@ -206,6 +207,14 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         self.solution_ = solution.renumbered(targets.rows)
 
     @property
+    def _seed(self) -> int:
+        """`random_state` is scikit-learn's name for it, and goes first."""
+        state = getattr(self, "random_state", None)
+        if isinstance(state, np.random.RandomState):
+            return int(copy.deepcopy(state).randint(2**31))  # a copy, so that a fit has one seed
+        return int(getattr(self, "seed", 0) if state is None else state)
+
+    @property
     def _threads(self) -> int:
         return self.threads or usable_cpus()
 
@@ -302,7 +311,7 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         return resolved | dict.fromkeys(without_effect(given) & resolved.keys())
 
     def to_state(self) -> dict[str, Any]:
-        seed = plain(self.get_params().get("seed"))
+        seed = self._seed if "seed" in self._defaults() else None
         return {
             "parameters": {**self.resolved_parameters(), "seed": seed},
             "solution": self.solution_.to_state(),

@@ -34,7 +34,6 @@ class Classifier(Estimator[ClassTargets]):
     positive_class: Any = None
     multiclass: str = "ovr"
     probability: bool = False
-    seed: int
 
     classes_: Labels
     class_weight_: Floats
@@ -63,7 +62,7 @@ class Classifier(Estimator[ClassTargets]):
         self.threshold_ = None
         if self.probability:
             solution, self.sigmoids_ = fit_calibrated(
-                self._fit_machines, fit_fold, fit, self.seed, self._evaluate
+                self._fit_machines, fit_fold, fit, self._seed, self._evaluate
             )
         else:
             solution, self.sigmoids_ = self._fit_machines(fit), None

@@ -38,7 +38,7 @@ class FeatureLearner(KernelMachine[T]):
     def _fit_machines(self, fit: Fit[T]) -> Solution:
         if (form := self.feature_learning) is None:
             return super()._fit_machines(fit)
-        kernel, maps, seed = self.kernel_family, fit.path.feature_maps, getattr(self, "seed", 0)
+        kernel, maps, seed = self.kernel_family, fit.path.feature_maps, self._seed
         # A class of weight 0 is left out of the rows.
         if (key := (kernel, form, seed, fit.targets.rows.tobytes())) not in maps:
             started = time.monotonic()

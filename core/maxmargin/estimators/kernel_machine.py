@@ -64,7 +64,8 @@ class KernelMachine(Estimator[T]):
     def _kernel_for(self, x: Matrix, row_weights: Floats) -> Kernel:
         if not (family := make_kernel(self.kernel)).parameters:
             return family
-        gamma = family.scale_gamma(x, row_weights) if isinstance(self.gamma, str) else self.gamma
+        gamma = 1 / x.shape[1] if self.gamma == "auto" else self.gamma
+        gamma = family.scale_gamma(x, row_weights) if isinstance(gamma, str) else gamma
         return make_kernel(self.kernel, float(gamma), float(self.coef0), int(self.degree))
 
     def _space_of(

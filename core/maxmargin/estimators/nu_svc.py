@@ -33,6 +33,7 @@ class NuSVC(SupportVectorMachine[ClassTargets], FeatureLearner[ClassTargets], Cl
     positive_class: Any = DECLARED
     multiclass: str = DECLARED
     seed: int = DECLARED
+    random_state: Any = DECLARED
 
     def _check_parameters(self) -> None:
         require_choice("multiclass", self.multiclass, ("ovo", "ovr"))

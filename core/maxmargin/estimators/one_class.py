@@ -16,6 +16,7 @@ class OneClassSVM(SupportVectorMachine[Targets], NoveltyDetector):
     """Finds a region that holds most of the rows, and answers 1 inside it and -1 outside."""
 
     type_name = "one_class"
+    _includes_boundary = True
 
     nu: float = DECLARED
 
@@ -25,7 +26,15 @@ class OneClassSVM(SupportVectorMachine[Targets], NoveltyDetector):
 
         def fit_one(context: SolverContext, last: NuResult | None) -> NuResult:
             start = last.machine if last else self._earlier_machines(fit).get(None)
-            return fit_one_class(fit.x, weights, self.nu, space, context, start)
+            return fit_one_class(
+                fit.x,
+                weights,
+                self.nu,
+                space,
+                context,
+                start,
+                includes_boundary=self._includes_boundary,
+            )
 
         (result,) = self._schedule(fit, fit_one, [len(weights)])
         if result.collapsed and result.optimality["converged"]:

@@ -24,6 +24,7 @@ from maxmargin.data.checks import (
 )
 from maxmargin.fitted.multiclass import SCHEMES
 from maxmargin.formulations.feature_learning import FORMS
+from maxmargin.formulations.schedule import NO_LIMIT
 from maxmargin.formulations.solver_choice import LOSSES, PENALTIES, SOLVERS
 from maxmargin.kernels.device.choice import DEVICES
 from maxmargin.kernels.families import FAMILIES
@@ -31,6 +32,7 @@ from maxmargin.kernels.nystrom import MAX_COMPONENTS
 
 Class = TypeVar("Class", bound=type)
 DECLARED: Any = object()  # in a class, stands for the default that is declared here
+MAX_COST = 1e30
 LINEAR_ONLY = ("kernel", ["linear"])
 
 
@@ -70,8 +72,18 @@ def _is_seed(value: Any) -> bool:
 
 
 def _gamma(name: str, value: Any) -> None:
-    if not (isinstance(value, str) and value == "scale"):
-        require_positive(f'{name}, unless it is "scale",', value)
+    if not (isinstance(value, str) and value in ("scale", "auto")):
+        require_positive(f'{name}, unless it is "scale" or "auto",', value)
+
+
+def _max_iter(name: str, value: Any) -> None:
+    if not (isinstance(value, Integral) and value == NO_LIMIT):
+        require_count(name, value)
+
+
+def _random_state(name: str, value: Any) -> None:
+    if not (isinstance(value, np.random.RandomState) or _is_seed(value)):
+        raise invalid_parameter(name, "a whole number from 0, or a RandomState", value)
 
 
 def _kernel(name: str, value: Any) -> None:
@@ -82,7 +94,7 @@ def _kernel(name: str, value: Any) -> None:
 # fmt: off
 PARAMETERS = {
     "C": Parameter(
-        1.0, float, partial(require_positive, at_most=1e30),
+        1.0, float, partial(require_positive, at_most=MAX_COST),
         "The cost of a unit of slack. Row and class weights multiply it", ("hard_margin", [False]),
     ),
     "hard_margin": Parameter(False, bool, require_flag, "Allow no slack, or fail as not separable"),
@@ -97,8 +109,9 @@ PARAMETERS = {
         "l2", PENALTIES, "On the weights. l1 keeps few columns, and needs another loss than hinge",
     )._replace(only_with=LINEAR_ONLY),
     "gamma": Parameter(
-        "scale", float | Literal["scale"], _gamma,
-        'How local the kernel is. "scale" is about 1 / the typical distance between rows',
+        "scale", float | Literal["scale", "auto"], _gamma,
+        'How local the kernel is. "scale" is about 1 / the typical distance between rows, '
+        'and "auto" is 1 / the number of features',
         _kernels_with("gamma"),
     ),
     "degree": Parameter(
@@ -123,9 +136,9 @@ PARAMETERS = {
         "gain in log evidence for relevance vector machines, whose default is 0.0001",
     ),
     "max_iter": Parameter(
-        None, int, require_count,
+        None, int, _max_iter,
         "For each machine, the most pair updates of SMO, iterations of qp and primal_newton, or "
-        "passes over the rows",
+        "passes over the rows. -1 is no limit",
     ),
     "class_weight": Parameter(
         None, Literal["balanced"] | dict[str, float], None, '"balanced", or a weight by label',
@@ -168,6 +181,7 @@ PARAMETERS = {
         0, None, _requires(_is_seed, "a whole number from 0"),
         "For what is random: the order of rows, the landmarks, the probabilities' folds",
     ),
+    "random_state": Parameter(None, None, _random_state, "If given, it takes the place of seed"),
     "warm_start": Parameter(
         False, None, require_flag, "Start from the last fit's α, as when stepping along C",
     ),

@@ -32,6 +32,7 @@ class Perceptron(OnlineClassifier):
     averaged: bool = DECLARED
     positive_class: Any = DECLARED
     seed: int = DECLARED
+    random_state: Any = DECLARED
     threads: int | None = DECLARED
     device: str = DECLARED
 
@@ -61,5 +62,5 @@ class Perceptron(OnlineClassifier):
         earlier: Checkpoint | None = None,
     ) -> PerceptronRule:
         return PerceptronRule(
-            problem.loss, design, context, averaged=self.averaged, seed=self.seed, earlier=earlier
+            problem.loss, design, context, averaged=self.averaged, seed=self._seed, earlier=earlier
         )

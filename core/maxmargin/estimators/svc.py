@@ -75,6 +75,7 @@ class SVC(
     learning_rate: float | None = DECLARED
     n_components: int | None = DECLARED
     seed: int = DECLARED
+    random_state: Any = DECLARED
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -157,10 +158,10 @@ class SVC(
         if loss := SMOOTH_LOSSES.get(self.loss):
             problems = replace(problems, margin=loss.margin)
             fitter = SmoothFitter(
-                problems, loss, self.penalty, solver == "dual_cd", earlier, self.seed
+                problems, loss, self.penalty, solver == "dual_cd", earlier, self._seed
             )
             return problems.space.solution(schedule(fitter.fit_one, problems.sizes))
-        return problems.space.solution(ascend(problems, schedule, earlier, self.seed))
+        return problems.space.solution(ascend(problems, schedule, earlier, self._seed))
 
     def _subgradient(self, problem: Problem, design: Design, context: SolverContext) -> Subgradient:
         return Subgradient(problem.loss, design, context, self._option("learning_rate"))
@@ -173,7 +174,7 @@ class SVC(
         earlier: Checkpoint | None = None,
     ) -> Sgd:
         options = {name: self._option(name) for name in SOLVERS["sgd"].options}
-        return Sgd(problem.loss, design, context, seed=self.seed, earlier=earlier, **options)
+        return Sgd(problem.loss, design, context, seed=self._seed, earlier=earlier, **options)
 
     def _option(self, name: str) -> Any:
         return plain(getattr(self, name)) or OPTIONS[name]
@@ -193,7 +194,7 @@ class SVC(
         targets = fit.targets
         if space is None:
             kernel = self._kernel_for(fit.x, targets.row_weights)
-            space = LinearSpace.build(fit, kernel, self.n_components, self.seed, self._threads)
+            space = LinearSpace.build(fit, kernel, self.n_components, self._seed, self._threads)
         pairs, costs = self._pairs_for(targets), self._costs(targets)
         return LinearProblems(space, targets, pairs, costs, joint=self.multiclass == JOINT)
 

@@ -57,6 +57,7 @@ class SVR(TubeRegressor):
     solver: str = DECLARED
     n_components: int | None = DECLARED
     seed: int = DECLARED
+    random_state: Any = DECLARED
 
     def _check_parameters(self) -> None:
         require_choice("solver", self.solver, ("auto", "smo", "dual_cd"))
@@ -95,11 +96,11 @@ class SVR(TubeRegressor):
     def _fit_by_ascent(self, fit: Fit[RegressionTargets]) -> Solution:
         problem = self._problem(fit.targets)
         kernel = self._kernel_for(fit.x, fit.targets.row_weights)
-        space = LinearSpace.build(fit, kernel, self.n_components, self.seed, self._threads)
+        space = LinearSpace.build(fit, kernel, self.n_components, self._seed, self._threads)
 
         def fit_one(context: SolverContext, last: Part | None) -> Part:
             start = last.machines[0] if last else self._earlier_machines(fit).get(None)
-            return fit_linear_tube(problem, space, context, start, self.seed)
+            return fit_linear_tube(problem, space, context, start, self._seed)
 
         return space.solution(self._schedule(fit, fit_one, [fit.x.shape[0]]))
 

@@ -1,6 +1,6 @@
 """Estimators that LIBSVM fitted. They answer as LIBSVM does, and cannot be fitted again."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import special
@@ -20,7 +20,12 @@ from maxmargin.fitted.probabilities import MIN_PAIRWISE
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, T
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.solvers.certificate import Optimality
 
+UNKNOWN = cast(
+    Optimality,
+    dict.fromkeys(Optimality.__annotations__) | {"stop_reason": "imported", "approximate": False},
+)
 # Where LIBSVM ends its coupling of probabilities.
 COUPLING_TOLERANCE = 0.005  # over the number of classes
 MIN_SWEEPS_ALLOWED = 100

@@ -6,33 +6,24 @@ model's vectors get one more column, of zeros, where a row has the length of tho
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.data.matrices import Matrix, is_sparse
 from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, ImportedClassifier
-from maxmargin.exchange.libsvm_layout import SVM_TYPES, LibsvmModel, class_pairs, coefficient_column
-from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
-from maxmargin.fitted.machine import Machine
-from maxmargin.fitted.multiclass import ClassPair, class_pairs_of
-from maxmargin.fitted.probabilities import Sigmoids
-from maxmargin.fitted.solution import Solution
+from maxmargin.exchange.imported_estimators import ImportedClassifier
+from maxmargin.exchange.libsvm_estimator import estimator_of
+from maxmargin.exchange.libsvm_layout import LibsvmModel
 from maxmargin.model import Model, Origin, TargetScale
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader, fit_width, is_sparse_row
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.solvers.certificate import Optimality
 
 MAX_WEIGHTS = 1 << 26  # of a linear model, over all its machines
-UNKNOWN = cast(
-    Optimality,
-    dict.fromkeys(Optimality.__annotations__) | {"stop_reason": "imported", "approximate": False},
-)
 
 
 class OpenEndedReader(RowReader):
@@ -97,16 +88,18 @@ def build_model(file: LibsvmModel, notices: list[Notice]) -> ImportedModel:
     """A vector's `row` is its place in the file, from 0."""
     vectors = file.vectors
     n_vectors, width = vectors.shape
-    estimator = IMPORTED_ESTIMATORS[SVM_TYPES[file.svm_type]]()
-    estimator.set_params(kernel=file.kernel.name, probability=file.prob_a is not None)
-    labels = None
+    n_weights = min(len(file.rho) * width, vectors.nnz * file.coefficients.shape[1])
+    if file.kernel.is_linear and n_weights > MAX_WEIGHTS:
+        raise InvalidInputError(
+            f"This linear model could have over {MAX_WEIGHTS:,} weights, which is too many "
+            "to import. Train it here instead, one against the rest.",
+            code="invalid_model_file",
+        )
+    shape = (n_vectors, width + file.kernel.of_distance)
+    widened = sparse.csr_array((vectors.data, vectors.indices, vectors.indptr), shape)
+    estimator, labels = estimator_of(replace(file, vectors=widened)), None
     if isinstance(estimator, ImportedClassifier):
-        machines = _adopt_classes(estimator, file)
         labels = estimator.classes_[estimator.support_classes_]
-    else:
-        machines = [_machine(np.arange(n_vectors), file.coefficients[:, 0], -file.rho[0])]
-    estimator.solution_ = _solution(file, machines)
-    estimator.n_features_in_, estimator.warnings_ = estimator.solution_.vectors.shape[1], []
     empty_row = sparse.csr_array((1, width))
     model = ImportedModel(
         preprocessor=Preprocessor.fit(empty_row, np.ones(1), "none", []),
@@ -121,71 +114,3 @@ def build_model(file: LibsvmModel, notices: list[Notice]) -> ImportedModel:
     )
     model.apply(empty_row, [])  # a kernel that overflows is refused now, not at each prediction
     return model
-
-
-def _adopt_classes(estimator: ImportedClassifier, file: LibsvmModel) -> list[Machine]:
-    """Sets what a classifier knows of its classes. Returns its machines, in our order and signs."""
-    assert file.labels is not None
-    assert file.class_sizes is not None
-    n_classes, ranks = len(file.labels), np.argsort(file.labels)
-    estimator.classes_, estimator.ranks_ = file.labels[ranks], ranks
-    estimator.class_weight_ = np.ones(n_classes)
-    estimator.support_classes_ = np.repeat(np.argsort(ranks), file.class_sizes)
-
-    members = np.split(np.arange(file.vectors.shape[0]), np.cumsum(file.class_sizes)[:-1])
-    place_of = {pair: place for place, pair in enumerate(class_pairs(n_classes))}
-    machines, places, signs = [], [], []
-    for pair in class_pairs_of("ovo", n_classes, None):
-        first, second = sorted(ranks[np.array(pair)].tolist())
-        places.append(place_of[first, second])
-        signs.append(1 if first == ranks[pair.positive] else -1)
-        coefficients = np.concatenate(
-            [
-                file.coefficients[members[side], coefficient_column(side, rival)]
-                for side, rival in ((first, second), (second, first))
-            ]
-        )
-        rows = np.concatenate([members[first], members[second]])
-        intercept = -signs[-1] * file.rho[places[-1]]
-        machines.append(_machine(rows, signs[-1] * coefficients, intercept, pair))
-    estimator.sigmoids_ = None
-    if file.prob_a is not None and file.prob_b is not None:
-        estimator.sigmoids_ = Sigmoids(-file.prob_a[places], -file.prob_b[places] * signs)
-    return machines
-
-
-def _machine(
-    rows: Indices, coefficients: Floats, intercept: float, pair: ClassPair | None = None
-) -> Machine:
-    used = coefficients != 0
-    return Machine(
-        intercept=float(intercept),
-        optimality=UNKNOWN,
-        pair=pair,
-        rows=rows[used],
-        coefficients=coefficients[used],
-        alphas=np.abs(coefficients[used]),
-    )
-
-
-def _solution(file: LibsvmModel, machines: list[Machine]) -> Solution:
-    vectors, (n_vectors, width) = file.vectors, file.vectors.shape
-    entries = (
-        np.concatenate([machine.columns()["coefficients"] for machine in machines]),
-        np.concatenate([machine.rows for machine in machines]),
-        np.cumsum([0, *(len(machine.rows) for machine in machines)]),
-    )
-    coefficients = sparse.csr_array(entries, shape=(len(machines), n_vectors))
-    if file.kernel.of_distance:
-        entries = (vectors.data, vectors.indices, vectors.indptr)
-        vectors = sparse.csr_array(entries, shape=(n_vectors, width + 1))
-    functions: DecisionFunctions = KernelFunctions(file.kernel, vectors, coefficients)
-    if file.kernel.is_linear:
-        if min(len(machines) * width, vectors.nnz * file.coefficients.shape[1]) > MAX_WEIGHTS:
-            raise InvalidInputError(
-                f"This linear model could have over {MAX_WEIGHTS:,} weights, which is too many "
-                "to import. Train it here instead, one against the rest.",
-                code="invalid_model_file",
-            )
-        functions = LinearFunctions(coefficients @ vectors)
-    return Solution(functions, machines, np.arange(n_vectors), vectors, UNKNOWN)

@@ -30,8 +30,8 @@ class LibsvmModel:
 
     svm_type: str
     kernel: Kernel
-    vectors: Matrix  # sparse; column 0 has the index `index_base`
-    index_base: int
+    vectors: Matrix  # sparse in a file, whose index `index_base` is column 0
+    index_base: int = 1
     coefficients: Floats  # a row for each vector, and a column for each class but its own
     rho: Floats
     labels: Indices | None = None

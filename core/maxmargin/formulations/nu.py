@@ -138,7 +138,10 @@ def fit_one_class(
     space: KernelSpace,
     context: SolverContext,
     earlier: Machine | None = None,
+    *,
+    includes_boundary: bool = True,
 ) -> NuResult:
+    """Rows on the boundary scatter by the tolerance. To include them, it moves out by as much."""
     rows = np.arange(len(weights))
     known = earlier.coefficients_at(rows) if earlier else np.zeros(len(rows))
 
@@ -152,6 +155,7 @@ def fit_one_class(
             nu,
             space,
             context,
+            includes_boundary,
         )
 
     return _in_time(fit, context)
@@ -165,6 +169,7 @@ def _fit_one_class(
     nu: float,
     space: KernelSpace,
     context: SolverContext,
+    includes_boundary: bool,
 ) -> NuResult:
     total, kernel, zeros = nu * weights.sum(), space.kernel, np.zeros(len(rows))
     # Here Σβ is not 0, so what centring takes from a linear kernel has to be put back.
@@ -186,7 +191,7 @@ def _fit_one_class(
     support = np.flatnonzero(beta)
     slacks = np.maximum(0, rho - margins[support])
     machine = Machine(
-        intercept=tol - rho,  # rows on the boundary scatter by tol, and must count as inside
+        intercept=includes_boundary * tol - rho,
         optimality=certify(stop_reason, smo.iterations, violation, *objectives),
         rows=rows[support],
         coefficients=beta[support],

@@ -12,6 +12,8 @@ from maxmargin.runtime.threads import parallel_for
 from maxmargin.solvers.certificate import Optimality
 from maxmargin.solvers.context import SlowStartError, SolverContext
 
+NO_LIMIT = -1  # as max_iter, in scikit-learn's manner
+
 
 class Certified(Protocol):
     @property
@@ -51,6 +53,7 @@ def fit_into(
     journal has from an earlier run are not fitted again.
     """
     waiting = sorted(range(len(sizes)), key=lambda number: -sizes[number])
+    max_iter = None if max_iter == NO_LIMIT else max_iter
     at_once = min(threads, at_once or len(sizes))
     memory_bytes = int(memory_mb * 2**20) // at_once
     monitor.begin_fit(len(sizes))

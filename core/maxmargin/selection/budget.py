@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from maxmargin.estimators.base import Estimator
 from maxmargin.formulations.fit import FitPath
+from maxmargin.formulations.schedule import NO_LIMIT
 from maxmargin.monitor import Monitor
 from maxmargin.selection.folds import Fold
 
@@ -17,7 +18,7 @@ class IterationBudget(NamedTuple):
     def max_iter(self, estimator: Estimator[Any], fold: Fold, monitor: Monitor) -> int | None:
         """None if the estimator has a limit, or a solver that ends soon enough by itself."""
         given = estimator.get_params()
-        if "kernel" not in given or given.get("max_iter", 0) is not None:
+        if "kernel" not in given or given.get("max_iter", 0) not in (None, NO_LIMIT):
             return None
         solver = given.get("solver", "smo")
         if solver == "auto" and given["kernel"] != "linear":

@@ -7,4 +7,5 @@
   `rates` has their step sizes, `descent` their stopping rule, and `stream` lets them go on later.
 - `smooth_losses` are minimised by `newton`, with either penalty, and the squared hinge also by
   `squared_hinge_cd`.
+- `crammer_singer` is the joint problem that scikit-learn's `LinearSVC` offers.
 """

@@ -77,6 +77,22 @@ class SquaredHinge(SmoothLoss):
         return float(alphas @ (1 - alphas / (4 * self.costs)))
 
 
+@dataclass(frozen=True)
+class SquaredSlack(SquaredHinge):
+    """With its own margin for each row, as the two sides of a regressor's tube have."""
+
+    margins: Floats
+
+    def total(self, values: Floats) -> float:
+        return super().total(values + self.signs * (1 - self.margins))
+
+    def alphas(self, values: Floats) -> Floats:
+        return super().alphas(values + self.signs * (1 - self.margins))
+
+    def dual(self, alphas: Floats) -> float:
+        return super().dual(alphas) + float(alphas @ (self.margins - 1))
+
+
 class Logistic(SmoothLoss):
     margin = 0.0
 

@@ -1,0 +1,168 @@
+"""The classes that scikit-learn builds on LIBSVM."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config, svm
+from sklearn.exceptions import ConvergenceWarning
+
+from maxmargin.data.matrices import Floats, Matrix, is_sparse
+from maxmargin.errors import InvalidInputError, warn
+from maxmargin.estimators.base import Estimator
+from maxmargin.exchange.libsvm_estimator import estimator_of
+from maxmargin.exchange.libsvm_fit import LibsvmFit, LibsvmSettings
+from maxmargin.exchange.sklearn_machines import kernel_of, layout_of
+from maxmargin.svm.threads import allowed_threads
+
+USELESS = ("constant_model", "margin_collapsed")  # the warnings that Python's `warnings` gets
+
+
+class _Predictor(NamedTuple):
+    vectors: Matrix  # held, so that no others can take their `id`
+    settings: tuple[Any, ...]
+    estimator: Estimator[Any]
+
+
+# Apart from the estimators, which scikit-learn wants unchanged by a prediction.
+_PREDICTORS: WeakKeyDictionary[Any, _Predictor] = WeakKeyDictionary()
+
+
+class _OnOurSolver:
+    """Takes the place of the methods that call LIBSVM. Those see LIBSVM's own signs."""
+
+    def _dense_fit(
+        self: Any, X: Any, y: Floats, sample_weight: Floats, *_: Any, random_seed: int
+    ) -> None:
+        if callable(self.kernel):
+            self._BaseLibSVM__Xfit = X
+        x = self._compute_kernel(X)
+        is_classifier, weights = hasattr(self, "classes_"), _weights(sample_weight)
+        y = y.astype(np.intp) if is_classifier else y
+        _check_weights(self._impl, y, weights)
+        settings = LibsvmSettings(
+            svm_type=self._impl,
+            kernel=kernel_of(self),
+            C=self.C,
+            nu=self.nu,
+            epsilon=self.epsilon,
+            tol=self.tol,
+            probability=bool(self._effective_probability),
+            cache_mb=self.cache_size,
+            max_iter=self.max_iter or 1,
+            seed=int(random_seed),
+            threads=allowed_threads(),
+        )
+        try:
+            fit = settings.fit(x, y, weights, getattr(self, "class_weight_", None))
+        except InvalidInputError as error:
+            if error.code != "infeasible_nu":
+                raise
+            raise InvalidInputError(f"The specified nu is infeasible. {error}") from None
+        self._adopt(fit, is_sparse(x))
+
+    _sparse_fit = _dense_fit
+
+    def _adopt(self: Any, fit: LibsvmFit, are_sparse: bool) -> None:
+        model, estimator = fit.model, fit.estimator
+        self.support_ = fit.support.astype(np.int32)
+        self.support_vectors_, self.dual_coef_ = model.vectors, model.coefficients.T.copy()
+        if model.kernel.name == "precomputed":
+            self.support_vectors_ = np.empty((0, 0))
+        elif are_sparse:
+            self.support_vectors_, self.dual_coef_ = _as_sparse(model.vectors, self.dual_coef_)
+        sizes = [len(fit.support)] * 2 if model.class_sizes is None else model.class_sizes
+        self._n_support, self.intercept_ = np.array(sizes, np.int32), 0.0 - model.rho
+        self._probA, self._probB = (
+            np.empty(0) if values is None else values for values in (model.prob_a, model.prob_b)
+        )
+        steps = [machine.optimality["iterations"] for machine in estimator.machines_]
+        self._num_iter = np.pad(steps, (0, len(model.rho) - len(steps))).astype(np.int32)
+        self.optimality_, self.warnings_ = estimator.optimality_, estimator.warnings_
+        self.fit_status_ = int(not self.optimality_["converged"])
+        if self.optimality_["stop_reason"] == "stalled":
+            warnings.warn(self.warnings_[0]["detail"], ConvergenceWarning, stacklevel=5)
+        else:
+            self._warn_from_fit_status()
+        warn([notice for notice in self.warnings_ if notice["code"] in USELESS], stacklevel=5)
+
+    def _predictor(self: Any, *, with_probabilities: bool = False) -> Estimator[Any]:
+        """Made again if a program has changed what it is made from."""
+        arrays = (self._dual_coef_, self._intercept_, self._n_support, self._probA, self._probB)
+        contents = [(one.data if is_sparse(one) else one).tobytes() for one in arrays]
+        settings = (kernel_of(self), id(self.support_vectors_), with_probabilities, *contents)
+        if not (known := _PREDICTORS.get(self)) or known.settings != settings:
+            layout = layout_of(self)
+            layout = layout if with_probabilities else replace(layout, prob_a=None, prob_b=None)
+            is_given = layout.kernel.name == "precomputed"
+            estimator = estimator_of(layout, self.shape_fit_[0] if is_given else None)
+            known = _PREDICTORS[self] = _Predictor(self.support_vectors_, settings, estimator)
+        known.estimator.threads = allowed_threads()
+        return known.estimator
+
+    def _dense_decision_function(self: Any, X: Any) -> Floats:
+        values: Floats = self._predictor().decision_values(X)
+        return -values if hasattr(self, "classes_") else values
+
+    def _dense_predict(self: Any, X: Any) -> Floats:
+        return np.asarray(self._predictor().predict(self._compute_kernel(X)), np.float64)
+
+    def _dense_predict_proba(self: Any, X: Any) -> Floats:
+        predictor = self._predictor(with_probabilities=True)
+        return np.asarray(predictor.predict_proba(self._compute_kernel(X)))
+
+    _sparse_decision_function = _dense_decision_function
+    _sparse_predict = _dense_predict
+    _sparse_predict_proba = _dense_predict_proba
+
+
+def _weights(given: Floats) -> Floats | None:
+    return np.maximum(given, 0) if len(given) else None
+
+
+def _check_weights(svm_type: str, y: Any, weights: Floats | None) -> None:
+    """Programs match on scikit-learn's wording of these."""
+    if weights is not None and not weights.any():
+        raise InvalidInputError("Invalid input - all samples have zero or negative weights.")
+    if weights is not None and svm_type.endswith("svc") and len(np.unique(y[weights > 0])) < 2:
+        cause = "all samples with positive weights belong to the same class"
+        effect = ", so the specified nu is infeasible" * (svm_type == "nu_svc")
+        raise InvalidInputError(f"Invalid input - {cause}{effect}.")
+
+
+def _as_sparse(vectors: Matrix, coefficients: Floats) -> tuple[Matrix, Matrix]:
+    """Of the kind that scikit-learn is set to give. Its coefficients have their zeros stored."""
+    kind = sparse.csr_array if get_config()["sparse_interface"] == "sparray" else sparse.csr_matrix
+    full = kind(np.ones(coefficients.shape))
+    full.data = coefficients.ravel()
+    return kind(vectors), full
+
+
+class SVC(_OnOurSolver, svm.SVC):  # type: ignore[misc]
+    """`sklearn.svm.SVC`, with a certificate in `optimality_`."""
+
+
+class NuSVC(_OnOurSolver, svm.NuSVC):  # type: ignore[misc]
+    """`sklearn.svm.NuSVC`, with a certificate in `optimality_`."""
+
+
+class SVR(_OnOurSolver, svm.SVR):  # type: ignore[misc]
+    """`sklearn.svm.SVR`, with a certificate in `optimality_`."""
+
+
+class NuSVR(_OnOurSolver, svm.NuSVR):  # type: ignore[misc]
+    """`sklearn.svm.NuSVR`, with a certificate in `optimality_`."""
+
+
+class OneClassSVM(_OnOurSolver, svm.OneClassSVM):  # type: ignore[misc]
+    """`sklearn.svm.OneClassSVM`, with a certificate in `optimality_`."""
+
+
+# Under other names, scikit-learn's own solver would run without a word.
+if not all(
+    hasattr(svm.SVC, name) for name in vars(_OnOurSolver) if name.startswith(("_dense", "_sparse"))
+):
+    raise ImportError("maxmargin.svm does not know this scikit-learn. Install its version 1.9.")
