@@ -8,8 +8,8 @@ CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models
 	processes scoring training/test_search.py)
 PROCESS_TESTS := $(addprefix tests/service/processes/,test_recovery.py test_disks.py test_devices.py)
 MEMORY_SANITIZERS := address,undefined
-SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/test_every_solver.py \
-	estimators/test_rvm.py) \
+SANITIZED_TESTS := $(addprefix tests/core/,device kernels linalg solvers estimators/test_every_solver.py \
+	estimators/test_rvm.py exchange/test_archive.py) \
 	tests/service/datasets/test_matrices.py::test_the_libsvm_parser_survives_any_bytes
 
 # Builds the packages again in build/$(1), with bounds checks and the sanitizers $(2), and runs
@@ -22,8 +22,8 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: run test test-processes test-cluster test-console test-gpu test-sanitized test-races \
-	faults soak load accuracy fuzz lint lint-console check docs figures build dist pins clean
+.PHONY: run test test-processes test-cluster test-console test-conformance test-gpu \
+	test-sanitized test-races faults soak load accuracy fuzz lint lint-console check docs figures build dist pins clean
 
 run: .venv/compiled
 	$(BIN)/maxmargin serve $(ARGS)
@@ -31,7 +31,7 @@ run: .venv/compiled
 # Each server that a test starts imports everything, even where Python may cache no bytecode.
 test: build
 	$(BIN)/python -m compileall -q core service
-	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=,$(PROCESS_TESTS)) $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=,$(PROCESS_TESTS) tests/conformance) $(ARGS)
 
 # Each of these starts and kills servers of its own.
 test-processes: build
@@ -43,6 +43,10 @@ test-cluster: build
 
 test-console: build
 	$(BIN)/pytest tests/console $(ARGS)
+
+# Against other people's programs. Their pins differ from ours, so each has an environment.
+test-conformance: build .venv/kserve .venv/openapi
+	$(BIN)/pytest $(or $(ARGS),tests/conformance)
 
 test-gpu: build
 	$(INSTALL) 'maxmargin[gpu]'
@@ -110,6 +114,11 @@ clean:
 		$(PYTHON) -m venv .venv && $(INSTALL) -e '.[$(SERVING_EXTRAS)]', \
 		$(INSTALL) cython setuptools && $(BIN)/python setup.py --quiet build_ext --inplace)
 	touch $@
+
+.venv/kserve: PACKAGE = kserve==0.21.0
+.venv/openapi: PACKAGE = openapi-python-client==0.29.1
+.venv/kserve .venv/openapi: | .venv/compiled
+	$(PYTHON) -m venv $@ && $@/bin/pip install --quiet --no-compile $(PACKAGE) || { rm -rf $@; exit 1; }
 
 # The tools too. The project is asked for by name, so that pip keeps it and compiles nothing.
 .venv/installed: pyproject.toml constraints.txt | .venv/compiled

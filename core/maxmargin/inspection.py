@@ -85,7 +85,7 @@ def describe_features(model: Model) -> dict[str, Any]:
     columns, places = np.unique(preprocessor.columns_of(features.kept), return_inverse=True)
     by_column = np.sqrt(np.bincount(places, weights**2))
     return {
-        "form": model.estimator.get_params()["feature_learning"],
+        "form": model.estimator.get_params().get("feature_learning"),
         "rounds": features.rounds,
         "columns": [
             {"name": preprocessor.name_of(int(columns[at])), "weight": float(by_column[at])}

@@ -1,10 +1,13 @@
-"""The model file: one joblib dump of NumPy arrays and plain values.
+"""Model files: NumPy arrays and plain values, in a joblib dump or in the `maxmargin` format.
 
 No class of ours is pickled, so no refactoring can break a stored model. A change to what is stored
 raises FORMAT_VERSION, and adds to `UPGRADES` the step from the version before.
 """
 
+import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +18,10 @@ from maxmargin.data.label_sets import object_array
 from maxmargin.data.matrices import matrix_from_state, matrix_to_state
 from maxmargin.errors import ModelFileError
 from maxmargin.estimators import ESTIMATORS
-from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
+from maxmargin.exchange.archive.container import read_container, write_container
+from maxmargin.exchange.archive.schema import check_model, check_state
+from maxmargin.exchange.archive.shapes import field, invalid_archive, require
+from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, Imported
 from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.model import Model, Origin, TargetScale, require_model
 from maxmargin.preprocessing.columns import data_from_state, data_to_state
@@ -26,15 +32,28 @@ from maxmargin.scoring.intervals import Residuals
 from maxmargin.version import __version__
 
 FORMAT_VERSION = 2
+FIRST_ARCHIVE_VERSION = 2
+ZIP_START = b"PK\x03\x04"
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     require_model(model, "save")
+    joblib.dump(_state_of(model), path, protocol=4)
+
+
+def write_archive(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write the `maxmargin` format, which a service can import."""
+    require_model(model, "write_archive")
+    write_container(_state_of(model), path)
+
+
+def _state_of(model: Model) -> dict[str, Any]:
     origin, labels, scale = model.origin, model.support_labels, model.target_scale
-    state = {
+    return {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        "imported": isinstance(model, ImportedModel),
+        "imported": isinstance(model.estimator, Imported),
+        "open_ended": isinstance(model, ImportedModel),
         "preprocessing": model.preprocessor.to_state(),
         "estimator": {"type": model.estimator.type_name, **model.estimator.to_state()},
         "target_scale": {
@@ -57,12 +76,41 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "importance": model.importance,
         "residuals": model.residuals and model.residuals.to_state(),
     }
-    joblib.dump(state, path, protocol=4)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file. Like any joblib file it can run code, so open only those you trust."""
-    state = _read(Path(path))
+    """Open a model file. One in the `maxmargin` format is safe to open. A joblib file can run
+    code, so open only those that you trust."""
+    with Path(path).open("rb") as file:
+        is_archive = file.read(len(ZIP_START)) == ZIP_START
+    return read_archive(path) if is_archive else _model_of(_upgraded(_read(Path(path))))
+
+
+def read_archive(path: str | os.PathLike[str], max_bytes: float = math.inf) -> Model:
+    """Open a file in the `maxmargin` format, and no other. It may unpack to `max_bytes`."""
+    state = read_container(path, max_bytes)
+    version = field(state, "format_version")
+    require(type(version) is int and version >= FIRST_ARCHIVE_VERSION, "format_version", "given")
+    with refusing_faults():
+        sizes = check_state(state := _upgraded(state))
+        check_model(model := _model_of(state), sizes)
+    return model
+
+
+@contextmanager
+def refusing_faults() -> Iterator[None]:
+    """For work on a model from a file. Where Python itself finds fault, the file is to blame."""
+    try:
+        yield
+    except (MemoryError, OSError):
+        raise
+    except Exception as error:
+        if getattr(error, "code", None) in ("invalid_model_file", "model_too_new"):
+            raise
+        raise invalid_archive(f"its parts do not fit together ({str(error)[:200]})") from error
+
+
+def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
     if state["format_version"] > FORMAT_VERSION:
         raise ModelFileError(
             f"The model file has format {state['format_version']}, and this release reads up to "
@@ -71,11 +119,15 @@ def load(path: str | os.PathLike[str]) -> Model:
         )
     for upgrade in UPGRADES[state["format_version"] - 1 :]:
         upgrade(state)
+    return state
+
+
+def _model_of(state: dict[str, Any]) -> Model:
     labels, scale = state["support_labels"], state["target_scale"]
     as_array = object_array if state["estimator"].get("multilabel") else np.array
     imported = state.get("imported", False)
     estimators = IMPORTED_ESTIMATORS if imported else ESTIMATORS
-    return (ImportedModel if imported else Model)(
+    return (ImportedModel if state.get("open_ended", imported) else Model)(
         preprocessor=Preprocessor.from_state(state["preprocessing"]),
         estimator=estimators[state["estimator"]["type"]].from_state(state["estimator"]),
         target_scale=TargetScale(scale["shift"], scale["divisor"], scale.get("log_offset")),

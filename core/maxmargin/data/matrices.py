@@ -202,3 +202,15 @@ def matrix_from_state(state: Any) -> Matrix:
         return np.asarray(state)
     parts = (state["values"], state["columns"], state["row_starts"])
     return sparse.csr_array(parts, shape=tuple(state["shape"]))
+
+
+def checked_csr(values: NDArray[Any], columns: Indices, row_starts: Indices, shape: Any) -> Matrix:
+    """From parts that nobody vouches for. Raises ValueError if an index points outside it."""
+    if columns.dtype.kind != "i" or row_starts.dtype.kind != "i" or len(shape) != 2:
+        raise ValueError("its indices must be whole numbers, of rows and columns")
+    x = sparse.csr_array((values, columns, row_starts), shape=tuple(shape))
+    if (np.diff(row_starts) < 0).any() or row_starts[-1] != len(values):
+        raise ValueError("its rows' starts must rise to the number of its values")
+    if len(columns) and not 0 <= columns.min() <= columns.max() < x.shape[1]:
+        raise ValueError("a column is outside its shape")
+    return x

@@ -91,6 +91,10 @@ class Classifier(Estimator[ClassTargets]):
     def has_probabilities(self) -> bool:
         return bool(self.probability)
 
+    @property
+    def labels_follow_probabilities(self) -> bool:
+        return self.has_probabilities
+
     def _probabilities(self, decision_values: Floats) -> Floats | None:
         if self.sigmoids_ is None:
             return None

@@ -1,4 +1,4 @@
-"""Estimators that LIBSVM fitted. They answer as LIBSVM does, and cannot be fitted again."""
+"""Estimators that LIBSVM or scikit-learn fitted. They answer as there, and cannot be refitted."""
 
 from typing import Any, cast
 
@@ -15,7 +15,7 @@ from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.novelty import NoveltyDetector
 from maxmargin.estimators.parameters import DECLARED, RUN_PARAMETERS, with_parameters
 from maxmargin.estimators.regressor import Regressor
-from maxmargin.fitted.multiclass import class_scores
+from maxmargin.fitted.multiclass import class_scores, winners
 from maxmargin.fitted.probabilities import MIN_PAIRWISE
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, T
@@ -29,6 +29,9 @@ UNKNOWN = cast(
 # Where LIBSVM ends its coupling of probabilities.
 COUPLING_TOLERANCE = 0.005  # over the number of classes
 MIN_SWEEPS_ALLOWED = 100
+# What gives a classifier's label: as in LIBSVM, its probabilities if it has any and else its votes;
+# its votes alone; or its scores, as for our own classifiers.
+RULES = ("libsvm", "votes", "scores")
 
 
 @with_parameters
@@ -44,8 +47,8 @@ class Imported(Estimator[T]):
     def resolved_parameters(self) -> dict[str, Any]:
         """The fields of a trained model of its type, with None for what the file does not say."""
         known = super().resolved_parameters()
-        if self.task == "classification":
-            known["multiclass"] = "ovo"
+        if pairs := self.solution_.pairs:
+            known["multiclass"] = "ovr" if pairs[0].negative is None else "ovo"
         names = ESTIMATORS[self.type_name]().get_params()
         return {name: known.get(name) for name in names if name not in RUN_PARAMETERS}
 
@@ -55,11 +58,17 @@ class Imported(Estimator[T]):
 
 
 class ImportedClassifier(Imported[ClassTargets], Classifier):
-    """A tie goes to the class that the file lists first, but a value of 0 to the other."""
+    """Tied votes go to the class that the file lists first, but a value of 0 to the other."""
 
     multiclass = "ovo"
 
     ranks_: Indices  # each class's place in the file's labels
+    rule_ = "libsvm"
+    softmax_ = False  # whether its decision values are the classes' log odds, up to a constant
+
+    @property
+    def labels_follow_probabilities(self) -> bool:
+        return self.has_probabilities and self.rule_ == "libsvm"
 
     @property
     def zero_is_positive(self) -> Any:
@@ -74,6 +83,10 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
 
     def answer(self, X: Any) -> Prediction:
         values, pairs, n_classes = self.decision_values(X), self.solution_.pairs, len(self.ranks_)
+        if self.rule_ == "scores":
+            scores = class_scores(values, pairs, n_classes)
+            labels = self.classes_[winners(scores, pairs)]
+            return Prediction(labels, values, scores, self._probabilities(values))
         positive, negative = np.array(pairs).T
         is_positive = (values > 0) | ((values == 0) & self.zero_is_positive)
         starts = n_classes * np.arange(len(values))[:, None]
@@ -82,12 +95,16 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
         standing = votes.reshape(-1, n_classes) + self.tie_breaks
         scores = standing if n_classes > 2 else class_scores(values, pairs, n_classes)
         probabilities, listed = self._probabilities(values), np.argsort(self.ranks_)
-        best = (standing if probabilities is None else probabilities)[:, listed].argmax(axis=1)
+        if probabilities is not None and self.labels_follow_probabilities:
+            standing = probabilities
+        best = standing[:, listed].argmax(axis=1)
         return Prediction(self.classes_[listed[best]], values, scores, probabilities)
 
     def _probabilities(self, decision_values: Floats) -> Floats | None:
-        if self.sigmoids_ is None:
-            return None
+        if self.softmax_:
+            return np.asarray(special.softmax(decision_values, axis=1))
+        if self.sigmoids_ is None or self.solution_.pairs[0].negative is None:
+            return super()._probabilities(decision_values)
         n_classes = len(self.ranks_)
         with np.errstate(over="ignore"):
             log_odds = decision_values * self.sigmoids_.slopes + self.sigmoids_.offsets
@@ -104,11 +121,13 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
         return np.concatenate(parts)
 
     def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "ranks": self.ranks_}
+        own = {"ranks": self.ranks_, "rule": self.rule_, "softmax": self.softmax_}
+        return super().to_state() | own
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
         self.ranks_ = state["ranks"]
+        self.rule_, self.softmax_ = state.get("rule", "libsvm"), state.get("softmax", False)
 
 
 def _couple_by_sweeps(wins: Floats) -> Floats:

@@ -15,15 +15,19 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Matrix, is_sparse
 from maxmargin.data.tables import Data, Table
-from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.exchange.imported_estimators import ImportedClassifier
+from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin.estimators.base import Estimator
+from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.libsvm_estimator import estimator_of
 from maxmargin.exchange.libsvm_layout import LibsvmModel
+from maxmargin.exchange.svm_scale import Ranges
 from maxmargin.model import Model, Origin, TargetScale
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader, fit_width, is_sparse_row
+from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.preprocessor import Preprocessor
 
 MAX_WEIGHTS = 1 << 26  # of a linear model, over all its machines
+LEFT_OUT = 1e200  # as a divisor, it leaves nothing of a feature
 
 
 class OpenEndedReader(RowReader):
@@ -84,33 +88,86 @@ class ImportedModel(Model):
         return np.column_stack([x, beyond])
 
 
-def build_model(file: LibsvmModel, notices: list[Notice]) -> ImportedModel:
-    """A vector's `row` is its place in the file, from 0."""
+def build_model(file: LibsvmModel, notices: list[Notice]) -> Model:
     vectors = file.vectors
     n_vectors, width = vectors.shape
     n_weights = min(len(file.rho) * width, vectors.nnz * file.coefficients.shape[1])
     if file.kernel.is_linear and n_weights > MAX_WEIGHTS:
-        raise InvalidInputError(
+        raise _invalid(
             f"This linear model could have over {MAX_WEIGHTS:,} weights, which is too many "
-            "to import. Train it here instead, one against the rest.",
-            code="invalid_model_file",
+            "to import. Train it here instead, one against the rest."
         )
     shape = (n_vectors, width + file.kernel.of_distance)
     widened = sparse.csr_array((vectors.data, vectors.indices, vectors.indptr), shape)
-    estimator, labels = estimator_of(replace(file, vectors=widened)), None
-    if isinstance(estimator, ImportedClassifier):
-        labels = estimator.classes_[estimator.support_classes_]
     empty_row = sparse.csr_array((1, width))
-    model = ImportedModel(
-        preprocessor=Preprocessor.fit(empty_row, np.ones(1), "none", []),
-        estimator=estimator,
-        target_scale=TargetScale(),
+    model = imported(
+        estimator_of(replace(file, vectors=widened)),
+        Preprocessor.fit(empty_row, np.ones(1), "none", []),
+        vectors,
+        notices,
+        ImportedModel,
         origin=Origin(index_base=file.index_base),
-        support_data=vectors,
-        support_rows=np.arange(n_vectors),
-        support_labels=labels,
-        metrics={"training": None, "validation": None},
-        warnings=notices,
     )
     model.apply(empty_row, [])  # a kernel that overflows is refused now, not at each prediction
     return model
+
+
+def build_scaled(file: LibsvmModel, ranges: Ranges, notices: list[Notice]) -> Model:
+    """A model that was fitted on the output of `svm-scale`, and takes the rows before it."""
+    columns, (n_vectors, width) = ranges.indices - file.index_base, file.vectors.shape
+    used = np.unique(file.vectors.indices[file.vectors.data != 0])
+    if len(unknown := np.setdiff1d(used, columns)) or not len(columns) or columns[0] < 0:
+        indices = listed(unknown + file.index_base) or "none"
+        raise _invalid(f"The range file is another model's. It lacks these features: {indices}.")
+    width = max(width, int(columns[-1]) + 1)
+    shift, divisor = np.zeros(width), np.full(width, LEFT_OUT)
+    shift[columns], divisor[columns] = ranges.features.shift_and_divisor
+    if not (divisor > 1 / LEFT_OUT).all() or (shift.any() and n_vectors * width > MAX_WEIGHTS):
+        raise _invalid("The ranges are too narrow or too many. Import the model without them.")
+    vectors = file.vectors.copy()
+    vectors.resize(n_vectors, width)
+    estimator = estimator_of(replace(file, vectors=vectors))
+    unscaled = vectors @ sparse.diags_array(divisor, format="csr")
+    target_scale = TargetScale()
+    if ranges.targets and estimator.task == "regression":
+        target_scale = TargetScale(*map(float, ranges.targets.shift_and_divisor))
+    elif ranges.targets and estimator.task == "classification":
+        raise _invalid("The range file scales the labels, which is for regression. Leave y out.")
+    model = imported(
+        estimator,
+        Preprocessor("minmax", None, NumberEncoder(shift, shift, divisor)),
+        unscaled.toarray() + shift if shift.any() else unscaled,
+        notices,
+        origin=Origin(index_base=file.index_base),
+        target_scale=target_scale,
+    )
+    model.apply(sparse.csr_array((1, width)), [])
+    return model
+
+
+def imported(
+    estimator: Estimator[Any],
+    preprocessor: Preprocessor,
+    support_data: Data,
+    notices: list[Notice],
+    kind: type[Model] = Model,
+    **fields: Any,
+) -> Model:
+    """A model with no record of its training. A vector's `row` is its place among them."""
+    labels = None
+    if isinstance(estimator, Classifier):
+        labels = estimator.classes_[estimator.support_classes_]
+    return kind(
+        preprocessor=preprocessor,
+        estimator=estimator,
+        support_data=support_data,
+        support_rows=np.arange(support_data.shape[0]),
+        support_labels=labels,
+        metrics={"training": None, "validation": None},
+        warnings=notices,
+        **{"target_scale": TargetScale(), "origin": Origin(), **fields},
+    )
+
+
+def _invalid(detail: str) -> InvalidInputError:
+    return InvalidInputError(detail, code="invalid_model_file")

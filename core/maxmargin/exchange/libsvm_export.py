@@ -45,7 +45,10 @@ class _Expansion(NamedTuple):
 
 def write_libsvm(model: Model, path: str | os.PathLike[str]) -> None:
     require_model(model, "write_libsvm")
-    file = _lay_out(model)
+    write_layout(_lay_out(model), path)
+
+
+def write_layout(file: LibsvmModel, path: str | os.PathLike[str]) -> None:
     with Path(path).open("w", encoding="ascii", newline="\n") as out:
         out.writelines(f"{line}\n" for line in _lines(file))
 
@@ -215,7 +218,7 @@ def _by_class(estimator: Classifier, expansion: _Expansion) -> dict[str, Any]:
 def _lines(file: LibsvmModel) -> Iterator[str]:
     kernel, vectors = file.kernel, file.vectors.sorted_indices()
     yield f"svm_type {file.svm_type}"
-    yield f"kernel_type {kernel.libsvm_name}"
+    yield f"kernel_type {kernel.libsvm_name or kernel.name}"
     for name in ("degree", "gamma", "coef0"):
         if name in kernel.parameters:
             yield f"{name} {getattr(kernel, name)}"

@@ -14,9 +14,10 @@ JUST_BELOW_ZERO = -1e-300
 def labels_and_probabilities(
     graph: Graph, estimator: Classifier, values: str
 ) -> tuple[str, str | None]:
-    probabilities = None
-    if estimator.has_probabilities:
-        probabilities = _probabilities(graph, estimator, values)
+    probabilities = (
+        _probabilities(graph, estimator, values) if estimator.has_probabilities else None
+    )
+    if estimator.labels_follow_probabilities:
         standing = graph("Mul", probabilities, estimator.class_weight_)
     elif estimator.solution_.pairs[0].negative is None:
         standing = values
@@ -43,7 +44,7 @@ def _leanings(graph: Graph, estimator: Classifier) -> str:
 
 def _votes(graph: Graph, estimator: Classifier, values: str) -> str:
     leanings = _leanings(graph, estimator)
-    if isinstance(estimator, ImportedClassifier):
+    if isinstance(estimator, ImportedClassifier) and estimator.rule_ != "scores":
         thresholds = np.where(estimator.zero_is_positive, JUST_BELOW_ZERO, 0.0)
         tie_breaks = graph.constant(estimator.tie_breaks)
     else:
@@ -58,6 +59,8 @@ def _votes(graph: Graph, estimator: Classifier, values: str) -> str:
 
 def _probabilities(graph: Graph, estimator: Classifier, log_odds: str) -> str:
     pairs = estimator.solution_.pairs
+    if isinstance(estimator, ImportedClassifier) and estimator.softmax_:
+        return graph("Softmax", log_odds, axis=1)
     if sigmoids := estimator.sigmoids_:
         log_odds = graph("Add", graph("Mul", log_odds, sigmoids.slopes[None]), sigmoids.offsets)
     if pairs[0].negative is not None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sqlalchemy import Select, or_, select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import Notice, quoted
@@ -16,7 +17,12 @@ from maxmargin_service.errors import ConflictError, NotFoundError
 
 
 def add(
-    backend: Backend, file: upload.Upload, name: str, chosen: str | None, options: ReadOptions
+    backend: Backend,
+    file: upload.Upload,
+    name: str,
+    chosen: str | None,
+    options: ReadOptions,
+    given_id: str | None = None,
 ) -> DatasetRow:
     request = Request(file.path, options, backend.settings)
     chosen, (contents, inferred) = formats.read_file(request, chosen, name)
@@ -24,12 +30,13 @@ def add(
     if file.may_lack_line_breaks and n_rows == 1:
         detail = f"Read only one row. {upload.LINE_BREAK_HINT}"
         request.notices.append(Notice(code="no_line_breaks", detail=detail))
-    dataset_id = new_id()
+    file_id = new_id()  # so that two uploads of one id cannot overwrite or delete each other's file
+    dataset_id = given_id or file_id
     row = DatasetRow(
         id=dataset_id,
         name=name or f"dataset-{dataset_id[:8]}",
         kind=contents.kind,
-        file_key=f"datasets/{dataset_id}.{contents.suffix}",
+        file_key=f"datasets/{file_id}.{contents.suffix}",
         description={
             "format": chosen,
             "n_rows": n_rows,
@@ -41,8 +48,13 @@ def add(
     )
     with backend.store.writing(row.file_key) as target:
         contents.save(target)
-    with backend.database.writing() as session:
-        session.add(row)
+    try:
+        with backend.database.writing() as session:
+            session.add(row)
+    except IntegrityError:
+        backend.store.delete(row.file_key)
+        detail = f"There is already a data set {quoted(dataset_id)}. Use it, or give another id."
+        raise ConflictError(detail, code="dataset_exists") from None
     return row
 
 

@@ -12,7 +12,7 @@ from maxmargin_service.datasets.formats.reading import ReadOptions
 from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format
 from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
-from maxmargin_service.web.schemas import BINARY, FILE_FORM, Id, Page
+from maxmargin_service.web.schemas import BINARY, Id, Page, file_form
 from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
@@ -20,11 +20,15 @@ MAX_NAME_LENGTH = 255
 REQUEST_BODY = {
     "required": True,
     "content": {
-        "text/csv": {
-            "schema": {"type": "string"},
-            "example": "width,height,size\n1,1,small\n1,2,small\n4,3,large\n4,4,large\n",
+        "application/json": {
+            "schema": {"type": "object"},
+            "example": {
+                "width": [1, 1, 4, 4],
+                "height": [1, 2, 3, 4],
+                "size": ["small", "small", "large", "large"],
+            },
         },
-        "multipart/form-data": FILE_FORM,
+        "multipart/form-data": file_form(),
         "application/octet-stream": BINARY,
     },
 }
@@ -47,17 +51,31 @@ async def upload_dataset(
     options: Annotated[ReadOptions, Depends()],
     name: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH)] = None,
     chosen: Annotated[Format | None, Query(alias="format")] = None,
+    given_id: Annotated[
+        str | None,
+        Query(
+            alias="id",
+            pattern=r"^[0-9a-f]{16,64}$",
+            description="An id of your own, such as the file's hash. If it is taken, 409",
+        ),
+    ] = None,
 ) -> Response:
     """A file in any `format`, plain or in gzip, xz, bz2 or zip, as the body or the field `file`."""
-    return await upload.read_in_child(request, partial(_add, backend, name, chosen, options))
+    add = partial(_add, backend, name, chosen, options, given_id)
+    return await upload.read_in_child(request, add)
 
 
 def _add(
-    backend: Backend, name: str | None, chosen: str | None, options: ReadOptions, body: upload.Body
+    backend: Backend,
+    name: str | None,
+    chosen: str | None,
+    options: ReadOptions,
+    given_id: str | None,
+    body: upload.Body,
 ) -> Reply:
     with body.opened() as file:
         name = "".join(filter(str.isprintable, name or file.file_name))[:MAX_NAME_LENGTH]
-        row = catalog.add(backend, file, name, chosen, options)
+        row = catalog.add(backend, file, name, chosen, options, given_id)
     return _described(row, headers={"Location": f"/v1/datasets/{row.id}"})
 
 

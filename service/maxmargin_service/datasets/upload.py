@@ -13,7 +13,7 @@ from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from maxmargin.errors import InvalidInputError, listed
-from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.errors import InvalidRequestError, TooLargeError
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.offload.reply import Reply
 from maxmargin_service.settings import MB
@@ -21,6 +21,7 @@ from maxmargin_service.web.bodies import body_chunks, declared_length
 from maxmargin_service.web.offloading import pool_of, response_of
 
 READ_BYTE_S = 1e-6  # of a file that may be packed
+MAX_COMPANION_BYTES = 64 * MB
 CURLS_DEFAULT_TYPE = "application/x-www-form-urlencoded"
 LINE_BREAK_HINT = (
     "The upload has no line break. With curl, send a file as --data-binary @FILE, since -d drops "
@@ -32,6 +33,7 @@ class Upload(NamedTuple):
     path: Path
     file_name: str  # empty for a raw body
     may_lack_line_breaks: bool
+    companion: bytes | None = None  # a small second file
 
 
 class Body(NamedTuple):
@@ -41,13 +43,18 @@ class Body(NamedTuple):
     content_type: str
 
     @contextmanager
-    def opened(self) -> Iterator[Upload]:
-        """The file in it. If that seems mangled by curl, a refusal of it says so."""
+    def opened(self, companion: str | None = None) -> Iterator[Upload]:
+        """The file in it. If that seems mangled by curl, a refusal of it says so.
+
+        `companion` names a field for a second file, which a multipart body may have.
+        """
         is_form = self.content_type.lower().startswith("multipart/form-data")
-        file_name = asyncio.run(_replace_by_part(self)) if is_form else ""
+        file_name, second = (
+            asyncio.run(_replace_by_part(self, companion)) if is_form else ("", None)
+        )
         joined = _may_lack_line_breaks(self.path, self.content_type)
         try:
-            yield Upload(self.path, file_name, joined)
+            yield Upload(self.path, file_name, joined, second)
         except InvalidInputError as error:
             if not joined:
                 raise
@@ -81,8 +88,9 @@ def _lane(size: int) -> Lane:
     return Lane.UPLOADS.unless_short(size * READ_BYTE_S)
 
 
-async def _replace_by_part(body: Body) -> str:
-    """Leaves only the multipart field `file` at the body's path. Returns that file's name."""
+async def _replace_by_part(body: Body, companion: str | None) -> tuple[str, bytes | None]:
+    """Leaves only the multipart field `file` at the body's path. Returns that file's name, and the
+    content of the `companion` field."""
 
     async def chunks() -> AsyncGenerator[bytes, None]:
         with body.path.open("rb") as file:
@@ -91,19 +99,25 @@ async def _replace_by_part(body: Body) -> str:
 
     headers = Headers({"content-type": body.content_type})
     try:
-        form = await MultiPartParser(headers, chunks(), max_files=1, max_fields=20).parse()
+        n_files = 1 if companion is None else 2
+        form = await MultiPartParser(headers, chunks(), max_files=n_files, max_fields=20).parse()
     except MultiPartException as error:
         raise InvalidRequestError(f"The multipart body cannot be read: {error.message}") from None
     try:
-        if list(form) != ["file"] or not isinstance(part := form["file"], UploadFile):
+        files = {name: part for name, part in form.items() if isinstance(part, UploadFile)}
+        if set(form) - {companion} != {"file"} or len(files) < len(form.multi_items()):
+            also = f" and perhaps the file `{companion}`" if companion else ""
             raise InvalidRequestError(
-                f"A multipart upload has one field, the file `file`, but this has "
+                f"A multipart upload has one field, the file `file`{also}, but this has "
                 f"{listed(form) or 'none'}. With curl, write -F file=@data.csv, and give "
                 "options in the query."
             )
         with body.path.open("wb") as file:
-            shutil.copyfileobj(part.file, file, MB)
-        return part.filename or ""
+            shutil.copyfileobj(files["file"].file, file, MB)
+        second = files[companion].file.read(MAX_COMPANION_BYTES + 1) if companion in files else None
+        if len(second or b"") > MAX_COMPANION_BYTES:
+            raise TooLargeError(f"The file `{companion}` is over {MAX_COMPANION_BYTES // MB} MB.")
+        return files["file"].filename or "", second
     finally:
         await form.close()
 

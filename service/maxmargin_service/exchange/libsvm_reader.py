@@ -1,6 +1,7 @@
 """Parses a LIBSVM model file. No count in its header is believed until the lines bear it out."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin.exchange.imported_model import ImportedModel, build_model
+from maxmargin.exchange.imported_model import build_model, build_scaled
 from maxmargin.exchange.libsvm_layout import (
     CLASSIFIERS,
     KERNEL_TYPES,
@@ -16,7 +17,10 @@ from maxmargin.exchange.libsvm_layout import (
     SVM_TYPES,
     LibsvmModel,
 )
+from maxmargin.exchange.svm_scale import Ranges
 from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
+from maxmargin.kernels.families.precomputed import Precomputed
+from maxmargin.model import Model
 from maxmargin_service.datasets.formats.libsvm_file import USUAL_BASE, as_matrix
 from maxmargin_service.settings import Settings
 
@@ -26,33 +30,66 @@ FIELDS = (
 )
 MAX_NUMBER = 1e50  # so that no product of a few of them overflows
 MAX_DEGREE = 1000
+PROBABILITIES_DROPPED = Notice(
+    code="probabilities_dropped",
+    detail="Only a classifier has probabilities here, so those in the file were left out.",
+)
 
 Lines = Iterator[tuple[int, str]]
 
 
 def read_model(
-    content: bytes, settings: Settings, index_base: int | None = None, n_features: int | None = None
-) -> ImportedModel:
+    content: bytes,
+    settings: Settings,
+    index_base: int | None = None,
+    n_features: int | None = None,
+    range_file: bytes | None = None,
+) -> Model:
     if (n_features or 0) > settings.max_features:
         raise _invalid(
             f"n_features is above {settings.max_features}, the limit that MAXMARGIN_MAX_FEATURES "
             "sets."
         )
+    notices, ranges = list[Notice](), None
+    if range_file is not None:
+        ranges = Ranges.from_text(range_file.decode("utf-8-sig", "replace"), settings.max_features)
+    limits = settings.max_classes, settings.max_features
+    file = read_layout(content, *limits, notices, index_base, n_features)
+    if isinstance(file.kernel, Precomputed):
+        raise _invalid(
+            "A model with a precomputed kernel holds neither its vectors nor its kernel, so it "
+            f"cannot predict from features. Train it with one of {listed(KERNEL_TYPES)}."
+        )
+    if file.svm_type not in CLASSIFIERS and file.prob_a is not None:
+        notices.append(PROBABILITIES_DROPPED)
+        file = replace(file, prob_a=None)
+    return build_model(file, notices) if ranges is None else build_scaled(file, ranges, notices)
+
+
+def read_layout(
+    content: bytes,
+    max_classes: int,
+    max_features: int,
+    notices: list[Notice],
+    index_base: int | None = None,
+    n_features: int | None = None,
+) -> LibsvmModel:
     lines = _numbered_lines(content)
-    header, notices = _Header(lines), list[Notice]()
+    header = _Header(lines)
     svm_type, kernel = header.choice("svm_type", SVM_TYPES), _kernel(header)
     total = header.whole_numbers("total_sv", 1, 0, MAX_LABEL).item()
     n_classes, classes = 2, {}
     if svm_type in CLASSIFIERS:
-        n_classes = header.whole_numbers("nr_class", 1, 2, settings.max_classes).item()
+        n_classes = header.whole_numbers("nr_class", 1, 2, max_classes).item()
         classes = _classes(header, n_classes, total)
-    elif "probA" in header or "prob_density_marks" in header:
-        detail = "Only a classifier has probabilities here, so those in the file were left out."
-        notices.append(Notice(code="probabilities_dropped", detail=detail))
+    elif "probA" in header:
+        classes = {"prob_a": header.numbers("probA", 1)}
+    elif "prob_density_marks" in header:
+        notices.append(PROBABILITIES_DROPPED)
     rho = header.numbers("rho", n_classes * (n_classes - 1) // 2)
     coefficients, rows = _split_vectors(lines, n_classes - 1, total)
-    vectors, base = _vectors(rows, settings.max_features, index_base, n_features)
-    file = LibsvmModel(
+    vectors, base = _vectors(rows, max_features, index_base, n_features)
+    return LibsvmModel(
         svm_type=svm_type,
         kernel=kernel,
         vectors=vectors,
@@ -61,7 +98,6 @@ def read_model(
         rho=rho,
         **classes,
     )
-    return build_model(file, notices)
 
 
 def _numbered_lines(content: bytes) -> Lines:
@@ -132,10 +168,7 @@ def _numbers(words: list[str], count: int, place: str) -> Floats:
 
 def _kernel(header: _Header) -> Kernel:
     if header.line("kernel_type")[1] == "precomputed":
-        raise _invalid(
-            "A model with a precomputed kernel holds neither its vectors nor its kernel, so it "
-            f"cannot predict from features. Train it with one of {listed(KERNEL_TYPES)}."
-        )
+        return Precomputed()
     name = KERNEL_TYPES[header.choice("kernel_type", KERNEL_TYPES)]
     constants: dict[str, Any] = {
         parameter: header.whole_numbers(parameter, 1, 1, MAX_DEGREE).item()

@@ -5,14 +5,20 @@ from fastapi import Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.datasets import upload
-from maxmargin_service.exchange.transfers import FORMATS, export, import_libsvm, open_stored
+from maxmargin_service.exchange.transfers import (
+    FORMATS,
+    LibsvmTexts,
+    export,
+    import_file,
+    open_stored,
+)
 from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import checked_name
 from maxmargin_service.models.schemas import Version
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.offloading import file_response, reply_of, response_of
-from maxmargin_service.web.schemas import BINARY, FILE_FORM, one_of
+from maxmargin_service.web.schemas import BINARY, file_form, one_of
 from maxmargin_service.web.strict_route import strict_router
 
 EXAMPLE = (
@@ -22,8 +28,12 @@ EXAMPLE = (
 REQUEST_BODY = {
     "required": True,
     "content": {
-        "text/plain": {"schema": {"type": "string"}, "example": EXAMPLE},
-        "multipart/form-data": FILE_FORM,
+        "application/json": {
+            "schema": LibsvmTexts.model_json_schema(),
+            "example": {"file": EXAMPLE},
+        },
+        "multipart/form-data": file_form("range"),
+        "application/octet-stream": BINARY,
     },
 }
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
@@ -58,7 +68,7 @@ async def export_model(
 
 @router.post(
     "/{name}/import",
-    summary="Make a version from a LIBSVM model file",
+    summary="Make a version from a model file",
     status_code=201,
     response_model=Version,
     openapi_extra={"requestBody": REQUEST_BODY},
@@ -68,8 +78,9 @@ async def import_model(
     backend: BackendDep,
     name: Annotated[str, Path(openapi_examples={"imported": {"value": "imported"}})],
     format_name: Annotated[
-        Literal["libsvm"], Query(alias="format", description="No joblib: opening one can run code")
-    ] = "libsvm",
+        Literal["libsvm", "maxmargin"] | None,
+        Query(alias="format", description="By default, as it starts. No joblib: it can run code"),
+    ] = None,
     index_base: Annotated[
         int | None, Query(ge=0, le=1, description="By default 1, unless a vector has the index 0")
     ] = None,
@@ -77,11 +88,13 @@ async def import_model(
         int | None, Query(ge=1, description="By default, up to the vectors' largest index")
     ] = None,
 ) -> Response:
-    """The file, plain or packed with gzip or xz, is the body or the field `file`."""
+    """The file is the body or the field `file`. A LIBSVM model may be packed with gzip or xz, and
+    the field `range` may hold the range file of `svm-scale`."""
     task = partial(
-        import_libsvm,
+        import_file,
         backend,
         name=checked_name(name),
+        format_name=format_name,
         index_base=index_base,
         n_features=n_features,
     )

@@ -6,17 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from pydantic import Field
+
 from maxmargin import Model
 from maxmargin.exchange.libsvm_export import write_libsvm
+from maxmargin.model_file import ZIP_START, write_archive
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import VersionRow
 from maxmargin_service.datasets.formats.unpacking import unpacked
 from maxmargin_service.datasets.upload import Body
-from maxmargin_service.exchange.libsvm_reader import read_model
+from maxmargin_service.errors import InvalidRequestError
+from maxmargin_service.exchange import archive_reader, libsvm_reader
 from maxmargin_service.models import artifacts, description, registry
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.reply import Reply, chunks_of
+from maxmargin_service.settings import Settings
+from maxmargin_service.web.json_body import parse_json, validated
+from maxmargin_service.web.schemas import Body as JsonBody
 
 
 class Format(NamedTuple):
@@ -37,6 +44,7 @@ def _write_onnx(model: Model, path: Path) -> None:
 
 FORMATS: dict[str, Format] = {
     "joblib": Format("joblib", "application/octet-stream", None),
+    "maxmargin": Format("maxmargin", "application/octet-stream", write_archive),
     "onnx": Format("onnx", "application/octet-stream", _write_onnx),
     "libsvm": Format("model", "text/plain", write_libsvm),
 }
@@ -58,12 +66,32 @@ def open_stored(backend: Backend, ref: Ref) -> tuple[VersionRow, BinaryIO]:
         return row, path.open("rb")
 
 
-def import_libsvm(
-    backend: Backend, body: Body, *, name: str, index_base: int | None, n_features: int | None
+class LibsvmTexts(JsonBody):
+    file: str = Field(description="A LIBSVM model")
+    range: str | None = Field(None, description="The range file of svm-scale, if that was used")
+
+
+def _read(
+    settings: Settings, body: Body, format_name: str | None, options: dict[str, int | None]
+) -> Model:
+    with body.opened(companion="range") as file:
+        with file.path.open("rb") as opened:
+            start = opened.read(len(ZIP_START))
+        if format_name == "maxmargin" or (format_name is None and start == ZIP_START):
+            if file.companion is not None or any(value is not None for value in options.values()):
+                raise InvalidRequestError("range, index_base and n_features are for LIBSVM files.")
+            return archive_reader.read_model(file.path, settings)
+        content, ranges = unpacked(file.path, settings).read_bytes(), file.companion
+        if body.content_type == "application/json" and start.startswith(b"{"):
+            texts = validated(LibsvmTexts, parse_json(content))
+            content, ranges = texts.file.encode(), texts.range.encode() if texts.range else None
+        return libsvm_reader.read_model(content, settings, range_file=ranges, **options)
+
+
+def import_file(
+    backend: Backend, body: Body, *, name: str, format_name: str | None, **options: int | None
 ) -> Reply:
-    with body.opened() as file:
-        content = unpacked(file.path, backend.settings).read_bytes()
-        model = read_model(content, backend.settings, index_base, n_features)
+    model = _read(backend.settings, body, format_name, options)
     artifact = artifacts.save(backend.store, f"models/{uuid.uuid4().hex}.joblib", model)
     try:
         with backend.database.writing() as session:

@@ -3,7 +3,8 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from maxmargin_service.datasets.formats.npz_file import as_rows, read_npy
+from maxmargin.data.npy import read_npy
+from maxmargin_service.datasets.formats.npz_file import as_rows
 from maxmargin_service.inference import counters, predictor
 from maxmargin_service.inference.batching import MAX_ROWS, Batcher
 from maxmargin_service.inference.predictor import Options
@@ -30,7 +31,7 @@ REQUEST_BODY = {
             "schema": PredictRequest.model_json_schema(),
             "example": {"instances": [[1.0, 1.5], [4.0, 3.5]], "decision_values": True},
         },
-        NPY: BINARY,
+        "application/octet-stream": BINARY,
     },
 }
 
@@ -55,6 +56,7 @@ async def predict(
     threshold: Annotated[Threshold, Query(description=FOR_NPY)] = None,
     interval: Annotated[Interval, Query(description=FOR_NPY)] = None,
 ) -> Response:
+    """The body is JSON, or else an array in NumPy's npy format."""
     return await respond(request, ref, Options(decision_values, scores, threshold, interval))
 
 

@@ -19,10 +19,7 @@ from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
 KEEP_ALIVE_S = 15
-EVENT = {
-    "type": "object",
-    "properties": {"data": {"type": "string", "description": "The job, as JSON"}},
-}
+EVENT = {"type": "string", "description": "Events whose data is the job, as JSON"}
 
 router = strict_router("/v1/jobs", "Jobs")
 

@@ -22,7 +22,7 @@ class Artifact(NamedTuple):
 def save(store: Store, file_key: str, model: Model) -> Artifact:
     with store.writing(file_key) as path:
         model_file.save(model, path)
-        return Artifact(file_key, _sha256(path), path.stat().st_size, _describe(model))
+        return Artifact(file_key, _sha256(path), path.stat().st_size, describe(model))
 
 
 def load(store: Store, version: VersionRow) -> Model:
@@ -51,7 +51,7 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _describe(model: Model) -> dict[str, Any]:
+def describe(model: Model) -> dict[str, Any]:
     estimator, preprocessor = model.estimator, model.preprocessor
     return {
         "estimator": {"type": estimator.type_name, **estimator.resolved_parameters()},

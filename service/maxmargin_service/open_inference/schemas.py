@@ -38,6 +38,7 @@ class RequestedOutput(Body):
 
 
 class InferRequest(Body):
+    model_name: str | None = Field(None, description="KServe's client sends it. The path decides")
     id: str | None = None
     parameters: Parameters = Field(None, description="`threshold` and `binary_data_output`")
     inputs: list[InputTensor] = Field(min_length=1)

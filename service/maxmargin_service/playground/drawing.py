@@ -13,7 +13,14 @@ from maxmargin.fitted.machine import KINDS
 from maxmargin.monitor import Monitor
 from maxmargin.scoring.curves import class_margins, leads
 from maxmargin.scoring.evaluation import evaluate
-from maxmargin_service.playground.schemas import EXTENT, Curve, Drawing, Outcome, Region, Sketch
+from maxmargin_service.playground.schemas import (
+    EXTENT,
+    Drawing,
+    FittedLine,
+    Outcome,
+    Region,
+    Sketch,
+)
 from maxmargin_service.settings import Settings
 from maxmargin_service.training.estimator_fields import build_estimator
 from maxmargin_service.web.schemas import Notice
@@ -105,10 +112,12 @@ def _lead(sizes: Floats, wins: Any) -> list[float]:
     return signed
 
 
-def _curve(estimator: Estimator[Any], axis: Floats) -> Curve:
+def _curve(estimator: Estimator[Any], axis: Floats) -> FittedLine:
     answer, epsilon = estimator.answer(axis[:, None]), estimator.machines_[0].epsilon
     spread = answer.std if epsilon is None else np.full(len(axis), epsilon)
-    return Curve(values=answer.labels.tolist(), spread=None if spread is None else spread.tolist())
+    return FittedLine(
+        values=answer.labels.tolist(), spread=None if spread is None else spread.tolist()
+    )
 
 
 def _marked_points(estimator: Estimator[Any]) -> list[dict[str, Any]]:

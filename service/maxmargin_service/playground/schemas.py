@@ -40,7 +40,7 @@ class Region(BaseModel):
     margin: list[float] | None = Field(description="The least y·f(x): 1 on this class's margin")
 
 
-class Curve(BaseModel):
+class FittedLine(BaseModel):
     values: list[float] = Field(description="One for each of `axis`")
     spread: list[float] | None = Field(description="Half the tube's height, or rvr's `std`")
 
@@ -53,7 +53,7 @@ class MarkedPoint(BaseModel):
 class Drawing(BaseModel):
     axis: list[float] = Field(description="The grid's coordinates, the same in both directions")
     regions: list[Region] = Field(description="Of a classifier, or of one_class's normal points")
-    curve: Curve | None = Field(description="Of a regressor")
+    curve: FittedLine | None = Field(description="Of a regressor")
     support_vectors: list[MarkedPoint]
     margin_width: float | None = Field(description="The narrowest over the machines")
     metric: Literal["accuracy", "rmse", "outlier_share"]

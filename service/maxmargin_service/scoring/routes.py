@@ -31,8 +31,12 @@ from maxmargin_service.web.schemas import Page, one_of
 from maxmargin_service.web.strict_route import strict_router
 
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
-TABLES: dict[int | str, dict[str, Any]] = {
-    200: {"content": {kind: {"schema": {"type": "string"}} for kind in MEDIA_TYPES.values()}}
+# Generated clients read an answer as the first type listed, and only text suits them all.
+RESULTS: dict[int | str, dict[str, Any]] = {
+    200: {
+        "content": {kind: {"schema": {"type": "string"}} for kind in MEDIA_TYPES.values()},
+        "model": schemas.Evaluation | schemas.Comparison,
+    }
 }
 
 router = strict_router("/v1", "Whole data sets")
@@ -131,8 +135,8 @@ def job_drift(
 @router.get(
     "/jobs/{id}/result",
     summary="The metrics, the comparison or the table that a job made",
-    response_model=schemas.Evaluation | schemas.Comparison,
-    responses=TABLES,
+    response_class=Response,
+    responses=RESULTS,
 )
 async def job_result(
     request: Request,
@@ -146,13 +150,31 @@ async def job_result(
     job = await run_in_threadpool(_succeeded, backend, job_id)
     if job.result_key is not None:
         return await _download(request, backend.store.reading(job.result_key), job, chosen or "csv")
+    if chosen is not None and job.result is not None:
+        raise InvalidRequestError("Metrics come as JSON: leave format out.")
+    return await _figures(request, job)
+
+
+@router.get(
+    "/jobs/{id}/metrics",
+    summary="The metrics or the comparison that a job made",
+    response_model=schemas.Evaluation | schemas.Comparison,
+)
+async def job_metrics(request: Request, backend: BackendDep, job_id: JobId) -> Response:
+    """As `result`, but always JSON, so that a generated client can give it a type."""
+    job = await run_in_threadpool(_succeeded, backend, job_id)
+    if job.result_key is not None:
+        detail = f"Job {job.id} made a table, which /v1/jobs/{job.id}/result gives."
+        raise ConflictError(detail, code="no_result")
+    return await _figures(request, job)
+
+
+async def _figures(request: Request, job: JobRow) -> Response:
     if job.result is None:
         detail = (
             f"Job {job.id} made the version /v1/models/{job.model}@{job.version}, and no result."
         )
         raise ConflictError(detail, code="no_result")
-    if chosen is not None:
-        raise InvalidRequestError("Metrics come as JSON: leave format out.")
     result = {"model": job.model, "version": job.version, "warnings": job.warnings, **job.result}
     kind: type[BaseModel] = schemas.Evaluation
     scores = [result]

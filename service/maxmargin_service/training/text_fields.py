@@ -43,13 +43,17 @@ def text_options(fields: TextFields, settings: Settings) -> TextOptions:
     given = {"method": fields} if isinstance(fields, str) else fields.model_dump(exclude_none=True)
     if given.pop("method") == Tfidf.method:
         return Tfidf(**given)
-    if (encoder := given.get("encoder", settings.encoders[0])) not in settings.encoders:
+    check_encoder(encoder := given.get("encoder", settings.encoders[0]), settings)
+    return Embedding(encoder)
+
+
+def check_encoder(encoder: str, settings: Settings) -> None:
+    if encoder not in settings.encoders:
         raise unavailable(
             encoder,
             f"is not among those that MAXMARGIN_ENCODERS allows: {listed(settings.encoders)}.",
         )
     require_packages()
-    return Embedding(encoder)
 
 
 def defaults_for_text(data: Data, type_name: str, given: set[str]) -> dict[str, Any]:

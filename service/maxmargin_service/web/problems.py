@@ -53,7 +53,7 @@ class Problem(BaseModel):
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     statuses: {
         "description": description,
-        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
     }
     for statuses, description in (("4XX", "Refused"), ("5XX", "The service is at fault"))
 }
@@ -67,6 +67,14 @@ def refusal(request: Request, error: MaxmarginError) -> JSONResponse:
 
 
 def install(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        (schema := generate())["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
     @app.exception_handler(MaxmarginError)
     async def refused(request: Request, error: MaxmarginError) -> JSONResponse:
         return refusal(request, error)

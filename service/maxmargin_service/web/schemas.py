@@ -31,9 +31,11 @@ Interval: TypeAlias = Annotated[
 
 # For the documentation of routes that read or write their own bodies.
 BINARY = {"schema": {"type": "string", "format": "binary"}}
-FILE_FORM = {
-    "schema": {"type": "object", "properties": {"file": BINARY["schema"]}, "required": ["file"]}
-}
+
+
+def file_form(*optional: str) -> dict[str, Any]:
+    files = dict.fromkeys(("file", *optional), BINARY["schema"])
+    return {"schema": {"type": "object", "properties": files, "required": ["file"]}}
 
 
 def one_of(names: Iterable[str]) -> GetPydanticSchema:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from maxmargin_service.datasets.formats.libsvm_parser import LineError, parse
+from maxmargin.data.libsvm_parser import LineError, parse
 from tests.service.harness import codes, npz, problem
 
 PLAIN = "1 1:0.5 3:2\n-1 2:-1\n1\n-1 1:1e-2 2:3 3:4\n"

@@ -3,31 +3,24 @@
 import math
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin.data.label_sets import object_array
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.libsvm_text import invalid_libsvm, line_of, parse_rows
+from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels
-from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader
 from maxmargin_service.datasets.contents import MatrixContents
-from maxmargin_service.datasets.formats.libsvm_parser import LineError, parse
 from maxmargin_service.datasets.formats.reading import Reading, Request, read_text
 
 START_OF_ROW = re.compile(r"\s*([+-]?[\d.,eE+-]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s|$)")
 SERIAL = re.compile(r"(?:^|\s)0:\S*")  # of a row of kernel values
 USUAL_BASE = 1
-
-
-class Parsed(NamedTuple):
-    x: Matrix  # with the indices as written
-    labels: Floats
-    lines: Indices
-    several: dict[int, list[float]]  # by row, the labels of those that have more than one
 
 
 def resembles(head: str) -> bool:
@@ -40,7 +33,7 @@ def resembles(head: str) -> bool:
 def read(request: Request) -> Reading:
     options, max_features = request.options, request.settings.max_features
     if (options.n_features or 0) > max_features:
-        raise _invalid(
+        raise invalid_libsvm(
             f"n_features is above {max_features}, the limit that MAXMARGIN_MAX_FEATURES sets."
         )
     text, encoding = read_text(request)
@@ -58,15 +51,15 @@ def as_matrix(
     n_features: int | None = None,
 ) -> MatrixContents:
     """Unless the base is given, indices count from 1 where none is 0."""
-    x, labels, lines, several = _parse(text, largest_index, place)
+    x, labels, lines, several = parse_rows(text, largest_index, place)
     if not x.nnz and not (n_features and len(lines)):
         raise InvalidInputError("There are no index:value pairs in the data.", code="empty_file")
     base = int(x.indices.min(initial=1) > 0) if index_base is None else index_base
     width = n_features or x.shape[1] - base
     if (outside := (x.indices < base) | (x.indices >= base + width)).any():
         entry = int(outside.argmax())
-        raise _invalid(
-            f"{place(_line_of(entry, x, lines))} has the index {x.indices[entry]}, but index_base "
+        raise invalid_libsvm(
+            f"{place(line_of(entry, x, lines))} has the index {x.indices[entry]}, but index_base "
             f"and n_features allow {base} to {base + width - 1}."
         )
     x = sparse.csr_array((x.data, x.indices - base, x.indptr), shape=(len(lines), width))
@@ -115,11 +108,11 @@ def lines_as_sparse_rows(
     )
     remedy = f"If {place} is one row's values, put them in a list of their own: [[...]]."
     try:
-        x = _parse("\n".join(texts), MAX_INDEX, lambda line: f"{place}[{numbers[line - 1]}]").x
+        x = parse_rows("\n".join(texts), MAX_INDEX, lambda line: f"{place}[{numbers[line - 1]}]").x
     except InvalidInputError as error:
         if not may_be_values:
             raise
-        raise _invalid(f"{error.detail} {remedy}") from None
+        raise invalid_libsvm(f"{error.detail} {remedy}") from None
     if may_be_values and not x.nnz:
         detail = f"Each text was read as a LIBSVM line with a label and no features. {remedy}"
         notices.append(Notice(code="empty_rows", detail=detail))
@@ -139,32 +132,5 @@ def single_line(row: str, place: str) -> str:
     """A line that is sure to parse as exactly one row."""
     line = row.partition("#")[0].strip()
     if "\n" in line or "\r" in line:
-        raise _invalid(f"{place} has several lines. Send each row as a string of its own.")
+        raise invalid_libsvm(f"{place} has several lines. Send each row as a string of its own.")
     return line or "qid:0"
-
-
-def _parse(text: str, largest_index: int, place: Callable[[int], str]) -> Parsed:
-    try:
-        labels, lines, starts, indices, values, several = parse(
-            text.encode(errors="replace"), largest_index
-        )
-    except LineError as error:
-        raise _invalid(
-            f"{place(error.line)} is not a LIBSVM row: {quoted(error.token)} {error.fault}."
-        ) from None
-    narrow = starts.astype(np.int32) if len(values) <= MAX_INDEX else starts
-    x = sparse.csr_array((values, indices, narrow), (len(lines), int(indices.max(initial=0)) + 1))
-    x.sort_indices()
-    if not x.has_canonical_format:
-        repeats = np.setdiff1d(np.flatnonzero(np.diff(x.indices) == 0) + 1, x.indptr)
-        line = _line_of(int(repeats[0]), x, lines)
-        raise _invalid(f"{place(line)} has the index {x.indices[repeats[0]]} twice.")
-    return Parsed(x, labels, lines, several)
-
-
-def _line_of(entry: int, x: Matrix, lines: Indices) -> int:
-    return int(lines[np.searchsorted(x.indptr, entry, side="right") - 1])
-
-
-def _invalid(detail: str) -> InvalidInputError:
-    return InvalidInputError(detail, code="invalid_libsvm")

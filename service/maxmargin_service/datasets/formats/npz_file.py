@@ -1,22 +1,20 @@
 """NumPy's npz, with the arrays `x` and `y`. Nothing in it is ever unpickled."""
 
-import math
-import tokenize
 import zipfile
 import zlib
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from maxmargin.data.matrices import first_non_finite
+from maxmargin.data.matrices import Matrix, checked_csr, first_non_finite
+from maxmargin.data.npy import read_npy
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin_service.datasets.contents import MatrixContents
 from maxmargin_service.datasets.formats.reading import Reading, Request
 from maxmargin_service.datasets.formats.unpacking import check_unpacked_size
 
-HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+SPARSE_PARTS = {"format", "shape", "data", "indices", "indptr"}  # as SciPy saves CSR
 
 
 def read(request: Request) -> Reading:
@@ -25,10 +23,10 @@ def read(request: Request) -> Reading:
             members = {
                 entry.filename.removesuffix(".npy").lower(): entry for entry in archive.infolist()
             }
-            if "x" not in members or members.keys() - {"x", "y"}:
+            if members.keys() - {"y", "_is_array"} not in ({"x"}, SPARSE_PARTS):
                 raise _invalid(
                     f"An npz must hold the arrays x and y, but this archive has {listed(members)}. "
-                    "Write it with numpy.savez(path, x=x, y=y)."
+                    "Write it with numpy.savez(path, x=x, y=y), or as scipy.sparse.save_npz does."
                 )
             check_unpacked_size(
                 sum(entry.file_size for entry in members.values()), request.settings
@@ -39,28 +37,14 @@ def read(request: Request) -> Reading:
                     arrays[name] = read_npy(file, member.file_size, f"The array {name}")
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise _invalid(f"The file is not a readable npz: {error}.") from None
-    x = as_rows(arrays["x"], "The array x")
+    x = as_rows(arrays["x"], "The array x") if "x" in arrays else _sparse_rows(arrays)
     if x.shape[1] > (limit := request.settings.max_features):
         raise _invalid(f"x has {x.shape[1]} features, above MAXMARGIN_MAX_FEATURES, {limit}.")
     if x.dtype.kind == "f" and (at := first_non_finite(x, allow_nan=True)):
         raise _invalid(f"x[{at[0]}, {at[1]}] is infinite. Give a number, or NaN if it is unknown.")
-    return Reading(MatrixContents(x, _labels(arrays["y"], len(x)) if "y" in arrays else None), {})
-
-
-def read_npy(file: IO[bytes], size: int, what: str) -> NDArray[Any]:
-    """The header is checked against `size` first, since it could claim any shape."""
-    try:
-        shape, _, dtype = HEADER_READERS[npy.read_magic(file)](file)
-        if dtype.hasobject:
-            raise ValueError(
-                "it holds Python objects; convert it with astype(float) or astype(str)"
-            )
-        if not dtype.itemsize or math.prod(shape) * dtype.itemsize > size - file.tell():
-            raise ValueError("it is cut short")
-        file.seek(0)
-        return npy.read_array(file, allow_pickle=False)
-    except (ValueError, KeyError, OverflowError, tokenize.TokenError) as error:
-        raise _invalid(f"{what} is not a readable npy array: {error}.") from None
+    return Reading(
+        MatrixContents(x, _labels(arrays["y"], x.shape[0]) if "y" in arrays else None), {}
+    )
 
 
 def as_rows(array: NDArray[Any], what: str) -> NDArray[Any]:
@@ -72,6 +56,20 @@ def as_rows(array: NDArray[Any], what: str) -> NDArray[Any]:
         )
     dtype = np.float64 if array.dtype.itemsize > 8 else array.dtype.newbyteorder("=")
     return np.ascontiguousarray(array.reshape(len(array), -1), dtype=dtype)
+
+
+def _sparse_rows(parts: dict[str, NDArray[Any]]) -> Matrix:
+    try:
+        if parts["format"].item() not in (b"csr", "csr") or parts["data"].dtype.kind not in "biuf":
+            raise ValueError("it must be real numbers in the format csr")
+        x = checked_csr(*(parts[name] for name in ("data", "indices", "indptr", "shape")))
+    except (ValueError, TypeError, OverflowError) as error:
+        raise _invalid(f"The sparse matrix cannot be read: {error}.") from None
+    if not all(x.shape):
+        raise _invalid(f"The sparse matrix is empty: its shape is {x.shape}.")
+    x = x.astype(np.float64)
+    x.sum_duplicates()
+    return x
 
 
 def _labels(y: NDArray[Any], n_rows: int) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""The `maxmargin` command. Imports wait until a command needs them, so that `--help` is quick."""
+"""The commands that run the service."""
 
 import errno
 import logging
@@ -6,25 +6,20 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from pydantic import ValidationError
 
 from maxmargin_service import logs
+from maxmargin_service.cli.failure import fail
 from maxmargin_service.processes.watchdog import start_parent_watchdog
 from maxmargin_service.settings import PREFIX, Settings
 
 STARTING_TIMEOUTS = 6
 UNWRITABLE = (errno.EROFS, errno.EACCES, errno.EPERM)
 
-app = typer.Typer(
-    help="Train support vector machines as background jobs, and serve them over HTTP.",
-    epilog=f"Every setting is also an environment variable, {PREFIX}<NAME>.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer()
 logger = logging.getLogger("maxmargin_service")
 
 
@@ -33,23 +28,6 @@ def _option(name: str, text: str) -> Any:
 
 
 Home = Annotated[Path | None, _option("home", "The folder for the database and the store.")]
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from maxmargin import __version__
-
-        typer.echo(__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def common(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
 
 
 @app.command()
@@ -67,12 +45,12 @@ def serve(
     try:
         listener = listen(settings)
     except OSError as error:
-        _fail(f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}.")
+        fail(f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}.")
     _prepare(settings)
     try:
         supervise(settings, listener)
     except UnusableHomeError as error:
-        _fail(str(error))
+        fail(str(error))
 
 
 @app.command()
@@ -108,14 +86,14 @@ def _exiting_if_unwritable() -> Iterator[None]:
     except OSError as error:
         if error.errno not in UNWRITABLE:
             raise
-        _fail(f"Cannot write {error.filename}: {error.strerror}.", status=os.EX_CONFIG)
+        fail(f"Cannot write {error.filename}: {error.strerror}.", status=os.EX_CONFIG)
 
 
 def _start(**flags: Any) -> Settings:
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
-        _fail("\n".join(f"The setting {e['loc'][0]} is wrong. {e['msg']}." for e in error.errors()))
+        fail("\n".join(f"The setting {e['loc'][0]} is wrong. {e['msg']}." for e in error.errors()))
     logs.configure(settings)
     return settings
 
@@ -129,7 +107,7 @@ def _find_device(settings: Settings) -> None:
             logger.info("Jobs can use the GPU: %s", cuda.gpu().name)
     except DeviceError as error:
         if settings.device == "cuda":
-            _fail(f"{PREFIX}DEVICE is cuda. {error} Or set it to cpu.", status=os.EX_CONFIG)
+            fail(f"{PREFIX}DEVICE is cuda. {error} Or set it to cpu.", status=os.EX_CONFIG)
         logger.warning("Jobs run on the CPU. %s", error)
 
 
@@ -142,7 +120,8 @@ def _prepare(settings: Settings) -> None:
     from maxmargin_service.operations.housekeeping import claim_store
     from maxmargin_service.outages import check_room, retry
 
-    known = {*Settings.model_fields, "vector_path"}  # the library reads that one
+    known = {*Settings.model_fields, "vector_path", "url"}  # the library reads those two
+    known |= {"api_key"} if settings.has_keys else set()  # the client's; alone, it may be a slip
     for name in os.environ:
         if name.startswith(PREFIX) and name.removeprefix(PREFIX).lower() not in known:
             logger.warning("%s is not a setting, and has no effect", name)
@@ -163,17 +142,10 @@ def _prepare(settings: Settings) -> None:
         extra = {"psycopg": "postgres", "obstore": "s3"}.get(error.name or "")
         if extra is None:
             raise
-        _fail(
-            f"These settings need the extra `{extra}`: run pip install '.[{extra}]' in the clone."
-        )
+        fail(f"These settings need the extra `{extra}`: run pip install '.[{extra}]' in the clone.")
     except OSError as error:
-        _fail(f"Cannot use {error.filename or 'the store'}: {error.strerror}.")
+        fail(f"Cannot use {error.filename or 'the store'}: {error.strerror}.")
     except SQLAlchemyError as error:
-        _fail(f"Cannot use the database: {error.__cause__ or error}")
+        fail(f"Cannot use the database: {error.__cause__ or error}")
     except CommandError as error:
-        _fail(f"The database comes from a later release. Upgrade Maxmargin. ({error})")
-
-
-def _fail(message: str, status: int = 1) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(status)
+        fail(f"The database comes from a later release. Upgrade Maxmargin. ({error})")

@@ -1,0 +1,177 @@
+"""The service as a whole."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from maxmargin.client import uploads
+from maxmargin.client.job import Job
+from maxmargin.client.progress import is_watched
+from maxmargin.client.remote_model import RemoteModel
+from maxmargin.client.transport import Json, Transport, issue_warning, segment
+from maxmargin.data.frames import column_labels
+from maxmargin.errors import Notice
+from maxmargin.exchange.sklearn_pipeline import convert
+from maxmargin.model import Model
+from maxmargin.model_file import read_archive, write_archive
+
+DEFAULT_URL = "http://localhost:8000"
+
+
+class Client:
+    """`data` is a file's path, a pandas or polars frame, an array, a sparse matrix, or a data set
+    as `upload` returned it. A method's further keywords are the fields or the query of its route.
+
+    Parameters
+    ----------
+    url
+        By default `MAXMARGIN_URL`, or else the local service.
+    api_key
+        By default `MAXMARGIN_API_KEY`.
+    progress
+        Whether to draw progress bars. By default they show on a terminal and in a notebook.
+    retry_s
+        For how long a request is tried again while the service is busy or away.
+    on_warning
+        Is given each of the service's warnings. By default they go to Python's `warnings`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        progress: bool | None = None,
+        retry_s: float = 60,
+        on_warning: Callable[[Notice], None] = issue_warning,
+    ) -> None:
+        url = url or os.environ.get("MAXMARGIN_URL") or DEFAULT_URL
+        api_key = api_key or os.environ.get("MAXMARGIN_API_KEY")
+        self.transport = Transport(url, api_key, retry_s, on_warning)
+        self._shown = is_watched() if progress is None else progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.transport.http.close()
+
+    def train(self, name: str, data: Any, y: Any = None, **fields: Any) -> RemoteModel:
+        """The new version, once its job has succeeded. `reading` has the options of `upload`."""
+        return self.model_of(self.start("train", name, data, y, **fields))
+
+    def compare(
+        self, name: str, versions: Sequence[int | str], data: Any, y: Any = None, **fields: Any
+    ) -> Json:
+        return self.start("compare", name, data, y, versions=versions, **fields).wait().metrics()
+
+    def start(
+        self,
+        action: str,
+        ref: str,
+        data: Any,
+        y: Any = None,
+        *,
+        reading: Json | None = None,
+        **fields: Any,
+    ) -> Job:
+        """Starts the job of a route such as "train", and does not wait for it."""
+        if y is not None and column_labels(data) is not None:
+            fields["target"] = uploads.target_name(data)
+        dataset = data if isinstance(data, Mapping) else self.upload(data, y, **reading or {})
+        path, body = f"/v1/models/{segment(ref)}/{action}", {"dataset": dataset["id"], **fields}
+        return Job.start(self.transport, path, body, shown=self._shown)
+
+    def model_of(self, job: Job) -> RemoteModel:
+        """The version that a job makes, once it has succeeded."""
+        return RemoteModel(self, "{model}@{version}".format_map(job.wait().state), job)
+
+    def push(self, name: str, model: Any, *, sample: Any = None) -> RemoteModel:
+        """Makes a version of a `Model`, or of an estimator or a pipeline, ours or scikit-learn's.
+
+        A conversion must predict as the original does on `sample`, or else on made-up rows.
+        """
+        with uploads.scratch_file("model.maxmargin") as path:
+            write_archive(model if isinstance(model, Model) else convert(model, sample), path)
+            return self.import_file(name, path, format="maxmargin")
+
+    def pull(self, ref: str) -> Model:
+        """A local copy. It comes in the `maxmargin` format, so it can run no code."""
+        with uploads.scratch_file("model.maxmargin") as path:
+            self.model(ref).export(path)
+            return read_archive(path)
+
+    def import_file(
+        self, name: str, path: str | Path, *, range_file: str | Path | None = None, **query: Any
+    ) -> RemoteModel:
+        """Makes a version of a file in the `maxmargin` or LIBSVM format."""
+        with ExitStack() as opened:
+            given = {"file": path, "range": range_file}
+            files = {
+                part: (part, opened.enter_context(Path(one).open("rb")))
+                for part, one in given.items()
+                if one is not None
+            }
+            made = self.transport.json(
+                "POST", f"/v1/models/{segment(name)}/import", query, files=files
+            )
+        self.transport.warn(made["warnings"])
+        return self.model(f"{made['name']}@{made['version']}")
+
+    def model(self, ref: str) -> RemoteModel:
+        return RemoteModel(self, ref)
+
+    def models(self, **query: Any) -> list[Json]:
+        return self.transport.items("/v1/models", query)
+
+    def versions(self, name: str, **query: Any) -> list[Json]:
+        return self.transport.items(f"/v1/models/{segment(name)}/versions", query)
+
+    def delete_alias(self, name: str, alias: str) -> None:
+        self.transport.json("DELETE", self.alias_path(name, alias))
+
+    @staticmethod
+    def alias_path(name: str, alias: str) -> str:
+        return f"/v1/models/{segment(name)}/aliases/{segment(alias)}"
+
+    def upload(self, data: Any, y: Any = None, **reading: Any) -> Json:
+        """The data set. One that the service already has is not sent again."""
+        return uploads.upload(self.transport, data, y, reading, shown=self._shown)
+
+    def datasets(self, **query: Any) -> list[Json]:
+        return self.transport.items("/v1/datasets", query)
+
+    def dataset(self, dataset_id: str) -> Json:
+        found: Json = self.request("GET", f"/v1/datasets/{segment(dataset_id)}")
+        return found
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        self.request("DELETE", f"/v1/datasets/{segment(dataset_id)}")
+
+    def jobs(self, **query: Any) -> list[Json]:
+        return self.transport.items("/v1/jobs", query)
+
+    def job(self, job_id: str) -> Job:
+        state = self.request("GET", f"/v1/jobs/{segment(job_id)}")
+        return Job(self.transport, state, shown=self._shown)
+
+    def playground(self, **fields: Any) -> Any:
+        return self.request("POST", "/v1/playground", fields)
+
+    def health(self, probe: str = "ready") -> Any:
+        """Raises unless the service is "ready", or "live"."""
+        return self.request("GET", f"/health/{segment(probe)}")
+
+    def counters(self) -> str:
+        """In Prometheus's text format."""
+        with self.transport.open("GET", "/metrics") as response:
+            return response.read().decode()
+
+    def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        """Any route that speaks JSON, such as those of the Open Inference Protocol under /v2."""
+        return self.transport.json(method, path, query, body=body)

@@ -1,0 +1,101 @@
+"""The range file of LIBSVM's `svm-scale`, and the scaling that it stands for."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Indices, Matrix, column_ranges
+from maxmargin.errors import InvalidInputError, quoted
+
+MAX_NUMBER = 1e100
+
+
+class Range(NamedTuple):
+    """Takes `least` to `lower`, and `greatest` to `upper`. Those two may be arrays."""
+
+    lower: float
+    upper: float
+    least: Any
+    greatest: Any
+
+    def scale(self, values: Floats) -> Floats:
+        lower, upper, least, greatest = self
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scaled = lower + (upper - lower) * (values - least) / (greatest - least)
+        return np.where(values == least, lower, np.where(values == greatest, upper, scaled))
+
+    @property
+    def shift_and_divisor(self) -> tuple[Any, Any]:
+        divisor = (self.greatest - self.least) / (self.upper - self.lower)
+        return self.least - self.lower * divisor, divisor
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """A feature that has none is left out, as is one that had a single value."""
+
+    indices: Indices  # ascending
+    features: Range
+    targets: Range | None = None
+
+    @classmethod
+    def of(cls, x: Matrix, lower: float, upper: float) -> Self:
+        least, greatest = column_ranges(x)
+        indices = np.flatnonzero(least < greatest)
+        return cls(indices, Range(lower, upper, least[indices], greatest[indices]))
+
+    def to_text(self) -> str:
+        lines: list[Any] = [
+            ["x"],
+            self.features[:2],
+            *zip(self.indices, *self.features[2:], strict=True),
+        ]
+        if self.targets:
+            lines = [["y"], self.targets[:2], self.targets[2:], *lines]
+        return "".join(
+            " ".join(word if isinstance(word, str) else f"{word:.17g}" for word in line) + "\n"
+            for line in lines
+        )
+
+    @classmethod
+    def from_text(cls, text: str, largest_index: int) -> Self:
+        numbered = enumerate(text.lower().splitlines(), start=1)
+        lines = [(number, line.split()) for number, line in numbered if line.strip()]
+        targets = None
+        if len(lines) > 3 and lines[0][1] == ["y"]:
+            targets, lines = Range(*_interval(lines[1]), *_interval(lines[2])), lines[3:]
+        if len(lines) < 2 or lines[0][1] != ["x"]:
+            raise _invalid("it lacks the line x and the limits, which svm-scale -s writes")
+        table = np.array([_numbers(line, 3) for line in lines[2:]]).reshape(-1, 3)
+        indices, least, greatest = table.T
+        is_wrong = (indices % 1 != 0) | (np.diff(indices, prepend=-1) <= 0) | (least > greatest)
+        if (is_wrong := is_wrong | (indices > largest_index)).any():
+            raise _invalid(
+                f"line {lines[2 + is_wrong.argmax()][0]} must have a higher index than the last, "
+                f"up to {largest_index}, and then a least and a greatest value"
+            )
+        varies = least < greatest
+        features = Range._make([*_interval(lines[1]), least[varies], greatest[varies]])
+        return cls(indices[varies].astype(np.int64), features, targets)
+
+
+def _interval(line: tuple[int, list[str]]) -> list[float]:
+    if (ends := _numbers(line, 2))[0] >= ends[1]:
+        raise _invalid(f"the first number of line {line[0]} must be below the second")
+    return ends
+
+
+def _numbers(line: tuple[int, list[str]], count: int) -> list[float]:
+    number, words = line
+    try:
+        values = list(map(float, words))
+    except ValueError:
+        values = []
+    if len(values) != count or not all(abs(value) <= MAX_NUMBER for value in values):
+        raise _invalid(f"line {number} must be {count} numbers, not {quoted(' '.join(words))}")
+    return values
+
+
+def _invalid(cause: str) -> InvalidInputError:
+    return InvalidInputError(f"The range file is wrong: {cause}.", code="invalid_model_file")

@@ -1,0 +1,68 @@
+"""What the commands print. Users' text is never taken as markup or as a terminal's codes."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import typer
+
+SHOWN_COLUMNS = 5
+NOT_SCORES = ("model", "version", "warnings", "per_class", "confusion_matrix", "drift")
+
+
+def text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(text, value))
+    shown = "" if value is None else str(value)
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in shown)
+
+
+def show_json(value: Any) -> None:
+    typer.echo(json.dumps(value, indent=2))
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.cells import cell_len
+
+    lines = [list(headings), *(list(map(text, row)) for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+        )
+        typer.secho("  ".join(cells).rstrip(), bold=not number)
+
+
+def show_warning(notice: Any) -> None:
+    typer.secho(
+        f"Warning ({text(notice['code'])}): {text(notice['detail'])}", err=True, fg="yellow"
+    )
+
+
+def show_verdict(version: dict[str, Any], metrics: dict[str, Any], importance: list[Any]) -> None:
+    estimator = version["estimator"]
+    kind = ", ".join(filter(None, [estimator["type"], estimator.get("kernel")]))
+    ref, n_vectors = "{name}@{version}".format_map(version), version["n_support_vectors"]
+    typer.echo(f"{ref}: {text(kind)}, {n_vectors:,} support vectors")
+    if score := version["validation_score"]:
+        scores = {"this model": metrics["validation"]} | {
+            f"{name} baseline": one for name, one in reversed((metrics["baselines"] or {}).items())
+        }
+        typer.echo()
+        rows = [(name, one.get(score["metric"])) for name, one in scores.items() if one]
+        show_table(["On held-out rows", text(score["metric"])], rows)
+    if importance:
+        typer.echo()
+        rows = [(column["name"], column["importance"]) for column in importance]
+        show_table(["Top columns", "importance"], rows)
+
+
+def show_scores(scores: dict[str, Any]) -> None:
+    shown = [(name, value) for name, value in scores.items() if name not in NOT_SCORES]
+    show_table([f"{scores['model']}@{scores['version']}", "value"], shown)
+    if per_class := scores.get("per_class"):
+        typer.echo()
+        headings = ["label", "precision", "recall", "f1", "support"]
+        show_table(headings, ([one[name] for name in headings] for one in per_class))

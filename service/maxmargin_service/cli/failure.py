@@ -1,0 +1,28 @@
+"""How a command ends when it cannot do its work: with a message, and no traceback."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+
+from maxmargin_service.cli.display import text
+
+
+def fail(message: str, status: int = 1) -> NoReturn:
+    typer.echo(message, err=True)
+    raise typer.Exit(status)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    from maxmargin.errors import MaxmarginError
+
+    try:
+        yield
+    except MaxmarginError as error:
+        fail(text(error.detail))
+    except BrokenPipeError:  # typer ends quietly on this one
+        raise
+    except OSError as error:
+        fail(f"Cannot use {text(error.filename or 'a file')}: {error.strerror}.")

@@ -1,0 +1,129 @@
+"""The commands that take a file of data."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from maxmargin_service.cli import display
+from maxmargin_service.cli.connection import (
+    PANEL,
+    AsJson,
+    DataFile,
+    Reading,
+    Ref,
+    Url,
+    connected,
+    fields,
+    pairs,
+    source,
+)
+
+app = typer.Typer()
+
+Target = Annotated[
+    list[str] | None, typer.Option(help="The column to predict; several for labels.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="FIELD=VALUE", help="Any field of the request, as estimator.C=10."
+    ),
+]
+Threshold = Annotated[float | None, typer.Option(help="From which a row is positive.")]
+
+
+def _one_or_all(names: list[str] | None) -> Any:
+    return names[0] if names and len(names) == 1 else names
+
+
+@app.command(rich_help_panel=PANEL)
+def train(
+    name: Annotated[str, typer.Argument(help="The model to make a version of.")],
+    file: DataFile,
+    target: Target = None,
+    ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out.")] = None,
+    search: Annotated[
+        str | None, typer.Option(help="auto tunes C and gamma; best, all else too.")
+    ] = None,
+    goal: Annotated[str | None, typer.Option(help="The metric that matters, such as f1.")] = None,
+    kernel: Annotated[str | None, typer.Option(help="Such as rbf or linear.")] = None,
+    probability: Annotated[
+        bool, typer.Option("--probability", help="Fit probabilities too.")
+    ] = False,
+    time_limit: Annotated[float | None, typer.Option(help="In seconds.")] = None,
+    settings: Settings = None,
+    reading: Reading = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model, and show its score beside its baselines. Ctrl-C cancels the job."""
+    from maxmargin.client import ServiceError
+
+    named = {"target": _one_or_all(target), "ignore": ignore, "search": search}
+    named |= {"goal.metric": goal, "time_limit_s": time_limit}
+    named |= {"estimator.kernel": kernel, "estimator.probability": probability or None}
+    body = fields(settings, named)
+    with connected(url) as client:
+        model = client.train(name, client.upload(source(file), **pairs(reading)), **body)
+        version, metrics = model.describe(), model.metrics()
+        try:
+            importance = model.importance(limit=display.SHOWN_COLUMNS)
+        except ServiceError as error:
+            if error.code != "needs_retraining":  # as for a model without validation
+                raise
+            importance = []
+        if as_json:
+            display.show_json(version | {"metrics": metrics, "importance": importance})
+        else:
+            display.show_verdict(version, metrics, importance)
+
+
+@app.command(rich_help_panel=PANEL)
+def predict(
+    ref: Ref,
+    file: DataFile,
+    keep: Annotated[list[str] | None, typer.Option(help="A column to copy, such as an id.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file.")
+    ] = None,
+    threshold: Threshold = None,
+    interval: Annotated[
+        float | None, typer.Option(help="Add a regressor's intervals, as 0.9.")
+    ] = None,
+    settings: Settings = None,
+    reading: Reading = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict each row of a file, as CSV on standard output."""
+    body = fields(settings, {"keep": keep, "threshold": threshold, "interval": interval})
+    with connected(url) as client:
+        model = client.model(ref)
+        model.describe(limit=1)  # so that a wrong name costs no upload
+        job = model.start("score", client.upload(source(file), **pairs(reading)), **body).wait()
+        if as_json:
+            job.table().write_json(output or sys.stdout.buffer)
+        else:
+            is_parquet = output and output.suffix.lower() == ".parquet"
+            job.download(output or sys.stdout.buffer, "parquet" if is_parquet else "csv")
+
+
+@app.command(rich_help_panel=PANEL)
+def evaluate(
+    ref: Ref,
+    file: DataFile,
+    target: Target = None,
+    threshold: Threshold = None,
+    reading: Reading = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model on a file that has the true answers."""
+    body = fields(None, {"target": _one_or_all(target), "threshold": threshold})
+    with connected(url) as client:
+        model = client.model(ref)
+        model.describe(limit=1)
+        scores = model.evaluate(client.upload(source(file), **pairs(reading)), **body)
+        (display.show_json if as_json else display.show_scores)(scores)

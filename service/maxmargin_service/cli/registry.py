@@ -1,0 +1,154 @@
+"""The commands that list, promote and move models, and watch jobs."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from maxmargin_service.cli import display
+from maxmargin_service.cli.connection import PANEL, AsJson, Ref, Url, connected
+from maxmargin_service.cli.failure import fail
+
+app = typer.Typer()
+
+FORMAT_BY_SUFFIX = {".joblib": "joblib", ".onnx": "onnx", ".model": "libsvm"}
+
+
+def _moment(stamp: str) -> str:
+    return f"{stamp[:10]} {stamp[11:16]}"
+
+
+@app.command(rich_help_panel=PANEL)
+def models(
+    name: Annotated[str | None, typer.Argument(help="To list this model's versions.")] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the models, or one model's versions."""
+    with connected(url) as client:
+        items = client.versions(name) if name else client.models()
+    if as_json:
+        display.show_json(items)
+    elif name:
+        display.show_table(
+            ["version", "aliases", "type", "score", "warnings", "made (UTC)"], map(_version, items)
+        )
+    else:
+        display.show_table(["name", "serves", "latest", "versions", "aliases"], map(_model, items))
+
+
+def _model(model: dict[str, Any]) -> list[Any]:
+    aliases = [f"{alias}={version}" for alias, version in model["aliases"].items()]
+    return [*map(model.get, ("name", "version", "latest_version", "n_versions")), aliases]
+
+
+def _version(version: dict[str, Any]) -> list[Any]:
+    score = version["validation_score"]
+    return [
+        version["version"],
+        version["aliases"],
+        version["estimator"]["type"],
+        score and f"{score['metric']} {display.text(score['value'])}",
+        [warning["code"] for warning in version["warnings"]],
+        _moment(version["created_at"]),
+    ]
+
+
+@app.command(rich_help_panel=PANEL)
+def jobs(
+    job_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="To show one job.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Follow that job to its end.")] = False,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
+    status: Annotated[str | None, typer.Option(help="Only those that are, say, running.")] = None,
+    model: Annotated[str | None, typer.Option(help="Only those of this model.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="The newest so many.")] = 20,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List jobs, or follow or cancel one."""
+    if (wait or cancel) and not job_id:
+        fail("--wait and --cancel need a job's id.", status=2)
+    with connected(url) as client:
+        if job_id:
+            job = client.job(job_id)
+            if cancel:
+                job.cancel()
+            elif wait:
+                job.wait(cancel_on_interrupt=False)
+        items = [job.state] if job_id else client.jobs(status=status, model=model, limit=limit)
+    if as_json:
+        display.show_json(items[0] if job_id else items)
+    else:
+        display.show_table(["id", "kind", "model", "status", "made (UTC)"], map(_job, items))
+    if job_id and items[0]["status"] == "failed":
+        fail(items[0]["error"]["detail"])
+
+
+def _job(job: dict[str, Any]) -> list[Any]:
+    status, progress = job["status"], job["progress"]
+    if status == "running":
+        status += f": {progress['stage']}, {progress['fraction']:.0%}"
+    elif status == "failed":
+        status += f": {job['error']['code']}"
+    ref = "@".join(map(str, filter(None, [job["model"], job["version"]])))
+    return [job["id"], job["kind"], ref, status, _moment(job["created_at"])]
+
+
+@app.command(rich_help_panel=PANEL)
+def promote(
+    ref: Annotated[str, typer.Argument(help="name@version; a bare name means its latest version.")],
+    alias: Annotated[str, typer.Option(help="What is to point at it.")] = "production",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Point an alias at a version, to release it or to roll back."""
+    with connected(url) as client:
+        pointed = client.model(ref if "@" in ref else f"{ref}@latest").promote(alias)
+    if as_json:
+        display.show_json(pointed)
+    else:
+        typer.echo("{name}@{alias} is now version {version}.".format_map(pointed))
+
+
+@app.command(rich_help_panel=PANEL)
+def export(
+    ref: Ref,
+    file: Annotated[Path | None, typer.Argument(help="By default NAME-VERSION.FORMAT.")] = None,
+    chosen: Annotated[
+        str | None,
+        typer.Option(
+            "--format", help="maxmargin, onnx, libsvm or joblib; by default, as the file ends."
+        ),
+    ] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download a version. In the format maxmargin, another service can import it."""
+    chosen = chosen or FORMAT_BY_SUFFIX.get(file.suffix.lower() if file else "", "maxmargin")
+    with connected(url) as client:
+        name, version = map(client.model(ref).describe(limit=1).get, ("name", "version"))
+        file = file or Path(Path(f"{name}-{version}.{chosen}").name)
+        client.model(f"{name}@{version}").export(file, chosen)
+    if as_json:
+        display.show_json({"name": name, "version": version, "format": chosen, "file": str(file)})
+    else:
+        typer.echo(f"Wrote {name}@{version} to {file}.", err=True)
+
+
+@app.command("import", rich_help_panel=PANEL)
+def import_model(
+    name: Annotated[str, typer.Argument(help="The model to make a version of.")],
+    file: Annotated[Path, typer.Argument(help="In the format maxmargin or LIBSVM's.")],
+    range_file: Annotated[
+        Path | None, typer.Option("--range", help="The range file of svm-scale, if that was used.")
+    ] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a version from a model file."""
+    with connected(url) as client:
+        model = client.import_file(name, file, range_file=range_file)
+        if as_json:
+            display.show_json(model.describe())
+        else:
+            typer.echo(f"Made {model.ref}.")

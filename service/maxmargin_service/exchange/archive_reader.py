@@ -1,0 +1,77 @@
+"""Reads a model in the `maxmargin` format, and tries on it all that the routes will ask of it."""
+
+from pathlib import Path
+
+import orjson
+
+from maxmargin import Model, ModelFileError
+from maxmargin.errors import InvalidInputError
+from maxmargin.model_file import read_archive, refusing_faults
+from maxmargin.preprocessing.columns.text import TextEncoder
+from maxmargin.preprocessing.text.embedding import Embedder
+from maxmargin.preprocessing.text.sentence_encoder import encoders, unavailable
+from maxmargin_service.inspection import listings
+from maxmargin_service.inspection.curves import ModelCurves
+from maxmargin_service.inspection.schemas import Importance
+from maxmargin_service.models import artifacts
+from maxmargin_service.models.schemas import Score
+from maxmargin_service.settings import MB, Settings
+from maxmargin_service.training.text_fields import check_encoder
+
+FEW = slice(100)
+
+
+def read_model(path: Path, settings: Settings) -> Model:
+    try:
+        model = read_archive(path, settings.max_upload_mb * MB)
+    except ModelFileError as error:  # here the sender's fault, and not the store's
+        raise InvalidInputError(error.detail, code=error.code) from None
+    n_classes = 0 if model.classes_ is None else len(model.classes_)
+    for count, setting in (
+        (n_classes * (not model.is_multilabel), "max_classes"),
+        (model.preprocessor.n_features, "max_features"),
+    ):
+        if count > (limit := getattr(settings, setting)):
+            raise InvalidInputError(
+                f"The model is over MAXMARGIN_{setting.upper()}: it has {count:,}, and the limit "
+                f"is {limit:,}.",
+                code="invalid_model_file",
+            )
+    _fetch_encoders(model, settings)
+    with refusing_faults():
+        _try_out(model)
+    return model
+
+
+def _fetch_encoders(model: Model, settings: Settings) -> None:
+    """The file has only a sentence encoder's name and digest."""
+    for column in model.preprocessor.encoders.values():
+        if isinstance(column, TextEncoder) and isinstance(used := column.features, Embedder):
+            check_encoder(used.encoder, settings)
+            if encoders.source.digest_of(used.encoder) != used.digest:
+                raise unavailable(used.encoder, "has other files here than it had in training.")
+
+
+def _try_out(model: Model) -> None:
+    for data in (
+        model.reader.blank_row(),
+        *[model.support_data[:3]] * bool(len(model.support_rows)),
+    ):
+        model.apply(data, [])
+        model.unusual(data, [])
+    for listing in (
+        listings.Scores(model.metrics),
+        listings.Columns(model, FEW),
+        listings.Machines(model, FEW, False, None),
+        listings.Vectors(model, FEW, True, None, None, None, None),
+        listings.LearnedFeatures(model),
+    ):
+        b"".join(listing.reply().content)
+    ModelCurves.model_validate(model.curves)
+    if model.importance is not None:
+        Importance.model_validate({"total": 0, **model.importance})
+    described = artifacts.describe(model)
+    if described["validation_score"]:
+        Score.model_validate(described["validation_score"])
+    if b"\\u0000" in orjson.dumps(described):  # PostgreSQL could not read it back
+        raise ValueError("a text in it has a zero byte")

@@ -1,0 +1,129 @@
+"""The commands over the client, against a real service."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+import uuid
+
+import numpy as np
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from maxmargin_service.cli import app
+from tests.service.harness import PATIENCE_S, ROOT, eventually, npz, ok
+
+PENGUINS = ROOT / "examples" / "penguins.csv"
+
+
+@pytest.fixture
+def run(service, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, status=0):
+        environment = {"MAXMARGIN_URL": str(service.base_url)}
+        result = CliRunner().invoke(
+            app, list(map(str, arguments)), env=environment, catch_exceptions=False
+        )
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+def test_from_a_file_to_predictions_and_another_model(run):
+    name = uuid.uuid4().hex
+    verdict = run("train", name, PENGUINS, "--target", "species", "--set", "estimator.C=4").stdout
+    assert verdict.startswith(f"{name}@1: svc, rbf")
+    assert all(
+        part in verdict for part in ("linear baseline", "constant baseline", "bill_length_mm")
+    )
+    second = json.loads(
+        run(
+            "train",
+            name,
+            PENGUINS,
+            "--target",
+            "species",
+            "--kernel",
+            "linear",
+            "--ignore",
+            "year",
+            "--set",
+            "validation=none",
+            "--json",
+        ).stdout
+    )
+    assert (second["version"], second["estimator"]["kernel"], second["n_features"]) == (
+        2,
+        "linear",
+        6,
+    )
+    assert "is now version 1" in run("promote", f"{name}@1").stdout
+    assert "production=1" in run("models").stdout
+    assert json.loads(run("models", name, "--json").stdout)[0]["estimator"]["C"] == 4
+    assert "production  svc" in run("models", name).stdout
+
+    table = pl.read_csv(run("predict", name, PENGUINS, "--keep", "species").stdout_bytes)
+    accuracy = (table["prediction"] == table["species"]).mean()
+    assert (
+        json.loads(run("evaluate", name, PENGUINS, "--json").stdout)["accuracy"] == accuracy > 0.98
+    )
+    assert "Chinstrap" in run("evaluate", name, PENGUINS).stdout
+    assert [line.split()[1] for line in run("jobs", "--model", name).stdout.splitlines()][:4] == [
+        "kind",
+        "evaluate",
+        "evaluate",
+        "score",
+    ]
+
+    run("export", name)
+    assert run("import", f"{name}-moved", f"{name}-1.maxmargin").stdout == f"Made {name}-moved@1.\n"
+    run("predict", f"{name}-moved", PENGUINS, "-o", "scored.parquet")
+    assert pl.read_parquet("scored.parquet")["prediction"].equals(table["prediction"])
+
+
+def test_failures_and_warnings_go_to_standard_error(run, tmp_path):
+    (tmp_path / "rows.csv").write_text("size,kind\n" + "0,a\n1,b\n2,a\n" * 4)
+    train = "train", (name := uuid.uuid4().hex), "rows.csv", "--target", "kind"
+    failed = run(*train, "--kernel", "linear", "--set", "estimator.hard_margin=true", status=1)
+    assert (failed.stdout, "hard margin" in failed.stderr) == ("", True)
+    [job] = json.loads(run("jobs", "--model", name, "--json").stdout)
+    assert "failed: not_separable" in run("jobs", job["id"], status=1).stdout
+    assert "Warning (not_converged)" in run(*train, "--set", "estimator.max_iter=1").stderr
+    assert "\\x1b[2J" in run("predict", name, "\x1b[2J.csv", status=1).stderr
+    assert "No such file" in run("predict", name, "absent.csv", status=1).stderr
+    assert "NAME=VALUE" in run(*train, "--set", "seed", status=2).stderr
+
+
+def test_without_a_service_it_says_how_to_start_one(run):
+    with socket.socket() as reserved:  # bound, and not listening
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        assert "`maxmargin serve`" in run("models", "--url", url, status=1).stderr
+
+
+def test_ctrl_c_cancels_the_job(service):
+    random, name = np.random.default_rng(0), uuid.uuid4().hex
+    noise = npz(x=random.random((60_000, 10), np.float32), y=random.integers(2, size=60_000))
+    command = [
+        sys.executable,
+        "-m",
+        "maxmargin_service",
+        "train",
+        name,
+        "-",
+        "--set",
+        "estimator.C=1e4",
+    ]
+    with subprocess.Popen(
+        [*command, "--url", str(service.base_url)], stdin=subprocess.PIPE
+    ) as process:
+        process.stdin.write(noise)
+        process.stdin.close()
+        [job] = eventually(lambda: ok(service.get("/v1/jobs", params={"model": name}))["items"])
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE_S) == 130
+    assert service.job(job["id"], wait=PATIENCE_S)["status"] == "cancelled"
