@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from maxmargin.data.matrices import Matrix, is_sparse, to_dense
+from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator
 from maxmargin.exchange.imported_model import imported
@@ -19,7 +20,7 @@ from maxmargin.exchange.sklearn_steps import Features, Trace
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.solution import Solution
-from maxmargin.kernels.families.tabulated import Tabulated
+from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model, Origin
 from maxmargin.runtime.chunks import chunk_length
 
@@ -45,6 +46,8 @@ def convert(fitted: Any, sample: Any = None) -> Model:
     estimator = copy.copy(last) if isinstance(last, Estimator) else convert_estimator(last, notices)
     first = next((step for step in steps if step is not None and not isinstance(step, str)), last)
     names, n_given = getattr(first, "feature_names_in_", None), getattr(first, "n_features_in_", 0)
+    if getattr(last, "kernel", None) == "precomputed":
+        names = None  # its columns are the training rows
     trace, features = Trace(), Features.of(np.arange(n_given))
     for step in steps:
         features = trace.follow(step, features)
@@ -55,13 +58,10 @@ def convert(fitted: Any, sample: Any = None) -> Model:
 
 
 def _model(estimator: Estimator[Any], columns: Columns, last: Any, notices: list[Notice]) -> Model:
-    solution, width, (_, _, scale, offset) = (
-        estimator.solution_,
-        columns.preprocessor.width,
-        columns.remaining,
-    )
-    is_plain = not (solution.feature_map or isinstance(solution.functions.kernel, Tabulated))
-    vectors = solution.vectors if is_plain else np.full((len(solution.support), len(scale)), np.nan)
+    solution, width = estimator.solution_, columns.preprocessor.width
+    _, _, scale, offset = columns.remaining
+    is_given = isinstance(solution.functions.kernel, Precomputed)
+    is_plain, n_vectors = not (solution.feature_map or is_given), len(solution.support)
     is_as_encoded = np.array_equal(columns.places, np.arange(width)) and (scale == 1).all()
     if not is_as_encoded or offset.any():
         if not is_plain or estimator.type_name in ("knn", "rvr"):
@@ -70,11 +70,15 @@ def _model(estimator: Estimator[Any], columns: Columns, last: Any, notices: list
         if hasattr(estimator, "online_state_"):
             estimator.online_state_ = None
     estimator._column_labels = None
+    support_data: Data = np.empty((n_vectors, 0))  # as for any model of kernel values
+    if not is_given:  # a learned map cannot be undone
+        vectors = solution.vectors if is_plain else np.full((n_vectors, len(scale)), np.nan)
+        support_data = columns.as_given(columns.encoded(vectors))
     others = set(columns.names or ()) - set(columns.preprocessor.features)
     return imported(
         estimator,
         columns.preprocessor,
-        columns.as_given(columns.encoded(vectors)),
+        support_data,
         notices,
         origin=Origin(other_columns=tuple(sorted(others))),
     )
@@ -120,7 +124,8 @@ def _made_up_rows(columns: Columns, model: Model) -> Any:
     numbers = fitted.numbers.shift + fitted.numbers.divisor * random.random(
         (n_rows, len(fitted.numbers.shift))
     )
-    if n_vectors := len(model.support_rows):
+    n_vectors = len(model.support_rows)
+    if all(model.support_data.shape):
         known = to_dense(
             fitted.scaled_numbers(model.support_data[random.integers(n_vectors, size=n_rows)])
         )

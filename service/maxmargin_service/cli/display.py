@@ -60,7 +60,11 @@ def show_verdict(version: dict[str, Any], metrics: dict[str, Any], importance: l
 
 
 def show_scores(scores: dict[str, Any]) -> None:
-    shown = [(name, value) for name, value in scores.items() if name not in NOT_SCORES]
+    shown = [
+        (name, value)
+        for name, value in scores.items()
+        if name not in NOT_SCORES and value is not None
+    ]
     show_table([f"{scores['model']}@{scores['version']}", "value"], shown)
     if per_class := scores.get("per_class"):
         typer.echo()

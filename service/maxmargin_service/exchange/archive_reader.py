@@ -53,10 +53,8 @@ def _fetch_encoders(model: Model, settings: Settings) -> None:
 
 
 def _try_out(model: Model) -> None:
-    for data in (
-        model.reader.blank_row(),
-        *[model.support_data[:3]] * bool(len(model.support_rows)),
-    ):
+    vectors = model.support_data[:3]
+    for data in [model.reader.blank_row(), *([vectors] if all(vectors.shape) else [])]:
         model.apply(data, [])
         model.unusual(data, [])
     for listing in (

@@ -67,7 +67,7 @@ def test_an_ill_conditioned_fit_is_rescued(device):
 
 def test_a_round_takes_only_its_working_set_across(numpy_device, monkeypatch):
     x, y = oracles.classification(0, 60_000, 3)
-    monkeypatch.setattr("maxmargin.solvers.dual.smo.MAX_WORKING_SET", 32)
+    monkeypatch.setattr("maxmargin.solvers.dual.smo.MAX_DEVICE_WORKING_SET", 32)
 
     def bytes_crossed(max_iter):
         numpy_device.crossed.clear()

@@ -185,3 +185,9 @@ def test_a_disagreement_is_refused():
         convert(fitted, sample=pd.DataFrame({"plan": ["a", "?"]}))  # here, a mark of a missing cell
     with pytest.raises(InvalidInputError, match="not fitted"):
         convert(svm.SVC())
+
+
+def test_a_machine_on_kernel_values(tmp_path):
+    x, y = oracles.classification(0, 80, 4, n_classes=3)
+    fitted = svm.SVC(kernel="precomputed").fit(x[:50] @ x[:50].T, y[:50])
+    assert_same(through_a_file(fitted, tmp_path), fitted, x @ x[:50].T)

@@ -62,9 +62,9 @@ def test_a_machine_that_is_kept_is_evaluated_once(monkeypatch):
     path, _ = walk(SVC(gamma=0.1), [10, 30, 100], 2)
     evaluated, evaluate = [], Solution.decision_values
 
-    def counting(solution, x, threads):
+    def counting(solution, *arguments):
         evaluated.append(len(solution.machines))
-        return evaluate(solution, x, threads)
+        return evaluate(solution, *arguments)
 
     monkeypatch.setattr(Solution, "decision_values", counting)
     path.predictions()

@@ -89,7 +89,7 @@ def test_failures_and_warnings_go_to_standard_error(run, tmp_path):
     (tmp_path / "rows.csv").write_text("size,kind\n" + "0,a\n1,b\n2,a\n" * 4)
     train = "train", (name := uuid.uuid4().hex), "rows.csv", "--target", "kind"
     failed = run(*train, "--kernel", "linear", "--set", "estimator.hard_margin=true", status=1)
-    assert (failed.stdout, "hard margin" in failed.stderr) == ("", True)
+    assert (failed.stdout, "cannot separate" in failed.stderr) == ("", True)
     [job] = json.loads(run("jobs", "--model", name, "--json").stdout)
     assert "failed: not_separable" in run("jobs", job["id"], status=1).stdout
     assert "Warning (not_converged)" in run(*train, "--set", "estimator.max_iter=1").stderr

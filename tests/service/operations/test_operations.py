@@ -49,7 +49,7 @@ def example_bodies(operation, ids):
         named = [example["value"] for example in content.get("examples", {}).values()]
         for example in named or [content["example"]]:
             if kind == "application/json":
-                example = json.dumps(example).replace('"ID"', f'"{ids["datasets"]}"')
+                example = json.dumps(example).replace('"ID"', f'"{ids.get("datasets")}"')
             yield example
 
 

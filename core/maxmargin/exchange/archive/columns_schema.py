@@ -100,7 +100,7 @@ def _has_its_categories(cells: dict[str, Any]) -> bool:
 
 SUPPORT_DATA = Depending(
     lambda data: (
-        {"matrix": Matrix("vectors", "columns", "cells", is_sorted=False)}
+        {"matrix": Matrix("vectors", None, "cells", is_sorted=False)}
         if field(data, "columns") is None
         else {"columns": Entries(Where(CELLS, _has_its_categories, "codes of its categories"))}
     )

@@ -32,6 +32,7 @@ from maxmargin.exchange.archive.shapes import (
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
 from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.fitted.machine_table import column_lengths
+from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.model import Model
 from maxmargin.preprocessing.columns import encoder_class
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
@@ -119,6 +120,8 @@ def _check_columns(model: Model, sizes: Sizes) -> None:
     else:
         are_numbers = all(isinstance(one, NumericEncoder) for one in fitted.encoders.values())
         require(are_numbers, "support_data", "a table")
+        is_left_out = isinstance(kernel, Tabulated) and not data.shape[1]
+        require(is_left_out or data.shape[1] == fitted.n_features, "support_data", "its columns")
     require(fitted.names is None or not isinstance(model, ImportedModel), "names", "null")
 
 

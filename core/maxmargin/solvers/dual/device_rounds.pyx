@@ -14,9 +14,6 @@ from maxmargin.solvers.dual.working_set cimport Selection, Variables
 from maxmargin.kernels.device.base import MAY_FALL, MAY_RISE, N_BUCKETS
 from maxmargin.kernels.device.gradient import DeviceGradient
 
-MAX_WORKING_SET = 1024
-CHECKS = 64
-
 
 cdef class DeviceRounds(Rounds):
     cdef object gradient
@@ -27,7 +24,7 @@ cdef class DeviceRounds(Rounds):
     cdef double[::1] last_beta  # of the members
 
     def __init__(self, source, int capacity, Py_ssize_t n_variables):
-        super().__init__(source, min(capacity, MAX_WORKING_SET), n_variables)
+        super().__init__(source, capacity, n_variables)
         cdef int width = padded(self.block.ops, self.capacity)
         self.tile = source.device.host_array(self.capacity * width, source.dtype)
         cdef unsigned char[::1] memory = self.tile.view(np.uint8)
@@ -37,11 +34,6 @@ cdef class DeviceRounds(Rounds):
         self.move_at = self.moves.view(np.uint8)
         self.last_beta = np.empty(self.capacity)
         self.listed = np.empty(4 * N_BUCKETS, np.intc)
-
-    @property
-    def n_between_checks(self):
-        """More than on the CPU, since a check takes the whole gradient across."""
-        return CHECKS
 
     def run(self, active, *limits):
         with self.source.device.working():

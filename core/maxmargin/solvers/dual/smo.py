@@ -16,6 +16,9 @@ from maxmargin.solvers.dual.shrinking import ActiveSet
 from maxmargin.solvers.dual.smo_rounds import Rounds
 
 MAX_WORKING_SET = 1024
+ROUNDS_BETWEEN_CHECKS = 8
+MAX_DEVICE_WORKING_SET = 1024
+DEVICE_ROUNDS_BETWEEN_CHECKS = 64  # more, since a check takes the whole gradient across
 SHRINK_FROM_VARIABLES = 1500
 # A float32 solution stops a little inside the tolerance, so that its audit seldom reopens it.
 FLOAT32_TARGET = 0.95
@@ -50,8 +53,12 @@ class Smo(PairSolver):
     def _set_precision(self, *, in_double: bool) -> None:
         super()._set_precision(in_double=in_double)
         count = len(self.variables)
-        kind = DeviceRounds if isinstance(self._source, DeviceSource) else Rounds
-        self._rounds = kind(self._source, min(MAX_WORKING_SET, count), count)
+        kind, capacity, self._n_rounds = (
+            (DeviceRounds, MAX_DEVICE_WORKING_SET, DEVICE_ROUNDS_BETWEEN_CHECKS)
+            if isinstance(self._source, DeviceSource)
+            else (Rounds, MAX_WORKING_SET, ROUNDS_BETWEEN_CHECKS)
+        )
+        self._rounds = kind(self._source, min(capacity, count), count)
 
     def _take_steps(self, max_steps: int) -> bool:
         context, active = self._context, self._active
@@ -63,6 +70,7 @@ class Smo(PairSolver):
             steps, gap, stuck = self._rounds.run(
                 active.variables,
                 tol if active.is_whole else max(tol, unshrink_at),
+                self._n_rounds,
                 max_steps,
                 context.seconds_left,
             )

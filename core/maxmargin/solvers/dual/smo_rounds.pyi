@@ -6,5 +6,5 @@ class Rounds:
     working_set: WorkingSet
     def __init__(self, source: KernelSource, capacity: int, n_variables: int) -> None: ...
     def run(
-        self, active: Variables, tol: float, max_steps: int, seconds: float
+        self, active: Variables, tol: float, max_rounds: int, max_steps: int, seconds: float
     ) -> tuple[int, float, bool]: ...

@@ -78,8 +78,6 @@ cdef int64_t solve_block(
 
 
 cdef class Rounds:
-    n_between_checks = 8  # rounds, before the caller should report, and may shrink
-
     def __init__(self, KernelSource source not None, int capacity, Py_ssize_t n_variables):
         cdef const mm_ops* ops = source.kernel_ops.ops
         cdef int group, width = padded(ops, capacity)
@@ -103,7 +101,7 @@ cdef class Rounds:
         self.block.upper = &self.values[2, 0]
         self.block.group = &self.numbers[0, 0]
 
-    def run(self, active, double tol, int64_t max_steps, double seconds):
+    def run(self, active, double tol, int max_rounds, int64_t max_steps, double seconds):
         """Improve `active` in place until a limit is met, but for one round at least if need be.
 
         Returns the steps taken, the gap left, and whether rounding swallowed the last round.
@@ -115,7 +113,7 @@ cdef class Rounds:
             len(rows), active.boundary, &beta[0], &gradient[0], &lower[0], &upper[0]
         )
         cdef int64_t n_steps = 0
-        cdef int n_moved, n_rounds = 0, max_rounds = self.n_between_checks
+        cdef int n_moved, n_rounds = 0
         cdef bint stuck = False
         cdef double gap, deadline = now() + seconds
         self.begin(rows)
