@@ -3,6 +3,8 @@
 import json
 import re
 import subprocess
+import sys
+from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
@@ -19,6 +21,7 @@ WITH_EXAMPLES = [
     page for page in PAGES[1:] if re.search(rb"curl .*:8000|```python", page.read_bytes())
 ]
 CURL = 'curl() { command curl -sS --fail -w "\\n" "$@"; }'
+CALLS = r"curl |^maxmargin (?!serve|worker)"
 END_OF_BLOCK = "-- end of block --"
 # Programs may import whatever a release's docs showed, so this list only grows.
 RELEASED_IMPORTS = [
@@ -49,14 +52,17 @@ def anchors(path):
 
 
 def curl_examples(page):
-    """Each block of curl commands, with the JSON block right below it, if there is one."""
+    """Each block of curl or client commands, with the JSON block right below it, if there is one."""
     found = re.findall(r"```sh\n(.*?)```(?:\s*```json\n(.*?)```)?", text_of(page), re.DOTALL)
-    return [(commands, shown) for commands, shown in found if "curl " in commands]
+    return [(commands, shown) for commands, shown in found if re.search(CALLS, commands, re.M)]
 
 
 def run_blocks(commands, service, folder, dataset=""):
     """What each block printed, when all run in one shell."""
     script = f"{CURL}\nID={dataset}\n" + f"\necho '{END_OF_BLOCK}'\n".join(commands)
+    script = (
+        f"export MAXMARGIN_URL=localhost:8000 PATH={Path(sys.executable).parent}:$PATH\n{script}"
+    )
     script = script.replace("localhost:8000", service.base_url.netloc.decode())
     output = subprocess.check_output(
         ["sh", "-ec", script], cwd=folder, text=True, timeout=PATIENCE_S
@@ -103,7 +109,8 @@ def test_a_pages_examples_need_only_the_readme(service, after_the_readme, page, 
         if shown:
             assert_excerpt(json.loads(shown), json.loads(output.splitlines()[-1]))
     monkeypatch.chdir(folder)
-    exec("\n".join(blocks(page, "python")), {})
+    code = "\n".join(blocks(page, "python"))
+    exec(code.replace("localhost:8000", service.base_url.netloc.decode()), {})
 
 
 def test_every_setting_is_documented():
@@ -122,6 +129,7 @@ def test_the_python_api_has_every_exported_name_and_every_import_shown():
     for page in PAGES:
         for module, names in re.findall(r"^from (maxmargin\S*) import (.*)", text_of(page), re.M):
             public |= {f"{module}.{name}" for name in names.split(", ")}
+    public = {name for name in public if not name.startswith("maxmargin.svm.")}  # scikit-learn's
     listed = re.findall(r"^::: (\S+)", text_of("docs/reference/python-api.md"), re.MULTILINE)
     assert public - set(listed) == set()
 

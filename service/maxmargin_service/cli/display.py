@@ -60,11 +60,7 @@ def show_verdict(version: dict[str, Any], metrics: dict[str, Any], importance: l
 
 
 def show_scores(scores: dict[str, Any]) -> None:
-    shown = [
-        (name, value)
-        for name, value in scores.items()
-        if name not in NOT_SCORES and value is not None
-    ]
+    shown = [item for item in scores.items() if item[0] not in NOT_SCORES and item[1] is not None]
     show_table([f"{scores['model']}@{scores['version']}", "value"], shown)
     if per_class := scores.get("per_class"):
         typer.echo()

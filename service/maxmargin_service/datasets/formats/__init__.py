@@ -60,7 +60,7 @@ def read_file(request: Request, chosen: str | None, file_name: str) -> tuple[str
     chosen = chosen or _detect(path, file_name)
     reader = READERS[chosen]
     for option, value in asdict(request.options).items():
-        if value is not None and option not in reader.options:
+        if value not in (None, "") and option not in reader.options:
             raise InvalidRequestError(
                 f"{option} does not apply to this file, which is read as {chosen}. Leave it out, "
                 "or name another format."
