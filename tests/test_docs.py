@@ -52,7 +52,7 @@ def anchors(path):
 
 
 def curl_examples(page):
-    """Each block of curl or client commands, with the JSON block right below it, if there is one."""
+    """Each block of curl or client commands, with any JSON block right below it."""
     found = re.findall(r"```sh\n(.*?)```(?:\s*```json\n(.*?)```)?", text_of(page), re.DOTALL)
     return [(commands, shown) for commands, shown in found if re.search(CALLS, commands, re.M)]
 

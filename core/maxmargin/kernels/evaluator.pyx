@@ -4,11 +4,14 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
-from maxmargin.kernels.tiles cimport Buffer, Panel, KernelOps, Rows, mm_expansion, mm_ops, mm_sink
+from maxmargin.kernels.tiles cimport (
+    Buffer, Panel, KernelOps, Rows, mm_expansion, mm_ops, mm_rows, mm_sink,
+)
 
 cdef enum:
     TALLEST_BLOCK = 48  # a multiple of every tile's height and every vector's width
     BLOCK_BYTES = 16 << 20
+    MAX_FUSED_ROW = 32
 
 
 cdef class ExpansionEvaluator:
@@ -19,6 +22,7 @@ cdef class ExpansionEvaluator:
     cdef const int64_t[::1] starts
     cdef const int32_t[::1] columns
     cdef const double[::1] coefficients
+    cdef const double[::1] weights  # by lane, if one pass can give the only machine's sums
 
     def __init__(self, KernelOps kernel_ops not None, coefficients):
         self.vectors = kernel_ops.rows
@@ -28,6 +32,14 @@ cdef class ExpansionEvaluator:
         self.starts = np.ascontiguousarray(coefficients.indptr, np.int64)
         self.columns = np.ascontiguousarray(coefficients.indices, np.int32)
         self.coefficients = np.ascontiguousarray(coefficients.data, np.float64)
+        self.weights = None
+        cdef const mm_rows* rows = &self.vectors.view
+        if (
+            coefficients.shape[0] == 1 and kernel_ops.of_dot_products and kernel_ops.item_size == 8
+            and not rows.row_starts and rows.n_features <= MAX_FUSED_ROW
+        ):
+            weights = np.bincount(self.columns, self.coefficients, self.panel.packed.width)
+            self.weights = weights.astype(np.float64)
 
     def evaluate(self, KernelOps kernel_ops not None, Rows queries not None, double[:, ::1] out):
         """Write each query's sum for each machine. Several threads may call this at once."""
@@ -35,6 +47,15 @@ cdef class ExpansionEvaluator:
         cdef Py_ssize_t width = self.panel.packed.width, n_queries = len(queries.norms)
         cdef Py_ssize_t r, n_rows, top = 0, n_machines = len(self.starts) - 1
         cdef int32_t[TALLEST_BLOCK] index
+        if self.weights is not None and not kernel_ops.kernel.exact_distances:
+            out[:] = 0
+            with nogil:
+                if ops.sum_over_lanes(
+                    &kernel_ops.kernel, &self.panel.packed, &self.weights[0], &queries.view,
+                    &out[0, 0], n_queries,
+                ):
+                    raise MemoryError()
+            return
         cdef Py_ssize_t height = 12 * min(
             TALLEST_BLOCK // 12, 1 + BLOCK_BYTES // (12 * width * ops.item_size)
         )

@@ -33,6 +33,11 @@ class KernelExpansion:
 
     @cached_property
     def _in_float(self) -> ExpansionEvaluator:
+        kernel_ops = self._space.kernel_ops(in_double=False, in_levels=False)
+        return ExpansionEvaluator(kernel_ops, self._coefficients)
+
+    @cached_property
+    def _in_levels(self) -> ExpansionEvaluator:
         return ExpansionEvaluator(self._space.kernel_ops(in_double=False), self._coefficients)
 
     @cached_property
@@ -57,8 +62,11 @@ class KernelExpansion:
         queries = space.embed(x)
         space.check_range(queries)
         in_double = self._needs_double(queries)
-        evaluator = self._in_double if in_double else self._in_float
-        evaluator.evaluate(space.kernel_ops(in_double=in_double, queries=queries), queries, out)
+        kernel_ops = space.kernel_ops(in_double=in_double, queries=queries)
+        if not in_double and (levelled := space.with_levels(queries)):
+            self._in_levels.evaluate(kernel_ops, levelled, out)
+        else:
+            (self._in_double if in_double else self._in_float).evaluate(kernel_ops, queries, out)
 
     def _needs_double(self, queries: Rows) -> bool:
         return (

@@ -1,7 +1,8 @@
 """A data set laid out for one kernel: dense or sparse, centred, with its costs and its limits."""
 
+import functools
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,16 +12,18 @@ from maxmargin.errors import KernelOverflowError
 from maxmargin.kernels.device.rows import DeviceRows
 from maxmargin.kernels.device.source import DeviceSource
 from maxmargin.kernels.families import Kernel
+from maxmargin.kernels.grid import Grid, find_grid
 from maxmargin.kernels.sources.fused import FusedSource
 from maxmargin.kernels.sources.gram import Gram, gram_bytes
 from maxmargin.kernels.sources.recomputed import KernelSource, LinearSource
 from maxmargin.kernels.sources.row_cache import CachedSource
-from maxmargin.kernels.tiles import DOT_PRODUCT_KINDS, KernelOps, Rows
+from maxmargin.kernels.tiles import DOT_PRODUCT_KINDS, KernelOps, Rows, level_gain
 from maxmargin.linalg.centred import far_means, sample_mean, sample_rows, subtract_from_sparse
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.runtime.thread_memory import ThreadMemory
 
 SPARSE_BELOW_DENSITY = 0.25
+LEVELS_FROM_DENSITY = 0.12
 SPARSE_FROM_FEATURES = 32
 # Costs are in dense multiply-adds for each kernel value.
 FINISH_COST = 12
@@ -37,15 +40,23 @@ MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 class KernelSpace:
     def __init__(self, x: Matrix, kernel: Kernel, *, keeps_dense: bool = False) -> None:
         self.kernel = kernel
-        self.sparse = not keeps_dense and _suits_sparse_layout(x)
+        grid = _grid_for(x, kernel)
+        self.sparse = not keeps_dense and _suits_sparse_layout(x, grid)
         x = _as_csr(x) if self.sparse else to_dense(x)
         may_centre = kernel.of_distance or kernel.is_linear  # only the intercept then notices
         with np.errstate(over="ignore", invalid="ignore"):
             self.centre = _centre(x) if may_centre else np.zeros(x.shape[1])
+        self._grid = None if self.sparse else grid
+        if self._grid and may_centre:
+            self.centre = self._grid.snapped(self.centre).astype(x.dtype).astype(np.float64)
+        self._centre_levels = self._grid and self._grid.nearest(self.centre)
         self._is_centred = bool(self.centre.any())
         with np.errstate(over="ignore"):
             self._centre_fits_float32 = bool((self.centre.astype(np.float32) == self.centre).all())
         self.rows = self.embed(x)
+        self._levelled = functools.cache(
+            functools.partial(_levelled, self._grid, self._centre_levels, self.rows)
+        )
         self.largest_norm = self.rows.largest_norm
         self.largest_value = self.check_range(self.rows)
         entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
@@ -65,6 +76,10 @@ class KernelSpace:
         if not self._is_centred:
             return Rows(x.tocsr() if is_sparse(x) else _compressed(x), None, absolute)
         return Rows(self.centred(x), None, absolute)
+
+    def with_levels(self, queries: Rows) -> Rows | None:
+        """None unless both they and the space's rows are on its grid."""
+        return self._levelled() and _levelled(self._grid, self._centre_levels, queries)
 
     def part(self, x: Matrix, rows: slice) -> Rows:
         """Some of the rows `x` that the space was made of."""
@@ -102,7 +117,13 @@ class KernelSpace:
             return np.inf
         return 6e-8 * kernel.rounding(rows.mean_norm)
 
-    def kernel_ops(self, *, in_double: bool, queries: Rows | None = None) -> KernelOps:
+    def kernel_ops(
+        self, *, in_double: bool, queries: Rows | None = None, in_levels: bool = True
+    ) -> KernelOps:
+        """With `in_levels`, float32 values come from the rows' levels if they have any."""
+        if in_levels and not in_double and (rows := self._levelled()):
+            cost = FINISH_COST + (self.value_cost - FINISH_COST) / level_gain()
+            return KernelOps(self.kernel, rows, cost, False, False)
         exact = in_double and self.needs_exact_distances(queries)
         return KernelOps(self.kernel, self.rows, self.value_cost, in_double, exact)
 
@@ -184,16 +205,31 @@ def _as_csr(x: Matrix) -> Matrix:
 def has_long_dense_rows(x: Matrix) -> bool:
     """Whether a `Gram` would pay."""
     is_long = x.shape[1] + FINISH_COST >= CACHE_FROM_COST
-    return is_long and not is_sparse(x) and not _suits_sparse_layout(x)
+    return is_long and not is_sparse(x) and not _suits_sparse_layout(x, find_grid(x))
 
 
-def _suits_sparse_layout(x: Matrix) -> bool:
+def _grid_for(x: Matrix, kernel: Kernel) -> Grid | None:
+    if kernel.is_linear or kernel.name not in DOT_PRODUCT_KINDS or not (grid := find_grid(x)):
+        return None
+    return (
+        grid if kernel.of_distance or grid.holds(np.zeros(1)) else None
+    )  # the centre must be on it
+
+
+def _levelled(grid: Grid | None, centre: Any, rows: Rows) -> Rows | None:
+    return grid and rows.on_grid(*grid, centre)
+
+
+def _suits_sparse_layout(x: Matrix, grid: Grid | None) -> bool:
     if x.shape[1] < SPARSE_FROM_FEATURES:
         return False
-    if is_sparse(x):
-        return bool(x.nnz < SPARSE_BELOW_DENSITY * x.shape[0] * x.shape[1])
-    sample = sample_rows(x)
-    return bool(np.count_nonzero(sample) < SPARSE_BELOW_DENSITY * sample.size)
+    sample = x if is_sparse(x) else sample_rows(x)
+    n_entries = (x.nnz if is_sparse(x) else np.count_nonzero(sample)) / sample.shape[0]
+    gains_from_levels = grid and SPARSE_ENTRY_COST * n_entries + FINISH_COST >= CACHE_FROM_COST
+    return bool(
+        n_entries
+        < x.shape[1] * (LEVELS_FROM_DENSITY if gains_from_levels else SPARSE_BELOW_DENSITY)
+    )
 
 
 def _centre(x: Matrix) -> Floats:

@@ -49,7 +49,9 @@ class TableSpace(KernelSpace):
     def float32_error(self, rows: Rows | None = None) -> float:
         return np.inf
 
-    def kernel_ops(self, *, in_double: bool, queries: Rows | None = None) -> KernelOps:
+    def kernel_ops(
+        self, *, in_double: bool, queries: Rows | None = None, in_levels: bool = True
+    ) -> KernelOps:
         as_they_are = KernelOps(make_kernel("linear"), self.rows, self.value_cost, in_double, False)
         return as_they_are.look_up(self._table)
 

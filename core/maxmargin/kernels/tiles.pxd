@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 
 cdef extern from "tiles.h" nogil:
@@ -12,6 +12,15 @@ cdef extern from "tiles.h" nogil:
         int64_t table_width
         int table_is_double
 
+    ctypedef struct mm_levels:
+        const uint8_t* values
+        const uint8_t* centre
+        const uint32_t* sums
+        int64_t stride
+        uint32_t centre_norm
+        double origin
+        double step
+
     ctypedef struct mm_rows:
         const void* values
         const void* centre
@@ -21,6 +30,7 @@ cdef extern from "tiles.h" nogil:
         const double* norms
         int64_t n_features
         int is_double
+        mm_levels levels
 
     ctypedef struct mm_buffer:
         void* data
@@ -75,6 +85,16 @@ cdef extern from "tiles.h" nogil:
         int (*sum_over_sparse)(
             const mm_kernel*, const mm_terms*, const mm_rows*, const int32_t*, int64_t, double*
         ) noexcept nogil
+        int (*pack_binary)(mm_panel*, const mm_rows*, const int32_t*, int32_t) noexcept nogil
+        int (*list_binary_terms)(
+            mm_terms*, const mm_kernel*, const mm_rows*, const int32_t*, const double*, int32_t
+        ) noexcept nogil
+        void (*sum_over_binary)(
+            const mm_kernel*, const mm_terms*, const mm_panel*, int64_t, int64_t, double*
+        ) noexcept nogil
+        int (*sum_over_lanes)(
+            const mm_kernel*, const mm_panel*, const void*, const mm_rows*, double*, int64_t
+        ) noexcept nogil
         void (*square_band)(const mm_kernel*, const mm_panel*, int, void*, int64_t) noexcept nogil
         void (*gather)(void**, void**, const mm_place*, int, void*) noexcept nogil
         void (*reflect)(void*, int, int64_t) noexcept nogil
@@ -88,6 +108,9 @@ cdef extern from "tiles.h" nogil:
         ) noexcept nogil
         void (*row_add)(const void*, const double*, double*, int64_t, double) noexcept nogil
         double (*row_norm)(const void*, const double*, int64_t) noexcept nogil
+        int (*to_levels)(
+            const mm_levels*, const void*, int64_t, double, uint8_t*, uint32_t*
+        ) noexcept nogil
         int (*lowest)(const void*, const void*, int) noexcept nogil
         mm_partner (*partner)(
             const void*, const void*, const void*, const void*, int, int
@@ -96,6 +119,7 @@ cdef extern from "tiles.h" nogil:
 
     enum:
         MM_MAX_LANES
+        MM_rbf
 
 
 cdef const mm_ops* current_ops(bint in_double) noexcept
@@ -109,6 +133,7 @@ cdef class Rows:
     cdef readonly object norms
     cdef readonly double largest_norm, mean_norm
     cdef readonly double smallest_norm  # among the rows that are not all zeros
+    cdef readonly bint are_binary  # sparse, and every entry is 1
 
 
 cdef class KernelOps:

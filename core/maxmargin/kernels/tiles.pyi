@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.kernels.families import Kernel
 
@@ -6,6 +9,7 @@ DOT_PRODUCT_KINDS: set[str]
 
 def usable_paths() -> list[str]: ...
 def current_path() -> str: ...
+def level_gain() -> int: ...
 def use_path(name: str) -> None: ...
 
 class KernelOps:
@@ -22,3 +26,6 @@ class Rows:
     mean_norm: float
     smallest_norm: float
     def __init__(self, x: Matrix, centre: Floats | None, absolute: bool = False) -> None: ...
+    def on_grid(
+        self, origin: float, step: float, slack: float, centre: NDArray[np.uint8]
+    ) -> Rows | None: ...

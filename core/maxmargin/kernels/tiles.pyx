@@ -13,6 +13,7 @@ cdef extern from "tiles.h" nogil:
         const char* name
         const mm_ops* in_float
         const mm_ops* in_double
+        int level_gain
 
     enum:
         MM_MAX_PATHS
@@ -43,6 +44,11 @@ def usable_paths():
 
 def current_path():
     return paths[chosen_path].name.decode()
+
+
+def level_gain():
+    """How many levels this path multiplies in the time of one float."""
+    return paths[chosen_path].level_gain
 
 
 def use_path(name):
@@ -97,6 +103,7 @@ cdef class Rows:
             self.arrays = (values, starts, columns)
             self.view.row_starts = <const int64_t*>address(starts)
             self.view.columns = <const int32_t*>address(columns)
+            self.are_binary = (values == 1).all()
         else:
             values = np.ascontiguousarray(x, np.float32 if x.dtype == np.float32 else np.float64)
             narrow = np.ascontiguousarray(centre, values.dtype)
@@ -120,6 +127,31 @@ cdef class Rows:
                 self.largest_norm = INFINITY if isnan(norm) else max(self.largest_norm, norm)
                 self.smallest_norm = min(self.smallest_norm, norm if norm else INFINITY)
                 self.mean_norm += norm / norms.shape[0]
+
+    def on_grid(self, double origin, double step, double slack, const uint8_t[::1] centre):
+        """These dense rows with their levels, or None if a value is over `slack` from any."""
+        cdef Py_ssize_t row, n = self.view.n_features, count = len(self.norms)
+        cdef uint8_t[:, ::1] levels = np.empty((count, (n + 3) // 4 * 4), np.uint8)
+        cdef uint32_t[:, ::1] sums = np.empty((count, 2), np.uint32)
+        cdef mm_levels grid = mm_levels(
+            &levels[0, 0], &centre[0], &sums[0, 0], levels.shape[1], 0, origin, step
+        )
+        with nogil:
+            for row in range(n):
+                grid.centre_norm += centre[row] * centre[row]
+            for row in range(count):
+                if not self.ops.to_levels(
+                    &grid, offset(self.ops, self.view.values, row * n), n, slack, &levels[row, 0],
+                    &sums[row, 0],
+                ):
+                    grid.values = NULL
+                    break
+        if not grid.values:
+            return None
+        cdef Rows rows = Rows.__new__(Rows)
+        rows.view, rows.ops, rows.norms = self.view, self.ops, self.norms
+        rows.view.levels, rows.arrays = grid, (self, levels, centre, sums)
+        return rows
 
 
 cdef const void* address(array) except? NULL:

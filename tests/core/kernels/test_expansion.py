@@ -43,6 +43,20 @@ def test_a_large_model_answers_in_float32_and_in_parts(density, path, monkeypatc
     assert 1e-12 < np.abs(sums - expected).max() < expansion.FLOAT32_ERROR
 
 
+@pytest.mark.parametrize("path", usable_paths())
+@pytest.mark.parametrize("name", ["rbf", "poly", "cosine", "exponential", "tanimoto"])
+def test_one_machine_on_short_rows_answers_alike_in_any_batch(name, path):
+    kernel = (KERNELS | oracles.FURTHER_KERNELS)[name]
+    vectors, queries = oracles.random_rows(0, 1101, 7), oracles.random_rows(1, 103, 7)
+    coefficients = oracles.random_rows(2, 1, 1101, density=0.9)
+    with oracles.vector_path(path):
+        evaluate = KernelExpansion(kernel, vectors, sparse.csr_array(coefficients))
+        sums = evaluate(queries, 1)
+        np.testing.assert_array_equal(sums[5:6], evaluate(queries[5:6], 1))
+    expected = oracles.gram(kernel, queries, vectors) @ oracles.dense(coefficients).T
+    np.testing.assert_allclose(sums, expected, atol=1e-10)
+
+
 def test_a_query_that_would_overflow_is_refused():
     evaluate, queries, _ = machines(KERNELS["poly"], None)
     with pytest.raises(KernelOverflowError):

@@ -67,7 +67,8 @@ def test_the_examples_on_every_route_work(service):
         for parameter in operation.get("parameters", []):
             name, examples = parameter["name"], list(parameter.get("examples", {}).values())
             if parameter["in"] == "path":
-                value = examples[0]["value"] if examples else ids[path.split("/")[2]]
+                kind = "measured" if path == "/v1/jobs/{id}/metrics" else path.split("/")[2]
+                value = examples[0]["value"] if examples else ids[kind]
                 path = path.replace(f"{{{name}}}", value)
             elif examples:
                 query[name] = examples[0]["value"]
@@ -77,4 +78,6 @@ def test_the_examples_on_every_route_work(service):
             assert response.is_success, (method, path, response.text)
             if location := response.headers.get("location"):
                 ids[location.split("/")[2]] = location.split("/")[3]
+            if path.endswith("/evaluate"):
+                ids["measured"] = ids["jobs"]
     assert ids.keys() >= {"datasets", "jobs"}

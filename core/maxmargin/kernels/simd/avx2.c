@@ -20,6 +20,10 @@
 #define MIN_double _mm256_min_pd
 #define WIDEN_float _mm256_cvtps_pd
 #define PIN(sum) __asm__ volatile("" : "+x"(sum))
+#define LEVEL int16_t
+#define ADD_LEVELS(sum, row, lanes) sum += (words)_mm256_madd_epi16((__m256i)(row), (__m256i)(lanes))
+#define PICK(table, index) _mm256_permutevar_ps(table, (__m256i)(index))
+#define PICK_BITS 2
 #include "both_precisions.h"
 
 #if defined(__clang__)

@@ -5,9 +5,9 @@
 #include "prelude.h"
 
 #if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx512f,avx512dq"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512bw"))), apply_to = function)
 #else
-#pragma GCC target("avx512f,avx512dq")
+#pragma GCC target("avx512f,avx512dq,avx512bw")
 #endif
 
 #define PATH avx512
@@ -24,6 +24,13 @@
 #define SCALE_double _mm512_scalef_pd
 #define WIDEN_float _mm512_cvtps_pd
 #define PIN(sum) __asm__ volatile("" : "+v"(sum))
+/* VNNI is no part of the target, so that the compiler uses it nowhere else. */
+#define LEVEL uint8_t
+#define LEVELS_USABLE mm_has_byte_products()
+#define LANE_SHIFT 128 /* its second operand is signed */
+#define ADD_LEVELS(sum, row, lanes) __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(row), "v"(lanes))
+#define PICK(table, index) _mm512_permutexvar_ps((__m512i)(index), table)
+#define PICK_BITS 4
 #include "both_precisions.h"
 
 #if defined(__clang__)

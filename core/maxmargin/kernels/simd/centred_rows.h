@@ -78,3 +78,22 @@ static void TYPED(project)(const mm_rows *rows, const int32_t *index, int64_t co
         sums[r] += sum;
     }
 }
+
+/* A part of a row, less its centre, in `real`. */
+INLINE void TYPED(centre_part)(const mm_rows *rows, int64_t row, int64_t first, int64_t count,
+                               real *restrict out) {
+    const int64_t start = row * rows->n_features + first;
+    if (rows->is_double) {
+        const double *x = (const double *)rows->values + start;
+        const double *centre = (const double *)rows->centre + first;
+        for (int64_t k = 0; k < count; k++) out[k] = (real)(x[k] - centre[k]);
+    } else {
+        const float *x = (const float *)rows->values + start;
+        const float *centre = (const float *)rows->centre + first;
+        for (int64_t k = 0; k < count; k++) out[k] = (real)x[k] - (real)centre[k];
+    }
+}
+
+INLINE void TYPED(centre_row)(const mm_rows *rows, int64_t row, real *restrict out) {
+    TYPED(centre_part)(rows, row, 0, rows->n_features, out);
+}

@@ -1,24 +1,41 @@
 /* What all instruction sets share: the choice among them, buffers, and scalar distances. */
 #include <math.h>
 #include <stdlib.h>
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
 
 #include "tiles.h"
 
-#define OFFER(name)                                                                                \
+#define OFFER(name, gain)                                                                          \
     do {                                                                                           \
         extern const mm_ops mm_##name##_float, mm_##name##_double;                                 \
-        paths[count++] = (mm_path){#name, &mm_##name##_float, &mm_##name##_double};                \
+        paths[count++] = (mm_path){#name, &mm_##name##_float, &mm_##name##_double, gain};          \
     } while (0)
+
+int mm_has_byte_products(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__) && defined(__linux__)
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__aarch64__) && defined(__APPLE__)
+    return 1;
+#else
+    return 0;
+#endif
+}
 
 int mm_usable_paths(mm_path paths[MM_MAX_PATHS]) {
     int count = 0;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) OFFER(avx512);
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) OFFER(avx2);
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw"))
+        OFFER(avx512, mm_has_byte_products() ? 4 : 1);
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) OFFER(avx2, 2);
 #elif defined(__aarch64__)
-    OFFER(neon);
+    OFFER(neon, mm_has_byte_products() ? 4 : 1);
 #endif
-    OFFER(portable);
+    OFFER(portable, 1);
     return count;
 }
 
@@ -42,6 +59,7 @@ void mm_release_panel(mm_panel *panel) {
     mm_release(&panel->members);
     mm_release(&panel->norms);
     mm_release(&panel->lanes);
+    mm_release(&panel->level_terms);
     mm_release(&panel->features);
     mm_release(&panel->posting_lanes);
     mm_release(&panel->posting_values);

@@ -11,54 +11,10 @@
 
 #define PACKED_AT_ONCE 64 /* features, a multiple of every WIDTH */
 
-INLINE void TYPED(centre_part)(const mm_rows *rows, int64_t row, int64_t first, int64_t count,
-                               real *restrict out) {
-    const int64_t start = row * rows->n_features + first;
-    if (rows->is_double) {
-        const double *x = (const double *)rows->values + start;
-        const double *centre = (const double *)rows->centre + first;
-        for (int64_t k = 0; k < count; k++) out[k] = (real)(x[k] - centre[k]);
-    } else {
-        const float *x = (const float *)rows->values + start;
-        const float *centre = (const float *)rows->centre + first;
-        for (int64_t k = 0; k < count; k++) out[k] = (real)x[k] - (real)centre[k];
-    }
-}
-
-INLINE void TYPED(centre_row)(const mm_rows *rows, int64_t row, real *restrict out) {
-    TYPED(centre_part)(rows, row, 0, rows->n_features, out);
-}
-
-INLINE vector TYPED(shuffle)(vector first, vector second, bits picks) {
-#if defined(__clang__) /* which lacks GCC's built-in, but folds constant picks to the same */
-    vector picked;
-    UNROLL for (int lane = 0; lane < WIDTH; lane++)
-        picked[lane] = (picks[lane] < WIDTH ? first : second)[picks[lane] % WIDTH];
-    return picked;
-#else
-    return __builtin_shuffle(first, second, picks);
-#endif
-}
-
-/* Turns WIDTH vectors about their diagonal, by interleaving their halves log2(WIDTH) times. */
-INLINE void TYPED(transpose)(vector *square) {
-    bits low, high;
-    UNROLL for (int lane = 0; lane < WIDTH; lane++) {
-        low[lane] = lane / 2 + lane % 2 * WIDTH;
-        high[lane] = low[lane] + WIDTH / 2;
-    }
-    UNROLL for (int step = 1; step < WIDTH; step *= 2) {
-        vector mixed[WIDTH];
-        UNROLL for (int v = 0; v < WIDTH / 2; v++) {
-            mixed[2 * v] = TYPED(shuffle)(square[v], square[v + WIDTH / 2], low);
-            mixed[2 * v + 1] = TYPED(shuffle)(square[v], square[v + WIDTH / 2], high);
-        }
-        UNROLL for (int v = 0; v < WIDTH; v++) square[v] = mixed[v];
-    }
-}
-
 static int TYPED(pack_dense)(mm_panel *panel, const int32_t *index) {
-    const int64_t n = panel->rows->n_features;
+    const mm_product product = TYPED(product_for)(MM_DOT, panel->rows);
+    const int64_t n = TYPED(length)(product, panel->rows);
+    if (product == MM_LEVELS && WITH_LEVELS(TYPED(list_level_terms)(panel, index), 0)) return -1;
     if (mm_reserve(&panel->lanes, panel->width * n * sizeof(real))) return -1;
     real part[WIDTH][PACKED_AT_ONCE] __attribute__((aligned(64))) = {{0}};
     for (int first = 0; first < panel->width; first += WIDTH) {
@@ -67,7 +23,7 @@ static int TYPED(pack_dense)(mm_panel *panel, const int32_t *index) {
         for (int64_t k = 0; k < n; k += PACKED_AT_ONCE) {
             const int depth = smaller(PACKED_AT_ONCE, n - k);
             for (int lane = 0; lane < smaller(WIDTH, panel->count - first); lane++)
-                TYPED(centre_part)(panel->rows, index[first + lane], k, depth, part[lane]);
+                TYPED(read_part)(product, panel->rows, index[first + lane], k, depth, 1, part[lane]);
             for (int done = 0; done < depth; done += WIDTH) {
                 vector square[WIDTH];
                 UNROLL for (int v = 0; v < WIDTH; v++) square[v] = AT(part[v] + done);
@@ -89,11 +45,14 @@ typedef struct {
 } TYPED(block);
 
 /* The cache lines of a part of some rows, fetched from memory while another part is multiplied. */
-INLINE int TYPED(list_lines)(const mm_rows *rows, const int32_t *index, int count, int64_t first,
-                             int depth, const char **lines) {
-    const int size = rows->is_double ? 8 : 4, n_lines = (depth * size + 62) / 64 + 1;
+INLINE int TYPED(list_lines)(mm_product product, const mm_rows *rows, const int32_t *index, int count,
+                             int64_t first, int depth, const char **lines) {
+    const int64_t n = TYPED(length)(product, rows);
+    const char *values = product == MM_LEVELS ? (const void *)rows->levels.values : rows->values;
+    const int size = product == MM_LEVELS ? WITH_LEVELS(PER_WORD, 0) : rows->is_double ? 8 : 4;
+    const int n_lines = (depth * size + 62) / 64 + 1;
     for (int r = 0; r < count; r++) {
-        const char *part = (const char *)rows->values + (index[r] * rows->n_features + first) * size;
+        const char *part = values + (index[r] * n + first) * size;
         for (int line = 0; line < n_lines; line++) *lines++ = part + 64 * line;
     }
     return count * n_lines;
@@ -113,9 +72,9 @@ INLINE void TYPED(multiply_tile)(mm_product product, const real *block, int64_t 
         vector lanes[TILE_VECTORS];
         UNROLL for (int v = 0; v < n_vectors; v++) lanes[v] = AT(group + k * LANES + v * WIDTH);
         UNROLL for (int r = 0; r < height; r++) {
-            const vector entry = SPLAT(block[r * stride + k]);
+            const real *entry = block + r * stride + k;
             UNROLL for (int v = 0; v < n_vectors; v++) {
-                vector sum = sums[r][v] + TYPED(multiply)(product, entry, lanes[v]);
+                vector sum = TYPED(add_product)(product, sums[r][v], entry, lanes[v]);
                 PIN(sum);
                 sums[r][v] = sum;
             }
@@ -124,7 +83,7 @@ INLINE void TYPED(multiply_tile)(mm_product product, const real *block, int64_t 
     UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
             real *out = dots + r * DOTS_STRIDE + v * WIDTH;
-            if (resume) sums[r][v] += AT(out);
+            if (resume) sums[r][v] = TYPED(add_sums)(product, sums[r][v], AT(out));
             AT(out) = sums[r][v];
         }
 }
@@ -137,18 +96,19 @@ INLINE int64_t TYPED(even_depth)(int64_t n_features) {
 /* Each pass centres its own part of the rows into `part`, which so stays in the nearest cache. */
 INLINE void TYPED(multiply_block)(mm_product product, const TYPED(block) *block, const real *lanes,
                                   int count, real *part, real *dots) {
-    const int64_t n = block->rows->n_features, even_depth = TYPED(even_depth)(n);
+    const int64_t n = TYPED(length)(product, block->rows), even_depth = TYPED(even_depth)(n);
     const int n_tiles = round_up(count, LANES) / LANES * round_up(block->count, TILE_ROWS) / TILE_ROWS;
     const char *lines[TALL * (DEPTH / 8 + 2)];
     for (int64_t k = 0; k < n; k += even_depth) {
         const int64_t depth = smaller(even_depth, n - k), next = k + depth;
         for (int r = 0; r < block->count; r++)
-            TYPED(centre_part)(block->rows, block->index[r], k, depth, part + r * DEPTH);
+            TYPED(read_part)(product, block->rows, block->index[r], k, depth, 0, part + r * DEPTH);
         const int n_lines =
-            next == n ? TYPED(list_lines)(block->rows, block->index + block->count,
+            next == n ? TYPED(list_lines)(product, block->rows, block->index + block->count,
                                           block->n_following, 0, even_depth, lines)
-                      : TYPED(list_lines)(block->rows, block->index, block->is_cached ? 0 : block->count,
-                                          next, smaller(even_depth, n - next), lines);
+                      : TYPED(list_lines)(product, block->rows, block->index,
+                                          block->is_cached ? 0 : block->count, next,
+                                          smaller(even_depth, n - next), lines);
         const uint32_t pace = (uint32_t)n_lines * ONE_LINE / (n_tiles * depth);
         uint32_t line = 0;
         for (int64_t lane = 0; lane < count; lane += LANES)
@@ -156,7 +116,7 @@ INLINE void TYPED(multiply_block)(mm_product product, const TYPED(block) *block,
 #define MULTIPLY(lines, n_vectors)                                                                 \
     TYPED(multiply_tile)(product, part + r * DEPTH, DEPTH, lanes + lane * n + k * LANES, depth,    \
                          dots + r * DOTS_STRIDE + lane, k > 0, lines, line, pace, TILE_ROWS, n_vectors)
-                if (product != MM_DOT) /* slow enough to need no help in fetching */
+                if (product != MM_DOT && product != MM_LEVELS) /* slow enough to need no help in fetching */
                     MULTIPLY(NULL, TILE_VECTORS);
                 else if (count - lane <= WIDTH)
                     MULTIPLY(n_lines ? lines : NULL, 1);
@@ -201,13 +161,16 @@ INLINE void TYPED(multiply_few)(mm_product product, const real *block, int n_row
 MULTIPLIERS(MM_DOT)
 MULTIPLIERS(MM_OVERLAP)
 MULTIPLIERS(MM_HARMONIC)
+WITH_LEVELS(MULTIPLIERS(MM_LEVELS), )
 #undef MULTIPLIERS
 
 static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
                               const int32_t *index, int64_t count, const mm_sink *sink) {
-    const int64_t n = rows->n_features;
+    const mm_product product = TYPED(product_for)(mm_product_of(kernel->kind), panel->rows);
+    const int64_t n = TYPED(length)(product, rows);
+    const int is_long = rows->n_features > 64;
     /* Long rows go in tall blocks, which share the cost of fetching the panel. */
-    const int height = smaller(n <= 64 ? 12 : TALL, round_up(count, TILE_ROWS));
+    const int height = smaller(is_long ? TALL : 12, round_up(count, TILE_ROWS));
     const int has_few = (count - 1) % height < FEW_ROWS;
     mm_buffer scratch = {0};
     if (mm_reserve(&scratch, (height * (DOTS_STRIDE + DEPTH) + has_few * FEW_ROWS * n) * sizeof(real)))
@@ -217,7 +180,8 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
     for (int64_t top = 0; top < count; top += height) {
         const int n_rows = smaller(height, count - top);
         if (n_rows <= FEW_ROWS) {
-            for (int r = 0; r < n_rows; r++) TYPED(centre_row)(rows, index[top + r], few + r * n);
+            for (int r = 0; r < n_rows; r++)
+                TYPED(read_part)(product, rows, index[top + r], 0, n, 0, few + r * n);
             if (n_rows > 1) memset(few + n_rows * n, 0, (FEW_ROWS - n_rows) * n * sizeof(real));
         } else {
             memset(part + n_rows * DEPTH, 0, (height - n_rows) * DEPTH * sizeof(real));
@@ -225,7 +189,7 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
         for (int lane = 0; lane < panel->width; lane += CHUNK) {
             const int width = smaller(CHUNK, panel->width - lane);
             const real *lanes = (const real *)panel->lanes.data + lane * n;
-            const int looks_ahead = n > 64 && lane + width == panel->width;
+            const int looks_ahead = is_long && lane + width == panel->width;
             const TYPED(block) block = {rows, index + top, n_rows,
                                         looks_ahead * smaller(height, count - top - n_rows), lane > 0};
 #define CALL(product)                                                                              \
@@ -233,11 +197,18 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
         TYPED(few_##product)(few, n_rows, n, lanes, width, dots);                                  \
     else                                                                                           \
         TYPED(block_##product)(&block, lanes, smaller(width, panel->count - lane), part, dots)
-            FOR_THE_PRODUCT(mm_product_of(kernel->kind))
+            if (product == MM_LEVELS) {
+                WITH_LEVELS(CALL(MM_LEVELS), (void)0);
+            } else {
+                FOR_THE_PRODUCT(product)
+            }
 #undef CALL
-            for (int r = 0; r < n_rows; r++)
-                TYPED(deliver)(kernel, panel, rows, index[top + r], top + r, lane, width,
-                               dots + r * DOTS_STRIDE, sink);
+            for (int r = 0; r < n_rows; r++) {
+                real *own = dots + r * DOTS_STRIDE;
+                if (product == MM_LEVELS)
+                    WITH_LEVELS(TYPED(finish_levels)(panel, rows, index[top + r], lane, width, own), (void)0);
+                TYPED(deliver)(kernel, panel, rows, index[top + r], top + r, lane, width, own, sink);
+            }
             if (sink->lane_rows)
                 TYPED(scatter)(panel, dots, DOTS_STRIDE, top, n_rows, lane, width, sink);
         }

@@ -165,3 +165,66 @@ static int TYPED(sum_over_sparse)(const mm_kernel *kernel, const mm_terms *terms
     mm_release(&scratch);
     return 0;
 }
+
+/* The other way round, for predictions: the terms are a panel's lanes, and a few rows at a time
+ * pass a stretch of it. A row's sum has the same order whatever rows come with it. */
+
+INLINE void TYPED(sum_lanes)(mm_kernel_kind kind, const mm_kernel *kernel, const mm_panel *panel,
+                             const real *weights, int first, int last, const mm_terms *rows, int top,
+                             int height, double *sums) {
+    const int64_t n = panel->rows->n_features;
+    const real *factors = (const real *)rows->factors.data + 3 * top;
+    const real *values = (const real *)rows->values.data + top * n;
+    const real unit_bias = TYPED(norm_bias)(kernel, 1), gamma = kernel->gamma;
+    vector parts[TERM_ROWS] = {{0}};
+    for (int lane = first; lane < last; lane += LANES) {
+        const real *group = (const real *)panel->lanes.data + lane * n;
+        const real *norms = (const real *)panel->norms.data + lane;
+        vector dots[TERM_ROWS][TILE_VECTORS];
+        UNROLL for (int r = 0; r < height; r++)
+            UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
+                vector bias = unit_bias * AT(norms + v * WIDTH);
+                PIN(bias); /* or it is fused with the next step for some heights only */
+                dots[r][v] = factors[3 * r] + bias;
+            }
+        _Pragma("GCC unroll 2") for (int64_t k = 0; k < n; k++)
+            UNROLL for (int r = 0; r < height; r++)
+                UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+                    dots[r][v] += values[r * n + k] * AT(group + k * LANES + v * WIDTH);
+        UNROLL for (int r = 0; r < height; r++)
+            UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+                parts[r] += AT(weights + lane + v * WIDTH) *
+                            TYPED(finish)(kind, dots[r][v], factors[3 * r + 2], AT(norms + v * WIDTH),
+                                          gamma, kernel->degree);
+    }
+    UNROLL for (int r = 0; r < height; r++) sums[top + r] += TYPED(total)(parts[r]);
+}
+
+static int TYPED(sum_over_lanes)(const mm_kernel *kernel, const mm_panel *panel, const void *weights,
+                                 const mm_rows *rows, double *sums, int64_t count) {
+    enum { AT_ONCE = 96, STRETCH = 1024 };
+    mm_terms listed = {0};
+    int32_t index[AT_ONCE];
+    const double unused[AT_ONCE] = {0};
+    int status = 0;
+    for (int64_t done = 0; done < count; done += AT_ONCE) {
+        const int n_rows = smaller(AT_ONCE, count - done);
+        for (int r = 0; r < n_rows; r++) index[r] = done + r;
+        if ((status = TYPED(list_terms)(&listed, kernel, rows, index, unused, n_rows))) break;
+        for (int first = 0; first < panel->width; first += STRETCH) {
+            const int last = smaller(first + STRETCH, panel->width);
+            int top = 0;
+#define CALL(kind) \
+    TYPED(sum_lanes)(kind, kernel, panel, weights, first, last, &listed, top, HEIGHT, sums + done)
+#define HEIGHT TERM_ROWS
+            for (; top + HEIGHT <= n_rows; top += HEIGHT) FOR_THE_DOT_KIND(kernel->kind)
+#undef HEIGHT
+#define HEIGHT 1
+            for (; top < n_rows; top++) FOR_THE_DOT_KIND(kernel->kind)
+#undef HEIGHT
+#undef CALL
+        }
+    }
+    mm_release_terms(&listed);
+    return status;
+}

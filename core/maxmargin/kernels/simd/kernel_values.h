@@ -4,12 +4,11 @@
 INLINE vector TYPED(exp2)(vector power) {
 #if IS_DOUBLE
     const real floor = -600;
-    /* Taylor's series, exact to rounding on [-1/2, 1/2]. */
+    /* Interpolated at Chebyshev's points on [-1/2, 1/2], relative error 6e-16. */
     static const real terms[] = {
-        2.5678435993488196e-11, 4.44553827187081e-10, 7.054911620801121e-09, 1.0178086009239696e-07,
-        1.3215486790144305e-06, 1.5252733804059838e-05, 0.00015403530393381606,
-        0.0013333558146428441, 0.009618129107628477, 0.055504108664821576, 0.2402265069591007,
-        0.6931471805599453, 1,
+        7.070977866508139e-09, 1.0205905413765595e-07, 1.3215451633221434e-06,
+        1.5252672924850737e-05, 0.00015403530424776529, 0.0013333558200794592, 0.009618129107618665,
+        0.05550410866465167, 0.24022650695910075, 0.6931471805599462, 1,
     };
 #else
     const real floor = -70;
@@ -164,11 +163,22 @@ static void TYPED(scatter)(const mm_panel *panel, const real *values, int64_t st
                            const mm_sink *sink) {
     const int n_lanes = smaller(width, panel->count - first_lane);
     const int64_t first = sink->first + first_row;
-    for (int lane = 0; lane < n_lanes; lane++) {
-        real *out = sink->lane_rows[first_lane + lane];
-        if (sink->places)
-            for (int r = 0; r < n_rows; r++) out[sink->places[first + r]] = values[r * stride + lane];
-        else
-            for (int r = 0; r < n_rows; r++) out[first + r] = values[r * stride + lane];
+    const int32_t *places = sink->places ? sink->places + first : NULL; /* ascending */
+    const int64_t start = places ? places[0] : first;
+    const int is_run = !places || places[n_rows - 1] - start == n_rows - 1;
+    const int n_squared = is_run ? n_rows - n_rows % WIDTH : 0;
+    for (int left = 0; left < n_lanes; left += WIDTH) {
+        real *const *outs = (real *const *)sink->lane_rows + first_lane + left;
+        const int count = smaller(WIDTH, n_lanes - left);
+        for (int top = 0; top < n_squared; top += WIDTH) {
+            vector square[WIDTH];
+            UNROLL for (int r = 0; r < WIDTH; r++) square[r] = AT(values + (top + r) * stride + left);
+            TYPED(transpose)(square);
+            UNROLL for (int v = 0; v < WIDTH; v++)
+                if (v < count) AT(outs[v] + start + top) = square[v];
+        }
+        for (int v = 0; v < count; v++)
+            for (int r = n_squared; r < n_rows; r++)
+                outs[v][places ? places[r] : start + r] = values[r * stride + left + v];
     }
 }

@@ -24,6 +24,9 @@
 #define LANES (WIDTH * TILE_VECTORS)
 #define LOG2_E 1.4426950408889634
 
+/* The dense loops' one further product: that of levels, a word of them in the place of a `real`. */
+#define MM_LEVELS ((mm_product)(MM_HARMONIC + 1))
+
 #define ARGUMENT(name, argument, product) argument,
 INLINE mm_argument argument_of(mm_kernel_kind kind) {
     return (const mm_argument[]){MM_KERNELS(ARGUMENT)}[kind];

@@ -2,12 +2,15 @@
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
 typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 
+/* Each builds on some before it. */
 #include "centred_rows.h"
+#include "shuffles.h"
 #include "kernel_values.h"
-/* All kinds of product end in the kernel functions above. */
+#include "levels.h"
 #include "dense_products.h"
 #include "expansion.h"
 #include "fused_sums.h"
+#include "binary_sums.h"
 #include "look_up.h"
 #include "smo_loops.h"
 #include "sparse_products.h"
@@ -58,6 +61,12 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .list_terms = TYPED(list_terms),
     .sum_over_panel = TYPED(sum_over_panel),
     .sum_over_sparse = TYPED(sum_over_sparse),
+#if !IS_DOUBLE && defined(PICK)
+    .pack_binary = pack_binary,
+    .list_binary_terms = list_binary_terms,
+    .sum_over_binary = sum_over_binary,
+#endif
+    .sum_over_lanes = TYPED(sum_over_lanes),
     .square_band = TYPED(square_band),
     .gather = TYPED(gather),
     .reflect = TYPED(reflect),
@@ -67,6 +76,7 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .row_dot = TYPED(row_dot),
     .row_add = TYPED(row_add),
     .row_norm = TYPED(row_norm),
+    .to_levels = TYPED(to_levels),
     .lowest = TYPED(lowest),
     .partner = TYPED(partner),
     .step = TYPED(step),

@@ -45,6 +45,17 @@ typedef struct {
     int table_is_double;
 } mm_kernel;
 
+/* Dense rows whose values are origin + step * level, as bytes. Their dot products are exact in
+ * integers, and several times as fast. */
+typedef struct {
+    const uint8_t *values; /* NULL if there are none */
+    const uint8_t *centre;
+    const uint32_t *sums; /* for each row: of its levels, and of their products with the centre's */
+    int64_t stride;       /* a multiple of 4; the rest of a row is 0 */
+    uint32_t centre_norm;
+    double origin, step;
+} mm_levels;
+
 typedef struct {
     const void *values;
     const void *centre;        /* dense only, in the type of `values`; subtracted from each row */
@@ -54,6 +65,7 @@ typedef struct {
     const double *norms;       /* each row's product with itself, after centring */
     int64_t n_features;
     int is_double; /* sparse values always are */
+    mm_levels levels; /* for dot products in float; a panel has them if its streamed rows do */
 } mm_rows;
 
 /* A feature of a sparse panel: a dense strip if many lanes have it, else a list of postings. */
@@ -75,7 +87,7 @@ typedef struct {
     int32_t count;
     int32_t width; /* count, rounded up to whole vectors */
     uint32_t feature_mask;
-    mm_buffer members, norms, lanes, features, posting_lanes, posting_values;
+    mm_buffer members, norms, lanes, level_terms, features, posting_lanes, posting_values;
 } mm_panel;
 
 /* The rows of a weighted sum of kernel values. Zero it before the first use, like a panel. */
@@ -130,6 +142,16 @@ typedef struct {
                            int64_t count, double *sums);
     int (*sum_over_sparse)(const mm_kernel *, const mm_terms *, const mm_rows *,
                            const int32_t *index, int64_t count, double *sums);
+    /* For RBF and sparse rows whose entries are all 1, in place of the sums above. NULL where that
+     * is not faster. */
+    int (*pack_binary)(mm_panel *, const mm_rows *, const int32_t *index, int32_t count);
+    int (*list_binary_terms)(mm_terms *, const mm_kernel *, const mm_rows *, const int32_t *index,
+                             const double *weights, int32_t count);
+    void (*sum_over_binary)(const mm_kernel *, const mm_terms *, const mm_panel *, int64_t first,
+                            int64_t count, double *sums);
+    /* sums[r] += the sum over a dense panel's lanes of weights[l] * value, likewise in one pass. */
+    int (*sum_over_lanes)(const mm_kernel *, const mm_panel *, const void *weights, const mm_rows *,
+                          double *sums, int64_t count);
     /* Of a dense panel against itself, likewise: the values of `lanes` rows from `first`
      * against themselves and all later rows, and their mirror images. */
     void (*square_band)(const mm_kernel *, const mm_panel *, int first, void *out, int64_t stride);
@@ -151,6 +173,9 @@ typedef struct {
                       const void *next_row);
     void (*row_add)(const void *row, const double *centre, double *sum, int64_t n, double factor);
     double (*row_norm)(const void *row, const double *centre, int64_t n);
+    /* A row's levels and their two sums. Returns whether no value is more than `slack` from its level. */
+    int (*to_levels)(const mm_levels *, const void *row, int64_t n, double slack, uint8_t *out,
+                     uint32_t sums[2]);
     /* The three loops of an SMO step. A barrier is 0 for a variable that may move, else +inf. */
     int (*lowest)(const void *gradient, const void *barrier, int width);
     mm_partner (*partner)(const void *gradient, const void *barrier, const void *diagonal,
@@ -161,10 +186,13 @@ typedef struct {
 typedef struct {
     const char *name;
     const mm_ops *in_float, *in_double;
+    int level_gain; /* how many levels it multiplies in the time of one float; 1 if it does not */
 } mm_path;
 
 #define MM_MAX_PATHS 4
 #define MM_MAX_LANES 32
+
+int mm_has_byte_products(void); /* whether the CPU has VNNI, or Arm's dot products */
 
 /* The paths that this CPU can run, fastest first. Returns how many. */
 int mm_usable_paths(mm_path paths[MM_MAX_PATHS]);

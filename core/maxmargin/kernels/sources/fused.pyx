@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t
 
 from maxmargin.kernels.sources.recomputed cimport TASK_COST, KernelSource
 from maxmargin.kernels.tiles cimport (
-    Panel, KernelOps, Terms, mm_kernel, mm_ops, mm_panel, mm_rows, mm_terms,
+    MM_rbf, Panel, KernelOps, Terms, mm_kernel, mm_ops, mm_panel, mm_rows, mm_terms,
 )
 from maxmargin.runtime.pool cimport ThreadPool
 
@@ -15,21 +15,27 @@ cdef enum:
     FEW_TARGETS = 256
     TERM_BYTES = 256 << 10  # of dense terms at a time, which then stay in cache
     MAX_SPARSE_FEATURES = 1024  # each takes a strip of memory in every task
-    TARGET_UNIT = 128  # a multiple of every instruction set's lanes
+    TARGET_UNIT = 128  # a multiple of every instruction set's lanes, and of its binary targets
+    MAX_BINARY_ENTRIES = 255
+    MAX_BINARY_EXPONENT = 20  # γ times a row's entries, so that its powers stay within float32
     SPARSE_UNITS = 8  # in a task, to repay clearing the strips
 
 cdef struct Summation:
     const mm_ops* ops
     const mm_kernel* kernel
     const mm_terms* terms
-    const mm_panel* panel  # of dense targets
+    const mm_panel* panel  # of dense or binary targets
     const mm_rows* rows
     const int32_t* targets
     double* sums
+    bint is_binary
 
 
 cdef int sum_part(void* context, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef Summation* job = <Summation*>context
+    if job.is_binary:
+        job.ops.sum_over_binary(job.kernel, job.terms, job.panel, first, count, job.sums)
+        return 0
     if not job.rows.row_starts:
         job.ops.sum_over_panel(job.kernel, job.terms, job.panel, first, count, job.sums)
         return 0
@@ -65,6 +71,7 @@ cdef class FusedSource(KernelSource):
     cdef const int32_t[::1] distinct
     cdef const Py_ssize_t[::1] places  # of the targets among the distinct ones, if they repeat
     cdef double[::1] sums
+    cdef bint is_binary  # whether the focused targets are packed as such
 
     def __init__(self, KernelOps kernel_ops, ThreadPool pool, Py_ssize_t room):
         super().__init__(kernel_ops, pool)
@@ -86,9 +93,14 @@ cdef class FusedSource(KernelSource):
                 self.distinct, self.places = np.unique(targets, return_inverse=True)
                 self.sums = np.empty(len(self.distinct))
                 break
-        if not self.rows.view.row_starts:
-            with nogil:
+        self.is_binary = suits_binary(self, count)
+        with nogil:
+            if not self.rows.view.row_starts:
                 self.lanes.pack(self.rows, &self.distinct[0], self.distinct.shape[0])
+            elif self.is_binary and self.kernel_ops.ops.pack_binary(
+                &self.lanes.packed, &self.rows.view, &self.distinct[0], self.distinct.shape[0]
+            ):
+                raise MemoryError()
         self.focused = targets
         return 0
 
@@ -118,14 +130,14 @@ cdef class FusedSource(KernelSource):
         cdef Py_ssize_t chunk = TARGET_UNIT * (n_units + (SPARSE_UNITS if rows.row_starts else 1))
         cdef Summation job = Summation(
             ops, &self.kernel_ops.kernel, &self.terms.listed, &self.lanes.packed, rows,
-            &self.distinct[0], gradient,
+            &self.distinct[0], gradient, self.is_binary,
         )
         if self.places is not None:
             self.sums[:] = 0
             job.sums = &self.sums[0]
         while first < n_moved:
             count = min(at_once, n_moved - first)
-            if ops.list_terms(
+            if (ops.list_binary_terms if self.is_binary else ops.list_terms)(
                 &self.terms.listed, job.kernel, rows, moved + first, steps + first, count
             ):
                 raise MemoryError()
@@ -146,6 +158,18 @@ cdef bint suits(FusedSource source, Py_ssize_t n_targets) noexcept:
         return n_features <= MAX_SPARSE_FEATURES
     return n_targets * n_features * item_size <= source.room and (
         n_features <= MAX_ROW or (item_size == 8 and n_targets <= FEW_TARGETS)
+    )
+
+
+cdef bint suits_binary(FusedSource source, Py_ssize_t n_targets) except -1:
+    cdef double n_entries = source.rows.largest_norm
+    return (
+        source.rows.are_binary
+        and source.kernel_ops.ops.pack_binary != NULL
+        and source.kernel_ops.kernel.kind == MM_rbf
+        and n_entries <= MAX_BINARY_ENTRIES
+        and n_entries * source.kernel_ops.kernel.gamma <= MAX_BINARY_EXPONENT
+        and n_targets * source.rows.view.n_features <= source.room
     )
 
 
