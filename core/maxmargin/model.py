@@ -22,7 +22,7 @@ from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.profile import Profile, Unusual
 from maxmargin.preprocessing.scaling import Scale, fit_scale
-from maxmargin.runtime.chunks import row_chunks
+from maxmargin.runtime.chunks import prediction_chunks
 from maxmargin.scoring.criteria import usual_metric
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.intervals import Residuals
@@ -132,7 +132,7 @@ class Pipeline:
         """Chunks bound the memory of the answers, and of sparse rows that are made dense."""
         estimator, kernel = self.estimator, self.estimator.solution_.functions.kernel
         cells = max(self.preprocessor.row_cells, estimator.row_cells)
-        chunks = row_chunks(data.shape[0], cells=cells, cost=self.row_cost)
+        chunks = prediction_chunks(data.shape[0], cells=cells, cost=self.row_cost)
         found: list[Notice] = []
         for rows in chunks:
             if monitor is not None:

@@ -14,6 +14,7 @@ from maxmargin.baselines import Baselines
 from maxmargin.checkpoints import checkpointing
 from maxmargin.data.checks import require_count
 from maxmargin.data.classes import ClassTargets, exclusive_classes
+from maxmargin.data.matrices import Indices
 from maxmargin.data.splits import (
     MAX_ROWS_FOR_FOLDS,
     Folds,
@@ -284,7 +285,7 @@ class Training:
 
         def fold(part: Partition) -> tuple[Prediction, Falls]:
             monitor.raise_if_out_of_time()
-            pipeline = self._fit_fold(self.examples.without(part.left_out), monitor)
+            pipeline = self._fit_fold(final.estimator, part.left_out, monitor)
             held_out = self.examples.take(part.held_out)
             prediction = predict_held_out(pipeline, held_out.data, self._classes, monitor)
             return prediction, measure(pipeline, held_out)
@@ -312,9 +313,15 @@ class Training:
             notices.append(Notice(code="no_validation", detail=detail))
             return None, []
 
-    def _fit_fold(self, rest: Examples, monitor: Monitor) -> Pipeline:
-        estimator = for_fold(self.estimator, self._classes, rest)
-        pipeline, _ = fit_pipeline(estimator, rest, self._scale, [], monitor, self.target_transform)
+    def _fit_fold(self, final: Estimator[Any], left_out: Indices, monitor: Monitor) -> Pipeline:
+        rest = self.examples.take(places := np.delete(np.arange(len(self.examples.rows)), left_out))
+        estimator, starts = (
+            for_fold(self.estimator, self._classes, rest),
+            final.starts_for(final.solution_, places),
+        )
+        pipeline, _ = fit_pipeline(
+            estimator, rest, self._scale, [], monitor, self.target_transform, starts
+        )
         if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
             raise OutOfTimeError
         return pipeline

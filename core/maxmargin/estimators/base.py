@@ -38,6 +38,7 @@ from maxmargin.estimators.parameters import (
 from maxmargin.estimators.sklearn_bridge import SklearnTools, not_fitted_error
 from maxmargin.fitted.diagnosis import not_converged
 from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, FitPath, T
 from maxmargin.kernels.device.choice import ran_on_cpu, usable_device
@@ -189,6 +190,10 @@ class Estimator(SklearnTools, ABC, Generic[T]):
             fit.notices.append(ran_on_cpu(self._kept_off_gpu(fit)))
         self.warnings_ = not_converged(solution.optimality) + fit.notices
         self.n_features_in_ = x.shape[1]
+
+    def starts_for(self, solution: Solution, rows: Indices) -> dict[ClassPair | None, Machine]:
+        """Where a fit on these ascending rows of the solution's may start, and end as from zero."""
+        return {}
 
     def _kept_off_gpu(self, fit: Fit[T]) -> str:
         """Why the fit just made did not use the GPU."""

@@ -1,6 +1,7 @@
 """What all classifiers share: classes, scores, labels and probabilities."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ from maxmargin.fitted.probabilities import Sigmoids, class_probabilities
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.calibration import fit_calibrated
 from maxmargin.formulations.fit import Fit
-from maxmargin.kernels.families import Kernel
 from maxmargin.runtime.chunks import row_chunks
 
 
@@ -56,8 +56,12 @@ class Classifier(Estimator[ClassTargets]):
             )
 
     def _solve(self, fit: Fit[ClassTargets]) -> Solution:
-        def fit_fold(fold: Fit[ClassTargets], kernel: Kernel) -> Solution:
-            return self.unfitted_copy(gamma=kernel.gamma)._fit_machines(fold)
+        def fit_fold(fold: Fit[ClassTargets], whole: Solution, places: Indices) -> Solution:
+            starts = self.starts_for(whole, places).items()
+            fold.path.starts = {
+                pair: replace(m, rows=fold.targets.rows[m.rows]) for pair, m in starts
+            }
+            return self.unfitted_copy(gamma=whole.functions.kernel.gamma)._fit_machines(fold)
 
         self.threshold_ = None
         if self.probability:

@@ -12,8 +12,10 @@ from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.diagnosis import indefinite, large_scale
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, FitPath, T
-from maxmargin.formulations.schedule import Result, fit_machines
+from maxmargin.formulations.schedule import NO_LIMIT, Result, fit_machines
+from maxmargin.formulations.starts import MAX_START_TOL
 from maxmargin.kernels.device.base import Device
 from maxmargin.kernels.device.choice import FIT_FROM_COST, MACHINES_AT_ONCE, obstacle, usable_device
 from maxmargin.kernels.device.rows import DeviceRows
@@ -50,8 +52,6 @@ class KernelMachine(Estimator[T]):
             )
 
     def _posed(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
-        if isinstance(self.kernel_family, Tabulated):
-            path.cache = None
         if not isinstance(self.kernel_family, Precomputed):
             return super()._posed(x, targets, monitor, path)
         table, columns = to_dense(x), path.numbers
@@ -113,8 +113,12 @@ class SupportVectorMachine(KernelMachine[T]):
         if gpu and self._move_to_device(fit, space, gpu, in_double=in_double):
             return space
         memory, cache, in_pairs = int(self.memory_mb * 2**20), fit.path.cache, groups is not None
-        if cache and (
-            gram := cache.store.gram(space.kernel, memory, largest, self.tol, in_pairs=in_pairs)
+        if (
+            cache
+            and not isinstance(space, TableSpace)
+            and (
+                gram := cache.store.gram(space.kernel, memory, largest, self.tol, in_pairs=in_pairs)
+            )
         ):
             space.gram = gram.renumbered(cache.rows[fit.targets.rows])
         else:
@@ -169,6 +173,22 @@ class SupportVectorMachine(KernelMachine[T]):
     def _limits(self) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in ("tol", "max_iter", "memory_mb")}
         return given | {"threads": self._threads}
+
+    def starts_for(self, solution: Solution, rows: Indices) -> dict[ClassPair | None, Machine]:
+        given = self.get_params()
+        has_one_optimum = solution.functions.kernel.conditionally_positive_definite
+        converges = self.max_iter in (None, NO_LIMIT) and self.tol <= MAX_START_TOL
+        is_plain = not (given.get("hard_margin") or "nu" in given or solution.feature_map)
+        is_smo = getattr(self, "solver_", "smo") == "smo"
+        if (
+            has_one_optimum
+            and converges
+            and is_plain
+            and is_smo
+            and solution.optimality["converged"]
+        ):
+            return {machine.pair: machine.among(rows) for machine in solution.machines}
+        return {}
 
     def _earlier_machines(self, fit: Fit[T]) -> dict[ClassPair | None, Machine]:
         """The last fit's machines, if they are to be the start."""

@@ -35,6 +35,7 @@ from maxmargin.formulations.solver_choice import (
     check_size,
     choose_solver,
 )
+from maxmargin.formulations.starts import rebalanced
 from maxmargin.formulations.subproblem import subproblem, subproblem_size
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.base import DualSolver
@@ -137,6 +138,10 @@ class SVC(
             )
             iterations = last.optimality["iterations"] if last else 0
             start = last or earlier.get(pair)
+            if start is None and (other := fit.path.starts.get(pair)):
+                start = rebalanced(
+                    other.among(targets.rows), targets.costs_in_machine(costs, pair.positive)
+                )
             return fit_hinge(problem, fit.x, space, context, start, iterations, kind)
 
         machines, sizes = MachineCollector(), [subproblem_size(targets, pair) for pair in pairs]

@@ -18,6 +18,7 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit
 from maxmargin.formulations.linear_space import LinearSpace, Part
 from maxmargin.formulations.solver_choice import Request, choose_solver
+from maxmargin.formulations.starts import rebalanced
 from maxmargin.formulations.tube import TubeProblem, fit_linear_tube, fit_tube
 from maxmargin.kernels.families import make_kernel
 from maxmargin.solvers.context import SolverContext
@@ -37,7 +38,10 @@ class TubeRegressor(
         space = self._smo_space(fit, problem.costs)
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
-            return fit_tube(problem, space, context, last or self._earlier_machines(fit).get(None))
+            start = last or self._earlier_machines(fit).get(None)
+            if start is None and (other := fit.path.starts.get(None)):
+                start = rebalanced(other.among(fit.targets.rows), problem.costs)
+            return fit_tube(problem, space, context, start)
 
         solution = Solution.in_space(space, self._schedule(fit, fit_one, [fit.x.shape[0]]), fit.x)
         fit.notices.extend(constant_model(solution))

@@ -13,9 +13,10 @@ from maxmargin.data.splits import Folds, shuffled_strata
 from maxmargin.errors import Notice, listed
 from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids
 from maxmargin.fitted.solution import Solution
-from maxmargin.formulations.fit import Fit
+from maxmargin.formulations.fit import Fit, FitPath
 from maxmargin.formulations.subproblem import subproblem
-from maxmargin.kernels.families import Kernel
+from maxmargin.kernels.cache import CacheView, KernelCache
+from maxmargin.kernels.space import has_long_dense_rows
 from maxmargin.monitor import MonitorPart, OutOfTimeError
 from maxmargin.runtime.chunks import row_chunks
 
@@ -28,13 +29,18 @@ Evaluate = Callable[[Solution, Matrix], Floats]
 
 def fit_calibrated(
     fit_whole: Callable[[Fit[ClassTargets]], Solution],
-    fit_fold: Callable[[Fit[ClassTargets], Kernel], Solution],
+    fit_fold: Callable[[Fit[ClassTargets], Solution, Indices], Solution],
     fit: Fit[ClassTargets],
     seed: int,
     evaluate: Evaluate,
 ) -> tuple[Solution, Sigmoids]:
-    """The fit on all rows comes first, so that a time limit costs the folds. They get its γ."""
-    targets, monitor = fit.targets, fit.monitor
+    """The fit on all rows comes first, so that a time limit costs the folds. They get its γ,
+    and so share its kernel values. `fit_fold` is also given that fit, and the fold's places."""
+    targets, monitor, cache = fit.targets, fit.monitor, fit.path.cache
+    if cache is None and not targets.is_multilabel and has_long_dense_rows(fit.x):
+        places = np.zeros(targets.rows[-1] + 1, np.intp)
+        places[targets.rows] = np.arange(len(targets.rows))
+        cache = fit.path.cache = CacheView(KernelCache(lambda: fit.x, targets.codes), places)
     monitor.begin_fit(1 + FOLDS)
     solution = fit_whole(replace(fit, monitor=MonitorPart(monitor, 0)))
 
@@ -47,10 +53,9 @@ def fit_calibrated(
         monitor.raise_if_cancelled()
         monitor.raise_if_out_of_time()
         rest = np.delete(np.arange(len(targets.rows)), held_out)
-        on_rest = Fit(
-            fit.x[rest], targets.take(rest), MonitorPart(monitor, number), table=fit.table
-        )
-        fold = fit_fold(on_rest, solution.functions.kernel)
+        part = MonitorPart(monitor, number)
+        on_rest = Fit(fit.x[rest], targets.take(rest), part, [], FitPath(cache), fit.table)
+        fold = fit_fold(on_rest, solution, rest)
         if any(machine.optimality["stop_reason"] == "time_limit" for machine in fold.machines):
             raise OutOfTimeError
         return list(_held_out_values(fold, fit, held_out, evaluate))

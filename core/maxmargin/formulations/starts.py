@@ -1,10 +1,15 @@
 """Feasible starting points, for duals whose variables must add up to a given total."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from maxmargin.data.matrices import Floats
+from maxmargin.fitted.machine import Machine
 
 ROUNDING = 1e-12
+# A fold that starts from the fit on all rows forgets the held-out ones only as far as it converges.
+MAX_START_TOL = 0.005
 
 
 def fill(caps: Floats, total: float) -> Floats:
@@ -15,11 +20,29 @@ def fill(caps: Floats, total: float) -> Floats:
 def adapt(earlier: Floats, caps: Floats, total: float) -> Floats:
     """Values near `earlier`, between 0 and their caps, that add up to the total."""
     values = np.clip(earlier, 0, caps)
-    if values.sum() > total:
+    if values.sum() > total * (1 + ROUNDING):
         values *= total / values.sum()
     order = np.argsort(values == 0, kind="stable")  # support vectors grow before others join
     values[order] += fill((caps - values)[order], total - values.sum())
     return _snapped(values, caps, total)
+
+
+def rebalanced(machine: Machine, costs: Floats) -> Machine:
+    """A start from a machine that has lost some vectors, and whose rows' costs differ a little.
+
+    What was at its bound stays so, and the vectors with the least slack make up for those lost.
+    Scaling a side down would free all its variables, and each would have to move again.
+    """
+    assert machine.coefficients is not None
+    assert machine.slacks is not None
+    signs, caps = np.sign(machine.coefficients), costs[machine.rows]
+    sizes = np.minimum(np.abs(machine.coefficients), caps)
+    sizes = np.where(machine.slacks > MAX_START_TOL, caps, sizes)
+    excess = float(sizes @ signs)
+    heavier = np.flatnonzero(signs * excess > 0)
+    heavier = heavier[np.argsort(machine.slacks[heavier], kind="stable")]
+    sizes[heavier] -= fill(sizes[heavier], abs(excess))
+    return replace(machine, coefficients=sizes * signs)
 
 
 def _snapped(values: Floats, caps: Floats, total: float) -> Floats:

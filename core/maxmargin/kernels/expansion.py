@@ -17,6 +17,7 @@ from maxmargin.runtime.threads import map_chunks
 FLOAT32_FROM_COST = 2e5  # multiply-adds a row; smaller models always answer in float64
 FLOAT32_ERROR = 1e-4  # in a decision value
 DENSE_FROM_SHARE = 0.25  # of a linear model's weights that are not 0
+BLOCK_ROWS = 48  # which share a pass over the vectors
 TASK_COST = 2e8  # multiply-adds: enough to repay a thread
 
 
@@ -47,7 +48,7 @@ class KernelExpansion:
     def __call__(self, x: Matrix, threads: int) -> Floats:
         n_rows = x.shape[0]
         sums = np.empty((n_rows, self._coefficients.shape[0]))
-        height = 96 * (1 + int(TASK_COST / self.row_cost) // 96)
+        height = BLOCK_ROWS * (1 + int(TASK_COST / self.row_cost) // BLOCK_ROWS)
         if not self._space.sparse:
             height = min(height, chunk_length(cells=x.shape[1]))
         if n_rows <= height:

@@ -45,9 +45,7 @@ class Path:
 
     @cached_property
     def _fits(self) -> FitPath:
-        # The folds that fit probabilities need the memory for blocks of their own.
-        is_calibrated = self.estimator.get_params().get("probability")
-        return FitPath(None if is_calibrated else self.shared.cache)
+        return FitPath(self.shared.cache)
 
     def fit(self) -> None:
         started, learning = time.monotonic(), self._fits.learning_seconds

@@ -13,6 +13,7 @@ import numpy as np
 from maxmargin.attribution.importance import Falls
 from maxmargin.data.checks import invalid_parameter
 from maxmargin.data.label_sets import has_label_sets
+from maxmargin.data.matrices import Indices
 from maxmargin.data.targets import as_labels
 from maxmargin.errors import InvalidInputError, Notice, listed, quoted
 from maxmargin.estimators.base import Estimator
@@ -211,8 +212,9 @@ class Search(Training):
         adopt_threshold(fitted[0], best and best["scores"])
         return trials, best, *fitted
 
-    def _fit_fold(self, rest: Examples, monitor: Monitor) -> Pipeline:
+    def _fit_fold(self, final: Estimator[Any], left_out: Indices, monitor: Monitor) -> Pipeline:
         """For nested validation: the same search on these rows, in a like share of the time."""
+        rest = self.examples.without(left_out)
         given = for_fold(self._given, self._classes, rest)
         inner = replace(self, examples=rest, estimator=given, notices=[], nested=False)
         monitor.begin_fit(1)

@@ -82,7 +82,7 @@ def _read(
                 raise InvalidRequestError("range, index_base and n_features are for LIBSVM files.")
             return archive_reader.read_model(file.path, settings)
         content, ranges = unpacked(file.path, settings).read_bytes(), file.companion
-        if body.content_type == "application/json" and start.startswith(b"{"):
+        if start.startswith(b"{"):  # whatever its declared type, as with `curl -d`
             texts = validated(LibsvmTexts, parse_json(content))
             content, ranges = texts.file.encode(), texts.range.encode() if texts.range else None
         return libsvm_reader.read_model(content, settings, range_file=ranges, **options)

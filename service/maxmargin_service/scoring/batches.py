@@ -8,7 +8,7 @@ from maxmargin.errors import Notice
 from maxmargin.model import Prediction
 from maxmargin.preprocessing.drift import Figures, measure_drift
 from maxmargin.preprocessing.profile import MAX_COLUMNS
-from maxmargin.runtime.chunks import chunk_length, chunks
+from maxmargin.runtime.chunks import MAX_CELLS, prediction_chunks
 
 MAX_ROWS = 1 << 16
 MAX_WARNINGS_PER_CODE = 5  # each chunk may word a warning differently
@@ -39,8 +39,9 @@ def predict_in_batches(
     model: Model, data: Data, threshold: float | None, monitor: Monitor, notices: list[Notice]
 ) -> Iterator[tuple[slice, Prediction]]:
     n_rows, width = data.shape[0], max(1, model.estimator.row_cells)
-    height = min(MAX_ROWS, chunk_length(cells=width, cost=model.row_cost))
-    for rows in chunks(n_rows, height):
+    for rows in prediction_chunks(
+        n_rows, cells=max(width, MAX_CELLS / MAX_ROWS), cost=model.row_cost
+    ):
         monitor.begin_stage("predict", rows.start / n_rows, rows.start / n_rows)
         found: list[Notice] = []
         prediction = model.apply(data[rows], found, monitor)

@@ -3,7 +3,7 @@
 The gradient is a sum of thousands of updates, mostly from float32 kernel values. Recomputing all
 of it can cost more than the fit. So a sample measures the drift, and then every variable that
 could, within that drift, belong to the maximal violating pair is recomputed. The violation that
-follows is float64's; the other gradients keep a drift well below the tolerance.
+follows is float64's; the other gradients keep their drift, which is too small to matter there.
 """
 
 import numpy as np
@@ -16,6 +16,10 @@ from maxmargin.solvers.dual.extremes cimport Extremes, Gradients
 cdef Py_ssize_t SAMPLE = 16  # from the support vectors, and again from all variables
 cdef double SAFETY = 2  # times the largest drift seen so far
 cdef double LIKELY = 4  # about as many variables at either extreme go with the sample
+# In units of the tolerance, the drift beyond which all gradients are recomputed. Sums of 100,000
+# terms in float32 always pass the first, and recomputing them would double the fit.
+cdef double HARMLESS_DRIFT = 0.5, HARMLESS_IF_LARGE = 10
+cdef double LARGE_COST = 2e10
 cdef double SMALL_COST = 4e6  # multiply-adds, below which sampling is not worth its overhead
 
 
@@ -40,6 +44,8 @@ cdef class Audit:
         if count * self.value_cost * n_support < SMALL_COST:
             return bool(self.recompute(variables, np.arange(count)).max() <= tol / 2)
 
+        cdef bint is_large = count * self.value_cost * n_support > LARGE_COST
+        cdef double harmless = HARMLESS_IF_LARGE if is_large else HARMLESS_DRIFT
         cdef uint8_t[::1] kinds = bytearray(self.corrected)
         cdef uint8_t[::1] is_wanted = bytearray(count), is_exact = bytearray(count)
         cdef double[2] drift = [0, 0]
@@ -62,7 +68,7 @@ cdef class Audit:
             for at in range(n_chosen):
                 is_exact[index[at]] = True
                 drift[kinds[index[at]]] = max(drift[kinds[index[at]]], changes[at])
-            if max(drift[0], drift[1]) > tol / 2:
+            if max(drift[0], drift[1]) > tol * harmless:
                 self.recompute(variables, np.flatnonzero(np.asarray(is_exact) == 0))
                 return False
             want_near_extremes(gradients, kinds, drift, is_wanted)

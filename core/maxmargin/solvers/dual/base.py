@@ -1,6 +1,5 @@
 """What every solver of the problem in `problem.py` holds, and how it is called."""
 
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from maxmargin.solvers.context import SlowStartError, SolverContext, StopReason
 from maxmargin.solvers.dual.audit import Audit
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.problem import DualProblem, Variables
+from maxmargin.solvers.dual.progress import FROM_VARIABLES, RunProgress
 
 START_CHUNK = 1024  # support vectors whose terms join the first gradient at a time
 START_SHARE = 0.2  # of the time left, from which the first gradient's pace can be trusted
@@ -48,7 +48,7 @@ class DualSolver(ABC):
         self._problem = problem
         self._space = space
         self._context = context
-        self._first_gap = 0.0
+        self._progress = RunProgress(is_from_zero=count >= FROM_VARIABLES and not self._start.any())
         self._source = self._exact = space.source(context.pool, problem.rows, in_double=True)
         self._audit = Audit(problem.linear, self._exact, space.value_cost)
         self._prepare()
@@ -119,12 +119,9 @@ class DualSolver(ABC):
             return "max_iter"
         return "time_limit" if context.seconds_left <= 0 else None
 
-    def _report(self, gap: float) -> None:
-        """The gap falls about geometrically, so progress goes by its logarithm."""
-        tol = self._context.tol
-        self._first_gap = max(self._first_gap, gap)
-        left = math.log(gap / tol) / math.log(self._first_gap / tol) if gap > tol else 0.0
-        self._context.report(1 - left, self.iterations, gap)
+    def _report(self, gap: float, active: Variables | None = None) -> None:
+        fraction = self._progress.fraction(active or self.variables, gap, self._context.tol)
+        self._context.report(fraction, self.iterations, gap)
 
     def _has_diverged(self) -> bool:
         """Whether β has run off along a direction in which only rounding lowers the objective."""

@@ -57,6 +57,21 @@ cdef class Gradients:
             size += fabs(self.beta[i])
         return quadratic, along_linear, size
 
+    def support_share(self):
+        """The support vectors' share of themselves and of the variables at 0 that would join."""
+        cdef Py_ssize_t i, n_support = 0, n_waiting = 0
+        cdef double level
+        cdef int group
+        for group in range(2):
+            level = self.level(group)
+            for i in range(self.edges[group], self.edges[group + 1]):
+                n_support += self.beta[i] != 0
+                n_waiting += (self.beta[i] == 0) & (
+                    (self.upper[i] > 0) & (self.values[i] < level)
+                    | (self.lower[i] < 0) & (self.values[i] > level)
+                )
+        return n_support / <double>max(1, n_support + n_waiting)
+
     def widest_range(self):
         """The most that one β can move."""
         cdef double widest = 0

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.kernels.sources.recomputed import KernelSource
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.problem import Variables
 
 MIN_SHARE = 0.15  # to set aside at once, which also bounds the memory of all the steps
+
+# As `KernelSource.add`.
+AddTerms = Callable[[Indices, Floats, Indices, Floats], None]
 
 
 class ShrinkStep(NamedTuple):
@@ -38,6 +40,11 @@ class ActiveSet:
         return [(step.is_kept, step.kept_beta) for step in self._history]
 
     @property
+    def depth(self) -> int:
+        """How many times variables were set aside."""
+        return len(self._history)
+
+    @property
     def is_whole(self) -> bool:
         return not self._history
 
@@ -47,29 +54,36 @@ class ActiveSet:
         is_kept = Gradients(active).in_violating_pairs()
         if not 2 <= np.count_nonzero(is_kept) <= (1 - MIN_SHARE) * len(active):
             return False
-        self._write_back()
-        self.variables = active.take(np.flatnonzero(is_kept))
-        self._set_aside(is_kept, self.variables.beta.copy())
+        self.keep(is_kept)
         return True
+
+    def keep(self, is_kept: NDArray[np.bool_]) -> None:
+        self._write_back()
+        self.variables = self.variables.take(np.flatnonzero(is_kept))
+        self._set_aside(is_kept, self.variables.beta.copy())
 
     def _set_aside(self, is_kept: NDArray[np.bool_], kept_beta: Floats) -> None:
         removed, self._positions = self._positions[~is_kept], self._positions[is_kept]
         self._history.append(ShrinkStep(is_kept, removed, self._positions, kept_beta))
 
-    def restore(self, source: KernelSource, offer_state: Callable[[], None]) -> None:
-        """Make every variable active again, with its gradient up to date."""
+    def restore(self, add: AddTerms, offer_state: Callable[[], None], depth: int = 0) -> None:
+        """Bring back the variables that were active at this depth, with gradients up to date."""
         self._write_back()
         whole = self.whole
-        for _, removed, kept, kept_beta in self._history:
+        for _, removed, kept, kept_beta in self._history[depth:]:
             steps = whole.beta[kept] - kept_beta
             moved = np.flatnonzero(steps)
             gradient = whole.gradient[removed]
-            source.add(whole.rows[kept[moved]], steps[moved], whole.rows[removed], gradient)
+            add(whole.rows[kept[moved]], steps[moved], whole.rows[removed], gradient)
             whole.gradient[removed], kept_beta[:] = gradient, whole.beta[kept]
             offer_state()
-        self.variables = whole
-        self._positions = np.arange(len(whole))
-        self._history = []
+        del self._history[depth:]
+        self._positions = self._history[-1].kept if depth else np.arange(len(whole))
+        self.variables = whole.take(self._positions) if depth else whole
+
+    def were_kept(self, depth: int) -> NDArray[np.bool_]:
+        """Which of the variables that were active at this depth stayed so."""
+        return self._history[depth].is_kept
 
     def _write_back(self) -> None:
         if not self.is_whole:
