@@ -1,6 +1,7 @@
 """Support vector machines on NumPy arrays, with a certificate for every fit."""
 
 from maxmargin import former_names  # noqa: F401  (so that earlier pickles load)
+from maxmargin.compression import compress
 from maxmargin.errors import (
     CancelledError,
     InvalidInputError,
@@ -46,5 +47,6 @@ __all__ = [
     "OneClassSVM",
     "Perceptron",
     "__version__",
+    "compress",
     "load",
 ]

@@ -144,13 +144,14 @@ class Monitor:
 
 
 class MonitorPart(Monitor):
-    """Watches one of several fits, which the whole monitor counts as its machines."""
+    """Watches one of several fits, which the whole monitor counts as its machines. It takes
+    that machine's fraction across the `span`."""
 
-    def __init__(self, whole: Monitor, number: int) -> None:
+    def __init__(self, whole: Monitor, number: int, span: tuple[float, float] = (0, 1)) -> None:
         super().__init__(whole.time_limit_s)
         self.stop_flag, self.deadline, self.journal = whole.stop_flag, whole.deadline, whole.journal
         self._whole, self._number = whole, number
-        self._next_report = 0.0
+        self._next_report, self._span = 0.0, span
 
     def cancel(self) -> None:
         self._whole.cancel()
@@ -165,4 +166,7 @@ class MonitorPart(Monitor):
         # Summing over thousands of machines at every report would cost more than fitting them.
         if len(self._fractions) < 100 or time.monotonic() >= self._next_report:
             self._next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
-            self._whole.report(self._number, *self.progress[1:])
+            (start, end), progress = self._span, self.progress
+            self._whole.report(
+                self._number, start + (end - start) * progress.fraction, *progress[2:]
+            )

@@ -83,9 +83,12 @@ class Client:
         """Starts the job of a route such as "train", and does not wait for it."""
         if y is not None and column_labels(data) is not None:
             fields["target"] = uploads.target_name(data)
-        dataset = data if isinstance(data, Mapping) else self.upload(data, y, **reading or {})
-        path, body = f"/v1/models/{segment(ref)}/{action}", {"dataset": dataset["id"], **fields}
-        return Job.start(self.transport, path, body, shown=self._shown)
+        if data is not None:
+            dataset = data if isinstance(data, Mapping) else self.upload(data, y, **reading or {})
+            fields = {"dataset": dataset["id"], **fields}
+        return Job.start(
+            self.transport, f"/v1/models/{segment(ref)}/{action}", fields, shown=self._shown
+        )
 
     def model_of(self, job: Job) -> RemoteModel:
         """The version that a job makes, once it has succeeded."""

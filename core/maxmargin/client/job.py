@@ -1,6 +1,7 @@
 """A job on the service."""
 
 import io
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -71,10 +72,15 @@ class Job:
         return self
 
     def _follow(self) -> None:
+        warned: list[Json] = []
         with job_bar(shown=self._shown) as bar:
             while self.state["status"] not in ENDED:
                 progress = self.refresh(SHOWN_WAIT_S if self._shown else UNSHOWN_WAIT_S)["progress"]
                 bar.set_description_str(progress["stage"], refresh=False)
+                if self._shown and not warned:  # at the end it would be too late
+                    warned = [one for one in self.state["warnings"] if one["code"] == "long_job"]
+                    for notice in warned:
+                        bar.write(notice["detail"], file=sys.stderr)
                 bar.update(min(1, progress["fraction"]) - bar.n)
 
     def _give_up(self) -> None:

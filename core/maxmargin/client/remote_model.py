@@ -97,6 +97,10 @@ class RemoteModel:
         """The version that continues this one on further rows."""
         return self._client.model_of(self.start("update", data, y, **fields))
 
+    def compress(self, n_vectors: int, data: Any = None, **fields: Any) -> "RemoteModel":
+        """The version with at most this many vectors. Its metrics say how far it agrees."""
+        return self._client.model_of(self.start("compress", data, n_vectors=n_vectors, **fields))
+
     def start(self, action: str, data: Any, y: Any = None, **fields: Any) -> Job:
         """Starts the job of a route such as "score", and does not wait for it."""
         return self._client.start(action, self.ref, data, y, **fields)

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,9 +45,8 @@ class ClassTargets(Targets):
         """`costs` go by `weights`, and are those of the machine's rows."""
         return costs
 
-    def take(self, places: Indices) -> "ClassTargets":
-        rows, row_weights, codes = self.rows[places], self.row_weights[places], self.codes[places]
-        return ClassTargets(rows, row_weights, self.classes, codes, self.class_weights)
+    def take(self, places: Indices) -> Self:
+        return replace(super().take(places), codes=self.codes[places])
 
 
 def exclusive_classes(targets: Targets) -> Labels | None:

@@ -172,8 +172,7 @@ class LabelSetTargets(ClassTargets):
         return np.asarray(costs * np.where(self.has_class(positive), *sides))
 
     def take(self, places: Indices) -> Self:
-        parts = ("rows", "row_weights", "codes", "indicator")
-        return replace(self, **{name: getattr(self, name)[places] for name in parts})
+        return replace(super().take(places), indicator=self.indicator[places])
 
 
 def _invalid(detail: str) -> InvalidInputError:

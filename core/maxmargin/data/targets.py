@@ -2,8 +2,8 @@
 
 import sys
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,10 +23,16 @@ class Targets:
     rows: Indices  # ascending, among those given to `fit`
     row_weights: Floats
 
+    def take(self, places: Indices) -> Self:
+        return replace(self, rows=self.rows[places], row_weights=self.row_weights[places])
+
 
 @dataclass(frozen=True)
 class RegressionTargets(Targets):
     values: Floats
+
+    def take(self, places: Indices) -> Self:
+        return replace(super().take(places), values=self.values[places])
 
 
 def weighted_rows(sample_weight: Any, n_rows: int) -> Targets:

@@ -76,6 +76,11 @@ def _gamma(name: str, value: Any) -> None:
         require_positive(f'{name}, unless it is "scale" or "auto",', value)
 
 
+def _n_components(name: str, value: Any) -> None:
+    if not (isinstance(value, str) and value == "auto"):
+        require_count(name, value, at_most=MAX_COMPONENTS)
+
+
 def _max_iter(name: str, value: Any) -> None:
     if not (isinstance(value, Integral) and value == NO_LIMIT):
         require_count(name, value)
@@ -122,8 +127,9 @@ PARAMETERS = {
         _kernels_with("coef0"),
     ),
     "n_components": Parameter(
-        None, int, partial(require_count, at_most=MAX_COMPONENTS),
-        "Approximate the kernel on this many landmark rows, for a linear solver",
+        None, int | Literal["auto"], _n_components,
+        'Approximate the kernel on this many landmark rows, for a linear solver. "auto" adds '
+        "landmarks while held-out rows gain from them",
     ),
     "feature_learning": Parameter(
         None, one_of(FORMS), partial(require_choice, choices=FORMS),
@@ -132,13 +138,13 @@ PARAMETERS = {
     "tol": Parameter(
         1e-3, float, require_positive,
         "What counts as converged: the KKT violation for kernel solvers, the relative duality gap "
-        "for dual_cd and primal_newton, the relative progress for sgd and subgradient, and the "
-        "gain in log evidence for relevance vector machines, whose default is 0.0001",
+        "for dual_cd and the Newton solvers, the relative progress for sgd and subgradient, and "
+        "the gain in log evidence for relevance vector machines, whose default is 0.0001",
     ),
     "max_iter": Parameter(
         None, int, _max_iter,
-        "For each machine, the most pair updates of SMO, iterations of qp and primal_newton, or "
-        "passes over the rows. -1 is no limit",
+        "For each machine, the most pair updates of SMO, iterations of qp and the Newton solvers, "
+        "or passes over the rows. -1 is no limit",
     ),
     "class_weight": Parameter(
         None, Literal["balanced"] | dict[str, float], None, '"balanced", or a weight by label',

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.errors import InvalidInputError
+from maxmargin.estimators.approximating import Approximating
 from maxmargin.estimators.feature_learner import FeatureLearner
-from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.multilabel import MultiLabelClassifier
 from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.estimators.parameters import DECLARED, plain, with_parameters
@@ -20,6 +20,7 @@ from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.machine_table import MachineCollector
 from maxmargin.fitted.multiclass import JOINT
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.calibration import held_out_values
 from maxmargin.formulations.fit import Fit
 from maxmargin.formulations.hinge import HingeProblem, fit_hinge
 from maxmargin.formulations.linear_duals import ascend
@@ -36,6 +37,7 @@ from maxmargin.formulations.solver_choice import (
     choose_solver,
 )
 from maxmargin.formulations.starts import rebalanced
+from maxmargin.formulations.streamed import fit_streamed_hinge
 from maxmargin.formulations.subproblem import subproblem, subproblem_size
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.base import DualSolver
@@ -49,7 +51,7 @@ from maxmargin.solvers.linear.subgradient import Subgradient
 
 @with_parameters
 class SVC(
-    SupportVectorMachine[ClassTargets],
+    Approximating[ClassTargets],
     FeatureLearner[ClassTargets],
     OnlineClassifier,
     MultiLabelClassifier,
@@ -71,10 +73,8 @@ class SVC(
     probability: bool = DECLARED
     positive_class: Any = DECLARED
     multiclass: str = DECLARED
-    solver: str = DECLARED
     batch_size: int | None = DECLARED
     learning_rate: float | None = DECLARED
-    n_components: int | None = DECLARED
     seed: int = DECLARED
     random_state: Any = DECLARED
 
@@ -105,13 +105,25 @@ class SVC(
         return int(sizes[-2:].sum() if self.multiclass == "ovo" else sizes.sum())
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:
+        solution = super()._fit(fit)
+        if self.solver_ != "sgd":
+            self.online_state_ = None
+        return solution
+
+    def _loss(self, fit: Fit[ClassTargets], solution: Solution, places: Indices) -> float:
+        total = weight = 0.0
+        weighted = replace(fit, targets=replace(fit.targets, row_weights=fit.targets.weights))
+        for part in held_out_values(solution, weighted, places, self._evaluate):
+            total += np.sum(part.weights * np.maximum(0, 1 - (2 * part.positive - 1) * part.values))
+            weight += part.weights.sum()
+        return total / weight
+
+    def _fit_as_given(self, fit: Fit[ClassTargets]) -> Solution:
         solver = self.solver
         if solver == "auto":
             solver = choose_solver(self._request, fit.x, self._largest_machine(fit.targets))
         kind = SOLVERS[solver].on_kernel_values
         solution = self._fit_kernel(fit, kind) if kind else self._fit_linear(fit, solver)
-        if solver != "sgd":
-            self.online_state_ = None
         self.solver_ = solver
         fit.notices.extend(constant_model(solution))
         if not self.intercept_shift:
@@ -152,6 +164,10 @@ class SVC(
         return Solution.in_space(space, machines.in_order(), fit.x)
 
     def _fit_linear(self, fit: Fit[ClassTargets], solver: str) -> Solution:
+        if SOLVERS[solver].streams:
+            problems = self._problems(fit, space := self._streamed_space(fit))
+            fit_one = partial(fit_streamed_hinge, problems, space)
+            return space.solution(self._schedule(fit, fit_one, problems.sizes, at_once=1))
         problems, schedule = self._problems(fit), partial(self._schedule, fit)
         if solver == "sgd":
             return self._fit_by_steps(problems, schedule)
@@ -199,7 +215,7 @@ class SVC(
         targets = fit.targets
         if space is None:
             kernel = self._kernel_for(fit.x, targets.row_weights)
-            space = LinearSpace.build(fit, kernel, self.n_components, self._seed, self._threads)
+            space = LinearSpace.build(fit, kernel, self._count, self._seed, self._threads)
         pairs, costs = self._pairs_for(targets), self._costs(targets)
         return LinearProblems(space, targets, pairs, costs, joint=self.multiclass == JOINT)
 
@@ -211,5 +227,4 @@ class SVC(
             **super().resolved_parameters(),
             **{name: self._option(name) for name in SOLVERS[self.solver_].options},
             "C": None if self.hard_margin else float(self.C),
-            "solver": self.solver_,
         }

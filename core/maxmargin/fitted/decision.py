@@ -12,7 +12,7 @@ from maxmargin.errors import DeviceMemoryError
 from maxmargin.kernels.device import cuda
 from maxmargin.kernels.device.choice import PREDICTION_FROM_COST, obstacle, usable_device
 from maxmargin.kernels.device.expansion import DeviceExpansion
-from maxmargin.kernels.expansion import KernelExpansion, LinearExpansion
+from maxmargin.kernels.expansion import FLOAT32_ERROR, KernelExpansion, LinearExpansion
 from maxmargin.kernels.families import Kernel, kernel_from_state
 from maxmargin.kernels.families.linear import Linear
 from maxmargin.kernels.families.tabulated import Tabulated
@@ -47,6 +47,7 @@ class KernelFunctions:
     kernel: Kernel
     basis: Matrix
     coefficients: Matrix  # machines by basis rows, dense or sparse
+    max_error: float = FLOAT32_ERROR  # that float32 may add to a decision value
 
     @cached_property
     def expansion(self) -> KernelExpansion | LinearExpansion | TableExpansion:
@@ -55,7 +56,9 @@ class KernelFunctions:
         if not self.basis.shape[0]:
             shape = (self.coefficients.shape[0], self.basis.shape[1])
             return LinearExpansion(sparse.csr_array(shape))
-        return KernelExpansion(self.kernel, self.basis, sparse.csr_array(self.coefficients))
+        return KernelExpansion(
+            self.kernel, self.basis, sparse.csr_array(self.coefficients), self.max_error
+        )
 
     def expansion_on(
         self, device: str, n_rows: int

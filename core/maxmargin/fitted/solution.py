@@ -32,6 +32,9 @@ from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify, combine
 
+COMPRESSED = "compressed"  # as a stop reason
+COMPRESSED_ERROR = 3e-3  # in a decision value, which compression has changed by far more
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -47,6 +50,12 @@ class Solution:
     def __post_init__(self) -> None:
         if isinstance(self.machines, list) and len(self.machines) >= MIN_MACHINES:
             object.__setattr__(self, "machines", MachineTable.of(self.machines))
+        if self.optimality["stop_reason"] == COMPRESSED and isinstance(
+            self.functions, KernelFunctions
+        ):
+            object.__setattr__(
+                self, "functions", replace(self.functions, max_error=COMPRESSED_ERROR)
+            )
 
     @classmethod
     def of(

@@ -58,7 +58,7 @@ def fit_calibrated(
         fold = fit_fold(on_rest, solution, rest)
         if any(machine.optimality["stop_reason"] == "time_limit" for machine in fold.machines):
             raise OutOfTimeError
-        return list(_held_out_values(fold, fit, held_out, evaluate))
+        return list(held_out_values(fold, fit, held_out, evaluate))
 
     for number, held_out in enumerate(filter(len, folds), start=1):
         try:
@@ -75,7 +75,7 @@ def fit_calibrated(
         unseen = np.concatenate([strata[code] for code in np.flatnonzero(~seen)])
         sample = unseen[:: 1 + len(unseen) // STAND_IN_ROWS]
         firsts = [strata[code][0] for code in np.flatnonzero(~seen)]
-        parts += _held_out_values(solution, fit, np.union1d(sample, firsts), evaluate)
+        parts += held_out_values(solution, fit, np.union1d(sample, firsts), evaluate)
         names = "any label" if targets.is_multilabel else listed(targets.classes[~seen].tolist())
         fit.notices.append(
             unreliable(f"No row of {names} was held out, so training rows stood in.")
@@ -91,7 +91,7 @@ def fit_calibrated(
     return solution, sigmoids
 
 
-def _held_out_values(
+def held_out_values(
     solution: Solution, fit: Fit[ClassTargets], places: Indices, evaluate: Evaluate
 ) -> Iterator[HeldOutValues]:
     positive = np.array([pair.positive for pair in solution.pairs])

@@ -26,6 +26,7 @@ class Solver(NamedTuple):
     max_rows: Callable[[Kernel, int], int] | None = None  # in a machine, given the features
     losses: tuple[str, ...] = ("hinge",)
     penalties: tuple[str, ...] = ("l2",)
+    streams: bool = False  # Nyström's features, a machine at a time; so it needs those
 
 
 def _max_rows_for_qp(kernel: Kernel, n_features: int) -> int:
@@ -33,12 +34,14 @@ def _max_rows_for_qp(kernel: Kernel, n_features: int) -> int:
     return max(qp.MAX_ROWS, thin if kernel.is_linear else 0)
 
 
+STREAMED = "streamed_newton"
 SOLVERS = {
     "smo": Solver(Smo),
     "platt": Solver(Platt),
     "qp": Solver(qp.Qp, indefinite=False, max_rows=_max_rows_for_qp),
     "dual_cd": Solver(losses=("hinge", "squared_hinge")),
     "primal_newton": Solver(losses=tuple(SMOOTH_LOSSES), penalties=PENALTIES),
+    STREAMED: Solver(streams=True),
     "sgd": Solver(has_dual=False, options=("batch_size", "learning_rate")),
     "subgradient": Solver(has_dual=False, options=("learning_rate",)),
 }
@@ -55,7 +58,7 @@ class Request(NamedTuple):
     kernel: Kernel
     hard_margin: bool
     joint: bool
-    n_components: int | None
+    n_components: int | str | None
     options: tuple[str, ...]  # those that were given
     loss: str = "hinge"
     penalty: str = "l2"
@@ -70,8 +73,12 @@ class Need(NamedTuple):
 def _needs(request: Request) -> list[Need]:
     kernel, needs = request.kernel, []
     if request.joint:
-        needs.append(Need('multiclass "weston_watkins"', lambda s: not s.on_kernel_values))
-    if request.n_components is not None:
+        needs.append(
+            Need('multiclass "weston_watkins"', lambda s: not (s.on_kernel_values or s.streams))
+        )
+    if request.n_components == "auto":
+        needs.append(Need('n_components "auto"', lambda s: s.has_dual and not s.on_kernel_values))
+    elif request.n_components is not None:
         needs.append(Need("n_components", lambda s: not s.on_kernel_values))
     elif not kernel.is_linear:
         what = f"the {kernel.name} kernel without n_components"
@@ -98,16 +105,17 @@ def _for_loss(loss: str) -> list[str]:
 
 
 def able_solvers(request: Request) -> list[str]:
-    needs = _needs(request)
-    return [
-        name for name in _for_loss(request.loss) if all(n.is_met_by(SOLVERS[name]) for n in needs)
-    ]
+    needs, names = _needs(request), _for_loss(request.loss)
+    names = [name for name in names if not (SOLVERS[name].streams and request.kernel.is_linear)]
+    return [name for name in names if all(need.is_met_by(SOLVERS[name]) for need in needs)]
 
 
 def check_request(solver: str, request: Request) -> None:
     if request.hard_margin:
         _check_hard_margin(request)
     _check_loss(request)
+    if request.joint and request.n_components == "auto":
+        raise _refusal('With multiclass "weston_watkins", give n_components a number.')
     able, needs = able_solvers(request), _needs(request)
     if not able:
         each = "; ".join(f"{need.what} needs {_names(need, request.loss)}" for need in needs)
@@ -120,7 +128,11 @@ def check_request(solver: str, request: Request) -> None:
             )
     elif solver not in able:
         unmet = " or ".join(need.what for need in needs if not need.is_met_by(SOLVERS[solver]))
-        unmet = unmet or f"the {request.loss} loss"
+        unmet = unmet or (
+            f"the {request.loss} loss"
+            if solver not in _for_loss(request.loss)
+            else "the linear kernel"
+        )
         remedy = "" if SOLVERS[solver].on_kernel_values else _kernel_remedy(request)
         raise _refusal(
             f"The solver {solver!r} does not take {unmet}. The solvers for these parameters are "

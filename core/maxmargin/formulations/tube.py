@@ -24,6 +24,7 @@ from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.dual.smo import Smo
 from maxmargin.solvers.linear.dual_cd import DualCd
+from maxmargin.solvers.linear.result import LinearFit
 
 MIN_GAP = 1e-12
 
@@ -108,13 +109,19 @@ def fit_linear_tube(
     near_enough = solver.primal - solver.dual <= context.tol * solver.primal
     fit = solver.result("tolerance" if near_enough else stop_reason)
     beta = solver.variables.beta
+    return tube_part(problem, space, fit, beta[:count] + beta[count:], context.tol)
+
+
+def tube_part(
+    problem: TubeProblem, space: LinearSpace, fit: LinearFit, coefficients: Floats, tol: float
+) -> Part:
     machine = _machine(
-        coefficients=beta[:count] + beta[count:],
-        errors=problem.targets - problem.offset - fit.values[:count, 0],
+        coefficients=coefficients,
+        errors=problem.targets - problem.offset - fit.values[: len(coefficients), 0],
         epsilon=problem.epsilon,
         intercept=float(fit.intercepts[0]) + problem.offset,
         optimality=fit.optimality,
-        tol=context.tol,
+        tol=tol,
     )
     return space.part([machine], fit.weights, fit.optimality)
 

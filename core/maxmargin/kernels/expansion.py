@@ -26,7 +26,14 @@ class KernelExpansion:
 
     keeps_dense: ClassVar[bool] = False
 
-    def __init__(self, kernel: Kernel, vectors: Matrix, coefficients: Matrix) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        vectors: Matrix,
+        coefficients: Matrix,
+        max_error: float = FLOAT32_ERROR,
+    ) -> None:
+        self._max_error = max_error
         self._space = KernelSpace(vectors, kernel, keeps_dense=self.keeps_dense)
         self._coefficients = coefficients
         self._amplification = float(np.sqrt(coefficients.power(2).sum(axis=1).max()))
@@ -74,7 +81,7 @@ class KernelExpansion:
             self.row_cost < FLOAT32_FROM_COST
             or max(self._space.float32_error(), self._space.float32_error(queries))
             * self._amplification
-            > FLOAT32_ERROR
+            > self._max_error
         )
 
 

@@ -202,10 +202,14 @@ def _as_csr(x: Matrix) -> Matrix:
     return sparse.csr_array(x if is_sparse(x) else _compressed(x)[:3], x.shape, np.float64)
 
 
+def has_costly_values(x: Matrix) -> bool:
+    entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if is_sparse(x) else x.shape[1]
+    return bool(entries + FINISH_COST >= CACHE_FROM_COST)
+
+
 def has_long_dense_rows(x: Matrix) -> bool:
     """Whether a `Gram` would pay."""
-    is_long = x.shape[1] + FINISH_COST >= CACHE_FROM_COST
-    return is_long and not is_sparse(x) and not _suits_sparse_layout(x, find_grid(x))
+    return not is_sparse(x) and has_costly_values(x) and not _suits_sparse_layout(x, find_grid(x))
 
 
 def _grid_for(x: Matrix, kernel: Kernel) -> Grid | None:

@@ -223,8 +223,22 @@ class Baselines(BaseModel):
     linear: Scores | None = Field(description="Of logistic or ridge regression")
 
 
+class Agreement(BaseModel):
+    """Of a compressed model with its original, on rows that it did not learn from."""
+
+    n_vectors: int
+    original_n_vectors: int
+    agreement: float = Field(description="The share of equal answers, or for a regressor their R²")
+    rmse: float | None = Field(description="Between a regressor's answers and its original's")
+    n_rows: int
+    rows: Literal["dataset", "vectors"] = Field(
+        description="The original's vectors are the hardest rows"
+    )
+
+
 class Metrics(BaseModel):
-    training: TrainingScores | None = Field(description="Null for an imported model")
+    training: TrainingScores | None = Field(description="Null for an imported or compressed model")
     validation: ValidationScores | None
     baselines: Baselines | None
     search: SearchReport | None
+    compression: Agreement | None = None

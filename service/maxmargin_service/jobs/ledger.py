@@ -15,7 +15,7 @@ from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.database.connection import advisory_lock, clock, make_room
 from maxmargin_service.database.tables import UNFINISHED, JobRow
 from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
-from maxmargin_service.jobs import durations, order
+from maxmargin_service.jobs import durations, order, time_left
 from maxmargin_service.jobs.schemas import Progress, Status
 
 
@@ -128,6 +128,8 @@ def release(job: JobRow) -> None:
 
 def end(session: Session, job: JobRow, status: Status, error: dict[str, Any] | None = None) -> None:
     job.status, job.error, job.finished_at = status, error, clock(session)
+    job.progress = job.progress | {"seconds_left": None}
+    job.warnings = time_left.without_warning(job.warnings)
     durations.record(session, job)
     if job.awaits_parts:
         for part in unfinished_parts(session, job.id):

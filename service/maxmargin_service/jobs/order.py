@@ -12,7 +12,7 @@ from maxmargin_service.database.tables import UNFINISHED, JobRow, new_id
 from maxmargin_service.job_queue import Queue
 
 UPDATE = "update"
-MAKE_VERSIONS = ("train", UPDATE)
+MAKE_VERSIONS = ("train", "compress", UPDATE)
 
 
 def has_predecessor(*, between_trainings: bool = False) -> ColumnElement[bool]:

@@ -13,7 +13,7 @@ from maxmargin.monitor import Monitor
 from maxmargin_service import logs
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.jobs import attempts, history, ledger, order, parts
+from maxmargin_service.jobs import attempts, history, ledger, order, parts, time_left
 from maxmargin_service.jobs.checkpoints import Checkpoints
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.outages import retry
@@ -123,7 +123,9 @@ class Runner:
                     job.progress = progress.model_dump()
                 if job.parent_id:
                     parts.report(session, job)
-                history.record(session, ledger.get(session, job.parent_id or job.id))
+                whole = ledger.get(session, job.parent_id or job.id)
+                time_left.estimate(session, whole)
+                history.record(session, whole)
             else:
                 checkpoints.close()
                 monitor.cancel()

@@ -16,6 +16,7 @@ class Progress(BaseModel):
     fraction: float = Field(0, description="Of the whole job, as an estimate")
     iterations: int = Field(0, description="Of the fit in hand; at the end, of the stored model")
     kkt_violation: float | None = None
+    seconds_left: float | None = Field(None, description="An estimate, after the first few seconds")
 
 
 class Moment(Progress):

@@ -10,7 +10,9 @@ from maxmargin_service.web.schemas import Body, Label, Notice
 class Optimality(BaseModel):
     """The certificate. Over several machines the objectives add up, and the rest is the worst."""
 
-    converged: bool | None = Field(description="Null, like the rest, for an imported model")
+    converged: bool | None = Field(
+        description="Null, like the rest, for an imported or a compressed model"
+    )
     stop_reason: str
     iterations: int | None
     primal: float | None
@@ -50,6 +52,7 @@ class VersionSummary(BaseModel):
     dataset: str | None
     job: str | None
     continues: int | None = Field(None, description="The version that an update started from")
+    compresses: int | None = Field(None, description="The version that it is a small copy of")
     sha256: str = Field(description="Of the model file")
     size_bytes: int
     created_at: datetime

@@ -28,11 +28,12 @@ from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
 from maxmargin_service.scoring.tasks import compare, evaluate, label_errors, score
 from maxmargin_service.settings import Settings
-from maxmargin_service.training.tasks import search_part, train, update
+from maxmargin_service.training.tasks import compress, search_part, train, update
 
 TASKS: dict[str, Task] = {
     "train": train,
     "update": update,
+    "compress": compress,
     "evaluate": evaluate,
     "score": score,
     "label_errors": label_errors,

@@ -35,7 +35,7 @@ MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 RESULTS: dict[int | str, dict[str, Any]] = {
     200: {
         "content": {kind: {"schema": {"type": "string"}} for kind in MEDIA_TYPES.values()},
-        "model": schemas.Evaluation | schemas.Comparison,
+        "model": schemas.Evaluation | schemas.Comparison | schemas.Compressed,
     }
 }
 
@@ -158,7 +158,7 @@ async def job_result(
 @router.get(
     "/jobs/{id}/metrics",
     summary="The metrics or the comparison that a job made",
-    response_model=schemas.Evaluation | schemas.Comparison,
+    response_model=schemas.Evaluation | schemas.Comparison | schemas.Compressed,
 )
 async def job_metrics(request: Request, backend: BackendDep, job_id: JobId) -> Response:
     """As `result`, but always JSON, so that a generated client can give it a type."""
@@ -176,7 +176,7 @@ async def _figures(request: Request, job: JobRow) -> Response:
         )
         raise ConflictError(detail, code="no_result")
     result = {"model": job.model, "version": job.version, "warnings": job.warnings, **job.result}
-    kind: type[BaseModel] = schemas.Evaluation
+    kind: type[BaseModel] = schemas.Compressed if job.kind == "compress" else schemas.Evaluation
     scores = [result]
     if job.kind == schemas.CompareRequest.kind:
         kind, scores = schemas.Comparison, [side["metrics"] for side in result["versions"]]

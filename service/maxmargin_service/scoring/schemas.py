@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.inspection.schemas import Scores
+from maxmargin_service.inspection.schemas import Agreement, Scores
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.models.refs import MAX_VERSION
 from maxmargin_service.training.schemas import LabelledRows
@@ -44,6 +44,12 @@ class CompareRequest(LabelledRows):
         description="The champion and the challenger: numbers or aliases",
     )
     metric: str | None = Field(None, description="By default the challenger's main one")
+
+
+class Compressed(Agreement):
+    model: str
+    version: int
+    warnings: list[Notice]
 
 
 class VersionScores(BaseModel):

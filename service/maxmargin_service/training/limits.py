@@ -6,6 +6,7 @@ from scipy import sparse
 
 from maxmargin.data.tables import Categorical, Data, Table
 from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.formulations.solver_choice import STREAMED
 from maxmargin_service.memory import machine_memory
 from maxmargin_service.settings import MB, Settings
 
@@ -40,9 +41,10 @@ def check_memory(data: Data, type_name: str, fields: dict[str, Any], settings: S
     if type_name in RELEVANCE_MACHINES:
         remedy = f'Train on a sample, or use "sv{type_name[-1]}", whose memory is bounded'
         needs.append((FLOAT64 * n_rows**2, f"the kernel matrix of {n_rows:,} rows", remedy))
-    if count := min(fields.get("n_components") or 0, n_rows):
+    holds_features = fields.get("n_components") != "auto" and fields.get("solver") != STREAMED
+    if count := holds_features and min(fields.get("n_components") or 0, n_rows):
         size = FLOAT32 * n_rows * count + FLOAT64 * count**2
-        remedy = "Lower n_components, or leave it out: an exact fit's memory is bounded"
+        remedy = 'Lower n_components, or make it "auto" or leave it out: those bound the memory'
         needs.append((size, f"{count:,} components of {n_rows:,} rows", remedy))
     needed_mb = sum(size for size, _, _ in needs) / MB
     if needed_mb > (limit_mb := settings.max_fit_memory_mb or machine_memory() / MB):

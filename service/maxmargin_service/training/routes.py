@@ -5,10 +5,17 @@ from fastapi import Body
 
 from maxmargin import Model
 from maxmargin_service.backend import Backend
-from maxmargin_service.database.tables import JobRow
+from maxmargin_service.database.tables import DatasetRow, JobRow
 from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.schemas import Job
+from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
+from maxmargin_service.models.resolver import LoadedVersion
+from maxmargin_service.training.compression import (
+    COMPRESS_EXAMPLES,
+    CompressRequest,
+    plan_compression,
+)
 from maxmargin_service.training.like import with_defaults
 from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import (
@@ -53,3 +60,26 @@ async def update(
 
 def _check_update(model: Model, backend: Backend, request: UpdateRequest, job: JobRow) -> None:
     job.warnings = plan_update(backend, model, request).notices
+
+
+@router.post("/{ref}/compress", summary="Make a small version of a kernel model", **STARTS_A_JOB)
+async def compress(
+    ref: ModelRef,
+    loaded: Loaded,
+    request: Annotated[Bulky[CompressRequest], Body(openapi_examples=COMPRESS_EXAMPLES)],
+    start: StartJob,
+) -> Job:
+    """The job makes the next version. Its result says how far that agrees with this one."""
+    return await start(request, str(ref), partial(_check_compression, loaded), loads_models=True)
+
+
+def _check_compression(
+    loaded: LoadedVersion, backend: Backend, request: CompressRequest, job: JobRow
+) -> None:
+    job.version = loaded.version
+    job.warnings = plan_compression(backend, loaded.model, request).notices
+    if request.dataset is None:
+        with backend.database.reading() as session:
+            trained_on = registry.version_for_job(session, job).dataset
+            if trained_on and session.get(DatasetRow, trained_on):
+                job.dataset, job.request = trained_on, job.request | {"dataset": trained_on}

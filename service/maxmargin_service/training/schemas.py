@@ -83,14 +83,18 @@ class LabelledRows(JobRequest):
         return self
 
 
+Tags = Annotated[
+    Annotated[dict[TagText, TagText], Field(max_length=50)] | None,
+    Field(description="Notes of your own, kept with the version"),
+]
+
+
 class RowsToFit(LabelledRows):
     weight: str | list[float] | None = Field(None, description="A column, or one for each row")
     time_limit_s: PositiveFloat | None = Field(
         None, description="At the limit, the best model so far is stored, marked as not converged"
     )
-    tags: Annotated[dict[TagText, TagText], Field(max_length=50)] | None = Field(
-        None, description="Notes of your own, kept with the version"
-    )
+    tags: Tags = None
 
 
 class UpdateRequest(RowsToFit):

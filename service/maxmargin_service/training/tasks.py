@@ -1,6 +1,7 @@
 """What a worker does for a job that makes a version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy.orm import Session
 
@@ -15,6 +16,7 @@ from maxmargin_service.jobs.inputs import load_for_job, stored_request
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.training import distributed_search
+from maxmargin_service.training.compression import CompressRequest, plan_compression
 from maxmargin_service.training.like import reusable_settings
 from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
@@ -24,6 +26,7 @@ from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
 class NewVersion:
     artifact: artifacts.Artifact
     fit_seconds: float
+    figures: dict[str, Any] | None = None
 
     @property
     def file_key(self) -> str:
@@ -34,9 +37,10 @@ class NewVersion:
         job.version = registry.register(
             session, name=job.model, artifact=self.artifact, job=job.id, dataset=job.dataset
         )
-        job.fit_seconds = self.fit_seconds
+        job.fit_seconds, job.result = self.fit_seconds, self.figures
         job.warnings = description["warnings"]
         done = {**description["optimality"], "stage": "done", "fraction": 1}
+        done["iterations"] = done["iterations"] or 0
         job.progress = Progress.model_validate(done).model_dump()
 
 
@@ -71,6 +75,16 @@ def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     settings = base.description.get("settings")
     version.artifact.description.update(continues=base.version, settings=settings)
     return version
+
+
+def compress(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
+    base, model = load_for_job(backend, job)
+    request = stored_request(backend, job, CompressRequest)
+    trained = plan_compression(backend, model, request).run(monitor)
+    version = _store(backend, job, monitor, trained)
+    settings = base.description.get("settings")
+    version.artifact.description.update(compresses=base.version, settings=settings)
+    return replace(version, figures=trained.model.metrics["compression"])
 
 
 def _store(backend: Backend, job: JobRow, monitor: Monitor, trained: Trained) -> NewVersion:
