@@ -60,6 +60,7 @@ __all__ = ["Examples", "Trained", "Training", "assemble", "describe_estimator"]
 
 MAX_REPEATS = 20
 COLLAPSE_SAMPLE = 1000
+FOLD_MARKS = (0, 0.45, 0.55, 0.8, 1)  # of its progress: its fit, its predictions, the importance
 MORE_FOR_A_THRESHOLD = 2  # times the rows get folds, since a hold-out has few of a rare class
 
 
@@ -135,7 +136,7 @@ class Training:
         """The final fit comes first, so that a time limit costs the validation, not the model."""
         n_rows, notices = len(self.examples.rows), list(self.notices)
         costs = [1.0] + [(1 - len(part.left_out) / n_rows) ** 2 for part in self._partitions]
-        ends = (0.95 * np.cumsum(costs) / sum(costs)).tolist()
+        ends = (0.92 * np.cumsum(costs) / sum(costs)).tolist()
 
         with self.checkpointing(monitor) as seconds_resumed:
             monitor.deadline -= seconds_resumed
@@ -226,7 +227,7 @@ class Training:
         **more_metrics: Any,
     ) -> Model:
         """`validated` are the rows behind the `validation` scores."""
-        monitor.begin_stage("metrics", 0.95, 0.98)
+        monitor.begin_stage("metrics", 0.93, 0.98)
         estimator, targets = pipeline.estimator, self._targets
         baselines = None
         if validation is not None:
@@ -283,11 +284,14 @@ class Training:
         def measure(pipeline: Pipeline, held_out: Examples) -> Falls:
             return importance.of_fold(pipeline, held_out, falls, monitor) if importance else None
 
-        def fold(part: Partition) -> tuple[Prediction, Falls]:
+        def fold(part: Partition, marks: list[float]) -> tuple[Prediction, Falls]:
+            monitor.begin_stage("validation", *marks[:2])
             monitor.raise_if_out_of_time()
             pipeline = self._fit_fold(final.estimator, part.left_out, monitor)
             held_out = self.examples.take(part.held_out)
+            monitor.begin_stage("validation", *marks[2:4])
             prediction = predict_held_out(pipeline, held_out.data, self._classes, monitor)
+            monitor.begin_stage("validation", *marks[3:])
             return prediction, measure(pipeline, held_out)
 
         try:
@@ -302,8 +306,8 @@ class Training:
                 places = np.concatenate([part.held_out for part in self._partitions])
                 labels = self.examples.labels_at(places)
             for part, start, end in zip(self._partitions, ends, ends[1:], strict=False):
-                monitor.begin_stage("validation", start, end)
-                prediction, measured = monitor.journal.once(partial(fold, part))
+                marks = [start + share * (end - start) for share in FOLD_MARKS]
+                prediction, measured = monitor.journal.once(partial(fold, part, marks))
                 parts.append((prediction, None))
                 falls.append(measured)
             return self._method | report_on(final.estimator, labels, parts, self.goal), falls

@@ -46,12 +46,13 @@ def grow(fit: Fit[T], fit_with: FitWith[T], loss_of: Loss, memory_mb: float, see
     strata = [places[~np.isin(places, held_out)] for places in strata]
     counts = FIRST_COUNT << np.arange(1 + int(math.log2(min(room, 2 * n_rows) / FIRST_COUNT)))
 
-    monitor.begin_fit(2)  # the trials, and the fit on all rows
+    monitor.begin_fit(1)
+    trials = min(0.6, 2 * TRIAL_ROWS / n_rows)  # about their share of the time
     best, last_loss, chosen = None, math.inf, FIRST_COUNT
     for number, count in enumerate(counts.tolist() if len(held_out) else ()):
         began, share = time.monotonic(), max(TRIAL_ROWS, ROWS_PER_COMPONENT * count) / n_rows
         places = np.sort(np.concatenate([rows[: math.ceil(share * len(rows))] for rows in strata]))
-        span = (0.9 * number / len(counts), 0.9 * (number + 1) / len(counts))
+        span = (trials * number / len(counts), trials * (number + 1) / len(counts))
         part = MonitorPart(monitor, 0, span)
         trial = fit_with(Fit(fit.x[places], fit.targets.take(places), part), count, best, True)
         if (loss := loss_of(trial, held_out)) < last_loss:
@@ -63,8 +64,7 @@ def grow(fit: Fit[T], fit_with: FitWith[T], loss_of: Loss, memory_mb: float, see
             fit.notices.append(_cut_short(count, by_time=needed > monitor.seconds_left))
             break
         last_loss = loss
-    monitor.report(0, 1, 0, None)
-    return fit_with(replace(fit, monitor=MonitorPart(monitor, 1)), chosen, best, False)
+    return fit_with(replace(fit, monitor=MonitorPart(monitor, 0, (trials, 1))), chosen, best, False)
 
 
 def _cut_short(count: int, *, by_time: bool) -> Notice:

@@ -41,7 +41,8 @@ def ascend(
             return problems.part(problem, joint.result(joint.solve()), context.tol)
         hinge = HingeProblem(problem.pairs[0], problem.name, problem.rows, loss.signs, loss.costs)
         beta = None if start is None else start[:, 0]
-        solver = DualCd(hinge.dual(), design, context, beta, passes, seed)
+        x = None if space.nystrom or np.isinf(loss.costs[0]) else space.features
+        solver = DualCd(hinge.dual(), design, context, beta, passes, seed, x)
         review = hinge.review(space.features, Linear(), lambda: design.norms, context, solver)
         return problems.part(problem, solver.result(solver.solve(review)), context.tol)
 

@@ -7,7 +7,7 @@ g = f(row) + linear.
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.problem import DualProblem, Variables
 from maxmargin.solvers.linear import fallback
@@ -22,7 +22,10 @@ EXACT_PENALTY = 1e3  # times Σ|β|: a cost this large acts as an infinite one
 
 
 class DualCd(CoordinateAscent):
-    """`design` has the rows `problem.rows`. `start` is any β; it is clipped and balanced."""
+    """`design` has the rows `problem.rows`. `start` is any β; it is clipped and balanced.
+
+    `x` is the matrix that those rows are of, for the fallback of wide problems.
+    """
 
     def __init__(
         self,
@@ -32,9 +35,10 @@ class DualCd(CoordinateAscent):
         start: Floats | None = None,
         iterations: int = 0,
         seed: int = 0,
+        x: Matrix | None = None,
     ) -> None:
         super().__init__(design, context, 1, iterations)
-        self._problem = problem
+        self._problem, self._x = problem, x
         self._point = self._beta = np.zeros(len(design))
         self._jump_to(np.clip(0 if start is None else start, problem.lower, problem.upper))
         total_cost = float((problem.upper - problem.lower).sum())
@@ -85,7 +89,11 @@ class DualCd(CoordinateAscent):
 
     def _fall_back(self) -> bool:
         problem, design, context = self._problem, self._design, self._context
-        rank = len(design.centre)
+        rank, x = len(design.centre), self._x
+        if x is not None and fallback.gram_is_affordable(x, len(design), self._visits, context):
+            self._x = None  # once, and the interior-point method may still follow
+            self._try(fallback.optimum_by_gram(x, problem, self._beta, context))
+            return False
         if not fallback.is_affordable(len(design), rank, self._visits, design.row_cost, context):
             return False
         bound = fallback.largest_bound(design)

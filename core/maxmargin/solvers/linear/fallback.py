@@ -1,18 +1,26 @@
-"""Rescues coordinate ascent from an ill-conditioned problem with few features.
+"""Rescues coordinate ascent from an ill-conditioned problem.
 
 A step moves α by about 1/‖x‖², so with unscaled data or a large C it takes countless passes to
 reach its bound. The interior-point method does not mind that, but pays for the features squared.
+With about as many features as rows or more, SMO on the rows' Gram matrix takes its place.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Matrix, is_sparse
+from maxmargin.journal import NO_ENTRY
+from maxmargin.kernels.families.linear import Linear
+from maxmargin.kernels.space import LINEAR_ROWS_PER_COST, KernelSpace
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.fallback import SAFE_TERM
 from maxmargin.solvers.dual.interior import interior_point, max_factor_cells
-from maxmargin.solvers.dual.problem import Variables
+from maxmargin.solvers.dual.problem import DualProblem, Variables
+from maxmargin.solvers.dual.smo import Smo
 from maxmargin.solvers.linear.design import Design
 
+GRAM_GAIN = 16
 VISIT_OVERHEAD = 50  # multiply-adds
 FALLBACK_OVERHEAD = 90  # as if there were so many more features
 
@@ -25,6 +33,24 @@ def is_affordable(
     cost = 2 * size * (rank + FALLBACK_OVERHEAD) ** 2
     spent = visits * (visit_cost + VISIT_OVERHEAD)
     return size * rank <= max_factor_cells(context) and cost <= spent
+
+
+def gram_is_affordable(x: Matrix, n_rows: int, visits: int, context: SolverContext) -> bool:
+    """Likewise, for `optimum_by_gram`. Its matrix product is several times as fast as a visit."""
+    is_wide = not is_sparse(x) and n_rows <= LINEAR_ROWS_PER_COST * x.shape[1]
+    return is_wide and 8 * n_rows**2 <= context.memory_bytes and n_rows**2 <= GRAM_GAIN * visits
+
+
+def optimum_by_gram(
+    x: Matrix, problem: DualProblem, start: Floats, context: SolverContext
+) -> Floats:
+    count = len(problem.rows)
+    space = KernelSpace(x[problem.rows], Linear())
+    space.share_values(np.zeros(count, np.intp), context.memory_bytes, in_double=True)
+    own = replace(context, max_iter=None, entry=NO_ENTRY, may_give_up=False)
+    smo = Smo(replace(problem, rows=np.arange(count)), space, own, start)
+    smo.solve()
+    return smo.variables.beta
 
 
 def centred_rows(design: Design, context: SolverContext) -> Floats:
