@@ -5,9 +5,11 @@ import reprlib
 import warnings
 from collections.abc import Iterable
 from itertools import islice
-from typing import TypedDict
+from typing import NotRequired, Self, TypedDict
 
 import numpy as np
+
+MAX_NAMED_COLUMNS = 100
 
 
 class Notice(TypedDict):
@@ -15,6 +17,27 @@ class Notice(TypedDict):
 
     code: str
     detail: str
+    # For an interface that words the remedy itself, or offers it as a button:
+    cause: NotRequired[str]  # the detail less its remedy, which names this API's fields
+    columns: NotRequired[list[str]]  # that the remedy is for
+    suggested: NotRequired[list[str]]  # values for the setting that the remedy changes
+
+
+def advised(
+    code: str,
+    cause: str,
+    remedy: str,
+    *,
+    columns: Iterable[str] = (),
+    suggested: Iterable[str] = (),
+) -> Notice:
+    """`cause` and `remedy` are whole sentences."""
+    notice = Notice(code=code, detail=f"{cause} {remedy}", cause=cause)
+    if names := list(islice(columns, MAX_NAMED_COLUMNS)):
+        notice["columns"] = names
+    if values := list(suggested):
+        notice["suggested"] = values
+    return notice
 
 
 class MaxmarginWarning(UserWarning):
@@ -23,12 +46,23 @@ class MaxmarginWarning(UserWarning):
 
 class MaxmarginError(Exception):
     code = "error"
+    _advice: Notice | None = None
 
     def __init__(self, detail: str, *, code: str | None = None) -> None:
         super().__init__(detail)
         self.detail = detail
         if code is not None:
             self.code = code
+
+    @classmethod
+    def of(cls, notice: Notice) -> Self:
+        error = cls(notice["detail"], code=notice["code"])
+        error._advice = notice
+        return error
+
+    @property
+    def notice(self) -> Notice:
+        return self._advice or Notice(code=self.code, detail=self.detail)
 
 
 class InvalidInputError(MaxmarginError, ValueError):

@@ -24,7 +24,7 @@ from maxmargin.data.splits import (
     partitions,
     partitions_by_time,
 )
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import InvalidInputError, Notice, advised
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import plain
@@ -105,11 +105,9 @@ class Training:
             most = MAX_ROWS_FOR_FOLDS * (MORE_FOR_A_THRESHOLD if has_threshold else 1)
             split = default_split(self._targets, self.notices, examples.groups, most) or "none"
         if has_threshold and split == "none":
-            raise InvalidInputError(
-                "A goal's threshold is chosen on held-out rows: give folds, a hold-out or a second "
-                "data set in validation, or leave goal out.",
-                code="no_validation",
-            )
+            remedy = "Give folds, a hold-out or a second data set in validation, or leave goal out."
+            cause = "A goal's threshold is chosen on held-out rows."
+            raise InvalidInputError.of(advised("no_validation", cause, remedy))
         self._split = split if isinstance(split, Folds | Holdout) else None
         self._classes = exclusive_classes(self._targets)
         self._partitions = self._partition(self._split) if self._split else []

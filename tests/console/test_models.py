@@ -2,14 +2,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.visit import figure, follow, press, region
+from tests.console.visit import figure, follow, press, region, tab_of
 from tests.service.harness import PENGUINS, TWO_POINTS, Version, npz, ok
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
-
-
-def tab_of(model, tab):
-    return f"#/models/{model.ref.replace('@', '/')}/{tab}"
 
 
 def test_promote_and_roll_back(service, visit):
@@ -33,7 +29,8 @@ def test_deleting_asks_first_and_is_refused_while_an_alias_remains(service, visi
     versions = page.get_by_role("table").get_by_role("link")
 
     press(page, "Delete version 3")
-    page.keyboard.press("Enter")  # the focus starts on "Keep it"
+    expect(page.get_by_role("button", name="Keep it")).to_be_focused()
+    page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Delete version 3")).to_be_focused()
     for version, left in (2, "431"), (4, "31"):
         press(page, f"Delete version {version}")
@@ -46,6 +43,7 @@ def test_deleting_asks_first_and_is_refused_while_an_alias_remains(service, visi
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("staging")
     press(page, "Keep it")
     press(page, "Remove the alias staging")
+    press(page, "Remove")
     expect(page.get_by_role("row", name="Version 1")).not_to_contain_text("staging")
     press(page, "Delete the model")
     press(page, "Delete")
@@ -137,7 +135,8 @@ def test_every_view_of_a_searched_model_fits_a_phone(service, visit):
     expect(heat.get_by_role("cell", name="chosen")).to_contain_text(f"{rmse:.0f}")
 
     tabs = {"overview": "Certificate", "curves": "Error against predicted", "predict": "Try a row"}
-    tabs |= {"vectors": "Support vectors", "search": "Candidates", "versions": "Versions"}
+    tabs |= {"vectors": "Support vectors", "search": "Leaderboard", "versions": "Versions"}
+    tabs |= {"score": "Score a file"}
     views = {f"models/searched/1/{tab}": title for tab, title in tabs.items()}
     views |= {"playground": "Playground", "train": "Train a model", "jobs": "Jobs"}
     views |= {f"train/{dataset}": "What to learn", f"jobs/{model.job['id']}": "Train searched"}
@@ -157,6 +156,7 @@ def test_a_service_with_keys_asks_for_one(own_service, visit):
     expect(dialog).to_contain_text("That key was not accepted")
     press(page, "Not now")
     expect(page.get_by_role("button", name="Forget key")).to_be_hidden()
+    expect(page.get_by_role("button", name="Enter key")).to_be_visible()
     press(page, "Try again")
     dialog.get_by_label("API key").fill("predict-only-0123456789")
     press(page, "Continue")
@@ -169,7 +169,11 @@ def test_a_service_with_keys_asks_for_one(own_service, visit):
     page.goto("#/models/absent")
     expect(page.get_by_role("alert")).to_contain_text("absent")
     press(page, "Forget key")
-    expect(dialog).to_be_visible()
+    press(page, "Not now")
+    press(page, "Enter key")
+    dialog.get_by_label("API key").fill("open-sesame-0123456789")
+    press(page, "Continue")
+    expect(page.get_by_role("alert")).to_contain_text("absent")
 
 
 def test_a_model_of_text_with_several_labels(service, visit):
@@ -182,4 +186,5 @@ def test_a_model_of_text_with_several_labels(service, visit):
     page.get_by_label("note").fill("late and cold")
     press(page, "Predict")
     expect(region(page, "Answer")).to_contain_text('["cold","late"]')
+    page.get_by_role("radio", name="By weight").check()
     expect(page.get_by_role("group", name="Contributions")).to_contain_text("“")

@@ -2,11 +2,13 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.visit import figure, hold_back, press, region, until
+from tests.console.visit import figure, follow, hold_back, press, region, until
+
+PLAYGROUND = "#/playground"
 
 
 def test_xor_fails_with_a_linear_hard_margin_and_works_with_a_kernel(service, visit):
-    page = visit(service)
+    page = visit(service, PLAYGROUND)
     page.get_by_label("Preset").select_option("xor")
     page.get_by_label("Kernel").select_option("linear")
     page.get_by_label("Hard margin").check()
@@ -20,7 +22,7 @@ def test_xor_fails_with_a_linear_hard_margin_and_works_with_a_kernel(service, vi
 
 
 def test_points_are_placed_and_removed_by_keyboard_alone(service, visit):
-    page = visit(service)
+    page = visit(service, PLAYGROUND)
     page.get_by_label("Kernel").select_option("linear")
     page.get_by_label("Hard margin").check()
     page.get_by_role("button", name="Clear").press("Enter")
@@ -32,7 +34,7 @@ def test_points_are_placed_and_removed_by_keyboard_alone(service, visit):
 
 
 def test_a_click_places_a_point_and_a_drag_moves_it(service, visit):
-    page = visit(service)
+    page = visit(service, PLAYGROUND)
     page.get_by_role("application").click()
     expect(page.get_by_label("Preset")).to_have_value("")  # so Moons can be chosen again
     press(page, "Clear")
@@ -52,7 +54,7 @@ def test_a_click_places_a_point_and_a_drag_moves_it(service, visit):
 
 
 def test_every_method_draws(service, visit):
-    page = visit(service)
+    page = visit(service, PLAYGROUND)
 
     def choose(label, value):
         with page.expect_response(re.compile("v1/playground")) as answer:
@@ -70,7 +72,7 @@ def test_every_method_draws(service, visit):
 
 
 def test_a_slow_fit_shows_a_draft_and_its_late_answer_does_not_undo_a_change(service, visit):
-    page = visit(service)
+    page = visit(service, PLAYGROUND)
     expect(figure(page, "Accuracy")).to_be_visible()
 
     def cut_short(route):
@@ -91,7 +93,7 @@ def test_a_slow_fit_shows_a_draft_and_its_late_answer_does_not_undo_a_change(ser
 
 
 def test_a_finger_drags_a_point_and_not_the_page(service, visit):
-    page = visit(service, viewport={"width": 390, "height": 700}, has_touch=True)
+    page = visit(service, PLAYGROUND, viewport={"width": 390, "height": 700}, has_touch=True)
     press(page, "Clear")
     box = page.get_by_role("application").bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -104,3 +106,85 @@ def test_a_finger_drags_a_point_and_not_the_page(service, visit):
     assert page.evaluate("() => scrollY") == 0
     page.get_by_text("Show the curl command").click()
     expect(page.locator("pre")).to_contain_text(re.compile(r'"points":\[\[[-.\d]+,[12]\.\d+\]\]'))
+
+
+def test_points_outlast_a_visit_and_a_reload_and_can_be_undone(service, visit):
+    page = visit(service, PLAYGROUND)
+    count = "box => box.chart.data.datasets.flatMap((own) => own.data).length"
+    press(page, "Clear")
+    page.get_by_role("application").click()
+    follow(page, "Jobs")
+    expect(page).to_have_title("Jobs · Maxmargin")
+    page.go_back()
+    page.get_by_label("Preset").select_option("curve")
+    expect(figure(page, "RMSE")).to_be_visible()
+    press(page, "Undo")
+    expect(page.get_by_text("Place points of at least two classes")).to_be_visible()
+    assert page.locator("chart-box").evaluate(count) == 1
+    page.keyboard.press("Control+z")
+    page.keyboard.press("Control+z")
+    expect(page.get_by_label("Preset")).to_have_value("moons")
+    page.get_by_role("application").click(position={"x": 60, "y": 30})
+    page.reload()
+    assert page.locator("chart-box").evaluate(count) == 81
+
+
+def test_a_new_preset_clears_the_old_fit_while_the_service_is_slow(service, visit):
+    page = visit(service, PLAYGROUND)
+    expect(figure(page, "Accuracy")).to_be_visible()
+    held = hold_back(page, "**/playground")
+    page.get_by_label("Preset").select_option("xor")
+    until(page, lambda: held)
+    expect(figure(page, "Accuracy")).to_have_count(0)
+    expect(page.locator(".board")).to_have_css("opacity", "0.4")
+
+
+def test_two_far_points_get_a_hint_in_place_of_a_band(service, visit):
+    page = visit(service, PLAYGROUND)
+    press(page, "Clear")
+    page.get_by_role("application").focus()
+    for key in [*["Shift+ArrowLeft"] * 3, "Enter", "2", *["Shift+ArrowRight"] * 6, "Enter"]:
+        page.keyboard.press(key)
+    expect(page.get_by_text("no band shows")).to_be_visible()
+
+
+def test_defaults_work_and_no_choice_can_only_fail(service, visit):
+    page = visit(service, PLAYGROUND)
+
+    def drawing_after(label, value):
+        with page.expect_response(re.compile("v1/playground")) as answer:
+            page.get_by_label(label, exact=True).select_option(value)
+        expect(region(page, "First method")).not_to_have_attribute("aria-busy", "true")
+        assert answer.value.json().get("drawing"), (value, answer.value.text())
+        return answer.value.json()["drawing"]
+
+    def choices(label):
+        options = page.get_by_label(label, exact=True).locator("option").all()
+        return [option.get_attribute("value") for option in options]
+
+    expect(figure(page, "Accuracy")).to_be_visible()
+    drawing_after("Preset", "xor")
+    scores = {kernel: drawing_after("Kernel", kernel)["score"] for kernel in choices("Kernel")}
+    assert min(scores[kernel] for kernel in ("poly", "chi2", "laplacian", "exponential")) > 0.9
+    drawing_after("Kernel", "sigmoid")
+    assert "qp" not in choices("Solver")
+    drawing_after("Kernel", "rbf")
+    page.get_by_label("Hard margin").check()
+    expect(page.get_by_role("slider", name="C", exact=True)).to_have_count(0)
+    drawing_after("Solver", "sgd")
+    expect(page.get_by_label("Hard margin")).to_have_count(0)
+    drawing_after("Preset", "overlapping")
+    assert drawing_after("Method", "nu_svc")["warnings"] == []
+
+    outliers = drawing_after("Method", "one_class")
+    marked = [vector["kind"] for vector in outliers["support_vectors"]]
+    assert outliers["score"] == marked.count("misclassified") / 70
+    drawing_after("Method", "svc")
+    drawing_after("Solver", "smo")
+    page.get_by_label("Hard margin").uncheck()
+    drawing_after("Preset", "three")
+    three = drawing_after("Several classes", "ovr")
+    marked = [vector["kind"] for vector in three["support_vectors"]]
+    assert round(66 * (1 - three["score"])) == marked.count("misclassified")
+    drawing_after("Several classes", "weston_watkins")
+    assert "smo" not in choices("Solver")

@@ -3,7 +3,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.console.visit import figure, follow, press, region, train_from_file
+from tests.console.visit import figure, follow, press, region, train_from_file, unfold
 from tests.service.harness import PATIENCE_S, PENGUINS, Version, ok
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -63,6 +63,7 @@ def test_the_curl_command_does_what_the_form_says(service, visit):
     page.get_by_label("Column to predict").select_option("sex")
     page.get_by_label("Use it's").uncheck()
     page.get_by_label("Type of year").select_option("categorical")
+    unfold(page, "Method and solver settings")
     page.get_by_label("C", exact=True).fill("7")
     expect(page.locator("pre")).to_contain_text('"C":7')
     command = page.locator("pre").inner_text().replace("curl", "curl -s --noproxy '*'")
@@ -77,7 +78,7 @@ def test_the_curl_command_does_what_the_form_says(service, visit):
 def test_classes_are_balanced_and_groups_held_out_together(service, visit):
     page = visit(service, f"#/train/{service.upload(PENGUINS, name='grouped.csv')['id']}")
     page.get_by_label("Column to predict").select_option("species")
-    page.get_by_label("Balance the classes").check()
+    page.get_by_label("What matters").select_option("every_class")
     page.get_by_text("Validation, scaling and time limit").click()
     page.get_by_label("Group column").select_option("year")
     press(page, "Start training")

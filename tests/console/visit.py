@@ -63,13 +63,26 @@ def figure(within, name):
     return within.locator(f"dt:text-is('{name}') + dd")
 
 
-def train_from_file(page, name, content, *, target, model):
-    """From the Train view to the new model's overview."""
+def choose_file(page, name, content):
     file = {"name": name, "mimeType": "text/csv", "buffer": content.encode()}
     page.get_by_label("Drop a file here").set_input_files(file)
+
+
+def unfold(page, title):
+    page.get_by_text(title, exact=True).click()
+
+
+def tab_of(model, tab):
+    return f"#/models/{model.ref.replace('@', '/')}/{tab}"
+
+
+def train_from_file(page, name, content, *, target, model):
+    """From the Train view to the new model's overview."""
+    choose_file(page, name, content)
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     page.get_by_label("Column to predict").select_option(target)
     page.get_by_label("Model name").fill(model)
+    unfold(page, "Method and solver settings")
     page.get_by_label("Method").select_option("svc")
     page.get_by_label("Fit probabilities").check()
     press(page, "Start training")

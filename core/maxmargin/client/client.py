@@ -1,7 +1,7 @@
 """The service as a whole."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -151,6 +151,12 @@ class Client:
 
     def dataset(self, dataset_id: str) -> Json:
         found: Json = self.request("GET", f"/v1/datasets/{segment(dataset_id)}")
+        return found
+
+    def find_rows(self, dataset_id: str, rows: Iterable[int]) -> list[Json]:
+        """The lines and ids that these rows have in the uploaded file."""
+        path, query = f"/v1/datasets/{segment(dataset_id)}/rows", {"rows": ",".join(map(str, rows))}
+        found: list[Json] = self.transport.json("GET", path, query)["items"]
         return found
 
     def delete_dataset(self, dataset_id: str) -> None:

@@ -100,6 +100,11 @@ class Job:
                 if line.startswith("data:"):
                     yield self._keep(orjson.loads(line.removeprefix("data:")))
 
+    def settings(self) -> Json:
+        """Its request, less any rows that came in it."""
+        asked: Json = self._transport.json("GET", f"{self._path}/settings")
+        return asked
+
     def history(self) -> list[Json]:
         return self._transport.items(f"{self._path}/history", {})
 

@@ -8,7 +8,7 @@ import numpy as np
 from maxmargin.data.classes import ClassTargets
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import Targets
-from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin.errors import InvalidInputError, Notice, advised, listed
 
 MIN_ROWS_FOR_FOLDS = 10
 MAX_ROWS_FOR_FOLDS = 10_000
@@ -146,11 +146,12 @@ def held_out_rows(
         notices.append(Notice(code="rare_class", detail=detail))
     parts = split.held_out([rows for rows in strata if len(rows) > 1])
     if not all(map(len, parts)):
-        raise InvalidInputError(
-            f"There are too few rows ({_census(targets)}) for the validation {split.describe()}. "
-            'Ask for less, or for "none".',
-            code="too_few_rows",
+        how = (
+            f"{split.count} folds" if isinstance(split, Folds) else f"a hold-out of {split.share:g}"
         )
+        cause = f"There are too few rows ({_census(targets)}) to validate on {how}."
+        remedy = 'Ask for less in validation, or for "none".'
+        raise InvalidInputError.of(advised("too_few_rows", cause, remedy, suggested=["none"]))
     return parts
 
 

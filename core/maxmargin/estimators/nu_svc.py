@@ -6,7 +6,7 @@ from typing import Any
 
 from maxmargin.data.checks import require_choice
 from maxmargin.data.classes import ClassTargets
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import InvalidInputError, Notice, advised
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.feature_learner import FeatureLearner
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
@@ -48,11 +48,14 @@ class NuSVC(SupportVectorMachine[ClassTargets], FeatureLearner[ClassTargets], Cl
         )
         if self.nu > (reach := limit * (1 + 1e-12)):
             step = 10 ** (math.floor(math.log10(reach)) - 3)  # down, so that the figure is feasible
-            raise InvalidInputError(
-                f"nu {self.nu:g} is infeasible: to tell {name} it can be at most "
-                f"{math.floor(reach / step) * step:.4g}, twice the smaller side's share of the "
-                'weight. Lower nu, or even the sides out with class_weight "balanced".',
-                code="infeasible_nu",
+            most = f"{math.floor(reach / step) * step:.4g}"
+            cause = (
+                f"nu {self.nu:g} is infeasible: to tell {name} it can be at most {most}, twice the "
+                "smaller side's share of the weight."
+            )
+            remedy = 'Lower nu, or even the sides out with class_weight "balanced".'
+            raise InvalidInputError.of(
+                advised("infeasible_nu", cause, remedy, suggested=["balanced"])
             )
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:

@@ -1,7 +1,7 @@
 """Warnings about a finished fit."""
 
 from maxmargin.data.matrices import column_ranges
-from maxmargin.errors import Notice
+from maxmargin.errors import Notice, advised
 from maxmargin.fitted.solution import Solution
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
@@ -10,9 +10,12 @@ from maxmargin.solvers.certificate import Optimality
 LARGE_KERNEL_VALUE = 1e9
 
 CAUSES = {
-    "max_iter": "it reached max_iter. Raise max_iter to go on",
-    "time_limit": "it reached its time limit. Allow more time to go on",
-    "stalled": "it stalled on an ill-conditioned problem. Scale the data, or lower C or the degree",
+    "max_iter": ("it reached its limit of iterations", "Raise max_iter to go on."),
+    "time_limit": ("it reached its time limit", "Allow more time to go on."),
+    "stalled": (
+        "it stalled on an ill-conditioned problem",
+        "Scale the data, or lower C or the degree.",
+    ),
 }
 
 
@@ -21,8 +24,9 @@ def not_converged(optimality: Optimality) -> list[Notice]:
         return []
     violation = optimality["kkt_violation"]
     where = "" if violation is None else f", at a KKT violation of {violation:.3g}"
-    detail = f"The solver stopped before it converged{where}: {CAUSES[optimality['stop_reason']]}."
-    return [Notice(code="not_converged", detail=detail)]
+    reason, remedy = CAUSES[optimality["stop_reason"]]
+    cause = f"The solver stopped before it converged{where}: {reason}."
+    return [advised("not_converged", cause, remedy, suggested=[optimality["stop_reason"]])]
 
 
 def large_scale(space: KernelSpace) -> list[Notice]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Indices
 from maxmargin.data.splits import Holdout, shuffled_strata
-from maxmargin.errors import Notice
+from maxmargin.errors import Notice, advised
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, T
 from maxmargin.kernels.nystrom import MAX_COMPONENTS
@@ -68,10 +68,10 @@ def grow(fit: Fit[T], fit_with: FitWith[T], loss_of: Loss, memory_mb: float, see
 
 
 def _cut_short(count: int, *, by_time: bool) -> Notice:
-    cause = "the time limit" if by_time else "the memory or the number of rows"
+    limit = "the time limit" if by_time else "the memory or the number of rows"
     remedy = "Allow more time" if by_time else "Give n_components a larger number"
-    detail = (
-        f"The approximation may still have been improving at {count:,} components, where {cause} "
-        f"ended its growth. {remedy} for a closer one."
+    cause = (
+        f"The approximation may still have been improving at {count:,} components, where {limit} "
+        "ended its growth."
     )
-    return Notice(code="fewer_components", detail=detail)
+    return advised("fewer_components", cause, f"{remedy} for a closer one.")

@@ -14,7 +14,7 @@ from maxmargin.data.matrices import (
     is_sparse,
     to_dense,
 )
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import InvalidInputError, Notice, advised
 from maxmargin.preprocessing.quantiles import column_quantiles
 
 Scale: TypeAlias = str | Mapping[str, float]  # a name below, or {"divide": 255}
@@ -104,8 +104,8 @@ def uneven_ranges(x: Matrix, remedy: str = "standard") -> list[Notice]:
     # Against the lower quartile, since a few nearly constant columns do no harm.
     if not len(ranges) or ranges[-1] / UNEVEN_RANGES <= (small := ranges[(len(ranges) - 1) // 4]):
         return []
-    detail = (
+    cause = (
         f"The columns' ranges differ widely (from {2 * float(small):.3g} to "
-        f'{2 * float(ranges[-1]):.3g}), so the widest will dominate. Try "scale": "{remedy}".'
+        f"{2 * float(ranges[-1]):.3g}), so the widest will dominate."
     )
-    return [Notice(code="unscaled_features", detail=detail)]
+    return [advised("unscaled_features", cause, f'Try "scale": "{remedy}".', suggested=[remedy])]

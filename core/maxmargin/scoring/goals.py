@@ -12,7 +12,7 @@ from maxmargin.data.checks import invalid_parameter, is_finite_number
 from maxmargin.data.classes import class_index, exclusive_classes
 from maxmargin.data.matrices import Floats
 from maxmargin.data.targets import Labels, Targets
-from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin.errors import InvalidInputError, Notice, advised, listed
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.scoring.criteria import LABEL_METRICS, choose_metric
@@ -174,15 +174,16 @@ class Goal:
         if not self.has_threshold:
             return []
         if validation is None:
-            detail = "Without validation scores no threshold was chosen. Allow more time."
-        elif self.shortfall(validation):
-            detail = (
-                f"On held-out rows the precision is {validation['precision'] or 0:.3f}, short of "
-                f'{self.min_precision:g}. Ask for less, or try "search": "best".'
-            )
-        else:
+            cause = "Without validation scores no threshold was chosen."
+            return [advised("goal_not_met", cause, "Allow more time.")]
+        if not self.shortfall(validation):
             return []
-        return [Notice(code="goal_not_met", detail=detail)]
+        cause = (
+            f"On held-out rows the precision is {validation['precision'] or 0:.3f}, short of "
+            f"{self.min_precision:g}."
+        )
+        remedy = 'Ask for less, or try "search": "best".'
+        return [advised("goal_not_met", cause, remedy, suggested=["best"])]
 
     def to_state(self) -> dict[str, Any]:
         costs = self.costs and {name: float(self.costs[name]) for name in MISTAKES}

@@ -7,7 +7,7 @@ import numpy as np
 
 from maxmargin.data.classes import ClassTargets
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.errors import Notice, listed
+from maxmargin.errors import Notice, advised, listed
 from maxmargin.estimators.base import Estimator
 from maxmargin.fitted.multiclass import ClassPair
 
@@ -32,32 +32,35 @@ def usefulness_notices(
         return notices
     if not _beats_constant(scores, baselines["constant"]):
         name = next(name for name in ("r2", "micro_f1", "balanced_accuracy") if name in scores)
-        remedy = f"Try {BEST}"
-        if notices and _could_balance(estimator):
-            remedy += f", or {BALANCE}"
-        detail = (
+        balances = bool(notices) and _could_balance(estimator)
+        cause = (
             "On held-out rows the model is no better than giving every row the same answer"
-            f"{_compared(name, scores, baselines['constant'])}. {remedy}. If that does no better, "
-            "these columns or so few rows do not tell the target."
+            f"{_compared(name, scores, baselines['constant'])}."
         )
-        notices.append(Notice(code="no_better_than_constant", detail=detail))
+        remedy = (
+            f"Try {BEST}{f', or {BALANCE}' * balances}. If that does no better, these columns or "
+            "so "
+            "few rows do not tell the target."
+        )
+        suggested = ["best"] + ["balanced"] * balances
+        notices.append(advised("no_better_than_constant", cause, remedy, suggested=suggested))
     if linear := baselines["linear"]:
         main, n_rows = _main_score(estimator, scores)
         margin = max(CLEAR_LOSS, STANDARD_ERRORS * 0.5 / math.sqrt(max(1, n_rows)))
         rivals = scores[main], baselines["constant"][main]
         if None not in (*rivals, linear[main]) and linear[main] > max(rivals) + margin:
-            detail = (
-                f"On held-out rows a plain linear model does clearly better"
-                f"{_compared(main, scores, linear)}. Try {BEST}."
+            cause = (
+                "On held-out rows a plain linear model does clearly "
+                f"better{_compared(main, scores, linear)}."
             )
-            notices.append(Notice(code="worse_than_linear", detail=detail))
+            notices.append(advised("worse_than_linear", cause, f"Try {BEST}.", suggested=["best"]))
     return notices
 
 
 def _compared(name: str, scores: Scores, baseline: Scores) -> str:
     if None in (scores[name], baseline[name]):
         return ""
-    return f" ({name} {scores[name]:.3f}, against its {baseline[name]:.3f})"
+    return f" ({name.replace('_', ' ')} {scores[name]:.3f}, against its {baseline[name]:.3f})"
 
 
 def _main_score(estimator: Estimator[Any], scores: Scores) -> tuple[str, int]:
@@ -83,12 +86,16 @@ def _never_predicted(estimator: Estimator[Any], scores: Scores) -> list[Notice]:
     ]
     if not rows:
         return []
-    remedy = BALANCE if _could_balance(estimator) else "add rows of it, or merge it with another"
-    detail = (
-        f"The model never predicts {listed(row['label'] for row in rows)}, so it finds none of "
-        f"those {sum(row['support'] for row in rows)} rows. If such a class matters, {remedy}."
+    balances = _could_balance(estimator)
+    remedy = (
+        "If such a class matters, "
+        f"{BALANCE if balances else 'add rows of it, or merge it with another'}."
     )
-    return [Notice(code="class_never_predicted", detail=detail)]
+    cause = (
+        f"The model never predicts {listed(row['label'] for row in rows)}, so it finds none of "
+        f"those {sum(row['support'] for row in rows)} rows."
+    )
+    return [advised("class_never_predicted", cause, remedy, suggested=["balanced"] * balances)]
 
 
 def _beats_constant(scores: Scores, constant: Scores) -> bool:
@@ -125,9 +132,9 @@ def collapsed_hinge(
                 collapsed.append(targets.classes.item(number))
     if not collapsed:
         return []
-    detail = (
+    cause = (
         f"The linear model has collapsed: most rows of {listed(dict.fromkeys(collapsed))} get the "
-        "same decision value as the other side, so it neither finds nor ranks them. Set "
-        f'estimator.loss to "logistic", or {BALANCE}.'
+        "same decision value as the other side, so it neither finds nor ranks them."
     )
-    return [Notice(code="margin_collapsed", detail=detail)]
+    remedy = f'Set estimator.loss to "logistic", or {BALANCE}.'
+    return [advised("margin_collapsed", cause, remedy, suggested=["logistic", "balanced"])]

@@ -15,7 +15,7 @@ from maxmargin.data.checks import invalid_parameter
 from maxmargin.data.label_sets import has_label_sets
 from maxmargin.data.matrices import Indices
 from maxmargin.data.targets import as_labels
-from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import plain
 from maxmargin.examples import for_fold
@@ -84,11 +84,11 @@ class Search(Training):
         second = self.validation if isinstance(self.validation, Examples) else None
         if second is None and self._split is None:
             few = "There are too few rows to validate on by default. " * (self.validation == "auto")
-            raise InvalidInputError(
-                f"{few}A search chooses by validation scores: give folds, a hold-out or a second "
-                "data set in validation, or leave search out.",
-                code="no_validation",
+            remedy = (
+                "Give folds, a hold-out or a second data set in validation, or leave search out."
             )
+            cause = f"{few}A search chooses by validation scores."
+            raise InvalidInputError.of(advised("no_validation", cause, remedy))
         if self.nested and second:
             raise InvalidInputError(
                 "Nested validation needs folds or a hold-out, not a second data set.",

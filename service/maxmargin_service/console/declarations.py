@@ -2,13 +2,27 @@
 
 import json
 
+from maxmargin.data.tables import MISSING_MARKERS
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.estimators.parameters import PARAMETERS
-from maxmargin.kernels.families import FAMILIES
+from maxmargin.formulations.solver_choice import SOLVERS
+from maxmargin.kernels.families import FAMILIES, make_kernel
+from maxmargin_service.datasets.formats import READERS
 
 EXPORTS = {
     "TASKS": {name: estimator.task for name, estimator in ESTIMATORS.items()},
     "KERNELS": {name: family.title for name, family in FAMILIES.items()},
+    "INDEFINITE": [name for name in FAMILIES if not make_kernel(name).positive_definite],
+    "SOLVERS": {
+        name: {
+            "isExact": bool(solver.on_kernel_values),
+            "hasDual": solver.has_dual,
+            "takesIndefinite": solver.indefinite,
+        }
+        for name, solver in SOLVERS.items()
+    },
+    "READERS": list(READERS),
+    "MARKERS": sorted(MISSING_MARKERS - {""}),
     "DECLARED": {
         name: {"usual": declared.default, "onlyWith": declared.only_with}
         for name, declared in PARAMETERS.items()

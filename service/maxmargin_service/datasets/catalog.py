@@ -6,7 +6,7 @@ from sqlalchemy import Select, or_, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from maxmargin.errors import Notice, quoted
+from maxmargin.errors import Notice, advised, quoted
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import make_room
 from maxmargin_service.database.tables import UNFINISHED, DatasetRow, JobRow, new_id
@@ -60,9 +60,13 @@ def add(
 
 def get(session: Session, dataset_id: str, *, lock: bool = False) -> DatasetRow:
     if (row := session.get(DatasetRow, dataset_id, with_for_update=lock)) is None:
-        raise NotFoundError(
-            f"There is no data set {quoted(dataset_id)}. Use the id that its upload answered.",
-            code="dataset_not_found",
+        was_used = session.scalar(select(JobRow.id).filter_by(dataset=dataset_id).limit(1))
+        cause = (
+            f"There is no data set {quoted(dataset_id)}: it was "
+            f"deleted{'' if was_used else ', or never existed'}."
+        )
+        raise NotFoundError.of(
+            advised("dataset_not_found", cause, "Use the id that an upload answered.")
         )
     return row
 

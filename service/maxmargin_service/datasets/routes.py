@@ -9,9 +9,12 @@ from maxmargin_service.database.connection import page_of
 from maxmargin_service.database.tables import DatasetRow
 from maxmargin_service.datasets import catalog, upload
 from maxmargin_service.datasets.formats.reading import ReadOptions
+from maxmargin_service.datasets.row_places import RowPlace, locate
 from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format
+from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
+from maxmargin_service.web.offloading import reply_of, response_of
 from maxmargin_service.web.schemas import BINARY, Id, Page, file_form
 from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
@@ -105,6 +108,24 @@ async def get_dataset(request: Request, dataset_id: DatasetId) -> Response:
 
 def _read(dataset_id: str, session: Session) -> Reply:
     return _described(catalog.get(session, dataset_id))
+
+
+@router.get("/{id}/rows", summary="Find rows in the uploaded file", response_model=Page[RowPlace])
+async def find_rows(
+    request: Request,
+    backend: BackendDep,
+    dataset_id: DatasetId,
+    rows: Annotated[
+        str,
+        Query(
+            pattern=r"^[0-9]{1,12}(,[0-9]{1,12}){0,199}$",
+            description="Up to 200 positions from 0, with commas between, as support vectors give",
+            openapi_examples={"first": {"value": "0,1"}},
+        ),
+    ],
+) -> Response:
+    wanted = list(map(int, rows.split(",")))
+    return response_of(await reply_of(request, Lane.SHORT, locate, backend, dataset_id, wanted))
 
 
 @router.delete("/{id}", summary="Delete a data set", status_code=204)

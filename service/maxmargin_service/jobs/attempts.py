@@ -57,7 +57,7 @@ def record(session: Session, backend: Backend, job: JobRow, outcome: Result) -> 
     if isinstance(outcome, CancelledError):
         ledger.end(session, job, "cancelled")
     elif isinstance(outcome, MaxmarginError):
-        ledger.end(session, job, "failed", {"code": outcome.code, "detail": outcome.detail})
+        ledger.end(session, job, "failed", dict(outcome.notice))
     elif isinstance(outcome, parts.Split):
         parts.begin(session, backend.queue, job, outcome)
     else:

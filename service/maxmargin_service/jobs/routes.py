@@ -1,6 +1,6 @@
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -63,6 +63,13 @@ def job_history(
     return Page(
         total=len(points), items=[Moment(**point) for point in points[offset : offset + limit]]
     )
+
+
+@router.get("/{id}/settings", summary="What a job was asked to do")
+def job_settings(backend: BackendDep, job_id: JobId) -> dict[str, Any]:
+    """Its request, less any rows that came in it."""
+    with backend.database.reading() as session:
+        return ledger.get(session, job_id).request
 
 
 @router.post("/{id}/cancel", summary="Cancel a job")

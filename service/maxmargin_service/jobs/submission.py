@@ -78,7 +78,7 @@ def submit(
     except NotFoundError as error:
         if error.code != "dataset_not_found":
             raise
-        raise InvalidInputError(error.detail, code=error.code) from None  # the address was right
+        raise InvalidInputError.of(error.notice) from None  # the address was right
     except IntegrityError:  # the same key, sent twice at once
         if repeat := _find_repeat(backend, key, fingerprint):
             return repeat

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from maxmargin.errors import Notice
+from maxmargin.errors import Notice, advised
 from maxmargin_service.database.connection import clock
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import history
@@ -43,8 +43,6 @@ def without_warning(notices: list[Any]) -> list[Any]:
 
 def _long_job(seconds: float) -> Notice:
     minutes = float(f"{seconds / 60:.1g}")
-    detail = (
-        f"At its pace so far, this job needs roughly {max(1, minutes):,.0f} more minutes. For a "
-        'quicker model, cancel it and train with n_components "auto", or with a time_limit_s.'
-    )
-    return Notice(code="long_job", detail=detail)
+    cause = f"At its pace so far, this job needs roughly {max(1, minutes):,.0f} more minutes."
+    remedy = 'For a quicker model, cancel it and train with n_components "auto", or a time_limit_s.'
+    return advised("long_job", cause, remedy)

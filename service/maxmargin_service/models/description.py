@@ -25,4 +25,5 @@ def describe(ref: Ref, span: slice, session: Session) -> Reply:
     row = registry.resolve(session, ref)
     summary, names = registry.summarise_version(row), row.description["feature_names"]
     features = names[span] if names else (f"x{at}" for at in range(summary.n_features)[span])
-    return json_reply({**summary.model_dump(mode="json"), "features": Items(features)})
+    more = {"settings": row.description.get("settings"), "features": Items(features)}
+    return json_reply(summary.model_dump(mode="json") | more)

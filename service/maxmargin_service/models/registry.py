@@ -6,6 +6,7 @@ from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, listed, quoted
+from maxmargin.estimators import ESTIMATORS
 from maxmargin.preprocessing.instances import matrix_feature_names
 from maxmargin_service.database.connection import insert_if_absent, make_room
 from maxmargin_service.database.tables import UNFINISHED, AliasRow, JobRow, ModelRow, VersionRow
@@ -28,8 +29,9 @@ def register(
     return model.last_version
 
 
-def all_models() -> Select[ModelRow]:
-    return select(ModelRow).where(exists().where(VersionRow.name == ModelRow.name)).order_by("name")
+def all_models(containing: str = "") -> Select[ModelRow]:
+    named = select(ModelRow).where(ModelRow.name.icontains(containing, autoescape=True))
+    return named.where(exists().where(VersionRow.name == ModelRow.name)).order_by("name")
 
 
 def versions_of(name: str) -> Select[VersionRow]:
@@ -49,14 +51,19 @@ def resolve(session: Session, ref: Ref) -> VersionRow:
         found = session.scalar(aliased) or (None if selector else session.scalar(newest))
     if found is not None:
         return found
+    last_made = session.scalar(select(ModelRow.last_version).filter_by(name=name)) or 0
     if selector is None or (latest := session.scalar(newest)) is None:
+        if last_made:
+            raise NotFoundError(f"Model {quoted(name)} was deleted.", code="model_not_found")
         raise NotFoundError(
             f"There is no model {quoted(name)}. A model exists once a training job has succeeded.",
             code="model_not_found",
         )
     what = "version" if selector.isdigit() else "alias"
+    was_deleted = ": it was deleted" * (selector.isdigit() and 0 < int(selector) <= last_made)
     raise NotFoundError(
-        f"Model {quoted(name)} has no {what} {quoted(selector)}. Its newest version is "
+        f"Model {quoted(name)} has no {what} {quoted(selector)}{was_deleted}. Its newest version "
+        "is "
         f"{latest.version}.",
         code=f"{what}_not_found",
     )
@@ -140,9 +147,17 @@ def summarise_model(session: Session, model: ModelRow) -> ModelSummary:
     pointers = select(AliasRow.alias, AliasRow.version).filter_by(name=model.name)
     aliases = dict(session.execute(pointers.order_by(AliasRow.alias)).all())
     latest = max(numbers, default=model.last_version)
+    served, described = aliases.get(DEFAULT_ALIAS, latest), VersionRow.description
+    parts = select(described["estimator"]["type"].as_string(), described["validation_score"])
+    found = session.execute(
+        parts.where(VersionRow.name == model.name, VersionRow.version == served)
+    )
+    type_name, score = found.first() or (None, None)
     return ModelSummary(
         name=model.name,
-        version=aliases.get(DEFAULT_ALIAS, latest),
+        version=served,
+        task=ESTIMATORS[type_name].task if type_name else None,
+        validation_score=score,
         latest_version=latest,
         n_versions=len(numbers),
         aliases=aliases,

@@ -29,14 +29,21 @@ Target = Annotated[AliasTarget, Body(openapi_examples={"first": {"value": {"vers
 
 
 @router.get("", summary="List models", response_model=Page[ModelSummary])
-async def list_models(request: Request, limit: Limit = 100, offset: Offset = 0) -> Response:
-    rows = registry.all_models().limit(limit).offset(offset)
+async def list_models(
+    request: Request,
+    containing: Annotated[
+        str, Query(pattern=r"^[ -~]{0,128}$", description="Part of the name")
+    ] = "",
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response:
+    rows = registry.all_models(containing).limit(limit).offset(offset)
     estimate = partial(seconds_to_read, rows=rows, documents=[])
-    return await stored_answer(request, estimate, partial(_models, limit, offset))
+    return await stored_answer(request, estimate, partial(_models, containing, limit, offset))
 
 
-def _models(limit: int, offset: int, session: Session) -> Reply:
-    total, rows = page_of(session, registry.all_models(), limit=limit, offset=offset)
+def _models(containing: str, limit: int, offset: int, session: Session) -> Reply:
+    total, rows = page_of(session, registry.all_models(containing), limit=limit, offset=offset)
     items = [registry.summarise_model(session, row) for row in rows]
     return schema_reply(Page(total=total, items=items))
 

@@ -3,6 +3,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from maxmargin.estimators.base import Task
 from maxmargin_service.models.refs import MAX_VERSION
 from maxmargin_service.web.schemas import Body, Label, Notice
 
@@ -60,11 +61,16 @@ class VersionSummary(BaseModel):
 
 class Version(VersionSummary):
     features: list[str] = Field(description="In the order of an array row; x0, x1, … for a matrix")
+    settings: dict[str, Any] | None = Field(
+        None, description="Of its training, as `like` takes them"
+    )
 
 
 class ModelSummary(BaseModel):
     name: str
     version: int = Field(description="The version that the bare name means")
+    task: Task | None = Field(None, description="Of that version, as is the score")
+    validation_score: Score | None = None
     latest_version: int
     n_versions: int
     aliases: dict[str, int]

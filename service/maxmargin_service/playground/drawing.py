@@ -43,7 +43,7 @@ def draw(sketch: Sketch, settings: Settings) -> Outcome:
     except InvalidInputError as error:
         if error.code == "invalid_parameter":
             raise
-        return Outcome(error=Notice(code=error.code, detail=error.detail))
+        return Outcome(error=Notice(**error.notice))
 
 
 def _rows(sketch: Sketch, task: Task) -> tuple[Floats, Any]:
@@ -58,21 +58,26 @@ def _rows(sketch: Sketch, task: Task) -> tuple[Floats, Any]:
 
 
 def _fit_and_draw(estimator: Estimator[Any], x: Floats, y: Any, sketch: Sketch) -> Drawing:
-    started = time.perf_counter()
+    shift = 0 if estimator.kernel_family.takes_negatives else EXTENT
+    started, x = time.perf_counter(), x + shift
     estimator.fit(x, y, monitor=Monitor(sketch.time_limit_s))
     fit_seconds = time.perf_counter() - started
     axis, metric = np.linspace(-EXTENT, EXTENT, sketch.resolution), METRICS[estimator.task]
     is_regressor = estimator.task == "regression"
     widths = [machine.margin_width for machine in estimator.machines_ if machine.margin_width]
+    marks = _marked_points(estimator, (answer := estimator.answer(x)).labels != y)
+    score = evaluate(estimator, y, answer)[metric]
+    if estimator.task == "novelty":  # rounding puts a point on the boundary to either side
+        score = sum(mark["kind"] == "misclassified" for mark in marks) / len(x)
     return Drawing.model_validate(
         {
             "axis": axis.tolist(),
-            "regions": [] if is_regressor else _regions(estimator, axis),
-            "curve": _curve(estimator, axis) if is_regressor else None,
-            "support_vectors": _marked_points(estimator),
+            "regions": [] if is_regressor else _regions(estimator, axis + shift),
+            "curve": _curve(estimator, axis + shift) if is_regressor else None,
+            "support_vectors": marks,
             "margin_width": min(widths, default=None),
             "metric": metric,
-            "score": evaluate(estimator, y, estimator.answer(x))[metric],
+            "score": score,
             "optimality": estimator.optimality_,
             "warnings": estimator.warnings_,
             "fit_seconds": fit_seconds,
@@ -120,12 +125,15 @@ def _curve(estimator: Estimator[Any], axis: Floats) -> FittedLine:
     )
 
 
-def _marked_points(estimator: Estimator[Any]) -> list[dict[str, Any]]:
+def _marked_points(estimator: Estimator[Any], is_wrong: Any) -> list[dict[str, Any]]:
     solution = estimator.solution_
     if (kinds := solution.column("kinds")) is None:
         return [{"row": row, "kind": None} for row in solution.support.tolist()]
     worst = np.zeros(len(solution.support), dtype=np.int8)
     np.maximum.at(worst, np.searchsorted(solution.support, solution.column("rows")), kinds)
+    if isinstance(estimator, Classifier):  # one machine's mistake may lose the vote
+        milder = np.minimum(worst, KINDS.index("inside_margin"))
+        worst = np.where(is_wrong[solution.support], KINDS.index("misclassified"), milder)
     return [
         {"row": row, "kind": KINDS[kind]}
         for row, kind in zip(solution.support.tolist(), worst.tolist(), strict=True)

@@ -47,7 +47,9 @@ class FittedLine(BaseModel):
 
 class MarkedPoint(BaseModel):
     row: int
-    kind: Kind | None = Field(description="The worst over the machines")
+    kind: Kind | None = Field(
+        description="Misclassified by the model, or else the worst over its machines"
+    )
 
 
 class Drawing(BaseModel):

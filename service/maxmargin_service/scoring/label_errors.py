@@ -12,14 +12,12 @@ from maxmargin.scoring.doubts import doubts, likely_errors
 from maxmargin.training import Examples
 from maxmargin_service.backend import Backend
 from maxmargin_service.datasets import catalog
+from maxmargin_service.datasets.row_places import id_columns, lines_of
 from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.scoring.batches import predict_in_batches
 from maxmargin_service.scoring.evaluation import checked_examples
 from maxmargin_service.scoring.schemas import LabelErrorsRequest
 from maxmargin_service.scoring.scored_table import kept_columns, label_column
-from maxmargin_service.tables.contents import TableContents
-from maxmargin_service.tables.row_lines import line_numbers
-from maxmargin_service.tables.schemas import Column
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,6 @@ class LabelCheck:
         return pl.DataFrame(places + columns + verdict)
 
 
-def _is_key(column: Column, n_rows: int) -> bool:
-    return column.type == "text" and column.n_distinct == n_rows
-
-
 def plan_label_check(backend: Backend, model: Model, request: LabelErrorsRequest) -> LabelCheck:
     if model.estimator.task == "novelty":
         raise InvalidRequestError(
@@ -70,17 +64,10 @@ def plan_label_check(backend: Backend, model: Model, request: LabelErrorsRequest
         )
     notices: list[Notice] = []
     examples = checked_examples(backend, model, request, notices)
-    contents, packed, keep = None, None, request.keep
+    contents, lines = None, None
     if request.dataset is not None:
-        contents = catalog.load(backend, request.dataset)
-        with backend.database.reading() as session:
-            packed = catalog.get(session, request.dataset).description.get("row_lines")
-    elif keep:
+        contents, lines = catalog.load(backend, request.dataset), lines_of(backend, request.dataset)
+    elif request.keep:
         raise InvalidRequestError("keep names columns of a data set. With x, leave it out.")
-    if keep is None and isinstance(contents, TableContents):
-        keys = (one for one in contents.columns if one.is_id or _is_key(one, contents.shape[0]))
-        keep = [column.name for column in keys]
-    lines = None if packed is None else line_numbers(packed)
-    return LabelCheck(
-        model, examples, kept_columns(contents, keep or []), lines, request.top, notices
-    )
+    keep = list(id_columns(contents)) if request.keep is None else request.keep
+    return LabelCheck(model, examples, kept_columns(contents, keep), lines, request.top, notices)

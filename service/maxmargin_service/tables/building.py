@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from maxmargin.data.tables import NameIndex
-from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin_service.settings import Settings
 from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.tables.cells import Cells
@@ -47,11 +47,12 @@ def distinct_names(given: Sequence[str], rules: CellRules, notices: list[Notice]
             names[at], renamed[numbered] = numbered, name
         last_number[name] = number or 1
     if renamed:
-        detail = (
+        cause = (
             f"Several columns are named {listed(dict.fromkeys(renamed.values()))}, so the later "
-            f"ones became {listed(renamed)}. If the first line is a row, add ?header=false."
+            f"ones became {listed(renamed)}."
         )
-        notices.append(Notice(code="repeated_names", detail=detail))
+        remedy = "If the first line is a row, add ?header=false."
+        notices.append(advised("repeated_names", cause, remedy, suggested=["false"]))
     return names
 
 

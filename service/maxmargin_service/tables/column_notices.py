@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 
 from maxmargin.data.tables import match_key
-from maxmargin.errors import Notice, listed, quoted
+from maxmargin.errors import Notice, advised, listed, quoted
 from maxmargin_service.tables.column_cells import ColumnCells
 from maxmargin_service.tables.schemas import Column
 
@@ -46,11 +46,9 @@ def of_numbers(name: str, cells: ColumnCells) -> list[Notice]:
         )
         notices.append(Notice(code="date_as_number", detail=detail))
     elif lowest in USUAL_SENTINELS and second_lowest > lowest / 2:
-        detail = (
-            f"Column {quoted(name)} has {lowest:g}, far below its other numbers. If that stands "
-            f"for a missing value, upload the file with ?missing={lowest:g}."
-        )
-        notices.append(Notice(code="likely_marker", detail=detail))
+        cause = f"Column {quoted(name)} has {lowest:g}, far below its other numbers."
+        remedy = f"If that stands for a missing value, upload the file with ?missing={lowest:g}."
+        notices.append(advised("likely_marker", cause, remedy, suggested=[f"{lowest:g}"]))
     return notices
 
 
@@ -58,12 +56,12 @@ def infinite_cells(name: str, cells: ColumnCells) -> list[Notice]:
     if not cells.counts.infinite:
         return []
     row = int(cells.infinite.argmax())
-    detail = (
+    cause = (
         f"Column {quoted(name)} has {cells.counts.infinite} infinite cell(s), such as "
-        f"{quoted(cells.texts[row])} in row {row} (counting from 0). They count as missing. "
-        'Write a large number instead, or train with its type set to "categorical" in types.'
+        f"{quoted(cells.texts[row])} in row {row} (counting from 0). They count as missing."
     )
-    return [Notice(code="infinite_cell", detail=detail)]
+    remedy = 'Write a large number instead, or train with its type set to "categorical" in types.'
+    return [advised("infinite_cell", cause, remedy, columns=[name], suggested=["categorical"])]
 
 
 def of_words(column: Column, cells: ColumnCells) -> list[Notice]:
@@ -82,13 +80,15 @@ def of_words(column: Column, cells: ColumnCells) -> list[Notice]:
 def odd_cell(column: Column, cells: ColumnCells) -> Notice:
     row = column.first_odd_row or 0
     values, kind = ("numbers", "numeric") if cells.mostly_numbers else ("dates", "date")
-    detail = (
+    cause = (
         f"Column {quoted(column.name)} is mostly {values}, but row {row} (counting from 0) has "
-        f"{quoted(cells.texts[row])}, so it was read as {column.type}. Correct the data, upload it "
-        f'with that cell in ?missing=, or train with its type set to "{kind}" in types, which '
-        "makes such cells missing."
+        f"{quoted(cells.texts[row])}, so it was read as {column.type}."
     )
-    return Notice(code="odd_cell", detail=detail)
+    remedy = (
+        "Correct the data, upload it with that cell in ?missing=, or train with its type set to "
+        f'"{kind}" in types, which makes such cells missing.'
+    )
+    return advised("odd_cell", cause, remedy, columns=[column.name], suggested=[kind])
 
 
 def merged_spellings(name: str, cells: ColumnCells) -> list[Notice]:
@@ -101,11 +101,11 @@ def merged_spellings(name: str, cells: ColumnCells) -> list[Notice]:
     if not (merged := [spellings for spellings in by_key.values() if len(spellings) > 1]):
         return []
     others = f", as do the spellings of {len(merged) - 1} other(s)" * (len(merged) > 1)
-    detail = (
-        f"In column {quoted(name)}, {listed(merged[0])} count as one value{others}. If letter case "
-        "or spacing tells values apart, upload the file with ?case_sensitive=true."
+    cause = f"In column {quoted(name)}, {listed(merged[0])} count as one value{others}."
+    remedy = (
+        "If letter case or spacing tells values apart, upload the file with ?case_sensitive=true."
     )
-    return [Notice(code="merged_spellings", detail=detail)]
+    return [advised("merged_spellings", cause, remedy, suggested=["case_sensitive"])]
 
 
 def merged_numbers(name: str, cells: ColumnCells) -> list[Notice]:
@@ -113,11 +113,16 @@ def merged_numbers(name: str, cells: ColumnCells) -> list[Notice]:
     first_of: dict[float, str] = {}
     for number, text in zip(cells.numbers.tolist(), cells.texts, strict=True):
         if text is not None and (first := first_of.setdefault(number, text)) != text:
-            detail = (
+            cause = (
                 f"In column {quoted(name)}, {listed([first, text])} count as one class, since they "
-                'are one number. If they are two, set its type to "categorical" in types.'
+                "are one number."
             )
-            return [Notice(code="merged_spellings", detail=detail)]
+            remedy = 'If they are two, set its type to "categorical" in types.'
+            return [
+                advised(
+                    "merged_spellings", cause, remedy, columns=[name], suggested=["categorical"]
+                )
+            ]
     return []
 
 
@@ -127,11 +132,9 @@ def _merged_markers(name: str, cells: ColumnCells) -> list[Notice]:
         return []
     if len(markers := cells.markers) < 2:
         return []
-    detail = (
-        f"In column {quoted(name)}, {listed(markers)} all count as missing. If one of them is a "
-        "value, upload the file with only the others in ?missing=."
-    )
-    return [Notice(code="merged_markers", detail=detail)]
+    cause = f"In column {quoted(name)}, {listed(markers)} all count as missing."
+    remedy = "If one of them is a value, upload the file with only the others in ?missing=."
+    return [advised("merged_markers", cause, remedy)]
 
 
 def _similar_categories(name: str, categories: list[str]) -> list[Notice]:

@@ -89,7 +89,7 @@ def _date_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) ->
     if doubt is None:
         notices += dates.doubtful_century(name, texts, days)
     else:
-        notices.append(Notice(code="ambiguous_date", detail=dates.ambiguity(name, doubt)))
+        notices.append(dates.ambiguity(name, doubt))
     n_distinct, missing = len(np.unique(days[~np.isnan(days)])), texts.null_count()
     return Column(
         name=name, type="date", n_missing=missing, n_distinct=n_distinct, date_order=chosen

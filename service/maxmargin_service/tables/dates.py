@@ -9,7 +9,7 @@ import polars as pl
 
 from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import DateOrder
-from maxmargin.errors import Notice, quoted
+from maxmargin.errors import Notice, advised, quoted
 from maxmargin.preprocessing.date_text import FIRST_TWO_DIGIT_YEAR, MAX_DATE, date_text, parse_date
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
@@ -77,18 +77,18 @@ def any_order(cell: str | None) -> DateOrder | None:
     return next((order for order in ORDERS if cell and parse_date(cell, order) is not None), None)
 
 
-def ambiguity(name: str, cell: str) -> str:
-    readings = {order: parse_date(cell, order) for order in ORDERS}
-    choices = [
-        f"?date_order={order} for {date_text(days)}"
-        for order, days in readings.items()
-        if days is not None
-    ]
-    return (
-        f"In column {quoted(name)}, no cell shows in which order {quoted(cell)} has its day, "
-        f"month and year. To train on it, upload the file with {' or '.join(choices)}, or write "
-        "the dates with the full year first."
+def ambiguity(name: str, cell: str) -> Notice:
+    readings = {order: days for order in ORDERS if (days := parse_date(cell, order)) is not None}
+    choices = (f"?date_order={order} for {date_text(days)}" for order, days in readings.items())
+    cause = (
+        f"In column {quoted(name)}, no cell shows in which order {quoted(cell)} has its day, month "
+        "and year."
     )
+    remedy = (
+        f"To train on it, upload the file with {' or '.join(choices)}, or write the dates with the "
+        "full year first."
+    )
+    return advised("ambiguous_date", cause, remedy, columns=[name], suggested=readings)
 
 
 def doubtful_century(name: str, cells: pl.Series, days: Floats) -> list[Notice]:

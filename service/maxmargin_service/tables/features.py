@@ -101,7 +101,7 @@ def dates_of(
     elif usual is not None:
         order, doubt = dates.choose_order(cells, usual)
     if order is None and doubt is not None:
-        raise InvalidInputError(dates.ambiguity(column.name, doubt), code="ambiguous_date")
+        raise InvalidInputError.of(dates.ambiguity(column.name, doubt))
     days = dates.parse_dates(cells, order)
     _check_odd_cells(column.name, table.column(at), days, "dates", notices)
     return Dates(days, order)

@@ -1,6 +1,6 @@
 """Tells phrases, whose words say something, from codes and names of categories."""
 
-from maxmargin.errors import Notice, listed
+from maxmargin.errors import Notice, advised, listed
 from maxmargin.preprocessing.text.ngrams import UNSPACED
 from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.schemas import ColumnType
@@ -48,11 +48,12 @@ def phrases_as_categories(table: TableContents, places: list[int]) -> list[Notic
     names = [
         columns[at].name for at in places if columns[at].type == "text" and is_free_text(table, at)
     ]
-    detail = (
+    cause = (
         f"Nearly every row has a category of its own in {listed(names)}, so new rows gain nothing "
-        'from it. To learn from its words, name it in text, as in {"COLUMN": "tfidf"}.'
+        "from it."
     )
-    return [Notice(code="text_as_categories", detail=detail)] if names else []
+    remedy = 'To learn from its words, name it in text, as in {"COLUMN": "tfidf"}.'
+    return [advised("text_as_categories", cause, remedy, columns=names)] if names else []
 
 
 def _is_phrase(text: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.tables.cells import MAX_UNSTACKED_COLUMNS, Cells
 from maxmargin_service.tables.dates import is_date
@@ -79,10 +79,11 @@ def read_grid(
         )
         notices.append(Notice(code="skipped_lines", detail=detail))
     if not cells.n_rows:
-        raise InvalidInputError(
-            "The file has a header but no rows. If its first line is a row, add ?header=false.",
-            code="empty_file",
+        cause, remedy = (
+            "The file has a header but no rows.",
+            "If its first line is a row, add ?header=false.",
         )
+        raise InvalidInputError.of(advised("empty_file", cause, remedy, suggested=["false"]))
     kept = _used_columns(layout, cells)
     names = [layout.names[at] if layout.names[at].strip() else f"column_{at + 1}" for at in kept]
     if layout.header is not None and kept[0] == 0:
@@ -138,11 +139,9 @@ def find_layout(
 def _doubtful_header(line: Line, verdict: Verdict) -> Notice:
     taken, other = ("names", "false") if verdict.is_header else ("a row", "true")
     cells = listed(cell.replace(EXACT_POINT, ".") for cell in line.cells)
-    detail = (
-        f"Line {line.number} ({cells}) could be a header or a row, and was read as {taken}. If "
-        f"that is wrong, upload the file with ?header={other}."
-    )
-    return Notice(code="header_guessed", detail=detail)
+    cause = f"Line {line.number} ({cells}) could be a header or a row, and was read as {taken}."
+    remedy = f"If that is wrong, upload the file with ?header={other}."
+    return advised("header_guessed", cause, remedy, suggested=[other])
 
 
 def _short_header(line: Line, first_cell: str) -> Notice:
@@ -246,12 +245,14 @@ def _could_be_footer(cells: list[str], width: int) -> bool:
 
 def _fitted(line: Line, width: int, min_width: int) -> list[str]:
     if len(line.cells) < min_width or any(map(str.strip, line.cells[width:])):
-        raise InvalidInputError(
-            f"Line {line.number} has {len(line.cells)} cell(s), but the table has {width} columns. "
-            "Look for a missing or stray separator or quote, or say how the file is written, with "
-            "?delimiter=, ?quote= or ?escape=.",
-            code="ragged_row",
+        cause = (
+            f"Line {line.number} has {len(line.cells)} cell(s), but the table has {width} columns."
         )
+        remedy = (
+            "Look for a missing or stray separator or quote, or say how the file is written, with "
+            "?delimiter=, ?quote= or ?escape=."
+        )
+        raise InvalidInputError.of(advised("ragged_row", cause, remedy))
     return [*line.cells, *[""] * (width - len(line.cells))][:width]
 
 

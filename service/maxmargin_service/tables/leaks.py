@@ -10,7 +10,7 @@ import numpy as np
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Categorical, Column, Dates, Table
 from maxmargin.data.targets import Labels
-from maxmargin.errors import Notice, listed
+from maxmargin.errors import Notice, advised, listed
 from maxmargin.preprocessing.columns.text import Texts
 
 # The share of chance disagreement that may be left: about 97% accuracy, or an R² of 0.98 on ranks.
@@ -50,12 +50,12 @@ def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Not
     ]
     if not leaks:
         return []
-    detail = (
+    cause = (
         f"{'Each of the columns' if len(leaks) > 1 else 'The column'} {listed(leaks, 30)} alone "
         "predicts the target almost perfectly. If a column is known only after the outcome, the "
-        "scores are too good to be true: leave it out with ignore."
+        "scores are too good to be true."
     )
-    return [Notice(code="likely_leak", detail=detail)]
+    return [advised("likely_leak", cause, "If so, leave it out with ignore.", columns=leaks)]
 
 
 def _neighbours(column: Column, rows: Indices) -> tuple[Indices, np.ndarray | slice]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maxmargin.data.matrices import Floats
-from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.errors import InvalidInputError, advised, quoted
 from maxmargin_service.tables.cell_rules import CellRules
 from maxmargin_service.tables.cells import Cells
 
@@ -70,11 +70,12 @@ def choose_decimal(names: Sequence[str], cells: Cells, rules: CellRules, delimit
         votes, doubt = _votes(cells, rules, delimiter)
     if doubt and not votes:
         at, cell = doubt
-        raise InvalidInputError(
+        cause = (
             f"In column {quoted(names[at])}, {quoted(cell)} could have a decimal mark or a "
-            "thousands separator. Say which mark is the decimal one, with ?decimal=. or ?decimal=,",
-            code="ambiguous_decimal",
+            "thousands separator."
         )
+        remedy = "Say which mark is the decimal one, with ?decimal=. or ?decimal=,"
+        raise InvalidInputError.of(advised("ambiguous_decimal", cause, remedy, suggested=".,"))
     return "," if votes[","] > votes["."] else "."
 
 

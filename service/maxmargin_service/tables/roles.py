@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin.preprocessing.text import TextOptions
 from maxmargin_service.tables import free_text
 from maxmargin_service.tables.column_notices import capped, odd_cell
@@ -10,11 +10,12 @@ from maxmargin_service.tables.contents import TableContents
 from maxmargin_service.tables.features import ColumnFinder
 from maxmargin_service.tables.schemas import ColumnType
 
-NO_VALUES = ("empty_column", "with no values. To use one, give its type in types")
+NO_VALUES = ("empty_column", "with no values", "To use one, give its type in types.")
 NO_SIGNAL = (
     "column_left_out",
-    'as ids or free text. To learn from a column\'s words, name it in text, as in {"COLUMN": '
-    '"tfidf"}. To use one otherwise, give its type in types',
+    "as ids or free text",
+    'To learn from a column\'s words, name it in text, as in {"COLUMN": "tfidf"}. To use one '
+    "otherwise, give its type in types.",
 )
 
 
@@ -72,11 +73,11 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
         useful = _useful(table, free, types | dict.fromkeys(texts, "text"), notices)
         chosen = [at for at in useful if at in texts or types.get(at) != "text"]
     if not chosen:
-        raise InvalidInputError(
-            "No column is left to learn from, once the target, ids and empty columns are set "
-            "aside. Name some in features or text, or check how the data set was read.",
-            code="no_features",
+        cause = (
+            "No column is left to learn from, once the target, ids and empty columns are set aside."
         )
+        remedy = "Name some in features or text, or check how the data set was read."
+        raise InvalidInputError.of(advised("no_features", cause, remedy))
     features: dict[str, ColumnType] = {}
     for at in chosen:
         kind = types.get(at, table.columns[at].type)
@@ -106,7 +107,7 @@ def _useful(
     table: TableContents, places: list[int], types: dict[int, ColumnType], notices: list[Notice]
 ) -> list[int]:
     useful, odd_cells = [], []
-    left_out: dict[tuple[str, str], list[str]] = {}
+    left_out: dict[tuple[str, str, str], list[int]] = {}
     for at in places:
         column = table.columns[at]
         if at not in types and column.first_odd_row is not None:
@@ -114,13 +115,13 @@ def _useful(
         if at in types or (column.n_distinct and column.type != "text" and not column.is_id):
             useful.append(at)
         else:
-            left_out.setdefault(NO_SIGNAL if column.n_distinct else NO_VALUES, []).append(
-                column.name
-            )
+            left_out.setdefault(NO_SIGNAL if column.n_distinct else NO_VALUES, []).append(at)
     notices += capped(odd_cells)
-    for (code, reason), names in left_out.items():
-        detail = f"Left out {listed(names, 30)}, {reason}."
-        notices.append(Notice(code=code, detail=detail))
+    for (code, reason, remedy), some in left_out.items():
+        cause = f"Left out {listed((table.columns[at].name for at in some), 30)}, {reason}."
+        texts = [at for at in some[:30] if table.columns[at].type == "text"]
+        names = [table.columns[at].name for at in texts if free_text.is_free_text(table, at)]
+        notices.append(advised(code, cause, remedy, columns=names))
     return useful
 
 

@@ -166,7 +166,7 @@ def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) 
     if (column := table.columns[at]).first_odd_row is not None:
         notices.append(notice := odd_cell(column, table.column(at)))
         if column.n_distinct > labels.MAX_CLASSES_GUESSED:
-            raise InvalidInputError(notice["detail"], code="not_numeric")
+            raise InvalidInputError.of({**notice, "code": "not_numeric"})
 
 
 def _marker_hint(table: TableContents, at: int) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from scipy import sparse
 
 from maxmargin.data.tables import Categorical, Data, Table
-from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.errors import InvalidInputError, advised, quoted
 from maxmargin.formulations.solver_choice import STREAMED
 from maxmargin_service.memory import machine_memory
 from maxmargin_service.settings import MB, Settings
@@ -21,13 +21,13 @@ def check_one_hot_width(data: Data, settings: Settings) -> None:
     }
     if (width := sum(widths.values())) > settings.max_one_hot_width:
         widest = max(widths, key=widths.__getitem__)
-        raise InvalidInputError(
+        cause = (
             f"The categorical columns make {width:,} one-hot features, above the "
             f"{settings.max_one_hot_width:,} that MAXMARGIN_MAX_ONE_HOT_WIDTH allows. Column "
-            f"{quoted(widest)} has {widths[widest]:,} categories: name it in `ignore`, or merge "
-            "its rare ones.",
-            code="too_many_categories",
+            f"{quoted(widest)} has {widths[widest]:,} categories."
         )
+        remedy = "Name it in `ignore`, or merge its rare ones."
+        raise InvalidInputError.of(advised("too_many_categories", cause, remedy, columns=[widest]))
 
 
 def check_memory(data: Data, type_name: str, fields: dict[str, Any], settings: Settings) -> None:

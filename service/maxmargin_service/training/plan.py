@@ -11,7 +11,7 @@ import numpy as np
 
 from maxmargin import Goal, Model
 from maxmargin.data.splits import Folds, Holdout
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import InvalidInputError, Notice, advised
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.selection.best import BestSearch
 from maxmargin.selection.search import Search
@@ -36,10 +36,10 @@ from maxmargin_service.training.schemas import (
 from maxmargin_service.training.search_fields import search_settings
 from maxmargin_service.training.text_fields import defaults_for_text
 
-DEFAULT_NU = Notice(
-    code="default_nu",
-    detail="With the default nu of 0.5, half of the training rows count as outliers. Set "
-    "estimator.nu to the share that you expect, such as 0.05.",
+DEFAULT_NU = advised(
+    "default_nu",
+    "With the default nu of 0.5, half of the training rows count as outliers.",
+    "Set estimator.nu to the share that you expect, such as 0.05.",
 )
 
 
@@ -75,12 +75,12 @@ def plan_training(backend: Backend, request: TrainRequest) -> Training:
         make = partial(kind, **settings, nested=bool(validating.nested))
     layout = Layout.of_selection(selection, ESTIMATORS[type_name].task, dict(fields).get("kernel"))
     if layout.classes is not None and len(layout.classes) > backend.settings.max_classes:
-        raise InvalidInputError(
+        cause = (
             f"The target has {len(layout.classes)} different values, above the "
-            f"{backend.settings.max_classes} classes that MAXMARGIN_MAX_CLASSES allows. Check that "
-            'it is the right column; for a quantity, use the estimator type "svr".',
-            code="too_many_classes",
+            f"{backend.settings.max_classes} classes that MAXMARGIN_MAX_CLASSES allows."
         )
+        remedy = 'Check that it is the right column; for a quantity, use the estimator type "svr".'
+        raise InvalidInputError.of(advised("too_many_classes", cause, remedy, suggested=["svr"]))
     check_one_hot_width(selection.examples.data, backend.settings)
     check_memory(selection.examples.data, type_name, dict(fields), backend.settings)
     return make(
@@ -112,11 +112,11 @@ def _default_type(selection: Selection, notices: list[Notice]) -> str:
     is_regression = is_quantity(distinct)
     if len(distinct) > 2 and not (distinct % 1).any():
         taken, other = ("a quantity", "svc") if is_regression else ("classes", "svr")
-        detail = (
-            f"The target has {len(distinct)} different whole numbers, which were taken as {taken}. "
-            f'If that is wrong, set estimator.type to "{other}".'
+        cause = (
+            f"The target has {len(distinct)} different whole numbers, which were taken as {taken}."
         )
-        notices.append(Notice(code="task_guessed", detail=detail))
+        remedy = f'If that is wrong, set estimator.type to "{other}".'
+        notices.append(advised("task_guessed", cause, remedy, suggested=[other]))
     return "svr" if is_regression else "svc"
 
 

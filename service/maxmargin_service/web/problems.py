@@ -8,7 +8,6 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -20,6 +19,7 @@ from maxmargin_service.outages import explain_database_failure
 from maxmargin_service.storage import explain_store_failure
 from maxmargin_service.web.faults import explain_faults
 from maxmargin_service.web.prefix import prefix_of
+from maxmargin_service.web.schemas import Notice
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[MaxmarginError], int] = {
@@ -42,12 +42,10 @@ HEADERS = {
 logger = logging.getLogger(__name__)
 
 
-class Problem(BaseModel):
+class Problem(Notice):
     type: str = "about:blank"
     title: str
     status: int
-    code: str = Field(description="Stable, for programs to match on")
-    detail: str = Field(description="The cause, its place and the remedy")
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -63,7 +61,7 @@ def refusal(request: Request, error: MaxmarginError) -> JSONResponse:
     status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
     if status >= 500:
         logger.error("%s", error.detail)
-    return _problem(request, status, error.code, error.detail)
+    return _problem(request, status, **error.notice)
 
 
 def install(app: FastAPI) -> None:
@@ -134,9 +132,16 @@ def _allowed_methods(request: Request) -> list[str]:
 
 
 def _problem(
-    request: Request, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    request: Request,
+    status: int,
+    code: str,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    **advice: Any,
 ) -> JSONResponse:
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    problem = Problem(
+        title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, **advice
+    )
     headers = headers or HEADERS.get(status)
     if request.scope["path"].split("/")[1:2] == ["v2"]:  # the Open Inference Protocol's shape
         return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)

@@ -65,9 +65,16 @@ class Body(BaseModel):
         return given
 
 
+def _if_any(description: str) -> Any:
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
 class Notice(BaseModel):
     code: str = Field(description="Stable, for programs to match on")
-    detail: str
+    detail: str = Field(description="The cause, its place and the remedy")
+    cause: str | None = _if_any("The detail less its remedy, where that names this API's fields")
+    columns: list[str] | None = _if_any("Those that the remedy is for")
+    suggested: list[str] | None = _if_any("Values for the setting that the remedy changes")
 
 
 class Page(BaseModel, Generic[Item]):

@@ -211,4 +211,12 @@ def field(value: Any, *keys: str) -> Any:
 POSITIVE = Where(float, lambda value: value > 0, "above 0")
 NOT_NEGATIVE = Where(float, lambda value: value >= 0, "0 or more")
 LABEL = Where(Json(), lambda value: isinstance(value, int | float | str), "a number or text")
-NOTICES = [{"code": str, "detail": str}]
+ADVICE = {"cause": str, "columns": [str], "suggested": [str]}
+
+
+def _notice(given: Any) -> dict[str, Any]:
+    advice = {name: kind for name, kind in ADVICE.items() if field(given, name) is not None}
+    return {"code": str, "detail": str, **advice}
+
+
+NOTICES = [Depending(_notice)]

@@ -2,10 +2,10 @@ import { announce } from "./lib/dom.js";
 import { setUpKeyButton } from "./lib/key.js";
 import { setUpTheme } from "./lib/theme.js";
 import { loadInto, missing } from "./parts/states.js";
-import { jobView } from "./views/job.js";
+import { jobView } from "./views/job/job.js";
 import { jobsView } from "./views/jobs.js";
 import { modelView } from "./views/model/model.js";
-import { modelsView } from "./views/models.js";
+import { hasModels, modelsView } from "./views/models.js";
 import { playgroundView } from "./views/playground/playground.js";
 import { setupView } from "./views/train/setup.js";
 import { uploadView } from "./views/train/upload.js";
@@ -23,6 +23,8 @@ let visit = new AbortController();
 
 const missingView = () => missing("The console has no such page.");
 
+const frontSection = async (signal) => ((await hasModels(signal)) ? "models" : "playground");
+
 function addressParts() {
   try {
     return location.hash.split("/").slice(1).filter(Boolean).map(decodeURIComponent);
@@ -36,12 +38,16 @@ async function show() {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
-  const [section = "playground", ...rest] = addressParts();
-  const view = SECTIONS.get(section)?.[rest.length ? "item" : "index"] ?? missingView;
-  for (const link of document.querySelectorAll(".masthead nav a")) {
-    link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
-  }
-  await loadInto(main, () => view(signal, ...rest), signal, arrive);
+  const [asked, ...rest] = addressParts();
+  const build = async () => {
+    const section = asked === undefined ? await frontSection(signal) : asked;
+    for (const link of document.querySelectorAll(".masthead nav a")) {
+      link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+    }
+    const view = SECTIONS.get(section)?.[rest.length ? "item" : "index"] ?? missingView;
+    return view(signal, ...rest);
+  };
+  await loadInto(main, build, signal, arrive);
   if (signal.aborted) return false;
   document.title = `${main.querySelector("h1").textContent} · Maxmargin`;
   return true;

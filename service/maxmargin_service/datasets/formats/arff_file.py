@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from maxmargin.data.tables import MISSING_MARKERS, match_key
-from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.errors import InvalidInputError, Notice, advised, quoted
 from maxmargin_service.datasets.formats.reading import (
     Reading,
     Request,
@@ -261,12 +261,11 @@ def _undeclared_values(table: TableContents, attributes: list[Attribute]) -> Ite
             odd := next((text for text in cells.spellings if text not in declared), None)
         ) is not None:
             row = np.flatnonzero((cells.stored == odd).fill_null(False))[0]
-            detail = (
+            cause = (
                 f"Column {quoted(table.columns[at].name)} has {quoted(odd)} in row {row} (counting "
-                "from 0), which the file does not declare. It counts as a category, unless "
-                "?missing= names it."
+                "from 0), which the file does not declare. It counts as a category."
             )
-            yield Notice(code="odd_cell", detail=detail)
+            yield advised("odd_cell", cause, "If it stands for no value, name it in ?missing=.")
 
 
 def _invalid(detail: str) -> InvalidInputError:

@@ -6,7 +6,7 @@ whole file as a table, and swallows no rows into a quoted cell, is the file's.
 
 from typing import NamedTuple
 
-from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin.errors import InvalidInputError, Notice, advised, listed
 from maxmargin_service.datasets.formats.csv_dialects import candidates
 from maxmargin_service.datasets.formats.csv_lines import (
     Dialect,
@@ -70,20 +70,19 @@ def _best_attempt(request: Request, encoding: str, dialects: list[Dialect]) -> A
             continue
         if at and dialect.quote is None and (doubtful or dialect.delimiter not in SELDOM_QUOTED):
             cause = _swallowed(doubtful) if doubtful else faults[0].detail.partition(". ")[0]
-            detail = (
-                f"{cause}. So quotes were read as plain text. If they do enclose cells, upload the "
-                f"file with ?quote={dialects[0].quote}."
-            )
-            attempt.notices.append(Notice(code="stray_quotes", detail=detail))
+            quote, cause = str(dialects[0].quote), f"{cause}. So quotes were read as plain text."
+            remedy = f"If they do enclose cells, upload the file with ?quote={quote}."
+            attempt.notices.append(advised("stray_quotes", cause, remedy, suggested=[quote]))
         return attempt
     if doubtful is None:
         raise faults[0]
-    detail = f"{_swallowed(doubtful)}. If they are rows, upload the file with ?quote=none."
+    remedy = "If they are rows, upload the file with ?quote=none."
+    notice = advised("stray_quotes", f"{_swallowed(doubtful)}.", remedy, suggested=["none"])
     # Read again, since later attempts wrote to the same file in scratch.
     attempt = (
         _attempt(request, encoding, doubtful.dialect) if doubtful.grid.cells.file else doubtful
     )
-    attempt.notices.append(Notice(code="stray_quotes", detail=detail))
+    attempt.notices.append(notice)
     return attempt
 
 

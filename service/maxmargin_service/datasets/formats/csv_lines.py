@@ -17,7 +17,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import polars as pl
 
-from maxmargin.errors import InvalidInputError
+from maxmargin.errors import InvalidInputError, advised
 from maxmargin_service.tables.cells import MAX_UNSTACKED_COLUMNS, positions
 from maxmargin_service.tables.header import PLAIN_NUMBER
 from maxmargin_service.tables.lines import Block, Line
@@ -99,10 +99,13 @@ class Splitter:
             cells = next(reader, [])
         except csv.Error as error:
             quote = self._dialect.quote or '"'
-            fault = UnclosedQuoteError(
+            cause = (
                 f"Line {self._start} has a quote that is not closed where its cell ends ({error}). "
-                f"Inside a quoted cell, write a quote as {quote * 2}. If quotes are only text, "
-                "upload the file with ?quote=none."
+                f"Inside a quoted cell, write a quote as {quote * 2}."
+            )
+            remedy = "If quotes are only text, upload the file with ?quote=none."
+            fault = UnclosedQuoteError.of(
+                advised("unclosed_quote", cause, remedy, suggested=["none"])
             )
             fault.reaches_end = "expected after" not in str(error)
             raise fault from None

@@ -17,7 +17,7 @@ from python_calamine import (
 )
 
 from maxmargin.data.tables import match_key
-from maxmargin.errors import InvalidInputError, Notice, listed, quoted
+from maxmargin.errors import InvalidInputError, advised, listed, quoted
 from maxmargin_service.datasets.formats.reading import Reading, Request, as_grid, as_table
 from maxmargin_service.datasets.formats.unpacking import check_unpacked_size, zip_names
 from maxmargin_service.settings import MB
@@ -128,11 +128,12 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineShe
         key=lambda candidate: candidate.height * candidate.width,
     )
     if others := [name for name in names if name != sheet.name]:
-        detail = (
+        cause = (
             f"Read the largest sheet, {quoted(sheet.name)}. The workbook also has "
-            f"{listed(others, 30)}: choose one with ?sheet=."
+            f"{listed(others, 30)}."
         )
-        request.notices.append(Notice(code="other_sheets", detail=detail))
+        remedy = "Choose one with ?sheet=."
+        request.notices.append(advised("other_sheets", cause, remedy, suggested=others[:30]))
     return sheet, names
 
 

@@ -13,7 +13,7 @@ from fastapi import Query
 from pydantic import BeforeValidator
 
 from maxmargin.data.tables import DateOrder
-from maxmargin.errors import InvalidInputError, Notice, quoted
+from maxmargin.errors import InvalidInputError, Notice, advised, quoted
 from maxmargin_service.datasets.contents import Contents
 from maxmargin_service.settings import MB, Settings
 from maxmargin_service.tables.building import distinct_names, infer_table
@@ -145,11 +145,9 @@ def _undecodable(encoding: str, error: Exception) -> InvalidInputError:
     reason = str(error)
     if isinstance(error, UnicodeDecodeError):  # whose position counts from the start of a buffer
         reason = f"{error.reason} in {error.object[max(0, error.start - 20) : error.end + 10]!r}"
-    return InvalidInputError(
-        f"The file cannot be read as {quoted(encoding)} ({reason}). Name its encoding with "
-        "?encoding=, or save it as UTF-8.",
-        code="invalid_encoding",
-    )
+    cause = f"The file cannot be read as {quoted(encoding)} ({reason})."
+    remedy = "Name its encoding with ?encoding=, or save it as UTF-8."
+    return InvalidInputError.of(advised("invalid_encoding", cause, remedy))
 
 
 def as_grid(request: Request, lines: Iterable[Line | Block], notices: list[Notice]) -> Grid:

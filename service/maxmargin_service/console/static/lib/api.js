@@ -6,10 +6,10 @@ const KEY_REFUSALS = new Map([
 ]);
 
 export class Problem extends Error {
-  /** With no `status`, there was no answer at all. */
-  constructor(detail, status) {
+  /** With no `status`, there was no answer at all. `notice` is the service's own account. */
+  constructor(detail, status, notice = { detail }) {
     super(detail);
-    this.status = status;
+    Object.assign(this, { status, notice });
   }
 
   get mayPass() {
@@ -28,31 +28,66 @@ export function withQuery(path, query = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
+/** As `fetch`, which cannot tell how much of a body has been sent. */
+function fetchWithProgress(path, { method, headers, body, signal }, onProgress) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, path);
+    for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    request.onload = () => resolve(new Response(request.response, { status: request.status }));
+    request.onerror = () => reject(new TypeError("The upload broke off."));
+    request.onabort = () => reject(signal.reason);
+    signal?.addEventListener("abort", () => request.abort());
+    request.send(body);
+  });
+}
+
 /** The response to a request that succeeded. It asks for a key as often as one is refused. */
-export async function send({ method = "GET", path, json, file, signal }) {
+export async function send(request) {
+  const { method = "GET", path, json, file, signal, onProgress } = request;
   const key = storedKey();
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
   if (json) headers["Content-Type"] = "application/json";
   const body = json ? JSON.stringify(json) : file;
-  const response = await fetch(path, { method, headers, body, signal }).catch((error) => {
-    if (signal?.aborted) throw error;
-    throw new Problem("The service does not answer. Check that it is running.");
-  });
+  const transport = onProgress ? fetchWithProgress : fetch;
+  const response = await transport(path, { method, headers, body, signal }, onProgress).catch(
+    (error) => {
+      if (signal?.aborted) throw error;
+      throw new Problem("The service does not answer. Check that it is running.");
+    },
+  );
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
   signal?.throwIfAborted();
   if (KEY_REFUSALS.has(problem.code)) {
     if (key !== storedKey() || (await askForKey(key && KEY_REFUSALS.get(problem.code)))) {
-      return send({ method, path, json, file, signal });
+      return send(request);
     }
     throw new Problem("This service needs an API key.", response.status);
   }
-  throw new Problem(problem.detail ?? `The service answered ${response.status}.`, response.status);
+  const detail = problem.detail ?? `The service answered ${response.status}.`;
+  throw new Problem(detail, response.status, { ...problem, detail });
 }
 
 export async function call(request) {
   const response = await send(request);
   return response.status === 204 ? null : response.json();
+}
+
+/** Saves the answer to a request under its `saveAs`. */
+export async function download(request) {
+  const href = URL.createObjectURL(await (await send(request)).blob());
+  Object.assign(document.createElement("a"), { href, download: request.saveAs }).click();
+  URL.revokeObjectURL(href);
+}
+
+/** Resolves to null if the service has no such thing to give. */
+export function ifAny(promise) {
+  return promise.catch((error) => {
+    if (error instanceof Problem && [404, 409, 422].includes(error.status)) return null;
+    throw error;
+  });
 }
 
 export function get(path, query, signal) {

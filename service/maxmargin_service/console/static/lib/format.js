@@ -7,6 +7,10 @@ export const METRIC_NAMES = {
   balanced_accuracy: "Balanced accuracy",
   weighted_accuracy: "Weighted accuracy",
   macro_f1: "Macro F1",
+  precision: "Precision",
+  recall: "Recall",
+  f1: "F1",
+  expected_cost: "Cost for each row",
   hamming_loss: "Hamming loss",
   roc_auc: "ROC AUC",
   average_precision: "Average precision",
@@ -17,6 +21,8 @@ export const METRIC_NAMES = {
   outlier_share: "Outliers",
 };
 
+export const LOSSES = ["rmse", "mae", "log_loss", "hamming_loss", "expected_cost"];
+
 /** To a few significant digits, but with all of a whole part that is not huge. */
 export function number(value, digits = 3) {
   if (value == null) return NONE;
@@ -25,6 +31,14 @@ export function number(value, digits = 3) {
   const isExtreme = size !== 0 && (size < 1e-4 || size >= 1e12);
   const text = isExtreme ? value.toExponential(1) : value.toLocaleString("en", options);
   return text.replace(".0e", "e").replaceAll("-", "−");
+}
+
+/** To the decimal place of `unit`, which is the least difference that is to show. */
+export function toUnit(value, unit) {
+  const decimals = Math.max(0, -Math.floor(Math.log10(unit) + 1e-9));
+  if (!(unit > 0) || decimals > 10 || Math.abs(value) >= 1e12) return precise(value);
+  const rounded = Number(value.toFixed(decimals)) + 0; // never −0
+  return rounded.toLocaleString("en", { maximumFractionDigits: decimals }).replace("-", "−");
 }
 
 /** With enough digits to tell two close values apart. */
@@ -47,7 +61,7 @@ export function percent(share) {
 
 export function metric(name, value) {
   if (SHARES.includes(name)) return percent(value);
-  return name === "rmse" || name === "mae" ? number(value) : fixed(value);
+  return ["rmse", "mae", "expected_cost"].includes(name) ? number(value) : fixed(value);
 }
 
 export function counted(count, noun) {
@@ -58,6 +72,13 @@ export function duration(seconds) {
   if (seconds == null) return NONE;
   if (seconds < 1) return `${Math.max(1, Math.round(seconds * 1000))} ms`;
   return seconds < 120 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
+}
+
+export function timeLeft(seconds) {
+  if (seconds == null) return null;
+  const [unit, size] = seconds < 90 ? ["second", 1] : ["minute", 60];
+  const count = Math.max(1, Number((seconds / size).toPrecision(seconds / size < 10 ? 1 : 2)));
+  return `about ${counted(Math.round(count), unit)} left`;
 }
 
 export function moment(text) {

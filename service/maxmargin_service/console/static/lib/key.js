@@ -10,10 +10,16 @@ export function storedKey() {
   return sessionStorage.getItem(STORAGE_NAME);
 }
 
+function showButton({ isNeeded = false } = {}) {
+  button.textContent = storedKey() ? "Forget key" : "Enter key";
+  button.hidden = !(storedKey() || isNeeded);
+}
+
 export function setUpKeyButton() {
-  button.hidden = !storedKey();
-  button.addEventListener("click", () => {
-    sessionStorage.removeItem(STORAGE_NAME);
+  showButton();
+  button.addEventListener("click", async () => {
+    if (storedKey()) sessionStorage.removeItem(STORAGE_NAME);
+    else if (!(await askForKey())) return;
     location.reload();
   });
 }
@@ -44,11 +50,10 @@ function keyForm(refusal, { done, dismiss }) {
  */
 export function askForKey(refusal) {
   sessionStorage.removeItem(STORAGE_NAME);
-  button.hidden = true;
   asking ??= openDialog("This service needs a key", (dialog) => keyForm(refusal, dialog)).finally(
     () => {
       asking = null;
-      button.hidden = !storedKey();
+      showButton({ isNeeded: true });
     },
   );
   return asking;

@@ -1,12 +1,11 @@
 // The estimators, and those of their fields that the forms offer.
-import { DECLARED, KERNELS, TASKS } from "./declarations.js";
+import { DECLARED, INDEFINITE, KERNELS, SOLVERS, TASKS } from "./declarations.js";
 import { number } from "./format.js";
 
 const { precomputed: _, ...FORMULAS } = KERNELS; // the forms send rows, and never kernel values
-const KERNEL = ["kernel", "gamma", "degree"];
-const KERNEL_AND_C = ["kernel", "C", "gamma", "degree"];
+const KERNEL = ["kernel", "gamma", "degree", "coef0"];
+const KERNEL_AND_C = ["kernel", "C", "gamma", "degree", "coef0"];
 const CLASS_FLAGS = ["class_weight", "probability"];
-const LINEAR_SOLVERS = ["dual_cd", "sgd", "subgradient"];
 
 export const TASK_NAMES = {
   classification: "Classification",
@@ -26,28 +25,38 @@ export const METHODS = {
   perceptron: method("Perceptron", ["averaged"]),
   least_squares: method("Least squares", ["ridge"]),
   knn: method("Nearest neighbours", ["k"]),
-  svr: method("Support vector regression", [...KERNEL_AND_C, "epsilon"]),
+  svr: method("Support vector regression", [...KERNEL_AND_C, "epsilon", "n_components"]),
   nu_svr: method("ν-SVR", [...KERNEL_AND_C, "nu"]),
   rvr: method("Relevance vector regression", KERNEL),
   one_class: method("One-class SVM", [...KERNEL, "nu"]),
 };
 
 /** With no `type`, the service picks svc or svr by the target. */
-export const AUTOMATIC = method("Automatic: SVM or SVR", [...KERNEL_AND_C, ...CLASS_FLAGS]);
+export const AUTOMATIC = method("Automatic: SVM or SVR", [
+  ...KERNEL_AND_C,
+  "n_components",
+  ...CLASS_FLAGS,
+]);
 
 // A field has `choices`, or a slider's `stops`, or else is a flag, which sends `ticked` or true.
-// `preset` is sent where the API has no default. `offered` hides a field that would only confuse.
+// Given the fields before it, `offered` hides a field, `allows` hides a choice that could only
+// fail, and `preset` gives a value that the API needs and has no default for.
 const decades = (from, to) =>
   Array.from({ length: 6 * (to - from) + 1 }, (_, at) =>
     Number(`${[1, 1.5, 2, 3, 5, 7][at % 6]}e${from + Math.floor(at / 6)}`),
   );
 const steps = (count, divisor = 1) => Array.from({ length: count }, (_, at) => (at + 1) / divisor);
 
+const isJoint = ({ multiclass }) => multiclass === "weston_watkins";
+const isDefinite = ({ kernel, coef0 }) => !INDEFINITE.includes(kernel) && !(coef0 < 0);
+const needsFeatures = (values) => isJoint(values) || SOLVERS[values.solver]?.isExact === false;
+
 export const FIELDS = {
   kernel: { label: "Kernel", choices: FORMULAS },
   C: { label: "C", hint: "Cost of an error", stops: decades(-2, 3) },
   gamma: { label: "γ", hint: "How local", stops: decades(-2, 2) },
   degree: { label: "Degree", stops: steps(8) },
+  coef0: { label: "Offset", hint: "In the kernel", stops: steps(9, 2).map((step) => step - 2.5) },
   nu: { label: "ν", hint: "Share of errors", stops: steps(19, 20) },
   epsilon: { label: "ε", hint: "Tolerated error", stops: steps(20, 20) },
   ridge: { label: "Ridge", hint: "Penalty", stops: [0, ...decades(-1, 3)] },
@@ -59,6 +68,7 @@ export const FIELDS = {
       ovr: "One against the rest",
       weston_watkins: "Weston-Watkins",
     },
+    allows: (scheme, { type }) => type === "svc" || scheme !== "weston_watkins",
   },
   solver: {
     label: "Solver",
@@ -71,16 +81,29 @@ export const FIELDS = {
       sgd: "Stochastic gradient",
       subgradient: "Subgradient",
     },
+    allows: (name, values) =>
+      name === "auto" ||
+      (!(isJoint(values) && SOLVERS[name].isExact) &&
+        (SOLVERS[name].takesIndefinite || isDefinite(values))),
   },
   n_components: {
     label: "Landmarks",
-    hint: "Nyström",
+    hint: "To approximate",
     stops: decades(1, 3),
-    preset: 100,
-    offered: ({ kernel, multiclass, solver }) =>
-      kernel !== "linear" && (multiclass === "weston_watkins" || LINEAR_SOLVERS.includes(solver)),
+    takesAuto: true,
+    preset: (values) => (needsFeatures(values) ? 100 : undefined),
+    offered: (values, isOptional) =>
+      values.kernel !== "linear" &&
+      (needsFeatures(values) || (isOptional && !SOLVERS[values.solver])),
   },
-  hard_margin: { label: "Hard margin" },
+  hard_margin: {
+    label: "Hard margin",
+    offered: (values) =>
+      isDefinite(values) &&
+      !isJoint(values) &&
+      !values.n_components &&
+      SOLVERS[values.solver]?.hasDual !== false,
+  },
   class_weight: {
     label: "Balance the classes",
     ticked: "balanced",
@@ -95,10 +118,18 @@ for (const [type, method] of Object.entries(METHODS)) method.task = TASKS[type];
 for (const [name, field] of Object.entries(FIELDS)) field.usual = DECLARED[name].usual ?? undefined;
 
 /** Whether a form with these values shows the field. */
-export function applies(name, values) {
+export function applies(name, values, isOptional) {
   const [other, enabling] = DECLARED[name].onlyWith ?? [];
   const hasEffect = !other || enabling.includes(values[other] ?? DECLARED[other].usual);
-  return hasEffect && (FIELDS[name].offered?.(values) ?? true);
+  return hasEffect && (FIELDS[name].offered?.(values, isOptional) ?? true);
+}
+
+/** Those of a field's choices that can work with these values. */
+export function choicesOf(name, values) {
+  const { choices, allows = () => true } = FIELDS[name];
+  return (
+    choices && Object.fromEntries(Object.entries(choices).filter(([one]) => allows(one, values)))
+  );
 }
 
 const MARGIN_KINDS = { on_margin: "On the margin", inside_margin: "Inside the margin" };
@@ -115,6 +146,7 @@ export const kindNames = (type) => KINDS[TASKS[type]];
 export function describeEstimator(estimator) {
   const numbers = Object.keys(FIELDS)
     .filter((name) => FIELDS[name].stops && typeof estimator[name] === "number")
+    .filter((name) => name !== "coef0" || estimator.coef0)
     .map((name) => `${FIELDS[name].label}\u00a0=\u00a0${number(estimator[name])}`);
   const kernel = estimator.kernel && `${KERNELS[estimator.kernel]} kernel`;
   const parts = [METHODS[estimator.type].name, kernel, estimator.hard_margin && "hard margin"];

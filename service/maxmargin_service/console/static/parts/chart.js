@@ -1,6 +1,6 @@
 // Chart.js, in the console's colours.
 import { h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { number, precise, toUnit } from "../lib/format.js";
 import { colour } from "../lib/theme.js";
 
 const { Chart } = globalThis;
@@ -71,6 +71,13 @@ export function pairs(x, y) {
   return x.map((value, at) => ({ x: value, y: y[at] }));
 }
 
+/** With enough digits to tell it from its neighbours. */
+function tickText(value, _, ticks) {
+  const gaps = ticks.slice(1).map((tick, at) => Math.abs(tick.value - ticks[at].value));
+  const isFine = gaps.length > 0 && Math.min(...gaps) < Math.abs(value) / 20;
+  return isFine ? toUnit(value, Math.min(...gaps) / 10) : number(value);
+}
+
 export function axis(title, { ticks, ...more } = {}) {
   return {
     title: { display: Boolean(title), text: title },
@@ -81,7 +88,7 @@ export function axis(title, { ticks, ...more } = {}) {
       maxRotation: 0,
       autoSkipPadding: 12,
       maxTicksLimit: 7,
-      callback: (value) => number(value),
+      callback: tickText,
       ...ticks,
     },
     ...more,
@@ -102,7 +109,7 @@ export function plot(datasets, x, y) {
   const labels = { boxWidth: 26, boxHeight: 0, filter: (item) => item.text !== undefined };
   const display = datasets.filter((line) => line.label !== undefined).length > 1;
   const label = ({ dataset, parsed }) =>
-    `${dataset.label}: ${number(parsed.x)}, ${number(parsed.y)}`;
+    `${dataset.label}: ${precise(parsed.x)}, ${precise(parsed.y)}`;
   const tooltip = { callbacks: { label }, filter: ({ dataset }) => dataset.label !== undefined };
   return {
     type: "scatter",

@@ -2,9 +2,9 @@ import { call, route, withQuery } from "../lib/api.js";
 import { openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { curlFold } from "./curl.js";
-import { attempt } from "./states.js";
+import { attempt } from "./notices.js";
 
-async function confirmed(question, consequence, path) {
+async function confirmed(question, consequence, path, verb = "Delete") {
   const request = { method: "DELETE", path };
   let sent = null;
   await openDialog(question, ({ done, dismiss }) => {
@@ -16,10 +16,10 @@ async function confirmed(question, consequence, path) {
         return sent.then(done);
       }),
       content: [
-        h("p", `${consequence} This cannot be undone.`),
+        h("p", consequence, verb === "Delete" && " This cannot be undone."),
         curlFold(() => request).element,
         outlet,
-        h("div.row", h("button.primary.danger", "Delete"), keep),
+        h("div.row", h("button.primary.danger", verb), keep),
       ],
     };
   });
@@ -30,9 +30,27 @@ async function confirmed(question, consequence, path) {
   );
 }
 
-/** Asks first, and resolves to whether it is gone. */
-export function deleteVersion(name, version) {
-  const consequence = `Clients that ask for ${name}@${version} will get an error.`;
+function moveOfTraffic(name, served, next) {
+  if (next === served) return `Clients that ask for ${name} keep version ${served}.`;
+  if (next == null)
+    return `It is the last version, so clients that ask for ${name} will get an error.`;
+  return `Clients that ask for ${name} will get version ${next} at once, in place of version ${served}.`;
+}
+
+/** Asks first, and resolves to whether it is gone. The bare name then serves `next`. */
+export function removeAlias(name, alias, served, next) {
+  const consequence = `${moveOfTraffic(name, served, next)} Those that ask for ${name}@${alias} will get an error.`;
+  return confirmed(
+    `Remove the alias ${alias}?`,
+    consequence,
+    route`models/${name}/aliases/${alias}`,
+    "Remove",
+  );
+}
+
+/** Likewise. */
+export function deleteVersion(name, version, served, next) {
+  const consequence = `${moveOfTraffic(name, served, next)} Those that ask for ${name}@${version} will get an error.`;
   return confirmed(
     `Delete version ${version} of ${name}?`,
     consequence,

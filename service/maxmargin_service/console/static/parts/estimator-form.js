@@ -1,26 +1,37 @@
 import { h, refill } from "../lib/dom.js";
-import { AUTOMATIC, applies, FIELDS, METHODS, TASK_NAMES } from "../lib/methods.js";
+import { AUTOMATIC, applies, choicesOf, FIELDS, METHODS, TASK_NAMES } from "../lib/methods.js";
 import { checkbox, field, options, select, slider } from "./fields.js";
 
 /**
  * The controls for a request's `estimator`, showing only the fields that apply.
- * With `sliders` every number has a value; without, one that is left blank has the default.
+ * With `sliders` every number has a value, which `suited(values)` may give; without, one that is
+ * left blank has the default. With `isOptional`, the service may pick the method.
  */
-export function estimatorForm({ initial = {}, tasks, sliders, offers = () => true, onChange }) {
-  const presets = Object.entries(FIELDS).map(([name, { preset }]) => [name, preset]);
-  const values = { ...Object.fromEntries(presets), ...initial };
+export function estimatorForm(setup) {
+  const { initial = {}, tasks, sliders, isOptional, onChange } = setup;
+  const { offers = () => true, suited = () => ({}) } = setup;
+  const given = { ...initial };
   const element = h("div.fields");
   let shown = null;
 
+  /** The fields that apply, each with its value and the choices that can work with the others. */
   function applicable() {
-    const { fields } = METHODS[values.type] ?? AUTOMATIC;
-    const offered = fields.filter(offers);
-    const chosen = Object.fromEntries(offered.map((name) => [name, values[name]]));
-    return offered.filter((name) => applies(name, chosen));
+    const offered = (METHODS[given.type] ?? AUTOMATIC).fields.filter(offers);
+    const [usual, chosen, found] = [suited(given), { type: given.type }, []];
+    // Which fields apply depends on those before them, and C on the hard margin.
+    const order = offered.toSorted((a, b) => (a === "C") - (b === "C"));
+    for (const name of order) {
+      if (!applies(name, chosen, isOptional)) continue;
+      const choices = choicesOf(name, chosen);
+      const value = given[name] ?? usual[name] ?? FIELDS[name].preset?.(chosen);
+      chosen[name] = choices && !Object.hasOwn(choices, value) ? undefined : value;
+      found.push({ name, value: chosen[name], choices });
+    }
+    return found.sort((a, b) => offered.indexOf(a.name) - offered.indexOf(b.name));
   }
 
   function set(name, value) {
-    values[name] = value;
+    given[name] = value;
     render();
     onChange();
   }
@@ -35,17 +46,19 @@ export function estimatorForm({ initial = {}, tasks, sliders, offers = () => tru
       );
     };
     const onchange = (event) => set("type", event.target.value || undefined);
-    const automatic = !initial.type && options({ "": AUTOMATIC.name });
-    const properties = { "data-key": "type", value: values.type ?? "", onchange };
+    const automatic = isOptional && options({ "": AUTOMATIC.name });
+    const properties = { "data-key": "type", value: given.type ?? "", onchange };
     return field("Method", h("select", properties, automatic, tasks.map(group)));
   }
 
-  function control(name) {
-    const { label, hint, usual, choices, stops, ticked = true } = FIELDS[name];
-    const value = values[name];
+  function control({ name, value, choices }) {
+    const { label, hint, usual, stops, ticked = true, takesAuto } = FIELDS[name];
     const on = (read) => ({ "data-key": name, oninput: ({ target }) => set(name, read(target)) });
     if (choices) {
-      return field(label, select(choices, { value: value ?? usual, ...on((it) => it.value) }));
+      return field(
+        label,
+        select(choices, { value: value ?? usual ?? "", ...on((it) => it.value || undefined) }),
+      );
     }
     if (!stops)
       return checkbox(label, {
@@ -53,22 +66,28 @@ export function estimatorForm({ initial = {}, tasks, sliders, offers = () => tru
         ...on((it) => (it.checked ? ticked : undefined)),
       });
     if (sliders) return slider(FIELDS[name], value ?? usual, (chosen) => set(name, chosen));
-    const read = (input) => (input.value === "" ? undefined : input.valueAsNumber);
-    const properties = { type: "number", step: "any", min: 0, placeholder: usual, value };
+    const read = ({ value: text }) =>
+      text === "" ? undefined : text === "auto" ? text : Number(text);
+    const kind = takesAuto ? { pattern: "auto|[0-9]+" } : { type: "number", step: "any" };
+    const properties = { ...kind, placeholder: usual, value };
     return field(label, h("input", { ...properties, ...on(read) }), hint);
   }
 
   /** Only when other fields apply, so that a control in use is left alone. */
   function render() {
-    const names = applicable();
-    if (names.join() === shown) return;
-    shown = names.join();
-    refill(element, methodControl(), names.map(control));
+    const fields = applicable();
+    const layout = JSON.stringify([
+      suited(given),
+      fields.map(({ name, choices }) => [name, choices]),
+    ]);
+    if (layout === shown) return;
+    shown = layout;
+    refill(element, methodControl(), fields.map(control));
   }
 
   function read() {
-    const given = ["type", ...applicable()].filter((name) => values[name] !== undefined);
-    return Object.fromEntries(given.map((name) => [name, values[name]]));
+    const entries = [["type", given.type], ...applicable().map(({ name, value }) => [name, value])];
+    return Object.fromEntries(entries.filter(([, value]) => value != null));
   }
 
   render();

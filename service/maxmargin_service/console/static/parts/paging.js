@@ -10,7 +10,7 @@ export function pager({ total, offset, limit }, onMove) {
   const move = (text, to) => {
     const isOff = to < 0 || to >= total;
     const onclick = () => isOff || onMove(to);
-    return h("button", { "data-key": text, "aria-disabled": isOff, onclick }, text);
+    return h("button", { type: "button", "data-key": text, "aria-disabled": isOff, onclick }, text);
   };
   const place = `${number(offset + 1)}–${number(Math.min(total, offset + limit))} of ${number(total)}`;
   return h(

@@ -1,7 +1,7 @@
 // What stands in for content that is empty, on its way, or could not be had.
-import { Problem } from "../lib/api.js";
 import { fill, h, refill } from "../lib/dom.js";
 import { pause } from "../lib/pacing.js";
+import { failure, noticeOf } from "./notices.js";
 
 const PATIENCE_MS = 250; // a quicker answer replaces the old content without a flash
 
@@ -24,27 +24,13 @@ export function loading(text = "Loading…") {
   return h("div.state", { role: "status" }, h("span.spinner"), h("p.muted", text));
 }
 
-export function failure(detail) {
-  return h("p.notice.bad", { role: "alert" }, detail);
-}
-
-export function warnings(notices) {
-  return notices.map((notice) => h("p.notice.warn", notice.detail));
-}
-
-/** What to tell the user. A fault of the console's own also goes to the browser's log. */
-export function reasonOf(error) {
-  if (!(error instanceof Problem) && error.name !== "AbortError") reportError(error);
-  return error.message;
-}
-
 function unloaded(error, isPage, retry) {
-  if (isPage && error.status === 404) return missing(error.message);
+  if (isPage && error.status === 404) return missing(error.notice.cause ?? error.message);
   const title = h(isPage ? "h1" : "h2", "This could not be loaded");
   return h(
     "div.state",
     title,
-    h("p.muted", reasonOf(error)),
+    h("p.muted", noticeOf(error).detail),
     h("button", { onclick: retry }, "Try again"),
   );
 }
@@ -96,29 +82,8 @@ export async function watch(update, milliseconds, outlet, signal) {
       goesOn = (await update()) !== false;
       fill(outlet);
     } catch (error) {
-      if (outlet.textContent !== error.message) fill(outlet, failure(reasonOf(error)));
+      if (outlet.textContent !== error.message) fill(outlet, failure(noticeOf(error)));
       goesOn = error.mayPass;
     }
   }
-}
-
-/** An event handler that runs `action` once at a time, and shows a failure in `outlet`. */
-export function attempt(outlet, action) {
-  let isBusy = false;
-  return async (event) => {
-    event.preventDefault();
-    if (isBusy) return;
-    const control = event.submitter ?? event.currentTarget;
-    isBusy = true;
-    control.ariaBusy = "true";
-    fill(outlet);
-    try {
-      await action(event);
-    } catch (error) {
-      fill(outlet, failure(reasonOf(error)));
-    } finally {
-      isBusy = false;
-      control.ariaBusy = null;
-    }
-  };
 }

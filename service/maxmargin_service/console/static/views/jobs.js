@@ -1,6 +1,6 @@
 import { get, route } from "../lib/api.js";
 import { h, page } from "../lib/dom.js";
-import { duration, moment, percent } from "../lib/format.js";
+import { duration, moment, percent, timeLeft } from "../lib/format.js";
 import { badge, clipped, heading } from "../parts/layout.js";
 import { pagedTable } from "../parts/paging.js";
 import { empty, watch } from "../parts/states.js";
@@ -17,9 +17,10 @@ const KINDS = {
   train: "Train",
   update: "Update",
   evaluate: "Evaluate",
-  score: "Score",
+  score: "Score a file with",
   label_errors: "Check the labels of",
   compare: "Compare versions of",
+  compress: "Compress",
 };
 
 export const statusBadge = (job) => badge(...STATUSES[job.status]);
@@ -27,8 +28,9 @@ export const isUnfinished = (job) => job.status === "queued" || job.status === "
 export const jobTitle = (job) => `${KINDS[job.kind] ?? job.kind} ${job.model}`;
 
 function outcome(job) {
-  if (job.status === "running") return percent(job.progress.fraction);
-  if (job.status === "failed") return clipped(job.error.detail);
+  const { fraction, seconds_left: left } = job.progress;
+  if (job.status === "running") return [percent(fraction), left != null && `, ${timeLeft(left)}`];
+  if (job.status === "failed") return clipped(job.error.cause ?? job.error.detail);
   const href = page("models", job.model, job.version);
   return job.status === "succeeded" && h("a", { href, "data-key": href }, `Version ${job.version}`);
 }

@@ -8,6 +8,7 @@ const ENDINGS = {
   separated: "Every training row is on its right side, though not by the widest margin.",
   max_iter: "The solver used up its iterations before it converged.",
   time_limit: "The time limit came before the solver converged. This is the best model it had.",
+  compressed: "This is a small copy of a fitted model, so it has no certificate of its own.",
   stalled: "The solver could get no further. Scaling the data, or a lower C, usually helps.",
 };
 
@@ -18,7 +19,7 @@ function inWords({ stop_reason: reason, iterations, relative_gap: gap, approxima
     reason === "tolerance" ? converged : ENDINGS[reason],
     gap != null &&
       `With these settings, no model can have a training objective more than ${bound}% better.`,
-    approximate && "This holds for the approximated kernel.",
+    approximate && gap != null && "This holds for the approximated kernel.",
   ];
 }
 
@@ -34,7 +35,7 @@ export function certificate(optimality) {
   return card(
     "Certificate",
     "Whether the training problem was really solved.",
-    optimality.stop_reason !== "imported" && h("div.row", verdict),
+    optimality.converged != null && h("div.row", verdict),
     h("p", inWords(optimality).filter(Boolean).join(" ") || "This model came without one."),
     numbers.length > 0 &&
       figures(...numbers.map(([name, value, format, note]) => [name, format(value), note])),

@@ -5,6 +5,7 @@ import { axis, chart, guide, pairs, plot, series } from "../../parts/chart.js";
 import { field, select } from "../../parts/fields.js";
 import { card } from "../../parts/layout.js";
 import { empty } from "../../parts/states.js";
+import { thresholdCard } from "./threshold.js";
 
 const MAX_TOGETHER = 6; // as many as there are colours
 const DIAGONAL = pairs([0, 1], [0, 1]);
@@ -75,7 +76,8 @@ function scatterCards({ actual, predicted }) {
   ];
 }
 
-export async function curvesTab({ model, read }) {
+export async function curvesTab(context) {
+  const { model, read } = context;
   const { training, validation } = await read("curves");
   const { per_class: classes, scatter } = validation ?? training ?? {};
   if (!scatter && !classes?.length) {
@@ -97,5 +99,7 @@ export async function curvesTab({ model, read }) {
   const couldCalibrate = model.estimator.probability === false;
   const note =
     couldCalibrate && h("p.muted", "For a calibration curve, train with “Fit probabilities”.");
-  return [lead, chooser, cards, note];
+  const hasThreshold =
+    classes?.length === 1 && classes[0].precision_recall.thresholds && !model.multilabel;
+  return [lead, hasThreshold && thresholdCard(context, classes[0]), chooser, cards, note];
 }

@@ -1,5 +1,5 @@
 import { h } from "../../lib/dom.js";
-import { cell, number } from "../../lib/format.js";
+import { cell } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
 import { clipped, table } from "../../parts/layout.js";
 import { thumbnail } from "./thumbnail.js";
@@ -24,9 +24,10 @@ function sidesOf({ positive, negative }, model) {
   return positive == null ? ["Lower", "Higher"] : [cell(negative ?? "The rest"), cell(positive)];
 }
 
-/** The terms of a decision value, each with a bar to the side that it pushes to. */
-export function explanation(item, model) {
-  const { contributions, remainder, decision_value: total } = item;
+/** The terms of a decision value, each with a bar to the side that it pushes to. `format`
+ * shows a value. */
+export function explanation(item, model, format) {
+  const { contributions, remainder, baseline, decision_value: total } = item;
   const picture = ({ features, row }) =>
     features && row != null && thumbnail(features, model.features, "Its image");
   const rows = [
@@ -45,12 +46,15 @@ export function explanation(item, model) {
       title: h("span.sides", h("span", "←", clipped(sides[0])), h("span", clipped(sides[1]), "→")),
       show: bar,
     },
-    { title: "Push", numeric: true, show: ([, value]) => number(value) },
+    { title: "Push", numeric: true, show: ([, value]) => format(value) },
   ];
   const terms = contributions[0]?.row == null ? "What" : "The training rows that";
+  const sum =
+    baseline == null
+      ? `All pushes add up to ${format(total)}.`
+      : `They lead from ${format(baseline)} for a typical row to ${format(total)}.`;
   return [
-    h("h3", "Why"),
-    h("p.muted", `${terms} pushed the answer most. All pushes add up to ${number(total)}.`),
+    h("p.muted", `${terms} pushed the answer most. ${sum}`),
     h("div.pushes", table("Contributions", columns, rows)),
   ];
 }

@@ -1,32 +1,51 @@
-import { get, route } from "../../lib/api.js";
+import { get, ifAny, route } from "../../lib/api.js";
 import { h, page } from "../../lib/dom.js";
+import { editDraft, keepForNextFile } from "../../lib/drafts.js";
 import { describeEstimator } from "../../lib/methods.js";
 import { badge, heading } from "../../parts/layout.js";
+import { attempt } from "../../parts/notices.js";
 import { loadingPart } from "../../parts/states.js";
+import { retraining } from "../train/retraining.js";
 import { curvesTab } from "./curves.js";
 import { overviewTab } from "./overview.js";
 import { predictTab } from "./predict.js";
+import { scoreTab } from "./score.js";
 import { searchTab } from "./search.js";
 import { vectorsTab } from "./vectors.js";
 import { versionsTab } from "./versions.js";
 
 const MAX_FEATURE_NAMES = 100_000; // a sparse model can have millions, which no tab shows
 
-// A tab takes { model, path, read, signal }, where `read` gets a part of the model.
+// A tab takes { model, path, read, can, detail, signal }. `read` gets a part of the model, `can`
+// is what the buttons of its notices may do, and `detail` is the rest of the address.
 const TABS = new Map([
   ["overview", ["Overview", overviewTab]],
+  ["score", ["Score a file", scoreTab]],
+  ["predict", ["Predict", predictTab]],
   ["curves", ["Curves", curvesTab]],
   ["search", ["Search", searchTab]],
   ["vectors", ["Support vectors", vectorsTab]],
-  ["predict", ["Predict", predictTab]],
   ["versions", ["Versions", versionsTab]],
 ]);
 
-export async function modelView(signal, name, version, asked) {
+/** With the same file if it is still there, and else with the next that is uploaded. */
+function againButton({ dataset }, draft, outlet, signal) {
+  const onclick = attempt(outlet, async () => {
+    const found = dataset && (await ifAny(get(route`datasets/${dataset}`, {}, signal)));
+    if (found) return editDraft(dataset, draft);
+    keepForNextFile(draft);
+    location.hash = page("train");
+  });
+  return h("button", { onclick }, "Train again from this");
+}
+
+export async function modelView(signal, name, version, asked, detail) {
   const ref = version ? `${name}@${version}` : name;
   const model = await get(route`models/${ref}`, { limit: MAX_FEATURE_NAMES }, signal);
   const path = route`models/${model.name}@${model.version}`;
   const read = (part, query) => get(`${path}/${part}`, query, signal);
+  const draft = model.settings && { name: model.name, settings: model.settings };
+  const can = draft && model.dataset ? retraining(model.dataset, draft, signal) : {};
   const chosen = TABS.has(asked) ? asked : "overview";
   const link = ([tab, [text]]) => {
     const ariaCurrent = tab === chosen ? "page" : null;
@@ -37,14 +56,17 @@ export async function modelView(signal, name, version, asked) {
     { id: "aliases" },
     model.aliases.map((alias) => badge(alias, "busy")),
   );
+  const [outlet, context] = [h("div"), { model, path, read, can, detail, signal }];
   return h(
     "div.stack",
     heading(
       [model.name, h("span.muted", ` version ${model.version}`)],
       describeEstimator(model.estimator),
       aliases,
+      draft && againButton(model, draft, outlet, signal),
     ),
+    outlet,
     h("nav.tabs", { "aria-label": "This model" }, [...TABS].map(link)),
-    await loadingPart(() => TABS.get(chosen)[1]({ model, path, read, signal }), signal),
+    await loadingPart(() => TABS.get(chosen)[1](context), signal),
   );
 }

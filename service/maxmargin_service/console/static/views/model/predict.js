@@ -1,11 +1,12 @@
 import { call, Problem } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { cell, number, percent } from "../../lib/format.js";
+import { cell, number, percent, precise, toUnit } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
-import { field, select } from "../../parts/fields.js";
+import { field, segments, select } from "../../parts/fields.js";
 import { card, clipped, figures } from "../../parts/layout.js";
-import { attempt, empty, warnings } from "../../parts/states.js";
+import { attempt, warnings } from "../../parts/notices.js";
+import { empty, loadInto } from "../../parts/states.js";
 import { explanation } from "./explanation.js";
 import { isLikelyImage, thumbnail } from "./thumbnail.js";
 
@@ -13,6 +14,7 @@ const MAX_FIELDS = 60;
 const MAX_CHOICES = 200;
 const MAX_PROBABILITIES = 5;
 const N_SEEN = 30;
+const INTERVAL = 0.9;
 const N_TERMS = 8;
 const NOVELTY_NAMES = { 1: "Normal", "-1": "Outlier" };
 
@@ -20,7 +22,10 @@ const NOVELTY_NAMES = { 1: "Normal", "-1": "Outlier" };
 function control({ type, impute, categories }, seen) {
   if (type === "numeric") {
     const isWhole = seen.length > 0 && seen.every(Number.isInteger);
-    const value = isWhole ? Math.round(impute) : Number(impute.toPrecision(4));
+    const spread = seen.length > 1 ? Math.max(...seen) - Math.min(...seen) : Math.abs(impute);
+    const value = isWhole
+      ? Math.round(impute)
+      : Number(impute.toFixed(Math.min(20, Math.max(0, 2 - Math.floor(Math.log10(spread || 1))))));
     return h("input", { type: "number", step: "any", value });
   }
   if (!(categories?.length <= MAX_CHOICES)) return h("input", { value: impute ?? "" });
@@ -66,16 +71,25 @@ async function textEntry(read) {
   return { lead, element: field("Row", text), row };
 }
 
-function verdict({ predictions: [label], classes, probabilities, std }, { target, estimator }) {
+function verdict(answer, { target, estimator }, format) {
+  const {
+    predictions: [label],
+    classes,
+    probabilities,
+    std,
+    intervals,
+  } = answer;
   const isNovelty = METHODS[estimator.type].task === "novelty";
-  const text = isNovelty ? NOVELTY_NAMES[label] : classes ? cell(label) : number(label, 4);
+  const text = isNovelty ? NOVELTY_NAMES[label] : classes ? cell(label) : format(label);
   const likeliest = (probabilities?.[0] ?? [])
     .map((share, at) => [cell(classes[at]), share])
     .sort((a, b) => b[1] - a[1])
     .slice(0, MAX_PROBABILITIES);
   const odds = ([name, value]) =>
     h("label.odds", clipped(name), h("progress", { value }), percent(value));
-  const note = std && `± ${number(std[0])}, one standard deviation`;
+  const note = intervals
+    ? `${intervals[0].map(format).join(" to ")}, nine times in ten`
+    : std && `± ${number(std[0])}, one standard deviation`;
   return [
     h(
       "div.headline",
@@ -88,49 +102,105 @@ function verdict({ predictions: [label], classes, probabilities, std }, { target
 const isExplainedByRows = (model) =>
   model.n_support_vectors > 0 && model.estimator.kernel !== "linear";
 
-export async function predictTab({ model, path, read }) {
-  const entry = await (model.n_features <= MAX_FIELDS ? fieldsEntry : textEntry)(read);
-  const hasImages = isLikelyImage(model.n_features);
+/** A regressor's answers show a hundredth of its target's spread, or of its error if that is less. */
+function formatFor({ training, validation, baselines }) {
+  const scores = validation ?? training;
+  if (scores?.rmse == null)
+    return (value) => (Math.abs(value) < 100 ? number(value, 4) : precise(value));
+  const spread = baselines?.constant.rmse ?? scores.rmse / Math.sqrt(1 - scores.r2);
+  const unit = Math.max(spread / 1e4, Math.min(spread / 100, scores.rmse / 10));
+  return (value) => toUnit(value, unit);
+}
+
+export async function predictTab({ model, path, read, signal }) {
+  const [entry, metrics] = await Promise.all([
+    (model.n_features <= MAX_FIELDS ? fieldsEntry : textEntry)(read),
+    read("metrics"),
+  ]);
+  const [hasImages, format] = [isLikelyImage(model.n_features), formatFor(metrics)];
+  // A decision value is in the target's units only if that is a quantity, taken as it is.
+  const formatPush = model.settings?.target_transform || model.classes ? number : format;
   const request = (action, row, more) => {
     const json = { instances: [row], ...more };
     return { method: "POST", path: `${path}/${action}`, json };
   };
-  const [curl, outlet] = [curlFold(() => request("predict", entry.row())), h("div")];
+  const interval = metrics.validation?.rmse != null ? INTERVAL : undefined;
+  const [curl, outlet] = [curlFold(() => request("predict", entry.row(), { interval })), h("div")];
   const waiting = () =>
     empty("No prediction yet", "Press Predict to see the answer, and what drove it.");
   const result = h("div.stack", { role: "status" }, waiting());
+  const outdated = h("p.notice", { hidden: true }, "The row has changed. Press Predict again.");
+  const hasTypicalRows = Boolean(metrics.baselines || metrics.compression || model.settings);
+  const ways = [
+    hasTypicalRows && !hasImages && ["columns", "By column"],
+    model.estimator.type !== "knn" && [
+      "terms",
+      isExplainedByRows(model) ? "By similar rows" : "By weight",
+    ],
+  ].filter(Boolean);
+  let [way, answered] = [ways[0]?.[0], null];
 
   async function reasons(row) {
-    if (model.estimator.type === "knn") return null; // it has no decision value to take apart
+    const include = hasImages && isExplainedByRows(model) ? "features" : undefined;
+    const more = way === "columns" ? { by: way } : { include };
     try {
-      const include = hasImages && isExplainedByRows(model) ? "features" : undefined;
-      const { items } = await call(request("explain", row, { top: N_TERMS, include }));
-      return explanation(items[0], model);
+      const { items } = await call(request("explain", row, { top: N_TERMS, ...more }));
+      return explanation(items[0], model, formatPush);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       return h("p.muted", error.message);
     }
   }
 
+  async function why(row) {
+    const holder = h("div.stack", await reasons(row));
+    const choose = (chosen) => {
+      way = chosen;
+      loadInto(holder, () => reasons(row), signal);
+    };
+    return [
+      h("div.row", h("h3", "Why"), ways.length > 1 && segments("Reasons", ways, way, choose)),
+      holder,
+    ];
+  }
+
+  function markOutdated() {
+    outdated.hidden = answered === null || answered === JSON.stringify(entry.row());
+    result.classList.toggle("outdated", !outdated.hidden);
+  }
+
   const onsubmit = attempt(outlet, async () => {
     const row = entry.row(); // once, as it may be edited before the explanation is asked for
-    const answer = await call(request("predict", row)).catch((error) => {
+    try {
+      const answer = await call(request("predict", row, { interval }));
+      const image =
+        hasImages && typeof row === "object" && thumbnail(row, model.features, "Your row");
+      fill(
+        result,
+        image,
+        verdict(answer, model, format),
+        warnings(answer.warnings),
+        way && (await why(row)),
+      );
+      answered = JSON.stringify(row);
+    } catch (error) {
       fill(result, waiting());
+      answered = null;
       throw error;
-    });
-    const image =
-      hasImages && typeof row === "object" && thumbnail(row, model.features, "Your row");
-    fill(result, image, verdict(answer, model), warnings(answer.warnings), await reasons(row));
+    } finally {
+      markOutdated();
+    }
     result.scrollIntoView({ block: "nearest" });
   });
+  const oninput = () => {
+    curl.refresh();
+    markOutdated();
+  };
   const submit = h("div.row", h("button.primary", "Predict"));
-  const form = h(
-    "form.stack",
-    { onsubmit, oninput: curl.refresh },
-    entry.element,
-    curl.element,
-    outlet,
-    submit,
+  const form = h("form.stack", { onsubmit, oninput }, entry.element, curl.element, outlet, submit);
+  return h(
+    "div.cards",
+    card("Try a row", entry.lead, form),
+    card("Answer", null, outdated, result),
   );
-  return h("div.cards", card("Try a row", entry.lead, form), card("Answer", null, result));
 }

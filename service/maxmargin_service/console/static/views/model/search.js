@@ -1,14 +1,14 @@
 import { h } from "../../lib/dom.js";
-import { cell, METRIC_NAMES, metric, number } from "../../lib/format.js";
+import { cell, LOSSES, METRIC_NAMES, metric, number } from "../../lib/format.js";
 import { FIELDS } from "../../lib/methods.js";
 import { axis, chart, logAxis, plot, series } from "../../parts/chart.js";
-import { card, heatTable, table } from "../../parts/layout.js";
+import { badge, card, heatTable, table } from "../../parts/layout.js";
 import { empty } from "../../parts/states.js";
 
-const LOSSES = ["rmse", "mae", "log_loss", "hamming_loss"];
 const MAX_LISTED = 10;
 
-const labelOf = (name) => FIELDS[name]?.label ?? name;
+const labelOf = (name) =>
+  FIELDS[name]?.label ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 const valueText = (value) => (typeof value === "number" ? number(value) : cell(value));
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
@@ -18,16 +18,27 @@ function valuesOf(candidates, name) {
   return [...texts].map((text) => JSON.parse(text)).sort((a, b) => size(a) - size(b));
 }
 
-/** The candidates that differ from the best in these parameters only. */
-function around({ candidates, best }, ...free) {
-  const held = Object.keys(best).filter((name) => !free.includes(name));
-  return candidates.filter((trial) => held.every((name) => isSame(trial.params[name], best[name])));
+/** The candidates that have the best one's choices, whatever their numbers. */
+function alike({ candidates, best }, free) {
+  const held = Object.keys(best).filter(
+    (name) => !free.includes(name) && typeof best[name] !== "number",
+  );
+  const isAlike = ({ params }) =>
+    free.every((name) => name in params) && held.every((name) => isSame(params[name], best[name]));
+  return candidates.filter(isAlike);
 }
 
 function heatCard(search, ranked, [down, across]) {
-  const shown = around(search, down, across);
+  const won = (trial) => isSame(trial.params, search.best);
+  const place = (trial) => (ranked.includes(trial) ? ranked.indexOf(trial) : ranked.length);
+  const shown = alike(search, [down, across]).sort(
+    (a, b) => won(b) - won(a) || a.dropped - b.dropped || place(a) - place(b),
+  );
   if (shown.length < 2) return null;
   const [rows, columns] = [valuesOf(shown, down), valuesOf(shown, across)];
+  const others = [...new Set(shown.flatMap((trial) => Object.keys(trial.params)))].filter(
+    (name) => name !== down && name !== across && valuesOf(shown, name).length > 1,
+  );
   const cellAt = (row, column) => {
     const found = shown.find(({ params }) =>
       isSame([params[down], params[across]], [rows[row], columns[column]]),
@@ -38,12 +49,18 @@ function heatCard(search, ranked, [down, across]) {
     const heat =
       1 - ranked.findIndex((trial) => trial.validation === found.validation) / ranked.length;
     const text = metric(search.metric, found.validation) + (found.dropped ? "*" : "");
-    return { text, heat, chosen: isSame(found.params, search.best) };
+    const title = others
+      .map((name) => `${labelOf(name)} = ${valueText(found.params[name])}`)
+      .join(", ");
+    return { text, heat, title, chosen: won(found) };
   };
   const title = `${labelOf(down)} × ${labelOf(across)}`;
   const titles = { label: title, rowTitle: labelOf(down), columnTitle: labelOf(across) };
   const note = [
-    shown.length < rows.length * columns.length && "Blank cells were not tried.",
+    others.length > 0 &&
+      `Each cell has the best of the values of ${others.map(labelOf).join(" and ")} tried there.`,
+    rows.some((_, row) => columns.some((_, column) => !cellAt(row, column))) &&
+      `Blank cells were not tried${shown.length < search.candidates.length ? " with the winner's other choices" : ""}.`,
     shown.some((trial) => trial.dropped) && "* Dropped early, so scored on fewer rows or folds.",
   ]
     .filter(Boolean)
@@ -107,16 +124,19 @@ function rankingCard(search, ranked, varied) {
     .toSorted((a, b) => won(b) - won(a) || a.dropped - b.dropped || b.n_rows - a.n_rows)
     .slice(0, MAX_LISTED);
   const rows = { title: "Rows", numeric: true, show: (trial) => number(trial.n_rows) };
-  const columns = [...varied.map(setting), rows, score("Training"), score("Validation")];
-  const lead = `The best of ${number(search.candidates.length)}.`;
-  return card("Candidates", lead, table("Candidates", columns, finalists));
+  const rank = {
+    title: "Place",
+    show: (trial) => (won(trial) ? badge("Winner", "good") : finalists.indexOf(trial) + 1),
+  };
+  const columns = [rank, score("Validation"), score("Training"), rows, ...varied.map(setting)];
+  const lead = `The best of ${number(search.candidates.length)} candidates, by ${METRIC_NAMES[search.metric]}.`;
+  return card("Leaderboard", lead, table("Leaderboard", columns, finalists));
 }
 
 export async function searchTab({ read }) {
   const { search } = await read("metrics");
   if (!search) {
-    const text =
-      "Tick “Search for the best values” when you train, and the candidates appear here.";
+    const text = "Choose “Best” when you train, and the candidates appear here.";
     return h("section.card", empty("This version was trained without a search", text));
   }
   const sign = LOSSES.includes(search.metric) ? 1 : -1;
@@ -129,11 +149,11 @@ export async function searchTab({ read }) {
   const plane =
     ofBest.includes("C") && ofBest.includes("gamma") ? ["C", "gamma"] : ofBest.slice(0, 2);
   return [
+    rankingCard(search, ranked, varied),
     plane.length === 2 && heatCard(search, ranked, plane),
     h(
       "div.cards",
       ofBest.map((name) => tradeOffCard(search, ranked, name)),
     ),
-    rankingCard(search, ranked, varied),
   ];
 }

@@ -3,9 +3,11 @@ import { cell, fixed, number } from "../../lib/format.js";
 import { kindNames } from "../../lib/methods.js";
 import { field, segments, select } from "../../parts/fields.js";
 import { badge, card, clipped, table } from "../../parts/layout.js";
+import { attempt } from "../../parts/notices.js";
 import { pager } from "../../parts/paging.js";
 import { empty, loadInto } from "../../parts/states.js";
 import { marginsCard } from "./margins.js";
+import { placeFinder, rowName, showValues } from "./row-details.js";
 import { imageShape, isLikelyImage, thumbnail } from "./thumbnail.js";
 
 const PAGE_SIZES = { table: 20, images: 48 };
@@ -16,8 +18,8 @@ function machineName({ positive, negative }) {
   return `${cell(positive)} against ${negative == null ? "the rest" : cell(negative)}`;
 }
 
-function columnsFor({ model, machines, query, update }, first) {
-  const sortable = (title, name, format) => {
+function columnsFor({ model, machines, query, update, open }, first) {
+  const sortable = (title, name, format, shown = name) => {
     const order = { [name]: "ascending", [`-${name}`]: "descending" }[query.sort];
     const onclick = () => update({ sort: order === "descending" ? name : `-${name}` });
     const button = h("button.sort", { "data-key": name, onclick }, title);
@@ -26,7 +28,7 @@ function columnsFor({ model, machines, query, update }, first) {
         title: button,
         numeric: true,
         sorted: order,
-        show: (vector) => format(vector[name]),
+        show: (vector) => format(vector[shown]),
       }
     );
   };
@@ -35,9 +37,17 @@ function columnsFor({ model, machines, query, update }, first) {
     title: name,
     show: ({ features }) => clipped(cell(Array.isArray(features) ? features[at] : features[name])),
   });
+  const values = (vector) =>
+    h("button", { onclick: open(vector), "aria-label": `Values of ${rowName(vector)}` }, "Show");
   const hasColumns = first.features && !Array.isArray(first.features.indices);
   return [
-    sortable("Row", "row", String),
+    first.line == null
+      ? sortable("Row, from 0", "row", String)
+      : sortable("Line", "row", String, "line"),
+    ...Object.keys(first.ids).map((name) => ({
+      title: name,
+      show: ({ ids }) => clipped(cell(ids[name])),
+    })),
     first.label != null && { title: "Label", show: (vector) => clipped(cell(vector.label)) },
     first.kind && { title: "Kind", show: kindBadge },
     sortable("Slack", "slack", fixed),
@@ -49,7 +59,7 @@ function columnsFor({ model, machines, query, update }, first) {
       title: "Machine",
       show: (vector) => machineName(machines[vector.machine]),
     },
-    ...(hasColumns ? model.features.map(feature) : []),
+    ...(hasColumns ? model.features.map(feature) : [{ title: "Values", show: values }]),
   ].filter(Boolean);
 }
 
@@ -57,9 +67,9 @@ function gallery({ model, machines }, items) {
   const picture = (vector) =>
     h(
       "li",
-      thumbnail(vector.features, model.features, `Row ${vector.row}`),
+      thumbnail(vector.features, model.features, rowName(vector)),
       h("b.clipped", cell(vector.label)),
-      h("span.hint", `Row ${vector.row}`),
+      h("span.hint", rowName(vector)),
       machines.length > 1 && h("span.hint.clipped", machineName(machines[vector.machine])),
       vector.slack != null && h("span.hint", `Slack ${number(vector.slack)}`),
     );
@@ -114,13 +124,28 @@ export async function vectorsTab({ model, read, signal }) {
     Object.assign(query, { offset: 0 }, changes);
     loadInto(list, build, signal);
   };
-  const context = { model, machines, query, update };
+  const [locate, outlet] = [placeFinder(model, signal), h("div")];
+  const open = (vector) =>
+    attempt(outlet, async () => {
+      const { items } = await read("support-vectors", {
+        ...vector.query,
+        limit: 1,
+        include: "features",
+      });
+      showValues(vector, items[0].features, model);
+    });
+  const context = { model, machines, query, update, open };
 
   async function build() {
     const [isTable, limit] = [layout === "table", PAGE_SIZES[layout]];
     const include = isTable && model.n_features > MAX_FEATURES ? null : "features";
-    const { total, items } = await read("support-vectors", { ...query, limit, include });
-    if (!items.length) return empty("None match", "Loosen the filters to see more.");
+    const asked = { ...query };
+    const { total, items: found } = await read("support-vectors", { ...asked, limit, include });
+    if (!found.length) return empty("None match", "Loosen the filters to see more.");
+    const items = (await locate(found)).map((vector, at) => ({
+      ...vector,
+      query: { ...asked, offset: asked.offset + at },
+    }));
     return [
       isTable
         ? table("Support vectors", columnsFor(context, items[0]), items)
@@ -146,5 +171,5 @@ export async function vectorsTab({ model, read, signal }) {
   ]
     .filter(Boolean)
     .join(" ");
-  return [above, card("Support vectors", lead, filters(context, hasSlack), layouts, list)];
+  return [above, card("Support vectors", lead, filters(context, hasSlack), layouts, outlet, list)];
 }

@@ -1,21 +1,31 @@
-import { call, get, route, send, withQuery } from "../../lib/api.js";
+import { call, get, route } from "../../lib/api.js";
 import { announce, fill, h, page, refill } from "../../lib/dom.js";
-import { moment, number } from "../../lib/format.js";
+import { METRIC_NAMES, metric, moment, number } from "../../lib/format.js";
 import { describeEstimator } from "../../lib/methods.js";
-import { curlFold } from "../../parts/curl.js";
-import { deleteModel, deleteVersion, deletionColumn } from "../../parts/deletion.js";
-import { field, select } from "../../parts/fields.js";
-import { badge, card, table } from "../../parts/layout.js";
-import { attempt } from "../../parts/states.js";
+import { deleteModel, deleteVersion, deletionColumn, removeAlias } from "../../parts/deletion.js";
+import { field } from "../../parts/fields.js";
+import { formCard } from "../../parts/form-card.js";
+import { badge, card, clipped, table } from "../../parts/layout.js";
+import { attempt } from "../../parts/notices.js";
+import { compareCard, compressCard, exportCard } from "./derived.js";
 
 const PRODUCTION = "production";
-const FORMATS = { joblib: "joblib, for Python", onnx: "ONNX", libsvm: "LIBSVM" };
 
 function aliasRequest(model, alias, version) {
   return { method: "PUT", path: route`models/${model.name}/aliases/${alias}`, json: { version } };
 }
 
-function versionsTable(model, versions, { act, remove }) {
+/** The number of the version that the bare name means. */
+function servedOf(versions) {
+  return (versions.find((item) => item.aliases.includes(PRODUCTION)) ?? versions.at(-1))?.version;
+}
+
+function scoreOf({ validation_score: found, compresses }) {
+  if (compresses) return `A copy of version ${compresses}`;
+  return found ? `${metric(found.metric, found.value)} ${METRIC_NAMES[found.metric]}` : "–";
+}
+
+function versionsTable(model, versions, { act, remove, unalias }) {
   const live = versions.find((item) => item.aliases.includes(PRODUCTION))?.version;
   const promote = ({ version }) => {
     if (version === live) return null;
@@ -31,8 +41,7 @@ function versionsTable(model, versions, { act, remove }) {
     );
   };
   const alias = (name, version) => {
-    const removal = { method: "DELETE", path: route`models/${model.name}/aliases/${name}` };
-    const onclick = act(removal, `Removed ${name}.`);
+    const onclick = unalias(name);
     return badge(
       [
         name,
@@ -62,11 +71,13 @@ function versionsTable(model, versions, { act, remove }) {
       show: (item) =>
         h(
           "div.row.tight",
+          item.version === servedOf(versions) && badge("Served", "good"),
           item.aliases.map((name) => alias(name, item.version)),
         ),
     },
     { title: "Production", show: promote },
-    { title: "Method", show: (item) => describeEstimator(item.estimator) },
+    { title: "Score", show: scoreOf },
+    { title: "Method", show: (item) => clipped(describeEstimator(item.estimator)) },
     { title: "Vectors", numeric: true, show: (item) => number(item.n_support_vectors) },
     { title: "Created", show: (item) => moment(item.created_at) },
     deletionColumn((item) => `version ${item.version}`, remove),
@@ -74,53 +85,26 @@ function versionsTable(model, versions, { act, remove }) {
   return table("Versions", columns, versions.toReversed());
 }
 
-/** A card whose form sends one request, and can show it as a curl command. */
-function formCard({ title, lead, control, verb, request, onSend }) {
-  const [curl, outlet] = [curlFold(request), h("div")];
-  const onsubmit = attempt(outlet, () => onSend(request()));
-  const row = h("div.row.bottom", control, h("button", verb));
-  return card(
-    title,
-    lead,
-    h("form.stack", { onsubmit, oninput: curl.refresh }, row, outlet, curl.element),
-  );
-}
-
-function exportCard(model, path) {
-  const format = select(FORMATS);
-  const onSend = async (request) => {
-    const href = URL.createObjectURL(await (await send(request)).blob());
-    h("a", { href, download: request.saveAs }).click();
-    URL.revokeObjectURL(href);
-  };
-  return formCard({
-    title: "Export this version",
-    lead: "To use it without the service.",
-    control: field("Format", format),
-    verb: "Download",
-    request: () => ({
-      path: withQuery(`${path}/export`, { format: format.value }),
-      saveAs: `${model.name}-${model.version}.${format.value}`,
-    }),
-    onSend,
-  });
-}
-
-export async function versionsTab({ model, path, signal }) {
+export async function versionsTab(context) {
+  const { model, signal } = context;
   const [list, outlet] = [h("div"), h("div")];
   let versions = [];
 
-  async function refresh() {
+  async function look() {
     ({ items: versions } = await get(
       route`models/${model.name}/versions`,
       { limit: 10_000 },
       signal,
     ));
-    refill(list, versionsTable(model, versions, { act, remove }));
+  }
+
+  async function refresh() {
+    await look();
+    refill(list, versionsTable(model, versions, { act, remove, unalias }));
   }
 
   async function change(request, news) {
-    await call(request);
+    if (request) await call(request);
     await refresh();
     const aliases = versions.find((item) => item.version === model.version)?.aliases ?? [];
     fill(
@@ -133,9 +117,19 @@ export async function versionsTab({ model, path, signal }) {
   // In place of this address, so that Back does not lead to what was deleted.
   const leaveFor = (...parts) => signal.aborted || location.replace(page("models", ...parts));
   const act = (request, news) => attempt(outlet, () => change(request, news));
+  // Each first looks again, since what clients get may have changed since the page was loaded.
+  const unalias = (alias) =>
+    attempt(outlet, async () => {
+      await look();
+      const next = alias === PRODUCTION ? versions.at(-1).version : servedOf(versions);
+      if (await removeAlias(model.name, alias, servedOf(versions), next))
+        await change(null, `Removed ${alias}.`);
+    });
   const remove = ({ version }) =>
     attempt(outlet, async () => {
-      if (!(await deleteVersion(model.name, version))) return;
+      await look();
+      const next = servedOf(versions.filter((item) => item.version !== version));
+      if (!(await deleteVersion(model.name, version, servedOf(versions), next))) return;
       const newest = versions.findLast((item) => item.version !== version);
       if (!newest) leaveFor();
       else if (version === model.version) leaveFor(model.name, newest.version, "versions");
@@ -157,6 +151,10 @@ export async function versionsTab({ model, path, signal }) {
   const foot = h("div.row.end", h("button.danger", { onclick: removeAll }, "Delete the model"));
   return [
     card("Versions", lead, outlet, list, foot),
-    h("div.cards", aliasCard, exportCard(model, path)),
+    h("div.cards.narrow", aliasCard, exportCard(context), compressCard(context)),
+    await compareCard(
+      context,
+      versions.map((item) => item.version),
+    ),
   ];
 }

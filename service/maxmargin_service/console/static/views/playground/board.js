@@ -7,6 +7,7 @@ import { clamp, EXTENT } from "./presets.js";
 import { CLASS_NAMES, ERASER } from "./sketch.js";
 
 const REACH = 0.14;
+const FINGER_PIXELS = 24;
 const STEP = 0.1;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
 const RADII = [4.5, 5.5, 6, 5.5]; // which make the shapes look equally large
@@ -33,7 +34,7 @@ export function board(sketch, fit) {
   let cursor = { x: 0, y: 0 };
   let showsCursor = false;
   let held = null;
-  let wasHolding = false;
+  let [wasHolding, hasMoved] = [false, false];
   const scene = () => ({ ...fit(), cursor: showsCursor && cursor });
   const box = chart("The points and the fitted model", () => configure(sketch, scene));
 
@@ -72,10 +73,21 @@ export function board(sketch, fit) {
   }
 
   function onpointerdown(event) {
-    held = sketch.tool === ERASER ? null : sketch.nearest(placeOf(event), REACH);
-    wasHolding = Boolean(held);
+    const unit = (2 * EXTENT) / box.chart.chartArea.width;
+    const reach = event.pointerType === "touch" ? Math.max(REACH, FINGER_PIXELS * unit) : REACH;
+    held = sketch.tool === ERASER ? null : sketch.nearest(placeOf(event), reach);
+    // A finger that only taps near a point places another.
+    wasHolding = Boolean(held && sketch.nearest(placeOf(event), REACH));
+    hasMoved = false;
     if (held) element.setPointerCapture(event.pointerId);
     showCursor(false);
+  }
+
+  function onpointermove(event) {
+    if (!held) return;
+    if (!hasMoved) sketch.mark();
+    [wasHolding, hasMoved] = [true, true];
+    sketch.move(held, placeOf(event));
   }
 
   const element = h(
@@ -87,7 +99,7 @@ export function board(sketch, fit) {
       "aria-describedby": "board-help",
       onkeydown,
       onpointerdown,
-      onpointermove: (event) => held && sketch.move(held, placeOf(event)),
+      onpointermove,
       onlostpointercapture: () => {
         held = null;
       },

@@ -6,7 +6,7 @@ import { kindNames, METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
 import { estimatorForm } from "../../parts/estimator-form.js";
 import { figures } from "../../parts/layout.js";
-import { failure, reasonOf, warnings } from "../../parts/states.js";
+import { failure, noticeOf, warnings } from "../../parts/notices.js";
 import { board } from "./board.js";
 import { refitter } from "./fitting.js";
 
@@ -29,9 +29,26 @@ const INSEPARABLE =
 
 const LEFT_OUT = ["class_weight", "probability"];
 
+// The numbers that a method starts with, until the user moves them.
+const suited = ({ type, kernel }) => ({
+  C: 3,
+  epsilon: 0.35,
+  gamma: kernel === "sigmoid" ? 0.1 : 0.5,
+  nu: type === "nu_svc" ? 0.5 : 0.2,
+  coef0: kernel === "poly" ? 1 : 0,
+});
+
+const NO_BAND =
+  "The margin runs through the marked points themselves, or lies beyond the plane, so no band shows. Add points, lower γ, raise C, or try the linear kernel.";
+
+/** Whether the margin leaves room beyond it, for the dashed line to enclose. */
+const hasBand = ({ regions }) =>
+  regions.some(({ margin }) => margin?.some((value) => value > 1.01));
+
 const isRelevance = (type) => type === "rvc" || type === "rvr";
 
-function legend({ regions, curve, support_vectors: vectors }, type) {
+function legend(drawing, type) {
+  const { curve, support_vectors: vectors } = drawing;
   const entry = (style, text) => h("li", h(`span.key.${style}`), text);
   const names = kindNames(type);
   const kinds = [...Object.keys(names), null].flatMap((kind) => {
@@ -42,7 +59,7 @@ function legend({ regions, curve, support_vectors: vectors }, type) {
   return h(
     "ul.legend",
     entry("line", curve ? "Prediction" : "Boundary"),
-    regions[0]?.margin && entry("line.dashed", "Margin"),
+    hasBand(drawing) && entry("line.dashed", "Margin"),
     curve?.spread && entry("line.dashed", type === "rvr" ? "One standard deviation" : "Tube"),
     kinds,
   );
@@ -58,14 +75,15 @@ function summary(drawing, type) {
   );
 }
 
-export function panel(title, sketch, initial, signal) {
+export function panel(title, sketch, type, signal) {
   let fit = {};
   const plane = board(sketch, () => fit);
   const [overlay, caption] = [h("div.overlay", { role: "status" }), h("div")];
   const about = h("p.muted");
   const report = h("div.stack.report", { role: "status" });
   const form = estimatorForm({
-    initial,
+    initial: { type },
+    suited,
     tasks: sketch.isRegression ? ["regression"] : ["classification", "novelty"],
     sliders: true,
     offers: (name) => (name === "multiclass" ? sketch.nClasses > 2 : !LEFT_OUT.includes(name)),
@@ -96,20 +114,22 @@ export function panel(title, sketch, initial, signal) {
     }
     try {
       const { drawing, error } = await call(asked);
-      const notice = error && failure(error.code === "not_separable" ? INSEPARABLE : error.detail);
+      const notice = error && failure(error.code === "not_separable" ? INSEPARABLE : error);
       return { drawing, fitted, type: estimator.type, notice };
     } catch (error) {
-      return signal.aborted ? {} : { notice: failure(reasonOf(error)) };
+      return signal.aborted ? {} : { notice: failure(noticeOf(error)) };
     }
   }
 
   function show(latest) {
     fit = latest;
-    const { drawing, type, hint, notice, isDraft, isFinal } = fit;
-    fill(overlay, hint ?? (sketch.isFull && h("p.notice", "There is no room for more points.")));
-    fill(caption, notice ?? (drawing && legend(drawing, type)));
+    const { drawing, hint, notice, isDraft, isFinal } = fit;
+    const full = sketch.isFull && h("p.notice", "There is no room for more points.");
+    fill(overlay, notice ?? hint ?? full);
+    const lacksBand = drawing?.regions[0]?.margin && !hasBand(drawing);
+    fill(caption, drawing && legend(drawing, fit.type), lacksBand && h("p.hint", NO_BAND));
     const notes = isDraft ? h("p.muted", "Still solving…") : warnings(drawing?.warnings ?? []);
-    fill(report, drawing && [summary(drawing, type), notes]);
+    fill(report, drawing && [summary(drawing, fit.type), notes]);
     plane.redraw();
     if (isFinal) element.ariaBusy = null;
   }
@@ -128,6 +148,7 @@ export function panel(title, sketch, initial, signal) {
     h("div.stack", form.element, about, report, curl.element),
   );
   const onPoints = () => {
+    if (sketch.preset) show({}); // a fit of other points altogether would mislead meanwhile
     form.render();
     plane.redraw();
     refit();

@@ -6,8 +6,9 @@ import { PRESETS } from "./presets.js";
 import { CLASS_NAMES, ERASER, Sketch } from "./sketch.js";
 
 const FIRST_PRESET = "moons";
-const NUMBERS = { gamma: 0.5, C: 3, epsilon: 0.35, nu: 0.2 };
 const RIVALS = { classification: ["svc", "perceptron"], regression: ["svr", "rvr"] };
+
+let kept = null; // the sketch, with what can be undone, outlasts a visit
 
 function tools(sketch) {
   const names = sketch.isRegression ? ["Point"] : CLASS_NAMES;
@@ -24,12 +25,18 @@ function help() {
     { id: "board-help" },
     ["On the plane, ", keys("←", "↑", "↓", "→"), " move the cursor, ", keys("Enter")],
     [" places a point, ", keys("Delete"), " removes one, and ", keys("1"), " to ", keys("4")],
-    " choose the class. Nothing here is stored.",
+    [
+      " choose the class. ",
+      keys("Ctrl", "Z"),
+      " undoes. The points stay until you close this tab.",
+    ],
   );
 }
 
 export function playgroundView(signal) {
-  const sketch = new Sketch();
+  kept ??= new Sketch(FIRST_PRESET);
+  const sketch = kept;
+  let isRegression = null; // as the panels are
   const toolbox = h("div");
   const panels = h("div.panels", { onkeydown: chooseClass });
   const open = []; // the AbortController of each panel
@@ -51,27 +58,43 @@ export function playgroundView(signal) {
       const type = RIVALS[sketch.isRegression ? "regression" : "classification"][at];
       const title = at ? "Second method" : "First method";
       open.push(life);
-      panels.append(panel(title, sketch, { type, ...NUMBERS }, life.signal));
+      panels.append(panel(title, sketch, type, life.signal));
     }
   }
 
-  function load(preset) {
+  function follow() {
+    presets.value = sketch.preset;
+    undo.ariaDisabled = String(!sketch.canUndo);
+    if (isRegression === sketch.isRegression) return;
     const count = open.length || 1;
-    if (Boolean(PRESETS[preset].isRegression) !== sketch.isRegression) showPanels(0);
-    sketch.load(preset);
+    isRegression = sketch.isRegression;
+    showPanels(0);
     fill(toolbox, tools(sketch));
     showPanels(count);
   }
 
+  function undoByKey(event) {
+    if (event.key !== "z" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    sketch.undo();
+  }
+
   const names = Object.entries(PRESETS).map(([preset, { name }]) => [preset, name]);
-  const presets = select(names, { "aria-label": "Preset", onchange: () => load(presets.value) });
-  presets.append(h("option", { value: "", hidden: true }, "Your own points"));
-  sketch.addEventListener("change", () => {
-    presets.value = sketch.preset;
+  const presets = select(names, {
+    "aria-label": "Preset",
+    onchange: () => sketch.load(presets.value),
   });
-  const onchange = ({ target }) => showPanels(target.checked ? 2 : 1);
+  presets.append(h("option", { value: "", hidden: true }, "Your own points"));
+  const undo = h("button", { onclick: () => sketch.undo() }, "Undo");
+  const onchange = ({ target }) => {
+    showPanels(target.checked ? 2 : 1);
+    if (target.checked)
+      panels.lastChild.querySelector(".stage").scrollIntoView({ block: "nearest" });
+  };
+  sketch.addEventListener("change", follow, { signal });
+  addEventListener("keydown", undoByKey, { signal });
   signal.addEventListener("abort", () => showPanels(0));
-  load(FIRST_PRESET);
+  follow();
   return h(
     "div.stack",
     heading(
@@ -82,6 +105,7 @@ export function playgroundView(signal) {
       "div.row.toolbar",
       presets,
       toolbox,
+      undo,
       h("button", { onclick: () => sketch.replace([]) }, "Clear"),
       checkbox("Compare two methods", { onchange }),
     ),

@@ -1,6 +1,8 @@
+import { recall, remember } from "../../lib/memory.js";
 import { PRESETS } from "./presets.js";
 
 const MAX_POINTS = 300; // as the route allows
+const MAX_UNDONE = 100;
 
 export const CLASS_NAMES = ["A", "B", "C", "D"];
 export const ERASER = -1;
@@ -11,6 +13,17 @@ export class Sketch extends EventTarget {
   preset = ""; // the one that the points still are
   tool = 0;
   isRegression = false;
+  #earlier = [];
+
+  /** As the tab last had it, or else with this preset. */
+  constructor(preset) {
+    super();
+    Object.assign(this, recall("sketch") ?? { preset, points: PRESETS[preset].points() });
+  }
+
+  get canUndo() {
+    return this.#earlier.length > 0;
+  }
 
   get nClasses() {
     return new Set(this.points.map((point) => point.label)).size;
@@ -20,15 +33,36 @@ export class Sketch extends EventTarget {
     return this.points.length >= MAX_POINTS;
   }
 
-  load(preset) {
-    this.isRegression = Boolean(PRESETS[preset].isRegression);
-    this.tool = 0;
-    this.replace(PRESETS[preset].points(), preset);
+  #state() {
+    const { points, preset, isRegression } = this;
+    return { points: structuredClone(points), preset, isRegression };
   }
 
-  replace(points, preset = "") {
-    Object.assign(this, { points, preset });
+  #show(state) {
+    if (state.isRegression === !this.isRegression) this.tool = 0;
+    Object.assign(this, state);
+    remember("sketch", this.#state());
     this.dispatchEvent(new Event("change"));
+  }
+
+  /** The next `undo` comes back to the points as they are now. */
+  mark() {
+    this.#earlier = [...this.#earlier.slice(1 - MAX_UNDONE), this.#state()];
+  }
+
+  undo() {
+    if (this.canUndo) this.#show(this.#earlier.pop());
+  }
+
+  load(preset) {
+    const { points, isRegression = false } = PRESETS[preset];
+    this.mark();
+    this.#show({ points: points(), preset, isRegression });
+  }
+
+  replace(points) {
+    this.mark();
+    this.#show({ points, preset: "" });
   }
 
   nearest(place, reach) {
@@ -42,9 +76,10 @@ export class Sketch extends EventTarget {
     if (!this.isFull) this.replace([...this.points, { ...place, label: this.tool }]);
   }
 
+  /** A drag is many moves, so it calls `mark` itself. */
   move(point, place) {
     Object.assign(point, place);
-    this.replace(this.points);
+    this.#show({ preset: "" });
   }
 
   remove(point) {

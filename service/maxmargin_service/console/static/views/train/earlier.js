@@ -1,10 +1,11 @@
 import { get, route } from "../../lib/api.js";
 import { announce, h, page } from "../../lib/dom.js";
+import { adoptDraft } from "../../lib/drafts.js";
 import { moment, number } from "../../lib/format.js";
 import { deleteDataset, deletionColumn } from "../../parts/deletion.js";
 import { card } from "../../parts/layout.js";
+import { attempt } from "../../parts/notices.js";
 import { pagedTable } from "../../parts/paging.js";
-import { attempt } from "../../parts/states.js";
 
 const nameOf = (dataset) => dataset.name || dataset.id;
 
@@ -12,7 +13,15 @@ const COLUMNS = [
   {
     title: "Name",
     show: (dataset) =>
-      h("a.clipped", { href: page("train", dataset.id), title: dataset.name }, nameOf(dataset)),
+      h(
+        "a.clipped",
+        {
+          href: page("train", dataset.id),
+          title: dataset.name,
+          onclick: () => adoptDraft(dataset.id),
+        },
+        nameOf(dataset),
+      ),
   },
   { title: "Format", show: (dataset) => dataset.format },
   { title: "Rows", numeric: true, show: (dataset) => number(dataset.n_rows) },

@@ -1,0 +1,13 @@
+// What the console keeps for as long as the tab is open.
+const PREFIX = "maxmargin.";
+
+export const recall = (name) => JSON.parse(sessionStorage.getItem(PREFIX + name));
+
+/** With null, it is forgotten. */
+export function remember(name, value) {
+  try {
+    sessionStorage.setItem(PREFIX + name, JSON.stringify(value));
+  } catch {
+    sessionStorage.removeItem(PREFIX + name); // there is no room, and an older value would mislead
+  }
+}

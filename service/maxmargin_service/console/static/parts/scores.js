@@ -1,0 +1,69 @@
+// Scores as tables and cards, for a model and for the jobs that measure one.
+import { h } from "../lib/dom.js";
+import { cell, counted, fixed, METRIC_NAMES, metric, number, percent } from "../lib/format.js";
+import { card, clipped, figures, heatTable, table } from "./layout.js";
+
+const MAX_CLASSES = 30; // in a confusion matrix that can still be read
+const MAX_IN_HALF = 12; // of the page's width
+
+/** Takes [title, scores] for each column. The first has a say in which metrics are listed. */
+export function scoresTable(sides) {
+  const names = Object.keys(METRIC_NAMES).filter((name) => sides[0][1][name] != null);
+  const column = ([title, scores]) => ({
+    title,
+    numeric: true,
+    show: (name) => metric(name, scores[name]),
+  });
+  const columns = [{ title: "Metric", show: (name) => METRIC_NAMES[name] }, ...sides.map(column)];
+  return table("Scores", columns, names);
+}
+
+function confusionCard({ confusion_matrix: counts, per_class: classes }, source) {
+  const labels = classes.map((scores) => cell(scores.label));
+  const cellAt = (row, column) => {
+    const count = counts[row][column];
+    const share = count / (classes[row].support || 1);
+    const title = `${percent(share)} of ${labels[row]}`;
+    return { text: number(count), heat: Math.sqrt(share), faint: !count, title };
+  };
+  const titles = { label: "Confusion matrix", rowTitle: "Actual", columnTitle: "Predicted" };
+  const matrix = heatTable({ ...titles, rows: labels, columns: labels, cellAt });
+  return card("Confusion matrix", `On the ${source} rows.`, matrix);
+}
+
+function classesCard(classes, source) {
+  const score = (title, name) => ({ title, numeric: true, show: (scores) => fixed(scores[name]) });
+  const columns = [
+    { title: "Class", show: (scores) => clipped(cell(scores.label)) },
+    ...[score("Precision", "precision"), score("Recall", "recall"), score("F1", "f1")],
+    { title: "Rows", numeric: true, show: (scores) => number(scores.support) },
+  ];
+  return card("By class", `On the ${source} rows.`, table("Scores by class", columns, classes));
+}
+
+export function classCards(scores, source) {
+  const classes = scores.per_class;
+  return h(
+    classes?.length > MAX_IN_HALF ? "div.stack" : "div.cards",
+    scores.confusion_matrix?.length <= MAX_CLASSES && confusionCard(scores, source),
+    classes && classesCard(classes, source),
+  );
+}
+
+export function agreementCard(found) {
+  const rows =
+    found.rows === "vectors"
+      ? `${number(found.n_rows)} of the original's own vectors, which are the hardest rows`
+      : `${counted(found.n_rows, "row")} that it did not learn from`;
+  return card(
+    "Agreement with the original",
+    `On ${rows}. To see what it costs in accuracy, compare the two versions.`,
+    figures(
+      found.rmse == null
+        ? ["Same answer", percent(found.agreement)]
+        : ["R²", fixed(found.agreement)],
+      found.rmse != null && ["Typical difference", number(found.rmse)],
+      ["Vectors", number(found.n_vectors), `of ${number(found.original_n_vectors)}`],
+    ),
+  );
+}

@@ -1,0 +1,84 @@
+// What a job that applied a model has made.
+import { download, get, ifAny, route, withQuery } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { counted, METRIC_NAMES, metric, number, percent, precise } from "../../lib/format.js";
+import { curlFold } from "../../parts/curl.js";
+import { badge, card, clipped } from "../../parts/layout.js";
+import { attempt } from "../../parts/notices.js";
+import { pagedTable } from "../../parts/paging.js";
+import { agreementCard, classCards, scoresTable } from "../../parts/scores.js";
+
+function downloadCard(job, dataset, lead) {
+  const stem = `${dataset?.name.split(".")[0] ?? job.model}-${job.kind === "score" ? "scored" : "doubtful"}`;
+  const request = (format) => ({
+    path: withQuery(route`jobs/${job.id}/result`, { format }),
+    saveAs: `${stem}.${format}`,
+  });
+  const outlet = h("div");
+  const button = (kind, format, text) =>
+    h(kind, { onclick: attempt(outlet, () => download(request(format))) }, text);
+  const buttons = [
+    button("button.primary", "csv", "Download as CSV"),
+    button("button", "parquet", "Download as Parquet"),
+  ];
+  return card(
+    "Result",
+    lead,
+    h("div.row", buttons),
+    outlet,
+    curlFold(() => request("csv")).element,
+  );
+}
+
+const change = (format, now, before) => (column) =>
+  column[now] == null ? "–" : `${format(column[before])} → ${format(column[now])}`;
+const DRIFT_COLUMNS = [
+  { title: "Column", show: ({ name }) => clipped(name) },
+  { title: "Since training", show: ({ moved }) => (moved ? badge("Moved", "warn") : "Steady") },
+  { title: "Size (PSI)", numeric: true, show: ({ psi }) => psi.toFixed(2) },
+  { title: "Median", numeric: true, show: change(precise, "median", "training_median") },
+  { title: "Missing", numeric: true, show: change(percent, "missing", "training_missing") },
+  { title: "New categories", numeric: true, show: ({ unseen }) => percent(unseen) },
+  { title: "Out of range", numeric: true, show: (column) => number(column.n_out_of_range) },
+];
+
+async function driftCard(job, signal) {
+  const fetchPage = (place) => get(route`jobs/${job.id}/drift`, place, signal);
+  const list = await ifAny(
+    pagedTable({ label: "Drift", columns: DRIFT_COLUMNS, fetchPage, signal }),
+  );
+  const lead =
+    "Answers are less sure where this file is unlike the training rows. Those that moved most come first.";
+  return list && card("Drift", lead, list);
+}
+
+function evaluation(scores) {
+  const lead = `On ${counted(scores.n_rows, "row")} of this file.`;
+  return [card("Scores", lead, scoresTable([["This file", scores]])), classCards(scores, "file's")];
+}
+
+function comparison({ metric: name, versions, difference, interval, better }) {
+  const signed = (value) => `${value > 0 ? "+" : ""}${metric(name, value)}`;
+  const verdict =
+    better == null ? "These rows cannot tell which is better." : `Version ${better} is better.`;
+  const size =
+    interval &&
+    ` From version ${versions[0].version} to ${versions[1].version}, ${METRIC_NAMES[name]} changes by ${signed(difference)}; with 95% certainty, by ${interval.map(signed).join(" to ")}.`;
+  const sides = versions.map((side) => [`Version ${side.version}`, side.metrics]);
+  return card("Comparison", null, h("p", h("b", verdict), size), scoresTable(sides));
+}
+
+export async function resultsOf(job, dataset, signal) {
+  const figures = () => get(route`jobs/${job.id}/metrics`, {}, signal);
+  const makers = {
+    score: async () => [
+      downloadCard(job, dataset, "A row for each of the file's, in the same order."),
+      await driftCard(job, signal),
+    ],
+    label_errors: () => downloadCard(job, dataset, "The rows whose labels the model doubts most."),
+    evaluate: async () => [evaluation(await figures()), await driftCard(job, signal)],
+    compare: async () => comparison(await figures()),
+    compress: async () => agreementCard(await figures()),
+  };
+  return makers[job.kind]?.();
+}

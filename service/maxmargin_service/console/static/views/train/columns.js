@@ -1,0 +1,143 @@
+// A table's columns: which are used, and as what.
+import { fill, h, refill } from "../../lib/dom.js";
+import { cell, number } from "../../lib/format.js";
+import { checkbox, field, select } from "../../parts/fields.js";
+import { clipped, table } from "../../parts/layout.js";
+import { pager } from "../../parts/paging.js";
+
+const PAGE_SIZE = 25;
+const N_EXAMPLES = 4;
+const TYPES = {
+  numeric: "Number",
+  categorical: "Category",
+  date: "Date",
+  tfidf: "Text, by its words",
+  embedding: "Text, by its meaning",
+};
+
+const isText = (kind) => kind === "tfidf" || kind === "embedding";
+const usualKind = (column) => (column.type === "text" ? "tfidf" : column.type);
+// The service leaves out ids, free text and empty columns, unless a request names them.
+const isUsual = (column) => column.type !== "text" && !column.is_id && column.n_distinct > 0;
+const entryOf = (map, name) => (map && Object.hasOwn(map, name) ? map[name] : undefined);
+
+function roleOf(column, { features, ignore, types, text }) {
+  const [how, type] = [entryOf(text, column.name), entryOf(types, column.name)];
+  const isNamed = features ? features.includes(column.name) : isUsual(column) || Boolean(type);
+  return {
+    column,
+    isUsed: (isNamed || Boolean(how)) && !ignore?.includes(column.name),
+    kind: how?.method ?? how ?? usualKind({ type: type ?? column.type }),
+    how,
+  };
+}
+
+function settingsOf(roles, target) {
+  const [ignore, types, text] = [[], [], []];
+  for (const { column, isUsed, kind, how } of roles) {
+    const { name } = column;
+    if (name === target) {
+      if (kind !== usualKind(column) && !isText(kind)) types.push([name, kind]);
+    } else if (!isUsed) {
+      if (isUsual(column)) ignore.push(name);
+    } else if (isText(kind)) text.push([name, how?.method === kind ? how : kind]);
+    else if (kind !== column.type || !isUsual(column)) types.push([name, kind]);
+  }
+  const map = (entries) => (entries.length ? Object.fromEntries(entries) : undefined);
+  return {
+    features: undefined,
+    ignore: ignore.length ? ignore : undefined,
+    types: map(types),
+    text: map(text),
+  };
+}
+
+/** `target()` is the column to predict. `kindOf` gives a column's type as it is now chosen. */
+export function columnChooser(dataset, settings, target) {
+  const roles = dataset.columns.map((column) => roleOf(column, settings));
+  const [list, count] = [h("div.stack"), h("span.muted", { role: "status" })];
+  let offset = 0;
+
+  const matching = () => {
+    const part = search.value.trim().toLowerCase();
+    return roles.filter(({ column }) => column.name.toLowerCase().includes(part));
+  };
+
+  function use(role) {
+    const { name } = role.column;
+    if (name === target()) return h("span.check", h("b", name), h("span.hint", "to predict"));
+    const oninput = (event) => {
+      role.isUsed = event.target.checked;
+      showCount();
+    };
+    return checkbox(clipped(name), { checked: role.isUsed, "aria-label": `Use ${name}`, oninput });
+  }
+
+  function kind(role) {
+    const { name } = role.column;
+    const oninput = (event) => {
+      Object.assign(role, { kind: event.target.value, isUsed: true });
+      render();
+    };
+    return select(TYPES, {
+      value: role.kind,
+      "aria-label": `Type of ${name}`,
+      "data-key": name,
+      oninput,
+    });
+  }
+
+  const examples = ({ column }) =>
+    clipped(
+      dataset.preview
+        .slice(0, N_EXAMPLES)
+        .map((row) => cell(row[column.name]))
+        .join(", "),
+    );
+  const columns = [
+    { title: "Column", show: use },
+    { title: "Type", show: kind },
+    { title: "First values", show: examples },
+    { title: "Distinct", numeric: true, show: ({ column }) => number(column.n_distinct) },
+    { title: "Missing", numeric: true, show: ({ column }) => number(column.n_missing) },
+  ];
+
+  function showCount() {
+    const used = roles.filter((role) => role.isUsed && role.column.name !== target());
+    fill(count, `${number(used.length)} of ${number(roles.length)} used`);
+  }
+
+  function render(from = offset) {
+    offset = from;
+    const found = matching();
+    const place = { total: found.length, offset, limit: PAGE_SIZE };
+    const shown = table("Columns", columns, found.slice(offset, offset + PAGE_SIZE));
+    refill(list, found.length ? [shown, pager(place, render)] : h("p.muted", "No column matches."));
+    showCount();
+  }
+
+  const all = (text, isUsed) => {
+    const onclick = () => {
+      for (const role of matching()) role.isUsed = isUsed;
+      render();
+      list.dispatchEvent(new Event("input", { bubbles: true }));
+    };
+    return h("button", { type: "button", onclick }, text);
+  };
+  const onkeydown = (event) => {
+    if (event.key === "Enter") event.preventDefault(); // which would start the training
+  };
+  const search = h("input", { type: "search", oninput: () => render(0), onkeydown });
+  const tools = [
+    field("Find columns", search),
+    all("Tick these", true),
+    all("Untick these", false),
+  ];
+  render();
+  return {
+    element: [h("div.row.bottom", tools, count), list],
+    read: () => settingsOf(roles, target()),
+    kindOf: (name) => roles.find((role) => role.column.name === name)?.kind,
+    render,
+  };
+}
