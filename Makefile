@@ -6,9 +6,9 @@ CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
 CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
 	processes scoring training/test_search.py)
-PROCESS_TESTS := $(addprefix tests/service/processes/,test_recovery.py test_disks.py test_devices.py)
+PROCESS_TESTS := $(addprefix tests/service/processes/,test_recovery.py test_disks.py)
 MEMORY_SANITIZERS := address,undefined
-SANITIZED_TESTS := $(addprefix tests/core/,device kernels linalg solvers estimators/test_every_solver.py \
+SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/test_every_solver.py \
 	estimators/test_rvm.py exchange/test_archive.py) \
 	tests/service/datasets/test_matrices.py::test_the_libsvm_parser_survives_any_bytes
 
@@ -22,7 +22,7 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: run test test-processes test-cluster test-console test-conformance test-gpu \
+.PHONY: run test test-processes test-cluster test-console test-conformance \
 	test-sanitized test-races faults soak load accuracy fuzz lint lint-console check docs figures build dist pins clean
 
 run: .venv/compiled
@@ -47,10 +47,6 @@ test-console: build
 # Against other people's programs. Their pins differ from ours, so each has an environment.
 test-conformance: build .venv/kserve .venv/openapi
 	$(BIN)/pytest $(or $(ARGS),tests/conformance)
-
-test-gpu: build
-	$(INSTALL) 'maxmargin[gpu]'
-	$(BIN)/pytest --gpu -m gpu $(ARGS)
 
 test-sanitized: build
 	$(call sanitized_pytest,asan,$(MEMORY_SANITIZERS)) $(or $(ARGS),-n 2 $(SANITIZED_TESTS))

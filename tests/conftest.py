@@ -1,14 +1,11 @@
 import pytest
 
-from maxmargin.errors import DeviceError
-from maxmargin.kernels.device import cuda
 from tests.faults.servers import Servers
 from tests.service.harness import PENGUINS, Service
 
 
 def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="run services on PostgreSQL and S3")
-    parser.addoption("--gpu", action="store_true", help="fail, not skip, where there is no GPU")
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -21,11 +18,6 @@ def pytest_make_parametrize_id(val, argname):
 def pytest_runtest_setup(item):
     if item.config.getoption("cluster") and item.get_closest_marker("one_machine"):
         pytest.skip("it looks into SQLite or the home")
-    if item.get_closest_marker("gpu"):
-        try:
-            cuda.gpu()
-        except DeviceError as error:
-            (pytest.fail if item.config.getoption("gpu") else pytest.skip)(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -85,14 +85,6 @@ class ModelFileError(MaxmarginError):
     code = "model_damaged"
 
 
-class DeviceError(MaxmarginError):
-    code = "device_unavailable"
-
-
-class DeviceMemoryError(DeviceError, MemoryError):
-    code = "out_of_device_memory"
-
-
 class CancelledError(MaxmarginError):
     code = "cancelled"
 

@@ -345,7 +345,7 @@ def adopt_threshold(pipeline: Pipeline, scores: dict[str, Any] | None) -> None:
 
 def describe_estimator(estimator: Estimator[Any]) -> str:
     given = estimator.get_params()
-    omitted = ("random_state", "threads", "device", "memory_mb")
+    omitted = ("random_state", "threads", "memory_mb")
     defining = {name: given[name] for name in given if name not in omitted}
     return repr((estimator.type_name, plain(defining)))
 

@@ -53,7 +53,6 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     threads: PositiveInt | None = None
-    device: Literal["cpu", "cuda", "auto"] = "cpu"
     memory_mb: PositiveFloat = _budget_mb(1 / 2)
     model_cache_mb: PositiveFloat = _budget_mb(1 / 4)
     worker_timeout_s: float = Field(30, gt=0, le=86_400)
@@ -120,7 +119,7 @@ class Settings(BaseSettings):
             raise ValueError("has no item between its commas")
         return items
 
-    @field_validator("device", "log_format", "log_level", mode="before")
+    @field_validator("log_format", "log_level", mode="before")
     @classmethod
     def _any_case(cls, given: str) -> str:
         return given.lower()

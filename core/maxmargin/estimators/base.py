@@ -41,7 +41,6 @@ from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, FitPath, T
-from maxmargin.kernels.device.choice import ran_on_cpu, usable_device
 from maxmargin.kernels.families import Kernel, make_kernel
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.threads import usable_cpus
@@ -78,9 +77,7 @@ class Estimator(SklearnTools, ABC, Generic[T]):
     type_name: ClassVar[str]
     task: ClassVar[Task]
     threads: int | None
-    device: str = "cpu"
 
-    device_ = "cpu"  # or "cuda": where the last fit ran
     solution_: Solution
     warnings_: list[Notice]
     n_features_in_: int
@@ -179,25 +176,14 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         self.kernel_family.check_rows(
             x, range(x.shape[0]) if path.numbers is None else path.numbers
         )
-        fit, self.device_ = self._posed(x, targets, monitor, path), "cpu"
-        usable_device(self.device, gains=False)  # so that a missing GPU is told first
-        try:
-            self._keep(solution := solve(fit), targets)
-        finally:
-            if gpu := usable_device(self.device_):
-                gpu.release_memory()
-        if self.device == "cuda" != self.device_:
-            fit.notices.append(ran_on_cpu(self._kept_off_gpu(fit)))
+        fit = self._posed(x, targets, monitor, path)
+        self._keep(solution := solve(fit), targets)
         self.warnings_ = not_converged(solution.optimality) + fit.notices
         self.n_features_in_ = x.shape[1]
 
     def starts_for(self, solution: Solution, rows: Indices) -> dict[ClassPair | None, Machine]:
         """Where a fit on these ascending rows of the solution's may start, and end as from zero."""
         return {}
-
-    def _kept_off_gpu(self, fit: Fit[T]) -> str:
-        """Why the fit just made did not use the GPU."""
-        return 'only support vector machines with the solver "smo" are fitted there'
 
     def _posed(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
         counted = x[targets.rows] if len(targets.rows) < x.shape[0] else x
@@ -240,10 +226,7 @@ class Estimator(SklearnTools, ABC, Generic[T]):
     def decision_values(self, X: Any) -> Floats:
         """One column for each of `machines_`."""
         x = self._queries(X)
-        return self._evaluate(self.solution_, x)
-
-    def _evaluate(self, solution: Solution, x: Matrix) -> Floats:
-        return solution.decision_values(x, self._threads, self.device)
+        return self.solution_.decision_values(x, self._threads)
 
     @abstractmethod
     def answer(self, X: Any) -> Prediction:

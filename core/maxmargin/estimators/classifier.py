@@ -66,7 +66,7 @@ class Classifier(Estimator[ClassTargets]):
         self.threshold_ = None
         if self.probability:
             solution, self.sigmoids_ = fit_calibrated(
-                self._fit_machines, fit_fold, fit, self._seed, self._evaluate
+                self._fit_machines, fit_fold, fit, self._seed, self._threads
             )
         else:
             solution, self.sigmoids_ = self._fit_machines(fit), None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
-from maxmargin.errors import DeviceMemoryError, InvalidInputError
+from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.diagnosis import indefinite, large_scale
@@ -16,13 +16,10 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, FitPath, T
 from maxmargin.formulations.schedule import NO_LIMIT, Result, fit_machines
 from maxmargin.formulations.starts import MAX_START_TOL
-from maxmargin.kernels.device.base import Device
-from maxmargin.kernels.device.choice import FIT_FROM_COST, MACHINES_AT_ONCE, obstacle, usable_device
-from maxmargin.kernels.device.rows import DeviceRows
 from maxmargin.kernels.families import Kernel, make_kernel
 from maxmargin.kernels.families.precomputed import Precomputed, check_matrix, places_of
 from maxmargin.kernels.families.tabulated import Tabulated
-from maxmargin.kernels.space import FINISH_COST, KernelSpace
+from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.table_space import TableSpace
 from maxmargin.monitor import Monitor
 from maxmargin.solvers.context import SolverContext
@@ -36,7 +33,6 @@ class KernelMachine(Estimator[T]):
     coef0: float = DECLARED
     tol: float = DECLARED
     threads: int | None = DECLARED
-    device: str = DECLARED
 
     @property
     def kernel_family(self) -> Kernel:
@@ -68,17 +64,13 @@ class KernelMachine(Estimator[T]):
         gamma = family.scale_gamma(x, row_weights) if isinstance(gamma, str) else gamma
         return make_kernel(self.kernel, float(gamma), float(self.coef0), int(self.degree))
 
-    def _space_of(
-        self, fit: Fit[T], x: Matrix, row_weights: Floats, *, keeps_dense: bool = False
-    ) -> KernelSpace:
+    def _space_of(self, fit: Fit[T], x: Matrix, row_weights: Floats) -> KernelSpace:
         """Of all the fit's rows, or some."""
         fit.monitor.raise_if_cancelled()  # each step of the set-up is one quick pass over the rows
         kernel, cache = self._kernel_for(x, row_weights), fit.path.cache
         fit.monitor.raise_if_cancelled()
         space: KernelSpace
-        if keeps_dense:
-            space = KernelSpace(x, kernel, keeps_dense=True)
-        elif not isinstance(kernel, Tabulated):
+        if not isinstance(kernel, Tabulated):
             space = cache.space(x, kernel) if cache else KernelSpace(x, kernel)
         else:
             is_given = fit.table is not None
@@ -102,16 +94,8 @@ class SupportVectorMachine(KernelMachine[T]):
     ) -> KernelSpace:
         """A space whose kernel values SMO's machines share. With `groups`, each is on two."""
         n_rows = len(costs) if groups is None else int(np.sort(np.bincount(groups))[-2:].sum())
-        gpu = None
-        if not obstacle(self.kernel_family, fit.x):
-            cost = n_rows**2 * (fit.x.shape[1] + FINISH_COST)
-            gains = cost >= FIT_FROM_COST and not self.kernel_family.is_linear
-            gpu = usable_device(self.device, gains=gains)
-        space = self._space_of(fit, fit.x, fit.targets.row_weights, keeps_dense=gpu is not None)
-        largest = float(costs.max())
+        space, largest = self._space(fit), float(costs.max())
         in_double = space.needs_double(largest, self.tol)
-        if gpu and self._move_to_device(fit, space, gpu, in_double=in_double):
-            return space
         memory, cache, in_pairs = int(self.memory_mb * 2**20), fit.path.cache, groups is not None
         if (
             cache
@@ -128,37 +112,6 @@ class SupportVectorMachine(KernelMachine[T]):
             space.share_values(groups, memory, in_double=in_double)
         space.share_memory(n_machines, n_rows, memory, in_double=in_double)
         return space
-
-    def _move_to_device(
-        self, fit: Fit[T], space: KernelSpace, gpu: Device, *, in_double: bool
-    ) -> bool:
-        """Says whether it did."""
-        if space.needs_exact_distances():
-            return False
-        monitor, began_with = fit.monitor, fit.monitor.seconds_left
-
-        def may_go_on() -> bool:
-            monitor.raise_if_cancelled()
-            return monitor.seconds_left >= began_with / 2  # the steps need time too
-
-        try:
-            with gpu.working():
-                rows = DeviceRows(gpu, space.kernel, fit.x, space.centre, space.rows.norms)
-                rows.store_gram(in_double, may_go_on)
-        except DeviceMemoryError:
-            if self.device == "cuda":
-                raise
-            return False
-        space.on_device, space.at_once, self.device_ = rows, MACHINES_AT_ONCE[0], "cuda"
-        return True
-
-    def _kept_off_gpu(self, fit: Fit[T]) -> str:
-        if getattr(self, "solver_", "smo") != "smo":
-            return super()._kept_off_gpu(fit)
-        return obstacle(self.kernel_family, fit.x) or (
-            "the rows are so long for this gamma that their distances need the CPU's care. "
-            "Scale them"
-        )
 
     def _schedule(
         self,

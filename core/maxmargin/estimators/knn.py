@@ -67,7 +67,6 @@ class KNN(Classifier):
     p: float = DECLARED
     positive_class: Any = DECLARED
     threads: int | None = DECLARED
-    device: str = DECLARED
 
     def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
         if (total := targets.row_weights.sum()) < self.k * (1 - 1e-12):

@@ -33,7 +33,6 @@ class LeastSquares(Classifier):
     ridge: float = DECLARED
     positive_class: Any = DECLARED
     threads: int | None = DECLARED
-    device: str = DECLARED
     memory_mb: float = DECLARED
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:

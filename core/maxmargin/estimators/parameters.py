@@ -26,7 +26,6 @@ from maxmargin.fitted.multiclass import SCHEMES
 from maxmargin.formulations.feature_learning import FORMS
 from maxmargin.formulations.schedule import NO_LIMIT
 from maxmargin.formulations.solver_choice import LOSSES, PENALTIES, SOLVERS
-from maxmargin.kernels.device.choice import DEVICES
 from maxmargin.kernels.families import FAMILIES
 from maxmargin.kernels.nystrom import MAX_COMPONENTS
 
@@ -192,9 +191,6 @@ PARAMETERS = {
         False, None, require_flag, "Start from the last fit's α, as when stepping along C",
     ),
     "threads": Parameter(None, None, require_count, "By default, all the usable CPUs"),
-    "device": _choice(
-        "cpu", DEVICES, "cuda is an NVIDIA GPU. auto takes one if there is one, for large work",
-    )._replace(kind=None),
     "memory_mb": Parameter(
         2048, None, require_positive, "Working memory, as for kernel values. Less is only slower",
     ),

@@ -34,7 +34,6 @@ class Perceptron(OnlineClassifier):
     seed: int = DECLARED
     random_state: Any = DECLARED
     threads: int | None = DECLARED
-    device: str = DECLARED
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:
         return self._fit_by_steps(self._problems(fit), self._schedule(fit.monitor))

@@ -113,7 +113,7 @@ class SVC(
     def _loss(self, fit: Fit[ClassTargets], solution: Solution, places: Indices) -> float:
         total = weight = 0.0
         weighted = replace(fit, targets=replace(fit.targets, row_weights=fit.targets.weights))
-        for part in held_out_values(solution, weighted, places, self._evaluate):
+        for part in held_out_values(solution, weighted, places, self._threads):
             total += np.sum(part.weights * np.maximum(0, 1 - (2 * part.positive - 1) * part.values))
             weight += part.weights.sum()
         return total / weight

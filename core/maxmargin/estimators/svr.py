@@ -95,7 +95,8 @@ class SVR(Approximating[RegressionTargets], TubeRegressor):
 
     def _loss(self, fit: Fit[RegressionTargets], solution: Solution, places: Indices) -> float:
         targets = fit.targets
-        errors = np.abs(self._evaluate(solution, fit.x[places])[:, 0] - targets.values[places])
+        predicted = solution.decision_values(fit.x[places], self._threads)[:, 0]
+        errors = np.abs(predicted - targets.values[places])
         loss = np.average(np.maximum(0, errors - self.epsilon), weights=targets.row_weights[places])
         return float(loss / (targets.values.std() or 1))
 

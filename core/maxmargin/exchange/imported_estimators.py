@@ -39,7 +39,6 @@ class Imported(Estimator[T]):
     kernel: str = DECLARED
     probability: bool = DECLARED
     threads: int | None = DECLARED
-    device: str = DECLARED
 
     def _fit(self, fit: Fit[T]) -> Solution:
         raise InvalidInputError("An imported model has no training settings to be fitted with.")

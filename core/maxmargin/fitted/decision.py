@@ -1,6 +1,5 @@
 """The two forms that a model's decision functions take, short of their intercepts."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
@@ -8,17 +7,11 @@ from typing import Any, ClassVar, TypeAlias
 from scipy import sparse
 
 from maxmargin.data.matrices import Matrix, matrix_from_state, matrix_to_state
-from maxmargin.errors import DeviceMemoryError
-from maxmargin.kernels.device import cuda
-from maxmargin.kernels.device.choice import PREDICTION_FROM_COST, obstacle, usable_device
-from maxmargin.kernels.device.expansion import DeviceExpansion
 from maxmargin.kernels.expansion import FLOAT32_ERROR, KernelExpansion, LinearExpansion
 from maxmargin.kernels.families import Kernel, kernel_from_state
 from maxmargin.kernels.families.linear import Linear
 from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.kernels.table_space import TableExpansion
-
-MAX_DEVICE_COEFFICIENTS = 1 << 27  # they are held dense there
 
 
 @dataclass(frozen=True)
@@ -27,14 +20,10 @@ class LinearFunctions:
 
     weights: Matrix  # machines by features, dense or sparse
     kernel: ClassVar[Kernel] = Linear()
-    obstacle: ClassVar[str] = "the model has no kernel values to compute"
 
     @cached_property
     def expansion(self) -> LinearExpansion:
         return LinearExpansion(self.weights)
-
-    def expansion_on(self, device: str, n_rows: int) -> LinearExpansion:
-        return self.expansion
 
     def to_state(self) -> dict[str, Any]:
         return {"weights": matrix_to_state(self.weights)}
@@ -59,32 +48,6 @@ class KernelFunctions:
         return KernelExpansion(
             self.kernel, self.basis, sparse.csr_array(self.coefficients), self.max_error
         )
-
-    def expansion_on(
-        self, device: str, n_rows: int
-    ) -> KernelExpansion | LinearExpansion | TableExpansion:
-        """For this many rows, and this value of the parameter `device`."""
-        if device == "cpu" or self.obstacle:
-            return self.expansion
-        gains = n_rows * self.expansion.row_cost >= PREDICTION_FROM_COST
-        try:
-            return self._on_device if usable_device(device, gains=gains) else self.expansion
-        except DeviceMemoryError:
-            if device == "cuda":
-                raise
-            return self.expansion
-
-    @property
-    def obstacle(self) -> str | None:
-        """Why they must be evaluated on the CPU, if they must."""
-        if not 0 < math.prod(self.coefficients.shape) <= MAX_DEVICE_COEFFICIENTS:
-            return "the model has too many pairs of classes, or no vectors"
-        return obstacle(self.kernel, self.basis)
-
-    @cached_property
-    def _on_device(self) -> DeviceExpansion:
-        coefficients = sparse.csr_array(self.coefficients)
-        return DeviceExpansion(self.kernel, self.basis, coefficients, cuda.gpu())
 
     def to_state(self) -> dict[str, Any]:
         return {

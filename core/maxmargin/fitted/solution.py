@@ -135,8 +135,8 @@ class Solution:
         order = np.argsort(sides, axis=None, kind="stable").reshape(sides.max() + 1, -1)
         return order // 2, 1 - 2 * (order % 2)
 
-    def decision_values(self, x: Matrix, threads: int, device: str = "cpu") -> Floats:
-        values = self.functions.expansion_on(device, x.shape[0])(self.mapped(x), threads)
+    def decision_values(self, x: Matrix, threads: int) -> Floats:
+        values = self.functions.expansion(self.mapped(x), threads)
         values += self.intercepts
         if not all_finite(values):
             row = int(np.isfinite(values).all(axis=1).argmin())

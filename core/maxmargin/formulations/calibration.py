@@ -8,7 +8,7 @@ import numpy as np
 
 from maxmargin.data.classes import ClassTargets
 from maxmargin.data.label_sets import LabelSetTargets
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Indices
 from maxmargin.data.splits import Folds, shuffled_strata
 from maxmargin.errors import Notice, listed
 from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids
@@ -23,16 +23,13 @@ from maxmargin.runtime.chunks import row_chunks
 FOLDS = 5
 STAND_IN_ROWS = 1000
 
-# Gives a solution's decision values for some rows.
-Evaluate = Callable[[Solution, Matrix], Floats]
-
 
 def fit_calibrated(
     fit_whole: Callable[[Fit[ClassTargets]], Solution],
     fit_fold: Callable[[Fit[ClassTargets], Solution, Indices], Solution],
     fit: Fit[ClassTargets],
     seed: int,
-    evaluate: Evaluate,
+    threads: int,
 ) -> tuple[Solution, Sigmoids]:
     """The fit on all rows comes first, so that a time limit costs the folds. They get its γ,
     and so share its kernel values. `fit_fold` is also given that fit, and the fold's places."""
@@ -58,7 +55,7 @@ def fit_calibrated(
         fold = fit_fold(on_rest, solution, rest)
         if any(machine.optimality["stop_reason"] == "time_limit" for machine in fold.machines):
             raise OutOfTimeError
-        return list(held_out_values(fold, fit, held_out, evaluate))
+        return list(held_out_values(fold, fit, held_out, threads))
 
     for number, held_out in enumerate(filter(len, folds), start=1):
         try:
@@ -75,7 +72,7 @@ def fit_calibrated(
         unseen = np.concatenate([strata[code] for code in np.flatnonzero(~seen)])
         sample = unseen[:: 1 + len(unseen) // STAND_IN_ROWS]
         firsts = [strata[code][0] for code in np.flatnonzero(~seen)]
-        parts += held_out_values(solution, fit, np.union1d(sample, firsts), evaluate)
+        parts += held_out_values(solution, fit, np.union1d(sample, firsts), threads)
         names = "any label" if targets.is_multilabel else listed(targets.classes[~seen].tolist())
         fit.notices.append(
             unreliable(f"No row of {names} was held out, so training rows stood in.")
@@ -92,7 +89,7 @@ def fit_calibrated(
 
 
 def held_out_values(
-    solution: Solution, fit: Fit[ClassTargets], places: Indices, evaluate: Evaluate
+    solution: Solution, fit: Fit[ClassTargets], places: Indices, threads: int
 ) -> Iterator[HeldOutValues]:
     positive = np.array([pair.positive for pair in solution.pairs])
     negative = np.array([-1 if pair.negative is None else pair.negative for pair in solution.pairs])
@@ -106,7 +103,7 @@ def held_out_values(
         rows, machines = np.nonzero(has_positive | (codes == negative) | (negative < 0))
         yield HeldOutValues(
             machines=machines,
-            values=evaluate(solution, fit.queries(batch))[rows, machines],
+            values=solution.decision_values(fit.queries(batch), threads)[rows, machines],
             positive=has_positive[rows, machines].astype(np.float64),
             weights=fit.targets.row_weights[batch[rows]],
         )

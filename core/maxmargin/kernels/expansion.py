@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -24,8 +23,6 @@ TASK_COST = 2e8  # multiply-adds: enough to repay a thread
 class KernelExpansion:
     """The machines share one packed copy of the vectors, and each kernel value."""
 
-    keeps_dense: ClassVar[bool] = False
-
     def __init__(
         self,
         kernel: Kernel,
@@ -34,7 +31,7 @@ class KernelExpansion:
         max_error: float = FLOAT32_ERROR,
     ) -> None:
         self._max_error = max_error
-        self._space = KernelSpace(vectors, kernel, keeps_dense=self.keeps_dense)
+        self._space = KernelSpace(vectors, kernel)
         self._coefficients = coefficients
         self._amplification = float(np.sqrt(coefficients.power(2).sum(axis=1).max()))
         self.row_cost = float(vectors.shape[0] * self._space.value_cost + 4 * coefficients.nnz)

@@ -9,8 +9,6 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
 from maxmargin.errors import KernelOverflowError
-from maxmargin.kernels.device.rows import DeviceRows
-from maxmargin.kernels.device.source import DeviceSource
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.grid import Grid, find_grid
 from maxmargin.kernels.sources.fused import FusedSource
@@ -38,10 +36,10 @@ MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
 class KernelSpace:
-    def __init__(self, x: Matrix, kernel: Kernel, *, keeps_dense: bool = False) -> None:
+    def __init__(self, x: Matrix, kernel: Kernel) -> None:
         self.kernel = kernel
         grid = _grid_for(x, kernel)
-        self.sparse = not keeps_dense and _suits_sparse_layout(x, grid)
+        self.sparse = _suits_sparse_layout(x, grid)
         x = _as_csr(x) if self.sparse else to_dense(x)
         may_centre = kernel.of_distance or kernel.is_linear  # only the intercept then notices
         with np.errstate(over="ignore", invalid="ignore"):
@@ -62,7 +60,6 @@ class KernelSpace:
         entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
         self.value_cost = float(entries + FINISH_COST)
         self.gram: Gram | None = None
-        self.on_device: DeviceRows | None = None
         self.at_once: int | None = None  # the most problems at a time
         self._problem_bytes = sys.maxsize  # for each of them
         self._memory = ThreadMemory()
@@ -165,8 +162,6 @@ class KernelSpace:
     ) -> KernelSource:
         """The fastest source for a problem on these rows. A thread has one cache at a time."""
         kernel_ops = self.kernel_ops(in_double=in_double)
-        if self.on_device:
-            return DeviceSource(kernel_ops, pool, self.on_device, may_look_up=bool(memory_bytes))
         if memory_bytes and self.gram and self.gram.item_size >= kernel_ops.item_size:
             return self.gram.source(pool, members)
         if self.kernel.is_linear:

@@ -79,10 +79,6 @@ cdef class ThreadPool:
             self.announce()
             pthread_mutex_unlock(&self.lock)
 
-    def raise_if_cancelled(self):
-        if self.cancelled():
-            raise CancelledError("The fit was cancelled.")
-
     cdef bint cancelled(self) noexcept nogil:
         return load(&self.stop_flag[0])
 

@@ -105,7 +105,7 @@ class Path:
             )
             if sums is not None:
                 return sums + joint.intercepts
-        return joint.decision_values(x[rows], threads, self.estimator.device)
+        return joint.decision_values(x[rows], threads)
 
 
 def _can_wait(estimator: Estimator[Any]) -> bool:

@@ -61,7 +61,6 @@ def worker(
     from maxmargin_service.processes.worker import run_worker
 
     settings = _start(home=home)
-    _find_device(settings)
     if supervised:
         start_parent_watchdog()
     else:
@@ -96,19 +95,6 @@ def _start(**flags: Any) -> Settings:
         fail("\n".join(f"The setting {e['loc'][0]} is wrong. {e['msg']}." for e in error.errors()))
     logs.configure(settings)
     return settings
-
-
-def _find_device(settings: Settings) -> None:
-    from maxmargin.errors import DeviceError
-    from maxmargin.kernels.device import cuda
-
-    try:
-        if settings.device != "cpu":
-            logger.info("Jobs can use the GPU: %s", cuda.gpu().name)
-    except DeviceError as error:
-        if settings.device == "cuda":
-            fail(f"{PREFIX}DEVICE is cuda. {error} Or set it to cpu.", status=os.EX_CONFIG)
-        logger.warning("Jobs run on the CPU. %s", error)
 
 
 def _prepare(settings: Settings) -> None:

@@ -5,8 +5,6 @@ from typing import TypeVar
 import orjson
 
 from maxmargin import Model
-from maxmargin.errors import Notice
-from maxmargin.kernels.device.choice import ran_on_cpu
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, VersionRow
 from maxmargin_service.jobs.submission import JobRequest
@@ -28,17 +26,10 @@ def load_for_job(backend: Backend, job: JobRow) -> tuple[VersionRow, Model]:
     return load_version(backend, registry.ref_of_job(job))
 
 
-def device_notices(model: Model) -> list[Notice]:
-    """For a job that only predicts."""
-    cause = model.estimator.solution_.functions.obstacle
-    return [ran_on_cpu(cause)] if cause and model.estimator.device == "cuda" else []
-
-
 def load_version(backend: Backend, ref: Ref) -> tuple[VersionRow, Model]:
     with backend.database.reading() as session:
         version = registry.resolve(session, ref)
         session.refresh(version, ["description"])  # a deferred column, read after the session
     model = artifacts.load(backend.store, version)
     model.estimator.threads = backend.settings.threads
-    model.estimator.device = backend.settings.device
     return version, model

@@ -36,7 +36,7 @@ METRICS: dict[Task, str] = {
 
 def draw(sketch: Sketch, settings: Settings) -> Outcome:
     estimator = build_estimator(sketch.estimator, sketch.estimator.type or "svc", settings)
-    estimator = estimator.unfitted_copy(threads=1, device="cpu", memory_mb=MEMORY_MB)
+    estimator = estimator.unfitted_copy(threads=1, memory_mb=MEMORY_MB)
     x, y = _rows(sketch, estimator.task)
     try:
         return Outcome(drawing=_fit_and_draw(estimator, x, y, sketch))

@@ -9,7 +9,7 @@ from maxmargin import Monitor
 from maxmargin.errors import Notice
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.jobs.inputs import device_notices, load_for_job, stored_request
+from maxmargin_service.jobs.inputs import load_for_job, stored_request
 from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.scoring.batches import drift_of
 from maxmargin_service.scoring.comparison import plan_contest
@@ -38,7 +38,7 @@ class Result:
 def evaluate(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
     _, model = load_for_job(backend, job)
     request = stored_request(backend, job, EvaluateRequest)
-    notices = device_notices(model)
+    notices: list[Notice] = []
     examples = checked_examples(backend, model, request, notices)
     drift = drift_of(model, examples.data, notices)
     metrics = metrics_of(model, examples, request.threshold, monitor, notices)
@@ -54,7 +54,7 @@ def score(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
         backend.store.scratch() as scratch,
     ):
         scoring.write(path, scratch, monitor)
-    return Result(file_key, {"drift": drift}, scoring.notices + device_notices(model))
+    return Result(file_key, {"drift": drift}, scoring.notices)
 
 
 def label_errors(backend: Backend, job: JobRow, monitor: Monitor) -> Result:

@@ -13,9 +13,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.journal import State
-from maxmargin.kernels.device.source import DeviceSource
 from maxmargin.runtime.chunks import chunks
-from maxmargin.solvers.dual.device_rounds import DeviceRounds
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.outer_loop import PairSolver
 from maxmargin.solvers.dual.progress import RunProgress
@@ -32,8 +30,6 @@ from maxmargin.solvers.dual.smo_rounds import Rounds
 
 MAX_WORKING_SET = 1024
 ROUNDS_BETWEEN_CHECKS = 8
-MAX_DEVICE_WORKING_SET = 1024
-DEVICE_ROUNDS_BETWEEN_CHECKS = 64  # more, since a check takes the whole gradient across
 SHRINK_FROM_VARIABLES = 1500
 # A float32 solution stops a little inside the tolerance, so that its audit seldom reopens it.
 FLOAT32_TARGET = 0.95
@@ -73,12 +69,7 @@ class Smo(PairSolver):
     def _set_precision(self, *, in_double: bool) -> None:
         super()._set_precision(in_double=in_double)
         count = len(self.variables)
-        kind, capacity, self._n_rounds = (
-            (DeviceRounds, MAX_DEVICE_WORKING_SET, DEVICE_ROUNDS_BETWEEN_CHECKS)
-            if isinstance(self._source, DeviceSource)
-            else (Rounds, MAX_WORKING_SET, ROUNDS_BETWEEN_CHECKS)
-        )
-        self._rounds = kind(self._source, min(capacity, count), count)
+        self._rounds = Rounds(self._source, min(MAX_WORKING_SET, count), count)
 
     def _take_steps(self, max_steps: int) -> bool:
         last_step = self.iterations + max_steps
@@ -145,7 +136,7 @@ class Smo(PairSolver):
             steps, gap, stuck = self._rounds.run(
                 active.variables,
                 tol if is_whole else max(tol, unshrink_at),
-                self._n_rounds,
+                ROUNDS_BETWEEN_CHECKS,
                 last_step - self.iterations,
                 context.seconds_left,
             )

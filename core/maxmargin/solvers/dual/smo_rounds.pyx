@@ -24,6 +24,21 @@ cdef int STEPS_PER_MEMBER = 20
 cdef double STEEPEST_UNBOUNDED = 1e6
 
 
+cdef struct Block:
+    const mm_ops* ops
+    int width
+    int n_groups
+    void* tile
+    void* diagonal
+    void* gradient
+    void* rise_barrier[2]  # for each group: 0 where a member may rise, else infinity
+    void* fall_barrier[2]
+    double* beta
+    double* lower
+    double* upper
+    int32_t* group
+
+
 cdef inline void set_barriers(Block* block, int i) noexcept nogil:
     cdef int group = block.group[i]
     cdef double beta = block.beta[i]
@@ -78,6 +93,14 @@ cdef int64_t solve_block(
 
 
 cdef class Rounds:
+    cdef KernelSource source
+    cdef readonly WorkingSet working_set
+    cdef Block block
+    cdef int capacity, wanted
+    cdef Buffer typed
+    cdef double[:, ::1] values
+    cdef int32_t[:, ::1] numbers
+
     def __init__(self, KernelSource source not None, int capacity, Py_ssize_t n_variables):
         cdef const mm_ops* ops = source.kernel_ops.ops
         cdef int group, width = padded(ops, capacity)
@@ -116,10 +139,10 @@ cdef class Rounds:
         cdef int n_moved, n_rounds = 0
         cdef bint stuck = False
         cdef double gap, deadline = now() + seconds
-        self.begin(rows)
+        self.source.focus(rows)
         with nogil:
             while True:
-                gap = self.select(&variables)
+                gap = self.working_set.renew(&variables, self.wanted, self.source.pool)
                 if gap <= tol or stuck or n_rounds == max_rounds or n_steps >= max_steps:
                     break
                 if n_rounds and now() > deadline:
@@ -167,7 +190,7 @@ cdef class Rounds:
             set_barriers(block, at)
             if block.lower[at] < block.beta[at] < block.upper[at]:
                 origin[block.group[at]] = variables.gradient[i]
-        self.fetch_tile(member_rows)
+        self.source.tile(member_rows, size, block.tile, block.width)
         for at in range(size):
             # Only differences count, and float32 holds small ones best near zero.
             i = self.working_set.members[at]
@@ -189,21 +212,5 @@ cdef class Rounds:
                 variables.beta[i] = self.block.beta[at]
                 n_moved += 1
         if n_moved:
-            self.update(variables, rows, moved, steps, n_moved)
+            self.source.update(moved, steps, n_moved, rows, variables.count, variables.gradient)
         return n_moved
-
-    cdef int begin(self, const int32_t[::1] rows) except -1:
-        return self.source.focus(rows)
-
-    cdef double select(self, Variables* variables) except -1 nogil:
-        return self.working_set.renew(variables, self.wanted, self.source.pool)
-
-    cdef int fetch_tile(self, const int32_t* member_rows) except -1 nogil:
-        cdef Block* block = &self.block
-        return self.source.tile(member_rows, self.working_set.size, block.tile, block.width)
-
-    cdef int update(
-        self, Variables* variables, const int32_t* rows, const int32_t* moved, const double* steps,
-        int n_moved,
-    ) except -1 nogil:
-        return self.source.update(moved, steps, n_moved, rows, variables.count, variables.gradient)

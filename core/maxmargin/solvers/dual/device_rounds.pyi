@@ -1,3 +1,0 @@
-from maxmargin.solvers.dual.smo_rounds import Rounds
-
-class DeviceRounds(Rounds): ...
