@@ -6,7 +6,6 @@ CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
 CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
 	processes scoring training/test_search.py)
-PROCESS_TESTS := $(addprefix tests/service/processes/,test_recovery.py test_disks.py)
 MEMORY_SANITIZERS := address,undefined
 SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/test_every_solver.py \
 	estimators/test_rvm.py exchange/test_archive.py) \
@@ -22,8 +21,8 @@ PYTHONPATH=$(CURDIR)/build/$(1)/lib ASAN_OPTIONS=detect_leaks=0 \
 	$(BIN)/python -m pytest --capture=sys
 endef
 
-.PHONY: run test test-processes test-cluster test-console test-conformance \
-	test-sanitized test-races faults soak load accuracy fuzz lint lint-console check docs figures build dist pins clean
+.PHONY: run test test-processes test-cluster test-console test-conformance test-sanitized \
+	test-races faults soak load accuracy fuzz lint lint-console check docs figures build dist pins clean
 
 run: .venv/compiled
 	$(BIN)/maxmargin serve $(ARGS)
@@ -31,11 +30,10 @@ run: .venv/compiled
 # Each server that a test starts imports everything, even where Python may cache no bytecode.
 test: build
 	$(BIN)/python -m compileall -q core service
-	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=,$(PROCESS_TESTS) tests/conformance) $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --ignore=tests/conformance -m "not slow" $(ARGS)
 
-# Each of these starts and kills servers of its own.
 test-processes: build
-	$(BIN)/pytest $(or $(ARGS),$(PROCESS_TESTS))
+	$(BIN)/pytest -m slow $(or $(ARGS),tests/service)
 
 # The tests that depend most on the database and the store, again on PostgreSQL and S3.
 test-cluster: build

@@ -13,7 +13,7 @@ from examples.images import read_images
 Array = NDArray[Any]
 Folders = Sequence[Path]
 
-IMAGE_SETS = ("fashion-mnist", "cifar-10")
+IMAGE_SETS = ("fashion-mnist", "mnist", "cifar-10")
 WIDEST_DENSE = 10_000
 
 

@@ -30,13 +30,21 @@ class KernelWork(Work):
     setting: Setting
     n_rows: int | None = None
     is_sparse: bool = False  # we then take it as CSR, and the peers try both forms
+    odd_or_even: bool = False  # two classes, made of the labels
+    jitter: float = 0  # noise, which takes pixels off their levels
 
     @property
     def peers(self) -> list[str]:
         return PEERS + SPARSE_PEERS * self.is_sparse
 
     def load(self, folders: Folders) -> Data:
-        return load(folders, self.data, self.n_rows)
+        data = load(folders, self.data, self.n_rows)
+        if self.odd_or_even:
+            data = data._replace(y=data.y % 2, test_y=data.test_y % 2)
+        if self.jitter:
+            noise = np.random.default_rng(0).standard_normal(data.x.shape, np.float32)
+            data = data._replace(x=data.x + self.jitter * noise)
+        return data
 
     def given_to(self, side: str, x: Array) -> Any:
         return sparse.csr_array(x) if side == US and self.is_sparse else as_given_to(side, x)

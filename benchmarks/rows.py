@@ -8,14 +8,25 @@ from benchmarks.kernel_work import Fit, Grid, Predict
 from benchmarks.linear_work import LinearFit
 from benchmarks.memory import MemoryBudget
 from benchmarks.race import Race
+from maxmargin.kernels.tiles import level_gain
 
 Row = Race | MemoryBudget | Growth
 
 LETTER = Setting(C=16, gamma=4)
 A9A = Setting(C=1, gamma=0.05)
 FASHION = Setting(C=10, gamma=0.010235)  # the γ that "scale" gives on all its rows
+MNIST = Setting(C=10, gamma=0.0134)
 CIFAR = Setting(C=3, gamma=0.005)
 HEAT_ROWS = 5000
+
+
+def _long_rows(title: str, fit: Fit, target: float) -> Race:
+    return Race(f"RBF fit: {title}", fit, target, heat=replace(fit, n_rows=HEAT_ROWS))
+
+
+def _bytes(title: str, fit: Fit, target: float) -> Race:
+    """`target` is for CPUs that multiply four pairs of bytes in a lane. Others get two thirds."""
+    return _long_rows(title, fit, target if level_gain() > 2 else round(target * 2 / 3, 1))
 
 
 def _variant(title: str, setting: Setting, *, weighted: bool = False) -> Race:
@@ -23,9 +34,9 @@ def _variant(title: str, setting: Setting, *, weighted: bool = False) -> Race:
     return Race(f"{title}: Fashion-MNIST, first 10,000", fit, None)
 
 
-def _prediction(title: str, work: Predict, *, has_heat: bool = True) -> Race:
+def _prediction(title: str, work: Predict, target: float = 1.7, *, has_heat: bool = True) -> Race:
     heat = replace(work, n_rows=HEAT_ROWS) if has_heat else None
-    return Race(f"Batch prediction: {title}", work, 1.7, heat=heat)
+    return Race(f"Batch prediction: {title}", work, target, heat=heat)
 
 
 def with_quick_grid(row: Row) -> Row:
@@ -36,21 +47,30 @@ def with_quick_grid(row: Row) -> Row:
 
 
 def _grid(title: str, work: Grid) -> Race:
-    return Race(f"5 × 5 grid, 5 folds: {title}", work, 15, repeats=1, heat=replace(work, reach=0))
+    return Race(f"5 × 5 grid, 5 folds: {title}", work, 25, repeats=1, heat=replace(work, reach=0))
 
 
 ROWS: dict[str, Row] = {
     "letter": Race("RBF fit: letter", Fit("letter.scale", LETTER), 12),
     "cod-rna": Race("RBF fit: cod-rna", Fit("cod-rna.std", Setting(C=10, gamma=0.5)), 12),
-    "a9a": Race("RBF fit: a9a", Fit("a9a", A9A, is_sparse=True), 6),
-    "w8a": Race("RBF fit: w8a", Fit("w8a", Setting(C=8, gamma=0.05), is_sparse=True), 6),
+    "a9a": Race("RBF fit: a9a", Fit("a9a", A9A, is_sparse=True), 15),
+    "w8a": Race("RBF fit: w8a", Fit("w8a", Setting(C=8, gamma=0.05), is_sparse=True), 12),
     "usps": Race("RBF fit: usps", Fit("usps", Setting(C=8, gamma=1 / 128)), 6),
     "cadata": Race("SVR fit: cadata", Fit("cadata", Setting(C=10, gamma=0.5, epsilon=0.1)), 6),
-    "fashion": Race("RBF fit: Fashion-MNIST", Fit("fashion-mnist", FASHION), 4),
-    "cifar-10k": Race("RBF fit: CIFAR-10, first 10,000", Fit("cifar-10", CIFAR, 10_000), 2.5),
+    "fashion": _bytes("Fashion-MNIST", Fit("fashion-mnist", FASHION), 10),
+    "mnist": _bytes("MNIST", Fit("mnist", MNIST), 10),
+    "cifar-10k": _bytes("CIFAR-10, first 10,000", Fit("cifar-10", CIFAR, 10_000), 6),
+    "two-classes": _bytes(
+        "MNIST, 30,000, odd or even", Fit("mnist", MNIST, 30_000, odd_or_even=True), 6
+    ),
+    "two-classes-floats": _long_rows(
+        "Fashion-MNIST with noise, 30,000, odd or even",
+        Fit("fashion-mnist", FASHION, 30_000, odd_or_even=True, jitter=0.01),
+        3,
+    ),
     "linear-20ng": Race("Linear fit: 20ng", LinearFit("20ng.tfidf", 1), 2),
     "linear-fashion": Race("Linear fit: Fashion-MNIST", LinearFit("fashion-mnist", 0.01), 2),
-    "predict-fashion": _prediction("Fashion-MNIST", Predict("fashion-mnist", FASHION)),
+    "predict-fashion": _prediction("Fashion-MNIST", Predict("fashion-mnist", FASHION), 5),
     "predict-a9a": _prediction("a9a", Predict("a9a", A9A, is_sparse=True)),
     "predict-letter": _prediction("letter", Predict("letter.scale", LETTER), has_heat=False),
     "poly": _variant("Polynomial fit", replace(FASHION, kernel="poly", coef0=1)),
@@ -62,12 +82,7 @@ ROWS: dict[str, Row] = {
     "growth-linear": FitGrowth("Linear fit, likewise", "linear"),
     "growth-kernel": FitGrowth("RBF fit, likewise; work is rows × support vectors", "rbf"),
     "growth-predict": PredictionGrowth("RBF prediction, likewise"),
-    "cifar": Race(
-        "RBF fit: CIFAR-10, all 50,000",
-        Fit("cifar-10", CIFAR),
-        2,
-        heat=Fit("cifar-10", CIFAR, HEAT_ROWS),
-    ),
+    "cifar": _bytes("CIFAR-10, all 50,000", Fit("cifar-10", CIFAR), 6),
     "grid-fashion": _grid("Fashion-MNIST, first 10,000", Grid("fashion-mnist", FASHION, 10_000)),
     "grid-letter": _grid("letter", Grid("letter.scale", LETTER)),
 }

@@ -64,7 +64,9 @@ def test_a_job_and_its_version(service):
     query = "SELECT kind, request, input_key, progress FROM jobs WHERE id = ?"
     kind, request, input_key, progress = stored(service, query, job_id)
     assert (kind, json.loads(request), input_key) == ("train", settings, f"inputs/{job_id}.json")
-    assert json.loads(progress).keys() == keys("stage fraction iterations kkt_violation")
+    assert json.loads(progress).keys() == keys(
+        "stage fraction iterations kkt_violation seconds_left"
+    )
 
     [description] = stored(service, "SELECT description FROM versions WHERE job = ?", job_id)
     assert json.loads(description).keys() == keys(

@@ -36,9 +36,14 @@ def test_confidence_matches_accuracy_on_new_rows(settings):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"solver": name, "loss": SOLVERS[name].losses[0]} for name in SOLVERS if name != "smo"),
+        *(
+            {"solver": name, "loss": SOLVERS[name].losses[0]}
+            for name in SOLVERS
+            if name not in ("smo", "streamed_newton")
+        ),
         {"multiclass": "weston_watkins"},
         {"kernel": "rbf", "gamma": 0.5, "n_components": 60},
+        {"kernel": "rbf", "gamma": 0.5, "n_components": 60, "solver": "streamed_newton"},
     ],
     ids=str,
 )

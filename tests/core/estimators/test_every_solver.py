@@ -13,7 +13,7 @@ from tests.core import cases, oracles
 WAYS = {name: {"solver": name} for name in SOLVERS if name != "smo"} | {
     f"{name}-joint": {"solver": name, "multiclass": "weston_watkins"}
     for name, solver in SOLVERS.items()
-    if not solver.on_kernel_values
+    if not (solver.on_kernel_values or solver.streams)
 }
 WAYS = {name: way for name, way in WAYS.items() if "hinge" in SOLVERS[way["solver"]].losses}
 
@@ -24,6 +24,8 @@ def make(request):
 
     def make(kernel="linear", **settings):
         way = WAYS[request.param]
+        if kernel == "linear" and SOLVERS[way["solver"]].streams:
+            pytest.skip("it is for the other kernels")
         if kernel != "linear" and not SOLVERS[way["solver"]].on_kernel_values:
             settings["n_components"] = 100
         return SVC(kernel=kernel, **way, **settings)
@@ -154,7 +156,7 @@ LINEAR_SOLVERS = "'dual_cd', 'sgd', 'subgradient'"
         ({"solver": "newton"}, "one of 'auto', 'smo'"),
         ({"solver": "sgd"}, "rbf kernel without n_components.*'smo'.*with n_components"),
         ({"solver": "dual_cd", "kernel": "poly"}, "poly kernel.*'smo'"),
-        ({"solver": "smo", "n_components": 9}, LINEAR_SOLVERS),
+        ({"solver": "smo", "n_components": 9}, "'dual_cd', 'streamed_newton', 'sgd'"),
         ({"solver": "sgd", "kernel": "linear", "hard_margin": True}, "hard margin.*'dual_cd'"),
         ({"solver": "smo", "kernel": "linear", "batch_size": 4}, "batch_size.*are 'sgd'"),
         ({"solver": "smo", "batch_size": 4}, "batch_size needs 'sgd'"),
@@ -167,7 +169,7 @@ LINEAR_SOLVERS = "'dual_cd', 'sgd', 'subgradient'"
         ({"kernel": "linear", "multiclass": "weston_watkins", "positive_class": 1}, "leave pos"),
         ({"n_components": 9, "hard_margin": True}, "give a C"),
         ({"solver": "qp", "kernel": "sigmoid"}, "not positive definite.*'smo', 'platt'"),
-        ({"solver": "platt", "n_components": 9}, LINEAR_SOLVERS),
+        ({"solver": "platt", "n_components": 9}, "'dual_cd', 'streamed_newton', 'sgd'"),
         ({"n_components": 10**6}, "at most 10000"),
         ({"n_components": 0}, "whole number"),
         ({"solver": "sgd", "kernel": "linear", "batch_size": 0}, "whole number"),

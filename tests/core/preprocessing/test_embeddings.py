@@ -89,7 +89,7 @@ def test_embedding_reports_progress_and_heeds_a_cancel(folder, monkeypatch):
     monkeypatch.setattr(sentence_encoder.encoders.source, "keep_vectors", keep)
     with pytest.raises(CancelledError):
         trained(folder, monitor=monitor)
-    assert fractions == [0, pytest.approx(0.95 * 0.8 / 4)]
+    assert fractions == [0, pytest.approx(0.92 * 0.8 / 4)]
 
 
 def test_a_model_refuses_an_encoder_whose_files_have_changed(folder):

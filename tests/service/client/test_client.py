@@ -162,6 +162,9 @@ def test_every_route_is_covered(client, service):
     assert all([client.health(), client.health("live")])
     assert "maxmargin_" in client.counters()
     assert client.request("GET", f"/v2/models/{model}/ready")["ready"]
+    assert first.job.settings()["estimator"]["solver"] == "sgd"
+    assert client.find_rows(first.job.settings()["dataset"], [5])[0]["row"] == 5
+    assert client.train(name(), x, y).compress(2).version == 2
     client.delete_alias(model, "production")
     first.delete()
     client.delete_dataset(client.upload(x[:7])["id"])

@@ -2,6 +2,8 @@
 
 import uuid
 
+import pytest
+
 from tests.service.harness import PATIENCE_S, TWO_POINTS, npz, ok
 
 ONLINE = {"estimator": {"kernel": "linear", "solver": "sgd"}, **TWO_POINTS}
@@ -11,6 +13,7 @@ def update(service, name, **body):
     return ok(service.post(f"/v1/models/{name}@latest/update", json=body or TWO_POINTS), 202)
 
 
+@pytest.mark.slow
 def test_updates_form_a_chain_on_two_workers_and_past_a_cancelled_one(own_service):
     service = own_service.start("--workers", "2")
     service.train("online", **ONLINE)

@@ -28,6 +28,7 @@ def freeze_children(service):
 
 
 @pytest.mark.one_machine
+@pytest.mark.slow
 def test_a_child_costs_no_request_but_its_own(own_service):
     own_service.settings = {"child_processes": 1, "max_waiting_requests": 1}
     service = own_service.start()

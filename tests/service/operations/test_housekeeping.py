@@ -6,6 +6,7 @@ from tests.service.harness import TWO_POINTS, eventually, npz, ok, problem
 
 
 @pytest.mark.one_machine
+@pytest.mark.slow
 def test_old_jobs_and_orphans_go_but_never_from_another_databases_store(own_service):
     service = own_service.start()
     dataset = service.upload(npz(**TWO_POINTS))["id"]

@@ -10,7 +10,7 @@ import pytest
 
 from tests.service.harness import PATIENCE_S, PENGUINS, TWO_POINTS, npz, ok, problem
 
-pytestmark = pytest.mark.one_machine
+pytestmark = [pytest.mark.one_machine, pytest.mark.slow]
 
 
 def mount(service, folder, options):

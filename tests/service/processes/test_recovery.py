@@ -20,6 +20,8 @@ from tests.service.harness import (
     problem,
 )
 
+pytestmark = pytest.mark.slow
+
 LIMIT_S = 3  # which ends an endless fit, and leaves time to interrupt it
 
 

@@ -102,6 +102,7 @@ def test_one_class_warns_of_its_default_nu(service, given, warned):
     assert ("default_nu" in codes(model.get())) == warned
 
 
+@pytest.mark.slow
 def test_several_workers_share_the_search(own_service):
     service = own_service.start("--workers", "2")
     x = np.random.default_rng(0).normal(size=(3000, 30)).round(2)

@@ -108,6 +108,7 @@ def test_a_time_limit_covers_the_parts_and_still_gives_a_model(service):
     assert codes(job) == ["search_cut_short", "not_converged"]
 
 
+@pytest.mark.slow
 def test_workers_share_a_search_which_resumes_after_kill_9_and_ends_as_in_one_process(own_service):
     own_service.settings = {"threads": 1, "max_queued_jobs": 1}
     service = own_service.start("--workers", "2")

@@ -76,6 +76,7 @@ def test_refusals(service, tickets, text, code):
 
 
 @pytest.mark.one_machine
+@pytest.mark.slow
 def test_an_encoder_lives_on_in_the_store(own_service, tmp_path):
     own_service.settings["encoders"] = write_encoder(tmp_path / "encoder")
     service = own_service.start()
