@@ -163,6 +163,7 @@ def test_defaults_work_and_no_choice_can_only_fail(service, visit):
         return [option.get_attribute("value") for option in options]
 
     expect(figure(page, "Accuracy")).to_be_visible()
+    expect(page.get_by_label("Landmarks")).to_have_count(0)
     drawing_after("Preset", "xor")
     scores = {kernel: drawing_after("Kernel", kernel)["score"] for kernel in choices("Kernel")}
     assert min(scores[kernel] for kernel in ("poly", "chi2", "laplacian", "exponential")) > 0.9

@@ -13,7 +13,7 @@ from maxmargin_service.training.schemas import Tags
 from maxmargin_service.web.schemas import Id
 
 COMPRESS_EXAMPLES: dict[str, Example] = {
-    "smaller": {"summary": "Of a kernel model, such as demo@1", "value": {"n_vectors": 1}}
+    "smaller": {"summary": "After training an example with a kernel", "value": {"n_vectors": 1}}
 }
 
 

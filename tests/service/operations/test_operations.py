@@ -64,7 +64,9 @@ def test_the_examples_on_every_route_work(service):
     for method, path, operation in operations:  # deletions last, and the innermost of them first
         if path.endswith("/cancel"):
             continue  # the example's job has ended by now
-        query, path = {}, path.replace("{ref}/compress", "demo@1/compress")  # a kernel model
+        if path.endswith("/compress"):
+            path = path.replace("{ref}", service.train("demo", **TWO_POINTS).ref)  # with a kernel
+        query = {}
         for parameter in operation.get("parameters", []):
             name, examples = parameter["name"], list(parameter.get("examples", {}).values())
             if parameter["in"] == "path":

@@ -118,7 +118,7 @@ for (const [type, method] of Object.entries(METHODS)) method.task = TASKS[type];
 for (const [name, field] of Object.entries(FIELDS)) field.usual = DECLARED[name].usual ?? undefined;
 
 /** Whether a form with these values shows the field. */
-export function applies(name, values, isOptional) {
+export function applies(name, values, isOptional = false) {
   const [other, enabling] = DECLARED[name].onlyWith ?? [];
   const hasEffect = !other || enabling.includes(values[other] ?? DECLARED[other].usual);
   return hasEffect && (FIELDS[name].offered?.(values, isOptional) ?? true);
