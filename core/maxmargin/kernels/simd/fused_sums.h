@@ -167,11 +167,13 @@ static int TYPED(sum_over_sparse)(const mm_kernel *kernel, const mm_terms *terms
 }
 
 /* The other way round, for predictions: the terms are a panel's lanes, and a few rows at a time
- * pass a stretch of it. A row's sum has the same order whatever rows come with it. */
+ * pass a stretch of it. A row's sum has the same order whatever rows come with it. A short batch
+ * takes a whole tile too: for fewer rows, compilers fuse other steps, and the last digit differs. */
 
 INLINE void TYPED(sum_lanes)(mm_kernel_kind kind, const mm_kernel *kernel, const mm_panel *panel,
                              const real *weights, int first, int last, const mm_terms *rows, int top,
-                             int height, double *sums) {
+                             int n_rows, double *sums) {
+    const int height = TERM_ROWS;
     const int64_t n = panel->rows->n_features;
     const real *factors = (const real *)rows->factors.data + 3 * top;
     const real *values = (const real *)rows->values.data + top * n;
@@ -182,11 +184,8 @@ INLINE void TYPED(sum_lanes)(mm_kernel_kind kind, const mm_kernel *kernel, const
         const real *norms = (const real *)panel->norms.data + lane;
         vector dots[TERM_ROWS][TILE_VECTORS];
         UNROLL for (int r = 0; r < height; r++)
-            UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
-                vector bias = unit_bias * AT(norms + v * WIDTH);
-                PIN(bias); /* or it is fused with the next step for some heights only */
-                dots[r][v] = factors[3 * r] + bias;
-            }
+            UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+                dots[r][v] = factors[3 * r] + unit_bias * AT(norms + v * WIDTH);
         _Pragma("GCC unroll 2") for (int64_t k = 0; k < n; k++)
             UNROLL for (int r = 0; r < height; r++)
                 UNROLL for (int v = 0; v < TILE_VECTORS; v++)
@@ -197,7 +196,8 @@ INLINE void TYPED(sum_lanes)(mm_kernel_kind kind, const mm_kernel *kernel, const
                             TYPED(finish)(kind, dots[r][v], factors[3 * r + 2], AT(norms + v * WIDTH),
                                           gamma, kernel->degree);
     }
-    UNROLL for (int r = 0; r < height; r++) sums[top + r] += TYPED(total)(parts[r]);
+    UNROLL for (int r = 0; r < height; r++)
+        if (top + r < n_rows) sums[top + r] += TYPED(total)(parts[r]);
 }
 
 static int TYPED(sum_over_lanes)(const mm_kernel *kernel, const mm_panel *panel, const void *weights,
@@ -213,15 +213,9 @@ static int TYPED(sum_over_lanes)(const mm_kernel *kernel, const mm_panel *panel,
         if ((status = TYPED(list_terms)(&listed, kernel, rows, index, unused, n_rows))) break;
         for (int first = 0; first < panel->width; first += STRETCH) {
             const int last = smaller(first + STRETCH, panel->width);
-            int top = 0;
 #define CALL(kind) \
-    TYPED(sum_lanes)(kind, kernel, panel, weights, first, last, &listed, top, HEIGHT, sums + done)
-#define HEIGHT TERM_ROWS
-            for (; top + HEIGHT <= n_rows; top += HEIGHT) FOR_THE_DOT_KIND(kernel->kind)
-#undef HEIGHT
-#define HEIGHT 1
-            for (; top < n_rows; top++) FOR_THE_DOT_KIND(kernel->kind)
-#undef HEIGHT
+    TYPED(sum_lanes)(kind, kernel, panel, weights, first, last, &listed, top, n_rows, sums + done)
+            for (int top = 0; top < n_rows; top += TERM_ROWS) FOR_THE_DOT_KIND(kernel->kind)
 #undef CALL
         }
     }
