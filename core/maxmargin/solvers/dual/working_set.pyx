@@ -76,7 +76,9 @@ cdef class WorkingSet:
         cdef Shortlist rising = Shortlist(NULL, 0, quota, 0), falling = rising
         cdef int* listed = &self.listed[group.first]
         cdef Py_ssize_t chunk, n_listed = 0
-        self.set_thresholds(variables, group, min(MAX_SAMPLE, group.count // 128), &rising, &falling)
+        self.set_thresholds(
+            variables, group, min(MAX_SAMPLE, group.count // 128), &rising, &falling
+        )
         cdef Screening job = Screening(
             variables, group.first, rising.threshold, falling.threshold, &self.listed[0],
             &self.n_passed[0],
