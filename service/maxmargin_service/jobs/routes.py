@@ -19,7 +19,14 @@ from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
 KEEP_ALIVE_S = 15
-EVENT = {"type": "string", "description": "Events whose data is the job, as JSON"}
+# Generated clients read `schema`, which is the whole stream. `itemSchema` is one event.
+EVENTS = {
+    "schema": {"type": "string"},
+    "itemSchema": {
+        "type": "object",
+        "properties": {"data": {"type": "string", "description": "The job, as JSON"}},
+    },
+}
 
 router = strict_router("/v1/jobs", "Jobs")
 
@@ -88,7 +95,7 @@ class EventStream(StreamingResponse):
     summary="Follow a job",
     response_class=EventStream,
     status_code=200,
-    responses={200: {"content": {EventStream.media_type: {"schema": EVENT}}}},
+    responses={200: {"content": {EventStream.media_type: EVENTS}}},
 )
 def job_events(backend: BackendDep, watcher: WatcherDep, job_id: JobId) -> EventStream:
     """Server-sent events: the job as it is now, then at each change, until it ends."""
