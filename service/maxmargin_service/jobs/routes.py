@@ -19,9 +19,9 @@ from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
 KEEP_ALIVE_S = 15
-# Generated clients read `schema`, which is the whole stream. `itemSchema` is one event.
+# The stream has no type: generated clients take it for text, and validators for a list of events.
 EVENTS = {
-    "schema": {"type": "string"},
+    "schema": {"description": "Server-sent events"},
     "itemSchema": {
         "type": "object",
         "properties": {"data": {"type": "string", "description": "The job, as JSON"}},
