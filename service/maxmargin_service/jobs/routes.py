@@ -93,7 +93,7 @@ class EventStream(StreamingResponse):
 @router.get(
     "/{id}/events",
     summary="Follow a job",
-    response_class=EventStream,
+    response_class=StreamingResponse,  # with a media type, FastAPI would call the stream a string
     status_code=200,
     responses={200: {"content": {EventStream.media_type: EVENTS}}},
 )
