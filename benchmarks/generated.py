@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin import SVC, SVR
+from maxmargin import SVC
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 
 N_QUERIES = 10_000
@@ -35,10 +35,6 @@ def overlapping(n_rows: int) -> Problem:
     """Two classes that no model tells apart in a fifth of the rows."""
     x, target = _wavy(n_rows)
     return _held_out(SVC, {"C": 10, "gamma": 0.125}, x, target > 0)
-
-
-def regression(n_rows: int) -> Problem:
-    return _held_out(SVR, {"C": 1, "gamma": 0.125}, *_wavy(n_rows))
 
 
 def ten_classes(n_rows: int, n_features: int = 3072) -> Problem:
