@@ -22,6 +22,8 @@
 #define PIN(sum) __asm__ volatile("" : "+x"(sum))
 #define LEVEL int16_t
 #define ADD_LEVELS(sum, row, lanes) sum += (words)_mm256_madd_epi16((__m256i)(row), (__m256i)(lanes))
+#define NONZERO_WORDS(x) (uint8_t) ~_mm256_movemask_ps((__m256)((bits)(x) == 0))
+#define MAX_NONZERO_SHARE 0.8
 #define PICK(table, index) _mm256_permutevar_ps(table, (__m256i)(index))
 #define PICK_BITS 2
 #include "both_precisions.h"

@@ -88,15 +88,15 @@ INLINE void TYPED(multiply_tile)(mm_product product, const real *block, int64_t 
         }
 }
 
-INLINE int64_t TYPED(even_depth)(int64_t n_features) {
-    const int64_t n_passes = (n_features + DEPTH - 1) / DEPTH;
+INLINE int64_t TYPED(even_depth)(int64_t n_features, int most) {
+    const int64_t n_passes = (n_features + most - 1) / most;
     return (n_features + n_passes - 1) / n_passes;
 }
 
 /* Each pass centres its own part of the rows into `part`, which so stays in the nearest cache. */
 INLINE void TYPED(multiply_block)(mm_product product, const TYPED(block) *block, const real *lanes,
                                   int count, real *part, real *dots) {
-    const int64_t n = TYPED(length)(product, block->rows), even_depth = TYPED(even_depth)(n);
+    const int64_t n = TYPED(length)(product, block->rows), even_depth = TYPED(even_depth)(n, DEPTH);
     const int n_tiles = round_up(count, LANES) / LANES * round_up(block->count, TILE_ROWS) / TILE_ROWS;
     const char *lines[TALL * (DEPTH / 8 + 2)];
     for (int64_t k = 0; k < n; k += even_depth) {
@@ -132,7 +132,7 @@ INLINE void TYPED(multiply_block)(mm_product product, const TYPED(block) *block,
 /* The same sums for a few rows, whose time goes to reading the panel: so it is read in order. */
 INLINE void TYPED(multiply_few)(mm_product product, const real *block, int n_rows, int64_t n,
                                 const real *lanes, int width, real *dots) {
-    const int64_t even_depth = TYPED(even_depth)(n);
+    const int64_t even_depth = TYPED(even_depth)(n, DEPTH);
     for (int64_t lane = 0; lane < width; lane += LANES)
         for (int64_t k = 0; k < n; k += even_depth) {
             const real *group = lanes + lane * n + k * LANES;
@@ -163,56 +163,3 @@ MULTIPLIERS(MM_OVERLAP)
 MULTIPLIERS(MM_HARMONIC)
 WITH_LEVELS(MULTIPLIERS(MM_LEVELS), )
 #undef MULTIPLIERS
-
-static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, const mm_rows *rows,
-                              const int32_t *index, int64_t count, const mm_sink *sink) {
-    const mm_product product = TYPED(product_for)(mm_product_of(kernel->kind), panel->rows);
-    const int64_t n = TYPED(length)(product, rows);
-    const int is_long = rows->n_features > 64;
-    /* Long rows go in tall blocks, which share the cost of fetching the panel. */
-    const int height = smaller(is_long ? TALL : 12, round_up(count, TILE_ROWS));
-    const int has_few = (count - 1) % height < FEW_ROWS;
-    mm_buffer scratch = {0};
-    if (mm_reserve(&scratch, (height * (DOTS_STRIDE + DEPTH) + has_few * FEW_ROWS * n) * sizeof(real)))
-        return -1;
-    real *dots = scratch.data, *part = dots + height * DOTS_STRIDE, *few = part + height * DEPTH;
-
-    for (int64_t top = 0; top < count; top += height) {
-        const int n_rows = smaller(height, count - top);
-        if (n_rows <= FEW_ROWS) {
-            for (int r = 0; r < n_rows; r++)
-                TYPED(read_part)(product, rows, index[top + r], 0, n, 0, few + r * n);
-            if (n_rows > 1) memset(few + n_rows * n, 0, (FEW_ROWS - n_rows) * n * sizeof(real));
-        } else {
-            memset(part + n_rows * DEPTH, 0, (height - n_rows) * DEPTH * sizeof(real));
-        }
-        for (int lane = 0; lane < panel->width; lane += CHUNK) {
-            const int width = smaller(CHUNK, panel->width - lane);
-            const real *lanes = (const real *)panel->lanes.data + lane * n;
-            const int looks_ahead = is_long && lane + width == panel->width;
-            const TYPED(block) block = {rows, index + top, n_rows,
-                                        looks_ahead * smaller(height, count - top - n_rows), lane > 0};
-#define CALL(product)                                                                              \
-    if (n_rows <= FEW_ROWS)                                                                        \
-        TYPED(few_##product)(few, n_rows, n, lanes, width, dots);                                  \
-    else                                                                                           \
-        TYPED(block_##product)(&block, lanes, smaller(width, panel->count - lane), part, dots)
-            if (product == MM_LEVELS) {
-                WITH_LEVELS(CALL(MM_LEVELS), (void)0);
-            } else {
-                FOR_THE_PRODUCT(product)
-            }
-#undef CALL
-            for (int r = 0; r < n_rows; r++) {
-                real *own = dots + r * DOTS_STRIDE;
-                if (product == MM_LEVELS)
-                    WITH_LEVELS(TYPED(finish_levels)(panel, rows, index[top + r], lane, width, own), (void)0);
-                TYPED(deliver)(kernel, panel, rows, index[top + r], top + r, lane, width, own, sink);
-            }
-            if (sink->lane_rows)
-                TYPED(scatter)(panel, dots, DOTS_STRIDE, top, n_rows, lane, width, sink);
-        }
-    }
-    mm_release(&scratch);
-    return 0;
-}

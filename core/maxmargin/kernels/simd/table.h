@@ -8,6 +8,8 @@ typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 #include "kernel_values.h"
 #include "levels.h"
 #include "dense_products.h"
+#include "nonzero_levels.h"
+#include "dense_sweep.h"
 #include "expansion.h"
 #include "fused_sums.h"
 #include "binary_sums.h"
