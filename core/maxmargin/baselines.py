@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import linalg
 
 from maxmargin.data.classes import ClassTargets, exclusive_classes
@@ -24,6 +25,7 @@ from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit
 from maxmargin.kernels.families.precomputed import Precomputed
+from maxmargin.model import Pipeline
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.reports import predict_held_out
@@ -84,12 +86,13 @@ class Baselines:
         )
         labels, constant, linear = [], [], list[Prediction]()
         is_wanted = not (is_own_baseline or isinstance(kernel, Precomputed))
+        fits = _LinearFits(self, monitor, np.zeros(len(self.examples.rows), bool))
         for training, held_out in validated:
             labels.append(held_out.labels)
             constant.append(self._constant(training, len(held_out.rows)))
             with suppress(InvalidInputError, OutOfTimeError):
                 if is_wanted and len(linear) == len(constant) - 1:
-                    linear.append(self._linear(training, held_out.data, monitor))
+                    linear.append(fits.predict(training, held_out.data))
         truth = np.concatenate([some for some in labels if some is not None])
         scores: dict[str, Any] = {"linear": None}
         for name, parts in (("constant", constant), ("linear", linear)):
@@ -118,24 +121,47 @@ class Baselines:
         scores = np.broadcast_to(0.0, (n_rows, len(totals)))
         return Prediction(targets.classes[[totals.argmax()]].repeat(n_rows), scores=scores)
 
-    def _linear(self, training: Indices, data: Data, whole: Monitor) -> Prediction:
+
+@dataclass
+class _LinearFits:
+    """One fit serves each later fold that trains on all of its sample."""
+
+    baselines: Baselines
+    monitor: Monitor
+    was_left_out: NDArray[np.bool_]
+    _last: tuple[Indices, Pipeline] | None = None
+
+    def predict(self, training: Indices, data: Data) -> Prediction:
+        whole, examples = self.monitor, self.baselines.examples
         whole.raise_if_out_of_time()
         whole.begin_fit(1)
-        monitor, classes = MonitorPart(whole, 0), exclusive_classes(self.targets)
-        estimator: Estimator[Any] = _Ridge()
-        n_machines = 1
-        if isinstance(self.targets, ClassTargets):
-            n_machines, given = len(self.targets.classes), self.estimator.get_params()
-            estimator = SVC(kernel="linear", loss="logistic", multiclass="ovr", tol=TOLERANCE)
-            shared = {name: given[name] for name in ("class_weight", "threads") if name in given}
-            estimator.set_params(max_iter=MAX_ITERATIONS, **shared)
-        size = np.clip(MAX_COST // (n_machines * _entries_in_row(data)), MIN_ROWS, MAX_ROWS)
-        chosen = np.random.default_rng(self.seed).permutation(training)[: int(size)]
-        sample = self.examples.take(np.sort(chosen))
-        scale = "maxabs" if is_sparse(data) else "standard"
-        pipeline, _ = fit_pipeline(for_fold(estimator, classes, sample), sample, scale, [], monitor)
+        monitor, classes = MonitorPart(whole, 0), exclusive_classes(self.baselines.targets)
+        are_alike = examples.groups is None and examples.times is None  # the rows of any two folds
+        if not (are_alike and self._last and np.isin(self._last[0], training).all()):
+            estimator, chosen = self._estimator(), self._sample(training, data)
+            sample, scale = examples.take(chosen), "maxabs" if is_sparse(data) else "standard"
+            estimator = for_fold(estimator, classes, sample)
+            self._last = chosen, fit_pipeline(estimator, sample, scale, [], monitor)[0]
+        if are_alike:
+            self.was_left_out |= ~np.isin(np.arange(len(examples.rows)), training)
         whole.raise_if_out_of_time()
-        return predict_held_out(pipeline, data, classes, monitor)
+        return predict_held_out(self._last[1], data, classes, monitor)
+
+    def _estimator(self) -> Estimator[Any]:
+        if not isinstance(self.baselines.targets, ClassTargets):
+            return _Ridge()
+        given = self.baselines.estimator.get_params()
+        shared = {name: given[name] for name in ("class_weight", "threads") if name in given}
+        estimator = SVC(kernel="linear", loss="logistic", multiclass="ovr", tol=TOLERANCE)
+        return estimator.set_params(max_iter=MAX_ITERATIONS, **shared)
+
+    def _sample(self, training: Indices, data: Data) -> Indices:
+        """Rows that earlier folds left out come first, since later folds train on them."""
+        targets = self.baselines.targets
+        n_machines = len(targets.classes) if isinstance(targets, ClassTargets) else 1
+        size = np.clip(MAX_COST // (n_machines * _entries_in_row(data)), MIN_ROWS, MAX_ROWS)
+        rows = np.random.default_rng(self.baselines.seed).permutation(training)
+        return np.sort(rows[np.argsort(~self.was_left_out[rows], kind="stable")[: int(size)]])
 
 
 def _n_texts(data: Data) -> int:

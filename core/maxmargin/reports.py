@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels, as_targets
 from maxmargin.errors import Notice
@@ -112,6 +112,21 @@ def predict_held_out(
     """What scoring needs, over the `classes` of all the data, which a fold may partly lack."""
     chunks = predict_in_time(pipeline, data, None, [], monitor)
     prediction = join_predictions([part for part, _ in chunks])
-    if isinstance(pipeline.estimator, Classifier) and classes is not None:
-        return over_classes(prediction, pipeline.estimator.classes_, classes)
+    return over_classes_of(pipeline.estimator, prediction, classes)
+
+
+def predict_encoded(estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
+    """What scoring needs, for rows as the estimator sees them."""
+    chunks = row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost)
+    fields = scored_fields(estimator)
+    return join_predictions(
+        [estimator.answer(x[at]).only(fields) for at in monitor.in_time(chunks)]
+    )
+
+
+def over_classes_of(
+    estimator: Estimator[Any], prediction: Prediction, classes: Labels | None
+) -> Prediction:
+    if isinstance(estimator, Classifier) and classes is not None:
+        return over_classes(prediction, estimator.classes_, classes)
     return prediction

@@ -10,18 +10,18 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from maxmargin.attribution.mixing import mixed, promising_columns
-from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments
+from maxmargin.attribution.mixing import mixed, only_column, promising_columns
+from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, stacked
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError
-from maxmargin.estimators.base import join_predictions
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.examples import Examples, Validated, fit_pipeline, for_fold
 from maxmargin.model import Pipeline
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
-from maxmargin.runtime.chunks import chunk_length, row_chunks
-from maxmargin.scoring.criteria import gain, usual_metric
-from maxmargin.scoring.evaluation import evaluate, over_classes, scored_fields
+from maxmargin.reports import over_classes_of, predict_encoded
+from maxmargin.runtime.chunks import chunk_length, chunks, row_chunks
+from maxmargin.scoring.criteria import RANKING_METRICS, gain, usual_metric
+from maxmargin.scoring.evaluation import evaluate
 
 # To fit a row takes at least as long as to predict one, so work is counted in rows.
 PREDICTED_SHARE = 0.25  # of the rows that the job has fitted
@@ -31,6 +31,7 @@ MIN_ROWS, MAX_ROWS = 100, 2000  # for each column, counting a row each time that
 MAX_REPEATS = MAX_FOLDS = 5
 MIN_COLUMNS, MAX_COLUMNS = 30, 1000
 MIN_REFITTED = 500  # rows
+NO_COLUMN = -1
 
 Falls: TypeAlias = tuple[Floats, int] | None  # a fold's, for the plan's columns; and its rows
 
@@ -83,28 +84,33 @@ class Importance:
             x = pipeline.preprocessor.encode_columns(rows.data, [])
             own, given, labels = x[takers], x[givers], rows.labels_at(takers)
 
-            def score(shuffled: int | None) -> float | None:
+            def scores(shuffled: list[int]) -> list[float | None]:
                 monitor.raise_if_out_of_time()
-                x = mixed(pipeline, given, own, lambda _, columns: columns == shuffled)
-                return self._score(pipeline, x, labels, monitor)
+                parts = [mixed(pipeline, given, own, only_column(at)) for at in shuffled]
+                return self._scores(pipeline, parts, labels, monitor)
 
-            if (whole := score(None)) is not None:
-                falls = [whole - (score(at) or 0) for at in self.columns.tolist()]
-                return np.array([gain(self.metric, fall) for fall in falls]), len(takers)
+            if (whole := scores([NO_COLUMN])[0]) is not None:
+                cells = len(takers) * (x.size / size + pipeline.estimator.row_cells)
+                cost = len(takers) * pipeline.estimator.row_cost
+                batches = row_chunks(len(self.columns), cells=cells, cost=cost)
+                found = [score for at in batches for score in scores(self.columns[at].tolist())]
+                falls = [gain(self.metric, whole - (score or 0)) for score in found]
+                return np.array(falls), len(takers)
         return None
 
-    def _score(
-        self, pipeline: Pipeline, x: Matrix, labels: Labels | None, monitor: Monitor
-    ) -> float | None:
-        estimator, answers = pipeline.estimator, []
-        for rows in row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost):
-            monitor.raise_if_cancelled()
-            answers.append(estimator.answer(x[rows]).only(scored_fields(estimator)))
-        prediction = pipeline.target_scale.restore(join_predictions(answers))
-        if isinstance(estimator, Classifier) and self.classes is not None:
-            prediction = over_classes(prediction, estimator.classes_, self.classes)
-        score: float | None = evaluate(self.final.estimator, labels, prediction)[self.metric]
-        return score
+    def _scores(
+        self, pipeline: Pipeline, parts: list[Matrix], labels: Labels | None, monitor: Monitor
+    ) -> list[float | None]:
+        """The parts are predicted together, since each alone has too few rows for the threads."""
+        estimator, x = pipeline.estimator, stacked(parts)
+        prediction = pipeline.target_scale.restore(predict_encoded(estimator, x, monitor))
+        prediction = over_classes_of(estimator, prediction, self.classes)
+        if isinstance(estimator, Classifier) and self.metric not in RANKING_METRICS:
+            prediction = prediction.only(())
+        return [
+            evaluate(self.final.estimator, labels, prediction.at(rows))[self.metric]
+            for rows in chunks(x.shape[0], parts[0].shape[0])
+        ]
 
     def by_refitting(
         self, examples: Examples, validated: Iterable[Validated], max_rows: float, whole: Monitor

@@ -15,6 +15,10 @@ MAX_MACHINES = 100
 Choice = Callable[[Indices, Indices], NDArray[np.bool_]]  # given rows and columns, which broadcast
 
 
+def only_column(column: int) -> Choice:
+    return lambda _, columns: columns == column
+
+
 def mixed(pipeline: Pipeline, first: Matrix, second: Matrix, takes_first: Choice) -> Matrix:
     """From two matrices of `encode_columns`, of one shape, to rows for the estimator."""
     preprocessor, rows = pipeline.preprocessor, np.arange(first.shape[0])

@@ -1,7 +1,7 @@
 """The two forms that a matrix takes in this library: a dense array, or a CSR array."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -113,6 +113,11 @@ def row_blocks(x: Matrix) -> list[slice]:
 
 def to_dense(x: Matrix) -> NDArray[Any]:
     return np.asarray(x.toarray() if is_sparse(x) else x)
+
+
+def stacked(parts: Sequence[Matrix]) -> Matrix:
+    """The rows of matrices that have one form."""
+    return sparse.vstack(parts, format="csr") if is_sparse(parts[0]) else np.vstack(parts)
 
 
 def distinct_rows(x: Matrix) -> tuple[Indices, Indices]:

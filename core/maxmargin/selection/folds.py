@@ -12,16 +12,13 @@ from maxmargin.data.matrices import Indices, Matrix, is_sparse
 from maxmargin.data.splits import Partition, shuffled_strata
 from maxmargin.data.targets import Labels, Targets
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.parameters import PARAMETERS
 from maxmargin.examples import Encoded, Examples, Validated, encode, for_fold
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.formulations.fit import FitPath
-from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.scaling import Scale
-from maxmargin.runtime.chunks import row_chunks
-from maxmargin.scoring.evaluation import over_classes, scored_fields
+from maxmargin.reports import over_classes_of, predict_encoded
 
 TRAINING_ROWS_SCORED = 1000  # in each fold
 # Where samples stand in, folds are used until they hold out enough rows.
@@ -53,18 +50,13 @@ class Fold:
         estimator.fit_on_path(path, x, labels, self.examples.weights, monitor)
 
     def predict(self, estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
-        parts = []
-        chunks = row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost)
-        for rows in monitor.in_time(chunks):
-            parts.append(estimator.answer(x[rows]).only(scored_fields(estimator)))
-        return self.restore(estimator, join_predictions(parts))
+        return self.restore(estimator, predict_encoded(estimator, x, monitor))
 
     def restore(self, estimator: Estimator[Any], prediction: Prediction) -> Prediction:
         """The prediction in the units and over the classes of all the data."""
-        prediction = self.encoded.target_scale.restore(prediction)
-        if isinstance(estimator, Classifier) and self.classes is not None:
-            return over_classes(prediction, estimator.classes_, self.classes)
-        return prediction
+        return over_classes_of(
+            estimator, self.encoded.target_scale.restore(prediction), self.classes
+        )
 
     @property
     def n_bytes(self) -> int:

@@ -10,9 +10,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Matrix
+from maxmargin.data.matrices import Floats, Matrix, stacked
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.svc import SVC
 from maxmargin.fitted.decision import KernelFunctions
@@ -84,8 +83,7 @@ class Path:
         assert isinstance(estimator, SVC)
         kernel = estimator.solution_.functions.kernel
         joint = Solution.over_vectors(kernel, self._held, fold.encoded.x)
-        stack = sparse.vstack if sparse.issparse(fold.training.x) else np.vstack
-        x = stack([fold.training.x, fold.validation.x])
+        x = stacked([fold.training.x, fold.validation.x])
         cost = joint.functions.expansion.row_cost
         parts: list[list[Prediction]] = [[] for _ in fits]
         for rows in self.monitor.in_time(row_chunks(x.shape[0], cells=len(self._held), cost=cost)):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, stacked
 from maxmargin.estimators.svc import SVC
 from maxmargin.estimators.svr import SVR
 from maxmargin.formulations.linear_space import LinearSpace
@@ -51,7 +51,7 @@ class Problems:
     @cached_property
     def _mirrored(self) -> Matrix:
         parts = [self._rows, -self._rows]
-        return sparse.vstack(parts, format="csr") if is_sparse(self.x) else np.vstack(parts)
+        return stacked(parts)
 
     @property
     def _settings(self) -> dict[str, Any]:
