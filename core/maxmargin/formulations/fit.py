@@ -24,6 +24,7 @@ class FitPath:
     """Fits on the same rows that differ only in C. The cache has those rows' kernel values."""
 
     cache: CacheView | None = None
+    x: Matrix | None = None  # the rows, once they have been checked
     last_costs: Floats | None = None
     numbers: Indices | None = None  # of the rows in their data set, if a checked part of it
     feature_maps: dict[Hashable, FeatureMap] = field(default_factory=dict)  # learned on those rows

@@ -32,6 +32,7 @@ MAX_KERNEL_VALUE = 1e100  # leaves room to square a gradient
 MAX_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # as γ·‖x‖²: from here, the expanded distance loses 1e-10 of a value
 MAX_AT_ONCE = 64  # problems; further threads assist
+COPY_SHARE = 0.5  # of the memory that a Gram leaves, for a packed copy of long rows
 MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
@@ -138,8 +139,11 @@ class KernelSpace:
         if self.kernel.is_linear and n_rows > LINEAR_ROWS_PER_COST * self.value_cost:
             return
         kernel_ops = self.kernel_ops(in_double=in_double)
-        if gram_bytes(groups, kernel_ops.item_size, None if keep_all else 1) <= memory_bytes:
-            self.gram = Gram(kernel_ops, groups, None if keep_all else self._memory)
+        spare = memory_bytes - gram_bytes(groups, kernel_ops.item_size, None if keep_all else 1)
+        copy_bytes = int(len(groups) * kernel_ops.item_size * kernel_ops.value_cost)
+        if spare >= 0:
+            copy_bytes *= copy_bytes <= COPY_SHARE * spare
+            self.gram = Gram(kernel_ops, groups, None if keep_all else self._memory, copy_bytes)
 
     def share_memory(
         self, n_problems: int, n_rows: int, memory_bytes: int, *, in_double: bool

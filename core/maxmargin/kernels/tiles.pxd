@@ -76,6 +76,9 @@ cdef extern from "tiles.h" nogil:
             const mm_kernel*, const mm_panel*, const mm_rows*, const int32_t*, int64_t,
             const mm_sink*,
         ) noexcept nogil
+        int (*fill_rows)(
+            const mm_kernel*, const mm_panel*, int, int, const mm_rows*, const int32_t*, int, void**
+        ) noexcept nogil
         int (*list_terms)(
             mm_terms*, const mm_kernel*, const mm_rows*, const int32_t*, const double*, int32_t
         ) noexcept nogil
@@ -140,7 +143,7 @@ cdef class KernelOps:
     cdef const mm_ops* ops
     cdef mm_kernel kernel
     cdef Rows rows
-    cdef double value_cost
+    cdef readonly double value_cost
     cdef bint of_dot_products
     cdef object table
 

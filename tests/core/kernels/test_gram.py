@@ -51,6 +51,25 @@ def test_pairs_get_the_same_bits_whatever_is_stored(name, keep_all, in_double, p
             np.testing.assert_array_equal(source.matrix(rows), expected[np.ix_(rows, rows)])
 
 
+@pytest.mark.parametrize("path", usable_paths())
+@pytest.mark.parametrize("form", ["floats", "pixels", "dark pixels"])
+def test_a_packed_copy_is_counted_and_changes_no_bit(form, path):
+    rng = np.random.default_rng(0)
+    x = rng.random((900, 130)) if form == "floats" else rng.integers(256, size=(900, 130)) / 255
+    x *= rng.random(x.shape) < (0.3 if form == "dark pixels" else 1)
+    groups, rows = (np.arange(900) % 3 == 0).astype(int), rng.permutation(900)
+    needed = gram_bytes(groups, 4, None)
+    for memory in (needed, AMPLE):
+        with oracles.vector_path(path):
+            space = KernelSpace(x, KERNELS["rbf"])
+            expected = space.source(pool(), rows, in_double=False).matrix(np.arange(900))
+            space.share_values(groups, memory, in_double=False, keep_all=True)
+        assert (space.gram.kept_bytes > needed) == (memory == AMPLE)
+        source = space.gram.source(pool(), rows)
+        for some in np.split(rows[:200], [1, 2, 3, 4, 5, 6, 9, 14, 63, 130]):
+            np.testing.assert_array_equal(source.values(some, rows), expected[np.ix_(some, rows)])
+
+
 def test_blocks_are_used_only_within_the_memory_and_their_precision():
     x, groups, rows = oracles.random_rows(0, 60, 120), np.arange(60) % 3, np.arange(0, 60, 3)
     needed = gram_bytes(groups, 4, 1)

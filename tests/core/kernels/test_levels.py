@@ -64,6 +64,21 @@ def test_levels_give_the_kernel_values(gaining, shape, scaling):
         assert_close(gradient, steps @ expected[rows], in_double=False)
 
 
+@pytest.mark.parametrize("n_rows", [7, 30, 45, 64, 330])
+@pytest.mark.parametrize("n_features", [128, 131, 785])
+def test_a_black_background_changes_no_bit(gaining, n_rows, n_features):
+    x = pixels(n_rows, n_features).astype(np.float32)
+    x[np.random.default_rng(1).random(x.shape) < 0.7] = 0
+    x[2], x[3, -1], x[4, 0] = 0, 255, 255
+    kernel, rows = rbf_for(x), np.arange(n_rows)
+    assert has_levels(x, kernel)
+    source, expected = source_of(x, kernel, in_double=False)
+    tile = source.matrix(rows)
+    assert_close(tile, expected, in_double=False)
+    np.testing.assert_array_equal(tile, tile.T)
+    np.testing.assert_array_equal(tile[-3:, -3:], source.matrix(rows[-3:]))  # too few to skip
+
+
 def test_the_longest_rows_do_not_overflow(gaining):
     x = np.zeros((6, MAX_FEATURES), np.float32)
     x[:3], x[0, 0] = 255, 254

@@ -1,6 +1,7 @@
 /* What all instruction sets share: the choice among them, buffers, and scalar distances. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
@@ -39,13 +40,19 @@ int mm_usable_paths(mm_path paths[MM_MAX_PATHS]) {
     return count;
 }
 
+#define HUGE_PAGE (2 << 20)
+
 int mm_reserve(mm_buffer *buffer, size_t bytes) {
     if (buffer->data && bytes <= buffer->capacity) return 0;
     mm_release(buffer);
-    if (posix_memalign(&buffer->data, 64, bytes + !bytes)) {
+    const int is_large = bytes >= 2 * HUGE_PAGE;
+    if (posix_memalign(&buffer->data, is_large ? HUGE_PAGE : 64, bytes + !bytes)) {
         buffer->data = NULL;
         return -1;
     }
+#ifdef MADV_HUGEPAGE /* as NumPy's arrays get: far fewer page faults */
+    if (is_large) madvise(buffer->data, bytes, MADV_HUGEPAGE);
+#endif
     buffer->capacity = bytes;
     return 0;
 }

@@ -88,15 +88,10 @@ INLINE void TYPED(multiply_tile)(mm_product product, const real *block, int64_t 
         }
 }
 
-INLINE int64_t TYPED(even_depth)(int64_t n_features, int most) {
-    const int64_t n_passes = (n_features + most - 1) / most;
-    return (n_features + n_passes - 1) / n_passes;
-}
-
 /* Each pass centres its own part of the rows into `part`, which so stays in the nearest cache. */
 INLINE void TYPED(multiply_block)(mm_product product, const TYPED(block) *block, const real *lanes,
                                   int count, real *part, real *dots) {
-    const int64_t n = TYPED(length)(product, block->rows), even_depth = TYPED(even_depth)(n, DEPTH);
+    const int64_t n = TYPED(length)(product, block->rows), even_depth = even_share(n, DEPTH);
     const int n_tiles = round_up(count, LANES) / LANES * round_up(block->count, TILE_ROWS) / TILE_ROWS;
     const char *lines[TALL * (DEPTH / 8 + 2)];
     for (int64_t k = 0; k < n; k += even_depth) {
@@ -132,7 +127,7 @@ INLINE void TYPED(multiply_block)(mm_product product, const TYPED(block) *block,
 /* The same sums for a few rows, whose time goes to reading the panel: so it is read in order. */
 INLINE void TYPED(multiply_few)(mm_product product, const real *block, int n_rows, int64_t n,
                                 const real *lanes, int width, real *dots) {
-    const int64_t even_depth = TYPED(even_depth)(n, DEPTH);
+    const int64_t even_depth = even_share(n, DEPTH);
     for (int64_t lane = 0; lane < width; lane += LANES)
         for (int64_t k = 0; k < n; k += even_depth) {
             const real *group = lanes + lane * n + k * LANES;

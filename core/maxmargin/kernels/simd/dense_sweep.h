@@ -55,3 +55,26 @@ static int TYPED(sweep_dense)(const mm_kernel *kernel, const mm_panel *panel, co
     mm_release(&scratch);
     return 0;
 }
+
+static int TYPED(fill_rows)(const mm_kernel *kernel, const mm_panel *whole, int first, int n_lanes,
+                            const mm_rows *rows, const int32_t *index, int count, void *const *out) {
+    const int64_t n = TYPED(length)(TYPED(product_for)(MM_DOT, whole->rows), whole->rows);
+    mm_panel panel = {.rows = whole->rows, .count = n_lanes, .width = round_up(n_lanes, LANES)};
+    panel.members.data = (int32_t *)whole->members.data + first;
+    panel.norms.data = (real *)whole->norms.data + first;
+    panel.lanes.data = (real *)whole->lanes.data + first * n;
+    if (whole->level_terms.data) panel.level_terms.data = (uint32_t *)whole->level_terms.data + first;
+    mm_buffer scratch = {0};
+    int status = mm_reserve(&scratch, TALL * panel.width * sizeof(real));
+    const mm_sink sink = {.matrix = scratch.data, .stride = panel.width};
+    const int height = round_up(even_share(count, TALL), TILE_ROWS);
+    for (int top = 0; top < count && !status; top += height) {
+        const int n_rows = smaller(height, count - top);
+        status = TYPED(sweep_dense)(kernel, &panel, rows, index + top, n_rows, &sink);
+        for (int r = 0; r < n_rows; r++)
+            memcpy((real *)out[top + r] + first, (real *)scratch.data + r * panel.width,
+                   n_lanes * sizeof(real));
+    }
+    mm_release(&scratch);
+    return status;
+}

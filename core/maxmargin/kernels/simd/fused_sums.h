@@ -42,6 +42,9 @@ static int TYPED(list_terms)(mm_terms *terms, const mm_kernel *kernel, const mm_
                 *values++ = scale * ((const double *)rows->values)[at];
             }
         } else {
+            const int64_t row_bytes = n * (rows->is_double ? 8 : 4);
+            const char *next = (const char *)rows->values + index[smaller(t + 1, count - 1)] * row_bytes;
+            for (int64_t at = 0; at < row_bytes; at += 64) __builtin_prefetch(next + at, 0, 2);
             TYPED(centre_row)(rows, row, values);
             for (int64_t k = 0; k < n; k++) *values++ *= (real)scale;
         }

@@ -56,7 +56,7 @@ static __attribute__((noinline)) void block_skipping(const TYPED(block) *block, 
                                                      int width, real *part, real *dots) {
     const mm_levels *levels = &block->rows->levels;
     const int64_t n = TYPED(length)(MM_LEVELS, block->rows);
-    const int64_t even_depth = round_up(TYPED(even_depth)(n, SKIP_DEPTH), WIDTH);
+    const int64_t even_depth = round_up(even_share(n, SKIP_DEPTH), WIDTH);
     uint64_t masks[TALL];
     for (int64_t k = 0; k < n; k += even_depth) {
         const int depth = smaller(even_depth, n - k);

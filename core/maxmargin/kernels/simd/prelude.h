@@ -48,6 +48,12 @@ INLINE mm_argument argument_of(mm_kernel_kind kind) {
 INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
 
+/* The largest of the fewest even parts of `total` that are each at most `most`. */
+INLINE int64_t even_share(int64_t total, int64_t most) {
+    const int64_t n_parts = (total + most - 1) / most;
+    return (total + n_parts - 1) / n_parts;
+}
+
 /* The slot of a sparse panel's hash table that holds `column`, or the empty one where it belongs. */
 INLINE mm_feature *find_feature(const mm_panel *panel, int32_t column) {
     mm_feature *table = panel->features.data;

@@ -60,6 +60,7 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .lanes = LANES,
     .pack = TYPED(pack),
     .sweep = TYPED(sweep),
+    .fill_rows = TYPED(fill_rows),
     .list_terms = TYPED(list_terms),
     .sum_over_panel = TYPED(sum_over_panel),
     .sum_over_sparse = TYPED(sum_over_sparse),

@@ -134,6 +134,9 @@ typedef struct {
     int (*pack)(mm_panel *, const mm_rows *, const int32_t *index, int32_t count);
     int (*sweep)(const mm_kernel *, const mm_panel *, const mm_rows *, const int32_t *index,
                  int64_t count, const mm_sink *);
+    /* out[r][l] = value, for some of a dense panel's lanes l. `first` is a multiple of `lanes`. */
+    int (*fill_rows)(const mm_kernel *, const mm_panel *, int first, int n_lanes, const mm_rows *,
+                     const int32_t *index, int count, void *const *out);
     /* sums[t] += the terms' sum at target t, for dot products without exact distances.
      * Dense targets are a panel's lanes from `first`, a multiple of `lanes`, and keep their number. */
     int (*list_terms)(mm_terms *, const mm_kernel *, const mm_rows *, const int32_t *index,

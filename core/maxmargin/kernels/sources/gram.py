@@ -11,6 +11,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Indices
 from maxmargin.kernels.sources.gram_source import Block, GramSource
+from maxmargin.kernels.sources.packed_columns import PackedColumns
 from maxmargin.kernels.tiles import KernelOps
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.runtime.thread_memory import ThreadMemory
@@ -26,19 +27,27 @@ def gram_bytes(groups: Indices, item_size: int, n_pairs: int | None) -> int:
 
 class Gram:
     """`groups` numbers each row's group from 0. The blocks between two groups are in the `passing`
-    memory, or else kept like the others."""
+    memory, or else kept like the others. With `copy_bytes`, it may also hold a packed copy of the rows."""
 
     def __init__(
-        self, kernel_ops: KernelOps, groups: Indices, passing: ThreadMemory | None
+        self,
+        kernel_ops: KernelOps,
+        groups: Indices,
+        passing: ThreadMemory | None,
+        copy_bytes: int = 0,
     ) -> None:
         self.item_size = kernel_ops.item_size
         self.kept_bytes = gram_bytes(groups, self.item_size, 0 if passing else None)
         self.pair_bytes = (
             gram_bytes(groups, self.item_size, 1 if passing else None) - self.kept_bytes
         )
+        self.kept_bytes += copy_bytes
         self._kernel_ops, self._passing = kernel_ops, passing
         order, edges = np.argsort(groups, kind="stable"), np.cumsum([0, *np.bincount(groups)])
         self._members = np.split(order.astype(np.int32), edges[1:-1])
+        self._packed = [
+            PackedColumns(kernel_ops, rows) if copy_bytes else None for rows in self._members
+        ]
         self._group_of = groups.astype(np.int32)
         self._place_of = np.empty(len(groups), np.int32)
         self._place_of[order] = np.arange(len(groups)) - edges[groups[order]]
@@ -70,7 +79,7 @@ class Gram:
         n_rows, columns = len(self._members[group]), self._members[against]
         size = n_rows * len(columns) * self.item_size
         if not self._passing or group == against:
-            block = Block(n_rows, columns, np.empty(size, np.uint8))
+            block = Block(n_rows, columns, np.empty(size, np.uint8), self._packed[against])
             return self._kept.setdefault((group, against), block)  # another thread may be first
         halves = self._passing.take(self.pair_bytes).reshape(2, -1)
-        return Block(n_rows, columns, halves[int(group < against), :size])
+        return Block(n_rows, columns, halves[int(group < against), :size], self._packed[against])

@@ -2,12 +2,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Indices, Matrix
+from maxmargin.kernels.sources.packed_columns import PackedColumns
 from maxmargin.kernels.sources.recomputed import KernelSource
 from maxmargin.kernels.tiles import KernelOps
 from maxmargin.runtime.pool import ThreadPool
 
 class Block:
-    def __init__(self, n_rows: int, columns: Indices, memory: NDArray[np.uint8]) -> None: ...
+    def __init__(
+        self, n_rows: int, columns: Indices, memory: NDArray[np.uint8], packed: PackedColumns | None
+    ) -> None: ...
 
 class GramSource(KernelSource):
     def __init__(

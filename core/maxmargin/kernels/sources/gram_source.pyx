@@ -10,6 +10,7 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from maxmargin.kernels.sources.packed_columns cimport PackedColumns
 from maxmargin.kernels.sources.recomputed cimport KernelSource
 from maxmargin.kernels.tiles cimport (
     Buffer, KernelOps, mm_ops, mm_place, mm_sink, offset, padded, read, write,
@@ -39,12 +40,16 @@ cdef enum:
     COPY_COST = 200  # of a value from its mirror image, in multiply-adds: it misses the caches
     APART_FROM_ROWS = 96  # of each group, which then repay a separate pass over the columns
 
+# In kernel values: of reading a column, and of each value that is transposed into its row.
+cdef double STREAMING_COST = 25, SCATTERING_FACTOR = 1.2
+
 cdef struct GramBlock:
     const int32_t* columns  # as rows of the data set
     Py_ssize_t n_columns
     char** rows  # by place in the group; NULL until it has room
     uint8_t* states  # each row's `RowState`
     void* owner
+    void* packed  # the `PackedColumns`, or NULL
 
 ctypedef mm_place Member
 
@@ -65,16 +70,20 @@ cdef class Block:
     cdef const int32_t[::1] columns
     cdef uint8_t[::1] memory, states
     cdef size_t[::1] addresses
+    cdef PackedColumns packed
     cdef Py_ssize_t row_bytes, used_bytes
 
-    def __init__(self, Py_ssize_t n_rows, columns, memory):
-        self.columns, self.memory = columns, memory
+    def __init__(self, Py_ssize_t n_rows, columns, memory, PackedColumns packed):
+        self.columns, self.memory, self.packed = columns, memory, packed
         self.row_bytes = len(memory) // n_rows
         self.states = np.zeros(n_rows, np.uint8)
         self.addresses = np.zeros(n_rows, np.uintp)
         self.view = GramBlock(
-            &self.columns[0], len(columns), <char**>&self.addresses[0], &self.states[0], <void*>self
+            &self.columns[0], len(columns), <char**>&self.addresses[0], &self.states[0],
+            <void*>self, NULL,
         )
+        if packed is not None:
+            self.view.packed = <void*>packed
 
     cdef char* make_room(self, int32_t place) noexcept nogil:
         if not self.view.rows[place]:
@@ -139,23 +148,27 @@ cdef class GramSource(KernelSource):
         return False
 
     def values(self, sources, targets):
-        """The stored values of these rows, which get whole ones, against targets of one group."""
+        """The stored values of these rows, which get whole ones, against the targets."""
         cdef const mm_ops* ops = self.kernel_ops.ops
         cdef const int32_t[::1] rows = np.ascontiguousarray(sources, np.int32)
-        cdef const int32_t[::1] places = np.asarray(self.place_of)[targets]
-        cdef int i, j, count = len(rows), width = len(places)
-        cdef int against = member_of(self, targets[0]).group
+        cdef const int32_t[::1] columns = np.ascontiguousarray(targets, np.int32)
+        cdef int i, count = len(rows), width = len(columns)
         values = np.empty((count, width), f"f{ops.item_size}")
         cdef unsigned char[:, ::1] out = values.view(np.uint8)
+        cdef Buffer places_memory = Buffer()
         cdef Member* members
-        cdef char* stored
+        cdef Member* places = <Member*>places_memory.reserve(width * sizeof(Member))
+        cdef void* segments[2]
+        cdef void* following[2]
         with nogil:
+            for i in range(width):
+                places[i] = member_of(self, columns[i])
             members = locate(self, &rows[0], count, 0)
             complete(self, members, count)
             for i in range(count):
-                stored = self.views[members[i].group][against].rows[members[i].place]
-                for j in range(width):
-                    write(ops, &out[i, 0], j, read(ops, stored, places[j]))
+                find_segments(self, members[i], segments)
+                find_segments(self, members[min(i + 1, count - 1)], following)
+                ops.gather(segments, following, places, width, &out[i, 0])
         return values
 
     cdef int tile(self, const int32_t* rows, int count, void* out, int stride) except -1 nogil:
@@ -333,15 +346,22 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
             unknown_rows[n_unknown] = diagonal.columns[place]
             n_unknown += 1
 
-    if n_unknown:
-        source.panel.pack(source.rows, data_rows, count)
-        source.sweep(unknown_rows, n_unknown, mm_sink(NULL, 0, rows, 0, unknown, NULL, NULL))
     cdef Mirroring job
     job.ops, job.members, job.rows, job.count = source.kernel_ops.ops, members, rows, count
     job.columns = known
-    for m in range(source.n_groups):
-        job.mirrors[m] = source.views[h][m]
-    source.pool.run(mirror_part, &job, n_known, COPIED_PER_TASK)
+    cdef double cost = (
+        n_unknown * (STREAMING_COST + SCATTERING_FACTOR * padded(job.ops, count))
+        + n_known * count * COPY_COST / source.value_cost
+    )
+    if diagonal.packed and (<PackedColumns>diagonal.packed).is_better(count, cost / n_columns):
+        (<PackedColumns>diagonal.packed).fill(source.pool, data_rows, count, rows)
+    else:
+        if n_unknown:
+            source.panel.pack(source.rows, data_rows, count)
+            source.sweep(unknown_rows, n_unknown, mm_sink(NULL, 0, rows, 0, unknown, NULL, NULL))
+        for m in range(source.n_groups):
+            job.mirrors[m] = source.views[h][m]
+        source.pool.run(mirror_part, &job, n_known, COPIED_PER_TASK)
     for m in range(count):
         compare_and_swap(state(source, members[m], h), CLAIMED, FILLED)
     return 0

@@ -11,14 +11,13 @@ from libc.stdint cimport int32_t, int64_t
 
 from maxmargin.kernels.sources.recomputed cimport KernelSource
 from maxmargin.kernels.tiles cimport Buffer, mm_ops, mm_partner, offset, padded, read, write
-from maxmargin.solvers.dual.working_set cimport Variables, WorkingSet
+from maxmargin.solvers.dual.working_set cimport MIN_SET, Variables, WorkingSet
 from maxmargin.solvers.passes cimport now
 
 # Shares of the global gap at which a working set counts as solved. The first holds for as many
 # steps as it has members: an easy set is worth finishing, and a hard one only worth improving.
 cdef double EARLY_REDUCTION = 0.02
 cdef double LATE_REDUCTION = 0.15
-cdef int MIN_SET = 128
 cdef int STEPS_PER_MEMBER = 20
 # Rounding can make a singular tile indefinite, and without bounds β would then grow geometrically.
 cdef double STEEPEST_UNBOUNDED = 1e6

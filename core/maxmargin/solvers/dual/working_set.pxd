@@ -1,6 +1,9 @@
 from maxmargin.runtime.pool cimport ThreadPool
 
 
+cdef enum:
+    MIN_SET = 128
+
 cdef struct Variables:
     Py_ssize_t count
     Py_ssize_t boundary  # variables before it and from it on keep separate sums
@@ -42,6 +45,8 @@ cdef class WorkingSet:
     cdef double choose(
         self, const Variables* variables, int wanted, const Selection* groups
     ) noexcept nogil
+    cdef int keep_all_free(self, const Variables* variables) noexcept nogil
+    cdef int keep_newest_free(self, const Variables* variables, int most) noexcept nogil
     cdef void set_thresholds(
         self, const Variables* variables, const Selection* group, int n_sampled,
         Shortlist* rising, Shortlist* falling,

@@ -12,6 +12,10 @@ cdef enum:
     SCREEN_FROM = 16384  # variables in a group, which threads then look through together
     SCREEN_CHUNK = 4096
     MAX_SAMPLE = 1024
+    MAX_FREE = 800  # that are all kept
+    MIN_NEW = 80  # beside them
+
+cdef double MIN_FREE_SHARE = 0.6
 
 cdef struct Screening:
     const Variables* variables
@@ -95,16 +99,15 @@ cdef class WorkingSet:
     cdef double choose(
         self, const Variables* variables, int wanted, const Selection* groups
     ) noexcept nogil:
-        """Keep the newest free members, up to 40% of the set, and add the worst violators on
-        either side. Returns the gap of the maximal violating pair."""
-        cdef int i, at, n_kept = 0
-        for at in range(self.size):
-            i = self.newest_first[at]
-            if n_kept < 2 * wanted // 5:
-                if variables.lower[i] < variables.beta[i] < variables.upper[i]:
-                    self.kept[n_kept] = i
-                    self.taken[i] = True
-                    n_kept += 1
+        """Keep free variables, and add the worst violators on either side. Returns the gap of the
+        maximal violating pair."""
+        cdef int i, at, n_kept = self.keep_all_free(variables)
+        if n_kept:
+            wanted = min(self.kept.shape[0], max(MIN_SET, n_kept + n_kept // 7 + MIN_NEW))
+        else:
+            n_kept = self.keep_newest_free(variables, 2 * wanted // 5)
+        for at in range(n_kept):
+            self.taken[self.kept[at]] = True
 
         cdef bint all_fit = variables.count <= wanted
         cdef bint two_groups = 0 < variables.boundary < variables.count
@@ -136,6 +139,30 @@ cdef class WorkingSet:
             self.newest_first[self.size + at] = self.kept[at]
         self.list_members(variables.count, all_fit)
         return gap
+
+    cdef int keep_all_free(self, const Variables* variables) noexcept nogil:
+        """If they fit, and are most of the support vectors. Free variables pull at one another, so
+        to settle them in turns takes many more rounds. Returns how many, or 0."""
+        cdef int i, n_free = 0, n_support = 0, most = min(MAX_FREE, self.kept.shape[0] - MIN_NEW)
+        cdef double beta
+        if variables.count >= SCREEN_FROM:
+            return 0
+        for i in range(variables.count):
+            beta, self.kept[n_free] = variables.beta[i], i
+            n_free += (variables.lower[i] < beta) & (beta < variables.upper[i])
+            n_support += beta != 0
+            if n_free > most:
+                return 0
+        return n_free if n_free > MIN_FREE_SHARE * n_support else 0
+
+    cdef int keep_newest_free(self, const Variables* variables, int most) noexcept nogil:
+        cdef int i, at, n_kept = 0
+        for at in range(self.size):
+            i = self.newest_first[at]
+            if n_kept < most and variables.lower[i] < variables.beta[i] < variables.upper[i]:
+                self.kept[n_kept] = i
+                n_kept += 1
+        return n_kept
 
     cdef void list_members(self, Py_ssize_t n_variables, bint all_fit) noexcept nogil:
         cdef unsigned char* taken = &self.taken[0]
