@@ -149,7 +149,8 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         self, path: FitPath, X: Any, y: Any, sample_weight: Any, monitor: Monitor
     ) -> None:
         """`fit`, as one of a series that shares kernel values and unchanged machines."""
-        x = path.x = X if X is path.x is not None else as_matrix(X)
+        x: Matrix = X if X is not None and X is path.x else as_matrix(X)
+        path.x = x
         self._learn(self._solve, x, self.check(x.shape, y, sample_weight), monitor, path)
         self._column_labels = column_labels(X)
 

@@ -15,16 +15,21 @@ cdef enum:
 
 
 cdef class ExpansionEvaluator:
-    """Packs `kernel_ops`' rows once. `coefficients` is a CSR array of machines by those rows."""
+    """Packs `kernel_ops`' rows once. `coefficients` is a CSR array of machines by those rows.
+
+    If values `may_be_short`, nine digits of them are enough.
+    """
 
     cdef Rows vectors
     cdef Panel panel
+    cdef bint may_be_short
     cdef const int64_t[::1] starts
     cdef const int32_t[::1] columns
     cdef const double[::1] coefficients
     cdef const double[::1] weights  # by lane, if one pass can give the only machine's sums
 
-    def __init__(self, KernelOps kernel_ops not None, coefficients):
+    def __init__(self, KernelOps kernel_ops not None, coefficients, bint may_be_short=False):
+        self.may_be_short = may_be_short
         self.vectors = kernel_ops.rows
         cdef const int32_t[::1] index = np.arange(len(self.vectors.norms), dtype=np.int32)
         self.panel = Panel(kernel_ops)
@@ -52,7 +57,7 @@ cdef class ExpansionEvaluator:
             with nogil:
                 if ops.sum_over_lanes(
                     &kernel_ops.kernel, &self.panel.packed, &self.weights[0], &queries.view,
-                    &out[0, 0], n_queries,
+                    &out[0, 0], n_queries, self.may_be_short,
                 ):
                     raise MemoryError()
             return

@@ -15,6 +15,7 @@ from maxmargin.runtime.threads import map_chunks
 
 FLOAT32_FROM_COST = 2e5  # multiply-adds a row; smaller models always answer in float64
 FLOAT32_ERROR = 1e-4  # in a decision value
+SHORT_ERROR = 3e-9  # of an RBF value in float64, by a shorter polynomial
 DENSE_FROM_SHARE = 0.25  # of a linear model's weights that are not 0
 BLOCK_ROWS = 48  # which share a pass over the vectors
 TASK_COST = 2e8  # multiply-adds: enough to repay a thread
@@ -47,7 +48,10 @@ class KernelExpansion:
 
     @cached_property
     def _in_double(self) -> ExpansionEvaluator:
-        return ExpansionEvaluator(self._space.kernel_ops(in_double=True), self._coefficients)
+        kernel_ops = self._space.kernel_ops(in_double=True)
+        return ExpansionEvaluator(
+            kernel_ops, self._coefficients, self._is_large and self._tolerates(SHORT_ERROR)
+        )
 
     def __call__(self, x: Matrix, threads: int) -> Floats:
         n_rows = x.shape[0]
@@ -66,20 +70,23 @@ class KernelExpansion:
         space = self._space
         queries = space.embed(x)
         space.check_range(queries)
-        in_double = self._needs_double(queries)
+        in_double = not (self._is_large and self._tolerates(self._float32_error(queries)))
         kernel_ops = space.kernel_ops(in_double=in_double, queries=queries)
         if not in_double and (levelled := space.with_levels(queries)):
             self._in_levels.evaluate(kernel_ops, levelled, out)
         else:
             (self._in_double if in_double else self._in_float).evaluate(kernel_ops, queries, out)
 
-    def _needs_double(self, queries: Rows) -> bool:
-        return (
-            self.row_cost < FLOAT32_FROM_COST
-            or max(self._space.float32_error(), self._space.float32_error(queries))
-            * self._amplification
-            > self._max_error
-        )
+    @property
+    def _is_large(self) -> bool:
+        return self.row_cost >= FLOAT32_FROM_COST
+
+    def _float32_error(self, queries: Rows) -> float:
+        return max(self._space.float32_error(), self._space.float32_error(queries))
+
+    def _tolerates(self, error: float) -> bool:
+        """In each kernel value."""
+        return error * self._amplification <= self._max_error
 
 
 class LinearExpansion:

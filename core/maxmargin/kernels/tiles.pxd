@@ -96,7 +96,7 @@ cdef extern from "tiles.h" nogil:
             const mm_kernel*, const mm_terms*, const mm_panel*, int64_t, int64_t, double*
         ) noexcept nogil
         int (*sum_over_lanes)(
-            const mm_kernel*, const mm_panel*, const void*, const mm_rows*, double*, int64_t
+            const mm_kernel*, const mm_panel*, const void*, const mm_rows*, double*, int64_t, int
         ) noexcept nogil
         void (*square_band)(const mm_kernel*, const mm_panel*, int, void*, int64_t) noexcept nogil
         void (*gather)(void**, void**, const mm_place*, int, void*) noexcept nogil

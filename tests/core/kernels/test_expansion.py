@@ -57,6 +57,22 @@ def test_one_machine_on_short_rows_answers_alike_in_any_batch(name, path):
     np.testing.assert_allclose(sums, expected, atol=1e-10)
 
 
+@pytest.mark.parametrize("path", usable_paths())
+@pytest.mark.parametrize(("size", "least", "most"), [(1e3, 1e-12, 3e-9), (1e6, 0, 1e-13)])
+def test_a_large_model_drops_only_digits_that_its_coefficients_allow(
+    size, least, most, path, monkeypatch
+):
+    monkeypatch.setattr(expansion, "FLOAT32_FROM_COST", 0)
+    vectors, queries = oracles.random_rows(0, 501, 7), oracles.random_rows(1, 103, 7)
+    coefficients = size * np.random.default_rng(2).choice([-1.0, 1.0], (1, 501))
+    with oracles.vector_path(path):
+        evaluate = KernelExpansion(KERNELS["rbf"], vectors, sparse.csr_array(coefficients))
+        sums = evaluate(queries, 1)
+        np.testing.assert_array_equal(sums[5:6], evaluate(queries[5:6], 1))
+    error = np.abs(sums - oracles.gram(KERNELS["rbf"], queries, vectors) @ coefficients.T).max()
+    assert least <= error / np.linalg.norm(coefficients) < most
+
+
 def test_a_query_that_would_overflow_is_refused():
     evaluate, queries, _ = machines(KERNELS["poly"], None)
     with pytest.raises(KernelOverflowError):

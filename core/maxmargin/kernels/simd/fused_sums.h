@@ -173,9 +173,9 @@ static int TYPED(sum_over_sparse)(const mm_kernel *kernel, const mm_terms *terms
  * pass a stretch of it. A row's sum has the same order whatever rows come with it. A short batch
  * takes a whole tile too: for fewer rows, compilers fuse other steps, and the last digit differs. */
 
-INLINE void TYPED(sum_lanes)(mm_kernel_kind kind, const mm_kernel *kernel, const mm_panel *panel,
-                             const real *weights, int first, int last, const mm_terms *rows, int top,
-                             int n_rows, double *sums) {
+INLINE void TYPED(sum_lanes)(mm_kernel_kind kind, int is_short, const mm_kernel *kernel,
+                             const mm_panel *panel, const real *weights, int first, int last,
+                             const mm_terms *rows, int top, int n_rows, double *sums) {
     const int height = TERM_ROWS;
     const int64_t n = panel->rows->n_features;
     const real *factors = (const real *)rows->factors.data + 3 * top;
@@ -185,26 +185,27 @@ INLINE void TYPED(sum_lanes)(mm_kernel_kind kind, const mm_kernel *kernel, const
     for (int lane = first; lane < last; lane += LANES) {
         const real *group = (const real *)panel->lanes.data + lane * n;
         const real *norms = (const real *)panel->norms.data + lane;
-        vector dots[TERM_ROWS][TILE_VECTORS];
+        vector dots[TERM_ROWS * TILE_VECTORS];
         UNROLL for (int r = 0; r < height; r++)
             UNROLL for (int v = 0; v < TILE_VECTORS; v++)
-                dots[r][v] = factors[3 * r] + unit_bias * AT(norms + v * WIDTH);
+                dots[r * TILE_VECTORS + v] = factors[3 * r] + unit_bias * AT(norms + v * WIDTH);
         _Pragma("GCC unroll 2") for (int64_t k = 0; k < n; k++)
             UNROLL for (int r = 0; r < height; r++)
                 UNROLL for (int v = 0; v < TILE_VECTORS; v++)
-                    dots[r][v] += values[r * n + k] * AT(group + k * LANES + v * WIDTH);
+                    dots[r * TILE_VECTORS + v] += values[r * n + k] * AT(group + k * LANES + v * WIDTH);
+        if (is_short) TYPED(short_exp2)(dots, height * TILE_VECTORS);
         UNROLL for (int r = 0; r < height; r++)
             UNROLL for (int v = 0; v < TILE_VECTORS; v++)
                 parts[r] += AT(weights + lane + v * WIDTH) *
-                            TYPED(finish)(kind, dots[r][v], factors[3 * r + 2], AT(norms + v * WIDTH),
-                                          gamma, kernel->degree);
+                            TYPED(finish)(is_short ? MM_linear : kind, dots[r * TILE_VECTORS + v],
+                                          factors[3 * r + 2], AT(norms + v * WIDTH), gamma, kernel->degree);
     }
     UNROLL for (int r = 0; r < height; r++)
         if (top + r < n_rows) sums[top + r] += TYPED(total)(parts[r]);
 }
 
 static int TYPED(sum_over_lanes)(const mm_kernel *kernel, const mm_panel *panel, const void *weights,
-                                 const mm_rows *rows, double *sums, int64_t count) {
+                                 const mm_rows *rows, double *sums, int64_t count, int may_be_short) {
     enum { AT_ONCE = 96, STRETCH = 1024 };
     mm_terms listed = {0};
     int32_t index[AT_ONCE];
@@ -216,10 +217,16 @@ static int TYPED(sum_over_lanes)(const mm_kernel *kernel, const mm_panel *panel,
         if ((status = TYPED(list_terms)(&listed, kernel, rows, index, unused, n_rows))) break;
         for (int first = 0; first < panel->width; first += STRETCH) {
             const int last = smaller(first + STRETCH, panel->width);
-#define CALL(kind) \
-    TYPED(sum_lanes)(kind, kernel, panel, weights, first, last, &listed, top, n_rows, sums + done)
-            for (int top = 0; top < n_rows; top += TERM_ROWS) FOR_THE_DOT_KIND(kernel->kind)
+#define SUM(kind, is_short) \
+    TYPED(sum_lanes)(kind, is_short, kernel, panel, weights, first, last, &listed, top, n_rows, sums + done)
+#define CALL(kind) SUM(kind, 0)
+            for (int top = 0; top < n_rows; top += TERM_ROWS)
+                if (IS_DOUBLE && may_be_short && kernel->kind == MM_rbf)
+                    SUM(MM_rbf, 1);
+                else
+                    FOR_THE_DOT_KIND(kernel->kind)
 #undef CALL
+#undef SUM
         }
     }
     mm_release_terms(&listed);

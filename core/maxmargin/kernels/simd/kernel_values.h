@@ -1,9 +1,42 @@
 /* Template: from products to kernel values, and on to their sink. */
 
-/* 2^power for power <= 0. The floor keeps results, and their products, clear of subnormals. */
+#define MAX_POWERS 16
+#define N_TERMS(terms) (int)(sizeof terms / sizeof *terms)
+
+/* 2^power for each power <= 0, in place, by a polynomial in its fraction. They take each step
+ * together, since one alone mostly waits for its last. The floor keeps results, and their products,
+ * clear of subnormals. */
+INLINE void TYPED(exp2_by)(const real *terms, int n_terms, vector *powers, int count) {
+    const real floor = IS_DOUBLE ? -600 : -70;
+    vector wholes[MAX_POWERS], fractions[MAX_POWERS];
+    UNROLL for (int at = 0; at < count; at++) {
+        const vector power = VMAX(powers[at], SPLAT(floor));
+#ifdef FRACTION_float
+        fractions[at] = PASTE(FRACTION_, real)(power);
+        wholes[at] = power - fractions[at];
+#else
+        const real rounder = IS_DOUBLE ? 0x1.8p52 : 0x1.8p23;
+        wholes[at] = power + rounder; /* leaves the nearest integer in the low bits */
+        fractions[at] = power - (wholes[at] - rounder);
+#endif
+        powers[at] = SPLAT(terms[0]);
+    }
+    UNROLL for (int i = 1; i < n_terms; i++)
+        UNROLL for (int at = 0; at < count; at++) {
+            vector sum = powers[at] * fractions[at] + terms[i];
+            if (count > 1) PIN(sum);
+            powers[at] = sum;
+        }
+    UNROLL for (int at = 0; at < count; at++)
+#ifdef FRACTION_float
+        powers[at] = PASTE(SCALE_, real)(powers[at], wholes[at]);
+#else
+        powers[at] = (vector)((bits)powers[at] + ((bits)wholes[at] << (IS_DOUBLE ? 52 : 23)));
+#endif
+}
+
 INLINE vector TYPED(exp2)(vector power) {
 #if IS_DOUBLE
-    const real floor = -600;
     /* Interpolated at Chebyshev's points on [-1/2, 1/2], relative error 6e-16. */
     static const real terms[] = {
         7.070977866508139e-09, 1.0205905413765595e-07, 1.3215451633221434e-06,
@@ -11,28 +44,22 @@ INLINE vector TYPED(exp2)(vector power) {
         0.05550410866465167, 0.24022650695910075, 0.6931471805599462, 1,
     };
 #else
-    const real floor = -70;
     /* Minimax on [-1/2, 1/2], relative error 1e-7. */
     static const real terms[] = {
         1.32647272e-03f, 9.67151281e-03f, 5.55073374e-02f, 2.40222421e-01f, 6.93146978e-01f, 1,
     };
 #endif
-    power = VMAX(power, SPLAT(floor));
-#ifdef FRACTION_float
-    const vector fraction = PASTE(FRACTION_, real)(power);
-#else
-    const int mantissa_bits = IS_DOUBLE ? 52 : 23;
-    const real rounder = IS_DOUBLE ? 0x1.8p52 : 0x1.8p23;
-    const vector shifted = power + rounder; /* leaves the nearest integer in the low bits */
-    const vector fraction = power - (shifted - rounder);
-#endif
-    vector sum = SPLAT(terms[0]);
-    UNROLL for (size_t i = 1; i < sizeof terms / sizeof *terms; i++) sum = sum * fraction + terms[i];
-#ifdef FRACTION_float
-    return PASTE(SCALE_, real)(sum, power - fraction);
-#else
-    return (vector)((bits)sum + ((bits)shifted << mantissa_bits));
-#endif
+    TYPED(exp2_by)(terms, N_TERMS(terms), &power, 1);
+    return power;
+}
+
+/* Interpolated likewise, relative error 3e-9. */
+INLINE void TYPED(short_exp2)(vector *powers, int count) {
+    static const real terms[] = {
+        0.00015461444724808513, 0.0013400428177711937, 0.00961805667843204, 0.05550327226669895,
+        0.24022650922289554, 0.6931472067028329, 1,
+    };
+    TYPED(exp2_by)(terms, N_TERMS(terms), powers, count);
 }
 
 INLINE vector TYPED(tanh)(vector x) {

@@ -152,9 +152,10 @@ typedef struct {
                              const double *weights, int32_t count);
     void (*sum_over_binary)(const mm_kernel *, const mm_terms *, const mm_panel *, int64_t first,
                             int64_t count, double *sums);
-    /* sums[r] += the sum over a dense panel's lanes of weights[l] * value, likewise in one pass. */
+    /* sums[r] += the sum over a dense panel's lanes of weights[l] * value, likewise in one pass.
+     * RBF values that `may_be_short` have nine digits. */
     int (*sum_over_lanes)(const mm_kernel *, const mm_panel *, const void *weights, const mm_rows *,
-                          double *sums, int64_t count);
+                          double *sums, int64_t count, int may_be_short);
     /* Of a dense panel against itself, likewise: the values of `lanes` rows from `first`
      * against themselves and all later rows, and their mirror images. */
     void (*square_band)(const mm_kernel *, const mm_panel *, int first, void *out, int64_t stride);

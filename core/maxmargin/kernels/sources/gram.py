@@ -27,7 +27,7 @@ def gram_bytes(groups: Indices, item_size: int, n_pairs: int | None) -> int:
 
 class Gram:
     """`groups` numbers each row's group from 0. The blocks between two groups are in the `passing`
-    memory, or else kept like the others. With `copy_bytes`, it may also hold a packed copy of the rows."""
+    memory, or else kept like the others. `copy_bytes` allow it a packed copy of the rows."""
 
     def __init__(
         self,
