@@ -11,21 +11,33 @@ NEGLIGIBLE = 1e-14
 INDEFINITE = 1e-6
 
 
-def kernel_factor(source: KernelSource, rows: Indices, max_rank: int) -> Floats | None:
-    """The factor F, from a float64 source. A pivot is the row with the largest share unexplained.
+class KernelFactor:
+    """From a float64 source. A pivot is the row with the largest share unexplained."""
 
-    None if it needs more columns, or if the matrix turns out to be indefinite.
-    """
-    diagonal = source.diagonal(rows)
-    scale = np.where(diagonal > 0, diagonal, 1)
-    factor = PivotedCholesky(diagonal, np.empty((max_rank, len(rows))))
-    while (shares := factor.residual / scale).min() >= -INDEFINITE:
-        pivot = int(shares.argmax())
-        if shares[pivot] <= NEGLIGIBLE:
-            return factor.upper[: factor.rank].T
-        if factor.rank == max_rank:
-            break
-        row = np.zeros(len(rows))
-        source.add(rows[pivot : pivot + 1], np.ones(1), rows, row)
-        factor.add(pivot, row)
-    return None
+    def __init__(self, source: KernelSource, rows: Indices) -> None:
+        self._source, self._rows = source, rows
+        diagonal = source.diagonal(rows)
+        self._scale = np.where(diagonal > 0, diagonal, 1)
+        self._cholesky = PivotedCholesky(diagonal, np.empty((0, len(rows))))
+
+    def within(self, max_rank: int) -> Floats | None:
+        """The factor F. None if the matrix turns out to be indefinite, or needs more columns; a
+        later call with more goes on from these."""
+        factor, rows = self._cholesky, self._rows
+        found, factor.upper = factor.upper[: factor.rank], np.empty((max_rank, len(rows)))
+        factor.upper[: factor.rank] = found
+        del found
+        while (shares := factor.residual / self._scale).min() >= -INDEFINITE:
+            pivot = int(shares.argmax())
+            if shares[pivot] <= NEGLIGIBLE:
+                return factor.upper[: factor.rank].T
+            if factor.rank == max_rank:
+                break
+            row = np.zeros(len(rows))
+            self._source.add(rows[pivot : pivot + 1], np.ones(1), rows, row)
+            factor.add(pivot, row)
+        return None
+
+
+def kernel_factor(source: KernelSource, rows: Indices, max_rank: int) -> Floats | None:
+    return KernelFactor(source, rows).within(max_rank)

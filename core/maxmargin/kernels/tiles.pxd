@@ -110,6 +110,9 @@ cdef extern from "tiles.h" nogil:
             const void*, const double*, const double*, int64_t, const void*
         ) noexcept nogil
         void (*row_add)(const void*, const double*, double*, int64_t, double) noexcept nogil
+        double (*row_add_dot)(
+            const void*, double, const void*, const double*, double*, int64_t, const void*
+        ) noexcept nogil
         double (*row_norm)(const void*, const double*, int64_t) noexcept nogil
         int (*to_levels)(
             const mm_levels*, const void*, int64_t, double, uint8_t*, uint32_t*

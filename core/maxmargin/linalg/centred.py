@@ -40,8 +40,11 @@ def sample_rows(x: Matrix) -> Matrix:
 @np.errstate(over="ignore", invalid="ignore")
 def sample_mean(x: Matrix, rows: Indices | None = None) -> Floats:
     """A point amid the rows, or amid those given. Any such point serves as a centre."""
-    sample = sample_rows(x) if rows is None else x[sample_rows(rows)]
-    return np.asarray(sample.sum(axis=0, dtype=np.float64) / sample.shape[0])
+    sample = sample_rows(np.arange(x.shape[0]) if rows is None else rows)
+    parts = row_chunks(len(sample), cells=1 if is_sparse(x) else x.shape[1], in_cache=True)
+    return np.asarray(
+        sum(x[sample[at]].sum(axis=0, dtype=np.float64) for at in parts) / len(sample)
+    )
 
 
 def far_means(means: Floats, variances: Floats) -> Floats:

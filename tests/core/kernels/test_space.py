@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
-from maxmargin.kernels.factor import kernel_factor
+from maxmargin.kernels.factor import KernelFactor, kernel_factor
 from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.gamma import scale_gamma
 from maxmargin.kernels.space import KernelSpace
@@ -52,6 +52,16 @@ def test_a_factor_has_the_rank_of_its_matrix(name, n_features, rank):
     assert factor.shape == (40, rank)
     np.testing.assert_allclose(factor @ factor.T, oracles.gram(KERNELS[name], x), atol=1e-11)
     assert factor_of(KERNELS[name], x, rank - 1) is None
+
+
+def test_a_factor_goes_on_from_its_last_attempt():
+    x, rows = oracles.random_rows(0, 40, 8), np.arange(40)
+    source = KernelSpace(x, KERNELS["rbf"]).source(
+        oracles.solver_context().pool, rows, in_double=True
+    )
+    factor = KernelFactor(source, rows)
+    assert factor.within(7) is factor.within(39) is None
+    np.testing.assert_array_equal(factor.within(40), factor_of(KERNELS["rbf"], x, 40))
 
 
 def test_an_indefinite_matrix_has_no_factor():

@@ -21,26 +21,45 @@ INLINE TYPED(wide) TYPED(centred)(const real *x, const double *centre, int64_t a
     return TYPED(widen)(*(const TYPED(narrow) *)(x + at)) - WIDE_AT(centre + at);
 }
 
-INLINE double TYPED(row_dot)(const void *row, const double *centre, const double *direction,
-                             int64_t n, const void *next_row) {
-    const real *x = row, *next = next_row;
+/* With a `last_row`, first adds `factor` times it to the direction, while the row is still on its
+ * way from memory. */
+INLINE double TYPED(add_and_dot)(const real *last_row, double factor, const real *x,
+                                 const double *centre, double *direction, int64_t n, const real *next) {
+#define DIRECTION(at)                                                                              \
+    (last_row ? WIDE_AT(direction + at) += factor * TYPED(centred)(last_row, centre, at)           \
+              : WIDE_AT(direction + at))
     TYPED(wide) sums[4] = {{0}};
     int64_t k = 0;
     for (; k + 4 * DOUBLES <= n; k += 4 * DOUBLES)
         UNROLL for (int part = 0; part < 4; part++) {
             const int64_t at = k + part * DOUBLES;
             if (part * DOUBLES * sizeof(real) % 64 == 0) __builtin_prefetch(next + at, 0, 2);
-            sums[part] += TYPED(centred)(x, centre, at) * WIDE_AT(direction + at);
+            sums[part] += TYPED(centred)(x, centre, at) * DIRECTION(at);
         }
     __builtin_prefetch(next + k, 0, 2);
     __builtin_prefetch(next + n - 1, 0, 2);
     TYPED(wide) total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    for (; k + DOUBLES <= n; k += DOUBLES)
-        total += TYPED(centred)(x, centre, k) * WIDE_AT(direction + k);
+    for (; k + DOUBLES <= n; k += DOUBLES) total += TYPED(centred)(x, centre, k) * DIRECTION(k);
+#undef DIRECTION
     double halves[2] = {0, 0};
     UNROLL for (int lane = 0; lane < DOUBLES; lane++) halves[lane % 2] += total[lane];
-    FOR_THE_REST(k, n) halves[0] += (x[k] - centre[k]) * direction[k];
+    FOR_THE_REST(k, n) {
+        if (last_row) direction[k] += factor * (last_row[k] - centre[k]);
+        halves[0] += (x[k] - centre[k]) * direction[k];
+    }
     return halves[0] + halves[1];
+}
+
+INLINE double TYPED(row_dot)(const void *row, const double *centre, const double *direction,
+                             int64_t n, const void *next_row) {
+    return TYPED(add_and_dot)(NULL, 0, row, centre, (double *)direction, n, next_row);
+}
+
+static __attribute__((nonnull)) double TYPED(row_add_dot)(const void *last_row, double factor,
+                                                          const void *row, const double *centre,
+                                                          double *direction, int64_t n,
+                                                          const void *next_row) {
+    return TYPED(add_and_dot)(last_row, factor, row, centre, direction, n, next_row);
 }
 
 static void TYPED(row_add)(const void *row, const double *centre, double *sum, int64_t n,

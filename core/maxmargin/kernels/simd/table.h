@@ -78,6 +78,7 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .project = TYPED(project),
     .row_dot = TYPED(row_dot),
     .row_add = TYPED(row_add),
+    .row_add_dot = TYPED(row_add_dot),
     .row_norm = TYPED(row_norm),
     .to_levels = TYPED(to_levels),
     .lowest = TYPED(lowest),

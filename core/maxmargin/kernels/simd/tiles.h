@@ -169,13 +169,16 @@ typedef struct {
                     int64_t last, double *sums);
     /* out[r][machine] = the machine's coefficients . values[r] */
     int (*expand)(const mm_expansion *, const void *values, int64_t width, int n_rows, double *out);
-    /* sums[r] += direction . row r. This and the next three work in double, on rows of the
+    /* sums[r] += direction . row r. This and the next four work in double, on rows of the
      * table's type. */
     void (*project)(const mm_rows *, const int32_t *index, int64_t count, const double *direction,
                     double *sums);
     double (*row_dot)(const void *row, const double *centre, const double *direction, int64_t n,
                       const void *next_row);
     void (*row_add)(const void *row, const double *centre, double *sum, int64_t n, double factor);
+    /* `row_add` of the last row, and then `row_dot`, in one pass. */
+    double (*row_add_dot)(const void *last_row, double factor, const void *row, const double *centre,
+                          double *direction, int64_t n, const void *next_row);
     double (*row_norm)(const void *row, const double *centre, int64_t n);
     /* A row's levels and their two sums. Returns whether no value is more than `slack` from its level. */
     int (*to_levels)(const mm_levels *, const void *row, int64_t n, double slack, uint8_t *out,

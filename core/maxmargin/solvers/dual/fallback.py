@@ -8,7 +8,7 @@ reaches the optimum at little cost. SMO then goes on from there.
 import numpy as np
 
 from maxmargin.data.matrices import Floats
-from maxmargin.kernels.factor import kernel_factor
+from maxmargin.kernels.factor import KernelFactor
 from maxmargin.kernels.sources.recomputed import KernelSource
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.audit import Audit
@@ -45,6 +45,7 @@ class InteriorPointFallback:
         self._variables = variables
         self._start = start  # for its sums, from which wild steps let β drift
         self._rank_tried = 0
+        self._begun: KernelFactor | None = None
         self._solution: Variables | None = None
         self.in_reach = True
 
@@ -89,4 +90,7 @@ class InteriorPointFallback:
         if rank <= self._rank_tried:
             return None
         self._rank_tried = rank
-        return kernel_factor(self._source, self._problem.rows, rank)
+        self._begun = self._begun or KernelFactor(self._source, self._problem.rows)
+        if (factor := self._begun.within(rank)) is not None:
+            self._begun = None
+        return factor

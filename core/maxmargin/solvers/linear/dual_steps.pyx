@@ -35,6 +35,9 @@ cdef class Steps:
     cdef double mass  # Σ|α|
     cdef readonly double reach  # the gradient beyond which a variable is set aside
     cdef int setbacks
+    # A dense row's step that w is still to get, in one pass with the next row's product.
+    cdef Py_ssize_t last_row
+    cdef double last_step
     # Totals of the current pass.
     cdef double gap
     cdef double squared_violations
@@ -82,6 +85,9 @@ cdef class Steps:
                         stopped = True
                         break
                 count = kept
+                if self.last_step:
+                    add(&self.design.view, self.last_row, &self.vectors[0, 0], self.last_step)
+                    self.last_step = 0
                 if self.n_violations and may_shrink:
                     self.reach = SHRINK_BEYOND * sqrt(self.squared_violations / self.n_violations)
                 miss = 0
@@ -108,9 +114,24 @@ cdef class Steps:
         self.n_violations += 1
 
     cdef inline void move(self, Py_ssize_t row, Py_ssize_t k, double step) noexcept nogil:
-        add(&self.design.view, row, &self.vectors[k, 0], step)
+        if self.vectors.shape[0] == 1 and not self.design.view.columns:
+            self.last_row, self.last_step = row, step
+        else:
+            add(&self.design.view, row, &self.vectors[k, 0], step)
         self.sums[k] += step
         self.biases[k] += self.penalty * step
+
+    cdef inline double product(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
+        """With the only w."""
+        cdef const View* view = &self.design.view
+        cdef double step = self.last_step
+        if not step:
+            return dot(view, row, &self.vectors[0, 0], next_row)
+        self.last_step = 0
+        return view.ops.row_add_dot(
+            view.values + view.starts[self.last_row], step, view.values + view.starts[row],
+            view.centre, &self.vectors[0, 0], view.n_features, view.values + view.starts[next_row],
+        )
 
 
 cdef class BoxSteps(Steps):
@@ -130,9 +151,7 @@ cdef class BoxSteps(Steps):
 
     cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
         cdef double beta = self.beta[row], curvature = self.norms[row] + self.penalty
-        cdef double gradient = self.linear[row] + self.biases[0] + dot(
-            &self.design.view, row, &self.vectors[0, 0], next_row
-        )
+        cdef double gradient = self.linear[row] + self.biases[0] + self.product(row, next_row)
         cdef double bound = self.lower[row] if gradient > 0 else self.upper[row]
         cdef double room = fabs(bound - beta), step
         if room == 0:
@@ -163,7 +182,7 @@ cdef class SquaredHingeSteps(Steps):
 
     cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
         cdef double sign = self.signs[row], alpha = sign * self.beta[row], ridge = self.ridges[row]
-        cdef double value = dot(&self.design.view, row, &self.vectors[0, 0], next_row)
+        cdef double value = self.product(row, next_row)
         cdef double gradient = sign * (value + self.biases[0]) - 1 + ridge * alpha
         if alpha == 0 and gradient >= 0:
             return gradient <= self.reach
