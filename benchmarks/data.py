@@ -62,3 +62,8 @@ def _read_libsvm(paths: list[Path]) -> list[Any]:
     if parts[0].shape[1] <= WIDEST_DENSE:
         parts[::2] = [matrix.toarray() for matrix in parts[::2]]
     return list(parts)
+
+
+def with_two_classes(data: Data) -> Data:
+    """The odd labels against the even ones."""
+    return data._replace(y=data.y % 2, test_y=data.test_y % 2)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from benchmarks.data import Array, Data, Folders, load
+from benchmarks.data import Array, Data, Folders, load, with_two_classes
 from benchmarks.kernel_models import (
     PEERS,
     SPARSE_PEERS,
@@ -20,6 +20,7 @@ from benchmarks.race import US, Verdict, Work
 from benchmarks.timing import THREADS, Clock
 
 OBJECTIVE_SLACK = 1e-4
+FAR_SHORT = 0.01
 SCORE_SLACK = 0.001 + 1e-9
 N_FOLDS = 5
 
@@ -40,7 +41,7 @@ class KernelWork(Work):
     def load(self, folders: Folders) -> Data:
         data = load(folders, self.data, self.n_rows)
         if self.odd_or_even:
-            data = data._replace(y=data.y % 2, test_y=data.test_y % 2)
+            data = with_two_classes(data)
         if self.jitter:
             noise = np.random.default_rng(0).standard_normal(data.x.shape, np.float32)
             data = data._replace(x=data.x + self.jitter * noise)
@@ -61,6 +62,10 @@ class Fit(KernelWork):
         with clock.timed():
             estimator.fit(x, y, **({"sample_weight": weights} if self.weighted else {}))
         return machines_of(side, estimator, len(y))
+
+    def fell_short(self, folders: Folders, ours: Machines, theirs: Machines) -> bool:
+        mine, other = examine(self.setting, self.load(folders), [ours, theirs])
+        return mine.dual - other.dual > FAR_SHORT * abs(mine.dual)
 
     def judge(self, folders: Folders, ours: Machines, theirs: Machines) -> Verdict:
         data = self.load(folders)

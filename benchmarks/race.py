@@ -36,6 +36,10 @@ class Work(ABC):
     def perform(self, side: str, folders: Folders, clock: Clock) -> Any:
         """Runs in a process of its own, and returns what `judge` needs."""
 
+    def fell_short(self, folders: Folders, ours: Any, theirs: Any) -> bool:
+        """Whether the peer left the work undone, so that its time is not the one to beat."""
+        return False
+
     @abstractmethod
     def judge(self, folders: Folders, ours: Any, theirs: Any) -> Verdict: ...
 
@@ -57,7 +61,9 @@ class Race:
             return _logged(side, finish(partial(self.work.perform, side, folders)))
 
         ours = [once(US)]
-        peer, fastest = _fastest_peer(self.heat or self.work, folders)
+        peer, fastest = _fastest_peer(
+            self.heat or self.work, folders, None if self.heat else ours[0]
+        )
         theirs = [once(peer) if self.heat else fastest]
         for _ in range((repeats or self.repeats) - 1):
             ours.append(once(US))
@@ -77,7 +83,7 @@ class Race:
         }
 
 
-def _fastest_peer(work: Work, folders: Folders) -> tuple[str, Run]:
+def _fastest_peer(work: Work, folders: Folders, ours: Run | None) -> tuple[str, Run]:
     best: tuple[str, Run] | None = None
     for peer in work.peers:
         try:
@@ -88,7 +94,10 @@ def _fastest_peer(work: Work, folders: Folders) -> tuple[str, Run]:
         if result is None:
             print(f"  {peer}: stopped", file=sys.stderr)
         elif _logged(peer, result) and (best is None or result.seconds < best[1].seconds):
-            best = (peer, result)
+            if ours and work.fell_short(folders, ours.outcome, result.outcome):
+                print(f"  {peer}: far from the optimum", file=sys.stderr)
+            else:
+                best = (peer, result)
     if best is None:
         raise JobError("no peer could run")
     return best

@@ -70,6 +70,13 @@ ROWS: dict[str, Row] = {
     ),
     "linear-20ng": Race("Linear fit: 20ng", LinearFit("20ng.tfidf", 1), 2),
     "linear-fashion": Race("Linear fit: Fashion-MNIST", LinearFit("fashion-mnist", 0.01), 2),
+    "linear-a9a": Race("Linear fit: a9a", LinearFit("a9a", 1, is_sparse=True), 1),
+    "linear-w8a": Race("Linear fit: w8a", LinearFit("w8a", 1, is_sparse=True), 1),
+    "linear-wide": Race(
+        "Linear fit: CIFAR-10, 2,500, odd or even, C 100",
+        LinearFit("cifar-10", 100, 2500, odd_or_even=True),
+        1,
+    ),
     "predict-fashion": _prediction("Fashion-MNIST", Predict("fashion-mnist", FASHION), 5),
     "predict-a9a": _prediction("a9a", Predict("a9a", A9A, is_sparse=True)),
     "predict-letter": _prediction("letter", Predict("letter.scale", LETTER), has_heat=False),
