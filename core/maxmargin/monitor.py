@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
@@ -104,6 +104,13 @@ class Monitor:
             if number and time.monotonic() > grace_ends:
                 self.raise_if_out_of_time()
             yield chunk
+
+    def counting(self, parts: Sequence[slice]) -> Iterator[slice]:
+        """The parts of work that is no fit, each of which advances the stage once it is done."""
+        self._fractions = fractions = [0.0]
+        for part in parts:
+            yield part
+            fractions[0] = part.stop / parts[-1].stop
 
     def begin_stage(self, name: str, start: float, end: float) -> None:
         """Name the work that takes the overall fraction from `start` to `end`."""

@@ -66,7 +66,7 @@ def predict_in_time(
     # Saved chunks serve only the very same model.
     monitor.journal.depend_on(np.append(estimator.intercept_, pipeline.row_cost))
     entry_of = monitor.journal.next_step()
-    for rows in monitor.in_time(chunks):
+    for rows in monitor.in_time(monitor.counting(chunks)):
         entry = entry_of(rows.start)
         if (result := entry.result()) is None:
             found: list[Notice] = []

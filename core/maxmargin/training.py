@@ -60,7 +60,9 @@ __all__ = ["Examples", "Trained", "Training", "assemble", "describe_estimator"]
 
 MAX_REPEATS = 20
 COLLAPSE_SAMPLE = 1000
-FOLD_MARKS = (0, 0.45, 0.55, 0.8, 1)  # of its progress: its fit, its predictions, the importance
+FOLD_MARKS = (0, 0.6, 0.84, 1)  # of its progress: its fit, its predictions, the importance
+# Of the progress, before the metrics: for fits whose time grows faster than the rows, and others.
+QUADRATIC_SHARE, LINEAR_SHARE = 0.96, 0.88
 MORE_FOR_A_THRESHOLD = 2  # times the rows get folds, since a hold-out has few of a rare class
 
 
@@ -134,7 +136,7 @@ class Training:
         """The final fit comes first, so that a time limit costs the validation, not the model."""
         n_rows, notices = len(self.examples.rows), list(self.notices)
         costs = [1.0] + [(1 - len(part.left_out) / n_rows) ** 2 for part in self._partitions]
-        ends = (0.92 * np.cumsum(costs) / sum(costs)).tolist()
+        ends = (self._share_of_fits * np.cumsum(costs) / sum(costs)).tolist()
 
         with self.checkpointing(monitor) as seconds_resumed:
             monitor.deadline -= seconds_resumed
@@ -145,6 +147,12 @@ class Training:
             adopt_threshold(pipeline, validation)
             model = self._model(pipeline, notices, monitor, validation, self._validated())
         return Trained(with_importance(model, importance, falls), fit_seconds)
+
+    @property
+    def _share_of_fits(self) -> float:
+        is_approximate = self.estimator.get_params().get("n_components") is not None
+        is_linear = is_approximate or self.estimator.kernel_family.is_linear
+        return LINEAR_SHARE if is_linear else QUADRATIC_SHARE
 
     def _plan_importance(self, final: Pipeline, work: float) -> Importance | None:
         """`work` is the rows that the job has fitted, as if all were fitted at once."""
@@ -225,7 +233,7 @@ class Training:
         **more_metrics: Any,
     ) -> Model:
         """`validated` are the rows behind the `validation` scores."""
-        monitor.begin_stage("metrics", 0.93, 0.98)
+        monitor.begin_stage("metrics", self._share_of_fits, 0.98)
         estimator, targets = pipeline.estimator, self._targets
         baselines = None
         if validation is not None:
@@ -287,9 +295,9 @@ class Training:
             monitor.raise_if_out_of_time()
             pipeline = self._fit_fold(final.estimator, part.left_out, monitor)
             held_out = self.examples.take(part.held_out)
-            monitor.begin_stage("validation", *marks[2:4])
+            monitor.begin_stage("validation", *marks[1:3])
             prediction = predict_held_out(pipeline, held_out.data, self._classes, monitor)
-            monitor.begin_stage("validation", *marks[3:])
+            monitor.begin_stage("validation", *marks[2:])
             return prediction, measure(pipeline, held_out)
 
         try:

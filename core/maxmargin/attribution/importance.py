@@ -92,7 +92,7 @@ class Importance:
             if (whole := scores([NO_COLUMN])[0]) is not None:
                 cells = len(takers) * (x.size / size + pipeline.estimator.row_cells)
                 cost = len(takers) * pipeline.estimator.row_cost
-                batches = row_chunks(len(self.columns), cells=cells, cost=cost)
+                batches = monitor.counting(row_chunks(len(self.columns), cells=cells, cost=cost))
                 found = [score for at in batches for score in scores(self.columns[at].tolist())]
                 falls = [gain(self.metric, whole - (score or 0)) for score in found]
                 return np.array(falls), len(takers)

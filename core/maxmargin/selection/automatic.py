@@ -6,7 +6,10 @@ validation. The centre, which stands for the untuned model, always goes on.
 """
 
 import itertools
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from maxmargin.selection.axes import Axis
 from maxmargin.selection.trials import Params, Round, Strategy, Trial, as_sweeps, key_of, ranked
@@ -14,6 +17,7 @@ from maxmargin.selection.trials import Params, Round, Strategy, Trial, as_sweeps
 Point: TypeAlias = tuple[int, ...]  # a step on each axis
 
 FIRST_SAMPLE = 2000
+COARSE_ROUNDS = 5  # the coarse grid takes as long as so many rounds of a climb
 GROWTH = 4  # from one sample to the next, at most
 
 
@@ -37,7 +41,26 @@ def stages(n_rows: int) -> list[Stage]:
     return [*plan, Stage(None, 3, (1,), 2)]
 
 
-def coarse_to_fine(axes: list[Axis], n_rows: int, metric: str) -> Strategy:
+def round_ends(plan: list[Stage], costs: list[int]) -> Iterator[Iterator[float]]:
+    """For each stage, the progress after each of its rounds. The costs are a candidate's there."""
+
+    def ends(start: float, share: float, first: int, usual: int) -> Iterator[float]:
+        for done in itertools.count(first):
+            yield start + share * done / (max(usual, done) + 0.5)
+
+    firsts = [COARSE_ROUNDS] + [1] * (len(plan) - 1)
+    usual = [
+        first + len(stage.strides) + (stage.max_rows is None)
+        for first, stage in zip(firsts, plan, strict=True)
+    ]
+    shares = np.multiply(usual, costs) / np.dot(usual, costs)
+    return map(ends, (shares.cumsum() - shares).tolist(), shares.tolist(), firsts, usual)
+
+
+def coarse_to_fine(
+    axes: list[Axis], n_rows: int, metric: str, cost_of: Callable[[int | None], int] = lambda _: 1
+) -> Strategy:
+    """`cost_of` a candidate on a sample of so many rows is for the progress alone."""
     points: dict[str, Point] = {}
 
     def propose(wanted: list[Point], tried: list[Trial]) -> list[Params]:
@@ -59,10 +82,9 @@ def coarse_to_fine(axes: list[Axis], n_rows: int, metric: str) -> Strategy:
     plan, centre = stages(n_rows), (0,) * len(axes)
     coarse = sorted(itertools.product(*(axis.coarse for axis in axes)), key=_distance)
     trials: list[Trial] = []
-    for number, stage in enumerate(plan):
-        entrants = [*leaders(trials, stage.n_entrants), centre] if number else coarse
-        # Each round takes half of what is left of its stage's share of the progress.
-        ends = ((number + 1 - 0.5**done) / len(plan) for done in itertools.count(1))
+    costs = [cost_of(stage.max_rows) for stage in plan]
+    for stage, ends in zip(plan, round_ends(plan, costs), strict=True):
+        entrants = [*leaders(trials, stage.n_entrants), centre] if stage.n_entrants else coarse
         trials = yield Round(as_sweeps(propose(entrants, []), stage.max_rows), next(ends))
         for stride in stage.strides:
             for _ in range(stage.n_moves):

@@ -24,6 +24,7 @@ TRAINING_ROWS_SCORED = 1000  # in each fold
 # Where samples stand in, folds are used until they hold out enough rows.
 MIN_HELD_OUT, MAX_HELD_OUT = 2000, 5000
 MIN_OF_A_CLASS = 20  # in a sample, if there are as many
+MACHINE_ROWS = 60  # that take as long to fit as a machine does to set up and to score
 KEPT_SHARE = 0.25  # of the estimator's working memory, for folds that are kept
 
 
@@ -88,6 +89,12 @@ class FoldSource:
 
     def count(self, max_rows: int | None) -> int:
         return 1 if isinstance(self.held_out, Examples) else len(self._parts(max_rows))
+
+    def cost(self, max_rows: int | None) -> int:
+        """Roughly what a candidate takes, in rows fitted."""
+        n_classes = 2 if self.classes is None else len(self.classes)
+        overhead = MACHINE_ROWS * math.comb(n_classes, 2)
+        return self.count(max_rows) * ((max_rows or self.n_training_rows) + overhead)
 
     def _parts(self, max_rows: int | None) -> list[Partition]:
         parts = self.held_out

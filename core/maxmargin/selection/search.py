@@ -273,7 +273,7 @@ class Search(Training):
         folds = self._sweeper.folds
         first = next(folds.each(automatic.stages(folds.n_training_rows)[0].max_rows, monitor))
         axes = axes_for(self.estimator, self._tuned, first)
-        return automatic.coarse_to_fine(axes, folds.n_training_rows, self._metric)
+        return automatic.coarse_to_fine(axes, folds.n_training_rows, self._metric, folds.cost)
 
     def _listing(self, trials: list[Trial], best: Trial | None) -> list[dict[str, Any]]:
         """Each candidate's last trial: in the order given, or else that of their values."""

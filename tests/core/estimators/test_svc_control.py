@@ -67,6 +67,23 @@ def test_progress_rises_to_one():
     assert monitor.progress == ("fit", 1, optimality["iterations"], optimality["kkt_violation"])
 
 
+def test_a_large_warm_start_reports_while_it_builds_its_gradient():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(3000, 2)), rng.integers(2, size=3000)
+    model, monitor = svc(warm_start=True).fit(x, y), oracles.WatchedMonitor()
+    model.fit(x, y, monitor=monitor)
+    fractions = [progress.fraction for progress in monitor.seen]
+    assert 0 < fractions[0] < fractions[1] < fractions[2] < fractions[-1] == 1
+
+
+def test_work_in_parts_advances_its_stage():
+    monitor = Monitor()
+    monitor.begin_stage("validation", 0.5, 0.9)
+    parts = monitor.counting([slice(0, 30), slice(30, 40)])
+    assert [monitor.progress.fraction for _ in parts] == pytest.approx([0.5, 0.8])
+    assert monitor.progress.fraction == pytest.approx(0.9)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_cancel_ends_the_fit_before_its_next_report(threads):
     monitor, model = oracles.WatchedMonitor(cancel_at=1), svc(C=30, threads=threads)

@@ -11,7 +11,7 @@ from maxmargin.model_file import save
 from maxmargin.preprocessing.columns.text import Embedding, Texts
 from maxmargin.preprocessing.text import embedding, sentence_encoder
 from maxmargin.preprocessing.text.sentence_encoder import EncoderFiles, SentenceEncoder
-from maxmargin.training import Examples, Training
+from maxmargin.training import LINEAR_SHARE, Examples, Training
 from tests.tiny_encoder import WORDS, word_vectors, write_encoder
 
 Y = np.arange(40) % 2
@@ -89,7 +89,7 @@ def test_embedding_reports_progress_and_heeds_a_cancel(folder, monkeypatch):
     monkeypatch.setattr(sentence_encoder.encoders.source, "keep_vectors", keep)
     with pytest.raises(CancelledError):
         trained(folder, monitor=monitor)
-    assert fractions == [0, pytest.approx(0.92 * 0.8 / 4)]
+    assert fractions == [0, pytest.approx(LINEAR_SHARE * 0.8 / 4)]
 
 
 def test_a_model_refuses_an_encoder_whose_files_have_changed(folder):

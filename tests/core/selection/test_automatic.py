@@ -1,4 +1,5 @@
 import math
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -73,3 +74,11 @@ def test_each_estimator_has_its_own_parameters_tuned(estimator, fixed, tuned):
     found = tune(estimator, x, y, fixed=fixed, metric="roc_auc")
     assert set(found["search"]["best"]) == tuned
     assert found["validation"]["roc_auc"] > 0.6
+
+
+def test_the_progress_goes_mostly_to_the_stage_that_fits_most_rows():
+    plan = automatic.stages(100_000)
+    rows = [stage.max_rows or 100_000 for stage in plan]
+    ends = [list(islice(each, 12)) for each in automatic.round_ends(plan, rows)]
+    assert 0 < ends[-2][-1] < 0.3
+    assert (np.diff([*np.concatenate(ends), 1]) > 0).all()

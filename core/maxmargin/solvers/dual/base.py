@@ -20,6 +20,7 @@ from maxmargin.solvers.dual.progress import FROM_VARIABLES, RunProgress
 
 START_CHUNK = 1024  # support vectors whose terms join the first gradient at a time
 START_SHARE = 0.2  # of the time left, from which the first gradient's pace can be trusted
+START_PROGRESS = 0.6  # about the first gradient's share of a large fit from a start
 NEGLIGIBLE_SECONDS = 0.05
 
 
@@ -70,6 +71,9 @@ class DualSolver(ABC):
         for part in chunks(len(rows), START_CHUNK, n_added):
             self._source.add(rows[part], steps[part], variables.rows, variables.gradient)
             context.entry.offer(partial(self._state, n_added=part.stop))
+            if len(rows) > START_CHUNK:
+                self._progress.start = START_PROGRESS
+                context.report(START_PROGRESS * part.stop / len(rows), self.iterations, None)
             spent, left = time.monotonic() - began, max(0.0, context.seconds_left)
             needed = spent * (len(rows) - part.stop) / (part.stop - n_added)
             is_too_slow = needed > max(left, NEGLIGIBLE_SECONDS) and spent > START_SHARE * left

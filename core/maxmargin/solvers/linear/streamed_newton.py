@@ -33,6 +33,7 @@ CG_TOL, MAX_PRODUCTS = 0.1, 5
 FACTOR_UNIT = 50  # multiply-adds of BLAS in the time of a kernel value and its transpose
 RIDGE = 1e-6  # on the bias, as a share of a row's curvature, for when no row is in the corner
 MAX_IDLE_STEPS = 30
+START_SHARE = 0.25  # of the time, for the passes before the first step
 
 
 class StreamedNewton:
@@ -56,10 +57,12 @@ class StreamedNewton:
             self.iterations = saved["iterations"]
         self._weights = np.zeros(size) if start is None else start
         self._products = np.zeros(len(features.rows)) if start is None else features.matvec(start)
+        context.report(START_SHARE / 2 * (start is not None), self.iterations, None)
         self._beta, self._dual_weights = np.zeros(len(self._ranges)), np.zeros(size)
         self._factor: tuple[Floats, bool] | None = None
         self._spent = 0  # products beyond the first of each step, since that factor was made
         self._evaluate()
+        self._first_gap = max(1.0, 1 - self.dual / (self.primal or 1))
 
     def _beta_at(self, gradient: Floats) -> Floats:
         beta = self._anchor - gradient * self._ranges / self._width
@@ -86,6 +89,7 @@ class StreamedNewton:
 
     def solve(self) -> StopReason:
         context, best, n_idle = self._context, math.inf, 0
+        context.report(START_SHARE, self.iterations, None)
         while (gap := self.primal - self.dual) > context.tol * self.primal:
             best, n_idle = (gap, 0) if gap < 0.9 * best else (best, n_idle + 1)
             if context.max_iter is not None and self.iterations >= context.max_iter:
@@ -96,17 +100,26 @@ class StreamedNewton:
                 return "stalled"
             # The gap is the corner's rounding, plus half the squared gradient.
             rounding = gap - float(np.square(self._weights - self._dual_weights).sum()) / 2
-            if self._step() < rounding and rounding > context.tol * self.primal / 2:
+            fall = self._step()
+            context.report(self._progress(rounding), self.iterations, None)
+            if fall < rounding and rounding > context.tol * self.primal / 2:
                 self._evaluate()
                 self._anchor = self._beta
                 self._width = max(self._width / NARROWING, MIN_WIDTH * self._scale)
             self._evaluate()
             self.iterations += 1
-            done = math.log(max(rounding / self.primal, context.tol)) / math.log(context.tol)
-            context.report(max(0, 0.9 * done), self.iterations, None)
+            context.report(self._progress(rounding), self.iterations, None)
             context.entry.offer(self._state)
         context.report(1, self.iterations, None)
         return "tolerance"
+
+    def _progress(self, rounding: float) -> float:
+        """The gap lags behind the work done, and the part of it that is rounding runs ahead."""
+        tol, done = self._context.tol, 0.0
+        for first, gap in ((self._first_gap, self.primal - self.dual), (1, rounding)):
+            if tol < first:
+                done += math.log(first / np.clip(gap / self.primal, tol, first), first / tol) / 2
+        return START_SHARE + (1 - START_SHARE) * 0.9 * done
 
     def _state(self) -> dict[str, object]:
         point = {"weights": self._weights, "iterations": self.iterations}
