@@ -1,6 +1,7 @@
 """How much memory this process may use, and how much it does."""
 
 import ctypes
+import gc
 import os
 import resource
 from collections.abc import Iterator
@@ -15,12 +16,29 @@ LIMIT_FILES = {
     "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes"),
 }
 M_ARENA_MAX, N_ARENAS = -8, 2
+RELEASE_FROM_BYTES = 64 << 20  # of growth, which repays a full collection
 
 
 def share_heaps() -> None:
     """glibc gives new threads heaps of their own, and each keeps what an earlier fit has freed."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_ARENA_MAX, N_ARENAS)
+
+
+class Leftovers:
+    """What finished work still holds: arrays in reference cycles, which count as a few objects and
+    so seldom set off a collection, and freed blocks that glibc keeps."""
+
+    def __init__(self) -> None:
+        self._settled_bytes = resident_bytes()
+
+    def release(self) -> None:
+        if resident_bytes() - self._settled_bytes < RELEASE_FROM_BYTES:
+            return
+        gc.collect()
+        if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            malloc_trim(0)
+        self._settled_bytes = resident_bytes()
 
 
 @cache

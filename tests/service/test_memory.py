@@ -1,7 +1,11 @@
+import gc
+import weakref
+
+import numpy as np
 import pytest
 
 from maxmargin_service import settings
-from maxmargin_service.memory import cgroup_limits
+from maxmargin_service.memory import RELEASE_FROM_BYTES, Leftovers, cgroup_limits
 from maxmargin_service.settings import MB, Settings
 
 
@@ -42,3 +46,19 @@ def test_budgets_stay_within_the_container(
     monkeypatch.setattr(settings, "machine_memory", lambda: machine_mb * MB)
     chosen = Settings(**given)
     assert (chosen.memory_mb, chosen.model_cache_mb) == (memory_mb, model_cache_mb)
+
+
+def test_leftovers_in_cycles_are_released_once_they_are_large():
+    leftovers, alive = Leftovers(), []
+    gc.disable()
+    try:
+        for n_bytes in (1000, 2 * RELEASE_FROM_BYTES):
+            cycle = [np.ones(n_bytes, np.uint8)]
+            cycle.append(cycle)
+            array = weakref.ref(cycle[0])
+            del cycle
+            leftovers.release()
+            alive.append(array() is not None)
+    finally:
+        gc.enable()
+    assert alive == [True, False]

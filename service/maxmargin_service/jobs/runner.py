@@ -16,6 +16,7 @@ from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import attempts, history, ledger, order, parts, time_left
 from maxmargin_service.jobs.checkpoints import Checkpoints
 from maxmargin_service.jobs.schemas import Progress
+from maxmargin_service.memory import Leftovers
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
 from maxmargin_service.storage import open_store
@@ -33,6 +34,7 @@ class Runner:
         self._current: JobRow | None = None
         self._transition = threading.Lock()  # held while an attempt begins or ends
         self._running = threading.Lock()
+        self._leftovers = Leftovers()
         self._changed_at = time.monotonic()  # from busy to idle, or back
 
     def run(self, job_id: str) -> None:
@@ -44,6 +46,7 @@ class Runner:
                 self._run(job_id)
                 retry(self.wake_due_jobs)
             finally:
+                self._leftovers.release()
                 self._changed_at = time.monotonic()
 
     def busy_s(self) -> float:
