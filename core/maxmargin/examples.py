@@ -18,6 +18,7 @@ from maxmargin.estimators.base import Estimator
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.fit import FitPath
+from maxmargin.kernels.cache import CacheView
 from maxmargin.model import Pipeline, TargetScale
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns import data_to_state
@@ -132,12 +133,13 @@ def fit_pipeline(
     monitor: Monitor,
     target_transform: str | None = None,
     starts: dict[ClassPair | None, Machine] | None = None,
+    cache: CacheView | None = None,
 ) -> tuple[Pipeline, float]:
     """Fits a copy of the estimator. Also returns the seconds of that fit alone."""
     estimator = estimator.unfitted_copy()
     targets = estimator.check(examples.data.shape, examples.labels, examples.weights)
     encoded = encode(examples, targets, scale, notices, monitor, target_transform)
-    path = FitPath(numbers=examples.rows, starts=starts or {})
+    path = FitPath(cache, numbers=examples.rows, starts=starts or {})
     estimator.kernel_family.check_rows(encoded.x, examples.rows, encoded.preprocessor.encoded_name)
     started = time.perf_counter()
     estimator.fit_on_path(path, encoded.x, encoded.labels, examples.weights, monitor)

@@ -10,7 +10,7 @@ import numpy as np
 
 from maxmargin.attribution.importance import Falls, Importance
 from maxmargin.attribution.typical import typical_rows
-from maxmargin.baselines import Baselines
+from maxmargin.baselines.scores import Baselines
 from maxmargin.checkpoints import checkpointing
 from maxmargin.data.checks import require_count
 from maxmargin.data.classes import ClassTargets, exclusive_classes
@@ -31,6 +31,8 @@ from maxmargin.estimators.parameters import plain
 from maxmargin.estimators.svc import SVC
 from maxmargin.examples import Examples, Validated, fit_pipeline, for_fold
 from maxmargin.fitted.multiclass import JOINT
+from maxmargin.fold_sharing import sharing, whole_cache
+from maxmargin.kernels.cache import CacheView
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import (
@@ -113,6 +115,7 @@ class Training:
         self._split = split if isinstance(split, Folds | Holdout) else None
         self._classes = exclusive_classes(self._targets)
         self._partitions = self._partition(self._split) if self._split else []
+        self._cache: CacheView | None = None  # while the folds need it
 
     def _for_goal(self, estimator: Estimator[Any]) -> Estimator[Any]:
         if self.goal is None or self.goal.positive is None:
@@ -141,9 +144,12 @@ class Training:
         with self.checkpointing(monitor) as seconds_resumed:
             monitor.deadline -= seconds_resumed
             monitor.begin_stage("fit", 0.0, ends[0])
+            if self._partitions:
+                self._cache = whole_cache(self.examples, self._targets, self._scale)
             pipeline, fit_seconds = self._fit_on_all(self.estimator, None, notices, monitor)
             importance = self._plan_importance(pipeline, n_rows * sum(costs))
             validation, falls = self._validate(pipeline, importance, notices, monitor, ends)
+            self._cache = None
             adopt_threshold(pipeline, validation)
             model = self._model(pipeline, notices, monitor, validation, self._validated())
         return Trained(with_importance(model, importance, falls), fit_seconds)
@@ -218,7 +224,13 @@ class Training:
         if scale is None and self.scale is None and self._scale == "none":
             notices += unscaled_notices(self.examples.data, estimator.kernel_family)
         pipeline, fit_seconds = fit_pipeline(
-            estimator, self.examples, scale or self._scale, notices, monitor, self.target_transform
+            estimator,
+            self.examples,
+            scale or self._scale,
+            notices,
+            monitor,
+            self.target_transform,
+            cache=self._cache,
         )
         notices += pipeline.estimator.warnings_
         return pipeline, fit_seconds
@@ -325,12 +337,12 @@ class Training:
 
     def _fit_fold(self, final: Estimator[Any], left_out: Indices, monitor: Monitor) -> Pipeline:
         rest = self.examples.take(places := np.delete(np.arange(len(self.examples.rows)), left_out))
-        estimator, starts = (
-            for_fold(self.estimator, self._classes, rest),
-            final.starts_for(final.solution_, places),
+        estimator, cache = sharing(
+            self._cache, for_fold(self.estimator, self._classes, rest), places
         )
+        starts = final.starts_for(final.solution_, places)
         pipeline, _ = fit_pipeline(
-            estimator, rest, self._scale, [], monitor, self.target_transform, starts
+            estimator, rest, self._scale, [], monitor, self.target_transform, starts, cache
         )
         if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
             raise OutOfTimeError

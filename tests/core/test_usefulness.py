@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 
 from maxmargin import SVC, SVR, InvalidInputError, Monitor
+from maxmargin.baselines import scores
+from maxmargin.baselines.models import Logistic
 from maxmargin.data.splits import Folds, Holdout, partitions_by_time
 from maxmargin.data.targets import weighted_rows
 from maxmargin.training import Examples, Training
@@ -80,6 +84,35 @@ def test_the_baselines_are_scikit_learns_on_the_same_rows():
     expected = roc_auc_score(y[400:], logistic.decision_function(x[400:]))
     assert found["linear"]["roc_auc"] == pytest.approx(expected, abs=2e-3)
     assert (found["constant"]["accuracy"], found["constant"]["roc_auc"]) == (np.mean(~y[400:]), 0.5)
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_the_baseline_of_many_classes_is_logistic_against_the_rest(class_weight):
+    y = np.digitize(X[:, 0] + X[:, 3] + NOISE, [-2, 0, 1]) + 4 * (X[:, 1] > 1)
+    ours = Logistic(kernel="linear", loss="logistic", multiclass="ovr", class_weight=class_weight)
+    weights = compute_sample_weight(class_weight, y)
+    for label, values in enumerate(ours.fit(X, y).decision_function(X).T):
+        theirs = LogisticRegression().fit(X, y == label, sample_weight=weights)
+        assert np.abs(expit(values) - theirs.predict_proba(X)[:, 1]).mean() < 0.01
+
+
+def test_a_baseline_serves_only_folds_that_hold_out_none_of_its_rows(monkeypatch):
+    monkeypatch.setattr(scores, "MAX_ROWS", 100)
+    monkeypatch.setattr(scores, "MIN_ROWS", 100)
+    samples, n_shared, fit, predict = [], [], scores.fit_pipeline, scores.predict_held_out
+
+    def fit_noted(estimator, sample, *more):
+        samples.append(sample.data[:, 0])
+        return fit(estimator, sample, *more)
+
+    def predict_noted(pipeline, data, *more):
+        n_shared.append(np.isin(data[:, 0], samples[-1]).sum())
+        return predict(pipeline, data, *more)
+
+    monkeypatch.setattr(scores, "fit_pipeline", fit_noted)
+    monkeypatch.setattr(scores, "predict_held_out", predict_noted)
+    trained(X, NOISE, SVR(), validation=Folds(5))
+    assert (len(samples), n_shared) == (2, [0] * 5)
 
 
 def test_repeats_score_each_row_once_in_each():

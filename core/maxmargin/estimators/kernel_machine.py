@@ -15,7 +15,7 @@ from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, FitPath, T
 from maxmargin.formulations.schedule import NO_LIMIT, Result, fit_machines
-from maxmargin.formulations.starts import MAX_START_TOL
+from maxmargin.formulations.starts import MAX_START_TOL, repays_a_start
 from maxmargin.kernels.families import Kernel, make_kernel
 from maxmargin.kernels.families.precomputed import Precomputed, check_matrix, places_of
 from maxmargin.kernels.families.tabulated import Tabulated
@@ -140,7 +140,10 @@ class SupportVectorMachine(KernelMachine[T]):
             and is_smo
             and solution.optimality["converged"]
         ):
-            return {machine.pair: machine.among(rows) for machine in solution.machines}
+            return {
+                machine.pair: machine.among(rows)
+                for machine in filter(repays_a_start, solution.machines)
+            }
         return {}
 
     def _earlier_machines(self, fit: Fit[T]) -> dict[ClassPair | None, Machine]:

@@ -10,6 +10,14 @@ from maxmargin.fitted.machine import Machine
 ROUNDING = 1e-12
 # A fold that starts from the fit on all rows forgets the held-out ones only as far as it converges.
 MAX_START_TOL = 0.005
+MANY_VECTORS, BOUNDED_SHARE = 500, 0.25
+
+
+def repays_a_start(machine: Machine) -> bool:
+    """Not a small one whose vectors are mostly free: they must all settle again anyway."""
+    if machine.slacks is None or len(machine.rows) >= MANY_VECTORS:
+        return True
+    return bool((machine.slacks > MAX_START_TOL).sum() > BOUNDED_SHARE * len(machine.rows))
 
 
 def fill(caps: Floats, total: float) -> Floats:

@@ -25,6 +25,10 @@ class KernelCache:
         self._space: KernelSpace | None = None
         self._layout: tuple[bool, bool] | None = None
 
+    @property
+    def held_kernel(self) -> Kernel | None:
+        return self._space.kernel if self._space and self._space.gram else None
+
     def gram(
         self, kernel: Kernel, memory_bytes: int, largest_step: float, tol: float, *, in_pairs: bool
     ) -> Gram | None:

@@ -7,31 +7,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import linalg
 
+from maxmargin.baselines.models import Logistic, Ridge
 from maxmargin.data.classes import ClassTargets, exclusive_classes
 from maxmargin.data.label_sets import LabelSetTargets, as_lists
-from maxmargin.data.matrices import Indices, column_means, is_sparse
+from maxmargin.data.matrices import Indices, is_sparse
 from maxmargin.data.tables import Data, Table
 from maxmargin.data.targets import RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator, Prediction, join_predictions
-from maxmargin.estimators.parameters import with_parameters
-from maxmargin.estimators.regressor import Regressor
-from maxmargin.estimators.svc import SVC
 from maxmargin.examples import Examples, Validated, fit_pipeline, for_fold
-from maxmargin.fitted.decision import LinearFunctions
-from maxmargin.fitted.machine import Machine
-from maxmargin.fitted.solution import Solution
-from maxmargin.formulations.fit import Fit
 from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Pipeline
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.reports import predict_held_out
-from maxmargin.runtime.blas import serial_blas
 from maxmargin.scoring.goals import Goal, evaluate_at_best
-from maxmargin.solvers.certificate import certify
 
 MAX_ROWS = 5000  # that a linear baseline trains on
 MIN_ROWS = 500
@@ -39,31 +30,6 @@ MAX_COST = 5e6  # rows × entries in a row × machines, beyond which fewer rows 
 WORDS_IN_TEXT = 200  # about a text's entries
 MAX_ITERATIONS = 30
 TOLERANCE = 0.01
-
-
-@with_parameters
-class _Ridge(Regressor):
-    threads: int | None = 1
-
-    def _fit(self, fit: Fit[RegressionTargets]) -> Solution:
-        x, values, weights = fit.x, fit.targets.values, fit.targets.row_weights
-        means, mean, roots = (
-            column_means(x, weights),
-            np.average(values, weights=weights),
-            weights**0.5,
-        )
-        centred = linalg.LinearOperator(
-            x.shape,
-            lambda w: roots * (x @ w - means @ w),
-            lambda r: (roots * r) @ x - means * (roots @ r),
-            dtype=np.float64,
-        )
-        with serial_blas():
-            found = linalg.lsqr(
-                centred, roots * (values - mean), weights.mean() ** 0.5, iter_lim=100
-            )
-        machine = Machine(intercept=mean - means @ found[0], optimality=certify("exact", found[2]))
-        return Solution.of(LinearFunctions(found[0][None]), [machine], x)
 
 
 @dataclass(frozen=True)
@@ -149,10 +115,10 @@ class _LinearFits:
 
     def _estimator(self) -> Estimator[Any]:
         if not isinstance(self.baselines.targets, ClassTargets):
-            return _Ridge()
+            return Ridge()
         given = self.baselines.estimator.get_params()
         shared = {name: given[name] for name in ("class_weight", "threads") if name in given}
-        estimator = SVC(kernel="linear", loss="logistic", multiclass="ovr", tol=TOLERANCE)
+        estimator = Logistic(kernel="linear", loss="logistic", multiclass="ovr", tol=TOLERANCE)
         return estimator.set_params(max_iter=MAX_ITERATIONS, **shared)
 
     def _sample(self, training: Indices, data: Data) -> Indices:
