@@ -1,7 +1,6 @@
 """How time and memory grow with the rows, on generated data."""
 
 import io
-import resource
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 
 from benchmarks import server
 from benchmarks.data import Array, Folders
+from benchmarks.load.processes import sampled
 from benchmarks.timing import THREADS, Clock, finish, peak_mb
 
 SIZES = (20_000, 200_000)
@@ -86,15 +86,15 @@ class PredictionGrowth(Growth):
 
 
 class UploadGrowth(Growth):
-    """Through HTTP. The memory is that of the server's largest process."""
+    """Through HTTP. The memory is that of the API and its children together."""
 
     def _perform(self, n_rows: int, clock: Clock) -> tuple[float, int]:
         with server.maxmargin("--workers", "0") as client:
             client.post("/v1/datasets", content=_as_csv(WARM_UP_ROWS)).raise_for_status()
             table = _as_csv(n_rows)
-            with clock.timed():
+            with sampled() as peaks, clock.timed():
                 answer = client.post("/v1/datasets", content=table).raise_for_status()
-        return peak_mb(resource.RUSAGE_CHILDREN), answer.json()["n_rows"]
+        return peaks.together, answer.json()["n_rows"]
 
 
 def _two_clouds(n_rows: int) -> tuple[Array, Array]:

@@ -37,8 +37,8 @@ class Clock:
         self._parent.send((time.perf_counter() - started, peak_mb()))
 
 
-def peak_mb(who: int = resource.RUSAGE_SELF) -> float:
-    peak = resource.getrusage(who).ru_maxrss
+def peak_mb() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 

@@ -7,6 +7,8 @@ outputs, so results do not depend on who ran it.
 
 from maxmargin.errors import CancelledError
 
+from maxmargin.runtime.atomics cimport fetch_and_add, load
+
 
 cdef extern from "<pthread.h>" nogil:
     int pthread_mutex_init(pthread_mutex_t*, void*)
@@ -23,8 +25,6 @@ cdef extern from "<sched.h>" nogil:
 
 cdef extern from * nogil:
     """
-    #define load(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
-    #define fetch_and_add(pointer, amount) __atomic_fetch_add(pointer, amount, __ATOMIC_ACQ_REL)
     #if defined(__x86_64__)
     #define spin_pause() __builtin_ia32_pause()
     #elif defined(__aarch64__)
@@ -33,8 +33,6 @@ cdef extern from * nogil:
     #define spin_pause()
     #endif
     """
-    Py_ssize_t load(const void*)
-    Py_ssize_t fetch_and_add(void*, Py_ssize_t)
     void spin_pause()
 
 # Polling for a few milliseconds bridges a solver's serial phase. A sleeping thread would miss the

@@ -15,21 +15,12 @@ from maxmargin.kernels.sources.recomputed cimport KernelSource
 from maxmargin.kernels.tiles cimport (
     Buffer, KernelOps, mm_ops, mm_place, mm_sink, offset, padded, read, write,
 )
+from maxmargin.runtime.atomics cimport compare_and_swap, fetch_and_add, load
 from maxmargin.runtime.pool cimport ThreadPool
 
 
 cdef extern from "<sched.h>" nogil:
     int sched_yield()
-
-cdef extern from * nogil:
-    """
-    #define load(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
-    #define compare_and_swap __sync_bool_compare_and_swap
-    #define fetch_and_add __sync_fetch_and_add
-    """
-    uint8_t load(const uint8_t*)
-    bint compare_and_swap(uint8_t*, uint8_t, uint8_t)
-    Py_ssize_t fetch_and_add(Py_ssize_t*, Py_ssize_t)
 
 cdef enum RowState:
     EMPTY, CLAIMED, FILLED

@@ -6,17 +6,7 @@ in kernel values for each column.
 """
 
 from maxmargin.kernels.tiles cimport mm_kernel, mm_ops, mm_panel, mm_rows
-
-
-cdef extern from * nogil:
-    """
-    #define load(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
-    #define compare_and_swap __sync_bool_compare_and_swap
-    #define fetch_and_add __sync_fetch_and_add
-    """
-    int load(const int*)
-    bint compare_and_swap(int*, int, int)
-    Py_ssize_t fetch_and_add(Py_ssize_t*, Py_ssize_t)
+from maxmargin.runtime.atomics cimport compare_and_swap, fetch_and_add, load
 
 cdef enum:
     UNPACKED, PACKING, PACKED
