@@ -29,10 +29,9 @@ cdef enum:
     COPIED_AT_ONCE = 16  # columns: few enough for the caches to follow their mirror rows
     COPIED_PER_TASK = 256
     COPY_COST = 200  # of a value from its mirror image, in multiply-adds: it misses the caches
+    SCATTER_COST = 100  # likewise, of a value that is transposed into its row
+    STREAMING_VALUES = 12  # that take as long as to read a column
     APART_FROM_ROWS = 96  # of each group, which then repay a separate pass over the columns
-
-# In kernel values: of reading a column, and of each value that is transposed into its row.
-cdef double STREAMING_COST = 25, SCATTERING_FACTOR = 1.2
 
 cdef struct GramBlock:
     const int32_t* columns  # as rows of the data set
@@ -340,9 +339,9 @@ cdef int fill(GramSource source, const Member* members, int count, int h) except
     cdef Mirroring job
     job.ops, job.members, job.rows, job.count = source.kernel_ops.ops, members, rows, count
     job.columns = known
-    cdef double cost = (
-        n_unknown * (STREAMING_COST + SCATTERING_FACTOR * padded(job.ops, count))
-        + n_known * count * COPY_COST / source.value_cost
+    cdef double cost = (  # in kernel values
+        n_unknown * (STREAMING_VALUES + padded(job.ops, count))
+        + count * (n_unknown * SCATTER_COST + n_known * COPY_COST) / source.value_cost
     )
     if diagonal.packed and (<PackedColumns>diagonal.packed).is_better(count, cost / n_columns):
         (<PackedColumns>diagonal.packed).fill(source.pool, data_rows, count, rows)
