@@ -9,7 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.data.checks import require_count
-from maxmargin.data.matrices import Floats, Indices, Matrix, distinct_rows, is_sparse, to_dense
+from maxmargin.data.matrices import (
+    Floats,
+    Indices,
+    Matrix,
+    distinct_rows,
+    is_sparse,
+    stacked,
+    to_dense,
+)
 from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.classifier import Classifier
@@ -261,9 +269,8 @@ def compress(model: Model, n_vectors: int, rows: Any = None) -> Model:
 
 def _stacked(first: Matrix, second: Matrix) -> Matrix:
     """In the form of the second."""
-    if is_sparse(second):
-        return sparse.vstack([sparse.csr_array(first), second], "csr")
-    return np.vstack([to_dense(first).astype(second.dtype), second])
+    alike = sparse.csr_array(first) if is_sparse(second) else to_dense(first).astype(second.dtype)
+    return stacked([alike, second])
 
 
 def _refusal(cause: str) -> InvalidInputError:

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
+from maxmargin.data.matrices import (
+    Floats,
+    Indices,
+    Matrix,
+    column_moments,
+    is_sparse,
+    stacked,
+    to_dense,
+)
 from maxmargin.errors import Notice
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.diagnosis import large_scale
@@ -142,11 +150,9 @@ class LinearSpace:
 
 
 def _stacked(weights: list[Matrix]) -> Matrix:
-    if not is_sparse(weights[0]):
-        return np.vstack(weights)
-    stacked = sparse.vstack(weights, format="csr")
-    is_full = stacked.nnz >= DENSE_FROM_DENSITY * math.prod(stacked.shape)
-    return to_dense(stacked) if is_full else stacked
+    whole = stacked(weights)
+    is_full = is_sparse(whole) and whole.nnz >= DENSE_FROM_DENSITY * math.prod(whole.shape)
+    return to_dense(whole) if is_full else whole
 
 
 def _approximate(optimality: Optimality) -> Optimality:
