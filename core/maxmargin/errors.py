@@ -49,7 +49,7 @@ class MaxmarginError(Exception):
     _advice: Notice | None = None
 
     def __init__(self, detail: str, *, code: str | None = None) -> None:
-        super().__init__(detail)
+        super().__init__(printable(detail))  # as a traceback shows it
         self.detail = detail
         if code is not None:
             self.code = code
@@ -89,6 +89,11 @@ class CancelledError(MaxmarginError):
     code = "cancelled"
 
 
+def printable(text: str) -> str:
+    """The text, with an escape for each character that a terminal might act on."""
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+
+
 def quoted(value: object) -> str:
     """A user's value, short enough to stand in a message."""
     value = value.item() if isinstance(value, np.generic) else value
@@ -108,4 +113,4 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 def warn(notices: Iterable[Notice], stacklevel: int) -> None:
     for notice in notices:
-        warnings.warn(notice["detail"], MaxmarginWarning, stacklevel=stacklevel + 1)
+        warnings.warn(printable(notice["detail"]), MaxmarginWarning, stacklevel=stacklevel + 1)

@@ -1,1 +1,1 @@
-"""How work is run: the one thread pool, and the one rule for the size of a chunk."""
+"""How work is run: the one thread pool, the size of a chunk, and how a file is written."""
