@@ -165,4 +165,4 @@ class OneClassSVM(_OnOurSolver, svm.OneClassSVM):  # type: ignore[misc]
 if not all(
     hasattr(svm.SVC, name) for name in vars(_OnOurSolver) if name.startswith(("_dense", "_sparse"))
 ):
-    raise ImportError("maxmargin.svm does not know this scikit-learn. Install its version 1.9.")
+    raise ImportError("maxmargin.svm does not know this scikit-learn. Install 1.9 or 1.10.")
