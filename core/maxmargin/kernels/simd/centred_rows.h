@@ -2,9 +2,9 @@
  * precisions, centre on the way, or fetch the next row meanwhile, and rows come in random order. */
 
 #define DOUBLES (VECTOR_BYTES / 8)
-typedef double TYPED(wide) __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+typedef double TYPED(wide) __attribute__((vector_size(VECTOR_BYTES), may_alias, aligned(8)));
 typedef real TYPED(narrow)
-    __attribute__((vector_size(DOUBLES * sizeof(real)), aligned(sizeof(real)), may_alias));
+    __attribute__((vector_size(DOUBLES * sizeof(real)), may_alias, aligned(sizeof(real))));
 #define WIDE_AT(pointer) (*(TYPED(wide) *)(pointer))
 /* Less than a vector is left, so the compiler must not set up a vector loop for it. */
 #define FOR_THE_REST(k, n) UNROLL for (int left = DOUBLES - 1; left && k < n; left--, k++)

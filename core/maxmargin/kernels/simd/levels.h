@@ -51,7 +51,7 @@ static int TYPED(to_levels)(const mm_levels *levels, const void *row, int64_t n,
 #endif
 #define PER_WORD (4 / (int)sizeof(LEVEL))
 typedef uint32_t word __attribute__((may_alias));
-typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES), may_alias, aligned(4)));
 
 INLINE void TYPED(level_part)(const mm_rows *rows, int64_t row, int64_t first, int64_t count,
                               int in_lanes, real *out) {

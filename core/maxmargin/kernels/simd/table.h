@@ -1,5 +1,6 @@
 /* Template: the table of one instruction set in one precision. */
-typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
+/* GCC 14 and 15 for Arm crash on a vector type whose `aligned` comes before its `may_alias`. */
+typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias, aligned(sizeof(real))));
 typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 
 /* Each builds on some before it. */
