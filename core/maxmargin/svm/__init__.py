@@ -4,6 +4,7 @@ Each class extends scikit-learn's own, so it has the same arguments, checks and 
 replaced is every call of LIBSVM or LIBLINEAR: `kernel_classes` and `linear_classes` do that.
 """
 
+from contextlib import suppress
 from importlib.util import find_spec
 
 if not find_spec("sklearn"):
@@ -17,5 +18,6 @@ from maxmargin.svm.onnx_registration import register_converters
 
 __all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]
 
-if find_spec("skl2onnx"):
+# skl2onnx may be absent, or broken beside this scikit-learn. Its own import tells its users why.
+with suppress(Exception):
     register_converters([SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM])

@@ -2,13 +2,14 @@
 
 import inspect
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import onnxruntime
 import pytest
 import sklearn.svm
 from scipy import sparse
-from skl2onnx import to_onnx
 
 import maxmargin
 import maxmargin.svm
@@ -109,6 +110,10 @@ def test_an_edited_attribute_shows_in_predictions():
 
 @pytest.mark.parametrize("name", CLASSES)
 def test_skl2onnx_converts_them(name):
+    if sklearn.__version__.startswith("1.10."):
+        pytest.skip("skl2onnx 1.20 cannot be imported beside this scikit-learn")
+    from skl2onnx import to_onnx
+
     ours, theirs, x = fitted_pair(name, tol=1e-6, max_iter=10**6)
     graphs = (to_onnx(one, x.astype("f")).SerializeToString() for one in (ours, theirs))
     mine, expected = (
@@ -119,6 +124,15 @@ def test_skl2onnx_converts_them(name):
         np.testing.assert_allclose(mine[0].ravel(), ours.predict(x), atol=1e-4)
     else:
         np.testing.assert_array_equal(mine[0].ravel(), ours.predict(x))
+
+
+def test_a_broken_skl2onnx_does_not_break_the_import(tmp_path):
+    (tmp_path / "skl2onnx.py").write_text("print('tried'); raise AttributeError('a lost name')")
+    program = "from maxmargin.svm import SVC; print(SVC().fit([[0], [1]], [3, 4]).predict([[1]]))"
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["tried", "[4]"], done.stderr
 
 
 def test_our_own_classes_take_scikit_learns_spellings():
