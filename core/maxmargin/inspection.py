@@ -100,6 +100,8 @@ class SupportVectors:
     """One entry for each machine and row, in that order."""
 
     def __init__(self, model: Model) -> None:
+        if model.rows_left_out:
+            raise model.needs_rows("support vectors to list")
         solution, divisor = model.estimator.solution_, model.target_scale.divisor
         machines = solution.machines
         rows = solution.column("rows") if machines else np.arange(0)

@@ -1,6 +1,7 @@
 """A trained model: preprocessing and estimator together, with what it takes to inspect them."""
 
 import math
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -158,6 +159,7 @@ class Model(Pipeline):
     typical: Matrix | None = None  # training rows, as `encode_columns` gives them
     importance: dict[str, Any] | None = None
     residuals: Residuals | None = None
+    rows_left_out: bool = False  # by an export, so that it lists no support vectors
 
     @cached_property
     def reader(self) -> RowReader:
@@ -230,6 +232,25 @@ class Model(Pipeline):
             f"This version {cause}has no {lacked}. Retraining adds that{how}.",
             code="needs_retraining",
         )
+
+    def needs_rows(self, lacked: str) -> InvalidInputError:
+        return InvalidInputError(
+            f"This model was exported without its training rows, so it has no {lacked}. Ask the "
+            "original, or export that again with training_rows=true.",
+            code="rows_left_out",
+        )
+
+    def save(self, path: str | os.PathLike[str], *, training_rows: bool | None = None) -> None:
+        """Write the `maxmargin` format, or joblib's if the name ends in `.joblib`.
+
+        `training_rows=False` leaves out the rows that prediction does not need. That is the
+        default, unless the model predicts from its support vectors or neighbours.
+        """
+        from maxmargin import model_file  # which imports this module
+
+        is_joblib = os.fspath(path).lower().endswith(".joblib")
+        write = model_file.save if is_joblib else model_file.write_archive
+        write(self, path, training_rows=training_rows)
 
     def with_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
         """Label as positive the rows that reach this threshold, in place of the model's own."""

@@ -23,6 +23,7 @@ from maxmargin.exchange.archive.schema import check_model, check_state
 from maxmargin.exchange.archive.shapes import field, invalid_archive, require
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, Imported
 from maxmargin.exchange.imported_model import ImportedModel
+from maxmargin.exchange.training_rows import for_export
 from maxmargin.model import Model, Origin, TargetScale, require_model
 from maxmargin.preprocessing.columns import data_from_state, data_to_state
 from maxmargin.preprocessing.preprocessor import Preprocessor
@@ -31,20 +32,23 @@ from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.intervals import Residuals
 from maxmargin.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FIRST_ARCHIVE_VERSION = 2
 ZIP_START = b"PK\x03\x04"
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str], *, training_rows: bool | None = True) -> None:
+    """Write the joblib file of a store, which keeps all. `Model.save` is for sharing a model."""
     require_model(model, "save")
-    joblib.dump(_state_of(model), path, protocol=4)
+    joblib.dump(_state_of(for_export(model, training_rows)), path, protocol=4)
 
 
-def write_archive(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write the `maxmargin` format, which a service can import."""
+def write_archive(
+    model: Model, path: str | os.PathLike[str], *, training_rows: bool | None = None
+) -> None:
+    """Write the `maxmargin` format, which a service can import. The rest is as in `Model.save`."""
     require_model(model, "write_archive")
-    write_container(_state_of(model), path)
+    write_container(_state_of(for_export(model, training_rows)), path)
 
 
 def _state_of(model: Model) -> dict[str, Any]:
@@ -64,6 +68,7 @@ def _state_of(model: Model) -> dict[str, Any]:
         "target": origin.target,
         "other_columns": list(origin.other_columns),
         "index_base": origin.index_base,
+        "rows_left_out": model.rows_left_out,
         "support_data": data_to_state(model.support_data),
         "support_rows": model.support_rows,
         "support_labels": None if labels is None else list(map(_plain, labels.tolist())),
@@ -143,6 +148,7 @@ def _model_of(state: dict[str, Any]) -> Model:
         typical=None if state["typical"] is None else matrix_from_state(state["typical"]),
         importance=state["importance"],
         residuals=state["residuals"] and Residuals(**state["residuals"]),
+        rows_left_out=state["rows_left_out"],
     )
 
 
@@ -173,7 +179,11 @@ def _from_format_1(state: dict[str, Any]) -> None:
     state.update(dict.fromkeys(("goal", "profile", "typical", "importance", "residuals")))
 
 
-UPGRADES = [_from_format_1]
+def _from_format_2(state: dict[str, Any]) -> None:
+    state["rows_left_out"] = False
+
+
+UPGRADES = [_from_format_1, _from_format_2]
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -29,7 +29,8 @@ class ColumnExplainer(Explainer):
                 code="not_explainable",
             )
         if model.typical is None:
-            raise model.needs_retraining("typical rows, which columns are explained against")
+            lacks = model.needs_rows if model.rows_left_out else model.needs_retraining
+            raise lacks("typical rows, which columns are explained against")
 
     @property
     def kind(self) -> TermKind:

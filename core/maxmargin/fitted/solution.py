@@ -120,6 +120,12 @@ class Solution:
         machines = [replace(machine, rows=row_numbers[machine.rows]) for machine in self.machines]
         return replace(self, machines=machines, support=row_numbers[self.support])
 
+    def without_support(self) -> Self:
+        """The same functions, with no list of support vectors. A kernel's become landmarks."""
+        none, unlisted = np.arange(0), dict[str, Any].fromkeys(COLUMNS)
+        machines = [replace(machine, rows=none, **unlisted) for machine in self.machines]
+        return replace(self, machines=machines, support=none, vectors=self.vectors[:0])
+
     @cached_property
     def intercepts(self) -> Floats:
         return np.array([machine.intercept for machine in self.machines])

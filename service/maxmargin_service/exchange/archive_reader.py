@@ -57,11 +57,12 @@ def _try_out(model: Model) -> None:
     for data in [model.reader.blank_row(), *([vectors] if all(vectors.shape) else [])]:
         model.apply(data, [])
         model.unusual(data, [])
+    if not model.rows_left_out:
+        b"".join(listings.Vectors(model, FEW, True, None, None, None, None).reply().content)
     for listing in (
         listings.Scores(model.metrics),
         listings.Columns(model, FEW),
         listings.Machines(model, FEW, False, None),
-        listings.Vectors(model, FEW, True, None, None, None, None),
         listings.LearnedFeatures(model),
     ):
         b"".join(listing.reply().content)

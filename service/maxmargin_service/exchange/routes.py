@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from maxmargin.exchange.training_rows import keeps_rows
 from maxmargin_service.datasets import upload
 from maxmargin_service.exchange.transfers import (
     FORMATS,
@@ -13,7 +14,7 @@ from maxmargin_service.exchange.transfers import (
     open_stored,
 )
 from maxmargin_service.models.dependencies import ModelRef, load
-from maxmargin_service.models.refs import checked_name
+from maxmargin_service.models.refs import Ref, checked_name
 from maxmargin_service.models.schemas import Version
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.dependencies import BackendDep
@@ -51,17 +52,26 @@ async def export_model(
     backend: BackendDep,
     ref: ModelRef,
     format_name: Annotated[str, one_of(FORMATS), Query(alias="format")] = "joblib",
+    training_rows: Annotated[
+        bool | None,
+        Query(
+            description="False leaves out the rows that prediction does not need. That is the "
+            "default, unless the model predicts from its support vectors or neighbours"
+        ),
+    ] = None,
 ) -> Response:
     """Every format takes rows as `predict` does, unscaled. What one cannot express gets 422.
 
     Among classes with equally many votes, LIBSVM takes the first in its file, and not the one
     with the largest decision values.
     """
-    chosen = FORMATS[format_name]
-    if chosen.write is not None:
+    chosen, is_stored_format = FORMATS[format_name], format_name == "joblib"
+    if not (is_stored_format and training_rows):
         loaded = await load(request, ref)
-        reply = await reply_of(request, Lane.ANSWERS, export, backend, loaded, format_name)
-        return response_of(reply)
+        if not (is_stored_format and keeps_rows(loaded.model, training_rows)):
+            arguments = backend, loaded, format_name, training_rows
+            return response_of(await reply_of(request, Lane.ANSWERS, export, *arguments))
+        ref = Ref(loaded.name, str(loaded.version))  # an alias may move meanwhile
     row, file = await run_in_threadpool(open_stored, backend, ref)
     return file_response(file, chosen.media_type, chosen.headers(row.name, row.version))
 

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -10,7 +11,8 @@ from pydantic import Field
 
 from maxmargin import Model
 from maxmargin.exchange.libsvm_export import write_libsvm
-from maxmargin.model_file import ZIP_START, write_archive
+from maxmargin.exchange.training_rows import for_export
+from maxmargin.model_file import ZIP_START, save, write_archive
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import VersionRow
 from maxmargin_service.datasets.formats.unpacking import unpacked
@@ -25,11 +27,14 @@ from maxmargin_service.settings import Settings
 from maxmargin_service.web.json_body import parse_json, validated
 from maxmargin_service.web.schemas import Body as JsonBody
 
+BYTES = "application/octet-stream"
+
 
 class Format(NamedTuple):
     suffix: str
     media_type: str
-    write: Callable[[Model, Path], None] | None  # None for the stored file itself
+    write: Callable[[Model, Path], None]
+    has_rows: bool = False  # whether it has a place for rows that prediction does not need
 
     def headers(self, name: str, version: int) -> dict[str, str]:
         # A model's name has only letters, digits, dots, dashes and underscores.
@@ -43,18 +48,22 @@ def _write_onnx(model: Model, path: Path) -> None:
 
 
 FORMATS: dict[str, Format] = {
-    "joblib": Format("joblib", "application/octet-stream", None),
-    "maxmargin": Format("maxmargin", "application/octet-stream", write_archive),
-    "onnx": Format("onnx", "application/octet-stream", _write_onnx),
+    "joblib": Format("joblib", BYTES, save, has_rows=True),
+    "maxmargin": Format(
+        "maxmargin", BYTES, partial(write_archive, training_rows=True), has_rows=True
+    ),
+    "onnx": Format("onnx", BYTES, _write_onnx),
     "libsvm": Format("model", "text/plain", write_libsvm),
 }
 
 
-def export(backend: Backend, loaded: LoadedVersion, format_name: str) -> Reply:
+def export(
+    backend: Backend, loaded: LoadedVersion, format_name: str, training_rows: bool | None
+) -> Reply:
     chosen = FORMATS[format_name]
-    assert chosen.write is not None
+    model = for_export(loaded.model, training_rows) if chosen.has_rows else loaded.model
     with backend.store.scratch() as folder:
-        chosen.write(loaded.model, path := folder / "export")
+        chosen.write(model, path := folder / "export")
         content = chunks_of(path.open("rb"))
     return Reply(content, chosen.media_type, chosen.headers(loaded.name, loaded.version))
 

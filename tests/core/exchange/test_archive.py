@@ -53,12 +53,37 @@ def models(tmp_path_factory):
 def test_every_model_comes_back_whole(models, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     for name, (model, rows) in models.items():
-        model_file.write_archive(model, first)
-        model_file.write_archive(opened := maxmargin.load(first), second)
+        model_file.write_archive(model, first, training_rows=True)
+        model_file.write_archive(opened := maxmargin.load(first), second, training_rows=True)
         assert first.read_bytes() == second.read_bytes(), name
         before, after = (one.apply(one.reader.read(rows, []), []) for one in (model, opened))
         np.testing.assert_equal(before._replace(std=None), after._replace(std=None))
         assert before.std is None or after.std == pytest.approx(before.std, rel=1e-12)
+
+
+@pytest.mark.parametrize("suffix", ["maxmargin", "joblib"])
+def test_every_model_answers_alike_without_its_rows(models, tmp_path, suffix):
+    for name, (model, rows) in models.items():
+        model.save(path := tmp_path / f"model.{suffix}", training_rows=False)
+        assert zipfile.is_zipfile(path) == (suffix == "maxmargin")
+        opened = maxmargin.load(path)
+        assert opened.support_data.shape[0] == opened.estimator.support_vectors_.shape[0] == 0, name
+        assert opened.support_labels is None
+        assert opened.typical is None or opened.typical.shape[0] == 1
+        before, after = (one.apply(one.reader.read(rows, []), []) for one in (model, opened))
+        np.testing.assert_equal(before._replace(std=None), after._replace(std=None))
+        assert before.std is None or after.std == pytest.approx(before.std, rel=1e-12)
+
+
+def test_by_default_rows_stay_only_in_a_model_that_predicts_from_them(models, tmp_path):
+    for name, are_kept in {"svc": True, "knn": True, "linear": False, "nystrom": False}.items():
+        model = models[f"{name} of a table"][0]
+        n_vectors = len(model.support_rows)
+        model.save(tmp_path / "model")
+        opened = maxmargin.load(tmp_path / "model")
+        assert opened.rows_left_out != are_kept, name
+        assert opened.support_data.shape[0] == n_vectors * are_kept
+        assert len(model.estimator.support_) == n_vectors  # the original is untouched
 
 
 def places(value, path=()):

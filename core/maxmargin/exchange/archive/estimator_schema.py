@@ -176,9 +176,9 @@ def describe_estimator(kind: type[Estimator[Any]], state: Any) -> dict[str, Any]
         }
     if kind is RVR:
         described["error_bars"] = {
-            "bases": _functions("vectors", "vectors", _width(field(state, "solution"))),
-            "centre": Array("real", "vectors"),
-            "whitener": Array("real", "vectors", "vectors"),
+            "bases": _functions("bases", "bases", _width(field(state, "solution"))),
+            "centre": Array("real", "bases"),
+            "whitener": Array("real", "bases", "bases"),
             "least_std": NOT_NEGATIVE,
             "noise_std": NOT_NEGATIVE,
         }

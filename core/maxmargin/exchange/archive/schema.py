@@ -70,6 +70,7 @@ def check_state(state: dict[str, Any]) -> Sizes:
         "target": Optional(Depending(lambda it: [str] if isinstance(it, list) else str)),
         "other_columns": [str],
         "index_base": Optional(one_of((0, 1))),
+        "rows_left_out": bool,
         "support_data": SUPPORT_DATA,
         "support_rows": Array("whole", "vectors", low=0),
         "support_labels": Optional(Items(label, "vectors")),
