@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from maxmargin.data.classes import ClassTargets
+from maxmargin.data.label_sets import as_lists
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError
@@ -15,6 +16,7 @@ from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.novelty import NoveltyDetector
 from maxmargin.estimators.parameters import DECLARED, RUN_PARAMETERS, with_parameters
 from maxmargin.estimators.regressor import Regressor
+from maxmargin.exchange.imported_calibration import Calibration
 from maxmargin.fitted.multiclass import class_scores, winners
 from maxmargin.fitted.probabilities import MIN_PAIRWISE
 from maxmargin.fitted.solution import Solution
@@ -30,8 +32,8 @@ UNKNOWN = cast(
 COUPLING_TOLERANCE = 0.005  # over the number of classes
 MIN_SWEEPS_ALLOWED = 100
 # What gives a classifier's label: as in LIBSVM, its probabilities if it has any and else its votes;
-# its votes alone; or its scores, as for our own classifiers.
-RULES = ("libsvm", "votes", "scores")
+# its votes alone; its scores, as for our own classifiers; or, for several labels, the signs.
+RULES = ("libsvm", "votes", "scores", "signs")
 
 
 @with_parameters
@@ -64,10 +66,16 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
     ranks_: Indices  # each class's place in the file's labels
     rule_ = "libsvm"
     softmax_ = False  # whether its decision values are the classes' log odds, up to a constant
+    calibration_: Calibration | None = None
 
     @property
     def labels_follow_probabilities(self) -> bool:
-        return self.has_probabilities and self.rule_ == "libsvm"
+        return self.has_probabilities and (self.rule_ == "libsvm" or self.calibration_ is not None)
+
+    @property
+    def row_cost(self) -> float:
+        later = self.calibration_.later_folds if self.calibration_ else []
+        return super().row_cost + sum(fold.functions.expansion.row_cost for fold in later)
 
     @property
     def zero_is_positive(self) -> Any:
@@ -82,6 +90,11 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
 
     def answer(self, X: Any) -> Prediction:
         values, pairs, n_classes = self.decision_values(X), self.solution_.pairs, len(self.ranks_)
+        if self.is_multilabel_:
+            return Prediction(as_lists(values > 0, self.classes_), values, values)
+        if self.calibration_:
+            mean = self._calibrated(self.calibration_, X, values)
+            return Prediction(self.classes_[mean.argmax(axis=1)], values, mean, mean)
         if self.rule_ == "scores":
             scores = class_scores(values, pairs, n_classes)
             labels = self.classes_[winners(scores, pairs)]
@@ -98,6 +111,15 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
             standing = probabilities
         best = standing[:, listed].argmax(axis=1)
         return Prediction(self.classes_[listed[best]], values, scores, probabilities)
+
+    def _calibrated(self, calibration: Calibration, X: Any, values: Floats) -> Floats:
+        (first, *later), x = calibration.calibrators, self._queries(X)
+        pairs, n_classes = self.solution_.pairs, len(self.classes_)
+        total = first(class_scores(values, pairs, n_classes))
+        for calibrator, fold in zip(later, calibration.later_folds, strict=True):
+            values = fold.decision_values(x, self._threads)
+            total += calibrator(class_scores(values, pairs, n_classes))
+        return total / len(calibration.calibrators)
 
     def _probabilities(self, decision_values: Floats) -> Floats | None:
         if self.softmax_:
@@ -121,12 +143,17 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
 
     def to_state(self) -> dict[str, Any]:
         own = {"ranks": self.ranks_, "rule": self.rule_, "softmax": self.softmax_}
+        if self.calibration_:
+            own["calibration"] = self.calibration_.to_state()
         return super().to_state() | own
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
         self.ranks_ = state["ranks"]
         self.rule_, self.softmax_ = state.get("rule", "libsvm"), state.get("softmax", False)
+        self.is_multilabel_ = self.rule_ == "signs"
+        if "calibration" in state:
+            self.calibration_ = Calibration.from_state(state["calibration"])
 
 
 def _couple_by_sweeps(wins: Floats) -> Floats:
