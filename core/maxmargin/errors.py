@@ -89,9 +89,9 @@ class CancelledError(MaxmarginError):
     code = "cancelled"
 
 
-def printable(text: str) -> str:
+def printable(text: str, keep: str = "") -> str:
     """The text, with an escape for each character that a terminal might act on."""
-    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+    return "".join(one if one.isprintable() or one in keep else ascii(one)[1:-1] for one in text)
 
 
 def quoted(value: object) -> str:
