@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+import httpx
+
 from maxmargin.client import uploads
 from maxmargin.client.job import Job
 from maxmargin.client.progress import is_watched
@@ -16,6 +18,7 @@ from maxmargin.errors import Notice
 from maxmargin.exchange.sklearn_pipeline import convert
 from maxmargin.model import Model
 from maxmargin.model_file import read_archive, write_archive
+from maxmargin.runtime.files import scratch_file
 
 DEFAULT_URL = "http://localhost:8000"
 
@@ -34,6 +37,9 @@ class Client:
         Whether to draw progress bars. By default they show on a terminal and in a notebook.
     retry_s
         For how long a request is tried again while the service is busy or away.
+    timeout_s
+        For how long the service may be silent, beyond a request's `wait` and a second for each
+        MB sent.
     on_warning
         Is given each of the service's warnings. By default they go to Python's `warnings`.
     """
@@ -45,11 +51,12 @@ class Client:
         *,
         progress: bool | None = None,
         retry_s: float = 60,
+        timeout_s: float = 600,
         on_warning: Callable[[Notice], None] = issue_warning,
     ) -> None:
         url = url or os.environ.get("MAXMARGIN_URL") or DEFAULT_URL
         api_key = api_key or os.environ.get("MAXMARGIN_API_KEY")
-        self.transport = Transport(url, api_key, retry_s, on_warning)
+        self.transport = Transport(url, api_key, retry_s, timeout_s, on_warning)
         self._shown = is_watched() if progress is None else progress
 
     def __enter__(self) -> Self:
@@ -99,14 +106,14 @@ class Client:
 
         A conversion must predict as the original does on `sample`, or else on made-up rows.
         """
-        with uploads.scratch_file("model.maxmargin") as path:
+        with scratch_file("model.maxmargin") as path:
             write_archive(model if isinstance(model, Model) else convert(model, sample), path)
             return self.import_file(name, path, format="maxmargin")
 
-    def pull(self, ref: str) -> Model:
+    def pull(self, ref: str, *, training_rows: bool | None = None) -> Model:
         """A local copy. It comes in the `maxmargin` format, so it can run no code."""
-        with uploads.scratch_file("model.maxmargin") as path:
-            self.model(ref).export(path)
+        with scratch_file("model.maxmargin") as path:
+            self.model(ref).export(path, training_rows=training_rows)
             return read_archive(path)
 
     def import_file(
@@ -169,6 +176,10 @@ class Client:
         state = self.request("GET", f"/v1/jobs/{segment(job_id)}")
         return Job(self.transport, state, shown=self._shown)
 
+    def delete_job(self, job_id: str) -> None:
+        """Removes a job that has ended, with its result."""
+        self.request("DELETE", f"/v1/jobs/{segment(job_id)}")
+
     def playground(self, **fields: Any) -> Any:
         return self.request("POST", "/v1/playground", fields)
 
@@ -178,8 +189,8 @@ class Client:
 
     def counters(self) -> str:
         """In Prometheus's text format."""
-        with self.transport.open("GET", "/metrics") as response:
-            return response.read().decode()
+        request = self.transport.request("GET", "/metrics")
+        return self.transport.send(request, httpx.Response.read).decode()
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """Any route that speaks JSON, such as those of the Open Inference Protocol under /v2."""

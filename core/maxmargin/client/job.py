@@ -4,16 +4,21 @@ import io
 import sys
 import uuid
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, BinaryIO, Self
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any, Self
 
 import orjson
 
+from maxmargin.client.file_formats import TABLE_FORMATS, format_of
 from maxmargin.client.progress import job_bar
 from maxmargin.client.transport import Json, ServiceError, Transport, segment
+from maxmargin.errors import Notice, printable
+from maxmargin.runtime.files import Target
 
 ENDED = ("succeeded", "failed", "cancelled")
 SHOWN_WAIT_S, UNSHOWN_WAIT_S = 0.25, 20
+RECONNECT_WAIT_S = 1
 
 
 class JobFailedError(ServiceError):
@@ -41,7 +46,8 @@ class Job:
         try:
             return cls(transport, transport.json("POST", path, **options), shown=shown)
         except KeyboardInterrupt:  # the key finds the job, should the request have got through
-            cls(transport, transport.json("POST", path, **options), shown=shown)._give_up()
+            with _giving_up(transport, "Find it with `maxmargin jobs`.") as hurried:
+                cls(hurried, hurried.json("POST", path, **options), shown=shown).cancel()
             raise
 
     def __repr__(self) -> str:
@@ -61,7 +67,9 @@ class Job:
             self._follow()
         except KeyboardInterrupt:
             if cancel_on_interrupt:
-                self._give_up()
+                remedy = f"Run `maxmargin jobs {self.id} --cancel`."
+                with _giving_up(self._transport, remedy) as hurried:
+                    self._keep(hurried.json("POST", f"{self._path}/cancel"))
             raise
         self._transport.warn(self.state["warnings"])
         if self.state["status"] != "succeeded":
@@ -76,29 +84,35 @@ class Job:
         with job_bar(shown=self._shown) as bar:
             while self.state["status"] not in ENDED:
                 progress = self.refresh(SHOWN_WAIT_S if self._shown else UNSHOWN_WAIT_S)["progress"]
-                bar.set_description_str(progress["stage"], refresh=False)
+                bar.set_description_str(printable(progress["stage"]), refresh=False)
                 if self._shown and not warned:  # at the end it would be too late
                     warned = [one for one in self.state["warnings"] if one["code"] == "long_job"]
                     for notice in warned:
-                        bar.write(notice["detail"], file=sys.stderr)
+                        bar.write(printable(notice["detail"]), file=sys.stderr)
                 bar.update(min(1, progress["fraction"]) - bar.n)
-
-    def _give_up(self) -> None:
-        try:
-            self.cancel()
-        except ServiceError as error:
-            if error.status != 409:  # which says that it has just ended
-                raise
 
     def cancel(self) -> Json:
         return self._keep(self._transport.json("POST", f"{self._path}/cancel", may_repeat=True))
 
+    def delete(self) -> None:
+        """Removes it with its result, once it has ended."""
+        self._transport.json("DELETE", self._path)
+
     def events(self) -> Iterator[Json]:
         """Its state now, and at each change until it ends."""
-        with self._transport.open("GET", f"{self._path}/events") as response:
-            for line in response.iter_lines():
+        return (state for state, _ in groupby(self._states()))
+
+    def _states(self) -> Iterator[Json]:
+        """After a cut, a plain request waits for the service, or raises what is wrong."""
+        while True:
+            for line in self._transport.lines(f"{self._path}/events"):
                 if line.startswith("data:"):
                     yield self._keep(orjson.loads(line.removeprefix("data:")))
+                    if self.state["status"] in ENDED:
+                        return
+            yield self.refresh(RECONNECT_WAIT_S)
+            if self.state["status"] in ENDED:
+                return
 
     def settings(self) -> Json:
         """Its request, less any rows that came in it."""
@@ -116,9 +130,10 @@ class Job:
         figures: Json = self._transport.json("GET", f"{self._path}/metrics")
         return figures
 
-    def download(self, target: str | Path | BinaryIO, format: str = "csv") -> None:  # noqa: A002
-        """Its table, as "csv" or "parquet"."""
-        self._transport.download(f"{self._path}/result", {"format": format}, target)
+    def download(self, target: Target, format: str | None = None) -> None:  # noqa: A002
+        """Its table, as "csv" or "parquet". By default the target's name decides."""
+        query = {"format": format or format_of(target, TABLE_FORMATS)}
+        self._transport.download(f"{self._path}/result", query, target)
 
     def table(self) -> Any:
         """Its table, as a polars frame."""
@@ -126,3 +141,14 @@ class Job:
 
         self.download(content := io.BytesIO(), "parquet")
         return pl.read_parquet(content.getvalue())
+
+
+@contextmanager
+def _giving_up(transport: Transport, remedy: str) -> Iterator[Transport]:
+    """A cancel after Ctrl-C gets one short try, and its failure does not hide the interrupt."""
+    try:
+        yield transport.hurried()
+    except ServiceError as error:
+        if error.status != 409:  # which says that the job has just ended
+            detail = f"The job was not cancelled ({error.code}), and may go on. {remedy}"
+            transport.warn([Notice(code="not_cancelled", detail=detail)])

@@ -1,22 +1,27 @@
 """A model on the service."""
 
 import os
+from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import orjson
 
+from maxmargin.client.file_formats import MODEL_FORMATS, format_of
 from maxmargin.client.job import Job
-from maxmargin.client.rows import batches
-from maxmargin.client.transport import Json, segment
+from maxmargin.client.rows import MAX_BATCH_ROWS, batches, renumbered
+from maxmargin.client.transport import Json, ServiceError, segment
 from maxmargin.data.frames import column_labels
 from maxmargin.data.label_sets import object_array
 from maxmargin.errors import InvalidInputError
+from maxmargin.runtime.files import Target
 
 if TYPE_CHECKING:
     from maxmargin.client.client import Client
 
+MAX_ROWS = {"predict": MAX_BATCH_ROWS, "explain": 1000}
+TOO_LARGE, TOO_MANY_TERMS = 413, "Send fewer rows"  # explain says so with a 422
 BY_ROW = ("predictions", "decision_values", "scores", "probabilities", "std", "intervals", "items")
 
 
@@ -60,18 +65,38 @@ class RemoteModel:
         return self._ask("explain", rows, options)
 
     def _ask(self, action: str, rows: Any, options: Json) -> Json:
-        """All batches go to the version that answers the first."""
-        joined, path, notices = dict[str, Any](), self._path, []
+        joined: Json = {"warnings": []}
+        for answer in self._answers(action, rows, options):
+            for name in filter(joined.get, (*BY_ROW, "total", "warnings")):
+                joined[name] += answer.pop(name)
+            joined |= answer
+        self._transport.warn(joined["warnings"])
+        return joined
+
+    def _answers(self, action: str, rows: Any, options: Json) -> Iterator[Json]:
+        """All batches go to the version that answers the first. One that is too large is halved."""
+        path, first_row, most = self._path, 0, MAX_ROWS[action]
         for batch in batches(rows, by_name=self._goes_by_name(rows)):
-            body = {"instances": batch, **options}
-            answer = self._transport.json("POST", f"{path}/{action}", body=body, may_repeat=True)
-            notices += answer["warnings"]
-            for name in filter(joined.get, BY_ROW):
-                joined[name] += answer[name]
-            joined = joined or answer
-            path = f"/v1/models/{segment(self.name)}@{answer['version']}"
-        self._transport.warn(notices)
-        return joined | {"warnings": notices}
+            while part := batch[:most]:
+                body = {"instances": list(map(orjson.Fragment, part)), **options}
+                try:
+                    answer = self._transport.json(
+                        "POST", f"{path}/{action}", body=body, may_repeat=True
+                    )
+                except ServiceError as error:
+                    if len(part) > 1 and (
+                        error.status == TOO_LARGE or TOO_MANY_TERMS in error.detail
+                    ):
+                        most = len(part) // 2
+                        continue
+                    detail = renumbered(error.detail, first_row)
+                    raise ServiceError(detail, code=error.code, status=error.status) from None
+                for notice in answer["warnings"]:
+                    for field in filter(notice.get, ("detail", "cause")):
+                        notice[field] = renumbered(notice[field], first_row)
+                path = f"/v1/models/{segment(self.name)}@{answer['version']}"
+                first_row, batch = first_row + len(part), batch[len(part) :]
+                yield answer
 
     def _goes_by_name(self, rows: Any) -> bool:
         """A model of a matrix takes a frame's columns in order, unless they have its names."""
@@ -110,8 +135,20 @@ class RemoteModel:
         pointed: Json = self._transport.json("PUT", path, body=body)
         return pointed
 
-    def export(self, target: str | Path | BinaryIO, format: str = "maxmargin") -> None:  # noqa: A002
-        self._transport.download(f"{self._path}/export", {"format": format}, target)
+    def export(
+        self,
+        target: Target,
+        format: str | None = None,  # noqa: A002
+        *,
+        training_rows: bool | None = None,
+    ) -> None:
+        """By default the target's name decides the format, and the training rows are left out
+        where prediction needs none."""
+        query = {
+            "format": format or format_of(target, MODEL_FORMATS),
+            "training_rows": training_rows,
+        }
+        self._transport.download(f"{self._path}/export", query, target)
 
     def delete(self, *, all_versions: bool = False) -> None:
         self._transport.json("DELETE", self._path, {"all": all_versions or None})

@@ -1,22 +1,54 @@
 """Turns rows in memory into a request's `instances`, a batch at a time."""
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from maxmargin.client.transport import to_json
 from maxmargin.data.frames import column_cells, column_labels
 from maxmargin.data.matrices import is_sparse
 from maxmargin.errors import InvalidInputError
 from maxmargin.runtime.chunks import chunks
 
-BATCH_CELLS = 200_000  # which keeps a request of numbers well under the default limit
-MAX_BATCH_ROWS = 2000  # and one of texts
+CONVERTED_CELLS = 200_000  # that are Python objects at one time
+MAX_BATCH_ROWS = 2000
+MAX_BATCH_BYTES = 4 << 20  # well under the service's default limit
+
+QUOTED_TEXT = r"""(?<!\w)(?P<quote>['"])(?:(?:\\.|[^\\]){0,58}?(?P=quote)|.{56}\.\.\.)"""
+ROW_NUMBER = re.compile(rf"{QUOTED_TEXT}|\b(?P<word>[Rr]ow |instances\[)(?P<number>\d+)")
 
 
-def batches(rows: Any, *, by_name: bool) -> Iterator[list[Any]]:
-    """Without `by_name`, a frame's columns go by their order."""
+def batches(rows: Any, *, by_name: bool) -> Iterator[list[bytes]]:
+    """Each row is JSON. Without `by_name`, a frame's columns go by their order."""
+    batch, size = list[bytes](), 0
+    for row in map(to_json, chain.from_iterable(_plain_rows(rows, by_name))):
+        if batch and (len(batch) == MAX_BATCH_ROWS or size + len(row) > MAX_BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(row)
+        size += len(row)
+    if batch:
+        yield batch
+
+
+def renumbered(message: str, first_row: int) -> str:
+    """A message about a batch, with its rows counted from the caller's first.
+
+    What `errors.quoted` wrote in it is the user's own text, and stays.
+    """
+    return ROW_NUMBER.sub(
+        lambda found: (
+            found[0] if found["quote"] else f"{found['word']}{int(found['number']) + first_row}"
+        ),
+        message,
+    )
+
+
+def _plain_rows(rows: Any, by_name: bool) -> Iterator[list[Any]]:
     labels = column_labels(rows)
     rows = sparse.csr_array(rows) if is_sparse(rows) else rows
     rows = rows.to_list() if hasattr(rows, "to_frame") else rows
@@ -28,7 +60,9 @@ def batches(rows: Any, *, by_name: bool) -> Iterator[list[Any]]:
         n_cells
         or sum(len(row) if isinstance(row, list | tuple | dict) else 1 for row in rows[:1]) * n_rows
     )
-    for part in chunks(n_rows, min(MAX_BATCH_ROWS, BATCH_CELLS * n_rows // max(1, int(n_cells)))):
+    for part in chunks(
+        n_rows, min(MAX_BATCH_ROWS, CONVERTED_CELLS * n_rows // max(1, int(n_cells)))
+    ):
         batch = rows.iloc[part] if hasattr(rows, "iloc") else rows[part]
         if labels is not None:
             cells = zip(*(column_cells(batch, at) for at in range(len(labels))), strict=True)

@@ -1,21 +1,27 @@
 """Sends requests, tries them again where that is safe, and turns refusals into errors."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from pathlib import Path
-from time import monotonic, sleep
-from typing import Any, BinaryIO, TypeAlias
+from contextlib import closing, suppress
+from email.utils import mktime_tz, parsedate_tz
+from time import monotonic, sleep, time
+from typing import Any, Self, TypeAlias, TypeVar
 from urllib.parse import quote
 
 import httpx
 import orjson
 
-from maxmargin.errors import MaxmarginError, MaxmarginWarning, Notice
+from maxmargin.errors import MaxmarginError, MaxmarginWarning, Notice, printable
+from maxmargin.runtime.files import Target, replacing
 
 Json: TypeAlias = dict[str, Any]
+T = TypeVar("T")
 
-TIMEOUT = httpx.Timeout(None, connect=10)  # reading a large upload can take the service minutes
+CONNECT_TIMEOUT_S = 10
+HURRIED_TIMEOUT_S = 5
+READ_BYTES_PER_S = 1e6  # a low guess, since the service reads an upload before it answers
+MAX_WAIT_S = 86_400  # that a request may ask the service to wait for a job
 BUSY = 429  # for which nothing was done
 UNAVAILABLE = (502, 503, 504)
 UNSENT = (httpx.ConnectError, httpx.ConnectTimeout)
@@ -35,7 +41,7 @@ class ServiceWarning(MaxmarginWarning):
     """One of the service's warnings, with its `code`."""
 
     def __init__(self, detail: str, code: str = "") -> None:
-        super().__init__(detail)
+        super().__init__(printable(detail))
         self.code = code
 
 
@@ -48,68 +54,91 @@ def segment(text: object) -> str:
     return quote(str(text), safe="@").replace(".", "%2E" if not str(text).strip(".") else ".")
 
 
+def to_json(value: Any) -> bytes:
+    return orjson.dumps(value, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+
+
 class Transport:
     def __init__(
-        self, url: str, api_key: str | None, retry_s: float, on_warning: Callable[[Notice], None]
+        self,
+        url: str,
+        api_key: str | None,
+        retry_s: float,
+        timeout_s: float,
+        on_warning: Callable[[Notice], None],
     ) -> None:
         headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
         self.url = url if "://" in url else f"http://{url}"
         try:
-            self.http = httpx.Client(base_url=self.url, headers=headers, timeout=TIMEOUT)
+            self.http = httpx.Client(base_url=self.url, headers=headers, timeout=timeout_s)
         except (httpx.InvalidURL, UnicodeError) as error:
             raise ServiceError(
                 f"The address or the key is wrong: {error}.", code="unreachable"
             ) from None
-        self._retry_s, self._on_warning, self._was_reached = retry_s, on_warning, False
+        self._retry_s, self._timeout_s = retry_s, timeout_s
+        self._on_warning, self._was_reached = on_warning, False
+
+    def hurried(self) -> Self:
+        """A transport that makes one short try, for a user who has pressed Ctrl-C."""
+        hurried = copy.copy(self)
+        hurried._retry_s, hurried._timeout_s = 0, min(self._timeout_s, HURRIED_TIMEOUT_S)
+        return hurried
 
     def warn(self, notices: Iterable[Notice]) -> None:
         for notice in {notice["detail"]: notice for notice in notices}.values():
             self._on_warning(notice)
 
-    def open(
+    def send(
         self,
-        method: str,
-        path: str,
-        query: Json | None = None,
+        request: httpx.Request,
+        read: Callable[[httpx.Response], T],
         *,
-        body: Any = None,
         may_repeat: bool = False,
-        **options: Any,
-    ) -> "closing[httpx.Response]":
-        """The answer, with its body unread. `may_repeat` says that sending it twice does no harm.
-
-        A request for `content` or `files` must give them as what can be read again.
-        """
-        if body is not None:
-            options["content"] = orjson.dumps(
-                body, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-            )
-            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
-        query = {name: value for name, value in (query or {}).items() if value is not None}
-        may_repeat |= method in ("GET", "PUT")
-        deadline, pause = monotonic() + self._retry_s, FIRST_PAUSE_S
+    ) -> T:
+        """What `read` makes of the answer. `may_repeat` says that a second sending does no harm."""
+        may_repeat |= request.method in ("GET", "PUT")
+        deadline, pause = None, FIRST_PAUSE_S
         while True:
             try:
-                request = self.http.build_request(method, path, params=query, **options)
-                response = self.http.send(request, stream=True)
-                self._was_reached = True
-                if response.is_success:
-                    return closing(response)
-                error, status = _refusal(response), response.status_code
+                with closing(self.http.send(request, stream=True)) as response:
+                    self._was_reached = True
+                    if response.is_success:
+                        return read(response)
+                    error, status = _refusal(response), response.status_code
                 may_retry = status == BUSY or (may_repeat and status in UNAVAILABLE)
-                asked = response.headers.get("Retry-After", "")
-                wait_s = float(asked) if asked.isdecimal() else pause
-            except httpx.TransportError as cause:
+                wait_s = max(pause, _retry_after_s(response.headers))
+            except httpx.RequestError as cause:
                 error, wait_s = self._unreachable(cause), pause
                 may_retry = self._was_reached and (may_repeat or isinstance(cause, UNSENT))
+            deadline = deadline or monotonic() + self._retry_s  # a long first try takes none of it
             if not may_retry or monotonic() + wait_s > deadline:
                 raise error
             sleep(wait_s)
             pause = min(2 * pause, MAX_PAUSE_S)
 
-    def json(self, method: str, path: str, query: Json | None = None, **options: Any) -> Any:
-        with self.open(method, path, query, **options) as response:
-            content = b"".join(self.chunks(response))
+    def request(
+        self, method: str, path: str, query: Json | None = None, *, body: Any = None, **options: Any
+    ) -> httpx.Request:
+        """The options `content` and `files` must be what can be read again, for another try."""
+        if body is not None:
+            options["content"] = to_json(body)
+            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
+        given = {name: value for name, value in (query or {}).items() if value is not None}
+        params = httpx.URL(path).params.merge(given)  # httpx would replace the path's own
+        request = self.http.build_request(method, path, params=params, **options)
+        timeout_s = (
+            self._timeout_s + int(request.headers.get("Content-Length", 0)) / READ_BYTES_PER_S
+        )
+        with suppress(ValueError):  # the service words what is wrong with it
+            timeout_s += max(0, min(float(params.get("wait", 0)), MAX_WAIT_S))
+        connect_s = min(self._timeout_s, CONNECT_TIMEOUT_S)
+        request.extensions["timeout"] = httpx.Timeout(timeout_s, connect=connect_s).as_dict()
+        return request
+
+    def json(self, *route: Any, may_repeat: bool = False, **options: Any) -> Any:
+        """The answer to the `request` of these arguments."""
+        request = self.request(*route, **options)
+        content = self.send(request, httpx.Response.read, may_repeat=may_repeat)
         try:
             return orjson.loads(content) if content else None
         except orjson.JSONDecodeError:
@@ -129,28 +158,20 @@ class Transport:
             if not page["items"] or len(items) >= min(most, page["total"] - query.get("offset", 0)):
                 return items
 
-    def download(self, path: str, query: Json, target: str | Path | BinaryIO) -> None:
-        """A file is replaced only once all of it has come."""
-        if not isinstance(target, str | Path):
-            with self.open("GET", path, query) as response:
-                target.writelines(self.chunks(response))
-            return None
-        if Path(target).exists() and not Path(target).is_file():  # such as a pipe
-            with Path(target).open("wb") as file:
-                return self.download(path, query, file)
-        partial = Path(target).with_name(f"{Path(target).name}.part")
-        try:
-            with partial.open("wb") as file:
-                self.download(path, query, file)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+    def download(self, path: str, query: Json, target: Target) -> None:
+        """The target is written only once all of it has come."""
 
-    def chunks(self, response: httpx.Response) -> Iterator[bytes]:
-        try:
-            yield from response.iter_bytes()
-        except httpx.TransportError as cause:
-            raise self._unreachable(cause) from None
+        def save(response: httpx.Response) -> None:
+            with draft.open("wb") as file:
+                file.writelines(response.iter_bytes())
+
+        with replacing(target) as draft:
+            self.send(self.request("GET", path, query), save)
+
+    def lines(self, path: str) -> Iterator[str]:
+        """The lines of a stream, until it ends or is cut."""
+        with suppress(httpx.RequestError), self.http.stream("GET", path) as response:
+            yield from response.iter_lines()
 
     def _unreachable(self, cause: Exception) -> ServiceError:
         remedy = (
@@ -158,6 +179,8 @@ class Transport:
             if self._was_reached
             else "Start one with `maxmargin serve`, or give its address in MAXMARGIN_URL."
         )
+        if isinstance(cause, httpx.ReadTimeout | httpx.WriteTimeout):
+            remedy = "If it is only slow, raise the client's timeout_s."
         return ServiceError(
             f"No service answers at {self.url} ({cause}). {remedy}", code="unreachable"
         )
@@ -170,9 +193,19 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else float(value)
 
 
+def _retry_after_s(headers: httpx.Headers) -> float:
+    """The header has seconds or a date, which counts from the sender's own clock."""
+    if (asked := headers.get("Retry-After", "")).isdecimal():
+        return float(asked)
+    then, now = parsedate_tz(asked), parsedate_tz(headers.get("Date"))
+    with suppress(ValueError, OverflowError):  # of a year that no calendar has
+        if then:
+            return mktime_tz(then) - (mktime_tz(now) if now else time())
+    return 0
+
+
 def _refusal(response: httpx.Response) -> ServiceError:
-    with closing(response):
-        content, status = response.read(), response.status_code
+    content, status = response.read(), response.status_code
     try:
         problem = orjson.loads(content)
         return ServiceError(

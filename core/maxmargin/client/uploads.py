@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from maxmargin.client.transport import Json, ServiceError, Transport
 from maxmargin.data.frames import column_cells, column_labels
 from maxmargin.data.matrices import as_array, is_sparse
 from maxmargin.errors import InvalidInputError, listed
+from maxmargin.runtime.files import scratch_file
 
 CHUNK_BYTES = 1 << 20
 PLAIN_CELLS = (str, int, float, date, Decimal, list)
@@ -48,12 +48,6 @@ class _FileContent:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
                 bar.update(len(chunk))
-
-
-@contextmanager
-def scratch_file(name: str) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder) / name
 
 
 def upload(transport: Transport, data: Any, y: Any, reading: Json, *, shown: bool) -> Json:

@@ -53,9 +53,8 @@ def _copying_to(opened: AbstractContextManager[BinaryIO]) -> Iterator[Path]:
         yield draft
         with draft.open("rb") as file:
             if stream.isatty():
-                for line in file:
-                    text = line.removesuffix(b"\n").decode(errors="backslashreplace")
-                    stream.write(f"{printable(text)}\n".encode())
+                lines = (line.decode(errors="backslashreplace") for line in file)
+                stream.writelines(printable(line, keep="\n").encode() for line in lines)
             else:
                 shutil.copyfileobj(file, stream)
         stream.flush()

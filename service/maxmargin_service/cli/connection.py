@@ -1,10 +1,11 @@
 """What the commands that talk to a service share: their options, and the client."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
@@ -56,10 +57,14 @@ def source(file: Path) -> Path:
     return Path("/dev/stdin") if str(file) == "-" else file
 
 
+def destination(name: str) -> str | BinaryIO:
+    return sys.stdout.buffer if name == "-" else name
+
+
 def pairs(given: list[str] | None) -> dict[str, str]:
     for one in given or ():
         if "=" not in one:
-            fail(f"Write NAME=VALUE, not {display.text(one)}.", status=2)
+            fail(f"Write NAME=VALUE, not {one}.", status=2)
     return dict(one.split("=", 1) for one in given or ())
 
 
@@ -73,7 +78,7 @@ def fields(settings: list[str] | None, named: dict[str, Any]) -> dict[str, Any]:
         inner, (*path, last) = body, name.split(".", 1)
         for key in path:
             if not isinstance(inner := inner.setdefault(key, {}), dict):
-                fail(f"{display.text(key)} is given both as a whole and in parts.", status=2)
+                fail(f"{key} is given both as a whole and in parts.", status=2)
         inner[last] = value
     return body
 

@@ -11,12 +11,13 @@ NOT_SCORES = ("model", "version", "warnings", "per_class", "confusion_matrix", "
 
 
 def text(value: Any) -> str:
+    from maxmargin.errors import printable
+
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
     if isinstance(value, list | tuple):
         return ", ".join(map(text, value))
-    shown = "" if value is None else str(value)
-    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in shown)
+    return printable("" if value is None else str(value))
 
 
 def show_json(value: Any) -> None:

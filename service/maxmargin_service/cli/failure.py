@@ -10,19 +10,19 @@ from maxmargin_service.cli.display import text
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
-    typer.echo(message, err=True)
+    typer.echo("\n".join(map(text, message.split("\n"))), err=True)
     raise typer.Exit(status)
 
 
 @contextmanager
-def reporting_errors() -> Iterator[None]:
+def reporting_errors(status: int = 1) -> Iterator[None]:
     from maxmargin.errors import MaxmarginError
 
     try:
         yield
     except MaxmarginError as error:
-        fail(text(error.detail))
+        fail(text(error.detail), status)
     except BrokenPipeError:  # typer ends quietly on this one
         raise
     except OSError as error:
-        fail(f"Cannot use {text(error.filename or 'a file')}: {error.strerror}.")
+        fail(f"Cannot use {error.filename or 'a file'}: {error.strerror}.", status)

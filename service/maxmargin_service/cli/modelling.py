@@ -1,7 +1,5 @@
 """The commands that take a file of data."""
 
-import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,10 +13,12 @@ from maxmargin_service.cli.connection import (
     Ref,
     Url,
     connected,
+    destination,
     fields,
     pairs,
     source,
 )
+from maxmargin_service.cli.failure import reporting_errors
 
 app = typer.Typer()
 
@@ -86,8 +86,8 @@ def predict(
     file: DataFile,
     keep: Annotated[list[str] | None, typer.Option(help="A column to copy, such as an id.")] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file.")
-    ] = None,
+        str, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .parquet or .json file.")
+    ] = "-",
     threshold: Threshold = None,
     interval: Annotated[
         float | None, typer.Option(help="Add a regressor's intervals, as 0.9.")
@@ -98,16 +98,24 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Predict each row of a file, as CSV on standard output."""
+    from maxmargin.client.file_formats import TABLE_FORMATS, format_of
+    from maxmargin.runtime.files import refuse_to_overwrite, replacing
+
+    target = destination(output)
+    with reporting_errors(status=2):
+        chosen = format_of(target, ["json"] if as_json else [*TABLE_FORMATS, "json"])
+        if isinstance(target, str):
+            refuse_to_overwrite(target, source(file))
     body = fields(settings, {"keep": keep, "threshold": threshold, "interval": interval})
     with connected(url) as client:
         model = client.model(ref)
         model.describe(limit=1)  # so that a wrong name costs no upload
         job = model.start("score", client.upload(source(file), **pairs(reading)), **body).wait()
-        if as_json:
-            job.table().write_json(output or sys.stdout.buffer)
+        if chosen == "json":
+            with replacing(target) as draft:
+                job.table().write_json(draft)
         else:
-            is_parquet = output and output.suffix.lower() == ".parquet"
-            job.download(output or sys.stdout.buffer, "parquet" if is_parquet else "csv")
+            job.download(target, chosen)
 
 
 @app.command(rich_help_panel=PANEL)

@@ -6,12 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from maxmargin_service.cli import display
-from maxmargin_service.cli.connection import PANEL, AsJson, Ref, Url, connected
-from maxmargin_service.cli.failure import fail
+from maxmargin_service.cli.connection import PANEL, AsJson, Ref, Url, connected, destination
+from maxmargin_service.cli.failure import fail, reporting_errors
 
 app = typer.Typer()
-
-FORMAT_BY_SUFFIX = {".joblib": "joblib", ".onnx": "onnx", ".model": "libsvm"}
 
 
 def _moment(stamp: str) -> str:
@@ -59,15 +57,20 @@ def jobs(
     job_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="To show one job.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Follow that job to its end.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
+    delete: Annotated[
+        bool, typer.Option("--delete", help="Remove that job with its result, once it has ended.")
+    ] = False,
     status: Annotated[str | None, typer.Option(help="Only those that are, say, running.")] = None,
     model: Annotated[str | None, typer.Option(help="Only those of this model.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The newest so many.")] = 20,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """List jobs, or follow or cancel one."""
-    if (wait or cancel) and not job_id:
-        fail("--wait and --cancel need a job's id.", status=2)
+    """List jobs, or follow, cancel or delete one."""
+    if (wait or cancel or delete) and not job_id:
+        fail("--wait, --cancel and --delete need a job's id.", status=2)
+    if delete and (wait or cancel):
+        fail("--delete takes a job that has ended. Wait for it, or cancel it, first.", status=2)
     with connected(url) as client:
         if job_id:
             job = client.job(job_id)
@@ -75,13 +78,17 @@ def jobs(
                 job.cancel()
             elif wait:
                 job.wait(cancel_on_interrupt=False)
+            elif delete:
+                job.delete()
         items = [job.state] if job_id else client.jobs(status=status, model=model, limit=limit)
     if as_json:
         display.show_json(items[0] if job_id else items)
+    elif delete:
+        typer.echo(f"Deleted the job {items[0]['id']}.")
     else:
         display.show_table(["id", "kind", "model", "status", "made (UTC)"], map(_job, items))
-    if job_id and items[0]["status"] == "failed":
-        fail(items[0]["error"]["detail"])
+    if job_id and not delete and items[0]["status"] == "failed":
+        fail(display.text(items[0]["error"]["detail"]))
 
 
 def _job(job: dict[str, Any]) -> list[Any]:
@@ -113,26 +120,40 @@ def promote(
 @app.command(rich_help_panel=PANEL)
 def export(
     ref: Ref,
-    file: Annotated[Path | None, typer.Argument(help="By default NAME-VERSION.FORMAT.")] = None,
+    file: Annotated[
+        str | None, typer.Argument(help="By default NAME-VERSION.FORMAT; - for standard output.")
+    ] = None,
     chosen: Annotated[
         str | None,
         typer.Option(
             "--format", help="maxmargin, onnx, libsvm or joblib; by default, as the file ends."
         ),
     ] = None,
+    training_rows: Annotated[
+        bool | None,
+        typer.Option(
+            help="Whether the file holds training rows.", show_default="if prediction needs them"
+        ),
+    ] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Download a version. In the format maxmargin, another service can import it."""
-    chosen = chosen or FORMAT_BY_SUFFIX.get(file.suffix.lower() if file else "", "maxmargin")
+    from maxmargin.client.file_formats import MODEL_FORMATS, format_of
+
+    if as_json and file == "-":
+        fail("--json and the model cannot share standard output. Name a file.", status=2)
+    with reporting_errors(status=2):
+        chosen = chosen or format_of(file or "", MODEL_FORMATS)
     with connected(url) as client:
         name, version = map(client.model(ref).describe(limit=1).get, ("name", "version"))
-        file = file or Path(Path(f"{name}-{version}.{chosen}").name)
-        client.model(f"{name}@{version}").export(file, chosen)
+        file = file or Path(f"{name}-{version}.{chosen}").name
+        model = client.model(f"{name}@{version}")
+        model.export(destination(file), chosen, training_rows=training_rows)
     if as_json:
-        display.show_json({"name": name, "version": version, "format": chosen, "file": str(file)})
-    else:
-        typer.echo(f"Wrote {name}@{version} to {file}.", err=True)
+        display.show_json({"name": name, "version": version, "format": chosen, "file": file})
+    elif file != "-":
+        typer.echo(f"Wrote {name}@{version} to {display.text(file)}.", err=True)
 
 
 @app.command("import", rich_help_panel=PANEL)

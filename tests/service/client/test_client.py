@@ -7,6 +7,7 @@ import sys
 import uuid
 from dataclasses import replace
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -105,6 +106,34 @@ def test_errors_and_warnings_carry_their_codes(client, service, penguins):
     with Client(str(service.base_url)) as plain, pytest.warns(ServiceWarning) as caught:
         plain.model(penguins.ref).predict([["Atlantis", 40, 18, 190, 3700, None, 2008]])
     assert [warning.message.code for warning in caught] == ["unseen_category"]
+
+
+def test_a_query_in_a_path_joins_the_keywords(client):
+    client.request("GET", "/v1/jobs?limit=1&model=a")
+    client.request("GET", "/v1/jobs?limit=1&model=a", limit=2, offset=3, status=None)
+    assert [dict(request.url.params) for request in client.sent] == [
+        {"limit": "1", "model": "a"},
+        {"limit": "2", "model": "a", "offset": "3"},
+    ]
+
+
+def test_a_files_name_decides_its_format(client, penguins, tmp_path):
+    model = client.model(penguins.ref)
+    job = model.start("score", PENGUINS).wait()
+    job.download(tmp_path / "table.parquet")
+    assert pl.read_parquet(tmp_path / "table.parquet").equals(job.table())
+    model.export(tmp_path / "model.joblib")
+    assert joblib.load(tmp_path / "model.joblib")["target"] == "species"
+    for write, file in ((job.download, "table.xlsx"), (model.export, "penguins.csv")):
+        with pytest.raises(InvalidInputError, match="End the name in"):
+            write(tmp_path / file)
+        assert not (tmp_path / file).exists()
+
+
+def test_python_prints_no_terminal_code_of_a_message():
+    error = ServiceError("a\x1b[2J")
+    assert (str(error), error.detail) == (r"a\x1b[2J", "a\x1b[2J")
+    assert str(ServiceWarning("a\x9b")) == r"a\x9b"
 
 
 def test_a_pipeline_is_pushed_and_a_table_model_moves(client, penguins):

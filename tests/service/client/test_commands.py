@@ -1,6 +1,10 @@
 """The commands over the client, against a real service."""
 
+import contextlib
 import json
+import os
+import pty
+import shutil
 import signal
 import socket
 import subprocess
@@ -96,6 +100,60 @@ def test_failures_and_warnings_go_to_standard_error(run, tmp_path):
     assert "\\x1b[2J" in run("predict", name, "\x1b[2J.csv", status=1).stderr
     assert "No such file" in run("predict", name, "absent.csv", status=1).stderr
     assert "NAME=VALUE" in run(*train, "--set", "seed", status=2).stderr
+
+
+def test_predict_never_writes_over_its_input(run, penguins, tmp_path):
+    shutil.copy(PENGUINS, source := tmp_path / "in.csv")
+    (tmp_path / "soft.csv").symlink_to(source)
+    (tmp_path / "hard.csv").hardlink_to(source)
+    for output in ("in.csv", source, "soft.csv", "hard.csv"):
+        assert "destroy" in run("predict", penguins.ref, "in.csv", "-o", output, status=2).stderr
+    assert source.read_bytes() == PENGUINS.read_bytes()
+
+
+@pytest.mark.parametrize("command", ["predict", "predict --json", "export"])
+def test_an_output_keeps_its_mode_its_link_and_its_neighbour(run, penguins, tmp_path, command):
+    given = [*command.split(), penguins.ref] + [PENGUINS, "-o"] * (command != "export")
+    (private := tmp_path / "private").touch(0o600)
+    (tmp_path / "out").symlink_to(private)
+    (tmp_path / "out.part").write_text("mine")
+    run(*given, "out")
+    assert run(*given, "-").stdout_bytes == private.read_bytes() != b""
+    assert (private.stat().st_mode & 0o777, (tmp_path / "out.part").read_text()) == (0o600, "mine")
+    assert {file.name for file in tmp_path.iterdir()} == {"private", "out", "out.part"}
+
+
+def test_an_output_has_the_format_that_its_name_promises(run, penguins, tmp_path):
+    predict = "predict", penguins.ref, PENGUINS, "-o"
+    for wrong in (["a.xlsx"], ["a.TSV"], ["a.csv.gz"], ["a.parquet", "--json"]):
+        assert "End the name in" in run(*predict, *wrong, status=2).stderr
+    assert "End the name in" in run("export", penguins.ref, "a.csv", status=2).stderr
+    assert list(tmp_path.iterdir()) == []
+    run(*predict, "a.json")
+    run(*predict, "tmp.Ab12")
+    assert pl.read_json("a.json").equals(pl.read_csv("tmp.Ab12"))
+
+
+def test_labels_are_escaped_on_a_terminal_and_exact_in_a_pipe(run, service, tmp_path):
+    name, labels = uuid.uuid4().hex, ["a\x1b]0;x\x07", "b\x9b2J"]
+    (tmp_path / "rows.csv").write_text("size,kind\n" + "0,{}\n9,{}\n".format(*labels) * 4)
+    run("train", name, "rows.csv", "--target", "kind", "--set", "validation=none")
+    piped = pl.read_csv(run("predict", name, "rows.csv").stdout_bytes)
+    assert piped["prediction"].to_list() == labels * 4
+    screen, terminal = pty.openpty()
+    with os.fdopen(terminal, "w") as stdout, contextlib.redirect_stdout(stdout):
+        for flags in ([], ["--json"]):
+            app(
+                ["predict", name, "rows.csv", "--url", str(service.base_url), *flags],
+                standalone_mode=False,
+            )
+        print("end", flush=True)
+        shown = b""
+        while not shown.endswith(b"end\r\n"):
+            shown += os.read(screen, 4096)
+    os.close(screen)
+    assert shown.decode().replace("\r\n", "").isprintable()
+    assert shown.count(rb"b\x9b2J") == 8
 
 
 def test_without_a_service_it_says_how_to_start_one(run):
