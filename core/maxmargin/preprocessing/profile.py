@@ -1,6 +1,7 @@
 """What each column was like in training, and which of a row's values are unlike that."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -62,6 +63,19 @@ class Profile:
             limits = (ranges + slack * [[-1], [1]]).clip(-MAX_FLOAT, MAX_FLOAT)
         return cls(ranges, limits, edges, bin_counts(preprocessor, edges, values))
 
+    @cached_property
+    def rounded_limits(self) -> Floats:
+        """The limits, moved outwards to a grid of 4 to 8 steps between them.
+
+        Whoever may predict can find where the warning starts, and the exact limits would give away
+        the least and the greatest training value. A step is over half of the distance of those.
+        """
+        low, high = self.limits
+        exponent = np.frexp(high / 4 - low / 4)[1] - 1
+        steps = np.floor(np.ldexp(low, -exponent)), np.ceil(np.ldexp(high, -exponent))
+        with np.errstate(over="ignore"):
+            return np.asarray(np.ldexp(steps, exponent).clip(-MAX_FLOAT, MAX_FLOAT))
+
     def unusual(self, preprocessor: Preprocessor, data: Data, notices: list[Notice]) -> Unusual:
         """Warns of values that are far outside the training range. Every prediction passes here."""
         numbers, missing, unseen = preprocessor.scaled_numbers(data), 0, 0
@@ -79,8 +93,8 @@ class Profile:
 
     def _with_limits(self, numbers: Matrix) -> tuple[Floats, Floats]:
         if is_sparse(numbers):
-            return numbers.data, self.limits[:, numbers.indices]
-        return numbers, self.limits
+            return numbers.data, self.rounded_limits[:, numbers.indices]
+        return numbers, self.rounded_limits
 
     def count_out_of_range(self, numbers: Matrix) -> Indices:
         """For each scaled number."""
@@ -91,15 +105,15 @@ class Profile:
         return np.asarray(is_far.sum(axis=0))
 
     def _out_of_range(self, preprocessor: Preprocessor, numbers: Matrix, place: int) -> Notice:
+        """The warning quotes no training value, since callers who may only predict read it."""
         at, values = int(preprocessor.scaled_columns[place]), to_dense(numbers[:, [place]])[:, 0]
-        rows = np.flatnonzero((values < self.limits[0, place]) | (values > self.limits[1, place]))
-        first, low, high = map(
-            preprocessor.encoder_of(at).number_text, (values[rows[0]], *self.ranges[:, place])
-        )
+        low, high = self.rounded_limits[:, place]
+        rows = np.flatnonzero((values < low) | (values > high))
+        first = preprocessor.encoder_of(at).number_text(values[rows[0]])
         detail = (
             f"Column {quoted(preprocessor.name_of(at))} has {len(rows)} value(s) far outside the "
-            f"{low} to {high} of training, such as {first} in row {rows[0]}. Check the unit: the "
-            "answers for such rows mean little."
+            f"range of training, such as {first} in row {rows[0]}. Check the unit: the answers for "
+            "such rows mean little."
         )
         return Notice(code="out_of_range", detail=detail)
 

@@ -77,9 +77,29 @@ def test_one_wild_value_is_out_of_range_and_no_drift():
     names, (notice,) = moved(columns)
     assert (names, notice["code"]) == ([], "out_of_range")
     assert (
-        "'age' has 1 value(s) far outside the 18 to 89 of training, such as 4,000 in row 7"
+        "'age' has 1 value(s) far outside the range of training, such as 4,000 in row 7"
         in notice["detail"]
     )
+
+
+def start_of_warning(profile, preprocessor, inside, outside):
+    """Bisects the first column, as any caller can."""
+    while (middle := inside / 2 + outside / 2) not in (inside, outside):
+        is_far = profile.unusual(preprocessor, np.array([[middle]]), []).out_of_range
+        inside, outside = (inside, middle) if is_far else (middle, outside)
+    return inside
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e9])
+def test_where_the_warning_starts_does_not_tell_the_extremes(unit):
+    starts = set()
+    for low, high in np.random.default_rng(0).uniform([20, 80], [24, 84], (10, 2)) * unit:
+        profile, preprocessor = fitted(np.linspace(low, high, 50)[:, None])
+        below, above = (start_of_warning(profile, preprocessor, low, far) for far in (-1e20, 1e20))
+        assert 2 <= (low - below) / (high - low) <= 3.25
+        assert 2 <= (above - high) / (high - low) <= 3.25
+        starts.add((below, above))
+    assert len(starts) <= 3
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
