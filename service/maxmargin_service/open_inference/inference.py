@@ -20,8 +20,7 @@ from maxmargin_service.open_inference import tensors
 from maxmargin_service.open_inference.schemas import InferRequest, RequestedOutput, TensorMetadata
 
 JSON_LENGTH = "Inference-Header-Content-Length"
-OUTPUTS = ("predictions", "decision_values", "scores", "probabilities", "std")  # as in `Prediction`
-DEFAULT_OUTPUTS = ("predictions", "probabilities", "std")
+EXTRAS = ("probabilities", "std", "decision_values", "scores")  # the outputs after `predictions`
 
 
 def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
@@ -43,7 +42,9 @@ def seconds_for(model: Model, request: InferRequest) -> float:
 
 
 def _extras(request: InferRequest) -> list[str]:
-    return [output.name for output in request.outputs or () if output.name in OUTPUTS[1:]]
+    """By the protocol, a request that names no output gets all of them."""
+    asked = {output.name for output in request.outputs or ()}
+    return [name for name in EXTRAS if name in asked or not asked]
 
 
 def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
@@ -55,7 +56,7 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
         model, data, _extras(request), notices, parameters.get("threshold")
     )
     available = _outputs(predicted.prediction)
-    asked = request.outputs or [RequestedOutput(name=n) for n in DEFAULT_OUTPUTS if n in available]
+    asked = request.outputs or [RequestedOutput(name=name) for name in available]
     if len({output.name for output in asked}) < len(asked):
         raise InvalidRequestError("An output is asked for twice.")
     appended, outputs = io.BytesIO(), []
@@ -91,9 +92,8 @@ def _outputs(prediction: Prediction) -> dict[str, NDArray[Any]]:
     if prediction.labels.dtype.hasobject:  # lists of labels, which no tensor can hold but as JSON
         texts = [orjson.dumps(labels).decode() for labels in prediction.labels]
         prediction = prediction._replace(labels=np.array(texts))
-    return {
-        name: values for name, values in zip(OUTPUTS, prediction, strict=True) if values is not None
-    }
+    extras = {name: values for name in EXTRAS if (values := getattr(prediction, name)) is not None}
+    return {"predictions": prediction.labels, **extras}
 
 
 def _rows(model: Model, request: InferRequest, binary: bytes) -> Any:

@@ -42,7 +42,7 @@ class InferRequest(Body):
     id: str | None = None
     parameters: Parameters = Field(None, description="`threshold` and `binary_data_output`")
     inputs: list[InputTensor] = Field(min_length=1)
-    outputs: list[RequestedOutput] | None = None
+    outputs: list[RequestedOutput] | None = Field(None, description="By default, all of them")
 
 
 class TensorMetadata(BaseModel):

@@ -85,13 +85,41 @@ def test_a_table_goes_as_text_or_as_an_input_for_each_column(client, penguins, b
         assert texts(result.as_numpy("predictions")) == ["Chinstrap", "Gentoo"]
 
 
+@pytest.mark.parametrize(
+    "training",
+    [
+        {"y": X.argmax(axis=1).tolist()},
+        {"y": (X[:, 0] > 0).tolist(), "estimator": {"probability": True}},
+        {"y": X.argmax(axis=1).tolist(), "estimator": {"type": "knn"}},
+        {"y": X[:, 0].tolist(), "estimator": {"type": "rvr"}},
+        {"estimator": {"type": "one_class"}},
+    ],
+)
+def test_a_request_that_names_no_output_gets_all_that_the_metadata_lists(service, client, training):
+    name = service.train(x=X.tolist(), validation="none", **training).job["model"]
+    listed = client.get_model_metadata(name)["outputs"]
+    inputs = [tensor("x", X, False)]
+    whole = client.infer(name, inputs)
+    assert [(o["name"], o["datatype"], o["shape"]) for o in whole.get_response()["outputs"]] == [
+        (o["name"], o["datatype"], [len(X), *o["shape"][1:]]) for o in listed
+    ]
+    for output in (o["name"] for o in listed):
+        alone = client.infer(name, inputs, outputs=[triton.InferRequestedOutput(output)])
+        assert len(alone.get_response()["outputs"]) == 1
+        assert np.array_equal(alone.as_numpy(output), whole.as_numpy(output))
+
+
 def test_nested_data_any_input_name_and_warnings(service, penguins):
     rows = [["Atlantis", *BIRDS[0][1:]]]
     inputs = [{"name": "input-0", "shape": [1, 7], "datatype": "BYTES", "data": rows}]
     answer = ok(service.post(f"/v2/models/{penguins.ref}/infer", json={"inputs": inputs}))
-    assert answer["outputs"] == [
-        {"name": "predictions", "datatype": "BYTES", "shape": [1], "data": ["Chinstrap"]}
-    ]
+    first = answer["outputs"][0]
+    assert first == {
+        "name": "predictions",
+        "datatype": "BYTES",
+        "shape": [1],
+        "data": ["Chinstrap"],
+    }
     assert json.loads(answer["parameters"]["warnings"])[0]["code"] == "unseen_category"
 
 
