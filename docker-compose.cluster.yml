@@ -15,6 +15,7 @@ x-maxmargin: &maxmargin
     AWS_REGION: us-east-1
     MAXMARGIN_API_KEYS: ${MAXMARGIN_API_KEYS:-}
     MAXMARGIN_PREDICT_KEYS: ${MAXMARGIN_PREDICT_KEYS:-}
+    MAXMARGIN_OPEN: ${MAXMARGIN_OPEN:-true} # only because the port is published on loopback
     MAXMARGIN_DATABASE_URL: postgresql://maxmargin@postgres/maxmargin
     PGPASSWORD: ${POSTGRES_PASSWORD:-only-for-trying} # not in the URL, where @ or % would need escaping
     MAXMARGIN_STORAGE_URL: s3://maxmargin/store

@@ -19,12 +19,12 @@ ENV PATH=/opt/maxmargin/bin:$PATH \
     HF_HOME=/tmp/huggingface \
     MAXMARGIN_HOME=/data \
     MAXMARGIN_HOST=0.0.0.0 \
-    MAXMARGIN_PORT=8000
+    ORT_DISABLE_TELEMETRY=1
 USER 10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python", "-c", \
-    "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['MAXMARGIN_PORT'])); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
+    "import http.client, sys; from maxmargin_service.settings import Settings; c = http.client.HTTPConnection('127.0.0.1', Settings().port); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["maxmargin"]
 CMD ["serve"]

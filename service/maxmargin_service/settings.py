@@ -14,6 +14,9 @@ PREFIX = "MAXMARGIN_"
 MB = 2**20
 PATH_PREFIX_PATTERN = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$"
 ROUTE_PREFIXES = ("/v1", "/v2", "/console", "/docs", "/health", "/metrics")
+# Kubernetes gives every pod these for each Service, whose name may begin as our prefix does.
+SERVICE_LINK = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT_.+|PORT|PORT_\d+_(TCP|UDP|SCTP).*)")
+DEFAULT_PORT = 8000
 MAX_DEFAULT_BUDGET_MB = 2048
 MAX_BUDGET_SHARE = 3 / 4  # of the memory, for all processes of one kind together
 
@@ -29,7 +32,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     workers: int = Field(1, ge=0)
     api_processes: PositiveInt = 1
     child_processes: PositiveInt = 2
@@ -45,6 +48,7 @@ class Settings(BaseSettings):
 
     api_keys: CommaSeparated = Field((), repr=False)
     predict_keys: CommaSeparated = Field((), repr=False)
+    open: bool = False
     allowed_hosts: CommaSeparated = ()
 
     encoders: CommaSeparated = ("Xenova/all-MiniLM-L6-v2",)
@@ -68,6 +72,12 @@ class Settings(BaseSettings):
     max_classes: int = Field(500, ge=2)
     max_one_hot_width: PositiveInt = 100_000
     max_fit_memory_mb: PositiveFloat | None = None
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, given: Any) -> Any:
+        """A Kubernetes Service named maxmargin sets this variable to its own address."""
+        return DEFAULT_PORT if str(given).startswith(("tcp://", "udp://", "sctp://")) else given
 
     @field_validator("home")
     @classmethod

@@ -93,7 +93,7 @@ class Service(httpx.Client):
             assert self.supervisor.poll() is None, self.log
             return re.search(r"Serving on (\S+),", self.log)
 
-        self.base_url = eventually(address)[1]
+        self.base_url = eventually(address)[1].replace("//0.0.0.0:", "//127.0.0.1:")
         ok(self.get("/health/ready"))
         return self
 

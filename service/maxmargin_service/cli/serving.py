@@ -13,8 +13,9 @@ from pydantic import ValidationError
 
 from maxmargin_service import logs
 from maxmargin_service.cli.failure import fail
+from maxmargin_service.processes.admin_key import with_admin_key
 from maxmargin_service.processes.watchdog import start_parent_watchdog
-from maxmargin_service.settings import PREFIX, Settings
+from maxmargin_service.settings import PREFIX, SERVICE_LINK, Settings
 
 STARTING_TIMEOUTS = 6
 UNWRITABLE = (errno.EROFS, errno.EACCES, errno.EPERM)
@@ -47,6 +48,13 @@ def serve(
     except OSError as error:
         fail(f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}.")
     _prepare(settings)
+    try:
+        settings = with_admin_key(settings, listener.getsockname()[0])
+    except OSError as error:
+        fail(
+            f"Cannot keep an admin key in {settings.home}: {error.strerror}. "
+            "Set MAXMARGIN_API_KEYS."
+        )
     try:
         supervise(settings, listener)
     except UnusableHomeError as error:
@@ -109,7 +117,8 @@ def _prepare(settings: Settings) -> None:
     known = {*Settings.model_fields, "vector_path", "url"}  # the library reads those two
     known |= {"api_key"} if settings.has_keys else set()  # the client's; alone, it may be a slip
     for name in os.environ:
-        if name.startswith(PREFIX) and name.removeprefix(PREFIX).lower() not in known:
+        is_ours = name.startswith(PREFIX) and not SERVICE_LINK.fullmatch(name)
+        if is_ours and name.removeprefix(PREFIX).lower() not in known:
             logger.warning("%s is not a setting, and has no effect", name)
     try:
         settings.home.mkdir(parents=True, exist_ok=True)

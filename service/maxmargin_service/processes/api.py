@@ -14,6 +14,7 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.jobs import polling
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S
 from maxmargin_service.periodic import repeat
+from maxmargin_service.processes.admin_key import with_admin_key
 from maxmargin_service.settings import Settings
 from maxmargin_service.web.stalls import drop_stalled_readers, protocol_with_head_timeout
 
@@ -28,6 +29,9 @@ class _Server(uvicorn.Server):
 
 
 def run_api(settings: Settings, descriptor: int) -> None:
+    listener = socket.socket(fileno=descriptor)
+    # A supervisor has seen to this, but the socket may come from elsewhere.
+    settings = with_admin_key(settings, listener.getsockname()[0])
     backend = Backend.open(settings)
     repeat(backend.store.clear_abandoned_scratch, CLEAN_UP_EVERY_S, polling.STOPPING)
     config = uvicorn.Config(
@@ -39,7 +43,7 @@ def run_api(settings: Settings, descriptor: int) -> None:
         timeout_graceful_shutdown=DRAIN_S,
         timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
     )
-    drop_stalled_readers(listener := socket.socket(fileno=descriptor), settings.client_timeout_s)
+    drop_stalled_readers(listener, settings.client_timeout_s)
     _allow_many_connections()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     gc.freeze()  # or each full collection would hold up requests to go through every module

@@ -33,7 +33,7 @@ NO_FRAMES = (b"x-frame-options", b"DENY")  # or another site could lead a user's
 SCHEME = {
     "type": "http",
     "scheme": "bearer",
-    "description": "One of MAXMARGIN_API_KEYS or MAXMARGIN_PREDICT_KEYS, if the service has any",
+    "description": "One of MAXMARGIN_API_KEYS or MAXMARGIN_PREDICT_KEYS, or the home's admin-key",
 }
 
 
@@ -77,7 +77,10 @@ class AccessMiddleware:
     def _check_key(self, authorization: bytes, needed: Permission) -> None:
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
-            raise UnauthorizedError("This needs a key: send the header Authorization: Bearer KEY.")
+            raise UnauthorizedError(
+                "This needs a key: send the header Authorization: Bearer KEY. If the service was "
+                "given none, it keeps its own in the file admin-key of its home."
+            )
         # Digests have one length, and all are compared, so the time tells nothing of any key.
         digest = hashlib.sha256(key.strip()).digest()
         held = max(

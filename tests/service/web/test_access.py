@@ -1,3 +1,4 @@
+import re
 import socket
 
 import pytest
@@ -48,6 +49,23 @@ def test_keys(own_service):
         connection.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: a\r\nContent-Length: 999\r\n\r\n")
         assert connection.recv(12) == b"HTTP/1.1 401"
     assert "secret" not in service.log
+
+
+def test_warnings_and_errors_of_a_prediction_quote_no_training_value(service):
+    rows = "".join(f"{317 + 13 * n},{1951 + n}-03-07,hidden{n % 3},{n % 2}\n" for n in range(40))
+    dataset = service.upload(f"pay,born,ward,y\n{rows}")["id"]
+    model = service.train(dataset=dataset, target="y", validation="none")
+    far = ["1e6", "2999-01-01", "other"]
+    for row, said in ((far, "out_of_range"), (["x", *far[1:]], "a number"), (far[:2], "needs 3")):
+        inputs = [{"name": "x", "shape": [1, len(row)], "datatype": "BYTES", "data": row}]
+        for answer in (
+            model.ask([[1e6 if cell == "1e6" else cell for cell in row]]),
+            service.post(f"/v2/models/{model.ref}/infer", json={"inputs": inputs}),
+        ):
+            body = answer.json()
+            text = str([body.get(part) for part in ("warnings", "parameters", "detail", "error")])
+            assert said in text
+            assert not re.search("317|824|1951|1990|hidden", text)
 
 
 @pytest.mark.parametrize(
