@@ -31,8 +31,11 @@ ATTRIBUTE = re.compile(rf"(?i)@attribute\s*+({QUOTED}|[^\s{{]++)\s*+(.*)")
 NOMINAL = re.compile(rf"\{{((?:{QUOTED}|[^}}])*+)\}}")
 # One value and what ends it. Weka quotes a value that holds spaces, but other programs do not.
 VALUE = re.compile(rf"\s*+(?:({QUOTED})\s*+|([^,]*?))(,|(?<=[\s'\"])%.*|\Z)")
-SPACED_VALUE = re.compile(rf"{QUOTED}|[^\s,]++")
-ENTRY = re.compile(rf"[\s,]*+([0-9]{{1,9}})\s++({QUOTED}|[^\s,}}]++)")
+# As Weka reads a line: commas, spaces and tabs all end a value. A comment gives an empty group.
+TOKEN = re.compile(rf"%.*|({QUOTED}|[^\s,]++)")
+SPACE_BY_QUOTE = re.compile(r"""['"]\s++[^,%]|[^,\s]\s++['"]""")
+DATE_PATTERN = re.compile(rf"\s*+({QUOTED}(?=\s*+(?:%|\Z))|[^%]*+)")
+ENTRY = re.compile(rf"[\s,]*+([0-9]{{1,9}})[\s,]++({QUOTED}|[^\s,}}]++)")
 WEIGHT = re.compile(r"[,\s]\{[\s0-9.eE+-]++\}\Z")
 ESCAPED = re.compile(r"\\(.)")
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -43,7 +46,7 @@ TYPES: dict[str, ColumnType] = {
 }
 # The letters of Java's SimpleDateFormat, as strptime writes them.
 DATE_FIELDS = {
-    "y": "%Y",
+    "y": "%y",
     "yy": "%y",
     "yyyy": "%Y",
     "M": "%m",
@@ -71,6 +74,8 @@ DATE_FIELDS = {
     "XXX": "%z",
 }
 DATE_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+SHORT_YEAR_APART = re.compile(r"(?<!%[A-Za-z])%y(?!%)")  # from other fields, so of any length
+YEARS_BACK = 80  # where Java starts the century that a two-digit year falls in
 
 Lines = Iterator[tuple[int, str]]
 
@@ -130,15 +135,17 @@ def _attribute(name: str, kind: str, number: int, lines: Lines) -> Attribute:
             parts.append(following)
         if not (match := NOMINAL.match(" ".join(parts))):
             raise _invalid(f"Line {number} opens a list of values, which is never closed.")
-        values = _values(match[1], missing="?")
-        return Attribute(name, "categorical", tuple(filter(None, values)))
+        # Other programs mean one value by `New York`, and Weka two, so both readings are declared.
+        values = [*_spaced_values(match[1], missing="?"), *_values(match[1], missing="?")]
+        return Attribute(name, "categorical", tuple(dict.fromkeys(filter(None, values))))
     word = re.split(r"[\s\[%]", kind, maxsplit=1)[0].lower()
     if word not in TYPES:
         raise _invalid(
             f"Line {number} gives {quoted(name)} the type {quoted(word)}. Only numeric, nominal, "
             "string and date attributes can be read."
         )
-    pattern = kind[len(word) :].strip() if word == "date" else ""
+    given = DATE_PATTERN.match(kind, len(word)) if word == "date" else None
+    pattern = given[1].strip() if given else ""
     return Attribute(name, TYPES[word], date_format=_date_format(_unquoted(pattern)))
 
 
@@ -186,8 +193,9 @@ def _dense_row(line: str, width: int, number: int) -> list[str]:
     row = _values(line)
     if len(row) == width + 1 and line.endswith(","):
         row.pop()
-    if len(row) == 1 < width:
-        row = list(map(_cell, SPACED_VALUE.findall(line)))
+    may_be_spaced = len(row) != width or SPACE_BY_QUOTE.search(line)
+    if may_be_spaced and (len(spaced := _spaced_values(line)) == width or len(row) == 1 < width):
+        row = spaced
     if len(row) != width:
         raise InvalidInputError(
             f"Line {number} has {len(row)} value(s), but the file declares {width} attributes.",
@@ -206,6 +214,10 @@ def _values(text: str, missing: str = "") -> list[str]:
             break
         end = match.end()
     return values
+
+
+def _spaced_values(text: str, missing: str = "") -> list[str]:
+    return [_cell(token, missing) for token in TOKEN.findall(text) if token]
 
 
 def _sparse_row(line: str, zeros: list[str], number: int) -> list[str]:
@@ -233,10 +245,24 @@ def _unquoted(value: str) -> str:
 
 def _iso_date(text: str, date_format: str, number: int) -> str:
     try:
-        return datetime.strptime(text, date_format).isoformat()
+        return _date(text, date_format).isoformat()
     except (ValueError, re.error):
         detail = f"Line {number} has {quoted(text)}, which is not a date in the declared format."
         raise _invalid(detail) from None
+
+
+def _date(text: str, date_format: str) -> datetime:
+    """As in Java, `yy` also takes a full year, and puts two digits within 80 years before today
+    and 20 after."""
+    try:
+        date = datetime.strptime(text, date_format)
+    except ValueError:
+        return datetime.strptime(text, SHORT_YEAR_APART.sub("%Y", date_format))
+    if "%y" not in date_format:
+        return date
+    now = datetime.now()
+    first = now.year - YEARS_BACK + (date.timetuple()[1:6] < now.timetuple()[1:6])
+    return date.replace(year=first + (date.year - first) % 100)
 
 
 def _with_declared_values(request: Request, attributes: list[Attribute]) -> Request:
