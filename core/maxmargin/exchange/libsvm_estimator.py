@@ -38,6 +38,10 @@ def _adopt_classes(estimator: ImportedClassifier, file: LibsvmModel) -> list[Mac
     estimator.classes_, estimator.ranks_ = file.labels[ranks], ranks
     estimator.class_weight_ = np.ones(n_classes)
     estimator.support_classes_ = np.repeat(np.argsort(ranks), file.class_sizes)
+    estimator.sigmoids_ = None
+    if n_classes == 1:  # LIBSVM has no machine for it, so it gets one that beats the rest anywhere
+        estimator.rule_, estimator.softmax_ = "scores", file.prob_a is not None
+        return [_machine(np.arange(0), np.zeros(0), 1.0, ClassPair(0, None))]
 
     members = np.split(np.arange(file.vectors.shape[0]), np.cumsum(file.class_sizes)[:-1])
     place_of = {pair: place for place, pair in enumerate(class_pairs(n_classes))}
@@ -55,7 +59,6 @@ def _adopt_classes(estimator: ImportedClassifier, file: LibsvmModel) -> list[Mac
         rows = np.concatenate([members[first], members[second]])
         intercept = -signs[-1] * file.rho[places[-1]]
         machines.append(_machine(rows, signs[-1] * coefficients, intercept, pair))
-    estimator.sigmoids_ = None
     if file.prob_a is not None and file.prob_b is not None:
         estimator.sigmoids_ = Sigmoids(-file.prob_a[places], -file.prob_b[places] * signs)
     return machines

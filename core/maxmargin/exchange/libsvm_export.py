@@ -19,6 +19,7 @@ from maxmargin.exchange.libsvm_layout import (
     LibsvmModel,
     class_pairs,
     coefficient_column,
+    of_single_class,
 )
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import LinearFunctions
@@ -69,6 +70,9 @@ def _lay_out(model: Model) -> LibsvmModel:
         raise _refusal(cause, *([] if estimator.machines_ else ["Export it as joblib"]))
     if model.is_multilabel:
         raise _refusal("it gives a row one label", "Export it as joblib")
+    if isinstance(estimator, ImportedClassifier) and len(estimator.classes_) == 1:
+        kernel, label = estimator.solution_.functions.kernel, estimator.classes_.item()
+        return of_single_class(svm_type, kernel, label, probability=estimator.softmax_)
     if model.preprocessor.names is not None:
         columns = model.preprocessor.describe_columns()
         if others := [column["name"] for column in columns if column["type"] != "numeric"]:

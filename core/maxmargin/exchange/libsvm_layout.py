@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.kernels.families import FAMILIES, Kernel
@@ -39,6 +40,22 @@ class LibsvmModel:
     # The first class's probability is 1 / (1 + exp(prob_a · value + prob_b)).
     prob_a: Floats | None = None
     prob_b: Floats | None = None
+
+
+def of_single_class(svm_type: str, kernel: Kernel, label: int, *, probability: bool) -> LibsvmModel:
+    """What LIBSVM makes of rows that all have one label: a model with no machine."""
+    sigmoids = np.zeros(0) if probability else None
+    return LibsvmModel(
+        svm_type=svm_type,
+        kernel=kernel,
+        vectors=sparse.csr_array((0, 1)),
+        coefficients=np.zeros((0, 0)),
+        rho=np.zeros(0),
+        labels=np.array([label]),
+        class_sizes=np.array([0]),
+        prob_a=sigmoids,
+        prob_b=sigmoids,
+    )
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:

@@ -67,6 +67,11 @@ class Ranges:
             targets, lines = Range(*_interval(lines[1]), *_interval(lines[2])), lines[3:]
         if len(lines) < 2 or lines[0][1] != ["x"]:
             raise _invalid("it lacks the line x and the limits, which svm-scale -s writes")
+        if not text.rstrip(" \t").endswith(("\n", "\r")):  # a cut number would pass for a whole one
+            raise _invalid(
+                "its last line has no line break, so it is cut short. Copy it again, or end it "
+                "with a line break if it is whole"
+            )
         table = np.array([_numbers(line, 3) for line in lines[2:]]).reshape(-1, 3)
         indices, least, greatest = table.T
         is_wrong = (indices % 1 != 0) | (np.diff(indices, prepend=-1) <= 0) | (least > greatest)

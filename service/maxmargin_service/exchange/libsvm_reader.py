@@ -76,16 +76,25 @@ def read_layout(
 ) -> LibsvmModel:
     lines = _numbered_lines(content)
     header = _Header(lines)
+    if not content.rstrip(b" \t").endswith(
+        (b"\n", b"\r")
+    ):  # a cut vector would pass for a whole one
+        raise _invalid(
+            "The last line has no line break, so the file is cut short. Copy it again, or end it "
+            "with a line break if it is whole."
+        )
     svm_type, kernel = header.choice("svm_type", SVM_TYPES), _kernel(header)
     total = header.whole_numbers("total_sv", 1, 0, MAX_LABEL).item()
     n_classes, classes = 2, {}
     if svm_type in CLASSIFIERS:
-        n_classes = header.whole_numbers("nr_class", 1, 2, max_classes).item()
+        n_classes = header.whole_numbers("nr_class", 1, 1, max_classes).item()
         classes = _classes(header, n_classes, total)
     elif "probA" in header:
         classes = {"prob_a": header.numbers("probA", 1)}
     elif "prob_density_marks" in header:
         notices.append(PROBABILITIES_DROPPED)
+    if n_classes == 1 and total:
+        raise _invalid(f"A model of one class has no vectors, but total_sv is {total}.")
     rho = header.numbers("rho", n_classes * (n_classes - 1) // 2)
     coefficients, rows = _split_vectors(lines, n_classes - 1, total)
     vectors, base = _vectors(rows, max_features, index_base, n_features)
@@ -157,7 +166,7 @@ def _numbers(words: list[str], count: int, place: str) -> Floats:
     try:
         values = np.array(words, dtype=np.float64)
     except ValueError:
-        values = np.zeros(0)
+        values = np.array([np.nan])
     if len(values) != count or not (np.abs(values) <= MAX_NUMBER).all():
         raise _invalid(
             f"{place} must be {count} number(s) within ±{MAX_NUMBER:g}, not "
@@ -171,7 +180,7 @@ def _kernel(header: _Header) -> Kernel:
         return Precomputed()
     name = KERNEL_TYPES[header.choice("kernel_type", KERNEL_TYPES)]
     constants: dict[str, Any] = {
-        parameter: header.whole_numbers(parameter, 1, 1, MAX_DEGREE).item()
+        parameter: header.whole_numbers(parameter, 1, 0, MAX_DEGREE).item()
         if parameter == "degree"
         else header.numbers(parameter, 1).item()
         for parameter in FAMILIES[name].parameters

@@ -29,7 +29,7 @@ from maxmargin.exchange.archive.shapes import (
     one_of,
     require,
 )
-from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
+from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, Imported
 from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.fitted.machine_table import column_lengths
 from maxmargin.kernels.families.tabulated import Tabulated
@@ -137,7 +137,8 @@ def _check_machines(model: Model, sizes: Sizes) -> None:
         return
     n_classes, pairs = sizes["classes"], solution.pairs
     are_distinct = len(set(estimator.classes_.tolist())) == n_classes
-    require(are_distinct and n_classes >= 2 - model.is_multilabel, "classes", "distinct labels")
+    fewest = 1 if model.is_multilabel or isinstance(estimator, Imported) else 2
+    require(are_distinct and n_classes >= fewest, "classes", "distinct labels")
     if "voters" in sizes:
         require(not n_machines, "its machines", "none")
         return

@@ -37,7 +37,7 @@ def parse(
 ) -> tuple[dict[str, Any], list[str]]:
     """The flags' values by their names, and the files. In `files`, an optional one has brackets.
 
-    A flag named "wi" stands for -w1, -w2 and so on, which keep those names.
+    A flag named "wi" stands for -w1, -w2 and so on, which keep those names. Its repeats multiply.
     """
     lines = [f"Usage: maxmargin {command} [options] {files}", ""]
     for name, flag in flags.items():
@@ -58,7 +58,11 @@ def parse(
             given = [known.read(text) for text, _ in zip(texts, range(known.n_values), strict=True)]
         except ValueError:
             fail(f"-{name} cannot take {quoted(' '.join(texts))}. It is: {known.meaning}.")
-        values[name] = given[0] if len(given) == 1 else given or True
+        if name in flags:
+            values[name] = given[0] if len(given) == 1 else given or True
+        else:
+            name = f"w{int(name[1:])}"  # -w+1 is -w1
+            values[name] = values.get(name, 1) * given[0]
     if not len(files.split()) - files.count("[") <= len(left) <= len(files.split()):
         fail("\n".join(lines))
     return values, left

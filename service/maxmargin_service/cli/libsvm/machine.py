@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
-from maxmargin.errors import InvalidInputError
+from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Prediction
 from maxmargin.exchange.libsvm_estimator import estimator_of
 from maxmargin.exchange.libsvm_fit import LibsvmFit, LibsvmSettings
-from maxmargin.exchange.libsvm_layout import CLASSIFIERS, MAX_LABEL, LibsvmModel
+from maxmargin.exchange.libsvm_layout import CLASSIFIERS, MAX_LABEL, LibsvmModel, of_single_class
 from maxmargin.kernels.families.precomputed import Precomputed, places_of
 from maxmargin_service.cli.libsvm.files import Rows, widened
 
@@ -43,6 +43,8 @@ class Trainer:
             x = x[:, 1 + _columns(x, x.shape[1] - 1)].toarray()
         if self.settings.svm_type in CLASSIFIERS:
             labels, codes = classes_of(rows.labels)
+            if len(labels) == 1:
+                return self._fit_single_class(labels.item())
             weights = np.array([self.class_weights.get(label, 1.0) for label in labels.tolist()])
             fit = self.settings.fit(x, codes, None, weights)
             fit = fit._replace(model=replace(fit.model, labels=labels))
@@ -50,6 +52,14 @@ class Trainer:
             fit = self.settings.fit(x, rows.labels)
         vectors = rows.x[fit.support][:, :1] if is_given else fit.model.vectors
         return fit._replace(model=replace(fit.model, vectors=vectors, index_base=0))
+
+    def _fit_single_class(self, label: int) -> LibsvmFit:
+        given = self.settings
+        model = of_single_class(given.svm_type, given.kernel, label, probability=given.probability)
+        estimator = estimator_of(model)
+        detail = f"Every row has the label {label}, so the model predicts nothing else."
+        estimator.warnings_ = [Notice(code="constant_model", detail=detail)]
+        return LibsvmFit(model, np.arange(0), estimator)
 
 
 def predict(model: LibsvmModel, x: Matrix, *, with_probabilities: bool) -> Prediction:

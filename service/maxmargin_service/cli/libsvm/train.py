@@ -34,7 +34,7 @@ FLAGS = {
     "e": Flag("the tolerance", 0.001, number),
     "h": choice("0 or 1, with no effect: the solver shrinks where that pays", 1, 2),
     "b": choice("1 to fit probabilities too", 0, 2),
-    "wi": Flag("a factor on C for the class i, as in -w3 10", None, number),
+    "wi": Flag("a factor on C for the class i, as in -w3 10; several multiply", None, number),
     "v": Flag("cross-validate in so many folds, and write no model", None, int),
     "q": QUIET,
 }
@@ -102,7 +102,7 @@ def _describe(fit: LibsvmFit, trainer: Trainer, rows: Rows) -> Iterator[str]:
     if svm_type == "c_svc":
         for label, weight in trainer.class_weights.items():
             costs[rows.labels == label] *= weight
-    for machine in fit.estimator.machines_:
+    for machine in fit.estimator.machines_ if len(model.rho) else ():  # one class has none
         members, place = np.full(len(costs), True), 0
         if machine.pair is not None:
             assert model.labels is not None

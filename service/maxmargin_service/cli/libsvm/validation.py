@@ -20,9 +20,6 @@ def out_of_fold(trainer: Trainer, rows: Rows, n_folds: int) -> Floats:
     for held_out in (folds == fold for fold in np.unique(folds)):
         kept = by_stratum[~held_out[by_stratum]]  # so that tied votes go as in the whole file
         rest = Rows(rows.x[kept], rows.labels[kept])
-        if is_classifier and not np.ptp(rest.labels):
-            predicted[held_out] = rest.labels[0]
-            continue
         model, probable = trainer.fit(rest).model, trainer.settings.probability
         predicted[held_out] = predict(model, rows.x[held_out], with_probabilities=probable).labels
     return predicted
