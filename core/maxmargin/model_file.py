@@ -28,6 +28,7 @@ from maxmargin.model import Model, Origin, TargetScale, require_model
 from maxmargin.preprocessing.columns import data_from_state, data_to_state
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.profile import Profile
+from maxmargin.runtime.files import replacing
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.intervals import Residuals
 from maxmargin.version import __version__
@@ -40,7 +41,8 @@ ZIP_START = b"PK\x03\x04"
 def save(model: Model, path: str | os.PathLike[str], *, training_rows: bool | None = True) -> None:
     """Write the joblib file of a store, which keeps all. `Model.save` is for sharing a model."""
     require_model(model, "save")
-    joblib.dump(_state_of(for_export(model, training_rows)), path, protocol=4)
+    with replacing(path) as draft:
+        joblib.dump(_state_of(for_export(model, training_rows)), draft, protocol=4)
 
 
 def write_archive(

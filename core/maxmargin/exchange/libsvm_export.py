@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ from maxmargin.kernels.families import Kernel
 from maxmargin.model import Model, require_model
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.runtime.files import replacing
 
 USUAL_INDEX_BASE = 1
 MAX_CELLS = 1 << 26
@@ -50,7 +50,7 @@ def write_libsvm(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def write_layout(file: LibsvmModel, path: str | os.PathLike[str]) -> None:
-    with Path(path).open("w", encoding="ascii", newline="\n") as out:
+    with replacing(path) as draft, draft.open("w", encoding="ascii", newline="\n") as out:
         out.writelines(f"{line}\n" for line in _lines(file))
 
 
@@ -102,6 +102,8 @@ def _lay_out(model: Model) -> LibsvmModel:
 
 
 def _check_classifier(estimator: Classifier) -> None:
+    if isinstance(estimator, ImportedClassifier) and estimator.calibration_:
+        raise _refusal("it has no place for scikit-learn's calibration")
     classes = estimator.classes_
     is_number = classes.dtype.kind in "iuf"
     if not is_number or (classes % 1).any() or np.abs(classes.astype(float)).max() > MAX_LABEL:

@@ -12,6 +12,7 @@ from maxmargin.data.tables import Table
 from maxmargin.errors import Notice, listed
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.knn import KNN
+from maxmargin.exchange.imported_estimators import ImportedClassifier
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.model import Model
 
@@ -46,6 +47,9 @@ def _without_rows(model: Model) -> Model:
     estimator.warnings_ = _without_cells(estimator.warnings_)
     if isinstance(estimator, Classifier):
         estimator.support_classes_ = np.arange(0)
+    if isinstance(estimator, ImportedClassifier) and (calibration := estimator.calibration_):
+        folds = [fold.without_support() for fold in calibration.later_folds]
+        estimator.calibration_ = replace(calibration, later_folds=folds)
     had_rows = len(model.support_rows) > 0 or model.typical is not None
     return replace(
         model,

@@ -1,6 +1,7 @@
 """Every kind of model, against onnxruntime and LIBSVM's predictor."""
 
 import numpy as np
+import onnx
 import pytest
 from scipy import sparse
 
@@ -72,7 +73,10 @@ def trained(estimator, n_classes, scale, change=lambda x: x):
 
 def assert_same_in_onnx(model, x, path):
     write_onnx(model, path)
-    outputs = run_onnx(path.read_bytes(), {"x": x.astype(np.float32)})
+    taken = onnx.load(path).graph.input[0].type.tensor_type.elem_type
+    outputs = run_onnx(
+        path.read_bytes(), {"x": x.astype(onnx.helper.tensor_dtype_to_np_dtype(taken))}
+    )
     expected = model.answer(x)._asdict()
     expected |= {"predictions": expected.pop("labels"), "scores": None}
     assert outputs.keys() == {name for name, own in expected.items() if own is not None}

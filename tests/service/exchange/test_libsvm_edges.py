@@ -123,3 +123,19 @@ def test_repeated_class_weights_multiply(weights):
     libsvm_train(Path("theirs"), X, CODES, options)
     ours, theirs = (libsvm_predict(Path(name), X)[1] for name in ("ours", "theirs"))
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "svm-train rows ./rows",
+        "svm-predict rows model rows",
+        "svm-predict rows model model",
+        "svm-scale -s rows rows",
+    ],
+)
+def test_no_command_writes_over_its_input(line):
+    Path("model").write_text(MODEL)
+    before = Path("rows").read_text()
+    assert "destroy the input" in run(line, status=1)
+    assert (Path("rows").read_text(), Path("model").read_text()) == (before, MODEL)

@@ -13,6 +13,7 @@ from maxmargin.data.npy import read_npy
 from maxmargin.errors import InvalidInputError
 from maxmargin.exchange.archive.shapes import invalid_archive
 from maxmargin.exchange.refusal import not_exportable
+from maxmargin.runtime.files import replacing
 
 INDEX, ARRAY = "model.json", "$array"  # any other key that starts with $ gets a second one
 MAX_INDEX_BYTES = 256 << 20  # JSON takes many times its size in memory
@@ -38,7 +39,7 @@ def write_container(state: dict[str, Any], path: str | os.PathLike[str]) -> None
     except (TypeError, ValueError, AttributeError) as error:
         cause = f"it holds only numbers and text, and no function or other object ({error})"
         raise not_exportable("the maxmargin format", cause, "Save it with joblib") from None
-    with zipfile.ZipFile(path, "w") as archive:
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(INDEX), index, zipfile.ZIP_DEFLATED)
         for name, values in arrays.items():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as file:

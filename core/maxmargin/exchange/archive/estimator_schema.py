@@ -14,6 +14,7 @@ from maxmargin.estimators.knn import KNN
 from maxmargin.estimators.multilabel import MultiLabelClassifier
 from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.estimators.rvm import RVR
+from maxmargin.exchange.archive.calibration_schema import CalibrationShape
 from maxmargin.exchange.archive.shapes import (
     LABEL,
     NOT_NEGATIVE,
@@ -166,6 +167,8 @@ def describe_estimator(kind: type[Estimator[Any]], state: Any) -> dict[str, Any]
         ranks = Array("whole", "classes", low=0, below="classes")
         described["ranks"] = Where(ranks, lambda it: len(np.unique(it)) == len(it), "an order")
         described |= {"rule": one_of(RULES), "softmax": bool}
+        if field(state, "calibration") is not None:
+            described["calibration"] = CalibrationShape(Depending(_solution))
     if kind is KNN:
         described["voters"] = {
             "x": Matrix("voters", "features"),

@@ -7,6 +7,7 @@ import numpy as np
 import typer
 
 from maxmargin.exchange.libsvm_layout import CLASSIFIERS
+from maxmargin.runtime.files import refuse_to_overwrite, replacing
 from maxmargin_service.cli.failure import fail
 from maxmargin_service.cli.libsvm.files import MAX_INDEX, read_rows
 from maxmargin_service.cli.libsvm.flags import QUIET, choice, parse
@@ -20,6 +21,7 @@ MAX_CLASSES = 10_000
 
 def run(arguments: Sequence[str]) -> None:
     flags, files = parse(arguments, FLAGS, "svm-predict", "test_file model_file output_file")
+    refuse_to_overwrite(files[2], *files[:2])
     model = read_layout(Path(files[1]).read_bytes(), MAX_CLASSES, MAX_INDEX, [], index_base=0)
     rows, report = read_rows(files[0]), []
     if model.prob_a is None and flags["b"]:
@@ -30,7 +32,7 @@ def run(arguments: Sequence[str]) -> None:
         report.append(describe_laplace(model.prob_a[0]))
 
     answer = predict(model, rows.x, with_probabilities=bool(flags["b"]))
-    with Path(files[2]).open("w", encoding="ascii", newline="\n") as out:
+    with replacing(files[2]) as draft, draft.open("w", encoding="ascii", newline="\n") as out:
         if answer.probabilities is None:
             np.savetxt(out, answer.labels, "%.17g")
         else:

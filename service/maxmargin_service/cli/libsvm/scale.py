@@ -11,6 +11,7 @@ import typer
 from maxmargin.errors import listed
 from maxmargin.exchange.svm_scale import Range, Ranges
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.runtime.files import refuse_to_overwrite, replacing
 from maxmargin_service.cli.failure import fail
 from maxmargin_service.cli.libsvm.files import MAX_INDEX, read_rows, widened
 from maxmargin_service.cli.libsvm.flags import Flag, number, parse
@@ -35,7 +36,9 @@ def run(arguments: Sequence[str]) -> None:
     if flags["y"]:
         ranges = replace(ranges, targets=Range._make([*flags["y"], labels.min(), labels.max()]))
     if flags["s"]:
-        Path(flags["s"]).write_text(ranges.to_text(), "ascii")
+        refuse_to_overwrite(flags["s"], files[0])
+        with replacing(flags["s"]) as draft:
+            draft.write_text(ranges.to_text(), "ascii")
     if flags["r"]:
         saved = Ranges.from_text(Path(flags["r"]).read_text("utf-8-sig", "replace"), MAX_INDEX)
         if len(unknown := np.setdiff1d(ranges.indices, saved.indices)):

@@ -14,6 +14,7 @@ from maxmargin.exchange.libsvm_fit import LibsvmFit, LibsvmSettings
 from maxmargin.exchange.libsvm_layout import CLASSIFIERS, SVM_TYPES
 from maxmargin.fitted.machine import Machine
 from maxmargin.kernels.families import make_kernel
+from maxmargin.runtime.files import refuse_to_overwrite
 from maxmargin_service.cli.failure import fail
 from maxmargin_service.cli.libsvm import validation
 from maxmargin_service.cli.libsvm.files import Rows, read_rows
@@ -47,6 +48,8 @@ def run(arguments: Sequence[str]) -> None:
         fail("-v takes at least 2 folds.")
     if flags["s"] == 2 and flags["b"]:
         fail("A one-class machine has no probabilities: leave -b out.")
+    target = files[1] if len(files) > 1 else f"{Path(files[0]).name}.model"
+    refuse_to_overwrite(target, files[0])
     rows = read_rows(files[0])
     trainer = _trainer(flags, rows)
     if flags["v"]:
@@ -58,7 +61,7 @@ def run(arguments: Sequence[str]) -> None:
         residuals = rows.labels - validation.out_of_fold(trainer, rows, PROBABILITY_FOLDS)
         model = replace(model, prob_a=np.array([scale := validation.laplace_scale(residuals)]))
         lines.append(validation.describe_laplace(scale))
-    write_layout(model, files[1] if len(files) > 1 else f"{Path(files[0]).name}.model")
+    write_layout(model, target)
     if not flags["q"]:
         typer.echo("\n".join(lines))
     for notice in fit.estimator.warnings_:
