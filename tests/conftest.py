@@ -1,7 +1,11 @@
+import os
+
 import pytest
 
 from tests.faults.servers import Servers
 from tests.service.harness import PENGUINS, Service
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test module imports onnxruntime
 
 
 def pytest_addoption(parser):

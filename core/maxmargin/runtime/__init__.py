@@ -1,1 +1,7 @@
-"""How work is run: the one thread pool, the size of a chunk, and how a file is written."""
+"""How work is run: the one thread pool, and the one rule for the size of a chunk."""
+
+import os
+
+# onnxruntime's official builds report to Microsoft unless this is set before they start. Importing
+# maxmargin runs this first, so it also covers packages that import onnxruntime, and subprocesses.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
