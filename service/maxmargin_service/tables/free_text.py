@@ -1,5 +1,7 @@
 """Tells phrases, whose words say something, from codes and names of categories."""
 
+from itertools import islice
+
 from maxmargin.errors import Notice, advised, listed
 from maxmargin.preprocessing.text.ngrams import UNSPACED
 from maxmargin_service.tables.contents import TableContents
@@ -57,4 +59,5 @@ def phrases_as_categories(table: TableContents, places: list[int]) -> list[Notic
 
 
 def _is_phrase(text: str) -> bool:
-    return len(text.split()) > 1 or len(UNSPACED.findall(text)) >= MIN_UNSPACED_CHARACTERS
+    unspaced = islice(UNSPACED.finditer(text), MIN_UNSPACED_CHARACTERS)
+    return len(text.split(maxsplit=1)) > 1 or len(list(unspaced)) == MIN_UNSPACED_CHARACTERS

@@ -44,7 +44,7 @@ def trained(data, validation="none", kernel="linear"):
 @pytest.mark.parametrize("in_chunks", [False, True])
 def test_the_features_are_scikit_learns(in_chunks, monkeypatch):
     if in_chunks:
-        monkeypatch.setattr(term_counts, "CHARACTERS_IN_CHUNK", 100)
+        monkeypatch.setattr(term_counts, "TERMS_IN_BATCH", 100)
         monkeypatch.setattr(chunks, "MAX_CELLS", 7000)
     texts = reviews(filler=[*FILLER[2:], "Parcel,", "late!!"])
     oracles = [

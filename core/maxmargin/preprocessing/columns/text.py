@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.data.tables import Markers, match_key
+from maxmargin.data.tables import Data, Markers, Table, match_key
 from maxmargin.errors import Notice, quoted
 from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, FitContext, Graph, Scaling
 from maxmargin.preprocessing.columns.categorical import read_text
@@ -19,6 +19,8 @@ from maxmargin.preprocessing.text.tfidf import Tfidf
 from maxmargin.preprocessing.text.whole_column import WholeColumn
 
 __all__ = ["Embedding", "TextEncoder", "Texts", "Tfidf"]
+
+CHARACTERS_IN_CHUNK = 1 << 18  # each makes about four terms
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,22 @@ class Texts:
 
     def __len__(self) -> int:
         return len(self.cells)
+
+
+def cut_by_text(data: Data, chunks: list[slice]) -> list[slice]:
+    """Cuts chunks of rows further, until each has few characters or only one row."""
+    columns = data.columns.values() if isinstance(data, Table) else ()
+    texts = [column.cells.tolist() for column in columns if isinstance(column, Texts)]
+    if not texts or data.shape[0] == 1:
+        return chunks
+    ends = np.cumsum([[0, *(len(text or "") for text in cells)] for cells in texts], 1).sum(axis=0)
+    parts = []
+    for chunk in chunks:
+        start = chunk.start
+        while start < chunk.stop:
+            stop = int(ends.searchsorted(ends[start] + CHARACTERS_IN_CHUNK, side="right")) - 1
+            parts.append(slice(start, start := min(max(stop, start + 1), chunk.stop)))
+    return parts
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,7 @@
 
 import re
 import unicodedata
-from itertools import groupby
 from typing import TypeAlias
-
-from maxmargin.data.tables import match_key
 
 Sizes: TypeAlias = tuple[int, int] | None  # of the shortest and the longest n-gram; None for none
 
@@ -13,46 +10,48 @@ Sizes: TypeAlias = tuple[int, int] | None  # of the shortest and the longest n-g
 UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
+MAX_REMEMBERED_CHARACTERS = 1 << 16
 
 
-def tokens_of(text: str) -> list[str]:
-    """What lies between spaces, whatever its letter case and Unicode form."""
-    return match_key(text).split()
+class _WordSpacing(dict[int, str]):
+    """This table for `str.translate` leaves only words, with spaces between them."""
+
+    def __missing__(self, code: int) -> str:
+        category = unicodedata.category(spaced := chr(code))[0]
+        if category not in "LMNS":
+            spaced = " "
+        elif category == "S" or UNSPACED.match(spaced):
+            spaced = f" {spaced} "
+        if len(self) < MAX_REMEMBERED_CHARACTERS:
+            self[code] = spaced
+        return spaced
 
 
-def words_of(token: str) -> list[str]:
+WORD_SPACING = _WordSpacing()
+
+
+def words_of(text: str) -> list[str]:
     """Its runs of letters, marks and digits.
 
     A symbol, such as an emoji or a currency sign, is a word, as is each character of a script
     without spaces. Python's \\w would cut the words of Indian scripts at every vowel sign.
     """
-    if token.isascii() and token.isalnum():
-        return [token]
-    words: list[str] = []
-    for kind, run in groupby(token, _kind_of):
-        if kind == "letter":
-            words.append("".join(run))
-        elif kind == "word":
-            words.extend(run)
-    return words
+    return text.translate(WORD_SPACING).split()
 
 
-def _kind_of(character: str) -> str | None:
-    category = unicodedata.category(character)[0]
-    if category not in "LMNS":
-        return None
-    return "word" if category == "S" or UNSPACED.match(character) else "letter"
+def lengths_of(sizes: Sizes) -> range:
+    return range(sizes[0], sizes[1] + 1) if sizes else range(0)
 
 
 def word_ngrams(words: list[str], sizes: Sizes) -> list[str]:
     ngrams: list[str] = []
-    for size in range(sizes[0], sizes[1] + 1) if sizes else ():
+    for size in lengths_of(sizes):
         shifted = [words[start:] for start in range(1, size)]
         ngrams += map(" ".join, zip(words, *shifted, strict=False)) if shifted else words
     return ngrams
 
 
 def char_ngrams(token: str, sizes: Sizes) -> list[str]:
-    """A space stands for each of the token's ends."""
-    padded, lengths = f" {token} ", range(sizes[0], sizes[1] + 1) if sizes else ()
+    """A token is what lies between spaces. A space stands for each of its ends."""
+    padded, lengths = f" {token} ", lengths_of(sizes)
     return [padded[at : at + size] for size in lengths for at in range(len(padded) - size + 1)]

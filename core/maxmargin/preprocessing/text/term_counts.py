@@ -1,23 +1,27 @@
 """How often each text has each term."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin.data.matrices import Matrix
+from maxmargin.data.tables import match_key
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns.base import Entries
-from maxmargin.preprocessing.text.ngrams import Sizes, char_ngrams, tokens_of, word_ngrams, words_of
-from maxmargin.runtime.chunks import MAX_CELLS, chunks
+from maxmargin.preprocessing.text import pieces
+from maxmargin.preprocessing.text.ngrams import Sizes, char_ngrams, word_ngrams, words_of
 
 UNKNOWN = -1
 # Beyond this many different terms, new ones are passed over. The rows are read in random order, so
 # the frequent ones have been met by then.
 MAX_CANDIDATES = 1 << 21
-CHARACTERS_IN_CHUNK = MAX_CELLS // 16
+TERMS_IN_BATCH = 1 << 17  # which are counted, or sorted, between two looks at the monitor
+MAX_REMEMBERED_FRAGMENTS = 1 << 22
+TOKEN_OVERHEAD = 50  # a remembered token itself takes the memory of this many fragments
 
 
 class Numbering(dict[str, int]):
@@ -44,18 +48,18 @@ class TermCounts:
         texts = [texts[row] for row in np.random.default_rng(0).permutation(len(texts)).tolist()]
         free = iter(range(MAX_CANDIDATES))
         words, fragments = Numbering(free=free), Numbering(free=free)
-        height = CHARACTERS_IN_CHUNK * len(texts) // max(1, sum(map(len, texts)))
-        parts = []
-        for rows in chunks(len(texts), height):
-            monitor.raise_if_cancelled()
-            found = count_terms(texts[rows], word_sizes, char_sizes, words, fragments)
-            sizes = np.bincount(found.rows, minlength=len(texts[rows]))
-            parts.append((sizes, found.places.astype(np.int32), found.values.astype(np.float32)))
-        sizes, places, counts = map(np.concatenate, zip(*parts, strict=True))
-        self.words, self.fragments = sorted(words), sorted(fragments)
-        ranks = np.argsort(
-            [*map(words.__getitem__, self.words), *map(fragments.__getitem__, self.fragments)]
-        )
+        counter, parts = TermCounter(word_sizes, char_sizes, words, fragments, monitor), []
+        sizes = np.zeros(len(texts), dtype=np.intp)
+        for found in counter.batches(texts):
+            np.add.at(sizes, found.rows, 1)
+            parts.append((found.places.astype(np.int32), found.values.astype(np.float32)))
+        places, counts = map(np.concatenate, zip(*parts, strict=True))
+        self.words, self.fragments = _sorted([*words], monitor), _sorted([*fragments], monitor)
+        numbers = array("q", map(words.__getitem__, self.words))
+        monitor.raise_if_cancelled()
+        numbers.extend(map(fragments.__getitem__, self.fragments))
+        monitor.raise_if_cancelled()
+        ranks = np.argsort(numbers)
         entries = (counts, ranks[places], np.append(0, sizes.cumsum()))
         self._matrix = sparse.csr_array(entries, shape=(len(texts), len(ranks)))
         self._matrix.sort_indices()
@@ -65,28 +69,88 @@ class TermCounts:
         return self._matrix[np.fromiter(map(self._row_of.__getitem__, texts), np.intp, len(texts))]
 
 
-def count_terms(
-    texts: Sequence[str],
-    word_sizes: Sizes,
-    char_sizes: Sizes,
-    word_numbers: Numbering,
-    fragment_numbers: Numbering,
-) -> Entries:
-    """Of the terms that have a number. A token is taken apart only once."""
-    word, fragment = word_numbers.__getitem__, fragment_numbers.__getitem__
-    known: dict[str, tuple[list[str], array[int]]] = {}
-    numbers, ends = array("q"), [0]
-    for text in texts:
-        words: list[str] = []
-        for token in tokens_of(text):
-            if (parts := known.get(token)) is None:
-                fragments = array("q", map(fragment, char_ngrams(token, char_sizes)))
-                parts = known[token] = words_of(token), fragments
-            words += parts[0]
-            numbers += parts[1]
-        numbers.extend(map(word, word_ngrams(words, word_sizes)))
-        ends.append(len(numbers))
+def _sorted(terms: list[str], monitor: Monitor) -> list[str]:
+    """Sorts each half first, since merging them keeps a cancel waiting far less."""
+    if len(terms) > TERMS_IN_BATCH:
+        middle = len(terms) // 2
+        terms = _sorted(terms[:middle], monitor) + _sorted(terms[middle:], monitor)
+    monitor.raise_if_cancelled()
+    return sorted(terms)
+
+
+class FragmentNumbers(dict[str, "array[int]"]):
+    """Remembers the numbers of recent tokens' fragments, so that few are taken apart twice."""
+
+    def __init__(self, sizes: Sizes, numbering: Numbering) -> None:
+        self._sizes, self._number_of, self._n_remembered = sizes, numbering.__getitem__, 0
+
+    def __missing__(self, token: str) -> "array[int]":
+        if self._n_remembered > MAX_REMEMBERED_FRAGMENTS:
+            self.clear()
+            self._n_remembered = 0
+        numbers = self[token] = array("i", map(self._number_of, char_ngrams(token, self._sizes)))
+        self._n_remembered += len(numbers) + TOKEN_OVERHEAD
+        return numbers
+
+
+class TermCounter:
+    """Counts the terms that have a number, in memory that does not grow with the texts."""
+
+    def __init__(
+        self,
+        word_sizes: Sizes,
+        char_sizes: Sizes,
+        words: Numbering,
+        fragments: Numbering,
+        monitor: Monitor,
+    ) -> None:
+        self._word_sizes, self._char_sizes, self._monitor = word_sizes, char_sizes, monitor
+        self._word, self._fragment = words.__getitem__, fragments.__getitem__
+        self._of_token = FragmentNumbers(char_sizes, fragments)
+
+    def batches(self, texts: Sequence[str]) -> Iterator[Entries]:
+        """Each has the counts of some whole texts. Joined, they are sorted by row and place."""
+        first, numbers, ends = 0, array("i"), [0]
+        of_token, word, has_fragments = self._of_token, self._word, bool(self._char_sizes)
+        for row, text in enumerate(texts):
+            self._monitor.raise_if_cancelled()
+            is_long = len(text) > pieces.PIECE_LENGTH
+            if not is_long:
+                key = match_key(text)
+                for token in key.split() if has_fragments else ():
+                    numbers += of_token[token]
+                numbers.extend(map(word, word_ngrams(words_of(key), self._word_sizes)))
+            ends.append(len(numbers))
+            if is_long or len(numbers) > TERMS_IN_BATCH:
+                yield _counted(first, numbers, ends)
+                first, numbers, ends = row + 1, array("i"), [0]
+            if is_long:
+                yield self._count_in_pieces(row, text)
+        yield _counted(first, numbers, ends)
+
+    def _count_in_pieces(self, row: int, text: str) -> Entries:
+        monitor, counts = self._monitor, Counter[int]()
+        folded = pieces.folded_pieces(text, monitor)
+        for tokens in pieces.token_batches(folded, monitor) if self._char_sizes else ():
+            numbers = array("i")
+            for token in tokens:
+                if len(token) <= pieces.PIECE_LENGTH:
+                    numbers += self._of_token[token]
+                    continue
+                for fragments in pieces.char_ngram_batches(token, self._char_sizes, monitor):
+                    counts.update(map(self._fragment, fragments))
+            counts.update(numbers)
+        for ngrams in pieces.word_ngram_batches(folded, self._word_sizes, monitor):
+            counts.update(map(self._word, ngrams))
+        del counts[UNKNOWN]
+        order = np.argsort(places := np.fromiter(counts, np.intp))
+        values = np.fromiter(counts.values(), np.float64)
+        return Entries(np.full(len(order), row), places[order], values[order])
+
+
+def _counted(first_row: int, numbers: "array[int]", ends: list[int]) -> Entries:
+    """`ends` are 0, and then where the numbers of each row end."""
+    rows = np.arange(first_row, first_row + len(ends) - 1).repeat(np.diff(ends))
     places = np.asarray(numbers)
-    keys = (np.arange(len(texts)).repeat(np.diff(ends)) << 32 | places)[places != UNKNOWN]
-    keys, counts = np.unique(keys, return_counts=True)
+    keys, counts = np.unique((rows << 32 | places)[places != UNKNOWN], return_counts=True)
     return Entries(keys >> 32, keys & 0xFFFFFFFF, counts.astype(np.float64))

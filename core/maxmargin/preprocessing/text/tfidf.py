@@ -1,10 +1,10 @@
 """TF-IDF: counts the terms of texts, chooses which become features, and weighs them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,15 +13,9 @@ from maxmargin.data.checks import invalid_parameter, require_count
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns.base import Entries
-from maxmargin.preprocessing.text.ngrams import (
-    UNSPACED,
-    Sizes,
-    char_ngrams,
-    tokens_of,
-    word_ngrams,
-    words_of,
-)
-from maxmargin.preprocessing.text.term_counts import UNKNOWN, Numbering, TermCounts, count_terms
+from maxmargin.preprocessing.text import pieces
+from maxmargin.preprocessing.text.ngrams import UNSPACED, WORD_SPACING, Sizes
+from maxmargin.preprocessing.text.term_counts import UNKNOWN, Numbering, TermCounter, TermCounts
 from maxmargin.preprocessing.text.whole_column import WholeColumn
 
 MAX_FEATURES = 1_000_000
@@ -29,6 +23,7 @@ MAX_NGRAM = 8
 LONG_TEXT = 500  # the median length, from which single words do better than all n-grams
 SAMPLED_TEXTS = 1000
 UNSPACED_SHARE = 0.2
+UNWATCHED = Monitor()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +93,10 @@ class Vocabulary:
     def _count(self, texts: Sequence[str], whole: WholeColumn) -> Entries:
         sizes = self.word_sizes, self.char_sizes
         if (place_of := whole.places.get(self)) is None:
-            return count_terms(texts, *sizes, self.word_places, self.fragment_places)
+            counter = TermCounter(*sizes, self.word_places, self.fragment_places, UNWATCHED)
+            first, *rest = counter.batches(texts)
+            joined = map(np.concatenate, zip(first, *rest, strict=True))
+            return Entries._make(joined) if rest else first
         counts = whole.counts[sizes].of(texts)
         rows, places = (
             np.arange(len(texts)).repeat(np.diff(counts.indptr)),
@@ -119,19 +117,25 @@ class Vocabulary:
 
     def shares(self, text: str, places: Indices, terms: Floats) -> dict[str, float]:
         """By word. What a fragment adds goes to the words that it was found in."""
-        words, owners = list[str](), list[tuple[int, str]]()
-        for token in tokens_of(text):
-            words += (parts := words_of(token))
-            for fragment in char_ngrams(token, self.char_sizes):
-                owner = parts[0] if len(parts) == 1 else fragment.strip()
-                owners.append((self.fragment_places[fragment], owner))
-        ngrams = word_ngrams(words, self.word_sizes)
-        owners += [(self.word_places[ngram], ngram) for ngram in ngrams]
         term_at = dict(zip(places.tolist(), terms.tolist(), strict=True))
-        counts, shares = Counter(place for place, _ in owners), defaultdict[str, float](float)
-        for place, owner in owners:
-            shares[owner] += term_at.get(place, 0.0) / counts[place]
+        counts = Counter(place for place, _ in self._occurrences(text))
+        shares = defaultdict[str, float](float)
+        for place, owner in self._occurrences(text):
+            if place in term_at:
+                shares[owner] += term_at[place] / counts[place]
         return shares
+
+    def _occurrences(self, text: str) -> Iterator[tuple[int, str]]:
+        """Yields the place of each of the text's terms, and the words that it counts for."""
+        folded = pieces.folded_pieces(text, UNWATCHED)
+        for token in chain.from_iterable(pieces.token_batches(folded, UNWATCHED)):
+            words = token.translate(WORD_SPACING).split(maxsplit=1)
+            for fragments in pieces.char_ngram_batches(token, self.char_sizes, UNWATCHED):
+                for fragment in fragments:
+                    owner = words[0] if len(words) == 1 else fragment.strip()
+                    yield self.fragment_places[fragment], owner
+        for ngrams in pieces.word_ngram_batches(folded, self.word_sizes, UNWATCHED):
+            yield from ((self.word_places[ngram], ngram) for ngram in ngrams)
 
     def describe(self) -> dict[str, Any]:
         return {"word_ngrams": self.word_sizes, "char_ngrams": self.char_sizes}
