@@ -35,6 +35,14 @@ class ChildDiedError(MaxmarginError):
     code = "process_died"
 
 
+class CallNotTakenError(ChildDiedError):
+    """The child had died or frozen before the call, so another can take it."""
+
+
+class UnavailableError(MaxmarginError):
+    code = "unavailable"
+
+
 class QueueFullError(MaxmarginError):
     code = "queue_full"
 

@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     workers: int = Field(1, ge=0)
     api_processes: PositiveInt = 1
     child_processes: PositiveInt = 2
+    child_timeout_s: float = Field(10, ge=2, le=86_400)
     path_prefix: str = Field("", pattern=PATH_PREFIX_PATTERN)
     client_timeout_s: float = Field(60, gt=0, le=86_400)
 

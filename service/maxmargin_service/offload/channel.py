@@ -113,6 +113,11 @@ class _Pickler(pickle.Pickler):
 class ParentEnd(_End):
     _kept_models: Collection[int] = ()
 
+    def greet(self) -> None:
+        """Waits until the child is ready for a call, before any of the call is used up."""
+        self._send(None)
+        self._receive()
+
     def call(self, task: Callable[[], Any], spool_folder: Path) -> Outcome:
         pickler = _Pickler(call := io.BytesIO(), self._kept_models)
         pickler.dump((task, logs.REQUEST_ID.get()))
@@ -160,6 +165,7 @@ class ChildEnd(_End):
         self._start_bytes = resident_bytes()
 
     def answer_one_call(self) -> None:
+        self._send(self._receive())  # the greeting
         task, request_id = _Unpickler(self._receive(), self._attachment).load()
         logs.REQUEST_ID.set(request_id)
         result, error = None, None

@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.backend import Backend
-from maxmargin_service.errors import QueueFullError
+from maxmargin_service.errors import CallNotTakenError, QueueFullError, UnavailableError
 from maxmargin_service.offload.channel import Outcome
 from maxmargin_service.offload.child import Child
 from maxmargin_service.offload.lanes import Lane
@@ -36,6 +36,7 @@ class Pool:
         self._store = backend.store
         self._places = {lane: asyncio.Semaphore(settings.child_processes) for lane in Lane}
         self._n_admitted = Counter[Lane]()
+        self._busy: dict[Child, Lane] = {}
         self._idle: dict[Child, asyncio.TimerHandle] = {}  # the most recently used last
         self._spare: asyncio.Future[Child] | None = None
         # One for each call in progress, and as many to start and to end children.
@@ -49,6 +50,16 @@ class Pool:
                 f"The service is busy with {lane.value}, and {most} more are waiting, the limit "
                 "that MAXMARGIN_MAX_WAITING_REQUESTS sets. Try again shortly."
             )
+
+    def check_responsive(self) -> None:
+        """Fails while frozen children hold all the places of a lane."""
+        n_silent = Counter(lane for child, lane in self._busy.items() if child.is_silent)
+        for lane, count in n_silent.items():
+            if count >= self._settings.child_processes:
+                raise UnavailableError(
+                    f"The processes for {lane.value} are frozen. They are replaced after "
+                    "MAXMARGIN_CHILD_TIMEOUT_S. Try again shortly."
+                )
 
     def prepare(self) -> None:
         """Starts a child for a call that is to come, unless one is free."""
@@ -74,7 +85,7 @@ class Pool:
         self._n_admitted[lane] += 1
         try:
             async with self._places[lane]:
-                outcome = await self._call_in(await self._take(), call)
+                outcome = await self._call_in_any(lane, call)
         finally:
             self._n_admitted[lane] -= 1
         if outcome.error is not None:
@@ -89,14 +100,24 @@ class Pool:
             content.write(piece)
         return replace(result, content=content)
 
-    async def _call_in(self, child: Child, call: Callable[[], Any]) -> Outcome:
+    async def _call_in_any(self, lane: Lane, call: Callable[[], Any]) -> Outcome:
+        """A child that died or froze while it was idle costs no request."""
+        while (child := await self._take_idle()) is not None:
+            with suppress(CallNotTakenError):
+                return await self._call_in(child, lane, call)
+        return await self._call_in(await self._start(), lane, call)
+
+    async def _call_in(self, child: Child, lane: Lane, call: Callable[[], Any]) -> Outcome:
         calling = self._threads.submit(copy_context().run, child.call, call)
+        self._busy[child] = lane
         try:
             outcome = await asyncio.wrap_future(calling)
         except BaseException:
             child.kill()
             calling.add_done_callback(lambda _: self._threads.submit(self._clear_up, child))
             raise
+        finally:
+            del self._busy[child]
         if outcome.growth_bytes > MAX_GROWTH_BYTES:
             self._threads.submit(child.close)
             self.prepare()
@@ -108,20 +129,16 @@ class Pool:
         child.close()
         self._store.clear_abandoned_scratch()
 
-    async def _take(self) -> Child:
-        while self._idle:
+    async def _take_idle(self) -> Child | None:
+        if self._idle:
             child, timer = self._idle.popitem()
             timer.cancel()
-            if child.is_alive:
-                return child
-            child.close()
+            return child
         spare, self._spare = self._spare, None
         if spare is not None:
             with suppress(OSError):  # the machine may have room for it by now
-                if (child := await spare).is_alive:
-                    return child
-                child.close()
-        return await self._start()
+                return await spare
+        return None
 
     def _start(self) -> asyncio.Future[Child]:
         return asyncio.wrap_future(self._threads.submit(Child, self._settings))

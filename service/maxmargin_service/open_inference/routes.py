@@ -16,7 +16,7 @@ from maxmargin_service.offload.reply import Reply
 from maxmargin_service.offload.spool import SMALL_BYTES, Spool
 from maxmargin_service.open_inference import inference, schemas
 from maxmargin_service.open_inference.inference import JSON_LENGTH
-from maxmargin_service.operations.routes import ready
+from maxmargin_service.operations.routes import CHILDREN_RESPOND, ready
 from maxmargin_service.settings import MB
 from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.dependencies import BackendDep
@@ -62,7 +62,7 @@ async def server_live() -> dict[str, bool]:
     return {"live": True}
 
 
-@router.get("/health/ready", summary="Whether the server is ready")
+@router.get("/health/ready", summary="Whether the server is ready", dependencies=CHILDREN_RESPOND)
 def server_ready(backend: BackendDep) -> dict[str, bool]:
     ready(backend)
     return {"ready": True}

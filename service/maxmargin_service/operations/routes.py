@@ -1,6 +1,6 @@
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from maxmargin_service.jobs import heartbeat
 from maxmargin_service.operations import telemetry
 from maxmargin_service.web.dependencies import BackendDep
+from maxmargin_service.web.offloading import pool_of
 
 router = APIRouter(tags=["Operations"])
 
@@ -26,8 +27,19 @@ async def live() -> Liveness:
     return Liveness()
 
 
-@router.head("/health/ready", include_in_schema=False)
-@router.get("/health/ready", summary="Whether the database and the store can be written")
+async def _check_children(request: Request) -> None:
+    pool_of(request).check_responsive()
+
+
+CHILDREN_RESPOND = [Depends(_check_children)]
+
+
+@router.head("/health/ready", include_in_schema=False, dependencies=CHILDREN_RESPOND)
+@router.get(
+    "/health/ready",
+    summary="Whether the database, the store and the child processes work",
+    dependencies=CHILDREN_RESPOND,
+)
 def ready(backend: BackendDep) -> Readiness:
     """With no live workers the service is still ready: it predicts, and jobs wait."""
     backend.store.check()

@@ -34,7 +34,7 @@ def with_admin_key(settings: Settings, address: str) -> Settings:
 
 
 def _read_or_make(path: Path) -> str:
-    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # two services may start in one home at once
         if key := file.read().strip():
             return key

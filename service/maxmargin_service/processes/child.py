@@ -1,4 +1,4 @@
-"""A child of an API process. It answers calls on the socket that its argument names."""
+"""A child of an API process. It answers calls on one socket, and shows its pulse on another."""
 
 import os
 import signal
@@ -7,18 +7,22 @@ import sys
 import threading
 from contextlib import suppress
 
-from maxmargin_service import logs
-from maxmargin_service.settings import Settings
+from maxmargin_service.offload.pulse import start_pulse
 
 
-def run_child(descriptor: int) -> None:
+def run_child(descriptor: int, pulse_descriptor: int) -> None:
     # These reach the whole process group, but requests in progress get time to finish.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_api, name="maxmargin-watchdog", daemon=True).start()
-    logs.configure(settings := Settings())
+    start_pulse(pulse_descriptor)
 
     # Imported only now, since they take a second. The catalog is what most first calls need.
+    from maxmargin_service import logs
+    from maxmargin_service.settings import Settings
+
+    logs.configure(settings := Settings())
+
     from maxmargin_service.backend import Backend
     from maxmargin_service.datasets import catalog  # noqa: F401
     from maxmargin_service.offload.channel import BrokenChannelError, ChildEnd
@@ -39,4 +43,4 @@ def _end_with_the_api() -> None:
 
 
 if __name__ == "__main__":
-    run_child(int(sys.argv[1]))
+    run_child(*map(int, sys.argv[1:]))

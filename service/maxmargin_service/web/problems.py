@@ -31,6 +31,7 @@ STATUSES: dict[type[MaxmarginError], int] = {
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.QueueFullError: 429,
+    errors.UnavailableError: 503,
 }
 HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},

@@ -1,14 +1,21 @@
-"""What becomes of requests when a child of the API is busy, dies or is no longer needed."""
+"""What becomes of requests when an API's child is busy, dies, freezes or is no longer needed."""
 
+import asyncio
+import ctypes
 import os
 import signal
+import sqlite3
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
 
-from tests.service.harness import PENGUINS, TWO_POINTS, eventually, ok, problem, raw_request
+from maxmargin_service.backend import Backend
+from maxmargin_service.offload.lanes import Lane
+from maxmargin_service.offload.pool import Pool
+from maxmargin_service.settings import Settings
+from tests.service.harness import PENGUINS, ROOT, TWO_POINTS, eventually, ok, problem, raw_request
 
 LARGE_CSV = "a,b\n" + "1,2\n" * 100_000
 
@@ -27,10 +34,63 @@ def freeze_children(service):
     return frozen
 
 
+def upload_hit_by(number, service):
+    """The database's lock keeps the child in the middle of the upload until the signal is sent."""
+    stored = set(service.home.glob("store/datasets/*"))
+    with ThreadPoolExecutor() as threads:
+        with closing(sqlite3.connect(service.home / "maxmargin.db", timeout=60)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            upload = threads.submit(service.send_file, PENGUINS)
+            eventually(lambda: set(service.home.glob("store/datasets/*")) - stored)
+            for pid in freeze_children(service):
+                os.kill(pid, number)
+        return upload.result()
+
+
+@pytest.mark.one_machine
+@pytest.mark.slow
+def test_frozen_children_are_replaced_and_readiness_tells(own_service):
+    own_service.settings = {"child_timeout_s": 5, "workers": 0}
+    service = own_service.start()
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(service.upload, 4 * [PENGUINS]))
+        frozen = freeze_children(service)
+        assert len(frozen) >= 2
+        uploads = [threads.submit(service.upload, PENGUINS) for _ in range(3)]
+        eventually(lambda: service.get("/health/ready").status_code == 503)
+        assert "frozen" in ok(service.get("/v2/health/ready"), 503)["error"]
+        assert [upload.result()["n_rows"] for upload in uploads] == [344] * 3
+    ok(service.get("/health/ready"))
+    eventually(lambda: all(map(has_ended, frozen)))
+
+    assert "froze" in problem(upload_hit_by(signal.SIGSTOP, service), 500, "process_died")
+    service.upload(PENGUINS)
+
+
+def sleep_with_the_lock(seconds):
+    """Holds the interpreter's lock, as a parser does. Returns the seconds that a signal cut off."""
+    return ctypes.PyDLL(None).sleep(seconds)
+
+
+@pytest.mark.slow
+def test_a_busy_child_is_neither_killed_nor_interrupted(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+
+    async def run():
+        pool = Pool(Backend.open(Settings(home=tmp_path, child_timeout_s=3)))
+        try:
+            return await pool.run(Lane.SHORT, sleep_with_the_lock, 5)
+        finally:
+            for child in pool._idle:
+                child.close()
+
+    assert asyncio.run(run()) == 0
+
+
 @pytest.mark.one_machine
 @pytest.mark.slow
 def test_a_child_costs_no_request_but_its_own(own_service):
-    own_service.settings = {"child_processes": 1, "max_waiting_requests": 1}
+    own_service.settings = {"child_processes": 1, "max_waiting_requests": 1, "child_timeout_s": 600}
     service = own_service.start()
     version = service.train(**TWO_POINTS)
     assert version.predict([[1, 1]]) == [-1]
@@ -46,11 +106,10 @@ def test_a_child_costs_no_request_but_its_own(own_service):
         assert version.predict([[2, 2]]) == [1]
         assert service.upload(LARGE_CSV)["n_rows"] == 100_000  # which has another queue
         os.kill(child, signal.SIGKILL)
-        waited, lost = sorted((each.result() for each in admitted), key=lambda a: a.status_code)
-    assert ok(waited, 201)["n_rows"] == 344
-    assert "memory" in problem(lost, 500, "process_died")
-    assert ok(service.get("/v1/datasets"))["total"] == 3
-    assert list(service.home.glob("store/scratch/*")) == []
+        assert [ok(each.result(), 201)["n_rows"] for each in admitted] == [344, 344]
+    assert "memory" in problem(upload_hit_by(signal.SIGKILL, service), 500, "process_died")
+    assert ok(service.get("/v1/datasets"))["total"] == 4
+    eventually(lambda: not list(service.home.glob("store/scratch/*")))
 
     # A long answer ends with its client.
     frozen = freeze_children(service)
