@@ -5,9 +5,16 @@ import re
 
 STATUS = re.compile(r"status code: (\d{3})")
 CODE = re.compile(r"<Code>(\w{1,64})</Code>")
+# A deletion goes as a batch, whose answer is 200 with an error for each key that failed.
+KEY_CODE = re.compile(r"DeleteObjects request failed for key .*\(code: (\w{1,64})\)", re.DOTALL)
 BARE_REDIRECT = "redirect without LOCATION"  # AWS's answer to a request in the wrong region
 PASSING_STATUSES = (408, 409, 429, 499)
-PASSING_CODES = ("RequestTimeout", "IncompleteBody", "NoSuchUpload", "SlowDown")
+PASSING_CODES = (
+    *("RequestTimeout", "IncompleteBody", "NoSuchUpload", "OperationAborted"),
+    *("InternalError", "ServiceUnavailable"),
+)
+# Servers have many names for throttling, and some send it with 400 or 403.
+THROTTLING = re.compile(r"SlowDown|Throttl|TooManyRequests|(Request|Bandwidth|Rate)LimitExceeded")
 LASTING_SERVER_STATUSES = (501, 507)
 
 REGION = "Set AWS_REGION to the bucket's region"
@@ -34,13 +41,16 @@ def as_os_error(message: str, *, is_not_found: bool) -> OSError:
     """Of the client's message, which holds addresses, only the status and S3's code are kept."""
     status = int(found[1]) if (found := STATUS.search(message)) else 0
     code = found[1] if (found := CODE.search(message)) else None
+    if in_batch := KEY_CODE.search(message):
+        status, code, is_not_found = 400, in_batch[1], in_batch[1] == "NoSuchKey"
     if BARE_REDIRECT in message:
         status, code = 301, "PermanentRedirect"
     if is_not_found and code != "NoSuchBucket":
         return FileNotFoundError(errno.ENOENT, "there is no such bucket or file")
     is_refusal = 300 <= status < 500 or status in LASTING_SERVER_STATUSES
-    if not is_refusal or status in PASSING_STATUSES or code in PASSING_CODES:
-        return unreachable(code)
+    is_passing = status in PASSING_STATUSES or code in PASSING_CODES
+    if not is_refusal or is_passing or THROTTLING.search(code or ""):
+        return unreachable(code or (str(status) if status else None))
     remedy = REMEDIES.get(code or "", "The log has its message")
     return OSError(errno.EIO, f"the S3 server answers {code or status}. {remedy}")
 

@@ -15,6 +15,9 @@ class Refuser(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status, code = self.server.answer
         body = f"<Error><Code>{code}</Code><Message>At 10.0.0.7</Message></Error>" if code else ""
+        if status == 200:  # the answer to a batch of deletions
+            error = body.replace("<Code>", "<Key>prefix/models/a</Key><Code>")
+            body = f"<DeleteResult>{error}</DeleteResult>"
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -80,6 +83,13 @@ def test_a_permanent_error_is_named_and_is_no_outage(server, store, use, status,
     ("status", "code", "kind"),
     [
         (503, "SlowDown", ConnectionError),
+        (503, None, ConnectionError),
+        (429, None, ConnectionError),
+        (400, "Throttling", ConnectionError),
+        (400, "ThrottlingException", ConnectionError),
+        (400, "RequestLimitExceeded", ConnectionError),
+        (403, "RequestThrottled", ConnectionError),
+        (403, "SlowDownRead", ConnectionError),
         (400, "RequestTimeout", ConnectionError),
         (404, "NoSuchKey", StoredFileError),
     ],
@@ -88,3 +98,21 @@ def test_other_errors_are_outages_or_missing_files(server, store, status, code, 
     server.answer = status, code
     with pytest.raises(kind):
         read(store)
+
+
+@pytest.mark.parametrize(
+    ("code", "logged"),
+    [
+        ("AccessDenied", "answers AccessDenied. Check the credentials"),
+        ("SlowDown", "answers SlowDown. Try again shortly"),
+        ("InternalError", "answers InternalError. Try again shortly"),
+        ("NoSuchKey", ""),
+    ],
+)
+def test_an_error_inside_a_batch_of_deletions_is_told_by_its_code(
+    server, store, caplog, code, logged
+):
+    server.answer = 200, code
+    store.delete("models/a")
+    assert logged in caplog.text
+    assert bool(logged) == bool(caplog.text)
