@@ -269,6 +269,18 @@ def test_the_front_page_lists_the_models_and_a_deleted_file_says_so(service, vis
     expect(page.get_by_role("alert")).to_contain_text("it was deleted.")
 
 
+def test_an_ended_job_is_deleted_after_a_question(service, penguins, visit):
+    job = penguins.run("score", dataset=penguins.job["dataset"])["id"]
+    page = visit(service, f"#/jobs/{job}")
+    press(page, "Delete the job")
+    press(page, "Keep it")
+    assert service.job(job)["status"] == "succeeded"
+    press(page, "Delete the job")
+    press(page, "Delete")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Jobs")
+    assert service.get(f"/v1/jobs/{job}").status_code == 404
+
+
 def test_a_converged_curve_ends_under_the_tolerance_with_folds_apart(service, penguins, visit):
     readings = [("fit", 10, 2), ("fit", 50, 0.1), ("validation", 9, 2), ("validation", 40, 0.01)]
     readings += [("validation", 8, 1), ("validation", 30, 0.02), ("done", 60, 0.0009)]

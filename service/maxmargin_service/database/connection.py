@@ -11,18 +11,27 @@ from sqlalchemy import DateTime, Select, create_engine, event, func, make_url, s
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from maxmargin_service.database.erasure import Vacuum
 from maxmargin_service.database.reserve import Reserve
 from maxmargin_service.outages import check_room
 
 Row = TypeVar("Row")
 
-SQLITE_PRAGMAS = ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON")
+SQLITE_PRAGMAS = (
+    "busy_timeout=30000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",  # for when a full disk leaves no room to vacuum
+)
 
 
 class Database:
     def __init__(self, url: str, *, timeout_s: float = 3600, idle_s: float = 3600) -> None:
         self._is_sqlite = make_url(url).get_backend_name() == "sqlite"
-        self._reserve = Reserve(Path(make_url(url).database or "")) if self._is_sqlite else None
+        file = Path(make_url(url).database or "")
+        self._reserve = Reserve(file) if self._is_sqlite else None
+        self._vacuum = Vacuum(file) if self._is_sqlite else None
         if self._is_sqlite:
             self.engine = create_engine(url, max_overflow=-1, json_serializer=_strict_json)
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -51,6 +60,11 @@ class Database:
         else:
             with self.writing() as session:
                 session.execute(text("DELETE FROM installation WHERE false"))
+
+    def vacuum(self) -> None:
+        """Erases deleted values from SQLite's files. PostgreSQL keeps its own schedule."""
+        if self._vacuum is not None:
+            self._vacuum.run()
 
     def refill_reserve(self) -> None:
         if self._reserve is not None:

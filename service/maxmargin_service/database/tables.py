@@ -21,6 +21,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from maxmargin.errors import Notice
 
 UNFINISHED = ("queued", "running")  # the statuses of a job that has not ended
+UNSUCCESSFUL = ("failed", "cancelled")
 
 
 def now() -> datetime:

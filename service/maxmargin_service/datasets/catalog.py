@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 from maxmargin.errors import Notice, advised, quoted
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import make_room
-from maxmargin_service.database.tables import UNFINISHED, DatasetRow, JobRow, new_id
+from maxmargin_service.database.erasure import redact_jobs
+from maxmargin_service.database.tables import UNFINISHED, UNSUCCESSFUL, DatasetRow, JobRow, new_id
 from maxmargin_service.datasets import formats, upload
 from maxmargin_service.datasets.contents import KINDS, Contents
 from maxmargin_service.datasets.formats.reading import ReadOptions, Request
@@ -106,4 +107,6 @@ def delete(backend: Backend, dataset_id: str) -> None:
             )
         make_room(session)
         session.delete(row)
-    backend.store.delete(row.file_key)
+        # What the other jobs quote belongs to their version or their result, which stays.
+        job_ids = redact_jobs(session, uses, JobRow.status.in_(UNSUCCESSFUL))
+    backend.erase([row.file_key], job_ids)

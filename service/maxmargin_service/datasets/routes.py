@@ -130,5 +130,5 @@ async def find_rows(
 
 @router.delete("/{id}", summary="Delete a data set", status_code=204)
 def delete_dataset(backend: BackendDep, dataset_id: DatasetId) -> None:
-    """Its models keep working. While a job still needs it, the answer is 409."""
+    """Its models and jobs' results stay. While a job still needs it, the answer is 409."""
     catalog.delete(backend, dataset_id)

@@ -6,8 +6,9 @@ from fastapi import Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
-from maxmargin_service.database.connection import page_of
-from maxmargin_service.database.tables import JobRow
+from maxmargin_service.database.connection import make_room, page_of
+from maxmargin_service.database.tables import UNFINISHED, JobRow
+from maxmargin_service.errors import ConflictError, NotFoundError
 from maxmargin_service.jobs import history, ledger, polling
 from maxmargin_service.jobs.dependencies import AwaitJob, WatcherDep
 from maxmargin_service.jobs.schemas import Job, Moment, Status
@@ -84,6 +85,22 @@ def cancel_job(backend: BackendDep, job_id: JobId) -> Job:
     """A running fit stops within a second. A job that has succeeded or failed answers 409."""
     with backend.database.writing() as session:
         return Job.model_validate(ledger.cancel(session, job_id))
+
+
+@router.delete("/{id}", summary="Delete an ended job, with its result", status_code=204)
+def delete_job(backend: BackendDep, job_id: JobId) -> None:
+    """A version that it made stays. A job that is queued or running answers 409."""
+    with backend.database.writing() as session:
+        job = ledger.get(session, job_id, lock=True)
+        if job.parent_id:
+            detail = f"{job.id} is a part of job {job.parent_id}. Delete that job."
+            raise NotFoundError(detail, code="job_not_found")
+        if job.status in UNFINISHED:
+            detail = f"Job {job.id} is {job.status}. Wait for its end, or cancel it."
+            raise ConflictError(detail, code="job_not_ended")
+        make_room(session)
+        session.delete(job)  # its parts and its history go by cascade
+    backend.erase([job.result_key], [job.id])
 
 
 class EventStream(StreamingResponse):

@@ -9,7 +9,15 @@ from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.preprocessing.instances import matrix_feature_names
 from maxmargin_service.database.connection import insert_if_absent, make_room
-from maxmargin_service.database.tables import UNFINISHED, AliasRow, JobRow, ModelRow, VersionRow
+from maxmargin_service.database.erasure import redact_jobs
+from maxmargin_service.database.tables import (
+    UNFINISHED,
+    UNSUCCESSFUL,
+    AliasRow,
+    JobRow,
+    ModelRow,
+    VersionRow,
+)
 from maxmargin_service.errors import ConflictError, NotFoundError
 from maxmargin_service.models.artifacts import Artifact
 from maxmargin_service.models.refs import DEFAULT_ALIAS, LATEST, MAX_VERSION, Ref
@@ -85,8 +93,8 @@ def lock_for_job(session: Session, job: JobRow) -> None:
         version_for_job(session, job)
 
 
-def delete_versions(session: Session, ref: Ref, *, every: bool) -> list[str]:
-    """Returns the versions' file keys, for the caller to delete after the commit."""
+def delete_versions(session: Session, ref: Ref, *, every: bool) -> tuple[list[str], list[str]]:
+    """Returns the versions' file keys and their jobs' ids, to be erased after the commit."""
     session.get(ModelRow, ref.name, with_for_update=True)
     named = resolve(session, ref)
     if every != (ref.selector is None):
@@ -112,7 +120,10 @@ def delete_versions(session: Session, ref: Ref, *, every: bool) -> list[str]:
     make_room(session)
     for version in doomed:
         session.delete(version)
-    return [version.file_key for version in doomed]
+    job_ids = redact_jobs(session, JobRow.id.in_([version.job for version in doomed]))
+    if every:
+        job_ids += redact_jobs(session, JobRow.model == ref.name, JobRow.status.in_(UNSUCCESSFUL))
+    return [version.file_key for version in doomed], job_ids
 
 
 def _job_that_needs(session: Session, version: VersionRow, *, every: bool) -> str | None:

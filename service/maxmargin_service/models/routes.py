@@ -95,8 +95,7 @@ def delete_model(
     ref: ModelRef,
     every: Annotated[bool, Query(alias="all", description="Needed with a bare name")] = False,
 ) -> None:
-    """A version that an alias points to is refused with 409."""
+    """A version that an alias points to is refused with 409. Jobs' results stay."""
     with backend.database.writing() as session:
-        file_keys = registry.delete_versions(session, ref, every=every)
-    for key in file_keys:
-        backend.store.delete(key)
+        file_keys, job_ids = registry.delete_versions(session, ref, every=every)
+    backend.erase(file_keys, job_ids)

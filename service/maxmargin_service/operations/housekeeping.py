@@ -19,12 +19,18 @@ from maxmargin_service.database.tables import (
 from maxmargin_service.errors import StoredFileError
 from maxmargin_service.jobs import checkpoints
 from maxmargin_service.storage.encoders import VECTORS_FOLDER
-from maxmargin_service.storage.store import ABANDONED_AFTER_S
+from maxmargin_service.storage.store import ABANDONED_AFTER_S, job_of
 
 CLEAN_UP_EVERY_S = 3600
 BATCH = 200
 FOLDERS = ("datasets", "inputs", "models", "results", checkpoints.FOLDER, VECTORS_FOLDER)
 OWNER_KEY = "owner"
+FILES_IN_USE: CompoundSelect[str | None] = union(
+    select(DatasetRow.file_key),
+    select(VersionRow.file_key),
+    select(JobRow.result_key),
+    select(JobRow.input_key).where(JobRow.status.in_(UNFINISHED)),
+)
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +54,7 @@ def clean_up(backend: Backend) -> None:
     orphans = _orphans(backend)
     for key in orphans:
         backend.store.delete(key)
+    backend.database.vacuum()
     backend.database.refill_reserve()
     if n_jobs or orphans:
         logger.info("Cleaned up %d old job(s) and %d orphaned file(s)", n_jobs, len(orphans))
@@ -78,25 +85,15 @@ def _orphans(backend: Backend) -> list[str]:
         )
         return []
     files = [file for folder in FOLDERS for file in backend.store.files(folder)]
-    in_use: CompoundSelect[str | None] = union(  # one statement, so that it sees one moment
-        select(DatasetRow.file_key),
-        select(VersionRow.file_key),
-        select(JobRow.result_key),
-        select(JobRow.input_key).where(JobRow.status.in_(UNFINISHED)),
-        select(JobRow.id).where(JobRow.status.in_(UNFINISHED)),
-    )
+    unfinished = select(JobRow.id).where(JobRow.status.in_(UNFINISHED))
+    in_use = union(*FILES_IN_USE.selects, unfinished)  # one statement, so that it sees one moment
     with backend.database.reading() as session:
         kept = set(session.scalars(in_use))
     cutoff = time.time() - ABANDONED_AFTER_S
     old = [
         key for key, modified in files if modified < cutoff or key.startswith(checkpoints.FOLDER)
     ]
-    return [key for key in old if not {key, _job_of(key)} & kept]
-
-
-def _job_of(key: str) -> str:
-    """An attempt's file is `folder/job-attempt.suffix`."""
-    return key.partition("/")[2].partition("-")[0]
+    return [key for key in old if not {key, job_of(key)} & kept]
 
 
 def _installation(backend: Backend) -> str:

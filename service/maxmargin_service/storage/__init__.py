@@ -11,17 +11,21 @@ from maxmargin_service.settings import Settings
 from maxmargin_service.storage.folder import FolderStore
 from maxmargin_service.storage.store import Store
 
-__all__ = ["Store", "explain_store_failure", "open_store"]
+__all__ = ["Store", "explain_store_failure", "is_in_bucket", "open_store"]
+
+
+def is_in_bucket(settings: Settings) -> bool:
+    return (settings.storage_url or "").startswith("s3:")
 
 
 def open_store(settings: Settings, retry_s: float = 0) -> Store:
     """`retry_s` is how long reads and writes wait for a server that is down to come back."""
-    if settings.storage_url is None or not settings.storage_url.startswith("s3:"):
+    if not is_in_bucket(settings):
         return FolderStore(settings.storage_folder)
     from maxmargin_service.storage.bucket import BucketStore  # needs the extra `s3`
 
     scratch = settings.home / "scratch"
-    return BucketStore(settings.storage_url, scratch, settings.backend_timeout_s, retry_s)
+    return BucketStore(str(settings.storage_url), scratch, settings.backend_timeout_s, retry_s)
 
 
 def explain_store_failure(error: OSError) -> str:

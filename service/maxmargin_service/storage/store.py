@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from maxmargin_service.outages import check_room
 
 ABANDONED_AFTER_S = 24 * 3600
 IN_USE = "in-use"
+WORKING_FOLDERS = ("inputs", "checkpoints")
 KEY = re.compile(r"(\w+/)?\w[\w.-]*", re.ASCII)
 
 logger = logging.getLogger(__name__)
@@ -68,6 +69,15 @@ class Store(ABC):
         except OSError as error:
             logger.warning("Could not delete %s from the store: %s", key, error)
 
+    def delete_working_files(self, job_ids: Collection[str]) -> None:
+        """Deletes the inputs and checkpoints that these ended jobs have left. It never fails."""
+        with suppress(OSError):  # then the next clean-up takes them
+            self.clear_abandoned_scratch()
+            for folder in WORKING_FOLDERS if job_ids else ():
+                for key, _ in self.files(folder):
+                    if job_of(key) in job_ids:
+                        self.delete(key)
+
     def check(self) -> None:
         """Raises `OSError` unless the store can be used."""
         check_room(self._scratch)
@@ -94,6 +104,11 @@ class Store(ABC):
 
     @abstractmethod
     def _remove(self, key: str) -> None: ...
+
+
+def job_of(key: str) -> str:
+    """A job's file is `folder/job.suffix`, and an attempt's is `folder/job-attempt.suffix`."""
+    return Path(key).stem.partition("-")[0]
 
 
 @contextmanager

@@ -60,14 +60,21 @@ export function deleteVersion(name, version, served, next) {
 
 /** Asks first, and resolves to whether it is gone. */
 export function deleteModel(name) {
-  const consequence = `Every version goes, and clients that ask for ${name} will get an error.`;
+  const consequence = `Every version goes, and clients that ask for ${name} will get an error. Scored files stay until their jobs are deleted.`;
   return confirmed(`Delete ${name}?`, consequence, withQuery(route`models/${name}`, { all: true }));
 }
 
 /** Asks first, and resolves to whether it is gone. */
 export function deleteDataset(id, name) {
-  const consequence = "Models that were trained on it keep working.";
+  const consequence =
+    "Models that were trained on it keep working, and scored files stay until their jobs are deleted.";
   return confirmed(`Delete ${name}?`, consequence, route`datasets/${id}`);
+}
+
+/** Asks first, and resolves to whether it is gone. */
+export function deleteJob(id) {
+  const consequence = "Its result goes too, such as a scored file. Models and data sets stay.";
+  return confirmed("Delete this job?", consequence, route`jobs/${id}`);
 }
 
 /** The last column of a table. `what` names an item, and `remove` gives its click handler. */

@@ -3,6 +3,7 @@ import { announce, fill, h, page, refill } from "../../lib/dom.js";
 import { editDraft } from "../../lib/drafts.js";
 import { duration, moment, number, percent, timeLeft } from "../../lib/format.js";
 import { chart } from "../../parts/chart.js";
+import { deleteJob } from "../../parts/deletion.js";
 import { card, figures, heading } from "../../parts/layout.js";
 import { attempt, failure, warnings } from "../../parts/notices.js";
 import { empty, loadInto, watch } from "../../parts/states.js";
@@ -50,7 +51,7 @@ function progressOf(job) {
   ];
 }
 
-function nextSteps(job, { cancel, again }) {
+function nextSteps(job, { cancel, again, remove }) {
   if (isUnfinished(job))
     return h("button", { onclick: cancel, "data-key": "next" }, "Cancel the job");
   const isNew = job.status === "succeeded" && MAKES_VERSION.includes(job.kind);
@@ -63,6 +64,7 @@ function nextSteps(job, { cancel, again }) {
   return [
     again && h(isNew ? "button" : "button.primary", { onclick: again }, "Set up another run"),
     job.version != null && open,
+    h("button.danger", { onclick: remove }, "Delete the job"),
   ];
 }
 
@@ -102,6 +104,9 @@ export async function jobView(signal, id) {
   const steps = {
     cancel: attempt(outlet, stop),
     again: draft && (() => editDraft(dataset.id, draft)),
+    remove: async () => {
+      if ((await deleteJob(id)) && !signal.aborted) location.replace(page("jobs"));
+    },
   };
   let shown = {};
 
