@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# onnxruntime's official builds send telemetry unless this is set before their import.
+export ORT_DISABLE_TELEMETRY := 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet -c constraints.txt
 SERVING_EXTRAS := onnx,postgres,s3
@@ -10,6 +12,9 @@ MEMORY_SANITIZERS := address,undefined
 SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/test_every_solver.py \
 	estimators/test_rvm.py exchange/test_archive.py) \
 	tests/service/datasets/test_matrices.py::test_the_libsvm_parser_survives_any_bytes
+# scikit-learn's own SVM tests, on our classes. They are not written for our settings of pytest.
+SKLEARN_TESTS := PYTHONPATH=tests/conformance $(BIN)/pytest -c /dev/null -p no:cacheprovider \
+	-q --disable-warnings -p sklearn_swap --pyargs sklearn.svm.tests.test_svm sklearn.svm.tests.test_sparse
 
 # Builds the packages again in build/$(1), with bounds checks and the sanitizers $(2), and runs
 # pytest on that build. It needs GCC on Linux. Python itself has none, so theirs is preloaded.
@@ -45,6 +50,7 @@ test-console: build
 # Against other people's programs. Their pins differ from ours, so each has an environment.
 test-conformance: build .venv/kserve .venv/openapi
 	$(BIN)/pytest $(or $(ARGS),tests/conformance)
+	$(if $(ARGS),,$(SKLEARN_TESTS))
 
 test-sanitized: build
 	$(call sanitized_pytest,asan,$(MEMORY_SANITIZERS)) $(or $(ARGS),-n 2 $(SANITIZED_TESTS))
