@@ -101,17 +101,21 @@ class Client:
         """The version that a job makes, once it has succeeded."""
         return RemoteModel(self, "{model}@{version}".format_map(job.wait().state), job)
 
-    def push(self, name: str, model: Any, *, sample: Any = None) -> RemoteModel:
+    def push(
+        self, name: str, model: Any, *, sample: Any = None, training_rows: bool = True
+    ) -> RemoteModel:
         """Makes a version of a `Model`, or of an estimator or a pipeline, ours or scikit-learn's.
 
         A conversion must predict as the original does on `sample`, or else on made-up rows.
+        Without `training_rows`, only the rows that prediction needs go to the service.
         """
         with scratch_file("model.maxmargin") as path:
-            write_archive(model if isinstance(model, Model) else convert(model, sample), path)
+            local = model if isinstance(model, Model) else convert(model, sample)
+            write_archive(local, path, training_rows=training_rows)
             return self.import_file(name, path, format="maxmargin")
 
     def pull(self, ref: str, *, training_rows: bool | None = None) -> Model:
-        """A local copy. It comes in the `maxmargin` format, so it can run no code."""
+        """A local copy, as `export` gives it in the `maxmargin` format, which can run no code."""
         with scratch_file("model.maxmargin") as path:
             self.model(ref).export(path, training_rows=training_rows)
             return read_archive(path)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_ROWS = {"predict": MAX_BATCH_ROWS, "explain": 1000}
 TOO_LARGE, TOO_MANY_TERMS = 413, "Send fewer rows"  # explain says so with a 422
+LACKS_MATRIX_NAMES = "instances[0] lacks the feature 'x0'"
 BY_ROW = ("predictions", "decision_values", "scores", "probabilities", "std", "intervals", "items")
 
 
@@ -65,18 +65,32 @@ class RemoteModel:
         return self._ask("explain", rows, options)
 
     def _ask(self, action: str, rows: Any, options: Json) -> Json:
+        """A model of a matrix takes a frame's columns in order, unless they have its names.
+
+        Only its refusal tells such a model, since a predict key may not read its description.
+        """
+        try:
+            return self._joined(self._answers(action, batches(rows, by_name=True), options))
+        except ServiceError as error:
+            if column_labels(rows) is None or LACKS_MATRIX_NAMES not in error.detail:
+                raise
+        return self._joined(self._answers(action, batches(rows, by_name=False), options))
+
+    def _joined(self, answers: Iterator[Json]) -> Json:
         joined: Json = {"warnings": []}
-        for answer in self._answers(action, rows, options):
+        for answer in answers:
             for name in filter(joined.get, (*BY_ROW, "total", "warnings")):
                 joined[name] += answer.pop(name)
             joined |= answer
         self._transport.warn(joined["warnings"])
         return joined
 
-    def _answers(self, action: str, rows: Any, options: Json) -> Iterator[Json]:
+    def _answers(
+        self, action: str, batched: Iterator[list[bytes]], options: Json
+    ) -> Iterator[Json]:
         """All batches go to the version that answers the first. One that is too large is halved."""
         path, first_row, most = self._path, 0, MAX_ROWS[action]
-        for batch in batches(rows, by_name=self._goes_by_name(rows)):
+        for batch in batched:
             while part := batch[:most]:
                 body = {"instances": list(map(orjson.Fragment, part)), **options}
                 try:
@@ -97,15 +111,6 @@ class RemoteModel:
                 path = f"/v1/models/{segment(self.name)}@{answer['version']}"
                 first_row, batch = first_row + len(part), batch[len(part) :]
                 yield answer
-
-    def _goes_by_name(self, rows: Any) -> bool:
-        """A model of a matrix takes a frame's columns in order, unless they have its names."""
-        labels = list(map(str, column_labels(rows) or ()))
-        return not labels or "x0" in labels or self._first_feature != "x0"
-
-    @cached_property
-    def _first_feature(self) -> str:
-        return str(self.describe(limit=1)["features"][0])
 
     def score(self, data: Any, *, reading: Json | None = None, **fields: Any) -> Any:
         """Predicts a whole data set in a job, and returns its table as a polars frame."""

@@ -5,9 +5,12 @@ import uuid
 import httpx
 import numpy as np
 import orjson
+import polars as pl
 import pytest
 
 from maxmargin.client import ServiceError
+from maxmargin_service.web.access import Permission, permission_needed
+from tests.service.harness import ROOT
 
 ROW = ["Dream", 40, 18, 190, 3700, "male", 2008]
 
@@ -28,6 +31,17 @@ def test_messages_count_rows_from_the_callers_first(client, penguins, notices):
         assert (refused.value.status, refused.value.code) == (422, "invalid_row")
         assert refused.value.detail.startswith("instances[2003]['bill_length_mm'] is")
         assert cell[:50] in str(refused.value)
+
+
+def test_a_frame_needs_only_a_predict_key(client, penguins):
+    of_matrix = client.train(uuid.uuid4().hex, [[0, 9], [9, 0]], ["a", "b"], validation="none")
+    client.sent.clear()
+    frame = pl.read_csv(ROOT / "examples" / "penguins.csv", null_values="NA", n_rows=1)
+    assert client.model(penguins.ref).predict(frame).tolist() == ["Adelie"]
+    assert of_matrix.predict(pl.DataFrame({"v": [9], "u": [0]})).tolist() == ["b"]
+    assert of_matrix.predict(pl.DataFrame({"x1": [9], "x0": [0]})).tolist() == ["a"]
+    needed = {permission_needed(request.method, request.url.path) for request in client.sent}
+    assert needed == {Permission.PREDICT}
 
 
 def test_long_rows_make_smaller_batches(client, penguins):

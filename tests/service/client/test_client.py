@@ -158,6 +158,15 @@ def test_a_pipeline_is_pushed_and_a_table_model_moves(client, penguins):
     )
 
 
+def test_training_rows_move_only_on_request(client):
+    x, y = oracles.classification(0, 40, 2)
+    model = client.train(name(), x, y, estimator={"kernel": "linear"}, validation="none")
+    bare, whole = client.pull(model.ref), client.pull(model.ref, training_rows=True)
+    assert (len(bare.support_rows), bare.predict(x).tolist()) == (0, whole.predict(x).tolist())
+    assert client.push(name(), whole).support_vectors() == model.support_vectors() != []
+    assert client.push(name(), whole, training_rows=False).describe()["n_support_vectors"] == 0
+
+
 def test_every_route_is_covered(client, service):
     x, y = oracles.classification(0, 60, 2)
     first = client.train(model := name(), x, y, estimator={"solver": "sgd", "kernel": "linear"})
@@ -194,6 +203,7 @@ def test_every_route_is_covered(client, service):
     assert first.job.settings()["estimator"]["solver"] == "sgd"
     assert client.find_rows(first.job.settings()["dataset"], [5])[0]["row"] == 5
     assert client.train(name(), x, y).compress(2).version == 2
+    client.delete_job(scored.id)
     client.delete_alias(model, "production")
     first.delete()
     client.delete_dataset(client.upload(x[:7])["id"])

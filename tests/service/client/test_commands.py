@@ -16,6 +16,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+import maxmargin
 from maxmargin_service.cli import app
 from tests.service.harness import PATIENCE_S, ROOT, eventually, npz, ok
 
@@ -154,6 +155,36 @@ def test_labels_are_escaped_on_a_terminal_and_exact_in_a_pipe(run, service, tmp_
     os.close(screen)
     assert shown.decode().replace("\r\n", "").isprintable()
     assert shown.count(rb"b\x9b2J") == 8
+
+
+def test_an_export_holds_training_rows_on_request(run):
+    name = uuid.uuid4().hex
+    run(
+        "train",
+        name,
+        PENGUINS,
+        "--target",
+        "species",
+        "--kernel",
+        "linear",
+        "--set",
+        "validation=none",
+    )
+    held = []
+    for flags in ([], ["--training-rows"], ["--no-training-rows"]):
+        run("export", name, "model.maxmargin", *flags)
+        held.append(len(maxmargin.load("model.maxmargin").support_rows) > 0)
+    assert held == [False, True, False]
+
+
+def test_a_job_is_deleted_with_its_result(run, client, service, penguins):
+    first, second = (client.model(penguins.ref).start("score", PENGUINS).wait() for _ in range(2))
+    assert "need a job's id" in run("jobs", "--delete", status=2).stderr
+    assert run("jobs", first.id, "--delete").stdout == f"Deleted the job {first.id}.\n"
+    second.delete()
+    for job in (first, second):
+        assert service.get(f"/v1/jobs/{job.id}/result").status_code == 404
+        run("jobs", job.id, "--delete", status=1)
 
 
 def test_without_a_service_it_says_how_to_start_one(run):
