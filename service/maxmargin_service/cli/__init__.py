@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from maxmargin_service.cli import libsvm, modelling, registry, serving
+from maxmargin_service.cli import backup, libsvm, modelling, registry, serving
 from maxmargin_service.settings import PREFIX
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving.app, modelling.app, registry.app, libsvm.app):
+for commands in (serving.app, backup.app, modelling.app, registry.app, libsvm.app):
     app.add_typer(commands)
 
 
