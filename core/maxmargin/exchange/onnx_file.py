@@ -6,7 +6,6 @@ LIBSVM's tie rule, and cover only some of our models.
 
 import json
 import os
-from pathlib import Path
 
 import numpy as np
 
@@ -20,8 +19,10 @@ from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.fitted.feature_map import FeatureMap
+from maxmargin.fitted.solution import Solution
 from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.model import MAX_LOG, Model, require_model
+from maxmargin.runtime.files import replacing
 
 OUTPUTS = ("predictions", "decision_values", "probabilities", "std")
 
@@ -38,16 +39,17 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     if model.is_multilabel:
         raise graph.refusal("it has no list of labels for a row")
     graph.reserve(OUTPUTS)
-    x = encoded_rows(graph, model.preprocessor)
+    x = encoded_rows(graph, model)
     if extra := estimator.n_features_in_ - model.preprocessor.width:
         x = graph("Pad", x, [0, 0, 0, extra])  # an imported model's column for further entries
-    mapped = _mapped(graph, features, x) if (features := solution.feature_map) else x
-    sums = _expansion(graph, solution.functions, mapped if solution.map_before_kernel else x)
-    values = graph("Add", sums, solution.intercepts)
+    values = _decision_values(graph, solution, x)
 
     probabilities = growth = None
     if isinstance(estimator, Classifier):
-        labels, probabilities = labels_and_probabilities(graph, estimator, values)
+        calibration = getattr(estimator, "calibration_", None)
+        folds = calibration.later_folds if calibration else []
+        later = [_decision_values(graph, fold, x) for fold in folds]
+        labels, probabilities = labels_and_probabilities(graph, estimator, values, later)
         graph.output("predictions", labels, estimator.classes_.dtype)
     elif estimator.task == "novelty":
         is_inside = graph("Greater", graph("Squeeze", values, [1]), 0.0)
@@ -64,10 +66,17 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     if probabilities is not None and classes is not None:
         graph.output("probabilities", probabilities, np.float64, len(classes))
     if isinstance(estimator, RVR):
+        mapped = _mapped(graph, features, x) if (features := solution.feature_map) else x
         std = graph("Mul", _std(graph, estimator.error_bars_, mapped), float(divisor))
         graph.output("std", graph("Mul", std, growth) if growth else std, np.float64)
     metadata = {"classes": json.dumps(classes), "features": json.dumps(model.preprocessor.names)}
-    Path(path).write_bytes(graph.serialise(metadata))
+    with replacing(path) as draft:
+        draft.write_bytes(graph.serialise(metadata))
+
+
+def _decision_values(graph: Graph, solution: Solution, x: str) -> str:
+    x = _mapped(graph, features, x) if (features := solution.map_before_kernel) else x
+    return graph("Add", _expansion(graph, solution.functions, x), solution.intercepts)
 
 
 def _mapped(graph: Graph, features: FeatureMap, x: str) -> str:

@@ -76,6 +76,9 @@ class Graph:
     def double(self, tensor: str) -> str:
         return self("Cast", tensor, to=_type(np.float64))
 
+    def whole(self, tensor: str) -> str:
+        return self("Cast", tensor, to=_type(np.int64))
+
     def look_up(self, texts: str, keys: list[str], values: list[int], default: int) -> str:
         table = {"keys_strings": keys, "values_int64s": values, "default_int64": default}
         return self("LabelEncoder", texts, domain=ML_DOMAIN, **table)

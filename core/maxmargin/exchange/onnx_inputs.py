@@ -1,27 +1,72 @@
 """A model's preprocessing as ONNX operators."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from maxmargin.data.matrices import to_dense
+from maxmargin.exchange.imported_model import LEFT_OUT
 from maxmargin.exchange.onnx_graph import Graph
-from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.fitted.solution import Solution
+from maxmargin.model import Model
+from maxmargin.preprocessing.profile import LEVELS, quantiles
 from maxmargin.preprocessing.quantiles import Ranks
+from maxmargin.runtime.chunks import chunk_length
+
+MAX_STEP = 3e-4  # between neighbouring float32 values, as a share of a column's spread
+SAMPLE_ROWS = 1000
 
 
-def encoded_rows(graph: Graph, preprocessor: Preprocessor) -> str:
+def encoded_rows(graph: Graph, model: Model) -> str:
     """Declares the inputs. Returns the matrix that the estimator sees."""
-    x = _encoded(graph, preprocessor)
-    if preprocessor.scale != "unit":
+    x = _encoded(graph, model)
+    if model.preprocessor.scale != "unit":
         return x
     lengths = graph("Sqrt", graph("ReduceSumSquare", x, axes=[1]))
     return graph("Div", x, graph("Max", lengths, 1e-300))
 
 
-def _encoded(graph: Graph, preprocessor: Preprocessor) -> str:
+def _needs_double(model: Model) -> bool:
+    """Whether float32 is too coarse for some column of a matrix, as it is for epoch seconds."""
+    for centres, spreads in _centres_and_spreads(model):
+        with np.errstate(over="ignore", invalid="ignore"):
+            steps = np.spacing((np.abs(centres) + spreads).astype(np.float32))
+        if ((spreads > 0) & ~(steps <= MAX_STEP * spreads)).any():
+            return True
+    return False
+
+
+def _centres_and_spreads(model: Model) -> Iterator[tuple[Any, Any]]:
+    """The columns' usual values and their spreads, from each part of the model that tells them."""
+    numbers, solution = model.preprocessor.numbers, model.estimator.solution_
+    if not numbers.ranks:
+        yield numbers.shift, np.abs(numbers.divisor) * (numbers.divisor < LEFT_OUT)
+    if model.profile:
+        deciles = model.profile.edges
+    elif len(vectors := _dense_vectors(solution)):
+        deciles = quantiles(vectors, LEVELS)
+    else:  # only the intercept shows that terms cancel, against a margin of 1
+        if isinstance(solution.functions, LinearFunctions) and model.classes_ is not None:
+            yield solution.intercepts, np.ones(1)
+        return
+    yield deciles[:, LEVELS == 0.5], deciles[:, LEVELS == 0.7] - deciles[:, LEVELS == 0.3]
+
+
+def _dense_vectors(solution: Solution) -> Any:
+    """Some of the vectors, evenly spaced, within a bound on their cells."""
+    vectors = getattr(solution.functions, "basis", solution.vectors)
+    count = min(SAMPLE_ROWS, chunk_length(cells=vectors.shape[1] + 1))
+    return to_dense(vectors[:: vectors.shape[0] // count + 1])
+
+
+def _encoded(graph: Graph, model: Model) -> str:
+    preprocessor = model.preprocessor
     if preprocessor.names is None:
         (name,), numbers = graph.reserve(["x"]), preprocessor.numbers
-        x = graph.double(graph.input(name, np.float32, preprocessor.n_features))
+        dtype = np.float64 if _needs_double(model) else np.float32
+        x = graph.double(graph.input(name, dtype, preprocessor.n_features))
         if not preprocessor.encoders:
             return _scaled(graph, x, numbers.fill, numbers.shift, numbers.divisor, numbers.ranks)
         columns = [graph("Gather", x, [at], axis=1) for at in range(preprocessor.n_features)]

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy import sparse
 
+from maxmargin.data.matrices import Floats
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.exchange.imported_calibration import Calibrator
 from maxmargin.exchange.imported_estimators import ImportedClassifier
 from maxmargin.exchange.onnx_graph import Graph
 from maxmargin.fitted.probabilities import MIN_PAIRWISE
@@ -12,11 +14,16 @@ JUST_BELOW_ZERO = -1e-300
 
 
 def labels_and_probabilities(
-    graph: Graph, estimator: Classifier, values: str
+    graph: Graph, estimator: Classifier, values: str, later: list[str]
 ) -> tuple[str, str | None]:
-    probabilities = (
-        _probabilities(graph, estimator, values) if estimator.has_probabilities else None
-    )
+    """`later` are the decision values of a calibration's later folds."""
+    probabilities = None
+    if isinstance(estimator, ImportedClassifier) and estimator.calibration_:
+        folds = zip(estimator.calibration_.calibrators, [values, *later], strict=True)
+        total = graph("Sum", *(_calibrated(graph, estimator, *fold) for fold in folds))
+        probabilities = graph("Div", total, float(1 + len(later)))
+    elif estimator.has_probabilities:
+        probabilities = _probabilities(graph, estimator, values)
     if estimator.labels_follow_probabilities:
         standing = graph("Mul", probabilities, estimator.class_weight_)
     elif estimator.solution_.pairs[0].negative is None:
@@ -68,6 +75,39 @@ def _probabilities(graph: Graph, estimator: Classifier, log_odds: str) -> str:
             return _couple(graph, estimator, graph("Exp", _log_sigmoid(graph, log_odds)))
         log_odds = graph("MatMul", log_odds, _leanings(graph, estimator))
     return graph("Softmax", _log_sigmoid(graph, log_odds), axis=1)
+
+
+def _calibrated(graph: Graph, estimator: Classifier, calibrator: Calibrator, scores: str) -> str:
+    (method, curves), pairs = calibrator, estimator.solution_.pairs
+    if len(pairs) == 1:
+        scores = graph("MatMul", scores, _leanings(graph, estimator))
+    elif pairs[0].negative is not None:
+        scores = _votes(graph, estimator, scores)
+    if method == "temperature":
+        return graph("Softmax", graph("Mul", scores, curves[0]), axis=1)
+    parts = []
+    for place, curve in enumerate(curves, -len(curves)):
+        score = graph("Gather", scores, [place], axis=1)
+        if method == "sigmoid":
+            log_odds = graph("Add", graph("Mul", score, curve[0]), curve[1])
+            parts.append(graph("Exp", _log_sigmoid(graph, log_odds)))
+        else:
+            parts.append(_interpolated(graph, score, *curve))
+    if len(parts) == 1:
+        return graph("Concat", graph("Sub", 1.0, parts[0]), parts[0], axis=1)
+    shares = graph("Concat", *parts, axis=1)
+    are_zero = graph("Equal", graph("ReduceSum", shares, [1]), 0.0)
+    shares = graph("Add", shares, graph.double(are_zero))
+    return graph("Div", shares, graph("ReduceSum", shares, [1]))
+
+
+def _interpolated(graph: Graph, x: str, knots: Floats, levels: Floats) -> str:
+    """As `np.interp`. It looks up the piece, so that a level one is exact and ties stay ties."""
+    x, slopes = graph("Max", x, knots[:1]), np.append(np.diff(levels) / np.diff(knots), 0)
+    n_passed = graph("ReduceSum", graph.double(graph("GreaterOrEqual", x, knots)), [1])
+    piece = graph.whole(graph("Sub", n_passed, 1.0))
+    start, level, slope = (graph("Gather", values, piece) for values in (knots, levels, slopes))
+    return graph("Add", level, graph("Mul", slope, graph("Sub", x, start)))
 
 
 def _log_sigmoid(graph: Graph, z: str) -> str:
