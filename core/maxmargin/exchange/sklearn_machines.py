@@ -80,7 +80,7 @@ def convert_estimator(machine: Any, notices: list[Notice]) -> Estimator[Any]:
     name = class_name(machine)
     if name not in (*KERNEL_MACHINES, *LINEAR_CLASSIFIERS, *LINEAR_REGRESSORS):
         known = listed((*KERNEL_MACHINES, *LINEAR_CLASSIFIERS, *LINEAR_REGRESSORS), 30)
-        raise cannot_take(machine, f"the last step must be one of {known}")
+        raise cannot_take(machine, f"the last step must be one of {known}, calibrated or not")
     if not hasattr(machine, "intercept_"):
         raise cannot_take(machine, "it is not fitted")
     estimator = _kernel_machine(machine) if name in KERNEL_MACHINES else _linear(machine, notices)
@@ -110,6 +110,10 @@ def _linear(machine: Any, notices: list[Notice]) -> Estimator[Any]:
         pairs = class_pairs_of("ovr", n_classes := len(machine.classes_), None)
         estimator.rule_, estimator.ranks_ = "scores", np.arange(n_classes)
         estimator.class_weight_, estimator.support_classes_ = np.ones(n_classes), np.arange(0)
+        binarizer = getattr(machine, "_label_binarizer", None)
+        if binarizer is not None and binarizer.y_type_.startswith("multilabel"):
+            pairs = [ClassPair(number, None) for number in range(n_classes)]
+            estimator.rule_, estimator.is_multilabel_ = "signs", True
         is_logistic = str(class_name(machine)).startswith("Logistic")
         estimator.probability = is_logistic or getattr(machine, "loss", None) == "log_loss"
         estimator.softmax_ = is_logistic and n_classes > 2

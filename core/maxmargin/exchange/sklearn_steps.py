@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,12 @@ from maxmargin.errors import listed
 from maxmargin.exchange.sklearn_machines import cannot_take, class_name
 
 VALUE, IS_MISSING = -1, -2  # a feature's `part`, where that is not the number of a category
+NAN = "NaN"
+SPELLINGS: dict[str, Callable[[], Any]] = {  # of a missing cell, which scikit-learn tells apart
+    NAN: lambda: np.nan,
+    "None": lambda: None,
+    "pd.NA": lambda: import_module("pandas").NA,
+}
 
 
 class Features(NamedTuple):
@@ -41,7 +48,7 @@ class Features(NamedTuple):
 class Trace:
     """What the steps have done to whole columns, by their places."""
 
-    fills: dict[int, Any] = field(default_factory=dict)
+    fills: dict[int, dict[str, Any]] = field(default_factory=dict)  # for each imputed spelling
     categories: dict[int, Any] = field(default_factory=dict)
 
     def follow(self, step: Any, features: Features) -> Features:
@@ -54,8 +61,15 @@ class Trace:
         return rule(self, step, features)
 
 
+def spelling_of(value: Any) -> str | None:
+    """Its name in `SPELLINGS`, if the value is a missing one."""
+    if type(value).__name__ == "NAType":
+        return "pd.NA"
+    return "None" if value is None else NAN if value != value else None
+
+
 def is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+    return spelling_of(value) is not None
 
 
 def _pipeline(trace: Trace, step: Any, features: Features) -> Features:
@@ -82,14 +96,18 @@ def _function(trace: Trace, step: Any, features: Features) -> Features:
 
 
 def _imputer(trace: Trace, step: Any, features: Features) -> Features:
-    if not is_missing(step.missing_values):
-        raise cannot_take(step, "only NaN and None can stand for a missing value")
-    is_kept = np.array([not is_missing(value) for value in step.statistics_])
+    if not (named := spelling_of(step.missing_values)):
+        raise cannot_take(step, "only NaN, None and pd.NA can stand for a missing value")
+    replaced = set(SPELLINGS) if named == "pd.NA" else {named}
+    is_kept = np.array([spelling_of(value) != NAN for value in step.statistics_])
+    is_kept |= step.keep_empty_features
     flagged = features.take(step.indicator_.features_ if step.add_indicator else [])
     for column, part, scale, offset, fill in zip(*features, step.statistics_, strict=True):
-        if part == VALUE and not is_missing(fill):
-            is_as_given = (scale, offset) == (1, 0)
-            trace.fills.setdefault(int(column), fill if is_as_given else (fill - offset) / scale)
+        if part == VALUE and spelling_of(fill) != NAN:
+            fills = trace.fills.setdefault(int(column), {})
+            for given in SPELLINGS:  # an earlier imputer may have replaced it
+                if (spelling_of(fills[given]) if given in fills else given) in replaced:
+                    fills[given] = fill if (scale, offset) == (1, 0) else (fill - offset) / scale
     return Features.joined([features.take(is_kept), Features.of(flagged.column, IS_MISSING)])
 
 

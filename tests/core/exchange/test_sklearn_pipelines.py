@@ -1,14 +1,19 @@
 """Converted pipelines answer as scikit-learn's do, on rows that the conversion never saw."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import linear_model, preprocessing, svm
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,10 +22,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import maxmargin
 import maxmargin.svm
 from maxmargin import InvalidInputError, model_file
+from maxmargin.exchange import sklearn_pipeline
+from maxmargin.exchange.libsvm_export import write_libsvm
 from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.exchange.sklearn_pipeline import convert
 from maxmargin.inspection import SupportVectors
 from tests.core import oracles
+from tests.core.exchange.pipelines import AWKWARD, commonest, fit_on
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
@@ -54,7 +62,7 @@ def columns(imputer=None, scaler=None, **encoding):
 
 
 def through_a_file(fitted, folder):
-    model_file.write_archive(convert(fitted), folder / "model")
+    model_file.write_archive(convert(fitted), folder / "model", training_rows=True)
     return maxmargin.load(folder / "model")
 
 
@@ -71,7 +79,7 @@ LAST_STEPS = [
     svm.SVC(),
     svm.SVC(kernel="poly", coef0=1, probability=True, random_state=0),
     svm.SVC(kernel="linear", break_ties=True),
-    svm.NuSVC(nu=0.3),
+    svm.NuSVC(nu=0.3, decision_function_shape="ovo"),
     svm.SVR(),
     svm.NuSVR(kernel="linear"),
     svm.OneClassSVM(),
@@ -191,3 +199,197 @@ def test_a_machine_on_kernel_values(tmp_path):
     x, y = oracles.classification(0, 80, 4, n_classes=3)
     fitted = svm.SVC(kernel="precomputed").fit(x[:50] @ x[:50].T, y[:50])
     assert_same(through_a_file(fitted, tmp_path), fitted, x @ x[:50].T)
+
+
+@pytest.mark.parametrize("unknown", ["error", "ignore"])
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_categories(tmp_path, case, unknown):
+    fitted, frame = fit_on(*AWKWARD[case], handle_unknown=unknown)
+    model = through_a_file(fitted, tmp_path)
+    as_sent = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    for rows in (frame, as_sent):
+        values = model.decision_values(rows)[:, 0]
+        np.testing.assert_allclose(values, fitted.decision_function(frame), atol=1e-5)
+
+
+@pytest.mark.parametrize("imputers", [[commonest()], []], ids=["imputed", "categories"])
+def test_null_cannot_stand_for_both_none_and_nan(tmp_path, imputers):
+    fitted, frame = fit_on(["a", "a", "a", None, np.nan, "b"], object, imputers)
+    for sample in (None, frame, frame.dropna()):
+        with pytest.raises(InvalidInputError, match=r"kind.*treat NaN and None differently"):
+            convert(fitted, sample)
+    for left_out in (None, np.nan):
+        rows = frame[[cell is not left_out for cell in frame.kind]]
+        model_file.write_archive(convert(fitted, rows[:30]), tmp_path / "model")
+        assert_same(maxmargin.load(tmp_path / "model"), fitted, rows)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["\u00e9", "e\u0301"], "read the same"), ([b"a", b"b"], "text, numbers or booleans")],
+)
+def test_categories_that_a_request_cannot_spell_are_refused(cells, message):
+    with pytest.raises(InvalidInputError, match=message):
+        convert(fit_on(cells, object, [])[0])
+
+
+@pytest.mark.parametrize("n_labels", [2, 4])
+@pytest.mark.parametrize("last", [linear_model.RidgeClassifier, linear_model.RidgeClassifierCV])
+def test_several_labels_for_a_row(tmp_path, last, n_labels):
+    x = np.random.default_rng(0).normal(size=(100, 4))
+    fitted = make_pipeline(StandardScaler(), last()).fit(x, (x[:, :n_labels] > 0).astype(int))
+    expected = [np.flatnonzero(row).tolist() for row in fitted.predict(x)]
+    assert through_a_file(fitted, tmp_path).predict(x).tolist() == expected
+
+
+CALIBRATED = {
+    "recommended": lambda **how: CalibratedClassifierCV(svm.SVC(), ensemble=False, **how),
+    "defaults": CalibratedClassifierCV,
+    "a gamma for each fold": lambda **how: CalibratedClassifierCV(svm.NuSVC(nu=0.3), cv=3, **how),
+    "scaled in each fold": lambda **how: CalibratedClassifierCV(
+        make_pipeline(StandardScaler(), svm.SVC()), cv=3, **how
+    ),
+    "scaled and linear": lambda **how: CalibratedClassifierCV(
+        make_pipeline(StandardScaler(), svm.SVC(kernel="linear")), cv=3, **how
+    ),
+    "after a scaler": lambda **how: make_pipeline(
+        StandardScaler(), CalibratedClassifierCV(svm.SVC(kernel="poly"), cv=2, **how)
+    ),
+    "ours": lambda **how: CalibratedClassifierCV(maxmargin.SVC(), cv=2, **how),
+    "drop-in": lambda **how: CalibratedClassifierCV(maxmargin.svm.SVC(), cv=2, **how),
+}
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize(
+    ("case", "method"),
+    [
+        *product(CALIBRATED, ["sigmoid"]),
+        *product(["recommended", "defaults"], ["isotonic", "temperature"]),
+    ],
+)
+def test_calibrated_classifiers_and_their_onnx(tmp_path, case, method, n_classes):
+    x, codes = oracles.classification(0, 400, 4, n_classes=n_classes, noise=2)
+    x, y = (3 * x + 5).astype(np.float32).astype(float), np.array(list("dacb"))[codes]
+    fitted = CALIBRATED[case](method=method).fit(x[:120], y[:120])
+    ours = (model := through_a_file(fitted, tmp_path)).answer(x)
+    write_onnx(model, tmp_path / "onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "onnx")
+    in_onnx = session.run(["predictions", "probabilities"], {"x": x.astype("f")})
+    for labels, probabilities in ((ours.labels, ours.probabilities), in_onnx):
+        np.testing.assert_allclose(probabilities, fitted.predict_proba(x), atol=1e-7)
+        assert labels.tolist() == fitted.predict(x).tolist()
+
+
+def test_a_calibrated_table_model(tmp_path):
+    frame, lean = customers(0)
+    whole = make_pipeline(columns(), svm.SVC()).fit(frame, y := lean > 1)
+    for fitted in (
+        CalibratedClassifierCV(whole, ensemble=False),
+        CalibratedClassifierCV(FrozenEstimator(whole)),
+        make_pipeline(columns(drop="first"), CalibratedClassifierCV(svm.SVC())),
+    ):
+        assert_same(through_a_file(fitted.fit(frame, y), tmp_path), fitted, customers(1)[0])
+
+
+@pytest.mark.parametrize(
+    ("inner", "options", "message"),
+    [
+        (make_pipeline(SimpleImputer(), svm.SVC()), {}, "impute or encode.*ensemble=False"),
+        (make_pipeline(StandardScaler(), svm.SVC(kernel="poly")), {}, "anew.*ensemble=False"),
+        (svm.SVC(decision_function_shape="ovo"), {}, 'shape="ovr"'),
+        (RandomForestClassifier(2), {}, "RandomForestClassifier cannot"),
+        (svm.SVC(), {"cv": [(np.flatnonzero(np.arange(60) % 3), np.arange(60))]}, "lacks a class"),
+    ],
+    ids=["imputer", "poly", "ovo", "forest", "class"],
+)
+def test_a_calibration_that_cannot_be_exact_is_refused(inner, options, message):
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    with pytest.raises(InvalidInputError, match=message):
+        convert(CalibratedClassifierCV(inner, **options).fit(x, np.arange(60) % 3))
+
+
+def test_a_calibration_is_checked_in_a_file_and_has_no_libsvm_form(tmp_path):
+    x, y = oracles.classification(0, 60, 3)
+    model = convert(CalibratedClassifierCV(svm.SVC(), cv=2).fit(x, y))
+    with pytest.raises(InvalidInputError, match="calibration"):
+        write_libsvm(model, tmp_path / "model")
+    folds = model.estimator.calibration_.later_folds
+    folds[0] = replace(folds[0], functions=replace(folds[0].functions, basis=x[:2]))
+    model_file.write_archive(model, tmp_path / "model")
+    with pytest.raises(InvalidInputError, match="later_folds"):
+        maxmargin.load(tmp_path / "model")
+
+
+def with_encoder(**changes):
+    def spoil(model):
+        encoder = model.preprocessor.encoders[0]
+        changed = {name: change(encoder) for name, change in changes.items()}
+        model.preprocessor.encoders[0] = replace(encoder, **changed)
+
+    return spoil
+
+
+def with_estimator(**changes):
+    return lambda model: vars(model.estimator).update(changes)
+
+
+def with_a_curve_moved(model):
+    model.estimator.calibration_.calibrators[-1].curves[0][1] += 0.1
+
+
+def with_an_intercept_moved(model):
+    vars(model.estimator.solution_)["intercepts"] = model.estimator.solution_.intercepts + 0.05
+
+
+def several_labels():
+    x = np.random.default_rng(0).normal(size=(50, 3))
+    return linear_model.RidgeClassifier().fit(x, (x > 0).astype(int))
+
+
+def three_classes():
+    return svm.LinearSVC().fit(*oracles.classification(0, 60, 3, n_classes=3))
+
+
+def table(case, last=None):
+    return lambda: fit_on(*AWKWARD[case], last)[0]
+
+
+FAULTS = {
+    "None": (table("None"), with_encoder(fill=lambda _: "b"), "with None"),
+    "NaN": (table("NaN"), with_encoder(fill=lambda _: "b"), "with NaN"),
+    "one category in 300": (
+        lambda: make_pipeline(OneHotEncoder(), linear_model.Ridge()).fit(
+            np.arange(300)[:, None], np.arange(300)
+        ),
+        with_encoder(categories=lambda encoder: [*encoder.categories[:-1], "lost"]),
+        "1 of 300 rows",
+    ),
+    "argmax": (
+        several_labels,
+        with_estimator(is_multilabel_=False, rule_="scores"),
+        "1 labels, and the original gives 3",
+    ),
+    "no probabilities": (
+        table("NaN", linear_model.LogisticRegression()),
+        with_estimator(sigmoids_=None),
+        "0 probabilities",
+    ),
+    "probabilities": (table("NaN", CalibratedClassifierCV()), with_a_curve_moved, "otherwise"),
+    "scores": (three_classes, with_an_intercept_moved, "its scores"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_check_catches_a_wrong_conversion(monkeypatch, fault):
+    fit, spoil, message = FAULTS[fault]
+    convert(fitted := fit())
+    build = sklearn_pipeline.imported
+
+    def spoiled(*parts, **fields):
+        spoil(model := build(*parts, **fields))
+        return model
+
+    monkeypatch.setattr(sklearn_pipeline, "imported", spoiled)
+    with pytest.raises(InvalidInputError, match=message):
+        convert(fitted)

@@ -26,7 +26,8 @@ from maxmargin.preprocessing.columns.base import (
 )
 
 MISSING_CATEGORY = "(missing)"
-DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)")  # 1E5 is more often a code
+# An exponent needs its sign, since 1E5 is more often a code.
+DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+][0-9]{1,3})?")
 USUAL_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 
 
@@ -61,7 +62,12 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
     @cached_property
     def _place_by_key(self) -> dict[str, int]:
         key = exact_key if self.case_sensitive else match_key
-        return {key(name): place for place, name in enumerate(self.categories)}
+        places = {key(name): place for place, name in enumerate(self.categories)}
+        counts = Counter(name.strip() for name in places)
+        # A CSV file's reader drops the spaces before a cell.
+        return {
+            name.strip(): at for name, at in places.items() if counts[name.strip()] == 1
+        } | places
 
     @cached_property
     def _place_by_value(self) -> dict[Decimal | str | None, int]:
@@ -128,7 +134,13 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
     def to_onnx(self, graph: Graph, cells: str) -> tuple[None, list[str]]:
         """ONNX folds case only where a locale is installed, so the usual spellings are listed."""
         whole = [f"{name}.0" for name in self.categories if name.isdecimal()]
-        texts = (*self.categories, *whole, *sorted(self.missing_keys), "NaN")
+        texts = (
+            *self.categories,
+            *map(str.strip, self.categories),
+            *whole,
+            *sorted(self.missing_keys),
+            "NaN",
+        )
         forms = (lead + case(text) for text in texts for case in USUAL_CASES for lead in ("", " "))
         spellings = list(dict.fromkeys(forms))
         place = graph.look_up(cells, spellings, list(map(self._place, spellings)), UNSEEN)
@@ -184,4 +196,9 @@ def _value_of(text: str) -> Decimal | str | None:
     """What a number or a boolean is however a program has spelled it, as 20500.0 for 20500."""
     if (text := text.strip().lower()) in ("true", "false"):
         return text
-    return Decimal(text) if DECIMAL.fullmatch(text) else None
+    if not DECIMAL.fullmatch(text):
+        return None
+    value = Decimal(text)
+    if abs(number := float(value)) < 2**24 and Decimal(str(float(np.float32(number)))) == value:
+        return Decimal(str(np.float32(number)))  # JSON has a float32 0.1 as 0.10000000149011612
+    return value
