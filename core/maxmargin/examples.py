@@ -40,7 +40,7 @@ class Examples:
             object.__setattr__(self, "labels", as_label_sets(self.labels, len(self.rows)))
 
     def take(self, index: Indices) -> "Examples":
-        if len(index) == len(self.rows):
+        if np.array_equal(index, np.arange(len(self.rows))):
             return self
         labels = self.labels_at(index)
         groups = None if self.groups is None else self.groups[index]

@@ -60,7 +60,7 @@ class Journal:
         finally:
             self._section, self._n_steps = outer
         self._entries = {k: v for k, v in self._entries.items() if not k.startswith(f"{key}/")}
-        self.record(key, result)
+        self.record(key, copy.deepcopy(result))  # the caller may change its own
         return result
 
     def depend_on(self, value: Any) -> None:

@@ -10,6 +10,7 @@ from maxmargin import (
     RVR,
     SVC,
     SVR,
+    Goal,
     Monitor,
     NuSVC,
     NuSVR,
@@ -21,6 +22,7 @@ from maxmargin import (
 from maxmargin.data.splits import Folds
 from maxmargin.data.tables import Categorical, Table
 from maxmargin.runtime import chunks
+from maxmargin.selection.best import BestSearch
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
 from maxmargin.solvers.dual import base, smo
@@ -250,3 +252,27 @@ def test_costly_saves_come_less_often(save_s, interval_s, monkeypatch):
         log.record("key", 1)
     assert written[0] == pytest.approx(1010, abs=0.2)
     assert written[1] - written[0] - save_s == pytest.approx(interval_s, rel=0.03)
+
+
+def test_a_resumed_search_keeps_its_threshold(monkeypatch):
+    """The search goes without probabilities, so its threshold is converted after the final fit."""
+    monitor = Monitor(checkpoints=(store := Store()))
+    after_the_fit = property(lambda _: monitor.progress.stage == "metrics")
+    monkeypatch.setattr(journal.Journal, "is_due", after_the_fit)
+    fixed = {"kernel", "probability", "feature_learning", "C", "gamma"}
+    work = BestSearch(
+        examples(TWO),
+        SVC(probability=True),
+        "none",
+        Folds(2),
+        goal=Goal(min_recall=0.9),
+        fixed=fixed,
+    )
+    run_sweeps = work.run_sweeps
+
+    def without_time_for_probabilities(sweeps, *rest):
+        return run_sweeps(sweeps, *rest) if "probability" in sweeps[0]["paths"][0][0] else []
+
+    monkeypatch.setattr(work, "run_sweeps", without_time_for_probabilities)
+    whole = work.run(monitor).model
+    assert run(work, store.saves[-1])[0].threshold == pytest.approx(whole.threshold)

@@ -174,3 +174,17 @@ def test_a_model_says_what_it_lacks():
 def test_an_estimator_keeps_its_seed_unless_training_is_given_one(kind, given, kept):
     rows = examples(*oracles.classification(7, 30, 3))
     assert kind(rows, SVC(seed=7), **given).run(Monitor()).model.estimator.seed == kept
+
+
+@pytest.mark.parametrize("index", [[2, 0, 1], [1, 1, 0]])
+def test_examples_are_taken_in_the_order_asked_for(index):
+    taken = examples(np.arange(3.0)[:, None], np.arange(3)).take(np.array(index))
+    assert taken.data[:, 0].tolist() == taken.labels.tolist() == taken.rows.tolist() == index
+
+
+def test_a_copy_refuses_a_parameter_that_no_estimator_has():
+    with pytest.raises(InvalidInputError, match="no parameter 'gama'"):
+        SVC().unfitted_copy(gama=1)
+    assert SVR(C=2).unfitted_copy(gamma=3, probability=True).get_params() == (
+        SVR(C=2, gamma=3).get_params()
+    )

@@ -106,9 +106,11 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         return self
 
     def unfitted_copy(self, **where_known: Any) -> Self:
-        """A copy with these parameters changed, as far as it has them."""
+        """A copy with these parameters changed, less those that only other estimators have."""
         given = self.get_params()
-        return type(self)(**{name: where_known.get(name, given[name]) for name in given})
+        of_others = PARAMETERS.keys() - given.keys()
+        changes = {name: value for name, value in where_known.items() if name not in of_others}
+        return type(self)(**given).set_params(**changes)
 
     def __repr__(self) -> str:
         changed = (

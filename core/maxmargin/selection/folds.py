@@ -75,7 +75,7 @@ class FoldSource:
     scale: Scale
     seed: int
     target_transform: str | None = None
-    _kept: dict[tuple[int | None, int, str | None], Fold] = field(default_factory=dict)
+    _kept: dict[tuple[int | None, int, str], Fold] = field(default_factory=dict)
 
     @property
     def classes(self) -> Labels | None:
@@ -105,17 +105,17 @@ class FoldSource:
         return parts[:count] if self.examples.times is None else parts[-count:]  # the latest
 
     def each(
-        self, max_rows: int | None, monitor: Monitor, scale: str | None = None
+        self, max_rows: int | None, monitor: Monitor, scale: Scale | None = None
     ) -> Iterator[Fold]:
         """Folds that do not fit in the memory are made again for each pass."""
         memory_mb = self.estimator.get_params().get("memory_mb", PARAMETERS["memory_mb"].default)
         room = KEPT_SHARE * memory_mb * 2**20
         self._kept = {key: fold for key, fold in self._kept.items() if key[0] == max_rows}
         for number in range(self.count(max_rows)):
-            if (fold := self._kept.get((max_rows, number, scale))) is None:
+            if (fold := self._kept.get((max_rows, number, repr(scale)))) is None:
                 fold = self._make(number, max_rows, scale or self.scale, monitor)
                 if fold.n_bytes + sum(kept.n_bytes for kept in self._kept.values()) <= room:
-                    self._kept[max_rows, number, scale] = fold
+                    self._kept[max_rows, number, repr(scale)] = fold
             yield fold
 
     def validated(self, max_rows: int | None, n_scored: int) -> Iterator[Validated]:

@@ -9,7 +9,7 @@ from maxmargin.scoring.criteria import gain
 
 Params: TypeAlias = dict[str, Any]
 
-KERNEL_SETTING = ("type", "kernel", "gamma", "degree", "coef0", "n_components")
+KERNEL_SETTING = ("type", "kernel", "gamma", "degree", "coef0", "n_components", "scale")
 # 1 where a larger value makes a more complex model, and -1 where a smaller one does.
 COMPLEXITY = {
     "degree": 1,
@@ -24,7 +24,7 @@ COMPLEXITY = {
 
 
 class Sweep(TypedDict):
-    """The candidates that share a kernel setting."""
+    """The candidates that share a kernel setting and a scaling."""
 
     paths: list[list[Params]]  # along each, C alone changes, and ascends
     most_rows: int | None  # to train on, if a sample is to stand in for a fold

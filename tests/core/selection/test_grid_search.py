@@ -166,3 +166,11 @@ def test_progress_rises_through_the_search_and_a_cancel_stops_it():
     assert list(dict.fromkeys(seen.stage for seen in watcher.seen)) == ["search", "fit", "metrics"]
     with pytest.raises(CancelledError):
         search(SVC(), GRID).run(Watcher(0.4, Monitor.cancel))
+
+
+def test_candidates_that_differ_in_scale_are_each_scored_with_their_own():
+    x, scales = X * [1, 1, 1000], ["none", "standard", {"divide": 1000}]
+    together = candidates(search(SVC(gamma=0.5), {"scale": scales}, x))
+    apart = [candidates(search(SVC(gamma=0.5), {"C": [1]}, x, scale=one))[0] for one in scales]
+    assert [own["validation"] for own in together] == [own["validation"] for own in apart]
+    assert len({own["validation"] for own in apart}) == 3
