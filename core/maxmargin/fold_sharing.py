@@ -34,7 +34,7 @@ def whole_cache(examples: Examples, targets: Targets, scale: Scale) -> CacheView
 def sharing(
     whole: CacheView | None, estimator: Estimator[Any], places: Indices
 ) -> tuple[Estimator[Any], CacheView | None]:
-    """For the fold on these places, if the cache holds values. It then takes their γ."""
-    if whole is None or (kernel := whole.store.held_kernel) is None:
+    """For the fold on these places, with the γ of the values that the cache was asked for."""
+    if whole is None or (kernel := whole.store.kernel) is None:
         return estimator, None
     return estimator.unfitted_copy(gamma=kernel.gamma), CacheView(whole.store, places)

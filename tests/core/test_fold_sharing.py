@@ -57,3 +57,13 @@ def test_folds_that_encode_their_rows_differently_share_nothing(scale, cell, gra
     x[0, 0] = cell
     trained(SVC(gamma=0.01), scale, x)
     assert len(grams) == 6
+
+
+def test_the_memory_does_not_choose_the_folds_gamma():
+    x = X.copy()
+    x[0] *= 12  # so that the fold without this row would have a γ of its own
+    tight, roomy = (
+        trained(SVC(memory_mb=size, tol=1e-6), "none", x).metrics["validation"]["per_class"][0]
+        for size in (0.01, 2048)
+    )
+    assert tight["roc_auc"] == pytest.approx(roomy["roc_auc"], abs=2e-4)

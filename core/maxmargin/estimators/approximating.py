@@ -15,6 +15,7 @@ from maxmargin.kernels.space import has_costly_values
 
 TRIAL_TOL = 0.03
 STREAMED_FROM_ROWS = 20_000  # for each machine
+MAX_HELD_BYTES = 512 << 20  # of features; fixed, since the trials' solver can sway the count
 
 
 @with_parameters
@@ -47,14 +48,14 @@ class Approximating(SupportVectorMachine[T]):
         def loss_of(solution: Solution, places: Indices) -> float:
             return self._loss(fit, solution, places)
 
-        return grow(fit, fit_with, loss_of, self.memory_mb, self._seed)
+        return grow(fit, fit_with, loss_of, self._seed)
 
     def _streams(self, fit: Fit[T], count: int) -> bool:
-        """Where the features would fill the memory, or are many and cheap to compute again."""
+        """Where the features are too large to hold, or are many and cheap to compute again."""
         if self.solver != "auto" or self.kernel_family.is_linear:
             return False
         is_many = self._largest_machine(fit.targets) >= STREAMED_FROM_ROWS
-        fits = 4 * count * fit.x.shape[0] <= self.memory_mb * 2**20 / 4
+        fits = 4 * count * fit.x.shape[0] <= MAX_HELD_BYTES
         return not fits or (is_many and not has_costly_values(fit.x))
 
     def _largest_machine(self, targets: T) -> int:

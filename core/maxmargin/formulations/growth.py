@@ -12,7 +12,6 @@ from maxmargin.data.splits import Holdout, shuffled_strata
 from maxmargin.errors import Notice, advised
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, T
-from maxmargin.kernels.nystrom import MAX_COMPONENTS
 from maxmargin.monitor import MonitorPart
 
 FIRST_COUNT = 128
@@ -22,7 +21,7 @@ TRIAL_ROWS, ROWS_PER_COMPONENT = 50_000, 50  # a trial is fitted on the larger n
 # Each doubling gains about half as much as the last, at four times the cost.
 MIN_GAIN = 0.04  # of the loss, for another to follow
 MIN_FALL = 0.005  # and in units of the margin or of the target's spread
-MATRICES = 6  # of components² doubles, in use at once
+MAX_COUNT = 4096  # whatever the memory, which must not change the model
 MAX_VALUES = 4e9  # rows × components, a few seconds for each pass
 TIME_GROWTH = 4  # of a trial, from one count to the next
 
@@ -32,11 +31,9 @@ FitWith = Callable[[Fit[T], int, Solution | None, bool], Solution]
 Loss = Callable[[Solution, Indices], float]
 
 
-def grow(fit: Fit[T], fit_with: FitWith[T], loss_of: Loss, memory_mb: float, seed: int) -> Solution:
+def grow(fit: Fit[T], fit_with: FitWith[T], loss_of: Loss, seed: int) -> Solution:
     n_rows, monitor = fit.x.shape[0], fit.monitor
-    room = min(
-        MAX_COMPONENTS, math.isqrt(int(memory_mb * 2**20 / 8 / MATRICES)), MAX_VALUES // n_rows
-    )
+    room = min(MAX_COUNT, MAX_VALUES // n_rows)
     if n_rows < MIN_ROWS or room < 2 * FIRST_COUNT:
         count = max(1, int(min(n_rows, room)))
         fit.notices.extend([_cut_short(count, by_time=False)] * (count < n_rows))
@@ -68,7 +65,7 @@ def grow(fit: Fit[T], fit_with: FitWith[T], loss_of: Loss, memory_mb: float, see
 
 
 def _cut_short(count: int, *, by_time: bool) -> Notice:
-    limit = "the time limit" if by_time else "the memory or the number of rows"
+    limit = "the time limit" if by_time else "the limit on its size"
     remedy = "Allow more time" if by_time else "Give n_components a larger number"
     cause = (
         f"The approximation may still have been improving at {count:,} components, where {limit} "

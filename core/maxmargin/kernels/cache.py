@@ -24,16 +24,14 @@ class KernelCache:
         self._get_rows, self._codes = get_rows, codes
         self._space: KernelSpace | None = None
         self._layout: tuple[bool, bool] | None = None
-
-    @property
-    def held_kernel(self) -> Kernel | None:
-        return self._space.kernel if self._space and self._space.gram else None
+        self.kernel: Kernel | None = None  # the latest, whether or not the memory held its values
 
     def gram(
         self, kernel: Kernel, memory_bytes: int, largest_step: float, tol: float, *, in_pairs: bool
     ) -> Gram | None:
         """None if keeping all the blocks does not pay or does not fit."""
         # Linear values depend on the centre, and each fit has its own.
+        self.kernel = None if kernel.is_linear else kernel
         if kernel.is_linear or gram_bytes(self._codes, 4, None) > memory_bytes:
             self._space = None
             return None

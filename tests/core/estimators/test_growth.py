@@ -78,9 +78,18 @@ def test_auto_takes_more_landmarks_for_a_finer_pattern(kind, streams, monkeypatc
     assert counts[0] <= 256 < counts[1]
 
 
-def test_auto_keeps_within_the_memory_and_says_so():
+def test_auto_makes_the_same_model_in_any_memory():
+    x, y = oracles.classification(0, 1000, 30, n_classes=3)
+    tight, roomy = (SVC(n_components="auto", memory_mb=size).fit(x, y) for size in (1, 2048))
+    assert tight.resolved_parameters() == roomy.resolved_parameters()
+    np.testing.assert_array_equal(tight.decision_function(x), roomy.decision_function(x))
+
+
+def test_auto_keeps_within_its_size_and_says_so(monkeypatch):
+    monkeypatch.setattr("maxmargin.formulations.growth.MAX_VALUES", 2000 * 147)
+    monkeypatch.setattr(approximating, "MAX_HELD_BYTES", 1 << 20)
     x, y = oracles.classification(0, 2000, 30, n_classes=3)
-    model = SVC(n_components="auto", memory_mb=1).fit(x, y, monitor=Monitor())
+    model = SVC(n_components="auto").fit(x, y, monitor=Monitor())
     assert (model.n_components_, model.solver_) == (147, "streamed_newton")
     assert [notice["code"] for notice in model.warnings_] == ["fewer_components"]
 
