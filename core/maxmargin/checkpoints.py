@@ -32,7 +32,7 @@ from maxmargin.solvers.rvm.likelihoods import Posterior
 from maxmargin.solvers.rvm.relevance import Relevance
 from maxmargin.version import __version__
 
-FORMAT_VERSION = 1  # raise it when a key or a state changes its meaning
+FORMAT_VERSION = 2  # raise it when a key or a state changes its meaning
 DIGEST_BYTES = hashlib.sha256().digest_size
 RECORDS: dict[str, Any] = {
     kind.__name__: kind

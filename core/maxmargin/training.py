@@ -331,7 +331,7 @@ class Training:
             return self._method | report_on(final.estimator, labels, parts, self.goal), falls
         except (InvalidInputError, OutOfTimeError) as error:
             cause = getattr(error, "detail", "The time limit came first.")
-            detail = f"The model was fitted, but there are no validation scores. {cause}"
+            detail = f"The model was fitted, but its validation did not finish. {cause}"
             notices.append(Notice(code="no_validation", detail=detail))
             return None, []
 

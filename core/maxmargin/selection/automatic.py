@@ -2,7 +2,7 @@
 
 On each sample the search moves from the best candidate to its neighbours, which also takes it past
 the coarse grid's edge. Only the best few go on to the next sample, and the last is the full
-validation. The centre, which stands for the untuned model, always goes on.
+validation. The centre, which stands for the untuned model, is tried first and always goes on.
 """
 
 import itertools
@@ -85,7 +85,11 @@ def coarse_to_fine(
     costs = [cost_of(stage.max_rows) for stage in plan]
     for stage, ends in zip(plan, round_ends(plan, costs), strict=True):
         entrants = [*leaders(trials, stage.n_entrants), centre] if stage.n_entrants else coarse
-        trials = yield Round(as_sweeps(propose(entrants, []), stage.max_rows), next(ends))
+        trials = []
+        if not stage.n_entrants:  # in a round of its own, which a time limit cuts short last
+            trials = yield Round(as_sweeps(propose([centre], []), stage.max_rows), 0.0)
+        if candidates := propose(entrants, trials):
+            trials = trials + (yield Round(as_sweeps(candidates, stage.max_rows), next(ends)))
         for stride in stage.strides:
             for _ in range(stage.n_moves):
                 before = best_score(trials)

@@ -72,7 +72,7 @@ class BestSearch(Search):
         starts = self._starting_points()
         if starts[0]:  # the configurations are checked with a feasible ν
             self._given = self._candidate(self._first_feasible(starts))
-        return self._configurations.plain()[:1]
+        return [self._configurations.default]
 
     @property
     def _kernels(self) -> list[Kernel]:
@@ -118,7 +118,8 @@ class BestSearch(Search):
                 trials += (latest := run_round(asked, start))
                 start, asked = asked.end, strategy.send(latest)
         except StopIteration as end:
-            return trials, end.value, halving.is_whole
+            reserve = halving.reserve_for([end.value] if end.value else [])
+            return trials, end.value, halving.is_whole, reserve
 
     def _listing(self, trials: list[Trial], best: Trial | None) -> list[dict[str, Any]]:
         """A leaderboard: the winner, then each other configuration at its best, then failures."""

@@ -57,6 +57,13 @@ class Configurations:
             return self.scale is None
         return name in self.estimator.get_params() and name not in self.fixed
 
+    @cached_property
+    def default(self) -> Params:
+        """What a training with no search would use, if the request allows that."""
+        scale = default_scale(self.examples.data, [self.estimator.kernel_family])
+        wanted = {"kernel": self.estimator.get_params().get("kernel"), "scale": scale}
+        return (self.feasible([wanted]) or self.plain())[0]
+
     def plain(self) -> list[Params]:
         """Those without feature learning, the cheapest first."""
         linear: list[Params] = [

@@ -1,8 +1,9 @@
 """Successive halving over configurations, within a time limit.
 
-All are screened on a sample, with a few values of their constants. The leaders' constants are then
-tuned, and ever fewer go on to ever more rows, for as long as their timings leave room for the
-final fit. A kernel that could not be fitted exactly in time goes on as its Nyström approximation.
+The untuned default comes first. Then all are screened on a sample, with a few values of their
+constants. The leaders' constants are tuned, and ever fewer go on to ever more rows, for as long as
+their timings leave room for the final fit. A kernel that could not be fitted exactly in time goes
+on as its Nyström approximation.
 """
 
 import itertools
@@ -53,6 +54,7 @@ FINISHING = 0.06  # for the metrics and the baselines
 MAX_FINAL_FIT = 0.45
 SAFETY = 1.5  # over an estimate of seconds
 FIRST_COMPONENTS, MIN_COMPONENTS = 400, 50
+MAX_FEATURE_VALUES = 1 << 29  # rows × components, whatever the memory
 COMPONENTS_POWER = 1.3  # of their number, by which a fit's time grows
 CALIBRATED_FITS = 4.5
 
@@ -114,14 +116,14 @@ class Halving:
         plain = [choice | first for choice in self.configurations.plain()]
         wanted: Wanted = [(choice, self._first_points(choice)) for choice in plain]
         curved = [one for one in wanted if one[0].get("kernel") != "linear"]
+        default = self.configurations.default
+        yield from self._try([(default, [(0,) * len(self._axes_for(default))])], ends / 2)
         # Each kind has time of its own, since with many classes it is the linear that is slow.
         for some, reserve in zip((wanted[:1], curved, wanted), plain_ends, strict=True):
             yield from self._try(some, reserve)
-        if not self._leaders:  # any model is better than an untuned one
+        if not self._leaders:  # the default has failed
             yield from self._try(wanted, ends / 2)
-        self.is_whole = len({key_of(configuration_of(t["params"])) for t in self._trials}) >= len(
-            plain
-        )
+        self.is_whole = set(map(key_of, plain)) <= set(map(self._key, self._trials))
         learning = self.configurations.learning(
             [configuration_of(t["params"]) for t in self._leaders]
         )
@@ -206,11 +208,7 @@ class Halving:
         count = trial["params"]["n_components"] * (
             max(0, seconds) / self._final_seconds(trial)
         ) ** (1 / COMPONENTS_POWER)
-        room = (
-            self._built(trial).get_params()["memory_mb"]
-            * 2**20
-            / (4 * len(self.folds.targets.rows))
-        )
+        room = MAX_FEATURE_VALUES / len(self.folds.targets.rows)
         return int(
             max(MIN_COMPONENTS, min(count, room, MAX_COMPONENTS, trial["n_rows"]) // 50 * 50)
         )
@@ -260,7 +258,11 @@ class Halving:
 
     @property
     def _reserve(self) -> float:
-        final = max(map(self._final_seconds, self._leaders[:2]), default=0)
+        return self.reserve_for(self._leaders[:2])
+
+    def reserve_for(self, finalists: list[Trial]) -> float:
+        """The seconds for the final fit of any of these. With none, nothing is known of it."""
+        final = max(map(self._final_seconds, finalists), default=math.inf)
         return min(SAFETY * final, MAX_FINAL_FIT * self.limit) + FINISHING * self.limit
 
     def _fits_in_time(self, trial: Trial) -> bool:

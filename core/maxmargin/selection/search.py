@@ -50,7 +50,8 @@ from maxmargin.training import (
 # Given sweeps, and the part of the progress that they take, it returns all their trials.
 RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]
 RunRound: TypeAlias = Callable[[Round, float], list[Trial]]  # also given where its progress starts
-Outcome: TypeAlias = tuple[list[Trial], Trial | None, bool]  # all, the best, and if time sufficed
+# All the trials, the best, whether the time sufficed, and the seconds reserved for the final fit.
+Outcome: TypeAlias = tuple[list[Trial], Trial | None, bool, float]
 
 NESTED_SHARE = 0.9  # of a fold's time, for its search; the rest is for predictions
 SEARCH_END = 0.9  # of the progress
@@ -152,16 +153,17 @@ class Search(Training):
         limit = monitor.time_limit_s or monitor.seconds_left
         monitor.deadline -= seconds_spent
         notices = list(self.notices)
-        with monitor.reserving((1 - share) * limit if math.isfinite(limit) else 0):
-            trials, best, pipeline, fit_seconds = self._choose_and_fit(
-                monitor, run_sweeps, notices, share * limit, share
-            )
+        trials, best, pipeline, fit_seconds = self._choose_and_fit(
+            monitor, run_sweeps, notices, limit, share
+        )
         validation, validated, falls = None, self._validated, list[Falls]()
         # Warm starts and shared kernel values make a candidate cheaper than a fit of its own.
         work = WARM_SHARE * sum(trial["n_rows"] * trial.get("n_folds", 1) for trial in trials)
         importance = self._plan_importance(pipeline, work + len(self.examples.rows))
         if self.nested:
             ends = np.linspace(0.95 * share, 0.95, round(1 / share)).tolist()
+            # The stored model came first, and the folds share the time that it left.
+            self._fold_seconds = NESTED_SHARE * monitor.seconds_left / len(self._partitions)
             validation, falls = self._validate(pipeline, importance, notices, monitor, ends)
             validation = validation and validation | {"nested": True}
         if validation is None and best and best["scores"]:
@@ -199,9 +201,10 @@ class Search(Training):
                 span = SEARCH_END * share * start, SEARCH_END * share * asked.end
                 return run_sweeps(asked.sweeps, monitor, *span)
 
-        trials, best, is_whole = monitor.journal.once(
+        trials, best, is_whole, reserve = monitor.journal.once(
             partial(self._search, monitor, run_round, limit)
         )
+        monitor.deadline += max(0, reserve - monitor.seconds_left)  # if the search overran
         self._sweeper.folds.release()
         if best is None and is_whole:
             raise _all_failed(trials, self._metric)
@@ -218,10 +221,12 @@ class Search(Training):
         given = for_fold(self._given, self._classes, rest)
         inner = replace(self, examples=rest, estimator=given, notices=[], nested=False)
         monitor.begin_fit(1)
-        part, share = MonitorPart(monitor, 0), 1 / (1 + len(self._partitions))
-        limit = min(monitor.seconds_left, NESTED_SHARE * share * (monitor.time_limit_s or math.inf))
-        part.deadline = time.monotonic() + limit
-        return inner._choose_and_fit(part, inner.run_sweeps, [], limit, 1)[2]
+        part, limit = MonitorPart(monitor, 0), self._fold_seconds
+        part.deadline = min(monitor.deadline, time.monotonic() + limit)
+        pipeline = inner._choose_and_fit(part, inner.run_sweeps, [], limit, 1)[2]
+        if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
+            raise OutOfTimeError
+        return pipeline
 
     def run_sweeps(
         self, sweeps: list[Sweep], monitor: Monitor, start: float, end: float
@@ -246,8 +251,7 @@ class Search(Training):
         reserve = REFIT_SHARE * limit if math.isfinite(limit) else 0
         with monitor.reserving(reserve):
             trials, is_whole = self._explore(self._strategy(monitor), run_round)
-        monitor.deadline += max(0, reserve - monitor.seconds_left)
-        return trials, next(iter(ranked(trials, self._metric)), None), is_whole
+        return trials, next(iter(ranked(trials, self._metric)), None), is_whole, reserve
 
     def _explore(self, strategy: Strategy, run_round: RunRound) -> tuple[list[Trial], bool]:
         """The trials, and whether the time sufficed for them all."""

@@ -7,7 +7,7 @@ from maxmargin.selection.best import BestSearch
 from maxmargin.selection.leaderboard import simplest_of_equals
 from maxmargin.selection.operating_point import accurate_shift
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples
+from maxmargin.training import Examples, Training
 
 X = np.random.default_rng(0).normal(size=(4000, 6))
 NOISE = np.random.default_rng(1).normal(size=4000)
@@ -151,3 +151,76 @@ def test_nested_validation_is_not_flattered_by_the_choice():
             )
             found.append(validation["accuracy"])
     assert np.mean(scores[True]) < np.mean(scores[False]) - 0.02
+
+
+RING = examples(X[:300, :2], np.hypot(*X[:300, :2].T) > 1.2)
+
+
+@pytest.mark.parametrize("kind", [Search, BestSearch])
+@pytest.mark.parametrize("n_sweeps", [0, 1])
+def test_a_search_that_is_cut_short_is_as_good_as_none(kind, n_sweeps):
+    search, allowed = kind(RING, SVC(), validation=Folds(2)), iter(range(n_sweeps))
+
+    def with_time_for_few_fits(sweeps, *rest):
+        first = sweeps[0] | {"paths": [sweeps[0]["paths"][0][:1]]}
+        return [] if next(allowed, None) is None else search.run_sweeps([first], *rest)
+
+    model = search.run(Monitor(1000), with_time_for_few_fits).model
+    plain = Training(RING, SVC(), validation="none").run(Monitor()).model
+    assert "search_cut_short" in [notice["code"] for notice in model.warnings]
+    assert len(model.metrics["search"]["candidates"]) == n_sweeps
+    assert (model.estimator.kernel, model.estimator.C) == ("rbf", 1)
+    assert model.estimator.gamma_ == pytest.approx(plain.estimator.gamma_, rel=0.1)  # a fold's
+
+
+def test_the_final_fit_keeps_its_reserve_when_the_search_overruns():
+    search, monitor = BestSearch(RING, SVC(), validation=Folds(2)), Monitor(1000)
+
+    def overrunning(*arguments):
+        trials = search.run_sweeps(*arguments)
+        monitor.deadline -= 2000
+        return trials
+
+    model = search.run(monitor, overrunning).model
+    assert monitor.seconds_left > 0
+    assert model.metrics["baselines"]["linear"]
+
+
+def test_nested_validation_takes_no_time_from_the_stored_model():
+    def stored(nested):
+        candidates = [{"gamma": 1e-4}, {"gamma": 1e-5}, {"C": 10}]
+        search = Search(RING, SVC(), validation=Folds(4), candidates=candidates, nested=nested)
+
+        def slowly(sweeps, monitor, *span):
+            trials = []
+            for sweep in sweeps:
+                trials += search.run_sweeps([sweep], monitor, *span)
+                monitor.deadline -= 200
+            return trials
+
+        return search.run(Monitor(1000), slowly).model
+
+    nested, plain = stored(nested=True), stored(nested=False)
+    assert nested.metrics["search"] == plain.metrics["search"]
+    assert nested.metrics["validation"]["nested"]
+
+
+def test_the_memory_does_not_choose_the_number_of_components(monkeypatch):
+    monkeypatch.setattr("maxmargin.selection.halving.MAX_FIRST_SAMPLE", 300)
+    monkeypatch.setattr("maxmargin.selection.halving.FIRST_COMPONENTS", 50)
+    rows = examples(X[:2400, :2], np.hypot(*X[:2400, :2].T) > 1.2)
+
+    def counts_tried(memory_mb):
+        fixed, counts = {"kernel", "feature_learning", "C", "gamma"}, set()
+        search = BestSearch(rows, SVC(memory_mb=memory_mb), "none", Holdout(0.2), fixed=fixed)
+
+        def on_a_slow_machine(*arguments):
+            for trial in (trials := search.run_sweeps(*arguments)):
+                counts.add(count := trial["params"].get("n_components"))
+                trial["timing"]["fit"] = 0.5 if count else 10
+            return trials
+
+        search.run(Monitor(), on_a_slow_machine)
+        return counts
+
+    assert counts_tried(0.1) == counts_tried(2048) == {None, 50, 300}
