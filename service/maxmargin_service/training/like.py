@@ -9,7 +9,7 @@ from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.parameters import without_effect
 from maxmargin.selection.best import DEFAULT_TIME_LIMIT_S
 from maxmargin_service.backend import Backend
-from maxmargin_service.database.tables import DatasetRow
+from maxmargin_service.database.tables import DatasetRow, VersionRow
 from maxmargin_service.errors import InvalidRequestError, NotFoundError
 from maxmargin_service.models import registry
 from maxmargin_service.models.refs import Ref
@@ -25,6 +25,11 @@ def reusable_settings(request: dict[str, Any]) -> dict[str, Any]:
     if isinstance(validation := settings.get("validation"), dict) and validation.get("dataset"):
         del settings["validation"]
     return settings
+
+
+def inherited_by_like(base: VersionRow) -> dict[str, Any]:
+    """What a version that is made from this one must keep, so that `like` trains both alike."""
+    return {name: base.description.get(name) for name in ("settings", "winner")}
 
 
 def with_defaults(backend: Backend, request: TrainRequest) -> TrainRequest:

@@ -109,3 +109,18 @@ def test_several_workers_share_the_search(own_service):
     model = service.train(x=x.tolist(), y=(x[:, 0] > 0).tolist(), search="best", time_limit_s=8)
     assert np.mean(np.equal(model.predict(x.tolist()), x[:, 0] > 0)) > 0.95
     assert "search_part" in service.log
+
+
+@pytest.mark.parametrize(
+    ("estimator", "action", "body"),
+    [
+        ({"kernel": "rbf"}, "compress", {"n_vectors": 5}),
+        ({"kernel": "linear", "solver": "sgd"}, "update", {"x": ROWS, "y": XOR}),
+    ],
+)
+def test_like_remembers_the_winner_of_a_version_made_from_it(service, estimator, action, body):
+    first = service.train(**SEARCH, estimator=estimator | {"C": 2}, features=["left", "right"])
+    job = first.run(action, **body)
+    again = service.train(x=ROWS, y=XOR, like=f"{job['model']}@{job['version']}")
+    assert again.get("metrics")["search"] is None
+    assert again.values(ROWS) == pytest.approx(first.values(ROWS))
