@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, error
 from sqlalchemy import Engine
@@ -16,6 +16,9 @@ WORKFLOW = "run_job"
 STEP = "consume.<locals>.attempt"
 QUEUE = "fits"
 POLL_S = 0.1
+# DBOS delivers the least priority first, and equals in the order of their arrival.
+LAST_PRIORITY = 2**31 - 1
+PRIORITY_EPOCH = datetime(2025, 1, 1, tzinfo=UTC)  # the seconds since then fit until 2093
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +37,16 @@ class Queue:
             retry_connection_errors=False,
         )
 
-    def enqueue(self, session: Session, job_id: str, again: str = "") -> None:
+    def enqueue(
+        self, session: Session, job_id: str, again: str = "", place: datetime | None = None
+    ) -> None:
         """In the caller's transaction, so that a job is never recorded without being queued.
 
-        `again` tells a further delivery of the job from its earlier ones.
+        `again` tells a further delivery of the job from its earlier ones. Work for a job whose
+        turn has come gives that job's time of submission as its `place`, and so goes before all
+        new jobs, and before the work of later ones.
         """
+        seconds = (place - PRIORITY_EPOCH).total_seconds() if place else LAST_PRIORITY
         self._client.enqueue_in_transaction(
             session,
             {
@@ -46,6 +54,7 @@ class Queue:
                 "queue_name": QUEUE,
                 "workflow_id": f"{job_id}-{again}" if again else job_id,
                 "app_version": APPLICATION_VERSION,
+                "priority": max(1, int(seconds)),
             },
             job_id,
         )

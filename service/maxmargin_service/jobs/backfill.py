@@ -7,9 +7,13 @@ the job, unless the job's turn came first.
 
 Trials grow with the age of the worker's own job. So they waste little on a queue of equals, and a
 job of half a minute still passes one of an hour.
+
+A trial must make the model that the job would make in its turn, so it has the same settings. If it
+takes much memory, or its time limit begins to matter, the job gets no further trial.
 """
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -29,7 +33,9 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import clock
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import attempts, ledger, order, parts
+from maxmargin_service.memory import Leftovers, resident_bytes
 from maxmargin_service.periodic import repeat
+from maxmargin_service.settings import MB
 
 POLL_S = 0.1
 HEAD_START_S = 0.3  # for an idle worker to take the job in the ordinary way
@@ -37,7 +43,8 @@ MIN_TRIAL_S, MAX_TRIAL_S = 3, 120
 SHARE_OF_AGE = 1 / 4
 GROWTH = 2  # a job's next trial is at least this many times as long as its last
 SLICE_S = 1  # after which a trial gives way to a job that has had none
-MEMORY_MB = 256  # for its working memory, and again for what a fit cannot do without
+SHARE_OF_TIME_LIMIT = 1 / 2  # beyond which the shared CPU could cost the model
+MEMORY_MB = 512  # that a trial may add to what the worker holds, or to its working memory
 NOT_THE_JOBS_FAULT = ("out_of_memory", "storage_failed", "internal_error")
 
 logger = logging.getLogger(__name__)
@@ -56,11 +63,10 @@ class Backfiller:
     def __init__(
         self, backend: Backend, tasks: Mapping[str, attempts.Task], busy_s: Callable[[], float]
     ) -> None:
-        limits = {
-            name: min(MEMORY_MB, getattr(backend.settings, name) or MEMORY_MB)
-            for name in ("memory_mb", "max_fit_memory_mb")
+        limit = {
+            "max_fit_memory_mb": min(MEMORY_MB, backend.settings.max_fit_memory_mb or math.inf)
         }
-        self._backend = replace(backend, settings=backend.settings.model_copy(update=limits))
+        self._backend = replace(backend, settings=backend.settings.model_copy(update=limit))
         self._database, self._tasks, self._busy_s = backend.database, tasks, busy_s
 
     def run(self) -> None:
@@ -69,8 +75,8 @@ class Backfiller:
             logs.JOB_ID.set(trial.job.id)
             try:
                 started = time.monotonic()
-                outcome = self._try(trial)
-                self._conclude(trial, outcome, time.monotonic() - started)
+                outcome, must_wait = self._try(trial)
+                self._conclude(trial, outcome, must_wait, time.monotonic() - started)
             finally:
                 logs.JOB_ID.set(None)
 
@@ -81,22 +87,29 @@ class Backfiller:
         if job_id is None:
             return None
         with self._database.writing() as session:
-            job = ledger.get(session, job_id, lock=True)
+            job = ledger.get_or_cancelled(session, job_id, lock=True)
             if job.status != "queued" or (tried_s := job.tried_s) is None:
                 return None
             job.tried_s = None  # so a job that kills the worker does so only once
             job.attempt += 1
             return _Trial(job, tried_s, limit_s, clock(session))
 
-    def _try(self, trial: _Trial) -> attempts.Result:
+    def _try(self, trial: _Trial) -> tuple[attempts.Result, bool]:
+        """The outcome, and whether it is void because the job must wait for its turn."""
         monitor, started = Monitor(trial.job.request.get("time_limit_s")), time.monotonic()
+        max_seconds = SHARE_OF_TIME_LIMIT * (monitor.time_limit_s or math.inf)
+        max_bytes = max(resident_bytes(), self._backend.settings.memory_mb * MB) + MEMORY_MB * MB
+        too_large, leftovers = threading.Event(), Leftovers()
 
         def watch() -> None:
             seconds = time.monotonic() - started
+            if resident_bytes() > max_bytes:
+                too_large.set()
             with self._database.reading() as session:
                 if (
-                    seconds > trial.limit_s
-                    or not _is_current(ledger.get(session, trial.job.id), trial)
+                    too_large.is_set()
+                    or seconds > min(trial.limit_s, max_seconds)
+                    or not _is_current(ledger.get_or_cancelled(session, trial.job.id), trial)
                     or (seconds > SLICE_S and session.scalar(_next_candidate(session, 0)))
                 ):
                     monitor.cancel()
@@ -104,15 +117,20 @@ class Backfiller:
         repeat(watch, POLL_S, finished := threading.Event())
         try:
             with suppress(OperationalError):
-                return attempts.run(self._tasks, self._backend, trial.job, monitor)
-            return CancelledError("The database is down.")
+                outcome = attempts.run(self._tasks, self._backend, trial.job, monitor)
+                must_wait = too_large.is_set() or time.monotonic() - started > max_seconds
+                return outcome, must_wait
+            return CancelledError("The database is down."), False
         finally:
             finished.set()
+            leftovers.release()
 
-    def _conclude(self, trial: _Trial, outcome: attempts.Result, seconds: float) -> None:
+    def _conclude(
+        self, trial: _Trial, outcome: attempts.Result, must_wait: bool, seconds: float
+    ) -> None:
         def conclude(session: Session) -> JobRow:
-            job = ledger.get(session, trial.job.id, lock=True)
-            if not _is_current(job, trial):
+            job = ledger.get_or_cancelled(session, trial.job.id, lock=True)
+            if must_wait or not _is_current(job, trial):
                 attempts.discard(self._backend, job, trial.job, outcome)
             elif isinstance(outcome, CancelledError):
                 job.tried_s = max(trial.tried_s, seconds)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from maxmargin_service import job_queue
 from maxmargin_service.database.connection import Database, clock
-from maxmargin_service.database.tables import WorkerRow
+from maxmargin_service.database.tables import JobRow, WorkerRow
 
 SWEEP_EVERY_S = 1
 STRANDED_AFTER_S = 5
@@ -23,6 +23,11 @@ def renew(database: Database, worker_id: str, seconds: float) -> None:
 
 def count_live(session: Session) -> int:
     return session.scalar(select(func.count()).where(WorkerRow.expires_at >= clock(session))) or 0
+
+
+def count_idle(session: Session) -> int:
+    busy = select(func.count()).where(JobRow.status == "running", ~JobRow.awaits_parts)
+    return count_live(session) - (session.scalar(busy) or 0)
 
 
 class Sweeper:

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.database.connection import advisory_lock, clock, make_room
-from maxmargin_service.database.tables import UNFINISHED, JobRow
+from maxmargin_service.database.tables import UNFINISHED, JobRow, now
 from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
 from maxmargin_service.jobs import durations, order, time_left
 from maxmargin_service.jobs.schemas import Progress, Status
@@ -26,6 +26,14 @@ def get(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
     if (job := session.get(JobRow, job_id, with_for_update=lock)) is None:
         raise NotFoundError(f"There is no job {quoted(job_id)}.", code="job_not_found")
     return job
+
+
+def get_or_cancelled(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
+    """A worker may still hold a job that has ended and been deleted. It counts as cancelled."""
+    try:
+        return get(session, job_id, lock=lock)
+    except NotFoundError:
+        return JobRow(id=job_id, status="cancelled", attempt=0, finished_at=now())
 
 
 def newest_first(*, status: Status | None, model: str | None) -> Select[JobRow]:
@@ -81,7 +89,7 @@ def cancel(session: Session, job_id: str) -> JobRow:
 
 def begin_attempt(session: Session, job_id: str, *, max_tries: int) -> JobRow:
     """Fences out any earlier attempt. Nothing begins if the job has ended, or has to wait."""
-    job = get(session, job_id, lock=True)
+    job = get_or_cancelled(session, job_id, lock=True)
     if job.status not in UNFINISHED:
         return job
     if job.awaits_parts:
@@ -105,14 +113,16 @@ def begin_attempt(session: Session, job_id: str, *, max_tries: int) -> JobRow:
 
 
 def start(job: JobRow, moment: datetime) -> None:
-    job.status, job.started_at, job.tried_s = "running", job.started_at or moment, None
+    if job.parent_id or not job.started_at:  # a part's wait for another try is not time spent
+        job.started_at = moment
+    job.status, job.tried_s = "running", None
     job.tries += 1
     job.progress = Progress(stage="prepare").model_dump()
 
 
 def lock_if_current(session: Session, job_id: str, attempt: int) -> JobRow | None:
     """The job, locked, unless it was cancelled or taken over since that attempt began."""
-    job = get(session, job_id, lock=True)
+    job = get_or_cancelled(session, job_id, lock=True)
     return job if is_executing(job) and job.attempt == attempt else None
 
 

@@ -44,4 +44,4 @@ def wake(session: Session, queue: Queue, job: JobRow) -> None:
     """The caller holds the job's lock."""
     if job.awaits_turn:
         job.awaits_turn = False
-        queue.enqueue(session, job.id, again=new_id())
+        queue.enqueue(session, job.id, again=new_id(), place=job.created_at)

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from maxmargin_service.database.connection import clock
 from maxmargin_service.database.tables import JobRow, new_id
 from maxmargin_service.job_queue import Queue
 from maxmargin_service.jobs import ledger
@@ -21,6 +22,7 @@ class Split:
     found: dict[str, Any]  # the task's results so far, which it gets back with the parts'
     stage: str
     span: tuple[float, float]  # the share of the job's progress that the parts make
+    seconds_spent: float = 0  # of its time limit, so far
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,24 @@ def results(session: Session, job_id: str) -> dict[str, Any]:
     return {key: value for result in stored for key, value in (result or {}).items()}
 
 
+def seconds_spent(session: Session, job_id: str) -> float:
+    """The job's time up to its latest split, and the time since in which any part was running."""
+    columns = JobRow.request, JobRow.status, JobRow.started_at, JobRow.finished_at
+    rows = session.execute(select(*columns).filter_by(parent_id=job_id)).all()
+    at_split: float = max((row.request.get("spent", 0) for row in rows), default=0)
+    moment = clock(session)
+    spans = sorted(
+        (row.started_at, row.finished_at or moment)
+        for row in rows
+        if row.started_at and row.status != "queued" and row.request.get("spent", 0) == at_split
+    )
+    seconds, counted_to = at_split, spans[0][0] if spans else moment
+    for start, end in spans:
+        seconds += max(0, (end - max(start, counted_to)).total_seconds())
+        counted_to = max(counted_to, end)
+    return seconds
+
+
 def begin(session: Session, queue: Queue, job: JobRow, split: Split) -> None:
     def add(request: dict[str, Any]) -> JobRow:
         part = JobRow(id=new_id(), kind=split.kind, parent_id=job.id, model=job.model, ref=job.ref)
@@ -53,9 +73,10 @@ def begin(session: Session, queue: Queue, job: JobRow, split: Split) -> None:
         record.result = split.found
         ledger.end(session, record, "succeeded")
     start, end = split.span
+    share = (end - start) / len(split.requests)
     for request in split.requests:
-        part = add({**request, "share": (end - start) / len(split.requests), "end": end})
-        queue.enqueue(session, part.id)
+        part = add({**request, "share": share, "end": end, "spent": split.seconds_spent})
+        queue.enqueue(session, part.id, place=job.created_at)
     job.awaits_parts = True
     fraction = max(start, job.progress["fraction"])
     job.progress = Progress(stage=split.stage, fraction=fraction).model_dump()
@@ -75,4 +96,4 @@ def finish(session: Session, queue: Queue, part: JobRow) -> None:
     """The last part queues its parent. Call this in the transaction in which a part succeeds."""
     if not report(session, part):
         job = ledger.get(session, str(part.parent_id))
-        queue.enqueue(session, job.id, again=str(job.attempt))
+        queue.enqueue(session, job.id, again=str(job.attempt), place=job.created_at)

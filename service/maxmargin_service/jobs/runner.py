@@ -61,7 +61,11 @@ class Runner:
             due = order.due(session)
         for job_id in due:
             with self._database.writing() as session:
-                order.wake(session, self._backend.queue, ledger.get(session, job_id, lock=True))
+                order.wake(
+                    session,
+                    self._backend.queue,
+                    ledger.get_or_cancelled(session, job_id, lock=True),
+                )
 
     def stop(self) -> None:
         """Releases the current job. No other starts, so the process must then exit."""
@@ -88,7 +92,7 @@ class Runner:
         if job.finished_at:
             checkpoints.discard()
         if parent_id := job.parent_id:  # an ended parent gets no further attempt
-            job = attempts.write(self._database, partial(ledger.get, job_id=parent_id))
+            job = attempts.write(self._database, partial(ledger.get_or_cancelled, job_id=parent_id))
         attempts.clear_up(self._backend, job)
 
     def _attempt(self, job: JobRow, checkpoints: Checkpoints) -> attempts.Result:
@@ -108,7 +112,7 @@ class Runner:
         if job := ledger.lock_if_current(session, claimed.id, claimed.attempt):
             attempts.record(session, self._backend, job, outcome)
         else:
-            job = ledger.get(session, claimed.id)
+            job = ledger.get_or_cancelled(session, claimed.id)
             attempts.discard(self._backend, job, claimed, outcome)
         return job
 

@@ -7,7 +7,9 @@ nothing, short ones run on the spot, and at the first long round it splits into 
 import hashlib
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
 from maxmargin.selection.best import BestSearch
@@ -15,7 +17,7 @@ from maxmargin.selection.search import Search
 from maxmargin.selection.trials import Sweep, Trial, key_of
 from maxmargin.training import Trained
 from maxmargin_service.backend import Backend
-from maxmargin_service.database.tables import JobRow, now
+from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import heartbeat, parts
 
 # A round is long if it looks so from the data's shape, or once the job has shown it to be.
@@ -53,9 +55,9 @@ class _Rounds:
     def _split(
         self, sweeps: list[Sweep], monitor: Monitor, span: tuple[float, float]
     ) -> parts.Split:
-        deadline = time.time() + left if math.isfinite(left := monitor.seconds_left) else None
+        seconds = monitor.seconds_left if math.isfinite(monitor.deadline) else None
         requests = [
-            {"sweeps": sweeps[first::MAX_PARTS], "deadline": deadline}
+            {"sweeps": sweeps[first::MAX_PARTS], "seconds": seconds}
             for first in range(min(MAX_PARTS, len(sweeps)))
         ]
         return parts.Split("search_part", requests, self.found, "search", span)
@@ -65,23 +67,26 @@ def run_or_split(
     backend: Backend, job: JobRow, search: Search, monitor: Monitor
 ) -> Trained | parts.Split:
     with backend.database.reading() as session:
-        earlier = parts.results(session, job.id)
+        earlier, spent = parts.results(session, job.id), parts.seconds_spent(session, job.id)
         # Each part loads the data again, which a search against the clock must get back in workers.
-        may_split = not isinstance(search, BestSearch) or heartbeat.count_live(session) > 1
-    seconds_spent = 0.0
-    if earlier and job.started_at and (limit := job.request.get("time_limit_s")):
-        in_this_attempt = limit - monitor.seconds_left
-        seconds_spent = (now() - job.started_at).total_seconds() - in_this_attempt
+        may_split = not isinstance(search, BestSearch) or heartbeat.count_idle(session) > 0
     try:
-        return search.run(monitor, _Rounds(search, earlier, may_split).run, seconds_spent)
+        return search.run(monitor, _Rounds(search, earlier, may_split).run, spent)
     except _LongRoundError as long_round:
-        return long_round.split
+        limit = monitor.time_limit_s
+        return replace(long_round.split, seconds_spent=limit - monitor.seconds_left if limit else 0)
+
+
+def set_deadline(session: Session, job: JobRow, part: JobRow, monitor: Monitor) -> None:
+    """A round's parts share its seconds, which pass only while one of them runs."""
+    # A part that an earlier release queued has no seconds of its own.
+    if (seconds := part.request.get("seconds", job.request.get("time_limit_s"))) is not None:
+        in_round = parts.seconds_spent(session, job.id) - part.request.get("spent", 0)
+        monitor.deadline = time.monotonic() + seconds - in_round
 
 
 def run_part(part: JobRow, search: Search, monitor: Monitor) -> parts.PartResult:
     sweeps = part.request["sweeps"]
-    if (deadline := part.request["deadline"]) is not None:
-        monitor.deadline = time.monotonic() + deadline - time.time()
     found, n_sweeps = {}, len(sweeps)
     with search.checkpointing(monitor):
         for at, sweep in enumerate(sweeps):

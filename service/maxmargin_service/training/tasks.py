@@ -17,7 +17,7 @@ from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.training import distributed_search
 from maxmargin_service.training.compression import CompressRequest, plan_compression
-from maxmargin_service.training.like import reusable_settings
+from maxmargin_service.training.like import inherited_by_like, reusable_settings
 from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
 
@@ -62,6 +62,7 @@ def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion | parts
 def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.PartResult:
     with backend.database.reading() as session:
         job = ledger.get(session, str(part.parent_id))
+        distributed_search.set_deadline(session, job, part, monitor)
     search = plan_training(backend, stored_request(backend, job, TrainRequest))
     assert isinstance(search, Search)
     return distributed_search.run_part(part, search, monitor)
@@ -72,8 +73,7 @@ def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     base, model = load_for_job(backend, job)
     trained = plan_update(backend, model, stored_request(backend, job, UpdateRequest)).run(monitor)
     version = _store(backend, job, monitor, trained)
-    settings = base.description.get("settings")
-    version.artifact.description.update(continues=base.version, settings=settings)
+    version.artifact.description.update(inherited_by_like(base), continues=base.version)
     return version
 
 
@@ -82,8 +82,7 @@ def compress(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     request = stored_request(backend, job, CompressRequest)
     trained = plan_compression(backend, model, request).run(monitor)
     version = _store(backend, job, monitor, trained)
-    settings = base.description.get("settings")
-    version.artifact.description.update(compresses=base.version, settings=settings)
+    version.artifact.description.update(inherited_by_like(base), compresses=base.version)
     return replace(version, figures=trained.model.metrics["compression"])
 
 
