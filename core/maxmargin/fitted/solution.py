@@ -122,7 +122,8 @@ class Solution:
 
     def without_support(self) -> Self:
         """The same functions, with no list of support vectors. A kernel's become landmarks."""
-        none, unlisted = np.arange(0), dict[str, Any].fromkeys(COLUMNS)
+        none = np.arange(0)
+        unlisted: dict[str, Any] = dict.fromkeys(COLUMNS)
         machines = [replace(machine, rows=none, **unlisted) for machine in self.machines]
         return replace(self, machines=machines, support=none, vectors=self.vectors[:0])
 
