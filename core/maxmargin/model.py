@@ -18,6 +18,7 @@ from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.monitor import Monitor
+from maxmargin.preprocessing.columns.text import cut_by_text
 from maxmargin.preprocessing.drift import measure_drift
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.preprocessor import Preprocessor
@@ -133,7 +134,9 @@ class Pipeline:
         """Chunks bound the memory of the answers, and of sparse rows that are made dense."""
         estimator, kernel = self.estimator, self.estimator.solution_.functions.kernel
         cells = max(self.preprocessor.row_cells, estimator.row_cells)
-        chunks = prediction_chunks(data.shape[0], cells=cells, cost=self.row_cost)
+        chunks = cut_by_text(
+            data, prediction_chunks(data.shape[0], cells=cells, cost=self.row_cost)
+        )
         found: list[Notice] = []
         for rows in chunks:
             if monitor is not None:
