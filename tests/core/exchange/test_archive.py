@@ -9,6 +9,8 @@ from unittest import mock
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn import svm
+from sklearn.calibration import CalibratedClassifierCV
 
 import maxmargin
 from maxmargin import SVC, InvalidInputError, ModelFileError, model_file
@@ -84,6 +86,14 @@ def test_by_default_rows_stay_only_in_a_model_that_predicts_from_them(models, tm
         assert opened.rows_left_out != are_kept, name
         assert opened.support_data.shape[0] == n_vectors * are_kept
         assert len(model.estimator.support_) == n_vectors  # the original is untouched
+
+
+def test_no_fold_of_a_calibrated_linear_model_keeps_its_rows(tmp_path):
+    fitted = CalibratedClassifierCV(svm.SVC(kernel="linear"), cv=3).fit(X, CLASSES)
+    convert(fitted).save(path := tmp_path / "model")
+    opened = maxmargin.load(path)
+    assert [fold.vectors.shape[0] for fold in opened.estimator.calibration_.later_folds] == [0, 0]
+    np.testing.assert_allclose(opened.predict_proba(X), fitted.predict_proba(X), atol=1e-9)
 
 
 def places(value, path=()):
