@@ -1,11 +1,14 @@
 """From the rows of a request to its answer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from maxmargin.data.matrices import Floats
+import numpy as np
+
+from maxmargin.data.matrices import Floats, is_sparse
 from maxmargin.data.tables import Data
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import InvalidInputError, KernelOverflowError, Notice
 from maxmargin.model import Model, Prediction, join_predictions
 from maxmargin_service.datasets.formats import libsvm_file
 from maxmargin_service.errors import TooLargeError
@@ -25,6 +28,7 @@ from maxmargin_service.settings import MB
 
 ALWAYS = ("probabilities", "std")  # in the answer of a model that has them
 BYTES_PER_VALUE = 16  # a float64, and its copy while the chunks are joined
+MAX_VALUE = 1e100  # far below where a row's squared length overflows
 ROW_S = 2e-6
 BYTES_PER_CELL, SPARSE_ROW_BYTES = 4, 1000  # in a body, at a low guess
 
@@ -88,13 +92,31 @@ def predict(
             f"The answer would hold {n_values:,} numbers, too many for the service's "
             f"{machine_memory() / MB:,.0f} MB. Send fewer rows at a time, or ask for less of each."
         )
-    if threshold is None:
-        prediction = model.apply(data, notices, keep=(*extras, *ALWAYS))
-    else:
-        parts = (part for _, part in model.apply_in_chunks(data, notices))
-        kept = [model.with_threshold(part, threshold).only((*extras, *ALWAYS)) for part in parts]
-        prediction = join_predictions(kept)
+    with _hiding_the_scale(model, data):
+        if threshold is None:
+            prediction = model.apply(data, notices, keep=(*extras, *ALWAYS))
+        else:
+            parts = (part for _, part in model.apply_in_chunks(data, notices))
+            kept = [model.with_threshold(one, threshold).only((*extras, *ALWAYS)) for one in parts]
+            prediction = join_predictions(kept)
     return Answer(prediction, notices, tally_of(model, prediction, model.unusual(data, notices)))
+
+
+@contextmanager
+def _hiding_the_scale(model: Model, data: Data) -> Iterator[None]:
+    """Under maxabs a column's divisor is a training value, which an overflow would give away.
+
+    The kernel's error quotes the scaled row's length, and starts at a multiple of the divisor.
+    """
+    detail = "A row has a value so large that the model overflows. Check its unit."
+    if (scaling := model.preprocessor.numbers).scales and not scaling.shifts:
+        numbers = model.preprocessor.scaled_numbers(data)
+        if (abs(numbers.data if is_sparse(numbers) else numbers) > np.float64(MAX_VALUE)).any():
+            raise KernelOverflowError(detail)
+    try:
+        yield
+    except KernelOverflowError:
+        raise KernelOverflowError(detail) from None
 
 
 def answer_alone(

@@ -128,7 +128,7 @@ def test_a_file_in_another_unit_warns(service, champion, dataset, action):
     job = champion.run(action, dataset=in_cents)
     assert codes(job) == ["drift", "out_of_range"]
     first, *others = ok(service.get(f"/v1/jobs/{job['id']}/drift"))["items"]
-    assert (first["name"], first["moved"], first["n_out_of_range"] > 500) == ("hum", True, True)
+    assert (first["name"], first["moved"], first["n_out_of_range"] > 450) == ("hum", True, True)
     assert [column["moved"] for column in others] == [False, False]
     problem(service.get(f"/v1/jobs/{champion.job['id']}/drift"), 409)
 

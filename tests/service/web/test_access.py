@@ -68,6 +68,18 @@ def test_warnings_and_errors_of_a_prediction_quote_no_training_value(service):
             assert not re.search("317|824|1951|1990|hidden", text)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_an_overflow_does_not_tell_the_greatest_training_value(service, kernel):
+    seen = []
+    for greatest in (7, 7_000):
+        rows = {"x": [[1], [2], [3], [greatest]], "y": [0, 0, 1, 1]}
+        model = service.train(**rows, scale="maxabs", estimator={"kernel": kernel})
+        answers = (model.ask([[value]]).json() for value in (2, 1e99, 1e101, 1e152))
+        seen.append([answer.get("detail") for answer in answers])
+    assert seen[0] == seen[1]
+    assert (seen[0][0], "overflows" in seen[0][-1]) == (None, True)
+
+
 @pytest.mark.parametrize(
     "headers",
     [
