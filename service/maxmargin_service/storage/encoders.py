@@ -29,22 +29,31 @@ class StoredEncoders(EncoderSource):
 
     def digest_of(self, name: str) -> str:
         """A hub name keeps the files that it first gave. A folder is read afresh."""
-        pin = f"{FILES_FOLDER}/name-{hashlib.sha256(name.encode()).hexdigest()}"
+        # Pins that begin with "name-" are of files that lack most of an encoder's settings.
+        pin = f"{FILES_FOLDER}/pin-{hashlib.sha256(name.encode()).hexdigest()}"
         with suppress(StoredFileError):
             if not Path(name).is_dir():
                 with self._store.reading(pin) as path:
                     self._store.size(_key_of(digest := path.read_text()))
                 return digest
-        files = EncoderFiles.fetch(name)
+        self._keep(files := EncoderFiles.fetch(name))
+        with self._store.writing(pin) as path:
+            path.write_text(files.digest)
+        return files.digest
+
+    def obtain(self, name: str, digest: str) -> None:
+        try:
+            self._store.size(_key_of(digest))
+        except StoredFileError:
+            self._keep(EncoderFiles.fetch(name, digest))
+
+    def _keep(self, files: EncoderFiles) -> None:
         with (
             self._store.writing(_key_of(files.digest)) as path,
             zipfile.ZipFile(path, "w") as archive,
         ):
             for file, content in files.items():
                 archive.writestr(file, content)
-        with self._store.writing(pin) as path:
-            path.write_text(files.digest)
-        return files.digest
 
     def files_of(self, name: str, digest: str) -> EncoderFiles:
         try:
