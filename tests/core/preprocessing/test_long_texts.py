@@ -91,11 +91,11 @@ def test_a_long_text_is_predicted_in_a_few_times_its_memory(name, monkeypatch):
 def test_few_terms_of_a_long_text_are_counted_between_looks_for_a_cancel(name, monkeypatch):
     n_terms, looks, monitor = [0], [0], Monitor()
 
-    def number_of(numbering, term):
-        n_terms[0] += 1
-        return dict.__getitem__(numbering, term)
+    def watched(numbering, terms, of=term_counts.Numbering.of):
+        n_terms[0] += len(terms)
+        return of(numbering, terms)
 
-    monkeypatch.setattr(term_counts.Numbering, "__getitem__", number_of)
+    monkeypatch.setattr(term_counts.Numbering, "of", watched)
     monkeypatch.setattr(term_counts, "MAX_CANDIDATES", 100)
     monkeypatch.setattr(monitor, "raise_if_cancelled", lambda: looks.append(n_terms[0]))
     term_counts.TermCounts([random_text(ALPHABETS[name], 60_000)], (1, 2), (2, 5), monitor)

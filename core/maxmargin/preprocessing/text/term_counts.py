@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +27,8 @@ TOKEN_OVERHEAD = 50  # a remembered token itself takes the memory of this many f
 class Numbering(dict[str, int]):
     """Of terms. A new one takes the next of the `free` numbers, or is UNKNOWN if none is left."""
 
+    _is_full = False
+
     def __init__(self, known: Iterable[tuple[str, int]] = (), free: Iterable[int] = ()) -> None:
         super().__init__(known)
         self._free = iter(free)
@@ -34,7 +36,14 @@ class Numbering(dict[str, int]):
     def __missing__(self, term: str) -> int:
         if (number := next(self._free, UNKNOWN)) != UNKNOWN:
             self[term] = number
+        self._is_full = number == UNKNOWN
         return number
+
+    def of(self, terms: list[str]) -> Iterator[int]:
+        """`get` passes over a new term several times as fast as `__missing__`."""
+        if self._is_full:
+            return map(self.get, terms, repeat(UNKNOWN))
+        return map(self.__getitem__, terms)
 
 
 class TermCounts:
@@ -82,13 +91,13 @@ class FragmentNumbers(dict[str, "array[int]"]):
     """Remembers the numbers of recent tokens' fragments, so that few are taken apart twice."""
 
     def __init__(self, sizes: Sizes, numbering: Numbering) -> None:
-        self._sizes, self._number_of, self._n_remembered = sizes, numbering.__getitem__, 0
+        self._sizes, self._numbering, self._n_remembered = sizes, numbering, 0
 
     def __missing__(self, token: str) -> "array[int]":
         if self._n_remembered > MAX_REMEMBERED_FRAGMENTS:
             self.clear()
             self._n_remembered = 0
-        numbers = self[token] = array("i", map(self._number_of, char_ngrams(token, self._sizes)))
+        numbers = self[token] = array("i", self._numbering.of(char_ngrams(token, self._sizes)))
         self._n_remembered += len(numbers) + TOKEN_OVERHEAD
         return numbers
 
@@ -105,13 +114,13 @@ class TermCounter:
         monitor: Monitor,
     ) -> None:
         self._word_sizes, self._char_sizes, self._monitor = word_sizes, char_sizes, monitor
-        self._word, self._fragment = words.__getitem__, fragments.__getitem__
+        self._words, self._fragments = words, fragments
         self._of_token = FragmentNumbers(char_sizes, fragments)
 
     def batches(self, texts: Sequence[str]) -> Iterator[Entries]:
         """Each has the counts of some whole texts. Joined, they are sorted by row and place."""
         first, numbers, ends = 0, array("i"), [0]
-        of_token, word, has_fragments = self._of_token, self._word, bool(self._char_sizes)
+        of_token, has_fragments = self._of_token, bool(self._char_sizes)
         for row, text in enumerate(texts):
             self._monitor.raise_if_cancelled()
             is_long = len(text) > pieces.PIECE_LENGTH
@@ -119,7 +128,7 @@ class TermCounter:
                 key = match_key(text)
                 for token in key.split() if has_fragments else ():
                     numbers += of_token[token]
-                numbers.extend(map(word, word_ngrams(words_of(key), self._word_sizes)))
+                numbers.extend(self._words.of(word_ngrams(words_of(key), self._word_sizes)))
             ends.append(len(numbers))
             if is_long or len(numbers) > TERMS_IN_BATCH:
                 yield _counted(first, numbers, ends)
@@ -138,10 +147,10 @@ class TermCounter:
                     numbers += self._of_token[token]
                     continue
                 for fragments in pieces.char_ngram_batches(token, self._char_sizes, monitor):
-                    counts.update(map(self._fragment, fragments))
+                    counts.update(self._fragments.of(fragments))
             counts.update(numbers)
         for ngrams in pieces.word_ngram_batches(folded, self._word_sizes, monitor):
-            counts.update(map(self._word, ngrams))
+            counts.update(self._words.of(ngrams))
         del counts[UNKNOWN]
         order = np.argsort(places := np.fromiter(counts, np.intp))
         values = np.fromiter(counts.values(), np.float64)
