@@ -56,7 +56,7 @@ def _centres_and_spreads(model: Model) -> Iterator[tuple[Any, Any]]:
 
 def _dense_vectors(solution: Solution) -> Any:
     """Some of the vectors, evenly spaced, within a bound on their cells."""
-    vectors = getattr(solution.functions, "basis", solution.vectors)
+    vectors: Any = getattr(solution.functions, "basis", solution.vectors)
     count = min(SAMPLE_ROWS, chunk_length(cells=vectors.shape[1] + 1))
     return to_dense(vectors[:: vectors.shape[0] // count + 1])
 
