@@ -21,6 +21,15 @@ def test_promote_and_roll_back(service, visit):
     assert download.value.suggested_filename == "promoted-2.joblib"
 
 
+def test_a_version_without_its_training_rows_still_predicts(service, visit):
+    path = service.train(estimator={"kernel": "linear"}, **TWO_POINTS).path
+    exported = service.get(f"{path}/export?format=maxmargin&training_rows=false").content
+    ok(service.post("/v1/models/rowless/import", content=exported), 201)
+    page = visit(service, "#/models/rowless/1/predict", provokes=[422])
+    press(page, "Predict")
+    expect(figure(page, "Prediction")).to_contain_text("1")
+
+
 def test_deleting_asks_first_and_is_refused_while_an_alias_remains(service, visit):
     for _ in range(4):
         service.train("doomed", **TWO_POINTS)

@@ -1,4 +1,4 @@
-import { call, Problem } from "../../lib/api.js";
+import { call, ifAny, Problem } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { cell, number, percent, precise, toUnit } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
@@ -34,12 +34,14 @@ function control({ type, impute, categories }, seen) {
   });
 }
 
+/** Some support vectors. An imported version may have none, since its export left them out. */
+async function sampleRows(read, limit) {
+  return (await ifAny(read("support-vectors", { include: "features", limit })))?.items ?? [];
+}
+
 /** A field for each feature, starting at its typical value. */
 async function fieldsEntry(read) {
-  const [{ columns }, { items }] = await Promise.all([
-    read("preprocessing"),
-    read("support-vectors", { include: "features", limit: N_SEEN }),
-  ]);
+  const [{ columns }, items] = await Promise.all([read("preprocessing"), sampleRows(read, N_SEEN)]);
   const seen = (name, at) =>
     items.flatMap(({ features }) => features[Array.isArray(features) ? at : name] ?? []);
   const controls = columns.map((column, at) => control(column, seen(column.name, at)));
@@ -57,7 +59,7 @@ async function fieldsEntry(read) {
 }
 
 async function textEntry(read) {
-  const { items } = await read("support-vectors", { include: "features", limit: 1 });
+  const items = await sampleRows(read, 1);
   const value = JSON.stringify(items[0]?.features ?? { indices: [], values: [] });
   const text = h("textarea", { rows: 10, required: true, spellcheck: false, value });
   const row = () => {
