@@ -15,6 +15,7 @@ from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.inspection import check_machine, side_labels
 from maxmargin.model import Model, Prediction
+from maxmargin.preprocessing.columns.text import cut_by_text
 from maxmargin.preprocessing.instances import plain_row
 from maxmargin.runtime.chunks import row_chunks
 
@@ -74,7 +75,7 @@ class Explainer:
     def explain(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
         estimator, found, items = self._model.estimator, list[Notice](), []
         width = max(estimator.row_cells, self._model.preprocessor.row_cells)
-        for part in row_chunks(data.shape[0], cells=width):
+        for part in cut_by_text(data, row_chunks(data.shape[0], cells=width)):
             items += self._explain_batch(data[part], found)
         self._model.unusual(data, found)
         notices += {notice["detail"]: notice for notice in found}.values()

@@ -9,7 +9,7 @@ from maxmargin.errors import InvalidInputError
 from maxmargin.model_file import read_archive, refusing_faults
 from maxmargin.preprocessing.columns.text import TextEncoder
 from maxmargin.preprocessing.text.embedding import Embedder
-from maxmargin.preprocessing.text.sentence_encoder import encoders, unavailable
+from maxmargin.preprocessing.text.sentence_encoder import encoders
 from maxmargin_service.inspection import listings
 from maxmargin_service.inspection.curves import ModelCurves
 from maxmargin_service.inspection.schemas import Importance
@@ -48,8 +48,7 @@ def _fetch_encoders(model: Model, settings: Settings) -> None:
     for column in model.preprocessor.encoders.values():
         if isinstance(column, TextEncoder) and isinstance(used := column.features, Embedder):
             check_encoder(used.encoder, settings)
-            if encoders.source.digest_of(used.encoder) != used.digest:
-                raise unavailable(used.encoder, "has other files here than it had in training.")
+            encoders.source.obtain(used.encoder, used.digest)
 
 
 def _try_out(model: Model) -> None:

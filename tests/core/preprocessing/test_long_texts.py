@@ -10,9 +10,11 @@ import pytest
 
 from maxmargin import Monitor
 from maxmargin.data.tables import Table, match_key
+from maxmargin.explanation import explain
 from maxmargin.preprocessing.columns.text import Texts, cut_by_text
 from maxmargin.preprocessing.text import pieces, term_counts
 from maxmargin.preprocessing.text.ngrams import UNSPACED
+from maxmargin.preprocessing.text.tfidf import Vocabulary
 from tests.core.preprocessing.test_text import fitted, reviews, table, trained
 
 # Among them are characters that combine, reorder, expand, vanish or become spaces.
@@ -109,3 +111,17 @@ def test_chunks_are_cut_by_the_characters_of_all_text_columns():
     data = Table({"title": texts, "stars": np.zeros(8), "body": texts})
     parts = cut_by_text(data, [slice(0, 7), slice(7, 8)])
     assert [(part.start, part.stop) for part in parts] == [(0, 3), (3, 4), (4, 5), (5, 7), (7, 8)]
+
+
+def test_many_texts_are_predicted_a_bounded_number_of_characters_at_a_time(monkeypatch):
+    model, sizes, block = trained(table(reviews())), [], Vocabulary.block
+
+    def watched(vocabulary, texts, whole):
+        sizes.append(sum(map(len, texts)))
+        return block(vocabulary, texts, whole)
+
+    monkeypatch.setattr(Vocabulary, "block", watched)
+    texts = [f"{mood:5000}" for mood in ("dreadful", "splendid") * 60]
+    assert model.predict(texts).tolist() == [0, 1] * 60
+    assert [item["prediction"] for item in explain(model, texts[:60])] == [0, 1] * 30
+    assert max(sizes) <= 1 << 18
