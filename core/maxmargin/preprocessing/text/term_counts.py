@@ -14,6 +14,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns.base import Entries
 from maxmargin.preprocessing.text import pieces
 from maxmargin.preprocessing.text.ngrams import Sizes, char_ngrams, word_ngrams, words_of
+from maxmargin.runtime.chunks import chunks
 
 UNKNOWN = -1
 # Beyond this many different terms, new ones are passed over. The rows are read in random order, so
@@ -64,10 +65,11 @@ class TermCounts:
             parts.append((found.places.astype(np.int32), found.values.astype(np.float32)))
         places, counts = map(np.concatenate, zip(*parts, strict=True))
         self.words, self.fragments = _sorted([*words], monitor), _sorted([*fragments], monitor)
-        numbers = array("q", map(words.__getitem__, self.words))
-        monitor.raise_if_cancelled()
-        numbers.extend(map(fragments.__getitem__, self.fragments))
-        monitor.raise_if_cancelled()
+        numbers = array("i")
+        for terms, numbering in ((self.words, words), (self.fragments, fragments)):
+            for part in chunks(len(terms), TERMS_IN_BATCH):
+                monitor.raise_if_cancelled()
+                numbers.extend(numbering.of(terms[part]))
         ranks = np.argsort(numbers)
         entries = (counts, ranks[places], np.append(0, sizes.cumsum()))
         self._matrix = sparse.csr_array(entries, shape=(len(texts), len(ranks)))
