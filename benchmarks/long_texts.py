@@ -57,8 +57,8 @@ def training_texts(name: str) -> list[str]:
 
 
 def trained(texts: list[str], monitor: Monitor) -> Model:
-    rows = np.arange(len(texts))
-    examples = Examples(Table({"text": Texts.from_cells(texts)}), rows % 2, rows * 0 + 1.0, rows)
+    rows, data = np.arange(len(texts)), Table({"text": Texts.from_cells(texts)})
+    examples = Examples(data, rows % 2, np.ones(len(rows)), rows)
     return Training(examples, SVC(kernel="linear")).run(monitor).model
 
 

@@ -77,7 +77,7 @@ class EncoderFiles(dict[str, bytes]):
         with refusing_faults(name):
             full = cls(basic | _read(name, encoder_config.CONFIGS) | {FULL_READING: b""})
             weights = [MODEL_FOLDER + file for file in full.external_files]
-            full |= _read(name, [*encoder_config.module_files(full), *weights])
+            full.update(_read(name, [*encoder_config.module_files(full), *weights]))
             if lacking := set(weights) - full.keys():
                 raise unavailable(name, f"lacks {min(lacking)}, where {MODEL} keeps its weights.")
             files = full if weights or full.config != basic.config else basic
