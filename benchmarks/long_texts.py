@@ -33,6 +33,7 @@ TEXTS = {
     "one-cell": (LATIN + "  ", SIZE),
     "pages": (LATIN + "  ", 2500),
     "lines": (LATIN + "  ", 100),
+    "phrases": (LATIN + "  ", 20),
     "no-spaces": (LATIN, SIZE),
     "cyrillic": (CYRILLIC + "  ", SIZE),
     "han": (HAN, SIZE),

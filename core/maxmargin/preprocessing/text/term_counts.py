@@ -40,11 +40,11 @@ class Numbering(dict[str, int]):
         self._is_full = number == UNKNOWN
         return number
 
-    def of(self, terms: list[str]) -> Iterator[int]:
+    def of(self, terms: list[str]) -> list[int]:
         """`get` passes over a new term several times as fast as `__missing__`."""
         if self._is_full:
-            return map(self.get, terms, repeat(UNKNOWN))
-        return map(self.__getitem__, terms)
+            return [*map(self.get, terms, repeat(UNKNOWN))]
+        return [*map(self.__getitem__, terms)]
 
 
 class TermCounts:
@@ -69,7 +69,7 @@ class TermCounts:
         for terms, numbering in ((self.words, words), (self.fragments, fragments)):
             for part in chunks(len(terms), TERMS_IN_BATCH):
                 monitor.raise_if_cancelled()
-                numbers.extend(numbering.of(terms[part]))
+                numbers.fromlist(numbering.of(terms[part]))
         ranks = np.argsort(numbers)
         entries = (counts, ranks[places], np.append(0, sizes.cumsum()))
         self._matrix = sparse.csr_array(entries, shape=(len(texts), len(ranks)))
@@ -130,7 +130,7 @@ class TermCounter:
                 key = match_key(text)
                 for token in key.split() if has_fragments else ():
                     numbers += of_token[token]
-                numbers.extend(self._words.of(word_ngrams(words_of(key), self._word_sizes)))
+                numbers.fromlist(self._words.of(word_ngrams(words_of(key), self._word_sizes)))
             ends.append(len(numbers))
             if is_long or len(numbers) > TERMS_IN_BATCH:
                 yield _counted(first, numbers, ends)
