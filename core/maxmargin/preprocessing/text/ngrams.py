@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import TypeAlias
 
 Sizes: TypeAlias = tuple[int, int] | None  # of the shortest and the longest n-gram; None for none
@@ -11,6 +12,7 @@ UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
 MAX_REMEMBERED_CHARACTERS = 1 << 16
+MAX_REMEMBERED_LENGTH = 32  # of tokens, for which the spans of the fragments are kept
 
 
 class _WordSpacing(dict[int, str]):
@@ -53,5 +55,14 @@ def word_ngrams(words: list[str], sizes: Sizes) -> list[str]:
 
 def char_ngrams(token: str, sizes: Sizes) -> list[str]:
     """A token is what lies between spaces. A space stands for each of its ends."""
-    padded, lengths = f" {token} ", lengths_of(sizes)
-    return [padded[at : at + size] for size in lengths for at in range(len(padded) - size + 1)]
+    padded = f" {token} "
+    spans = _remembered_spans if len(padded) <= MAX_REMEMBERED_LENGTH else _spans
+    return [padded[span] for span in spans(len(padded), *sizes)] if sizes else []
+
+
+def _spans(length: int, shortest: int, longest: int) -> list[slice]:
+    sizes = range(shortest, longest + 1)
+    return [slice(at, at + size) for size in sizes for at in range(length - size + 1)]
+
+
+_remembered_spans = cache(_spans)
