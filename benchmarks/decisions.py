@@ -21,7 +21,8 @@ from benchmarks.server import maxmargin
 from benchmarks.serving import noisy_classes
 from maxmargin import SVC, SVR, Monitor
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 CALL, SALE = 10, 100
 Figures = Iterator[tuple[str, str]]

@@ -30,7 +30,8 @@ from maxmargin import (
 from maxmargin.data.splits import Folds
 from maxmargin.errors import CancelledError
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 LIMIT_S = 1.0
 # The estimator, its classes (0 for regression), rows and features.

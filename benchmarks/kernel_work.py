@@ -139,7 +139,7 @@ class Grid(KernelWork):
         from maxmargin.monitor import Monitor
         from maxmargin.selection.grid import every_combination
         from maxmargin.selection.search import Search
-        from maxmargin.training import Examples
+        from maxmargin.validation.examples import Examples
 
         with clock.timed():
             search = Search(

@@ -16,7 +16,8 @@ import polars as pl
 
 import maxmargin
 from benchmarks.data import find
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 T = TypeVar("T")
 N_TRAINING, N_TEST, N_CALIBRATED, N_VECTORS = 300_000, 20_000, 40_000, 1000

@@ -20,9 +20,9 @@ from benchmarks.load.processes import sampled
 from benchmarks.server import maxmargin
 from maxmargin import SVC, Model, Monitor
 from maxmargin.data.tables import Table
-from maxmargin.examples import Examples
 from maxmargin.preprocessing.columns.text import Texts
-from maxmargin.training import Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 SIZE = 10_000_000  # bytes of UTF-8
 TRAINING_ROWS, TRAINING_LENGTH = 400, 100

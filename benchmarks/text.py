@@ -31,8 +31,8 @@ from benchmarks.serving import requests_per_second
 from maxmargin import SVC, Monitor
 from maxmargin.data.classes import classify_rows
 from maxmargin.data.tables import Table
-from maxmargin.examples import Examples, encode
 from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.validation.examples import Examples, encode
 
 RUNS = 3
 

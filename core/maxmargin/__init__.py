@@ -1,7 +1,8 @@
-"""Support vector machines on NumPy arrays, with a certificate for every fit."""
+"""Support vector machines: `train` goes from a file or a frame to a validated model."""
 
-from maxmargin import former_names  # noqa: F401  (so that earlier pickles load)
-from maxmargin.compression import compress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from maxmargin.errors import (
     CancelledError,
     InvalidInputError,
@@ -20,10 +21,38 @@ from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.estimators.svc import SVC
 from maxmargin.estimators.svr import SVR, NuSVR
 from maxmargin.model import Model
-from maxmargin.model_file import load
+from maxmargin.model_file import (
+    former_names,  # noqa: F401  (so that earlier pickles load)
+    load,
+)
 from maxmargin.monitor import Monitor
 from maxmargin.scoring.goals import Goal
+from maxmargin.training.compression import compress
 from maxmargin.version import __version__
+
+if TYPE_CHECKING:
+    from maxmargin.io.sources import read_table
+    from maxmargin.training.auto import AutoSVC, AutoSVR
+    from maxmargin.training.front_door import train
+
+# These need Polars and pydantic, which a program that only fits estimators should not wait for.
+_ON_FIRST_USE = {
+    "AutoSVC": "training.auto",
+    "AutoSVR": "training.auto",
+    "read_table": "io.sources",
+    "train": "training.front_door",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module 'maxmargin' has no attribute {name!r}")
+    return getattr(import_module(f"maxmargin.{_ON_FIRST_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 __all__ = [
     "KNN",
@@ -31,6 +60,8 @@ __all__ = [
     "RVR",
     "SVC",
     "SVR",
+    "AutoSVC",
+    "AutoSVR",
     "CancelledError",
     "Goal",
     "InvalidInputError",
@@ -49,4 +80,6 @@ __all__ = [
     "__version__",
     "compress",
     "load",
+    "read_table",
+    "train",
 ]

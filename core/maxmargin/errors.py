@@ -81,6 +81,14 @@ class KernelOverflowError(InvalidInputError):
     code = "kernel_overflow"
 
 
+class InvalidRequestError(InvalidInputError):
+    code = "invalid_request"
+
+
+class TooLargeError(MaxmarginError):
+    code = "too_large"
+
+
 class ModelFileError(MaxmarginError):
     code = "model_damaged"
 

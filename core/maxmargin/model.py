@@ -1,96 +1,29 @@
 """A trained model: preprocessing and estimator together, with what it takes to inspect them."""
 
-import math
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
-from maxmargin.data.checks import require_choice
+from maxmargin.data.frames import like_frame
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
-from maxmargin.data.targets import MAX_TARGET, Labels, RegressionTargets, Targets
+from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, InvalidTypeError, Notice, warn
-from maxmargin.estimators.base import Estimator, Prediction, join_predictions
+from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import LinearFunctions
-from maxmargin.monitor import Monitor
-from maxmargin.preprocessing.columns.text import cut_by_text
+from maxmargin.pipeline import Pipeline
 from maxmargin.preprocessing.drift import measure_drift
 from maxmargin.preprocessing.instances import RowReader
-from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.profile import Profile, Unusual
-from maxmargin.preprocessing.scaling import Scale, fit_scale
-from maxmargin.runtime.chunks import prediction_chunks
+from maxmargin.runtime.files import Target
 from maxmargin.scoring.criteria import usual_metric
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.intervals import Residuals
-
-__all__ = ["Model", "Origin", "Pipeline", "Prediction", "TargetScale", "join_predictions"]
-
-TARGET_TRANSFORMS = ("log",)
-STANDARDISING = ("standard", "robust", "quantile")  # the scales that also standardise a target
-MAX_LOG = math.log(MAX_TARGET)
-
-
-class TargetScale(NamedTuple):
-    """A regressor learns (t − shift) / divisor, where t is the target or log(target + offset)."""
-
-    shift: float = 0.0
-    divisor: float = 1.0
-    log_offset: float | None = None  # None if no logarithm is taken
-
-    @classmethod
-    def fit(cls, targets: RegressionTargets, scale: Scale, transform: str | None) -> Self:
-        values, offset = targets.values, None
-        if transform == "log":
-            offset = (
-                0.0 if values.all() else float(values[values > 0].min(initial=values.max() or 1))
-            )
-            values = np.log(values + offset)
-        if scale not in STANDARDISING:
-            return cls(log_offset=offset)
-        shift, divisor = fit_scale("standard", values[:, None], targets.row_weights)
-        return cls(float(shift[0]), float(divisor[0]), offset)
-
-    def apply(self, labels: Labels) -> Floats:
-        values = labels.astype(np.float64)
-        if self.log_offset is not None:  # a row of weight 0 may have any target
-            values = np.log(np.maximum(values + self.log_offset, np.finfo(float).tiny))
-        return (values - self.shift) / self.divisor
-
-    def restore(self, prediction: Prediction) -> Prediction:
-        """The prediction in the user's units. Decision values stay those of t, which add up."""
-        if self == (0, 1, None):
-            return prediction
-        labels, values, std = prediction.labels, prediction.decision_values, prediction.std
-        labels, slope = labels * self.divisor + self.shift, np.array(self.divisor)
-        if self.log_offset is not None:
-            labels = np.exp(np.minimum(labels, MAX_LOG))
-            labels, slope = labels - self.log_offset, slope * labels
-        return Prediction(
-            labels=labels,
-            decision_values=None if values is None else values * self.divisor + self.shift,
-            std=None if std is None else std * slope,
-        )
-
-
-def check_target_transform(transform: str, targets: Targets, row_numbers: Indices) -> None:
-    require_choice("target_transform", transform, TARGET_TRANSFORMS)
-    if not isinstance(targets, RegressionTargets):
-        raise InvalidInputError(
-            'target_transform is for regression. Leave it out, or use the estimator type "svr".',
-            code="invalid_parameter",
-        )
-    if len(negative := np.flatnonzero(targets.values < 0)):
-        raise InvalidInputError(
-            f"The target of row {row_numbers[targets.rows[negative[0]]]} is "
-            f"{targets.values[negative[0]]:g}, which has no logarithm. Leave target_transform out.",
-            code="negative_value",
-        )
 
 
 @dataclass(frozen=True)
@@ -102,53 +35,20 @@ class Origin:
     index_base: int | None = None  # of a LIBSVM file
 
 
-@dataclass(frozen=True)
-class Pipeline:
-    preprocessor: Preprocessor
-    estimator: Estimator[Any]
-    target_scale: TargetScale
-
-    @property
-    def row_cost(self) -> float:
-        return self.preprocessor.row_cost + self.estimator.row_cost
-
-    def encode(self, data: Data, notices: list[Notice]) -> Matrix:
-        """The rows as the estimator sees them."""
-        return self.preprocessor.transform(data, notices)
-
-    def apply(
-        self,
-        data: Data,
-        notices: list[Notice],
-        monitor: Monitor | None = None,
-        *,
-        keep: Collection[str] | None = None,
-    ) -> Prediction:
-        """With `keep`, the prediction has only its labels and those fields, and costs no more."""
-        parts = self.apply_in_chunks(data, notices, monitor)
-        return join_predictions([part if keep is None else part.only(keep) for _, part in parts])
-
-    def apply_in_chunks(
-        self, data: Data, notices: list[Notice], monitor: Monitor | None = None
-    ) -> Iterator[tuple[slice, Prediction]]:
-        """Chunks bound the memory of the answers, and of sparse rows that are made dense."""
-        estimator, kernel = self.estimator, self.estimator.solution_.functions.kernel
-        cells = max(self.preprocessor.row_cells, estimator.row_cells)
-        chunks = cut_by_text(
-            data, prediction_chunks(data.shape[0], cells=cells, cost=self.row_cost)
-        )
-        found: list[Notice] = []
-        for rows in chunks:
-            if monitor is not None:
-                monitor.raise_if_cancelled()
-            x = self.encode(data[rows] if len(chunks) > 1 else data, found)
-            kernel.check_rows(x, range(rows.start, data.shape[0]), self.preprocessor.encoded_name)
-            yield rows, self.target_scale.restore(estimator.answer(x))
-        notices += {notice["detail"]: notice for notice in found}.values()
+def no_lineage() -> dict[str, Any]:
+    return {"settings": None, "winner": None, "tags": {}}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model(Pipeline):
+    """`train` makes a model, and `load` opens one.
+
+    Its methods take as data a file's path, a pandas or polars frame, a matrix, a list of rows, or
+    the result of `read_table`. For a pandas frame, they answer in pandas on the same index.
+    """
+
+    # The methods import what they call, since those packages are built on this class.
+
     origin: Origin
     support_data: Data  # the support vectors as the user gave them, in `support_` order
     support_rows: Indices  # and their places in the data set
@@ -163,6 +63,7 @@ class Model(Pipeline):
     importance: dict[str, Any] | None = None
     residuals: Residuals | None = None
     rows_left_out: bool = False  # by an export, so that it lists no support vectors
+    lineage: dict[str, Any] = field(default_factory=no_lineage)  # what `like` needs, and tags
 
     @cached_property
     def reader(self) -> RowReader:
@@ -171,6 +72,7 @@ class Model(Pipeline):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle's cached reader may be of another release."""
+        vars(self)["lineage"] = no_lineage()
         vars(self).update({name: value for name, value in state.items() if name != "reader"})
 
     @property
@@ -243,68 +145,169 @@ class Model(Pipeline):
             code="rows_left_out",
         )
 
-    def save(self, path: str | os.PathLike[str], *, training_rows: bool | None = None) -> None:
-        """Write the `maxmargin` format, or joblib's if the name ends in `.joblib`.
-
-        `training_rows=False` leaves out the rows that prediction does not need. That is the
-        default, unless the model predicts from its support vectors or neighbours.
-        """
-        from maxmargin import model_file  # which imports this module
-
-        is_joblib = os.fspath(path).lower().endswith(".joblib")
-        write = model_file.save if is_joblib else model_file.write_archive
-        write(self, path, training_rows=training_rows)
-
     def with_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
         """Label as positive the rows that reach this threshold, in place of the model's own."""
         if not isinstance(self.estimator, Classifier):
             raise self._lacks("classes, so a threshold means nothing")
         return self.estimator.with_threshold(prediction, threshold)
 
-    def predict(self, rows: Any) -> Labels:
-        """`rows` is a data frame, a matrix, or a list of arrays, objects by name or sparse rows."""
-        return self._answer(rows, ()).labels
-
-    def predict_interval(self, rows: Any, level: float = 0.9) -> Floats:
-        """For each row, a low and a high end that hold its target with this probability."""
-        return self.intervals(self._answer(rows, ()).labels, level)
-
-    def drift(self, rows: Any) -> list[dict[str, Any]]:
-        """For each column, how far these rows have moved from those of training."""
-        if self.profile is None:
-            raise self.needs_retraining("profile of its columns")
-        return measure_drift(self.profile, self.preprocessor, self.reader.read(rows, []), [])
-
-    def decision_values(self, rows: Any) -> Floats:
-        if (values := self._answer(rows, ["decision_values"]).decision_values) is None:
-            raise self._lacks("decision values")
+    def part_of(self, prediction: Prediction, part: str) -> Floats:
+        """Returns the decision values, scores or probabilities, if this model has them."""
+        values: Floats | None = getattr(prediction, part)
+        if values is None:
+            raise self._lacks(part)
         return values
-
-    def predict_proba(self, rows: Any) -> Floats:
-        if (probabilities := self._answer(rows, ["probabilities"]).probabilities) is None:
-            raise self._lacks("probabilities")
-        return probabilities
-
-    def answer(self, rows: Any) -> Prediction:
-        """All that the model has to say of these rows."""
-        return self._answer(rows, None)
 
     def _lacks(self, what: str) -> InvalidInputError:
         detail = f"This {self.estimator.type_name} model has no {what}."
         return InvalidInputError(detail, code="invalid_parameter")
 
-    def _answer(self, rows: Any, keep: Collection[str] | None) -> Prediction:
+    def read(self, rows: Any, notices: list[Notice]) -> Data:
+        """Returns the model's columns of any data that its methods take."""
+        if isinstance(rows, str | os.PathLike) or hasattr(rows, "contents"):
+            from maxmargin.inference import calls
+
+            return calls.read_dataset(self, rows, notices)
+        return self.reader.read(rows, notices)
+
+    def _answer(
+        self, rows: Any, keep: Collection[str] | None, threshold: float | None = None
+    ) -> Prediction:
         notices: list[Notice] = []
-        prediction = self.apply(data := self.reader.read(rows, notices), notices, keep=keep)
+        data = self.read(rows, notices)
+        prediction = self.apply(data, notices, keep=keep if threshold is None else None)
         self.unusual(data, notices)
         warn(notices, stacklevel=3)
-        return prediction
+        return prediction if threshold is None else self.with_threshold(prediction, threshold)
+
+    def predict(self, rows: Any, *, threshold: float | None = None) -> Any:
+        """Returns a label or a number for each row. `threshold` replaces the model's own."""
+        return like_frame(rows, self._answer(rows, (), threshold).labels, name="prediction")
+
+    def predict_proba(self, rows: Any) -> Any:
+        """Returns a column for each of `classes_`."""
+        prediction = self._answer(rows, ["probabilities"])
+        return like_frame(rows, self.part_of(prediction, "probabilities"), self.classes_)
+
+    def predict_interval(self, rows: Any, level: float = 0.9) -> Any:
+        """Returns a low and a high end for each row, which hold its target with this chance."""
+        ends = self.intervals(self._answer(rows, ()).labels, level)
+        return like_frame(rows, ends, ["low", "high"])
+
+    def decision_values(self, rows: Any) -> Any:
+        """Returns a column for each machine."""
+        prediction = self._answer(rows, ["decision_values"])
+        return like_frame(rows, self.part_of(prediction, "decision_values"))
+
+    def answer(self, rows: Any) -> Prediction:
+        """Returns the labels with all the values behind them, as arrays."""
+        return self._answer(rows, None)
+
+    def drift(self, rows: Any) -> list[dict[str, Any]]:
+        """Measures, for each column, how far these rows have moved from those of training."""
+        if self.profile is None:
+            raise self.needs_retraining("profile of its columns")
+        return measure_drift(self.profile, self.preprocessor, self.read(rows, []), [])
+
+    def score(self, data: Any, **fields: Any) -> Any:
+        """Returns the table of a `score` job, whose fields it takes: in polars, or in pandas."""
+        from maxmargin.inference import calls
+
+        return like_frame(data, calls.score(self, data, fields))
+
+    def evaluate(self, data: Any, y: Any = None, **fields: Any) -> dict[str, Any]:
+        """Returns the metrics on labelled rows. It takes the fields of an `evaluate` job."""
+        from maxmargin.inference import calls
+
+        return calls.evaluate(self, data, y, fields)
+
+    def label_errors(self, data: Any, y: Any = None, **fields: Any) -> Any:
+        """Returns a table of the rows whose labels the model contradicts most."""
+        from maxmargin.inference import calls
+
+        table = calls.label_errors(self, data, y, fields)
+        return like_frame(data, table, at=table["row"].to_numpy())
+
+    def explain(self, rows: Any, **options: Any) -> dict[str, Any]:
+        """Returns an explanation of each row under `items`, with the options of `explain`."""
+        from maxmargin import explanation
+
+        return explanation.answer(self, rows, **options)
+
+    def update(self, data: Any, y: Any = None, **fields: Any) -> "Model":
+        """Returns the model that continues this one on further rows."""
+        from maxmargin.training import front_door
+
+        return front_door.update(self, data, y, fields)
+
+    def compress(self, n_vectors: int, data: Any = None) -> "Model":
+        """Returns a model of at most this many vectors. `data` makes it agree more closely."""
+        from maxmargin.training import compression
+
+        return compression.compress(self, n_vectors, data)
+
+    def machines(self, *, include: str | None = None, top: int | None = None) -> list[Any]:
+        """Lists the decision functions. `include="weights"` or `top` adds their weights."""
+        from maxmargin.explanation import inspection
+
+        numbers, with_weights = range(len(self.estimator.machines_)), bool(include or top)
+        return [
+            inspection.describe_machine(self, at, with_weights=with_weights, top=top)
+            for at in numbers
+        ]
+
+    def support_vectors(self, *, include: str | None = None, **filters: Any) -> list[Any]:
+        """Lists them by `machine`, `label`, `kind` and `sort`. `include="features"` adds those."""
+        from maxmargin.explanation import inspection
+
+        vectors = inspection.SupportVectors(self)
+        return list(vectors.describe(vectors.select(**filters), with_features=bool(include)))
+
+    def preprocessing(self) -> dict[str, Any]:
+        """Returns the fitted imputation, encoding and scaling of each column."""
+        from maxmargin.explanation import inspection
+
+        return inspection.describe_preprocessing(self, range(self.preprocessor.n_features))
+
+    def feature_map(self) -> dict[str, Any]:
+        """Returns what feature learning found."""
+        from maxmargin.explanation import inspection
+
+        return inspection.describe_features(self)
+
+    def describe(self) -> dict[str, Any]:
+        """Returns what the service says of a version: estimator, columns, score and settings."""
+        from maxmargin.explanation import summary
+
+        return summary.describe(self)
+
+    def __repr__(self) -> str:
+        from maxmargin.explanation import summary
+
+        return summary.summary(self)
+
+    def save(
+        self,
+        target: Target,
+        format: str | None = None,  # noqa: A002
+        *,
+        training_rows: bool | None = None,
+    ) -> None:
+        """Writes the format `maxmargin`, or `joblib`, `onnx` or `libsvm` if the name ends so.
+
+        `training_rows=False` leaves out the rows that prediction does not need. That is the
+        default, unless the model predicts from its support vectors or neighbours.
+        """
+        from maxmargin import model_file
+
+        model_file.export(self, target, format, training_rows)
+
+    export = save  # as the client's model calls it
 
 
 def require_model(model: object, function: str) -> None:
     if not isinstance(model, Model):
         raise InvalidTypeError(
             f"{function} takes a Model, which holds the preprocessing too, and was given "
-            f"{type(model).__name__}. Get one from maxmargin.load, or from "
-            "maxmargin.training.Training(examples, estimator).run(Monitor()).model."
+            f"{type(model).__name__}. Get one from maxmargin.train or maxmargin.load."
         )

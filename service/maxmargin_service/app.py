@@ -4,6 +4,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from maxmargin import __version__
+from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
 from maxmargin_service.console import routes as console
 from maxmargin_service.datasets import routes as datasets
@@ -24,7 +25,7 @@ from maxmargin_service.operations import swagger
 from maxmargin_service.operations.middleware import ObservabilityMiddleware
 from maxmargin_service.playground import routes as playground
 from maxmargin_service.scoring import routes as scoring
-from maxmargin_service.settings import MB, Settings
+from maxmargin_service.settings import Settings
 from maxmargin_service.training import routes as training
 from maxmargin_service.web import access, problems
 from maxmargin_service.web.nesting import NESTING

@@ -1,10 +1,6 @@
 """What the service refuses, beyond the library's errors. `web/problems.py` gives each a status."""
 
-from maxmargin.errors import InvalidInputError, MaxmarginError
-
-
-class InvalidRequestError(InvalidInputError):
-    code = "invalid_request"
+from maxmargin.errors import MaxmarginError
 
 
 class NotFoundError(MaxmarginError):
@@ -21,10 +17,6 @@ class ForbiddenError(MaxmarginError):
 
 class ConflictError(MaxmarginError):
     pass
-
-
-class TooLargeError(MaxmarginError):
-    code = "too_large"
 
 
 class RequestTimeoutError(MaxmarginError):

@@ -2,16 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from maxmargin_service.memory import machine_memory
+from maxmargin.runtime.limits import PREFIX, CommaSeparated, Limits
+from maxmargin.runtime.memory import MB, machine_memory
 
-PREFIX = "MAXMARGIN_"
-MB = 2**20
 PATH_PREFIX_PATTERN = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$"
 ROUTE_PREFIXES = ("/v1", "/v2", "/console", "/docs", "/health", "/metrics")
 # Kubernetes gives every pod these for each Service, whose name may begin as our prefix does.
@@ -20,17 +18,13 @@ DEFAULT_PORT = 8000
 MAX_DEFAULT_BUDGET_MB = 2048
 MAX_BUDGET_SHARE = 3 / 4  # of the memory, for all processes of one kind together
 
-CommaSeparated = Annotated[tuple[str, ...], NoDecode]
-
 
 def _budget_mb(share: float) -> Any:
-    """A default that leaves room for the rest, also in a small container."""
+    """This default leaves room for the rest, also in a small container."""
     return Field(default_factory=lambda: min(MAX_DEFAULT_BUDGET_MB, share * machine_memory() / MB))
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
-
+class Settings(Limits):
     host: str = "127.0.0.1"
     port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     workers: int = Field(1, ge=0)
@@ -52,27 +46,17 @@ class Settings(BaseSettings):
     open: bool = False
     allowed_hosts: CommaSeparated = ()
 
-    encoders: CommaSeparated = ("Xenova/all-MiniLM-L6-v2",)
-
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    threads: PositiveInt | None = None
     memory_mb: PositiveFloat = _budget_mb(1 / 2)
     model_cache_mb: PositiveFloat = _budget_mb(1 / 4)
     worker_timeout_s: float = Field(30, gt=0, le=86_400)
 
-    max_upload_mb: PositiveFloat = 4096
     max_request_mb: PositiveFloat = 64
     max_json_depth: int = Field(32, ge=8, le=128)
     max_queued_jobs: PositiveInt = 1000
     max_waiting_requests: int = Field(256, ge=0)
-    max_columns: PositiveInt = 100_000
-    max_features: int = Field(2**22, ge=1, lt=2**31 - 1)
-    max_grid_size: PositiveInt = 1000
-    max_classes: int = Field(500, ge=2)
-    max_one_hot_width: PositiveInt = 100_000
-    max_fit_memory_mb: PositiveFloat | None = None
 
     @field_validator("port", mode="before")
     @classmethod
@@ -120,16 +104,6 @@ class Settings(BaseSettings):
         rest = re.sub(r"@(?=[^/?]*@)", "%40", rest)
         return f"postgresql+psycopg://{rest}"
 
-    @field_validator("api_keys", "predict_keys", "allowed_hosts", "encoders", mode="before")
-    @classmethod
-    def _split(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        # A list of nothing but commas is a template's mistake, which must not open the service.
-        if not (items := [item.strip() for item in given.split(",") if item.strip()]):
-            raise ValueError("has no item between its commas")
-        return items
-
     @field_validator("log_format", "log_level", mode="before")
     @classmethod
     def _any_case(cls, given: str) -> str:
@@ -153,6 +127,9 @@ class Settings(BaseSettings):
             return self.home / "store"
         parts = urlsplit(self.storage_url)
         return Path(unquote(parts.path) if parts.scheme else self.storage_url)
+
+    def allows_encoder(self, name: str) -> bool:
+        return name in self.encoders
 
     def as_environment(self) -> dict[str, str]:
         values = self.model_dump(exclude_none=True)

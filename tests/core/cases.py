@@ -3,7 +3,8 @@
 import numpy as np
 
 from maxmargin.monitor import Monitor
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.core import oracles
 
 

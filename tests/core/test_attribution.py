@@ -6,12 +6,12 @@ import pytest
 from scipy import sparse
 
 from maxmargin import KNN, SVC, SVR, Monitor, OneClassSVM
-from maxmargin.attribution import shapley
 from maxmargin.data.tables import Categorical, Table
-from maxmargin.explanation import explain
+from maxmargin.explanation import explain, shapley
 from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 X = np.random.default_rng(0).normal(size=(600, 60))
 ROWS = [

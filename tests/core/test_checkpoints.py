@@ -16,7 +16,6 @@ from maxmargin import (
     NuSVR,
     OneClassSVM,
     Perceptron,
-    checkpoints,
     journal,
 )
 from maxmargin.data.splits import Folds
@@ -26,7 +25,9 @@ from maxmargin.selection.best import BestSearch
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
 from maxmargin.solvers.dual import base, smo
-from maxmargin.training import Examples, Training
+from maxmargin.training import checkpoints
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(360, 5))

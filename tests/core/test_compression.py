@@ -4,7 +4,8 @@ from scipy import sparse
 
 import maxmargin
 from maxmargin import KNN, SVC, SVR, InvalidInputError, Monitor, NuSVC, OneClassSVM, model_file
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.core import oracles
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
-from maxmargin import SVC, Monitor, NuSVC, training
+from maxmargin import SVC, Monitor, NuSVC
 from maxmargin.kernels.sources.gram import Gram
-from maxmargin.training import Examples, Training
+from maxmargin.training import training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(3, size=240)

@@ -6,7 +6,7 @@ import pytest
 from maxmargin import SVC, InvalidInputError
 from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.svr import SVR, NuSVR
-from maxmargin.inspection import SupportVectors, describe_machine
+from maxmargin.explanation.inspection import SupportVectors, describe_machine
 from maxmargin.kernels.families import make_kernel
 from tests.core import oracles
 from tests.core.cases import regression, train

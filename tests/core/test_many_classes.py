@@ -6,7 +6,8 @@ import pytest
 from maxmargin import SVC, Monitor
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.runtime import chunks
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 Y = np.arange(96) % 8
 X = np.random.default_rng(0).normal(size=(96, 2)) + Y[:, None]

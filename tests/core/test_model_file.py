@@ -14,7 +14,7 @@ from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.perceptron import Perceptron
 from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.estimators.svr import SVR, NuSVR
-from maxmargin.inspection import SupportVectors, describe_machine
+from maxmargin.explanation.inspection import SupportVectors, describe_machine
 from maxmargin.model_file import save
 from tests.core import oracles
 from tests.core.cases import train

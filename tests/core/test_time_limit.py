@@ -11,7 +11,8 @@ from maxmargin.kernels import whitening
 from maxmargin.runtime import chunks
 from maxmargin.selection.search import Search
 from maxmargin.solvers.dual import base
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 RNG = np.random.default_rng(0)
 Y = np.arange(2000) >= 1000  # sorted, so that the first rows are no fair sample

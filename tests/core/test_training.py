@@ -8,16 +8,17 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from maxmargin import SVC, CancelledError, InvalidInputError, Monitor, reports
+from maxmargin import SVC, CancelledError, InvalidInputError, Monitor
 from maxmargin.data.splits import Folds, Holdout, held_out_rows
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.nu_svc import NuSVC
 from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.svr import SVR
-from maxmargin.model import TargetScale
+from maxmargin.pipeline import TargetScale
 from maxmargin.runtime import chunks
 from maxmargin.selection.search import Search
-from maxmargin.training import Training
+from maxmargin.training.training import Training
+from maxmargin.validation import reports
 from tests.core import oracles
 from tests.core.cases import Watcher, codes, examples, regression, train
 

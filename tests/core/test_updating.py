@@ -4,7 +4,7 @@ import pytest
 from maxmargin import SVC, CancelledError, InvalidInputError, Monitor
 from maxmargin.estimators.perceptron import Perceptron
 from maxmargin.estimators.svr import SVR
-from maxmargin.updating import Update
+from maxmargin.training.updating import Update
 from tests.core import oracles
 from tests.core.cases import Watcher, codes, examples, train
 

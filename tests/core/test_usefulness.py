@@ -8,11 +8,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from maxmargin import SVC, SVR, InvalidInputError, Monitor
-from maxmargin.baselines import scores
-from maxmargin.baselines.models import Logistic
 from maxmargin.data.splits import Folds, Holdout, partitions_by_time
 from maxmargin.data.targets import weighted_rows
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation import baselines as scores
+from maxmargin.validation.baseline_models import Logistic
+from maxmargin.validation.examples import Examples
 
 X = np.random.default_rng(0).normal(size=(856, 4))
 NOISE = np.random.default_rng(1).normal(size=856)

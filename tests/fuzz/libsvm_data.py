@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from maxmargin.errors import InvalidInputError
-from maxmargin_service.datasets.formats import libsvm_file
+from maxmargin.io import libsvm_file
 
 LARGEST_INDEX = 1000
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from maxmargin.errors import InvalidInputError
-from maxmargin_service.exchange.libsvm_reader import FIELDS, read_model
+from maxmargin.exchange.libsvm.reader import FIELDS, read_model
 from maxmargin_service.settings import Settings
 
 SETTINGS = Settings(max_features=1000)

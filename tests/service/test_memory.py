@@ -4,9 +4,9 @@ import weakref
 import numpy as np
 import pytest
 
+from maxmargin.runtime.memory import MB, RELEASE_FROM_BYTES, Leftovers, cgroup_limits
 from maxmargin_service import settings
-from maxmargin_service.memory import RELEASE_FROM_BYTES, Leftovers, cgroup_limits
-from maxmargin_service.settings import MB, Settings
+from maxmargin_service.settings import Settings
 
 
 @pytest.mark.parametrize(

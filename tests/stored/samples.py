@@ -8,7 +8,8 @@ from maxmargin import SVC, SVR, Monitor
 from maxmargin.data.tables import Categorical, Dates, Table
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.preprocessing.columns.text import Texts
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 X = np.random.default_rng(0).normal(size=(30, 3)).round(2)
 CLASSES = np.array(["a", "b", "c"])[X[:, 0].argsort().argsort() // 10]

@@ -10,15 +10,15 @@ import httpx
 
 from maxmargin.client import uploads
 from maxmargin.client.job import Job
-from maxmargin.client.progress import is_watched
 from maxmargin.client.remote_model import RemoteModel
 from maxmargin.client.transport import Json, Transport, issue_warning, segment
 from maxmargin.data.frames import column_labels
 from maxmargin.errors import Notice
-from maxmargin.exchange.sklearn_pipeline import convert
+from maxmargin.exchange.sklearn.pipeline import convert
 from maxmargin.model import Model
 from maxmargin.model_file import read_archive, write_archive
 from maxmargin.runtime.files import scratch_file
+from maxmargin.runtime.progress import is_watched
 
 DEFAULT_URL = "http://localhost:8000"
 

@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import orjson
 
-from maxmargin.client.file_formats import TABLE_FORMATS, format_of
-from maxmargin.client.progress import job_bar
 from maxmargin.client.transport import Json, ServiceError, Transport, segment
 from maxmargin.errors import Notice, printable
+from maxmargin.runtime.file_formats import TABLE_FORMATS, format_of
 from maxmargin.runtime.files import Target
+from maxmargin.runtime.progress import job_bar, show_stage
 
 ENDED = ("succeeded", "failed", "cancelled")
 SHOWN_WAIT_S, UNSHOWN_WAIT_S = 0.25, 20
@@ -84,12 +84,11 @@ class Job:
         with job_bar(shown=self._shown) as bar:
             while self.state["status"] not in ENDED:
                 progress = self.refresh(SHOWN_WAIT_S if self._shown else UNSHOWN_WAIT_S)["progress"]
-                bar.set_description_str(printable(progress["stage"]), refresh=False)
                 if self._shown and not warned:  # at the end it would be too late
                     warned = [one for one in self.state["warnings"] if one["code"] == "long_job"]
                     for notice in warned:
                         bar.write(printable(notice["detail"]), file=sys.stderr)
-                bar.update(min(1, progress["fraction"]) - bar.n)
+                show_stage(bar, progress["stage"], progress["fraction"])
 
     def cancel(self) -> Json:
         return self._keep(self._transport.json("POST", f"{self._path}/cancel", may_repeat=True))

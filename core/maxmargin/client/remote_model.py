@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import orjson
 
-from maxmargin.client.file_formats import MODEL_FORMATS, format_of
 from maxmargin.client.job import Job
 from maxmargin.client.rows import MAX_BATCH_ROWS, batches, renumbered
 from maxmargin.client.transport import Json, ServiceError, segment
 from maxmargin.data.frames import column_labels
 from maxmargin.data.label_sets import object_array
 from maxmargin.errors import InvalidInputError
+from maxmargin.runtime.file_formats import MODEL_FORMATS, format_of
 from maxmargin.runtime.files import Target
 
 if TYPE_CHECKING:
@@ -56,6 +56,18 @@ class RemoteModel:
         if (probabilities := self.answer(rows).get("probabilities")) is None:
             raise InvalidInputError(f"{self.ref} has no probabilities: train it with probability.")
         return np.array(probabilities)
+
+    def predict_interval(self, rows: Any, level: float = 0.9) -> np.ndarray[Any, Any]:
+        """Returns a low and a high end for each row, which hold its target with this chance."""
+        return np.array(self.answer(rows, interval=level)["intervals"])
+
+    def decision_values(self, rows: Any) -> np.ndarray[Any, Any]:
+        """Returns a column for each machine."""
+        return np.array(self.answer(rows, decision_values=True)["decision_values"])
+
+    def drift(self, data: Any, *, reading: Json | None = None) -> list[Json]:
+        """Measures in a job, for each column, how far the data has moved from that of training."""
+        return self.start("score", data, reading=reading).wait().drift()
 
     def answer(self, rows: Any, **options: Any) -> Json:
         """The whole answer of the route `predict`."""
@@ -154,6 +166,8 @@ class RemoteModel:
             "training_rows": training_rows,
         }
         self._transport.download(f"{self._path}/export", query, target)
+
+    save = export  # as a local model calls it
 
     def delete(self, *, all_versions: bool = False) -> None:
         self._transport.json("DELETE", self._path, {"all": all_versions or None})

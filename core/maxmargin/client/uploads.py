@@ -2,12 +2,10 @@
 
 import hashlib
 import os
-import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +13,14 @@ import numpy as np
 import orjson
 from scipy import sparse
 
-from maxmargin.client.progress import upload_bar
 from maxmargin.client.transport import Json, ServiceError, Transport
-from maxmargin.data.frames import column_cells, column_labels
+from maxmargin.data.frames import column_labels, plain_cells, write_parquet
 from maxmargin.data.matrices import as_array, is_sparse
-from maxmargin.errors import InvalidInputError, listed
-from maxmargin.runtime.files import scratch_file
+from maxmargin.errors import InvalidInputError
+from maxmargin.runtime.files import rereadable, scratch_file
+from maxmargin.runtime.progress import upload_bar
 
 CHUNK_BYTES = 1 << 20
-PLAIN_CELLS = (str, int, float, date, Decimal, list)
 TARGET = "target"  # the column that a frame's `y` becomes
 
 
@@ -86,20 +83,15 @@ def _as_file(data: Any, y: Any) -> Iterator[Path]:
     if isinstance(data, str | os.PathLike):
         if y is not None:
             raise InvalidInputError("A file has its own labels: name their column as `target`.")
-        if Path(data).is_file():
-            yield Path(data)
-            return
-        with (
-            Path(data).open("rb") as pipe,
-            scratch_file("piped") as path,
-        ):  # it can be read only once
-            with path.open("wb") as file:
-                shutil.copyfileobj(pipe, file)
-            yield path
+        with tempfile.TemporaryDirectory() as scratch:
+            yield rereadable(Path(data), Path(scratch))
         return
     is_frame = column_labels(data) is not None
     with scratch_file("frame.parquet" if is_frame else "matrix.npz") as path:
-        (_write_frame if is_frame else _write_matrix)(data, y, path)
+        if is_frame:
+            write_parquet(data, path, None if y is None else (target_name(data), y))
+        else:
+            _write_matrix(data, y, path)
         yield path
 
 
@@ -108,45 +100,6 @@ def target_name(frame: Any) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def _write_frame(frame: Any, y: Any, path: Path) -> None:
-    import polars as pl
-
-    names = list(map(str, column_labels(frame) or ()))
-    if len(set(names)) < len(names):
-        repeated = listed({name for name in names if names.count(name) > 1})
-        raise InvalidInputError(f"The frame has several columns named {repeated}.")
-    if not isinstance(frame, pl.DataFrame):
-        frame = pl.DataFrame(
-            [_series(name, column_cells(frame, at)) for at, name in enumerate(names)]
-        )
-    if y is not None:
-        if len(y) != len(frame):
-            raise InvalidInputError(f"There are {len(frame)} rows, but y has {len(y)} labels.")
-        frame = frame.with_columns(_series(target_name(frame), _cells(y)))
-    frame.write_parquet(path)
-
-
-def _cells(values: Any) -> Any:
-    if hasattr(values, "to_frame"):
-        return column_cells(values.to_frame(), 0)
-    return values.tolist() if hasattr(values, "tolist") else list(values)
-
-
-def _series(name: str, cells: Any) -> Any:
-    """Cells of mixed kinds become text, which the service reads as it would a file's."""
-    import polars as pl
-
-    if isinstance(cells, list):
-        cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
-        cells = [None if cell != cell else cell for cell in cells]
-        kinds = set(map(type, cells)) - {type(None)}
-        if kinds == {int, float}:
-            return pl.Series(name, cells, pl.Float64, strict=False)
-        if len(kinds) != 1 or not issubclass(kinds.pop(), PLAIN_CELLS):
-            cells = [None if cell is None else str(cell) for cell in cells]
-    return pl.Series(name, cells)
 
 
 def _write_matrix(x: Any, y: Any, path: Path) -> None:
@@ -161,7 +114,7 @@ def _write_matrix(x: Any, y: Any, path: Path) -> None:
             "x": x if x.dtype.kind in "biuf" else as_array(x, "Rows that are no frame", float)
         }
     if y is not None:
-        arrays["y"] = as_array(_cells(y), "y")
+        arrays["y"] = as_array(plain_cells(y), "y")
         if arrays["y"].dtype.hasobject:
             raise InvalidInputError("y must have a number or a text for every row.")
     np.savez(path, **arrays)

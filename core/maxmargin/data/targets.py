@@ -108,3 +108,8 @@ def as_row_weights(weights: Any, n_rows: int) -> Floats:
             "Every weight is zero: give some rows a weight above 0.", code="invalid_weight"
         )
     return checked
+
+
+def label_text(label: object) -> str:
+    """Spells a label as JSON does, without quotes."""
+    return str(label).lower() if isinstance(label, bool) else str(label)

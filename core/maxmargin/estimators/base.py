@@ -112,12 +112,13 @@ class Estimator(SklearnTools, ABC, Generic[T]):
         changes = {name: value for name, value in where_known.items() if name not in of_others}
         return type(self)(**given).set_params(**changes)
 
+    def changed_params(self) -> dict[str, Any]:
+        """Returns the parameters that differ from their defaults."""
+        given, defaults = self.get_params(), self._defaults()
+        return {name: given[name] for name in given if repr(given[name]) != repr(defaults[name])}
+
     def __repr__(self) -> str:
-        changed = (
-            f"{name}={getattr(self, name)!r}"
-            for name, default in self._defaults().items()
-            if repr(getattr(self, name)) != repr(default)
-        )
+        changed = (f"{name}={value!r}" for name, value in self.changed_params().items())
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_is_fitted__(self) -> bool:

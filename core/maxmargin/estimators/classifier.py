@@ -185,7 +185,10 @@ class Classifier(Estimator[ClassTargets]):
 
     def decision_function(self, X: Any) -> Floats:
         """As in scikit-learn: the lead of `classes_[1]` for two classes, else each one's score."""
-        scores = self._answer_only(X, "scores").scores
+        return self.as_decision_function(self._answer_only(X, "scores"))
+
+    def as_decision_function(self, prediction: Prediction) -> Floats:
+        scores = prediction.scores
         assert scores is not None
         return scores[:, 1] / 2 - scores[:, 0] / 2 if len(self.classes_) == 2 else scores
 

@@ -230,8 +230,10 @@ def with_parameters(cls: Class) -> Class:
 
 
 def plain(value: Any) -> Any:
-    """A parameter's value as JSON can hold it."""
+    """Returns a parameter's or a field's value as JSON can hold it."""
     if isinstance(value, Mapping):
         keys = (key if isinstance(key, str) else json.dumps(key) for key in map(plain, value))
         return dict(zip(keys, map(plain, value.values()), strict=True))
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, list | tuple | range):
+        return list(map(plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats
 from maxmargin.data.targets import RegressionTargets, as_row_weights, as_targets, weighted_rows
 from maxmargin.estimators.base import Estimator, Prediction
 
@@ -20,12 +21,12 @@ class Regressor(Estimator[RegressionTargets]):
         return Prediction(values[:, 0], values)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², which for a constant target is 1 if it is met exactly, and else 0."""
-        predicted = self.predict(X)
-        truth, weights = (
-            as_targets(y, len(predicted)),
-            as_row_weights(sample_weight, len(predicted)),
-        )
-        missed = weights @ (truth - predicted) ** 2
-        spread = weights @ (truth - np.average(truth, weights=weights)) ** 2
-        return float(1 - missed / spread if spread else missed == 0)
+        return r_squared(y, self.predict(X), sample_weight)
+
+
+def r_squared(y: Any, predicted: Floats, sample_weight: Any) -> float:
+    """For a constant target, R² is 1 if that is met exactly, and else 0."""
+    truth, weights = as_targets(y, len(predicted)), as_row_weights(sample_weight, len(predicted))
+    missed = weights @ (truth - predicted) ** 2
+    spread = weights @ (truth - np.average(truth, weights=weights)) ** 2
+    return float(1 - missed / spread if spread else missed == 0)

@@ -18,10 +18,11 @@ from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.exchange.libsvm_estimator import estimator_of
-from maxmargin.exchange.libsvm_layout import LibsvmModel
-from maxmargin.exchange.svm_scale import Ranges
-from maxmargin.model import Model, Origin, TargetScale
+from maxmargin.exchange.libsvm.estimator import estimator_of
+from maxmargin.exchange.libsvm.layout import LibsvmModel
+from maxmargin.exchange.libsvm.scaling import Ranges
+from maxmargin.model import Model, Origin
+from maxmargin.pipeline import TargetScale
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader, fit_width, is_sparse_row
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.preprocessor import Preprocessor

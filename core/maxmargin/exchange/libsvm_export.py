@@ -12,7 +12,7 @@ from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.imported_estimators import ImportedClassifier
-from maxmargin.exchange.libsvm_layout import (
+from maxmargin.exchange.libsvm.layout import (
     MAX_LABEL,
     SVM_TYPES,
     LibsvmModel,

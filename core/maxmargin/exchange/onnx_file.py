@@ -12,16 +12,17 @@ import numpy as np
 from maxmargin.data.matrices import column_means
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.rvm import RVR
-from maxmargin.exchange.onnx_graph import Graph
-from maxmargin.exchange.onnx_inputs import encoded_rows
-from maxmargin.exchange.onnx_labels import labels_and_probabilities
+from maxmargin.exchange.onnx.graph import Graph
+from maxmargin.exchange.onnx.inputs import encoded_rows
+from maxmargin.exchange.onnx.labels import labels_and_probabilities
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.solution import Solution
 from maxmargin.kernels.families.tabulated import Tabulated
-from maxmargin.model import MAX_LOG, Model, require_model
+from maxmargin.model import Model, require_model
+from maxmargin.pipeline import MAX_LOG
 from maxmargin.runtime.files import replacing
 
 OUTPUTS = ("predictions", "decision_values", "probabilities", "std")

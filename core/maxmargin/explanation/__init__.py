@@ -31,12 +31,29 @@ def explain(
 
     With `by="columns"` any model is explained by the row's columns, against typical rows.
     """
+    include = "features" if with_features else None
+    items: list[Any] = answer(model, rows, top=top, machine=machine, by=by, include=include)[
+        "items"
+    ]
+    return items
+
+
+def answer(
+    model: Model,
+    rows: Any,
+    *,
+    top: int = DEFAULT_TOP,
+    machine: int | None = None,
+    by: str | None = None,
+    include: str | None = None,
+) -> dict[str, Any]:
+    """Takes the fields of the route `explain`, and answers as that does."""
     require_model(model, "explain")
     notices: list[Notice] = []
-    explainer = explainer_for(by)(model, top=top, machine=machine, with_features=with_features)
-    items = explainer.explain(model.reader.read(rows, notices), notices)
-    warn(notices, stacklevel=2)
-    return items
+    explainer = explainer_for(by)(model, top=top, machine=machine, with_features=bool(include))
+    items = explainer.explain(model.read(rows, notices), notices)
+    warn(notices, stacklevel=3)
+    return {"terms": explainer.kind, "total": len(items), "items": items, "warnings": notices}
 
 
 def explainer_for(by: str | None) -> type[Explainer]:

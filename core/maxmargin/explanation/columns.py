@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.attribution.shapley import Shapley
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.explanation.inspection import side_labels
+from maxmargin.explanation.shapley import Shapley
 from maxmargin.explanation.terms import Explainer, TermKind, given_values
 from maxmargin.fitted.decision import LinearFunctions
-from maxmargin.inspection import side_labels
 from maxmargin.kernels.families.precomputed import Precomputed
-from maxmargin.model import Model, Prediction
+from maxmargin.model import Model
 
 
 class ColumnExplainer(Explainer):

@@ -11,10 +11,11 @@ from maxmargin.data.checks import require_count
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
 from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.explanation.inspection import check_machine, side_labels
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
-from maxmargin.inspection import check_machine, side_labels
-from maxmargin.model import Model, Prediction
+from maxmargin.model import Model
 from maxmargin.preprocessing.columns.text import cut_by_text
 from maxmargin.preprocessing.instances import plain_row
 from maxmargin.runtime.chunks import row_chunks

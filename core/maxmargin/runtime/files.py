@@ -85,3 +85,12 @@ def _renaming_to(target: Path) -> Iterator[Path]:
         if error.filename == str(draft):  # a name that the user does not know
             error.filename = str(target)
         raise
+
+
+def rereadable(path: Path, scratch: Path) -> Path:
+    """Returns the path itself, or for a pipe, which can be read only once, a copy in scratch."""
+    if path.is_file():
+        return path
+    with path.open("rb") as pipe, (copy := scratch / "piped").open("wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return copy

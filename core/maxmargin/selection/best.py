@@ -24,7 +24,7 @@ from maxmargin.selection.operating_point import accurate_shift, mean_margin
 from maxmargin.selection.search import Outcome, RunRound, RunSweeps, Search
 from maxmargin.selection.sweep import HeldOut, Sweeper
 from maxmargin.selection.trials import Params, Trial, key_of, listed_trial
-from maxmargin.training import Trained
+from maxmargin.training.training import Trained
 
 DEFAULT_TIME_LIMIT_S = 300.0
 MIN_SCORED, MAX_REPEATS = 1000, 3  # the default folds are repeated until they score so many rows

@@ -18,12 +18,12 @@ from maxmargin.data.targets import Targets
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import without_effect
-from maxmargin.examples import Examples
 from maxmargin.preprocessing.numbers import must_stay_sparse
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.preprocessing.suitability import check_suitable, default_scale
 from maxmargin.scoring.criteria import RANKING_METRICS
 from maxmargin.selection.trials import Params, key_of
+from maxmargin.validation.examples import Examples
 
 CHOICES = ("kernel", "scale", "loss", "penalty", "class_weight", "feature_learning", "n_components")
 KERNELS = ("laplacian", "rbf", "exponential")  # in the order tried

@@ -13,12 +13,12 @@ from maxmargin.data.splits import Partition, shuffled_strata
 from maxmargin.data.targets import Labels, Targets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.parameters import PARAMETERS
-from maxmargin.examples import Encoded, Examples, Validated, encode, for_fold
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.formulations.fit import FitPath
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.scaling import Scale
-from maxmargin.reports import over_classes_of, predict_encoded
+from maxmargin.validation.examples import Encoded, Examples, Validated, encode, for_fold
+from maxmargin.validation.reports import over_classes_of, predict_encoded
 
 TRAINING_ROWS_SCORED = 1000  # in each fold
 # Where samples stand in, folds are used until they hold out enough rows.

@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix, stacked
-from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.estimators.svc import SVC
 from maxmargin.fitted.decision import KernelFunctions
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import FitPath
 from maxmargin.kernels.families.precomputed import Precomputed
-from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.runtime.pool import ThreadPool

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from maxmargin.attribution.importance import Falls
 from maxmargin.data.checks import invalid_parameter
 from maxmargin.data.label_sets import has_label_sets
 from maxmargin.data.matrices import Indices
@@ -18,10 +17,10 @@ from maxmargin.data.targets import as_labels
 from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import plain
-from maxmargin.examples import for_fold
+from maxmargin.explanation.importance import Falls
 from maxmargin.kernels.families import Kernel
-from maxmargin.model import Pipeline
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
+from maxmargin.pipeline import Pipeline
 from maxmargin.scoring.criteria import choose_metric
 from maxmargin.selection import automatic, budget
 from maxmargin.selection.axes import axes_for, tunable
@@ -38,14 +37,14 @@ from maxmargin.selection.trials import (
     listed_trial,
     ranked,
 )
-from maxmargin.training import (
-    Examples,
+from maxmargin.training.training import (
     Trained,
     Training,
     adopt_threshold,
     describe_estimator,
     with_importance,
 )
+from maxmargin.validation.examples import Examples, for_fold
 
 # Given sweeps, and the part of the progress that they take, it returns all their trials.
 RunSweeps: TypeAlias = Callable[[list[Sweep], Monitor, float, float], list[Trial]]

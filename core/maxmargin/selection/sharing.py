@@ -13,7 +13,7 @@ from maxmargin.data.matrices import Indices, as_matrix
 from maxmargin.kernels.cache import CacheView, KernelCache
 from maxmargin.kernels.space import has_long_dense_rows
 from maxmargin.selection.folds import Fold
-from maxmargin.training import Examples
+from maxmargin.validation.examples import Examples
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,9 @@ from numpy.typing import NDArray
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidInputError, Notice
-from maxmargin.estimators.base import Estimator, Prediction
+from maxmargin.estimators.base import Estimator, Prediction, join_predictions
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.examples import for_fold
-from maxmargin.model import join_predictions
 from maxmargin.monitor import Monitor, OutOfTimeError
-from maxmargin.reports import attachments
 from maxmargin.scoring.goals import Goal, evaluate_at_best, evaluate_for
 from maxmargin.selection.budget import IterationBudget
 from maxmargin.selection.folds import FoldSource
@@ -27,6 +24,8 @@ from maxmargin.selection.operating_point import mean_margin
 from maxmargin.selection.path import Path
 from maxmargin.selection.sharing import SharedFold, Sharing
 from maxmargin.selection.trials import Params, Sweep, Timing, Trial, ranked
+from maxmargin.validation.examples import for_fold
+from maxmargin.validation.reports import attachments
 
 TIE_BREAK = 1e-9
 

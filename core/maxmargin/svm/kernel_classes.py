@@ -13,9 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from maxmargin.data.matrices import Floats, Matrix, is_sparse
 from maxmargin.errors import InvalidInputError, warn
 from maxmargin.estimators.base import Estimator
-from maxmargin.exchange.libsvm_estimator import estimator_of
-from maxmargin.exchange.libsvm_fit import LibsvmFit, LibsvmSettings
-from maxmargin.exchange.sklearn_machines import kernel_of, layout_of
+from maxmargin.exchange.libsvm.estimator import estimator_of
+from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
+from maxmargin.exchange.sklearn.machines import kernel_of, layout_of
 from maxmargin.svm.threads import allowed_threads
 
 USELESS = ("constant_model", "margin_collapsed")  # the warnings that Python's `warnings` gets

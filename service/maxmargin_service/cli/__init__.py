@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from maxmargin.runtime.limits import PREFIX
 from maxmargin_service.cli import backup, libsvm, modelling, registry, serving
-from maxmargin_service.settings import PREFIX
 
 app = typer.Typer(
     help="Train support vector machines as background jobs, and serve them over HTTP.",

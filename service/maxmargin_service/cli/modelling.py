@@ -98,7 +98,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Predict each row of a file, as CSV on standard output."""
-    from maxmargin.client.file_formats import TABLE_FORMATS, format_of
+    from maxmargin.runtime.file_formats import TABLE_FORMATS, format_of
     from maxmargin.runtime.files import refuse_to_overwrite, replacing
 
     target = destination(output)

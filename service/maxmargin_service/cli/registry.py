@@ -139,7 +139,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Download a version. In the format maxmargin, another service can import it."""
-    from maxmargin.client.file_formats import MODEL_FORMATS, format_of
+    from maxmargin.runtime.file_formats import MODEL_FORMATS, format_of
 
     if as_json and file == "-":
         fail("--json and the model cannot share standard output. Name a file.", status=2)

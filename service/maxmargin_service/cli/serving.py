@@ -11,11 +11,12 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
+from maxmargin.runtime.limits import PREFIX
 from maxmargin_service import logs
 from maxmargin_service.cli.failure import fail
 from maxmargin_service.processes.admin_key import with_admin_key
 from maxmargin_service.processes.watchdog import start_parent_watchdog
-from maxmargin_service.settings import PREFIX, SERVICE_LINK, Settings
+from maxmargin_service.settings import SERVICE_LINK, Settings
 
 STARTING_TIMEOUTS = 6
 UNWRITABLE = (errno.EROFS, errno.EACCES, errno.EPERM)

@@ -6,8 +6,8 @@ from maxmargin.data.tables import MISSING_MARKERS
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.estimators.parameters import PARAMETERS
 from maxmargin.formulations.solver_choice import SOLVERS
+from maxmargin.io.formats import READERS
 from maxmargin.kernels.families import FAMILIES, make_kernel
-from maxmargin_service.datasets.formats import READERS
 
 EXPORTS = {
     "TASKS": {name: estimator.task for name, estimator in ESTIMATORS.items()},

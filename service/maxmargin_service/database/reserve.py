@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from maxmargin.runtime.memory import MB
 from maxmargin_service.outages import check_room
-from maxmargin_service.settings import MB
 
 RESERVE_BYTES = 8 * MB
 STEP_BYTES = MB // 2  # whatever filled the disk may take what is released, so it goes in steps

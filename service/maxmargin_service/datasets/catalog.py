@@ -7,13 +7,14 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from maxmargin.errors import Notice, advised, quoted
+from maxmargin.io.contents import KINDS, Dataset
+from maxmargin.io.formats import read_file
+from maxmargin.io.reading import ReadOptions, Request
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import make_room
 from maxmargin_service.database.erasure import redact_jobs
 from maxmargin_service.database.tables import UNFINISHED, UNSUCCESSFUL, DatasetRow, JobRow, new_id
-from maxmargin_service.datasets import formats, upload
-from maxmargin_service.datasets.contents import KINDS, Contents
-from maxmargin_service.datasets.formats.reading import ReadOptions, Request
+from maxmargin_service.datasets import upload
 from maxmargin_service.errors import ConflictError, NotFoundError
 
 
@@ -25,10 +26,9 @@ def add(
     options: ReadOptions,
     given_id: str | None = None,
 ) -> DatasetRow:
-    request = Request(file.path, options, backend.settings)
-    chosen, (contents, inferred) = formats.read_file(request, chosen, name)
-    n_rows, n_columns = contents.shape
-    if file.may_lack_line_breaks and n_rows == 1:
+    request = Request(file.path, options, backend.settings, file.path.parent)
+    contents = (dataset := read_file(request, chosen, name)).contents
+    if file.may_lack_line_breaks and contents.shape[0] == 1:
         detail = f"Read only one row. {upload.LINE_BREAK_HINT}"
         request.notices.append(Notice(code="no_line_breaks", detail=detail))
     file_id = new_id()  # so that two uploads of one id cannot overwrite or delete each other's file
@@ -38,14 +38,7 @@ def add(
         name=name or f"dataset-{dataset_id[:8]}",
         kind=contents.kind,
         file_key=f"datasets/{file_id}.{contents.suffix}",
-        description={
-            "format": chosen,
-            "n_rows": n_rows,
-            "n_columns": n_columns,
-            "warnings": request.notices,
-            **inferred,
-            **contents.describe(),
-        },
+        description=dataset.describe(),
     )
     with backend.store.writing(row.file_key) as target:
         contents.save(target)
@@ -89,11 +82,11 @@ def describe(row: DatasetRow) -> dict[str, Any]:
     return row.description | identity
 
 
-def load(backend: Backend, dataset_id: str) -> Contents:
+def load(backend: Backend, dataset_id: str) -> Dataset:
     with backend.database.reading() as session:
         row = get(session, dataset_id)
     with backend.store.reading(row.file_key) as path:
-        return KINDS[row.kind].load(path, row.description)
+        return Dataset(KINDS[row.kind].load(path, row.description), row.description)
 
 
 def delete(backend: Backend, dataset_id: str) -> None:

@@ -3,9 +3,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.datasets.formats import READERS
-from maxmargin_service.tables.schemas import Column
-from maxmargin_service.web.schemas import Notice, one_of
+from maxmargin.data.fields import one_of
+from maxmargin.io.formats import READERS
+from maxmargin.tables.schemas import Column
+from maxmargin_service.web.schemas import Notice
 
 Format: TypeAlias = Annotated[str, one_of(READERS)]
 

@@ -12,11 +12,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from maxmargin.errors import InvalidInputError, listed
-from maxmargin_service.errors import InvalidRequestError, TooLargeError
+from maxmargin.errors import InvalidInputError, InvalidRequestError, TooLargeError, listed
+from maxmargin.runtime.memory import MB
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.offload.reply import Reply
-from maxmargin_service.settings import MB
 from maxmargin_service.web.bodies import body_chunks, declared_length
 from maxmargin_service.web.offloading import pool_of, response_of
 

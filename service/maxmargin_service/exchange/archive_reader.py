@@ -5,18 +5,20 @@ from pathlib import Path
 import orjson
 
 from maxmargin import Model, ModelFileError
+from maxmargin.data.fields import validated
 from maxmargin.errors import InvalidInputError
 from maxmargin.model_file import read_archive, refusing_faults
 from maxmargin.preprocessing.columns.text import TextEncoder
 from maxmargin.preprocessing.text.embedding import Embedder
 from maxmargin.preprocessing.text.sentence_encoder import encoders
+from maxmargin.runtime.memory import MB
+from maxmargin.training.fields import TrainFields
+from maxmargin.training.text_fields import check_encoder
 from maxmargin_service.inspection import listings
 from maxmargin_service.inspection.curves import ModelCurves
 from maxmargin_service.inspection.schemas import Importance
-from maxmargin_service.models import artifacts
 from maxmargin_service.models.schemas import Score
-from maxmargin_service.settings import MB, Settings
-from maxmargin_service.training.text_fields import check_encoder
+from maxmargin_service.settings import Settings
 
 FEW = slice(100)
 
@@ -68,7 +70,8 @@ def _try_out(model: Model) -> None:
     ModelCurves.model_validate(model.curves)
     if model.importance is not None:
         Importance.model_validate({"total": 0, **model.importance})
-    described = artifacts.describe(model)
+    described = model.describe()
+    validated(TrainFields, {**(described["settings"] or {}), "tags": described["tags"]})
     if described["validation_score"]:
         Score.model_validate(described["validation_score"])
     if b"\\u0000" in orjson.dumps(described):  # PostgreSQL could not read it back

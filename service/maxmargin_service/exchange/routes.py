@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from maxmargin.data.fields import one_of
 from maxmargin.exchange.training_rows import keeps_rows
 from maxmargin_service.datasets import upload
 from maxmargin_service.exchange.transfers import (
@@ -19,7 +20,7 @@ from maxmargin_service.models.schemas import Version
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.offloading import file_response, reply_of, response_of
-from maxmargin_service.web.schemas import BINARY, file_form, one_of
+from maxmargin_service.web.schemas import BINARY, file_form
 from maxmargin_service.web.strict_route import strict_router
 
 EXAMPLE = (

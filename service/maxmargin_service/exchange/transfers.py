@@ -1,70 +1,50 @@
 """A version to a file that can be downloaded, and an uploaded file to a version."""
 
 import uuid
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pydantic import Field
 
 from maxmargin import Model
-from maxmargin.exchange.libsvm_export import write_libsvm
-from maxmargin.exchange.training_rows import for_export
-from maxmargin.model_file import ZIP_START, save, write_archive
+from maxmargin.data.fields import Fields, validated
+from maxmargin.errors import InvalidRequestError
+from maxmargin.exchange.libsvm import reader as libsvm_reader
+from maxmargin.io.unpacking import unpacked
+from maxmargin.model_file import ZIP_START
+from maxmargin.runtime.file_formats import MODEL_FORMATS
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import VersionRow
-from maxmargin_service.datasets.formats.unpacking import unpacked
 from maxmargin_service.datasets.upload import Body
-from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.exchange import archive_reader, libsvm_reader
+from maxmargin_service.exchange import archive_reader
 from maxmargin_service.models import artifacts, description, registry
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.reply import Reply, chunks_of
 from maxmargin_service.settings import Settings
-from maxmargin_service.web.json_body import parse_json, validated
-from maxmargin_service.web.schemas import Body as JsonBody
-
-BYTES = "application/octet-stream"
+from maxmargin_service.web.json_body import parse_json
 
 
-class Format(NamedTuple):
+class Download(NamedTuple):
     suffix: str
-    media_type: str
-    write: Callable[[Model, Path], None]
-    has_rows: bool = False  # whether it has a place for rows that prediction does not need
+    media_type: str = "application/octet-stream"
 
     def headers(self, name: str, version: int) -> dict[str, str]:
         # A model's name has only letters, digits, dots, dashes and underscores.
         return {"Content-Disposition": f'attachment; filename="{name}-{version}.{self.suffix}"'}
 
 
-def _write_onnx(model: Model, path: Path) -> None:
-    from maxmargin.exchange.onnx_file import write_onnx  # needs an optional package
-
-    write_onnx(model, path)
-
-
-FORMATS: dict[str, Format] = {
-    "joblib": Format("joblib", BYTES, save, has_rows=True),
-    "maxmargin": Format(
-        "maxmargin", BYTES, partial(write_archive, training_rows=True), has_rows=True
-    ),
-    "onnx": Format("onnx", BYTES, _write_onnx),
-    "libsvm": Format("model", "text/plain", write_libsvm),
+FORMATS = {name: Download(name) for name in MODEL_FORMATS} | {
+    "libsvm": Download("model", "text/plain")
 }
 
 
 def export(
     backend: Backend, loaded: LoadedVersion, format_name: str, training_rows: bool | None
 ) -> Reply:
-    chosen = FORMATS[format_name]
-    model = for_export(loaded.model, training_rows) if chosen.has_rows else loaded.model
     with backend.store.scratch() as folder:
-        chosen.write(model, path := folder / "export")
-        content = chunks_of(path.open("rb"))
+        loaded.model.export(path := folder / "export", format_name, training_rows=training_rows)
+        content, chosen = chunks_of(path.open("rb")), FORMATS[format_name]
     return Reply(content, chosen.media_type, chosen.headers(loaded.name, loaded.version))
 
 
@@ -75,7 +55,7 @@ def open_stored(backend: Backend, ref: Ref) -> tuple[VersionRow, BinaryIO]:
         return row, path.open("rb")
 
 
-class LibsvmTexts(JsonBody):
+class LibsvmTexts(Fields):
     file: str = Field(description="A LIBSVM model")
     range: str | None = Field(None, description="The range file of svm-scale, if that was used")
 
@@ -90,7 +70,10 @@ def _read(
             if file.companion is not None or any(value is not None for value in options.values()):
                 raise InvalidRequestError("range, index_base and n_features are for LIBSVM files.")
             return archive_reader.read_model(file.path, settings)
-        content, ranges = unpacked(file.path, settings).read_bytes(), file.companion
+        content, ranges = (
+            unpacked(file.path, file.path.parent, settings).read_bytes(),
+            file.companion,
+        )
         if start.startswith(b"{"):  # whatever its declared type, as with `curl -d`
             texts = validated(LibsvmTexts, parse_json(content))
             content, ranges = texts.file.encode(), texts.range.encode() if texts.range else None

@@ -6,7 +6,9 @@ from typing import TypeAlias
 
 from prometheus_client import Counter
 
-from maxmargin.model import Model, Prediction
+from maxmargin.data.targets import label_text
+from maxmargin.estimators.base import Prediction
+from maxmargin.model import Model
 from maxmargin.preprocessing.profile import Unusual
 
 MAX_CLASSES = 50  # the rest share one series
@@ -36,11 +38,6 @@ def tally_of(model: Model, prediction: Prediction, unusual: Unusual) -> Tally:
         counts = collections.Counter(labels).items() if len(labels) != 1 else [(labels[0], 1)]
         tally += [(("class", label_text(label)), count) for label, count in counts]
     return tally
-
-
-def label_text(label: object) -> str:
-    """As JSON spells it, without quotes."""
-    return str(label).lower() if isinstance(label, bool) else str(label)
 
 
 def count(name: str, tally: Tally) -> None:

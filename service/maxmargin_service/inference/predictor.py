@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, is_sparse
+from maxmargin.data.matrices import is_sparse
 from maxmargin.data.tables import Data
-from maxmargin.errors import InvalidInputError, KernelOverflowError, Notice
-from maxmargin.model import Model, Prediction, join_predictions
-from maxmargin_service.datasets.formats import libsvm_file
-from maxmargin_service.errors import TooLargeError
+from maxmargin.errors import KernelOverflowError, Notice, TooLargeError
+from maxmargin.estimators.base import Prediction, join_predictions
+from maxmargin.io import libsvm_file
+from maxmargin.model import Model
+from maxmargin.runtime.memory import MB, machine_memory
 from maxmargin_service.inference.counters import Tally, tally_of
-from maxmargin_service.memory import machine_memory
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import (
     ARRAY_CELL_S,
@@ -24,7 +24,6 @@ from maxmargin_service.offload.lanes import (
     answer_lane,
 )
 from maxmargin_service.offload.reply import Reply, json_reply
-from maxmargin_service.settings import MB
 
 ALWAYS = ("probabilities", "std")  # in the answer of a model that has them
 BYTES_PER_VALUE = 16  # a float64, and its copy while the chunks are joined
@@ -130,16 +129,6 @@ def as_reply(loaded: LoadedVersion, answer: Answer, options: Options) -> Reply:
     return json_reply(as_body(loaded, answer, options), tally=answer.tally)
 
 
-def asked_part(model: Model, prediction: Prediction, part: str) -> Floats:
-    values: Floats | None = getattr(prediction, part)
-    if values is None:
-        raise InvalidInputError(
-            f"A {model.estimator.type_name} model has no {part}: leave that option out.",
-            code="invalid_parameter",
-        )
-    return values
-
-
 def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str, Any]:
     prediction = answer.prediction
     labels, classes = prediction.labels, loaded.model.classes_
@@ -153,7 +142,7 @@ def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str
         "warnings": answer.notices,
     }
     for part in options.extras:
-        body[part] = asked_part(loaded.model, prediction, part)
+        body[part] = loaded.model.part_of(prediction, part)
     for part in ALWAYS:
         if (values := getattr(prediction, part)) is not None:
             body[part] = values

@@ -3,8 +3,10 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
+from maxmargin.data.fields import validated
 from maxmargin.data.npy import read_npy
-from maxmargin_service.datasets.formats.npz_file import as_rows
+from maxmargin.inference.fields import Interval, Threshold
+from maxmargin.io.npz_file import as_rows
 from maxmargin_service.inference import counters, predictor
 from maxmargin_service.inference.batching import MAX_ROWS, Batcher
 from maxmargin_service.inference.predictor import Options
@@ -16,9 +18,9 @@ from maxmargin_service.offload.lanes import answer_lane
 from maxmargin_service.offload.reply import VALUES_AT_ONCE, Reply, dumps
 from maxmargin_service.offload.spool import Spool
 from maxmargin_service.web.bodies import read_body
-from maxmargin_service.web.json_body import parse_json, validated
+from maxmargin_service.web.json_body import parse_json
 from maxmargin_service.web.offloading import reply_of, response_of
-from maxmargin_service.web.schemas import BINARY, Interval, Threshold
+from maxmargin_service.web.schemas import BINARY
 from maxmargin_service.web.strict_route import strict_router
 
 NPY = "application/x-npy"

@@ -2,18 +2,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.web.schemas import (
-    ROWS_HELP,
-    Body,
-    Interval,
-    Label,
-    Notice,
-    RowLabel,
-    Threshold,
-)
+from maxmargin.data.fields import Fields
+from maxmargin.inference.fields import Interval, Threshold
+from maxmargin_service.web.schemas import ROWS_HELP, Label, Notice, RowLabel
 
 
-class PredictRequest(Body):
+class PredictRequest(Fields):
     instances: list[Any] = Field(min_length=1, description=ROWS_HELP)
     decision_values: bool = Field(False, description="Add each machine's value")
     scores: bool = Field(False, description="Add each class's score, for ranking them")

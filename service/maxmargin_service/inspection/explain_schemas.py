@@ -2,13 +2,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from maxmargin.data.fields import Fields
 from maxmargin.explanation import DEFAULT_TOP, TermKind
-from maxmargin_service.web.schemas import ROWS_HELP, Body, Label, Notice, RowLabel
+from maxmargin_service.web.schemas import ROWS_HELP, Label, Notice, RowLabel
 
 MAX_ROWS = 1000
 
 
-class ExplainRequest(Body):
+class ExplainRequest(Fields):
     instances: list[Any] = Field(min_length=1, max_length=MAX_ROWS, description=ROWS_HELP)
     top: int = Field(DEFAULT_TOP, ge=1, le=2**31, description="How many contributions to list")
     machine: int | None = Field(

@@ -9,7 +9,12 @@ from pydantic import BaseModel
 from maxmargin import Model
 from maxmargin.data.tables import Table
 from maxmargin.errors import InvalidInputError
-from maxmargin.inspection import SupportVectors, describe_features, describe_machine
+from maxmargin.explanation.inspection import (
+    SupportVectors,
+    describe_features,
+    describe_machine,
+    describe_preprocessing,
+)
 from maxmargin_service.inspection.schemas import Machine, Metrics, SupportVector
 from maxmargin_service.offload.lanes import ARRAY_CELL_S, JSON_OBJECT_S, JSON_VALUE_S
 from maxmargin_service.offload.reply import Items, Reply, json_reply, schema_reply
@@ -43,21 +48,8 @@ class Columns:
         )
 
     def reply(self) -> Reply:
-        preprocessor = self.model.preprocessor
-        shift, divisor, log_offset = self.model.target_scale
-        is_regressor = self.model.estimator.task == "regression"
-        target = {"shift": shift, "divisor": divisor}
-        if log_offset is not None:
-            target["log_offset"] = log_offset
         # Not through the schema, which would take a minute over millions of columns.
-        return json_reply(
-            {
-                "scale": preprocessor.scale,
-                "columns": Items(preprocessor.describe_columns(self._numbers)),
-                "encoded_features": Items(preprocessor.encoded_names(self._numbers)),
-                "target": target if is_regressor else None,
-            }
-        )
+        return json_reply(describe_preprocessing(self.model, self._numbers, Items))
 
 
 @dataclass(frozen=True)

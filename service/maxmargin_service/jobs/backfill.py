@@ -28,14 +28,13 @@ from sqlalchemy.orm import Session
 
 from maxmargin.errors import CancelledError, MaxmarginError
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.memory import MB, Leftovers, resident_bytes
 from maxmargin_service import job_queue, logs
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import clock
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import attempts, ledger, order, parts
-from maxmargin_service.memory import Leftovers, resident_bytes
 from maxmargin_service.periodic import repeat
-from maxmargin_service.settings import MB
 
 POLL_S = 0.1
 HEAD_START_S = 0.3  # for an idle worker to take the job in the ordinary way

@@ -1,10 +1,10 @@
 """A rough idea of a job's cost, from the size of what it loads. `backfill` goes by it."""
 
+from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import DatasetRow, JobRow
 from maxmargin_service.datasets import catalog
 from maxmargin_service.models import registry
-from maxmargin_service.settings import MB
 
 MAX_INPUT_BYTES = 256 * MB  # a trial shares its worker's memory with a long job
 BYTES_PER_CELL = 8

@@ -6,6 +6,7 @@ from fastapi import Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
+from maxmargin.data.fields import Id
 from maxmargin_service.database.connection import make_room, page_of
 from maxmargin_service.database.tables import UNFINISHED, JobRow
 from maxmargin_service.errors import ConflictError, NotFoundError
@@ -15,7 +16,7 @@ from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
 from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
-from maxmargin_service.web.schemas import Id, Page
+from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 

@@ -10,13 +10,13 @@ from functools import partial
 from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.memory import Leftovers
 from maxmargin_service import logs
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import attempts, history, ledger, order, parts, time_left
 from maxmargin_service.jobs.checkpoints import Checkpoints
 from maxmargin_service.jobs.schemas import Progress
-from maxmargin_service.memory import Leftovers
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
 from maxmargin_service.storage import open_store

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import orjson
 from sqlalchemy.exc import IntegrityError, OperationalError
 
+from maxmargin.data.fields import Fields
 from maxmargin.errors import InvalidInputError
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, new_id
@@ -16,7 +17,6 @@ from maxmargin_service.errors import NotFoundError
 from maxmargin_service.jobs import costs, ledger
 from maxmargin_service.models import registry
 from maxmargin_service.outages import Line
-from maxmargin_service.web.schemas import Body
 
 BULKY_FIELDS = ("x", "y", "weight")  # as lists, they grow with the data
 
@@ -24,7 +24,7 @@ BULKY_FIELDS = ("x", "y", "weight")  # as lists, they grow with the data
 _COMMITS = Line()
 
 
-class JobRequest(Body):
+class JobRequest(Fields):
     kind: ClassVar[str]
 
     @property

@@ -22,7 +22,7 @@ class Artifact(NamedTuple):
 def save(store: Store, file_key: str, model: Model) -> Artifact:
     with store.writing(file_key) as path:
         model_file.save(model, path)
-        return Artifact(file_key, _sha256(path), path.stat().st_size, describe(model))
+        return Artifact(file_key, _sha256(path), path.stat().st_size, model.describe())
 
 
 def load(store: Store, version: VersionRow) -> Model:
@@ -49,35 +49,3 @@ def verified(store: Store, version: VersionRow) -> Iterator[Path]:
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def describe(model: Model) -> dict[str, Any]:
-    estimator, preprocessor = model.estimator, model.preprocessor
-    return {
-        "estimator": {"type": estimator.type_name, **estimator.resolved_parameters()},
-        "scale": preprocessor.scale,
-        "target": model.origin.target,
-        "classes": None if model.classes_ is None else model.classes_.tolist(),
-        "multilabel": model.is_multilabel,
-        "selected_features": model.selected_features,
-        "n_features": preprocessor.n_features,
-        "feature_names": preprocessor.names,
-        "feature_types": _feature_types(model),
-        "n_support_vectors": len(model.support_rows),
-        "goal": model.goal and model.goal.stated,
-        "threshold": model.threshold,
-        "validation_score": _validation_score(model),
-        "optimality": estimator.optimality_,
-        "warnings": model.warnings,
-    }
-
-
-def _validation_score(model: Model) -> dict[str, Any] | None:
-    scores, metric = model.metrics["validation"], model.main_metric
-    return {"metric": metric, "value": scores.get(metric)} if scores else None
-
-
-def _feature_types(model: Model) -> dict[str, str] | None:
-    if model.preprocessor.names is None:
-        return None
-    return {column["name"]: column["type"] for column in model.preprocessor.describe_columns()}

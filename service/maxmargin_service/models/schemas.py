@@ -3,9 +3,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from maxmargin.data.fields import Fields
 from maxmargin.estimators.base import Task
 from maxmargin_service.models.refs import MAX_VERSION
-from maxmargin_service.web.schemas import Body, Label, Notice
+from maxmargin_service.web.schemas import Label, Notice
 
 
 class Optimality(BaseModel):
@@ -77,7 +78,7 @@ class ModelSummary(BaseModel):
     created_at: datetime
 
 
-class AliasTarget(Body):
+class AliasTarget(Fields):
     version: int = Field(ge=1, le=MAX_VERSION)
 
 

@@ -18,12 +18,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from maxmargin import Model
+from maxmargin.runtime.memory import MB, resident_bytes
 from maxmargin_service import logs
 from maxmargin_service.backend import Backend
-from maxmargin_service.memory import resident_bytes
 from maxmargin_service.offload.reply import Reply
 from maxmargin_service.offload.spool import Spool
-from maxmargin_service.settings import MB
 
 PIECE_BYTES = MB // 4
 MAX_KEPT_BYTES = 128 * MB  # of a child's models, beside the one that it last used

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from starlette.concurrency import run_in_threadpool
 
+from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
 from maxmargin_service.errors import CallNotTakenError, QueueFullError, UnavailableError
 from maxmargin_service.offload.channel import Outcome
@@ -19,7 +20,6 @@ from maxmargin_service.offload.child import Child
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.offload.reply import Reply
 from maxmargin_service.offload.spool import Spool
-from maxmargin_service.settings import MB
 
 IDLE_S = 300  # after which a child ends, unless it is the last
 MAX_GROWTH_BYTES = 256 * MB

@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 from pydantic import BaseModel
 
-from maxmargin_service.settings import MB
+from maxmargin.runtime.memory import MB
 
 VALUES_AT_ONCE = 1 << 14
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, ClassVar
 
-from maxmargin_service.settings import MB
+from maxmargin.runtime.memory import MB
 
 SMALL_BYTES = 1 << 17  # so little is parsed on the event loop, and never goes to disk
 MAX_BYTES_IN_MEMORY = 64 * MB  # of all spools together

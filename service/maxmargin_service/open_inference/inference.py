@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from maxmargin import Model
 from maxmargin.data.tables import MISSING_MARKERS, match_key
-from maxmargin.errors import Notice, listed, quoted
-from maxmargin.model import Prediction
-from maxmargin_service.errors import InvalidRequestError
+from maxmargin.errors import InvalidRequestError, Notice, listed, quoted
+from maxmargin.estimators.base import Prediction
 from maxmargin_service.inference import predictor
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.reply import Reply, json_reply

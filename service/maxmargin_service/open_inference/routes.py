@@ -4,8 +4,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 
 from maxmargin import __version__
+from maxmargin.data.fields import validated
+from maxmargin.errors import InvalidRequestError, TooLargeError
+from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
-from maxmargin_service.errors import InvalidRequestError, TooLargeError
 from maxmargin_service.inference import counters, predictor
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import DEMO, load
@@ -17,10 +19,9 @@ from maxmargin_service.offload.spool import SMALL_BYTES, Spool
 from maxmargin_service.open_inference import inference, schemas
 from maxmargin_service.open_inference.inference import JSON_LENGTH
 from maxmargin_service.operations.routes import CHILDREN_RESPOND, ready
-from maxmargin_service.settings import MB
 from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.dependencies import BackendDep
-from maxmargin_service.web.json_body import inlined_schema, parse_json, validated
+from maxmargin_service.web.json_body import inlined_schema, parse_json
 from maxmargin_service.web.offloading import reply_of, response_of
 from maxmargin_service.web.schemas import BINARY
 

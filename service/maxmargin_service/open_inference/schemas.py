@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.web.schemas import Body, one_of
+from maxmargin.data.fields import Fields, one_of
 
 DTYPES = {
     "BOOL": "?",
@@ -24,7 +24,7 @@ Datatype: TypeAlias = Annotated[str, one_of([*DTYPES, "BYTES"])]
 Parameters: TypeAlias = dict[str, Any] | None
 
 
-class InputTensor(Body):
+class InputTensor(Fields):
     name: str
     shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(max_length=8)
     datatype: Datatype
@@ -32,12 +32,12 @@ class InputTensor(Body):
     data: list[Any] | None = Field(None, description="Flat or nested; absent if it comes as binary")
 
 
-class RequestedOutput(Body):
+class RequestedOutput(Fields):
     name: str
     parameters: Parameters = None
 
 
-class InferRequest(Body):
+class InferRequest(Fields):
     model_name: str | None = Field(None, description="KServe's client sends it. The path decides")
     id: str | None = None
     parameters: Parameters = Field(None, description="`threshold` and `binary_data_output`")

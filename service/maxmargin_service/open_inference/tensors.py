@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmargin.errors import InvalidInputError, quoted
-from maxmargin_service.errors import InvalidRequestError
+from maxmargin.errors import InvalidInputError, InvalidRequestError, quoted
 from maxmargin_service.open_inference.schemas import DTYPES, InputTensor
 
 SIZE = "binary_data_size"

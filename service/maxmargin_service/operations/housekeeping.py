@@ -4,7 +4,7 @@ import logging
 import time
 from datetime import datetime, timedelta
 
-from sqlalchemy import CompoundSelect, delete, select, union
+from sqlalchemy import CompoundSelect, Executable, delete, select, union
 
 from maxmargin_service import job_queue
 from maxmargin_service.backend import Backend
@@ -86,7 +86,8 @@ def _orphans(backend: Backend) -> list[str]:
         return []
     files = [file for folder in FOLDERS for file in backend.store.files(folder)]
     unfinished = select(JobRow.id).where(JobRow.status.in_(UNFINISHED))
-    in_use = union(*FILES_IN_USE.selects, unfinished)  # one statement, so that it sees one moment
+    # One statement sees one moment.
+    in_use: Executable = union(*FILES_IN_USE.selects, unfinished)
     with backend.database.reading() as session:
         kept = set(session.scalars(in_use))
     cutoff = time.time() - ABANDONED_AFTER_S

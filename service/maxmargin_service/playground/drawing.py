@@ -13,6 +13,7 @@ from maxmargin.fitted.machine import KINDS
 from maxmargin.monitor import Monitor
 from maxmargin.scoring.curves import class_margins, leads
 from maxmargin.scoring.evaluation import evaluate
+from maxmargin.training.estimator_fields import build_estimator
 from maxmargin_service.playground.schemas import (
     EXTENT,
     Drawing,
@@ -22,7 +23,6 @@ from maxmargin_service.playground.schemas import (
     Sketch,
 )
 from maxmargin_service.settings import Settings
-from maxmargin_service.training.estimator_fields import build_estimator
 from maxmargin_service.web.schemas import Notice
 
 MEMORY_MB = 64

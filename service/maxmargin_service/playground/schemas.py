@@ -2,10 +2,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from maxmargin.data.fields import Fields
+from maxmargin.training.estimator_fields import EstimatorFields
 from maxmargin_service.inspection.schemas import Kind
 from maxmargin_service.models.schemas import Optimality
-from maxmargin_service.training.estimator_fields import EstimatorFields
-from maxmargin_service.web.schemas import Body, Notice
+from maxmargin_service.web.schemas import Notice
 
 EXTENT = 3
 MAX_POINTS = 300
@@ -16,7 +17,7 @@ MAX_SECONDS = 1.0
 Coordinate = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 
 
-class Sketch(Body):
+class Sketch(Fields):
     points: list[Annotated[list[Coordinate], Field(min_length=2, max_length=2)]] = Field(
         min_length=1,
         max_length=MAX_POINTS,

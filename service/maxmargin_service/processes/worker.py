@@ -16,13 +16,13 @@ from typing import NoReturn
 from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
+from maxmargin.runtime.memory import share_heaps
 from maxmargin_service import job_queue
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import new_id
 from maxmargin_service.jobs import backfill, heartbeat
 from maxmargin_service.jobs.attempts import Task
 from maxmargin_service.jobs.runner import Runner
-from maxmargin_service.memory import share_heaps
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat

@@ -7,19 +7,18 @@ import numpy as np
 
 from maxmargin import Model, Monitor
 from maxmargin.data.matrices import Indices
-from maxmargin.errors import InvalidInputError, Notice, listed, quoted
-from maxmargin.model import Prediction
+from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, listed, quoted
+from maxmargin.estimators.base import Prediction
+from maxmargin.inference.batches import drift_of
+from maxmargin.inference.evaluation import checked_examples, scorable_prediction
 from maxmargin.scoring.comparison import paired_difference
 from maxmargin.scoring.criteria import gain, usual_metric
 from maxmargin.scoring.evaluation import over_classes
 from maxmargin.scoring.goals import evaluate_for
-from maxmargin.training import Examples
+from maxmargin.validation.examples import Examples
 from maxmargin_service.backend import Backend
-from maxmargin_service.errors import InvalidRequestError
 from maxmargin_service.jobs.inputs import load_version
 from maxmargin_service.models.refs import Ref
-from maxmargin_service.scoring.batches import drift_of
-from maxmargin_service.scoring.evaluation import checked_examples, scorable_prediction
 from maxmargin_service.scoring.schemas import CompareRequest
 
 NOT_METRICS = ("n_rows", "threshold", "n_outliers", "per_class", "confusion_matrix")
@@ -128,7 +127,8 @@ def plan_contest(backend: Backend, name: str, request: CompareRequest) -> Contes
     sides, notices = [], list[Notice]()
     for selector in request.versions:
         row, model = load_version(backend, Ref.parse(f"{name}@{selector}"))
-        sides.append(Side(row.version, model, checked_examples(backend, model, request, notices)))
+        examples = checked_examples(model, request.source(backend), request.y, request, notices)
+        sides.append(Side(row.version, model, examples))
     distinct = list({notice["detail"]: notice for notice in notices}.values())
     contest = Contest(sides[0], sides[1], request.metric, distinct)
     contest.check()

@@ -7,10 +7,16 @@ from fastapi import Body, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from pydantic import BaseModel
 
+from maxmargin.data.fields import one_of
+from maxmargin.errors import InvalidRequestError
+from maxmargin.inference.evaluation import checked_examples
+from maxmargin.inference.label_errors import plan_label_check
+from maxmargin.inference.scored_table import as_csv, count_cells, plan_scoring
 from maxmargin.preprocessing.profile import MAX_COLUMNS
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.errors import ConflictError, InvalidRequestError
+from maxmargin_service.datasets import catalog
+from maxmargin_service.errors import ConflictError
 from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
@@ -21,13 +27,10 @@ from maxmargin_service.offload.lanes import JSON_VALUE_S, answer_lane
 from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.scoring import schemas
 from maxmargin_service.scoring.comparison import plan_contest
-from maxmargin_service.scoring.evaluation import checked_examples
-from maxmargin_service.scoring.label_errors import plan_label_check
-from maxmargin_service.scoring.scored_table import as_csv, count_cells, plan_scoring
 from maxmargin_service.web.bodies import Bulky
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.offloading import file_response, reply_of, response_of
-from maxmargin_service.web.schemas import Page, one_of
+from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
@@ -59,7 +62,9 @@ def _check_label_errors(
     loaded: LoadedVersion, backend: Backend, request: schemas.LabelErrorsRequest, job: JobRow
 ) -> None:
     job.version = loaded.version
-    job.warnings = plan_label_check(backend, loaded.model, request).notices
+    job.warnings = plan_label_check(
+        loaded.model, request.source(backend), request.y, request
+    ).notices
 
 
 @router.post("/models/{name}/compare", summary="Compare two versions", **STARTS_A_JOB)
@@ -97,7 +102,7 @@ def _check_evaluation(
     loaded: LoadedVersion, backend: Backend, request: schemas.EvaluateRequest, job: JobRow
 ) -> None:
     job.version = loaded.version
-    checked_examples(backend, loaded.model, request, job.warnings)
+    checked_examples(loaded.model, request.source(backend), request.y, request, job.warnings)
 
 
 @router.post("/models/{ref}/score", summary="Predict a whole data set", **STARTS_A_JOB)
@@ -115,7 +120,9 @@ def _check_scoring(
     loaded: LoadedVersion, backend: Backend, request: schemas.ScoreRequest, job: JobRow
 ) -> None:
     job.version = loaded.version
-    job.warnings = plan_scoring(backend, loaded.model, request).notices
+    job.warnings = plan_scoring(
+        loaded.model, catalog.load(backend, request.dataset), request
+    ).notices
 
 
 @router.get("/jobs/{id}/drift", summary="How far each column had moved")

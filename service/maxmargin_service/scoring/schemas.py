@@ -2,37 +2,31 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from maxmargin.data.fields import Id
+from maxmargin.inference.fields import (
+    EvaluateFields,
+    LabelErrorsFields,
+    ScoreFields,
+)
 from maxmargin_service.inspection.schemas import Agreement, Scores
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.models.refs import MAX_VERSION
 from maxmargin_service.training.schemas import LabelledRows
-from maxmargin_service.web.schemas import Id, Interval, Notice, Threshold
+from maxmargin_service.web.schemas import Notice
 
 
-class EvaluateRequest(LabelledRows):
+class EvaluateRequest(EvaluateFields, LabelledRows):
     kind = "evaluate"
 
-    threshold: Threshold = None
 
-
-class ScoreRequest(JobRequest):
+class ScoreRequest(ScoreFields, JobRequest):
     kind = "score"
 
     dataset: Id
-    keep: list[str] = Field([], description="A table's columns to copy beside the predictions")
-    threshold: Threshold = None
-    decision_values: bool = Field(False, description="Add each machine's value")
-    scores: bool = Field(False, description="Add each class's score")
-    interval: Interval = None
 
 
-class LabelErrorsRequest(LabelledRows):
+class LabelErrorsRequest(LabelErrorsFields, LabelledRows):
     kind = "label_errors"
-
-    keep: list[str] | None = Field(
-        None, description="A table's columns to copy; by default its ids"
-    )
-    top: int = Field(1000, ge=1, le=1_000_000, description="The most rows to list")
 
 
 class CompareRequest(LabelledRows):

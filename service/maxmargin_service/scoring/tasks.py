@@ -1,27 +1,30 @@
 """What a worker does for a job that applies a model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import polars as pl
 from sqlalchemy.orm import Session
 
 from maxmargin import Monitor
 from maxmargin.errors import Notice
+from maxmargin.inference import evaluation
+from maxmargin.inference.batches import drift_of
+from maxmargin.inference.label_errors import plan_label_check
+from maxmargin.inference.scored_table import plan_scoring
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
+from maxmargin_service.datasets import catalog
 from maxmargin_service.jobs.inputs import load_for_job, stored_request
 from maxmargin_service.jobs.schemas import Progress
-from maxmargin_service.scoring.batches import drift_of
 from maxmargin_service.scoring.comparison import plan_contest
-from maxmargin_service.scoring.evaluation import checked_examples, metrics_of
-from maxmargin_service.scoring.label_errors import plan_label_check
 from maxmargin_service.scoring.schemas import (
     CompareRequest,
     EvaluateRequest,
     LabelErrorsRequest,
     ScoreRequest,
 )
-from maxmargin_service.scoring.scored_table import plan_scoring
 
 
 @dataclass(frozen=True)
@@ -39,27 +42,33 @@ def evaluate(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
     _, model = load_for_job(backend, job)
     request = stored_request(backend, job, EvaluateRequest)
     notices: list[Notice] = []
-    examples = checked_examples(backend, model, request, notices)
-    drift = drift_of(model, examples.data, notices)
-    metrics = metrics_of(model, examples, request.threshold, monitor, notices)
-    return Result(None, metrics | {"drift": drift}, notices)
+    figures = evaluation.evaluate(
+        model, request.source(backend), request.y, request, monitor, notices
+    )
+    return Result(None, figures, notices)
 
 
 def score(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
     _, model = load_for_job(backend, job)
-    scoring = plan_scoring(backend, model, stored_request(backend, job, ScoreRequest))
+    request = stored_request(backend, job, ScoreRequest)
+    scoring = plan_scoring(model, catalog.load(backend, request.dataset), request)
     drift = drift_of(model, scoring.data, scoring.notices)
     with (
         backend.store.writing(file_key := _file_key(job)) as path,
         backend.store.scratch() as scratch,
     ):
-        scoring.write(path, scratch, monitor)
+        parts: list[Path] = []
+        for batch in scoring.batches(monitor):
+            parts.append(scratch / f"{len(parts)}.parquet")
+            batch.write_parquet(parts[-1])
+        pl.scan_parquet(parts, glob=False).sink_parquet(path)
     return Result(file_key, {"drift": drift}, scoring.notices)
 
 
 def label_errors(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
     _, model = load_for_job(backend, job)
-    check = plan_label_check(backend, model, stored_request(backend, job, LabelErrorsRequest))
+    request = stored_request(backend, job, LabelErrorsRequest)
+    check = plan_label_check(model, request.source(backend), request.y, request)
     table = check.table(monitor)
     with backend.store.writing(file_key := _file_key(job)) as path:
         table.write_parquet(path)

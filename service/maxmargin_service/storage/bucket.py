@@ -12,8 +12,8 @@ from typing import TypeVar
 from obstore import exceptions
 from obstore.store import S3Store
 
+from maxmargin.runtime.memory import MB
 from maxmargin_service.outages import CircuitBreaker, retry
-from maxmargin_service.settings import MB
 from maxmargin_service.storage import s3_errors
 from maxmargin_service.storage.store import Store, StoredFile
 

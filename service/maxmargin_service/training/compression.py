@@ -4,13 +4,14 @@ from fastapi.openapi.models import Example
 from pydantic import Field
 
 from maxmargin import Model
-from maxmargin.compression import Compression
+from maxmargin.data.fields import Id
+from maxmargin.inference.alignment import Signature
 from maxmargin.kernels.nystrom import MAX_COMPONENTS
+from maxmargin.training.compression import Compression
+from maxmargin.training.fields import Tags
 from maxmargin_service.backend import Backend
+from maxmargin_service.datasets import catalog
 from maxmargin_service.jobs.submission import JobRequest
-from maxmargin_service.training.alignment import Layout, features_of
-from maxmargin_service.training.schemas import Tags
-from maxmargin_service.web.schemas import Id
 
 COMPRESS_EXAMPLES: dict[str, Example] = {
     "smaller": {"summary": "After training an example with a kernel", "value": {"n_vectors": 1}}
@@ -30,8 +31,6 @@ class CompressRequest(JobRequest):
 def plan_compression(backend: Backend, model: Model, request: CompressRequest) -> Compression:
     compression = Compression(model, request.n_vectors)
     if request.dataset is not None:
-        layout, notices = Layout.of_model(model), compression.notices
-        compression.data = features_of(
-            layout.load(backend, request.dataset, notices), layout, notices
-        )
+        dataset = catalog.load(backend, request.dataset)
+        compression.data = Signature.of_model(model).features_of(dataset, compression.notices)
     return compression

@@ -15,7 +15,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.selection.best import BestSearch
 from maxmargin.selection.search import Search
 from maxmargin.selection.trials import Sweep, Trial, key_of
-from maxmargin.training import Trained
+from maxmargin.training.training import Trained
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import heartbeat, parts

@@ -4,20 +4,24 @@ from typing import Annotated
 from fastapi import Body
 
 from maxmargin import Model
+from maxmargin.errors import InvalidInputError
+from maxmargin.tables.cell_rules import CellRules
+from maxmargin.training.like import with_defaults
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import DatasetRow, JobRow
+from maxmargin_service.datasets import catalog
+from maxmargin_service.errors import NotFoundError
 from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
+from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.training.compression import (
     COMPRESS_EXAMPLES,
     CompressRequest,
     plan_compression,
 )
-from maxmargin_service.training.like import with_defaults
-from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import (
     EXAMPLES,
     UPDATE_EXAMPLES,
@@ -41,9 +45,19 @@ async def train(
 
 
 def _check_training(backend: Backend, request: TrainRequest, job: JobRow) -> None:
-    complete = with_defaults(backend, request)
+    with backend.database.reading() as session:
+        try:
+            like = request.like
+            earlier = (
+                None if like is None else registry.resolve(session, Ref.parse(like)).description
+            )
+        except NotFoundError as error:
+            raise InvalidInputError(f"like: {error.detail}", code=error.code) from None
+        described = catalog.get(session, request.dataset).description if request.dataset else {}
+    rules = CellRules.from_fields(described)
+    complete = with_defaults(request, earlier, rules, has_y=request.y is not None)
     job.request, _ = complete.split()
-    job.warnings = plan_training(backend, complete).notices
+    job.warnings = complete.plan(backend).notices
 
 
 @router.post("/{ref}/update", summary="Continue a model on more rows", **STARTS_A_JOB)
@@ -59,7 +73,7 @@ async def update(
 
 
 def _check_update(model: Model, backend: Backend, request: UpdateRequest, job: JobRow) -> None:
-    job.warnings = plan_update(backend, model, request).notices
+    job.warnings = request.plan(backend, model).notices
 
 
 @router.post("/{ref}/compress", summary="Make a small version of a kernel model", **STARTS_A_JOB)

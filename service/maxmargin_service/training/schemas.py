@@ -1,78 +1,27 @@
-from typing import Annotated, Any, Literal, Self
+"""A request is the library's fields, with the data that they are for."""
 
-from pydantic import Field, PositiveFloat, model_validator
+from typing import Annotated, Any, Self
 
-from maxmargin.model import TARGET_TRANSFORMS
-from maxmargin.preprocessing.scaling import SCALERS
-from maxmargin.training import MAX_REPEATS
+from pydantic import Field, model_validator
+
+from maxmargin import Model
+from maxmargin.data.fields import Id
+from maxmargin.inference.fields import TargetFields
+from maxmargin.io.contents import Source
+from maxmargin.training.fields import FitFields, TrainFields
+from maxmargin.training.plan import plan_training, plan_update
+from maxmargin.training.training import Training
+from maxmargin.training.updating import Update
+from maxmargin_service.backend import Backend
+from maxmargin_service.datasets import catalog
 from maxmargin_service.jobs.submission import JobRequest
-from maxmargin_service.tables.cell_rules import CellRules
-from maxmargin_service.tables.schemas import ColumnType
-from maxmargin_service.training.estimator_fields import EstimatorFields
-from maxmargin_service.training.search_fields import SearchFields, SearchStrategy
-from maxmargin_service.training.text_fields import TextFields
-from maxmargin_service.web.schemas import ROWS_HELP, Body, Id, one_of
+from maxmargin_service.web.schemas import ROWS_HELP
 
 
-class Divide(Body):
-    divide: PositiveFloat
-
-
-class Validation(Body):
-    """One of folds, holdout and dataset. With only the other fields, the default one."""
-
-    folds: int | None = Field(None, ge=2, le=100)
-    holdout: float | None = Field(None, gt=0, lt=1, description="The share of rows held out")
-    dataset: Id | None = None
-    group: str | None = Field(None, description="A column: rows that share its value stay together")
-    time: str | None = Field(
-        None, description="A column of dates or numbers: always validate on later rows"
-    )
-    repeats: int | None = Field(
-        None, ge=1, le=MAX_REPEATS, description="Draw the split so many times"
-    )
-    nested: bool | None = Field(
-        None, description="Repeat a search within each fold, for an unbiased score"
-    )
-
-    @model_validator(mode="after")
-    def _one_method(self) -> Self:
-        given = self.model_dump(exclude_none=True)
-        options = [name for name in given if name not in ("folds", "holdout", "dataset")]
-        if len(given) - len(options) > 1 or not given:
-            raise ValueError("Give exactly one of folds, holdout and dataset.")
-        if self.dataset and (options := [name for name in options if given[name]]):
-            raise ValueError(
-                f"{options[0]} goes with folds or holdout, not with a second data set."
-            )
-        return self
-
-
-class Costs(Body):
-    false_positive: PositiveFloat
-    false_negative: PositiveFloat
-
-
-class GoalFields(Body):
-    """One of these. With two classes, the version stores the threshold that serves it."""
-
-    metric: str | None = Field(None, description="A search's metric, such as f1")
-    min_recall: float | None = Field(None, gt=0, le=1, description="At the best precision")
-    min_precision: float | None = Field(None, gt=0, le=1, description="At the best recall")
-    costs: Costs | None = Field(None, description="Of each kind of mistake")
-
-
-# No control characters: PostgreSQL cannot read a JSON document that holds a zero byte.
-TagText = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00-\x08\x0b-\x1f]*$")]
-
-
-class LabelledRows(JobRequest):
+class LabelledRows(TargetFields, JobRequest):
     dataset: Id | None = Field(None, description="An uploaded data set; or give `x`")
     x: Annotated[list[Any], Field(min_length=1)] | None = Field(None, description=ROWS_HELP)
     y: list[Any] | None = Field(None, description="A label, or a list of them, for each row of `x`")
-    target: str | Annotated[list[str], Field(min_length=1)] | None = Field(
-        None, description="A table's column to predict; or a 0/1 column for each of several labels"
-    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -82,79 +31,32 @@ class LabelledRows(JobRequest):
             raise ValueError("y goes with x. A data set has its own labels, or a target column.")
         return self
 
-
-Tags = Annotated[
-    Annotated[dict[TagText, TagText], Field(max_length=50)] | None,
-    Field(description="Notes of your own, kept with the version"),
-]
+    def source(self, backend: Backend) -> Source:
+        return self.x or catalog.load(backend, str(self.dataset))
 
 
-class RowsToFit(LabelledRows):
-    weight: str | list[float] | None = Field(None, description="A column, or one for each row")
-    time_limit_s: PositiveFloat | None = Field(
-        None, description="At the limit, the best model so far is stored, marked as not converged"
-    )
-    tags: Tags = None
-
-
-class UpdateRequest(RowsToFit):
+class UpdateRequest(FitFields, LabelledRows):
     kind = "update"
 
+    def plan(self, backend: Backend, model: Model) -> Update:
+        return plan_update(model, self.source(backend), self.y, self)
 
-class TrainRequest(RowsToFit):
+
+class TrainRequest(TrainFields, LabelledRows):
     kind = "train"
 
     like: str | None = Field(
         None, description="A model whose columns, types and settings are the defaults"
     )
-    features: Annotated[list[str], Field(min_length=1)] | None = Field(
-        None, description="A table's columns to use. By default, all but ids and free text"
-    )
-    ignore: list[str] | None = Field(None, description="A table's columns to leave out")
-    types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")
-    text: dict[str, TextFields] | None = Field(
-        None, description="Columns of free text, and how to encode each"
-    )
-    missing: list[str] | None = Field(
-        None, max_length=200, description="Markers of a missing cell, as an upload's `missing`"
-    )
-    case_sensitive: bool | None = Field(None, description="As an upload's `case_sensitive`")
-    scale: Annotated[str, one_of(SCALERS)] | Divide | None = Field(
-        None, description="By default standard for a table, if the kernel allows; else none"
-    )
-    target_transform: Annotated[str, one_of(TARGET_TRANSFORMS)] | None = Field(
-        None, description="A regressor learns the target's logarithm, and answers in its own units"
-    )
-    estimator: EstimatorFields | None = None
-    validation: Literal["none"] | Validation | None = Field(
-        None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
-    )
-    search: SearchStrategy | SearchFields | None = Field(
-        None, description="Try several estimators, and keep the one that validates best"
-    )
-    goal: GoalFields | None = Field(None, description="What the model is for")
-    seed: int = Field(0, ge=0, lt=2**32)
-
-    @property
-    def rules(self) -> CellRules:
-        return CellRules.from_fields(dict(self))
-
-    @property
-    def searching(self) -> SearchFields | None:
-        return SearchFields(strategy=self.search) if isinstance(self.search, str) else self.search
-
-    @property
-    def validating(self) -> Validation:
-        """With no field set, if the request leaves it out or asks for none."""
-        return (
-            self.validation
-            if isinstance(self.validation, Validation)
-            else Validation.model_construct()
-        )
 
     @property
     def datasets(self) -> tuple[str | None, str | None]:
         return self.dataset, self.validating.dataset
+
+    def plan(self, backend: Backend) -> Training:
+        source, second = self.source(backend), self.validating.dataset
+        held_out = None if second is None else catalog.load(backend, second)
+        return plan_training(source, self.y, self, backend.settings, held_out)
 
 
 DEMO = {

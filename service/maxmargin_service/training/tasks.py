@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
-from maxmargin.selection.best import BestSearch
 from maxmargin.selection.search import Search
-from maxmargin.training import Trained
+from maxmargin.training.like import with_lineage
+from maxmargin.training.training import Trained
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import ledger, parts
@@ -17,8 +17,6 @@ from maxmargin_service.jobs.schemas import Progress
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.training import distributed_search
 from maxmargin_service.training.compression import CompressRequest, plan_compression
-from maxmargin_service.training.like import inherited_by_like, reusable_settings
-from maxmargin_service.training.plan import plan_training, plan_update
 from maxmargin_service.training.schemas import TrainRequest, UpdateRequest
 
 
@@ -45,25 +43,22 @@ class NewVersion:
 
 
 def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion | parts.Split:
-    training = plan_training(backend, stored_request(backend, job, TrainRequest))
+    training = (request := stored_request(backend, job, TrainRequest)).plan(backend)
     if isinstance(training, Search):
         trained = distributed_search.run_or_split(backend, job, training, monitor)
     else:
         trained = training.run(monitor)
     if isinstance(trained, parts.Split):
         return trained
-    version = _store(backend, job, monitor, trained)
-    version.artifact.description["settings"] = reusable_settings(job.request)
-    if isinstance(training, BestSearch):
-        version.artifact.description["winner"] = trained.model.metrics["search"]["best"]
-    return version
+    model = with_lineage(trained.model, request)
+    return _store(backend, job, monitor, trained._replace(model=model))
 
 
 def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.PartResult:
     with backend.database.reading() as session:
         job = ledger.get(session, str(part.parent_id))
         distributed_search.set_deadline(session, job, part, monitor)
-    search = plan_training(backend, stored_request(backend, job, TrainRequest))
+    search = stored_request(backend, job, TrainRequest).plan(backend)
     assert isinstance(search, Search)
     return distributed_search.run_part(part, search, monitor)
 
@@ -71,9 +66,9 @@ def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.PartR
 def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     # No version is pinned, so that updates queued one after another build on each other.
     base, model = load_for_job(backend, job)
-    trained = plan_update(backend, model, stored_request(backend, job, UpdateRequest)).run(monitor)
+    trained = stored_request(backend, job, UpdateRequest).plan(backend, model).run(monitor)
     version = _store(backend, job, monitor, trained)
-    version.artifact.description.update(inherited_by_like(base), continues=base.version)
+    version.artifact.description["continues"] = base.version
     return version
 
 
@@ -82,7 +77,7 @@ def compress(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
     request = stored_request(backend, job, CompressRequest)
     trained = plan_compression(backend, model, request).run(monitor)
     version = _store(backend, job, monitor, trained)
-    version.artifact.description.update(inherited_by_like(base), compresses=base.version)
+    version.artifact.description["compresses"] = base.version
     return replace(version, figures=trained.model.metrics["compression"])
 
 
@@ -90,6 +85,6 @@ def _store(backend: Backend, job: JobRow, monitor: Monitor, trained: Trained) ->
     monitor.begin_stage("store", 0.99, 1.0)
     # One file for each attempt, since a fenced one may still be writing.
     file_key = f"models/{job.id}-{job.attempt}.joblib"
-    artifact = artifacts.save(backend.store, file_key, trained.model)
-    artifact.description["tags"] = job.request.get("tags") or {}
+    lineage = trained.model.lineage | {"tags": job.request.get("tags") or {}}
+    artifact = artifacts.save(backend.store, file_key, replace(trained.model, lineage=lineage))
     return NewVersion(artifact, trained.fit_seconds)

@@ -10,10 +10,13 @@ from pydantic_core import CoreSchema, core_schema
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from maxmargin_service.errors import RequestTimeoutError, TooLargeError
+from maxmargin.data.fields import Shape, validated
+from maxmargin.errors import TooLargeError
+from maxmargin.runtime.limits import PREFIX
+from maxmargin.runtime.memory import MB
+from maxmargin_service.errors import RequestTimeoutError
 from maxmargin_service.offload.spool import SMALL_BYTES, Spool
-from maxmargin_service.settings import MB, PREFIX
-from maxmargin_service.web.json_body import Shape, parse_json, validated
+from maxmargin_service.web.json_body import parse_json
 
 
 async def body_chunks(request: Request, setting: str) -> AsyncIterator[bytes]:

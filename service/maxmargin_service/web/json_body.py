@@ -2,17 +2,14 @@
 
 import json
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from maxmargin.data.faults import place_text
 from maxmargin.errors import InvalidInputError
-from maxmargin_service.errors import InvalidRequestError
-from maxmargin_service.web.faults import explain_faults, place_text
 from maxmargin_service.web.nesting import NESTING
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def parse_json(body: bytes) -> Any:
@@ -32,15 +29,6 @@ def parse_json(body: bytes) -> Any:
             f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}.",
             code="invalid_json",
         ) from None
-
-
-def validated(kind: type[Shape], body: Any) -> Shape:
-    """Validates a body that a route has read itself, and fails as FastAPI's validation does."""
-    try:
-        return kind.model_validate(body)
-    except ValidationError as error:
-        faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
-        raise InvalidRequestError(explain_faults(faults, body)) from None
 
 
 def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:

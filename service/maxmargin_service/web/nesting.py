@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxmargin.errors import InvalidInputError
-from maxmargin_service.settings import MB, Settings
+from maxmargin.runtime.memory import MB
+from maxmargin_service.settings import Settings
 
 OPEN, CLOSE, QUOTE = 1, 255, 0  # as int8, each is its change to the depth
 AS_STEPS = bytes.maketrans(b'[{]}"', bytes([OPEN, OPEN, CLOSE, CLOSE, QUOTE]))

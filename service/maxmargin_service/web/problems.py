@@ -13,11 +13,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
-from maxmargin.errors import InvalidInputError, MaxmarginError
+from maxmargin.data.faults import explain_faults
+from maxmargin.errors import InvalidInputError, MaxmarginError, TooLargeError
 from maxmargin_service import errors
 from maxmargin_service.outages import explain_database_failure
 from maxmargin_service.storage import explain_store_failure
-from maxmargin_service.web.faults import explain_faults
 from maxmargin_service.web.prefix import prefix_of
 from maxmargin_service.web.schemas import Notice
 
@@ -29,7 +29,7 @@ STATUSES: dict[type[MaxmarginError], int] = {
     errors.NotFoundError: 404,
     errors.RequestTimeoutError: 408,
     errors.ConflictError: 409,
-    errors.TooLargeError: 413,
+    TooLargeError: 413,
     errors.QueueFullError: 429,
     errors.UnavailableError: 503,
 }

@@ -8,13 +8,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.params import Query
 from fastapi.routing import APIRoute
+from pydantic.fields import FieldInfo
 
-from maxmargin.errors import quoted
-from maxmargin_service.errors import InvalidRequestError, TooLargeError
+from maxmargin.data.fields import unknown_name
+from maxmargin.errors import InvalidRequestError, TooLargeError, quoted
 from maxmargin_service.offload.spool import SMALL_BYTES, Spool
 from maxmargin_service.web.bodies import Bulky, read_body
 from maxmargin_service.web.json_body import parse_json
-from maxmargin_service.web.schemas import unknown_name
 
 
 def strict_router(prefix: str, tag: str) -> APIRouter:
@@ -25,7 +25,8 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         parameters = get_flat_params(self.dependant)
-        known = [field.alias for field in parameters if isinstance(field.field_info, Query)]
+        in_query = (Query, FieldInfo)  # the second is a field of a model that holds the whole query
+        known = [field.alias for field in parameters if type(field.field_info) in in_query]
 
         async def handle_strictly(request: Request) -> Response:
             _check_query(request, known)

@@ -8,7 +8,7 @@ from maxmargin.data.classes import classify_rows
 from maxmargin.data.splits import Folds, Holdout, held_out_groups
 from maxmargin.data.targets import weighted_rows
 from maxmargin.selection.search import Search
-from maxmargin.training import Training
+from maxmargin.training.training import Training
 from tests.core.cases import codes, examples
 
 

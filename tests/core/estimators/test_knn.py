@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from maxmargin import InvalidInputError
 from maxmargin.estimators.knn import KNN
-from maxmargin.inspection import SupportVectors
+from maxmargin.explanation.inspection import SupportVectors
 from tests.core import oracles
 from tests.core.cases import train
 

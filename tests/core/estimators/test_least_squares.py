@@ -7,7 +7,7 @@ from sklearn.linear_model import RidgeClassifier
 
 from maxmargin import CancelledError, InvalidInputError, Monitor
 from maxmargin.estimators.least_squares import LeastSquares
-from maxmargin.inspection import describe_machine
+from maxmargin.explanation.inspection import describe_machine
 from maxmargin.linalg import centred, cholesky
 from maxmargin.runtime import chunks
 from maxmargin.solvers import least_squares

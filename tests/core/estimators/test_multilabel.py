@@ -8,7 +8,8 @@ from sklearn import metrics
 from maxmargin import SVC, InvalidInputError, Monitor, NuSVC, load
 from maxmargin.model_file import save
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.core import oracles
 
 X = oracles.random_rows(0, 160, 110)

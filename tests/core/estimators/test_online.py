@@ -7,7 +7,7 @@ import pytest
 
 from maxmargin import SVC, InvalidInputError, MaxmarginWarning, Monitor
 from maxmargin.estimators.perceptron import Perceptron
-from maxmargin.updating import Update
+from maxmargin.training.updating import Update
 from tests.core import cases, linear_oracles, oracles
 
 SGD = {"solver": "sgd", "kernel": "linear"}

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from maxmargin import CancelledError, InvalidInputError, Monitor
 from maxmargin.estimators.rvm import RVC, RVR
-from maxmargin.inspection import SupportVectors, describe_machine
+from maxmargin.explanation.inspection import SupportVectors, describe_machine
 from maxmargin.kernels.families import make_kernel
 from maxmargin.runtime import chunks
 from maxmargin.solvers.rvm import kernel_basis

@@ -6,7 +6,7 @@ from scipy import optimize, sparse, special
 
 from maxmargin import SVC, CancelledError, InvalidInputError, Monitor
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples
+from maxmargin.validation.examples import Examples
 from tests.core import oracles
 
 WAYS = [

@@ -15,11 +15,12 @@ from sklearn.calibration import CalibratedClassifierCV
 import maxmargin
 from maxmargin import SVC, InvalidInputError, ModelFileError, model_file
 from maxmargin.data.tables import Table
-from maxmargin.exchange.archive.container import read_container, write_container
-from maxmargin.exchange.sklearn_pipeline import convert
+from maxmargin.exchange.sklearn.pipeline import convert
 from maxmargin.fitted import solution
+from maxmargin.model_file.container import read_container, write_container
 from maxmargin.preprocessing.columns.text import Embedding, Texts
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.stored import samples
 from tests.stored.samples import CLASSES, TABLE, TABLE_ROWS, TEXTS, X, model_of
 from tests.tiny_encoder import write_encoder

@@ -18,12 +18,13 @@ from maxmargin import (
     OneClassSVM,
     Perceptron,
 )
-from maxmargin.exchange import onnx_graph
 from maxmargin.exchange.libsvm_export import write_libsvm
+from maxmargin.exchange.onnx import graph as onnx_graph
 from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
 from maxmargin.monitor import Monitor
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.service.exchange.peers import blobs, has_tied_votes, libsvm_predict, run_onnx
 
 DIVIDE = {"divide": 3}

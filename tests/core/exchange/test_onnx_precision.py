@@ -9,9 +9,10 @@ from sklearn.preprocessing import MinMaxScaler
 
 from maxmargin import SVC
 from maxmargin.exchange.onnx_file import write_onnx
-from maxmargin.exchange.sklearn_pipeline import convert
+from maxmargin.exchange.sklearn.pipeline import convert
 from maxmargin.monitor import Monitor
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64}
 

@@ -22,11 +22,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import maxmargin
 import maxmargin.svm
 from maxmargin import InvalidInputError, model_file
-from maxmargin.exchange import sklearn_pipeline
 from maxmargin.exchange.libsvm_export import write_libsvm
 from maxmargin.exchange.onnx_file import write_onnx
-from maxmargin.exchange.sklearn_pipeline import convert
-from maxmargin.inspection import SupportVectors
+from maxmargin.exchange.sklearn import pipeline as sklearn_pipeline
+from maxmargin.exchange.sklearn.pipeline import convert
+from maxmargin.explanation.inspection import SupportVectors
 from tests.core import oracles
 from tests.core.exchange.pipelines import AWKWARD, commonest, fit_on
 

@@ -14,7 +14,8 @@ from maxmargin.explanation import explain
 from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.core import oracles
 from tests.core.kernels.test_sources import assert_close, matrices, source_of
 from tests.core.oracles import FURTHER_KERNELS

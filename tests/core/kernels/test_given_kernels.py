@@ -14,7 +14,8 @@ from maxmargin.explanation import explain
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.model_file import save
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.core import oracles
 
 X, Y = oracles.classification(2, 330, 5, 3)

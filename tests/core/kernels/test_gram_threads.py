@@ -8,7 +8,7 @@ from maxmargin.data.splits import Folds
 from maxmargin.kernels.sources.gram import Gram
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples
+from maxmargin.validation.examples import Examples
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(6, size=600)

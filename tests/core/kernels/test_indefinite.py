@@ -6,7 +6,7 @@ from sklearn import svm
 
 import maxmargin
 import maxmargin.svm
-from maxmargin.exchange.sklearn_pipeline import convert
+from maxmargin.exchange.sklearn.pipeline import convert
 
 pytestmark = pytest.mark.filterwarnings("ignore::maxmargin.errors.MaxmarginWarning")
 

@@ -11,7 +11,8 @@ from maxmargin.model_file import save
 from maxmargin.preprocessing.columns.text import Embedding, Texts
 from maxmargin.preprocessing.text import embedding, sentence_encoder
 from maxmargin.preprocessing.text.sentence_encoder import EncoderFiles, SentenceEncoder
-from maxmargin.training import LINEAR_SHARE, Examples, Training
+from maxmargin.training.training import LINEAR_SHARE, Training
+from maxmargin.validation.examples import Examples
 from tests.tiny_encoder import WORDS, word_vectors, write_encoder
 
 Y = np.arange(40) % 2

@@ -9,7 +9,8 @@ import pytest
 
 from maxmargin import SVC, InvalidInputError, MaxmarginWarning, Monitor
 from maxmargin.data.tables import Categorical, Dates, Table
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 
 def trained(data, y):

@@ -15,7 +15,8 @@ from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
 from maxmargin.model_file import save
 from maxmargin.preprocessing.columns import indicator
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 RANDOM = np.random.default_rng(0)
 NOISE, SIZE = RANDOM.normal(size=(2, 90))

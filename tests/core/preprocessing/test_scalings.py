@@ -7,7 +7,8 @@ from maxmargin import RVR, SVR, InvalidInputError, Monitor, load
 from maxmargin.data.matrices import to_dense
 from maxmargin.model_file import save
 from maxmargin.preprocessing.preprocessor import Preprocessor
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 X = np.random.default_rng(0).lognormal(size=(101, 3))
 

@@ -9,14 +9,15 @@ from maxmargin.data.tables import Categorical, Table
 from maxmargin.exchange.libsvm_export import write_libsvm
 from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
-from maxmargin.inspection import describe_machine
+from maxmargin.explanation.inspection import describe_machine
 from maxmargin.model_file import save
 from maxmargin.preprocessing.columns.text import Texts, Tfidf
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.text import term_counts, tfidf
 from maxmargin.preprocessing.text.ngrams import words_of
 from maxmargin.runtime import chunks
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 FILLER = ["the", "parcel", "came", "on", "monday", "and", "it", "was", "really", "quite"]
 MOODS = ["dreadful", "splendid"]

@@ -9,7 +9,8 @@ from maxmargin.data.splits import Folds, Holdout
 from maxmargin.model_file import save
 from maxmargin.selection.best import BestSearch
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(22_000, 2))

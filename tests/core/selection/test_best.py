@@ -7,7 +7,8 @@ from maxmargin.selection.best import BestSearch
 from maxmargin.selection.leaderboard import simplest_of_equals
 from maxmargin.selection.operating_point import accurate_shift
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 
 X = np.random.default_rng(0).normal(size=(4000, 6))
 NOISE = np.random.default_rng(1).normal(size=4000)

@@ -10,7 +10,7 @@ from maxmargin.runtime import chunks
 from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.path import Path
 from maxmargin.selection.sharing import Sharing
-from maxmargin.training import Examples
+from maxmargin.validation.examples import Examples
 
 
 def walk(estimator, costs, n_features, form=np.asarray):

@@ -9,7 +9,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.selection import sharing
 from maxmargin.selection.grid import every_combination
 from maxmargin.selection.search import Search
-from maxmargin.training import Examples
+from maxmargin.validation.examples import Examples
 
 
 def scores(scale, multiclass, n_classes):

@@ -7,7 +7,8 @@ from maxmargin import SVC, SVR, Monitor
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.kernels.families import make_kernel
 from maxmargin.solvers.dual import samples
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from tests.core import oracles
 
 

@@ -216,7 +216,7 @@ def test_every_route_is_covered(client, service):
 
 
 def test_progress_shows_the_stage_and_the_time_left(service, monkeypatch):
-    monkeypatch.setattr("maxmargin.client.progress.DELAY_S", 0)
+    monkeypatch.setattr("maxmargin.runtime.progress.DELAY_S", 0)
     monkeypatch.setattr(sys, "stderr", screen := io.StringIO())
     monkeypatch.setitem(sys.modules, "ipykernel", None)
     with Client(str(service.base_url), on_warning=list) as client:

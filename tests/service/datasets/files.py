@@ -11,8 +11,8 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 
-from maxmargin_service.datasets.formats import read_file
-from maxmargin_service.datasets.formats.reading import ReadOptions, Request
+from maxmargin.io.formats import read_file
+from maxmargin.io.reading import ReadOptions, Request
 from maxmargin_service.settings import Settings
 
 
@@ -71,10 +71,9 @@ def read(content, file_name="", chosen=None, settings=None, **options):
     with tempfile.TemporaryDirectory() as folder:
         path, stored = Path(folder, "upload"), Path(folder, "stored")
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        request = Request(path, ReadOptions(**options), settings or default_settings())
-        chosen, (contents, inferred) = read_file(request, chosen, file_name)
-        answer = {"format": chosen, "warnings": request.notices, **inferred, **contents.describe()}
-        answer["n_rows"], answer["n_columns"] = contents.shape
+        request = Request(path, ReadOptions(**options), settings or default_settings(), path.parent)
+        dataset = read_file(request, chosen, file_name)
+        answer, contents = dataset.describe(), dataset.contents
         contents.save(stored)
         if contents.kind == "table":
             cells = [column.stored for column in contents.load(stored, answer).each_column()]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
-from maxmargin_service.datasets.formats import csv_lines
-from maxmargin_service.tables import cells, grid
+from maxmargin.io import csv_lines
+from maxmargin.tables import cells, grid
 from tests.service.datasets.files import read
 
 SEEDS = range(2)

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from maxmargin import InvalidInputError
+from maxmargin.exchange.libsvm.reader import read_model
 from maxmargin_service.cli import app
-from maxmargin_service.exchange.libsvm_reader import read_model
 from tests.service.exchange.peers import blobs, libsvm_predict, libsvm_rows, libsvm_train, run_onnx
 from tests.service.exchange.test_import import SETTINGS, imported, send
 from tests.service.harness import Version, ok, problem

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from maxmargin import SVC, InvalidInputError, Monitor
-from maxmargin.training import Examples, Training
+from maxmargin.training.training import Training
+from maxmargin.validation.examples import Examples
 from maxmargin_service.inference import batching
 
 

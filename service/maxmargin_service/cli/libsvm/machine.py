@@ -9,9 +9,9 @@ from scipy import sparse
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Prediction
-from maxmargin.exchange.libsvm_estimator import estimator_of
-from maxmargin.exchange.libsvm_fit import LibsvmFit, LibsvmSettings
-from maxmargin.exchange.libsvm_layout import CLASSIFIERS, MAX_LABEL, LibsvmModel, of_single_class
+from maxmargin.exchange.libsvm.estimator import estimator_of
+from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
+from maxmargin.exchange.libsvm.layout import CLASSIFIERS, MAX_LABEL, LibsvmModel, of_single_class
 from maxmargin.kernels.families.precomputed import Precomputed, places_of
 from maxmargin_service.cli.libsvm.files import Rows, widened
 

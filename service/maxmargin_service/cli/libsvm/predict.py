@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from maxmargin.exchange.libsvm_layout import CLASSIFIERS
+from maxmargin.exchange.libsvm.layout import CLASSIFIERS
+from maxmargin.exchange.libsvm.reader import read_layout
 from maxmargin.runtime.files import refuse_to_overwrite, replacing
 from maxmargin_service.cli.failure import fail
 from maxmargin_service.cli.libsvm.files import MAX_INDEX, read_rows
 from maxmargin_service.cli.libsvm.flags import QUIET, choice, parse
 from maxmargin_service.cli.libsvm.machine import predict
 from maxmargin_service.cli.libsvm.validation import describe_laplace, regression_scores
-from maxmargin_service.exchange.libsvm_reader import read_layout
 
 FLAGS = {"b": choice("1 to predict probabilities", 0, 2), "q": QUIET}
 MAX_CLASSES = 10_000

@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 from maxmargin.errors import listed
-from maxmargin.exchange.svm_scale import Range, Ranges
+from maxmargin.exchange.libsvm.scaling import Range, Ranges
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.runtime.files import refuse_to_overwrite, replacing
 from maxmargin_service.cli.failure import fail

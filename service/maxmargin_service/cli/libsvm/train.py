@@ -9,9 +9,9 @@ import numpy as np
 import typer
 
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
+from maxmargin.exchange.libsvm.layout import CLASSIFIERS, SVM_TYPES
 from maxmargin.exchange.libsvm_export import write_layout
-from maxmargin.exchange.libsvm_fit import LibsvmFit, LibsvmSettings
-from maxmargin.exchange.libsvm_layout import CLASSIFIERS, SVM_TYPES
 from maxmargin.fitted.machine import Machine
 from maxmargin.kernels.families import make_kernel
 from maxmargin.runtime.files import refuse_to_overwrite

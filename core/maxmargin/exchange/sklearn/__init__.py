@@ -1,0 +1,1 @@
+"""Converts scikit-learn's fitted pipelines into models, and checks that they agree."""

@@ -1,0 +1,111 @@
+"""One reader for each file format. A new format is a new file and a line in `READERS`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from maxmargin.errors import InvalidRequestError, listed
+from maxmargin.io import (
+    arff_file,
+    csv_file,
+    excel_file,
+    json_file,
+    jsonl_file,
+    libsvm_file,
+    npz_file,
+    parquet_file,
+)
+from maxmargin.io.contents import Dataset
+from maxmargin.io.other_formats import refuse_other_formats
+from maxmargin.io.reading import Reading, ReadOptions, Request, detect_encoding
+from maxmargin.io.unpacking import ZIP_START, unpacked, unzipped, zip_names
+
+HEAD_BYTES = 1 << 16
+CELLS = ("decimal", "date_order", "missing", "case_sensitive")  # the options of every table
+DIALECT = ("delimiter", "quote", "escape")
+WORKBOOK_START = re.compile(rb"PK.{28}(\[Content_Types\]|_rels/|xl/|docProps/)", re.DOTALL)
+COMMENTS = re.compile(r"(\s*(//|/\*|#|```).*\n)*")  # the JSON reader refuses these by name
+JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{]|\]\s*$)|\[\s*"[^\n]*\]\s*\n\s*\[)')
+
+
+class Reader(NamedTuple):
+    read: Callable[[Request], Reading]
+    suffixes: tuple[str, ...]
+    options: tuple[str, ...]
+
+
+READERS: dict[str, Reader] = {
+    "csv": Reader(csv_file.read, (".csv", ".tsv"), (*CELLS, "header", "encoding", *DIALECT)),
+    "excel": Reader(excel_file.read, (".xlsx", ".xlsm", ".xls"), (*CELLS, "header", "sheet")),
+    "parquet": Reader(parquet_file.read, (".parquet", ".pq"), CELLS),
+    "json": Reader(json_file.read, (".json",), (*CELLS, "header", "encoding")),
+    "jsonl": Reader(jsonl_file.read, (".jsonl", ".ndjson"), (*CELLS, "header", "encoding")),
+    "arff": Reader(arff_file.read, (".arff",), (*CELLS, "encoding")),
+    "libsvm": Reader(
+        libsvm_file.read, (".libsvm", ".svm"), ("encoding", "index_base", "n_features")
+    ),
+    "npz": Reader(npz_file.read, (".npz",), ()),
+}
+
+
+def read_file(request: Request, chosen: str | None, file_name: str) -> Dataset:
+    """`chosen` is a format. Without one, the content and then the file's name decide."""
+    scratch, limits = request.scratch, request.limits
+    path = unpacked(request.path, scratch, limits)
+    if _is_archive(path, chosen or _by_suffix(file_name)):
+        path, file_name = unzipped(path, scratch, limits, request.notices)
+        path = unpacked(path, scratch, limits)
+    request = replace(request, path=path)
+    chosen = chosen or _detect(path, file_name)
+    reader = READERS[chosen]
+    for option in ReadOptions.model_fields:
+        if getattr(request.options, option) not in (None, "") and option not in reader.options:
+            raise InvalidRequestError(
+                f"{option} does not apply to this file, which is read as {chosen}. Leave it out, "
+                "or name another format."
+            )
+    contents, inferred = reader.read(request)
+    return Dataset(contents, {"format": chosen, "warnings": request.notices, **inferred})
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(HEAD_BYTES)
+
+
+def _by_suffix(file_name: str) -> str:
+    suffixes = {*Path(file_name.lower()).suffixes}
+    return next((name for name, reader in READERS.items() if suffixes & {*reader.suffixes}), "csv")
+
+
+def _is_archive(path: Path, named: str) -> bool:
+    """Whether the file is a zip around a data file. Workbooks and npz are zips of their own."""
+    if not ZIP_START.match(head := _head(path)) or WORKBOOK_START.match(head):
+        return False
+    refuse_other_formats(head, names := zip_names(path), listed(READERS))
+    if not names:
+        return named not in ("excel", "npz") and b".npy" not in head[:100]
+    return not (excel_file.is_workbook(path) or any(name.endswith(".npy") for name in names))
+
+
+def _detect(path: Path, file_name: str) -> str:
+    head, named = _head(path), _by_suffix(file_name)
+    refuse_other_formats(head, zip_names(path) if ZIP_START.match(head) else [], listed(READERS))
+    if head.startswith(b"PK\x03\x04"):
+        is_workbook = named == "excel" or WORKBOOK_START.match(head) or excel_file.is_workbook(path)
+        return "excel" if is_workbook else "npz"
+    if head.startswith(excel_file.XLS_START):
+        return "excel"
+    if head.startswith(b"PAR1") and (named == "parquet" or b"\0" in head):
+        return "parquet"
+    text = head.decode(detect_encoding(head), errors="replace").removeprefix("\ufeff")
+    if JSON_START.match(COMMENTS.sub("", text, count=1)):
+        return "jsonl" if named == "jsonl" or jsonl_file.resembles(text) else "json"
+    if arff_file.resembles(text):
+        return "arff"
+    if libsvm_file.resembles(text):
+        return "libsvm"
+    # Many programs export plain text under the name .xls.
+    return "csv" if named == "excel" else named

@@ -1,0 +1,121 @@
+"""Reads the data that a Python caller gives: a file's path, a frame, a matrix or a list of rows."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from maxmargin.data.fields import validated
+from maxmargin.data.frames import column_labels, plain_cells, write_parquet
+from maxmargin.errors import InvalidInputError, MaxmarginError, Notice, listed, quoted, warn
+from maxmargin.estimators.parameters import plain
+from maxmargin.io.contents import Dataset, Source
+from maxmargin.io.formats import READERS, read_file
+from maxmargin.io.npz_file import checked_labels, checked_matrix
+from maxmargin.io.reading import ReadOptions, Request
+from maxmargin.runtime.files import rereadable
+from maxmargin.runtime.limits import Limits
+from maxmargin.tables.contents import TableContents
+
+# The remedies are worded for an upload, whose query takes the keywords of `read_table`.
+IN_PYTHON = {
+    r"\?([a-z_]+=)": r"\1",
+    r"([Uu])pload (it|the file) (again|with)": r"read \2 \3",
+    r"The upload is empty\..*": "The file is empty.",
+}
+
+
+def read_table(source: Any, *, format: str | None = None, **options: Any) -> Dataset:  # noqa: A002
+    """Reads a file, or a pandas or polars frame, as the service reads an upload.
+
+    The options are an upload's, such as `decimal=","`, `header=False` or `missing=["-999"]`.
+    `train` and a model's methods take the result in place of the file.
+    """
+    with reporting(stacklevel=2) as notices:
+        dataset = _read(source, format, options)
+        notices += dataset.warnings
+    return dataset
+
+
+def as_source(data: Any, reading: Mapping[str, Any] | None, notices: list[Notice]) -> Source:
+    """`reading` holds the keywords of `read_table`."""
+    if isinstance(data, str | os.PathLike) or column_labels(data) is not None:
+        options = dict(reading or {})
+        dataset = _read(data, options.pop("format", None), options)
+        notices += dataset.warnings
+        return dataset
+    if reading:
+        raise InvalidInputError("reading is for a file or a frame. Leave it out.")
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, list | tuple) and len(data):
+        return list(plain(data))
+    return Dataset(checked_matrix(data, Limits()))
+
+
+def as_dataset(data: Any, reading: Mapping[str, Any] | None, notices: list[Notice]) -> Dataset:
+    if isinstance(source := as_source(data, reading, notices), list):
+        raise InvalidInputError("This takes a file, a frame or a matrix. For a list, use predict.")
+    return source
+
+
+def as_y(y: Any) -> Any:
+    """Returns an array of numbers, or else a list of JSON values with None where one is missing."""
+    if y is None:
+        return None
+    is_table = column_labels(y) is not None
+    if isinstance(y, np.ndarray) or is_table:
+        if (array := np.asarray(y)).dtype.kind in "biuf":
+            return checked_labels(array, len(array))
+        y = array[:, 0] if array.shape[1:] == (1,) else array
+    return plain(plain_cells(y))
+
+
+@contextmanager
+def reporting(stacklevel: int) -> Iterator[list[Notice]]:
+    """Raises the notices that it collects as warnings, and words remedies for a Python caller."""
+    notices: list[Notice] = []
+    try:
+        yield notices
+    except MaxmarginError as error:
+        error.args = (detail := _in_python(error.detail),)
+        error.detail = detail
+        raise
+    warn(_reworded(notices), stacklevel=stacklevel + 2)
+
+
+def _reworded(notices: Iterable[Notice]) -> list[Notice]:
+    distinct = {notice["detail"]: notice["code"] for notice in notices}
+    return [Notice(code=code, detail=_in_python(detail)) for detail, code in distinct.items()]
+
+
+def _in_python(detail: str) -> str:
+    for pattern, replacement in IN_PYTHON.items():
+        detail = re.sub(pattern, replacement, detail)
+    return detail
+
+
+def _read(source: Any, chosen: str | None, options: dict[str, Any]) -> Dataset:
+    if chosen not in (None, *READERS):
+        raise InvalidInputError(f"format must be one of {listed(READERS)}, not {quoted(chosen)}.")
+    if isinstance(markers := options.get("missing"), list | tuple):
+        options = options | {"missing": ",".join(map(str, markers))}
+    checked = validated(ReadOptions, options)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if column_labels(source) is not None:
+            write_parquet(source, path := scratch / "frame.parquet")
+        elif isinstance(source, str | os.PathLike):
+            path = rereadable(Path(source), scratch)
+        else:
+            raise InvalidInputError(f"Give a file's path or a frame, not {type(source).__name__}.")
+        dataset = read_file(Request(path, checked, Limits(), scratch), chosen, path.name)
+        if isinstance(table := dataset.contents, TableContents):  # whose cells may be in scratch
+            return replace(dataset, contents=replace(table, cells=table.cells.in_memory()))
+        return dataset

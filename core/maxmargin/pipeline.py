@@ -1,0 +1,126 @@
+"""A pipeline is a fitted estimator with the preprocessing of its rows and of its target."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from maxmargin.data.checks import require_choice
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.tables import Data
+from maxmargin.data.targets import MAX_TARGET, Labels, RegressionTargets, Targets
+from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.estimators.base import Estimator, Prediction, join_predictions
+from maxmargin.monitor import Monitor
+from maxmargin.preprocessing.columns.text import cut_by_text
+from maxmargin.preprocessing.preprocessor import Preprocessor
+from maxmargin.preprocessing.scaling import Scale, fit_scale
+from maxmargin.runtime.chunks import prediction_chunks
+
+TARGET_TRANSFORMS = ("log",)
+STANDARDISING = ("standard", "robust", "quantile")  # the scales that also standardise a target
+MAX_LOG = math.log(MAX_TARGET)
+
+
+class TargetScale(NamedTuple):
+    """A regressor learns (t − shift) / divisor, where t is the target or log(target + offset)."""
+
+    shift: float = 0.0
+    divisor: float = 1.0
+    log_offset: float | None = None  # None if no logarithm is taken
+
+    @classmethod
+    def fit(cls, targets: RegressionTargets, scale: Scale, transform: str | None) -> Self:
+        values, offset = targets.values, None
+        if transform == "log":
+            offset = (
+                0.0 if values.all() else float(values[values > 0].min(initial=values.max() or 1))
+            )
+            values = np.log(values + offset)
+        if scale not in STANDARDISING:
+            return cls(log_offset=offset)
+        shift, divisor = fit_scale("standard", values[:, None], targets.row_weights)
+        return cls(float(shift[0]), float(divisor[0]), offset)
+
+    def apply(self, labels: Labels) -> Floats:
+        values = labels.astype(np.float64)
+        if self.log_offset is not None:  # a row of weight 0 may have any target
+            values = np.log(np.maximum(values + self.log_offset, np.finfo(float).tiny))
+        return (values - self.shift) / self.divisor
+
+    def restore(self, prediction: Prediction) -> Prediction:
+        """The prediction in the user's units. Decision values stay those of t, which add up."""
+        if self == (0, 1, None):
+            return prediction
+        labels, values, std = prediction.labels, prediction.decision_values, prediction.std
+        labels, slope = labels * self.divisor + self.shift, np.array(self.divisor)
+        if self.log_offset is not None:
+            labels = np.exp(np.minimum(labels, MAX_LOG))
+            labels, slope = labels - self.log_offset, slope * labels
+        return Prediction(
+            labels=labels,
+            decision_values=None if values is None else values * self.divisor + self.shift,
+            std=None if std is None else std * slope,
+        )
+
+
+def check_target_transform(transform: str, targets: Targets, row_numbers: Indices) -> None:
+    require_choice("target_transform", transform, TARGET_TRANSFORMS)
+    if not isinstance(targets, RegressionTargets):
+        raise InvalidInputError(
+            'target_transform is for regression. Leave it out, or use the estimator type "svr".',
+            code="invalid_parameter",
+        )
+    if len(negative := np.flatnonzero(targets.values < 0)):
+        raise InvalidInputError(
+            f"The target of row {row_numbers[targets.rows[negative[0]]]} is "
+            f"{targets.values[negative[0]]:g}, which has no logarithm. Leave target_transform out.",
+            code="negative_value",
+        )
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    preprocessor: Preprocessor
+    estimator: Estimator[Any]
+    target_scale: TargetScale
+
+    @property
+    def row_cost(self) -> float:
+        return self.preprocessor.row_cost + self.estimator.row_cost
+
+    def encode(self, data: Data, notices: list[Notice]) -> Matrix:
+        """The rows as the estimator sees them."""
+        return self.preprocessor.transform(data, notices)
+
+    def apply(
+        self,
+        data: Data,
+        notices: list[Notice],
+        monitor: Monitor | None = None,
+        *,
+        keep: Collection[str] | None = None,
+    ) -> Prediction:
+        """With `keep`, the prediction has only its labels and those fields, and costs no more."""
+        parts = self.apply_in_chunks(data, notices, monitor)
+        return join_predictions([part if keep is None else part.only(keep) for _, part in parts])
+
+    def apply_in_chunks(
+        self, data: Data, notices: list[Notice], monitor: Monitor | None = None
+    ) -> Iterator[tuple[slice, Prediction]]:
+        """Chunks bound the memory of the answers, and of sparse rows that are made dense."""
+        estimator, kernel = self.estimator, self.estimator.solution_.functions.kernel
+        cells = max(self.preprocessor.row_cells, estimator.row_cells)
+        chunks = cut_by_text(
+            data, prediction_chunks(data.shape[0], cells=cells, cost=self.row_cost)
+        )
+        found: list[Notice] = []
+        for rows in chunks:
+            if monitor is not None:
+                monitor.raise_if_cancelled()
+            x = self.encode(data[rows] if len(chunks) > 1 else data, found)
+            kernel.check_rows(x, range(rows.start, data.shape[0]), self.preprocessor.encoded_name)
+            yield rows, self.target_scale.restore(estimator.answer(x))
+        notices += {notice["detail"]: notice for notice in found}.values()

@@ -1,0 +1,57 @@
+"""Progress bars with the time left, on a terminal and in a notebook."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+from maxmargin.monitor import Monitor
+
+DELAY_S = 0.5  # so that quick work draws nothing
+REDRAW_S = 0.1
+JOB_FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+
+
+def is_watched() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def upload_bar(size: int, *, shown: bool) -> Any:
+    return _bar(shown, desc="upload", total=size, unit="B", unit_scale=True)
+
+
+def job_bar(*, shown: bool) -> Any:
+    return _bar(shown, desc="queued", total=1, bar_format=JOB_FORMAT, smoothing=0, miniters=0)
+
+
+def _bar(shown: bool, **options: Any) -> Any:
+    return tqdm(disable=not shown, leave=False, delay=DELAY_S, **options)
+
+
+@contextmanager
+def showing_progress(monitor: Monitor, shown: bool | None) -> Iterator[None]:
+    """Draws from another thread, so that Ctrl-C reaches the work. None draws if someone watches."""
+    if not (is_watched() if shown is None else shown):
+        yield
+        return
+    done = threading.Event()
+
+    def draw() -> None:
+        while not done.wait(REDRAW_S):
+            show_stage(bar, *monitor.progress[:2])
+
+    with job_bar(shown=True) as bar:
+        (painter := threading.Thread(target=draw, daemon=True)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            painter.join()
+
+
+def show_stage(bar: Any, stage: str, fraction: float) -> None:
+    bar.set_description_str(stage, refresh=False)
+    bar.update(min(1, fraction) - bar.n)

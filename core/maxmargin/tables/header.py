@@ -1,0 +1,176 @@
+"""Tells a line of names from a row, by how unlike the rows below it is.
+
+Text above numbers is a name, and so is a value that a column of categories never has. Names may
+also be numbers, such as years or wavelengths: those stand out by their order and their size.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from maxmargin.data.matrices import Floats
+from maxmargin.tables.cell_rules import CellRules
+from maxmargin.tables.dates import is_date
+from maxmargin.tables.numbers import parse_with_either_mark
+
+COMPARED_COLUMNS = 50  # at each end of a wide table
+MIN_ROWS_FOR_RANGE = 5
+POSSIBLE, LIKELY, CERTAIN = 2, 3, 4  # points for a line of numbers to be names
+YEARS = (1800, 2100)
+PLAIN_NUMBER = re.compile(r"[\d\s.,\u066b+-]*\d(?:[eE][+-]?\d+)?\s*")
+
+
+class Verdict(NamedTuple):
+    is_header: bool
+    is_certain: bool = True
+
+
+class Evidence(NamedTuple):
+    """Of the first line's filled cells."""
+
+    n_unlike: int  # text above numbers or dates, or a date above numbers
+    n_alike: int  # a number above numbers, or a date above dates
+    n_new: int  # above categories that lack it
+    n_known: int
+    n_short: int  # a word above phrases
+    has_values: bool  # any number or date
+    numbers: Floats  # the columns of `n_alike` that hold numbers, the first line included
+
+
+def judge(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRules) -> Verdict:
+    found = _evidence(top, body, rules)
+    # pandas and R leave the corner above their index empty.
+    has_corner = bool(body) and not top[0].strip() and _is_index([row[0] for row in body])
+    numbered = _judge_numbers(found.numbers, has_corner=has_corner)
+    if found.n_unlike:
+        votes = found.n_unlike + found.n_new
+        is_certain = numbered.is_header or (votes > found.n_known and votes >= found.n_alike)
+        return Verdict(votes >= found.n_known, is_certain or votes < found.n_known)
+    if found.n_known:
+        return Verdict(False, not numbered.is_header and found.n_new <= found.n_known)
+    if found.n_new and not found.n_alike:
+        return Verdict(True)
+    if found.n_new and not numbered.is_header:
+        names = found.numbers[0]
+        ascend = len(names) > 1 and not (names % 1).any() and bool((np.diff(names) > 0).all())
+        return Verdict(ascend, ascend and not numbered.is_certain)
+    if found.has_values:
+        return numbered
+    return Verdict(True, has_corner or found.n_short > 0 or len(body) < MIN_ROWS_FOR_RANGE)
+
+
+def is_second_header(
+    line: Sequence[str], body: Sequence[Sequence[str]], rules: CellRules, min_names: int = 1
+) -> bool:
+    """Whether the line holds no value at all, as one of units or of a survey's questions."""
+    if any(map(PLAIN_NUMBER.fullmatch, line)):
+        return False
+    found = _evidence(line, body, rules)
+    return found.n_unlike >= min_names and not (found.n_alike or found.n_known)
+
+
+def _is_index(cells: list[str]) -> bool:
+    """Whether all differ, and none is empty or a fraction."""
+    distinct = {cell.strip() for cell in cells} - {""}
+    numbers = (cell for cell in distinct if PLAIN_NUMBER.fullmatch(cell) and not is_date(cell))
+    return len(distinct) == len(cells) and all(cell.isdigit() for cell in numbers)
+
+
+def could_name_rows(body: Sequence[Sequence[str]]) -> bool:
+    """Whether a header that is one name short lacks the first, as R writes it."""
+    if _is_index([row[0] for row in body]):
+        return True
+    is_text = [not PLAIN_NUMBER.fullmatch(cell) for cell in body[0]]
+    return is_text[0] and not any(is_text[1:])
+
+
+def _evidence(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRules) -> Evidence:
+    places = _compared_places(top)
+    lines = ([line[at].strip() for at in places] for line in (top, *body))
+    cells = pl.Series(list(chain.from_iterable(lines)), dtype=pl.String)
+    shape = (1 + len(body), len(places))
+    numbers = parse_with_either_mark(cells).reshape(shape)
+    is_marker = rules.is_marker(cells).to_numpy().reshape(shape)
+    present = ~(is_marker | np.isin(numbers, rules.missing_numbers))
+    numbers[~present] = np.nan
+    texts = np.array(cells.str.to_lowercase().to_list(), dtype=object).reshape(shape)
+    is_word = np.isnan(numbers) & present
+    dates = np.zeros(shape, dtype=bool)
+    dates[is_word] = list(map(is_date, texts[is_word]))
+    numeric = ~np.isnan(numbers)
+    n_present = present[1:].sum(axis=0)
+    compared = present[0] & (n_present > 0)
+    of_numbers = compared & (numeric[1:].sum(axis=0) > n_present / 2)
+    of_dates = compared & (dates[1:].sum(axis=0) > n_present / 2)
+    alike = (of_numbers & numeric[0]) | (of_dates & dates[0])
+    n_new = n_known = n_short = 0
+    for at in np.flatnonzero(compared & ~of_numbers & ~of_dates):
+        name, column = texts[0, at], texts[1:, at][present[1:, at]]
+        if len(distinct := set(column)) <= len(column) / 2:
+            n_new, n_known = n_new + (name not in distinct), n_known + (name in distinct)
+        n_short += " " not in name and all(" " in text for text in distinct)
+    n_alike = int(alike.sum())
+    n_unlike = int((of_numbers | of_dates).sum()) - n_alike
+    has_values = bool((numeric[0] | dates[0]).any())
+    numbers[np.isinf(numbers)] = np.nan
+    alike_numbers = numbers[:, of_numbers & ~np.isnan(numbers[0])]
+    return Evidence(n_unlike, n_alike, n_new, n_known, n_short, has_values, alike_numbers)
+
+
+def _compared_places(top: Sequence[str]) -> list[int]:
+    """A wide table's two ends, and some of the columns between that have text on top."""
+    middle = range(COMPARED_COLUMNS, len(top) - COMPARED_COLUMNS)
+    named = [at for at in middle if top[at][:1].isalpha()][:COMPARED_COLUMNS]
+    return sorted({*(at for at in range(len(top)) if at not in middle), *named})
+
+
+def _judge_numbers(numbers: Floats, *, has_corner: bool) -> Verdict:
+    """Whether the first row of `numbers` names the columns. Each sign of that gives points."""
+    top, body = numbers[0], numbers[1:]
+    if len(set(top.tolist())) < len(top) or not body.size:
+        return Verdict(False)
+    with np.errstate(over="ignore", invalid="ignore"):
+        points = _order_points(numbers, has_corner=has_corner) + _size_points(top, body)
+    if len(body) < MIN_ROWS_FOR_RANGE and points < LIKELY:
+        return Verdict(False)
+    return Verdict(points >= LIKELY, not POSSIBLE <= points < CERTAIN)
+
+
+def _order_points(numbers: Floats, *, has_corner: bool) -> int:
+    """For names that count, or go in even steps or in order, where the rows do not."""
+    top, length = numbers[0], numbers.shape[1]
+    counts = bool((top == np.arange(length)).all())
+    points = 2 * has_corner + (counts and (has_corner or length > 1))
+    if length < 3:
+        return points
+    steps = np.diff(numbers[:, :COMPARED_COLUMNS], axis=1)
+    ordered = abs(np.sign(steps).sum(axis=1)) == steps.shape[1]
+    even = ordered & np.isclose(steps, steps[:, :1], rtol=0.1, atol=0).all(axis=1)
+    is_exact = bool(np.allclose(steps[0], steps[0, 0], rtol=1e-6, atol=0))
+    if even[0] and (is_exact or length > 3) and even[1:].mean() < 0.5:
+        is_fine = is_exact and (abs(steps[1:]) > 10 * abs(steps[0, 0])).mean() > 0.5
+        return points + min(length - 2, CERTAIN) + is_fine * 2
+    if ordered[0] and ordered[1:].mean() < 0.5:
+        return points + min(length // 3, CERTAIN)
+    return points
+
+
+def _size_points(top: Floats, body: Floats) -> int:
+    """For years above other numbers, whole numbers above fractions, and outliers."""
+
+    def are_years(numbers: Floats) -> np.ndarray:
+        return np.isin(numbers, np.arange(*YEARS))
+
+    fractions = (body % 1 > 0).sum(axis=0) > 0.7 * np.isfinite(body).sum(axis=0)
+    outlying = fractions & (top % 1 == 0) & (len(body) > 1)
+    if len(body) >= MIN_ROWS_FOR_RANGE:
+        low, high = np.fmin.reduce(body), np.fmax.reduce(body)
+        outlying |= (top < low - (high - low)) | (top > high + (high - low))
+    points = min(len(top) - 1, LIKELY) if outlying.all() else 2 * (outlying.mean() > 0.7)
+    if are_years(top).all() and are_years(body).mean() < 0.3:
+        points += min(len(top) + 1, CERTAIN) if len(top) > 1 else 2 * outlying.all()
+    return int(points)

@@ -1,0 +1,129 @@
+"""From a request to the library's `Training`, `Search` or `Update`.
+
+Building one makes every check that needs no fit.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from maxmargin.data.splits import Folds, Holdout
+from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, advised
+from maxmargin.estimators import ESTIMATORS
+from maxmargin.inference.alignment import Signature, aligned_examples
+from maxmargin.io.contents import Source
+from maxmargin.model import Model
+from maxmargin.runtime.limits import Limits
+from maxmargin.scoring.goals import Goal
+from maxmargin.selection.best import BestSearch
+from maxmargin.selection.search import Search
+from maxmargin.tables.labels import is_quantity
+from maxmargin.training.estimator_fields import EstimatorFields, build_estimator
+from maxmargin.training.fields import Divide, FitFields, TrainFields, Validation
+from maxmargin.training.roles import Selection, select_examples
+from maxmargin.training.search_fields import search_settings
+from maxmargin.training.size_checks import check_memory, check_one_hot_width
+from maxmargin.training.text_fields import defaults_for_text
+from maxmargin.training.training import Training
+from maxmargin.training.updating import Update
+from maxmargin.validation.examples import Examples
+
+DEFAULT_NU = advised(
+    "default_nu",
+    "With the default nu of 0.5, half of the training rows count as outliers.",
+    "Set estimator.nu to the share that you expect, such as 0.05.",
+)
+
+
+def plan_training(
+    source: Source, y: Any, request: TrainFields, limits: Limits, second: Source | None = None
+) -> Training:
+    """`second` is the data that `validation.dataset` names."""
+    notices: list[Notice] = []
+    fields = request.estimator or EstimatorFields()
+    search, validating = request.searching, request.validating
+    named_type = fields.type or (search and search.first_type)
+    task = ESTIMATORS[named_type].task if named_type else None
+    selection = select_examples(source, y, request, task, limits, notices)
+    type_name = named_type or _default_type(selection, notices)
+    given = {*fields.model_dump(exclude_none=True), *(search.varied if search else ())}
+    if "type" not in (search.varied if search else ()):
+        fields = fields.model_copy(
+            update=defaults_for_text(selection.examples.data, type_name, given)
+        )
+    make: Callable[..., Training]
+    if search is None:
+        if validating.nested:
+            raise InvalidRequestError(
+                "validation.nested is for a search. Without one, leave it out."
+            )
+        if type_name == "one_class" and "nu" not in given:
+            notices.append(DEFAULT_NU)
+        make = partial(Training, estimator=build_estimator(fields, type_name, limits))
+    else:
+        settings = search_settings(search, fields, type_name, limits)
+        kind = BestSearch if search.strategy == "best" else Search
+        make = partial(kind, **settings, nested=bool(validating.nested))
+    task, kernel = ESTIMATORS[type_name].task, dict(fields).get("kernel")
+    signature = Signature.of_examples(selection.examples, selection.origin, task, kernel)
+    if signature.classes is not None and len(signature.classes) > limits.max_classes:
+        cause = (
+            f"The target has {len(signature.classes)} different values, above the "
+            f"{limits.max_classes} classes that MAXMARGIN_MAX_CLASSES allows."
+        )
+        remedy = 'Check that it is the right column; for a quantity, use the estimator type "svr".'
+        raise InvalidInputError.of(advised("too_many_classes", cause, remedy, suggested=["svr"]))
+    check_one_hot_width(selection.examples.data, limits)
+    check_memory(selection.examples.data, type_name, dict(fields), limits)
+    return make(
+        examples=selection.examples,
+        group=validating.group,
+        time=validating.time,
+        repeats=validating.repeats or 1,
+        target_transform=request.target_transform,
+        scale=request.scale.model_dump() if isinstance(request.scale, Divide) else request.scale,
+        validation=_validation(request, second, signature, notices),
+        goal=Goal(**request.goal.model_dump()) if request.goal else None,
+        seed=request.seed,
+        origin=selection.origin,
+        notices=notices,
+    )
+
+
+def plan_update(model: Model, source: Source, y: Any, request: FitFields) -> Update:
+    notices: list[Notice] = []
+    examples = aligned_examples(
+        Signature.of_model(model), source, y, notices, target=request.target, weight=request.weight
+    )
+    return Update(model, examples, notices=notices)
+
+
+def _default_type(selection: Selection, notices: list[Notice]) -> str:
+    labels = selection.examples.labels
+    if labels is None or labels.dtype.kind not in "iuf" or selection.target_type == "categorical":
+        return "svc"
+    distinct = np.unique(labels)
+    is_regression = is_quantity(distinct)
+    if len(distinct) > 2 and not (distinct % 1).any():
+        taken, other = ("a quantity", "svc") if is_regression else ("classes", "svr")
+        cause = (
+            f"The target has {len(distinct)} different whole numbers, which were taken as {taken}."
+        )
+        remedy = f'If that is wrong, set estimator.type to "{other}".'
+        notices.append(advised("task_guessed", cause, remedy, suggested=[other]))
+    return "svr" if is_regression else "svc"
+
+
+def _validation(
+    request: TrainFields, second: Source | None, signature: Signature, notices: list[Notice]
+) -> Folds | Holdout | Examples | Literal["auto", "none"]:
+    asked = request.validation
+    if not isinstance(asked, Validation):
+        return asked or "auto"
+    if second is not None:
+        return aligned_examples(signature, second, None, notices)
+    if asked.holdout is not None:
+        return Holdout(asked.holdout)
+    return "auto" if asked.folds is None else Folds(asked.folds)

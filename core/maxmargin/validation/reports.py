@@ -1,0 +1,132 @@
+"""A pipeline's scores and curves on many rows, within the time limit."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.tables import Data
+from maxmargin.data.targets import Labels, as_targets
+from maxmargin.errors import Notice
+from maxmargin.estimators.base import Estimator, Prediction, join_predictions
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.monitor import Monitor, OutOfTimeError
+from maxmargin.pipeline import Pipeline
+from maxmargin.runtime.chunks import row_chunks
+from maxmargin.scoring.curves import prediction_curves, row_margins
+from maxmargin.scoring.evaluation import over_classes, scored_fields
+from maxmargin.scoring.goals import Goal, evaluate_at_best, evaluate_for
+from maxmargin.scoring.intervals import Residuals
+from maxmargin.validation.examples import Examples
+
+TRAINING_METRICS_COST = 3e10  # multiply-adds, above which a sample stands in
+MIN_SAMPLE = 2000
+
+Scorable: TypeAlias = tuple[Prediction, Floats | None]  # with the rows' margins, for the curves
+
+
+def training_metrics(
+    pipeline: Pipeline,
+    examples: Examples,
+    rows: Indices,
+    seed: int,
+    monitor: Monitor,
+    goal: Goal | None = None,
+) -> dict[str, Any]:
+    """The scores on these rows, or on a sample if all would cost too much or pass the limit."""
+    affordable = max(MIN_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
+    chosen, rng, parts = rows, np.random.default_rng(seed), []
+    if affordable < len(rows):
+        chosen = np.sort(rng.choice(rows, affordable, replace=False))
+    if math.isfinite(monitor.deadline) and len(_chunks(pipeline, len(chosen))) > 1:
+        data = examples.data[chosen := rng.permutation(chosen)]  # any first few are a fair sample
+    else:
+        data = examples.take(chosen).data
+    with suppress(OutOfTimeError):
+        for part in predict_in_time(pipeline, data, examples.labels_at(chosen), [], monitor):
+            parts.append(part)
+    chosen = chosen[: sum(len(prediction.labels) for prediction, _ in parts)]
+    scores = report_on(pipeline.estimator, examples.labels_at(chosen), parts, goal)
+    return {"sampled": len(chosen) < len(rows), **scores}
+
+
+def _chunks(pipeline: Pipeline, n_rows: int) -> list[slice]:
+    return row_chunks(n_rows, cells=pipeline.estimator.row_cells, cost=pipeline.row_cost)
+
+
+def predict_in_time(
+    pipeline: Pipeline, data: Data, labels: Labels | None, notices: list[Notice], monitor: Monitor
+) -> Iterator[Scorable]:
+    """Each chunk of the rows, until the time limit raises `OutOfTimeError`."""
+    estimator, chunks = pipeline.estimator, _chunks(pipeline, data.shape[0])
+    has_margins = labels is not None or not isinstance(estimator, Classifier)
+    # Saved chunks serve only the very same model.
+    monitor.journal.depend_on(np.append(estimator.intercept_, pipeline.row_cost))
+    entry_of = monitor.journal.next_step()
+    for rows in monitor.in_time(monitor.counting(chunks)):
+        entry = entry_of(rows.start)
+        if (result := entry.result()) is None:
+            found: list[Notice] = []
+            part = pipeline.apply(data[rows] if len(chunks) > 1 else data, found, monitor)
+            truth = None if labels is None else labels[rows]
+            margins = row_margins(estimator, truth, part) if has_margins else None
+            entry.finish(result := (part.only(scored_fields(estimator)), margins, found))
+        part, margins, found = result
+        notices += [notice for notice in found if notice not in notices]
+        yield part, margins
+
+
+def report_on(
+    estimator: Estimator[Any], labels: Labels | None, parts: list[Scorable], goal: Goal | None
+) -> dict[str, Any]:
+    """With a goal, the rows choose the threshold unless the estimator already has one."""
+    margins = [margins for _, margins in parts if margins is not None]
+    prediction = join_predictions([prediction for prediction, _ in parts])
+    is_open = getattr(estimator, "threshold_", None) is None
+    scores = (evaluate_at_best if is_open else evaluate_for)(goal, estimator, labels, prediction)
+    joined = np.concatenate(margins) if margins else None
+    return scores | attachments(estimator, labels, prediction, margins=joined)
+
+
+def attachments(
+    estimator: Estimator[Any],
+    labels: Labels | None,
+    prediction: Prediction,
+    classes: Labels | None = None,
+    margins: Floats | None = None,
+) -> dict[str, Any]:
+    """What travels with the scores, as plain values, until a model keeps it apart from them."""
+    attached = {"curves": prediction_curves(estimator, labels, prediction, classes, margins)}
+    if estimator.task == "regression":
+        truth = as_targets(labels, len(prediction.labels))
+        attached["residuals"] = Residuals.fit(truth, prediction.labels).to_state()
+    return attached
+
+
+def predict_held_out(
+    pipeline: Pipeline, data: Data, classes: Labels | None, monitor: Monitor
+) -> Prediction:
+    """What scoring needs, over the `classes` of all the data, which a fold may partly lack."""
+    chunks = predict_in_time(pipeline, data, None, [], monitor)
+    prediction = join_predictions([part for part, _ in chunks])
+    return over_classes_of(pipeline.estimator, prediction, classes)
+
+
+def predict_encoded(estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
+    """What scoring needs, for rows as the estimator sees them."""
+    chunks = row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost)
+    fields = scored_fields(estimator)
+    return join_predictions(
+        [estimator.answer(x[at]).only(fields) for at in monitor.in_time(chunks)]
+    )
+
+
+def over_classes_of(
+    estimator: Estimator[Any], prediction: Prediction, classes: Labels | None
+) -> Prediction:
+    if isinstance(estimator, Classifier) and classes is not None:
+        return over_classes(prediction, estimator.classes_, classes)
+    return prediction
