@@ -33,7 +33,7 @@ RELEASED_IMPORTS = [
     "maxmargin.explanation:explain",
     "maxmargin.selection.grid:every_combination",
     "maxmargin.selection.search:Search",
-    "maxmargin.training.training:Examples",
+    "maxmargin.training:Examples",
 ]
 
 

@@ -208,7 +208,7 @@ def test_awkward_categories(tmp_path, case, unknown):
     model = through_a_file(fitted, tmp_path)
     as_sent = frame.astype(object).where(frame.notna(), None).to_dict("records")
     for rows in (frame, as_sent):
-        values = model.decision_values(rows)[:, 0]
+        values = np.asarray(model.decision_values(rows))[:, 0]
         np.testing.assert_allclose(values, fitted.decision_function(frame), atol=1e-5)
 
 

@@ -81,7 +81,7 @@ CELLS = {
 )
 def test_a_model_takes_a_frame_by_name(mixed, frame):
     rows = [dict(zip(CELLS, row, strict=True)) for row in zip(*CELLS.values(), strict=True)]
-    assert mixed.decision_values(frame).tolist() == mixed.decision_values(rows).tolist()
+    np.testing.assert_array_equal(mixed.decision_values(frame), mixed.decision_values(rows))
 
 
 def test_a_frame_with_other_columns_is_reported(mixed):

@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import maxmargin
 from maxmargin import SVC, CancelledError, Goal, InvalidInputError, MaxmarginWarning, Monitor
@@ -180,8 +180,10 @@ def test_the_summary_is_short_and_has_no_terminal_code():
 @pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
 def test_the_automatic_estimators_work_in_scikit_learns_tools():
     assert cross_val_score(maxmargin.AutoSVC(), X, SPECIES, cv=3).min() > 0.95
-    is_adelie = SPECIES == "Adelie"
-    assert cross_val_score(maxmargin.AutoSVC(), X, is_adelie, cv=2, scoring="roc_auc").min() > 0.95
+    is_adelie, folds = SPECIES == "Adelie", KFold(2, shuffle=True, random_state=0)
+    assert (
+        cross_val_score(maxmargin.AutoSVC(), X, is_adelie, cv=folds, scoring="roc_auc").min() > 0.95
+    )
     grid = {"estimator": [{"C": 1e-3}, {"C": 10}]}
     weighed = FRAME.dropna().sample(frac=1, random_state=0)
     x, mass = weighed.drop(columns="body_mass_g"), weighed["body_mass_g"]
