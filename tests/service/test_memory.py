@@ -4,7 +4,7 @@ import weakref
 import numpy as np
 import pytest
 
-from maxmargin.runtime.memory import MB, RELEASE_FROM_BYTES, Leftovers, cgroup_limits
+from maxmargin.runtime.memory import MB, RELEASE_FROM_BYTES, HeapTrimmer, cgroup_limits
 from maxmargin_service import settings
 from maxmargin_service.settings import Settings
 
@@ -49,7 +49,7 @@ def test_budgets_stay_within_the_container(
 
 
 def test_leftovers_in_cycles_are_released_once_they_are_large():
-    leftovers, alive = Leftovers(), []
+    trimmer, alive = HeapTrimmer(), []
     gc.disable()
     try:
         for n_bytes in (1000, 2 * RELEASE_FROM_BYTES):
@@ -57,7 +57,7 @@ def test_leftovers_in_cycles_are_released_once_they_are_large():
             cycle.append(cycle)
             array = weakref.ref(cycle[0])
             del cycle
-            leftovers.release()
+            trimmer.trim()
             alive.append(array() is not None)
     finally:
         gc.enable()

@@ -26,14 +26,17 @@ def share_heaps() -> None:
         mallopt(M_ARENA_MAX, N_ARENAS)
 
 
-class Leftovers:
-    """What finished work still holds: arrays in reference cycles, which count as a few objects and
-    so seldom set off a collection, and freed blocks that glibc keeps."""
+class HeapTrimmer:
+    """Gives the system back the memory that finished work still holds.
+
+    Arrays in reference cycles count as a few objects, and so seldom set off a collection. glibc
+    also keeps blocks that have been freed.
+    """
 
     def __init__(self) -> None:
         self._settled_bytes = resident_bytes()
 
-    def release(self) -> None:
+    def trim(self) -> None:
         if resident_bytes() - self._settled_bytes < RELEASE_FROM_BYTES:
             return
         gc.collect()
@@ -51,7 +54,7 @@ def machine_memory() -> int:
 
 
 def cgroup_limits(root: Path) -> Iterator[int]:
-    """Of this process's group and of each one above it, since all of them bind."""
+    """Yields the limits of this process's group and of each one above it, since all bind."""
     try:
         memberships = (root / "proc/self/cgroup").read_text().splitlines()
     except OSError:  # not Linux

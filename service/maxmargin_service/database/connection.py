@@ -1,7 +1,7 @@
 """Sessions. Logic takes one as an argument; only the block that opened it commits."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,9 +13,10 @@ from sqlalchemy.orm import Session
 
 from maxmargin_service.database.erasure import Vacuum
 from maxmargin_service.database.reserve import Reserve
-from maxmargin_service.outages import check_room
+from maxmargin_service.outages import check_room, retry
 
 Row = TypeVar("Row")
+Result = TypeVar("Result")
 
 SQLITE_PRAGMAS = (
     "busy_timeout=30000",
@@ -52,6 +53,15 @@ class Database:
             if self._is_sqlite:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
+
+    def write(self, change: Callable[[Session], Result]) -> Result:
+        """Commits the change however long the database is down, since a job must not be lost."""
+
+        def transaction() -> Result:
+            with self.writing() as session:
+                return change(session)
+
+        return retry(transaction)
 
     def check_writable(self) -> None:
         """Raises as a write would, but takes no lock."""

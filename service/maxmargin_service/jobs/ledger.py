@@ -87,8 +87,8 @@ def cancel(session: Session, job_id: str) -> JobRow:
     return job
 
 
-def begin_attempt(session: Session, job_id: str, *, max_tries: int) -> JobRow:
-    """Fences out any earlier attempt. Nothing begins if the job has ended, or has to wait."""
+def begin(session: Session, job_id: str, *, max_tries: int) -> JobRow:
+    """Begins an attempt, which fences out all earlier ones, unless the job is over or must wait."""
     job = get_or_cancelled(session, job_id, lock=True)
     if job.status not in UNFINISHED:
         return job
@@ -120,14 +120,14 @@ def start(job: JobRow, moment: datetime) -> None:
     job.progress = Progress(stage="prepare").model_dump()
 
 
-def lock_if_current(session: Session, job_id: str, attempt: int) -> JobRow | None:
-    """The job, locked, unless it was cancelled or taken over since that attempt began."""
-    job = get_or_cancelled(session, job_id, lock=True)
-    return job if is_executing(job) and job.attempt == attempt else None
+def is_current(job: JobRow, claimed: JobRow) -> bool:
+    """Whether the job has not ended, split or been taken over since an attempt claimed it."""
+    return (job.status, job.attempt) == (claimed.status, claimed.attempt) and not job.awaits_parts
 
 
-def is_executing(job: JobRow) -> bool:
-    return job.status == "running" and not job.awaits_parts
+def lock_if_current(session: Session, claimed: JobRow) -> JobRow | None:
+    job = get_or_cancelled(session, claimed.id, lock=True)
+    return job if is_current(job, claimed) else None
 
 
 def release(job: JobRow) -> None:

@@ -8,8 +8,8 @@ its turn has come.
 from sqlalchemy import ColumnElement, and_, exists, or_, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
+from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import UNFINISHED, JobRow, new_id
-from maxmargin_service.job_queue import Queue
 
 UPDATE = "update"
 MAKE_VERSIONS = ("train", "compress", UPDATE)
@@ -34,14 +34,13 @@ def must_wait(session: Session, job: JobRow) -> bool:
     return job.kind in MAKE_VERSIONS and session.scalar(waiting) is not None
 
 
-def due(session: Session) -> list[str]:
-    """The ids of the waiting jobs whose turn has come."""
-    query = select(JobRow.id).where(JobRow.status == "queued", JobRow.awaits_turn)
-    return list(session.scalars(query.where(~has_predecessor())))
-
-
-def wake(session: Session, queue: Queue, job: JobRow) -> None:
-    """The caller holds the job's lock."""
-    if job.awaits_turn:
-        job.awaits_turn = False
-        queue.enqueue(session, job.id, again=new_id(), place=job.created_at)
+def wake_due_jobs(backend: Backend) -> None:
+    """Queues the waiting jobs whose turn has come. A cancel can bring that about at any time."""
+    waiting = select(JobRow).where(JobRow.status == "queued", JobRow.awaits_turn)
+    with backend.database.reading() as session:
+        due = session.scalars(waiting.with_only_columns(JobRow.id).where(~has_predecessor())).all()
+    for job_id in due:
+        with backend.database.writing() as session:
+            if job := session.scalar(waiting.filter_by(id=job_id).with_for_update()):
+                job.awaits_turn = False
+                backend.queue.enqueue(session, job.id, again=new_id(), place=job.created_at)

@@ -14,14 +14,18 @@ WARN_AFTER_S = 10
 LONG_S = 600
 
 
-def estimate(session: Session, job: JobRow) -> None:
-    """Notes it in the job's progress, and warns of a long training. The caller holds the lock."""
+def estimate(session: Session, job: JobRow, *, spent_s: float) -> None:
+    """Notes the time left in the job's progress, and warns of a long training.
+
+    `spent_s` is what has counted against the time limit, which waiting does not. The caller holds
+    the job's lock.
+    """
     if job.started_at is None:
         return
     seconds = (clock(session) - job.started_at).total_seconds()
     left = seconds_left(history.read(session, job), seconds, job.progress["fraction"])
     if left is not None and (limit := job.request.get("time_limit_s")):
-        left = min(left, max(0, limit - seconds))
+        left = min(left, max(0, limit - spent_s))
     job.progress = job.progress | {"seconds_left": left and round(left, 1)}
     if job.kind == "train" and left is not None and seconds >= WARN_AFTER_S:
         others = without_warning(job.warnings)

@@ -20,9 +20,9 @@ from maxmargin.runtime.memory import share_heaps
 from maxmargin_service import job_queue
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import new_id
-from maxmargin_service.jobs import backfill, heartbeat
-from maxmargin_service.jobs.attempts import Task
-from maxmargin_service.jobs.runner import Runner
+from maxmargin_service.jobs import backfill, heartbeat, order
+from maxmargin_service.jobs.executor import Executor
+from maxmargin_service.jobs.tasks import Task
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
@@ -56,7 +56,7 @@ def run_worker(settings: Settings) -> NoReturn:
     # Machines of a cluster may have been cloned with their home, and must not share an id.
     machine = "" if database.engine.name == "sqlite" else socket.gethostname()
     worker_id = _claim_identity(settings.home / "workers" / machine)
-    runner = Runner(backend, TASKS)
+    executor = Executor(backend, TASKS)
     renew = partial(heartbeat.renew, database, worker_id)
     retry(partial(renew, lease_s))
 
@@ -66,12 +66,12 @@ def run_worker(settings: Settings) -> NoReturn:
     # On separate threads, so that a slow sweep cannot make this worker look dead.
     heartbeats = repeat(lambda: renew(lease_s), lease_s / 6, stopping)
     # On a thread too, so that a worker can be stopped while it still waits for the database.
-    threading.Thread(target=_exit_after, args=[heartbeats, runner, renew], daemon=True).start()
-    job_queue.consume(database.engine, worker_id, runner.run)
-    sweeper = heartbeat.Sweeper(database, worker_id, lease_s, runner.idle_s)
+    threading.Thread(target=_exit_after, args=[heartbeats, executor, renew], daemon=True).start()
+    job_queue.consume(database.engine, worker_id, executor.run_delivered)
+    sweeper = heartbeat.Sweeper(database, worker_id, lease_s, executor.idle_s)
     repeat(sweeper.sweep, heartbeat.SWEEP_EVERY_S, stopping)
-    repeat(runner.wake_due_jobs, heartbeat.SWEEP_EVERY_S, stopping)
-    repeat(backfill.Backfiller(backend, TASKS, runner.busy_s).run, backfill.POLL_S, stopping)
+    repeat(lambda: order.wake_due_jobs(backend), heartbeat.SWEEP_EVERY_S, stopping)
+    repeat(executor.run_trials, backfill.POLL_S, stopping)
     repeat(lambda: clean_up(backend), CLEAN_UP_EVERY_S, stopping, first_after_s=0)
     logger.info("Worker %s is ready", worker_id)
     while True:
@@ -79,11 +79,11 @@ def run_worker(settings: Settings) -> NoReturn:
 
 
 def _exit_after(
-    heartbeats: threading.Thread, runner: Runner, renew: Callable[[float], None]
+    heartbeats: threading.Thread, executor: Executor, renew: Callable[[float], None]
 ) -> None:
     heartbeats.join()
     try:
-        runner.stop()
+        executor.stop()
         renew(0)
     except OperationalError as error:
         logger.warning("Could not hand the job back, so its lease must run out: %s", error.orig)

@@ -12,6 +12,7 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import Database
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import backfill
+from maxmargin_service.jobs.executor import Executor
 from maxmargin_service.settings import Settings
 from tests.service.harness import PATIENCE_S, TWO_POINTS, codes, environment, eventually, npz, ok
 
@@ -117,7 +118,9 @@ def test_a_trial_has_the_workers_memory_and_gives_up_rather_than_take_much(
         monitor.raise_if_cancelled()
 
     backend = Backend.open(Settings())
-    backfill.Backfiller(backend, {"train": greedy}, lambda: 0 if seen else 200).run()
+    executor = Executor(backend, {"train": greedy})
+    monkeypatch.setattr(executor, "busy_s", lambda: 0 if seen else 200)
+    executor.run_trials()
     backend.database.engine.dispose()
     assert seen == [300]
     assert tried_out(service, job)

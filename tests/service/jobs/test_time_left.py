@@ -34,12 +34,21 @@ def test_a_long_training_is_warned_of(monkeypatch, fractions, request_, expected
     monkeypatch.setattr(time_left.history, "read", lambda *_: [])
     for fraction in fractions:
         job.progress = {"fraction": fraction}
-        time_left.estimate(None, job)
+        time_left.estimate(None, job, spent_s=20)
     assert codes({"warnings": job.warnings}) == expected
     assert all(
         "n_components" in n["detail"] and "time_limit_s" in n["detail"] for n in job.warnings
     )
     assert job.progress["seconds_left"] <= request_.get("time_limit_s", 2000)
+
+
+def test_waiting_does_not_count_against_the_time_limit(monkeypatch):
+    job = JobRow(kind="train", request={"time_limit_s": 100}, warnings=[], started_at=timedelta())
+    job.progress = {"fraction": 0.1}
+    monkeypatch.setattr(time_left, "clock", lambda _: timedelta(hours=1))
+    monkeypatch.setattr(time_left.history, "read", lambda *_: [])
+    time_left.estimate(None, job, spent_s=30)
+    assert job.progress["seconds_left"] == 70
 
 
 def test_a_running_job_has_an_estimate_and_an_ended_one_has_none(service):
