@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from maxmargin.data.checks import require_choice
@@ -13,7 +14,7 @@ from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit
-from maxmargin.formulations.nu import NuResult, fit_nu_classes, largest_nu
+from maxmargin.formulations.nu import NuResult, fit_nu_classes, in_time, largest_nu
 from maxmargin.formulations.subproblem import subproblem, subproblem_size
 from maxmargin.solvers.context import SolverContext
 
@@ -69,9 +70,8 @@ class NuSVC(SupportVectorMachine[ClassTargets], FeatureLearner[ClassTargets], Cl
             problem = subproblem(targets, pair)
             start = last.machine if last else earlier.get(pair)
             iterations = last.optimality["iterations"] if last else 0
-            return fit_nu_classes(
-                pair, problem, weights[problem.rows], self.nu, space, context, start, iterations
-            )
+            given = (pair, problem, weights[problem.rows], self.nu, space, start, iterations)
+            return in_time(partial(fit_nu_classes, *given), context)
 
         sizes = [subproblem_size(targets, pair) for pair in pairs]
         results = self._schedule(fit, fit_one, sizes, space.at_once)

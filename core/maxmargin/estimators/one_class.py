@@ -1,5 +1,7 @@
 """The one-class support vector machine."""
 
+from functools import partial
+
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
@@ -7,7 +9,7 @@ from maxmargin.estimators.novelty import NoveltyDetector
 from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit
-from maxmargin.formulations.nu import NuResult, fit_one_class
+from maxmargin.formulations.nu import NuResult, fit_one_class, in_time
 from maxmargin.solvers.context import SolverContext
 
 
@@ -26,15 +28,8 @@ class OneClassSVM(SupportVectorMachine[Targets], NoveltyDetector):
 
         def fit_one(context: SolverContext, last: NuResult | None) -> NuResult:
             start = last.machine if last else self._earlier_machines(fit).get(None)
-            return fit_one_class(
-                fit.x,
-                weights,
-                self.nu,
-                space,
-                context,
-                start,
-                includes_boundary=self._includes_boundary,
-            )
+            given = (fit.x, weights, self.nu, space, start, self._includes_boundary)
+            return in_time(partial(fit_one_class, *given), context)
 
         (result,) = self._schedule(fit, fit_one, [len(weights)])
         if result.collapsed and result.optimality["converged"]:

@@ -24,7 +24,7 @@ from maxmargin.runtime.blas import serial_blas
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.rvm.kernel_basis import MAX_ROWS, KernelBasis
 from maxmargin.solvers.rvm.likelihoods import Bernoulli, Gaussian, Likelihood
-from maxmargin.solvers.rvm.relevance import Relevance, maximise_evidence
+from maxmargin.solvers.rvm.relevance import EvidenceSearch, Relevance
 
 MAX_COPIES = 1e11  # beyond it, the log evidence's rounding outweighs a step
 
@@ -67,7 +67,7 @@ class _RelevanceMachine(FeatureLearner[T]):
 
         def fit_one(context: SolverContext, last: Relevance | None) -> Relevance:
             likelihood = likelihoods[context.machine]
-            return maximise_evidence(basis, likelihood, context, threads_each, last)
+            return EvidenceSearch(basis, likelihood, context, threads_each, last).run()
 
         sizes = [1] * len(likelihoods)
         with serial_blas():

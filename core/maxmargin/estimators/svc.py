@@ -22,7 +22,7 @@ from maxmargin.fitted.multiclass import JOINT
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.calibration import held_out_values
 from maxmargin.formulations.fit import Fit
-from maxmargin.formulations.hinge import HingeProblem, fit_hinge
+from maxmargin.formulations.hinge import fit_hinge
 from maxmargin.formulations.linear_duals import ascend
 from maxmargin.formulations.linear_problems import LinearProblems, Problem
 from maxmargin.formulations.linear_smooth import SmoothFitter
@@ -144,17 +144,15 @@ class SVC(
             if settled := fit.path.still_optimal(earlier.get(pair), costs):
                 context.report(1, 0, settled.optimality["kkt_violation"])
                 return settled
-            name, rows, signs = subproblem(targets, pair)
-            problem = HingeProblem(
-                pair, name, rows, signs, targets.costs_in_machine(costs[rows], pair.positive)
-            )
+            problem = subproblem(targets, pair)
+            own = targets.costs_in_machine(costs[problem.rows], pair.positive)
             iterations = last.optimality["iterations"] if last else 0
             start = last or earlier.get(pair)
             if start is None and (other := fit.path.starts.get(pair)):
                 start = rebalanced(
                     other.among(targets.rows), targets.costs_in_machine(costs, pair.positive)
                 )
-            return fit_hinge(problem, fit.x, space, context, start, iterations, kind)
+            return fit_hinge(pair, problem, own, fit.x, space, context, start, iterations, kind)
 
         machines, sizes = MachineCollector(), [subproblem_size(targets, pair) for pair in pairs]
         fit_into(machines, fit_one, sizes, fit.monitor, at_once=space.at_once, **self._limits)

@@ -6,9 +6,11 @@ import numpy as np
 
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
-from maxmargin.formulations.hinge import HingeProblem
+from maxmargin.formulations.hard_margin import HardMargin
+from maxmargin.formulations.hinge import hinge_dual
 from maxmargin.formulations.linear_problems import LinearProblems, Schedule
 from maxmargin.formulations.linear_space import Part
+from maxmargin.formulations.subproblem import Subproblem
 from maxmargin.kernels.families.linear import Linear
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.dual_cd import DualCd
@@ -39,11 +41,13 @@ def ascend(
         if isinstance(loss, JointLoss):
             joint = JointDualCd(loss, design, context, start, passes, seed, intercepts)
             return problems.part(problem, joint.result(joint.solve()), context.tol)
-        hinge = HingeProblem(problem.pairs[0], problem.name, problem.rows, loss.signs, loss.costs)
-        beta = None if start is None else start[:, 0]
-        x = None if space.nystrom or np.isinf(loss.costs[0]) else space.features
-        solver = DualCd(hinge.dual(), design, context, beta, passes, seed, x)
-        review = hinge.review(space.features, Linear(), lambda: design.norms, context, solver)
+        beta, review = None if start is None else start[:, 0], None
+        is_hard, dual = np.isinf(loss.costs[0]), hinge_dual(problem.rows, loss.signs, loss.costs)
+        x = None if space.nystrom or is_hard else space.features
+        solver = DualCd(dual, design, context, beta, passes, seed, x)
+        if is_hard:
+            sides, norm = Subproblem(problem.name, problem.rows, loss.signs), design.norms.max()
+            review = HardMargin(sides, space.features, Linear(), norm, context, solver).review
         return problems.part(problem, solver.result(solver.solve(review)), context.tol)
 
     return schedule(fit_one, problems.sizes)

@@ -1,7 +1,7 @@
 """A classifier's problems as the linear solvers take them, and the machines of their fits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -66,17 +66,23 @@ class LinearProblems:
         return Problem(name, [self.pairs[number]], rows, hinge)
 
     def part(self, problem: Problem, fit: LinearFit, tol: float) -> Part:
-        if isinstance(problem.loss, JointLoss):
-            machines = _joint_machines(problem.loss, problem, fit, tol)
+        loss = problem.loss
+        if isinstance(loss, JointLoss):
+            # A class's machine lists the rows of other classes, with their α and slack against it,
+            # and its own rows, with the sum of their α and their largest slack.
+            margins, ones = loss.margins(fit.values), np.ones(len(problem.rows))
+            margins[loss.true_class] = margins.min(axis=1)
+            machines = [_machine(problem, fit, k, of, ones, tol) for k, of in enumerate(margins.T)]
         elif self.margin:
-            machines = [_hinge_machine(problem.loss, problem, fit, tol)]
+            machine = _machine(problem, fit, 0, loss.margins(fit.values)[:, 0], loss.signs, tol)
+            machines = [replace(machine, squared_norm=float(np.square(fit.weights).sum()))]
         else:
             intercept, pair = float(fit.intercepts[0]), problem.pairs[0]
             machines = [Machine(intercept=intercept, optimality=fit.optimality, pair=pair)]
         return self.space.part(machines, fit.weights, fit.optimality)
 
     def constant(self, problem: Problem, context: SolverContext, *, has_dual: bool) -> Part:
-        """For a label that every row has, or none."""
+        """The part for a label that every row has, or none."""
         assert isinstance(problem.loss, HingeLoss)
         context.report(1, 0, None)
         signs, weights = problem.loss.signs, np.zeros((1, self.space.features.shape[1]))
@@ -90,7 +96,7 @@ class LinearProblems:
         schedule: Schedule,
         online: Callable[[Solver, LinearFit], Checkpoint] | None = None,
     ) -> list[Part]:
-        """Fit each problem by a primal solver. `online` gives a part's field of that name."""
+        """Fit each problem by a primal solver. `online` makes the state for `partial_fit`."""
         unfinished: dict[int, Solver] = {}
 
         def fit_one(context: SolverContext, last: Part | None) -> Part:
@@ -107,48 +113,23 @@ class LinearProblems:
         return schedule(fit_one, self.sizes)
 
 
-def _hinge_machine(loss: HingeLoss, problem: Problem, fit: LinearFit, tol: float) -> Machine:
-    margins = loss.margins(fit.values)[:, 0]
-    beta = None if fit.coefficients is None else fit.coefficients[:, 0]
-    support = np.flatnonzero(margins <= 1 + tol if beta is None else beta)
+def _machine(
+    problem: Problem, fit: LinearFit, k: int, margins: Floats, signs: Floats, tol: float
+) -> Machine:
+    """The machine of the fit's function k, from every row's margin under it."""
+    beta, wanted = None if fit.coefficients is None else fit.coefficients[:, k], problem.loss.margin
+    support = np.flatnonzero(margins <= wanted + tol if beta is None else beta)
     return Machine(
-        pair=problem.pairs[0],
-        intercept=float(fit.intercepts[0]),
-        optimality=fit.optimality,
-        squared_norm=float(np.square(fit.weights).sum()),
+        pair=problem.pairs[k],
+        intercept=float(fit.intercepts[k]),
+        optimality=_share(fit.optimality, len(problem.pairs)),
         rows=problem.rows[support],
         coefficients=None if beta is None else beta[support],
         alphas=None if beta is None else np.abs(beta[support]),
         margins=margins[support],
-        slacks=np.maximum(0, 1 - margins[support]),
-        kinds=margin_kinds(margins[support], loss.signs[support], tol),
+        slacks=np.maximum(0, wanted - margins[support]),
+        kinds=margin_kinds(margins[support] / wanted, signs[support], tol / wanted),
     )
-
-
-def _joint_machines(loss: JointLoss, problem: Problem, fit: LinearFit, tol: float) -> list[Machine]:
-    """A class's machine lists the rows of other classes, with their α and slack against it, and its
-    own rows, with the sum of their α and their largest slack."""
-    margins = loss.margins(fit.values)
-    margins[loss.true_class] = margins.min(axis=1)
-    machines = []
-    for k, pair in enumerate(problem.pairs):
-        beta = None if fit.coefficients is None else fit.coefficients[:, k]
-        support = np.flatnonzero(margins[:, k] <= loss.margin + tol if beta is None else beta)
-        listed = margins[support, k]
-        machines.append(
-            Machine(
-                pair=pair,
-                intercept=float(fit.intercepts[k]),
-                optimality=_share(fit.optimality, len(problem.pairs)),
-                rows=problem.rows[support],
-                coefficients=None if beta is None else beta[support],
-                alphas=None if beta is None else np.abs(beta[support]),
-                margins=listed,
-                slacks=np.maximum(0, loss.margin - listed),
-                kinds=margin_kinds(listed / loss.margin, np.ones(len(listed)), tol / loss.margin),
-            )
-        )
-    return machines
 
 
 def _share(whole: Optimality, count: int) -> Optimality:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.fitted.machine import KINDS, Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.starts import adapt
@@ -25,11 +25,11 @@ from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SlowStartError, SolverContext
 from maxmargin.solvers.dual.base import NEGLIGIBLE_SECONDS, START_SHARE
-from maxmargin.solvers.dual.margins import margin_kinds
+from maxmargin.solvers.dual.margins import support_columns
 from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.dual.smo import Smo
 
-# Both count in `_unit`s. A ρ this small is what a C of over 1000 would give.
+# Both are multiples of `_unit`. A ρ this small is what a C of over 1000 would give.
 COLLAPSED_MARGIN = 1e-3
 TIGHTEST_TOLERANCE = 1e-10
 
@@ -55,36 +55,17 @@ def fit_nu_classes(
     weights: Floats,
     nu: float,
     space: KernelSpace,
+    earlier: Machine | None,
+    iterations: int,
+    stride: int,
     context: SolverContext,
-    earlier: Machine | None = None,
-    iterations: int = 0,
 ) -> NuResult:
-    """`weights` has an entry for each of the subproblem's rows."""
+    """A fit for `in_time`. `weights` has an entry for each of the subproblem's rows."""
     known = earlier.coefficients_at(subproblem.rows) if earlier else np.zeros(len(weights))
     sides = np.flatnonzero(subproblem.signs > 0), np.flatnonzero(subproblem.signs < 0)
-
-    def fit(stride: int, context: SolverContext) -> NuResult:
-        order = np.concatenate([side[::stride] for side in sides])
-        rows, signs = subproblem.rows[order], subproblem.signs[order]
-        return _fit_classes(
-            pair, rows, signs, weights[order], known[order], nu, space, context, iterations
-        )
-
-    return _in_time(fit, context)
-
-
-def _fit_classes(
-    pair: ClassPair,
-    rows: Indices,
-    signs: Floats,
-    weights: Floats,
-    known: Floats,
-    nu: float,
-    space: KernelSpace,
-    context: SolverContext,
-    iterations: int,
-) -> NuResult:
-    """The positive rows come first. `known` has the coefficients to start near."""
+    order = np.concatenate([side[::stride] for side in sides])  # the positive rows first
+    rows, signs = subproblem.rows[order], subproblem.signs[order]
+    weights, known = weights[order], known[order]
     total = min(nu, largest_nu(weights, signs)) * weights.sum()  # a fold may allow a little less
     bound, n_positive = signs * weights, int(np.count_nonzero(signs > 0))
     problem = DualProblem(
@@ -114,19 +95,13 @@ def _fit_classes(
     stop_reason = "tolerance" if violation <= context.tol else stop_reason
     scale = max(rho, violation) if collapsed else rho
     scale = scale if scale > TIGHTEST_TOLERANCE * unit else 1.0
-    support = np.flatnonzero(beta)[np.argsort(rows[beta != 0])]
-    margins = margins[support] / scale
+    order = np.argsort(rows)
     machine = Machine(
         pair=pair,
         intercept=intercept / scale + 0.0,  # never -0.0
         optimality=certify(stop_reason, iterations, violation, *objectives),
         squared_norm=None if squared_norm is None or collapsed else squared_norm / scale**2,
-        rows=rows[support],
-        coefficients=beta[support] / scale,
-        alphas=np.abs(beta[support]) / scale,
-        margins=margins,
-        slacks=np.maximum(0, 1 - margins),
-        kinds=margin_kinds(margins, signs[support], context.tol),
+        **support_columns(rows[order], beta[order] / scale, margins[order] / scale, context.tol),
     )
     return NuResult(machine, collapsed)
 
@@ -136,41 +111,16 @@ def fit_one_class(
     weights: Floats,
     nu: float,
     space: KernelSpace,
-    context: SolverContext,
-    earlier: Machine | None = None,
-    *,
-    includes_boundary: bool = True,
-) -> NuResult:
-    """Rows on the boundary scatter by the tolerance. To include them, it moves out by as much."""
-    rows = np.arange(len(weights))
-    known = earlier.coefficients_at(rows) if earlier else np.zeros(len(rows))
-
-    def fit(stride: int, context: SolverContext) -> NuResult:
-        kept = weights[::stride] * (weights.sum() / weights[::stride].sum())
-        return _fit_one_class(
-            x[::stride] if stride > 1 else x,
-            rows[::stride].copy(),
-            kept,
-            known[::stride],
-            nu,
-            space,
-            context,
-            includes_boundary,
-        )
-
-    return _in_time(fit, context)
-
-
-def _fit_one_class(
-    x: Matrix,
-    rows: Indices,
-    weights: Floats,
-    known: Floats,
-    nu: float,
-    space: KernelSpace,
-    context: SolverContext,
+    earlier: Machine | None,
     includes_boundary: bool,
+    stride: int,
+    context: SolverContext,
 ) -> NuResult:
+    """A fit for `in_time`. Rows on the boundary scatter by the tolerance, so with
+    `includes_boundary` the boundary moves out by as much."""
+    x, rows = x[::stride] if stride > 1 else x, np.arange(0, len(weights), stride)
+    weights = weights[::stride] * (weights.sum() / weights[::stride].sum())
+    known = earlier.coefficients_at(rows) if earlier else np.zeros(len(rows))
     total, kernel, zeros = nu * weights.sum(), space.kernel, np.zeros(len(rows))
     # Here Σβ is not 0, so what centring takes from a linear kernel has to be put back.
     linear = total * (space.centred(x) @ space.centre) if kernel.is_linear else zeros
@@ -202,8 +152,8 @@ def _fit_one_class(
     return NuResult(machine, has_norm and rho < max(tol, COLLAPSED_MARGIN * unit))
 
 
-def _in_time(fit: Callable[[int, SolverContext], NuResult], context: SolverContext) -> NuResult:
-    """`fit` takes a stride through the rows.
+def in_time(fit: Callable[[int, SolverContext], NuResult], context: SolverContext) -> NuResult:
+    """Call `fit` with a stride through the rows: 1 for all of them, and more for a sample.
 
     Even the first gradient takes ν·rows² kernel values. If the time limit leaves no room for that,
     a sample's machine stands in, with no certificate.

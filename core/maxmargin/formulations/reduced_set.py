@@ -99,17 +99,12 @@ class ReducedSetFit:
     def _on_all(self, values: KernelValues, basis: Matrix) -> Floats:
         """Each machine's coefficients, and then its intercept."""
         groups, pairs = self.lesson.groups, self.pairs
-        n_groups = (
-            1
-            if pairs is None
-            else 1 + max(max(pair.positive, pair.negative or 0) for pair in pairs)
-        )
+        n_groups = 1 if pairs is None else 1 + int(np.max(pairs))
         self.monitor.begin_fit(n_groups + 1)
         grams, sides = [], []
         for group in range(n_groups):
-            gram, side = self._equations(
-                values, np.flatnonzero(groups == group), slice(None), self.threads
-            )
+            rows = np.flatnonzero(groups == group)
+            gram, side = self._equations(values, rows, slice(None), self.threads)
             grams.append(gram)
             sides.append(side)
             self.monitor.report(group, 1, 0, None)
@@ -117,10 +112,8 @@ class ReducedSetFit:
         if pairs is None:
             with serial_blas():
                 return _solve(grams[0] + penalty, sides[0]).T
-        penalty, others = (
-            penalty + OTHER_CLASSES * sum(grams),
-            OTHER_CLASSES * np.sum(sides, axis=0),
-        )
+        penalty = penalty + OTHER_CLASSES * sum(grams)
+        others = OTHER_CLASSES * np.sum(sides, axis=0)
 
         def solve(number: slice) -> Floats:
             self.monitor.raise_if_cancelled()
@@ -131,7 +124,7 @@ class ReducedSetFit:
         return np.hstack(map_chunks(solve, chunks(len(pairs), 1), self.threads)).T
 
     def _on_own(self, basis: Matrix, groups: Indices, number: slice) -> Matrix:
-        """As a sparse row of `_on_all`, from the vectors of the machine's own classes."""
+        """One machine's coefficients and intercept, on the vectors of its own classes alone."""
         assert self.pairs is not None
         pair, size = np.array(self.pairs[number.start]), basis.shape[0]
         own, rows = (np.flatnonzero(np.isin(some, pair)) for some in (groups, self.lesson.groups))

@@ -60,7 +60,7 @@ def fit_into(
     entry_of = monitor.journal.next_step()
 
     def fit(place: int, pool: ThreadPool) -> bool:
-        """Says whether the machine would gain from more time."""
+        """Fit one machine, and say whether it would gain from more time."""
         number, deadline = waiting[place], monitor.deadline
         entry, last = entry_of(number), results.get(number)
         if (finished := entry.result()) is not None:

@@ -1,6 +1,7 @@
 """The solvers of `SVC`: what each can do, what is refused, and what "auto" picks."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from maxmargin.data.matrices import Matrix, is_sparse
@@ -26,7 +27,7 @@ class Solver(NamedTuple):
     max_rows: Callable[[Kernel, int], int] | None = None  # in a machine, given the features
     losses: tuple[str, ...] = ("hinge",)
     penalties: tuple[str, ...] = ("l2",)
-    streams: bool = False  # Nyström's features, a machine at a time; so it needs those
+    streams: bool = False  # whether it computes Nyström features anew for each product
 
 
 def _max_rows_for_qp(kernel: Kernel, n_features: int) -> int:
@@ -65,39 +66,31 @@ class Request(NamedTuple):
     is_multilabel: bool = False
 
 
-class Need(NamedTuple):
-    what: str
-    is_met_by: Callable[[Solver], bool]
-
-
-def _needs(request: Request) -> list[Need]:
-    kernel, needs = request.kernel, []
+def _needs(request: Request) -> dict[str, Callable[[Solver], bool]]:
+    """What the request asks for, as a message names it, and the test of a solver for each."""
+    kernel = request.kernel
+    needs: dict[str, Callable[[Solver], bool]] = {}
     if request.joint:
-        needs.append(
-            Need('multiclass "weston_watkins"', lambda s: not (s.on_kernel_values or s.streams))
-        )
+        needs['multiclass "weston_watkins"'] = lambda s: not (s.on_kernel_values or s.streams)
     if request.n_components == "auto":
-        needs.append(Need('n_components "auto"', lambda s: s.has_dual and not s.on_kernel_values))
+        needs['n_components "auto"'] = lambda s: s.has_dual and not s.on_kernel_values
     elif request.n_components is not None:
-        needs.append(Need("n_components", lambda s: not s.on_kernel_values))
+        needs["n_components"] = lambda s: not s.on_kernel_values
     elif not kernel.is_linear:
-        what = f"the {kernel.name} kernel without n_components"
-        needs.append(Need(what, lambda s: bool(s.on_kernel_values)))
+        needs[f"the {kernel.name} kernel without n_components"] = lambda s: bool(s.on_kernel_values)
         if not kernel.positive_definite:
-            needs.append(Need("a kernel that is not positive definite", lambda s: s.indefinite))
+            needs["a kernel that is not positive definite"] = lambda s: s.indefinite
     if request.hard_margin:
-        needs.append(Need("a hard margin", lambda s: s.has_dual))
+        needs["a hard margin"] = lambda s: s.has_dual
     if request.is_multilabel:
-        needs.append(Need("several labels for a row", lambda s: s.has_dual))
+        needs["several labels for a row"] = lambda s: s.has_dual
     if request.penalty != "l2":
-        needs.append(
-            Need(f"the {request.penalty} penalty", lambda s: request.penalty in s.penalties)
-        )
-    return needs + [_option(name) for name in request.options]
+        needs[f"the {request.penalty} penalty"] = lambda s: request.penalty in s.penalties
+    return needs | {name: partial(_has_option, name) for name in request.options}
 
 
-def _option(name: str) -> Need:
-    return Need(name, lambda solver: name in solver.options)
+def _has_option(name: str, solver: Solver) -> bool:
+    return name in solver.options
 
 
 def _for_loss(loss: str) -> list[str]:
@@ -107,7 +100,7 @@ def _for_loss(loss: str) -> list[str]:
 def able_solvers(request: Request) -> list[str]:
     needs, names = _needs(request), _for_loss(request.loss)
     names = [name for name in names if not (SOLVERS[name].streams and request.kernel.is_linear)]
-    return [name for name in names if all(need.is_met_by(SOLVERS[name]) for need in needs)]
+    return [name for name in names if all(test(SOLVERS[name]) for test in needs.values())]
 
 
 def check_request(solver: str, request: Request) -> None:
@@ -116,9 +109,9 @@ def check_request(solver: str, request: Request) -> None:
     _check_loss(request)
     if request.joint and request.n_components == "auto":
         raise _refusal('With multiclass "weston_watkins", give n_components a number.')
-    able, needs = able_solvers(request), _needs(request)
+    able, needs = able_solvers(request), _needs(request).items()
     if not able:
-        each = "; ".join(f"{need.what} needs {_names(need, request.loss)}" for need in needs)
+        each = "; ".join(f"{what} needs {_names(test, request.loss)}" for what, test in needs)
         raise _refusal(f"No solver takes all of this: {each}.{_kernel_remedy(request)}")
     if solver == "auto":
         if not set(able) & set(AUTOMATIC):
@@ -127,7 +120,7 @@ def check_request(solver: str, request: Request) -> None:
                 f"among {listed(AUTOMATIC)}. Name a solver: {listed(able)}."
             )
     elif solver not in able:
-        unmet = " or ".join(need.what for need in needs if not need.is_met_by(SOLVERS[solver]))
+        unmet = " or ".join(what for what, test in needs if not test(SOLVERS[solver]))
         unmet = unmet or (
             f"the {request.loss} loss"
             if solver not in _for_loss(request.loss)
@@ -195,8 +188,8 @@ def _check_hard_margin(request: Request) -> None:
         )
 
 
-def _names(need: Need, loss: str) -> str:
-    return " or ".join(repr(name) for name in _for_loss(loss) if need.is_met_by(SOLVERS[name]))
+def _names(test: Callable[[Solver], bool], loss: str) -> str:
+    return " or ".join(repr(name) for name in _for_loss(loss) if test(SOLVERS[name]))
 
 
 def _kernel_remedy(request: Request) -> str:

@@ -14,7 +14,7 @@ MANY_VECTORS, BOUNDED_SHARE = 500, 0.25
 
 
 def repays_a_start(machine: Machine) -> bool:
-    """Not a small one whose vectors are mostly free: they must all settle again anyway."""
+    """A small machine whose vectors are mostly free is no help: they must all settle again."""
     if machine.slacks is None or len(machine.rows) >= MANY_VECTORS:
         return True
     return bool((machine.slacks > MAX_START_TOL).sum() > BOUNDED_SHARE * len(machine.rows))

@@ -5,7 +5,7 @@ import numpy as np
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.fitted.decision import KernelFunctions
 from maxmargin.fitted.solution import Solution
-from maxmargin.formulations.hinge import HingeProblem
+from maxmargin.formulations.hinge import hinge_dual
 from maxmargin.formulations.linear_problems import LinearProblems
 from maxmargin.formulations.linear_space import LinearSpace, Part
 from maxmargin.formulations.tube import TubeProblem, tube_part
@@ -21,7 +21,7 @@ from maxmargin.solvers.linear.streamed_newton import StreamedNewton
 
 
 class StreamedSpace(LinearSpace):
-    """Its `features` have no rows."""
+    """A space that computes features anew for each product, so `features` has no rows."""
 
     nystrom: NystromMap
 
@@ -61,8 +61,7 @@ def fit_streamed_hinge(
     assert isinstance(loss, HingeLoss)
     if loss.is_one_sided:
         return problems.constant(problem, context, has_dual=True)
-    places = np.arange(len(problem.rows))
-    dual = HingeProblem(problem.pairs[0], problem.name, places, loss.signs, loss.costs).dual()
+    dual = hinge_dual(np.arange(len(problem.rows)), loss.signs, loss.costs)
     return problems.part(problem, space.fit(dual, problem.rows, context, last), context.tol)
 
 

@@ -134,7 +134,7 @@ def _machine(
     optimality: Optimality,
     tol: float,
 ) -> Machine:
-    """From every row's coefficient and its error y − f(x)."""
+    """The machine, from every row's coefficient and its error y − f(x)."""
     support = np.flatnonzero(coefficients)
     slacks = np.maximum(0, np.abs(errors[support]) - epsilon)
     kinds = np.where(slacks > tol, KINDS.index("outside_tube"), KINDS.index("on_tube"))

@@ -29,7 +29,7 @@ class KernelCache:
     def gram(
         self, kernel: Kernel, memory_bytes: int, largest_step: float, tol: float, *, in_pairs: bool
     ) -> Gram | None:
-        """None if keeping all the blocks does not pay or does not fit."""
+        """This kernel's Gram blocks. None if keeping them all does not pay or does not fit."""
         # Linear values depend on the centre, and each fit has its own.
         self.kernel = None if kernel.is_linear else kernel
         if kernel.is_linear or gram_bytes(self._codes, 4, None) > memory_bytes:

@@ -36,6 +36,7 @@ class KernelExpansion:
         self._coefficients = coefficients
         self._amplification = float(np.sqrt(coefficients.power(2).sum(axis=1).max()))
         self.row_cost = float(vectors.shape[0] * self._space.value_cost + 4 * coefficients.nnz)
+        self._is_large = self.row_cost >= FLOAT32_FROM_COST
 
     @cached_property
     def _in_float(self) -> ExpansionEvaluator:
@@ -49,9 +50,8 @@ class KernelExpansion:
     @cached_property
     def _in_double(self) -> ExpansionEvaluator:
         kernel_ops = self._space.kernel_ops(in_double=True)
-        return ExpansionEvaluator(
-            kernel_ops, self._coefficients, self._is_large and self._tolerates(SHORT_ERROR)
-        )
+        may_be_short = self._is_large and self._tolerates(SHORT_ERROR)
+        return ExpansionEvaluator(kernel_ops, self._coefficients, may_be_short)
 
     def __call__(self, x: Matrix, threads: int) -> Floats:
         n_rows = x.shape[0]
@@ -77,15 +77,11 @@ class KernelExpansion:
         else:
             (self._in_double if in_double else self._in_float).evaluate(kernel_ops, queries, out)
 
-    @property
-    def _is_large(self) -> bool:
-        return self.row_cost >= FLOAT32_FROM_COST
-
     def _float32_error(self, queries: Rows) -> float:
         return max(self._space.float32_error(), self._space.float32_error(queries))
 
     def _tolerates(self, error: float) -> bool:
-        """In each kernel value."""
+        """Whether so large an error in each kernel value leaves the sums exact enough."""
         return error * self._amplification <= self._max_error
 
 

@@ -12,7 +12,7 @@ INDEFINITE = 1e-6
 
 
 class KernelFactor:
-    """From a float64 source. A pivot is the row with the largest share unexplained."""
+    """The source must be in float64. A pivot is the row with the largest share unexplained."""
 
     def __init__(self, source: KernelSource, rows: Indices) -> None:
         self._source, self._rows = source, rows
@@ -37,7 +37,3 @@ class KernelFactor:
             self._source.add(rows[pivot : pivot + 1], np.ones(1), rows, row)
             factor.add(pivot, row)
         return None
-
-
-def kernel_factor(source: KernelSource, rows: Indices, max_rank: int) -> Floats | None:
-    return KernelFactor(source, rows).within(max_rank)

@@ -37,7 +37,7 @@ class Grid(NamedTuple):
 
 
 def find_grid(x: Matrix) -> Grid | None:
-    """That of a sample, if there is one and this CPU gains from it."""
+    """The grid of a sample of the values, if they have one and this CPU gains from it."""
     if level_gain() == 1 or not MIN_FEATURES <= x.shape[1] <= MAX_FEATURES:
         return None
     cells = x.data if is_sparse(x) else sample_rows(x).ravel()

@@ -76,7 +76,7 @@ class KernelSpace:
         return Rows(self.centred(x), None, absolute)
 
     def with_levels(self, queries: Rows) -> Rows | None:
-        """None unless both they and the space's rows are on its grid."""
+        """The queries with their levels. None unless they and the space's rows are on its grid."""
         return self._levelled() and _levelled(self._grid, self._centre_levels, queries)
 
     def part(self, x: Matrix, rows: slice) -> Rows:
@@ -214,9 +214,8 @@ def has_long_dense_rows(x: Matrix) -> bool:
 def _grid_for(x: Matrix, kernel: Kernel) -> Grid | None:
     if kernel.is_linear or kernel.name not in DOT_PRODUCT_KINDS or not (grid := find_grid(x)):
         return None
-    return (
-        grid if kernel.of_distance or grid.holds(np.zeros(1)) else None
-    )  # the centre must be on it
+    has_centre = kernel.of_distance or grid.holds(np.zeros(1))  # the centre must be on the grid
+    return grid if has_centre else None
 
 
 def _levelled(grid: Grid | None, centre: Any, rows: Rows) -> Rows | None:
@@ -229,10 +228,8 @@ def _suits_sparse_layout(x: Matrix, grid: Grid | None) -> bool:
     sample = x if is_sparse(x) else sample_rows(x)
     n_entries = (x.nnz if is_sparse(x) else np.count_nonzero(sample)) / sample.shape[0]
     gains_from_levels = grid and SPARSE_ENTRY_COST * n_entries + FINISH_COST >= CACHE_FROM_COST
-    return bool(
-        n_entries
-        < x.shape[1] * (LEVELS_FROM_DENSITY if gains_from_levels else SPARSE_BELOW_DENSITY)
-    )
+    density = LEVELS_FROM_DENSITY if gains_from_levels else SPARSE_BELOW_DENSITY
+    return bool(n_entries < x.shape[1] * density)
 
 
 def _centre(x: Matrix) -> Floats:

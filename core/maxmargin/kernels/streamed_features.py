@@ -68,9 +68,8 @@ class StreamedFeatures:
         def block(part: slice) -> Floats:
             x = self.x[self.rows[part]]
             features = self.nystrom.features(x, self.threads, self.monitor)
-            return np.column_stack([features, np.ones(len(features))]) * np.sqrt(
-                weights[part, None]
-            )
+            roots = np.sqrt(weights[part, None])
+            return np.column_stack([features, np.ones(len(features))]) * roots
 
         def check(_: float) -> None:
             self.monitor.raise_if_cancelled()

@@ -62,7 +62,7 @@ class TableSpace(KernelSpace):
 
 
 def _is_definite(values: Floats) -> bool:
-    """To within the rounding of its values. Overwrites them."""
+    """Whether the matrix is positive definite to within rounding. This overwrites it."""
     noise = ROUNDING * np.abs(values).max() * len(values) ** 0.5
     values[np.diag_indices_from(values)] += noise or 1.0
     try:

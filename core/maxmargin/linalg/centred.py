@@ -29,7 +29,7 @@ SPARSE_BELOW_DENSITY = 0.08  # above it, BLAS on the zeros too is faster
 STRIPE = 256  # rows of a Gram matrix in one task
 SAMPLE_ROWS = 1024
 
-# Is told the share of the work that is done, and may raise to stop it.
+# A report is told the share of the work that is done, and may raise to stop it.
 Report = Callable[[float], None]
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from maxmargin.errors import KernelOverflowError
-from maxmargin.kernels.factor import KernelFactor, kernel_factor
+from maxmargin.kernels.factor import KernelFactor
 from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.gamma import scale_gamma
 from maxmargin.kernels.space import KernelSpace
@@ -42,7 +42,7 @@ def test_scale_gamma_counts_a_weight_as_copies(form):
 def factor_of(kernel, x, most_columns):
     rows = np.arange(len(x))
     source = KernelSpace(x, kernel).source(oracles.solver_context().pool, rows, in_double=True)
-    return kernel_factor(source, rows, most_columns)
+    return KernelFactor(source, rows).within(most_columns)
 
 
 @pytest.mark.parametrize(("name", "n_features", "rank"), [("poly", 2, 10), ("rbf", 8, 40)])

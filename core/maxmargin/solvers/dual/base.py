@@ -38,14 +38,7 @@ class DualSolver(ABC):
         count = len(problem.rows)
         self.iterations = iterations
         self._start = np.zeros(count) if start is None else start
-        self.variables = Variables(
-            rows=problem.rows.astype(np.int32),
-            lower=problem.lower,
-            upper=problem.upper,
-            boundary=problem.boundary or count,
-            beta=self._start.copy(),
-            gradient=problem.linear.copy(),
-        )
+        self.variables = problem.at(self._start.copy(), problem.linear.copy())
         self._problem = problem
         self._space = space
         self._context = context
@@ -81,7 +74,7 @@ class DualSolver(ABC):
                 raise SlowStartError(spent + needed)
 
     def _state(self, **more: Any) -> State:
-        """For a checkpoint. Computing the gradient again could cost a good part of the fit."""
+        """The state for a checkpoint. It has the gradient, which is costly to compute again."""
         beta, gradient = self.variables.beta, self.variables.gradient
         return {"beta": beta, "gradient": gradient, "iterations": self.iterations, **more}
 

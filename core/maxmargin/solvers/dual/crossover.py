@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.kernels.factor import kernel_factor
+from maxmargin.kernels.factor import KernelFactor
 from maxmargin.kernels.sources.recomputed import KernelSource
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.problem import Variables
@@ -52,7 +52,7 @@ def polish(variables: Variables, source: KernelSource, tol: float, context: Solv
         if len(face) > MAX_DAMPED_FACE:
             affordable = min(affordable, MAX_SVD_COST)
         max_rank = min(len(face), int((affordable / len(face)) ** 0.5))
-        factor = kernel_factor(source, variables.rows[face], max_rank)
+        factor = KernelFactor(source, variables.rows[face]).within(max_rank)
         if factor is None:
             return
         cost += len(face) * factor.shape[1] ** 2

@@ -46,7 +46,7 @@ class InteriorPointFallback:
         self._start = start  # for its sums, from which wild steps let β drift
         self._rank_tried = 0
         self._begun: KernelFactor | None = None
-        self._solution: Variables | None = None
+        self.solution: Variables | None = None
         self.in_reach = True
 
     def attempt(self, steps_taken: int, objective: float) -> bool:
@@ -70,13 +70,13 @@ class InteriorPointFallback:
             self._audit.recompute(variables, np.arange(len(variables)))
             return False
         variables.adopt(trial)
-        self._solution, self.in_reach = trial, bool(in_reach)
+        self.solution, self.in_reach = trial, bool(in_reach)
         return True
 
     def revert(self, violation: float) -> None:
         """Go back to the fallback's solution, if there is one with less than this violation."""
-        if self._solution is not None and self._solution.violation() < violation:
-            self._variables.adopt(self._solution)
+        if self.solution is not None and self.solution.violation() < violation:
+            self._variables.adopt(self.solution)
             self._audit.correct(self._variables, self._context.tol)
 
     def _optimum(self, factor: Floats, reach: Floats | float) -> Variables | None:

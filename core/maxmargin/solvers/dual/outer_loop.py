@@ -1,13 +1,12 @@
 """When a solver that updates pairs of variables goes on, falls back (`fallback.py`) or gives up.
 
 An outer iteration takes steps up to a budget, which doubles each time, and then audits the
-gradient. A fit moves through the `State`s in their order, and may skip any.
+gradient. Steps take float32 kernel values while the audits bear them out, and then float64 ones.
 """
 
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
 from maxmargin.solvers.context import StopReason
@@ -21,14 +20,7 @@ MAX_FAILED_AUDITS = 8
 MAX_IDLE_ITERATIONS = 4
 
 
-class State(Enum):
-    FLOAT32 = auto()  # steps on float32 kernel values, while the audits bear them out
-    FLOAT64 = auto()
-    REFINING = auto()  # steps from the fallback's solution
-    OUT_OF_REACH = auto()  # float64 cannot hold the optimum, so only a last audit is left
-
-
-class Outcome(NamedTuple):
+class Shortfall(NamedTuple):
     """How an outer iteration fell short of the tolerance."""
 
     violation: float
@@ -55,54 +47,50 @@ class PairSolver(DualSolver):
 
     def solve(self, callback: Callable[[], None] | None = None) -> StopReason:
         variables = self.variables
-        state = State.FLOAT64 if self._in_double else State.FLOAT32
         budget = first_budget = STEPS_PER_VARIABLE * len(variables) + self.spare_steps
         source = self._source if self._in_double else self._exact  # which stores no values
         fallback = InteriorPointFallback(
             self._problem, variables, self._start, source, self._audit, self._context
         )
         stall, failed_audits = StallDetector(), 0
-        while isinstance(outcome := self._iterate(budget), Outcome):
+        while isinstance(shortfall := self._iterate(budget), Shortfall):
             if callback is not None:
                 callback()
-            if state is State.OUT_OF_REACH:
+            if not fallback.in_reach:  # so that iteration was only a last audit
                 return "stalled"
-            to_beat = math.inf if outcome.diverged else self.objective
-            needs_help = outcome.hopeless or not outcome.ended_early
+            to_beat = math.inf if shortfall.diverged else self.objective
+            needs_help = shortfall.hopeless or not shortfall.ended_early
             if needs_help and fallback.attempt(self.iterations, to_beat):
                 self._set_precision(in_double=True)
-                state = State.REFINING if fallback.in_reach else State.OUT_OF_REACH
                 budget = first_budget if fallback.in_reach else 0
                 if (violation := variables.violation()) < self._noise():
                     stall.observe(self.objective, violation)  # which the steps must now beat
                 continue
-            failed_audits += outcome.ended_early
+            failed_audits += shortfall.ended_early
             # Slow progress gets the whole budget, but not a violation that only rounding keeps up.
-            may_stall = (
-                budget >= MAX_BUDGET or state is State.REFINING or outcome.violation < self._noise()
-            )
-            if state is State.FLOAT32 and (
-                outcome.imprecise or failed_audits > MAX_FAILED_AUDITS_IN_FLOAT32
+            is_refining = fallback.solution is not None
+            may_stall = budget >= MAX_BUDGET or is_refining or shortfall.violation < self._noise()
+            if not self._in_double and (
+                shortfall.imprecise or failed_audits > MAX_FAILED_AUDITS_IN_FLOAT32
             ):
                 self._set_precision(in_double=True)
-                state = State.FLOAT64
             elif (
-                outcome.hopeless
+                shortfall.hopeless
                 or failed_audits > MAX_FAILED_AUDITS
-                or (may_stall and stall.observe(self.objective, outcome.violation))
+                or (may_stall and stall.observe(self.objective, shortfall.violation))
             ):
-                fallback.revert(math.inf if outcome.diverged else outcome.violation)
+                fallback.revert(math.inf if shortfall.diverged else shortfall.violation)
                 return self._reason_to_stop() or "stalled"
             budget = min(2 * budget, max(MAX_BUDGET, first_budget))
-        return outcome
+        return shortfall
 
-    def _iterate(self, budget: int) -> Outcome | StopReason:
+    def _iterate(self, budget: int) -> Shortfall | StopReason:
         context, before = self._context, self.iterations
         if context.max_iter is not None:
             budget = min(budget, context.max_iter - before)
         stuck = self._take_steps(budget)
         drifted = not self._audit.correct(self.variables, context.tol)
-        return self._reason_to_stop() or Outcome(
+        return self._reason_to_stop() or Shortfall(
             violation=self.variables.violation(),
             ended_early=self.iterations - before < budget,
             imprecise=stuck or drifted,

@@ -25,6 +25,10 @@ class DualProblem:
     upper: Floats
     boundary: int | None = None
 
+    def at(self, beta: Floats, gradient: Floats) -> "Variables":
+        rows, boundary = self.rows.astype(np.int32), self.boundary or len(self.rows)
+        return Variables(rows, self.lower, self.upper, boundary, beta, gradient)
+
 
 @dataclass
 class Variables:

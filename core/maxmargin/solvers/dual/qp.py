@@ -12,7 +12,7 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Floats
 from maxmargin.errors import InvalidInputError
-from maxmargin.kernels.factor import kernel_factor
+from maxmargin.kernels.factor import KernelFactor
 from maxmargin.solvers.context import StopReason
 from maxmargin.solvers.dual.base import DualSolver
 from maxmargin.solvers.dual.crossover import polish, snap
@@ -41,7 +41,7 @@ class Qp(DualSolver):
         max_rank = min(len(rows), int((MAX_THIN_COST / len(rows)) ** 0.5))
         self._factor = None
         if len(rows) <= MAX_THIN_ROWS:
-            self._factor = kernel_factor(self._exact, rows, max_rank)
+            self._factor = KernelFactor(self._exact, rows).within(max_rank)
         if self._factor is None and len(rows) > MAX_ROWS:
             raise InvalidInputError(
                 f'A machine has {len(rows):,} rows, and the solver "qp" takes {MAX_ROWS:,} (with '

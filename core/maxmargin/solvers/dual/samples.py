@@ -21,7 +21,7 @@ REDUCTION = 0.05  # of the first gap, at which a sample counts as solved
 
 
 def take_samples(active: ActiveSet) -> int:
-    """Leaves the smallest active, if they suit the problem. Returns how many there are."""
+    """If samples suit the problem, leave the smallest active. Returns how many there are."""
     whole = active.whole
     if len(whole) < FROM_VARIABLES or whole.beta.any() or len(whole.groups) > 1:
         return 0

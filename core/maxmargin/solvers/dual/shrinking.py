@@ -12,7 +12,7 @@ from maxmargin.solvers.dual.problem import Variables
 
 MIN_SHARE = 0.15  # to set aside at once, which also bounds the memory of all the steps
 
-# As `KernelSource.add`.
+# This is the signature of `KernelSource.add`.
 AddTerms = Callable[[Indices, Floats, Indices, Floats], None]
 
 
@@ -32,10 +32,10 @@ class ActiveSet:
         self._history: list[ShrinkStep] = []
         for is_kept, kept_beta in history:
             self._set_aside(is_kept, kept_beta)
-        self.variables = whole if self.is_whole else whole.take(self._positions)
+        self.variables = whole.take(self._positions) if self.depth else whole
 
     def to_state(self) -> list[Any]:
-        """Also brings `whole` up to date, but for the gradients that are set aside."""
+        """The history. This also brings `whole` up to date, but for the gradients set aside."""
         self._write_back()
         return [(step.is_kept, step.kept_beta) for step in self._history]
 
@@ -43,10 +43,6 @@ class ActiveSet:
     def depth(self) -> int:
         """How many times variables were set aside."""
         return len(self._history)
-
-    @property
-    def is_whole(self) -> bool:
-        return not self._history
 
     def shrink(self) -> bool:
         """Drop the variables that are in no violating pair, if they are many. Says if it did."""
@@ -86,6 +82,6 @@ class ActiveSet:
         return self._history[depth].is_kept
 
     def _write_back(self) -> None:
-        if not self.is_whole:
+        if self.depth:
             self.whole.beta[self._positions] = self.variables.beta
             self.whole.gradient[self._positions] = self.variables.gradient

@@ -82,13 +82,13 @@ class Smo(PairSolver):
         return self._converge(tol, last_step, depth=0)
 
     def _suits_samples(self) -> bool:
-        """Not where stored values make it cheap to move a variable again."""
+        """Samples gain nothing where stored values make it cheap to move a variable again."""
         is_stored = not self._source.gains_from_shrinking or self._space.kernel.is_linear
         cost = len(self.variables) * 2 * SMALLEST * self._space.value_cost  # of leaving the first
         return not is_stored and cost < SLOW_RATE * self._context.seconds_left / 10
 
     def _solve_sample(self, depth: int, last_step: int) -> None:
-        """And go on to the next, or to all the rows if samples do not pay or a limit is near."""
+        """Solve a sample, and go on to the next, or to all rows if samples do not pay in time."""
         context, active, count = self._context, self._active, len(self.variables)
         began, share = time.monotonic(), 4.0**-depth  # of all the work, once it is solved
         self._converge(max(REDUCTION * np.ptp(self._problem.linear), context.tol), last_step, depth)

@@ -62,9 +62,9 @@ class CoordinateAscent(ABC):
         self._visits = iterations * len(design)
         self._target = math.inf
 
-    @abstractmethod
     def _coefficients(self, point: Floats) -> Floats:
         """The β of a point, as rows by outputs."""
+        return point[:, None]
 
     @abstractmethod
     def _balance(self) -> None:

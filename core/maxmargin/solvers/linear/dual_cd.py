@@ -48,18 +48,13 @@ class DualCd(CoordinateAscent):
 
     @property
     def variables(self) -> Variables:
-        problem = self._problem
-        rows, count = problem.rows.astype(np.int32), len(self._beta)
-        return Variables(rows, problem.lower, problem.upper, count, self._beta, self._gradient)
+        return self._problem.at(self._beta, self._gradient)
 
     def rescale(self, factor: float) -> None:
         """Multiply β, which must stay feasible."""
         for array in (self._beta, self._vectors, self._multipliers, self._products):
             array *= factor
         self._evaluate()
-
-    def _coefficients(self, point: Floats) -> Floats:
-        return point[:, None]
 
     def _balance(self) -> None:
         problem, beta = self._problem, self._beta.copy()
@@ -98,9 +93,8 @@ class DualCd(CoordinateAscent):
             return False
         bound = fallback.largest_bound(design)
         box = np.maximum(problem.lower, -bound), np.minimum(problem.upper, bound)
-        self._try(
-            fallback.optimum(fallback.centred_rows(design, context), problem.linear, *box, context)
-        )
+        rows = fallback.centred_rows(design, context)
+        self._try(fallback.optimum(rows, problem.linear, *box, context))
         return True
 
     def _violation(self) -> float:

@@ -16,7 +16,7 @@ from maxmargin.kernels.space import LINEAR_ROWS_PER_COST, KernelSpace
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.fallback import SAFE_TERM
 from maxmargin.solvers.dual.interior import interior_point, max_factor_cells
-from maxmargin.solvers.dual.problem import DualProblem, Variables
+from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.dual.smo import Smo
 from maxmargin.solvers.linear.design import Design
 
@@ -36,7 +36,7 @@ def is_affordable(
 
 
 def gram_is_affordable(x: Matrix, n_rows: int, visits: int, context: SolverContext) -> bool:
-    """Likewise, for `optimum_by_gram`. Its matrix product is several times as fast as a visit."""
+    """Whether `optimum_by_gram` pays. Its matrix product is several times as fast as a visit."""
     is_wide = not is_sparse(x) and n_rows <= LINEAR_ROWS_PER_COST * x.shape[1]
     return is_wide and 8 * n_rows**2 <= context.memory_bytes and n_rows**2 <= GRAM_GAIN * visits
 
@@ -66,7 +66,6 @@ def optimum(
     factor: Floats, linear: Floats, lower: Floats, upper: Floats, context: SolverContext
 ) -> Floats | None:
     """The β of least ½‖βᵀ·factor‖² + β·linear in the box, with Σβ = 0. None if it fails."""
-    count = len(linear)
-    rows = np.arange(count, dtype=np.int32)
-    variables = Variables(rows, lower, upper, count, np.zeros(count), linear)
+    problem = DualProblem(np.arange(len(linear)), linear, lower, upper)
+    variables = problem.at(np.zeros(len(linear)), linear)
     return variables.beta if interior_point(factor, linear, variables, context) else None

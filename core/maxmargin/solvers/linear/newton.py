@@ -7,6 +7,7 @@ solved for. The loss's slopes there are a feasible α, and so give the certifica
 import math
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -31,12 +32,15 @@ PRECONDITIONER_SHARE = 0.01  # the whole diagonal often conditions sparse data w
 MIN_NEW_COLUMNS = 50
 
 
+@dataclass
 class Newton(ABC):
-    def __init__(
-        self, loss: SmoothLoss, design: Design, context: SolverContext, start: Floats | None
-    ) -> None:
-        self._loss, self._design, self._context = loss, design, context
-        self._weights = np.zeros(len(design.centre)) if start is None else start
+    _loss: SmoothLoss
+    _design: Design
+    _context: SolverContext
+    _start: Floats | None
+
+    def __post_init__(self) -> None:
+        self._weights = np.zeros(len(self._design.centre)) if self._start is None else self._start
         self._bias = 0.0
         self._evaluate()
 
@@ -48,7 +52,7 @@ class Newton(ABC):
 
     @abstractmethod
     def _direction(self, curvatures: Floats) -> Floats:
-        """To about the minimum of the penalty plus the loss's quadratic model."""
+        """The step to about the minimum of the penalty plus the loss's quadratic model."""
 
     def solve(self, iterations: int = 0) -> LinearFit:
         context = self._context
@@ -105,7 +109,7 @@ class Newton(ABC):
         self._gap = 1 - self._lower_bound / self._primal
 
     def _step(self) -> bool:
-        """Says whether the objective fell."""
+        """Take a damped Newton step, and say whether the objective fell."""
         loss, weights = self._loss, self._weights
         curvatures = np.maximum(loss.curvatures(self._alphas), MIN_CURVATURE * loss.costs)
         direction = self._direction(curvatures)
@@ -124,19 +128,11 @@ class Newton(ABC):
         return False
 
 
+@dataclass
 class RidgeNewton(Newton):
-    """The L2 penalty, by conjugate gradients. `variances` are about those of the columns."""
+    """The L2 penalty, by conjugate gradients."""
 
-    def __init__(
-        self,
-        loss: SmoothLoss,
-        design: Design,
-        context: SolverContext,
-        start: Floats | None,
-        variances: Floats,
-    ) -> None:
-        self._variances = variances
-        super().__init__(loss, design, context, start)
+    _variances: Floats  # about those of the columns
 
     def _penalty(self, weights: Floats) -> float:
         return float(weights @ weights) / 2
@@ -172,23 +168,12 @@ class RidgeNewton(Newton):
         return latest
 
 
+@dataclass
 class LassoNewton(Newton):
-    """The L1 penalty, by coordinate descent on the columns that have a weight or most want one.
+    """The L1 penalty, by coordinate descent on the columns that have a weight or most want one."""
 
-    The design has the `rows` of `x`.
-    """
-
-    def __init__(
-        self,
-        loss: SmoothLoss,
-        design: Design,
-        context: SolverContext,
-        start: Floats | None,
-        x: Matrix,
-        rows: Indices,
-    ) -> None:
-        self._x, self._rows = x, rows
-        super().__init__(loss, design, context, start)
+    _x: Matrix
+    _rows: Indices  # of `_x`, which the design has
 
     def _penalty(self, weights: Floats) -> float:
         return float(np.abs(weights).sum())

@@ -29,9 +29,6 @@ class SquaredHingeCd(CoordinateAscent):
         setup = self._step_setup(2 * float(loss.costs.sum()), 1.0, seed)
         self._steps = SquaredHingeSteps(loss, self._point, setup)
 
-    def _coefficients(self, point: Floats) -> Floats:
-        return point[:, None]
-
     def _balance(self) -> None:
         self._move_to(self._loss.signs * self._loss.balanced(np.abs(self._point)))
 

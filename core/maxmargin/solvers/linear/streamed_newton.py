@@ -21,11 +21,11 @@ from maxmargin.kernels.streamed_features import StreamedFeatures
 from maxmargin.runtime.blas import serial_blas
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext, StopReason
-from maxmargin.solvers.dual.problem import DualProblem, Variables
+from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.linear.piecewise import hinge_sum
 from maxmargin.solvers.linear.result import LinearFit
 
-# As shares of the spread of the linear term, which is 1 for two even classes.
+# The corner's widths are shares of the spread of the linear term, which is 1 for two even classes.
 COLD_WIDTH, WARM_WIDTH, MIN_WIDTH = 1.0, 0.3, 1e-4
 NARROWING = 3
 SAMPLED_ROWS = 8  # for each component
@@ -126,7 +126,7 @@ class StreamedNewton:
         return point | {"anchor": self._anchor, "width": self._width}
 
     def _step(self) -> float:
-        """Returns about how much it lowered the smooth primal."""
+        """Take a Newton step, and return about how much it lowered the smooth primal."""
         slope = self._weights - self._dual_weights
         with serial_blas():
             direction = self._newton_direction(np.append(-slope, 0))
@@ -144,14 +144,12 @@ class StreamedNewton:
             return 0.0
         if derivative(size) > -0.1 * first:
             size = optimize.brentq(derivative, 0, size, rtol=0.05)
-        self._weights, self._products = (
-            self._weights + size * towards,
-            self._products + size * products,
-        )
+        self._weights = self._weights + size * towards
+        self._products = self._products + size * products
         return -first / 2
 
     def _newton_direction(self, side: Floats) -> Floats:
-        """By conjugate gradients, with a sample's Hessian as the preconditioner while it serves."""
+        """Solve by conjugate gradients, preconditioned by a sample's Hessian while that serves."""
         problem, size, n_products = self._problem, len(side), 0
         in_corner = (problem.lower < self._beta) & (self._beta < problem.upper)
         curvatures = self._by_row(in_corner * self._ranges / self._width)
@@ -172,9 +170,8 @@ class StreamedNewton:
         hessian, inverse = (LinearOperator((size, size), f, dtype=float) for f in (product, solve))
         direction: Floats = cg(hessian, side, rtol=CG_TOL, maxiter=MAX_PRODUCTS, M=inverse)[0]
         # Another factor costs about as much as so many products.
-        price = (
-            size * (min(len(places), SAMPLED_ROWS * size) + size / 3) / (FACTOR_UNIT * len(places))
-        )
+        sampled = min(len(places), SAMPLED_ROWS * size)
+        price = size * (sampled + size / 3) / (FACTOR_UNIT * len(places))
         self._spent += n_products - 1
         self._factor = None if self._spent > price else factor
         return direction
@@ -192,11 +189,7 @@ class StreamedNewton:
         return factor
 
     def result(self, stop_reason: StopReason) -> LinearFit:
-        problem, count = self._problem, len(self._beta)
-        rows = problem.rows.astype(np.int32)
-        variables = Variables(rows, problem.lower, problem.upper, count, self._beta, self._gradient)
-        optimality = certify(
-            stop_reason, self.iterations, variables.violation(), self.dual, self.primal
-        )
+        violation = self._problem.at(self._beta, self._gradient).violation()
+        optimality = certify(stop_reason, self.iterations, violation, self.dual, self.primal)
         values, beta = self._products[:, None] + self._bias, self._by_row(self._beta)[:, None]
         return LinearFit(self._weights[None], np.array([self._bias]), values, optimality, beta)

@@ -6,7 +6,7 @@ approximation at the mode. The intercept has a flat prior, which amounts to cent
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import linalg
@@ -21,7 +21,7 @@ FIRST_NOISE = 0.1
 MAX_NOISE_UPDATES = 5
 MAX_NEWTON_STEPS = 50
 NEWTON_TOLERANCE = 1e-12  # on the log posterior
-MODE_MISSED_FROM = 1e-6  # likewise; away from the mode the approximation is worthless
+MODE_MISSED_FROM = 1e-6  # on it too; away from the mode the approximation is worthless
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,6 @@ class Start(NamedTuple):
     last: Posterior
     means: Floats  # the last means, for the new bases; 0 for one that it lacked
     predicted: Floats  # what the steps expect the means to be under the new priors
-
-
-class Likelihood(Protocol):
-    # Whether the curvatures are always a multiple of the row weights.
-    is_gaussian: bool
-
-    def posterior(
-        self, bases: Floats, precisions: Floats, start: Start | None, context: SolverContext
-    ) -> Posterior:
-        """`bases` has a row for each basis in the model."""
 
 
 def centred_gram(
@@ -93,14 +83,13 @@ class Gaussian:
     `scatter` is the sum of squares among the targets of equal rows, of which `targets` has means.
     """
 
-    is_gaussian = True
-
     def __init__(self, targets: Floats, weights: Floats, scatter: float) -> None:
         self._targets, self._weights, self._scatter = targets, weights, scatter
 
     def posterior(
         self, bases: Floats, precisions: Floats, start: Start | None, context: SolverContext
     ) -> Posterior:
+        """`bases` has a row for each basis in the model."""
         weights, count = self._weights, self._weights.sum()
         centre, gram = centred_gram(bases, weights, context)
         products = bases @ (weights * self._targets)
@@ -128,8 +117,6 @@ class Gaussian:
 
 class Bernoulli:
     """`shares` is the part of each row's weight that is in the positive class."""
-
-    is_gaussian = False
 
     def __init__(self, shares: Floats, weights: Floats) -> None:
         self._weights = weights
@@ -195,3 +182,6 @@ class Bernoulli:
         common = self._weights @ np.log1p(np.exp(-np.abs(outputs)))
         wrong = self._positive @ np.maximum(-outputs, 0) + self._negative @ np.maximum(outputs, 0)
         return -float(common + wrong)
+
+
+Likelihood: TypeAlias = Gaussian | Bernoulli

@@ -16,7 +16,7 @@ from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.rvm.evidence_steps import addition_gains, take_steps
 from maxmargin.solvers.rvm.kernel_basis import KernelBasis
-from maxmargin.solvers.rvm.likelihoods import Likelihood, Posterior, Start, centred_gram
+from maxmargin.solvers.rvm.likelihoods import Gaussian, Likelihood, Posterior, Start, centred_gram
 
 MIN_CANDIDATES = 64
 RUNS_IN_A_ROUND = 8
@@ -46,28 +46,20 @@ class Relevance:
     optimality: Optimality  # its violation is the most that one more step would gain
 
 
-def maximise_evidence(
-    basis: KernelBasis,
-    likelihood: Likelihood,
-    context: SolverContext,
-    threads: int,
-    unfinished: Relevance | None = None,
-) -> Relevance:
-    if unfinished is None:
-        empty = likelihood.posterior(basis.values[:0], np.empty(0), None, context)
-        unfinished = Relevance(np.arange(0), np.empty(0), empty, certify("time_limit", 0))
-    return _Search(basis, likelihood, context, threads, unfinished).run()
+class EvidenceSearch:
+    """`start` is the result of an earlier search that ran out of time."""
 
-
-class _Search:
     def __init__(
         self,
         basis: KernelBasis,
         likelihood: Likelihood,
         context: SolverContext,
         threads: int,
-        start: Relevance,
+        start: Relevance | None,
     ) -> None:
+        if start is None:
+            empty = likelihood.posterior(basis.values[:0], np.empty(0), None, context)
+            start = Relevance(np.arange(0), np.empty(0), empty, certify("time_limit", 0))
         self.basis, self.likelihood = basis, likelihood
         self.context, self.threads = context, threads
         self.active, self.precisions = start.bases, start.precisions
@@ -118,7 +110,7 @@ class _Search:
         """What adding each basis would gain. This is the pass over the whole basis."""
         basis, posterior, active = self.basis, self.posterior, self.active.tolist()
         curvatures, total = posterior.curvatures, posterior.curvatures.sum()
-        gaussian = self.likelihood.is_gaussian
+        gaussian = isinstance(self.likelihood, Gaussian)
         # A Gaussian's curvatures change only by a factor, so its products are kept without that.
         shape = basis.weights if gaussian else curvatures
         factor = total / shape.sum()
@@ -173,7 +165,7 @@ class _Search:
         if self.accepts(after.log_evidence - before.log_evidence):
             self.active, self.precisions, self.posterior = members[kept], new[kept], after
             self.iterations += n_steps
-            longest = (4 + len(kept)) * (4 if self.likelihood.is_gaussian else 1)
+            longest = (4 + len(kept)) * (4 if isinstance(self.likelihood, Gaussian) else 1)
             self.run_length = min(1.5 * self.run_length, longest)
             return gain, True
         self.run_length = max(1, n_steps / 3)
