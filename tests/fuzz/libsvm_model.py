@@ -3,7 +3,8 @@
 import numpy as np
 
 from maxmargin.errors import InvalidInputError
-from maxmargin.exchange.libsvm.reader import FIELDS, read_model
+from maxmargin.exchange.libsvm.model_format import FIELDS
+from maxmargin.exchange.libsvm_import import read_model
 from maxmargin_service.settings import Settings
 
 SETTINGS = Settings(max_features=1000)

@@ -18,8 +18,8 @@ from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.exchange.libsvm.estimator import estimator_of
-from maxmargin.exchange.libsvm.layout import LibsvmModel
+from maxmargin.exchange.libsvm.conversion import estimator_of
+from maxmargin.exchange.libsvm.model_format import LibsvmModel
 from maxmargin.exchange.libsvm.scaling import Ranges
 from maxmargin.model import Model, Origin
 from maxmargin.pipeline import TargetScale

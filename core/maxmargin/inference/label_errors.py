@@ -15,7 +15,7 @@ from maxmargin.inference.scored_table import kept_columns, label_column
 from maxmargin.io.contents import Source
 from maxmargin.model import Model
 from maxmargin.monitor import Monitor
-from maxmargin.scoring.doubts import doubts, likely_errors
+from maxmargin.scoring.label_errors import label_error_scores, likely_label_errors
 from maxmargin.validation.examples import Examples
 
 
@@ -34,9 +34,9 @@ class LabelCheck:
         for span, part in predict_in_batches(
             model, self.examples.data, None, monitor, self.notices
         ):
-            parts.append((part.labels, doubts(model.estimator, labels[span], part)))
+            parts.append((part.labels, label_error_scores(model.estimator, labels[span], part)))
         predicted, doubt = map(np.concatenate, zip(*parts, strict=True))
-        chosen = likely_errors(model.estimator, doubt)[: self.top]
+        chosen = likely_label_errors(model.estimator, doubt)[: self.top]
         rows = self.examples.rows[chosen]
         places = [pl.Series("row", rows)]
         if self.lines is not None:

@@ -1,7 +1,6 @@
 """The classes that scikit-learn builds on LIBSVM."""
 
 import warnings
-from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -13,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from maxmargin.data.matrices import Floats, Matrix, is_sparse
 from maxmargin.errors import InvalidInputError, warn
 from maxmargin.estimators.base import Estimator
-from maxmargin.exchange.libsvm.estimator import estimator_of
+from maxmargin.exchange.libsvm.conversion import estimator_of
 from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
-from maxmargin.exchange.sklearn.machines import kernel_of, layout_of
+from maxmargin.exchange.sklearn.machines import kernel_of, libsvm_model_in
 from maxmargin.svm.threads import allowed_threads
 
 USELESS = ("constant_model", "margin_collapsed")  # the warnings that Python's `warnings` gets
@@ -95,10 +94,9 @@ class _OnOurSolver:
         contents = [(one.data if is_sparse(one) else one).tobytes() for one in arrays]
         settings = (kernel_of(self), id(self.support_vectors_), with_probabilities, *contents)
         if not (known := _PREDICTORS.get(self)) or known.settings != settings:
-            layout = layout_of(self)
-            layout = layout if with_probabilities else replace(layout, prob_a=None, prob_b=None)
-            is_given = layout.kernel.name == "precomputed"
-            estimator = estimator_of(layout, self.shape_fit_[0] if is_given else None)
+            model = libsvm_model_in(self)
+            width = self.shape_fit_[0] if model.kernel.name == "precomputed" else None
+            estimator = estimator_of(model, width, probability=with_probabilities)
             known = _PREDICTORS[self] = _Predictor(self.support_vectors_, settings, estimator)
         known.estimator.threads = allowed_threads()
         return known.estimator

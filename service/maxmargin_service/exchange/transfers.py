@@ -9,7 +9,7 @@ from pydantic import Field
 from maxmargin import Model
 from maxmargin.data.fields import Fields, validated
 from maxmargin.errors import InvalidRequestError
-from maxmargin.exchange.libsvm import reader as libsvm_reader
+from maxmargin.exchange import libsvm_import
 from maxmargin.io.unpacking import unpacked
 from maxmargin.model_file import ZIP_START
 from maxmargin.runtime.file_formats import MODEL_FORMATS
@@ -77,7 +77,7 @@ def _read(
         if start.startswith(b"{"):  # whatever its declared type, as with `curl -d`
             texts = validated(LibsvmTexts, parse_json(content))
             content, ranges = texts.file.encode(), texts.range.encode() if texts.range else None
-        return libsvm_reader.read_model(content, settings, range_file=ranges, **options)
+        return libsvm_import.read_model(content, settings, range_file=ranges, **options)
 
 
 def import_file(

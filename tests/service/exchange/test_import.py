@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from maxmargin import InvalidInputError
-from maxmargin.exchange.libsvm.reader import read_model
+from maxmargin.exchange.libsvm_import import read_model
 from maxmargin_service.settings import Settings
 from tests.service.exchange.peers import (
     blobs,

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from maxmargin import InvalidInputError
-from maxmargin.exchange.libsvm.reader import read_model
+from maxmargin.exchange.libsvm_import import read_model
 from maxmargin_service.cli import app
 from tests.service.exchange.peers import blobs, libsvm_predict, libsvm_rows, libsvm_train, run_onnx
 from tests.service.exchange.test_import import SETTINGS, imported, send

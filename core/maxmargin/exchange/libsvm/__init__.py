@@ -1,1 +1,1 @@
-"""LIBSVM's models and range files: `reader` opens what `libsvm_export` writes."""
+"""LIBSVM's model and range files, and the conversion of its models to and from ours."""

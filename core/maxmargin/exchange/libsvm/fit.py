@@ -1,9 +1,10 @@
-"""Fits with LIBSVM's settings, and lays the result out as LIBSVM does."""
+"""Fits with LIBSVM's settings, and returns the result as a `LibsvmModel`."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.estimators import ESTIMATORS
@@ -11,12 +12,16 @@ from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.parameters import MAX_COST, PARAMETERS
-from maxmargin.exchange.libsvm.layout import SVM_TYPES, LibsvmModel, class_pairs, coefficient_column
+from maxmargin.exchange.libsvm.conversion import ClassOrder, Expansion, libsvm_model_of
+from maxmargin.exchange.libsvm.model_format import (
+    SVM_TYPES,
+    LibsvmModel,
+)
+from maxmargin.fitted.solution import Solution
 from maxmargin.kernels.families import Kernel
 from maxmargin.monitor import Monitor
 
-TINY_GAMMA = 1e-100  # in place of 0, which LIBSVM takes
-CERTAIN = 50.0  # as log odds
+TINY_GAMMA = 1e-100  # stands for 0, which LIBSVM allows and our kernels do not
 
 
 class LibsvmFit(NamedTuple):
@@ -50,22 +55,22 @@ class LibsvmSettings:
         weights: Floats | None = None,
         class_weights: Floats | None = None,
     ) -> LibsvmFit:
-        """For a classifier, `y` numbers the classes from 0, and each has one of `class_weights`."""
+        """Fits. A classifier's `y` holds class numbers from 0, which index `class_weights`."""
         estimator = self._estimator()
         if class_weights is not None and self.svm_type == "c_svc":
             present = np.unique(y if weights is None else y[weights > 0]).tolist()
             estimator.set_params(class_weight={code: class_weights[code] for code in present})
         estimator.fit(x, y, weights, monitor=Monitor())
+        solution, classes, sides = estimator.solution_, None, None
         if isinstance(estimator, Classifier):
             assert class_weights is not None
-            order, parts = _by_class(estimator, len(class_weights))
-        else:
-            (machine,), order = estimator.machines_, np.arange(len(estimator.support_))
-            coefficients = machine.columns()["coefficients"][:, None]
-            parts = {"coefficients": coefficients, "rho": np.array([0.0 - machine.intercept])}
-        vectors = estimator.support_vectors_[order]
-        model = LibsvmModel(svm_type=self.svm_type, kernel=self.kernel, vectors=vectors, **parts)
-        return LibsvmFit(model, estimator.support_[order], estimator)
+            labels, sides = np.arange(len(class_weights)), estimator.support_classes_
+            classes = ClassOrder(labels, estimator.classes_, solution.pairs, estimator.sigmoids_)
+        expansion = Expansion(
+            self.kernel, solution.vectors, _coefficients(solution), solution.intercepts, sides
+        )
+        model, order = libsvm_model_of(self.svm_type, expansion, classes)
+        return LibsvmFit(model, solution.support[order], estimator)
 
     def _estimator(self) -> Estimator[Any]:
         kernel, name = self.kernel, SVM_TYPES[self.svm_type]
@@ -88,29 +93,9 @@ class LibsvmSettings:
         )
 
 
-def _by_class(estimator: Classifier, n_classes: int) -> tuple[Indices, dict[str, Any]]:
-    """An order of its vectors, and the rest of a `LibsvmModel`. Our machines have the later class
-    on their positive side, and LIBSVM's the earlier. A class with no weight loses every vote."""
-    present, sides = estimator.classes_, estimator.classes_[estimator.support_classes_]
-    pairs, order = class_pairs(n_classes), np.argsort(sides, kind="stable")
-    place_of, line_of = {pair: place for place, pair in enumerate(pairs)}, np.argsort(order)
-    coefficients = np.zeros((len(sides), n_classes - 1))
-    rho = np.where(np.isin([first for first, _ in pairs], present), -1.0, 1.0)
-    prob_a, prob_b, places = np.zeros(len(pairs)), CERTAIN * rho, []
-    for machine, pair in zip(estimator.machines_, estimator.solution_.pairs, strict=True):
-        second, first = present[np.array(pair)].tolist()
-        at = estimator.support_.searchsorted(machine.rows)
-        columns = coefficient_column(sides[at], first + second - sides[at])
-        coefficients[line_of[at], columns] = -machine.columns()["coefficients"]
-        places.append(place_of[first, second])
-    rho[places] = estimator.intercept_
-    parts = {
-        "coefficients": coefficients,
-        "rho": rho,
-        "labels": np.arange(n_classes),
-        "class_sizes": np.bincount(sides, minlength=n_classes),
-    }
-    if (sigmoids := estimator.sigmoids_) is not None:
-        prob_a[places], prob_b[places] = -sigmoids.slopes, sigmoids.offsets
-        parts |= {"prob_a": prob_a, "prob_b": prob_b}
-    return order, parts
+def _coefficients(solution: Solution) -> Matrix:
+    """Returns them by machine and support vector, even where the functions are linear weights."""
+    columns = solution.support.searchsorted(solution.column("rows"))
+    starts = np.cumsum([0, *(len(machine.rows) for machine in solution.machines)])
+    shape = (len(solution.machines), len(solution.support))
+    return sparse.csr_array((solution.column("coefficients"), columns, starts), shape)

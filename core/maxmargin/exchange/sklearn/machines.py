@@ -11,8 +11,8 @@ from maxmargin.errors import InvalidInputError, Notice, listed
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, UNKNOWN, ImportedClassifier
-from maxmargin.exchange.libsvm.estimator import estimator_of
-from maxmargin.exchange.libsvm.layout import LibsvmModel
+from maxmargin.exchange.libsvm.conversion import estimator_of
+from maxmargin.exchange.libsvm.model_format import LibsvmModel
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair, class_pairs_of
@@ -41,7 +41,7 @@ def kernel_of(machine: Any) -> Kernel:
     return make_kernel(name, float(machine._gamma), float(machine.coef0), int(machine.degree))
 
 
-def layout_of(machine: Any) -> LibsvmModel:
+def libsvm_model_in(machine: Any) -> LibsvmModel:
     """A classifier's labels are the classes' numbers. The private attributes have LIBSVM's signs,
     which scikit-learn reverses in the public ones for two classes."""
     kernel, vectors, parts = kernel_of(machine), machine.support_vectors_, {}
@@ -94,7 +94,7 @@ def _kernel_machine(machine: Any) -> Estimator[Any]:
         raise cannot_take(
             machine, 'its kernel is a function. Fit it on the values, as "precomputed"'
         )
-    estimator = estimator_of(layout_of(machine), machine.n_features_in_)
+    estimator = estimator_of(libsvm_model_in(machine), machine.n_features_in_)
     if isinstance(estimator, ImportedClassifier):
         estimator.rule_ = "scores" if machine.break_ties and len(machine.classes_) > 2 else "votes"
     return estimator

@@ -9,9 +9,14 @@ from scipy import sparse
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Prediction
-from maxmargin.exchange.libsvm.estimator import estimator_of
+from maxmargin.exchange.libsvm.conversion import estimator_of
 from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
-from maxmargin.exchange.libsvm.layout import CLASSIFIERS, MAX_LABEL, LibsvmModel, of_single_class
+from maxmargin.exchange.libsvm.model_format import (
+    CLASSIFIERS,
+    MAX_LABEL,
+    LibsvmModel,
+    of_single_class,
+)
 from maxmargin.kernels.families.precomputed import Precomputed, places_of
 from maxmargin_service.cli.libsvm.files import Rows, widened
 
@@ -63,17 +68,16 @@ class Trainer:
 
 
 def predict(model: LibsvmModel, x: Matrix, *, with_probabilities: bool) -> Prediction:
-    """The model's vectors have a column for each index from 0, like the rows."""
-    if not (with_probabilities and model.svm_type in CLASSIFIERS):
-        model = replace(model, prob_a=None, prob_b=None)
+    """Predicts rows that have a column for each index from 0, as the model's vectors have."""
     if isinstance(model.kernel, Precomputed):
         x = x[:, 1:]
         columns = _columns(model.vectors, x.shape[1])
-        return estimator_of(replace(model, vectors=places_of(columns, columns)), x.shape[1]).answer(
-            x
-        )
-    x = widened(x, model.vectors.shape[1])
-    return estimator_of(replace(model, vectors=widened(model.vectors, x.shape[1]))).answer(x)
+        vectors = places_of(columns, columns)
+    else:
+        x, vectors = widened(x, model.vectors.shape[1]), widened(model.vectors, x.shape[1])
+    probability = with_probabilities and model.svm_type in CLASSIFIERS
+    model = replace(model, vectors=vectors)
+    return estimator_of(model, x.shape[1], probability=probability).answer(x)
 
 
 def _columns(x: Matrix, n_values: int) -> Indices:

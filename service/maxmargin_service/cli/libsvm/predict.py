@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from maxmargin.exchange.libsvm.layout import CLASSIFIERS
-from maxmargin.exchange.libsvm.reader import read_layout
+from maxmargin.exchange.libsvm.model_format import CLASSIFIERS, parse_model
 from maxmargin.runtime.files import refuse_to_overwrite, replacing
 from maxmargin_service.cli.failure import fail
 from maxmargin_service.cli.libsvm.files import MAX_INDEX, read_rows
@@ -22,7 +21,7 @@ MAX_CLASSES = 10_000
 def run(arguments: Sequence[str]) -> None:
     flags, files = parse(arguments, FLAGS, "svm-predict", "test_file model_file output_file")
     refuse_to_overwrite(files[2], *files[:2])
-    model = read_layout(Path(files[1]).read_bytes(), MAX_CLASSES, MAX_INDEX, [], index_base=0)
+    model = parse_model(Path(files[1]).read_bytes(), MAX_CLASSES, MAX_INDEX, [], index_base=0)
     rows, report = read_rows(files[0]), []
     if model.prob_a is None and flags["b"]:
         fail("The model has no probabilities: train it with -b 1, or leave -b out.")

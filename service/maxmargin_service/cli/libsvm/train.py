@@ -9,9 +9,9 @@ import numpy as np
 import typer
 
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.exchange.libsvm.conversion import pair_place
 from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
-from maxmargin.exchange.libsvm.layout import CLASSIFIERS, SVM_TYPES
-from maxmargin.exchange.libsvm_export import write_layout
+from maxmargin.exchange.libsvm.model_format import CLASSIFIERS, SVM_TYPES, write_model
 from maxmargin.fitted.machine import Machine
 from maxmargin.kernels.families import make_kernel
 from maxmargin.runtime.files import refuse_to_overwrite
@@ -61,7 +61,7 @@ def run(arguments: Sequence[str]) -> None:
         residuals = rows.labels - validation.out_of_fold(trainer, rows, PROBABILITY_FOLDS)
         model = replace(model, prob_a=np.array([scale := validation.laplace_scale(residuals)]))
         lines.append(validation.describe_laplace(scale))
-    write_layout(model, target)
+    write_model(model, target)
     if not flags["q"]:
         typer.echo("\n".join(lines))
     for notice in fit.estimator.warnings_:
@@ -112,7 +112,7 @@ def _describe(fit: LibsvmFit, trainer: Trainer, rows: Rows) -> Iterator[str]:
             assert isinstance(fit.estimator, Classifier)
             second, first = fit.estimator.classes_[np.array(machine.pair)].tolist()
             members = np.isin(rows.labels, model.labels[[first, second]])
-            place = first * (2 * len(model.labels) - first - 3) // 2 + second - 1  # in `rho`
+            place = pair_place(first, second, len(model.labels))
         alphas, bounds = machine.columns()["alphas"], costs[machine.rows]
         share = alphas.sum() / costs[members].sum()
         yield f"optimization finished, #iter = {machine.optimality['iterations']}"

@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.exchange.libsvm.layout import CLASSIFIERS
+from maxmargin.exchange.libsvm.model_format import CLASSIFIERS
 from maxmargin_service.cli.libsvm.files import Rows
 from maxmargin_service.cli.libsvm.machine import Trainer, classes_of, predict
 

@@ -1,4 +1,4 @@
-"""How strongly a model contradicts each row's label."""
+"""Finds likely label errors: the rows whose labels a model contradicts most."""
 
 from typing import Any
 
@@ -11,11 +11,11 @@ from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.scoring.curves import leads, row_margins
 
-USUAL_ERRORS = 4  # times the median, which normal errors pass once in 140 rows
+MAX_USUAL_ERROR_IN_MEDIANS = 4  # normal errors exceed this once in 140 rows
 
 
-def doubts(estimator: Estimator[Any], labels: Labels, prediction: Prediction) -> Floats:
-    """A regressor's error; else how far a wrong answer is beyond the boundary, or 0."""
+def label_error_scores(estimator: Estimator[Any], labels: Labels, prediction: Prediction) -> Floats:
+    """Returns a regressor's absolute errors, or how far wrong answers lie beyond the boundary."""
     if not isinstance(estimator, Classifier):
         return np.asarray(np.abs(prediction.labels - as_targets(labels, len(labels))))
     if (margins := row_margins(estimator, labels, prediction)) is None:
@@ -26,7 +26,7 @@ def doubts(estimator: Estimator[Any], labels: Labels, prediction: Prediction) ->
     return np.where(is_wrong, np.maximum(-margins, 0), 0)
 
 
-def likely_errors(estimator: Estimator[Any], doubt: Floats) -> Indices:
-    """The places of the rows that stand out, the most doubtful first."""
-    least = USUAL_ERRORS * np.median(doubt) if estimator.task == "regression" else 0
-    return np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt > least)]
+def likely_label_errors(estimator: Estimator[Any], scores: Floats) -> Indices:
+    """Returns the places of the rows whose scores stand out, the highest first."""
+    least = MAX_USUAL_ERROR_IN_MEDIANS * np.median(scores) if estimator.task == "regression" else 0
+    return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > least)]
