@@ -4,7 +4,6 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from maxmargin import __version__
-from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
 from maxmargin_service.console import routes as console
 from maxmargin_service.datasets import routes as datasets
@@ -16,7 +15,6 @@ from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.jobs.polling import Watcher
 from maxmargin_service.models import routes as models
-from maxmargin_service.models.cache import ModelCache
 from maxmargin_service.models.resolver import InvalidationMiddleware, Resolver
 from maxmargin_service.offload.pool import Pool
 from maxmargin_service.open_inference import routes as open_inference
@@ -56,8 +54,7 @@ def create_app(backend: Backend) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    cache = ModelCache(backend.store, int(backend.settings.model_cache_mb * MB))
-    app.state.resolver = Resolver(backend, cache)
+    app.state.resolver = Resolver(backend)
     app.state.pool = Pool(backend)
     app.state.watcher = Watcher(backend.database)
     app.add_middleware(InvalidationMiddleware, resolver=app.state.resolver)

@@ -33,7 +33,7 @@ class Backend:
         return cls(settings, database, store, Queue(database.engine))
 
     def erase(self, file_keys: Iterable[str | None], job_ids: Iterable[str]) -> None:
-        """Ends a deletion that is committed, so that no file holds what was deleted."""
+        """Completes a deletion after its commit, so that no file holds what was deleted."""
         for key in filter(None, file_keys):
             self.store.delete(key)
         self.store.delete_working_files(set(job_ids))

@@ -40,7 +40,7 @@ class Queue:
     def enqueue(
         self, session: Session, job_id: str, again: str = "", place: datetime | None = None
     ) -> None:
-        """In the caller's transaction, so that a job is never recorded without being queued.
+        """Queues the job in the caller's transaction, so that none is recorded and not queued.
 
         `again` tells a further delivery of the job from its earlier ones. Work for a job whose
         turn has come gives that job's time of submission as its `place`, and so goes before all
@@ -61,7 +61,7 @@ class Queue:
 
 
 def consume(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> None:
-    """From now on, call `run_job` for one job at a time, first for any that this id left undone."""
+    """Starts calling `run_job` for one job at a time, first for any that this id left undone."""
     logging.getLogger("dbos").addFilter(_is_no_late_withdrawal)
     retry(lambda: _launch(engine, worker_id, run_job))
     retry(lambda: DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_S))
@@ -100,7 +100,7 @@ def _launch(engine: Engine, worker_id: str, run_job: Callable[[str], None]) -> N
 
 
 def withdraw(job_id: str) -> None:
-    """For a job that has ended before its turn. Each needless delivery would take `POLL_S`."""
+    """Cancels the delivery of a job that has ended before its turn, which would take `POLL_S`."""
     DBOS.cancel_workflow(job_id)
 
 
@@ -110,7 +110,7 @@ def _is_no_late_withdrawal(record: logging.LogRecord) -> bool:
 
 
 def deliveries_by_worker() -> dict[str, set[str]]:
-    """The workflows that each worker has taken from the queue, and not finished."""
+    """Returns the workflows that each worker has taken from the queue, and not finished."""
     held: dict[str, set[str]] = {}
     for workflow in DBOS.list_workflows(status="PENDING", load_input=False, load_output=False):
         held.setdefault(workflow.executor_id or "", set()).add(workflow.workflow_id)

@@ -33,7 +33,7 @@ def configure(settings: Settings) -> None:
 
 
 def fields(**values: Any) -> dict[str, Any]:
-    """A logging call's `extra`, which adds these fields to its JSON line."""
+    """Returns a logging call's `extra`, which adds these fields to its JSON line."""
     return {"fields": values}
 
 

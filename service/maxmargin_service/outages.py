@@ -48,15 +48,15 @@ class CircuitBreaker:
                 self._trying.release()
 
 
-class Line:
-    """Callers take turns at the database. An outage in one's turn fails all who wait, at once."""
+class FailFastLock:
+    """Callers use the database one at a time. If one meets an outage, all who wait fail at once."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._outage: OperationalError | None = None
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def held(self) -> Iterator[None]:
         earlier = self._outage
         with self._lock:
             if self._outage is not earlier and self._outage is not None:
@@ -82,7 +82,7 @@ def retry(action: Callable[[], Result], timeout_s: float = math.inf) -> Result:
 
 
 def cause_of(error: Exception) -> object:
-    """The driver's error, since SQLAlchemy's also holds the statement and its parameters."""
+    """Returns the driver's error, since SQLAlchemy's also holds the statement's parameters."""
     return error.orig if isinstance(error, OperationalError) else error
 
 

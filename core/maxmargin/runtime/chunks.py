@@ -15,13 +15,13 @@ def chunks(stop: int, length: int, start: int = 0) -> list[slice]:
 
 
 def chunk_length(*, cells: float = 1, cost: float = 1, in_cache: bool = False) -> int:
-    """The rows in a chunk, if each needs this many cells of memory and multiply-adds."""
+    """Returns the rows in a chunk, if each needs this many cells of memory and multiply-adds."""
     max_cells = CACHED_CELLS if in_cache else MAX_CELLS
     return max(1, int(min(max_cells / max(1, cells), MAX_COST / max(1, cost))))
 
 
 def prediction_chunks(n_rows: int, *, cells: float, cost: float) -> list[slice]:
-    """Even of a costly model, enough rows at a time for several threads to share."""
+    """Even a costly model gets enough rows at a time for several threads to share."""
     return row_chunks(n_rows, cells=cells, cost=min(cost, MAX_COST / MIN_PREDICTED))
 
 

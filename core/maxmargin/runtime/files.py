@@ -24,7 +24,7 @@ def scratch_file(name: str) -> Iterator[Path]:
 
 
 def replacing(target: Target) -> AbstractContextManager[Path]:
-    """The path of a draft, which becomes the target's content if the block raises nothing.
+    """Gives the path of a draft, which becomes the target's content if the block raises nothing.
 
     A file keeps its mode and its owner, and a symbolic link is followed. A stream, a pipe or a
     device gets a copy of the draft, in which a terminal's codes are escaped only for a terminal.

@@ -47,7 +47,7 @@ class HeapTrimmer:
 
 @cache
 def machine_memory() -> int:
-    """The machine's memory in bytes, or the container's or the process's limit if lower."""
+    """Returns the machine's memory in bytes, or the container's or the process's limit if lower."""
     limits = [PAGE_BYTES * os.sysconf("SC_PHYS_PAGES"), *cgroup_limits(Path("/"))]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     return min(limit for limit in limits if limit > 0)

@@ -11,7 +11,7 @@ class ThreadMemory(threading.local):
         self._bytes = np.empty(0, np.uint8)
 
     def take(self, size: int) -> NDArray[np.uint8]:
-        """It takes the place of what this thread took before. Untouched pages cost nothing."""
+        """Returns memory that replaces what this thread took before. Untouched pages are free."""
         if len(self._bytes) < size:
             self._bytes = np.empty(size, np.uint8)
         return self._bytes[:size]

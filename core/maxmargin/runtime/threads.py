@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 @functools.cache
 def usable_cpus() -> int:
-    """The CPUs left to this process by its affinity and its container's quota."""
+    """Counts the CPUs left to this process by its affinity and its container's quota."""
     return int(joblib.cpu_count())
 
 
@@ -30,7 +30,7 @@ def parallel_for(
     monitor: Monitor,
     at_once: int | None = None,
 ) -> list[Result]:
-    """`work`'s result for each item, of which at most `at_once` are in hand at a time. A thread
+    """Returns `work`'s result for each item. At most `at_once` items run at a time, and a thread
     that has none assists the others' tasks.
 
     The first error, or Ctrl-C, stops all the work through the monitor. If the system grants fewer
@@ -93,7 +93,7 @@ def _start(target: Callable[[], None], count: int) -> list[threading.Thread]:
 def map_chunks(
     work: Callable[[slice], Result], chunks: Sequence[slice], threads: int
 ) -> list[Result]:
-    """`parallel_for`, for work that calls BLAS and shares no tasks."""
+    """Runs `parallel_for` for work that calls BLAS and shares no tasks."""
     with serial_blas():
         if (threads := min(threads, len(chunks))) <= 1:
             return [work(chunk) for chunk in chunks]

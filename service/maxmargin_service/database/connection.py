@@ -48,7 +48,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """One transaction. SQLite has no row locks, so there it holds the write lock throughout."""
+        """Opens a transaction. SQLite has no row locks, so it holds the write lock throughout."""
         with self.reading() as session, session.begin():
             if self._is_sqlite:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
@@ -95,20 +95,20 @@ def _strict_json(value: Any) -> str:
 
 
 def clock(session: Session) -> datetime:
-    """The database's time, since the clocks of several machines disagree."""
+    """Returns the database's time, since the clocks of several machines disagree."""
     if session.get_bind().dialect.name == "sqlite":
         return datetime.now(UTC)
     return session.execute(select(func.clock_timestamp(type_=DateTime))).scalar_one()
 
 
 def advisory_lock(session: Session, purpose: str) -> None:
-    """Held until the transaction ends. On SQLite, the write lock already serves."""
+    """Takes a lock until the transaction ends. On SQLite, the write lock already serves."""
     if session.get_bind().dialect.name != "sqlite":
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"maxmargin {purpose}"))))
 
 
 def try_advisory_lock(session: Session, purpose: str) -> bool:
-    """Whether the lock was free. Holding it keeps no snapshot open."""
+    """Takes the lock if it is free, and returns whether it was. It keeps no snapshot open."""
     if session.get_bind().dialect.name == "sqlite":
         return True
     # With no bound parameter, since the server would keep that statement's snapshot.
@@ -117,7 +117,7 @@ def try_advisory_lock(session: Session, purpose: str) -> bool:
 
 
 def make_room(session: Session) -> None:
-    """Lets this transaction commit though SQLite's disk is full. For those that free space."""
+    """Lets a transaction that frees space commit though SQLite's disk is full."""
     if (reserve := session.info["reserve"]) is not None:
         reserve.make_room()
 
@@ -125,7 +125,7 @@ def make_room(session: Session) -> None:
 def page_of(
     session: Session, query: Select[Row], *, limit: int, offset: int
 ) -> tuple[int, list[Row]]:
-    """The query's total number of rows, and one page of them."""
+    """Returns the query's total number of rows, and one page of them."""
     total = session.scalar(select(func.count()).select_from(query.order_by(None).subquery()))
     return total or 0, list(session.scalars(query.limit(limit).offset(offset)))
 

@@ -42,7 +42,7 @@ class Vacuum:
         self._started_at = 0.0
 
     def run(self) -> None:
-        """Never fails: the deletion is committed, and the next clean-up runs this again."""
+        """A failure is only logged, since the next clean-up runs this again."""
         asked_at = time.monotonic()
         with self._lock:
             if self._started_at > asked_at:  # one run serves all who waited for it

@@ -22,7 +22,7 @@ POLL_S = 0.2
 
 
 def migrate(url: str) -> None:
-    """Safe to call from several processes at once."""
+    """Several processes may call this at once."""
     database = Database(url)
     try:
         with database.reading() as session:

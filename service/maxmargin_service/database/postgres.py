@@ -72,7 +72,7 @@ def bounded_engine(url: str, *, timeout_s: float, idle_s: float, **options: Any)
 
 @event.listens_for(Pool, "connect")
 def _prepare_no_statements(connection: Any, record: Any) -> None:
-    """On every pool, since the job queue makes one of its own to migrate."""
+    """This listens to every pool, since the job queue makes one of its own to migrate."""
     if isinstance(connection, psycopg.Connection):
         connection.prepare_threshold = None
 
@@ -102,7 +102,7 @@ class _Connection(psycopg.Connection[Any]):
 
 
 class _Pool(QueuePool):
-    """A long line for a connection is no outage, so long as it moves."""
+    """A long wait for a connection is no outage, so long as other callers get theirs."""
 
     _served_at = 0.0
 

@@ -25,7 +25,7 @@ class Reserve:
                 os.truncate(self._path, max(0, self._path.stat().st_size - STEP_BYTES))
 
     def refill(self) -> None:
-        """Only once the disk has room to spare, or this would fill it again."""
+        """Refills the reserve only once the disk has room to spare, or this would fill it again."""
         with suppress(OSError), self._path.open("ab") as file:
             if (lacking := RESERVE_BYTES - file.tell()) > 0:
                 check_room(self.folder, lacking + 2 * STEP_BYTES)

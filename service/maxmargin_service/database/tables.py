@@ -108,7 +108,7 @@ class JobRow(Base):
 
     @property
     def dataset_ids(self) -> list[str]:
-        """In the order in which they are locked."""
+        """The ids are sorted, so that all transactions lock them in one order."""
         return sorted(filter(None, (self.dataset, self.validation_dataset)))
 
 
@@ -132,7 +132,7 @@ class DurationRow(Base):
 
 
 class InstallationRow(Base):
-    """The only row. The store bears the same id, which shows that the two belong together."""
+    """There is one row. The store bears the same id, which shows that they belong together."""
 
     __tablename__ = "installation"
 
@@ -147,7 +147,7 @@ class WorkerRow(Base):
 
 
 class ModelRow(Base):
-    """It outlives its versions, so that no version number is used twice."""
+    """A model outlives its versions, so that no version number is used twice."""
 
     __tablename__ = "models"
 

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    """Of one attempt. The store must not wait for a server that is down."""
+    """One attempt's checkpoints. The store must not wait for a server that is down."""
 
     def __init__(self, store: Store, job: JobRow) -> None:
         self._store, self._job_id, self._attempt = store, job.id, job.attempt
@@ -41,7 +41,7 @@ class Checkpoints:
             return None
 
     def save(self, state: bytes) -> None:
-        """On a thread, so the fit never waits. Skipped while an earlier one is on its way."""
+        """Saves on a thread, so the fit never waits, unless an earlier state is on its way."""
         if self._is_closed or not self._saving.acquire(blocking=False):
             return
         self._may_exist = True
@@ -58,7 +58,7 @@ class Checkpoints:
         self._is_closed = True
 
     def discard(self) -> None:
-        """Deletes those of all attempts, since the job has ended."""
+        """Deletes the checkpoints of all attempts, since the job has ended."""
         self._is_closed = self._is_discarded = True
         if self._may_exist:
             with suppress(OSError):  # then housekeeping does it
@@ -88,7 +88,7 @@ class Checkpoints:
             self._saving.release()
 
     def _keys(self) -> dict[int, str]:
-        """The job's files, by attempt."""
+        """Returns the keys of the job's files, by attempt."""
         prefix = f"{FOLDER}/{self._job_id}-"
         files = self._store.files(FOLDER)
         return {int(end): key for key, _ in files if (end := key.removeprefix(prefix)).isdigit()}

@@ -11,7 +11,7 @@ BYTES_PER_CELL = 8
 
 
 def estimate(backend: Backend, job: JobRow, *, n_rows: int, n_bytes: int) -> None:
-    """Notes it on the job. The counts are of the rows in the request itself."""
+    """Notes the cost on the job. The counts are those of the rows in the request itself."""
     is_training = job.kind == "train"
     with backend.database.reading() as session:
         datasets = [catalog.get(session, dataset_id) for dataset_id in job.dataset_ids]

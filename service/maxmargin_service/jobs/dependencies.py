@@ -45,26 +45,18 @@ IdempotencyKey = Annotated[
 ]
 
 
-async def _watcher(request: Request) -> polling.Watcher:
-    watcher: polling.Watcher = request.app.state.watcher
-    return watcher
-
-
-WatcherDep = Annotated[polling.Watcher, Depends(_watcher)]
-
-
 @dataclass(frozen=True)
 class _Waiter:
     request: Request
     backend: BackendDep
-    watcher: WatcherDep
     wait: Wait = 0
 
     async def job(self, job_id: str) -> Job:
         job = await run_in_threadpool(polling.read, self.backend.database, job_id)
         if self.wait and not job.ended:
             with suppress(ClientDisconnect):
-                return await while_connected(self.request, self.watcher.wait_for(job, self.wait))
+                waiting = self.request.app.state.watcher.wait_for(job, self.wait)
+                job = await while_connected(self.request, waiting)
         return job
 
 

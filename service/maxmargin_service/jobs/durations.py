@@ -29,7 +29,7 @@ def record(session: Session, job: JobRow) -> None:
 
 
 def histograms(session: Session) -> dict[tuple[str, str], Histogram]:
-    """A histogram for each kind and status of job."""
+    """Returns a histogram for each kind and status of job."""
     groups: dict[tuple[str, str], list[DurationRow]] = {}
     for row in session.scalars(select(DurationRow)):
         groups.setdefault((row.kind, row.status), []).append(row)

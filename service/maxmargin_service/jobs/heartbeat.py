@@ -67,7 +67,7 @@ class Sweeper:
         return now >= self._grace_until
 
     def _is_stranded(self, held_here: set[str]) -> bool:
-        """If the answer to a claim is lost, the job is this worker's without its knowing."""
+        """If the answer to a claim is lost, this worker holds a job that it does not know of."""
         if held_here != self._held_here:
             self._held_here, self._held_since = held_here, time.monotonic()
         unchanged_s = time.monotonic() - self._held_since

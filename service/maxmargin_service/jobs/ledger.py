@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.errors import quoted
 from maxmargin_service.database.connection import advisory_lock, clock, make_room
 from maxmargin_service.database.tables import UNFINISHED, JobRow, now
 from maxmargin_service.errors import ConflictError, NotFoundError, QueueFullError
@@ -50,18 +50,6 @@ def count_by_status(session: Session) -> dict[str, int]:
 def unfinished_parts(session: Session, job_id: str) -> list[JobRow]:
     query = select(JobRow).where(JobRow.parent_id == job_id, JobRow.status.in_(UNFINISHED))
     return list(session.scalars(query))
-
-
-def find_repeat(session: Session, key: str | None, fingerprint: str | None) -> JobRow | None:
-    """The job that an earlier request with this idempotency key made."""
-    job = session.scalar(select(JobRow).filter_by(idempotency_key=key)) if key else None
-    if job is not None and job.fingerprint != fingerprint:
-        raise InvalidInputError(
-            f"The Idempotency-Key {quoted(key)} was used for a different request, which became job "
-            f"{job.id}. Use a new key.",
-            code="idempotency_key_reused",
-        )
-    return job
 
 
 def add(session: Session, job: JobRow, *, max_queued: int) -> None:

@@ -22,13 +22,11 @@ class Split:
     found: dict[str, Any]  # the task's results so far, which it gets back with the parts'
     stage: str
     span: tuple[float, float]  # the share of the job's progress that the parts make
-    seconds_spent: float = 0  # of its time limit, so far
+    seconds_spent: float = 0  # how much of its time limit the job has used
 
 
 @dataclass(frozen=True)
 class PartResult:
-    """The outcome of a part."""
-
     found: dict[str, Any]
     file_key = None
 
@@ -37,13 +35,13 @@ class PartResult:
 
 
 def results(session: Session, job_id: str) -> dict[str, Any]:
-    """The results of the job's finished parts, merged."""
+    """Merges the results of the job's finished parts."""
     stored = session.scalars(select(JobRow.result).filter_by(parent_id=job_id, status="succeeded"))
     return {key: value for result in stored for key, value in (result or {}).items()}
 
 
 def seconds_spent(session: Session, job_id: str) -> float:
-    """The job's time up to its latest split, and the time since in which any part was running."""
+    """Adds the job's time up to its latest split to the time since in which any part has run."""
     columns = JobRow.request, JobRow.status, JobRow.started_at, JobRow.finished_at
     rows = session.execute(select(*columns).filter_by(parent_id=job_id)).all()
     at_split: float = max((row.request.get("spent", 0) for row in rows), default=0)
@@ -83,7 +81,7 @@ def begin(session: Session, queue: Queue, job: JobRow, split: Split) -> None:
 
 
 def report(session: Session, part: JobRow) -> list[JobRow]:
-    """Bring the parent's progress up to date. Returns the parts that are left."""
+    """Brings the parent's progress up to date, and returns the parts that are left."""
     job = ledger.get(session, str(part.parent_id))
     left = ledger.unfinished_parts(session, job.id)
     lacking = sum(other.request["share"] * (1 - other.progress["fraction"]) for other in left)

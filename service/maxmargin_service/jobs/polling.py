@@ -62,7 +62,7 @@ class Follower:
         return self.latest.job.ended or self.is_abandoned
 
     async def wait(self, seconds: float) -> bool:
-        """Whether there was news before the time was up."""
+        """Waits for news, and returns whether any came in time."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._has_news.wait()
@@ -96,7 +96,7 @@ class Watcher:
         self._joined_at = 0.0
 
     async def wait_for(self, job: Job, seconds: float) -> Job:
-        """The job when it ends, the time is up or the process stops."""
+        """Returns the job when it ends, the time is up or the process stops."""
         with self.following(job, wants_progress=False) as follower:
             if not follower.is_over:
                 await follower.wait(seconds)
@@ -133,7 +133,7 @@ class Watcher:
         self._snapshots = {}
 
     async def _pause(self) -> None:
-        """Short while a client is new, since many jobs are quick."""
+        """Pauses only briefly while a client is new, since many jobs are quick."""
         least_s = min(max(MIN_PAUSE_S, PAUSE_PER_JOB_S * len(self._snapshots)), 1)
         pause_s = min((time.monotonic() - self._joined_at) / 20, MAX_PAUSE_S)
         self._joined.clear()

@@ -11,7 +11,7 @@ from maxmargin_service.database.connection import make_room, page_of
 from maxmargin_service.database.tables import UNFINISHED, JobRow
 from maxmargin_service.errors import ConflictError, NotFoundError
 from maxmargin_service.jobs import history, ledger, polling
-from maxmargin_service.jobs.dependencies import AwaitJob, WatcherDep
+from maxmargin_service.jobs.dependencies import AwaitJob
 from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
 from maxmargin_service.offload.reply import Reply, schema_reply
@@ -66,7 +66,7 @@ async def get_job(job_id: JobId, waiter: AwaitJob) -> Job:
 def job_history(
     backend: BackendDep, job_id: JobId, limit: Limit = 1000, offset: Offset = 0
 ) -> Page[Moment]:
-    """Its progress over time, thinned to a few hundred points. It grows while the job runs."""
+    """The job's progress so far, thinned to a few hundred points."""
     with backend.database.reading() as session:
         points = history.read(session, ledger.get(session, job_id))
     return Page(
@@ -76,7 +76,7 @@ def job_history(
 
 @router.get("/{id}/settings", summary="What a job was asked to do")
 def job_settings(backend: BackendDep, job_id: JobId) -> dict[str, Any]:
-    """Its request, less any rows that came in it."""
+    """The job's request, less any rows that came in it."""
     with backend.database.reading() as session:
         return ledger.get(session, job_id).request
 
@@ -115,11 +115,11 @@ class EventStream(StreamingResponse):
     status_code=200,
     responses={200: {"content": {EventStream.media_type: EVENTS}}},
 )
-def job_events(backend: BackendDep, watcher: WatcherDep, job_id: JobId) -> EventStream:
+def job_events(request: Request, backend: BackendDep, job_id: JobId) -> EventStream:
     """Server-sent events: the job as it is now, then at each change, until it ends."""
     job = polling.read(backend.database, job_id)  # a 404 must come before the stream begins
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return EventStream(_events(watcher, job), headers=headers)
+    return EventStream(_events(request.app.state.watcher, job), headers=headers)
 
 
 async def _events(watcher: polling.Watcher, job: Job) -> AsyncIterator[str]:

@@ -13,8 +13,8 @@ class Progress(BaseModel):
     stage: str = Field(
         description="queued, prepare, embed, search, fit, validation, metrics, predict, store, done"
     )
-    fraction: float = Field(0, description="Of the whole job, as an estimate")
-    iterations: int = Field(0, description="Of the fit in hand; at the end, of the stored model")
+    fraction: float = Field(0, description="The estimated share of the whole job that is done")
+    iterations: int = Field(0, description="The current fit's; at the end, the stored model's")
     kkt_violation: float | None = None
     seconds_left: float | None = Field(None, description="An estimate, after the first few seconds")
 

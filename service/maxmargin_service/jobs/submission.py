@@ -1,27 +1,27 @@
 """Checks a request, and records and queues its job in one transaction."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import orjson
+from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from maxmargin.data.fields import Fields
-from maxmargin.errors import InvalidInputError
+from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, new_id
 from maxmargin_service.datasets import catalog
 from maxmargin_service.errors import NotFoundError
 from maxmargin_service.jobs import costs, ledger
 from maxmargin_service.models import registry
-from maxmargin_service.outages import Line
+from maxmargin_service.outages import FailFastLock
 
 BULKY_FIELDS = ("x", "y", "weight")  # as lists, they grow with the data
 
 # Submissions commit one at a time. Waiting here takes no connection, and runs against no timeout.
-_COMMITS = Line()
+_COMMITS = FailFastLock()
 
 
 class JobRequest(Fields):
@@ -33,7 +33,7 @@ class JobRequest(Fields):
         return getattr(self, "dataset", None), None
 
     def split(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The settings, for the job's row, and the bulky fields, for the store."""
+        """Returns the settings, for the job's row, and the bulky fields, for the store."""
         bulk = {
             name: value for name, value in self if name in BULKY_FIELDS and isinstance(value, list)
         }
@@ -70,11 +70,7 @@ def submit(
     )
     job.dataset, job.validation_dataset = request.datasets
     try:
-        with _noticing_deletions(backend, job):
-            check(job)
-            rows = orjson.dumps(bulk)
-            costs.estimate(backend, job, n_rows=len(bulk.get("x", ())), n_bytes=len(rows))
-        _enqueue(backend, job, rows)
+        _enqueue(backend, job, _checked_rows(backend, job, bulk, check))
     except NotFoundError as error:
         if error.code != "dataset_not_found":
             raise
@@ -86,14 +82,17 @@ def submit(
     return job_id
 
 
-@contextmanager
-def _noticing_deletions(backend: Backend, job: JobRow) -> Iterator[None]:
-    """A data set that is deleted while it is read causes errors of many kinds."""
+def _checked_rows(
+    backend: Backend, job: JobRow, bulk: dict[str, Any], check: Callable[[JobRow], None]
+) -> bytes:
     try:
-        yield
+        check(job)
+        rows = orjson.dumps(bulk)
+        costs.estimate(backend, job, n_rows=len(bulk.get("x", ())), n_bytes=len(rows))
+        return rows
     except OperationalError:
         raise
-    except Exception:
+    except Exception:  # a data set that is deleted while it is read causes errors of many kinds
         with backend.database.reading() as session:
             for dataset_id in job.dataset_ids:
                 catalog.get(session, dataset_id)
@@ -106,7 +105,7 @@ def _enqueue(backend: Backend, job: JobRow, rows: bytes) -> None:
         with backend.store.writing(input_key) as path:
             path.write_bytes(rows)
     try:
-        with _COMMITS.turn(), backend.database.writing() as session:
+        with _COMMITS.held(), backend.database.writing() as session:
             # The locks keep what the job needs from being deleted meanwhile.
             for dataset_id in job.dataset_ids:
                 catalog.get(session, dataset_id, lock=True)
@@ -121,8 +120,15 @@ def _enqueue(backend: Backend, job: JobRow, rows: bytes) -> None:
 
 
 def _find_repeat(backend: Backend, key: str | None, fingerprint: str | None) -> str | None:
+    """Returns the id of the job that an earlier request with this idempotency key made."""
     with backend.database.reading() as session:
-        job = ledger.find_repeat(session, key, fingerprint)
+        job = session.scalar(select(JobRow).filter_by(idempotency_key=key)) if key else None
+    if job is not None and job.fingerprint != fingerprint:
+        raise InvalidInputError(
+            f"The Idempotency-Key {quoted(key)} was used for a different request, which became job "
+            f"{job.id}. Use a new key.",
+            code="idempotency_key_reused",
+        )
     return job.id if job else None
 
 

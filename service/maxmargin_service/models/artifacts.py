@@ -1,4 +1,4 @@
-"""Model files in the store. One is unpickled only if it is, byte for byte, what we wrote."""
+"""Model files in the store. A file is unpickled only if it is, byte for byte, what we wrote."""
 
 import hashlib
 from collections.abc import Iterator

@@ -21,7 +21,7 @@ def seconds_for(ref: Ref, span: slice, session: Session) -> float:
 
 
 def describe(ref: Ref, span: slice, session: Session) -> Reply:
-    """A `Version`, with those of its features that are in `span`."""
+    """Answers a `Version`, with those of its features that are in `span`."""
     row = registry.resolve(session, ref)
     summary, names = registry.summarise_version(row), row.description["feature_names"]
     features = names[span] if names else (f"x{at}" for at in range(summary.n_features)[span])

@@ -7,7 +7,6 @@ from sqlalchemy.orm import Session
 
 from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.estimators import ESTIMATORS
-from maxmargin.preprocessing.instances import matrix_feature_names
 from maxmargin_service.database.connection import insert_if_absent, make_room
 from maxmargin_service.database.erasure import redact_jobs
 from maxmargin_service.database.tables import (
@@ -21,7 +20,7 @@ from maxmargin_service.database.tables import (
 from maxmargin_service.errors import ConflictError, NotFoundError
 from maxmargin_service.models.artifacts import Artifact
 from maxmargin_service.models.refs import DEFAULT_ALIAS, LATEST, MAX_VERSION, Ref
-from maxmargin_service.models.schemas import ModelSummary, Version, VersionSummary
+from maxmargin_service.models.schemas import ModelSummary, VersionSummary
 
 
 def register(
@@ -71,14 +70,13 @@ def resolve(session: Session, ref: Ref) -> VersionRow:
     was_deleted = ": it was deleted" * (selector.isdigit() and 0 < int(selector) <= last_made)
     raise NotFoundError(
         f"Model {quoted(name)} has no {what} {quoted(selector)}{was_deleted}. Its newest version "
-        "is "
-        f"{latest.version}.",
+        f"is {latest.version}.",
         code=f"{what}_not_found",
     )
 
 
 def ref_of_job(job: JobRow) -> Ref:
-    """The version that was pinned when the job was accepted, or else whatever its ref means."""
+    """Returns the version that was pinned when the job was accepted, or else the job's own ref."""
     return Ref.parse(job.ref) if job.version is None else Ref(job.model, str(job.version))
 
 
@@ -181,9 +179,3 @@ def summarise_version(row: VersionRow) -> VersionSummary:
     aliases = [pointer.alias for pointer in row.aliases]
     fields = {name: getattr(row, name) for name in columns}
     return VersionSummary.model_validate({**row.description, **fields, "aliases": aliases})
-
-
-def describe_version(row: VersionRow) -> Version:
-    summary = summarise_version(row)
-    features = row.description["feature_names"] or matrix_feature_names(summary.n_features)
-    return Version(**dict(summary), features=features)

@@ -1,4 +1,4 @@
-"""From a ref to a loaded model, without asking the database on every prediction.
+"""Turns a ref into a loaded model, without asking the database on every prediction.
 
 What a ref resolves to is cached for half a second, which bounds how late a change made on another
 machine is seen. On this machine no client can learn of a change and then be served the past:
@@ -7,22 +7,25 @@ whatever else the API answers first renews an epoch that all its processes share
 
 import asyncio
 import logging
+import math
 import mmap
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from cachetools import LRUCache
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from maxmargin import Model, ModelFileError
+from maxmargin import MaxmarginError, Model, ModelFileError
+from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import VersionRow
 from maxmargin_service.errors import NotFoundError
-from maxmargin_service.models import registry
-from maxmargin_service.models.cache import ModelCache
+from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.refs import Ref
 
 TTL_S = 0.5
@@ -30,6 +33,7 @@ TTL_S = 0.5
 LOOKUP_TIMEOUT_S, LOOKUP_TIMEOUT_AFTER_CHANGE_S = 0.4, 3.0
 MAX_REFS = 10_000
 EPOCH_BYTES = 8
+MEMORY_PER_FILE_BYTE = 2  # a loaded model also holds a packed copy of its vectors
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +42,7 @@ class LoadedVersion(NamedTuple):
     name: str
     version: int
     model: Model
+    size_bytes: int = 0
 
 
 @dataclass
@@ -53,27 +58,32 @@ class _CachedRef:
 class Resolver:
     """Not thread-safe: call it from the event loop only."""
 
-    def __init__(self, backend: Backend, models: ModelCache) -> None:
-        self._database = backend.database
-        self._models = models
+    def __init__(self, backend: Backend) -> None:
+        self._database, self._store = backend.database, backend.store
+        budget = math.ceil(backend.settings.model_cache_mb * MB)
+        # Versions never change, so none goes stale. One that exceeds the budget is kept alone.
+        self._loaded = LRUCache[str, LoadedVersion](budget, lambda one: min(one.size_bytes, budget))
         self._epoch = _shared_bytes(backend.settings.home / "api.mark")
         self._refs: dict[Ref, _CachedRef] = {}
-        self._loads: dict[str, asyncio.Task[Model]] = {}
+        self._loads: dict[str, asyncio.Task[LoadedVersion]] = {}
 
     def invalidate(self) -> None:
         self._epoch[:] = os.urandom(EPOCH_BYTES)
 
     async def load(self, ref: Ref) -> LoadedVersion:
         version = await self._version(ref)
-        model = self._models.peek(version) or await self._loaded(version)
-        return LoadedVersion(version.name, version.version, model)
-
-    async def _loaded(self, version: VersionRow) -> Model:
-        """All who ask share one thread, or a slow load would take those of every other route."""
-        if (loading := self._loads.get(key := version.file_key)) is None:
-            loading = self._loads[key] = asyncio.create_task(run_in_threadpool(self._open, version))
+        if loaded := self._loaded.get(key := version.file_key):
+            return loaded
+        # All who ask share one thread, or a slow load would take those of every other route.
+        if (loading := self._loads.get(key)) is None:
+            loading = self._loads[key] = asyncio.create_task(self._load(version))
             loading.add_done_callback(lambda _: self._loads.pop(key))
         return await asyncio.shield(loading)
+
+    async def _load(self, version: VersionRow) -> LoadedVersion:
+        """Other models make room only afterwards, in case this one is damaged."""
+        loaded = self._loaded[version.file_key] = await run_in_threadpool(self._open, version)
+        return loaded
 
     async def _version(self, ref: Ref) -> VersionRow:
         cached, epoch, now = self._refs.get(ref), self._epoch[:], time.monotonic()
@@ -106,12 +116,17 @@ class Resolver:
         if cached.lookup is asyncio.current_task():
             cached.lookup = None
 
-    def _open(self, version: VersionRow) -> Model:
+    def _open(self, version: VersionRow) -> LoadedVersion:
         try:
-            return self._models.load(version)
+            model = artifacts.load(self._store, version)
         except ModelFileError:
             self._read(Ref(version.name, str(version.version)))  # raises if it was just deleted
             raise
+        # The first prediction packs the vectors, which is too slow for the event loop.
+        with suppress(MaxmarginError):
+            model.apply(model.reader.blank_row(), [])
+        size_bytes = MEMORY_PER_FILE_BYTE * version.size_bytes
+        return LoadedVersion(version.name, version.version, model, size_bytes)
 
     def _read(self, ref: Ref) -> VersionRow:
         with self._database.reading() as session:

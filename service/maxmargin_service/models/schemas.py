@@ -55,7 +55,7 @@ class VersionSummary(BaseModel):
     job: str | None
     continues: int | None = Field(None, description="The version that an update started from")
     compresses: int | None = Field(None, description="The version that it is a small copy of")
-    sha256: str = Field(description="Of the model file")
+    sha256: str = Field(description="The hash of the model file")
     size_bytes: int
     created_at: datetime
 
@@ -63,14 +63,14 @@ class VersionSummary(BaseModel):
 class Version(VersionSummary):
     features: list[str] = Field(description="In the order of an array row; x0, x1, … for a matrix")
     settings: dict[str, Any] | None = Field(
-        None, description="Of its training, as `like` takes them"
+        None, description="Its training's settings, as `like` takes them"
     )
 
 
 class ModelSummary(BaseModel):
     name: str
     version: int = Field(description="The version that the bare name means")
-    task: Task | None = Field(None, description="Of that version, as is the score")
+    task: Task | None = Field(None, description="The task of that version")
     validation_score: Score | None = None
     latest_version: int
     n_versions: int

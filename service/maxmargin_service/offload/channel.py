@@ -7,6 +7,7 @@ from the store, since one that is loaded must keep predicting while the store is
 
 import io
 import itertools
+import math
 import pickle
 import socket
 import traceback
@@ -16,6 +17,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from cachetools import LRUCache
 
 from maxmargin import Model
 from maxmargin.runtime.memory import MB, resident_bytes
@@ -31,7 +34,7 @@ _new_keys = itertools.count()
 _model_keys: dict[int, int] = {}  # by id(model), which can be used again and so is no key itself
 
 
-class Outcome(NamedTuple):
+class Completion(NamedTuple):
     result: Any
     error: Exception | None
     growth_bytes: int  # of the child, beside its models. Allocators may never give it back
@@ -65,7 +68,7 @@ class _End:
             raise BrokenChannelError from error
 
     def _send_pieces(self, pieces: Iterable[bytes]) -> None:
-        """Whatever is sent next ends them."""
+        """Sends a stream of bytes, which the next message of another type ends."""
         pending = bytearray()
         for piece in pieces:
             pending += piece
@@ -76,7 +79,7 @@ class _End:
         self._send(bytes(pending))
 
     def _receive_pieces(self, spool: Spool) -> Any:
-        """Returns the message that follows them."""
+        """Spools a stream of bytes, and returns the message that follows it."""
         while isinstance(message := self._receive(), bytes):
             spool.write(message)
         return message
@@ -117,7 +120,7 @@ class ParentEnd(_End):
         self._send(None)
         self._receive()
 
-    def call(self, task: Callable[[], Any], spool_folder: Path) -> Outcome:
+    def call(self, task: Callable[[], Any], spool_folder: Path) -> Completion:
         pickler = _Pickler(call := io.BytesIO(), self._kept_models)
         pickler.dump((task, logs.REQUEST_ID.get()))
         self._send(call.getvalue())
@@ -128,11 +131,11 @@ class ParentEnd(_End):
                 attachment.clear()
             else:
                 self._send(attachment)
-        outcome: Outcome = self._receive_pieces(content := Spool(spool_folder))
-        self._kept_models = outcome.kept_models
-        if isinstance(outcome.result, Reply):
-            return outcome._replace(result=replace(outcome.result, content=content))
-        return outcome
+        completion: Completion = self._receive_pieces(content := Spool(spool_folder))
+        self._kept_models = completion.kept_models
+        if isinstance(completion.result, Reply):
+            return completion._replace(result=replace(completion.result, content=content))
+        return completion
 
 
 class _Unpickler(pickle.Unpickler):
@@ -160,7 +163,9 @@ class ChildEnd(_End):
     def __init__(self, connection: socket.socket, backend: Backend) -> None:
         super().__init__(connection)
         self._backend = backend
-        self._models: dict[int, _KeptModel] = {}  # the most recently used last
+        # Models are evicted only after a call, since the API counts on those that it was told of.
+        self._models = LRUCache[int, _KeptModel](math.inf, lambda kept: kept.size_bytes)
+        self._latest_bytes = 0
         self._start_bytes = resident_bytes()
 
     def answer_one_call(self) -> None:
@@ -174,31 +179,29 @@ class ChildEnd(_End):
                 result = replace(result, content=())
         except BaseException as raised:  # a panic in Polars is no Exception
             result, error = None, _portable(raised)
-        sizes = [kept.size_bytes for kept in self._models.values()]
-        while sum(sizes[:-1]) > MAX_KEPT_BYTES:
-            del sizes[0], self._models[next(iter(self._models))]
-        growth_bytes = resident_bytes() - self._start_bytes - sum(sizes)
-        self._send(Outcome(result, error, growth_bytes, list(self._models)))
+        while self._models.currsize - self._latest_bytes > MAX_KEPT_BYTES:
+            self._models.popitem()
+        growth_bytes = resident_bytes() - self._start_bytes - int(self._models.currsize)
+        self._send(Completion(result, error, growth_bytes, list(self._models)))
 
     def _attachment(self, name: str | int) -> Any:
         if isinstance(name, int):
-            kept = self._models.pop(name) if name in self._models else self._receive_model()
-            self._models[name] = kept
-            return kept.model
+            model, self._latest_bytes = self._models.get(name) or self._receive_model(name)
+            return model
         if name == "backend":
             return self._backend
         self._receive_pieces(spool := Spool())
         return spool
 
-    def _receive_model(self) -> _KeptModel:
+    def _receive_model(self, key: int) -> _KeptModel:
         model = self._receive()
         pickle.dump(model, size := _ByteCount(), pickle.HIGHEST_PROTOCOL)
         # Its first prediction makes a packed copy of its vectors.
-        return _KeptModel(model, 2 * size.n_bytes)
+        return self._models.setdefault(key, _KeptModel(model, 2 * size.n_bytes))
 
 
 def _portable(error: BaseException) -> Exception:
-    """A copy that the API can raise, with the child's traceback for the log."""
+    """Returns a copy that the API can raise, with the child's traceback for the log."""
     try:
         copy = pickle.loads(pickle.dumps(error))
     except Exception:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from maxmargin_service.errors import CallNotTakenError, ChildDiedError
-from maxmargin_service.offload.channel import BrokenChannelError, Outcome, ParentEnd
+from maxmargin_service.offload.channel import BrokenChannelError, Completion, ParentEnd
 from maxmargin_service.offload.pulse import silent_seconds
 from maxmargin_service.settings import Settings
 
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 class Child:
-    """All but `kill` and `is_silent` can block."""
+    """Every method but `kill` can block."""
 
     def __init__(self, settings: Settings) -> None:
         self._home = settings.home
@@ -64,7 +64,7 @@ class Child:
                 self._has_frozen = True
                 self.kill()
 
-    def call(self, task: Callable[[], Any]) -> Outcome:
+    def call(self, task: Callable[[], Any]) -> Completion:
         """After an error of this method, as opposed to the task's, the child is of no use."""
         failure: type[ChildDiedError] = CallNotTakenError
         with suppress(BrokenChannelError):

@@ -1,4 +1,4 @@
-"""Where work runs. Each lane has places and a queue of its own; without one, a thread serves."""
+"""Each lane has its own limit of children and its own queue. Work in no lane runs on a thread."""
 
 from enum import Enum
 

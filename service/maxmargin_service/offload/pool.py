@@ -15,7 +15,7 @@ from starlette.concurrency import run_in_threadpool
 from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
 from maxmargin_service.errors import CallNotTakenError, QueueFullError, UnavailableError
-from maxmargin_service.offload.channel import Outcome
+from maxmargin_service.offload.channel import Completion
 from maxmargin_service.offload.child import Child
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.offload.reply import Reply
@@ -73,7 +73,7 @@ class Pool:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Result:
-        """`task` must be found by its name, and all must pickle. Cancelling kills the child.
+        """Calls `task`, which must pickle, as must its arguments. Cancelling kills the child.
 
         A `Backend` among the arguments stands for the child's own, a `Spool` is used up, and a
         `Reply` comes back with its content in a `Spool`.
@@ -85,12 +85,12 @@ class Pool:
         self._n_admitted[lane] += 1
         try:
             async with self._places[lane]:
-                outcome = await self._call_in_any(lane, call)
+                completion = await self._call_in_any(lane, call)
         finally:
             self._n_admitted[lane] -= 1
-        if outcome.error is not None:
-            raise outcome.error
-        return cast(Result, outcome.result)
+        if completion.error is not None:
+            raise completion.error
+        return cast(Result, completion.result)
 
     def _call_here(self, call: Callable[[], Any]) -> Any:
         if not isinstance(result := call(), Reply):
@@ -100,30 +100,30 @@ class Pool:
             content.write(piece)
         return replace(result, content=content)
 
-    async def _call_in_any(self, lane: Lane, call: Callable[[], Any]) -> Outcome:
+    async def _call_in_any(self, lane: Lane, call: Callable[[], Any]) -> Completion:
         """A child that died or froze while it was idle costs no request."""
         while (child := await self._take_idle()) is not None:
             with suppress(CallNotTakenError):
                 return await self._call_in(child, lane, call)
         return await self._call_in(await self._start(), lane, call)
 
-    async def _call_in(self, child: Child, lane: Lane, call: Callable[[], Any]) -> Outcome:
+    async def _call_in(self, child: Child, lane: Lane, call: Callable[[], Any]) -> Completion:
         calling = self._threads.submit(copy_context().run, child.call, call)
         self._busy[child] = lane
         try:
-            outcome = await asyncio.wrap_future(calling)
+            completion = await asyncio.wrap_future(calling)
         except BaseException:
             child.kill()
             calling.add_done_callback(lambda _: self._threads.submit(self._clear_up, child))
             raise
         finally:
             del self._busy[child]
-        if outcome.growth_bytes > MAX_GROWTH_BYTES:
+        if completion.growth_bytes > MAX_GROWTH_BYTES:
             self._threads.submit(child.close)
             self.prepare()
         else:
             self._idle[child] = asyncio.get_running_loop().call_later(IDLE_S, self._expire, child)
-        return outcome
+        return completion
 
     def _clear_up(self, child: Child) -> None:
         child.close()

@@ -19,7 +19,7 @@ class Reply:
     content: Iterable[bytes]  # all of it is spooled before the answer begins, so it may still raise
     media_type: str = "application/json"
     headers: Mapping[str, str] = field(default_factory=dict)
-    tally: list[tuple[tuple[str, ...], int]] = field(default_factory=list)  # of predictions
+    tally: list[tuple[tuple[str, ...], int]] = field(default_factory=list)  # counts of predictions
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Items:
 
     values: Iterable[Any]
     at_once: int = VALUES_AT_ONCE
+
+    def batches(self) -> Iterator[list[Any]]:
+        values = iter(self.values)
+        return iter(lambda: list(islice(values, self.at_once)), [])
 
 
 def chunks_of(file: BinaryIO) -> Iterator[bytes]:
@@ -45,12 +49,12 @@ def json_reply(body: Mapping[str, Any], **options: Any) -> Reply:
 
 
 def json_pieces(body: Mapping[str, Any]) -> Iterator[bytes]:
-    """Of an object. Its `Items` and arrays are written a few at a time."""
+    """Yields an object's JSON, with its `Items` and arrays a few values at a time."""
     yield b"{"
     for number, (name, value) in enumerate(body.items()):
         yield b"," * bool(number) + orjson.dumps(name) + b":"
         if isinstance(value, Items):
-            yield from _list_pieces(_batches(iter(value.values), value.at_once))
+            yield from _list_pieces(value.batches())
         elif isinstance(value, np.ndarray) and value.size > VALUES_AT_ONCE:
             step = max(1, VALUES_AT_ONCE * len(value) // value.size)
             yield from _list_pieces(value[at : at + step] for at in range(0, len(value), step))
@@ -66,12 +70,7 @@ def dumps(value: Any) -> bytes:
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return orjson.Fragment(value.model_dump_json(exclude_unset=True))
-    return np.ndarray.tolist(value)  # of text, or not contiguous
-
-
-def _batches(values: Iterator[Any], size: int) -> Iterator[list[Any]]:
-    while batch := list(islice(values, size)):
-        yield batch
+    return np.ndarray.tolist(value)  # an array of text, or one that is not contiguous
 
 
 def _list_pieces(batches: Iterable[Any]) -> Iterator[bytes]:

@@ -15,7 +15,7 @@ MAX_BYTES_IN_MEMORY = 64 * MB  # of all spools together
 
 
 class Spool:
-    """Written first, and then read. Its file has no name, so not even a kill leaves it behind."""
+    """A spool is written first, and then read. Its file has no name, so a kill leaves nothing."""
 
     _in_memory: ClassVar[weakref.WeakSet["Spool"]] = weakref.WeakSet()
     _lock: ClassVar = threading.Lock()
@@ -32,7 +32,7 @@ class Spool:
         return self.size <= SMALL_BYTES
 
     def write(self, chunk: bytes) -> None:
-        """It can wait for the disk, unless the spool stays small."""
+        """Appends a chunk. This can wait for the disk, unless the spool stays small."""
         self._chunks.append(chunk)
         self.size += len(chunk)
         if self._file is None:
@@ -62,7 +62,7 @@ class Spool:
         return b"".join(self)
 
     def clear(self) -> None:
-        """Frees it now: an error's traceback could otherwise keep it until the next collection."""
+        """Frees the bytes now, since an error's traceback could keep the spool alive."""
         if self._file is not None:
             self._file.close()
         self._chunks, self._file, self.size = [], None, 0

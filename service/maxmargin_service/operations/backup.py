@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine
@@ -31,47 +32,36 @@ def back_up(backend: Backend, folder: Path) -> set[str]:
     engine = Database(backend.settings.database).engine  # without a request's timeouts
     with tempfile.TemporaryDirectory(prefix=f"{folder.name}.part-", dir=folder.parent) as name:
         draft = Path(name) / "backup"
-        copier = _Copier(backend.store, FolderStore(draft / "store"))
+        target, copied = FolderStore(draft / "store"), set[str]()
+        copy = partial(_copy, backend.store, target, copied=copied)
         with engine.connect() as connection:
             keys = _keys_in_use(connection)
-        missing = copier.copy(keys)  # the bulk, while no transaction holds up a deletion
+        missing = copy(keys)  # the bulk, while no transaction holds up a deletion
         while True:
             with _snapshot(engine) as connection:
                 keys = _keys_in_use(connection)
-                lost, missing = missing & keys, copier.copy(keys)
+                lost, missing = missing & keys, copy(keys)
                 if missing <= lost:  # in use before and after it was missed, so not just deleted
                     _dump(connection, draft)
                     break
-        copier.keep_only(keys)
+        for key in copied - keys:
+            target.delete(key)
         # An encoder is never deleted, and a checkpoint only saves time.
         others = backend.store.files(FILES_FOLDER) + backend.store.files(checkpoints.FOLDER)
-        copier.copy({OWNER_KEY, *(file.key for file in others)})
+        copy({OWNER_KEY, *(file.key for file in others)})
         draft.rename(folder)
     os.sync()
     return missing
 
 
-class _Copier:
-    def __init__(self, source: Store, target: Store) -> None:
-        self._source, self._target = source, target
-        self._copied: set[str] = set()
-
-    def copy(self, keys: set[str]) -> set[str]:
-        """Returns the keys whose files are missing."""
-        # Inputs come first, since they last only until their job ends.
-        for key in sorted(keys - self._copied, key=lambda key: not key.startswith("inputs/")):
-            with (
-                suppress(StoredFileError),
-                self._source.reading(key) as original,
-                self._target.writing(key) as path,
-            ):
-                shutil.copyfile(original, path)
-                self._copied.add(key)
-        return keys - self._copied
-
-    def keep_only(self, keys: set[str]) -> None:
-        for key in self._copied - keys:
-            self._target.delete(key)
+def _copy(source: Store, target: Store, keys: set[str], copied: set[str]) -> set[str]:
+    """Adds the files that it copies to `copied`, and returns the keys whose files are missing."""
+    # Inputs come first, since they last only until their job ends.
+    for key in sorted(keys - copied, key=lambda key: not key.startswith("inputs/")):
+        with suppress(StoredFileError), source.reading(key) as file, target.writing(key) as path:
+            shutil.copyfile(file, path)
+            copied.add(key)
+    return keys - copied
 
 
 def _keys_in_use(connection: Connection) -> set[str]:

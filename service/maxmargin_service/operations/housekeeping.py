@@ -19,7 +19,8 @@ from maxmargin_service.database.tables import (
 from maxmargin_service.errors import StoredFileError
 from maxmargin_service.jobs import checkpoints
 from maxmargin_service.storage.encoders import VECTORS_FOLDER
-from maxmargin_service.storage.store import ABANDONED_AFTER_S, job_of
+from maxmargin_service.storage.scratch import ABANDONED_AFTER_S
+from maxmargin_service.storage.store import job_of
 
 CLEAN_UP_EVERY_S = 3600
 BATCH = 200

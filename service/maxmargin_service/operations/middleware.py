@@ -77,5 +77,5 @@ def _meters(route: str, status: int) -> tuple[Counter, Histogram]:
 
 
 def _path_of(scope: Scope) -> str:
-    """The path, escaped so that a client cannot forge a line of the log."""
+    """Escapes the path, so that a client cannot forge a line of the log."""
     return quote(scope["path"][:300], safe="/@", errors="replace")

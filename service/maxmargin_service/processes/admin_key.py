@@ -1,4 +1,4 @@
-"""Closes a service that listens beyond loopback without keys, with a key that it makes itself."""
+"""Makes an admin key for a service that listens beyond loopback and was given no keys."""
 
 import fcntl
 import ipaddress

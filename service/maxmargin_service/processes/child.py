@@ -4,17 +4,17 @@ import os
 import signal
 import socket
 import sys
-import threading
 from contextlib import suppress
 
 from maxmargin_service.offload.pulse import start_pulse
+from maxmargin_service.processes.watchdog import start_parent_watchdog
 
 
 def run_child(descriptor: int, pulse_descriptor: int) -> None:
     # These reach the whole process group, but requests in progress get time to finish.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_end_with_the_api, name="maxmargin-watchdog", daemon=True).start()
+    start_parent_watchdog(signal.SIGKILL)
     start_pulse(pulse_descriptor)
 
     # Imported only now, since they take a second. The catalog is what most first calls need.
@@ -33,12 +33,6 @@ def run_child(descriptor: int, pulse_descriptor: int) -> None:
     with suppress(BrokenChannelError):
         while True:
             channel.answer_one_call()
-    os._exit(0)
-
-
-def _end_with_the_api() -> None:
-    """The API holds our standard input open, and never writes to it."""
-    os.read(sys.stdin.fileno(), 1)
     os._exit(0)
 
 

@@ -1,10 +1,8 @@
 """Starts the API processes and the workers, and replaces any that dies."""
 
-import fcntl
 import ipaddress
 import logging
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -12,11 +10,12 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from maxmargin_service.settings import Settings
+from maxmargin_service.storage import scratch
 
 CHECK_EVERY_S = 0.1
 STOP_WITHIN_S = 8  # Docker allows 10
@@ -71,7 +70,7 @@ class Child:
             logger.info("Started the %s with pid %d", self.arguments[0], self._process.pid)
 
     def _back_off(self, *, was_steady: bool) -> None:
-        """So that a crash loop does not take the whole machine."""
+        """Delays the next start, so that a crash loop does not take the whole machine."""
         self._backoff_s = 0 if was_steady else min(2 * self._backoff_s + 0.1, MAX_BACKOFF_S)
         self._start_at = time.monotonic() + self._backoff_s
 
@@ -96,47 +95,36 @@ def listen(settings: Settings) -> socket.socket:
 
 def supervise(settings: Settings, listener: socket.socket) -> None:
     """Runs until SIGTERM or Ctrl-C. It holds the socket, so no restart refuses a connection."""
-    host, port = listener.getsockname()[:2]
-    counters = _counters_folder()
-    environment = os.environ | settings.as_environment()
-    api = (
-        ["api", "--socket", str(listener.fileno())],
-        environment | {"PROMETHEUS_MULTIPROC_DIR": str(counters)},
-        (listener.fileno(),),
-    )
-    children = [Child(*api) for _ in range(settings.api_processes)]
-    children += [Child(["worker", "--supervised"], environment) for _ in range(settings.workers)]
-
+    environment, descriptor = os.environ | settings.as_environment(), listener.fileno()
+    workers = [Child(["worker", "--supervised"], environment) for _ in range(settings.workers)]
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
+    host, port = listener.getsockname()[:2]
     address = f"[{host}]" if ":" in host else host
     logger.info("Serving on http://%s:%d, with data in %s", address, port, settings.home)
     if not (settings.has_keys or ipaddress.ip_address(host).is_loopback):
         logger.warning(OPEN_TO_ALL, address, port)
-    try:
-        while not stopping.is_set():
+    with _counters_folder() as counters:
+        counting = environment | {"PROMETHEUS_MULTIPROC_DIR": str(counters)}
+        api = ["api", "--socket", str(descriptor)], counting, (descriptor,)
+        children = [Child(*api) for _ in range(settings.api_processes)] + workers
+        try:
+            while not stopping.is_set():
+                for child in children:
+                    child.keep_running()
+                time.sleep(CHECK_EVERY_S)
+        finally:
+            listener.close()
+            deadline = time.monotonic() + STOP_WITHIN_S
             for child in children:
-                child.keep_running()
-            time.sleep(CHECK_EVERY_S)
-    finally:
-        listener.close()
-        deadline = time.monotonic() + STOP_WITHIN_S
-        for child in children:
-            child.ask_to_stop()
-        for child in children:
-            child.reap(deadline - time.monotonic())
-        shutil.rmtree(counters, ignore_errors=True)
+                child.ask_to_stop()
+            for child in children:
+                child.reap(deadline - time.monotonic())
 
 
-def _counters_folder() -> Path:
-    """In memory where possible: a write to a mapped file on a full disk kills the process."""
+def _counters_folder() -> AbstractContextManager[Path]:
+    """It is in memory where possible: a write to a mapped file on a full disk kills the process."""
     parent = Path("/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir())
-    for folder in parent.glob(f"{COUNTERS_PREFIX}*"):  # left by killed supervisors
-        with suppress(OSError), (folder / "in-use").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(folder)
-    folder = Path(tempfile.mkdtemp(prefix=COUNTERS_PREFIX, dir=parent))
-    fcntl.flock(os.open(folder / "new", os.O_CREAT), fcntl.LOCK_EX)  # until this process ends
-    (folder / "new").rename(folder / "in-use")
-    return folder
+    scratch.clear_abandoned(parent, COUNTERS_PREFIX)
+    return scratch.empty_folder(parent, COUNTERS_PREFIX)

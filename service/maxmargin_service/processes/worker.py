@@ -92,7 +92,7 @@ def _exit_after(
 
 
 def _claim_identity(folder: Path) -> str:
-    """The id in the first file that no live worker has locked.
+    """Returns the id in the first file that no live worker has locked.
 
     So a replacement takes its predecessor's id, and resumes its job without waiting for the lease.
     """
@@ -101,10 +101,9 @@ def _claim_identity(folder: Path) -> str:
         descriptor = os.open(folder / f"{slot}.id", os.O_RDWR | os.O_CREAT, 0o644)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)  # until the process ends
+            break
         except BlockingIOError:
             os.close(descriptor)
-        else:
-            break
     if not (worker_id := os.read(descriptor, 64).decode()):
         os.write(descriptor, (worker_id := new_id()).encode())
     return worker_id

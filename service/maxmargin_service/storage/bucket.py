@@ -70,7 +70,7 @@ class BucketStore(Store):
             yield path
 
     def _size(self, key: str) -> int:
-        """By reading one byte, since the answer to HEAD could not hold an error's code."""
+        """Reads one byte, since the answer to HEAD could not hold an error's code."""
         return self._call(lambda: self._bucket.get(key, options={"range": (0, 1)}).meta["size"])
 
     def _remove(self, key: str) -> None:
@@ -95,7 +95,7 @@ class BucketStore(Store):
 
 
 def endpoint_of(environment: Mapping[str, str]) -> str | None:
-    """Refuses where a client with no credentials would ask EC2's metadata service in vain."""
+    """Raises if a client would have no credentials, and so ask EC2's metadata service in vain."""
     endpoint = next(filter(None, map(environment.get, ENDPOINT_VARIABLES)), None)
     unless_told = "true" if endpoint else "false"
     has_no_role = environment.get("AWS_EC2_METADATA_DISABLED", unless_told).lower() == "true"
@@ -105,7 +105,7 @@ def endpoint_of(environment: Mapping[str, str]) -> str | None:
 
 
 def _client(url: str, timeout_s: float) -> S3Store:
-    """It reads the other AWS_* variables itself."""
+    """obstore reads the other AWS_* variables itself."""
     endpoint, timeout = endpoint_of(os.environ), timedelta(seconds=timeout_s)
     return S3Store.from_url(
         url.rstrip("/"),

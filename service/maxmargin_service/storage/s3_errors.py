@@ -38,7 +38,7 @@ REMEDIES = {
 
 
 def as_os_error(message: str, *, is_not_found: bool) -> OSError:
-    """Of the client's message, which holds addresses, only the status and S3's code are kept."""
+    """Keeps only the status and S3's code of the client's message, which holds addresses."""
     status = int(found[1]) if (found := STATUS.search(message)) else 0
     code = found[1] if (found := CODE.search(message)) else None
     if in_batch := KEY_CODE.search(message):

@@ -1,11 +1,7 @@
 """The interface of a store, and the logic that its kinds share."""
 
-import fcntl
 import logging
 import re
-import shutil
-import tempfile
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -14,9 +10,8 @@ from typing import NamedTuple
 
 from maxmargin_service.errors import StoredFileError
 from maxmargin_service.outages import check_room
+from maxmargin_service.storage.scratch import clear_abandoned, empty_folder
 
-ABANDONED_AFTER_S = 24 * 3600
-IN_USE = "in-use"
 WORKING_FOLDERS = ("inputs", "checkpoints")
 KEY = re.compile(r"(\w+/)?\w[\w.-]*", re.ASCII)
 
@@ -33,17 +28,8 @@ class Store(ABC):
         self._scratch = scratch
         self._scratch.mkdir(parents=True, exist_ok=True)
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """An empty local folder."""
-        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as name:
-            folder = Path(name)
-            with (folder / "new").open("w") as lock:
-                with suppress(OSError):  # without locks, only its age shows it to be abandoned
-                    fcntl.flock(lock, fcntl.LOCK_EX)
-                    (folder / "new").rename(folder / IN_USE)
-                (folder / "files").mkdir()
-                yield folder / "files"
+    def scratch(self) -> AbstractContextManager[Path]:
+        return empty_folder(self._scratch)
 
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
@@ -63,7 +49,7 @@ class Store(ABC):
             return self._size(_checked(key))
 
     def delete(self, key: str) -> None:
-        """Never fails: the registry has let go of the file, so the next clean-up takes it."""
+        """Deletes a file that no row refers to. If that fails, the next clean-up takes it."""
         try:
             self._remove(_checked(key))
         except OSError as error:
@@ -83,15 +69,11 @@ class Store(ABC):
         check_room(self._scratch)
 
     def clear_abandoned_scratch(self) -> None:
-        """A killed process leaves its scratch folder behind."""
-        for folder in self._scratch.iterdir():
-            with suppress(FileNotFoundError):
-                if _is_abandoned(folder):
-                    shutil.rmtree(folder, ignore_errors=True)
+        clear_abandoned(self._scratch)
 
     @abstractmethod
     def files(self, folder: str) -> list[StoredFile]:
-        """The files directly in a folder of the store."""
+        """Lists the files that are directly in a folder of the store."""
 
     @abstractmethod
     def _publish(self, draft: Path, key: str) -> None: ...
@@ -119,17 +101,6 @@ def _expecting(key: str) -> Iterator[None]:
         raise StoredFileError(
             f"The file {key} is missing from the store. Restore it from a backup."
         ) from None
-
-
-def _is_abandoned(folder: Path) -> bool:
-    try:
-        with (folder / IN_USE).open("r+") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    except OSError:
-        return folder.stat().st_mtime < time.time() - ABANDONED_AFTER_S
-    return True
 
 
 def _checked(key: str) -> str:
