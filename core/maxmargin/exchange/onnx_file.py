@@ -15,7 +15,6 @@ from maxmargin.estimators.rvm import RVR
 from maxmargin.exchange.onnx.graph import Graph
 from maxmargin.exchange.onnx.inputs import encoded_rows
 from maxmargin.exchange.onnx.labels import labels_and_probabilities
-from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.fitted.feature_map import FeatureMap
@@ -29,12 +28,15 @@ OUTPUTS = ("predictions", "decision_values", "probabilities", "std")
 
 
 def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
+    """Writes the model, with its preprocessing, as a graph that ONNX Runtime can run.
+
+    A model that the format cannot express raises an error with the code `not_exportable`.
+    """
     require_model(model, "write_onnx")
     estimator, (shift, divisor, log_offset) = model.estimator, model.target_scale
-    if not estimator.machines_:
-        cause = f"{estimator.type_name} has no decision function to write"
-        raise not_exportable("ONNX", cause, "Export it as joblib")
     graph, solution = Graph(), estimator.solution_
+    if not estimator.machines_:
+        raise graph.refusal(f"{estimator.type_name} has no decision function to write")
     if isinstance(kernel := solution.functions.kernel, Tabulated):
         raise graph.refusal(f"it has no formula for a {kernel.name} kernel")
     if model.is_multilabel:

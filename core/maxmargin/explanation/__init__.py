@@ -27,15 +27,14 @@ def explain(
     with_features: bool = False,
     by: str | None = None,
 ) -> list[dict[str, Any]]:
-    """One explanation for each of `rows`, which take the forms of `Model.predict`.
+    """Returns an explanation of each row. `rows` is any data that `Model.predict` takes.
 
-    With `by="columns"` any model is explained by the row's columns, against typical rows.
+    Each lists the `top` largest terms of one `machine`, by default the one that decided the row.
+    `with_features` adds the features of each listed support vector. With `by="columns"`, the terms
+    are the Shapley values of the row's columns against typical rows, which any model has.
     """
     include = "features" if with_features else None
-    items: list[Any] = answer(model, rows, top=top, machine=machine, by=by, include=include)[
-        "items"
-    ]
-    return items
+    return list(answer(model, rows, top=top, machine=machine, by=by, include=include)["items"])
 
 
 def answer(

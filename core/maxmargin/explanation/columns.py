@@ -14,15 +14,14 @@ from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.explanation.inspection import side_labels
 from maxmargin.explanation.shapley import Shapley
-from maxmargin.explanation.terms import Explainer, TermKind, given_values
+from maxmargin.explanation.terms import Explainer, given_values
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model
 
 
 class ColumnExplainer(Explainer):
-    @staticmethod
-    def _check(model: Model) -> None:
+    def _choose_terms(self, model: Model) -> None:
         if isinstance(model.estimator.kernel_family, Precomputed):
             raise InvalidInputError(
                 "A model of precomputed kernel values has no columns. Leave by out, to see which "
@@ -32,25 +31,15 @@ class ColumnExplainer(Explainer):
         if model.typical is None:
             lacks = model.needs_rows if model.rows_left_out else model.needs_retraining
             raise lacks("typical rows, which columns are explained against")
-
-    @property
-    def kind(self) -> TermKind:
-        return "columns"
-
-    @property
-    def max_terms(self) -> int:
-        return self._model.preprocessor.n_features
-
-    @property
-    def rows_predicted(self) -> int:
-        return Shapley.n_mixed_rows(self._model)
+        self.kind, self.max_terms = "columns", model.preprocessor.n_features
+        self.rows_predicted = Shapley.n_mixed_rows(model)
 
     def _explain_batch(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
-        model, items = self._model, []
-        preprocessor = model.preprocessor
+        model, preprocessor, items = self._model, self._model.preprocessor, []
         x = preprocessor.encode_columns(data, notices)
         prediction = model.target_scale.restore(model.estimator.answer(preprocessor.finish(x)))
         machines = self._machines(prediction).tolist() if self._solution.machines else None
+        is_linear = isinstance(self._solution.functions, LinearFunctions)
         for row in range(x.shape[0]):
             machine = machines and machines[row]
             if machine is None:
@@ -58,7 +47,7 @@ class ColumnExplainer(Explainer):
             else:
                 sides, output = side_labels(model, machine), partial(self._value, machine)
             shapley, one = Shapley(model, model.typical, output), x[row : row + 1]
-            if machine is not None and self._is_linear:
+            if machine is not None and is_linear and preprocessor.scale != "unit":
                 weights = self._solution.dense_weights(slice(machine, machine + 1))[0]
                 values = shapley.of_linear(one, weights * model.target_scale.divisor)
             else:
@@ -66,6 +55,10 @@ class ColumnExplainer(Explainer):
             largest = self._largest(values)
             given = given_values(data, row, np.array(largest, int), preprocessor.names or [])
             value, baseline = output(preprocessor.finish(one)).item(), shapley.baseline
+            terms = [
+                {"name": preprocessor.name_of(at), "value": cell, "contribution": values.item(at)}
+                for at, cell in zip(largest, given, strict=True)
+            ]
             items.append(
                 {
                     "prediction": prediction.labels.item(row),
@@ -73,30 +66,18 @@ class ColumnExplainer(Explainer):
                     **sides,
                     "decision_value": value,
                     "baseline": baseline,
-                    "contributions": [
-                        {
-                            "name": preprocessor.name_of(at),
-                            "value": cell,
-                            "contribution": values.item(at),
-                        }
-                        for at, cell in zip(largest, given, strict=True)
-                    ],
+                    "contributions": terms,
                     "remainder": math.fsum([value, -baseline, *-values[largest]]),
                 }
             )
         return items
-
-    @property
-    def _is_linear(self) -> bool:
-        is_linear = isinstance(self._solution.functions, LinearFunctions)
-        return is_linear and self._model.preprocessor.scale != "unit"
 
     def _value(self, machine: int, x: Matrix) -> Floats:
         shift, divisor, _ = self._model.target_scale
         return self._model.estimator.decision_values(x)[:, machine] * divisor + shift
 
     def _vote(self, answer: Prediction) -> tuple[dict[str, Any], Callable[[Matrix], Floats]]:
-        """Without machines: two classes, and half the first one's lead in the share of the vote."""
+        """For a model without machines, picks two classes and explains half the first's lead."""
         estimator = self._model.estimator
         assert isinstance(estimator, Classifier)
         assert answer.scores is not None
@@ -109,5 +90,5 @@ class ColumnExplainer(Explainer):
             assert scores is not None
             return np.asarray(scores[:, first] - scores[:, second]) / 2
 
-        names = estimator.classes_.item(first), estimator.classes_.item(second)
-        return dict(zip(("positive", "negative"), names, strict=True)), lead
+        classes = estimator.classes_
+        return {"positive": classes.item(first), "negative": classes.item(second)}, lead

@@ -17,15 +17,6 @@ from maxmargin.fitted.machine import KINDS
 from maxmargin.model import Model
 from maxmargin.preprocessing.instances import plain_row
 
-__all__ = [
-    "KINDS",
-    "SupportVectors",
-    "check_machine",
-    "describe_features",
-    "describe_machine",
-    "side_labels",
-]
-
 
 def check_machine(model: Model, index: int) -> None:
     if not 0 <= index < (count := len(model.estimator.machines_)):
@@ -94,7 +85,7 @@ def describe_preprocessing(
 
 
 def describe_features(model: Model) -> dict[str, Any]:
-    """What feature learning found. A weight applies to the feature as it is encoded and scaled."""
+    """Describes what feature learning found. A weight applies to the encoded, scaled feature."""
     if (features := model.estimator.solution_.feature_map) is None:
         return {"form": None, "rounds": 0, "columns": [], "encoded_features": [], "factors": []}
     preprocessor, weights = model.preprocessor, features.weights
@@ -113,7 +104,7 @@ def describe_features(model: Model) -> dict[str, Any]:
 
 
 class SupportVectors:
-    """One entry for each machine and row, in that order."""
+    """Lists the support vectors, with an entry for each machine and row, in that order."""
 
     def __init__(self, model: Model) -> None:
         if model.rows_left_out:

@@ -1,4 +1,4 @@
-"""Encoded rows that are made of two others' columns, and which columns are worth that work."""
+"""Mixes the columns of encoded rows, and chooses the columns that are worth that work."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ def only_column(column: int) -> Choice:
 
 
 def mixed(pipeline: Pipeline, first: Matrix, second: Matrix, takes_first: Choice) -> Matrix:
-    """From two matrices of `encode_columns`, of one shape, to rows for the estimator."""
+    """Mixes two matrices from `encode_columns`, of one shape, into rows for the estimator."""
     preprocessor, rows = pipeline.preprocessor, np.arange(first.shape[0])
     if not (is_sparse(first) or is_sparse(second)):
         columns = preprocessor.columns_of(np.arange(first.shape[1]))
@@ -33,14 +33,14 @@ def mixed(pipeline: Pipeline, first: Matrix, second: Matrix, takes_first: Choice
 
 
 def by_column(pipeline: Pipeline, values: Floats) -> Floats:
-    """The sum of a value for each encoded feature."""
+    """Adds up the values of each column's encoded features."""
     preprocessor = pipeline.preprocessor
     columns = preprocessor.columns_of(np.arange(len(values)))
     return np.bincount(columns, values, preprocessor.n_features).astype(np.float64)
 
 
 def promising_columns(pipeline: Pipeline, changes: Floats, most: int) -> Indices:
-    """Up to so many, ascending, of those in which these changes of the features can matter.
+    """Returns up to `most` columns, ascending, in which these changes of features can matter.
 
     Where there are more, a feature counts by its learned weight, or by that of the linear model
     with the same coefficients.

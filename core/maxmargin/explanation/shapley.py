@@ -27,7 +27,7 @@ class Shapley:
 
     @staticmethod
     def n_mixed_rows(pipeline: Pipeline) -> int:
-        """How many rows the model is asked about, for each that is explained."""
+        """Returns how many rows the model predicts for each row that is explained."""
         estimator = pipeline.estimator
         cost = estimator.row_cost + 100 * (estimator.row_cells + pipeline.preprocessor.row_cells)
         return int(np.clip(COST / cost, MIN_MIXED_ROWS, MAX_MIXED_ROWS))
@@ -37,13 +37,13 @@ class Shapley:
         return float(self.output(self.pipeline.preprocessor.finish(self.typical)).mean())
 
     def of_linear(self, row: Matrix, weights: Floats) -> Floats:
-        """Exactly, if the output is this linear function of the encoded columns."""
+        """Returns the exact values for an output that is linear in the encoded columns."""
         changes = to_dense(row)[0] - to_dense(self.typical.mean(axis=0, dtype=float)).ravel()
         return by_column(self.pipeline, weights * changes)
 
     def of(self, row: Matrix) -> Floats:
-        """For each column. Exact where there are few, and else from a sample of orders. Of very
-        many, the least promising change together as one more player, and have no values."""
+        """Returns each column's value: exact for few columns, and else from a sample of orders. Of
+        very many, the least promising change together as one more player, and have no values."""
         n_typical = self.typical.shape[0]
         room = self.n_mixed_rows(self.pipeline) // n_typical
         changes = to_dense(abs(self.typical - row[np.zeros(n_typical, int)]).sum(axis=0)).ravel()
@@ -66,9 +66,8 @@ class Shapley:
         )
         worth = worth.reshape(len(sets), n_typical).mean(axis=1)
         has = sets[:, None] >> np.arange(n_players) & 1
-        shares = 1 / (
-            n_players * special.comb(n_players - 1, has.sum(axis=1).clip(0, n_players - 1))
-        )
+        sizes = has.sum(axis=1).clip(0, n_players - 1)
+        shares = 1 / (n_players * special.comb(n_players - 1, sizes))
         gains = worth[sets[:, None] | 1 << np.arange(n_players)] - worth[:, None]
         return np.asarray(shares @ gains)
 
@@ -89,7 +88,7 @@ class Shapley:
         return np.asarray(np.take_along_axis(gains, ranks, axis=1).mean(axis=0))
 
     def _outputs(self, row: Matrix, typical: Indices, takes_row: Choice) -> Floats:
-        """Of the row, mixed with each of these typical ones."""
+        """Returns the outputs for the row when it is mixed with each of these typical rows."""
         cells = max(self.pipeline.estimator.row_cells, self.typical.size / self.typical.shape[0])
 
         def output(part: slice) -> Floats:

@@ -25,13 +25,21 @@ Terms: TypeAlias = list[dict[str, Any]]
 
 
 class Explainer:
+    """Lists the largest terms of a decision value: by feature if it is linear, else by vector."""
+
+    kind: TermKind
+    max_terms: int
+    # The service estimates an answer's time and size from these two.
+    rows_predicted = 10  # about so many predictions take as long as one explanation
+    values_per_vector = 0.0
+
     def __init__(self, model: Model, *, top: int, machine: int | None, with_features: bool) -> None:
         require_count("top", top)
-        self._check(model)
-        if machine is not None:
-            check_machine(model, machine)
         self._model, self._solution = model, model.estimator.solution_
         self._top, self._machine, self._with_features = top, machine, with_features
+        self._choose_terms(model)
+        if machine is not None:
+            check_machine(model, machine)
         if with_features and self.kind in ("features", "columns"):
             raise InvalidInputError(
                 "A linear model, or any by columns, is explained by the row's own features, and "
@@ -39,8 +47,7 @@ class Explainer:
                 code="invalid_parameter",
             )
 
-    @staticmethod
-    def _check(model: Model) -> None:
+    def _choose_terms(self, model: Model) -> None:
         if not model.estimator.machines_:
             raise InvalidInputError(
                 f"A {model.estimator.type_name} model has no decision value to take apart. Explain "
@@ -48,30 +55,12 @@ class Explainer:
                 "vote.",
                 code="not_explainable",
             )
-
-    @property
-    def rows_predicted(self) -> int:
-        """About how many predictions take as long as one explanation."""
-        return 10
-
-    @property
-    def kind(self) -> TermKind:
         if isinstance(functions := self._solution.functions, LinearFunctions):
-            return "features"
-        return "support_vectors" if functions.basis is self._solution.vectors else "landmarks"
-
-    @property
-    def max_terms(self) -> int:
-        if isinstance(functions := self._solution.functions, LinearFunctions):
-            return self._model.preprocessor.n_features
-        return int(functions.basis.shape[0])
-
-    @property
-    def values_per_vector(self) -> float:
-        """About how many values a vector's features are."""
-        if isinstance(functions := self._solution.functions, LinearFunctions):
-            return 0
-        return float(functions.basis.size / max(1, self.max_terms))
+            self.kind, self.max_terms = "features", model.preprocessor.n_features
+        else:
+            basis, self.max_terms = functions.basis, functions.basis.shape[0]
+            self.kind = "support_vectors" if basis is self._solution.vectors else "landmarks"
+            self.values_per_vector = basis.size / max(1, self.max_terms)
 
     def explain(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
         estimator, found, items = self._model.estimator, list[Notice](), []
@@ -109,7 +98,7 @@ class Explainer:
         return [items[row] for row in sorted(items)]
 
     def _machines(self, prediction: Prediction) -> Indices:
-        """For each row: the winner's own machine, or that between it and the runner-up."""
+        """Picks for each row the winner's own machine, or that between it and the runner-up."""
         estimator, pairs = self._model.estimator, self._solution.pairs
         if self._machine is not None or len(pairs) <= 1:
             return np.full(len(prediction.labels), self._machine or 0)
@@ -127,8 +116,7 @@ class Explainer:
         between = np.zeros((len(estimator.classes_),) * 2, dtype=np.int64)
         positive, negative = np.array(pairs).T
         between[positive, negative] = between[negative, positive] = np.arange(len(pairs))
-        machines: Indices = between[winners, standing.argmax(axis=1)]
-        return machines
+        return np.asarray(between[winners, standing.argmax(axis=1)])
 
     def _largest(self, contributions: Floats) -> list[int]:
         order = np.argsort(-np.abs(contributions), kind="stable")[: self._top]
@@ -140,11 +128,8 @@ class Explainer:
         weights = weights * self._model.target_scale.divisor
         for row in range(x.shape[0]):
             entries = sparse.csr_array(x[row : row + 1])
-            terms, origins = (
-                weights[entries.indices] * entries.data,
-                preprocessor.columns_of(entries.indices),
-            )
-            columns, places = np.unique(origins, return_inverse=True)
+            features, terms = entries.indices, weights[entries.indices] * entries.data
+            columns, places = np.unique(preprocessor.columns_of(features), return_inverse=True)
             sums = np.bincount(places, terms).astype(np.float64)
             largest = self._largest(sums)
             given = given_values(data, row, columns[largest], preprocessor.names or [])
@@ -154,7 +139,7 @@ class Explainer:
                     "value": value,
                     "contribution": float(sums[at]),
                     **self._words(
-                        data, row, columns[at], entries.indices[places == at], terms[places == at]
+                        data, row, columns[at], features[places == at], terms[places == at]
                     ),
                 }
                 for at, value in zip(largest, given, strict=True)
@@ -163,20 +148,16 @@ class Explainer:
     def _words(
         self, data: Data, row: int, at: int, places: Indices, terms: Floats
     ) -> dict[str, Terms]:
-        """The largest parts of a column's contribution, if its cell has parts."""
+        """Lists the words that make up most of a column's contribution, if its cell is text."""
         preprocessor = self._model.preprocessor
         if not isinstance(data, Table) or at not in preprocessor.encoders:
             return {}
-        column, places = (
-            data.columns[preprocessor.name_of(at)],
-            places - preprocessor.block_start(at),
-        )
-        if not (
-            shares := list(preprocessor.encoders[at].shares(column, row, places, terms).items())
-        ):
-            return {}
+        column = data.columns[preprocessor.name_of(at)]
+        places = places - preprocessor.block_start(at)
+        shares = list(preprocessor.encoders[at].shares(column, row, places, terms).items())
         largest = (shares[part] for part in self._largest(np.array([share for _, share in shares])))
-        return {"words": [{"word": word, "contribution": share} for word, share in largest]}
+        words = [{"word": word, "contribution": share} for word, share in largest]
+        return {"words": words} if shares else {}
 
     def _vector_terms(self, functions: KernelFunctions, machine: int, x: Matrix) -> Iterator[Terms]:
         entries = sparse.csr_array(functions.coefficients[machine : machine + 1])
@@ -185,11 +166,9 @@ class Explainer:
             yield from ([] for _ in range(x.shape[0]))
             return
         identity = sparse.eye_array(len(places), format="csr")
-        kernel_values = KernelFunctions(
-            functions.kernel, functions.basis[places], identity
-        ).expansion
+        each_vector = KernelFunctions(functions.kernel, functions.basis[places], identity)
         for part in row_chunks(x.shape[0], cells=len(places)):
-            for values in kernel_values(x[part], 1):
+            for values in each_vector.expansion(x[part], 1):
                 contributions = coefficients * values
                 yield [
                     {
@@ -202,7 +181,7 @@ class Explainer:
                 ]
 
     def _largest_on_each_side(self, contributions: Floats) -> list[int]:
-        """Half for each, as far as it has terms. An odd one goes to the side that prevails."""
+        """Picks half of the terms from each sign. An odd one goes to the sign of their sum."""
         order = np.argsort(-np.abs(contributions), kind="stable")
         order = order[contributions[order] != 0]
         prevails = (contributions[order] > 0) == (contributions.sum() > 0)

@@ -13,8 +13,8 @@ MAX_CANDIDATES = 500
 
 
 def typical_rows(preprocessor: Preprocessor, data: Data) -> Matrix:
-    """As `encode_columns` gives them. They are chosen by kernel herding, each to bring the set
-    nearest to the whole, so that they match it better than a random sample would."""
+    """Returns rows from `encode_columns`. Kernel herding chooses each to bring the set nearest to
+    the whole, so that they match it better than a random sample would."""
     n_rows = data.shape[0]
     size = np.clip(chunk_length(cells=_cells(preprocessor, data)), N_TYPICAL, MAX_CANDIDATES)
     sample = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, size), replace=False))

@@ -14,7 +14,7 @@ CONFIDENCE = 0.95
 def paired_difference(
     difference_on: Callable[[Indices], float | None], n_rows: int
 ) -> tuple[float | None, tuple[float, float] | None]:
-    """On all rows, and its interval by the jackknife: each group of rows is left out in turn.
+    """Returns the difference on all rows, and its interval by a jackknife over groups of rows.
 
     Either is None where a score is undefined, as for rows of one class.
     """

@@ -8,6 +8,7 @@ from maxmargin.data.targets import Labels, Targets
 from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.scoring.evaluation import has_novelty_labels
 
 LABEL_METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
 RANKING_METRICS = ("roc_auc", "average_precision")
@@ -23,12 +24,12 @@ METRICS = tuple(dict.fromkeys((*LABEL_METRICS, *NEEDS, *REGRESSION_METRICS, *LAB
 
 
 def gain(metric: str, change: float) -> float:
-    """A change of the metric, with the sign by which more is better."""
+    """Returns a change of the metric, signed so that more is better."""
     return -change if metric in LOSSES else change
 
 
 def usual_metric(estimator: Estimator[Any]) -> str:
-    """The one that says most of a fitted estimator for which none was named."""
+    """Returns the metric that judges a fitted estimator when none was named."""
     if not isinstance(estimator, Classifier):
         return "r2" if estimator.task == "regression" else "outlier_share"
     if estimator.is_multilabel_:
@@ -45,14 +46,12 @@ def choose_metric(
     held_out_labels: Labels | None,
     preferred: tuple[str, ...] = (),
 ) -> str:
-    """By default, the one that follows the class weights; else a preferred one, if it applies."""
+    """Checks the asked metric, or picks one that follows the class weights, or is preferred."""
     metrics = _applicable(candidates, targets, held_out_labels)
     if asked is None:
-        weights = _shared_class_weight(candidates)
-        following = (
-            () if weights is None else ("weighted_accuracy", "balanced_accuracy", "macro_f1")
-        )
-        return next(name for name in (*following, *preferred, *metrics) if name in metrics)
+        if _shared_class_weight(candidates) is not None:
+            preferred = ("weighted_accuracy", "balanced_accuracy", "macro_f1", *preferred)
+        return next(name for name in (*preferred, *metrics) if name in metrics)
     if asked not in metrics:
         fault = NEEDS.get(asked, "is for another task" if asked in METRICS else "is unknown")
         raise InvalidInputError(
@@ -71,7 +70,7 @@ def _applicable(
     candidates: list[Estimator[Any]], targets: Targets, labels: Labels | None
 ) -> tuple[str, ...]:
     if candidates[0].task == "novelty":
-        if labels is None or set(labels.tolist()) != {-1, 1}:
+        if not has_novelty_labels(labels):
             raise InvalidInputError(
                 "A search needs scores, and a one_class model has them only on rows labelled 1 "
                 "for normal and -1 for outliers. Validate on such a data set.",

@@ -1,4 +1,4 @@
-"""What is plotted of a model's predictions, as plain values of bounded size."""
+"""Computes the plots of a model's predictions, as plain values of bounded size."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ def prediction_curves(
     classes: Labels | None = None,
     margins: Floats | None = None,
 ) -> dict[str, Any]:
-    """The curves that suit the task, from the same arguments as `evaluate` takes.
+    """Returns the curves that suit the task, from the arguments that `evaluate` takes.
 
     The `row_margins` can stand in for the prediction's decision values.
     """
@@ -51,7 +51,7 @@ def prediction_curves(
 def row_margins(
     estimator: Estimator[Any], labels: Labels | None, prediction: Prediction
 ) -> Floats | None:
-    """Each row's functional margin, where the task and the prediction give one."""
+    """Returns each row's functional margin, where the task and the prediction give one."""
     if (values := prediction.decision_values) is None or estimator.task == "regression":
         return None
     if not isinstance(estimator, Classifier):
@@ -67,13 +67,12 @@ def _truth(
 ) -> Indicator:
     if classifier.is_multilabel_:
         return true_indicator(classes, labels, n_rows)
-    return np.equal.outer(
-        class_numbers(classes, as_labels(labels, n_rows)), np.arange(len(classes))
-    )
+    numbers = class_numbers(classes, as_labels(labels, n_rows))
+    return np.equal.outer(numbers, np.arange(len(classes)))
 
 
 def class_margins(classifier: Classifier, values: Floats) -> Floats:
-    """For each row and class, the least y·f(x) over the machines, were the row of that class."""
+    """Returns for each row and class the least y·f(x) of the machines, if it had that class."""
     if classifier.multiclass == JOINT:
         return leads(values) / 2  # its margin is a lead of 2
     pairs = classifier.solution_.pairs
@@ -85,7 +84,7 @@ def class_margins(classifier: Classifier, values: Floats) -> Floats:
 
 
 def leads(scores: Floats) -> Floats:
-    """How far each column is ahead of the best of the others."""
+    """Returns how far each column is ahead of the best of the others."""
     return scores - _best_of_others(scores)
 
 
@@ -99,7 +98,7 @@ def _best_of_others(scores: Floats) -> Floats:
 def _class_curves(
     classes: Labels, positive: int | None, truth: Indicator, prediction: Prediction
 ) -> list[dict[str, Any]]:
-    """The curves of the positive class, or else of each against the rest."""
+    """Returns the curves of the positive class, or else of each against the rest."""
     scores, probabilities = prediction.scores, prediction.probabilities
     counts = truth.sum(axis=0)
     numbers = np.sort(np.argsort(-counts, kind="stable")[:MAX_CLASSES]).tolist()
@@ -125,7 +124,7 @@ def _class_curves(
 def ranking_curves(
     is_positive: NDArray[np.bool_], scores: Floats, values: Floats | None = None
 ) -> dict[str, Any]:
-    """ROC and precision-recall, as the threshold falls. Ties move together.
+    """Returns the ROC and precision-recall curves. Tied scores share one threshold.
 
     The thresholds are on the `values`, by default the scores. The first is just above them all.
     """
@@ -143,7 +142,7 @@ def ranking_curves(
 
 
 def _thinned(x: Floats, y: Floats, thresholds: Floats | None = None) -> dict[str, list[float]]:
-    """Points evenly spaced along the line, so that a steep part keeps its shape."""
+    """Keeps points evenly spaced along the line, so that a steep part keeps its shape."""
     kept = np.arange(len(x))
     if len(x) > MAX_CURVE_POINTS:
         along = np.r_[0, np.cumsum(np.hypot(np.diff(x), np.diff(y)))]
@@ -153,7 +152,7 @@ def _thinned(x: Floats, y: Floats, thresholds: Floats | None = None) -> dict[str
 
 
 def calibration(is_positive: NDArray[np.bool_], probabilities: Floats) -> dict[str, Any]:
-    """The mean probability and the share of positives, in each bin that has rows."""
+    """Returns the mean probability and the share of positives, in each bin that has rows."""
     bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
     _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
     x, y = (np.bincount(bins, values) / counts for values in (probabilities, is_positive))
@@ -161,14 +160,14 @@ def calibration(is_positive: NDArray[np.bool_], probabilities: Floats) -> dict[s
 
 
 def scatter(actual: Floats, predicted: Floats) -> dict[str, list[float]]:
-    """Rows evenly spaced in the order of their actual values, both extremes among them."""
+    """Samples rows evenly in the order of their actual values, both extremes among them."""
     places = np.linspace(0, len(actual) - 1, min(len(actual), MAX_SCATTER_POINTS))
     kept = np.argsort(actual, kind="stable")[places.round().astype(np.intp)]
     return {"actual": actual[kept].tolist(), "predicted": predicted[kept].tolist()}
 
 
 def histogram(margins: Floats) -> dict[str, Any]:
-    """Equal bins that include their upper edges, which are round numbers such as 0 and 1.
+    """Counts in equal bins that include their upper edges, which are round numbers like 0 and 1.
 
     The outermost bins also take the farthest 0.5% of rows, which would squeeze the rest.
     """

@@ -1,11 +1,11 @@
 """Scores a model's prediction against the true labels, in the way that suits its task."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from maxmargin.data.classes import ClassTargets, class_numbers, resolve_class_weights
+from maxmargin.data.classes import class_numbers, resolve_class_weights
 from maxmargin.data.label_sets import Indicator, as_label_sets, has_label_sets, indicator_of
 from maxmargin.data.matrices import Floats
 from maxmargin.data.targets import Labels, as_labels, as_targets
@@ -28,24 +28,26 @@ def evaluate(
     prediction: Prediction,
     classes: Labels | None = None,
 ) -> dict[str, Any]:
-    """Raises if the labels cannot be this estimator's, as when training never saw one.
+    """Returns the metrics. It refuses labels that cannot be this estimator's, such as new ones.
 
     Give the `classes` of a prediction that `over_classes` has widened.
     """
-    if classes is not None and isinstance(estimator, Classifier):
+    if isinstance(estimator, Classifier):
+        classes = estimator.classes_ if classes is None else classes
         return _score_classes(estimator, labels, prediction, classes)
-    return SCORERS[estimator.task].score(estimator, labels, prediction)
+    if estimator.task == "regression":
+        return regression_metrics(as_targets(labels, len(prediction.labels)), prediction.labels)
+    return _score_novelty(labels, prediction)
 
 
 def scored_fields(estimator: Estimator[Any]) -> tuple[str, ...]:
-    """What scoring needs of a prediction. A classifier's decision values may be far too many."""
-    return (
-        ("scores", "probabilities") if isinstance(estimator, Classifier) else ("decision_values",)
-    )
+    """Names the fields that scoring needs. A classifier's decision values may be far too many."""
+    is_classifier = estimator.task == "classification"
+    return ("scores", "probabilities") if is_classifier else ("decision_values",)
 
 
 def over_classes(prediction: Prediction, known: Labels, classes: Labels) -> Prediction:
-    """All that scoring needs, from a fold whose `known` classes may be fewer than the data's."""
+    """Widens the scores and probabilities of a fold from its `known` classes to all `classes`."""
 
     def widened(values: Floats | None, absent: float) -> Floats | None:
         if values is None or len(known) == len(classes):
@@ -54,22 +56,17 @@ def over_classes(prediction: Prediction, known: Labels, classes: Labels) -> Pred
         wide[:, class_numbers(classes, known)] = values
         return wide
 
-    scores, probabilities = (
-        widened(prediction.scores, -np.inf),
-        widened(prediction.probabilities, 0),
-    )
-    return Prediction(prediction.labels, scores=scores, probabilities=probabilities)
+    scores = widened(prediction.scores, -np.inf)
+    return Prediction(prediction.labels, None, scores, widened(prediction.probabilities, 0))
 
 
 def check_labels(task: Task, targets: Any, labels: Labels | None, n_rows: int) -> None:
     """Raises what `evaluate` would, for a model that is yet to be fitted on `targets`."""
-    SCORERS[task].check(targets, labels, n_rows)
-
-
-def _check_classes(targets: ClassTargets, labels: Labels | None, n_rows: int) -> None:
-    if targets.is_multilabel:
+    if task == "regression":
+        as_targets(labels, n_rows)
+    elif task == "classification" and targets.is_multilabel:
         true_indicator(targets.classes, labels, n_rows)
-    else:
+    elif task == "classification":
         class_numbers(targets.classes, as_labels(labels, n_rows))
 
 
@@ -83,12 +80,8 @@ def true_indicator(classes: Labels, labels: Labels | None, n_rows: int) -> Indic
 
 
 def _score_classes(
-    estimator: Classifier,
-    labels: Labels | None,
-    prediction: Prediction,
-    classes: Labels | None = None,
+    estimator: Classifier, labels: Labels | None, prediction: Prediction, classes: Labels
 ) -> dict[str, Any]:
-    classes = estimator.classes_ if classes is None else classes
     if estimator.is_multilabel_:
         actual = true_indicator(classes, labels, len(prediction.labels))
         return label_set_metrics(classes.tolist(), actual, indicator_of(prediction.labels, classes))
@@ -112,32 +105,15 @@ def _score_classes(
     return metrics
 
 
-def _score_numbers(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
-    return regression_metrics(as_targets(labels, len(prediction.labels)), prediction.labels)
+def has_novelty_labels(labels: Labels | None) -> bool:
+    """Tells whether the labels are 1 for normal rows and -1 for outliers, with some of each."""
+    return labels is not None and not has_label_sets(labels) and set(labels.tolist()) == {-1, 1}
 
 
-def _score_novelty(_: object, labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
-    """Labels are optional, and say something only if they are 1 for normal and -1 for outliers."""
+def _score_novelty(labels: Labels | None, prediction: Prediction) -> dict[str, Any]:
     is_outlier, values = np.asarray(prediction.labels < 0), prediction.decision_values
     metrics = novelty_metrics(is_outlier)
-    if (
-        labels is None
-        or values is None
-        or has_label_sets(labels)
-        or set(labels.tolist()) != {-1, 1}
-    ):
+    if values is None or not has_novelty_labels(labels):
         return metrics
-    truth, predicted = (labels == 1).astype(np.intp), (~is_outlier).astype(np.intp)
+    truth, predicted = np.asarray(labels == 1, np.intp), (~is_outlier).astype(np.intp)
     return metrics | classification_metrics([-1, 1], truth, predicted, (0, -values[:, 0]))
-
-
-class Scorer(NamedTuple):
-    check: Callable[[Any, Labels | None, int], object]
-    score: Callable[[Any, Labels | None, Prediction], dict[str, Any]]
-
-
-SCORERS: dict[Task, Scorer] = {
-    "classification": Scorer(_check_classes, _score_classes),
-    "regression": Scorer(lambda _, labels, n_rows: as_targets(labels, n_rows), _score_numbers),
-    "novelty": Scorer(lambda *_: None, _score_novelty),
-}

@@ -43,13 +43,13 @@ def classification_metrics(
 
 
 def weighted_accuracy(confusion: list[list[int]], class_weights: Floats) -> float | None:
-    """The accuracy, were each row as many rows as its class's weight."""
+    """Returns the accuracy when each row counts by its class's weight."""
     counts = np.array(confusion)
     return _ratio(class_weights @ counts.diagonal(), class_weights @ counts.sum(axis=1))
 
 
 def class_rankings(truth: Indices, scores: Floats) -> dict[int, dict[str, float | None]]:
-    """For the rarest classes, how well each one's column of scores ranks it above the rest."""
+    """Scores how well each of the rarest classes is ranked above the rest by its own column."""
     counts = np.bincount(truth, minlength=scores.shape[1])
     rankings = {}
     for number in np.argsort(counts, kind="stable")[:MAX_RANKED_CLASSES].tolist():
@@ -114,7 +114,7 @@ def _log_loss(truth: Indices, probabilities: Floats) -> float:
 
 
 def _ranking_scores(is_positive: Any, scores: Floats) -> tuple[float | None, float | None]:
-    """The areas under the ROC curve and under the precision-recall steps. Ties move together."""
+    """Returns the ROC AUC and the average precision. Tied scores share one threshold."""
     _, rank = np.unique(-scores, return_inverse=True)
     rows, positives = np.bincount(rank), np.bincount(rank, is_positive)
     negatives, found = rows - positives, np.cumsum(positives)

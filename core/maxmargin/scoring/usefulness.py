@@ -24,7 +24,7 @@ BEST = '"search": "best"'
 def usefulness_notices(
     estimator: Estimator[Any], scores: Scores, baselines: Scores | None
 ) -> list[Notice]:
-    """`scores` are those of validation, or else of training."""
+    """Warns from `scores`, which are those of validation, or else of training."""
     if estimator.task == "novelty":
         return []
     notices = _never_predicted(estimator, scores)
@@ -39,8 +39,7 @@ def usefulness_notices(
         )
         remedy = (
             f"Try {BEST}{f', or {BALANCE}' * balances}. If that does no better, these columns or "
-            "so "
-            "few rows do not tell the target."
+            "so few rows do not tell the target."
         )
         suggested = ["best"] + ["balanced"] * balances
         notices.append(advised("no_better_than_constant", cause, remedy, suggested=suggested))
@@ -64,7 +63,7 @@ def _compared(name: str, scores: Scores, baseline: Scores) -> str:
 
 
 def _main_score(estimator: Estimator[Any], scores: Scores) -> tuple[str, int]:
-    """A score of which more is better, and about as many rows as would make an accuracy as sure."""
+    """Names a score to compare by, and the rows on which an accuracy would be about as sure."""
     for name in ("r2", "micro_f1"):
         if name in scores:
             return name, scores["n_rows"]
@@ -81,16 +80,12 @@ def _could_balance(estimator: Estimator[Any]) -> bool:
 
 
 def _never_predicted(estimator: Estimator[Any], scores: Scores) -> list[Notice]:
-    rows = [
-        row for row in scores.get("per_class", ()) if row["support"] and row["precision"] is None
-    ]
-    if not rows:
+    per_class = scores.get("per_class", ())
+    if not (rows := [row for row in per_class if row["support"] and row["precision"] is None]):
         return []
     balances = _could_balance(estimator)
-    remedy = (
-        "If such a class matters, "
-        f"{BALANCE if balances else 'add rows of it, or merge it with another'}."
-    )
+    action = BALANCE if balances else "add rows of it, or merge it with another"
+    remedy = f"If such a class matters, {action}."
     cause = (
         f"The model never predicts {listed(row['label'] for row in rows)}, so it finds none of "
         f"those {sum(row['support'] for row in rows)} rows."
@@ -115,7 +110,7 @@ def _beats_constant(scores: Scores, constant: Scores) -> bool:
 def collapsed_hinge(
     targets: ClassTargets, places: Indices, pairs: list[ClassPair], values: Floats
 ) -> list[Notice]:
-    """Of a linear model, from the decision values of the rows at `places` among the targets.
+    """Warns of a collapsed linear model, from the decision values of the rows at `places`.
 
     Where no hyperplane pays, the hinge loss is least at w = 0 and b = ±1. The lighter side's rows
     then lie on the other side's margin, in an order that means nothing.
@@ -125,10 +120,8 @@ def collapsed_hinge(
         has_it = part.has_class(pair.positive)
         lacks_it = ~has_it if pair.negative is None else part.has_class(pair.negative)
         for side, margin, number in ((has_it, -1, pair.positive), (lacks_it, 1, pair.negative)):
-            if (
-                number is not None
-                and (abs(column[side] - margin) < NEAR_MARGIN).sum() > side.sum() / 2
-            ):
+            n_near = (abs(column[side] - margin) < NEAR_MARGIN).sum()
+            if number is not None and n_near > side.sum() / 2:
                 collapsed.append(targets.classes.item(number))
     if not collapsed:
         return []

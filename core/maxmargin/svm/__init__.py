@@ -1,7 +1,7 @@
 """scikit-learn's `sklearn.svm`, on Maxmargin's solvers.
 
-Each class extends scikit-learn's own, so it has the same arguments, checks and attributes. What is
-replaced is every call of LIBSVM or LIBLINEAR: `kernel_classes` and `linear_classes` do that.
+Each class extends scikit-learn's own, so it has the same arguments, checks and attributes. Only the
+calls of LIBSVM and LIBLINEAR are replaced, by `kernel_classes` and `linear_classes`.
 """
 
 from contextlib import suppress
@@ -14,10 +14,20 @@ from sklearn.svm import l1_min_c
 
 from maxmargin.svm.kernel_classes import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from maxmargin.svm.linear_classes import LinearSVC, LinearSVR
-from maxmargin.svm.onnx_registration import register_converters
 
 __all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]
 
-# skl2onnx may be absent, or broken beside this scikit-learn. Its own import tells its users why.
+_CLASSES = (SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM)
+for _ours in _CLASSES:
+    _ours.__module__ = __name__  # so that pickles name this package, which never moves
+
+# skl2onnx finds a converter by an estimator's exact class, so it must be told of ours. It may be
+# absent, or broken beside this scikit-learn, and then its own import tells its users why.
 with suppress(Exception):
-    register_converters([SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM])
+    from skl2onnx._parse import sklearn_parsers_map
+    from skl2onnx._supported_operators import sklearn_operator_name_map
+
+    for _ours in _CLASSES:
+        for _table in (sklearn_operator_name_map, sklearn_parsers_map):
+            if _ours.__bases__[-1] in _table:
+                _table[_ours] = _table[_ours.__bases__[-1]]

@@ -17,21 +17,21 @@ from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
 from maxmargin.exchange.sklearn.machines import kernel_of, libsvm_model_in
 from maxmargin.svm.threads import allowed_threads
 
-USELESS = ("constant_model", "margin_collapsed")  # the warnings that Python's `warnings` gets
+WARNED_CODES = ("constant_model", "margin_collapsed")  # the others are only in `warnings_`
 
 
 class _Predictor(NamedTuple):
-    vectors: Matrix  # held, so that no others can take their `id`
+    vectors: Matrix  # kept alive, so that no other array can take its `id`
     settings: tuple[Any, ...]
     estimator: Estimator[Any]
 
 
-# Apart from the estimators, which scikit-learn wants unchanged by a prediction.
+# This cache is outside the estimators, since scikit-learn wants a prediction not to change them.
 _PREDICTORS: WeakKeyDictionary[Any, _Predictor] = WeakKeyDictionary()
 
 
 class _OnOurSolver:
-    """Takes the place of the methods that call LIBSVM. Those see LIBSVM's own signs."""
+    """Takes the place of the methods that call LIBSVM. They work in LIBSVM's own signs."""
 
     def _dense_fit(
         self: Any, X: Any, y: Floats, sample_weight: Floats, *_: Any, random_seed: int
@@ -39,8 +39,8 @@ class _OnOurSolver:
         if callable(self.kernel):
             self._BaseLibSVM__Xfit = X
         x = self._compute_kernel(X)
-        is_classifier, weights = hasattr(self, "classes_"), _weights(sample_weight)
-        y = y.astype(np.intp) if is_classifier else y
+        weights = np.maximum(sample_weight, 0) if len(sample_weight) else None
+        y = y.astype(np.intp) if hasattr(self, "classes_") else y
         _check_weights(self._impl, y, weights)
         settings = LibsvmSettings(
             svm_type=self._impl,
@@ -86,10 +86,10 @@ class _OnOurSolver:
             warnings.warn(self.warnings_[0]["detail"], ConvergenceWarning, stacklevel=5)
         else:
             self._warn_from_fit_status()
-        warn([notice for notice in self.warnings_ if notice["code"] in USELESS], stacklevel=5)
+        warn([notice for notice in self.warnings_ if notice["code"] in WARNED_CODES], stacklevel=5)
 
     def _predictor(self: Any, *, with_probabilities: bool = False) -> Estimator[Any]:
-        """Made again if a program has changed what it is made from."""
+        """Returns the cached estimator, or a new one if a program has changed the attributes."""
         arrays = (self._dual_coef_, self._intercept_, self._n_support, self._probA, self._probB)
         contents = [(one.data if is_sparse(one) else one).tobytes() for one in arrays]
         settings = (kernel_of(self), id(self.support_vectors_), with_probabilities, *contents)
@@ -117,12 +117,8 @@ class _OnOurSolver:
     _sparse_predict_proba = _dense_predict_proba
 
 
-def _weights(given: Floats) -> Floats | None:
-    return np.maximum(given, 0) if len(given) else None
-
-
 def _check_weights(svm_type: str, y: Any, weights: Floats | None) -> None:
-    """Programs match on scikit-learn's wording of these."""
+    """Raises errors in scikit-learn's wording, since programs match on it."""
     if weights is not None and not weights.any():
         raise InvalidInputError("Invalid input - all samples have zero or negative weights.")
     if weights is not None and svm_type.endswith("svc") and len(np.unique(y[weights > 0])) < 2:
@@ -132,7 +128,7 @@ def _check_weights(svm_type: str, y: Any, weights: Floats | None) -> None:
 
 
 def _as_sparse(vectors: Matrix, coefficients: Floats) -> tuple[Matrix, Matrix]:
-    """Of the kind that scikit-learn is set to give. Its coefficients have their zeros stored."""
+    """Converts both to scikit-learn's configured sparse type. As there, coefficients store 0s."""
     kind = sparse.csr_array if get_config()["sparse_interface"] == "sparray" else sparse.csr_matrix
     full = kind(np.ones(coefficients.shape))
     full.data = coefficients.ravel()

@@ -50,8 +50,7 @@ class Problems:
 
     @cached_property
     def _mirrored(self) -> Matrix:
-        parts = [self._rows, -self._rows]
-        return stacked(parts)
+        return stacked([self._rows, -self._rows])
 
     @property
     def _settings(self) -> dict[str, Any]:
@@ -60,7 +59,7 @@ class Problems:
     def classify(
         self, problems: list[tuple[Floats, Floats]], loss: str, penalty: str
     ) -> list[Weights]:
-        """Each problem is its rows' signs and costs."""
+        """Fits a binary classifier for each problem, which is the rows' signs and costs."""
         x, monitor, threads = self._mirrored, Monitor(), allowed_threads()
         solver = "dual_cd" if loss == "hinge" else "auto"  # so that an iteration is a pass
 

@@ -20,7 +20,7 @@ from maxmargin.svm.liblinear import Problems, Weights
 
 class _OnOurSolver:
     def _checked(self: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Floats]:
-        """Refuses what scikit-learn does, also of `dual`, which changes nothing here."""
+        """Refuses what scikit-learn refuses, even a wrong `dual`, which has no effect here."""
         self._validate_params()
         x, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
         scheme, penalty = getattr(self, "multi_class", "ovr"), getattr(self, "penalty", "l2")
@@ -68,14 +68,10 @@ class LinearSVC(_OnOurSolver, svm.LinearSVC):  # type: ignore[misc]
             self._adopt([fit._replace(values=lead) if n_classes == 2 else fit])
             return self
         # Against the rest, only the class itself has its weight.
-        sides = [codes == code for code in range(n_classes == 2, n_classes)]
-        each = [
-            (
-                np.where(side, 1.0, -1.0),
-                costs * np.where(side | (n_classes == 2), by_class[codes], 1),
-            )
-            for side in sides
-        ]
+        each = []
+        for side in (codes == code for code in range(n_classes == 2, n_classes)):
+            factors = np.where(side | (n_classes == 2), by_class[codes], 1)
+            each.append((np.where(side, 1.0, -1.0), costs * factors))
         self._adopt(problems.classify(each, self.loss, self.penalty))
         return self
 

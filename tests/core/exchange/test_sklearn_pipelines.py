@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn import linear_model, preprocessing, svm
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
@@ -393,3 +393,25 @@ def test_the_check_catches_a_wrong_conversion(monkeypatch, fault):
     monkeypatch.setattr(sklearn_pipeline, "imported", spoiled)
     with pytest.raises(InvalidInputError, match=message):
         convert(fitted)
+
+
+@pytest.mark.parametrize("inner", [[None], ["passthrough", StandardScaler()]])
+def test_a_nested_pipeline_may_start_with_no_step(inner):
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    fitted = make_pipeline(make_pipeline(*inner), svm.SVC()).fit(x, x[:, 0] > 0)
+    assert convert(fitted).predict(x).tolist() == fitted.predict(x).tolist()
+
+
+def test_a_column_of_weight_zero_is_named():
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    parts = [("kept", "passthrough", [0]), ("muted", "passthrough", [1])]
+    columns = ColumnTransformer(parts, transformer_weights={"muted": 0})
+    with pytest.raises(InvalidInputError, match="'x1' cannot be converted: its weight is 0"):
+        convert(make_pipeline(columns, svm.SVC()).fit(x, x[:, 0] > 0))
+
+
+def test_a_column_that_the_sample_lacks_is_named():
+    frame = pd.DataFrame({"c": pd.Series(["a", "b", None, np.nan] * 5, dtype=object), "n": 1})
+    fitted = make_pipeline(OneHotEncoder(), svm.SVC()).fit(frame, [0, 1] * 10)
+    with pytest.raises(InvalidInputError, match="'c' cannot be converted: the sample lacks it"):
+        convert(fitted, frame[["n"]])

@@ -15,6 +15,7 @@ from maxmargin.exchange.libsvm.model_format import SVM_TYPES, LibsvmModel, class
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.machine import Machine
+from maxmargin.fitted.machine_table import column_lengths, joined_column
 from maxmargin.fitted.multiclass import ClassPair, class_pairs_of
 from maxmargin.fitted.probabilities import Sigmoids
 from maxmargin.fitted.solution import Solution
@@ -169,16 +170,19 @@ def _machine(
 
 
 def _solution(file: LibsvmModel, machines: list[Machine]) -> Solution:
-    vectors, n_vectors = file.vectors, file.vectors.shape[0]
-    entries = (
-        np.concatenate([machine.columns()["coefficients"] for machine in machines]),
-        np.concatenate([machine.rows for machine in machines]),
-        np.cumsum([0, *(len(machine.rows) for machine in machines)]),
-    )
-    coefficients = sparse.csr_array(entries, shape=(len(machines), n_vectors))
+    vectors, support = file.vectors, np.arange(file.vectors.shape[0])
+    coefficients = coefficient_matrix(machines, support)
     functions: DecisionFunctions = (
         LinearFunctions(coefficients @ vectors)
         if file.kernel.is_linear
         else KernelFunctions(file.kernel, vectors, coefficients)
     )
-    return Solution(functions, machines, np.arange(n_vectors), vectors, UNKNOWN)
+    return Solution(functions, machines, support, vectors, UNKNOWN)
+
+
+def coefficient_matrix(machines: Sequence[Machine], support: Indices) -> Matrix:
+    """Returns a sparse row for each machine, with a column for each of the ascending `support`."""
+    columns = support.searchsorted(joined_column(machines, "rows"))
+    starts = np.append(0, column_lengths(machines).cumsum())
+    entries = (joined_column(machines, "coefficients"), columns, starts)
+    return sparse.csr_array(entries, shape=(len(machines), len(support)))

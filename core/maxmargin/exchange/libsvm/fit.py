@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.estimators import ESTIMATORS
@@ -12,12 +11,13 @@ from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.parameters import MAX_COST, PARAMETERS
-from maxmargin.exchange.libsvm.conversion import ClassOrder, Expansion, libsvm_model_of
-from maxmargin.exchange.libsvm.model_format import (
-    SVM_TYPES,
-    LibsvmModel,
+from maxmargin.exchange.libsvm.conversion import (
+    ClassOrder,
+    Expansion,
+    coefficient_matrix,
+    libsvm_model_of,
 )
-from maxmargin.fitted.solution import Solution
+from maxmargin.exchange.libsvm.model_format import SVM_TYPES, LibsvmModel
 from maxmargin.kernels.families import Kernel
 from maxmargin.monitor import Monitor
 
@@ -66,9 +66,8 @@ class LibsvmSettings:
             assert class_weights is not None
             labels, sides = np.arange(len(class_weights)), estimator.support_classes_
             classes = ClassOrder(labels, estimator.classes_, solution.pairs, estimator.sigmoids_)
-        expansion = Expansion(
-            self.kernel, solution.vectors, _coefficients(solution), solution.intercepts, sides
-        )
+        matrix = coefficient_matrix(solution.machines, solution.support)
+        expansion = Expansion(self.kernel, solution.vectors, matrix, solution.intercepts, sides)
         model, order = libsvm_model_of(self.svm_type, expansion, classes)
         return LibsvmFit(model, solution.support[order], estimator)
 
@@ -91,11 +90,3 @@ class LibsvmSettings:
             threads=self.threads,
             memory_mb=max(self.cache_mb, PARAMETERS["memory_mb"].default),
         )
-
-
-def _coefficients(solution: Solution) -> Matrix:
-    """Returns them by machine and support vector, even where the functions are linear weights."""
-    columns = solution.support.searchsorted(solution.column("rows"))
-    starts = np.cumsum([0, *(len(machine.rows) for machine in solution.machines)])
-    shape = (len(solution.machines), len(solution.support))
-    return sparse.csr_array((solution.column("coefficients"), columns, starts), shape)

@@ -7,12 +7,13 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, column_ranges
 from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.exchange.refusal import invalid_file
 
 MAX_NUMBER = 1e100
 
 
 class Range(NamedTuple):
-    """Takes `least` to `lower`, and `greatest` to `upper`. Those two may be arrays."""
+    """Maps `least` to `lower` and `greatest` to `upper`. `least` and `greatest` may be arrays."""
 
     lower: float
     upper: float
@@ -33,7 +34,7 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranges:
-    """A feature that has none is left out, as is one that had a single value."""
+    """Scaling leaves out a feature that has no range here, such as one that had a single value."""
 
     indices: Indices  # ascending
     features: Range
@@ -46,17 +47,9 @@ class Ranges:
         return cls(indices, Range(lower, upper, least[indices], greatest[indices]))
 
     def to_text(self) -> str:
-        lines: list[Any] = [
-            ["x"],
-            self.features[:2],
-            *zip(self.indices, *self.features[2:], strict=True),
-        ]
-        if self.targets:
-            lines = [["y"], self.targets[:2], self.targets[2:], *lines]
-        return "".join(
-            " ".join(word if isinstance(word, str) else f"{word:.17g}" for word in line) + "\n"
-            for line in lines
-        )
+        limits, table = self.features[:2], zip(self.indices, *self.features[2:], strict=True)
+        targets = f"y\n{_lines([self.targets[:2], self.targets[2:]])}" if self.targets else ""
+        return f"{targets}x\n{_lines([limits, *table])}"
 
     @classmethod
     def from_text(cls, text: str, largest_index: int) -> Self:
@@ -85,6 +78,10 @@ class Ranges:
         return cls(indices[varies].astype(np.int64), features, targets)
 
 
+def _lines(rows: list[Any]) -> str:
+    return "".join(" ".join(f"{number:.17g}" for number in row) + "\n" for row in rows)
+
+
 def _interval(line: tuple[int, list[str]]) -> list[float]:
     if (ends := _numbers(line, 2))[0] >= ends[1]:
         raise _invalid(f"the first number of line {line[0]} must be below the second")
@@ -103,4 +100,4 @@ def _numbers(line: tuple[int, list[str]], count: int) -> list[float]:
 
 
 def _invalid(cause: str) -> InvalidInputError:
-    return InvalidInputError(f"The range file is wrong: {cause}.", code="invalid_model_file")
+    return invalid_file(f"The range file is wrong: {cause}.")

@@ -25,7 +25,6 @@ ML_DOMAIN = "ai.onnx.ml"
 OPSETS = {"": 17, ML_DOMAIN: 3}
 IR_VERSION = 8  # the one that came with those operator sets
 MAX_BYTES = 1 << 30  # half of what one protobuf message can hold
-INNER = "_t"
 
 
 class Graph:
@@ -40,7 +39,7 @@ class Graph:
         self._n_bytes = 0
 
     def reserve(self, names: Sequence[str]) -> list[str]:
-        """Names for inputs or outputs. One that is taken gets an underscore after it."""
+        """Reserves names for inputs or outputs. A name that is taken gets an underscore."""
         reserved = []
         for name in names:
             while name in self._names:
@@ -64,7 +63,7 @@ class Graph:
         return result
 
     def sum_over_features(self, x: str, vectors: str, term: Callable[[str, str], str]) -> str:
-        """Σⱼ term(x[row, j], vectors[j, vector]). A row at a time, which bounds the memory."""
+        """Computes Σⱼ term(x[row, j], vectors[j, vector]) a row at a time, to bound the memory."""
         outer, self._nodes, row = self._nodes, [], self._fresh()
         sums = self("ReduceSum", term(self("Unsqueeze", row, [1]), vectors), [0], keepdims=0)
         given, made = (
@@ -90,7 +89,7 @@ class Graph:
         return name
 
     def matrix(self, values: Matrix) -> str:
-        """A large constant, in double. It is stored in float32 if that loses nothing."""
+        """Adds a large constant of type double. It is stored in float32 if that loses nothing."""
         self._check_room(4 * math.prod(values.shape))
         dense = to_dense(values)
         with np.errstate(over="ignore"):
@@ -119,7 +118,7 @@ class Graph:
         return bytes(model.SerializeToString())
 
     def _fresh(self) -> str:
-        return self.reserve([f"{INNER}{len(self._names)}"])[0]
+        return self.reserve([f"_t{len(self._names)}"])[0]
 
     def _check_room(self, n_bytes: int) -> None:
         if self._n_bytes + n_bytes > MAX_BYTES:

@@ -29,7 +29,7 @@ def encoded_rows(graph: Graph, model: Model) -> str:
 
 
 def _needs_double(model: Model) -> bool:
-    """Whether float32 is too coarse for some column of a matrix, as it is for epoch seconds."""
+    """Tells whether float32 is too coarse for some column, as it is for epoch seconds."""
     for centres, spreads in _centres_and_spreads(model):
         with np.errstate(over="ignore", invalid="ignore"):
             steps = np.spacing((np.abs(centres) + spreads).astype(np.float32))
@@ -39,7 +39,7 @@ def _needs_double(model: Model) -> bool:
 
 
 def _centres_and_spreads(model: Model) -> Iterator[tuple[Any, Any]]:
-    """The columns' usual values and their spreads, from each part of the model that tells them."""
+    """Yields the columns' centres and spreads, from each part of the model that shows them."""
     numbers, solution = model.preprocessor.numbers, model.estimator.solution_
     if not numbers.ranks:
         yield numbers.shift, np.abs(numbers.divisor) * (numbers.divisor < LEFT_OUT)
@@ -55,7 +55,7 @@ def _centres_and_spreads(model: Model) -> Iterator[tuple[Any, Any]]:
 
 
 def _dense_vectors(solution: Solution) -> Any:
-    """Some of the vectors, evenly spaced, within a bound on their cells."""
+    """Returns an evenly spaced sample of the vectors, within a bound on its cells."""
     vectors: Any = getattr(solution.functions, "basis", solution.vectors)
     count = min(SAMPLE_ROWS, chunk_length(cells=vectors.shape[1] + 1))
     return to_dense(vectors[:: vectors.shape[0] // count + 1])

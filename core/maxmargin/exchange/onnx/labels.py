@@ -16,7 +16,7 @@ JUST_BELOW_ZERO = -1e-300
 def labels_and_probabilities(
     graph: Graph, estimator: Classifier, values: str, later: list[str]
 ) -> tuple[str, str | None]:
-    """`later` are the decision values of a calibration's later folds."""
+    """Adds both outputs. `later` holds the decision values of a calibration's later folds."""
     probabilities = None
     if isinstance(estimator, ImportedClassifier) and estimator.calibration_:
         folds = zip(estimator.calibration_.calibrators, [values, *later], strict=True)
@@ -42,25 +42,25 @@ def labels_and_probabilities(
     return graph("Gather", estimator.classes_, best), probabilities
 
 
-def _leanings(graph: Graph, estimator: Classifier) -> str:
-    """Machines by classes: 1 at the positive class, and −1 at the negative."""
+def _signs(graph: Graph, estimator: Classifier) -> str:
+    """Returns a row for each machine, with 1 at its positive class and −1 at its negative."""
     pairs = np.array(estimator.solution_.pairs)
     entries = (np.tile([1.0, -1.0], len(pairs)), pairs.ravel(), 2 * np.arange(len(pairs) + 1))
     return graph.matrix(sparse.csr_array(entries, shape=(len(pairs), len(estimator.classes_))))
 
 
 def _votes(graph: Graph, estimator: Classifier, values: str) -> str:
-    leanings = _leanings(graph, estimator)
+    signs = _signs(graph, estimator)
     if isinstance(estimator, ImportedClassifier) and estimator.rule_ != "scores":
         thresholds = np.where(estimator.zero_is_positive, JUST_BELOW_ZERO, 0.0)
         tie_breaks = graph.constant(estimator.tie_breaks)
     else:
-        thresholds, sums = np.zeros(1), graph("MatMul", values, leanings)
+        thresholds, sums = np.zeros(1), graph("MatMul", values, signs)
         tie_breaks = graph("Div", sums, graph("Mul", graph("Add", graph("Abs", sums), 1.0), 3.0))
     # Every machine starts as a vote for its negative class, and a positive value moves it.
     negatives = np.array(estimator.solution_.pairs)[:, 1]
     at_start = np.bincount(negatives, minlength=len(estimator.classes_)).astype(np.float64)
-    moved = graph("MatMul", graph.double(graph("Greater", values, thresholds)), leanings)
+    moved = graph("MatMul", graph.double(graph("Greater", values, thresholds)), signs)
     return graph("Add", graph("Add", moved, at_start), tie_breaks)
 
 
@@ -73,14 +73,14 @@ def _probabilities(graph: Graph, estimator: Classifier, log_odds: str) -> str:
     if pairs[0].negative is not None:
         if len(pairs) > 1:
             return _couple(graph, estimator, graph("Exp", _log_sigmoid(graph, log_odds)))
-        log_odds = graph("MatMul", log_odds, _leanings(graph, estimator))
+        log_odds = graph("MatMul", log_odds, _signs(graph, estimator))
     return graph("Softmax", _log_sigmoid(graph, log_odds), axis=1)
 
 
 def _calibrated(graph: Graph, estimator: Classifier, calibrator: Calibrator, scores: str) -> str:
     (method, curves), pairs = calibrator, estimator.solution_.pairs
     if len(pairs) == 1:
-        scores = graph("MatMul", scores, _leanings(graph, estimator))
+        scores = graph("MatMul", scores, _signs(graph, estimator))
     elif pairs[0].negative is not None:
         scores = _votes(graph, estimator, scores)
     if method == "temperature":
@@ -102,7 +102,7 @@ def _calibrated(graph: Graph, estimator: Classifier, calibrator: Calibrator, sco
 
 
 def _interpolated(graph: Graph, x: str, knots: Floats, levels: Floats) -> str:
-    """As `np.interp`. It looks up the piece, so that a level one is exact and ties stay ties."""
+    """Computes `np.interp`. It looks up the piece, so a flat piece is exact and ties stay ties."""
     x, slopes = graph("Max", x, knots[:1]), np.append(np.diff(levels) / np.diff(knots), 0)
     n_passed = graph("ReduceSum", graph.double(graph("GreaterOrEqual", x, knots)), [1])
     piece = graph.whole(graph("Sub", n_passed, 1.0))

@@ -10,27 +10,28 @@ import numpy as np
 
 from maxmargin.data.label_sets import indicator_of
 from maxmargin.data.matrices import to_dense
-from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Prediction
 from maxmargin.exchange.imported_estimators import ImportedClassifier
+from maxmargin.exchange.refusal import not_convertible
 from maxmargin.exchange.sklearn.columns import Columns
-from maxmargin.exchange.sklearn.steps import SPELLINGS, is_missing
+from maxmargin.exchange.sklearn.steps import SPELLINGS, spelling_of
 from maxmargin.fitted.multiclass import class_scores
 from maxmargin.model import Model
 from maxmargin.runtime.chunks import chunk_length
 
-N_TRIALS = 200  # rows, or more if a column has more categories
+N_TEST_ROWS = 200  # or more, if a column has more categories
 MISSING_SHARE = 0.2
 TOLERANCE = 1e-3  # of the values' size, which leaves room for float32 on either side
 COUPLING_TOLERANCE = 0.01  # LIBSVM's iteration for probabilities stops within 0.005
-WITH_GAPS = {"b": float, "i": float, "u": float, "U": object}  # the type that a column then needs
+# For each kind of NumPy type, this type can hold a missing cell too.
+WITH_MISSING = {"b": float, "i": float, "u": float, "U": object}
 OUTPUTS = ("predict", "predict_proba", "decision_function")
 
 
 def check_agreement(fitted: Any, model: Model, columns: Columns, sample: Any = None) -> None:
-    """Refuses a model that answers otherwise, to rows as given or as a request has them."""
+    """Refuses a model that answers unlike the original, to its rows or to a request's lists."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # those of odd rows, on both sides
+        warnings.simplefilter("ignore")  # both sides warn about such odd rows
         if sample is not None:
             _compare(model, sample, _outputs(fitted, sample), "of the sample")
         for spelling, cells in _made_up_cells(columns, model):
@@ -39,7 +40,7 @@ def check_agreement(fitted: Any, model: Model, columns: Columns, sample: Any = N
             except (TypeError, ValueError) as error:
                 if spelling or sample is not None:
                     continue  # the original has no answer that ours could differ from
-                raise _refusal(
+                raise not_convertible(
                     f"The original fails on made-up rows ({error}), so the conversion cannot be "
                     "checked. Give some real rows as sample."
                 ) from error
@@ -50,28 +51,28 @@ def check_agreement(fitted: Any, model: Model, columns: Columns, sample: Any = N
 
 
 def _made_up_cells(columns: Columns, model: Model) -> Iterator[tuple[str | None, list[Any]]]:
-    """Columns with every category, and then with gaps in each spelling that the steps know."""
+    """Yields columns with every category, then with each spelling of a missing cell in turn."""
     random, categories = np.random.default_rng(0), columns.trace.categories
     n_rows = max(
-        [min(N_TRIALS, chunk_length(cells=columns.n_given)), *map(len, categories.values())]
+        [min(N_TEST_ROWS, chunk_length(cells=columns.n_given)), *map(len, categories.values())]
     )
     cells = list(_made_up_numbers(columns, model, n_rows, random).T)
     for column, values in categories.items():
-        present = values[[not is_missing(value) for value in values]]
+        present = values[[not spelling_of(value) for value in values]]
         cells[column] = random.permutation(np.resize(present if len(present) else values, n_rows))
     yield None, cells
     for spelling, missing in SPELLINGS.items():
-        for places in filter(None, columns.with_gaps_as(spelling)):
+        for places in filter(None, columns.columns_missing_as(spelling)):
             gapped = list(cells)
             for column in places:
                 dtype = cells[column].dtype
-                gapped[column] = cells[column].astype(WITH_GAPS.get(dtype.kind, dtype))
+                gapped[column] = cells[column].astype(WITH_MISSING.get(dtype.kind, dtype))
                 gapped[column][random.random(n_rows) < MISSING_SHARE] = missing()
             yield spelling, gapped
 
 
 def _made_up_numbers(columns: Columns, model: Model, n_rows: int, random: Any) -> Any:
-    """Mixtures of the support vectors' cells, or else noise."""
+    """Returns rows near the support vectors, or random rows if there are none."""
     fitted, table = model.preprocessor, np.zeros((n_rows, columns.n_given))
     shift, divisor = fitted.numbers.shift, fitted.numbers.divisor
     numbers = shift + divisor * random.random((n_rows, len(shift)))
@@ -98,7 +99,7 @@ def _as_rows(cells: list[Any], columns: Columns) -> Any:
 
 
 def _as_sent(cells: list[Any]) -> list[Any]:
-    plain = ([None if is_missing(cell) else cell for cell in one.tolist()] for one in cells)
+    plain = ([None if spelling_of(cell) else cell for cell in one.tolist()] for one in cells)
     return list(zip(*plain, strict=True))
 
 
@@ -111,7 +112,7 @@ def _compare(model: Model, rows: Any, theirs: dict[str, Any], kind: str) -> None
     for name, mine, given, tolerance in _counterparts(model, ours, theirs):
         mine, given = (np.reshape(one, (len(ours.labels), -1)) for one in (mine, given))
         if mine.shape != given.shape:
-            raise _refusal(
+            raise not_convertible(
                 f"The converted model gives a row {mine.shape[1]} {name}, and the original gives "
                 f"{given.shape[1]}."
             )
@@ -120,7 +121,7 @@ def _compare(model: Model, rows: Any, theirs: dict[str, Any], kind: str) -> None
         if tolerance is None or name == "scores":
             differs &= ~_is_close_call(model, ours)
         if differs.any():
-            raise _refusal(
+            raise not_convertible(
                 f"The converted model answers {differs.sum()} of {len(differs)} rows otherwise "
                 f"than the original, in its {name}, first row {differs.argmax()} of the rows "
                 f"{kind}. A step may treat missing cells or the spelling of categories in "
@@ -131,7 +132,7 @@ def _compare(model: Model, rows: Any, theirs: dict[str, Any], kind: str) -> None
 def _counterparts(
     model: Model, ours: Prediction, theirs: dict[str, Any]
 ) -> Iterator[tuple[str, Any, Any, float | None]]:
-    """Each output's name, its values on both sides, and how far apart those may be."""
+    """Yields each output's name, our values, the original's, and how far apart they may be."""
     labels, classes, pairs = theirs["predict"], model.classes_, model.estimator.solution_.pairs
     if model.estimator.task == "regression":
         yield "predictions", ours.labels, labels, _tolerance(labels)
@@ -161,7 +162,7 @@ def _counterparts(
 
 
 def _is_close_call(model: Model, ours: Prediction) -> Any:
-    """For each row, whether rounding may decide its label."""
+    """Marks the rows whose label rounding may decide."""
     is_close = np.zeros(len(ours.labels), bool)
     if ours.decision_values is not None and not getattr(model.estimator, "calibration_", None):
         is_close |= np.abs(ours.decision_values).min(axis=1) < _tolerance(ours.decision_values)
@@ -173,7 +174,3 @@ def _is_close_call(model: Model, ours: Prediction) -> Any:
 
 def _tolerance(values: Any) -> float:
     return float(TOLERANCE * max(np.std(values), 1e-3 * np.abs(values).max()))
-
-
-def _refusal(detail: str) -> InvalidInputError:
-    return InvalidInputError(detail, code="not_convertible")

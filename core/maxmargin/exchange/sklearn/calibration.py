@@ -20,8 +20,8 @@ CURVES = {
 }
 
 
-def calibrated(step: Any, folds: list[Estimator[Any]]) -> Estimator[Any]:
-    """`folds` are the step's classifiers, converted to take the same features."""
+def calibrated(step: Any, machine: Any, folds: list[Estimator[Any]]) -> Estimator[Any]:
+    """Joins `folds`, the converted classifiers of the step. `machine` is the first's original."""
     first, n_classes = folds[0], len(step.classes_)
     if not (isinstance(first, Classifier) and first.machines_):
         raise cannot_take(step, "its classifier has no decision function")
@@ -29,14 +29,15 @@ def calibrated(step: Any, folds: list[Estimator[Any]]) -> Estimator[Any]:
         raise cannot_take(step, "a fold lacks a class. Use stratified folds, or ensemble=False")
     if any(fold.solution_.pairs != first.solution_.pairs for fold in folds):
         raise cannot_take(step, "its folds have different kinds of machines. Use ensemble=False")
+    if n_classes > 2 and getattr(machine, "decision_function_shape", None) == "ovo":
+        cause = 'it takes pairs of classes for classes. Use decision_function_shape="ovr"'
+        raise cannot_take(step, cause)
     estimator = (ImportedNuSVC if first.type_name == "nu_svc" else ImportedSVC)()
     estimator.set_params(kernel=first.solution_.functions.kernel.name, probability=True)
     estimator.solution_, estimator.support_classes_ = first.solution_, first.support_classes_
     estimator.n_features_in_, estimator.warnings_ = first.n_features_in_, []
-    estimator.classes_, estimator.class_weight_ = (
-        np.array(step.classes_.tolist()),
-        np.ones(n_classes),
-    )
+    estimator.classes_ = np.array(step.classes_.tolist())
+    estimator.class_weight_ = np.ones(n_classes)
     estimator.rule_, estimator.ranks_ = "scores", np.arange(n_classes)
     estimator.calibration_ = Calibration(
         list(map(_calibrator, step.calibrated_classifiers_)),

@@ -1,4 +1,4 @@
-"""A `Preprocessor` that does what a pipeline's steps do, and the way between the two's features."""
+"""Builds a `Preprocessor` from a pipeline's steps, and maps their features to its own."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from maxmargin.data.tables import (
     match_key,
 )
 from maxmargin.errors import InvalidInputError, quoted
+from maxmargin.exchange.refusal import not_convertible
 from maxmargin.exchange.sklearn.steps import (
     IS_MISSING,
     NAN,
@@ -38,14 +39,19 @@ from maxmargin.preprocessing.preprocessor import Preprocessor
 
 @dataclass(frozen=True)
 class Columns:
-    """`features` are what the last step takes. Named columns that none comes from are left out."""
+    """The last step takes `features`. A named column that gives no feature is left out."""
 
     names: list[str] | None
     n_given: int
     trace: Trace
     features: Features
     sample: Any = None  # the user's rows
-    base: "Columns | None" = None  # that of another fold, whose preprocessor these share
+    base: "Columns | None" = None  # the first fold's, whose preprocessor a later fold shares
+
+    def __post_init__(self) -> None:
+        columns, parts, scales, _ = self.features
+        if len(wrong := columns[(parts == VALUE) & (scales == 0)]):
+            raise self._refusal(wrong[0], "its weight is 0. Drop it instead")
 
     @cached_property
     def used(self) -> Indices:
@@ -66,10 +72,8 @@ class Columns:
             raise self._refusal(wrong[0], "the steps use it in two ways")
         values = features.take(features.part == VALUE)
         shift, divisor = np.zeros(self.n_given), np.ones(self.n_given)
-        shift[values.column], divisor[values.column] = (
-            -values.offset / values.scale,
-            1 / values.scale,
-        )
+        shift[values.column] = -values.offset / values.scale
+        divisor[values.column] = 1 / values.scale
         fill = shift.copy()
         for column in self.trace.fills.keys() - categories.keys():
             fill[column] = self.trace.fills[column].get(NAN, fill[column])
@@ -89,26 +93,25 @@ class Columns:
         )
 
     def _refusal(self, column: int, cause: str) -> InvalidInputError:
-        detail = f"The column {quoted(self.name_of(column))} cannot be converted: {cause}."
-        return InvalidInputError(detail, code="not_convertible")
+        name = quoted(self.name_of(column))
+        return not_convertible(f"The column {name} cannot be converted: {cause}.")
 
     @cached_property
     def _markers(self) -> Markers:
         """A marker such as ? that is a category must reach the model from a file, too."""
         cells = (cell for values in self.trace.categories.values() for cell in values)
-        taken = MISSING_MARKERS & {match_key(cell) for cell in cells if isinstance(cell, str)} - {
-            ""
-        }
-        return tuple(sorted(MISSING_MARKERS - taken - {""})) if taken else None
+        markers = MISSING_MARKERS - {""}
+        taken = markers & {match_key(cell) for cell in cells if isinstance(cell, str)}
+        return tuple(sorted(markers - taken)) if taken else None
 
     def _category_encoder(self, column: int) -> CategoryEncoder:
-        values, place = self.trace.categories[column], next(iter(self._gaps(column).values()), None)
+        values = self.trace.categories[column]
+        place = next(iter(self._null_places(column).values()), None)
         try:
             texts = [None if spelling_of(value) else read_text(value, 0) for value in values]
         except BadCellError:
-            raise self._refusal(
-                column, "its categories must be text, numbers or booleans"
-            ) from None
+            cause = "its categories must be text, numbers or booleans"
+            raise self._refusal(column, cause) from None
         names = []
         for at, text in enumerate(texts):
             if text is None:
@@ -121,22 +124,22 @@ class Columns:
         fill = None if place is None else names[place]
         return CategoryEncoder(names, fill, case_sensitive=True, markers=self._markers)
 
-    def _gaps(self, column: int) -> dict[str, int]:
-        """The spellings of a missing cell that null stands for, with the category they become."""
+    def _null_places(self, column: int) -> dict[str, int]:
+        """Maps each spelling of a missing cell that null stands for to its category's place."""
         fills, values = self.trace.fills.get(column, {}), self.trace.categories[column]
         if values.dtype.kind == "f":  # the imputer keeps its constant in double
             fills = {one: values.dtype.type(fill) for one, fill in fills.items()}
         place_of = {_key(value): at for at, value in enumerate(values)}
         keys = {one: _key(fills[one]) if one in fills else (one,) for one in SPELLINGS}
-        gaps = {one: place_of[key] for one, key in keys.items() if key in place_of}
-        if len(set(gaps.values())) <= 1:
-            return gaps
+        found = {one: place_of[key] for one, key in keys.items() if key in place_of}
+        if len(set(found.values())) <= 1:
+            return found
         shown = set(map(spelling_of, self._sample_cells(column)))
-        chosen = {one: place for one, place in gaps.items() if one in shown}
+        chosen = {one: place for one, place in found.items() if one in shown}
         if len(set(chosen.values())) != 1:
             raise self._refusal(
                 column,
-                f"the steps treat {' and '.join(gaps)} differently, and a request has only null "
+                f"the steps treat {' and '.join(found)} differently, and a request has only null "
                 "for a missing cell. Give as sample some rows whose missing cells have the "
                 "spelling that null is to stand for, or fit with "
                 "SimpleImputer(missing_values=pd.NA), which takes them all",
@@ -146,12 +149,14 @@ class Columns:
     def _sample_cells(self, column: int) -> Any:
         if self.sample is None:
             return []
-        if self.names and column_labels(self.sample):
+        if self.names and (labels := column_labels(self.sample)):
+            if self.names[column] not in labels:
+                raise self._refusal(column, "the sample lacks it. Give a sample with every column")
             return self.sample[self.names[column]].to_list()
         return np.asarray(self.sample, dtype=object)[:, column]
 
-    def with_gaps_as(self, spelling: str) -> Iterator[list[int]]:
-        """The columns in which null stands for this spelling of a missing cell.
+    def columns_missing_as(self, spelling: str) -> Iterator[list[int]]:
+        """Yields groups of the columns in which null stands for this spelling of a missing cell.
 
         One that is imputed with no known category comes alone, since its encoder may refuse that.
         """
@@ -160,9 +165,9 @@ class Columns:
         together = sorted(imputed - categories.keys()) if spelling == NAN else []
         for column, values in categories.items():
             if spelling == NAN or values.dtype == object:
-                if spelling in (gaps := self._gaps(column)):
+                if spelling in (found := self._null_places(column)):
                     together.append(column)
-                elif column in imputed and not gaps:
+                elif column in imputed and not found:
                     yield [column]
         yield together
 
@@ -177,16 +182,15 @@ class Columns:
 
     @cached_property
     def places(self) -> Indices:
-        """Of each of `features`, among the preprocessor's."""
+        """The place of each of `features` among the preprocessor's features."""
         fitted, features = self.preprocessor, self.features
         columns = self.used.searchsorted(features.column)
         starts = np.zeros(fitted.n_features, np.intp)
         starts[fitted.scaled_columns] = fitted.scaled_places
         for at, _ in fitted.unscaled_encoders:
             starts[at] = fitted.block_start(at)
-        return starts[columns] + np.where(
-            features.part == IS_MISSING, 1, np.maximum(features.part, 0)
-        )
+        offsets = np.where(features.part == IS_MISSING, 1, np.maximum(features.part, 0))
+        return starts[columns] + offsets
 
     @cached_property
     def remaining(self) -> Features:
@@ -199,14 +203,14 @@ class Columns:
         return features._replace(scale=scale, offset=offset)
 
     def encoded(self, rows: Matrix) -> Matrix:
-        """Rows of the last step's features, in the preprocessor's. A dropped feature is 0."""
+        """Converts rows from the last step's features to the preprocessor's. Dropped ones are 0."""
         _, _, scale, offset = self.remaining
         entries = (1 / scale, (np.arange(len(scale)), self.places))
         spread = sparse.csr_array(entries, (len(scale), self.preprocessor.width))
         return (to_dense(rows) - offset if offset.any() else rows) @ spread
 
     def as_given(self, encoded: Matrix) -> Data:
-        """The rows that have these features."""
+        """Undoes the preprocessor: returns the rows as the user would give them."""
         fitted = self.preprocessor
         numbers, divisor = encoded[:, fitted.scaled_places], fitted.numbers.divisor
         numbers = numbers.multiply(divisor) if is_sparse(numbers) else numbers * divisor
@@ -214,9 +218,7 @@ class Columns:
             numbers = to_dense(numbers) + fitted.numbers.shift
         if fitted.names is None:
             return sparse.csr_array(numbers) if is_sparse(numbers) else numbers
-        cells: dict[int, Any] = dict(
-            zip(fitted.scaled_columns.tolist(), numbers.T.copy(), strict=True)
-        )
+        cells = dict[int, Any](zip(fitted.scaled_columns.tolist(), numbers.T.copy(), strict=True))
         for at, encoder in fitted.unscaled_encoders:
             assert isinstance(encoder, CategoryEncoder)
             places = fitted.block_start(at) + np.arange(encoder.width)
@@ -228,5 +230,5 @@ class Columns:
 
 
 def _key(value: Any) -> Any:
-    """A category as a key, since NaN does not equal itself."""
+    """Makes a category a dictionary key, since NaN does not equal itself."""
     return (spelling,) if (spelling := spelling_of(value)) else value

@@ -13,6 +13,7 @@ from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, UNKNOWN, ImportedClassifier
 from maxmargin.exchange.libsvm.conversion import estimator_of
 from maxmargin.exchange.libsvm.model_format import LibsvmModel
+from maxmargin.exchange.refusal import not_convertible
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair, class_pairs_of
@@ -42,8 +43,8 @@ def kernel_of(machine: Any) -> Kernel:
 
 
 def libsvm_model_in(machine: Any) -> LibsvmModel:
-    """A classifier's labels are the classes' numbers. The private attributes have LIBSVM's signs,
-    which scikit-learn reverses in the public ones for two classes."""
+    """Reads a fitted machine, with class numbers as labels. It takes the private attributes, which
+    have LIBSVM's signs: scikit-learn reverses the public ones for two classes."""
     kernel, vectors, parts = kernel_of(machine), machine.support_vectors_, {}
     if kernel.name == "precomputed":
         vectors = places_of(machine.support_, machine.support_)
@@ -64,22 +65,20 @@ def libsvm_model_in(machine: Any) -> LibsvmModel:
 
 
 def class_name(step: Any) -> str | None:
-    """That of one of scikit-learn's own classes or of our drop-ins. A subclass may do anything."""
-    is_known = type(step).__module__.startswith(("sklearn.", "maxmargin.svm."))
+    """Names a class of scikit-learn or a drop-in. A subclass may do anything, so it has None."""
+    module = type(step).__module__
+    is_known = module.startswith("sklearn.") or module == "maxmargin.svm"
     return type(step).__name__ if is_known else None
 
 
-def cannot_take(step: Any, cause: str = "") -> InvalidInputError:
-    return InvalidInputError(
-        f"The step {type(step).__name__} cannot be converted{cause and ': '}{cause}.",
-        code="not_convertible",
-    )
+def cannot_take(step: Any, cause: str) -> InvalidInputError:
+    return not_convertible(f"The step {type(step).__name__} cannot be converted: {cause}.")
 
 
 def convert_estimator(machine: Any, notices: list[Notice]) -> Estimator[Any]:
     name = class_name(machine)
-    if name not in (*KERNEL_MACHINES, *LINEAR_CLASSIFIERS, *LINEAR_REGRESSORS):
-        known = listed((*KERNEL_MACHINES, *LINEAR_CLASSIFIERS, *LINEAR_REGRESSORS), 30)
+    if name not in (names := (*KERNEL_MACHINES, *LINEAR_CLASSIFIERS, *LINEAR_REGRESSORS)):
+        known = listed(names, 30)
         raise cannot_take(machine, f"the last step must be one of {known}, calibrated or not")
     if not hasattr(machine, "intercept_"):
         raise cannot_take(machine, "it is not fitted")
@@ -91,9 +90,8 @@ def convert_estimator(machine: Any, notices: list[Notice]) -> Estimator[Any]:
 
 def _kernel_machine(machine: Any) -> Estimator[Any]:
     if callable(machine.kernel):
-        raise cannot_take(
-            machine, 'its kernel is a function. Fit it on the values, as "precomputed"'
-        )
+        cause = 'its kernel is a function. Fit it on the values, as "precomputed"'
+        raise cannot_take(machine, cause)
     estimator = estimator_of(libsvm_model_in(machine), machine.n_features_in_)
     if isinstance(estimator, ImportedClassifier):
         estimator.rule_ = "scores" if machine.break_ties and len(machine.classes_) > 2 else "votes"

@@ -1,4 +1,4 @@
-"""A `Model` from a fitted estimator or pipeline, which is checked to predict as that does."""
+"""Converts a fitted estimator or pipeline into a `Model`, and checks that both predict alike."""
 
 import copy
 from dataclasses import replace
@@ -24,9 +24,9 @@ from maxmargin.model import Model, Origin
 
 
 def convert(fitted: Any, sample: Any = None) -> Model:
-    """Takes one of scikit-learn's estimators or ours, alone, in a pipeline or in a search.
+    """Converts an estimator, scikit-learn's or ours, that is alone, in a pipeline or in a search.
 
-    The two must agree on rows made up to suit the steps, and on `sample`. That also tells how
+    The result must agree with it on generated rows, and on `sample`. The sample also shows how
     missing cells are spelled, where the steps treat None and NaN differently.
     """
     *before, last = _steps(fitted)
@@ -47,11 +47,9 @@ def convert(fitted: Any, sample: Any = None) -> Model:
                 "pipeline, or use ensemble=False",
             )
         _take_encoded(fold, replace(own, base=columns), chain[-1])
-    if is_calibrated:
-        _check_scores(chains, last)
     others = set(columns.names or ()) - set(columns.preprocessor.features)
     model = imported(
-        calibrated(last, folds) if is_calibrated else folds[0],
+        calibrated(last, chains[0][-1], folds) if is_calibrated else folds[0],
         columns.preprocessor,
         support_data,
         notices,
@@ -62,15 +60,14 @@ def convert(fitted: Any, sample: Any = None) -> Model:
 
 
 def _steps(fitted: Any) -> list[Any]:
-    """The steps in their order, out of the searches and pipelines around the last."""
+    """Lists the steps in their order, taken out of searches and nested pipelines."""
     if class_name(fitted) == "FrozenEstimator":
         return _steps(fitted.estimator)
     if hasattr(fitted, "best_estimator_"):
         return _steps(fitted.best_estimator_)
     if class_name(fitted) != "Pipeline":
         return [fitted]
-    *before, last = (step for _, step in fitted.steps)
-    return [*before, *_steps(last)]
+    return [inner for _, step in fitted.steps for inner in _steps(step)]
 
 
 def _estimator(last: Any, notices: list[Notice]) -> Estimator[Any]:
@@ -79,13 +76,6 @@ def _estimator(last: Any, notices: list[Notice]) -> Estimator[Any]:
     if not last.__sklearn_is_fitted__():
         raise cannot_take(last, "it is not fitted")
     return copy.copy(last)
-
-
-def _check_scores(chains: list[list[Any]], calibration: Any) -> None:
-    shapes = {getattr(chain[-1], "decision_function_shape", None) for chain in chains}
-    if "ovo" in shapes and len(calibration.classes_) > 2:
-        cause = 'it takes pairs of classes for classes. Use decision_function_shape="ovr"'
-        raise cannot_take(calibration, cause)
 
 
 def _columns(steps: list[Any], sample: Any) -> Columns:
@@ -124,7 +114,7 @@ def _take_encoded(estimator: Estimator[Any], columns: Columns, last: Any) -> Non
 
 
 def _on_encoded(solution: Solution, columns: Columns, last: Any) -> Solution:
-    """The same functions, of the preprocessor's features."""
+    """Restates the solution as a function of the preprocessor's features."""
     functions, places, (_, _, scale, offset) = solution.functions, columns.places, columns.remaining
     if isinstance(functions, LinearFunctions):
         given = to_dense(functions.weights)

@@ -13,7 +13,8 @@ from maxmargin.exchange.sklearn.machines import cannot_take, class_name
 
 VALUE, IS_MISSING = -1, -2  # a feature's `part`, where that is not the number of a category
 NAN = "NaN"
-SPELLINGS: dict[str, Callable[[], Any]] = {  # of a missing cell, which scikit-learn tells apart
+# scikit-learn tells these spellings of a missing cell apart.
+SPELLINGS: dict[str, Callable[[], Any]] = {
     NAN: lambda: np.nan,
     "None": lambda: None,
     "pd.NA": lambda: import_module("pandas").NA,
@@ -21,7 +22,7 @@ SPELLINGS: dict[str, Callable[[], Any]] = {  # of a missing cell, which scikit-l
 
 
 class Features(NamedTuple):
-    """Each is scale · (that part of its column) + offset."""
+    """Each feature is scale · (that part of its column) + offset."""
 
     column: Indices
     part: Indices
@@ -46,7 +47,7 @@ class Features(NamedTuple):
 
 @dataclass
 class Trace:
-    """What the steps have done to whole columns, by their places."""
+    """Records the imputed values and the categories of each column, by its place."""
 
     fills: dict[int, dict[str, Any]] = field(default_factory=dict)  # for each imputed spelling
     categories: dict[int, Any] = field(default_factory=dict)
@@ -62,14 +63,10 @@ class Trace:
 
 
 def spelling_of(value: Any) -> str | None:
-    """Its name in `SPELLINGS`, if the value is a missing one."""
+    """Returns the name in `SPELLINGS` of a missing value, and None for any other value."""
     if type(value).__name__ == "NAType":
         return "pd.NA"
     return "None" if value is None else NAN if value != value else None
-
-
-def is_missing(value: Any) -> bool:
-    return spelling_of(value) is not None
 
 
 def _pipeline(trace: Trace, step: Any, features: Features) -> Features:
@@ -136,11 +133,9 @@ def _one_hot(trace: Trace, step: Any, features: Features) -> Features:
         raise cannot_take(step, "it must take its columns as they are given, or as imputed")
     dropped = [None] * len(step.categories_) if step.drop_idx_ is None else step.drop_idx_
     blocks = []
-    for column, categories, left_out in zip(
-        features.column, step.categories_, dropped, strict=True
-    ):
-        trace.categories[int(column)] = categories
-        parts = [part for part in range(len(categories)) if part != left_out]
+    for column, values, left_out in zip(features.column, step.categories_, dropped, strict=True):
+        trace.categories[int(column)] = values
+        parts = [part for part in range(len(values)) if part != left_out]
         blocks.append(Features.of([column] * len(parts), np.array(parts, np.intp)))
     return Features.joined(blocks)
 

@@ -10,7 +10,7 @@ app = typer.Typer()
 
 
 def _add(name: str, summary: str) -> None:
-    """Each reads its own flags, since some, such as -w3, have no fixed name."""
+    """Adds a command that parses its own flags, since some, such as -w3, have no fixed name."""
 
     @app.command(
         f"svm-{name}",

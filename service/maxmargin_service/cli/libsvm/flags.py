@@ -25,7 +25,7 @@ def number(text: str) -> float:
 
 
 def choice(meaning: str, default: int, count: int) -> Flag:
-    """Of the numbers from 0."""
+    """Returns a flag that takes a whole number from 0 to `count` − 1."""
     return Flag(meaning, default, lambda text: range(count).index(int(text)))
 
 
@@ -35,16 +35,14 @@ QUIET = Flag("print nothing", False, n_values=0)
 def parse(
     arguments: Sequence[str], flags: Mapping[str, Flag], command: str, files: str
 ) -> tuple[dict[str, Any], list[str]]:
-    """The flags' values by their names, and the files. In `files`, an optional one has brackets.
+    """Returns the flags' values by name, and the files. In `files`, optional ones have brackets.
 
     A flag named "wi" stands for -w1, -w2 and so on, which keep those names. Its repeats multiply.
     """
     lines = [f"Usage: maxmargin {command} [options] {files}", ""]
     for name, flag in flags.items():
-        has_default = flag.n_values and flag.default is not None
-        lines.append(
-            f"  -{name:<3}{flag.meaning}" + f" (default {flag.default})" * bool(has_default)
-        )
+        default = f" (default {flag.default})" if flag.n_values and flag.default is not None else ""
+        lines.append(f"  -{name:<3}{flag.meaning}{default}")
     if "--help" in arguments:
         typer.echo("\n".join(lines))
         raise typer.Exit

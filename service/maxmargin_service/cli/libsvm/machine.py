@@ -81,7 +81,7 @@ def predict(model: LibsvmModel, x: Matrix, *, with_probabilities: bool) -> Predi
 
 
 def _columns(x: Matrix, n_values: int) -> Indices:
-    """Of the kernel values, the one that stands for each row: its serial number at index 0."""
+    """Returns each row's column among the kernel values, from its serial number at index 0."""
     serials = sparse.csr_array(x)[:, [0]].toarray().ravel()
     if ((serials % 1 != 0) | (serials < 1) | (serials > n_values)).any():
         raise InvalidInputError(

@@ -97,11 +97,10 @@ def _cross_validate(trainer: Trainer, rows: Rows, n_folds: int) -> None:
 
 
 def _describe(fit: LibsvmFit, trainer: Trainer, rows: Rows) -> Iterator[str]:
-    """LIBSVM's lines for each machine."""
+    """Yields the lines that LIBSVM prints for each machine."""
     settings, model, svm_type = trainer.settings, fit.model, fit.model.svm_type
-    costs = np.full(
-        len(rows.labels), 1.0 if svm_type in ("nu_svc", "one_class") else float(settings.C)
-    )
+    cost = 1.0 if svm_type in ("nu_svc", "one_class") else float(settings.C)
+    costs = np.full(len(rows.labels), cost)
     if svm_type == "c_svc":
         for label, weight in trainer.class_weights.items():
             costs[rows.labels == label] *= weight
@@ -129,16 +128,15 @@ def _describe(fit: LibsvmFit, trainer: Trainer, rows: Rows) -> Iterator[str]:
 
 
 def _objective(machine: Machine, fit: LibsvmFit, rows: Rows, settings: LibsvmSettings) -> float:
-    """The dual's, as LIBSVM states it, which it has for any kernel."""
+    """Returns the dual objective as LIBSVM states it, which is defined for any kernel."""
     columns, svm_type = machine.columns(), settings.svm_type
     alphas = columns["alphas"]
     if svm_type in CLASSIFIERS:
         return float(alphas @ columns["margins"] / 2 - alphas.sum() * (svm_type == "c_svc"))
     if not len(alphas):
         return 0.0
-    values = predict(
-        replace(fit.model, rho=np.zeros(1)), rows.x[machine.rows], with_probabilities=False
-    )
+    without_rho = replace(fit.model, rho=np.zeros(1))
+    values = predict(without_rho, rows.x[machine.rows], with_probabilities=False)
     assert values.decision_values is not None
     half_norm = columns["coefficients"] @ values.decision_values[:, 0] / 2
     if svm_type == "one_class":
