@@ -169,7 +169,7 @@ class ReducedSetFit:
 
 
 def _solve(gram: Floats, sides: Floats) -> Floats:
-    """Overwrites the matrix, whose diagonal it raises clear of rounding."""
+    """Solve by Cholesky. This overwrites the matrix, and raises its diagonal above rounding."""
     gram[np.diag_indices_from(gram)] *= 1 + 1e-14 * len(gram)
     gram[np.diag_indices_from(gram)] += 1e-100
     factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)

@@ -146,7 +146,7 @@ cdef class ThreadPool:
             n_polls += 1
 
     cdef void announce(self) noexcept nogil:
-        """Called with the lock held."""
+        """Wake the sleeping threads. The caller holds the lock."""
         fetch_and_add(&self.n_changes, 1)
         pthread_cond_broadcast(&self.changed)
 

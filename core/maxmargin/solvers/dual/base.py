@@ -88,7 +88,7 @@ class DualSolver(ABC):
 
     @abstractmethod
     def solve(self, callback: Callable[[], None] | None = None) -> StopReason:
-        """Leaves `variables` feasible, with a violation that float64 confirms.
+        """Optimise. `variables` end feasible, with a violation that float64 confirms.
 
         `callback` sees each unfinished result, and may rescale it or raise.
         """

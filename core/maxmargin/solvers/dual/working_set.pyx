@@ -141,8 +141,8 @@ cdef class WorkingSet:
         return gap
 
     cdef int keep_all_free(self, const Variables* variables) noexcept nogil:
-        """If they fit, and are most of the support vectors. Free variables pull at one another, so
-        to settle them in turns takes many more rounds. Returns how many, or 0."""
+        """Keep all free variables, if they fit and are most of the support vectors: they pull at
+        one another, so settling them in turns takes many more rounds. Returns how many, or 0."""
         cdef int i, n_free = 0, n_support = 0, most = min(MAX_FREE, self.kept.shape[0] - MIN_NEW)
         cdef double beta
         if variables.count >= SCREEN_FROM:

@@ -104,7 +104,7 @@ cdef class Steps:
         return visits
 
     cdef bint visit(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
-        """Says whether the row stays active."""
+        """Step on one row, and say whether it stays active."""
         return False
 
     cdef inline void tally(self, double gradient, double room) noexcept nogil:
@@ -122,7 +122,7 @@ cdef class Steps:
         self.biases[k] += self.penalty * step
 
     cdef inline double product(self, Py_ssize_t row, Py_ssize_t next_row) noexcept nogil:
-        """With the only w."""
+        """The row's product with w, in a problem that has only one w."""
         cdef const View* view = &self.design.view
         cdef double step = self.last_step
         if not step:

@@ -71,7 +71,7 @@ cdef class PrimalSteps:
         vars(iterates).update(fields)
 
     def run(self, iterates, rates, Py_ssize_t n_passes, ThreadPool pool not None, double seconds):
-        """Returns the number of whole passes, which is less if interrupted."""
+        """Make the passes. Returns how many were finished, which is fewer if interrupted."""
         cdef Py_ssize_t done = 0, first = 0, size, k, count = self.order.shape[0]
         cdef double deadline = now() + seconds, t = iterates.visits, mass = iterates.mass
         cdef double annealing = 1, next_annealing = 0, timescale, n_active, rate, weight

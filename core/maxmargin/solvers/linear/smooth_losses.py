@@ -38,7 +38,7 @@ class SmoothLoss(ABC):
     def dual(self, alphas: Floats) -> float: ...
 
     def balanced(self, alphas: Floats) -> Floats:
-        """With the heavier class scaled down to the other."""
+        """The α, with the heavier class scaled down to the other."""
         total, excess = float(alphas.sum()), float(alphas @ self.signs)
         if not excess:
             return alphas
@@ -46,7 +46,7 @@ class SmoothLoss(ABC):
         return np.where(self.signs * excess > 0, max(0.0, share) * alphas, alphas)
 
     def best_bias(self, products: Floats, bias: float) -> float:
-        """By Newton's method from `bias`, kept within a bracket."""
+        """Find it by Newton's method from `bias`, kept within a bracket."""
         low, high = -np.inf, np.inf
         for _ in range(MAX_BIAS_STEPS):
             alphas = self.alphas(products + bias)
@@ -79,7 +79,7 @@ class SquaredHinge(SmoothLoss):
 
 @dataclass(frozen=True)
 class SquaredSlack(SquaredHinge):
-    """With its own margin for each row, as the two sides of a regressor's tube have."""
+    """A squared hinge with a margin for each row, as the sides of a regressor's tube have."""
 
     margins: Floats
 
