@@ -10,7 +10,7 @@ import orjson
 from maxmargin.client.job import Job
 from maxmargin.client.rows import MAX_BATCH_ROWS, batches, renumbered
 from maxmargin.client.transport import Json, ServiceError, segment
-from maxmargin.data.frames import column_labels
+from maxmargin.data.frames import collected, column_labels
 from maxmargin.data.label_sets import object_array
 from maxmargin.errors import InvalidInputError
 from maxmargin.runtime.file_formats import MODEL_FORMATS, format_of
@@ -81,6 +81,7 @@ class RemoteModel:
 
         Only its refusal tells such a model, since a predict key may not read its description.
         """
+        rows = collected(rows)
         try:
             return self._joined(self._answers(action, batches(rows, by_name=True), options))
         except ServiceError as error:

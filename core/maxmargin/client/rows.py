@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin.client.transport import to_json
+from maxmargin.data.cell_values import plain_rows
 from maxmargin.data.frames import column_cells, column_labels
 from maxmargin.data.matrices import is_sparse
 from maxmargin.errors import InvalidInputError
@@ -17,15 +17,16 @@ from maxmargin.runtime.chunks import chunks
 CONVERTED_CELLS = 200_000  # that are Python objects at one time
 MAX_BATCH_ROWS = 2000
 MAX_BATCH_BYTES = 4 << 20  # well under the service's default limit
+INFINITIES = (np.inf, -np.inf)
 
 QUOTED_TEXT = r"""(?<!\w)(?P<quote>['"])(?:(?:\\.|[^\\]){0,58}?(?P=quote)|.{56}\.\.\.)"""
 ROW_NUMBER = re.compile(rf"{QUOTED_TEXT}|\b(?P<word>[Rr]ow |instances\[)(?P<number>\d+)")
 
 
 def batches(rows: Any, *, by_name: bool) -> Iterator[list[bytes]]:
-    """Each row is JSON. Without `by_name`, a frame's columns go by their order."""
+    """Yields lists of rows in JSON. Without `by_name`, a frame's columns go by their order."""
     batch, size = list[bytes](), 0
-    for row in map(to_json, chain.from_iterable(_plain_rows(rows, by_name))):
+    for row in (to_json(_finite(row)) for row in _plain_rows(rows, by_name)):
         if batch and (len(batch) == MAX_BATCH_ROWS or size + len(row) > MAX_BATCH_BYTES):
             yield batch
             batch, size = [], 0
@@ -36,7 +37,7 @@ def batches(rows: Any, *, by_name: bool) -> Iterator[list[bytes]]:
 
 
 def renumbered(message: str, first_row: int) -> str:
-    """A message about a batch, with its rows counted from the caller's first.
+    """Counts the rows in a message about a batch from the caller's first row.
 
     What `errors.quoted` wrote in it is the user's own text, and stays.
     """
@@ -48,7 +49,7 @@ def renumbered(message: str, first_row: int) -> str:
     )
 
 
-def _plain_rows(rows: Any, by_name: bool) -> Iterator[list[Any]]:
+def _plain_rows(rows: Any, by_name: bool) -> Iterator[Any]:
     labels = column_labels(rows)
     rows = sparse.csr_array(rows) if is_sparse(rows) else rows
     rows = rows.to_list() if hasattr(rows, "to_frame") else rows
@@ -65,27 +66,30 @@ def _plain_rows(rows: Any, by_name: bool) -> Iterator[list[Any]]:
     ):
         batch = rows.iloc[part] if hasattr(rows, "iloc") else rows[part]
         if labels is not None:
-            cells = zip(*(column_cells(batch, at) for at in range(len(labels))), strict=True)
+            columns = (column_cells(batch, at, as_written=by_name) for at in range(len(labels)))
+            cells = zip(
+                *(one if isinstance(one, list) else one.tolist() for one in columns), strict=True
+            )
             names = list(map(str, labels))
-            yield _finite([dict(zip(names, row, strict=True)) if by_name else row for row in cells])
+            yield from (dict(zip(names, row, strict=True)) if by_name else row for row in cells)
         elif is_sparse(batch):
             ends = batch.indptr[1:-1]
             pairs = zip(np.split(batch.indices, ends), np.split(batch.data, ends), strict=True)
-            yield _finite(
-                [{"indices": at.tolist(), "values": values.tolist()} for at, values in pairs]
-            )
+            yield from ({"indices": at.tolist(), "values": values.tolist()} for at, values in pairs)
         else:
-            yield _finite(batch.tolist() if isinstance(batch, np.ndarray) else list(batch))
+            yield from plain_rows(batch.tolist() if isinstance(batch, np.ndarray) else batch)
 
 
 def _finite(value: Any) -> Any:
     """JSON would have null for an infinite value, which the service would then impute."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, dict):  # the service takes a table's "inf" if its training data had one
+        return {
+            key: str(item) if item in INFINITIES else _finite(item) for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
         return list(map(_finite, value))
-    if isinstance(value, float | np.floating) and abs(value) == np.inf:
+    if value in INFINITIES:
         raise InvalidInputError(
             "A value is infinite. Give a number, or NaN if it is unknown.", code="not_finite"
         )
-    return value.item() if isinstance(value, np.number | np.bool_) else value
+    return value

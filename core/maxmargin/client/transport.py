@@ -12,6 +12,7 @@ from urllib.parse import quote
 import httpx
 import orjson
 
+from maxmargin.data.cell_values import plain_value
 from maxmargin.errors import MaxmarginError, MaxmarginWarning, Notice, printable
 from maxmargin.runtime.files import Target, replacing
 
@@ -55,7 +56,7 @@ def segment(text: object) -> str:
 
 
 def to_json(value: Any) -> bytes:
-    return orjson.dumps(value, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    return orjson.dumps(value, plain_value, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
 
 
 class Transport:
@@ -184,13 +185,6 @@ class Transport:
         return ServiceError(
             f"No service answers at {self.url} ({cause}). {remedy}", code="unreachable"
         )
-
-
-def _plain(value: Any) -> Any:
-    """What orjson does not know: other arrays, pandas' timestamps and decimals."""
-    if hasattr(value, "isoformat"):
-        return value.isoformat()
-    return value.tolist() if hasattr(value, "tolist") else float(value)
 
 
 def _retry_after_s(headers: httpx.Headers) -> float:

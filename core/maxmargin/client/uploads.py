@@ -14,7 +14,7 @@ import orjson
 from scipy import sparse
 
 from maxmargin.client.transport import Json, ServiceError, Transport
-from maxmargin.data.frames import column_labels, plain_cells, write_parquet
+from maxmargin.data.frames import as_polars, column_labels, plain_cells
 from maxmargin.data.matrices import as_array, is_sparse
 from maxmargin.errors import InvalidInputError
 from maxmargin.runtime.files import rereadable, scratch_file
@@ -89,7 +89,7 @@ def _as_file(data: Any, y: Any) -> Iterator[Path]:
     is_frame = column_labels(data) is not None
     with scratch_file("frame.parquet" if is_frame else "matrix.npz") as path:
         if is_frame:
-            write_parquet(data, path, None if y is None else (target_name(data), y))
+            as_polars(data, None if y is None else (target_name(data), y)).write_parquet(path)
         else:
             _write_matrix(data, y, path)
         yield path

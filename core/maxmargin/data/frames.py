@@ -1,33 +1,59 @@
-"""Data frames of pandas and polars, known by their methods, so that neither is imported."""
+"""Converts frames of pandas and polars. They are known by their methods, so neither is imported."""
 
 import sys
-from datetime import date
-from decimal import Decimal
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from maxmargin.data.cell_values import cell_text, plain_rows, plain_value
 from maxmargin.errors import InvalidInputError, listed
 
-PLAIN_CELLS = (str, int, float, date, Decimal, list)
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def collected(x: Any) -> Any:
+    """Runs a lazy frame of polars, and returns anything else as it is."""
+    return x.collect() if hasattr(x, "sink_parquet") else x
 
 
 def column_labels(x: Any) -> list[Any] | None:
-    """A frame's column labels; None for anything else."""
-    is_frame = hasattr(x, "columns") and (hasattr(x, "iloc") or hasattr(x, "get_columns"))
-    return list(x.columns) if is_frame else None
+    """Returns a frame's column labels, and None for anything else."""
+    if hasattr(x, "collect_schema"):
+        return list(x.collect_schema())
+    return list(x.columns) if hasattr(x, "iloc") and hasattr(x, "columns") else None
 
 
-def column_cells(frame: Any, place: int) -> Any:
-    """An array if the column is plain numbers, else a list in which a missing cell is None."""
+def plain_column(column: "pl.Series") -> "pl.Series":
+    """Converts moments and durations as `plain_value` converts a single one."""
+    import polars as pl
+
+    if isinstance(dtype := column.dtype, pl.Datetime):
+        in_utc = column.dt.convert_time_zone("UTC") if dtype.time_zone else column
+        return in_utc.dt.to_string("%Y-%m-%dT%H:%M:%S%.6f").str.strip_suffix(".000000")
+    if dtype == pl.Time:
+        return column.dt.to_string("%H:%M:%S%.6f").str.strip_suffix(".000000")
+    return column.dt.total_seconds(fractional=True) if dtype == pl.Duration else column
+
+
+def column_cells(frame: Any, place: int, *, as_written: bool = True) -> Any:
+    """Returns an array if the column is plain numbers, and else a list of plain values.
+
+    A table is read `as_written`, so its float32 0.1 is 0.1. A matrix keeps the binary value.
+    """
     is_pandas = hasattr(frame, "iloc")
-    column = frame.iloc[:, place] if is_pandas else frame.to_series(place)
-    cells: Any = column.to_numpy()
-    has_gaps = column.hasnans if is_pandas else column.null_count()  # which make integers floats
-    if cells.dtype.kind in "iuf" and not has_gaps:
-        return cells
-    return list(column.astype(object).where(column.notna(), None) if is_pandas else column)
+    column = frame.iloc[:, place] if is_pandas else plain_column(frame.to_series(place))
+    if is_pandas:  # a gap would turn an array of integers into floats
+        is_array = column.dtype.kind == "f" or (column.dtype.kind in "iu" and not column.hasnans)
+    else:
+        is_integer = column.dtype.is_integer() and "128" not in str(column.dtype)
+        is_array = column.dtype.is_float() or (is_integer and not column.has_nulls())
+    if not is_array:
+        return list(map(plain_value, column.to_list()))
+    cells = column.to_numpy()
+    if as_written and cells.dtype.kind == "f" and cells.itemsize < 8:
+        import polars as pl
+
+        return pl.Series(cells).cast(pl.String).cast(pl.Float64).to_numpy()
+    return cells
 
 
 def check_same_columns(fitted: list[Any], given: list[Any]) -> None:
@@ -48,51 +74,52 @@ def check_same_columns(fitted: list[Any], given: list[Any]) -> None:
     )
 
 
-def write_parquet(frame: Any, path: Path, target: tuple[str, Any] | None = None) -> None:
+def as_polars(frame: Any, target: tuple[str, Any] | None = None) -> "pl.DataFrame":
     """`target` is the name and the values of a further column."""
     import polars as pl
 
-    names = list(map(str, column_labels(frame) or ()))
+    names = list(map(str, column_labels(frame := collected(frame)) or ()))
     if len(set(names)) < len(names):
         repeated = listed({name for name in names if names.count(name) > 1})
         raise InvalidInputError(f"The frame has several columns named {repeated}.")
-    if not isinstance(frame, pl.DataFrame):
-        frame = pl.DataFrame(
-            [_series(name, column_cells(frame, at)) for at, name in enumerate(names)]
-        )
+    given = frame.get_columns() if isinstance(frame, pl.DataFrame) else [None] * len(names)
+    columns = {
+        name: _series(column_cells(frame, at))
+        if column is None or column.dtype == pl.Object
+        else column
+        for at, (name, column) in enumerate(zip(names, given, strict=True))
+    }
     if target is not None:
         name, y = target
         if len(y) != len(frame):
             raise InvalidInputError(f"There are {len(frame)} rows, but y has {len(y)} labels.")
-        frame = frame.with_columns(_series(name, plain_cells(y)))
-    frame.write_parquet(path)
+        columns[name] = _series(plain_cells(y))
+    return pl.DataFrame(columns)
 
 
 def plain_cells(values: Any) -> Any:
+    """Returns a series, an array or a list in the form of `column_cells`."""
     if hasattr(values, "to_frame"):
         return column_cells(values.to_frame(), 0)
-    return values.tolist() if hasattr(values, "tolist") else list(values)
+    return plain_rows(values.tolist() if hasattr(values, "tolist") else values)
 
 
-def _series(name: str, cells: Any) -> Any:
-    """Cells of mixed kinds become text, which the service reads as it would a file's."""
+def _series(cells: Any) -> "pl.Series":
+    """Cells of mixed kinds become text, which is read as a file's is."""
     import polars as pl
 
-    if isinstance(cells, list):
-        cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
-        cells = [None if cell != cell else cell for cell in cells]
-        kinds = set(map(type, cells)) - {type(None)}
-        if kinds == {int, float}:
-            return pl.Series(name, cells, pl.Float64, strict=False)
-        if len(kinds) != 1 or not issubclass(kinds.pop(), PLAIN_CELLS):
-            cells = [None if cell is None else str(cell) for cell in cells]
-    return pl.Series(name, cells)
+    kinds = set(map(type, cells)) - {type(None)} if isinstance(cells, list) else set()
+    if kinds & {list, dict}:
+        return pl.Series([None] * len(cells), dtype=pl.Binary)  # which the reader leaves out
+    if kinds == {int, float}:
+        return pl.Series(cells, dtype=pl.Float64, strict=False)
+    return pl.Series([cell_text(cell) or None for cell in cells] if len(kinds) > 1 else cells)
 
 
 def like_frame(
     given: Any, values: Any, columns: Any = None, name: str | None = None, at: Any = slice(None)
 ) -> Any:
-    """For a pandas frame, the values get its index `at` these rows. Else they stay as they are."""
+    """Gives the values a pandas frame's index `at` these rows. For other data they stay as is."""
     if not (hasattr(given, "iloc") and hasattr(given, "columns")):
         return values
     pandas = sys.modules["pandas"]

@@ -93,6 +93,10 @@ Column: TypeAlias = Any  # Floats with NaN for a missing number, Categorical, Da
 Markers: TypeAlias = tuple[str, ...] | None  # of missing cells, in place of MISSING_MARKERS
 
 
+def marker_keys(markers: Markers) -> frozenset[str]:
+    return MISSING_MARKERS if markers is None else frozenset(["", *map(match_key, markers)])
+
+
 @dataclass(frozen=True)
 class Table:
     columns: dict[str, Column]

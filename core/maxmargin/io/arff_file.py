@@ -11,7 +11,7 @@ import polars as pl
 
 from maxmargin.data.tables import MISSING_MARKERS, match_key
 from maxmargin.errors import InvalidInputError, Notice, advised, quoted
-from maxmargin.io.reading import Reading, Request, as_table, encoding_of, open_text
+from maxmargin.io.reading import Reading, Request, as_table, open_text
 from maxmargin.tables.cells import Cells
 from maxmargin.tables.column_notices import capped
 from maxmargin.tables.contents import TableContents
@@ -92,7 +92,7 @@ def resembles(head: str) -> bool:
 
 
 def read(request: Request) -> Reading:
-    with open_text(request, encoding := encoding_of(request)) as file:
+    with open_text(request) as file:
         numbered = ((number, line.strip()) for number, line in enumerate(file, 1))
         lines = ((number, line) for number, line in numbered if line[:1] not in "%\x1a")
         attributes = _attributes(lines, request.limits.max_columns)
@@ -103,7 +103,7 @@ def read(request: Request) -> Reading:
     request = _with_declared_values(request, attributes)
     table = as_table(request, names, cells, delimiter=",", declared=declared)
     request.notices.extend(capped(list(_undeclared_values(table, attributes))))
-    return Reading(table, {"encoding": encoding})
+    return Reading(table, {})
 
 
 def _attributes(lines: Lines, max_columns: int) -> list[Attribute]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from maxmargin.errors import InvalidInputError, Notice, advised, listed
 from maxmargin.io.csv_dialects import candidates
 from maxmargin.io.csv_lines import Dialect, Splitter, UnclosedQuoteError, text_blocks
-from maxmargin.io.reading import Reading, Request, as_grid, as_table, encoding_of, open_text
+from maxmargin.io.reading import Reading, Request, as_grid, as_table, open_text
 from maxmargin.tables.grid import Grid
 
 SELDOM_QUOTED = "\t|"  # delimiters whose files often have no quoting at all
@@ -24,14 +24,13 @@ class Attempt(NamedTuple):
 
 
 def read(request: Request) -> Reading:
-    with open_text(request, encoding := encoding_of(request)) as file:
+    with open_text(request) as file:
         dialects = candidates(file, request.options)
-    dialect, grid, _, notices = _best_attempt(request, encoding, dialects)
+    dialect, grid, _, notices = _best_attempt(request, dialects)
     request.notices.extend(notices)
     table = as_table(request, grid.names, grid.cells, delimiter=dialect.delimiter)
     inferred = {
         "header": grid.header,
-        "encoding": encoding,
         "delimiter": dialect.delimiter,
         "quote": dialect.quote or "none",
         "escape": dialect.escape or "none",
@@ -40,14 +39,14 @@ def read(request: Request) -> Reading:
     return Reading(table, inferred)
 
 
-def _best_attempt(request: Request, encoding: str, dialects: list[Dialect]) -> Attempt:
+def _best_attempt(request: Request, dialects: list[Dialect]) -> Attempt:
     faults: list[InvalidInputError] = []
     doubtful: Attempt | None = None
     for at, dialect in enumerate(dialects):
-        if at and not _is_worth_trying(request, encoding, dialect, dialects[0], faults):
+        if at and not _is_worth_trying(request, dialect, dialects[0], faults):
             continue
         try:
-            attempt = _attempt(request, encoding, dialect)
+            attempt = _attempt(request, dialect)
         except InvalidInputError as fault:
             if fault.code not in DIALECT_FAULTS and not at:
                 raise
@@ -67,23 +66,20 @@ def _best_attempt(request: Request, encoding: str, dialects: list[Dialect]) -> A
     remedy = "If they are rows, upload the file with ?quote=none."
     notice = advised("stray_quotes", f"{_swallowed(doubtful)}.", remedy, suggested=["none"])
     # Read again, since later attempts wrote to the same file in scratch.
-    attempt = (
-        _attempt(request, encoding, doubtful.dialect) if doubtful.grid.cells.file else doubtful
-    )
+    attempt = _attempt(request, doubtful.dialect) if doubtful.grid.cells.file else doubtful
     attempt.notices.append(notice)
     return attempt
 
 
-def _attempt(request: Request, encoding: str, dialect: Dialect) -> Attempt:
+def _attempt(request: Request, dialect: Dialect) -> Attempt:
     notices: list[Notice] = []
-    with open_text(request, encoding) as file:
+    with open_text(request) as file:
         splitter = Splitter(text_blocks(file), dialect)
         return Attempt(dialect, as_grid(request, splitter, notices), splitter.swallowing, notices)
 
 
 def _is_worth_trying(
     request: Request,
-    encoding: str,
     dialect: Dialect,
     first: Dialect,
     faults: list[InvalidInputError],
@@ -93,7 +89,7 @@ def _is_worth_trying(
     if dialect.quote is None and is_cut and dialect.delimiter not in SELDOM_QUOTED:
         return False
     marks = {dialect.quote, dialect.escape} ^ {first.quote, first.escape}
-    with open_text(request, encoding) as file:
+    with open_text(request) as file:
         return any(mark in block for block in text_blocks(file) for mark in marks if mark)
 
 

@@ -16,13 +16,14 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from maxmargin.data.cell_values import cell_text
 from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError, advised, listed, quoted
 from maxmargin.io.reading import Reading, Request, as_grid, as_table
 from maxmargin.io.unpacking import check_unpacked_size, zip_names
 from maxmargin.runtime.memory import MB
 from maxmargin.tables.lines import Line
-from maxmargin.tables.typed_cells import cell_text, check_extent
+from maxmargin.tables.typed_cells import check_extent
 
 XLS_START = b"\xd0\xcf\x11\xe0"
 READ_ERRORS = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)

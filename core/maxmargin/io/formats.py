@@ -19,7 +19,7 @@ from maxmargin.io import (
 )
 from maxmargin.io.contents import Dataset
 from maxmargin.io.other_formats import refuse_other_formats
-from maxmargin.io.reading import Reading, ReadOptions, Request, detect_encoding
+from maxmargin.io.reading import Reading, ReadOptions, Request, read_text
 from maxmargin.io.unpacking import ZIP_START, unpacked, unzipped, zip_names
 
 HEAD_BYTES = 1 << 16
@@ -58,16 +58,21 @@ def read_file(request: Request, chosen: str | None, file_name: str) -> Dataset:
         path, file_name = unzipped(path, scratch, limits, request.notices)
         path = unpacked(path, scratch, limits)
     request = replace(request, path=path)
-    chosen = chosen or _detect(path, file_name)
-    reader = READERS[chosen]
+    chosen = chosen or _detect(request, file_name)
+    check_options(request.options, chosen)
+    contents, inferred = READERS[chosen].read(request)
+    if "encoding" in READERS[chosen].options:
+        inferred["encoding"] = request.encoding
+    return Dataset(contents, {"format": chosen, "warnings": request.notices, **inferred})
+
+
+def check_options(options: ReadOptions, chosen: str) -> None:
     for option in ReadOptions.model_fields:
-        if getattr(request.options, option) not in (None, "") and option not in reader.options:
+        if getattr(options, option) not in (None, "") and option not in READERS[chosen].options:
             raise InvalidRequestError(
                 f"{option} does not apply to this file, which is read as {chosen}. Leave it out, "
                 "or name another format."
             )
-    contents, inferred = reader.read(request)
-    return Dataset(contents, {"format": chosen, "warnings": request.notices, **inferred})
 
 
 def _head(path: Path) -> bytes:
@@ -90,7 +95,8 @@ def _is_archive(path: Path, named: str) -> bool:
     return not (excel_file.is_workbook(path) or any(name.endswith(".npy") for name in names))
 
 
-def _detect(path: Path, file_name: str) -> str:
+def _detect(request: Request, file_name: str) -> str:
+    path = request.path
     head, named = _head(path), _by_suffix(file_name)
     refuse_other_formats(head, zip_names(path) if ZIP_START.match(head) else [], listed(READERS))
     if head.startswith(b"PK\x03\x04"):
@@ -100,7 +106,7 @@ def _detect(path: Path, file_name: str) -> str:
         return "excel"
     if head.startswith(b"PAR1") and (named == "parquet" or b"\0" in head):
         return "parquet"
-    text = head.decode(detect_encoding(head), errors="replace").removeprefix("\ufeff")
+    text = read_text(request, HEAD_BYTES)
     if JSON_START.match(COMMENTS.sub("", text, count=1)):
         return "jsonl" if named == "jsonl" or jsonl_file.resembles(text) else "json"
     if arff_file.resembles(text):

@@ -7,13 +7,13 @@ from itertools import compress
 from operator import not_
 from typing import Any
 
+from maxmargin.data.cell_values import cell_text
 from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, listed, quoted
 from maxmargin.io.reading import Reading, Request, as_table, read_text
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.grid import SAMPLE_ROWS, find_layout
 from maxmargin.tables.lines import Line
 from maxmargin.tables.typed_cells import (
-    cell_text,
     cells_of,
     check_extent,
     label_type_of,
@@ -45,10 +45,9 @@ def read(request: Request) -> Reading:
 
 def read_decoded(request: Request, decode: Callable[[str], Any]) -> Reading:
     """The table in the JSON value that `decode` makes of the file's text."""
-    text, encoding = read_text(request)
+    text = read_text(request)
     try:
-        contents, inferred = _table_of(decode(text), request)
-        return Reading(contents, inferred | {"encoding": encoding})
+        return _table_of(decode(text), request)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise _invalid(f"The file is not JSON: {error.msg} at {place}.") from None

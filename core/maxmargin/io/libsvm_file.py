@@ -36,11 +36,11 @@ def read(request: Request) -> Reading:
         raise invalid_libsvm(
             f"n_features is above {max_features}, the limit that MAXMARGIN_MAX_FEATURES sets."
         )
-    text, encoding = read_text(request)
+    text = read_text(request)
     contents = as_matrix(
         text, max_features, "Line {}".format, options.index_base, options.n_features
     )
-    return Reading(contents, {"encoding": encoding})
+    return Reading(contents, {})
 
 
 def as_matrix(

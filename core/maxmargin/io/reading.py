@@ -77,17 +77,27 @@ class Request:
         fields = {"missing": markers, "case_sensitive": self.options.case_sensitive}
         return CellRules.from_fields(fields)
 
+    @cached_property
+    def encoding(self) -> str:
+        return self.options.encoding or _detect_encoding(self.path)
+
 
 class Reading(NamedTuple):
     contents: Contents
     inferred: dict[str, Any]  # reported, so that a wrong guess can be seen and overridden
 
 
-def detect_encoding(content: bytes) -> str:
-    """Among all the encodings that chardet knows, DOS's, IBM's and Apple's often win by mistake."""
+def _detect_encoding(path: Path) -> str:
+    """Parts that are plain ASCII tell nothing, so a large file need not be held in memory."""
+    with path.open("rb") as file:
+        sample = file.read(MB) + file.readline(MB)
+        while len(sample) < ENCODING_SAMPLE_BYTES and (part := file.read(MB) + file.readline(MB)):
+            if not part.isascii() or b"\0" in part:
+                sample += part
+    # Among all the encodings that chardet knows, DOS's, IBM's and Apple's often win by mistake.
     found = chardet.detect(
-        content,
-        max_bytes=len(content) + 1,
+        sample,
+        max_bytes=len(sample) + 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
         prefer_superset=True,
         compat_names=False,
@@ -100,38 +110,25 @@ def detect_encoding(content: bytes) -> str:
     return found["encoding"]
 
 
-def encoding_of(request: Request) -> str:
-    """Parts that are plain ASCII tell nothing, so a large file need not be held in memory."""
-    if request.options.encoding:
-        return request.options.encoding
-    with request.path.open("rb") as file:
-        sample = file.read(MB) + file.readline(MB)
-        while len(sample) < ENCODING_SAMPLE_BYTES and (part := file.read(MB) + file.readline(MB)):
-            if not part.isascii() or b"\0" in part:
-                sample += part
-    return detect_encoding(sample)
-
-
 @contextmanager
-def open_text(request: Request, encoding: str) -> Iterator[TextIO]:
-    """Line ends stay as they are."""
+def open_text(request: Request) -> Iterator[TextIO]:
+    """Every reader gets its text here. Line ends stay as they are."""
     try:
-        file = request.path.open(encoding=encoding, newline="")
+        file = request.path.open(encoding=request.encoding, newline="")
     except LookupError as error:
-        raise _undecodable(encoding, error) from None
+        raise _undecodable(request.encoding, error) from None
     try:
         with file:
             if file.read(1) != "\ufeff":
                 file.seek(0)
             yield file
     except UnicodeError as error:
-        raise _undecodable(encoding, error) from None
+        raise _undecodable(request.encoding, error) from None
 
 
-def read_text(request: Request) -> tuple[str, str]:
-    """The file's text, and its encoding."""
-    with open_text(request, encoding := encoding_of(request)) as file:
-        return file.read(), encoding
+def read_text(request: Request, size: int = -1) -> str:
+    with open_text(request) as file:
+        return file.read(size)
 
 
 def _undecodable(encoding: str, error: Exception) -> InvalidInputError:
@@ -161,17 +158,18 @@ def as_table(
     *,
     delimiter: str | None = None,
     declared: Sequence[ColumnType | None] = (),
+    decimal: str | None = None,
 ) -> TableContents:
-    """A file with no `delimiter` has typed cells."""
+    """Without a `delimiter` the cells are typed. With a `decimal` they already have that mark."""
     if not (cells.n_rows and cells.n_columns):
         raise InvalidInputError("The file has no rows.", code="empty_file")
     options, rules = request.options, request.rules
     distinct = distinct_names(names, rules, request.notices)
-    decimal = options.decimal or choose_decimal(distinct, cells, rules, delimiter or "")
+    if decimal is None:
+        decimal = options.decimal or choose_decimal(distinct, cells, rules, delimiter or "")
+        cells = with_decimal(cells, decimal) if delimiter is None else cells
     headings = [
         Heading(name, at == 0 and not names[0].strip(), kind, options.date_order)
         for at, (name, kind) in enumerate(zip_longest(distinct, declared))
     ]
-    if delimiter is None:
-        cells = with_decimal(cells, decimal)
     return infer_table(headings, cells, decimal, rules, request.notices)

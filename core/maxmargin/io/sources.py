@@ -11,17 +11,20 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.data.cell_values import plain_rows
 from maxmargin.data.fields import validated
-from maxmargin.data.frames import column_labels, plain_cells, write_parquet
+from maxmargin.data.frames import as_polars, column_labels, plain_cells
 from maxmargin.errors import InvalidInputError, MaxmarginError, Notice, listed, quoted, warn
 from maxmargin.estimators.parameters import plain
 from maxmargin.io.contents import Dataset, Source
-from maxmargin.io.formats import READERS, read_file
+from maxmargin.io.formats import READERS, check_options, read_file
 from maxmargin.io.npz_file import checked_labels, checked_matrix
+from maxmargin.io.parquet_file import read_frame, without_nested
 from maxmargin.io.reading import ReadOptions, Request
 from maxmargin.runtime.files import rereadable
 from maxmargin.runtime.limits import Limits
 from maxmargin.tables.contents import TableContents
+from maxmargin.tables.typed_cells import check_width
 
 # The remedies are worded for an upload, whose query takes the keywords of `read_table`.
 IN_PYTHON = {
@@ -55,7 +58,7 @@ def as_source(data: Any, reading: Mapping[str, Any] | None, notices: list[Notice
     if isinstance(data, Dataset):
         return data
     if isinstance(data, list | tuple) and len(data):
-        return list(plain(data))
+        return plain_rows(data)
     return Dataset(checked_matrix(data, Limits()))
 
 
@@ -107,15 +110,18 @@ def _read(source: Any, chosen: str | None, options: dict[str, Any]) -> Dataset:
     if isinstance(markers := options.get("missing"), list | tuple):
         options = options | {"missing": ",".join(map(str, markers))}
     checked = validated(ReadOptions, options)
+    if (labels := column_labels(source)) is not None:
+        check_options(checked, "parquet")
+        request = Request(Path(), checked, Limits(), Path())  # a frame needs no file
+        check_width(len(labels), request.limits.max_columns)
+        table = read_frame(request, without_nested(as_polars(source).lazy(), request).collect())
+        return Dataset(table, {"format": "frame", "warnings": request.notices})
+    if not isinstance(source, str | os.PathLike):
+        raise InvalidInputError(f"Give a file's path or a frame, not {type(source).__name__}.")
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        if column_labels(source) is not None:
-            write_parquet(source, path := scratch / "frame.parquet")
-        elif isinstance(source, str | os.PathLike):
-            path = rereadable(Path(source), scratch)
-        else:
-            raise InvalidInputError(f"Give a file's path or a frame, not {type(source).__name__}.")
+        path = rereadable(Path(source), scratch := Path(folder))
         dataset = read_file(Request(path, checked, Limits(), scratch), chosen, path.name)
-        if isinstance(table := dataset.contents, TableContents):  # whose cells may be in scratch
+        if isinstance(dataset.contents, TableContents):  # whose cells may be in scratch
+            table = dataset.contents
             return replace(dataset, contents=replace(table, cells=table.cells.in_memory()))
         return dataset

@@ -1,4 +1,4 @@
-"""Rows as users give them (arrays, objects by name, sparse, or a frame) to `Data`, and back."""
+"""Converts the rows that users give (arrays, objects, sparse, or a frame) to `Data`, and back."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,14 +11,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.frames import column_cells, column_labels
+from maxmargin.data.frames import collected, column_cells, column_labels
 from maxmargin.data.matrices import Matrix, first_non_finite, is_sparse, to_dense
-from maxmargin.data.tables import Data, NameIndex, Table
+from maxmargin.data.tables import Data, Markers, NameIndex, Table, marker_keys
 from maxmargin.data.targets import weighted_rows
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns import encoder_class
-from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, FitContext
+from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, FitContext, Notation
 from maxmargin.preprocessing.columns.numeric import NumericEncoder, plain_numbers, read_number
 from maxmargin.preprocessing.columns.text import TextEncoder
 from maxmargin.preprocessing.preprocessor import PLAIN
@@ -47,16 +47,19 @@ class RowReader:
     encoders: Mapping[int, ColumnEncoder[Any]] = field(default_factory=dict)  # as a Preprocessor's
     other_columns: Sequence[str] = ()  # passed over without a warning
     place: str = "instances"
+    markers: Markers = None
+    decimal: str = "."
+    stray_cells: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as an `Origin`'s
 
     @classmethod
-    def like(cls, data: Data) -> Self:
-        """For rows of the same columns as those of a model that is yet to be trained."""
+    def like(cls, data: Data, **notation: Any) -> Self:
+        """Makes a reader for the columns of a model that is yet to be trained."""
         if not isinstance(data, Table):
             return cls(data.shape[1])
         context = FitContext(weighted_rows(None, 1), data.missing, Monitor())
         columns = enumerate(data[:1].columns.values())
         encoders = {at: encoder_class(cells).for_reading(cells, context) for at, cells in columns}
-        return cls(data.shape[1], list(data.columns), encoders)
+        return cls(data.shape[1], list(data.columns), encoders, markers=data.missing, **notation)
 
     @cached_property
     def only_numbers(self) -> bool:
@@ -77,6 +80,17 @@ class RowReader:
         return {name: self.encoders.get(at, PLAIN) for at, name in enumerate(self.features)}
 
     @cached_property
+    def _notations(self) -> Sequence[Notation | None]:
+        if self.names is None:
+            return [None] * self.n_features
+        usual = Notation(self.decimal, marker_keys(self.markers))
+        own = {
+            name: usual._replace(missing=usual.missing.union(cells))
+            for name, cells in self.stray_cells.items()
+        }
+        return [own.get(name, usual) for name in self.names]
+
+    @cached_property
     def _known(self) -> NameIndex:
         return NameIndex([*self.other_columns, *self.features])
 
@@ -95,7 +109,7 @@ class RowReader:
     def read(self, rows: Any, notices: list[Notice]) -> Data:
         if is_sparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):
             return self._from_matrix(rows)
-        labels = column_labels(rows)
+        labels = None if isinstance(rows, list) else column_labels(rows := collected(rows))
         if (labels is None and not isinstance(rows, list | tuple | np.ndarray)) or not len(rows):
             raise _invalid(f"{self.place} must be a list of one or more rows.")
         strays: dict[Any, None] = {}
@@ -132,7 +146,8 @@ class RowReader:
         elif len(labels) != self.n_features:
             detail = f"{self.place} has {len(labels)} columns, but needs {self.n_features}."
             raise _invalid(detail, code="wrong_width")
-        return self._from_columns([column_cells(frame, place) for place in places])
+        is_table = self.names is not None
+        return self._from_columns([column_cells(frame, at, as_written=is_table) for at in places])
 
     def _from_rows(self, rows: list[Sequence[Any]]) -> Data:
         if self.only_numbers:
@@ -145,7 +160,7 @@ class RowReader:
         columns = []
         for at, given in enumerate(cells):
             try:
-                columns.append(self.encoders.get(at, PLAIN).read_cells(given))
+                columns.append(self.encoders.get(at, PLAIN).read_cells(given, self._notations[at]))
             except BadCellError as error:
                 raise self._bad_cell(error, at, given[error.row]) from None
         if self.only_numbers:
@@ -180,8 +195,9 @@ class RowReader:
         self, where: str, items: Iterable[tuple[Any, Any]], strays: dict[Any, None]
     ) -> list[Any]:
         named, unknown = {}, []
-        for key, value in items:
-            if (name := self._known.find(str(key))) is None:
+        for at, (key, value) in enumerate(items, 1):
+            # A table's reader names a column by its place if its own name is empty.
+            if (name := self._known.find(str(key) or f"column_{at}")) is None:
                 unknown.append(str(key))
             elif name in named:
                 raise _invalid(f"{where} gives {quoted(name)} twice.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from maxmargin.data.cell_values import EXACT_POINT
 from maxmargin.data.tables import NameIndex
 from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin.runtime.limits import Limits
@@ -12,7 +13,6 @@ from maxmargin.tables.cells import Cells
 from maxmargin.tables.column_notices import capped
 from maxmargin.tables.columns import Heading, infer_column, numeric_column, text_column
 from maxmargin.tables.contents import TableContents
-from maxmargin.tables.numbers import EXACT_POINT
 from maxmargin.tables.typed_cells import cells_of, record_columns, with_decimal
 
 

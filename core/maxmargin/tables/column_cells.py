@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Categorical
+from maxmargin.preprocessing.number_text import COULD_BE_NUMBER, other_mark, parse_numbers
 from maxmargin.tables.cell_rules import CellRules
-from maxmargin.tables.numbers import COULD_BE_NUMBER, other_mark, parse_numbers
 
 SAMPLED_NUMBERS = 100
 MAX_ROWS_IN_PYTHON = 500  # up to which a loop beats a call into Polars

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import Categorical, Column, DateOrder, Dates, NameIndex, Table
+from maxmargin.data.tables import Categorical, Column, DateOrder, Dates, NameIndex, Table, match_key
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
 from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.preprocessing.text import TextOptions
@@ -13,6 +13,8 @@ from maxmargin.tables import column_notices, dates
 from maxmargin.tables.column_cells import ColumnCells
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.schemas import ColumnType
+
+MAX_STRAY_CELLS = 1000  # distinct ones that a model remembers of a column
 
 
 class ColumnFinder:
@@ -43,8 +45,12 @@ def feature_table(
     notices: list[Notice],
     date_orders: Mapping[str, DateOrder | None] | None = None,
     text: Mapping[str, TextOptions] | None = None,
+    stray_cells: dict[str, list[str]] | None = None,
 ) -> Table:
-    """`date_orders` are a model's, for dates that do not show their own. `text` is for training."""
+    """`date_orders` are a model's, for dates that do not show their own.
+
+    Training gives `text`, and collects in `stray_cells` the words that it counts as missing.
+    """
     places = {name: find(name, "The model") for name in features}
     _check_distinct(places, table)
     columns: dict[str, Column] = {}
@@ -59,8 +65,19 @@ def feature_table(
             columns[name] = Texts.from_cells(cells, (text or {}).get(name))
         else:
             columns[name] = categories_of(table, places[name], found)
+        if stray_cells is not None and (
+            words := _strays(table.column(places[name]), columns[name])
+        ):
+            stray_cells[name] = words
     notices += column_notices.capped(found)
     return Table({name: columns[name] for name in features}, missing=table.rules.missing)
+
+
+def _strays(cells: ColumnCells, column: Column) -> list[str]:
+    values = column.days if isinstance(column, Dates) else column
+    if not isinstance(values, np.ndarray) or not (odd := np.isnan(values) & cells.present).any():
+        return []
+    return list(map(match_key, cells.texts.filter(odd).unique().sort()[:MAX_STRAY_CELLS]))
 
 
 def _check_distinct(places: dict[str, int], table: TableContents) -> None:

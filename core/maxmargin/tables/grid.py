@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from maxmargin.data.cell_values import EXACT_POINT
 from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.tables.cells import MAX_UNSTACKED_COLUMNS, Cells
 from maxmargin.tables.dates import is_date
 from maxmargin.tables.header import PLAIN_NUMBER, Verdict, could_name_rows, is_second_header, judge
 from maxmargin.tables.lines import Block, Line, usual_width
-from maxmargin.tables.numbers import EXACT_POINT
 from maxmargin.tables.row_lines import RowLines
 from maxmargin.tables.typed_cells import check_width
 

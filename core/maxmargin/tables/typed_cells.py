@@ -1,19 +1,14 @@
-"""Cells that their format has already typed (Excel, Parquet, JSON), as the text that is stored.
+"""Turns cells that their format has already typed (Excel, Parquet, JSON) into the stored text."""
 
-A real number must not be guessed again: 1.234 is no thousand, whatever the text cells beside it
-suggest. So until the file's decimal mark is settled, its point is `EXACT_POINT`.
-"""
-
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import date, time
 from itertools import chain, compress
 from typing import Any
 
 import polars as pl
 
+from maxmargin.data.cell_values import EXACT_POINT, cell_text
 from maxmargin.data.tables import match_key
 from maxmargin.errors import InvalidInputError, Notice, TooLargeError, listed
 from maxmargin.runtime.limits import Limits
@@ -21,22 +16,9 @@ from maxmargin.runtime.memory import MB
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.tables.cells import Cells
 from maxmargin.tables.column_cells import ColumnCells
-from maxmargin.tables.numbers import EXACT_POINT
 from maxmargin.tables.schemas import Column, LabelType
 
 CELL_BYTES = 32  # about what a cell takes while it is read
-
-
-def cell_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(value).removesuffix(".0").replace(".", EXACT_POINT)
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return "" if value is None else str(value)
 
 
 def cells_of(columns: Sequence[Sequence[Any]]) -> Cells:

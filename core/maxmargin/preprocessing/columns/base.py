@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.data.tables import MISSING_MARKERS, Markers, match_key
+from maxmargin.data.tables import Markers, marker_keys
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.monitor import Monitor
@@ -45,6 +45,13 @@ class FitContext(NamedTuple):
     targets: Targets
     markers: Markers
     monitor: Monitor
+
+
+class Notation(NamedTuple):
+    """How the training table wrote a column. A later text cell is read by the same rules."""
+
+    decimal: str
+    missing: frozenset[str]  # the `match_key` of each text that stood for a missing cell
 
 
 class BadCellError(Exception):
@@ -136,8 +143,8 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
         """All that a client needs to repeat the encoding."""
 
     @abstractmethod
-    def read_cells(self, cells: Sequence[Any]) -> ColumnT:
-        """From plain values, as in JSON. Raises `BadCellError`."""
+    def read_cells(self, cells: Sequence[Any], notation: Notation | None) -> ColumnT:
+        """Reads a request's cells, or raises `BadCellError`. A matrix has no `notation`."""
 
     @staticmethod
     @abstractmethod
@@ -164,6 +171,4 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
     @cached_property
     def missing_keys(self) -> frozenset[str]:
         """The `match_key` of each text that stands for a missing cell."""
-        if self.markers is None:
-            return MISSING_MARKERS
-        return frozenset(["", *map(match_key, self.markers)])
+        return marker_keys(self.markers)

@@ -1,17 +1,16 @@
 """A categorical column: a 0/1 feature for each category, of which missing cells may be one."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
+from maxmargin.data.cell_values import cell_text, plain_value
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Categorical, exact_key, match_key
 from maxmargin.errors import Notice, listed, quoted
@@ -22,6 +21,7 @@ from maxmargin.preprocessing.columns.base import (
     Entries,
     FitContext,
     Graph,
+    Notation,
     Scaling,
 )
 
@@ -150,8 +150,11 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
         fields = {"impute": self.fill, "categories": self.categories}
         return fields | ({"case_sensitive": True} if self.case_sensitive else {})
 
-    def read_cells(self, cells: Sequence[Any]) -> Categorical:
+    def read_cells(self, cells: Sequence[Any], notation: Notation | None) -> Categorical:
         """Every spelling is kept, for `places` to match."""
+        if notation and notation.decimal != ".":  # the number 2.5 may be the category 2,5
+            written = [cell_text(cell, notation.decimal) for cell in cells]
+            cells = [a if a in self._spellings else b for a, b in zip(written, cells, strict=True)]
         texts = (read_text(cell, row) for row, cell in enumerate(cells))
         return Categorical.from_cells(texts, case_sensitive=True)
 
@@ -175,21 +178,12 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
         return Categorical(state["codes"], state["categories"])
 
 
-def category_text(value: Any) -> str:
-    """A number or a boolean as a file would spell that category."""
-    if isinstance(value, bool | np.bool_):
-        return json.dumps(bool(value))
-    return str(int(value)) if abs(value) < 1e18 and value == int(value) else str(value)
-
-
 def read_text(cell: Any, row: int) -> str | None:
     if cell is None or isinstance(cell, str):
         return cell
-    if isinstance(cell, Real | np.bool_):
-        return None if cell != cell else category_text(cell)
-    if isinstance(cell, Decimal):
-        return str(cell)
-    raise BadCellError(row, "text or null.")
+    if isinstance(value := plain_value(cell), list | dict):
+        raise BadCellError(row, "text or null.")
+    return cell_text(value, ".") or None
 
 
 def _value_of(text: str) -> Decimal | str | None:

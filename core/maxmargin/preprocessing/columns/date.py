@@ -7,12 +7,12 @@ are not scaled, and a pair weighs as much in a distance as one standardised colu
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from maxmargin.data.cell_values import cell_text
 from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import DateOrder, Dates, match_key
 from maxmargin.errors import Notice
@@ -22,6 +22,7 @@ from maxmargin.preprocessing.columns.base import (
     ColumnEncoder,
     FitContext,
     Graph,
+    Notation,
     Scaling,
 )
 from maxmargin.preprocessing.date_text import date_text, parse_date
@@ -94,17 +95,13 @@ class DateEncoder(ColumnEncoder[Dates]):
             "date_order": self.order,
         } | ({"missing_indicator": True} if self.missing_indicator else {})
 
-    def read_cells(self, cells: Sequence[Any]) -> Dates:
-        return Dates(
-            np.array([self._days(cell, row) for row, cell in enumerate(cells)]), self.order
-        )
+    def read_cells(self, cells: Sequence[Any], notation: Notation | None) -> Dates:
+        missing = notation.missing if notation else self.missing_keys
+        days = [self._days(cell_text(cell, "."), row, missing) for row, cell in enumerate(cells)]
+        return Dates(np.array(days), self.order)
 
-    def _days(self, cell: Any, row: int) -> float:
-        if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-            return math.nan
-        text = cell.isoformat() if isinstance(cell, date) else str(cell)
-        text = text.removesuffix(".0") if isinstance(cell, float) else text  # as in 20241231.0
-        if match_key(text) in self.missing_keys:
+    def _days(self, text: str, row: int, missing: frozenset[str]) -> float:
+        if match_key(text) in missing:
             return math.nan
         if (days := parse_date(text, self.order)) is None:
             spelled = f", or in the training data's order ({self.order})" if self.order else ""

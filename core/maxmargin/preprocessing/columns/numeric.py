@@ -10,7 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from maxmargin.data.cell_values import cell_text, plain_value
 from maxmargin.data.matrices import Floats
+from maxmargin.data.tables import match_key
 from maxmargin.errors import Notice
 from maxmargin.preprocessing.columns import indicator
 from maxmargin.preprocessing.columns.base import (
@@ -18,6 +20,7 @@ from maxmargin.preprocessing.columns.base import (
     ColumnEncoder,
     FitContext,
     Graph,
+    Notation,
     Scaling,
 )
 
@@ -77,14 +80,16 @@ class NumericEncoder(ColumnEncoder[Floats]):
         fields = {"impute": scaling.fill, "shift": scaling.shift, "divisor": scaling.divisor}
         return fields | ({"missing_indicator": True} if self.missing_indicator else {})
 
-    def read_cells(self, cells: Sequence[Any]) -> Floats:
+    def read_cells(self, cells: Sequence[Any], notation: Notation | None) -> Floats:
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
             numbers = cells.astype(np.float64) if not np.isinf(cells).any() else None
         else:
             numbers = plain_numbers(cells, set(map(type, cells)))
-        if numbers is None:
-            numbers = np.array([read_number(cell, row) for row, cell in enumerate(cells)])
-        return numbers
+        if numbers is not None:
+            return numbers
+        if notation is None:
+            return np.array([read_number(plain_value(cell), row) for row, cell in enumerate(cells)])
+        return _read_numbers(cells, notation)
 
     @staticmethod
     def plain_cell(column: Floats, row: int) -> float | None:
@@ -114,7 +119,25 @@ def plain_numbers(cells: Sequence[Any], types: set[type]) -> Floats | None:
     return None
 
 
+def _read_numbers(cells: Sequence[Any], notation: Notation) -> Floats:
+    """Reads a table's text with the parser that reads its files."""
+    numbers, texts = np.full(len(cells), np.nan), {}
+    for row, cell in enumerate(map(plain_value, cells)):
+        if isinstance(cell, int | float) and math.isfinite(cell):
+            numbers[row] = cell
+        elif match_key(text := cell_text(cell)) not in notation.missing:
+            texts[row] = text
+    if texts:
+        from maxmargin.preprocessing.number_text import parse_texts  # which loads polars
+
+        numbers[list(texts)] = parsed = parse_texts(texts.values(), notation.decimal)
+        if not (is_number := np.isfinite(parsed)).all():
+            raise BadCellError(list(texts)[is_number.argmin()], "a number or null.")
+    return numbers
+
+
 def read_number(cell: Any, row: int) -> float:
+    """Reads a cell of a matrix, which has no text."""
     if cell is None:
         return math.nan
     value = float(cell) if isinstance(cell, Decimal) else cell

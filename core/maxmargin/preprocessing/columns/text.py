@@ -130,7 +130,7 @@ class TextEncoder(ColumnEncoder[Texts]):
     def describe(self, scaling: Scaling | None) -> dict[str, Any]:
         return {"method": self.features.method, "width": self.width, **self.features.describe()}
 
-    def read_cells(self, cells: Sequence[Any]) -> Texts:
+    def read_cells(self, cells: Sequence[Any], notation: object) -> Texts:
         return Texts.from_cells(cells)
 
     @staticmethod
