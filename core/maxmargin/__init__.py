@@ -20,6 +20,8 @@ from maxmargin.estimators.perceptron import Perceptron
 from maxmargin.estimators.rvm import RVC, RVR
 from maxmargin.estimators.svc import SVC
 from maxmargin.estimators.svr import SVR, NuSVR
+from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS
+from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.model import Model
 from maxmargin.model_file import (
     former_names,  # noqa: F401  (so that earlier pickles load)
@@ -48,6 +50,18 @@ def __getattr__(name: str) -> Any:
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module 'maxmargin' has no attribute {name!r}")
     return getattr(import_module(f"maxmargin.{_ON_FIRST_USE[name]}"), name)
+
+
+def _class_named(name: str) -> Any:
+    """Returns the class that a pickle means by this name, or None."""
+    private: list[type] = [ImportedModel, *IMPORTED_ESTIMATORS.values()]
+    imported = {kind.__name__: kind for kind in private}
+    return __getattr__(name) if name in _ON_FIRST_USE else (globals() | imported).get(name)
+
+
+def _blank(kind: str | type) -> Any:
+    """Every pickle of ours calls this function by name, so it must never move."""
+    return object.__new__(_class_named(kind) if isinstance(kind, str) else kind)
 
 
 def __dir__() -> list[str]:

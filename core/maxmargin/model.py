@@ -4,11 +4,12 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from maxmargin.data.frames import like_frame
+from maxmargin.data.label_sets import object_array
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels
@@ -17,6 +18,7 @@ from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.pipeline import Pipeline
+from maxmargin.preprocessing.columns import STORED_DATA
 from maxmargin.preprocessing.drift import measure_drift
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.profile import Profile, Unusual
@@ -24,15 +26,60 @@ from maxmargin.runtime.files import Target
 from maxmargin.scoring.criteria import usual_metric
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.intervals import Residuals
+from maxmargin.states.arrays import Array, MatrixOf
+from maxmargin.states.pickles import Pickled
+from maxmargin.states.shapes import (
+    LABEL,
+    NOTICES,
+    Converted,
+    Depending,
+    Items,
+    Nullable,
+    Object,
+    Shape,
+    Since,
+    Where,
+    one_of,
+)
+
+
+def _one_or_list(description: Any) -> Shape:
+    return Depending(lambda it: [description] if isinstance(it, list) else description)
+
+
+def _label_list(labels: Labels) -> list[Any]:
+    return [list(label) if isinstance(label, list) else label for label in labels.tolist()]
+
+
+def _label_array(labels: Any) -> Labels:
+    """A pickle holds the array itself, and a model file a list."""
+    return (
+        object_array(labels) if any(isinstance(one, list) for one in labels) else np.array(labels)
+    )
+
+
+LABELS = Converted(Items(_one_or_list(LABEL), "vectors"), _label_list, _label_array)
+METRICS = Where(dict[str, Any], lambda it: it.keys() >= {"training", "validation"}, "scores")
+TYPICAL = MatrixOf("typical rows", "features", is_sorted=False)
+LINEAGE = Object(
+    {"settings": dict[str, Any] | None, "winner": dict[str, Any] | None, "tags": dict[str, str]}
+)
 
 
 @dataclass(frozen=True)
 class Origin:
     """What the training data was like, beyond its features, so that new rows are read alike."""
 
-    target: str | list[str] | None = None  # several are the 0/1 columns of a multi-label target
+    # Several targets are the 0/1 columns of a multi-label target.
+    target: Annotated[str | list[str] | None, Nullable(_one_or_list(str))] = None
     other_columns: tuple[str, ...] = ()
-    index_base: int | None = None  # of a LIBSVM file
+    index_base: Annotated[int | None, Nullable(one_of((0, 1)))] = None  # of a LIBSVM file
+    decimal: Annotated[str, one_of((".", ",")), Since(3)] = "."  # the mark of the training file
+    # By column, these are the words that training counted as missing.
+    stray_cells: Annotated[dict[str, list[str]], Since(3)] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(Origin(**state)))  # an earlier release's pickle lacks some fields
 
 
 def no_lineage() -> dict[str, Any]:
@@ -40,7 +87,7 @@ def no_lineage() -> dict[str, Any]:
 
 
 @dataclass(frozen=True, repr=False)
-class Model(Pipeline):
+class Model(Pipeline, Pickled):
     """`train` makes a model, and `load` opens one.
 
     Its methods take as data a file's path, a pandas or polars frame, a matrix, a list of rows, or
@@ -50,20 +97,22 @@ class Model(Pipeline):
     # The methods import what they call, since those packages are built on this class.
 
     origin: Origin
-    support_data: Data  # the support vectors as the user gave them, in `support_` order
-    support_rows: Indices  # and their places in the data set
-    support_labels: Labels | None  # and their labels, if there is a target
-    metrics: dict[str, Any]
-    warnings: list[Notice]
+    # These are the support vectors as the user gave them, their places in the data, and labels.
+    support_data: Annotated[Data, STORED_DATA]
+    support_rows: Annotated[Indices, Array("whole", "vectors", low=0)]
+    support_labels: Annotated[Labels | None, Nullable(LABELS)]
+    metrics: Annotated[dict[str, Any], METRICS]
+    warnings: Annotated[list[Notice], NOTICES]
     curves: dict[str, Any] = field(default_factory=dict)  # of training, and of validation
     # Imported models, and those of model format 1, have none of the rest.
     goal: Goal | None = None
     profile: Profile | None = None
-    typical: Matrix | None = None  # training rows, as `encode_columns` gives them
+    typical: Annotated[Matrix | None, Nullable(TYPICAL)] = None  # rows after `encode_columns`
     importance: dict[str, Any] | None = None
     residuals: Residuals | None = None
-    rows_left_out: bool = False  # by an export, so that it lists no support vectors
-    lineage: dict[str, Any] = field(default_factory=no_lineage)  # what `like` needs, and tags
+    rows_left_out: Annotated[bool, Since(3)] = False  # an export dropped the support vectors
+    # The lineage holds the tags, and what `like` needs.
+    lineage: Annotated[dict[str, Any], LINEAGE, Since(3)] = field(default_factory=no_lineage)
 
     @cached_property
     def reader(self) -> RowReader:
@@ -71,9 +120,8 @@ class Model(Pipeline):
         return RowReader(fitted.n_features, fitted.names, fitted.encoders, others)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle's cached reader may be of another release."""
-        vars(self)["lineage"] = no_lineage()
-        vars(self).update({name: value for name, value in state.items() if name != "reader"})
+        vars(self)["lineage"] = no_lineage()  # which the pickles of formats 1 and 2 lack
+        super().__setstate__(state)
 
     @property
     def features(self) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from maxmargin.preprocessing.columns.text import cut_by_text
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale, fit_scale
 from maxmargin.runtime.chunks import prediction_chunks
+from maxmargin.states.shapes import NOT_STORED, POSITIVE
 
 TARGET_TRANSFORMS = ("log",)
 STANDARDISING = ("standard", "robust", "quantile")  # the scales that also standardise a target
@@ -28,7 +29,7 @@ class TargetScale(NamedTuple):
     """A regressor learns (t − shift) / divisor, where t is the target or log(target + offset)."""
 
     shift: float = 0.0
-    divisor: float = 1.0
+    divisor: Annotated[float, POSITIVE] = 1.0
     log_offset: float | None = None  # None if no logarithm is taken
 
     @classmethod
@@ -83,8 +84,8 @@ def check_target_transform(transform: str, targets: Targets, row_numbers: Indice
 
 @dataclass(frozen=True)
 class Pipeline:
-    preprocessor: Preprocessor
-    estimator: Estimator[Any]
+    preprocessor: Annotated[Preprocessor, "preprocessing"]
+    estimator: Annotated[Estimator[Any], NOT_STORED]  # `model_file` knows all of its classes
     target_scale: TargetScale
 
     @property

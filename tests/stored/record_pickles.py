@@ -2,7 +2,7 @@
 
     python -m tests.stored.record_pickles NAME
 
-Run it before moving or renaming anything that a pickle names. Never change an earlier recording.
+Run it with each new format version. Never change an earlier recording.
 """
 
 import lzma

@@ -2,6 +2,7 @@
 
 import lzma
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -27,14 +28,17 @@ def test_a_pickle_answers_as_it_did(name):
     sample = RECORDED[name]
     model = pickle.loads(sample["pickle"])
     for copy in (model, pickle.loads(pickle.dumps(model))):
-        for now, before in zip(copy.answer(sample["rows"]), sample["answer"], strict=True):
+        answer = [copy.predict(X)] if "drop-in" in name else copy.answer(sample["rows"])
+        for now, before in zip(answer, sample["answer"], strict=True):
             if before is not None and before.dtype.kind == "f":
                 np.testing.assert_allclose(now, before, rtol=1e-9, atol=1e-9)
             else:
                 np.testing.assert_equal(now, before)
 
 
-@pytest.mark.parametrize("name", [name for name in RECORDED if not name.endswith("model")])
+@pytest.mark.parametrize(
+    "name", [name for name in RECORDED if not re.search("model$|drop-in", name)]
+)
 def test_a_pickled_estimator_fits_again(name):
     estimator = pickle.loads(RECORDED[name]["pickle"])
     if hasattr(estimator, "partial_fit"):

@@ -12,7 +12,8 @@ Where it has more to say, it extends:
 - `_check_parameters` and `_check_rows`, with all that can be refused before fitting.
 - `resolved_parameters`, with its automatic choices.
 - `answer` and `row_cost`, if its decision functions are not the whole prediction.
-- `to_state` and `_restore`, with NumPy arrays and plain values.
+
+It stores each fitted attribute that is `Annotated` with a key, as `maxmargin.states` explains.
 """
 
 import copy
@@ -20,7 +21,7 @@ import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -45,6 +46,8 @@ from maxmargin.kernels.families import Kernel, make_kernel
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.threads import usable_cpus
 from maxmargin.solvers.certificate import Optimality
+from maxmargin.states.pickles import Pickled
+from maxmargin.states.shapes import NOTICES, Count, fields_of
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
 LINEAR = make_kernel("linear")
@@ -73,14 +76,15 @@ def join_predictions(parts: list[Prediction]) -> Prediction:
     return Prediction._make(None if field[0] is None else np.concatenate(field) for field in fields)
 
 
-class Estimator(SklearnTools, ABC, Generic[T]):
+class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
     type_name: ClassVar[str]
     task: ClassVar[Task]
     threads: int | None
 
-    solution_: Solution
-    warnings_: list[Notice]
-    n_features_in_: int
+    n_features_in_: Annotated[int, "n_features", Count("features")]
+    solution_: Annotated[Solution, "solution"]
+    warnings_: Annotated[list[Notice], "warnings", NOTICES]
+    solver_: str  # the one that ran, in an estimator that has a choice
     _column_labels: list[Any] | None = None  # of the data frame that it was fitted on
 
     @classmethod
@@ -302,22 +306,22 @@ class Estimator(SklearnTools, ABC, Generic[T]):
             resolved |= self.solution_.functions.kernel.constants
         return resolved | dict.fromkeys(without_effect(given) & resolved.keys())
 
+    @classmethod
+    def stored_fields(cls) -> dict[str, Any]:
+        return fields_of(cls, only_annotated=True)
+
+    @classmethod
+    def state_shape(cls, state: Any) -> Any:
+        return {"parameters": dict[str, Any], **cls.stored_fields()}
+
     def to_state(self) -> dict[str, Any]:
         seed = self._seed if "seed" in self._defaults() else None
-        return {
-            "parameters": {**self.resolved_parameters(), "seed": seed},
-            "solution": self.solution_.to_state(),
-            "warnings": self.warnings_,
-            "n_features": self.n_features_in_,
-        }
+        return {"parameters": {**self.resolved_parameters(), "seed": seed}, **super().to_state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         self = cls(**{name: v for name, v in state["parameters"].items() if v is not None})
-        self._restore(state)
+        vars(self).update(cls.read_fields(state))
+        if solver := state["parameters"].get("solver"):
+            self.solver_ = solver
         return self
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.solution_ = Solution.from_state(state["solution"])
-        self.warnings_ = state["warnings"]
-        self.n_features_in_ = state["n_features"]

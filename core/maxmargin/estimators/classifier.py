@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.calibration import fit_calibrated
 from maxmargin.formulations.fit import Fit
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import LABEL, Converted, Items
 
 
 class Classifier(Estimator[ClassTargets]):
@@ -35,11 +37,16 @@ class Classifier(Estimator[ClassTargets]):
     multiclass: str = "ovr"
     probability: bool = False
 
-    classes_: Labels
-    class_weight_: Floats
-    support_classes_: Indices
-    sigmoids_: Sigmoids | None = None
-    threshold_: float | None = None  # from which `positive_values` give the positive class
+    classes_: Annotated[
+        Labels, "classes", Converted(Items(LABEL, "classes"), np.ndarray.tolist, np.array)
+    ]
+    class_weight_: Annotated[Floats, "class_weights", Array("real", "classes", low=0)]
+    support_classes_: Annotated[
+        Indices, "support_classes", Array("whole", "vectors", low=0, below="classes")
+    ]
+    sigmoids_: Annotated[Sigmoids | None, "sigmoids"] = None
+    # A row is positive where its `positive_values` reach this threshold.
+    threshold_: Annotated[float | None, "threshold"] = None
     is_multilabel_ = False
 
     def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> ClassTargets:
@@ -229,21 +236,9 @@ class Classifier(Estimator[ClassTargets]):
             resolved["positive_class"] = self.classes_.tolist()[positive]
         return resolved
 
-    def to_state(self) -> dict[str, Any]:
-        sigmoids = {"sigmoids": self.sigmoids_ and self.sigmoids_.to_state()}
-        return {
-            **super().to_state(),
-            **(sigmoids if "probability" in self._defaults() else {}),
-            "threshold": self.threshold_,
-            "classes": self.classes_.tolist(),
-            "class_weights": self.class_weight_,
-            "support_classes": self.support_classes_,
-        }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        self.sigmoids_ = state.get("sigmoids") and Sigmoids.from_state(state["sigmoids"])
-        self.threshold_ = state.get("threshold")
-        self.classes_ = np.array(state["classes"])
-        self.class_weight_ = state["class_weights"]
-        self.support_classes_ = state["support_classes"]
+    @classmethod
+    def stored_fields(cls) -> dict[str, Any]:
+        fields = dict(super().stored_fields())
+        if "probability" not in cls._defaults():
+            del fields["sigmoids"]
+        return fields

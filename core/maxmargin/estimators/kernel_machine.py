@@ -151,8 +151,3 @@ class SupportVectorMachine(KernelMachine[T]):
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return {}
         return {machine.pair: machine.among(fit.targets.rows) for machine in self.machines_}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        if solver := state["parameters"].get("solver"):
-            self.solver_: str = solver

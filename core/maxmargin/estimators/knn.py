@@ -1,13 +1,13 @@
 """The k-nearest-neighbours classifier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets
-from maxmargin.data.matrices import Floats, Indices, Matrix, matrix_from_state, matrix_to_state
+from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
@@ -17,17 +17,21 @@ from maxmargin.formulations.fit import Fit
 from maxmargin.runtime.chunks import chunks
 from maxmargin.runtime.threads import map_chunks
 from maxmargin.solvers.neighbours.search import NeighbourSearch
+from maxmargin.states.arrays import Array, MatrixOf
+from maxmargin.states.shapes import Where
 
 TIE_BREAK = 1e-9  # of the vote: more than its rounding, and less than any real difference
 
 
 @dataclass(frozen=True)
 class _Voters:
-    x: Matrix
-    codes: Indices
-    weights: Floats
-    k: int
-    p: float
+    x: Annotated[Matrix, MatrixOf("voters", "features")]
+    codes: Annotated[Indices, Array("whole", "voters", low=0, below="classes")]
+    weights: Annotated[
+        Floats, Where(Array("real", "voters", low=1e-300), len, "of one row or more")
+    ]
+    k: Annotated[int, Where(int, lambda k: 0 < k < 2**31, "above 0")]
+    p: Annotated[float, Where(float, lambda p: p >= 1, "1 or more")]
 
     @cached_property
     def search(self) -> NeighbourSearch:
@@ -50,9 +54,6 @@ class _Voters:
         shares: Floats = (totals - TIE_BREAK * np.where(totals > 0, nearest, 0)) / self.k
         return shares
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.x, self.codes, self.weights, self.k, self.p)  # without the search
-
 
 @with_parameters
 class KNN(Classifier):
@@ -67,6 +68,8 @@ class KNN(Classifier):
     p: float = DECLARED
     positive_class: Any = DECLARED
     threads: int | None = DECLARED
+
+    _voters: Annotated[_Voters, "voters"] = field(init=False)
 
     def _check_rows(self, targets: ClassTargets, n_features: int) -> None:
         if (total := targets.row_weights.sum()) < self.k * (1 - 1e-12):
@@ -101,14 +104,3 @@ class KNN(Classifier):
     @property
     def row_cost(self) -> float:
         return self._voters.search.row_cost
-
-    def to_state(self) -> dict[str, Any]:
-        voters = self._voters
-        kept = {"x": matrix_to_state(voters.x), "codes": voters.codes, "weights": voters.weights}
-        return {**super().to_state(), "voters": {**kept, "k": voters.k, "p": voters.p}}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        kept = state["voters"]
-        x = matrix_from_state(kept["x"])
-        self._voters = _Voters(x, kept["codes"], kept["weights"], kept["k"], kept["p"])

@@ -1,6 +1,6 @@
 """A classifier that also takes any number of labels for a row, and then has a machine for each."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import special
@@ -27,6 +27,7 @@ from maxmargin.monitor import Monitor
 
 
 class MultiLabelClassifier(Classifier):
+    is_multilabel_: Annotated[bool, "multilabel"] = False
     _predicts_indicator = False  # as scikit-learn's tools expect after a fit on one
 
     def _targets_of(self, y: Any, sample_weight: Any, n_rows: int) -> ClassTargets:
@@ -96,10 +97,3 @@ class MultiLabelClassifier(Classifier):
         return super().resolved_parameters() | (
             {"multiclass": "ovr"} if self.is_multilabel_ else {}
         )
-
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "multilabel": self.is_multilabel_}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        self.is_multilabel_ = state.get("multilabel", False)

@@ -1,20 +1,19 @@
 """Classifiers that take stochastic steps, and so can go on with further rows."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, Protocol, Self
+from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 
 from maxmargin.data.checks import invalid_parameter
 from maxmargin.data.classes import ClassTargets, class_numbers, classify_rows, resolve_class_weights
 from maxmargin.data.frames import column_labels
-from maxmargin.data.matrices import as_array, as_matrix
+from maxmargin.data.matrices import as_matrix
 from maxmargin.data.targets import as_labels, as_row_weights
-from maxmargin.errors import InvalidInputError, MaxmarginWarning, warn
+from maxmargin.errors import InvalidInputError, warn
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.fitted.multiclass import JOINT, ClassPair
 from maxmargin.fitted.online_state import OnlineState
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.calibration import unreliable
@@ -27,6 +26,8 @@ from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.result import LinearFit
 from maxmargin.solvers.linear.stream import Checkpoint
+from maxmargin.states.shapes import Aliased
+from maxmargin.states.sizes import Size, field
 
 
 class Stepper(PrimalSolver, Protocol):
@@ -38,7 +39,7 @@ class Stepper(PrimalSolver, Protocol):
 class OnlineClassifier(Classifier):
     """A subclass calls `_fit_by_steps` and `_continue_by_steps`, which take its `_stepper`."""
 
-    online_state_: OnlineState | None
+    online_state_: Annotated[OnlineState | None, "memory"]
 
     @property
     def can_continue(self) -> bool:
@@ -63,8 +64,8 @@ class OnlineClassifier(Classifier):
         """Make one pass over further rows.
 
         It takes `X, y, classes, sample_weight`. The classes stay as first fitted; a first call
-        names them if its rows lack some. A third argument with one number for each row is taken
-        as the weights. Support vectors are then listed among the latest rows alone.
+        names them if its rows lack some. Support vectors are then listed among the latest rows
+        alone.
         """
         if not self.can_continue:
             raise AttributeError(f"{self!r} cannot continue from a fitted state.")
@@ -74,23 +75,13 @@ class OnlineClassifier(Classifier):
         self,
         X: Any,
         y: Any,
-        third: Any = None,
-        fourth: Any = None,
-        *,
         classes: Any = None,
         sample_weight: Any = None,
+        *,
         monitor: Monitor | None = None,
     ) -> Self:
         is_first = not self.__sklearn_is_fitted__()
         x = as_matrix(X) if is_first else self._queries(X)
-        sample_weight = sample_weight if fourth is None else fourth
-        if third is not None:
-            if sample_weight is None and (
-                classes is not None or _are_weights(third, y, x.shape[0])
-            ):
-                sample_weight = third
-            else:
-                classes = third
         targets = self.check_further(x.shape, y, sample_weight, classes)
         self._learn(self._continue, x, targets, monitor or Monitor(), FitPath())
         if is_first:
@@ -183,31 +174,12 @@ class OnlineClassifier(Classifier):
             weights, intercepts = before.mean_weights, before.mean_intercepts
         return LinearFit(weights, intercepts, np.empty((0, 1)), certify("max_iter", 0))
 
-    def to_state(self) -> dict[str, Any]:
-        return {
-            **super().to_state(),
-            "memory": self.online_state_ and self.online_state_.to_state(),
+    @classmethod
+    def state_shape(cls, state: Any) -> Any:
+        is_joint = field(state, "parameters", "multiclass") == JOINT
+        aliases: dict[str, Size] = {
+            "problems": 1 if is_joint else "machines",
+            "outputs": "classes" if is_joint else 1,
+            "inputs": "features" if field(state, "memory", "nystrom") is None else "components",
         }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        kernel = self.solution_.functions.kernel
-        self.online_state_ = state["memory"] and OnlineState.from_state(state["memory"], kernel)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        former = {"memory_": "online_state_"}  # as the first release pickled it
-        vars(self).update({former.get(name, name): value for name, value in attributes.items()})
-
-
-def _are_weights(values: Any, y: Any, n_rows: int) -> bool:
-    """Whether the third argument of `partial_fit` is weights, and not the classes."""
-    values = as_array(values, "The third argument")
-    if values.shape != (n_rows,) or values.dtype.kind not in "biuf":
-        return False
-    if len(distinct := set(values.tolist())) == n_rows and distinct >= set(np.ravel(y).tolist()):
-        detail = (
-            "The third argument has one number for each row, so it was taken as their weights. If "
-            "it lists the classes, pass it as classes=."
-        )
-        warnings.warn(detail, MaxmarginWarning, stacklevel=3)
-    return True
+        return Aliased(super().state_shape(state), aliases)

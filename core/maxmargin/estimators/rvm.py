@@ -1,6 +1,7 @@
 """Relevance vector machines: sparse Bayesian classification and regression."""
 
-from typing import Any, ClassVar
+from dataclasses import field
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from scipy.special import log_expit, softmax
@@ -124,6 +125,8 @@ class RVR(_RelevanceMachine[RegressionTargets], Regressor):
     type_name = "rvr"
     alternative = "svr"
 
+    error_bars_: Annotated[ErrorBars, "error_bars"] = field(init=False)
+
     def _fit(self, fit: Fit[RegressionTargets]) -> Solution:
         candidates = self._candidates(fit)
         basis, weights, values = candidates.basis, fit.targets.row_weights, fit.targets.values
@@ -162,10 +165,3 @@ class RVR(_RelevanceMachine[RegressionTargets], Regressor):
     @property
     def row_cost(self) -> float:
         return 2 * super().row_cost + self.error_bars_.whitener.size
-
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "error_bars": self.error_bars_.to_state()}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        self.error_bars_ = ErrorBars.from_state(state["error_bars"])

@@ -1,13 +1,28 @@
 """Probabilities as scikit-learn's `CalibratedClassifierCV` gives them: the mean over its folds."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from maxmargin.data.matrices import Floats
 from maxmargin.fitted.solution import Solution
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import Items, Stored, Tagged, Where, Wrapper, instances
+from maxmargin.states.sizes import Sizes
+
+KNOTS = Where(
+    Array("real", 2, None),
+    lambda it: it.size and (np.diff(it[0]) > 0).all() and ((it[1] >= 0) & (it[1] <= 1)).all(),
+    "ascending scores with their probabilities",
+)
+CURVES = {
+    "sigmoid": {"curves": Items(Array("real", 2), "curves")},
+    "isotonic": {"curves": Items(KNOTS, "curves")},
+    "temperature": {"curves": Items(Array("real", 1), 1)},
+}
 
 
 class Calibrator(NamedTuple):
@@ -36,18 +51,32 @@ class Calibrator(NamedTuple):
         return special.expit(curve[0] * scores + curve[1])
 
 
-@dataclass(frozen=True)
-class Calibration:
-    calibrators: list[Calibrator]  # one for each fold
-    later_folds: list[Solution]  # the first fold's solution is the estimator's own
+class _Fold(Wrapper):
+    """A fold has the model's features and machines, and vectors of its own."""
 
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "calibrators": [one._asdict() for one in self.calibrators],
-            "later_folds": [solution.to_state() for solution in self.later_folds],
-        }
+    def check(self, state: Any, sizes: Sizes, place: str) -> None:
+        own = Sizes(sizes.format_version)
+        own.update({name: sizes[name] for name in ("features", "machines")})
+        self.inner.check(state, own, place)
+
+
+_CALIBRATOR = Tagged(
+    "method",
+    {name: instances(partial(Calibrator, name), curves) for name, curves in CURVES.items()},
+    lambda calibrator: calibrator.method,
+)
+
+
+@dataclass(frozen=True)
+class Calibration(Stored):
+    calibrators: Annotated[list[Calibrator], Items(_CALIBRATOR)]  # one for each fold
+    # The first fold's solution is the estimator's own.
+    later_folds: Annotated[list[Solution], Items(_Fold(Solution))]
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        calibrators = [Calibrator(**one) for one in state["calibrators"]]
-        return cls(calibrators, list(map(Solution.from_state, state["later_folds"])))
+    def state_shape(cls, state: Any) -> Any:
+        return Where(
+            cls.stored_fields(),
+            lambda it: len(it["calibrators"]) == len(it["later_folds"]) + 1,
+            "a calibrator for each fold",
+        )

@@ -1,6 +1,6 @@
 """Estimators that LIBSVM or scikit-learn fitted. They answer as there, and cannot be refitted."""
 
-from typing import Any, cast
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,9 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, T
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.certificate import Optimality
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import Aliased, Since, Where, one_of
+from maxmargin.states.sizes import field
 
 UNKNOWN = cast(
     Optimality,
@@ -34,6 +37,11 @@ MIN_SWEEPS_ALLOWED = 100
 # What gives a classifier's label: as in LIBSVM, its probabilities if it has any and else its votes;
 # its votes alone; its scores, as for our own classifiers; or, for several labels, the signs.
 RULES = ("libsvm", "votes", "scores", "signs")
+ORDER = Where(
+    Array("whole", "classes", low=0, below="classes"),
+    lambda ranks: len(np.unique(ranks)) == len(ranks),
+    "an order",
+)
 
 
 @with_parameters
@@ -63,10 +71,11 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
 
     multiclass = "ovo"
 
-    ranks_: Indices  # each class's place in the file's labels
-    rule_ = "libsvm"
-    softmax_ = False  # whether its decision values are the classes' log odds, up to a constant
-    calibration_: Calibration | None = None
+    ranks_: Annotated[Indices, "ranks", ORDER]  # each class's place in the file's labels
+    rule_: Annotated[str, "rule", one_of(RULES)] = "libsvm"
+    # With a softmax, the decision values are the classes' log odds, up to a constant.
+    softmax_: Annotated[bool, "softmax"] = False
+    calibration_: Annotated[Calibration | None, "calibration", Since(3)] = None
 
     @property
     def labels_follow_probabilities(self) -> bool:
@@ -141,19 +150,16 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
             parts.append(_couple_by_sweeps(wins)[:, self.ranks_])
         return np.concatenate(parts)
 
-    def to_state(self) -> dict[str, Any]:
-        own = {"ranks": self.ranks_, "rule": self.rule_, "softmax": self.softmax_}
-        if self.calibration_:
-            own["calibration"] = self.calibration_.to_state()
-        return super().to_state() | own
+    @classmethod
+    def state_shape(cls, state: Any) -> Any:
+        n_curves = 1 if np.shape(field(state, "ranks")) == (2,) else "classes"
+        return Aliased(super().state_shape(state), {"curves": n_curves})
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        self.ranks_ = state["ranks"]
-        self.rule_, self.softmax_ = state.get("rule", "libsvm"), state.get("softmax", False)
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        self = super().from_state(state)
         self.is_multilabel_ = self.rule_ == "signs"
-        if "calibration" in state:
-            self.calibration_ = Calibration.from_state(state["calibration"])
+        return self
 
 
 def _couple_by_sweeps(wins: Floats) -> Floats:

@@ -2,41 +2,48 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 from scipy import sparse
 
-from maxmargin.data.matrices import Matrix, matrix_from_state, matrix_to_state
+from maxmargin.data.matrices import Matrix
 from maxmargin.kernels.expansion import FLOAT32_ERROR, KernelExpansion, LinearExpansion
-from maxmargin.kernels.families import Kernel, kernel_from_state
+from maxmargin.kernels.families import STORED_KERNEL, Kernel
 from maxmargin.kernels.families.linear import Linear
 from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.kernels.table_space import TableExpansion
+from maxmargin.states.arrays import Array, MatrixOf
+from maxmargin.states.shapes import NOT_STORED, Either, Stored
+from maxmargin.states.sizes import field
 
 
 @dataclass(frozen=True)
-class LinearFunctions:
+class LinearFunctions(Stored):
     """weights[machine] · x"""
 
-    weights: Matrix  # machines by features, dense or sparse
+    weights: Annotated[Matrix, MatrixOf("functions", "features", is_sorted=False)]
     kernel: ClassVar[Kernel] = Linear()
 
     @cached_property
     def expansion(self) -> LinearExpansion:
         return LinearExpansion(self.weights)
 
-    def to_state(self) -> dict[str, Any]:
-        return {"weights": matrix_to_state(self.weights)}
-
 
 @dataclass(frozen=True)
-class KernelFunctions:
+class KernelFunctions(Stored):
     """Σⱼ coefficients[machine, j] · k(basisⱼ, x), over support vectors or landmarks."""
 
-    kernel: Kernel
-    basis: Matrix
-    coefficients: Matrix  # machines by basis rows, dense or sparse
-    max_error: float = FLOAT32_ERROR  # that float32 may add to a decision value
+    kernel: Annotated[Kernel, STORED_KERNEL]
+    basis: Annotated[Matrix, MatrixOf("basis rows", "kernel features")]
+    coefficients: Annotated[Matrix, MatrixOf("functions", "basis rows", is_sorted=False)]
+    max_error: Annotated[float, NOT_STORED] = FLOAT32_ERROR  # that float32 may add to a value
+
+    @classmethod
+    def state_shape(cls, state: Any) -> Any:
+        if field(state, "kernel", "name") != "precomputed":
+            return cls.stored_fields()
+        places = Array("real", "basis rows", 2, low=0, below="features")
+        return cls.stored_fields() | {"basis": places}
 
     @cached_property
     def expansion(self) -> KernelExpansion | LinearExpansion | TableExpansion:
@@ -49,19 +56,8 @@ class KernelFunctions:
             self.kernel, self.basis, sparse.csr_array(self.coefficients), self.max_error
         )
 
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "kernel": self.kernel.to_state(),
-            "basis": matrix_to_state(self.basis),
-            "coefficients": matrix_to_state(self.coefficients),
-        }
-
 
 DecisionFunctions: TypeAlias = LinearFunctions | KernelFunctions
-
-
-def functions_from_state(state: dict[str, Any]) -> DecisionFunctions:
-    if "weights" in state:
-        return LinearFunctions(matrix_from_state(state["weights"]))
-    basis, coefficients = (matrix_from_state(state[name]) for name in ("basis", "coefficients"))
-    return KernelFunctions(kernel_from_state(state["kernel"]), basis, coefficients)
+STORED_FUNCTIONS = Either(
+    lambda state: KernelFunctions if field(state, "weights") is None else LinearFunctions
+)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,26 +10,31 @@ from scipy import sparse
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.errors import KernelOverflowError
 from maxmargin.fitted.decision import (
+    STORED_FUNCTIONS,
     DecisionFunctions,
     KernelFunctions,
     LinearFunctions,
-    functions_from_state,
 )
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.rvm.kernel_basis import KernelBasis
 from maxmargin.solvers.rvm.relevance import Relevance
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import NOT_NEGATIVE, Aliased, Stored
 
 
 @dataclass(frozen=True)
-class ErrorBars:
+class ErrorBars(Stored):
     """std(x)² = least_std² + ‖whitener · (bases(x) − centre)‖²"""
 
-    bases: DecisionFunctions  # one for each relevance vector, times its weight's deviation
-    centre: Floats
-    whitener: Floats  # with columns of length 1
-    least_std: float  # from the noise and the intercept
-    noise_std: float
+    # A basis is the function of one relevance vector, times its weight's deviation.
+    bases: Annotated[
+        DecisionFunctions, Aliased(STORED_FUNCTIONS, {"functions": "bases", "basis rows": "bases"})
+    ]
+    centre: Annotated[Floats, Array("real", "bases")]
+    whitener: Annotated[Floats, Array("real", "bases", "bases")]  # with columns of length 1
+    least_std: Annotated[float, NOT_NEGATIVE]  # from the noise and the intercept
+    noise_std: Annotated[float, NOT_NEGATIVE]
 
     @classmethod
     def of(
@@ -69,20 +74,3 @@ class ErrorBars:
                 f"Row {bad[0]} is so large that its standard deviation overflows."
             )
         return std
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "bases": self.bases.to_state(),
-            "centre": self.centre,
-            "whitener": self.whitener,
-            "least_std": self.least_std,
-            "noise_std": self.noise_std,
-        }
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        bases, stds = functions_from_state(state["bases"]), (state["least_std"], state["noise_std"])
-        return cls(bases, state["centre"], state["whitener"], *stds)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.to_state(),)  # without the packed copy of the vectors

@@ -1,20 +1,24 @@
 """The linear map that feature learning puts before a kernel."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.states.arrays import Array, ascending
+from maxmargin.states.shapes import Depending
+
+FACTORS = Depending(lambda it: Array("real", *["mapped"] * (1 + (np.ndim(it) > 1))))
 
 
 @dataclass(frozen=True)
 class FeatureMap:
     """A row becomes x[kept] · factors, or x[kept] @ factors if those are a matrix."""
 
-    kept: Indices  # ascending
-    factors: Floats
+    kept: Annotated[Indices, ascending("mapped", below="features")]
+    factors: Annotated[Floats, FACTORS]
     rounds: int = 0  # of learning. With none, the rows stay as they are
 
     @classmethod
@@ -47,6 +51,3 @@ class FeatureMap:
     def weights(self) -> Floats:
         """For each kept feature, how far a step of 1 in it moves the mapped row."""
         return self.factors if self.factors.ndim == 1 else np.linalg.norm(self.factors, axis=1)
-
-    def to_state(self) -> dict[str, Any]:
-        return {"kept": self.kept, "factors": self.factors, "rounds": self.rounds}

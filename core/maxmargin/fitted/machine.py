@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.solvers.certificate import Optimality
+from maxmargin.states.shapes import NOT_NEGATIVE, Nullable
 
 KINDS = ("on_margin", "inside_margin", "misclassified", "on_tube", "outside_tube")
 COLUMNS = ("coefficients", "alphas", "margins", "slacks", "kinds")
+# These describe the stored form of a machine's single numbers.
+NUMBERS = {"intercept": float, "squared_norm": Nullable(NOT_NEGATIVE), "epsilon": float | None}
 
 
 @dataclass(frozen=True, kw_only=True)

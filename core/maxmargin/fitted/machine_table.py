@@ -7,12 +7,12 @@ from typing import Any, Self, cast, overload
 import numpy as np
 
 from maxmargin.data.matrices import Indices
-from maxmargin.fitted.machine import COLUMNS, Machine
+from maxmargin.fitted.machine import COLUMNS, NUMBERS, Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.solvers.certificate import Optimality
 
 MIN_MACHINES = 10_000
-SCALARS = ("intercept", "pair", "squared_norm", "epsilon")
+SCALARS = ("pair", *NUMBERS)
 CERTIFIED = tuple(Optimality.__annotations__)
 
 

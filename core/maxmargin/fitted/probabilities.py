@@ -1,7 +1,7 @@
 """From decision values to probabilities: a sigmoid for each machine, then one figure a class."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,7 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.states.arrays import Array
 
 MAX_NEWTON_STEPS = 100
 MAX_HALVINGS = 30
@@ -22,15 +23,8 @@ MIN_PAIRWISE = 1e-7  # keeps the coupling's equations well posed
 class Sigmoids(NamedTuple):
     """The log odds of each machine's positive side are slope · decision value + offset."""
 
-    slopes: Floats
-    offsets: Floats
-
-    def to_state(self) -> dict[str, Floats]:
-        return {"slopes": self.slopes, "offsets": self.offsets}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Floats]) -> Self:
-        return cls(state["slopes"], state["offsets"])
+    slopes: Annotated[Floats, Array("real", "machines")]
+    offsets: Annotated[Floats, Array("real", "machines")]
 
 
 class HeldOutValues(NamedTuple):

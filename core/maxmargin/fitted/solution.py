@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,38 +13,45 @@ from maxmargin.data.matrices import (
     Indices,
     Matrix,
     all_finite,
-    matrix_from_state,
-    matrix_to_state,
     to_dense,
 )
 from maxmargin.errors import KernelOverflowError
 from maxmargin.fitted.decision import (
+    STORED_FUNCTIONS,
     DecisionFunctions,
     KernelFunctions,
     LinearFunctions,
-    functions_from_state,
 )
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.machine import COLUMNS, Machine
+from maxmargin.fitted.machine_states import (
+    MACHINES,
+    OPTIMALITY,
+    machines_from_state,
+    machines_to_state,
+)
 from maxmargin.fitted.machine_table import MIN_MACHINES, MachineTable, column_lengths, joined_column
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify, combine
+from maxmargin.states.arrays import MatrixOf, ascending
+from maxmargin.states.shapes import NOT_STORED, Aliased, Nullable, Object, Stored
+from maxmargin.states.sizes import Size, field
 
 COMPRESSED = "compressed"  # as a stop reason
 COMPRESSED_ERROR = 3e-3  # in a decision value, which compression has changed by far more
 
 
 @dataclass(frozen=True)
-class Solution:
+class Solution(Stored):
     """Its constructors take machines that were fitted on the rows of `x`."""
 
-    functions: DecisionFunctions
-    machines: Sequence[Machine]  # one for each function, all with the same columns
-    support: Indices  # the distinct rows of all machines, ascending
-    vectors: Matrix  # those rows
-    optimality: Optimality
+    functions: Annotated[DecisionFunctions, STORED_FUNCTIONS]
+    machines: Annotated[Sequence[Machine], NOT_STORED]  # one for each function; see `to_state`
+    support: Annotated[Indices, ascending("vectors")]  # the distinct rows of all machines
+    vectors: Annotated[Matrix, Nullable(MatrixOf("vectors", "vector features", is_sorted=False))]
+    optimality: Annotated[Optimality, Object(OPTIMALITY)]
     feature_map: FeatureMap | None = None
 
     def __post_init__(self) -> None:
@@ -163,63 +170,34 @@ class Solution:
             raise AttributeError("Only a linear model has weights.")
         return to_dense(self.functions.weights[machines])
 
-    def to_state(self) -> dict[str, Any]:
-        is_basis = getattr(self.functions, "basis", None) is self.vectors
-        return {
-            "functions": self.functions.to_state(),
-            "feature_map": self.feature_map and self.feature_map.to_state(),
-            "support": self.support,
-            "vectors": None if is_basis else matrix_to_state(self.vectors),
-            "optimality": dict(self.optimality),
-            "machines": self.machines.to_state()
-            if isinstance(self.machines, MachineTable)
-            else list(map(_machine_state, self.machines)),
-            "columns": {name: self.column(name) for name in ("rows", *COLUMNS)},
+    @classmethod
+    def state_shape(cls, state: Any) -> Any:
+        is_linear = field(state, "functions", "weights") is not None
+        width = "features" if is_linear or field(state, "feature_map") is None else "mapped"
+        is_given = field(state, "functions", "kernel", "name") == "precomputed"
+        aliases: dict[str, Size] = {
+            "functions": "machines",
+            "basis rows": "vectors" if field(state, "vectors") is None else "landmarks",
+            "kernel features": width,
+            "vector features": 2 if is_given else width,
         }
+        return Aliased(cls.stored_fields() | MACHINES, aliases)
+
+    def to_state(self) -> dict[str, Any]:
+        """Vectors that are also the functions' basis are stored once."""
+        state = super().to_state() | machines_to_state(self.machines)
+        is_basis = getattr(self.functions, "basis", None) is self.vectors
+        return state | {"vectors": None} if is_basis else state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        read = MachineTable.from_state if isinstance(state["machines"], dict) else _listed_machines
-        machines = read(state["machines"], state["columns"])
-        functions = functions_from_state(state["functions"])
-        if isinstance(functions, KernelFunctions) and state["vectors"] is None:
-            vectors = functions.basis
-        else:
-            vectors = matrix_from_state(state["vectors"])
-        features = FeatureMap(**stored) if (stored := state.get("feature_map")) else None
-        return cls(functions, machines, state["support"], vectors, state["optimality"], features)
+        fields = cls.read_fields(state)
+        if fields["vectors"] is None:
+            fields["vectors"] = fields["functions"].basis
+        return cls(machines=machines_from_state(state), **fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.to_state(),)  # without the packed copy of the vectors
-
-
-def _machine_state(machine: Machine) -> dict[str, Any]:
-    return {
-        "sides": machine.pair and list(machine.pair),
-        "intercept": float(machine.intercept),
-        "squared_norm": machine.squared_norm,
-        "epsilon": machine.epsilon,
-        "n_support_vectors": len(machine.rows),
-        "optimality": dict(machine.optimality),
-    }
-
-
-def _listed_machines(states: Any, columns: dict[str, Any]) -> Sequence[Machine]:
-    machines, start = [], 0
-    for state in states:
-        entries = slice(start, start + state["n_support_vectors"])
-        start = entries.stop
-        machines.append(
-            Machine(
-                pair=state["sides"] and ClassPair(*state["sides"]),
-                intercept=state["intercept"],
-                squared_norm=state["squared_norm"],
-                epsilon=state["epsilon"],
-                optimality=state["optimality"],
-                **{name: column[entries] for name, column in columns.items() if column is not None},
-            )
-        )
-    return machines
 
 
 def _distinct_rows(machines: Sequence[Machine]) -> Indices:

@@ -7,13 +7,13 @@ weights w on them are the coefficients Tw of an expansion over the landmarks.
 import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.errors import InvalidInputError
-from maxmargin.kernels.families import Kernel
+from maxmargin.kernels.families import STORED_KERNEL, Kernel
 from maxmargin.kernels.landmarks import KernelValues, pick_landmarks
 from maxmargin.kernels.space import MAX_FLOAT32_VALUE, KernelSpace
 from maxmargin.kernels.whitening import (
@@ -25,6 +25,8 @@ from maxmargin.monitor import Monitor
 from maxmargin.runtime.blas import serial_blas
 from maxmargin.runtime.chunks import chunks
 from maxmargin.runtime.threads import map_chunks
+from maxmargin.states.arrays import Array, MatrixOf
+from maxmargin.states.shapes import Since, Stored
 
 MAX_COMPONENTS = 10_000  # T is then 800 MB
 PANEL = 256  # columns of T at a time, so that its lower triangle can be skipped
@@ -33,11 +35,11 @@ NEGLIGIBLE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class NystromMap:
-    kernel: Kernel
-    landmarks: Matrix
-    whitener: Floats  # T: landmarks by components, the most important first
-    cut_short: bool = False  # by the time limit
+class NystromMap(Stored):
+    kernel: Annotated[Kernel, STORED_KERNEL]
+    landmarks: Annotated[Matrix, MatrixOf("landmarks", "features")]
+    whitener: Annotated[Floats, Array("float", "landmarks", "components")]  # T, largest first
+    cut_short: Annotated[bool, Since(3)] = False  # by the time limit
 
     @classmethod
     def sample(
@@ -111,9 +113,6 @@ class NystromMap:
     def space(self) -> KernelSpace:
         """The landmarks' kernel space."""
         return self._kernel_values.space
-
-    def __reduce__(self) -> tuple[Any, ...]:  # without the packed copy of the landmarks
-        return type(self), (self.kernel, self.landmarks, self.whitener, self.cut_short)
 
     @cached_property
     def _kernel_values(self) -> KernelValues:

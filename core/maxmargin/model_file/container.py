@@ -12,8 +12,8 @@ from numpy.lib import format as npy
 from maxmargin.data.npy import read_npy
 from maxmargin.errors import InvalidInputError
 from maxmargin.exchange.refusal import not_exportable
-from maxmargin.model_file.shapes import invalid_archive
 from maxmargin.runtime.files import replacing
+from maxmargin.states.sizes import invalid_archive
 
 INDEX, ARRAY = "model.json", "$array"  # any other key that starts with $ gets a second one
 MAX_INDEX_BYTES = 256 << 20  # JSON takes many times its size in memory

@@ -1,49 +1,41 @@
-"""Where earlier releases kept what users' pickles and programs name.
+"""The former homes of the classes that the pickles of formats 1 and 2 name.
 
-Importing this module makes each former module importable, with the names that it had.
+Later pickles name no class by its module, so this list grows only if one that those two name moves.
 """
 
 import sys
 from abc import ABC
-from importlib import import_module
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-from maxmargin import model
-from maxmargin.kernels.families import kernel_from_state
-from maxmargin.pipeline import TargetScale
-from maxmargin.preprocessing import preprocessor
+from maxmargin.kernels.families import STORED_KERNEL
 
 
 class NamedKernel(ABC):  # noqa: B024  (laid out as a Kernel, so that it can become one)
     """Kernels were one class, which held its family's name."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        kernel: Any = kernel_from_state(state)
+        kernel = STORED_KERNEL.read(state)
         self.__dict__, self.__class__ = vars(kernel), type(kernel)
 
 
-# A former module: the modules that now have its names, and those names that have changed.
-FORMER_MODULES: dict[str, tuple[list[str], dict[str, str]]] = {
-    "estimators.error_bars": (["fitted.error_bars"], {}),
-    "estimators.memory": (["fitted.online_state"], {"Memory": "OnlineState"}),
-    "estimators.probabilities": (["fitted.probabilities"], {}),
-    "estimators.solution": (["fitted.solution"], {}),
-    "kernels.functions": (["model_file.former_names"], {"Kernel": "NamedKernel"}),
-    "preprocessing.categories": (["preprocessing.columns.categorical"], {}),
-    "preprocessing.dates": (["preprocessing.columns.date"], {}),
-    "splits": (["data.splits"], {}),
-    "table": (["data.tables"], {}),
+MOVED = {
+    "estimators.error_bars:ErrorBars": "fitted.error_bars:ErrorBars",
+    "estimators.memory:Memory": "fitted.online_state:OnlineState",
+    "estimators.probabilities:Sigmoids": "fitted.probabilities:Sigmoids",
+    "estimators.solution:Solution": "fitted.solution:Solution",
+    "kernels.functions:Kernel": "model_file.former_names:NamedKernel",
+    "model:TargetScale": "pipeline:TargetScale",
+    "preprocessing.categories:CategoryEncoder": "preprocessing.columns.categorical:CategoryEncoder",
+    "preprocessing.dates:DateEncoder": "preprocessing.columns.date:DateEncoder",
+    "preprocessing.preprocessor:Places": "preprocessing.preprocessor:Layout",
+    "table:Categorical": "data.tables:Categorical",
+    "table:Dates": "data.tables:Dates",
+    "table:Table": "data.tables:Table",
 }
 
-vars(model)["TargetScale"] = TargetScale
-vars(preprocessor)["Places"] = preprocessor.Layout  # a cached value, which loading drops
-
-for _former, (_modules, _renamed) in FORMER_MODULES.items():
-    _alias = ModuleType(f"maxmargin.{_former}")
-    for _module in _modules:
-        vars(_alias).update(vars(import_module(f"maxmargin.{_module}")) | vars(_alias))
-    vars(_alias).update({old: getattr(_alias, new) for old, new in _renamed.items()})
-    sys.modules[_alias.__name__] = _alias
-    _parent, _, _name = _alias.__name__.rpartition(".")
-    setattr(import_module(_parent), _name, _alias)
+for _former, _present in MOVED.items():
+    _module, _name = f"maxmargin.{_former}".split(":")
+    _kind = resolve_name(f"maxmargin.{_present}")
+    setattr(sys.modules.setdefault(_module, ModuleType(_module)), _name, _kind)

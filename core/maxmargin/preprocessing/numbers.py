@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,15 +12,18 @@ from maxmargin.errors import Notice
 from maxmargin.preprocessing.quantiles import Ranks, column_quantiles
 from maxmargin.preprocessing.scaling import Scale, fit_scale
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import Where
 
 MAX_CELLS_MADE_DENSE = 1 << 25
+NUMBERS = Array("real", "numbers")
 
 
 @dataclass(frozen=True)
 class NumberEncoder:
-    fill: Floats  # each column's weighted mean, or its median if it is ranked
-    shift: Floats
-    divisor: Floats
+    fill: Annotated[Floats, NUMBERS]  # each column's weighted mean, or its median if it is ranked
+    shift: Annotated[Floats, NUMBERS]
+    divisor: Annotated[Floats, Where(NUMBERS, np.all, "other than 0")]
     ranks: Ranks | None = None  # taken before the shift
 
     @classmethod
@@ -66,15 +69,6 @@ class NumberEncoder:
             block = np.where(np.isnan(x[rows]), self.fill, x[rows]) if incomplete else x[rows]
             out[rows] = ((self.ranks(block) if self.ranks else block) - self.shift) / self.divisor
         return out
-
-    def to_state(self) -> dict[str, Any]:
-        ranks = self.ranks and {"values": self.ranks.values, "ranks": self.ranks.ranks}
-        return {"fill": self.fill, "shift": self.shift, "divisor": self.divisor, "ranks": ranks}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        ranks = Ranks(**stored) if (stored := state.get("ranks")) else None
-        return cls(state["fill"], state["shift"], state["divisor"], ranks)
 
 
 def must_stay_sparse(x: Matrix) -> bool:

@@ -1,9 +1,9 @@
 """Imputation, encoding and scaling, as fitted on the training rows and stored with the model."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,11 +18,33 @@ from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, 
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.quantiles import Ranks
-from maxmargin.preprocessing.scaling import Scale, unit_rows
+from maxmargin.preprocessing.scaling import SCALERS, Scale, unit_rows
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.states.shapes import (
+    DISTINCT_TEXTS,
+    POSITIVE,
+    Converted,
+    Depending,
+    Nullable,
+    Stored,
+    Tagged,
+    one_of,
+)
 
 SPARSE_FROM_WIDTH = 8  # encoded features for each column of a table
 PLAIN = NumericEncoder()
+SCALE = Depending(lambda it: {"divide": POSITIVE} if isinstance(it, dict) else one_of(SCALERS))
+BY_COLUMN = Converted(
+    [
+        Tagged(
+            "type",
+            {name: {"column": int, "state": kind} for name, kind in ENCODERS.items()},
+            lambda entry: entry["state"].type_name,
+        )
+    ],
+    lambda encoders: [{"column": at, "state": encoder} for at, encoder in encoders.items()],
+    lambda entries: {entry["column"]: entry["state"] for entry in entries},
+)
 
 
 class Layout(NamedTuple):
@@ -35,11 +57,13 @@ class Layout(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Preprocessor:
-    scale: Scale
-    names: list[str] | None  # a table's columns; a matrix's are called x0, x1, ...
+class Preprocessor(Stored):
+    scale: Annotated[Scale, SCALE]
+    # A table's columns have names. Those of a matrix are called x0, x1, ...
+    names: Annotated[list[str] | None, Nullable(DISTINCT_TEXTS)]
     numbers: NumberEncoder  # of the columns' scaled numbers, in their order
-    encoders: dict[int, ColumnEncoder[Any]] = field(default_factory=dict)  # of those not PLAIN
+    # A column that is not listed has the encoder PLAIN.
+    encoders: Annotated[dict[int, ColumnEncoder[Any]], BY_COLUMN] = field(default_factory=dict)
     missing: Markers = None
 
     @classmethod
@@ -218,27 +242,12 @@ class Preprocessor:
                 }
             yield {"name": self.name_of(at), "type": encoder.type_name, **fields}
 
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "scale": self.scale,
-            "names": self.names,
-            "missing": None if self.missing is None else list(self.missing),
-            "numbers": self.numbers.to_state(),
-            "encoders": [
-                {"column": at, "type": encoder.type_name, "state": encoder.to_state()}
-                for at, encoder in self.encoders.items()
-            ],
-        }
-
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        missing = None if state["missing"] is None else tuple(state["missing"])
-        encoders = {
-            entry["column"]: ENCODERS[entry["type"]].from_state(entry["state"], missing)
-            for entry in state["encoders"]
-        }
-        numbers = NumberEncoder.from_state(state["numbers"])
-        return cls(state["scale"], state["names"], numbers, encoders, missing)
+        """The markers of missing cells are stored once, for all encoders."""
+        self = super().from_state(state)
+        marked = {at: replace(one, markers=self.missing) for at, one in self.encoders.items()}
+        return replace(self, encoders=marked)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "encoders" not in state:  # pickled with a field for each column type

@@ -1,8 +1,8 @@
 """What each column was like in training, and which of a row's values are unlike that."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from maxmargin.data.tables import Data
 from maxmargin.errors import Notice, quoted
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.runtime.chunks import row_chunks
+from maxmargin.states.arrays import Array
 
 MAX_COLUMNS = 5000
 MIN_ROWS = 20  # that tell a column's range
@@ -35,11 +36,11 @@ class Unusual(NamedTuple):
 @dataclass(frozen=True)
 class Profile:
     # For each scaled number: its range, and the limits beyond which a value is far outside that.
-    ranges: Floats  # 2 by numbers
-    limits: Floats
+    ranges: Annotated[Floats, Array("real", 2, "numbers")]
+    limits: Annotated[Floats, Array("real", 2, "numbers")]
     # For each column: the upper edges of its bins, or the codes that have one; and their rows.
-    edges: Floats
-    counts: Indices
+    edges: Annotated[Floats, Array("real", "columns", len(LEVELS))]
+    counts: Annotated[Indices, Array("whole", "columns", N_BINS, low=0)]
 
     @classmethod
     def fit(cls, preprocessor: Preprocessor, data: Data) -> Self | None:
@@ -116,9 +117,6 @@ class Profile:
             "such rows mean little."
         )
         return Notice(code="out_of_range", detail=detail)
-
-    def to_state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def sample_values(preprocessor: Preprocessor, data: Data) -> Floats:

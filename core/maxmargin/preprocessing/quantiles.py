@@ -1,11 +1,12 @@
 """The columns' weighted quantiles, and the map from a value to its rank. NaN is left out."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix, is_sparse, to_dense
+from maxmargin.states.arrays import Array
 
 MAX_KNOTS = 128
 
@@ -27,8 +28,8 @@ class Ranks(NamedTuple):
     alone, a column of mostly zeros would have all its other values squeezed together.
     """
 
-    values: Floats  # columns by knots; a column with fewer repeats its last
-    ranks: Floats
+    values: Annotated[Floats, Array("real", "numbers", "knots")]  # padded with the last knot
+    ranks: Annotated[Floats, Array("real", "numbers", "knots")]
 
     @classmethod
     def fit(cls, x: Matrix, weights: Floats) -> Self:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,14 @@ from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.scoring.criteria import LABEL_METRICS, choose_metric
 from maxmargin.scoring.evaluation import evaluate
+from maxmargin.states.shapes import Converted, Nullable
 
 KINDS = ("metric", "min_recall", "min_precision", "costs")
 MISTAKES = ("false_positive", "false_negative")
 MAX_COST = 1e100
 OF_A_THRESHOLD = (*LABEL_METRICS, "weighted_accuracy", "f1", "precision", "recall", "expected_cost")
 N_RESAMPLES = 32
+COSTS = Converted(Any, lambda costs: {name: float(costs[name]) for name in MISTAKES}, lambda it: it)
 
 Scores = dict[str, Any]
 
@@ -37,7 +39,8 @@ class Goal:
     metric: str | None = None
     min_recall: float | None = None
     min_precision: float | None = None
-    costs: Mapping[str, float] | None = None  # of a false_positive and a false_negative
+    # Of a false_positive and a false_negative.
+    costs: Annotated[Mapping[str, float] | None, Nullable(COSTS)] = None
     positive: Any = None  # of two classes; `resolved` finds it
 
     def __post_init__(self) -> None:
@@ -184,10 +187,6 @@ class Goal:
         )
         remedy = 'Ask for less, or try "search": "best".'
         return [advised("goal_not_met", cause, remedy, suggested=["best"])]
-
-    def to_state(self) -> dict[str, Any]:
-        costs = self.costs and {name: float(self.costs[name]) for name in MISTAKES}
-        return {name: getattr(self, name) for name in (*KINDS, "positive")} | {"costs": costs}
 
 
 def _running_totals(counts: Floats) -> Floats:

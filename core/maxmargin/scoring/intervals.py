@@ -6,13 +6,14 @@ the quantile of those ratios that a new row stays under with the asked probabili
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from maxmargin.data.checks import invalid_parameter, is_finite_number
 from maxmargin.data.matrices import Floats
 from maxmargin.errors import InvalidInputError
+from maxmargin.states.shapes import POSITIVE, Items, Stored, Where
 
 MAX_BINS, MIN_ROWS_IN_BIN = 10, 50
 USUAL = 0.8  # the quantile of a bin's errors that stands for them
@@ -21,11 +22,13 @@ MAX_RATIOS = 500
 
 
 @dataclass(frozen=True)
-class Residuals:
-    predictions: list[float]  # ascending
-    usual: list[float]  # the error at each of them
-    ratios: list[float]  # ascending, and evenly spaced among those of all rows
-    n_rows: int
+class Residuals(Stored):
+    # The usual error is known at each of these ascending predictions.
+    predictions: Annotated[list[float], Where(Items(float, "error bins"), len, "one or more")]
+    usual: Annotated[list[float], Items(POSITIVE, "error bins")]
+    # The ratios ascend, and are evenly spaced among those of all rows.
+    ratios: Annotated[list[float], Where([float], len, "one or more")]
+    n_rows: Annotated[int, Where(int, lambda count: count > 0, "above 0")]
 
     @classmethod
     def fit(cls, truth: Floats, predicted: Floats) -> Self:
@@ -60,11 +63,3 @@ class Residuals:
         ratio = self.ratios[-(-max(1, rank) * len(self.ratios) // self.n_rows) - 1]
         reach = ratio * np.interp(predicted, self.predictions, self.usual)
         return np.column_stack([predicted - reach, predicted + reach])
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "predictions": self.predictions,
-            "usual": self.usual,
-            "ratios": self.ratios,
-            "n_rows": self.n_rows,
-        }

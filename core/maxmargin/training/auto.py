@@ -13,6 +13,7 @@ from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.regressor import r_squared
 from maxmargin.estimators.sklearn_bridge import SklearnTools, not_fitted_error
 from maxmargin.model import Model
+from maxmargin.states.pickles import PickledByName
 from maxmargin.training.fields import TrainFields
 from maxmargin.training.front_door import train
 
@@ -23,7 +24,7 @@ DEFAULTS = {
 } | {"threads": None}
 
 
-class AutoEstimator(SklearnTools):
+class AutoEstimator(SklearnTools, PickledByName):
     type_name: ClassVar[str]
     model_: Model
 

@@ -98,7 +98,7 @@ def test_a_stored_model_goes_on_exactly_as_the_original(learner, density):
     assert b"scipy" not in stored
     restored = type(learner).from_state(pickle.loads(stored))
     for model in (learner, restored):
-        model.partial_fit(x[100:], y[100:], np.linspace(0, 2, 50))
+        model.partial_fit(x[100:], y[100:], sample_weight=np.linspace(0, 2, 50))
     np.testing.assert_array_equal(restored.decision_values(x), learner.decision_values(x))
 
 
@@ -142,7 +142,7 @@ def test_an_update_makes_a_new_model_and_leaves_the_old_one(learner):
 
 
 @pytest.mark.parametrize("estimator", [Perceptron(), SVC(kernel="linear", solver="sgd")], ids=repr)
-def test_the_third_argument_is_classes_unless_it_has_a_weight_for_each_row(estimator):
+def test_the_arguments_are_in_scikit_learns_order(estimator):
     x, y = oracles.classification(0, 40, 3)
     classes, weights = [0, 1, 2], np.linspace(0.5, 3, 40)
 
@@ -151,13 +151,12 @@ def test_the_third_argument_is_classes_unless_it_has_a_weight_for_each_row(estim
         return fitted.decision_values(x).tolist()
 
     assert learnt(classes) == learnt(classes=classes) != learnt()
-    assert learnt(weights) == learnt(sample_weight=weights) != learnt()
+    assert learnt(None, weights) == learnt(sample_weight=weights) != learnt()
     both = learnt(classes=classes, sample_weight=weights)
-    assert learnt(classes, weights) == learnt(weights, classes=classes) == both
+    assert learnt(classes, weights) == both
     assert learnt(classes, sample_weight=weights) == both
 
 
-def test_weights_that_could_be_the_classes_are_warned_of():
-    with pytest.warns(MaxmarginWarning, match="taken as their weights"):
-        Perceptron().partial_fit([[0], [1], [2]], [1, 2, 3], [1, 2, 3])
+def test_a_class_for_each_row_is_not_taken_as_weights():
+    assert len(Perceptron().partial_fit([[0], [1], [2]], [1, 1, 2], [1, 2, 3]).classes_) == 3
     assert len(Perceptron().partial_fit([[0], [1]], ["a", "a"], ["a", "b"]).classes_) == 2

@@ -6,8 +6,9 @@ from typing import Any
 
 from maxmargin.kernels.families.base import Kernel
 from maxmargin.kernels.families.function import Function
+from maxmargin.states.shapes import NOT_NEGATIVE, Converted, Depending, Where, one_of
 
-__all__ = ["FAMILIES", "Kernel", "kernel_from_state", "make_kernel"]
+__all__ = ["FAMILIES", "STORED_KERNEL", "Kernel", "make_kernel"]
 
 _CLASSES = (
     "rbf:Rbf",
@@ -25,6 +26,13 @@ _CLASSES = (
 FAMILIES: dict[str, type[Kernel]] = {
     family.name: family for family in (resolve_name(f"{__name__}.{path}") for path in _CLASSES)
 }
+MAX_DEGREE = 1000
+_CONSTANTS = {
+    "name": one_of(FAMILIES),
+    "gamma": NOT_NEGATIVE,
+    "coef0": float,
+    "degree": Where(int, lambda degree: 0 <= degree <= MAX_DEGREE, f"from 0 to {MAX_DEGREE}"),
+}
 
 
 def make_kernel(
@@ -33,6 +41,13 @@ def make_kernel(
     return Function(function=name) if callable(name) else FAMILIES[name](gamma, coef0, degree)
 
 
-def kernel_from_state(state: dict[str, Any]) -> Kernel:
+def _from_state(state: dict[str, Any]) -> Kernel:
     name = state.get("function", state["name"])
     return make_kernel(name, state["gamma"], state["coef0"], state["degree"])
+
+
+STORED_KERNEL = Converted(
+    Depending(lambda _: _CONSTANTS),  # so that a callable kernel's function passes through
+    lambda kernel: kernel.to_state(),
+    _from_state,
+)

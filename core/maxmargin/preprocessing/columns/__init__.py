@@ -7,13 +7,15 @@ dense or sparse, that is left unscaled.
 
 from typing import Any
 
-from maxmargin.data.matrices import matrix_from_state, matrix_to_state
-from maxmargin.data.tables import Column, Data, Table
+from maxmargin.data.tables import Column, Table
 from maxmargin.preprocessing.columns.base import ColumnEncoder
 from maxmargin.preprocessing.columns.categorical import CategoryEncoder
 from maxmargin.preprocessing.columns.date import DateEncoder
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.columns.text import TextEncoder
+from maxmargin.states.arrays import MatrixOf
+from maxmargin.states.shapes import Converted, Either, Tagged, Values, instances
+from maxmargin.states.sizes import field
 
 ENCODERS: dict[str, type[ColumnEncoder[Any]]] = {
     kind.type_name: kind for kind in (NumericEncoder, CategoryEncoder, DateEncoder, TextEncoder)
@@ -25,20 +27,19 @@ def encoder_class(column: Column) -> type[ColumnEncoder[Any]]:
     return _BY_COLUMN_CLASS.get(type(column), NumericEncoder)
 
 
-def data_to_state(data: Data) -> dict[str, Any]:
-    if not isinstance(data, Table):
-        return {"matrix": matrix_to_state(data)}
-    states = {}
-    for name, column in data.columns.items():
-        kind = encoder_class(column)
-        states[name] = {"type": kind.type_name, **kind.column_to_state(column)}
-    return {"columns": states}
-
-
-def data_from_state(state: dict[str, Any]) -> Data:
-    if "matrix" in state:
-        return matrix_from_state(state["matrix"])
-    columns = state["columns"].items()
-    return Table(
-        {name: ENCODERS[cells["type"]].column_from_state(cells) for name, cells in columns}
-    )
+_CELLS = Tagged(
+    "type",
+    {name: kind.stored_column for name, kind in ENCODERS.items()},
+    lambda column: encoder_class(column).type_name,
+)
+_TABLE = instances(Table, {"columns": Values(_CELLS)})
+_MATRIX = Converted(
+    {"matrix": MatrixOf("vectors", None, "cells", is_sorted=False)},
+    lambda x: {"matrix": x},
+    lambda it: it["matrix"],
+)
+STORED_DATA = Either(
+    lambda state: _MATRIX if field(state, "columns") is None else _TABLE,
+    lambda data: _TABLE if isinstance(data, Table) else _MATRIX,
+)
+data_to_state = STORED_DATA.write

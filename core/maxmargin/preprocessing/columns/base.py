@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.quantiles import Ranks
+from maxmargin.states.shapes import NOT_STORED, Shape, Stored
 
 UNSEEN = -1  # the code of a value that training never saw
 
@@ -62,17 +63,18 @@ class BadCellError(Exception):
 
 
 @dataclass(frozen=True)
-class ColumnEncoder(ABC, Generic[ColumnT]):
+class ColumnEncoder(Stored, ABC, Generic[ColumnT]):
     """One column's encoding, as fitted on the training rows."""
 
     type_name: ClassVar[str]
     column_class: ClassVar[type]  # what holds such a column in a `Table`
+    stored_column: ClassVar[Shape]  # how a model keeps the cells of its support vectors
     scaled_suffix: ClassVar[str | None] = None  # of the scaled number's name; None if it has none
     is_nominal: ClassVar[bool] = False  # whether its `profiled` numbers are only codes
     onnx_type: ClassVar[type] = np.float64
     row_cells: ClassVar[int] = 8  # about how many values it takes to encode a row
 
-    markers: Markers = field(default=None, kw_only=True)
+    markers: Annotated[Markers, NOT_STORED] = field(default=None, kw_only=True)
 
     @classmethod
     @abstractmethod
@@ -150,23 +152,6 @@ class ColumnEncoder(ABC, Generic[ColumnT]):
     @abstractmethod
     def plain_cell(column: ColumnT, row: int) -> Any:
         """A value that `read_cells` reads back."""
-
-    @abstractmethod
-    def to_state(self) -> dict[str, Any]:
-        """Plain values and arrays, under keys that are part of the model file's format."""
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], markers: Markers) -> Self:
-        return cls(**state, markers=markers)
-
-    @staticmethod
-    @abstractmethod
-    def column_to_state(column: ColumnT) -> dict[str, Any]:
-        """A model keeps its support vectors as the user gave them."""
-
-    @staticmethod
-    @abstractmethod
-    def column_from_state(state: dict[str, Any]) -> ColumnT: ...
 
     @cached_property
     def missing_keys(self) -> frozenset[str]:

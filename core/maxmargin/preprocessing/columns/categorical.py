@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from maxmargin.preprocessing.columns.base import (
     Notation,
     Scaling,
 )
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import DISTINCT_TEXTS, Where, instances
 
 MISSING_CATEGORY = "(missing)"
 # An exponent needs its sign, since 1E5 is more often a code.
@@ -35,12 +37,25 @@ USUAL_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 class CategoryEncoder(ColumnEncoder[Categorical]):
     type_name = "categorical"
     column_class = Categorical
+    stored_column = Where(
+        instances(Categorical, {"codes": Array("whole", "vectors", low=-1), "categories": [str]}),
+        lambda cells: cells["codes"].max(initial=-1) < len(cells["categories"]),
+        "codes of its categories",
+    )
     is_nominal = True
     onnx_type = str
 
-    categories: list[str]  # sorted, and last the one of missing cells if training had any
+    categories: Annotated[list[str], DISTINCT_TEXTS]  # sorted, with that of missing cells last
     fill: str | None  # for a missing cell: its own category, or else the most frequent by weight
     case_sensitive: bool = False
+
+    @classmethod
+    def state_shape(cls, state: Any) -> Any:
+        return Where(
+            cls.stored_fields(),
+            lambda it: it["fill"] in (None, *it["categories"]),
+            "categories that include their fill",
+        )
 
     @classmethod
     def fit(cls, column: Categorical, context: FitContext) -> Self:
@@ -161,21 +176,6 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
     @staticmethod
     def plain_cell(column: Categorical, row: int) -> str | None:
         return column.categories[code] if (code := column.codes[row]) >= 0 else None
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "categories": self.categories,
-            "fill": self.fill,
-            "case_sensitive": self.case_sensitive,
-        }
-
-    @staticmethod
-    def column_to_state(column: Categorical) -> dict[str, Any]:
-        return {"codes": column.codes, "categories": column.categories}
-
-    @staticmethod
-    def column_from_state(state: dict[str, Any]) -> Categorical:
-        return Categorical(state["codes"], state["categories"])
 
 
 def read_text(cell: Any, row: int) -> str | None:

@@ -7,7 +7,7 @@ are not scaled, and a pair weighs as much in a distance as one standardised colu
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ from maxmargin.preprocessing.columns.base import (
     Scaling,
 )
 from maxmargin.preprocessing.date_text import date_text, parse_date
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import POSITIVE, Values, Where, instances
 
 
 class Cycle(NamedTuple):
@@ -39,6 +41,7 @@ CYCLES = {
     "week": Cycle(7.0, min_span=14, coarsest_step=27),  # monthly data has no real weekdays
     "day": Cycle(1.0, min_span=2),
 }
+PERIODS = Where(Values(POSITIVE), lambda some: some.keys() <= CYCLES.keys(), "cycles")
 SAME_PHASE = 0.98  # the length of the mean unit vector, as when every date is a Monday
 
 
@@ -46,9 +49,10 @@ SAME_PHASE = 0.98  # the length of the mean unit vector, as when every date is a
 class DateEncoder(ColumnEncoder[Dates]):
     type_name = "date"
     column_class = Dates
+    stored_column = instances(Dates, {"days": Array("cells", "vectors"), "order": DateOrder | None})
     scaled_suffix = ":days"
 
-    periods: dict[str, float]  # of the cycles that the training dates cover
+    periods: Annotated[dict[str, float], PERIODS]  # of the cycles that the training dates cover
     order: DateOrder | None  # in which the training file wrote day, month and year
     missing_indicator: bool = False
 
@@ -115,21 +119,6 @@ class DateEncoder(ColumnEncoder[Dates]):
     @staticmethod
     def plain_cell(column: Dates, row: int) -> str | None:
         return None if math.isnan(days := column.days[row]) else date_text(float(days))
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "periods": self.periods,
-            "order": self.order,
-            "missing_indicator": self.missing_indicator,
-        }
-
-    @staticmethod
-    def column_to_state(column: Dates) -> dict[str, Any]:
-        return {"days": column.days, "order": column.order}
-
-    @staticmethod
-    def column_from_state(state: dict[str, Any]) -> Dates:
-        return Dates(state["days"], state["order"])
 
 
 def covered_periods(days: Floats) -> dict[str, float]:

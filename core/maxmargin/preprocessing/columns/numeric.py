@@ -23,6 +23,8 @@ from maxmargin.preprocessing.columns.base import (
     Notation,
     Scaling,
 )
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import Converted
 
 PLAIN_TYPES = {int, float, bool, type(None)}
 NUMBER_TYPES: Any = (int, float, np.integer, np.floating, np.bool_)
@@ -33,6 +35,9 @@ MAX_NUMBER = 1.7e308
 class NumericEncoder(ColumnEncoder[Floats]):
     type_name = "numeric"
     column_class = np.ndarray
+    stored_column = Converted(
+        {"values": Array("cells", "vectors")}, lambda it: {"values": it}, lambda it: it["values"]
+    )
     scaled_suffix = ""
 
     missing_indicator: bool = False
@@ -96,17 +101,6 @@ class NumericEncoder(ColumnEncoder[Floats]):
         if math.isnan(value := float(column[row])):
             return None
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-    def to_state(self) -> dict[str, Any]:
-        return {"missing_indicator": self.missing_indicator}
-
-    @staticmethod
-    def column_to_state(column: Floats) -> dict[str, Any]:
-        return {"values": column}
-
-    @staticmethod
-    def column_from_state(state: dict[str, Any]) -> Floats:
-        return np.asarray(state["values"])
 
 
 def plain_numbers(cells: Sequence[Any], types: set[type]) -> Floats | None:

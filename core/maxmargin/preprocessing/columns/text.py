@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, Self
+from typing import Annotated, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.data.tables import Data, Markers, Table, match_key
+from maxmargin.data.tables import Data, Table, match_key
 from maxmargin.errors import Notice, quoted
 from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, FitContext, Graph, Scaling
 from maxmargin.preprocessing.columns.categorical import read_text
@@ -17,10 +17,14 @@ from maxmargin.preprocessing.text import METHODS, TextFeatures, TextOptions
 from maxmargin.preprocessing.text.embedding import Embedding
 from maxmargin.preprocessing.text.tfidf import Tfidf
 from maxmargin.preprocessing.text.whole_column import WholeColumn
+from maxmargin.states.shapes import Converted, Items, Tagged, one_of
 
 __all__ = ["Embedding", "TextEncoder", "Texts", "Tfidf"]
 
 CHARACTERS_IN_CHUNK = 1 << 18  # each makes about four terms
+FEATURES = Tagged(
+    "method", {name: kind for name, (_, kind) in METHODS.items()}, lambda it: it.method
+)
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,21 @@ class TextEncoder(ColumnEncoder[Texts]):
     column_class = Texts
     onnx_type = str
     row_cells = 1000
+    stored_column = Converted(
+        {
+            "cells": Items(str | None, "vectors"),
+            "method": one_of(METHODS),
+            "options": dict[str, Any],
+        },
+        lambda column: {
+            "cells": column.cells.tolist(),
+            "method": column.options.method,
+            "options": vars(column.options),
+        },
+        lambda it: Texts.from_cells(it["cells"], METHODS[it["method"]][0](**it["options"])),
+    )
 
-    features: TextFeatures
+    features: Annotated[TextFeatures, FEATURES]
 
     @classmethod
     def fit(cls, column: Texts, context: FitContext) -> Self:
@@ -136,21 +153,3 @@ class TextEncoder(ColumnEncoder[Texts]):
     @staticmethod
     def plain_cell(column: Texts, row: int) -> Any:
         return column.cells[row]
-
-    def to_state(self) -> dict[str, Any]:
-        return {"method": self.features.method, "features": self.features.to_state()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], markers: Markers) -> Self:
-        _, features = METHODS[state["method"]]
-        return cls(features(**state["features"]), markers=markers)
-
-    @staticmethod
-    def column_to_state(column: Texts) -> dict[str, Any]:
-        cells, options = column.cells.tolist(), column.options
-        return {"cells": cells, "method": options.method, "options": options.to_state()}
-
-    @staticmethod
-    def column_from_state(state: dict[str, Any]) -> Texts:
-        options, _ = METHODS[state["method"]]
-        return Texts.from_cells(state["cells"], options(**state["options"]))

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.text.sentence_encoder import Vectors, encoders
 from maxmargin.preprocessing.text.whole_column import WholeColumn
 from maxmargin.runtime.chunks import chunks
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import POSITIVE, Where
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 TEXTS_KEPT_TOGETHER = 1024
@@ -32,9 +35,9 @@ class Embedder:
     row_cost: ClassVar = 2e8
 
     encoder: str
-    digest: str
-    centre: Floats
-    divisor: float
+    digest: Annotated[str, Where(str, re.compile("[0-9a-f]{64}").fullmatch, "a SHA-256")]
+    centre: Annotated[Floats, Array("real", None)]
+    divisor: Annotated[float, POSITIVE]
 
     @property
     def width(self) -> int:
@@ -60,14 +63,6 @@ class Embedder:
 
     def describe(self) -> dict[str, Any]:
         return {"encoder": self.encoder, "digest": self.digest}
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "encoder": self.encoder,
-            "digest": self.digest,
-            "centre": self.centre,
-            "divisor": self.divisor,
-        }
 
 
 @dataclass(frozen=True)
@@ -102,6 +97,3 @@ class Embedding:
                 known.update(zip(texts[part], vectors, strict=True))
                 monitor.report(0, part.stop / len(texts), 0, None)
         return known
-
-    def to_state(self) -> dict[str, Any]:
-        return {"encoder": self.encoder}

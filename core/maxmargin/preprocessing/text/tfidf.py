@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from maxmargin.preprocessing.text import pieces
 from maxmargin.preprocessing.text.ngrams import UNSPACED, WORD_SPACING, Sizes
 from maxmargin.preprocessing.text.term_counts import UNKNOWN, Numbering, TermCounter, TermCounts
 from maxmargin.preprocessing.text.whole_column import WholeColumn
+from maxmargin.states.arrays import Array
+from maxmargin.states.shapes import DISTINCT_TEXTS, Items, Nullable, Stored, Where
 
 MAX_FEATURES = 1_000_000
 MAX_NGRAM = 8
@@ -24,21 +26,32 @@ LONG_TEXT = 500  # the median length, from which single words do better than all
 SAMPLED_TEXTS = 1000
 UNSPACED_SHARE = 0.2
 UNWATCHED = Monitor()
+NGRAMS = Nullable(
+    Where(Items(int, 2), lambda sizes: 1 <= sizes[0] <= sizes[1] <= MAX_NGRAM, "two n-gram sizes")
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class Vocabulary(Stored):
     """The features are the `words`, and then the `fragments`."""
 
     method: ClassVar = "tfidf"
     is_dense: ClassVar = False
     row_cost: ClassVar = 2e5
 
-    word_sizes: Sizes
-    char_sizes: Sizes
-    words: list[str]  # word n-grams
-    fragments: list[str]  # character n-grams
-    idf: Floats
+    word_sizes: Annotated[Sizes, NGRAMS]
+    char_sizes: Annotated[Sizes, NGRAMS]
+    words: Annotated[list[str], DISTINCT_TEXTS]  # word n-grams
+    fragments: Annotated[list[str], DISTINCT_TEXTS]  # character n-grams
+    idf: Annotated[Floats, Array("real", None, low=1)]
+
+    @classmethod
+    def state_shape(cls, state: Any) -> Any:
+        return Where(
+            cls.stored_fields(),
+            lambda terms: len(terms["words"]) + len(terms["fragments"]) == len(terms["idf"]),
+            "terms with one idf each",
+        )
 
     @classmethod
     def fit(
@@ -140,15 +153,6 @@ class Vocabulary:
     def describe(self) -> dict[str, Any]:
         return {"word_ngrams": self.word_sizes, "char_ngrams": self.char_sizes}
 
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "word_sizes": self.word_sizes,
-            "char_sizes": self.char_sizes,
-            "words": self.words,
-            "fragments": self.fragments,
-            "idf": self.idf,
-        }
-
 
 @dataclass(frozen=True)
 class Tfidf:
@@ -174,13 +178,6 @@ class Tfidf:
     def fit(self, texts: Sequence[str], whole: WholeColumn, monitor: Monitor) -> Vocabulary:
         texts = list(filter(None, texts))
         return Vocabulary.fit(texts, whole, *self._sizes_for(texts), self.max_features, monitor)
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "word_ngrams": self.word_ngrams,
-            "char_ngrams": self.char_ngrams,
-            "max_features": self.max_features,
-        }
 
     def _sizes_for(self, texts: Sequence[str]) -> tuple[Sizes, Sizes]:
         sample = texts[:: 1 + len(texts) // SAMPLED_TEXTS]

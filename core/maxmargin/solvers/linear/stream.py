@@ -1,10 +1,12 @@
 """Stochastic steps over rows that may come in batches, with a state that can be stored."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.linalg.centred import sample_mean
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.design import Design
@@ -12,21 +14,32 @@ from maxmargin.solvers.linear.iterates import Iterates
 from maxmargin.solvers.linear.losses import Loss
 from maxmargin.solvers.linear.primal_steps import PrimalSteps
 from maxmargin.solvers.linear.result import uncentred
+from maxmargin.states.arrays import Array, MatrixOf
+from maxmargin.states.shapes import NOT_NEGATIVE, POSITIVE, Converted, Where
+
+
+def _compact(values: Floats) -> Matrix:
+    """Makes it sparse if it is mostly zeros, as are the weights for a pair of classes of text."""
+    return sparse.csr_array(values) if np.count_nonzero(values) < values.size / 2 else values
+
+
+WEIGHTS = Converted(MatrixOf("outputs", "inputs"), _compact, to_dense)
+CENTRE = Converted(MatrixOf(1, "inputs"), lambda it: _compact(it[None]), lambda it: to_dense(it)[0])
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     """A run as if it had made one pass over all its rows, so that new rows get their fair say."""
 
-    weights: Floats  # of the last iterate
-    intercepts: Floats
-    mean_weights: Floats
-    mean_intercepts: Floats
-    centre: Floats
-    mean_norm: float
-    total_cost: float
-    visits: int
-    violations: float
+    weights: Annotated[Floats, WEIGHTS]  # of the last iterate
+    intercepts: Annotated[Floats, Array("real", "outputs")]
+    mean_weights: Annotated[Floats, WEIGHTS]
+    mean_intercepts: Annotated[Floats, Array("real", "outputs")]
+    centre: Annotated[Floats, CENTRE]
+    mean_norm: Annotated[float, NOT_NEGATIVE]
+    total_cost: Annotated[float, POSITIVE]
+    visits: Annotated[int, Where(int, lambda visits: 0 < visits < 2**53, "above 0")]
+    violations: Annotated[float, NOT_NEGATIVE]
 
     def design(self, x: Matrix, rows: Indices) -> Design:
         """The design of further rows, about the centre of old and new together."""
