@@ -20,7 +20,8 @@ from benchmarks.data import Folders
 from benchmarks.server import maxmargin
 from benchmarks.serving import noisy_classes
 from maxmargin import SVC, SVR, Monitor
-from maxmargin.selection.search import Search
+from maxmargin.selection.automatic import Automatic
+from maxmargin.selection.strategy import Strategy
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 
@@ -116,17 +117,19 @@ def explanations(client: httpx.Client, folders: Folders) -> Figures:
 
 
 def importance(client: httpx.Client, folders: Folders) -> Figures:
-    jobs: list[tuple[type[Training], Any, int, int]] = [
-        (Training, SVC(), 1000, 10),
-        (Training, SVC(), 8000, 40),
-        (Training, SVC(), 30_000, 20),
-        (Training, SVC(kernel="linear"), 30_000, 20),
-        (Training, SVR(), 3000, 800),
-        (Search, SVC(), 3000, 20),
+    jobs: list[tuple[type[Strategy], Any, int, int]] = [
+        (Strategy, SVC(), 1000, 10),
+        (Strategy, SVC(), 8000, 40),
+        (Strategy, SVC(), 30_000, 20),
+        (Strategy, SVC(kernel="linear"), 30_000, 20),
+        (Strategy, SVR(), 3000, 800),
+        (Automatic, SVC(), 3000, 20),
     ]
     for kind, estimator, n_rows, n_columns in jobs:
         x, y = noisy_classes(n_rows, n_columns)
-        job = kind(Examples(x, y, np.ones(n_rows), np.arange(n_rows)), estimator, "standard")
+        examples = Examples(x, y, np.ones(n_rows), np.arange(n_rows))
+        job = Training(examples, estimator, "standard", strategy=kind)
+        work = "Training" if kind is Strategy else "Search"
         times = []
         for plan in (job._plan_importance, lambda *_: None) * 3:
             with mock.patch.object(job, "_plan_importance", plan):
@@ -134,7 +137,7 @@ def importance(client: httpx.Client, folders: Folders) -> Figures:
                 job.run(Monitor())
                 times.append(time.perf_counter() - started)
         whole, without = np.reshape(times, (-1, 2)).min(axis=0)
-        name = f"Importance in {kind.__name__} of {estimator!r}, {n_rows:,} × {n_columns}"
+        name = f"Importance in {work} of {estimator!r}, {n_rows:,} × {n_columns}"
         yield name, f"{1 - without / whole:.0%} of {whole:.2f} s"
 
 

@@ -29,7 +29,7 @@ from maxmargin import (
 )
 from maxmargin.data.splits import Folds
 from maxmargin.errors import CancelledError
-from maxmargin.selection.search import Search
+from maxmargin.selection.automatic import Automatic
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 
@@ -71,7 +71,7 @@ def training(case: str, validation: Any) -> Training:
     labels = None if estimator.task == "novelty" else y
     examples = Examples(x, labels, np.ones(n_rows), np.arange(n_rows))
     if case.startswith("search"):
-        return Search(examples, estimator, validation=Folds(3))
+        return Training(examples, estimator, validation=Folds(3), strategy=Automatic)
     return Training(examples, estimator, validation=validation)
 
 

@@ -1,6 +1,7 @@
 """The work done with kernel machines: a fit, a batch of predictions, and a grid search."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,17 +138,17 @@ class Grid(KernelWork):
     def _our_search(self, side: str, x: Array, y: Array, grid: Any, clock: Clock) -> Best:
         from maxmargin.data.splits import Folds
         from maxmargin.monitor import Monitor
-        from maxmargin.selection.grid import every_combination
-        from maxmargin.selection.search import Search
+        from maxmargin.selection.grid import Grid, every_combination
+        from maxmargin.training import Training
         from maxmargin.validation.examples import Examples
 
         with clock.timed():
-            search = Search(
+            search = Training(
                 Examples(x, y, np.ones(len(y)), np.arange(len(y))),
                 self.setting.estimator(side),
                 scale="none",
                 validation=Folds(N_FOLDS),
-                candidates=every_combination(grid),
+                strategy=partial(Grid, candidates=every_combination(grid)),
             )
             model = search.run(Monitor()).model
         return Best(model.metrics["validation"]["accuracy"], model.metrics["search"]["best"])

@@ -1,8 +1,13 @@
 """Small seeded problems and checks that the estimators' and the pipeline's tests share."""
 
+from functools import partial
+
 import numpy as np
 
 from maxmargin.monitor import Monitor
+from maxmargin.selection.automatic import Automatic
+from maxmargin.selection.best import Best
+from maxmargin.selection.grid import Grid
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core import oracles
@@ -23,6 +28,17 @@ def examples(x, y=None, weights=None, first_row=0):
 def train(estimator, x, y=None, weights=None, first_row=0, **settings):
     given = examples(x, y, weights, first_row)
     return Training(given, estimator, **settings).run(Monitor()).model
+
+
+def searching(*arguments, kind=None, **settings):
+    """A training with a grid if it is given candidates, and else with the automatic search."""
+    own = {name: settings.pop(name, None) for name in ("candidates", "metric", "fixed", "build")}
+    own = {name: value for name, value in own.items() if value is not None}
+    kind = kind or (Grid if "candidates" in own else Automatic)
+    return Training(*arguments, strategy=partial(kind, **own), **settings)
+
+
+searching_best = partial(searching, kind=Best)
 
 
 def codes(notices):

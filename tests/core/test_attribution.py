@@ -9,9 +9,9 @@ from maxmargin import KNN, SVC, SVR, Monitor, OneClassSVM
 from maxmargin.data.tables import Categorical, Table
 from maxmargin.explanation import explain, shapley
 from maxmargin.preprocessing.columns.text import Texts
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
+from tests.core.cases import searching
 
 X = np.random.default_rng(0).normal(size=(600, 60))
 ROWS = [
@@ -116,7 +116,7 @@ def test_of_too_many_columns_the_promising_ones_are_explained(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), [(Training, {}), (Search, {"candidates": [{"C": 1}]})]
+    ("kind", "options"), [(Training, {}), (searching, {"candidates": [{"C": 1}]})]
 )
 def test_importance_is_the_fall_that_theory_gives(kind, options):
     """Shuffling a term of variance v adds 2v to the squared error."""

@@ -21,13 +21,12 @@ from maxmargin import (
 from maxmargin.data.splits import Folds
 from maxmargin.data.tables import Categorical, Table
 from maxmargin.runtime import chunks
-from maxmargin.selection.best import BestSearch
 from maxmargin.selection.grid import every_combination
-from maxmargin.selection.search import Search
 from maxmargin.solvers.dual import base, smo
 from maxmargin.training import checkpoints
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
+from tests.core.cases import searching, searching_best
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(360, 5))
@@ -70,7 +69,7 @@ def examples(y, x=X):
 
 
 def training(estimator, y, x=X, validation="none", **more):
-    kind = Search if "candidates" in more else Training
+    kind = searching if "candidates" in more else Training
     return kind(examples(y, x), estimator.set_params(threads=1), validation=validation, **more)
 
 
@@ -261,7 +260,7 @@ def test_a_resumed_search_keeps_its_threshold(monkeypatch):
     after_the_fit = property(lambda _: monitor.progress.stage == "metrics")
     monkeypatch.setattr(journal.Journal, "is_due", after_the_fit)
     fixed = {"kernel", "probability", "feature_learning", "C", "gamma"}
-    work = BestSearch(
+    work = searching_best(
         examples(TWO),
         SVC(probability=True),
         "none",
@@ -269,11 +268,10 @@ def test_a_resumed_search_keeps_its_threshold(monkeypatch):
         goal=Goal(min_recall=0.9),
         fixed=fixed,
     )
-    run_sweeps = work.run_sweeps
 
     def without_time_for_probabilities(sweeps, *rest):
+        run_sweeps = work.chooser.sweeper.run_sweeps
         return run_sweeps(sweeps, *rest) if "probability" in sweeps[0]["paths"][0][0] else []
 
-    monkeypatch.setattr(work, "run_sweeps", without_time_for_probabilities)
-    whole = work.run(monitor).model
+    whole = work.run(monitor, without_time_for_probabilities).model
     assert run(work, store.saves[-1])[0].threshold == pytest.approx(whole.threshold)

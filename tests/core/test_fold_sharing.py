@@ -5,9 +5,9 @@ import pytest
 
 from maxmargin import SVC, Monitor, NuSVC
 from maxmargin.kernels.sources.gram import Gram
-from maxmargin.training import training
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
+from maxmargin.validation.folds import CrossValidation
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(3, size=240)
@@ -39,7 +39,7 @@ def trained(estimator, scale, x=X):
 def test_sharing_changes_neither_the_model_nor_its_scores(estimator, scale, grams, monkeypatch):
     shared = trained(estimator, scale)
     assert len(grams) == 1
-    monkeypatch.setattr(training, "whole_cache", lambda *_: None)
+    monkeypatch.setattr(CrossValidation, "whole_cache", lambda *_: None)
     apart = trained(estimator, scale)
     assert len(grams) == 1 + 6
     np.testing.assert_array_equal(shared.estimator.dual_coef_, apart.estimator.dual_coef_)
@@ -69,3 +69,15 @@ def test_the_memory_does_not_choose_the_folds_gamma():
         for size in (0.01, 2048)
     )
     assert tight["roc_auc"] == pytest.approx(roomy["roc_auc"], abs=2e-4)
+
+
+def test_rows_of_weight_0_do_not_stop_the_sharing_or_affect_it(grams):
+    weights = np.where(np.arange(240) % 7, WEIGHTS, 0)
+    spoilt = np.where(weights[:, None] > 0, X, 1e6)
+    with_them, without = (
+        Training(rows, SVC(), "none").run(Monitor()).model
+        for every in [Examples(spoilt, Y, weights, np.arange(240))]
+        for rows in (every, every.take(np.flatnonzero(weights)))
+    )
+    assert len(grams) == 2
+    assert with_them.curves["validation"] == without.curves["validation"]

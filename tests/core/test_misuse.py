@@ -9,9 +9,8 @@ from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
 from maxmargin.model_file import save
 from maxmargin.selection.grid import every_combination
-from maxmargin.selection.search import Search
 from tests.core import oracles
-from tests.core.cases import examples
+from tests.core.cases import examples, searching
 
 X, Y = oracles.classification(0, 30, 2)
 
@@ -41,9 +40,9 @@ def test_a_label_that_is_none(kind, label):
 @pytest.mark.parametrize("candidates", [[], every_combination({"C": []}), {"C": [1, 2]}, [1]])
 def test_candidates_are_a_list_of_parameters(candidates):
     with pytest.raises(InvalidInputError, match="candidates must be one or more sets"):
-        Search(examples(X, Y), SVC(), candidates=candidates)
+        searching(examples(X, Y), SVC(), candidates=candidates)
 
 
 def test_candidates_may_hold_numpy_numbers():
-    search = Search(examples(X, Y), SVC(), candidates=every_combination({"C": np.arange(1, 3)}))
-    assert search.candidates == [{"C": 1}, {"C": 2}]
+    search = searching(examples(X, Y), SVC(), candidates=every_combination({"C": np.arange(1, 3)}))
+    assert search.chooser.options == [{"C": 1}, {"C": 2}]

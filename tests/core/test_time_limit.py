@@ -9,10 +9,10 @@ from maxmargin.data.splits import Folds
 from maxmargin.formulations import nu
 from maxmargin.kernels import whitening
 from maxmargin.runtime import chunks
-from maxmargin.selection.search import Search
 from maxmargin.solvers.dual import base
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
+from tests.core.cases import searching
 
 RNG = np.random.default_rng(0)
 Y = np.arange(2000) >= 1000  # sorted, so that the first rows are no fair sample
@@ -57,7 +57,7 @@ def test_the_time_limit_ends_the_prediction_of_held_out_rows(validation, candida
     monkeypatch.setattr(KNN, "answer", use_up_the_time)
     work = Training(EXAMPLES, KNN(), validation=validation)
     if candidates:
-        work = Search(EXAMPLES, KNN(), validation=validation, candidates=candidates)
+        work = searching(EXAMPLES, KNN(), validation=validation, candidates=candidates)
     model = work.run(watcher).model
     assert codes(model) == ["search_cut_short" if candidates else "no_validation"]
     assert model.metrics["validation"] is None

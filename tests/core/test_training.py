@@ -16,11 +16,10 @@ from maxmargin.estimators.one_class import OneClassSVM
 from maxmargin.estimators.svr import SVR
 from maxmargin.pipeline import TargetScale
 from maxmargin.runtime import chunks
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
 from maxmargin.validation import reports
 from tests.core import oracles
-from tests.core.cases import Watcher, codes, examples, regression, train
+from tests.core.cases import Watcher, codes, examples, regression, searching, train
 
 
 def same_folds(estimator, x, y):
@@ -171,7 +170,7 @@ def test_a_model_says_what_it_lacks():
 
 
 @pytest.mark.parametrize(("given", "kept"), [({}, 7), ({"seed": 0}, 0), ({"seed": 3}, 3)])
-@pytest.mark.parametrize("kind", [Training, partial(Search, candidates=[{"C": 2}])])
+@pytest.mark.parametrize("kind", [Training, partial(searching, candidates=[{"C": 2}])])
 def test_an_estimator_keeps_its_seed_unless_training_is_given_one(kind, given, kept):
     rows = examples(*oracles.classification(7, 30, 3))
     assert kind(rows, SVC(seed=7), **given).run(Monitor()).model.estimator.seed == kept

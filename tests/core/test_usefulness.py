@@ -14,6 +14,7 @@ from maxmargin.training.training import Training
 from maxmargin.validation import baselines as scores
 from maxmargin.validation.baseline_models import Logistic
 from maxmargin.validation.examples import Examples
+from maxmargin.validation.folds import Fold
 
 X = np.random.default_rng(0).normal(size=(856, 4))
 NOISE = np.random.default_rng(1).normal(size=856)
@@ -100,18 +101,20 @@ def test_the_baseline_of_many_classes_is_logistic_against_the_rest(class_weight)
 def test_a_baseline_serves_only_folds_that_hold_out_none_of_its_rows(monkeypatch):
     monkeypatch.setattr(scores, "MAX_ROWS", 100)
     monkeypatch.setattr(scores, "MIN_ROWS", 100)
-    samples, n_shared, fit, predict = [], [], scores.fit_pipeline, scores.predict_held_out
+    samples, n_shared, fit, predict = [], [], Fold.fit, Fold.predict
 
-    def fit_noted(estimator, sample, *more):
-        samples.append(sample.data[:, 0])
-        return fit(estimator, sample, *more)
+    def fit_noted(fold, estimator, *more):
+        if isinstance(estimator, scores.Ridge):
+            samples.append(fold.training)
+        return fit(fold, estimator, *more)
 
-    def predict_noted(pipeline, data, *more):
-        n_shared.append(np.isin(data[:, 0], samples[-1]).sum())
-        return predict(pipeline, data, *more)
+    def predict_noted(fold, pipeline, *more):
+        if isinstance(pipeline.estimator, scores.Ridge):
+            n_shared.append(np.isin(fold.held_out.rows, samples[-1]).sum())
+        return predict(fold, pipeline, *more)
 
-    monkeypatch.setattr(scores, "fit_pipeline", fit_noted)
-    monkeypatch.setattr(scores, "predict_held_out", predict_noted)
+    monkeypatch.setattr(Fold, "fit", fit_noted)
+    monkeypatch.setattr(Fold, "predict", predict_noted)
     trained(X, NOISE, SVR(), validation=Folds(5))
     assert (len(samples), n_shared) == (2, [0] * 5)
 

@@ -96,4 +96,4 @@ def test_the_parts_of_a_search():
     assert Trial.__required_keys__ == keys(
         "params training validation n_rows n_scored dropped error scores"
     )
-    assert Trial.__optional_keys__ == keys("max_rows n_folds timing subscores bonus")
+    assert Trial.__optional_keys__ == keys("max_rows n_folds timing subscores bonus out_of_fold")

@@ -57,7 +57,7 @@ class Holdout:
 
 
 class Partition(NamedTuple):
-    held_out: Indices
+    held_out: Indices  # never a row of weight 0
     left_out: Indices  # of training: those rows, and in a validation by time all later ones
 
 

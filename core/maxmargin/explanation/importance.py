@@ -3,9 +3,9 @@
 The work is planned by counts and not by the clock, so that the same request gives the same model.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -20,7 +20,8 @@ from maxmargin.pipeline import Pipeline
 from maxmargin.runtime.chunks import chunk_length, chunks, row_chunks
 from maxmargin.scoring.criteria import RANKING_METRICS, gain, usual_metric
 from maxmargin.scoring.evaluation import evaluate
-from maxmargin.validation.examples import Examples, Validated, fit_pipeline, for_fold
+from maxmargin.validation.examples import Examples
+from maxmargin.validation.folds import Fold, cross_validate
 from maxmargin.validation.reports import over_classes_of, predict_encoded
 
 # To fit a row takes at least as long as to predict one, so work is counted in rows.
@@ -33,7 +34,8 @@ MIN_COLUMNS, MAX_COLUMNS = 30, 1000
 MIN_REFITTED = 500  # rows
 NO_COLUMN = -1
 
-Falls: TypeAlias = tuple[Floats, int] | None  # a fold's, for the plan's columns; and its rows
+# How far a fold's score drops for each planned column, and on how many rows.
+Drops: TypeAlias = tuple[Floats, int] | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Importance:
     classes: Labels | None
     columns: Indices  # to measure
     n_rows: int  # for each column, over all the folds
+    measured: list[Drops] = field(default_factory=list)  # callers add each fold's
 
     @classmethod
     def plan(cls, final: Pipeline, examples: Examples, classes: Labels | None, work: float) -> Self:
@@ -64,18 +67,21 @@ class Importance:
     def metric(self) -> str:
         return usual_metric(self.final.estimator)
 
-    def needs_more(self, measured: list[Falls]) -> bool:
-        return len(measured) < MAX_FOLDS and _count(measured) < self.n_rows
+    @property
+    def _n_measured(self) -> int:
+        return sum(drops[1] for drops in self.measured if drops)
 
-    def of_fold(
-        self, pipeline: Pipeline, held_out: Examples, earlier: list[Falls], monitor: Monitor
-    ) -> Falls:
-        """None if no more is needed, the rows have no score, or the time is over."""
-        if not self.needs_more(earlier) or (n_held := len(held_out.rows)) < 2:
+    @property
+    def _needs_more(self) -> bool:
+        return len(self.measured) < MAX_FOLDS and self._n_measured < self.n_rows
+
+    def of_fold(self, fold: Fold, pipeline: Pipeline, monitor: Monitor) -> Drops:
+        """Returns None if no more is needed, the rows have no score, or the time is over."""
+        if not self._needs_more or (n_held := len(fold.held_out.rows)) < 2:
             return None
-        rng, wanted = np.random.default_rng(0), self.n_rows - _count(earlier)
+        rng, wanted = np.random.default_rng(0), self.n_rows - self._n_measured
         size = min(n_held, max(MIN_ROWS, wanted))
-        rows = held_out.take(np.sort(rng.permutation(n_held)[:size]))
+        rows = fold.held_out.take(np.sort(rng.permutation(n_held)[:size]))
         repeats = np.clip(self.n_rows // (MAX_FOLDS * size), 1, MAX_REPEATS)
         # Each row gives its value to the next in a ring, so that none keeps its own.
         rings = np.array([rng.permutation(size) for _ in range(repeats)])
@@ -94,8 +100,8 @@ class Importance:
                 cost = len(takers) * pipeline.estimator.row_cost
                 batches = monitor.counting(row_chunks(len(self.columns), cells=cells, cost=cost))
                 found = [score for at in batches for score in scores(self.columns[at].tolist())]
-                falls = [gain(self.metric, whole - (score or 0)) for score in found]
-                return np.array(falls), len(takers)
+                drops = [gain(self.metric, whole - (score or 0)) for score in found]
+                return np.array(drops), len(takers)
         return None
 
     def _scores(
@@ -112,38 +118,35 @@ class Importance:
             for rows in chunks(x.shape[0], parts[0].shape[0])
         ]
 
-    def by_refitting(
-        self, examples: Examples, validated: Iterable[Validated], max_rows: float, whole: Monitor
-    ) -> list[Falls]:
-        """For a search, which keeps no fits: the final one again, on up to so many rows in all."""
-        final, measured, left = self.final, list[Falls](), max(MIN_REFITTED, max_rows)
-        transform = None if final.target_scale.log_offset is None else "log"
+    def by_refitting(self, folds: Iterable[Fold], max_rows: float, whole: Monitor) -> None:
+        """A search keeps no fits, so this repeats the final one on up to `max_rows` in all."""
+        estimator = self.final.estimator.unfitted_copy(probability=False)
         whole.begin_fit(1)
-        monitor = MonitorPart(whole, 0)
+        monitor, scale = MonitorPart(whole, 0), self.final.preprocessor.scale
+
+        def affordable(left: float) -> Iterator[Fold]:
+            for fold in folds:
+                if self.measured and not (self._needs_more and len(fold.counted) <= left):
+                    return
+                chosen = np.random.default_rng(0).permutation(fold.counted)[: int(left)]
+                left -= len(chosen)
+                yield fold._replace(training=np.sort(chosen))
+
+        def fit(fold: Fold) -> Pipeline:
+            return fold.fit(estimator, monitor, scale, fold.source.target_transform)
+
+        samples = affordable(max(MIN_REFITTED, max_rows))
         with suppress(InvalidInputError, OutOfTimeError):
-            for training, held_out in validated:
-                if measured and not (self.needs_more(measured) and len(training) <= left):
-                    break
-                monitor.raise_if_out_of_time()
-                chosen = np.random.default_rng(0).permutation(training)[: int(left)]
-                sample, left = examples.take(np.sort(chosen)), left - len(chosen)
-                plain = final.estimator.unfitted_copy(probability=False)
-                estimator, scale = for_fold(plain, self.classes, sample), final.preprocessor.scale
-                pipeline, _ = fit_pipeline(estimator, sample, scale, [], monitor, transform)
-                measured.append(self.of_fold(pipeline, held_out, measured, monitor))
-        return measured
+            for _, drops in cross_validate(samples, fit, [self.of_fold], monitor):
+                self.measured.extend(drops)
 
-    def report(self, measured: list[Falls]) -> dict[str, Any] | None:
-        """The mean over the folds, the largest first."""
-        if not (found := list(filter(None, measured))):
+    def report(self) -> dict[str, Any] | None:
+        """Returns each column's mean over the folds, the largest first."""
+        if not (found := list(filter(None, self.measured))):
             return None
-        falls = sum(some * n_rows for some, n_rows in found) / np.float64(_count(measured))
-        name_of, order = self.final.preprocessor.name_of, np.argsort(-falls, kind="stable")
+        drops = sum(some * n_rows for some, n_rows in found) / np.float64(self._n_measured)
+        name_of, order = self.final.preprocessor.name_of, np.argsort(-drops, kind="stable")
         items = [
-            {"name": name_of(self.columns.item(at)), "importance": falls.item(at)} for at in order
+            {"name": name_of(self.columns.item(at)), "importance": drops.item(at)} for at in order
         ]
-        return {"metric": self.metric, "n_rows": _count(measured), "items": items}
-
-
-def _count(measured: list[Falls]) -> int:
-    return sum(falls[1] for falls in measured if falls)
+        return {"metric": self.metric, "n_rows": self._n_measured, "items": items}

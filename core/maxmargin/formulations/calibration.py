@@ -15,8 +15,7 @@ from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, FitPath
 from maxmargin.formulations.subproblem import subproblem
-from maxmargin.kernels.cache import CacheView, KernelCache
-from maxmargin.kernels.space import has_long_dense_rows
+from maxmargin.kernels.sharing import can_share, shared_cache
 from maxmargin.monitor import MonitorPart, OutOfTimeError
 from maxmargin.runtime.chunks import row_chunks
 
@@ -34,10 +33,8 @@ def fit_calibrated(
     """The fit on all rows comes first, so that a time limit costs the folds. They get its γ,
     and so share its kernel values. `fit_fold` is also given that fit, and the fold's places."""
     targets, monitor, cache = fit.targets, fit.monitor, fit.path.cache
-    if cache is None and not targets.is_multilabel and has_long_dense_rows(fit.x):
-        places = np.zeros(targets.rows[-1] + 1, np.intp)
-        places[targets.rows] = np.arange(len(targets.rows))
-        cache = fit.path.cache = CacheView(KernelCache(lambda: fit.x, targets.codes), places)
+    if cache is None and can_share(targets, fit.x):
+        cache = fit.path.cache = shared_cache(targets, targets.rows[-1] + 1, lambda: fit.x)
     monitor.begin_fit(1 + FOLDS)
     solution = fit_whole(replace(fit, monitor=MonitorPart(monitor, 0)))
 

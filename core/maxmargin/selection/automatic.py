@@ -6,19 +6,60 @@ validation. The centre, which stands for the untuned model, is tried first and a
 """
 
 import itertools
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from maxmargin.selection.axes import Axis
-from maxmargin.selection.trials import Params, Round, Strategy, Trial, as_sweeps, key_of, ranked
+from maxmargin.monitor import Monitor
+from maxmargin.selection.axes import Axis, axes_for, starting_points, tunable
+from maxmargin.selection.search import Rounds, SearchStrategy
+from maxmargin.selection.trials import Params, Round, Trial, as_sweeps, key_of, listed_trial, ranked
 
 Point: TypeAlias = tuple[int, ...]  # a step on each axis
 
 FIRST_SAMPLE = 2000
 COARSE_ROUNDS = 5  # the coarse grid takes as long as so many rounds of a climb
 GROWTH = 4  # from one sample to the next, at most
+MACHINE_ROWS = 60  # that take as long to fit as a machine does to set up and to score
+
+
+@dataclass(kw_only=True)
+class Automatic(SearchStrategy):
+    fixed: Collection[str] = ()  # the parameters that it must leave as `estimator` has them
+
+    @cached_property
+    def _tuned(self) -> list[str]:
+        return tunable(self.estimator, self.fixed)
+
+    @cached_property
+    def options(self) -> list[Params]:
+        return starting_points(self._tuned)
+
+    def describe(self, monitor: Monitor) -> list[Any]:
+        return [*super().describe(monitor), self._tuned]
+
+    def rounds(self, monitor: Monitor, limit: float) -> Rounds:
+        folds = self.sweeper.folds
+        n_rows = folds.validation.n_training_rows
+        first = next(folds.each(stages(n_rows)[0].max_rows, monitor))
+        axes = axes_for(self.candidate(self.fallback), self._tuned, first)
+        return coarse_to_fine(axes, n_rows, self.sweeper.metric, self._cost)
+
+    def listing(self, trials: list[Trial], winner: Trial | None) -> list[dict[str, Any]]:
+        """Lists each candidate's last trial, in the order of their values."""
+        last = {key_of(trial["params"]): listed_trial(trial) for trial in trials}
+        return sorted(last.values(), key=lambda one: [one["params"][name] for name in self._tuned])
+
+    def _cost(self, max_rows: int | None) -> int:
+        """Estimates what a candidate takes, in rows fitted."""
+        validation = self.sweeper.folds.validation
+        n_classes = 2 if validation.classes is None else len(validation.classes)
+        overhead = MACHINE_ROWS * math.comb(n_classes, 2)
+        return validation.count(max_rows) * ((max_rows or validation.n_training_rows) + overhead)
 
 
 class Stage(NamedTuple):
@@ -59,7 +100,7 @@ def round_ends(plan: list[Stage], costs: list[int]) -> Iterator[Iterator[float]]
 
 def coarse_to_fine(
     axes: list[Axis], n_rows: int, metric: str, cost_of: Callable[[int | None], int] = lambda _: 1
-) -> Strategy:
+) -> Rounds:
     """`cost_of` a candidate on a sample of so many rows is for the progress alone."""
     points: dict[str, Point] = {}
 

@@ -9,7 +9,8 @@ import numpy as np
 from maxmargin.data.targets import as_targets
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.estimators.base import Estimator
-from maxmargin.selection.folds import Fold
+from maxmargin.selection.folds import EncodedFold
+from maxmargin.selection.trials import Params
 
 
 class Axis(NamedTuple):
@@ -52,8 +53,15 @@ def tunable(estimator: Estimator[Any], fixed: Collection[str]) -> list[str]:
     return free
 
 
-def axes_for(estimator: Estimator[Any], names: list[str], fold: Fold) -> list[Axis]:
-    """Centred on the scale of a fold's rows, targets and weights."""
+def starting_points(tuned: list[str]) -> list[Params]:
+    """Returns the untuned estimator, and its nearest relatives in case the rows rule it out."""
+    if "nu" in tuned:
+        return [{"nu": 0.5**halvings} for halvings in range(1, 20)]
+    return [{}, {"k": 1}] if "k" in tuned else [{}]
+
+
+def axes_for(estimator: Estimator[Any], names: list[str], fold: EncodedFold) -> list[Axis]:
+    """Centres the axes on the scale of a fold's rows, targets and weights."""
     x, weights, given = fold.encoded.x, fold.examples.weights, estimator.get_params()
     kernel = estimator.kernel_family
     gamma, spread = kernel.scale_gamma(x, weights), 1.0

@@ -1,30 +1,29 @@
 """The search for the best model: over kernels, scalings, losses, class weights and features."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from maxmargin.data.checks import invalid_parameter
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.kernels.families import Kernel
 from maxmargin.monitor import Monitor
 from maxmargin.scoring.criteria import RANKING_METRICS
 from maxmargin.scoring.evaluation import evaluate
 from maxmargin.scoring.goals import evaluate_for
-from maxmargin.selection import budget
-from maxmargin.selection.axes import Axis, axes_for, constants_of
+from maxmargin.selection.axes import Axis, axes_for, constants_of, starting_points
 from maxmargin.selection.configurations import Configurations, configuration_of
-from maxmargin.selection.folds import FoldSource
+from maxmargin.selection.folds import EncodedFolds
 from maxmargin.selection.halving import Halving
 from maxmargin.selection.leaderboard import leaders
-from maxmargin.selection.operating_point import accurate_shift, mean_margin
-from maxmargin.selection.search import Outcome, RunRound, RunSweeps, Search
-from maxmargin.selection.sweep import HeldOut, Sweeper
+from maxmargin.selection.operating_point import accurate_shift, mean_margin, sides
+from maxmargin.selection.search import Rounds, SearchStrategy, Verdict
+from maxmargin.selection.sweep import Sweeper
 from maxmargin.selection.trials import Params, Trial, key_of, listed_trial
-from maxmargin.training.training import Trained
+from maxmargin.validation.folds import OutOfFold
 
 DEFAULT_TIME_LIMIT_S = 300.0
 MIN_SCORED, MAX_REPEATS = 1000, 3  # the default folds are repeated until they score so many rows
@@ -35,96 +34,67 @@ MIN_GAIN = 0.01  # in accuracy, for shifting the intercept of a fit without clas
 
 
 @dataclass(kw_only=True)
-class BestSearch(Search):
-    """It chooses all that `fixed` does not name, and the scaling unless `scale` is given.
+class Best(SearchStrategy):
+    """It chooses all that `fixed` does not name, and the scaling unless `scale` is given."""
 
-    It plans by the monitor's time limit, or else takes up to 300 s.
-    """
+    fixed: Collection[str] = ()
 
-    _preferred_metrics = ("roc_auc",)
+    time_limit_s = DEFAULT_TIME_LIMIT_S
+    preferred_metrics = ("roc_auc",)
 
     def __post_init__(self) -> None:
-        if self.candidates is not None:
-            raise invalid_parameter(
-                "candidates", "None, since this search makes its own", self.candidates
-            )
-        if (
-            self.validation == "auto"
-            and self.repeats == 1
-            and self.examples.times is None
-            and not self.nested
-        ):
-            self.repeats = min(MAX_REPEATS, math.ceil(MIN_SCORED / len(self.examples.rows)))
         self._configurations = Configurations(
-            self.examples, self.estimator, self._candidate, self.fixed, self.scale
+            self.examples, self.estimator, self.candidate, self.fixed, self.scale
         )
         super().__post_init__()
 
-    def run(
-        self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
-    ) -> Trained:
-        if monitor.time_limit_s is None:
-            monitor.set_time_limit(DEFAULT_TIME_LIMIT_S)
-        return super().run(monitor, run_sweeps, seconds_spent)
-
-    def _first_options(self) -> list[Params]:
-        self._tuned = [name for name in constants_of(self.estimator) if name not in self.fixed]
-        starts = self._starting_points()
+    @cached_property
+    def options(self) -> list[Params]:
+        starts = starting_points(self._tuned(self.estimator))
         if starts[0]:  # the configurations are checked with a feasible ν
-            self._given = self._candidate(self._first_feasible(starts))
+            self.estimator = self.candidate(self._first_feasible(starts)[0])
         return [self._configurations.default]
 
     @property
-    def _kernels(self) -> list[Kernel]:
-        return [self.estimator.kernel_family]
+    def default_repeats(self) -> int:
+        return min(MAX_REPEATS, math.ceil(MIN_SCORED / len(self.examples.rows)))
 
-    def _describe(self, monitor: Monitor) -> list[Any]:
-        return [*super()._describe(monitor), sorted(self.fixed), self.scale]
+    def describe(self, monitor: Monitor) -> list[Any]:
+        return [*super().describe(monitor), sorted(self.fixed), self.scale]
 
-    def _sweeper_on(self, folds: FoldSource) -> Sweeper:
-        shifts = self._metric in RANKING_METRICS and self._configurations.can_shift
-        shifts &= not self._has_threshold
-        is_default = self.metric is None and self.goal is None
+    def _tuned(self, estimator: Estimator[Any]) -> list[str]:
+        return [name for name in constants_of(estimator) if name not in self.fixed]
+
+    def _sweeper(self, folds: EncodedFolds, metric: str) -> Sweeper:
+        shifts = metric in RANKING_METRICS and self._configurations.can_shift
         return _BestSweeper(
-            folds,
-            self._candidate,
-            self._metric,
-            budget.FOR_AUTOMATIC,
-            self.goal,
-            shifts,
-            is_default,
+            **vars(super()._sweeper(folds, metric)),
+            shifts=shifts and not self.has_threshold,
+            is_default=self.metric is None and self.goal is None,
         )
 
-    def _search(self, monitor: Monitor, run_round: RunRound, limit: float) -> Outcome:
-        folds = self._sweeper.folds
+    def rounds(self, monitor: Monitor, limit: float) -> Rounds:
+        folds, metric = self.sweeper.folds, self.sweeper.metric
 
         def axes_of(choice: Params, max_rows: int | None) -> list[Axis]:
-            estimator = self._candidate(choice)
-            names = [name for name in constants_of(estimator) if name not in self.fixed]
-            return axes_for(
-                estimator, names, next(folds.each(max_rows, monitor, choice.get("scale")))
-            )
+            estimator = self.candidate(choice)
+            first = next(folds.each(max_rows, monitor, choice.get("scale")))
+            return axes_for(estimator, self._tuned(estimator), first)
 
         # Probabilities cost five more fits, and hardly change which candidate is best.
-        defers = self._given.get_params().get("probability") and self._metric != "log_loss"
+        defers = self.estimator.get_params().get("probability") and metric != "log_loss"
         changes = {"probability": False} if defers else {}
+        configurations, validation = self._configurations, folds.validation
         halving = Halving(
-            self._configurations, folds, axes_of, self._metric, limit, changes, self._has_threshold
+            configurations, validation, axes_of, metric, limit, changes, self.has_threshold
         )
-        strategy, start, trials = halving.strategy(), 0.0, []
-        try:
-            asked = next(strategy)
-            while True:
-                trials += (latest := run_round(asked, start))
-                start, asked = asked.end, strategy.send(latest)
-        except StopIteration as end:
-            reserve = halving.reserve_for([end.value] if end.value else [])
-            return trials, end.value, halving.is_whole, reserve
+        winner = yield from halving.rounds()
+        return Verdict(winner, halving.is_whole, halving.reserve_for([winner] if winner else []))
 
-    def _listing(self, trials: list[Trial], best: Trial | None) -> list[dict[str, Any]]:
-        """A leaderboard: the winner, then each other configuration at its best, then failures."""
+    def listing(self, trials: list[Trial], winner: Trial | None) -> list[dict[str, Any]]:
+        """Lists the winner, then each other configuration at its best, then failures."""
         listing: dict[str, Trial] = {}
-        for trial in (*filter(None, [best]), *leaders(trials, self._metric), *trials):
+        for trial in (*filter(None, [winner]), *leaders(trials, self.sweeper.metric), *trials):
             listing.setdefault(key_of(configuration_of(trial["params"])), trial)
         return [
             listed_trial(trial)
@@ -138,12 +108,12 @@ class _BestSweeper(Sweeper):
     shifts: bool  # whether it sets the intercepts
     is_default: bool  # whether no metric was named, so that the labels count beside the ranking
 
-    def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
+    def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: OutOfFold) -> None:
         super()._refine(trial, estimator, held_out)
         scores, goal = trial["scores"] or {}, self.goal
         if scores.get("roc_auc") is None or not isinstance(estimator, Classifier):
             return
-        is_positive, values = held_out.sides(estimator)
+        is_positive, values = sides(estimator, held_out)
         bonus = MARGIN_BONUS * mean_margin(is_positive, values)
         if self.metric in RANKING_METRICS:
             if self.is_default:
@@ -156,10 +126,10 @@ class _BestSweeper(Sweeper):
             return
         trial["bonus"] = trial.get("bonus", 0) + bonus
 
-    def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: HeldOut) -> None:
+    def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: OutOfFold) -> None:
         labels, prediction, rows = held_out
         assert labels is not None
-        threshold, classes = (trial["scores"] or {}).get("threshold"), self.folds.classes
+        threshold, classes = (trial["scores"] or {}).get("threshold"), self.folds.validation.classes
         trial["subscores"] = [
             evaluate_for(
                 self.goal, estimator, labels[places], prediction.at(places), classes, threshold
@@ -171,9 +141,9 @@ class _BestSweeper(Sweeper):
             held_out = self._shifted(trial, estimator, held_out)
         super()._complete(trial, estimator, held_out)
 
-    def _shifted(self, trial: Trial, estimator: Classifier, held_out: HeldOut) -> HeldOut:
+    def _shifted(self, trial: Trial, estimator: Classifier, held_out: OutOfFold) -> OutOfFold:
         assert trial["scores"] is not None
-        is_positive, values = held_out.sides(estimator)
+        is_positive, values = sides(estimator, held_out)
         shift = accurate_shift(is_positive, values)
         shifted = estimator.answer_from(values[:, None] + shift)
         report = evaluate(estimator, held_out.labels, shifted, estimator.classes_)

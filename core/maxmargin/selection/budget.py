@@ -6,7 +6,7 @@ from maxmargin.estimators.base import Estimator
 from maxmargin.formulations.fit import FitPath
 from maxmargin.formulations.schedule import NO_LIMIT
 from maxmargin.monitor import Monitor
-from maxmargin.selection.folds import Fold
+from maxmargin.selection.folds import EncodedFold
 
 UPDATES_PER_ROW = 100
 
@@ -15,8 +15,10 @@ class IterationBudget(NamedTuple):
     updates: int  # of SMO, besides those for each row
     passes: int  # of dual coordinate descent
 
-    def max_iter(self, estimator: Estimator[Any], fold: Fold, monitor: Monitor) -> int | None:
-        """None if the estimator has a limit, or a solver that ends soon enough by itself."""
+    def max_iter(
+        self, estimator: Estimator[Any], fold: EncodedFold, monitor: Monitor
+    ) -> int | None:
+        """Returns None if the estimator has a limit, or a solver that ends soon by itself."""
         given = estimator.get_params()
         if "kernel" not in given or given.get("max_iter", 0) not in (None, NO_LIMIT):
             return None
@@ -33,6 +35,5 @@ class IterationBudget(NamedTuple):
 
 
 FOR_A_GRID = IterationBudget(updates=10_000_000, passes=10_000)
-FOR_AUTOMATIC = IterationBudget(
-    updates=100_000, passes=2000
-)  # nobody asked for these very candidates
+# An automatic search gives up sooner, since nobody asked for its very candidates.
+FOR_AUTOMATIC = IterationBudget(updates=100_000, passes=2000)

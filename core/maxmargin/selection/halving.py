@@ -17,18 +17,17 @@ from maxmargin.kernels.nystrom import MAX_COMPONENTS
 from maxmargin.selection.automatic import Point, neighbours
 from maxmargin.selection.axes import Axis
 from maxmargin.selection.configurations import Configurations, configuration_of
-from maxmargin.selection.folds import FoldSource
 from maxmargin.selection.leaderboard import leaders, simplest_of_equals
 from maxmargin.selection.trials import (
     Params,
     Round,
-    Strategy,
     Sweep,
     Trial,
     as_sweeps,
     key_of,
     merit,
 )
+from maxmargin.validation.folds import CrossValidation
 
 Steps: TypeAlias = Generator[Round, list[Trial], None]
 Wanted: TypeAlias = list[tuple[Params, Iterable[Point]]]  # configurations, and where to try each
@@ -62,7 +61,7 @@ CALIBRATED_FITS = 4.5
 @dataclass
 class Halving:
     configurations: Configurations
-    folds: FoldSource
+    folds: CrossValidation
     axes_of: Callable[[Params, int | None], list[Axis]]  # on a sample of so many rows
     metric: str
     limit: float
@@ -74,7 +73,8 @@ class Halving:
     _axes: dict[str, list[Axis]] = field(default_factory=dict)
     _learning_seconds: dict[str, float] = field(default_factory=dict)
 
-    def strategy(self) -> Strategy:
+    def rounds(self) -> Generator[Round, list[Trial], Trial | None]:
+        """Returns the winner."""
         self._left, self._rows = self.limit, self._first_sample()
         self._first_rows = self._rows
         yield from self._screen()

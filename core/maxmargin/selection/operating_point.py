@@ -7,8 +7,16 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from maxmargin.data.matrices import Floats
+from maxmargin.estimators.classifier import Classifier
+from maxmargin.validation.folds import OutOfFold
 
 ACCURACY_FORGONE = 0.003  # at most, to call the rarer class nearer to as often as it occurs
+
+
+def sides(estimator: Classifier, held_out: OutOfFold) -> tuple[NDArray[np.bool_], Floats]:
+    """Returns which rows are of the positive class of two, and their decision values."""
+    is_positive = held_out.labels == estimator.classes_[estimator.positive_number_]
+    return np.asarray(is_positive), estimator.positive_lead(held_out.prediction)
 
 
 def mean_margin(is_positive: NDArray[np.bool_], values: Floats) -> float:

@@ -22,7 +22,7 @@ from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.runtime.pool import ThreadPool
-from maxmargin.selection.sharing import SharedFold
+from maxmargin.selection.folds import EncodedFold, SharedValues
 
 
 class Predictions(NamedTuple):
@@ -33,7 +33,8 @@ class Predictions(NamedTuple):
 @dataclass
 class Path:
     estimator: Estimator[Any]
-    shared: SharedFold
+    fold: EncodedFold
+    shared: SharedValues | None
     monitor: Monitor
     seconds: float = 0  # of the fits so far, which is about what the last would take alone
     # For each accepted fit, its predictions, or else the places of its machines among those held.
@@ -43,11 +44,11 @@ class Path:
 
     @cached_property
     def _fits(self) -> FitPath:
-        return FitPath(self.shared.cache)
+        return FitPath(self.shared.cache if self.shared else None)
 
     def fit(self) -> None:
         started, learning = time.monotonic(), self._fits.learning_seconds
-        self.shared.fold.fit(self.estimator, self.monitor, self._fits)
+        self.fold.fit(self.estimator, self.monitor, self._fits)
         self.seconds += time.monotonic() - started - (self._fits.learning_seconds - learning)
 
     @property
@@ -56,10 +57,9 @@ class Path:
 
     def accept(self) -> None:
         """Count the last fit among those that `predictions` answers for."""
-        estimator, fold = self.estimator, self.shared.fold
+        estimator, fold = self.estimator, self.fold
         if not _can_wait(estimator):
-            parts = (fold.training, fold.validation)
-            answers = (fold.predict(estimator, rows.x, self.monitor) for rows in parts)
+            answers = (fold.predict(estimator, x, self.monitor) for x in fold.queries)
             self._accepted.append(Predictions(*answers))
             return
         places = []
@@ -78,11 +78,11 @@ class Path:
         return [next(answers) if isinstance(fit, list) else fit for fit in self._accepted]
 
     def _answer_together(self, fits: list[list[int]]) -> list[Predictions]:
-        estimator, fold = self.estimator, self.shared.fold
+        estimator, fold = self.estimator, self.fold
         assert isinstance(estimator, SVC)
         kernel = estimator.solution_.functions.kernel
         joint = Solution.over_vectors(kernel, self._held, fold.encoded.x)
-        x = stacked([fold.training.x, fold.validation.x])
+        x = stacked(fold.queries)
         cost = joint.functions.expansion.row_cost
         parts: list[list[Prediction]] = [[] for _ in fits]
         for rows in self.monitor.in_time(row_chunks(x.shape[0], cells=len(self._held), cost=cost)):
@@ -90,15 +90,15 @@ class Path:
             for answers, places in zip(parts, fits, strict=True):
                 answer = estimator.answer_from(values.take(places, axis=1))
                 answers.append(fold.restore(estimator, answer))
-        return [_split(join_predictions(answers), len(fold.training.places)) for answers in parts]
+        return [_split(join_predictions(answers), len(fold.sampled)) for answers in parts]
 
     def _decision_values(self, joint: Solution, x: Matrix, rows: slice) -> Floats:
-        cache, scored, functions = self.shared.cache, self.shared.scored, joint.functions
-        threads = self.estimator._threads
-        if cache and scored is not None and isinstance(functions, KernelFunctions):
+        functions, threads = joint.functions, self.estimator._threads
+        if self.shared and isinstance(functions, KernelFunctions):
+            cache, queries = self.shared
             vectors, pool = cache.rows[joint.support], ThreadPool(self.monitor.stop_flag)
             sums = cache.store.sums(
-                functions.kernel, vectors, functions.coefficients, scored[rows], pool, threads
+                functions.kernel, vectors, functions.coefficients, queries[rows], pool, threads
             )
             if sums is not None:
                 return sums + joint.intercepts

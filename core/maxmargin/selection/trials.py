@@ -1,11 +1,12 @@
 """What a search asks for and what it learns, as values that JSON can hold, and their ranking."""
 
 import json
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from maxmargin.errors import Notice
 from maxmargin.scoring.criteria import gain
+from maxmargin.validation.folds import OutOfFold
 
 Params: TypeAlias = dict[str, Any]
 
@@ -31,7 +32,7 @@ class Sweep(TypedDict):
 
 
 class Timing(TypedDict):
-    """In seconds. A strategy reads the clock from here alone, so that a replay chooses alike."""
+    """A strategy reads the clock from these seconds alone, so that a replay chooses alike."""
 
     fit: float  # on one fold
     learning: float  # of that fold's features, unless an earlier trial had done it
@@ -48,23 +49,20 @@ class Trial(TypedDict):
     n_scored: int  # rows behind the validation score
     dropped: bool  # whether that was less than the full validation
     error: Notice | None
-    scores: dict[str, Any] | None  # every validation metric; kept only for the best of a sweep
+    scores: dict[str, Any] | None  # a `Report`'s state; kept only for the best of a sweep
     # The rest is not listed, and the stored trials of an earlier release lack it.
     max_rows: NotRequired[int | None]  # its sweep's
     n_folds: NotRequired[int]
     timing: NotRequired[Timing]
     subscores: NotRequired[list[float | None]]  # on disjoint sets of the validation rows
     bonus: NotRequired[float]  # added to its score, for what that does not tell
+    out_of_fold: NotRequired[OutOfFold]  # kept with `scores` if the strategy asks; never as JSON
 
 
 class Round(NamedTuple):
     sweeps: list[Sweep]
     end: float  # the share of the search that is done after it
     reserve: float = 0  # the seconds before the search's deadline at which it must end
-
-
-# It is sent the trials of each round that it yields, and may return the one that wins.
-Strategy: TypeAlias = Generator[Round, list[Trial], Trial | None]
 
 
 def key_of(value: Any, without: Iterable[str] = ()) -> str:
@@ -91,7 +89,7 @@ def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> lis
 
 
 def merit(trial: Trial, metric: str) -> float:
-    """More is better."""
+    """Returns the score that trials are ranked by, of which more is better."""
     return gain(metric, trial["validation"] or 0) + trial.get("bonus", 0)
 
 

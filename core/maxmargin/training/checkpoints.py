@@ -30,15 +30,16 @@ from maxmargin.monitor import CheckpointStore, Monitor
 from maxmargin.solvers.linear.stream import Checkpoint
 from maxmargin.solvers.rvm.likelihoods import Posterior
 from maxmargin.solvers.rvm.relevance import Relevance
+from maxmargin.validation.folds import OutOfFold
 from maxmargin.version import __version__
 
-FORMAT_VERSION = 2  # raise it when a key or a state changes its meaning
+FORMAT_VERSION = 3  # raise it when a key or a state changes its meaning
 DIGEST_BYTES = hashlib.sha256().digest_size
 RECORDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Machine, ClassPair, NuResult, Part, Checkpoint, Relevance, Posterior),
-        *(Prediction, HeldOutValues),
+        *(Prediction, HeldOutValues, OutOfFold),
     )
 }
 

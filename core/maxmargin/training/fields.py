@@ -11,7 +11,7 @@ from maxmargin.preprocessing.scaling import SCALERS
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.tables.schemas import ColumnType
 from maxmargin.training.estimator_fields import EstimatorFields
-from maxmargin.training.search_fields import SearchFields, SearchStrategy
+from maxmargin.training.search_fields import SearchFields, StrategyName
 from maxmargin.training.text_fields import TextFields
 from maxmargin.training.training import MAX_REPEATS
 
@@ -109,7 +109,7 @@ class TrainFields(FitFields):
     validation: Literal["none"] | Validation | None = Field(
         None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
     )
-    search: SearchStrategy | SearchFields | None = Field(
+    search: StrategyName | SearchFields | None = Field(
         None, description="Try several estimators, and keep the one that validates best"
     )
     goal: GoalFields | None = Field(None, description="What the model is for")

@@ -1,10 +1,9 @@
-"""From a request to the library's `Training`, `Search` or `Update`.
+"""From a request to the library's `Training` or `Update`.
 
 Building one makes every check that needs no fit.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -17,13 +16,12 @@ from maxmargin.io.contents import Source
 from maxmargin.model import Model
 from maxmargin.runtime.limits import Limits
 from maxmargin.scoring.goals import Goal
-from maxmargin.selection.best import BestSearch
-from maxmargin.selection.search import Search
+from maxmargin.selection.strategy import Strategy
 from maxmargin.tables.labels import is_quantity
 from maxmargin.training.estimator_fields import EstimatorFields, build_estimator
 from maxmargin.training.fields import Divide, FitFields, TrainFields, Validation
 from maxmargin.training.roles import Selection, select_examples
-from maxmargin.training.search_fields import search_settings
+from maxmargin.training.search_fields import plan_search
 from maxmargin.training.size_checks import check_memory, check_one_hot_width
 from maxmargin.training.text_fields import defaults_for_text
 from maxmargin.training.training import Training
@@ -53,7 +51,7 @@ def plan_training(
         fields = fields.model_copy(
             update=defaults_for_text(selection.examples.data, type_name, given)
         )
-    make: Callable[..., Training]
+    strategy: Callable[..., Strategy] = Strategy
     if search is None:
         if validating.nested:
             raise InvalidRequestError(
@@ -61,11 +59,9 @@ def plan_training(
             )
         if type_name == "one_class" and "nu" not in given:
             notices.append(DEFAULT_NU)
-        make = partial(Training, estimator=build_estimator(fields, type_name, limits))
+        estimator = build_estimator(fields, type_name, limits)
     else:
-        settings = search_settings(search, fields, type_name, limits)
-        kind = BestSearch if search.strategy == "best" else Search
-        make = partial(kind, **settings, nested=bool(validating.nested))
+        estimator, strategy = plan_search(search, fields, type_name, limits)
     task, kernel = ESTIMATORS[type_name].task, dict(fields).get("kernel")
     signature = Signature.of_examples(selection.examples, selection.origin, task, kernel)
     if signature.classes is not None and len(signature.classes) > limits.max_classes:
@@ -77,8 +73,11 @@ def plan_training(
         raise InvalidInputError.of(advised("too_many_classes", cause, remedy, suggested=["svr"]))
     check_one_hot_width(selection.examples.data, limits)
     check_memory(selection.examples.data, type_name, dict(fields), limits)
-    return make(
-        examples=selection.examples,
+    return Training(
+        selection.examples,
+        estimator,
+        strategy=strategy,
+        nested=bool(validating.nested),
         group=validating.group,
         time=validating.time,
         repeats=validating.repeats or 1,

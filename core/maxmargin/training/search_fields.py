@@ -1,6 +1,8 @@
 """The `search` of a request. Each candidate passes the same checks as an `estimator`."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, create_model, model_validator
@@ -11,7 +13,10 @@ from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import without_effect
 from maxmargin.runtime.limits import Limits
 from maxmargin.scoring.criteria import METRICS
-from maxmargin.selection.grid import every_combination
+from maxmargin.selection.automatic import Automatic
+from maxmargin.selection.best import Best
+from maxmargin.selection.grid import Grid, every_combination
+from maxmargin.selection.strategy import Strategy
 from maxmargin.selection.trials import Params
 from maxmargin.training.estimator_fields import FIELDS_OF, EstimatorFields, build_estimator
 
@@ -20,7 +25,7 @@ def _list_of(kind: Any) -> Any:
     return Annotated[list[kind], Field(min_length=1)] | None, None
 
 
-Grid: Any = create_model(
+GridFields: Any = create_model(
     "Grid",
     __base__=Fields,
     __doc__="Values to try for any fields of the estimator. A null among them is the default.",
@@ -28,16 +33,17 @@ Grid: Any = create_model(
 )
 
 
-SearchStrategy: TypeAlias = Literal["auto", "best"]
+StrategyName: TypeAlias = Literal["auto", "best"]
+STRATEGIES = {"auto": Automatic, "best": Best}
 
 
 class SearchFields(Fields):
-    strategy: SearchStrategy | None = Field(
+    strategy: StrategyName | None = Field(
         None,
         description="auto tunes constants such as C and gamma. best also chooses the kernel, "
         "scaling, loss, class weights and feature learning",
     )
-    grid: Grid | None = Field(None, description="Without it, the search is automatic")
+    grid: GridFields | None = Field(None, description="Without it, the search is automatic")
     metric: str | None = Field(
         None,
         description=f"One of {', '.join(METRICS)}. By default one that follows the class weights, "
@@ -59,14 +65,15 @@ class SearchFields(Fields):
         return next(filter(None, getattr(self.grid, "type", None) or ()), None)
 
 
-def search_settings(
+def plan_search(
     search: SearchFields, fields: EstimatorFields, type_name: str, limits: Limits
-) -> dict[str, Any]:
-    """The arguments that the library's `Search` takes beyond the data and the validation."""
+) -> tuple[Estimator[Any], Callable[..., Strategy]]:
+    """Returns the estimator and the strategy of a `Training`."""
     fixed = fields.model_dump(exclude_none=True)
     if search.grid is None:
-        estimator = build_estimator(fields, type_name, limits)
-        return {"estimator": estimator, "metric": search.metric, "fixed": set(fixed)}
+        kind = STRATEGIES[search.strategy or "auto"]
+        strategy = partial(kind, metric=search.metric, fixed=set(fixed))
+        return build_estimator(fields, type_name, limits), strategy
 
     def type_of(params: Params) -> str:
         return str(params.get("type") or type_name)
@@ -85,12 +92,9 @@ def search_settings(
     for params in combinations if unused else ():
         build(effective(params) | {name: (fixed | params)[name] for name in unused})
     candidates = [{name: params[name] for name in params if name not in fixed} for params in kept]
-    return {
-        "estimator": build(kept[0]),
-        "metric": search.metric,
-        "candidates": candidates,
-        "build": lambda params: build(effective(params)),
-    }
+    return build(kept[0]), partial(
+        Grid, metric=search.metric, candidates=candidates, build=lambda one: build(effective(one))
+    )
 
 
 def _checked(given: Fields, fixed: Params, most: int) -> dict[str, list[Any]]:

@@ -1,16 +1,16 @@
-"""From labelled rows to a validated model."""
+"""From labelled rows to a validated model: choose a candidate, fit it, validate it, score it."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from maxmargin.data.checks import require_count
-from maxmargin.data.classes import ClassTargets, exclusive_classes
-from maxmargin.data.matrices import Indices
+from maxmargin.data.classes import ClassTargets
 from maxmargin.data.splits import (
     MAX_ROWS_FOR_FOLDS,
     Folds,
@@ -21,18 +21,17 @@ from maxmargin.data.splits import (
     partitions_by_time,
 )
 from maxmargin.errors import InvalidInputError, Notice, advised
-from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.estimators.classifier import Classifier
+from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import plain
 from maxmargin.estimators.svc import SVC
-from maxmargin.explanation.importance import Falls, Importance
+from maxmargin.explanation.importance import Importance
 from maxmargin.explanation.typical import typical_rows
 from maxmargin.fitted.multiclass import JOINT
+from maxmargin.formulations.fit import FitPath
 from maxmargin.kernels.cache import CacheView
-from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model, Origin
-from maxmargin.monitor import Monitor, OutOfTimeError
+from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.pipeline import Pipeline, check_target_transform
 from maxmargin.preprocessing.profile import Profile
 from maxmargin.preprocessing.scaling import Scale
@@ -40,28 +39,24 @@ from maxmargin.preprocessing.suitability import check_suitable, default_scale, u
 from maxmargin.runtime.chunks import chunk_length
 from maxmargin.scoring.evaluation import check_labels
 from maxmargin.scoring.goals import Goal
-from maxmargin.scoring.intervals import Residuals
 from maxmargin.scoring.usefulness import collapsed_hinge, usefulness_notices
+from maxmargin.selection.search import SearchStrategy
+from maxmargin.selection.strategy import Choice, RunSweeps, Strategy
 from maxmargin.training.checkpoints import checkpointing
 from maxmargin.validation.baselines import Baselines
-from maxmargin.validation.examples import Examples, Validated, fit_pipeline, for_fold
-from maxmargin.validation.fold_sharing import sharing, whole_cache
-from maxmargin.validation.reports import (
-    Scorable,
-    predict_held_out,
-    predict_in_time,
-    report_on,
-    training_metrics,
-)
-
-__all__ = ["Examples", "Trained", "Training", "assemble", "describe_estimator"]
+from maxmargin.validation.examples import Examples, fit_pipeline, for_fold
+from maxmargin.validation.folds import CrossValidation, Fold, cross_validate, join_folds
+from maxmargin.validation.reports import Report, predict_in_time, report_on, training_report
 
 MAX_REPEATS = 20
 COLLAPSE_SAMPLE = 1000
-FOLD_MARKS = (0, 0.6, 0.84, 1)  # of its progress: its fit, its predictions, the importance
-# Of the progress, before the metrics: for fits whose time grows faster than the rows, and others.
+# The fits end at this share of the progress: if their time grows faster than the rows, or else.
 QUADRATIC_SHARE, LINEAR_SHARE = 0.96, 0.88
-MORE_FOR_A_THRESHOLD = 2  # times the rows get folds, since a hold-out has few of a rare class
+SEARCH_END, REFIT_END = 0.9, 0.95  # of the progress
+NESTED_SHARE = 0.9  # of a fold's time, for its search; the rest is for predictions
+REFITTED_SHARE = 0.1  # of the rows that a search has fitted, for the importance
+# A hold-out has few rows of a rare class, so a threshold gets folds on more rows.
+MAX_ROWS_FOR_THRESHOLD_FOLDS = 2 * MAX_ROWS_FOR_FOLDS
 
 
 class Trained(NamedTuple):
@@ -71,7 +66,10 @@ class Trained(NamedTuple):
 
 @dataclass
 class Training:
-    """Constructing it checks all that can be checked without fitting."""
+    """`Training(examples, estimator).run(Monitor()).model` fits, validates and scores a model.
+
+    Constructing it checks all that can be checked without fitting.
+    """
 
     examples: Examples
     estimator: Estimator[Any]
@@ -85,187 +83,261 @@ class Training:
     repeats: int = 1  # of the folds or the hold-out, each drawn afresh
     target_transform: str | None = None  # "log", for a regressor
     goal: Goal | None = None
+    strategy: Callable[..., Strategy] = Strategy  # a class, or a `partial` with its settings
+    nested: bool = False  # validate a whole search, by running it again within each fold
 
     def __post_init__(self) -> None:
-        examples, split = self.examples, self.validation
+        examples = self.examples
+        self.chooser = chooser = self.strategy(
+            examples, self.estimator, self.scale, self.seed, self.goal
+        )
         self._seed = self.estimator._seed if self.seed is None else self.seed
-        self.estimator = self.estimator.unfitted_copy(seed=self._seed, random_state=None)
-        self._targets = self.estimator.check(examples.data.shape, examples.labels, examples.weights)
-        if self.goal is not None:
-            self.goal = self.goal.resolved(self.estimator, self._targets)
-            self.estimator = self._for_goal(self.estimator)
-        for kernel in {kernel.name: kernel for kernel in self._kernels}.values():
-            check_suitable(kernel, examples.data, examples.rows, self._scale)
+        self._first, self.goal = chooser.candidate(chooser.fallback), chooser.goal
+        kernels = [chooser.candidate(params).kernel_family for params in chooser.options]
+        scale, targets = self.scale or default_scale(examples.data, kernels), chooser.targets
+        for kernel in {kernel.name: kernel for kernel in kernels}.values():
+            check_suitable(kernel, examples.data, examples.rows, scale)
         if self.target_transform is not None:
-            check_target_transform(self.target_transform, self._targets, examples.rows)
-        if isinstance(split, Examples):
-            check_labels(self.estimator.task, self._targets, split.labels, len(split.rows))
-        self._has_threshold = has_threshold = self.goal is not None and self.goal.has_threshold
-        if split == "auto":
-            most = MAX_ROWS_FOR_FOLDS * (MORE_FOR_A_THRESHOLD if has_threshold else 1)
-            split = default_split(self._targets, self.notices, examples.groups, most) or "none"
-        if has_threshold and split == "none":
+            check_target_transform(self.target_transform, targets, examples.rows)
+        if second := self.validation if isinstance(self.validation, Examples) else None:
+            check_labels(self._first.task, targets, second.labels, len(second.rows))
+        if self.nested and second:
+            raise InvalidInputError(
+                "Nested validation needs folds or a hold-out, not a second data set.",
+                code="invalid_parameter",
+            )
+        parts, self._method = self._partition()
+        self._folds = CrossValidation(
+            examples, targets, parts, scale, self._seed, self.target_transform, second
+        )
+        if chooser.has_threshold and not self._folds.count():
             remedy = "Give folds, a hold-out or a second data set in validation, or leave goal out."
             cause = "A goal's threshold is chosen on held-out rows."
             raise InvalidInputError.of(advised("no_validation", cause, remedy))
-        self._split = split if isinstance(split, Folds | Holdout) else None
-        self._classes = exclusive_classes(self._targets)
-        self._partitions = self._partition(self._split) if self._split else []
-        self._cache: CacheView | None = None  # while the folds need it
+        chooser.prepare(self._folds)
 
-    def _for_goal(self, estimator: Estimator[Any]) -> Estimator[Any]:
-        if self.goal is None or self.goal.positive is None:
-            return estimator
-        return estimator.unfitted_copy(positive_class=self.goal.positive)
-
-    def _partition(self, split: Folds | Holdout) -> list[Partition]:
-        require_count("repeats", self.repeats, at_most=MAX_REPEATS)
+    def _partition(self) -> tuple[list[Partition], dict[str, Any]]:
+        """Draws the folds, and describes them for the metrics."""
+        split, repeats, targets = self.validation, self.repeats, self.chooser.targets
         groups, times = self.examples.groups, self.examples.times
-        if times is None:
-            seeds = range(self._seed, self._seed + self.repeats)
-            return partitions(split, self._targets, groups, seeds, self.notices)
-        if groups is not None or self.repeats > 1:
-            raise InvalidInputError(
-                "Validation by time follows one order, so it takes neither groups nor repeats.",
-                code="invalid_parameter",
-            )
-        return partitions_by_time(split, self._targets, times)
+        if split == "auto":
+            has_threshold = self.chooser.has_threshold
+            max_rows = MAX_ROWS_FOR_THRESHOLD_FOLDS if has_threshold else MAX_ROWS_FOR_FOLDS
+            split = default_split(targets, self.notices, groups, max_rows) or "none"
+            if repeats == 1 and times is None and not self.nested:
+                repeats = self.chooser.default_repeats
+        if not isinstance(split, Folds | Holdout):
+            return [], {"method": "dataset"}
+        require_count("repeats", repeats, at_most=MAX_REPEATS)
+        method = {"method": next(iter(split.describe())), **split.describe()}
+        if times is not None:
+            if groups is not None or repeats > 1:
+                raise InvalidInputError(
+                    "Validation by time follows one order, so it takes neither groups nor repeats.",
+                    code="invalid_parameter",
+                )
+            return partitions_by_time(split, targets, times), method | {"time": self.time}
+        if groups is not None:
+            method |= {"n_groups": len(np.unique(groups[targets.rows])), "group": self.group}
+        if repeats > 1:
+            method["repeats"] = repeats
+        seeds = range(self._seed, self._seed + repeats)
+        return partitions(split, targets, groups, seeds, self.notices), method
 
-    def run(self, monitor: Monitor) -> Trained:
-        """The final fit comes first, so that a time limit costs the validation, not the model."""
-        n_rows, notices = len(self.examples.rows), list(self.notices)
-        costs = [1.0] + [(1 - len(part.left_out) / n_rows) ** 2 for part in self._partitions]
-        ends = (self._share_of_fits * np.cumsum(costs) / sum(costs)).tolist()
-
+    def run(
+        self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
+    ) -> Trained:
+        """Trains. A search's sweeps may be run elsewhere, and may have used up some of the time."""
+        if monitor.time_limit_s is None and self.chooser.time_limit_s is not None:
+            monitor.set_time_limit(self.chooser.time_limit_s)
         with self.checkpointing(monitor) as seconds_resumed:
-            monitor.deadline -= seconds_resumed
-            monitor.begin_stage("fit", 0.0, ends[0])
-            if self._partitions:
-                self._cache = whole_cache(self.examples, self._targets, self._scale)
-            pipeline, fit_seconds = self._fit_on_all(self.estimator, None, notices, monitor)
-            importance = self._plan_importance(pipeline, n_rows * sum(costs))
-            validation, falls = self._validate(pipeline, importance, notices, monitor, ends)
-            self._cache = None
-            adopt_threshold(pipeline, validation)
-            model = self._model(pipeline, notices, monitor, validation, self._validated())
-        return Trained(with_importance(model, importance, falls), fit_seconds)
+            limit = monitor.time_limit_s or monitor.seconds_left
+            monitor.deadline -= max(seconds_spent, seconds_resumed)
+            if isinstance(self.chooser, SearchStrategy):
+                return self._search(monitor, limit, run_sweeps)
+            return self._fit_and_validate(monitor, limit)
+
+    def _fit_and_validate(self, monitor: Monitor, limit: float) -> Trained:
+        """The final fit comes first, so that a time limit costs the validation, not the model."""
+        n_rows, folds = len(self.examples.rows), self._folds
+        costs = [1.0] + [(1 - len(part.left_out) / n_rows) ** 2 for part in folds.partitions]
+        ends = (self._share_of_fits * np.cumsum(costs) / sum(costs)).tolist()
+        choice, whole = self.chooser.choose(monitor, limit, 0), folds.whole_cache(folds.scale)
+        monitor.begin_stage("fit", 0.0, ends[0])
+        final, fit_seconds = self._fit(choice, monitor, whole)
+        importance = self._plan_importance(final, n_rows * sum(costs))
+        fit = partial(self._fit_fold, final.estimator, whole, monitor)
+        choice.report = self._validate(final, fit, importance, choice.notices, monitor, ends)
+        del whole, fit  # frees the kernel values
+        self.chooser.finish(final, choice)
+        model = self._model(final, choice, choice.report, folds.folds, monitor)
+        return Trained(replace(model, importance=importance and importance.report()), fit_seconds)
+
+    def _search(self, monitor: Monitor, limit: float, run_sweeps: RunSweeps | None) -> Trained:
+        """The winner's scores are its validation, unless nested folds give unbiased ones."""
+        n_rows, n_folds = len(self.examples.rows), self._folds.count()
+        share = 1 / (1 + n_folds) if self.nested else 1.0
+        choice, final, fit_seconds = self._choose_and_fit(monitor, limit, share, run_sweeps)
+        importance = self._plan_importance(final, choice.work + n_rows)
+        report, folds = None, partial(self._folds.folds)
+        if self.nested:
+            ends = np.linspace(REFIT_END * share, REFIT_END, 1 + n_folds).tolist()
+            # The stored model came first, and the folds share the time that it left.
+            fit = partial(self._search_fold, NESTED_SHARE * monitor.seconds_left / n_folds, monitor)
+            report = self._validate(final, fit, importance, choice.notices, monitor, ends)
+            report = report and report.described({}, nested=True)
+        if report is None and choice.report:
+            report = choice.report.described(self._method, optimistic=True)
+            folds = partial(choice.folds, self._folds)
+        model = self._model(final, choice, report, folds, monitor)
+        if importance and report and not importance.measured:
+            if self._folds.second:
+                importance.measured.append(importance.of_fold(self._folds.fold(0), final, monitor))
+            else:
+                in_time = n_rows * monitor.seconds_left / (3 * fit_seconds)
+                max_rows = min(REFITTED_SHARE * choice.work, in_time)
+                importance.by_refitting(folds(), max_rows, monitor)
+        return Trained(replace(model, importance=importance and importance.report()), fit_seconds)
+
+    def _choose_and_fit(
+        self, monitor: Monitor, limit: float, share: float, run_sweeps: RunSweeps | None = None
+    ) -> tuple[Choice, Pipeline, float]:
+        """It has `limit` seconds in all, and this `share` of the progress."""
+        choice = self.chooser.choose(monitor, limit, SEARCH_END * share, run_sweeps)
+        monitor.begin_stage("fit", SEARCH_END * share, REFIT_END * share)
+        final, fit_seconds = self._fit(choice, monitor)
+        self.chooser.finish(final, choice)
+        return choice, final, fit_seconds
+
+    def _fit(
+        self, choice: Choice, monitor: Monitor, cache: CacheView | None = None
+    ) -> tuple[Pipeline, float]:
+        """Fits the choice on all rows, and adds to its notices."""
+        estimator, chosen = self.chooser.candidate(choice.params), choice.params.get("scale")
+        scale, notices, path = chosen or self._folds.scale, choice.notices, FitPath(cache)
+        if chosen is None and self.scale is None and scale == "none":
+            notices += unscaled_notices(self.examples.data, estimator.kernel_family)
+        final, fit_seconds = fit_pipeline(
+            estimator, self.examples, scale, notices, monitor, self.target_transform, path
+        )
+        notices += final.estimator.warnings_
+        return final, fit_seconds
+
+    def _fit_fold(
+        self, final: Estimator[Any], whole: CacheView | None, monitor: Monitor, fold: Fold
+    ) -> Pipeline:
+        """A fold starts from the final fit. To share its kernel values, it also takes its γ."""
+        estimator = self._first
+        path = FitPath(starts=final.starts_for(final.solution_, fold.training))
+        if whole is not None and (kernel := whole.store.kernel) is not None:
+            estimator = estimator.unfitted_copy(gamma=kernel.gamma)
+            path.cache = CacheView(whole.store, whole.rows[fold.training])
+        return fold.fit(estimator, monitor, self._folds.scale, self.target_transform, path)
+
+    def _search_fold(self, limit: float, monitor: Monitor, fold: Fold) -> Pipeline:
+        """Runs the same search on a fold's training rows, for a nested validation."""
+        rest = self.examples.take(fold.training)
+        estimator = for_fold(self.estimator, self._folds.classes, rest)
+        inner = replace(self, examples=rest, estimator=estimator, notices=[], nested=False)
+        monitor.begin_fit(1)
+        part = MonitorPart(monitor, 0)
+        part.deadline = min(monitor.deadline, time.monotonic() + limit)
+        return inner._choose_and_fit(part, limit, 1)[1]
+
+    def _validate(
+        self,
+        final: Pipeline,
+        fit: Callable[[Fold], Pipeline],
+        importance: Importance | None,
+        notices: list[Notice],
+        monitor: Monitor,
+        ends: list[float],
+    ) -> Report | None:
+        """Scores the held-out rows, and measures the importance on the same fits."""
+        folds, measured = self._folds, importance.measured if importance else []
+        if not folds.count():
+            return None
+        measure = importance.of_fold if importance else lambda *_: None
+        try:
+            if folds.second:
+                monitor.begin_stage("validation", ends[0], ends[0])
+                labels = folds.second.labels
+                parts = list(predict_in_time(final, folds.second.data, labels, notices, monitor))
+                measured.append(measure(folds.fold(0), final, monitor))
+            else:
+                results = cross_validate(folds.folds(), fit, [Fold.predict, measure], monitor, ends)
+                held_out = []
+                for fold, (prediction, drops) in results:
+                    held_out.append(fold.labelled(prediction))
+                    measured.append(drops)
+                labels, prediction, _ = join_folds(held_out)
+                parts = [(prediction, None)]
+            return report_on(final.estimator, labels, parts, self.goal).described(self._method)
+        except (InvalidInputError, OutOfTimeError) as error:
+            cause = getattr(error, "detail", "The time limit came first.")
+            detail = f"The model was fitted, but its validation did not finish. {cause}"
+            notices.append(Notice(code="no_validation", detail=detail))
+            measured.clear()
+            return None
 
     @property
     def _share_of_fits(self) -> float:
-        is_approximate = self.estimator.get_params().get("n_components") is not None
-        is_linear = is_approximate or self.estimator.kernel_family.is_linear
+        is_approximate = self._first.get_params().get("n_components") is not None
+        is_linear = is_approximate or self._first.kernel_family.is_linear
         return LINEAR_SHARE if is_linear else QUADRATIC_SHARE
 
     def _plan_importance(self, final: Pipeline, work: float) -> Importance | None:
         """`work` is the rows that the job has fitted, as if all were fitted at once."""
-        is_validated = self._split or isinstance(self.validation, Examples)
-        if not is_validated or isinstance(final.estimator.kernel_family, Precomputed):
+        if not self._folds.count() or isinstance(final.estimator.kernel_family, Precomputed):
             return None
-        return Importance.plan(final, self.examples, self._classes, work)
+        return Importance.plan(final, self.examples, self._folds.classes, work)
 
     def checkpointing(self, monitor: Monitor) -> AbstractContextManager[float]:
         return checkpointing(monitor, partial(self._describe, monitor))
 
     def _describe(self, monitor: Monitor) -> list[Any]:
-        """All that the results depend on, so that no other training resumes from a checkpoint."""
-        second = self.validation.describe() if isinstance(self.validation, Examples) else None
-        setting = [
-            describe_estimator(self.estimator),
-            self._scale,
-            self._seed,
-            self.target_transform,
-            repr(self.goal),
+        """Lists all that the results depend on, so that no other training resumes a checkpoint."""
+        folds, chooser = self._folds, self.chooser
+        return [
+            [rows.describe() for rows in (self.examples, folds.second) if rows],
+            list(map(list, folds.partitions)),
+            [(repr(params), _described(chooser.candidate(params))) for params in chooser.options],
+            [folds.scale, self._seed, self.target_transform, repr(self.goal), self.nested],
+            chooser.describe(monitor),
         ]
-        return [self.examples.describe(), second, list(map(list, self._partitions)), setting]
-
-    @property
-    def _kernels(self) -> list[Kernel]:
-        return [self.estimator.kernel_family]
-
-    @cached_property
-    def _scale(self) -> Scale:
-        return self.scale or default_scale(self.examples.data, self._kernels)
-
-    @property
-    def _method(self) -> dict[str, Any]:
-        """How the validation scores come about."""
-        if self._split is None:
-            return {"method": "dataset"}
-        method, groups = self._split.describe(), self.examples.groups
-        if groups is not None:
-            method["n_groups"] = len(np.unique(groups[self._targets.rows]))
-            method["group"] = self.group
-        if self.examples.times is not None:
-            method["time"] = self.time
-        if self.repeats > 1:
-            method["repeats"] = self.repeats
-        return {"method": next(iter(method)), **method}
-
-    def _validated(self) -> Iterator[Validated]:
-        if isinstance(self.validation, Examples):
-            yield Validated(self._targets.rows, self.validation)
-        for held_out, left_out in self._partitions:
-            yield Validated(
-                np.setdiff1d(self._targets.rows, left_out), self.examples.take(held_out)
-            )
-
-    def _fit_on_all(
-        self,
-        estimator: Estimator[Any],
-        scale: Scale | None,
-        notices: list[Notice],
-        monitor: Monitor,
-    ) -> tuple[Pipeline, float]:
-        """`scale` is one that a search chose."""
-        if scale is None and self.scale is None and self._scale == "none":
-            notices += unscaled_notices(self.examples.data, estimator.kernel_family)
-        pipeline, fit_seconds = fit_pipeline(
-            estimator,
-            self.examples,
-            scale or self._scale,
-            notices,
-            monitor,
-            self.target_transform,
-            cache=self._cache,
-        )
-        notices += pipeline.estimator.warnings_
-        return pipeline, fit_seconds
 
     def _model(
         self,
-        pipeline: Pipeline,
-        notices: list[Notice],
+        final: Pipeline,
+        choice: Choice,
+        validation: Report | None,
+        folds: Callable[[], Iterable[Fold]],
         monitor: Monitor,
-        validation: dict[str, Any] | None,
-        validated: Iterable[Validated],
-        **more_metrics: Any,
     ) -> Model:
-        """`validated` are the rows behind the `validation` scores."""
+        """`folds` gives the rows behind the `validation` scores."""
         monitor.begin_stage("metrics", self._share_of_fits, 0.98)
-        estimator, targets = pipeline.estimator, self._targets
-        baselines = None
+        estimator, rows, goal = final.estimator, self._folds.targets.rows, self.goal
+        scores = baselines = None
         if validation is not None:
-            rivals = Baselines(self.examples, targets, estimator, self._seed, self.goal)
-            baselines = monitor.journal.once(partial(rivals.scores, validated, validation, monitor))
-        training = training_metrics(
-            pipeline, self.examples, targets.rows, self._seed, monitor, self.goal
-        )
-        notices += self.goal.notices(validation) if self.goal else []
-        notices += self._collapse(pipeline)
-        notices += usefulness_notices(estimator, validation or training, baselines)
-        metrics = {"training": training, "validation": validation, "baselines": baselines}
-        model = assemble(pipeline, self.examples, self.origin, metrics | more_metrics, notices)
+            rivals, scores = Baselines(self._folds, estimator, goal), validation.scores
+            baselines = monitor.journal.once(partial(rivals.scores, folds, scores, monitor))
+        training = training_report(final, self.examples, rows, self._seed, monitor, goal)
+        notices = self.notices + choice.notices + (goal.notices(scores) if goal else [])
+        notices += self._collapse(final)
+        notices += usefulness_notices(estimator, scores or training.scores, baselines)
+        model = assemble(final, self.examples, self.origin, notices, training, validation)
+        model.metrics["baselines"] = baselines
+        if choice.search:
+            model.metrics["search"] = choice.search
         if isinstance(estimator.kernel_family, Precomputed):  # whose rows have no columns
-            return replace(model, goal=self.goal)
-        data = self.examples.take(targets.rows).data
-        profile, typical = (
-            Profile.fit(model.preprocessor, data),
-            typical_rows(model.preprocessor, data),
-        )
-        return replace(model, goal=self.goal, profile=profile, typical=typical)
+            return replace(model, goal=goal)
+        data = self.examples.take(rows).data
+        profile = Profile.fit(model.preprocessor, data)
+        typical = typical_rows(model.preprocessor, data)
+        return replace(model, goal=goal, profile=profile, typical=typical)
 
     def _collapse(self, pipeline: Pipeline) -> list[Notice]:
-        estimator, targets = pipeline.estimator, self._targets
+        estimator, targets = pipeline.estimator, self._folds.targets
         is_hinge = (
             isinstance(estimator, SVC)
             and estimator.loss == "hinge"
@@ -283,83 +355,8 @@ class Training:
         values -= estimator.get_params()["intercept_shift"] or 0
         return collapsed_hinge(targets, places, estimator.solution_.pairs, values)
 
-    def _validate(
-        self,
-        final: Pipeline,
-        importance: Importance | None,
-        notices: list[Notice],
-        monitor: Monitor,
-        ends: list[float],
-    ) -> tuple[dict[str, Any] | None, list[Falls]]:
-        """The scores, and what each fold adds to the importance."""
-        parts: list[Scorable] = []
-        falls: list[Falls] = []
 
-        def measure(pipeline: Pipeline, held_out: Examples) -> Falls:
-            return importance.of_fold(pipeline, held_out, falls, monitor) if importance else None
-
-        def fold(part: Partition, marks: list[float]) -> tuple[Prediction, Falls]:
-            monitor.begin_stage("validation", *marks[:2])
-            monitor.raise_if_out_of_time()
-            pipeline = self._fit_fold(final.estimator, part.left_out, monitor)
-            held_out = self.examples.take(part.held_out)
-            monitor.begin_stage("validation", *marks[1:3])
-            prediction = predict_held_out(pipeline, held_out.data, self._classes, monitor)
-            monitor.begin_stage("validation", *marks[2:])
-            return prediction, measure(pipeline, held_out)
-
-        try:
-            if isinstance(second := self.validation, Examples):
-                monitor.begin_stage("validation", ends[0], ends[0])
-                labels = second.labels
-                parts += predict_in_time(final, second.data, labels, notices, monitor)
-                falls.append(measure(final, second))
-            elif self._split is None:
-                return None, []
-            else:
-                places = np.concatenate([part.held_out for part in self._partitions])
-                labels = self.examples.labels_at(places)
-            for part, start, end in zip(self._partitions, ends, ends[1:], strict=False):
-                marks = [start + share * (end - start) for share in FOLD_MARKS]
-                prediction, measured = monitor.journal.once(partial(fold, part, marks))
-                parts.append((prediction, None))
-                falls.append(measured)
-            return self._method | report_on(final.estimator, labels, parts, self.goal), falls
-        except (InvalidInputError, OutOfTimeError) as error:
-            cause = getattr(error, "detail", "The time limit came first.")
-            detail = f"The model was fitted, but its validation did not finish. {cause}"
-            notices.append(Notice(code="no_validation", detail=detail))
-            return None, []
-
-    def _fit_fold(self, final: Estimator[Any], left_out: Indices, monitor: Monitor) -> Pipeline:
-        rest = self.examples.take(places := np.delete(np.arange(len(self.examples.rows)), left_out))
-        estimator, cache = sharing(
-            self._cache, for_fold(self.estimator, self._classes, rest), places
-        )
-        starts = final.starts_for(final.solution_, places)
-        pipeline, _ = fit_pipeline(
-            estimator, rest, self._scale, [], monitor, self.target_transform, starts, cache
-        )
-        if pipeline.estimator.optimality_["stop_reason"] == "time_limit":
-            raise OutOfTimeError
-        return pipeline
-
-
-def with_importance(model: Model, importance: Importance | None, falls: list[Falls]) -> Model:
-    return replace(model, importance=importance.report(falls)) if importance else model
-
-
-def adopt_threshold(pipeline: Pipeline, scores: dict[str, Any] | None) -> None:
-    """Gives the final fit the threshold that these validation scores are at."""
-    estimator = pipeline.estimator
-    if scores and scores.get("threshold") is not None and isinstance(estimator, Classifier):
-        if estimator.has_probabilities and scores["log_loss"] is None:  # a search did without them
-            at_it = estimator.answer_from(scores["threshold"] * estimator.positive_signs[None])
-            scores["threshold"] = estimator.positive_values(at_it).item()
-        estimator.threshold_ = scores["threshold"]
-
-
-def describe_estimator(estimator: Estimator[Any]) -> str:
+def _described(estimator: Estimator[Any]) -> str:
     given = estimator.get_params()
     omitted = ("random_state", "threads", "memory_mb")
     defining = {name: given[name] for name in given if name not in omitted}
@@ -370,17 +367,14 @@ def assemble(
     pipeline: Pipeline,
     examples: Examples,
     origin: Origin,
-    metrics: dict[str, Any],
     notices: list[Notice],
+    training: Report,
+    validation: Report | None = None,
 ) -> Model:
-    """The model of a pipeline that was fitted on these examples."""
+    """Returns the model of a pipeline that was fitted on these examples."""
     support, given = pipeline.estimator.support_, examples.data
     if isinstance(pipeline.estimator.kernel_family, Precomputed):
         given = np.empty((len(examples.rows), 0))  # a row of values would say nothing of its object
-    curves, residuals = (
-        {name: (metrics[name] or {}).pop(kind, None) for name in ("training", "validation")}
-        for kind in ("curves", "residuals")
-    )
     return Model(
         preprocessor=pipeline.preprocessor,
         estimator=pipeline.estimator,
@@ -389,8 +383,8 @@ def assemble(
         support_data=given[support],
         support_rows=examples.rows[support],
         support_labels=examples.labels_at(support),
-        metrics=metrics,
-        curves=curves,
+        metrics={"training": training.scores, "validation": validation and validation.scores},
+        curves={"training": training.curves, "validation": validation and validation.curves},
         warnings=notices,
-        residuals=residuals["validation"] and Residuals(**residuals["validation"]),
+        residuals=validation.residuals if validation else None,
     )

@@ -11,7 +11,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline
 from maxmargin.training.training import Trained, assemble
 from maxmargin.validation.examples import Examples
-from maxmargin.validation.reports import training_metrics
+from maxmargin.validation.reports import training_report
 
 
 @dataclass
@@ -59,15 +59,14 @@ class Update:
 
         monitor.begin_stage("metrics", 0.95, 1.0)
         pipeline = Pipeline(old.preprocessor, estimator, old.target_scale)
-        training = training_metrics(
+        training = training_report(
             pipeline, examples, self._targets.rows, self.seed, monitor, old.goal
         )
-        metrics = {"training": training, "validation": None}
         notices += estimator.warnings_
         if old.threshold is not None:
             detail = "The threshold was chosen before this update. Check it with evaluate."
             notices.append(Notice(code="old_threshold", detail=detail))
-        model = assemble(pipeline, examples, old.origin, metrics, notices)
+        model = assemble(pipeline, examples, old.origin, notices, training)
         kept = replace(
             model,
             lineage=old.lineage,

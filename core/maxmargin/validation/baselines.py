@@ -1,28 +1,26 @@
 """What a constant and a linear model score on the rows that validated a model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from maxmargin.data.classes import ClassTargets, exclusive_classes
+from maxmargin.data.classes import ClassTargets
 from maxmargin.data.label_sets import LabelSetTargets, as_lists
-from maxmargin.data.matrices import Indices, is_sparse
+from maxmargin.data.matrices import is_sparse
 from maxmargin.data.tables import Data, Table
-from maxmargin.data.targets import RegressionTargets, Targets
+from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError
-from maxmargin.estimators.base import Estimator, Prediction, join_predictions
+from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.pipeline import Pipeline
 from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.scoring.goals import Goal, evaluate_at_best
 from maxmargin.validation.baseline_models import Logistic, Ridge
-from maxmargin.validation.examples import Examples, Validated, fit_pipeline, for_fold
-from maxmargin.validation.reports import predict_held_out
+from maxmargin.validation.folds import CrossValidation, Fold, OutOfFold, cross_validate, join_folds
 
 MAX_ROWS = 5000  # that a linear baseline trains on
 MIN_ROWS = 500
@@ -34,49 +32,38 @@ TOLERANCE = 0.01
 
 @dataclass(frozen=True)
 class Baselines:
-    examples: Examples
-    targets: Targets
+    validation: CrossValidation
     estimator: Estimator[Any]  # the fitted model's, whose class weights they take
-    seed: int
     goal: Goal | None  # for which each gets a threshold of its own
 
     def scores(
-        self, validated: Iterable[Validated], validation: dict[str, Any], monitor: Monitor
+        self, folds: Callable[[], Iterable[Fold]], own: dict[str, Any], monitor: Monitor
     ) -> dict[str, Any] | None:
-        """`linear` is None where it cannot be fitted, or not in the time left."""
+        """`own` are the model's scores. `linear` is None if it cannot be fitted, or not in time."""
         if self.estimator.task == "novelty":
             return None
-        kernel = self.estimator.kernel_family
-        is_own_baseline = (
-            kernel.is_linear and bool(self.estimator.machines_) and _is_wide(self.examples.data)
-        )
-        labels, constant, linear = [], [], list[Prediction]()
-        is_wanted = not (is_own_baseline or isinstance(kernel, Precomputed))
-        fits = _LinearFits(self, monitor, np.zeros(len(self.examples.rows), bool))
-        for training, held_out in validated:
-            labels.append(held_out.labels)
-            constant.append(self._constant(training, len(held_out.rows)))
+        kernel, data = self.estimator.kernel_family, self.validation.examples.data
+        constant = self._score([fold.labelled(self._constant(fold)) for fold in folds()])
+        linear = None
+        if kernel.is_linear and self.estimator.machines_ and _is_wide(data):
+            linear = {name: own.get(name) for name in constant}
+        elif not isinstance(kernel, Precomputed):
             with suppress(InvalidInputError, OutOfTimeError):
-                if is_wanted and len(linear) == len(constant) - 1:
-                    linear.append(fits.predict(training, held_out.data))
-        truth = np.concatenate([some for some in labels if some is not None])
-        scores: dict[str, Any] = {"linear": None}
-        for name, parts in (("constant", constant), ("linear", linear)):
-            if len(parts) == len(labels):
-                prediction = join_predictions(parts)
-                scores[name] = evaluate_at_best(self.goal, self.estimator, truth, prediction)
-        if is_own_baseline:
-            scores["linear"] = {name: validation.get(name) for name in scores["constant"]}
-        # Their size goes with the square of the classes.
+                linear = self._score(self._linear(folds(), monitor))
+        # A confusion matrix grows with the square of the classes.
         return {
             name: some and {key: some[key] for key in some if key != "confusion_matrix"}
-            for name, some in scores.items()
+            for name, some in (("linear", linear), ("constant", constant))
         }
 
-    def _constant(self, training: Indices, n_rows: int) -> Prediction:
-        """The mean, the class of most weight, or the labels that most rows have."""
-        targets = self.targets
-        weights = targets.row_weights * np.isin(targets.rows, training)
+    def _score(self, parts: list[OutOfFold]) -> dict[str, Any]:
+        labels, prediction, _ = join_folds(parts)
+        return evaluate_at_best(self.goal, self.estimator, labels, prediction)
+
+    def _constant(self, fold: Fold) -> Prediction:
+        """Predicts the mean, the class of most weight, or the labels that most rows have."""
+        targets, n_rows = self.validation.targets, len(fold.held_out.rows)
+        weights = targets.row_weights * np.isin(targets.rows, fold.training)
         if isinstance(targets, RegressionTargets):
             return Prediction(np.full(n_rows, np.average(targets.values, weights=weights)))
         if isinstance(targets, LabelSetTargets):
@@ -87,47 +74,45 @@ class Baselines:
         scores = np.broadcast_to(0.0, (n_rows, len(totals)))
         return Prediction(targets.classes[[totals.argmax()]].repeat(n_rows), scores=scores)
 
-
-@dataclass
-class _LinearFits:
-    """One fit serves each later fold that trains on all of its sample."""
-
-    baselines: Baselines
-    monitor: Monitor
-    was_left_out: NDArray[np.bool_]
-    _last: tuple[Indices, Pipeline] | None = None
-
-    def predict(self, training: Indices, data: Data) -> Prediction:
-        whole, examples = self.monitor, self.baselines.examples
-        whole.raise_if_out_of_time()
+    def _linear(self, folds: Iterable[Fold], whole: Monitor) -> list[OutOfFold]:
         whole.begin_fit(1)
-        monitor, classes = MonitorPart(whole, 0), exclusive_classes(self.baselines.targets)
-        are_alike = examples.groups is None and examples.times is None  # the rows of any two folds
-        if not (are_alike and self._last and np.isin(self._last[0], training).all()):
-            estimator, chosen = self._estimator(), self._sample(training, data)
-            sample, scale = examples.take(chosen), "maxabs" if is_sparse(data) else "standard"
-            estimator = for_fold(estimator, classes, sample)
-            self._last = chosen, fit_pipeline(estimator, sample, scale, [], monitor)[0]
-        if are_alike:
-            self.was_left_out |= ~np.isin(np.arange(len(examples.rows)), training)
-        whole.raise_if_out_of_time()
-        return predict_held_out(self._last[1], data, classes, monitor)
+        monitor, fits = MonitorPart(whole, 0), dict[bytes, Pipeline]()
+        scale = "maxabs" if is_sparse(self.validation.examples.data) else "standard"
+
+        def fit(fold: Fold) -> Pipeline:
+            if (sample := fold.training.tobytes()) not in fits:
+                fits.clear()
+                fits[sample] = fold.fit(self._estimator(), monitor, scale)
+            return fits[sample]
+
+        results = cross_validate(self._sampled(folds), fit, [Fold.predict], monitor)
+        return [fold.labelled(prediction) for fold, (prediction,) in results]
 
     def _estimator(self) -> Estimator[Any]:
-        if not isinstance(self.baselines.targets, ClassTargets):
+        if not isinstance(self.validation.targets, ClassTargets):
             return Ridge()
-        given = self.baselines.estimator.get_params()
+        given = self.estimator.get_params()
         shared = {name: given[name] for name in ("class_weight", "threads") if name in given}
         estimator = Logistic(kernel="linear", loss="logistic", multiclass="ovr", tol=TOLERANCE)
         return estimator.set_params(max_iter=MAX_ITERATIONS, **shared)
 
-    def _sample(self, training: Indices, data: Data) -> Indices:
-        """Rows that earlier folds left out come first, since later folds train on them."""
-        targets = self.baselines.targets
+    def _sampled(self, folds: Iterable[Fold]) -> Iterator[Fold]:
+        """One sample, and so one fit, serves each later fold that trains on all of it."""
+        examples, targets = self.validation.examples, self.validation.targets
+        are_alike = examples.groups is None and examples.times is None  # the rows of any two folds
         n_machines = len(targets.classes) if isinstance(targets, ClassTargets) else 1
-        size = np.clip(MAX_COST // (n_machines * _entries_in_row(data)), MIN_ROWS, MAX_ROWS)
-        rows = np.random.default_rng(self.baselines.seed).permutation(training)
-        return np.sort(rows[np.argsort(~self.was_left_out[rows], kind="stable")[: int(size)]])
+        was_left_out, sample = np.zeros(len(examples.rows), bool), None
+        for fold in folds:
+            training = fold.counted
+            if not (are_alike and sample is not None and np.isin(sample, training).all()):
+                size = MAX_COST // (n_machines * _entries_in_row(fold.held_out.data))
+                rows = np.random.default_rng(self.validation.seed).permutation(training)
+                # Rows that earlier folds left out come first, since later folds train on them.
+                rows = rows[np.argsort(~was_left_out[rows], kind="stable")]
+                sample = np.sort(rows[: int(np.clip(size, MIN_ROWS, MAX_ROWS))])
+            if are_alike:
+                was_left_out |= ~np.isin(np.arange(len(examples.rows)), training)
+            yield fold._replace(training=sample)
 
 
 def _n_texts(data: Data) -> int:

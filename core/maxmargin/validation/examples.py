@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +15,7 @@ from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator
-from maxmargin.fitted.machine import Machine
-from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.fit import FitPath
-from maxmargin.kernels.cache import CacheView
 from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline, TargetScale
 from maxmargin.preprocessing.columns import data_to_state
@@ -49,25 +46,15 @@ class Examples:
             self.data[index], labels, self.weights[index], self.rows[index], groups, times
         )
 
-    def without(self, index: Indices) -> "Examples":
-        return self.take(np.delete(np.arange(len(self.rows)), index))
-
     def labels_at(self, index: Indices) -> Labels | None:
         return None if self.labels is None else self.labels[index]
 
     def describe(self) -> list[Any]:
-        """As plain arrays and values, which hash quickly and alike in every process."""
+        """Returns plain arrays and values, which hash quickly and alike in every process."""
         labels = self.labels
         if labels is not None and labels.dtype.hasobject:
             labels = np.array(list(map(str, labels)))
         return [data_to_state(self.data), labels, self.weights, self.groups, self.times]
-
-
-class Validated(NamedTuple):
-    """Rows that were held out, and the places among all the examples of those trained on."""
-
-    training: Indices
-    held_out: Examples
 
 
 class Encoded(NamedTuple):
@@ -80,7 +67,7 @@ class Encoded(NamedTuple):
 
 
 def for_fold(estimator: Estimator[Any], classes: Labels | None, fold: Examples) -> Estimator[Any]:
-    """A copy whose parameters name none of the `classes` that the fold's rows lack."""
+    """Returns a copy whose parameters name none of the `classes` that the fold's rows lack."""
     given = estimator.get_params()
     weights, positive = given.get("class_weight"), given.get("positive_class")
     names_classes = isinstance(weights, Mapping) or positive is not None
@@ -132,14 +119,13 @@ def fit_pipeline(
     notices: list[Notice],
     monitor: Monitor,
     target_transform: str | None = None,
-    starts: dict[ClassPair | None, Machine] | None = None,
-    cache: CacheView | None = None,
+    path: FitPath | None = None,
 ) -> tuple[Pipeline, float]:
     """Fits a copy of the estimator. Also returns the seconds of that fit alone."""
     estimator = estimator.unfitted_copy()
     targets = estimator.check(examples.data.shape, examples.labels, examples.weights)
     encoded = encode(examples, targets, scale, notices, monitor, target_transform)
-    path = FitPath(cache, numbers=examples.rows, starts=starts or {})
+    path = replace(path or FitPath(), numbers=examples.rows)
     estimator.kernel_family.check_rows(encoded.x, examples.rows, encoded.preprocessor.encoded_name)
     started = time.perf_counter()
     estimator.fit_on_path(path, encoded.x, encoded.labels, examples.weights, monitor)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -28,15 +28,38 @@ MIN_SAMPLE = 2000
 Scorable: TypeAlias = tuple[Prediction, Floats | None]  # with the rows' margins, for the curves
 
 
-def training_metrics(
+class Report(NamedTuple):
+    """A model's scores on some rows, with their curves and a regressor's residuals."""
+
+    scores: dict[str, Any]
+    curves: dict[str, Any] | None = None
+    residuals: Residuals | None = None
+
+    def to_state(self) -> dict[str, Any]:
+        """Returns the flat form in which a search's trials are stored."""
+        residuals = self.residuals and self.residuals.to_state()
+        return self.scores | {"curves": self.curves, "residuals": residuals}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        scores = {name: state[name] for name in state if name not in ("curves", "residuals")}
+        residuals = state.get("residuals")
+        return cls(scores, state.get("curves"), residuals and Residuals(**residuals))
+
+    def described(self, before: dict[str, Any], **after: Any) -> Self:
+        """Returns the report with a description of how its scores came about."""
+        return self._replace(scores=before | self.scores | after)
+
+
+def training_report(
     pipeline: Pipeline,
     examples: Examples,
     rows: Indices,
     seed: int,
     monitor: Monitor,
     goal: Goal | None = None,
-) -> dict[str, Any]:
-    """The scores on these rows, or on a sample if all would cost too much or pass the limit."""
+) -> Report:
+    """Scores these rows, or a sample if all would cost too much or pass the limit."""
     affordable = max(MIN_SAMPLE, int(TRAINING_METRICS_COST / max(1, pipeline.row_cost)))
     chosen, rng, parts = rows, np.random.default_rng(seed), []
     if affordable < len(rows):
@@ -49,8 +72,8 @@ def training_metrics(
         for part in predict_in_time(pipeline, data, examples.labels_at(chosen), [], monitor):
             parts.append(part)
     chosen = chosen[: sum(len(prediction.labels) for prediction, _ in parts)]
-    scores = report_on(pipeline.estimator, examples.labels_at(chosen), parts, goal)
-    return {"sampled": len(chosen) < len(rows), **scores}
+    report = report_on(pipeline.estimator, examples.labels_at(chosen), parts, goal)
+    return report.described({"sampled": len(chosen) < len(rows)})
 
 
 def _chunks(pipeline: Pipeline, n_rows: int) -> list[slice]:
@@ -60,7 +83,7 @@ def _chunks(pipeline: Pipeline, n_rows: int) -> list[slice]:
 def predict_in_time(
     pipeline: Pipeline, data: Data, labels: Labels | None, notices: list[Notice], monitor: Monitor
 ) -> Iterator[Scorable]:
-    """Each chunk of the rows, until the time limit raises `OutOfTimeError`."""
+    """Predicts each chunk of the rows, until the time limit raises `OutOfTimeError`."""
     estimator, chunks = pipeline.estimator, _chunks(pipeline, data.shape[0])
     has_margins = labels is not None or not isinstance(estimator, Classifier)
     # Saved chunks serve only the very same model.
@@ -81,42 +104,32 @@ def predict_in_time(
 
 def report_on(
     estimator: Estimator[Any], labels: Labels | None, parts: list[Scorable], goal: Goal | None
-) -> dict[str, Any]:
+) -> Report:
     """With a goal, the rows choose the threshold unless the estimator already has one."""
     margins = [margins for _, margins in parts if margins is not None]
     prediction = join_predictions([prediction for prediction, _ in parts])
     is_open = getattr(estimator, "threshold_", None) is None
     scores = (evaluate_at_best if is_open else evaluate_for)(goal, estimator, labels, prediction)
     joined = np.concatenate(margins) if margins else None
-    return scores | attachments(estimator, labels, prediction, margins=joined)
+    return with_curves(scores, estimator, labels, prediction, margins=joined)
 
 
-def attachments(
+def with_curves(
+    scores: dict[str, Any],
     estimator: Estimator[Any],
     labels: Labels | None,
     prediction: Prediction,
     classes: Labels | None = None,
     margins: Floats | None = None,
-) -> dict[str, Any]:
-    """What travels with the scores, as plain values, until a model keeps it apart from them."""
-    attached = {"curves": prediction_curves(estimator, labels, prediction, classes, margins)}
+) -> Report:
+    curves, residuals = prediction_curves(estimator, labels, prediction, classes, margins), None
     if estimator.task == "regression":
-        truth = as_targets(labels, len(prediction.labels))
-        attached["residuals"] = Residuals.fit(truth, prediction.labels).to_state()
-    return attached
-
-
-def predict_held_out(
-    pipeline: Pipeline, data: Data, classes: Labels | None, monitor: Monitor
-) -> Prediction:
-    """What scoring needs, over the `classes` of all the data, which a fold may partly lack."""
-    chunks = predict_in_time(pipeline, data, None, [], monitor)
-    prediction = join_predictions([part for part, _ in chunks])
-    return over_classes_of(pipeline.estimator, prediction, classes)
+        residuals = Residuals.fit(as_targets(labels, len(prediction.labels)), prediction.labels)
+    return Report(scores, curves, residuals)
 
 
 def predict_encoded(estimator: Estimator[Any], x: Matrix, monitor: Monitor) -> Prediction:
-    """What scoring needs, for rows as the estimator sees them."""
+    """Predicts what scoring needs, for rows that are already preprocessed."""
     chunks = row_chunks(x.shape[0], cells=estimator.row_cells, cost=estimator.row_cost)
     fields = scored_fields(estimator)
     return join_predictions(

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
-from maxmargin.selection.best import BestSearch
-from maxmargin.selection.search import Search
+from maxmargin.selection.search import SearchStrategy
+from maxmargin.selection.sweep import Sweeper
 from maxmargin.selection.trials import Sweep, Trial, key_of
-from maxmargin.training.training import Trained
+from maxmargin.training.training import Trained, Training
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.jobs import heartbeat, parts
@@ -33,7 +33,7 @@ class _LongRoundError(Exception):
 
 @dataclass
 class _Rounds:
-    search: Search
+    sweeper: Sweeper
     earlier: dict[str, list[Trial]]
     may_split: bool
     found: dict[str, list[Trial]] = field(default_factory=dict)
@@ -42,13 +42,13 @@ class _Rounds:
     def run(self, sweeps: list[Sweep], monitor: Monitor, start: float, end: float) -> list[Trial]:
         left = [sweep for sweep in sweeps if _key(sweep) not in self.earlier]
         step = (end - start) / len(sweeps)
-        looks_long = sum(map(self.search.work, left)) > LONG_WORK
+        looks_long = sum(map(self.sweeper.work, left)) > LONG_WORK
         while left and monitor.seconds_left > 0:
             at = end - step * len(left)
             if self.may_split and (looks_long or time.monotonic() - self.started > LONG_S):
                 raise _LongRoundError(self._split(left, monitor, (at, end)))
             sweep = left.pop(0)
-            self.found[_key(sweep)] = self.search.run_sweeps([sweep], monitor, at, at + step)
+            self.found[_key(sweep)] = self.sweeper.run_sweeps([sweep], monitor, at, at + step)
         known = self.earlier | self.found
         return [trial for sweep in sweeps for trial in known.get(_key(sweep), [])]
 
@@ -64,14 +64,16 @@ class _Rounds:
 
 
 def run_or_split(
-    backend: Backend, job: JobRow, search: Search, monitor: Monitor
+    backend: Backend, job: JobRow, training: Training, monitor: Monitor
 ) -> Trained | parts.Split:
+    if not isinstance(search := training.chooser, SearchStrategy) or search.keeps_predictions:
+        return training.run(monitor)
     with backend.database.reading() as session:
         earlier, spent = parts.results(session, job.id), parts.seconds_spent(session, job.id)
         # Each part loads the data again, which a search against the clock must get back in workers.
-        may_split = not isinstance(search, BestSearch) or heartbeat.count_idle(session) > 0
+        may_split = search.time_limit_s is None or heartbeat.count_idle(session) > 0
     try:
-        return search.run(monitor, _Rounds(search, earlier, may_split).run, spent)
+        return training.run(monitor, _Rounds(search.sweeper, earlier, may_split).run, spent)
     except _LongRoundError as long_round:
         limit = monitor.time_limit_s
         return replace(long_round.split, seconds_spent=limit - monitor.seconds_left if limit else 0)
@@ -85,13 +87,14 @@ def set_deadline(session: Session, job: JobRow, part: JobRow, monitor: Monitor) 
         monitor.deadline = time.monotonic() + seconds - in_round
 
 
-def run_part(part: JobRow, search: Search, monitor: Monitor) -> parts.PartResult:
-    sweeps = part.request["sweeps"]
+def run_part(part: JobRow, training: Training, monitor: Monitor) -> parts.PartResult:
+    search, sweeps = training.chooser, part.request["sweeps"]
+    assert isinstance(search, SearchStrategy)
     found, n_sweeps = {}, len(sweeps)
-    with search.checkpointing(monitor):
+    with training.checkpointing(monitor):
         for at, sweep in enumerate(sweeps):
             span = at / n_sweeps, (at + 1) / n_sweeps
-            found[_key(sweep)] = search.run_sweeps([sweep], monitor, *span)
+            found[_key(sweep)] = search.sweeper.run_sweeps([sweep], monitor, *span)
     return parts.PartResult(found)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from maxmargin.monitor import Monitor
-from maxmargin.selection.search import Search
 from maxmargin.training.like import with_lineage
 from maxmargin.training.training import Trained
 from maxmargin_service.backend import Backend
@@ -44,10 +43,7 @@ class NewVersion:
 
 def train(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion | parts.Split:
     training = (request := stored_request(backend, job, TrainRequest)).plan(backend)
-    if isinstance(training, Search):
-        trained = distributed_search.run_or_split(backend, job, training, monitor)
-    else:
-        trained = training.run(monitor)
+    trained = distributed_search.run_or_split(backend, job, training, monitor)
     if isinstance(trained, parts.Split):
         return trained
     model = with_lineage(trained.model, request)
@@ -58,9 +54,8 @@ def search_part(backend: Backend, part: JobRow, monitor: Monitor) -> parts.PartR
     with backend.database.reading() as session:
         job = ledger.get(session, str(part.parent_id))
         distributed_search.set_deadline(session, job, part, monitor)
-    search = stored_request(backend, job, TrainRequest).plan(backend)
-    assert isinstance(search, Search)
-    return distributed_search.run_part(part, search, monitor)
+    training = stored_request(backend, job, TrainRequest).plan(backend)
+    return distributed_search.run_part(part, training, monitor)
 
 
 def update(backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:

@@ -7,9 +7,8 @@ from maxmargin import SVC, InvalidInputError, Monitor
 from maxmargin.data.classes import classify_rows
 from maxmargin.data.splits import Folds, Holdout, held_out_groups
 from maxmargin.data.targets import weighted_rows
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
-from tests.core.cases import codes, examples
+from tests.core.cases import codes, examples, searching
 
 
 @pytest.mark.parametrize("split", [Folds(5), Holdout(0.2)])
@@ -45,7 +44,7 @@ def test_a_fold_that_loses_a_class_counts_its_rows_as_errors(settings):
     x = np.repeat(5 * np.eye(3), 20, axis=0) + np.random.default_rng(0).normal(0, 0.1, (60, 3))
     estimator = SVC(probability=True, class_weight={"a": 2}, positive_class="a", threads=1)
     given = replace(examples(x, labels), groups=groups)
-    job = (Search if settings else Training)(given, estimator, validation=Folds(2), **settings)
+    job = (searching if settings else Training)(given, estimator, validation=Folds(2), **settings)
     model = job.run(Monitor()).model
     scores = model.metrics["validation"]
     assert codes(model.warnings) == ["rare_class", "class_never_predicted"]

@@ -7,10 +7,10 @@ from sklearn import metrics
 
 from maxmargin import SVC, InvalidInputError, Monitor, NuSVC, load
 from maxmargin.model_file import save
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core import oracles
+from tests.core.cases import searching
 
 X = oracles.random_rows(0, 160, 110)
 Y = (X[:, :3] + X[:, 3:6] > [0, 0.05, 0.1]).astype(int)
@@ -50,7 +50,7 @@ def test_probabilities_are_each_labels_own():
     assert model.predict(X).tolist() == (probabilities > 0.5).tolist()
 
 
-@pytest.mark.parametrize("kind", [Training, Search])
+@pytest.mark.parametrize("kind", [Training, searching])
 def test_scores_agree_with_scikit_learn_and_the_model_is_stored(kind, tmp_path):
     training, held_out = (
         Examples(X[rows], Y[rows], np.ones(80), np.arange(80))

@@ -5,9 +5,9 @@ import pytest
 from scipy import optimize, sparse, special
 
 from maxmargin import SVC, CancelledError, InvalidInputError, Monitor
-from maxmargin.selection.search import Search
 from maxmargin.validation.examples import Examples
 from tests.core import oracles
+from tests.core.cases import searching
 
 WAYS = [
     {"loss": "squared_hinge"},
@@ -91,7 +91,7 @@ def test_l1_finds_the_few_columns_that_matter(loss):
     y = x[:, 10] + x[:, 20] - x[:, 30] > 0
     examples = Examples(x[:100], y[:100], np.ones(100), np.arange(100))
     estimator = SVC(kernel="linear", loss=loss, penalty="l1")
-    model = Search(examples, estimator, candidates=[{"C": 0.1}, {"C": 1}]).run(Monitor()).model
+    model = searching(examples, estimator, candidates=[{"C": 0.1}, {"C": 1}]).run(Monitor()).model
     assert (model.predict(x[100:]) == y[100:]).mean() > 0.85
     assert {"x10", "x20", "x30"} <= set(model.selected_features)
     assert len(model.selected_features) == np.count_nonzero(model.estimator.coef_) < 100

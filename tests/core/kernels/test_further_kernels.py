@@ -13,10 +13,10 @@ from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
 from maxmargin.kernels.families import make_kernel
 from maxmargin.kernels.tiles import usable_paths
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core import oracles
+from tests.core.cases import searching
 from tests.core.kernels.test_sources import assert_close, matrices, source_of
 from tests.core.oracles import FURTHER_KERNELS
 
@@ -107,7 +107,7 @@ def test_close_rows_among_far_ones_keep_their_distances(kernel, form):
 @each_kernel
 def test_search_explanations_and_exports(kernel, tmp_path):
     x, y = problem(kernel, n_classes=3)
-    model = Search(examples_of(x, y), SVC(kernel=kernel.name)).run(Monitor()).model
+    model = searching(examples_of(x, y), SVC(kernel=kernel.name)).run(Monitor()).model
     assert model.metrics["validation"]["accuracy"] > 0.5
     [item] = explain(model, x[:1], top=1)
     term = item["contributions"][0]

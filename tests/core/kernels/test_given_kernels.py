@@ -13,10 +13,10 @@ from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
 from maxmargin.kernels.tiles import usable_paths
 from maxmargin.model_file import save
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core import oracles
+from tests.core.cases import searching
 
 X, Y = oracles.classification(2, 330, 5, 3)
 GRAM, NAMED = rbf_kernel(X), {"gamma": 1 / 5}
@@ -62,7 +62,7 @@ def test_folds_cut_rows_and_columns(candidates, tmp_path):
         estimator = SVC(tol=1e-6, **settings)
         if candidates is None:
             return Training(examples, estimator).run(Monitor()).model
-        return Search(examples, estimator, candidates=candidates).run(Monitor()).model
+        return searching(examples, estimator, candidates=candidates).run(Monitor()).model
 
     given, named = trained(GRAM, kernel="precomputed"), trained(X, **NAMED)
     assert given.metrics["validation"] == named.metrics["validation"]

@@ -7,8 +7,8 @@ from maxmargin import SVC, Monitor
 from maxmargin.data.splits import Folds
 from maxmargin.kernels.sources.gram import Gram
 from maxmargin.selection.grid import every_combination
-from maxmargin.selection.search import Search
 from maxmargin.validation.examples import Examples
+from tests.core.cases import searching
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(6, size=600)
@@ -33,7 +33,7 @@ def test_machines_get_the_bits_of_one_thread(multiclass):
 
 def test_folds_get_the_scores_of_one_thread(multiclass):
     def scores(threads):
-        search = Search(
+        search = searching(
             Examples(X, Y, np.ones(len(Y)), np.arange(len(Y))),
             SVC(multiclass=multiclass, gamma=0.003, threads=threads),
             scale="none",

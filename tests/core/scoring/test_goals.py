@@ -7,10 +7,9 @@ import maxmargin
 from maxmargin import KNN, RVC, SVC, SVR, Goal, InvalidInputError, LeastSquares, Monitor, Perceptron
 from maxmargin.data.splits import Folds, Holdout
 from maxmargin.model_file import save
-from maxmargin.selection.best import BestSearch
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
+from tests.core.cases import searching, searching_best
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(22_000, 2))
@@ -107,20 +106,20 @@ def test_a_precision_out_of_reach_is_said_so():
     ("kind", "estimator", "options"),
     [
         (
-            Search,
+            searching,
             SVC(),
             {"candidates": [{"gamma": 300}, {"gamma": 0.01, "class_weight": "balanced"}]},
         ),
-        (Search, SVC(kernel="linear", loss="logistic"), {"nested": True}),
+        (searching, SVC(kernel="linear", loss="logistic"), {"nested": True}),
         (
-            BestSearch,
+            searching_best,
             SVC(probability=True),
             {"fixed": {"kernel", "probability", "feature_learning"}},
         ),
     ],
 )
 def test_a_search_serves_the_goal(kind, estimator, options):
-    validation = Holdout(0.5) if kind is BestSearch else Folds(2)
+    validation = Holdout(0.5) if kind is searching_best else Folds(2)
     model = train(Goal(costs=COSTS), estimator, 1000, kind, validation=validation, **options)
     assert model.metrics["search"]["metric"] == "expected_cost"
     assert cost_of(model.predict(X[TEST]) == "buys") < 1.15 * LEAST_COST

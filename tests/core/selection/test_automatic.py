@@ -9,15 +9,16 @@ from maxmargin import KNN, SVC, SVR, LeastSquares, Monitor, NuSVC
 from maxmargin.data.splits import Holdout
 from maxmargin.selection import automatic
 from maxmargin.selection.axes import Axis
-from maxmargin.selection.search import Search
 from tests.core import oracles
-from tests.core.cases import examples, regression, train
+from tests.core.cases import examples, regression, searching, train
 
 SPLIT = Holdout(0.4)
 
 
 def tune(estimator, x, y, **settings):
-    job = Search(examples(x, y), estimator.unfitted_copy(threads=1), validation=SPLIT, **settings)
+    job = searching(
+        examples(x, y), estimator.unfitted_copy(threads=1), validation=SPLIT, **settings
+    )
     with threadpool_limits(1):  # as in a worker
         return job.run(Monitor()).model.metrics
 

@@ -3,12 +3,11 @@ import pytest
 
 from maxmargin import KNN, RVR, SVC, SVR, Monitor, NuSVC
 from maxmargin.data.splits import Folds, Holdout
-from maxmargin.selection.best import BestSearch
 from maxmargin.selection.leaderboard import simplest_of_equals
 from maxmargin.selection.operating_point import accurate_shift
-from maxmargin.selection.search import Search
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
+from tests.core.cases import searching, searching_best
 
 X = np.random.default_rng(0).normal(size=(4000, 6))
 NOISE = np.random.default_rng(1).normal(size=4000)
@@ -20,7 +19,7 @@ def examples(x, y):
 
 def best(x, y, estimator=None, **options):
     options = {"validation": Holdout(0.4), "scale": "standard"} | options
-    return BestSearch(examples(x, y), estimator or SVC(), **options).run(Monitor()).model
+    return searching_best(examples(x, y), estimator or SVC(), **options).run(Monitor()).model
 
 
 def test_it_learns_features_where_that_pays_and_lists_each_configuration_once():
@@ -102,12 +101,12 @@ def test_a_kernel_is_approximated_only_if_its_exact_fit_would_not_end_in_time(
     monkeypatch.setattr("maxmargin.selection.halving.MAX_FIRST_SAMPLE", 300)
     monkeypatch.setattr("maxmargin.selection.halving.FIRST_COMPONENTS", 50)
     x, y = X[:2400, :2], np.hypot(*X[:2400, :2].T) > 1.2
-    search = BestSearch(
+    search = searching_best(
         examples(x, y), SVC(), "none", Holdout(0.2), fixed={"kernel", "feature_learning", "C"}
     )
 
     def on_a_slow_machine(*arguments):
-        trials = search.run_sweeps(*arguments)
+        trials = search.chooser.sweeper.run_sweeps(*arguments)
         for trial in trials:
             trial["timing"]["fit"] = 0.5 if "n_components" in trial["params"] else fit_seconds
         return trials
@@ -120,7 +119,7 @@ def test_a_kernel_is_approximated_only_if_its_exact_fit_would_not_end_in_time(
 
 
 def test_with_no_time_at_all_there_is_still_a_model():
-    model = BestSearch(examples(X, X[:, 0] > 0), SVC()).run(Monitor(1e-6)).model
+    model = searching_best(examples(X, X[:, 0] > 0), SVC()).run(Monitor(1e-6)).model
     assert "search_cut_short" in [notice["code"] for notice in model.warnings]
     assert len(model.predict(X[:3])) == 3
 
@@ -131,7 +130,9 @@ def test_with_no_time_at_all_there_is_still_a_model():
 )
 def test_the_default_metric_follows_the_class_weights(weights, metric):
     y = X[:, 0] + NOISE > 1.7
-    search = Search(examples(X[:400, :2], y[:400]), SVC(class_weight=weights), validation=Folds(2))
+    search = searching(
+        examples(X[:400, :2], y[:400]), SVC(class_weight=weights), validation=Folds(2)
+    )
     model = search.run(Monitor()).model
     assert model.metrics["search"]["metric"] == metric
     assert (model.predict(X[y, :2]).mean() > 0.6) == (weights is not None)
@@ -144,7 +145,9 @@ def test_nested_validation_is_not_flattered_by_the_choice():
     for seed in range(6):
         rows = examples(X[40 * seed :][:40], np.arange(40) % 2)
         for nested, found in scores.items():
-            search = Search(rows, SVC(), validation=Folds(2), candidates=candidates, nested=nested)
+            search = searching(
+                rows, SVC(), validation=Folds(2), candidates=candidates, nested=nested
+            )
             validation = search.run(Monitor()).model.metrics["validation"]
             assert (validation.get("nested", False), "optimistic" in validation) == (
                 nested,
@@ -157,14 +160,16 @@ def test_nested_validation_is_not_flattered_by_the_choice():
 RING = examples(X[:300, :2], np.hypot(*X[:300, :2].T) > 1.2)
 
 
-@pytest.mark.parametrize("kind", [Search, BestSearch])
+@pytest.mark.parametrize("kind", [searching, searching_best])
 @pytest.mark.parametrize("n_sweeps", [0, 1])
 def test_a_search_that_is_cut_short_is_as_good_as_none(kind, n_sweeps):
     search, allowed = kind(RING, SVC(), validation=Folds(2)), iter(range(n_sweeps))
 
     def with_time_for_few_fits(sweeps, *rest):
         first = sweeps[0] | {"paths": [sweeps[0]["paths"][0][:1]]}
-        return [] if next(allowed, None) is None else search.run_sweeps([first], *rest)
+        return (
+            [] if next(allowed, None) is None else search.chooser.sweeper.run_sweeps([first], *rest)
+        )
 
     model = search.run(Monitor(1000), with_time_for_few_fits).model
     plain = Training(RING, SVC(), validation="none").run(Monitor()).model
@@ -175,10 +180,10 @@ def test_a_search_that_is_cut_short_is_as_good_as_none(kind, n_sweeps):
 
 
 def test_the_final_fit_keeps_its_reserve_when_the_search_overruns():
-    search, monitor = BestSearch(RING, SVC(), validation=Folds(2)), Monitor(1000)
+    search, monitor = searching_best(RING, SVC(), validation=Folds(2)), Monitor(1000)
 
     def overrunning(*arguments):
-        trials = search.run_sweeps(*arguments)
+        trials = search.chooser.sweeper.run_sweeps(*arguments)
         monitor.deadline -= 2000
         return trials
 
@@ -190,12 +195,12 @@ def test_the_final_fit_keeps_its_reserve_when_the_search_overruns():
 def test_nested_validation_takes_no_time_from_the_stored_model():
     def stored(nested):
         candidates = [{"gamma": 1e-4}, {"gamma": 1e-5}, {"C": 10}]
-        search = Search(RING, SVC(), validation=Folds(4), candidates=candidates, nested=nested)
+        search = searching(RING, SVC(), validation=Folds(4), candidates=candidates, nested=nested)
 
         def slowly(sweeps, monitor, *span):
             trials = []
             for sweep in sweeps:
-                trials += search.run_sweeps([sweep], monitor, *span)
+                trials += search.chooser.sweeper.run_sweeps([sweep], monitor, *span)
                 monitor.deadline -= 200
             return trials
 
@@ -213,10 +218,10 @@ def test_the_memory_does_not_choose_the_number_of_components(monkeypatch):
 
     def counts_tried(memory_mb):
         fixed, counts = {"kernel", "feature_learning", "C", "gamma"}, set()
-        search = BestSearch(rows, SVC(memory_mb=memory_mb), "none", Holdout(0.2), fixed=fixed)
+        search = searching_best(rows, SVC(memory_mb=memory_mb), "none", Holdout(0.2), fixed=fixed)
 
         def on_a_slow_machine(*arguments):
-            for trial in (trials := search.run_sweeps(*arguments)):
+            for trial in (trials := search.chooser.sweeper.run_sweeps(*arguments)):
                 counts.add(count := trial["params"].get("n_components"))
                 trial["timing"]["fit"] = 0.5 if count else 10
             return trials

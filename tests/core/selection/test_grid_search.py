@@ -20,9 +20,9 @@ from maxmargin.data.splits import Folds, Holdout, held_out_rows
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.selection import budget
 from maxmargin.selection.grid import every_combination
-from maxmargin.selection.search import Search
+from maxmargin.training import Training
 from tests.core import oracles
-from tests.core.cases import Watcher, codes, examples, regression
+from tests.core.cases import Watcher, codes, examples, regression, searching
 
 GRID = {"C": [10, 0.1, 1], "gamma": [0.02, 0.5]}
 X, Y = oracles.classification(1, 90, 3)
@@ -31,7 +31,7 @@ X, Y = oracles.classification(1, 90, 3)
 def search(estimator, grid, x=X, y=Y, **settings):
     settings = {"validation": Folds(3), **settings}
     estimator = estimator.unfitted_copy(threads=1)
-    return Search(examples(x, y), estimator, candidates=every_combination(grid), **settings)
+    return searching(examples(x, y), estimator, candidates=every_combination(grid), **settings)
 
 
 def candidates(job):
@@ -86,7 +86,7 @@ def test_preprocessing_is_fitted_once_for_each_fold(monkeypatch):
         "fit",
         lambda data, *rest: sizes.append(len(data)) or fit(data, *rest),
     )
-    monkeypatch.setattr(Search, "_plan_importance", lambda *_: None)  # which fits again
+    monkeypatch.setattr(Training, "_plan_importance", lambda *_: None)  # which fits again
     kept = candidates(search(SVC(), GRID, scale="standard"))
     assert sizes == [60, 60, 60, 90] + [60] * 3  # the last are for the linear baseline
     for own, other in zip(
@@ -143,7 +143,7 @@ def test_a_slow_candidate_is_given_up_with_those_above_it_unless_max_iter_is_set
 def test_sweeps_give_the_same_trials_through_json_in_any_order_and_process():
     def elsewhere(sweeps, monitor, start, end):
         done = [
-            search(SVC(), GRID).run_sweeps([sweep], Monitor(), 0, 1)
+            search(SVC(), GRID).chooser.sweeper.run_sweeps([sweep], Monitor(), 0, 1)
             for sweep in json.loads(json.dumps(sweeps))[::-1]
         ]
         return json.loads(json.dumps([trial for trials in done for trial in trials]))

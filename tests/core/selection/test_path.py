@@ -7,10 +7,10 @@ from maxmargin.data.splits import Partition
 from maxmargin.fitted.solution import Solution
 from maxmargin.monitor import Monitor
 from maxmargin.runtime import chunks
-from maxmargin.selection.folds import FoldSource
+from maxmargin.selection.folds import EncodedFolds
 from maxmargin.selection.path import Path
-from maxmargin.selection.sharing import Sharing
 from maxmargin.validation.examples import Examples
+from maxmargin.validation.folds import CrossValidation
 
 
 def walk(estimator, costs, n_features, form=np.asarray):
@@ -22,17 +22,15 @@ def walk(estimator, costs, n_features, form=np.asarray):
     weights = np.where(np.arange(150) % 17, 1.0, 0.0)
     examples, monitor = Examples(form(x), y, weights, np.arange(150)), Monitor()
     counted = estimator.check(x.shape, y, weights)
-    folds = FoldSource(
-        examples, counted, [Partition(*[np.arange(1, 150, 4)] * 2)], estimator, "none", 0
-    )
-    fold = next(folds.each(None, monitor))
-    path, alone = Path(estimator, Sharing(examples, across_folds=True).of(fold), monitor), []
+    held_out = counted.rows[1::4]  # as in any split, no row of weight 0
+    folds = CrossValidation(examples, counted, [Partition(held_out, held_out)], "none", 0)
+    fold = next(EncodedFolds(folds, estimator).each(None, monitor))
+    path, alone = Path(estimator, fold, fold.shared_values(folds.whole_cache("none")), monitor), []
     for c in costs:
         estimator.set_params(C=c, warm_start=True)
         path.fit()
         path.accept()
-        parts = (fold.training, fold.validation)
-        alone.append([fold.predict(estimator, own.x, monitor) for own in parts])
+        alone.append([fold.predict(estimator, rows, monitor) for rows in fold.queries])
     return path, alone
 
 

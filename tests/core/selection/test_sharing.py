@@ -4,12 +4,13 @@ import pytest
 from maxmargin import SVC
 from maxmargin.data.splits import Folds
 from maxmargin.formulations.fit import FitPath
+from maxmargin.kernels import sharing
 from maxmargin.kernels.sources import gram
 from maxmargin.monitor import Monitor
-from maxmargin.selection import sharing
 from maxmargin.selection.grid import every_combination
-from maxmargin.selection.search import Search
+from maxmargin.training import Training
 from maxmargin.validation.examples import Examples
+from tests.core.cases import searching
 
 
 def scores(scale, multiclass, n_classes):
@@ -17,7 +18,7 @@ def scores(scale, multiclass, n_classes):
     y = rng.integers(n_classes, size=240)
     x = rng.normal(size=(240, 100)) + 0.2 * rng.normal(size=(n_classes, 100))[y]
     weights = np.where(np.arange(240) % 17, 1.0, 0.0)
-    search = Search(
+    search = searching(
         Examples(x, y, weights, np.arange(240)),
         SVC(multiclass=multiclass, gamma=0.005),
         scale=scale,
@@ -45,10 +46,10 @@ def test_a_path_keeps_only_the_machines_that_no_bound_holds_back():
 def test_shared_values_give_the_same_scores(scale, n_stores, multiclass, n_classes, monkeypatch):
     made, make = [], gram.Gram.__init__
     monkeypatch.setattr(gram.Gram, "__init__", lambda *given: made.append(make(*given)))
-    monkeypatch.setattr(Search, "_plan_importance", lambda *_: None)  # which fits again
+    monkeypatch.setattr(Training, "_plan_importance", lambda *_: None)  # which fits again
     shared = scores(scale, multiclass, n_classes)
     assert len(made) == n_stores + 1  # and one for the final fit
 
-    monkeypatch.setattr(sharing, "has_long_dense_rows", lambda x: False)
+    monkeypatch.setattr(sharing, "has_costly_values", lambda x: False)
     np.testing.assert_allclose(shared, scores(scale, multiclass, n_classes), atol=0.005)
     assert len(made) == n_stores + 1 + 3 * 3 + 1

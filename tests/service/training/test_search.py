@@ -9,11 +9,10 @@ from sqlalchemy import select
 from maxmargin import SVC, Monitor
 from maxmargin.data.splits import Folds
 from maxmargin.selection.grid import every_combination
-from maxmargin.selection.search import Search
 from maxmargin_service.database.connection import Database
 from maxmargin_service.database.tables import JobRow
 from tests.core import oracles
-from tests.core.cases import examples
+from tests.core.cases import examples, searching
 from tests.service.harness import PATIENCE_S, PENGUINS, codes, eventually, npz, ok, problem
 
 X, Y = oracles.classification(1, 60, 3)
@@ -139,7 +138,7 @@ def test_workers_share_a_search_which_resumes_after_kill_9_and_ends_as_in_one_pr
     assert len(parts) == 6
     assert {part.attempt for part in parts if part.id in before} == {1}
 
-    alone = Search(
+    alone = searching(
         examples(x, y), SVC(threads=1), candidates=every_combination(grid), validation=Folds(3)
     )
     expected = alone.run(Monitor()).model.metrics["search"]
