@@ -17,9 +17,9 @@ class Notice(TypedDict):
 
     code: str
     detail: str
-    # For an interface that words the remedy itself, or offers it as a button:
-    cause: NotRequired[str]  # the detail less its remedy, which names this API's fields
-    columns: NotRequired[list[str]]  # that the remedy is for
+    # The rest serve an interface that words the remedy itself, or offers it as a button.
+    cause: NotRequired[str]  # the detail without its remedy, which names this API's fields
+    columns: NotRequired[list[str]]  # the columns that the remedy is for
     suggested: NotRequired[list[str]]  # values for the setting that the remedy changes
 
 
@@ -31,7 +31,7 @@ def advised(
     columns: Iterable[str] = (),
     suggested: Iterable[str] = (),
 ) -> Notice:
-    """`cause` and `remedy` are whole sentences."""
+    """Makes a notice from a cause and a remedy, which are whole sentences."""
     notice = Notice(code=code, detail=f"{cause} {remedy}", cause=cause)
     if names := list(islice(columns, MAX_NAMED_COLUMNS)):
         notice["columns"] = names
@@ -98,12 +98,12 @@ class CancelledError(MaxmarginError):
 
 
 def printable(text: str, keep: str = "") -> str:
-    """The text, with an escape for each character that a terminal might act on."""
+    """Escapes each character that a terminal might act on."""
     return "".join(one if one.isprintable() or one in keep else ascii(one)[1:-1] for one in text)
 
 
 def quoted(value: object) -> str:
-    """A user's value, short enough to stand in a message."""
+    """Quotes a user's value, shortened to fit in a message."""
     value = value.item() if isinstance(value, np.generic) else value
     text = reprlib.repr(value) if isinstance(value, list | dict) else repr(value)
     return text if len(text) <= 60 else text[:57] + "..."

@@ -1,5 +1,7 @@
 """Assembles the HTTP application."""
 
+from typing import Any
+
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
@@ -10,7 +12,6 @@ from maxmargin_service.datasets import routes as datasets
 from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
 from maxmargin_service.inference.fast_path import PredictFastPath
-from maxmargin_service.inspection import curves
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.jobs.polling import Watcher
@@ -30,7 +31,7 @@ from maxmargin_service.web.nesting import NESTING
 from maxmargin_service.web.prefix import PrefixMiddleware
 
 RESOURCES = (
-    *(datasets, training, jobs, inference, scoring, models, inspection, curves, exchange),
+    *(datasets, training, jobs, inference, scoring, models, inspection, exchange),
     *(playground, operations, swagger, console),
 )
 DESCRIPTION = """
@@ -63,12 +64,24 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(resource.router, responses=problems.DOCUMENTED)
     app.include_router(open_inference.router)
     problems.install(app)
-    access.document(app, keys_required=backend.settings.has_keys)
+    _complete_openapi(app, keys_required=backend.settings.has_keys)
     NESTING.max_depth = backend.settings.max_json_depth
     return app
 
 
+def _complete_openapi(app: FastAPI, *, keys_required: bool) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        access.document(schema, keys_required=keys_required)
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
 def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
-    """The outermost middleware, which no route and no error handler can bypass."""
+    """Adds the outermost middleware, which no route and no error handler can bypass."""
     observed = ObservabilityMiddleware(access.AccessMiddleware(app, settings))
     return PrefixMiddleware(observed, settings.path_prefix)

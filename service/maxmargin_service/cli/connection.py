@@ -40,7 +40,7 @@ Reading = Annotated[
 
 @contextmanager
 def connected(url: str | None) -> Iterator["Client"]:
-    """Warnings come last, where they are seen, and each of them once."""
+    """Yields a client. Each warning is printed once, at the end, where it is seen."""
     from maxmargin.client import Client
 
     notices: dict[str, Any] = {}
@@ -69,12 +69,11 @@ def pairs(given: list[str] | None) -> dict[str, str]:
 
 
 def fields(settings: list[str] | None, named: dict[str, Any]) -> dict[str, Any]:
-    """A request's fields. A name may lead into an object with dots. A setting is JSON, or text."""
+    """Builds a request's body. A dot in a name leads into an object. A value is JSON, or text."""
     body: dict[str, Any] = {}
     given = {name: value for name, value in named.items() if value not in (None, [])}
-    for name, value in (
-        given | {name: _value(text) for name, text in pairs(settings).items()}
-    ).items():
+    given |= {name: _value(text) for name, text in pairs(settings).items()}
+    for name, value in given.items():
         inner, (*path, last) = body, name.split(".", 1)
         for key in path:
             if not isinstance(inner := inner.setdefault(key, {}), dict):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import category, east_asian_width
 
 import typer
 
@@ -25,15 +26,16 @@ def show_json(value: Any) -> None:
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich.cells import cell_len
-
     lines = [list(headings), *(list(map(text, row)) for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
-        cells = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-        )
+        cells = (one + " " * (width - _width(one)) for one, width in zip(line, widths, strict=True))
         typer.secho("  ".join(cells).rstrip(), bold=not number)
+
+
+def _width(cell: str) -> int:
+    """Counts a terminal's columns: an accent takes none, and an East Asian letter two."""
+    return sum(1 + (east_asian_width(one) in "WF") for one in cell if category(one) != "Mn")
 
 
 def show_warning(notice: Any) -> None:

@@ -31,7 +31,7 @@ Settings = Annotated[
         "--set", metavar="FIELD=VALUE", help="Any field of the request, as estimator.C=10."
     ),
 ]
-Threshold = Annotated[float | None, typer.Option(help="From which a row is positive.")]
+Threshold = Annotated[float | None, typer.Option(help="The value from which a row is positive.")]
 
 
 def _one_or_all(names: list[str] | None) -> Any:
@@ -45,7 +45,7 @@ def train(
     target: Target = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out.")] = None,
     search: Annotated[
-        str | None, typer.Option(help="auto tunes C and gamma; best, all else too.")
+        str | None, typer.Option(help="auto tunes C and gamma; best tunes more.")
     ] = None,
     goal: Annotated[str | None, typer.Option(help="The metric that matters, such as f1.")] = None,
     kernel: Annotated[str | None, typer.Option(help="Such as rbf or linear.")] = None,

@@ -18,7 +18,7 @@ def _moment(stamp: str) -> str:
 
 @app.command(rich_help_panel=PANEL)
 def models(
-    name: Annotated[str | None, typer.Argument(help="To list this model's versions.")] = None,
+    name: Annotated[str | None, typer.Argument(help="List this model's versions.")] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
@@ -54,15 +54,15 @@ def _version(version: dict[str, Any]) -> list[Any]:
 
 @app.command(rich_help_panel=PANEL)
 def jobs(
-    job_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="To show one job.")] = None,
+    job_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this job.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Follow that job to its end.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
     delete: Annotated[
         bool, typer.Option("--delete", help="Remove that job with its result, once it has ended.")
     ] = False,
-    status: Annotated[str | None, typer.Option(help="Only those that are, say, running.")] = None,
-    model: Annotated[str | None, typer.Option(help="Only those of this model.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="The newest so many.")] = 20,
+    status: Annotated[str | None, typer.Option(help="List only jobs with this status.")] = None,
+    model: Annotated[str | None, typer.Option(help="List only jobs of this model.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most jobs to list.")] = 20,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
@@ -104,7 +104,7 @@ def _job(job: dict[str, Any]) -> list[Any]:
 @app.command(rich_help_panel=PANEL)
 def promote(
     ref: Annotated[str, typer.Argument(help="name@version; a bare name means its latest version.")],
-    alias: Annotated[str, typer.Option(help="What is to point at it.")] = "production",
+    alias: Annotated[str, typer.Option(help="The alias to point at it.")] = "production",
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:

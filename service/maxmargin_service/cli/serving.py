@@ -1,4 +1,4 @@
-"""The commands that run the service."""
+"""The commands that run the service, and back it up."""
 
 import errno
 import logging
@@ -13,12 +13,13 @@ from pydantic import ValidationError
 
 from maxmargin.runtime.limits import PREFIX
 from maxmargin_service import logs
-from maxmargin_service.cli.failure import fail
+from maxmargin_service.cli.failure import fail, reporting_errors
 from maxmargin_service.processes.admin_key import with_admin_key
 from maxmargin_service.processes.watchdog import start_parent_watchdog
 from maxmargin_service.settings import SERVICE_LINK, Settings
 
-STARTING_TIMEOUTS = 6
+STARTING_TIMEOUTS = 6  # times backend_timeout_s, for a database or a store that is still starting
+STORE_RETRY_S = 60
 UNWRITABLE = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 app = typer.Typer()
@@ -43,7 +44,9 @@ def serve(
     """Run the API, with supervised training workers."""
     from maxmargin_service.processes.supervisor import UnusableHomeError, listen, supervise
 
-    settings = _start(host=host, port=port, home=home, workers=workers, api_processes=api_processes)
+    settings = _configure(
+        host=host, port=port, home=home, workers=workers, api_processes=api_processes
+    )
     try:
         listener = listen(settings)
     except OSError as error:
@@ -69,7 +72,7 @@ def worker(
     """Run one training worker, on the same database and store as the API."""
     from maxmargin_service.processes.worker import run_worker
 
-    settings = _start(home=home)
+    settings = _configure(home=home)
     if supervised:
         start_parent_watchdog()
     else:
@@ -78,13 +81,37 @@ def worker(
         run_worker(settings)
 
 
+@app.command()
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new folder for the copy.")], home: Home = None
+) -> None:
+    """Copy the database and the store. The service can keep running."""
+    from sqlalchemy.exc import SQLAlchemyError
+
+    from maxmargin_service.backend import Backend
+    from maxmargin_service.operations.backup import back_up
+
+    settings = _configure(home=home)
+    if settings.database_url is None and not settings.database_file.is_file():
+        fail(f"There is no database in {settings.home}. Name the service's home with --home.")
+    if folder.exists():
+        fail(f"{folder} exists already. Name a new folder.")
+    with reporting_errors():
+        try:
+            lost = back_up(Backend.open(settings, store_retry_s=STORE_RETRY_S), folder.absolute())
+        except SQLAlchemyError as error:
+            fail(f"Cannot use the database: {error.__cause__ or error}")
+    if lost:
+        fail(f"The backup has all but these, which the store has lost: {', '.join(sorted(lost))}.")
+
+
 @app.command(hidden=True)
 def api(socket: Annotated[int, typer.Option()]) -> None:
     from maxmargin_service.processes.api import run_api
 
     start_parent_watchdog()
     with _exiting_if_unwritable():
-        run_api(_start(), socket)
+        run_api(_configure(), socket)
 
 
 @contextmanager
@@ -97,7 +124,7 @@ def _exiting_if_unwritable() -> Iterator[None]:
         fail(f"Cannot write {error.filename}: {error.strerror}.", status=os.EX_CONFIG)
 
 
-def _start(**flags: Any) -> Settings:
+def _configure(**flags: Any) -> Settings:
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
@@ -116,7 +143,7 @@ def _prepare(settings: Settings) -> None:
     from maxmargin_service.outages import check_room, retry
 
     known = {*Settings.model_fields, "vector_path", "url"}  # the library reads those two
-    known |= {"api_key"} if settings.has_keys else set()  # the client's; alone, it may be a slip
+    known |= {"api_key"} if settings.has_keys else set()  # alone, it may be a typo of API_KEYS
     for name in os.environ:
         is_ours = name.startswith(PREFIX) and not SERVICE_LINK.fullmatch(name)
         if is_ours and name.removeprefix(PREFIX).lower() not in known:

@@ -1,4 +1,4 @@
-"""What the library declares of its estimators, as a module that the console's forms import."""
+"""Writes the library's declarations of estimators as a module that the console's forms import."""
 
 import json
 

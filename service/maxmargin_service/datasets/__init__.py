@@ -1,5 +1,1 @@
-"""Uploaded files.
-
-`upload` receives a file and `formats` reads it, as a matrix or as a table (see `tables`).
-`contents` is what gets stored, and `catalog` records it in the registry.
-"""
+"""Uploaded files: `upload` receives one, `maxmargin.io` reads it, and `catalog` records it."""

@@ -9,30 +9,24 @@ from sqlalchemy.orm import Session
 from maxmargin.errors import Notice, advised, quoted
 from maxmargin.io.contents import KINDS, Dataset
 from maxmargin.io.formats import read_file
-from maxmargin.io.reading import ReadOptions, Request
+from maxmargin.io.reading import Request
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import make_room
 from maxmargin_service.database.erasure import redact_jobs
 from maxmargin_service.database.tables import UNFINISHED, UNSUCCESSFUL, DatasetRow, JobRow, new_id
 from maxmargin_service.datasets import upload
+from maxmargin_service.datasets.schemas import UploadQuery
 from maxmargin_service.errors import ConflictError, NotFoundError
 
 
-def add(
-    backend: Backend,
-    file: upload.Upload,
-    name: str,
-    chosen: str | None,
-    options: ReadOptions,
-    given_id: str | None = None,
-) -> DatasetRow:
-    request = Request(file.path, options, backend.settings, file.path.parent)
-    contents = (dataset := read_file(request, chosen, name)).contents
+def add(backend: Backend, file: upload.Upload, name: str, query: UploadQuery) -> DatasetRow:
+    request = Request(file.path, query, backend.settings, file.path.parent)
+    contents = (dataset := read_file(request, query.format, name)).contents
     if file.may_lack_line_breaks and contents.shape[0] == 1:
         detail = f"Read only one row. {upload.LINE_BREAK_HINT}"
         request.notices.append(Notice(code="no_line_breaks", detail=detail))
     file_id = new_id()  # so that two uploads of one id cannot overwrite or delete each other's file
-    dataset_id = given_id or file_id
+    dataset_id = query.id or file_id
     row = DatasetRow(
         id=dataset_id,
         name=name or f"dataset-{dataset_id[:8]}",
@@ -66,7 +60,7 @@ def get(session: Session, dataset_id: str, *, lock: bool = False) -> DatasetRow:
 
 
 def count_cells(backend: Backend, ids: list[str]) -> int:
-    """Of those that exist. Their descriptions, which can be long, are left in the database."""
+    """Adds up the cells of those data sets that exist, without fetching their long descriptions."""
     shape = [DatasetRow.description[name].as_float() for name in ("n_rows", "n_columns")]
     with backend.database.reading() as session:
         shapes = session.execute(select(*shape).where(DatasetRow.id.in_(ids)))

@@ -2,17 +2,15 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Path, Query, Request, Response
-from pydantic import Field
 from sqlalchemy.orm import Session
 
 from maxmargin.data.fields import Id
-from maxmargin.io.reading import ReadOptions
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import page_of
 from maxmargin_service.database.tables import DatasetRow
 from maxmargin_service.datasets import catalog, upload
 from maxmargin_service.datasets.row_places import RowPlace, locate
-from maxmargin_service.datasets.schemas import Dataset, DatasetSummary, Format
+from maxmargin_service.datasets.schemas import MAX_NAME_LENGTH, Dataset, DatasetSummary, UploadQuery
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
@@ -21,7 +19,6 @@ from maxmargin_service.web.schemas import BINARY, Page, file_form
 from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
 
-MAX_NAME_LENGTH = 255
 REQUEST_BODY = {
     "required": True,
     "content": {
@@ -40,17 +37,7 @@ REQUEST_BODY = {
 
 router = strict_router("/v1/datasets", "Data sets")
 
-DatasetId = Annotated[Id, Path(alias="id", description="As the upload answered")]
-
-
-class UploadQuery(ReadOptions):
-    name: str | None = Field(None, max_length=MAX_NAME_LENGTH)
-    format: Format | None = None
-    id: str | None = Field(
-        None,
-        pattern=r"^[0-9a-f]{16,64}$",
-        description="An id of your own, such as the file's hash. If it is taken, 409",
-    )
+DatasetId = Annotated[Id, Path(alias="id", description="The id that the upload answered")]
 
 
 @router.post(
@@ -61,18 +48,16 @@ class UploadQuery(ReadOptions):
     openapi_extra={"requestBody": REQUEST_BODY},
 )
 async def upload_dataset(
-    request: Request,
-    backend: BackendDep,
-    query: Annotated[UploadQuery, Query()],
+    request: Request, backend: BackendDep, query: Annotated[UploadQuery, Query()]
 ) -> Response:
-    """A file in any `format`, plain or in gzip, xz, bz2 or zip, as the body or the field `file`."""
+    """Send the file as the body or the field `file`, plain or in gzip, xz, bz2 or zip."""
     return await upload.read_in_child(request, partial(_add, backend, query))
 
 
 def _add(backend: Backend, query: UploadQuery, body: upload.Body) -> Reply:
     with body.opened() as file:
         name = "".join(filter(str.isprintable, query.name or file.file_name))[:MAX_NAME_LENGTH]
-        row = catalog.add(backend, file, name, query.format, query, query.id)
+        row = catalog.add(backend, file, name, query)
     return _described(row, headers={"Location": f"/v1/datasets/{row.id}"})
 
 

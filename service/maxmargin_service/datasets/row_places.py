@@ -1,4 +1,4 @@
-"""Where rows are in the user's file: their lines, and their ids."""
+"""Finds rows in the user's file: their lines, and their ids."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ MAX_IDS = 3
 
 class RowPlace(BaseModel):
     row: int = Field(description="Its position in the data set, from 0")
-    line: int | None = Field(description="In a text file or a sheet, from 1")
+    line: int | None = Field(description="Its line in a text file or a sheet, from 1")
     ids: dict[str, str | None] = Field(description="Its cells in the columns that name the rows")
 
 

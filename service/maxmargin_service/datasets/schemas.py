@@ -5,10 +5,23 @@ from pydantic import BaseModel, Field
 
 from maxmargin.data.fields import one_of
 from maxmargin.io.formats import READERS
+from maxmargin.io.reading import ReadOptions
 from maxmargin.tables.schemas import Column
 from maxmargin_service.web.schemas import Notice
 
+MAX_NAME_LENGTH = 255
+
 Format: TypeAlias = Annotated[str, one_of(READERS)]
+
+
+class UploadQuery(ReadOptions):
+    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="By default the file's")
+    format: Format | None = Field(None, description="By default it is detected")
+    id: str | None = Field(
+        None,
+        pattern=r"^[0-9a-f]{16,64}$",
+        description="An id of your own, such as the file's hash. If it is taken, the answer is 409",
+    )
 
 
 class DatasetSummary(BaseModel):
@@ -33,7 +46,7 @@ class Dataset(DatasetSummary):
     delimiter: str | None = None
     quote: str | None = None
     escape: str | None = None
-    missing: list[str] | None = Field(None, description="Its markers, unless they are the default")
+    missing: list[str] | None = Field(None, description="The markers, unless they are the default")
     case_sensitive: bool | None = None
     decimal: str | None = None
     sheet: str | None = Field(None, description="The sheet that was read")

@@ -19,7 +19,7 @@ from maxmargin_service.offload.reply import Reply
 from maxmargin_service.web.bodies import body_chunks, declared_length
 from maxmargin_service.web.offloading import pool_of, response_of
 
-READ_BYTE_S = 1e-6  # of a file that may be packed
+READ_BYTE_S = 1e-6  # to read one byte of a file, which may be packed
 MAX_COMPANION_BYTES = 64 * MB
 CURLS_DEFAULT_TYPE = "application/x-www-form-urlencoded"
 LINE_BREAK_HINT = (
@@ -36,14 +36,14 @@ class Upload(NamedTuple):
 
 
 class Body(NamedTuple):
-    """A request's body in scratch, as it was sent."""
+    """A request's body in a scratch folder, as it was sent."""
 
     path: Path
     content_type: str
 
     @contextmanager
     def opened(self, companion: str | None = None) -> Iterator[Upload]:
-        """The file in it. If that seems mangled by curl, a refusal of it says so.
+        """Yields the uploaded file. If curl seems to have mangled it, a refusal says so.
 
         `companion` names a field for a second file, which a multipart body may have.
         """

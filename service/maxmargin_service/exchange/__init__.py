@@ -1,1 +1,1 @@
-"""Models as files: export, and import from LIBSVM."""
+"""Exports versions as files, and imports files as versions."""

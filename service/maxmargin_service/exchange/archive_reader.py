@@ -15,7 +15,7 @@ from maxmargin.runtime.memory import MB
 from maxmargin.training.fields import TrainFields
 from maxmargin.training.text_fields import check_encoder
 from maxmargin_service.inspection import listings
-from maxmargin_service.inspection.curves import ModelCurves
+from maxmargin_service.inspection.curve_schemas import ModelCurves
 from maxmargin_service.inspection.schemas import Importance
 from maxmargin_service.models.schemas import Score
 from maxmargin_service.settings import Settings
@@ -26,7 +26,7 @@ FEW = slice(100)
 def read_model(path: Path, settings: Settings) -> Model:
     try:
         model = read_archive(path, settings.max_upload_mb * MB)
-    except ModelFileError as error:  # here the sender's fault, and not the store's
+    except ModelFileError as error:  # which here is the sender's fault, and not the store's
         raise InvalidInputError(error.detail, code=error.code) from None
     n_classes = 0 if model.classes_ is None else len(model.classes_)
     for count, setting in (
@@ -59,14 +59,14 @@ def _try_out(model: Model) -> None:
         model.apply(data, [])
         model.unusual(data, [])
     if not model.rows_left_out:
-        b"".join(listings.Vectors(model, FEW, True, None, None, None, None).reply().content)
-    for listing in (
-        listings.Scores(model.metrics),
-        listings.Columns(model, FEW),
-        listings.Machines(model, FEW, False, None),
-        listings.LearnedFeatures(model),
+        b"".join(listings.support_vectors(model, FEW, with_features=True).content)
+    for reply in (
+        listings.scores(model.metrics),
+        listings.columns(model, range(model.preprocessor.n_features)[FEW]),
+        listings.machines(model, range(len(model.estimator.machines_))[FEW]),
+        listings.learned_features(model),
     ):
-        b"".join(listing.reply().content)
+        b"".join(reply.content)
     ModelCurves.model_validate(model.curves)
     if model.importance is not None:
         Importance.model_validate({"total": 0, **model.importance})

@@ -7,19 +7,13 @@ from starlette.concurrency import run_in_threadpool
 from maxmargin.data.fields import one_of
 from maxmargin.exchange.training_rows import keeps_rows
 from maxmargin_service.datasets import upload
-from maxmargin_service.exchange.transfers import (
-    FORMATS,
-    LibsvmTexts,
-    export,
-    import_file,
-    open_stored,
-)
+from maxmargin_service.exchange import transfers
 from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import Ref, checked_name
 from maxmargin_service.models.schemas import Version
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.dependencies import BackendDep
-from maxmargin_service.web.offloading import file_response, reply_of, response_of
+from maxmargin_service.web.offloading import attachment, file_response, reply_of, response_of
 from maxmargin_service.web.schemas import BINARY, file_form
 from maxmargin_service.web.strict_route import strict_router
 
@@ -31,7 +25,7 @@ REQUEST_BODY = {
     "required": True,
     "content": {
         "application/json": {
-            "schema": LibsvmTexts.model_json_schema(),
+            "schema": transfers.LibsvmTexts.model_json_schema(),
             "example": {"file": EXAMPLE},
         },
         "multipart/form-data": file_form("range"),
@@ -39,7 +33,7 @@ REQUEST_BODY = {
     },
 }
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
-    200: {"content": {export.media_type: BINARY for export in FORMATS.values()}}
+    200: {"content": dict.fromkeys(transfers.MEDIA_TYPES.values(), BINARY)}
 }
 
 router = strict_router("/v1/models", "Export and import")
@@ -52,7 +46,7 @@ async def export_model(
     request: Request,
     backend: BackendDep,
     ref: ModelRef,
-    format_name: Annotated[str, one_of(FORMATS), Query(alias="format")] = "joblib",
+    format_name: Annotated[str, one_of(transfers.MEDIA_TYPES), Query(alias="format")] = "joblib",
     training_rows: Annotated[
         bool | None,
         Query(
@@ -66,15 +60,16 @@ async def export_model(
     Among classes with equally many votes, LIBSVM takes the first in its file, and not the one
     with the largest decision values.
     """
-    chosen, is_stored_format = FORMATS[format_name], format_name == "joblib"
+    is_stored_format = format_name == "joblib"
     if not (is_stored_format and training_rows):
         loaded = await load(request, ref)
         if not (is_stored_format and keeps_rows(loaded.model, training_rows)):
-            arguments = backend, loaded, format_name, training_rows
-            return response_of(await reply_of(request, Lane.ANSWERS, export, *arguments))
+            task = partial(transfers.export, backend, loaded, format_name, training_rows)
+            return response_of(await reply_of(request, Lane.ANSWERS, task))
         ref = Ref(loaded.name, str(loaded.version))  # an alias may move meanwhile
-    row, file = await run_in_threadpool(open_stored, backend, ref)
-    return file_response(file, chosen.media_type, chosen.headers(row.name, row.version))
+    row, file = await run_in_threadpool(transfers.open_stored, backend, ref)
+    headers = attachment(f"{row.name}-{row.version}.joblib")
+    return file_response(file, transfers.MEDIA_TYPES["joblib"], headers)
 
 
 @router.post(
@@ -90,7 +85,7 @@ async def import_model(
     name: Annotated[str, Path(openapi_examples={"imported": {"value": "imported"}})],
     format_name: Annotated[
         Literal["libsvm", "maxmargin"] | None,
-        Query(alias="format", description="By default, as it starts. No joblib: it can run code"),
+        Query(alias="format", description="Detected by default. Never joblib, which can run code"),
     ] = None,
     index_base: Annotated[
         int | None, Query(ge=0, le=1, description="By default 1, unless a vector has the index 0")
@@ -101,12 +96,6 @@ async def import_model(
 ) -> Response:
     """The file is the body or the field `file`. A LIBSVM model may be packed with gzip or xz, and
     the field `range` may hold the range file of `svm-scale`."""
-    task = partial(
-        import_file,
-        backend,
-        name=checked_name(name),
-        format_name=format_name,
-        index_base=index_base,
-        n_features=n_features,
-    )
+    options = {"index_base": index_base, "n_features": n_features}
+    task = partial(transfers.import_file, backend, checked_name(name), format_name, options)
     return await upload.read_in_child(request, task)

@@ -1,8 +1,8 @@
-"""A version to a file that can be downloaded, and an uploaded file to a version."""
+"""Writes a version to a file for download, and makes a version from an uploaded file."""
 
 import uuid
 from dataclasses import replace
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from pydantic import Field
 
@@ -23,20 +23,9 @@ from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.reply import Reply, chunks_of
 from maxmargin_service.settings import Settings
 from maxmargin_service.web.json_body import parse_json
+from maxmargin_service.web.offloading import attachment
 
-
-class Download(NamedTuple):
-    suffix: str
-    media_type: str = "application/octet-stream"
-
-    def headers(self, name: str, version: int) -> dict[str, str]:
-        # A model's name has only letters, digits, dots, dashes and underscores.
-        return {"Content-Disposition": f'attachment; filename="{name}-{version}.{self.suffix}"'}
-
-
-FORMATS = {name: Download(name) for name in MODEL_FORMATS} | {
-    "libsvm": Download("model", "text/plain")
-}
+MEDIA_TYPES = dict.fromkeys(MODEL_FORMATS, "application/octet-stream") | {"libsvm": "text/plain"}
 
 
 def export(
@@ -44,8 +33,10 @@ def export(
 ) -> Reply:
     with backend.store.scratch() as folder:
         loaded.model.export(path := folder / "export", format_name, training_rows=training_rows)
-        content, chosen = chunks_of(path.open("rb")), FORMATS[format_name]
-    return Reply(content, chosen.media_type, chosen.headers(loaded.name, loaded.version))
+        content = chunks_of(path.open("rb"))
+    suffix = "model" if format_name == "libsvm" else format_name
+    headers = attachment(f"{loaded.name}-{loaded.version}.{suffix}")
+    return Reply(content, MEDIA_TYPES[format_name], headers)
 
 
 def open_stored(backend: Backend, ref: Ref) -> tuple[VersionRow, BinaryIO]:
@@ -70,10 +61,8 @@ def _read(
             if file.companion is not None or any(value is not None for value in options.values()):
                 raise InvalidRequestError("range, index_base and n_features are for LIBSVM files.")
             return archive_reader.read_model(file.path, settings)
-        content, ranges = (
-            unpacked(file.path, file.path.parent, settings).read_bytes(),
-            file.companion,
-        )
+        content = unpacked(file.path, file.path.parent, settings).read_bytes()
+        ranges = file.companion
         if start.startswith(b"{"):  # whatever its declared type, as with `curl -d`
             texts = validated(LibsvmTexts, parse_json(content))
             content, ranges = texts.file.encode(), texts.range.encode() if texts.range else None
@@ -81,7 +70,7 @@ def _read(
 
 
 def import_file(
-    backend: Backend, body: Body, *, name: str, format_name: str | None, **options: int | None
+    backend: Backend, name: str, format_name: str | None, options: dict[str, int | None], body: Body
 ) -> Reply:
     model = _read(backend.settings, body, format_name, options)
     artifact = artifacts.save(backend.store, f"models/{uuid.uuid4().hex}.joblib", model)

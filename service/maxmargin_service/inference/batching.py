@@ -18,7 +18,7 @@ from maxmargin_service.inference.predictor import Answer, answer_alone
 MAX_ROWS = 128
 FIXED_ROWS = 8  # reading a model from memory costs about as much as this many rows
 LOOP_COST = 2e8  # multiply-adds, a few milliseconds, above which the work goes to a thread
-MACHINE_COST = 200  # of a decision value and its vote, as multiply-adds
+MACHINE_COST = 200  # multiply-adds that a decision value and its vote cost
 
 
 class _Waiter(NamedTuple):
@@ -32,7 +32,7 @@ class Batcher:
     """Not thread-safe: call it from the event loop only."""
 
     def __init__(self) -> None:
-        # By id(model), which cannot be reused while the queue's task holds the model.
+        # The key is id(model), which cannot be reused while the queue's task holds the model.
         self._queues: dict[int, tuple[deque[_Waiter], asyncio.Task[None]]] = {}
 
     def answer(
@@ -69,7 +69,7 @@ class Batcher:
 
 
 def _answer_all(model: Model, batch: list[_Waiter]) -> list[Answer | Exception]:
-    """An error or a warning belongs to one request, so then each is answered alone."""
+    """An error or a warning belongs to one request, so in that case each is answered alone."""
     if len(batch) > 1 and len({waiter.threshold for waiter in batch}) == 1:
         parts = [waiter.rows for waiter in batch]
         extras = {part for waiter in batch for part in waiter.extras}
@@ -87,7 +87,7 @@ def _answer_all(model: Model, batch: list[_Waiter]) -> list[Answer | Exception]:
 
 
 def _split_by_request(whole: Answer, parts: list[list[Any]]) -> list[Answer | Exception]:
-    """The first carries the tally of all."""
+    """The first answer carries the tally of the whole batch."""
     answers: list[Answer | Exception] = []
     end = 0
     for rows in parts:

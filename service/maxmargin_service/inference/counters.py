@@ -20,7 +20,7 @@ METERS = {
     "value": Counter("maxmargin_unusual_values", "Cells unlike training's", ["model", "kind"]),
 }
 
-# By the meter and its further labels. A child process returns it, since only the API is scraped.
+# Counts by meter and labels. A child process returns them, since only the API is scraped.
 Tally: TypeAlias = list[tuple[tuple[str, ...], int]]
 
 

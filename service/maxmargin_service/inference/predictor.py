@@ -1,7 +1,6 @@
-"""From the rows of a request to its answer."""
+"""Turns the rows of a request into its answer."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,13 +22,13 @@ from maxmargin_service.offload.lanes import (
     Lane,
     answer_lane,
 )
-from maxmargin_service.offload.reply import Reply, json_reply
 
-ALWAYS = ("probabilities", "std")  # in the answer of a model that has them
+ALWAYS = ("probabilities", "std")  # these come unasked, if the model has them
 BYTES_PER_VALUE = 16  # a float64, and its copy while the chunks are joined
 MAX_VALUE = 1e100  # far below where a row's squared length overflows
+OVERFLOW = "A row has a value so large that the model overflows. Check its unit."
 ROW_S = 2e-6
-BYTES_PER_CELL, SPARSE_ROW_BYTES = 4, 1000  # in a body, at a low guess
+BYTES_PER_CELL, SPARSE_ROW_BYTES = 4, 1000  # low guesses at their sizes in a body
 
 
 class Answer(NamedTuple):
@@ -58,14 +57,14 @@ def values_per_row(model: Model, extras: Collection[str]) -> int:
 
 
 def seconds_per_row(model: Model, extras: Collection[str]) -> float:
-    """A rough estimate, for choosing a lane."""
+    """Estimates a row's time roughly, for choosing a lane."""
     n_cells = model.estimator.row_cells + model.preprocessor.row_cells
     writing_s = values_per_row(model, extras) * JSON_VALUE_S
     return ROW_S + model.row_cost * MULTIPLY_ADD_S + n_cells * ARRAY_CELL_S + writing_s
 
 
 def lane_of_body(model: Model, size: int) -> Lane | None:
-    """For a body that is not yet parsed, so that its rows can only be guessed."""
+    """Chooses the lane for a body that is not yet parsed, by a guess at its rows."""
     n_rows = size / min(BYTES_PER_CELL * model.reader.n_features, SPARSE_ROW_BYTES)
     return answer_lane(size * PARSE_BYTE_S + n_rows * seconds_per_row(model, ()))
 
@@ -84,38 +83,32 @@ def predict(
     notices: list[Notice],
     threshold: float | None = None,
 ) -> Answer:
-    """Keeps only the fields that the answer will hold."""
+    """Predicts, and keeps only the fields that the answer will hold."""
     n_values = data.shape[0] * values_per_row(model, extras)
     if n_values * BYTES_PER_VALUE > machine_memory() / 2:
         raise TooLargeError(
             f"The answer would hold {n_values:,} numbers, too many for the service's "
             f"{machine_memory() / MB:,.0f} MB. Send fewer rows at a time, or ask for less of each."
         )
-    with _hiding_the_scale(model, data):
+    _check_scaled_values(model, data)
+    try:
         if threshold is None:
             prediction = model.apply(data, notices, keep=(*extras, *ALWAYS))
         else:
             parts = (part for _, part in model.apply_in_chunks(data, notices))
             kept = [model.with_threshold(one, threshold).only((*extras, *ALWAYS)) for one in parts]
             prediction = join_predictions(kept)
+    except KernelOverflowError:  # whose own message quotes the scaled row's length
+        raise KernelOverflowError(OVERFLOW) from None
     return Answer(prediction, notices, tally_of(model, prediction, model.unusual(data, notices)))
 
 
-@contextmanager
-def _hiding_the_scale(model: Model, data: Data) -> Iterator[None]:
-    """Under maxabs a column's divisor is a training value, which an overflow would give away.
-
-    The kernel's error quotes the scaled row's length, and starts at a multiple of the divisor.
-    """
-    detail = "A row has a value so large that the model overflows. Check its unit."
+def _check_scaled_values(model: Model, data: Data) -> None:
+    """Under maxabs a divisor is a training value, and the point of overflow would give it away."""
     if (scaling := model.preprocessor.numbers).scales and not scaling.shifts:
         numbers = model.preprocessor.scaled_numbers(data)
         if (abs(numbers.data if is_sparse(numbers) else numbers) > np.float64(MAX_VALUE)).any():
-            raise KernelOverflowError(detail)
-    try:
-        yield
-    except KernelOverflowError:
-        raise KernelOverflowError(detail) from None
+            raise KernelOverflowError(OVERFLOW)
 
 
 def answer_alone(
@@ -123,10 +116,6 @@ def answer_alone(
 ) -> Answer:
     notices: list[Notice] = []
     return predict(model, read_rows(model, rows, notices), extras, notices, threshold)
-
-
-def as_reply(loaded: LoadedVersion, answer: Answer, options: Options) -> Reply:
-    return json_reply(as_body(loaded, answer, options), tally=answer.tally)
 
 
 def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str, Any]:

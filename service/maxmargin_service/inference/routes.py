@@ -15,7 +15,7 @@ from maxmargin_service.models.dependencies import ModelRef, load
 from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import answer_lane
-from maxmargin_service.offload.reply import VALUES_AT_ONCE, Reply, dumps
+from maxmargin_service.offload.reply import VALUES_AT_ONCE, Reply, dumps, json_reply
 from maxmargin_service.offload.spool import Spool
 from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.json_body import parse_json
@@ -24,7 +24,7 @@ from maxmargin_service.web.schemas import BINARY
 from maxmargin_service.web.strict_route import strict_router
 
 NPY = "application/x-npy"
-FOR_NPY = "The same as in a JSON body, for an npy one"
+FOR_NPY = "The same as the field of a JSON body, for use with an npy body"
 NPY_MAGIC = b"\x93NUMPY"
 REQUEST_BODY = {
     "required": True,
@@ -104,4 +104,4 @@ def _answer_body(loaded: LoadedVersion, body: Spool, says_npy: bool, query: Opti
 
 def _answer(loaded: LoadedVersion, rows: Any, options: Options) -> Reply:
     answer = predictor.answer_alone(loaded.model, rows, options.extras, options.threshold)
-    return predictor.as_reply(loaded, answer, options)
+    return json_reply(predictor.as_body(loaded, answer, options), tally=answer.tally)

@@ -24,7 +24,5 @@ class Predictions(BaseModel):
     decision_values: list[list[float]] | None = None
     scores: list[list[float]] | None = None
     probabilities: list[list[float]] | None = Field(None, description="If the model has them")
-    std: list[float] | None = Field(None, description="For rvr")
-    intervals: list[tuple[float, float]] | None = Field(
-        None, description="Each a low and a high end"
-    )
+    std: list[float] | None = Field(None, description="The standard deviations, for rvr")
+    intervals: list[tuple[float, float]] | None = Field(None, description="Low and high ends")

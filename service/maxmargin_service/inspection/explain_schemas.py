@@ -13,7 +13,9 @@ class ExplainRequest(Fields):
     instances: list[Any] = Field(min_length=1, max_length=MAX_ROWS, description=ROWS_HELP)
     top: int = Field(DEFAULT_TOP, ge=1, le=2**31, description="How many contributions to list")
     machine: int | None = Field(
-        None, ge=0, description="By default the winner's own, or the one against its runner-up"
+        None,
+        ge=0,
+        description="By default, the predicted class's, or the one against its runner-up",
     )
     by: Literal["columns"] | None = Field(
         None, description="Shapley values of the row's columns, for any model"
@@ -44,7 +46,7 @@ class FeatureTerm(BaseModel):
     contribution: float = Field(
         description="Its Shapley value, or its weight times its preprocessed value"
     )
-    words: list[WordTerm] | None = Field(None, description="Of a TF-IDF column, the largest first")
+    words: list[WordTerm] | None = Field(None, description="A TF-IDF column's words, largest first")
 
 
 class Explanation(BaseModel):
@@ -53,11 +55,11 @@ class Explanation(BaseModel):
     positive: Label | None = Field(description="The class that a positive contribution favours")
     negative: Label | None
     decision_value: float
-    baseline: float | None = Field(None, description="By columns: typical rows' decision value")
+    baseline: float | None = Field(None, description="A typical row's decision value")
     contributions: list[VectorTerm] | list[FeatureTerm] = Field(description="The largest first")
-    remainder: float = Field(description="The decision value less these, and less any baseline")
+    remainder: float = Field(description="The decision value minus these and any baseline")
     intercept: float | None = Field(
-        None, description="Unless by columns: the part of the remainder that all rows have"
+        None, description="The part of the remainder that all rows share; absent with `by=columns`"
     )
 
 

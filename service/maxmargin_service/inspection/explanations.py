@@ -1,4 +1,4 @@
-"""The answer to `explain`."""
+"""Writes the answer of the route `explain`."""
 
 from maxmargin import Model
 from maxmargin.errors import InvalidInputError, Notice

@@ -1,8 +1,12 @@
+import math
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Query, Request, Response
 
+from maxmargin.errors import InvalidInputError
 from maxmargin_service.inspection import explanations, listings
+from maxmargin_service.inspection.curve_schemas import ModelCurves
 from maxmargin_service.inspection.explain_schemas import ExplainRequest, Explanations
 from maxmargin_service.inspection.schemas import (
     SORT_PATTERN,
@@ -15,13 +19,15 @@ from maxmargin_service.inspection.schemas import (
     SupportVector,
 )
 from maxmargin_service.models.dependencies import Loaded
-from maxmargin_service.offload.lanes import Lane, answer_lane
+from maxmargin_service.offload.lanes import ARRAY_CELL_S, JSON_OBJECT_S, JSON_VALUE_S
 from maxmargin_service.web.bodies import Bulky
 from maxmargin_service.web.dependencies import FeatureSpan, Limit, Offset
-from maxmargin_service.web.offloading import reply_of, response_of
+from maxmargin_service.web.offloading import answer_with
 from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
+MAX_WEIGHTS = 20_000_000  # in one answer
+COLUMN_S = 4e-6
 EXPLAIN_EXAMPLES: dict[str, Any] = {
     "one row": {"value": {"instances": [[1.0, 1.5]], "top": 3}},
     "by columns": {"value": {"instances": [[1.0, 1.5]], "by": "columns"}},
@@ -32,22 +38,34 @@ router = strict_router("/v1/models/{ref}", "Inspection")
 
 @router.get("/metrics", summary="Training scores beside validation scores", response_model=Metrics)
 async def model_metrics(request: Request, loaded: Loaded) -> Response:
-    return await _listed(request, listings.Scores(loaded.model.metrics))
+    metrics = loaded.model.metrics
+    n_classes = len((metrics.get("training") or {}).get("confusion_matrix") or ())
+    seconds = 2 * n_classes**2 * JSON_VALUE_S
+    return await answer_with(request, seconds, partial(listings.scores, metrics))
+
+
+@router.get("/curves", summary="ROC, precision-recall, calibration and margins")
+def model_curves(loaded: Loaded) -> ModelCurves:
+    """They come from the same predictions as the metrics, thinned to a bounded number of points."""
+    return ModelCurves.model_validate(loaded.model.curves)
 
 
 @router.get(
-    "/preprocessing",
-    summary="The fitted imputation, encoding and scaling",
-    response_model=Preprocessing,
+    "/preprocessing", summary="Imputation, encoding and scaling", response_model=Preprocessing
 )
 async def preprocessing(request: Request, loaded: Loaded, span: FeatureSpan) -> Response:
     """`offset` and `limit` page `columns`, and `encoded_features` are those of the page."""
-    return await _listed(request, listings.Columns(loaded.model, span))
+    fitted = loaded.model.preprocessor
+    numbers = range(fitted.n_features)[span]
+    seconds = COLUMN_S * (len(numbers) + max(0, fitted.width - fitted.n_features))
+    return await answer_with(request, seconds, partial(listings.columns, loaded.model, numbers))
 
 
 @router.get("/feature-map", summary="What feature learning found", response_model=FeatureMap)
 async def feature_map(request: Request, loaded: Loaded) -> Response:
-    return await _listed(request, listings.LearnedFeatures(loaded.model))
+    found = loaded.model.estimator.solution_.feature_map
+    seconds = len(found.kept) * COLUMN_S + found.factors.size * JSON_VALUE_S if found else 0
+    return await answer_with(request, seconds, partial(listings.learned_features, loaded.model))
 
 
 @router.get("/importance", summary="Which columns the model needs")
@@ -69,8 +87,15 @@ async def machines(
     offset: Offset = 0,
 ) -> Response:
     """One-vs-one machines come in the order (0,1), (0,2), …, (1,2), … of the classes."""
-    span, with_weights = slice(offset, offset + limit), include is not None or top is not None
-    return await _listed(request, listings.Machines(loaded.model, span, with_weights, top))
+    estimator, with_weights = loaded.model.estimator, include is not None or top is not None
+    numbers, width = range(len(estimator.machines_))[offset:][:limit], estimator.n_features_in_
+    if with_weights and min(top or MAX_WEIGHTS, width) * len(numbers) > MAX_WEIGHTS:
+        raise InvalidInputError(
+            f"That would be over {MAX_WEIGHTS:,} weights. Ask for fewer with limit or top."
+        )
+    weight_s = 2 * JSON_VALUE_S if with_weights else ARRAY_CELL_S
+    task = partial(listings.machines, loaded.model, numbers, with_weights=with_weights, top=top)
+    return await answer_with(request, len(numbers) * (JSON_OBJECT_S + width * weight_s), task)
 
 
 @router.get("/support-vectors", summary="The support vectors", response_model=Page[SupportVector])
@@ -88,14 +113,12 @@ async def support_vectors(
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:
-    """One item for each machine and row."""
+    """There is one item for each machine and row."""
     span, with_features = slice(offset, offset + limit), include is not None
-    listing = listings.Vectors(loaded.model, span, with_features, machine, label, kind, sort)
-    return await _listed(request, listing)
-
-
-async def _listed(request: Request, listing: listings.Listing) -> Response:
-    return response_of(await reply_of(request, answer_lane(listing.seconds), listing.reply))
+    filters = {"machine": machine, "label": label, "kind": kind, "sort": sort}
+    seconds = listings.seconds_for_vectors(loaded.model, limit, with_features)
+    task = partial(listings.support_vectors, loaded.model, span, with_features, **filters)
+    return await answer_with(request, seconds, task)
 
 
 @router.post("/explain", summary="Explain predictions", response_model=Explanations)
@@ -104,11 +127,7 @@ async def explain(
     loaded: Loaded,
     body: Annotated[Bulky[ExplainRequest], Body(openapi_examples=EXPLAIN_EXAMPLES)],
 ) -> Response:
-    """The columns, support vectors, or a linear model's features that pushed each row most."""
+    """Lists the columns, support vectors, or linear features that pushed each row most."""
     asked = body.if_small
-    lane = (
-        Lane.ANSWERS
-        if asked is None
-        else answer_lane(explanations.seconds_for(loaded.model, asked))
-    )
-    return response_of(await reply_of(request, lane, explanations.explain, loaded, body))
+    seconds = math.inf if asked is None else explanations.seconds_for(loaded.model, asked)
+    return await answer_with(request, seconds, partial(explanations.explain, loaded, body))

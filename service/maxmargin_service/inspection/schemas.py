@@ -55,7 +55,7 @@ class DateColumn(BaseModel):
     shift: float
     divisor: float
     knots: Knots = None
-    periods: dict[str, float] = Field(description="In days, of the year, the week and the day")
+    periods: dict[str, float] = Field(description="The year, the week and the day, in days")
     date_order: DateOrder | None = Field(description="How a date such as 01/02/03 is read")
     missing_indicator: MissingIndicator = False
 
@@ -70,7 +70,7 @@ class TextColumn(BaseModel):
     word_ngrams: list[int] | None = None
     char_ngrams: list[int] | None = None
     encoder: str | None = None
-    digest: str | None = Field(None, description="Of the encoder's files")
+    digest: str | None = Field(None, description="The hash of the encoder's files")
 
 
 class TargetScale(BaseModel):
@@ -93,9 +93,9 @@ class FeatureMap(BaseModel):
 
     form: str | None = Field(description="Null, with empty lists, without feature learning")
     rounds: int = Field(description="With 0, no round validated better, and nothing is changed")
-    columns: list[ColumnWeight] = Field(description="Those that were kept, the heaviest first")
-    encoded_features: list[str] = Field(description="Those that were kept")
-    factors: list[float] | list[list[float]] = Field(description="One for each, or a matrix")
+    columns: list[ColumnWeight] = Field(description="The kept columns, the heaviest first")
+    encoded_features: list[str] = Field(description="The features that were kept")
+    factors: list[float] | list[list[float]] = Field(description="One per feature, or a matrix")
 
 
 class ColumnImportance(BaseModel):
@@ -104,7 +104,7 @@ class ColumnImportance(BaseModel):
 
 
 class Importance(Page[ColumnImportance]):
-    """The largest first. Of very many columns, only the most promising are listed."""
+    """The most important come first. Of very many columns, only the most promising are listed."""
 
     metric: str
     n_rows: int = Field(description="The validation rows behind each figure, counting repeats")
@@ -114,7 +114,7 @@ class Preprocessing(BaseModel):
     scale: str | dict[str, float]
     columns: list[NumericColumn | CategoricalColumn | DateColumn | TextColumn]
     encoded_features: list[str]
-    target: TargetScale | None = Field(description="For a regressor")
+    target: TargetScale | None = Field(description="A regressor's scaling of its target")
 
 
 class Machine(BaseModel):
@@ -154,8 +154,8 @@ class ClassScores(BaseModel):
     recall: float | None
     f1: float | None
     support: int
-    roc_auc: float | None = Field(None, description="Against the rest, for the 20 rarest classes")
-    average_precision: float | None = Field(None, description="Likewise")
+    roc_auc: float | None = Field(None, description="One-vs-rest, for the 20 rarest classes")
+    average_precision: float | None = Field(None, description="For the same classes as `roc_auc`")
 
 
 class Scores(BaseModel):
@@ -164,15 +164,17 @@ class Scores(BaseModel):
     n_rows: int = Field(description="How many rows were scored")
     accuracy: float | None = None
     balanced_accuracy: float | None = None
-    weighted_accuracy: float | None = Field(None, description="With a class_weight by label")
+    weighted_accuracy: float | None = Field(
+        None, description="Present with a class_weight by label"
+    )
     micro_f1: float | None = None
     hamming_loss: float | None = None
     macro_f1: float | None = None
-    precision: float | None = Field(None, description="Of the positive one of two classes")
+    precision: float | None = Field(None, description="The positive class's, with two classes")
     recall: float | None = None
     f1: float | None = None
-    threshold: float | None = Field(None, description="With a goal: the one that they are at")
-    expected_cost: float | None = Field(None, description="For each row, by the goal's costs")
+    threshold: float | None = Field(None, description="The threshold that a goal chose")
+    expected_cost: float | None = Field(None, description="The mean cost of a row, by the goal")
     roc_auc: float | None = None
     average_precision: float | None = None
     log_loss: float | None = None
@@ -196,7 +198,7 @@ class ValidationScores(Scores):
     group: str | None = Field(None, description="The column whose groups stayed together")
     n_groups: int | None = None
     time: str | None = Field(None, description="The column by which the held-out rows were later")
-    repeats: int = Field(1, description="Each row counts once in each")
+    repeats: int = Field(1, description="A row counts once in each repeat")
     nested: bool = Field(False, description="Each fold ran a search of its own")
     optimistic: bool = Field(False, description="A search chose the model by these very scores")
 
@@ -204,7 +206,7 @@ class ValidationScores(Scores):
 class Candidate(BaseModel):
     params: dict[str, Any]
     training: float | None = Field(description="The metric on the rows that its folds trained on")
-    validation: float | None = Field(description="And on those that they held out")
+    validation: float | None = Field(description="The metric on the held-out rows")
     n_rows: int = Field(description="How many rows a fold trained on")
     dropped: bool = Field(description="Dropped early: its scores are from fewer rows or folds")
     error: Notice | None = Field(description="Why it has no scores")
@@ -217,19 +219,19 @@ class SearchReport(BaseModel):
 
 
 class Baselines(BaseModel):
-    """On the rows behind the validation scores."""
+    """Scores of simple models on the rows behind the validation scores."""
 
-    constant: Scores = Field(description="Of the same answer for every row")
-    linear: Scores | None = Field(description="Of logistic or ridge regression")
+    constant: Scores = Field(description="The scores of one answer for every row")
+    linear: Scores | None = Field(description="The scores of logistic or ridge regression")
 
 
 class Agreement(BaseModel):
-    """Of a compressed model with its original, on rows that it did not learn from."""
+    """How far a compressed model agrees with its original, on rows that it did not learn from."""
 
     n_vectors: int
     original_n_vectors: int
     agreement: float = Field(description="The share of equal answers, or for a regressor their R²")
-    rmse: float | None = Field(description="Between a regressor's answers and its original's")
+    rmse: float | None = Field(description="The RMSE from the original regressor's answers")
     n_rows: int
     rows: Literal["dataset", "vectors"] = Field(
         description="The original's vectors are the hardest rows"

@@ -23,7 +23,7 @@ EXTRAS = ("probabilities", "std", "decision_values", "scores")  # the outputs af
 
 
 def describe_tensors(model: Model) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
-    """The input and the outputs. A table with any text takes all its cells as text."""
+    """Describes the input and the outputs. A table with any text takes all its cells as text."""
     reader = model.reader
     datatype = "FP64" if reader.only_numbers else "BYTES"
     outputs = [
@@ -130,7 +130,7 @@ def _numeric_features(model: Model) -> list[bool]:
 
 
 def _cell(value: Any, is_numeric: bool) -> Any:
-    """A BYTES tensor can hold a number only as text. What is no number is refused further on."""
+    """A BYTES tensor can hold a number only as text. Other text is refused later."""
     if not (is_numeric and isinstance(value, str)):
         return value
     try:

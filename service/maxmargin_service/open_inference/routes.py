@@ -139,7 +139,7 @@ def _parsed(body: bytes, json_length: int | None) -> tuple[schemas.InferRequest,
 
 
 def _unpacked(body: Spool, is_packed: bool, max_bytes: int) -> bytes | None:
-    """None if it unpacks to more than that."""
+    """Returns the content, or None if it unpacks to more than `max_bytes`."""
     if not is_packed:
         return body.read()
     try:

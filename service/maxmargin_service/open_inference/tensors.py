@@ -1,4 +1,4 @@
-"""Tensors to arrays and back, as JSON or as the binary extension's bytes."""
+"""Converts tensors to arrays and back, as JSON or as the binary extension's bytes."""
 
 import io
 import math
@@ -17,7 +17,7 @@ DATATYPES = {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "FP64", "U": "BYTES"}
 
 
 def decode(tensor: InputTensor, binary: io.BytesIO) -> NDArray[Any]:
-    """Takes its bytes, if it has any, from the front of `binary`. JSON stays as Python objects."""
+    """Reads a tensor's bytes, if any, from the front of `binary`. JSON stays as Python objects."""
     size, count = (tensor.parameters or {}).get(SIZE), math.prod(tensor.shape)
     if (size is None) == (tensor.data is None):
         raise _invalid(tensor, f"needs either data or the parameter {SIZE}")
@@ -58,7 +58,7 @@ def _strings(tensor: InputTensor, content: bytes) -> list[str]:
 
 
 def encode(name: str, array: NDArray[Any], binary: io.BytesIO | None) -> dict[str, Any]:
-    """Appends its bytes to `binary`, if that is given."""
+    """Describes a tensor, and appends its bytes to `binary`, if that is given."""
     datatype = DATATYPES[array.dtype.kind]
     tensor: dict[str, Any] = {"name": name, "datatype": datatype, "shape": list(array.shape)}
     if binary is None:

@@ -1,4 +1,4 @@
-"""From a sketch to its regions or curve, by the library's own estimators."""
+"""Fits the library's own estimators to a sketch, and computes the regions or the curve to draw."""
 
 import time
 from typing import Any
@@ -109,7 +109,7 @@ def _regions(estimator: Estimator[Any], axis: Floats) -> list[Region]:
 
 
 def _lead(sizes: Floats, wins: Any) -> list[float]:
-    """Rounded to stay short, but never to 0, and with the sign of what is really predicted."""
+    """Rounds the sizes to keep the answer short, but never to 0, and signs them by `wins`."""
     sizes = np.abs(sizes)
     unit = 10 ** np.floor(np.log10(np.median(sizes) or 1))
     rounded = np.maximum((sizes / unit).round(DECIMALS), 10.0**-DECIMALS)

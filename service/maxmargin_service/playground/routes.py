@@ -19,7 +19,7 @@ slots = threading.BoundedSemaphore(MAX_CONCURRENT_FITS)
 def playground(
     backend: BackendDep, sketch: Annotated[Sketch, Body(openapi_examples=EXAMPLES)]
 ) -> Outcome:
-    """What the console's playground draws. The fit has one thread and up to one second."""
+    """The console's playground draws this answer. The fit has one thread and up to one second."""
     if not slots.acquire(blocking=False):
         raise QueueFullError(
             f"The playground is already running {MAX_CONCURRENT_FITS} fits. Try again in a moment."

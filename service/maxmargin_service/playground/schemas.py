@@ -37,28 +37,28 @@ class Region(BaseModel):
     """Values on the grid, row after row from the bottom left."""
 
     label: int
-    lead: list[float] = Field(description="Above 0 where this is the prediction")
+    lead: list[float] = Field(description="It is above 0 where this class is predicted")
     margin: list[float] | None = Field(description="The least y·f(x): 1 on this class's margin")
 
 
 class FittedLine(BaseModel):
-    values: list[float] = Field(description="One for each of `axis`")
+    values: list[float] = Field(description="The prediction at each point of `axis`")
     spread: list[float] | None = Field(description="Half the tube's height, or rvr's `std`")
 
 
 class MarkedPoint(BaseModel):
     row: int
     kind: Kind | None = Field(
-        description="Misclassified by the model, or else the worst over its machines"
+        description="misclassified if the model errs, or else its worst kind in any machine"
     )
 
 
 class Drawing(BaseModel):
     axis: list[float] = Field(description="The grid's coordinates, the same in both directions")
-    regions: list[Region] = Field(description="Of a classifier, or of one_class's normal points")
-    curve: FittedLine | None = Field(description="Of a regressor")
+    regions: list[Region] = Field(description="One for each class, or one_class's normal region")
+    curve: FittedLine | None = Field(description="A regressor's predictions")
     support_vectors: list[MarkedPoint]
-    margin_width: float | None = Field(description="The narrowest over the machines")
+    margin_width: float | None = Field(description="The narrowest margin of any machine")
     metric: Literal["accuracy", "rmse", "outlier_share"]
     score: float = Field(description="That metric, on the points themselves")
     optimality: Optimality

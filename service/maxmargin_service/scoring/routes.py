@@ -1,4 +1,3 @@
-from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,15 +20,16 @@ from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
 from maxmargin_service.jobs.schemas import Job
+from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
 from maxmargin_service.models.resolver import LoadedVersion
-from maxmargin_service.offload.lanes import JSON_VALUE_S, answer_lane
+from maxmargin_service.offload.lanes import JSON_VALUE_S
 from maxmargin_service.offload.reply import Reply, schema_reply
 from maxmargin_service.scoring import schemas
-from maxmargin_service.scoring.comparison import plan_contest
+from maxmargin_service.scoring.tasks import plan_comparison
 from maxmargin_service.web.bodies import Bulky
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
-from maxmargin_service.web.offloading import file_response, reply_of, response_of
+from maxmargin_service.web.offloading import answer_with, attachment, file_response
 from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.strict_route import strict_router
 
@@ -42,94 +42,62 @@ RESULTS: dict[int | str, dict[str, Any]] = {
     }
 }
 
+ScoreBody = Annotated[Bulky[schemas.ScoreRequest], Body(openapi_examples=schemas.UNLABELLED)]
+EvaluateBody = Annotated[Bulky[schemas.EvaluateRequest], Body(openapi_examples=schemas.LABELLED)]
+LabelsBody = Annotated[Bulky[schemas.LabelErrorsRequest], Body(openapi_examples=schemas.LABELLED)]
+CompareBody = Annotated[Bulky[schemas.CompareRequest], Body(openapi_examples=schemas.TWO_VERSIONS)]
+
 router = strict_router("/v1", "Whole data sets")
 
 
+@router.post("/models/{ref}/score", summary="Predict a whole data set", **STARTS_A_JOB)
+async def score(ref: ModelRef, loaded: Loaded, request: ScoreBody, start: StartJob) -> Job:
+    """The job's result is a table with a row for each of the data set's, in order."""
+    return await start(request, str(ref), partial(_check, loaded))
+
+
+@router.post("/models/{ref}/evaluate", summary="Measure a model on labelled rows", **STARTS_A_JOB)
+async def evaluate(ref: ModelRef, loaded: Loaded, request: EvaluateBody, start: StartJob) -> Job:
+    """The job's result has the same scores as a model's metrics."""
+    return await start(request, str(ref), partial(_check, loaded))
+
+
 @router.post("/models/{ref}/label-errors", summary="List likely label errors", **STARTS_A_JOB)
-async def label_errors(
-    ref: ModelRef,
-    loaded: Loaded,
-    request: Annotated[
-        Bulky[schemas.LabelErrorsRequest], Body(openapi_examples=schemas.EVALUATE_EXAMPLES)
-    ],
-    start: StartJob,
-) -> Job:
+async def label_errors(ref: ModelRef, loaded: Loaded, request: LabelsBody, start: StartJob) -> Job:
     """The job's result is a table of the rows whose labels the model contradicts most."""
-    return await start(request, str(ref), partial(_check_label_errors, loaded))
+    return await start(request, str(ref), partial(_check, loaded))
 
 
-def _check_label_errors(
-    loaded: LoadedVersion, backend: Backend, request: schemas.LabelErrorsRequest, job: JobRow
-) -> None:
-    job.version = loaded.version
-    job.warnings = plan_label_check(
-        loaded.model, request.source(backend), request.y, request
-    ).notices
+def _check(loaded: LoadedVersion, backend: Backend, request: JobRequest, job: JobRow) -> None:
+    model, job.version = loaded.model, loaded.version
+    match request:
+        case schemas.ScoreRequest():
+            dataset = catalog.load(backend, request.dataset)
+            job.warnings = plan_scoring(model, dataset, request).notices
+        case schemas.EvaluateRequest():
+            checked_examples(model, request.source(backend), request.y, request, job.warnings)
+        case schemas.LabelErrorsRequest():
+            source = request.source(backend)
+            job.warnings = plan_label_check(model, source, request.y, request).notices
 
 
 @router.post("/models/{name}/compare", summary="Compare two versions", **STARTS_A_JOB)
-async def compare(
-    name: ModelName,
-    request: Annotated[
-        Bulky[schemas.CompareRequest], Body(openapi_examples=schemas.COMPARE_EXAMPLES)
-    ],
-    start: StartJob,
-) -> Job:
+async def compare(name: ModelName, request: CompareBody, start: StartJob) -> Job:
     """The job's result has each one's metrics on the same rows, and how sure the difference is."""
     return await start(request, name, _check_comparison, loads_models=True)
 
 
 def _check_comparison(backend: Backend, request: schemas.CompareRequest, job: JobRow) -> None:
-    contest = plan_contest(backend, job.model, request)
-    job.request = job.request | {"versions": [contest.first.version, contest.second.version]}
-    job.version, job.warnings = contest.second.version, contest.notices
-
-
-@router.post("/models/{ref}/evaluate", summary="Measure a model on labelled rows", **STARTS_A_JOB)
-async def evaluate(
-    ref: ModelRef,
-    loaded: Loaded,
-    request: Annotated[
-        Bulky[schemas.EvaluateRequest], Body(openapi_examples=schemas.EVALUATE_EXAMPLES)
-    ],
-    start: StartJob,
-) -> Job:
-    """The job's result has the same scores as a model's metrics."""
-    return await start(request, str(ref), partial(_check_evaluation, loaded))
-
-
-def _check_evaluation(
-    loaded: LoadedVersion, backend: Backend, request: schemas.EvaluateRequest, job: JobRow
-) -> None:
-    job.version = loaded.version
-    checked_examples(loaded.model, request.source(backend), request.y, request, job.warnings)
-
-
-@router.post("/models/{ref}/score", summary="Predict a whole data set", **STARTS_A_JOB)
-async def score(
-    ref: ModelRef,
-    loaded: Loaded,
-    request: Annotated[Bulky[schemas.ScoreRequest], Body(openapi_examples=schemas.SCORE_EXAMPLES)],
-    start: StartJob,
-) -> Job:
-    """The job's result is a table with a row for each of the data set's, in order."""
-    return await start(request, str(ref), partial(_check_scoring, loaded))
-
-
-def _check_scoring(
-    loaded: LoadedVersion, backend: Backend, request: schemas.ScoreRequest, job: JobRow
-) -> None:
-    job.version = loaded.version
-    job.warnings = plan_scoring(
-        loaded.model, catalog.load(backend, request.dataset), request
-    ).notices
+    plan = plan_comparison(backend, job.model, request)
+    job.request = job.request | {"versions": [plan.first.version, plan.second.version]}
+    job.version, job.warnings = plan.second.version, plan.notices
 
 
 @router.get("/jobs/{id}/drift", summary="How far each column had moved")
 def job_drift(
     backend: BackendDep, job_id: JobId, limit: Limit = 100, offset: Offset = 0
 ) -> Page[schemas.ColumnDrift]:
-    """Of a job that scored or evaluated. The columns that moved most come first."""
+    """A job that scored or evaluated measures this. The columns that moved most come first."""
     if (columns := (_succeeded(backend, job_id).result or {}).get("drift")) is None:
         raise ConflictError(
             f"Job {job_id} measured no drift. Only score and evaluate do, for a version with a "
@@ -151,12 +119,18 @@ async def job_result(
     job_id: JobId,
     chosen: Annotated[
         Annotated[str, one_of(MEDIA_TYPES)] | None,
-        Query(alias="format", description="Of a table (csv)"),
+        Query(alias="format", description="A table's format; by default csv"),
     ] = None,
 ) -> Response:
     job = await run_in_threadpool(_succeeded, backend, job_id)
     if job.result_key is not None:
-        return await _download(request, backend.store.reading(job.result_key), job, chosen or "csv")
+        chosen = chosen or "csv"
+        headers = attachment(f"{job.model}-{job.id[:8]}.{chosen}")
+        async with contextmanager_in_threadpool(backend.store.reading(job.result_key)) as path:
+            if chosen == "parquet":
+                return file_response(path.open("rb"), MEDIA_TYPES[chosen], headers)
+            seconds = await run_in_threadpool(count_cells, path) * JSON_VALUE_S
+            return await answer_with(request, seconds, partial(_csv, path, headers))
     if chosen is not None and job.result is not None:
         raise InvalidRequestError("Metrics come as JSON: leave format out.")
     return await _figures(request, job)
@@ -168,7 +142,7 @@ async def job_result(
     response_model=schemas.Evaluation | schemas.Comparison | schemas.Compressed,
 )
 async def job_metrics(request: Request, backend: BackendDep, job_id: JobId) -> Response:
-    """As `result`, but always JSON, so that a generated client can give it a type."""
+    """This is `result`, but always in JSON, so that a generated client can give it a type."""
     job = await run_in_threadpool(_succeeded, backend, job_id)
     if job.result_key is not None:
         detail = f"Job {job.id} made a table, which /v1/jobs/{job.id}/result gives."
@@ -188,9 +162,7 @@ async def _figures(request: Request, job: JobRow) -> Response:
     if job.kind == schemas.CompareRequest.kind:
         kind, scores = schemas.Comparison, [side["metrics"] for side in result["versions"]]
     n_cells = sum(len(some.get("confusion_matrix") or ()) ** 2 for some in scores)
-    return response_of(
-        await reply_of(request, answer_lane(n_cells * JSON_VALUE_S), _metrics, kind, result)
-    )
+    return await answer_with(request, n_cells * JSON_VALUE_S, partial(_metrics, kind, result))
 
 
 def _succeeded(backend: Backend, job_id: str) -> JobRow:
@@ -204,17 +176,6 @@ def _succeeded(backend: Backend, job_id: str) -> JobRow:
 
 def _metrics(kind: type[BaseModel], result: dict[str, Any]) -> Reply:
     return schema_reply(kind.model_validate(result), exclude_unset=True)
-
-
-async def _download(
-    request: Request, stored: AbstractContextManager[Path], job: JobRow, chosen: str
-) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{job.model}-{job.id[:8]}.{chosen}"'}
-    async with contextmanager_in_threadpool(stored) as path:
-        if chosen == "parquet":
-            return file_response(path.open("rb"), MEDIA_TYPES[chosen], headers)
-        lane = answer_lane(await run_in_threadpool(count_cells, path) * JSON_VALUE_S)
-        return response_of(await reply_of(request, lane, _csv, path, headers))
 
 
 def _csv(path: Path, headers: dict[str, str]) -> Reply:

@@ -3,11 +3,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from maxmargin.data.fields import Id
-from maxmargin.inference.fields import (
-    EvaluateFields,
-    LabelErrorsFields,
-    ScoreFields,
-)
+from maxmargin.inference.fields import EvaluateFields, LabelErrorsFields, ScoreFields
 from maxmargin_service.inspection.schemas import Agreement, Scores
 from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.models.refs import MAX_VERSION
@@ -37,7 +33,7 @@ class CompareRequest(LabelledRows):
         max_length=2,
         description="The champion and the challenger: numbers or aliases",
     )
-    metric: str | None = Field(None, description="By default the challenger's main one")
+    metric: str | None = Field(None, description="By default, the challenger's main metric")
 
 
 class Compressed(Agreement):
@@ -55,9 +51,9 @@ class Comparison(BaseModel):
     model: str
     metric: str
     versions: list[VersionScores]
-    difference: float | None = Field(description="The second one's metric, less the first one's")
-    interval: tuple[float, float] | None = Field(description="Of the difference, at 95%")
-    better: int | None = Field(description="A version; null if the interval includes 0")
+    difference: float | None = Field(description="The second version's metric minus the first's")
+    interval: tuple[float, float] | None = Field(description="The difference's 95% interval")
+    better: int | None = Field(description="The better version; null if the interval includes 0")
     warnings: list[Notice]
 
 
@@ -66,9 +62,9 @@ class ColumnDrift(BaseModel):
     moved: bool
     psi: float = Field(description="The population stability index")
     p_value: float = Field(description="The chance of such a change in a sample of the same data")
-    median: float | None = Field(description="Of a date, in days; of a text, of its length")
+    median: float | None = Field(description="A date counts in days, and a text by its length")
     training_median: float | None
-    missing: float = Field(description="The share of its cells")
+    missing: float = Field(description="The share of its cells that are missing")
     training_missing: float
     unseen: float | None = Field(description="The share with a category that training never saw")
     n_out_of_range: int
@@ -80,10 +76,11 @@ class Evaluation(Scores):
     warnings: list[Notice]
 
 
-EVALUATE_EXAMPLES: dict[str, Any] = {
+# These are the examples in Swagger UI.
+LABELLED: dict[str, Any] = {
     "inline": {"value": {"x": [[0, 1], [5, 4], [2, 2]], "y": ["small", "large", "large"]}}
 }
-SCORE_EXAMPLES: dict[str, Any] = {
+UNLABELLED: dict[str, Any] = {
     "dataset": {
         "summary": "An uploaded data set (put in its id)",
         "value": {"dataset": "ID", "keep": ["size"]},
@@ -93,6 +90,6 @@ SCORE_EXAMPLES: dict[str, Any] = {
         "value": {"dataset": "ID", "decision_values": True},
     },
 }
-COMPARE_EXAMPLES: dict[str, Any] = {
-    "inline": {"value": EVALUATE_EXAMPLES["inline"]["value"] | {"versions": [1, "latest"]}}
+TWO_VERSIONS: dict[str, Any] = {
+    "inline": {"value": LABELLED["inline"]["value"] | {"versions": [1, "latest"]}}
 }

@@ -11,20 +11,17 @@ from maxmargin import Monitor
 from maxmargin.errors import Notice
 from maxmargin.inference import evaluation
 from maxmargin.inference.batches import drift_of
+from maxmargin.inference.comparison import Comparison, Side
+from maxmargin.inference.evaluation import checked_examples
 from maxmargin.inference.label_errors import plan_label_check
 from maxmargin.inference.scored_table import plan_scoring
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
 from maxmargin_service.datasets import catalog
-from maxmargin_service.jobs.inputs import load_for_job, stored_request
+from maxmargin_service.jobs.inputs import load_for_job, load_version, stored_request
 from maxmargin_service.jobs.schemas import Progress
-from maxmargin_service.scoring.comparison import plan_contest
-from maxmargin_service.scoring.schemas import (
-    CompareRequest,
-    EvaluateRequest,
-    LabelErrorsRequest,
-    ScoreRequest,
-)
+from maxmargin_service.models.refs import Ref
+from maxmargin_service.scoring import schemas
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Result:
 
 def evaluate(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
     _, model = load_for_job(backend, job)
-    request = stored_request(backend, job, EvaluateRequest)
+    request = stored_request(backend, job, schemas.EvaluateRequest)
     notices: list[Notice] = []
     figures = evaluation.evaluate(
         model, request.source(backend), request.y, request, monitor, notices
@@ -50,7 +47,7 @@ def evaluate(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
 
 def score(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
     _, model = load_for_job(backend, job)
-    request = stored_request(backend, job, ScoreRequest)
+    request = stored_request(backend, job, schemas.ScoreRequest)
     scoring = plan_scoring(model, catalog.load(backend, request.dataset), request)
     drift = drift_of(model, scoring.data, scoring.notices)
     with (
@@ -67,7 +64,7 @@ def score(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
 
 def label_errors(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
     _, model = load_for_job(backend, job)
-    request = stored_request(backend, job, LabelErrorsRequest)
+    request = stored_request(backend, job, schemas.LabelErrorsRequest)
     check = plan_label_check(model, request.source(backend), request.y, request)
     table = check.table(monitor)
     with backend.store.writing(file_key := _file_key(job)) as path:
@@ -76,8 +73,19 @@ def label_errors(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
 
 
 def compare(backend: Backend, job: JobRow, monitor: Monitor) -> Result:
-    contest = plan_contest(backend, job.model, stored_request(backend, job, CompareRequest))
-    return Result(None, contest.run(monitor), contest.notices)
+    request = stored_request(backend, job, schemas.CompareRequest)
+    comparison = plan_comparison(backend, job.model, request)
+    return Result(None, comparison.run(monitor), comparison.notices)
+
+
+def plan_comparison(backend: Backend, name: str, request: schemas.CompareRequest) -> Comparison:
+    sides, notices = [], list[Notice]()
+    for selector in request.versions:
+        row, model = load_version(backend, Ref.parse(f"{name}@{selector}"))
+        examples = checked_examples(model, request.source(backend), request.y, request, notices)
+        sides.append(Side(row.version, model, examples))
+    distinct = list({notice["detail"]: notice for notice in notices}.values())
+    return Comparison(sides[0], sides[1], request.metric, distinct)
 
 
 def _file_key(job: JobRow) -> str:

@@ -1,4 +1,4 @@
-"""Who may ask what. It is decided from the path and the headers, before any of the body is read."""
+"""Allows or refuses a request by its path and headers, before any of its body is read."""
 
 import hashlib
 import hmac
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from maxmargin.errors import MaxmarginError
@@ -92,20 +92,13 @@ class AccessMiddleware:
             raise ForbiddenError("This key may only predict. Use one of MAXMARGIN_API_KEYS.")
 
 
-def document(app: FastAPI, *, keys_required: bool) -> None:
-    """Declares the bearer scheme, which gives Swagger UI its Authorize button."""
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        schema = generate()
-        schema["components"]["securitySchemes"] = {"key": SCHEME}
-        for path, operations in schema["paths"].items():
-            for method, operation in operations.items():
-                if permission_needed(method.upper(), path) is not Permission.NONE:
-                    operation["security"] = [{"key": []}] if keys_required else [{"key": []}, {}]
-        return schema
-
-    app.openapi = openapi  # type: ignore[method-assign]
+def document(schema: dict[str, Any], *, keys_required: bool) -> None:
+    """Declares the bearer scheme in OpenAPI, which gives Swagger UI its Authorize button."""
+    schema["components"]["securitySchemes"] = {"key": SCHEME}
+    for path, operations in schema["paths"].items():
+        for method, operation in operations.items():
+            if permission_needed(method.upper(), path) is not Permission.NONE:
+                operation["security"] = [{"key": []}] if keys_required else [{"key": []}, {}]
 
 
 def _digests(keys: Iterable[str], permission: Permission) -> list[tuple[bytes, Permission]]:

@@ -20,7 +20,7 @@ from maxmargin_service.web.json_body import parse_json
 
 
 async def body_chunks(request: Request, setting: str) -> AsyncIterator[bytes]:
-    """The body stops being read as soon as it passes that setting."""
+    """Yields the body, and stops as soon as its size passes the limit that `setting` names."""
     settings = request.app.state.backend.settings
     limit_mb, received, has_more = getattr(settings, setting), 0, True
 

@@ -32,7 +32,7 @@ def parse_json(body: bytes) -> Any:
 
 
 def inlined_schema(kind: type[BaseModel]) -> dict[str, Any]:
-    """A JSON schema without $ref, for a body that is not among OpenAPI's components."""
+    """Returns a JSON schema without $ref, for a body that is not among OpenAPI's components."""
     schema = kind.model_json_schema()
     definitions = schema.pop("$defs", {})
 

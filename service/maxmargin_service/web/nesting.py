@@ -40,4 +40,4 @@ class NestingLimit:
         return False
 
 
-NESTING = NestingLimit(Settings.model_fields["max_json_depth"].default)  # set with the app
+NESTING = NestingLimit(Settings.model_fields["max_json_depth"].default)  # `create_app` sets it

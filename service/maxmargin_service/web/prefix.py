@@ -31,7 +31,7 @@ class PrefixMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not (prefix := self._prefix or _forwarded(scope)):
             return await self._app(scope, receive, send)
-        if self._prefix:  # a proxy may leave it on
+        if self._prefix:  # a proxy may leave it on the path
             if scope["path"] == prefix:  # the console's addresses are relative to the folder
                 return await RedirectResponse(f"{prefix}/")(scope, receive, send)
             if scope["path"].startswith(f"{prefix}/"):
@@ -58,6 +58,6 @@ def _forwarded(scope: Scope) -> str:
 
 
 def _prefixed(location: bytes, prefix: str) -> bytes:
-    """Without a host, since the proxy may have passed on another than its own."""
+    """Adds the prefix, and drops the host, which a proxy may have rewritten."""
     parts = urlsplit(location)
     return parts._replace(scheme=b"", netloc=b"", path=prefix.encode() + parts.path).geturl()

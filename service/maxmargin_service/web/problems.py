@@ -66,14 +66,6 @@ def refusal(request: Request, error: MaxmarginError) -> JSONResponse:
 
 
 def install(app: FastAPI) -> None:
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        (schema := generate())["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-        return schema
-
-    app.openapi = openapi  # type: ignore[method-assign]
-
     @app.exception_handler(MaxmarginError)
     async def refused(request: Request, error: MaxmarginError) -> JSONResponse:
         return refusal(request, error)
@@ -95,12 +87,8 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return _problem(
-            request,
-            400,
-            "incomplete_body",
-            "The connection closed before the request was answered.",
-        )
+        detail = "The connection closed before the request was answered."
+        return _problem(request, 400, "incomplete_body", detail)
 
     @app.exception_handler(OperationalError)
     async def unreachable(request: Request, error: OperationalError) -> JSONResponse:

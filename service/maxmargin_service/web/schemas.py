@@ -11,7 +11,7 @@ ROWS_HELP = (
     "Each row is an array in the order of the features, an object by name, a sparse row "
     '`{"indices": [3], "values": [0.5]}` counting from 0, or a LIBSVM line. Null is imputed.'
 )
-# For the documentation of routes that read or write their own bodies.
+# These document routes that read or write their own bodies.
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 
@@ -25,10 +25,10 @@ def _if_any(description: str) -> Any:
 
 
 class Notice(BaseModel):
-    code: str = Field(description="Stable, for programs to match on")
+    code: str = Field(description="A stable name for programs to match on")
     detail: str = Field(description="The cause, its place and the remedy")
-    cause: str | None = _if_any("The detail less its remedy, where that names this API's fields")
-    columns: list[str] | None = _if_any("Those that the remedy is for")
+    cause: str | None = _if_any("The detail without its remedy, which names this API's fields")
+    columns: list[str] | None = _if_any("The columns that the remedy is for")
     suggested: list[str] | None = _if_any("Values for the setting that the remedy changes")
 
 

@@ -1,4 +1,4 @@
-"""Ends connections whose client has gone silent outside a body, which `bodies` looks after."""
+"""Ends connections whose client has gone silent outside a body. `bodies` times the rest."""
 
 import asyncio
 import socket

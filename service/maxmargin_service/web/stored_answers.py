@@ -4,6 +4,7 @@ The database measures the rows first, so that a child can read them if they are 
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
@@ -12,9 +13,8 @@ from sqlalchemy.orm import QueryableAttribute, Session
 from starlette.concurrency import run_in_threadpool
 
 from maxmargin_service.backend import Backend
-from maxmargin_service.offload.lanes import answer_lane
 from maxmargin_service.offload.reply import Reply
-from maxmargin_service.web.offloading import reply_of, response_of
+from maxmargin_service.web.offloading import answer_with
 
 ROW_S = 5e-5
 STORED_BYTE_S = 1e-8
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 def seconds_to_read(
     session: Session, *, rows: Select[Any], documents: Sequence[QueryableAttribute[Any]]
 ) -> float:
-    """A rough estimate. `documents` are the JSON columns of `rows`."""
+    """Estimates the time roughly. `documents` are the JSON columns of `rows`."""
     lengths = (func.coalesce(func.length(cast(column, Text)), 0) for column in documents)
     size = sum(lengths, literal(0)).label("size")
     sizes = rows.with_only_columns(size, maintain_column_froms=True).subquery()
@@ -36,10 +36,10 @@ def seconds_to_read(
 async def stored_answer(
     request: Request, estimate: Callable[[Session], float], read: Callable[[Session], Reply]
 ) -> Response:
-    """`read` must pickle."""
+    """Answers with `read`, which must pickle, in the lane that `estimate` calls for."""
     backend = request.app.state.backend
     seconds = await run_in_threadpool(_in_session, backend, estimate)
-    return response_of(await reply_of(request, answer_lane(seconds), _in_session, backend, read))
+    return await answer_with(request, seconds, partial(_in_session, backend, read))
 
 
 def _in_session(backend: Backend, work: Callable[[Session], Result]) -> Result:

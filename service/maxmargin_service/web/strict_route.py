@@ -56,7 +56,7 @@ class _JsonRequest(Request):
         self._parsed = parsed
 
     async def body(self) -> bytes:
-        return b"{}"  # FastAPI only asks whether there is one
+        return b"{}"  # FastAPI only asks whether there is a body
 
     async def json(self) -> Any:
         return self._parsed

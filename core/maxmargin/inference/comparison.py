@@ -1,25 +1,22 @@
-"""Two versions on the same labelled rows: each one's metrics, and their paired difference."""
+"""Compares two versions on the same labelled rows, by their metrics and the paired difference."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from maxmargin import Model, Monitor
 from maxmargin.data.matrices import Indices
 from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, listed, quoted
 from maxmargin.estimators.base import Prediction
 from maxmargin.inference.batches import drift_of
-from maxmargin.inference.evaluation import checked_examples, scorable_prediction
+from maxmargin.inference.evaluation import scorable_prediction
+from maxmargin.model import Model
+from maxmargin.monitor import Monitor
 from maxmargin.scoring.comparison import paired_difference
 from maxmargin.scoring.criteria import gain, usual_metric
 from maxmargin.scoring.evaluation import over_classes
 from maxmargin.scoring.goals import evaluate_for
 from maxmargin.validation.examples import Examples
-from maxmargin_service.backend import Backend
-from maxmargin_service.jobs.inputs import load_version
-from maxmargin_service.models.refs import Ref
-from maxmargin_service.scoring.schemas import CompareRequest
 
 NOT_METRICS = ("n_rows", "threshold", "n_outliers", "per_class", "confusion_matrix")
 
@@ -32,7 +29,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     """Both are scored as the second one is: with its positive class, class weights and costs."""
 
     first: Side
@@ -94,13 +91,12 @@ class Contest:
         goal = model.goal if model.threshold is not None and len(self._classes) == 2 else None
         return evaluate_for(goal, model.estimator, labels, prediction.at(rows), self._classes)
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
+        """Refuses versions that predict different things, and a metric that they lack."""
         old, new = self.first.model, self.second.model
         ours, theirs = self.first.examples, self.second.examples
-        is_alike = (old.estimator.task, old.is_multilabel) == (
-            new.estimator.task,
-            new.is_multilabel,
-        )
+        is_alike = old.estimator.task == new.estimator.task
+        is_alike &= old.is_multilabel == new.is_multilabel
         if new.is_multilabel:
             is_alike = is_alike and self._classes is new.classes_
         if not (is_alike and _listed_labels(ours) == _listed_labels(theirs)):
@@ -121,15 +117,3 @@ class Contest:
 
 def _listed_labels(examples: Examples) -> Any:
     return None if examples.labels is None else examples.labels.tolist()
-
-
-def plan_contest(backend: Backend, name: str, request: CompareRequest) -> Contest:
-    sides, notices = [], list[Notice]()
-    for selector in request.versions:
-        row, model = load_version(backend, Ref.parse(f"{name}@{selector}"))
-        examples = checked_examples(model, request.source(backend), request.y, request, notices)
-        sides.append(Side(row.version, model, examples))
-    distinct = list({notice["detail"]: notice for notice in notices}.values())
-    contest = Contest(sides[0], sides[1], request.metric, distinct)
-    contest.check()
-    return contest

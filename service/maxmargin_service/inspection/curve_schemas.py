@@ -2,11 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from maxmargin_service.models.dependencies import Loaded
 from maxmargin_service.web.schemas import Label
-from maxmargin_service.web.strict_route import strict_router
-
-router = strict_router("/v1/models/{ref}", "Inspection")
 
 
 class Line(BaseModel):
@@ -16,7 +12,7 @@ class Line(BaseModel):
 
 class Curve(Line):
     thresholds: list[float] | None = Field(
-        None, description="Of each point: a probability if there are any, or else a decision value"
+        None, description="Each point's probability, if there are any, or else its decision value"
     )
 
 
@@ -46,20 +42,14 @@ class Curves(BaseModel):
 
     n_rows: int
     per_class: list[ClassCurves] | None = Field(
-        None, description="Of the positive class, or else of each against the rest"
+        None, description="The curves of the positive class, or else of each against the rest"
     )
     scatter: Scatter | None = None
     margins: Histogram | None = Field(
-        None, description="Of each row's least y·f(x); for one_class, of its decision value"
+        None, description="The rows by their least y·f(x); for one_class, by their decision value"
     )
 
 
 class ModelCurves(BaseModel):
     training: Curves | None = None
     validation: Curves | None = None
-
-
-@router.get("/curves", summary="ROC, precision-recall, calibration and margins")
-def model_curves(loaded: Loaded) -> ModelCurves:
-    """From the same predictions as the metrics, thinned to a bounded number of points."""
-    return ModelCurves.model_validate(loaded.model.curves)
