@@ -28,7 +28,9 @@ export function withQuery(path, query = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-/** As `fetch`, which cannot tell how much of a body has been sent. */
+export const post = (path, json) => ({ method: "POST", path, json });
+
+/** Stands in for `fetch`, which cannot tell how much of a body has been sent. */
 function fetchWithProgress(path, { method, headers, body, signal }, onProgress) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
@@ -43,8 +45,8 @@ function fetchWithProgress(path, { method, headers, body, signal }, onProgress) 
   });
 }
 
-/** The response to a request that succeeded. It asks for a key as often as one is refused. */
-export async function send(request) {
+/** Resolves to the response if the request succeeds. It asks for a key as often as one is refused. */
+async function send(request) {
   const { method = "GET", path, json, file, signal, onProgress } = request;
   const key = storedKey();
   const headers = key ? { Authorization: `Bearer ${key}` } : {};

@@ -1,5 +1,5 @@
 /**
- * An element, as in `h("a.button", { href }, "Open")`. Strings only ever become text nodes.
+ * Makes an element, as in `h("a.button", { href }, "Open")`. Strings only ever become text nodes.
  * Names with a dash are attributes or CSS variables, and the others are properties.
  */
 export function h(selector, ...children) {
@@ -26,7 +26,7 @@ export function fill(element, ...children) {
 const byKey = (element, key) => element.querySelector(`[data-key="${CSS.escape(key)}"]`);
 
 /**
- * As `fill`, but a table stays scrolled, and the focus stays on the control that has the same
+ * Works as `fill`, but a table stays scrolled, and the focus stays on the control that has the same
  * `data-key`. If there is none, the element holds the focus until a later `refill` brings one.
  */
 export function refill(element, ...children) {
@@ -49,12 +49,12 @@ export function newId() {
   return `id-${lastId}`;
 }
 
-/** Says it to a screen reader. */
+/** Has a screen reader say the text. */
 export function announce(text) {
   document.getElementById("announcer").textContent = text;
 }
 
-/** The address of one of the console's pages. */
+/** Gives the address of one of the console's pages. */
 export function page(...parts) {
   return `#/${parts.map(encodeURIComponent).join("/")}`;
 }

@@ -1,5 +1,5 @@
 // A training as it is being set up: { name, settings }, the latter as the API takes them.
-import { call, route } from "./api.js";
+import { call, post, route } from "./api.js";
 import { page } from "./dom.js";
 import { recall, remember } from "./memory.js";
 
@@ -21,7 +21,7 @@ export function editDraft(dataset, draft) {
 }
 
 export function trainingRequest(dataset, { name, settings }) {
-  return { method: "POST", path: route`models/${name}/train`, json: { ...settings, dataset } };
+  return post(route`models/${name}/train`, { ...settings, dataset });
 }
 
 /** Sends a request that makes a job, and shows that job unless the user has left. */

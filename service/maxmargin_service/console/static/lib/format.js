@@ -23,7 +23,7 @@ export const METRIC_NAMES = {
 
 export const LOSSES = ["rmse", "mae", "log_loss", "hamming_loss", "expected_cost"];
 
-/** To a few significant digits, but with all of a whole part that is not huge. */
+/** Rounds to a few significant digits, but keeps all of a whole part that is not huge. */
 export function number(value, digits = 3) {
   if (value == null) return NONE;
   const size = Math.abs(value);
@@ -33,7 +33,7 @@ export function number(value, digits = 3) {
   return text.replace(".0e", "e").replaceAll("-", "−");
 }
 
-/** To the decimal place of `unit`, which is the least difference that is to show. */
+/** Rounds to the decimal place of `unit`, which is the least difference that is to show. */
 export function toUnit(value, unit) {
   const decimals = Math.max(0, -Math.floor(Math.log10(unit) + 1e-9));
   if (!(unit > 0) || decimals > 10 || Math.abs(value) >= 1e12) return precise(value);
@@ -41,7 +41,7 @@ export function toUnit(value, unit) {
   return rounded.toLocaleString("en", { maximumFractionDigits: decimals }).replace("-", "−");
 }
 
-/** With enough digits to tell two close values apart. */
+/** Keeps enough digits to tell two close values apart. */
 export function precise(value) {
   if (Math.abs(value) < 100 || Math.abs(value) >= 1e5) return number(value, 6);
   return value.toLocaleString("en", { maximumSignificantDigits: 6 }).replace("-", "−");
@@ -85,7 +85,10 @@ export function moment(text) {
   return new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
-/** A value from the user's data or request. */
+/** Joins those of the sentences that apply. */
+export const prose = (...sentences) => sentences.filter(Boolean).join(" ");
+
+/** Shows a value from the user's data or request. */
 export function cell(value) {
   if (value == null) return NONE;
   if (typeof value === "number") return String(Number(value.toPrecision(12)));

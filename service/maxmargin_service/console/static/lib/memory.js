@@ -3,7 +3,7 @@ const PREFIX = "maxmargin.";
 
 export const recall = (name) => JSON.parse(sessionStorage.getItem(PREFIX + name));
 
-/** With null, it is forgotten. */
+/** A value of null forgets the name. */
 export function remember(name, value) {
   try {
     sessionStorage.setItem(PREFIX + name, JSON.stringify(value));

@@ -124,7 +124,7 @@ export function applies(name, values, isOptional = false) {
   return hasEffect && (FIELDS[name].offered?.(values, isOptional) ?? true);
 }
 
-/** Those of a field's choices that can work with these values. */
+/** Gives those of a field's choices that can work with these values. */
 export function choicesOf(name, values) {
   const { choices, allows = () => true } = FIELDS[name];
   return (
@@ -142,7 +142,7 @@ const KINDS = {
 /** The names of the kinds of support vector that this type of estimator can have. */
 export const kindNames = (type) => KINDS[TASKS[type]];
 
-/** As in "Support vector machine · RBF kernel · C = 1 · γ = 0.25". */
+/** Gives a line such as "Support vector machine · RBF kernel · C = 1 · γ = 0.25". */
 export function describeEstimator(estimator) {
   const numbers = Object.keys(FIELDS)
     .filter((name) => FIELDS[name].stops && typeof estimator[name] === "number")

@@ -1,8 +1,8 @@
-// When work that repeats is run.
+// Paces work that repeats.
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** A function that starts `task`. The calls made while that runs share one further run. */
+/** Gives a function that starts `task`. The calls made while that runs share one further run. */
 export function oneAtATime(task, signal) {
   let [isRunning, isWanted] = [false, false];
   return async () => {

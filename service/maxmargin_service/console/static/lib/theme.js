@@ -24,7 +24,7 @@ export function setUpTheme(button) {
   apply();
 }
 
-/** One of the style sheet's colours, as a canvas needs it. */
+/** Gives one of the style sheet's colours, as a canvas needs it. */
 export function colour(name, opacity = 1) {
   if (!resolved.has(name)) {
     const probe = document.body.appendChild(h("span"));

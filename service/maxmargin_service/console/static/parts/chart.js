@@ -40,8 +40,9 @@ class ChartBox extends HTMLElement {
 customElements.define("chart-box", ChartBox);
 
 /** `configure` returns Chart.js's configuration. Call the element's `redraw` to run it again. */
-export function chart(label, configure) {
-  return h("chart-box", { configure }, h("canvas", { role: "img", "aria-label": label }));
+export function chart(label, configure, className) {
+  const canvas = h("canvas", { role: "img", "aria-label": label });
+  return h("chart-box", { configure, className }, canvas);
 }
 
 /** Each series differs from the others in colour, and also in shape and dashes. */
@@ -71,7 +72,7 @@ export function pairs(x, y) {
   return x.map((value, at) => ({ x: value, y: y[at] }));
 }
 
-/** With enough digits to tell it from its neighbours. */
+/** Gives a tick enough digits to tell it from its neighbours. */
 function tickText(value, _, ticks) {
   const gaps = ticks.slice(1).map((tick, at) => Math.abs(tick.value - ticks[at].value));
   const isFine = gaps.length > 0 && Math.min(...gaps) < Math.abs(value) / 20;
@@ -95,7 +96,7 @@ export function axis(title, { ticks, ...more } = {}) {
   };
 }
 
-/** With a tick at each power of ten, unless the values span too little for that. */
+/** The axis has a tick at each power of ten, unless the values span too little for that. */
 export function logAxis(title, more) {
   const afterBuildTicks = (scale) => {
     const powers = scale.ticks.filter(({ value }) => Math.abs(Math.log10(value)) % 1 < 1e-9);

@@ -2,8 +2,10 @@ import { call, route, withQuery } from "../lib/api.js";
 import { openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { curlFold } from "./curl.js";
+import { numeric } from "./layout.js";
 import { attempt } from "./notices.js";
 
+/** Asks first, and resolves to whether the thing is gone, as all of the deletions below do. */
 async function confirmed(question, consequence, path, verb = "Delete") {
   const request = { method: "DELETE", path };
   let sent = null;
@@ -30,48 +32,39 @@ async function confirmed(question, consequence, path, verb = "Delete") {
   );
 }
 
-function moveOfTraffic(name, served, next) {
-  if (next === served) return `Clients that ask for ${name} keep version ${served}.`;
-  if (next == null)
-    return `It is the last version, so clients that ask for ${name} will get an error.`;
-  return `Clients that ask for ${name} will get version ${next} at once, in place of version ${served}.`;
+/** The bare name serves version `served` now, and `next` once `name@selector` is gone. */
+function effectOnClients(name, selector, served, next) {
+  const clients = `Clients that ask for ${name}`;
+  let effect = `${clients} will get version ${next} at once, in place of version ${served}.`;
+  if (next === served) effect = `${clients} keep version ${served}.`;
+  else if (next == null)
+    effect = `It is the last version, so clients that ask for ${name} will get an error.`;
+  return `${effect} Those that ask for ${name}@${selector} will get an error.`;
 }
 
-/** Asks first, and resolves to whether it is gone. The bare name then serves `next`. */
 export function removeAlias(name, alias, served, next) {
-  const consequence = `${moveOfTraffic(name, served, next)} Those that ask for ${name}@${alias} will get an error.`;
-  return confirmed(
-    `Remove the alias ${alias}?`,
-    consequence,
-    route`models/${name}/aliases/${alias}`,
-    "Remove",
-  );
+  const effect = effectOnClients(name, alias, served, next);
+  const path = route`models/${name}/aliases/${alias}`;
+  return confirmed(`Remove the alias ${alias}?`, effect, path, "Remove");
 }
 
-/** Likewise. */
 export function deleteVersion(name, version, served, next) {
-  const consequence = `${moveOfTraffic(name, served, next)} Those that ask for ${name}@${version} will get an error.`;
-  return confirmed(
-    `Delete version ${version} of ${name}?`,
-    consequence,
-    route`models/${name}@${version}`,
-  );
+  const effect = effectOnClients(name, version, served, next);
+  const path = route`models/${name}@${version}`;
+  return confirmed(`Delete version ${version} of ${name}?`, effect, path);
 }
 
-/** Asks first, and resolves to whether it is gone. */
 export function deleteModel(name) {
   const consequence = `Every version goes, and clients that ask for ${name} will get an error. Scored files stay until their jobs are deleted.`;
   return confirmed(`Delete ${name}?`, consequence, withQuery(route`models/${name}`, { all: true }));
 }
 
-/** Asks first, and resolves to whether it is gone. */
 export function deleteDataset(id, name) {
   const consequence =
     "Models that were trained on it keep working, and scored files stay until their jobs are deleted.";
   return confirmed(`Delete ${name}?`, consequence, route`datasets/${id}`);
 }
 
-/** Asks first, and resolves to whether it is gone. */
 export function deleteJob(id) {
   const consequence = "Its result goes too, such as a scored file. Models and data sets stay.";
   return confirmed("Delete this job?", consequence, route`jobs/${id}`);
@@ -79,11 +72,8 @@ export function deleteJob(id) {
 
 /** The last column of a table. `what` names an item, and `remove` gives its click handler. */
 export function deletionColumn(what, remove) {
-  const show = (item) =>
-    h(
-      "button.quiet.danger",
-      { onclick: remove(item), "aria-label": `Delete ${what(item)}` },
-      "Delete",
-    );
-  return { title: h("span.unseen", "Deletion"), numeric: true, show };
+  return numeric(h("span.unseen", "Deletion"), (item) => {
+    const properties = { onclick: remove(item), "aria-label": `Delete ${what(item)}` };
+    return h("button.quiet.danger", properties, "Delete");
+  });
 }

@@ -73,7 +73,7 @@ export function estimatorForm(setup) {
     return field(label, h("input", { ...properties, ...on(read) }), hint);
   }
 
-  /** Only when other fields apply, so that a control in use is left alone. */
+  /** Redraws only when other fields apply, so that a control in use is left alone. */
   function render() {
     const fields = applicable();
     const layout = JSON.stringify([

@@ -1,4 +1,4 @@
-import { h } from "../lib/dom.js";
+import { h, page } from "../lib/dom.js";
 
 export function heading(title, lead, ...actions) {
   return h(
@@ -12,6 +12,19 @@ export function card(title, lead, ...content) {
   const top = h("header", h("h2", title), lead && h("p.muted", lead));
   return h("section.card.stack", { "aria-label": title }, top, content);
 }
+
+/** A part that opens under its title. */
+export const fold = (title, ...content) =>
+  h("details", h("summary", title), h("div.stack", content));
+
+/** A link to one of the console's pages, on one line. It keeps the focus through a `refill`. */
+export function pageLink(text, parts, more) {
+  return h("a.clipped", { href: page(...parts), "data-key": page(...parts), ...more }, text);
+}
+
+/** A named bar that is filled to `value`, from 0 to 1. */
+export const meter = (name, value, text) =>
+  h("label.odds", clipped(name), h("progress", { value }), text);
 
 /** Takes [name, value, note] for each figure. */
 export function figures(...entries) {
@@ -39,6 +52,8 @@ export function scroller(label, content) {
   );
 }
 
+export const numeric = (title, show) => ({ title, numeric: true, show });
+
 /** A column has a `title` and a `show(item)`, and may be `numeric` or `sorted`. */
 export function table(label, columns, items) {
   const className = (column) => (column.numeric ? "numeric" : null);
@@ -55,14 +70,12 @@ export function table(label, columns, items) {
   );
 }
 
-/** Rows by columns of `cellAt(row, column)`: { text, heat from 0 to 1, faint, chosen }, or null. */
+/** A table of `cellAt(row, column)`: { text, heat from 0 to 1, faint, chosen }, or null. */
 export function heatTable({ label, rowTitle, columnTitle, rows, columns, cellAt }) {
   const draw = (cell) => {
     if (!cell) return h("td");
-    const names = { hot: cell.heat > 0.6, faint: cell.faint, chosen: cell.chosen };
-    const className = Object.keys(names)
-      .filter((name) => names[name])
-      .join(" ");
+    const names = [cell.heat > 0.6 && "hot", cell.faint && "faint", cell.chosen && "chosen"];
+    const className = names.filter(Boolean).join(" ");
     const text = [cell.text, cell.chosen && h("span.unseen", " (chosen)")];
     return h("td", { "--heat": cell.heat, className, title: cell.title }, text);
   };

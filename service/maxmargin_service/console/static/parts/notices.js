@@ -29,7 +29,7 @@ export function warnings(notices, can) {
   return notices.map((given) => notice("warn", given, can));
 }
 
-/** What to tell the user. A fault of the console's own also goes to the browser's log. */
+/** Gives what to tell the user. A fault of the console's own also goes to the browser's log. */
 export function noticeOf(error) {
   if (!(error instanceof Problem) && error.name !== "AbortError") reportError(error);
   return error.notice ?? { detail: error.message };

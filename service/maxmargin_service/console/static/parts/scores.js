@@ -1,19 +1,15 @@
 // Scores as tables and cards, for a model and for the jobs that measure one.
 import { h } from "../lib/dom.js";
 import { cell, counted, fixed, METRIC_NAMES, metric, number, percent } from "../lib/format.js";
-import { card, clipped, figures, heatTable, table } from "./layout.js";
+import { card, clipped, figures, heatTable, numeric, table } from "./layout.js";
 
 const MAX_CLASSES = 30; // in a confusion matrix that can still be read
 const MAX_IN_HALF = 12; // of the page's width
 
-/** Takes [title, scores] for each column. The first has a say in which metrics are listed. */
+/** Takes [title, scores] for each column. The first decides which metrics are listed. */
 export function scoresTable(sides) {
   const names = Object.keys(METRIC_NAMES).filter((name) => sides[0][1][name] != null);
-  const column = ([title, scores]) => ({
-    title,
-    numeric: true,
-    show: (name) => metric(name, scores[name]),
-  });
+  const column = ([title, scores]) => numeric(title, (name) => metric(name, scores[name]));
   const columns = [{ title: "Metric", show: (name) => METRIC_NAMES[name] }, ...sides.map(column)];
   return table("Scores", columns, names);
 }
@@ -32,11 +28,11 @@ function confusionCard({ confusion_matrix: counts, per_class: classes }, source)
 }
 
 function classesCard(classes, source) {
-  const score = (title, name) => ({ title, numeric: true, show: (scores) => fixed(scores[name]) });
+  const score = (title, name) => numeric(title, (scores) => fixed(scores[name]));
   const columns = [
     { title: "Class", show: (scores) => clipped(cell(scores.label)) },
     ...[score("Precision", "precision"), score("Recall", "recall"), score("F1", "f1")],
-    { title: "Rows", numeric: true, show: (scores) => number(scores.support) },
+    numeric("Rows", (scores) => number(scores.support)),
   ];
   return card("By class", `On the ${source} rows.`, table("Scores by class", columns, classes));
 }

@@ -5,22 +5,21 @@ import { failure, noticeOf } from "./notices.js";
 
 const PATIENCE_MS = 250; // a quicker answer replaces the old content without a flash
 
+export const emptyCard = (title, text) => h("section.card", empty(title, text));
+
 export function empty(title, text, action) {
   return h("div.state", h("h2", title), h("p.muted", text), action);
 }
 
-/** In place of a page. It leads back to the section that the address is in, if there is one. */
+/** Stands in for a page. It leads back to the section that the address is in, if there is one. */
 export function missing(text) {
   const section = document.querySelector(".masthead nav [aria-current]");
-  const back = h(
-    "a.button",
-    { href: section?.hash ?? "#/" },
-    `Go to ${section?.text ?? "the start"}`,
-  );
+  const { hash = "#/", text: name = "the start" } = section ?? {};
+  const back = h("a.button", { href: hash }, `Go to ${name}`);
   return h("div.state", h("h1", "Not found"), h("p.muted", text), back);
 }
 
-export function loading(text = "Loading…") {
+function loading(text = "Loading…") {
   return h("div.state", { role: "status" }, h("span.spinner"), h("p.muted", text));
 }
 

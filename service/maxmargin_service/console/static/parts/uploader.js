@@ -5,6 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import { curlFold } from "./curl.js";
 import { field, select } from "./fields.js";
+import { fold } from "./layout.js";
 import { failure, noticeOf } from "./notices.js";
 
 const FORMATS = "CSV, Excel, Parquet, JSON, ARFF, LIBSVM or npz, plain or packed";
@@ -32,11 +33,8 @@ const READING_OPTIONS = {
   n_features: ["LIBSVM features", text("Detect")],
 };
 
-// By data set. A browser lets a page keep a file only until it is loaded again.
+// Holds { file, reading } by data set. A browser lets a page keep a file only until a reload.
 const uploads = new Map();
-
-/** { file, reading } of a data set that was uploaded from this page. */
-const uploadOf = (id) => uploads.get(id);
 
 function dropZone(onFile) {
   const onchange = () => {
@@ -122,9 +120,9 @@ export function uploader(onDataset, signal) {
   }
 
   async function reread(id, changes) {
-    const { file, reading: earlier } = uploadOf(id) ?? {};
+    const { file, reading: earlier } = uploads.get(id) ?? {};
     setReading({ ...earlier, ...changes });
-    fold.open = true;
+    options.open = true;
     if (file && changes) return upload(file);
     [latest, again.hidden] = [file, !file];
     if (!file) fill(outlet, h("p.notice", "Choose the file again, to read it as set below."));
@@ -138,10 +136,6 @@ export function uploader(onDataset, signal) {
     { oninput: curl.refresh },
     controls.map((one) => one.element),
   );
-  const fold = h(
-    "details",
-    h("summary", "How to read the file"),
-    h("div.stack", fields, h("div.row", again)),
-  );
-  return { element: h("div.stack", zone, outlet, fold, curl.element), reread };
+  const options = fold("How to read the file", fields, h("div.row", again));
+  return { element: h("div.stack", zone, outlet, options, curl.element), reread };
 }

@@ -1,7 +1,7 @@
 import { get, route } from "../lib/api.js";
 import { h, page } from "../lib/dom.js";
 import { duration, moment, percent, timeLeft } from "../lib/format.js";
-import { badge, clipped, heading } from "../parts/layout.js";
+import { badge, clipped, heading, numeric, pageLink } from "../parts/layout.js";
 import { pagedTable } from "../parts/paging.js";
 import { empty, watch } from "../parts/states.js";
 
@@ -36,18 +36,10 @@ function outcome(job) {
 }
 
 const COLUMNS = [
-  {
-    title: "Job",
-    show: (job) =>
-      h(
-        "a.clipped",
-        { href: page("jobs", job.id), title: job.model, "data-key": job.id },
-        jobTitle(job),
-      ),
-  },
+  { title: "Job", show: (job) => pageLink(jobTitle(job), ["jobs", job.id], { title: job.model }) },
   { title: "Status", show: statusBadge },
   { title: "Outcome", show: outcome },
-  { title: "Fit time", numeric: true, show: (job) => duration(job.fit_seconds) },
+  numeric("Fit time", (job) => duration(job.fit_seconds)),
   { title: "Submitted", show: (job) => moment(job.created_at) },
 ];
 

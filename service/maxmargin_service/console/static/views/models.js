@@ -3,7 +3,7 @@ import { h, page } from "../lib/dom.js";
 import { METRIC_NAMES, metric, moment } from "../lib/format.js";
 import { TASK_NAMES } from "../lib/methods.js";
 import { field } from "../parts/fields.js";
-import { badge, heading } from "../parts/layout.js";
+import { badge, heading, numeric, pageLink } from "../parts/layout.js";
 import { pagedTable } from "../parts/paging.js";
 import { empty, loadInto } from "../parts/states.js";
 
@@ -21,16 +21,12 @@ function score({ validation_score: found }) {
 }
 
 const COLUMNS = [
-  {
-    title: "Name",
-    show: (model) =>
-      h("a.clipped", { href: page("models", model.name), title: model.name }, model.name),
-  },
+  { title: "Name", show: ({ name }) => pageLink(name, ["models", name], { title: name }) },
   { title: "Task", show: (model) => TASK_NAMES[model.task] },
   { title: "Score", show: score },
   { title: "Serves", show: (model) => `Version ${model.version}` },
   { title: "Aliases", show: aliases },
-  { title: "Versions", numeric: true, show: (model) => model.n_versions },
+  numeric("Versions", (model) => model.n_versions),
   { title: "Created", show: (model) => moment(model.created_at) },
 ];
 

@@ -13,7 +13,7 @@ function beginsAnew(reading, last) {
   return reading.stage === "validation" && (reading.iterations < last.iterations || hasJumped);
 }
 
-/** Lists of readings. The final fit ends in the stored model's violation. */
+/** Splits the readings into a list for each fit. The final fit ends in the stored model's violation. */
 export function fitsOf(history) {
   const fits = [];
   for (const reading of history) {

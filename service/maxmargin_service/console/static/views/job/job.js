@@ -1,4 +1,4 @@
-import { call, get, ifAny, route } from "../../lib/api.js";
+import { call, get, ifAny, post, route } from "../../lib/api.js";
 import { announce, fill, h, page, refill } from "../../lib/dom.js";
 import { editDraft } from "../../lib/drafts.js";
 import { duration, moment, number, percent, timeLeft } from "../../lib/format.js";
@@ -56,14 +56,10 @@ function nextSteps(job, { cancel, again, remove }) {
     return h("button", { onclick: cancel, "data-key": "next" }, "Cancel the job");
   const isNew = job.status === "succeeded" && MAKES_VERSION.includes(job.kind);
   const href = page("models", job.model, job.version);
-  const open = h(
-    isNew ? "a.button.primary" : "a.button",
-    { href, "data-key": "next" },
-    "Open the model",
-  );
+  const kind = isNew ? "a.button.primary" : "a.button";
   return [
     again && h(isNew ? "button" : "button.primary", { onclick: again }, "Set up another run"),
-    job.version != null && open,
+    job.version != null && h(kind, { href, "data-key": "next" }, "Open the model"),
     h("button.danger", { onclick: remove }, "Delete the job"),
   ];
 }
@@ -98,7 +94,7 @@ export async function jobView(signal, id) {
   let askedAt = 0;
   const stop = () => {
     askedAt = Date.now();
-    return call({ method: "POST", path: route`jobs/${id}/cancel` });
+    return call(post(route`jobs/${id}/cancel`));
   };
   const draft = first.kind === "train" && dataset && { name: first.model, settings };
   const steps = {

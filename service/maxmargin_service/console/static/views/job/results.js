@@ -3,7 +3,7 @@ import { download, get, ifAny, route, withQuery } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { counted, METRIC_NAMES, metric, number, percent, precise } from "../../lib/format.js";
 import { curlFold } from "../../parts/curl.js";
-import { badge, card, clipped } from "../../parts/layout.js";
+import { badge, card, clipped, numeric } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
 import { pagedTable } from "../../parts/paging.js";
 import { agreementCard, classCards, scoresTable } from "../../parts/scores.js";
@@ -35,11 +35,11 @@ const change = (format, now, before) => (column) =>
 const DRIFT_COLUMNS = [
   { title: "Column", show: ({ name }) => clipped(name) },
   { title: "Since training", show: ({ moved }) => (moved ? badge("Moved", "warn") : "Steady") },
-  { title: "Size (PSI)", numeric: true, show: ({ psi }) => psi.toFixed(2) },
-  { title: "Median", numeric: true, show: change(precise, "median", "training_median") },
-  { title: "Missing", numeric: true, show: change(percent, "missing", "training_missing") },
-  { title: "New categories", numeric: true, show: ({ unseen }) => percent(unseen) },
-  { title: "Out of range", numeric: true, show: (column) => number(column.n_out_of_range) },
+  numeric("Size (PSI)", ({ psi }) => psi.toFixed(2)),
+  numeric("Median", change(precise, "median", "training_median")),
+  numeric("Missing", change(percent, "missing", "training_missing")),
+  numeric("New categories", ({ unseen }) => percent(unseen)),
+  numeric("Out of range", (column) => number(column.n_out_of_range)),
 ];
 
 async function driftCard(job, signal) {

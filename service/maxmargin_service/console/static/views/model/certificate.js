@@ -1,6 +1,6 @@
 // The optimality certificate, in plain words.
 import { h } from "../../lib/dom.js";
-import { counted, number, precise } from "../../lib/format.js";
+import { counted, number, precise, prose } from "../../lib/format.js";
 import { badge, card, figures } from "../../parts/layout.js";
 
 const ENDINGS = {
@@ -15,12 +15,12 @@ const ENDINGS = {
 function inWords({ stop_reason: reason, iterations, relative_gap: gap, approximate }) {
   const converged = `The solver met its tolerance after ${counted(iterations, "iteration")}.`;
   const bound = gap < 1e-6 ? "0.0001" : number(100 * gap, 2);
-  return [
+  return prose(
     reason === "tolerance" ? converged : ENDINGS[reason],
     gap != null &&
       `With these settings, no model can have a training objective more than ${bound}% better.`,
     approximate && gap != null && "This holds for the approximated kernel.",
-  ];
+  );
 }
 
 export function certificate(optimality) {
@@ -36,7 +36,7 @@ export function certificate(optimality) {
     "Certificate",
     "Whether the training problem was really solved.",
     optimality.converged != null && h("div.row", verdict),
-    h("p", inWords(optimality).filter(Boolean).join(" ") || "This model came without one."),
+    h("p", inWords(optimality) || "This model came without one."),
     numbers.length > 0 &&
       figures(...numbers.map(([name, value, format, note]) => [name, format(value), note])),
   );

@@ -4,7 +4,7 @@ import { colour } from "../../lib/theme.js";
 import { axis, chart, guide, pairs, plot, series } from "../../parts/chart.js";
 import { field, select } from "../../parts/fields.js";
 import { card } from "../../parts/layout.js";
-import { empty } from "../../parts/states.js";
+import { emptyCard } from "../../parts/states.js";
 import { thresholdCard } from "./threshold.js";
 
 const MAX_TOGETHER = 6; // as many as there are colours
@@ -81,13 +81,8 @@ export async function curvesTab(context) {
   const { training, validation } = await read("curves");
   const { per_class: classes, scatter } = validation ?? training ?? {};
   if (!scatter && !classes?.length) {
-    return h(
-      "section.card",
-      empty(
-        "No curves",
-        "They compare predictions with a target, and this model has no such record.",
-      ),
-    );
+    const text = "They compare predictions with a target, and this model has no such record.";
+    return emptyCard("No curves", text);
   }
   const source = validation ? "validation rows" : "training rows, since it was not validated";
   const which = classes?.length === 1 ? `, for the class “${cell(classes[0].label)}”` : "";

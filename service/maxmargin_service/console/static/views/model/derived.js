@@ -1,5 +1,5 @@
 // What can be made of versions: an export, a small copy, and a comparison.
-import { download, route, withQuery } from "../../lib/api.js";
+import { download, post, route, withQuery } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { startJob } from "../../lib/drafts.js";
 import { number } from "../../lib/format.js";
@@ -46,16 +46,13 @@ export function compressCard({ model, path, signal }) {
     lead: `A prediction takes time for each of this version's ${number(count)} vectors. With fewer, it answers nearly alike. The copy becomes the newest version.`,
     control: field("Vectors to keep", input),
     verb: "Compress",
-    request: () => ({
-      method: "POST",
-      path: `${path}/compress`,
-      json: { n_vectors: input.valueAsNumber },
-    }),
+    request: () => post(`${path}/compress`, { n_vectors: input.valueAsNumber }),
     onSend: (request) => startJob(request, signal),
   });
 }
 
-export async function compareCard({ model, signal }, numbers) {
+export async function compareCard({ model, signal }, versions) {
+  const numbers = versions.map((item) => item.version);
   if (numbers.length < 2) return null;
   const rival = numbers.findLast((other) => other < model.version) ?? numbers[1];
   const form = (dataset) => {
@@ -70,11 +67,11 @@ export async function compareCard({ model, signal }, numbers) {
     return requestForm({
       control: [field("From", sides[0]), field("To", sides[1])],
       verb: "Compare",
-      request: () => ({
-        method: "POST",
-        path: route`models/${model.name}/compare`,
-        json: { dataset: dataset.id, versions: sides.map((side) => Number(side.value)) },
-      }),
+      request: () =>
+        post(route`models/${model.name}/compare`, {
+          dataset: dataset.id,
+          versions: sides.map((side) => Number(side.value)),
+        }),
       onSend: (request) => startJob(request, signal),
     });
   };

@@ -1,7 +1,7 @@
 import { h } from "../../lib/dom.js";
 import { cell } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
-import { clipped, table } from "../../parts/layout.js";
+import { clipped, numeric, table } from "../../parts/layout.js";
 import { thumbnail } from "./thumbnail.js";
 
 function termName(term) {
@@ -46,7 +46,7 @@ export function explanation(item, model, format) {
       title: h("span.sides", h("span", "←", clipped(sides[0])), h("span", clipped(sides[1]), "→")),
       show: bar,
     },
-    { title: "Push", numeric: true, show: ([, value]) => format(value) },
+    numeric("Push", ([, value]) => format(value)),
   ];
   const terms = contributions[0]?.row == null ? "What" : "The training rows that";
   const sum =

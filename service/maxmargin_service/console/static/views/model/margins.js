@@ -42,9 +42,7 @@ export function marginsCard(margins, isClassifier) {
         "The boundary is at 0, and an SVM's margin at 1. Rows beyond that have no say in it.",
       ]
     : [NOVELTY_BANDS, "Decision value", "The boundary is at 0."];
-  const box = chart("Histogram of the training rows' margins", () =>
-    histogram(margins, bands, title),
-  );
-  box.classList.add("low");
+  const configure = () => histogram(margins, bands, title);
+  const box = chart("Histogram of the training rows' margins", configure, "low");
   return card("Margins of the training rows", lead, box);
 }

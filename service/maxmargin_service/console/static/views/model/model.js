@@ -2,7 +2,7 @@ import { get, ifAny, route } from "../../lib/api.js";
 import { h, page } from "../../lib/dom.js";
 import { editDraft, keepForNextFile } from "../../lib/drafts.js";
 import { describeEstimator } from "../../lib/methods.js";
-import { badge, heading } from "../../parts/layout.js";
+import { heading } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
 import { loadingPart } from "../../parts/states.js";
 import { retraining } from "../train/retraining.js";
@@ -12,7 +12,7 @@ import { predictTab } from "./predict.js";
 import { scoreTab } from "./score.js";
 import { searchTab } from "./search.js";
 import { vectorsTab } from "./vectors.js";
-import { versionsTab } from "./versions.js";
+import { aliasBadge, versionsTab } from "./versions.js";
 
 const MAX_FEATURE_NAMES = 100_000; // a sparse model can have millions, which no tab shows
 
@@ -28,7 +28,7 @@ const TABS = new Map([
   ["versions", ["Versions", versionsTab]],
 ]);
 
-/** With the same file if it is still there, and else with the next that is uploaded. */
+/** Trains with the same file if it is still there, and else with the next that is uploaded. */
 function againButton({ dataset }, draft, outlet, signal) {
   const onclick = attempt(outlet, async () => {
     const found = dataset && (await ifAny(get(route`datasets/${dataset}`, {}, signal)));
@@ -51,11 +51,7 @@ export async function modelView(signal, name, version, asked, detail) {
     const ariaCurrent = tab === chosen ? "page" : null;
     return h("a", { href: page("models", model.name, model.version, tab), ariaCurrent }, text);
   };
-  const aliases = h(
-    "div.row.tight",
-    { id: "aliases" },
-    model.aliases.map((alias) => badge(alias, "busy")),
-  );
+  const aliases = h("div.row.tight", { id: "aliases" }, model.aliases.map(aliasBadge));
   const [outlet, context] = [h("div"), { model, path, read, can, detail, signal }];
   return h(
     "div.stack",

@@ -1,10 +1,10 @@
-import { call, ifAny, Problem } from "../../lib/api.js";
+import { call, ifAny, Problem, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { cell, number, percent, precise, toUnit } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
 import { field, segments, select } from "../../parts/fields.js";
-import { card, clipped, figures } from "../../parts/layout.js";
+import { card, figures, meter } from "../../parts/layout.js";
 import { attempt, warnings } from "../../parts/notices.js";
 import { empty, loadInto } from "../../parts/states.js";
 import { explanation } from "./explanation.js";
@@ -34,7 +34,7 @@ function control({ type, impute, categories }, seen) {
   });
 }
 
-/** Some support vectors. An imported version may have none, since its export left them out. */
+/** Fetches some support vectors. An imported version may have none, since its export left them out. */
 async function sampleRows(read, limit) {
   return (await ifAny(read("support-vectors", { include: "features", limit })))?.items ?? [];
 }
@@ -74,30 +74,21 @@ async function textEntry(read) {
 }
 
 function verdict(answer, { target, estimator }, format) {
-  const {
-    predictions: [label],
-    classes,
-    probabilities,
-    std,
-    intervals,
-  } = answer;
+  const { predictions, classes, probabilities, std, intervals } = answer;
+  const [label] = predictions;
   const isNovelty = METHODS[estimator.type].task === "novelty";
   const text = isNovelty ? NOVELTY_NAMES[label] : classes ? cell(label) : format(label);
   const likeliest = (probabilities?.[0] ?? [])
     .map((share, at) => [cell(classes[at]), share])
     .sort((a, b) => b[1] - a[1])
     .slice(0, MAX_PROBABILITIES);
-  const odds = ([name, value]) =>
-    h("label.odds", clipped(name), h("progress", { value }), percent(value));
   const note = intervals
     ? `${intervals[0].map(format).join(" to ")}, nine times in ten`
     : std && `± ${number(std[0])}, one standard deviation`;
+  const title = (!isNovelty && !Array.isArray(target) && target) || "Prediction";
   return [
-    h(
-      "div.headline",
-      figures([(!isNovelty && !Array.isArray(target) && target) || "Prediction", text, note]),
-    ),
-    likeliest.map(odds),
+    h("div.headline", figures([title, text, note])),
+    likeliest.map(([name, share]) => meter(name, share, percent(share))),
   ];
 }
 
@@ -122,10 +113,7 @@ export async function predictTab({ model, path, read, signal }) {
   const [hasImages, format] = [isLikelyImage(model.n_features), formatFor(metrics)];
   // A decision value is in the target's units only if that is a quantity, taken as it is.
   const formatPush = model.settings?.target_transform || model.classes ? number : format;
-  const request = (action, row, more) => {
-    const json = { instances: [row], ...more };
-    return { method: "POST", path: `${path}/${action}`, json };
-  };
+  const request = (action, row, more) => post(`${path}/${action}`, { instances: [row], ...more });
   const interval = metrics.validation?.rmse != null ? INTERVAL : undefined;
   const [curl, outlet] = [curlFold(() => request("predict", entry.row(), { interval })), h("div")];
   const waiting = () =>
@@ -177,13 +165,8 @@ export async function predictTab({ model, path, read, signal }) {
       const answer = await call(request("predict", row, { interval }));
       const image =
         hasImages && typeof row === "object" && thumbnail(row, model.features, "Your row");
-      fill(
-        result,
-        image,
-        verdict(answer, model, format),
-        warnings(answer.warnings),
-        way && (await why(row)),
-      );
+      const shown = [image, verdict(answer, model, format), warnings(answer.warnings)];
+      fill(result, shown, way && (await why(row)));
       answered = JSON.stringify(row);
     } catch (error) {
       fill(result, waiting());

@@ -6,7 +6,7 @@ import { cell, counted } from "../../lib/format.js";
 
 const MAX_VALUES = 2000;
 
-/** A function that gives vectors their `line` and `ids`, as far as those are known. */
+/** Makes a function that gives vectors their `line` and `ids`, as far as those are known. */
 export function placeFinder(model, signal) {
   let dataset = model.dataset;
   return async (vectors) => {

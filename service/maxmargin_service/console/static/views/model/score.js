@@ -1,4 +1,6 @@
 // Applies a model to a file: for its predictions, or to measure it.
+
+import { post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { startJob } from "../../lib/drafts.js";
 import { number } from "../../lib/format.js";
@@ -61,12 +63,8 @@ function scoreForm({ model, path, detail, signal }, dataset) {
   const isTicked = (box) => box?.firstChild?.checked || undefined;
 
   function request(action, more) {
-    const json = {
-      dataset: dataset.id,
-      threshold: threshold?.value ? threshold.valueAsNumber : undefined,
-      ...more,
-    };
-    return { method: "POST", path: `${path}/${action}`, json };
+    const chosen = threshold?.value ? threshold.valueAsNumber : undefined;
+    return post(`${path}/${action}`, { dataset: dataset.id, threshold: chosen, ...more });
   }
   const scoring = () =>
     request("score", {

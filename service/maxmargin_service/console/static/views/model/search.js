@@ -1,9 +1,9 @@
 import { h } from "../../lib/dom.js";
-import { cell, LOSSES, METRIC_NAMES, metric, number } from "../../lib/format.js";
+import { cell, LOSSES, METRIC_NAMES, metric, number, prose } from "../../lib/format.js";
 import { FIELDS } from "../../lib/methods.js";
 import { axis, chart, logAxis, plot, series } from "../../parts/chart.js";
-import { badge, card, heatTable, table } from "../../parts/layout.js";
-import { empty } from "../../parts/states.js";
+import { badge, card, heatTable, numeric, table } from "../../parts/layout.js";
+import { emptyCard } from "../../parts/states.js";
 
 const MAX_LISTED = 10;
 
@@ -45,7 +45,7 @@ function heatCard(search, ranked, [down, across]) {
     );
     if (found?.validation == null)
       return found && { text: "failed", faint: true, title: found.error?.detail };
-    // By rank, so that a few hopeless candidates do not wash out the differences that matter.
+    // The heat goes by rank, so that a few hopeless candidates do not wash out the differences that matter.
     const heat =
       1 - ranked.findIndex((trial) => trial.validation === found.validation) / ranked.length;
     const text = metric(search.metric, found.validation) + (found.dropped ? "*" : "");
@@ -56,15 +56,13 @@ function heatCard(search, ranked, [down, across]) {
   };
   const title = `${labelOf(down)} × ${labelOf(across)}`;
   const titles = { label: title, rowTitle: labelOf(down), columnTitle: labelOf(across) };
-  const note = [
+  const note = prose(
     others.length > 0 &&
       `Each cell has the best of the values of ${others.map(labelOf).join(" and ")} tried there.`,
     rows.some((_, row) => columns.some((_, column) => !cellAt(row, column))) &&
       `Blank cells were not tried${shown.length < search.candidates.length ? " with the winner's other choices" : ""}.`,
     shown.some((trial) => trial.dropped) && "* Dropped early, so scored on fewer rows or folds.",
-  ]
-    .filter(Boolean)
-    .join(" ");
+  );
   return card(
     title,
     `${METRIC_NAMES[search.metric]} in validation. A stronger colour is better, and the outlined cell won.`,
@@ -109,11 +107,8 @@ function tradeOffCard(search, ranked, name) {
 }
 
 function rankingCard(search, ranked, varied) {
-  const score = (title) => ({
-    title,
-    numeric: true,
-    show: (trial) => metric(search.metric, trial[title.toLowerCase()]),
-  });
+  const score = (title) =>
+    numeric(title, (trial) => metric(search.metric, trial[title.toLowerCase()]));
   const setting = (name) => ({
     title: labelOf(name),
     show: (trial) => valueText(trial.params[name]),
@@ -123,7 +118,7 @@ function rankingCard(search, ranked, varied) {
   const finalists = ranked
     .toSorted((a, b) => won(b) - won(a) || a.dropped - b.dropped || b.n_rows - a.n_rows)
     .slice(0, MAX_LISTED);
-  const rows = { title: "Rows", numeric: true, show: (trial) => number(trial.n_rows) };
+  const rows = numeric("Rows", (trial) => number(trial.n_rows));
   const rank = {
     title: "Place",
     show: (trial) => (won(trial) ? badge("Winner", "good") : finalists.indexOf(trial) + 1),
@@ -137,7 +132,7 @@ export async function searchTab({ read }) {
   const { search } = await read("metrics");
   if (!search) {
     const text = "Choose “Best” when you train, and the candidates appear here.";
-    return h("section.card", empty("This version was trained without a search", text));
+    return emptyCard("This version was trained without a search", text);
   }
   const sign = LOSSES.includes(search.metric) ? 1 : -1;
   const ranked = search.candidates

@@ -23,13 +23,10 @@ export function thresholdCard({ model, can }, { label, precision_recall: curve }
   });
   const [reading, outlet] = [h("div.stack"), h("div")];
   const configure = () => {
-    const line = (at, title, name) =>
-      series(
-        at,
-        title,
-        points.map((point) => ({ x: point.threshold, y: point[name] })),
-        { pointRadius: 0 },
-      );
+    const line = (at, title, name) => {
+      const data = points.map((point) => ({ x: point.threshold, y: point[name] }));
+      return series(at, title, data, { pointRadius: 0 });
+    };
     const { threshold } = points[input.value];
     const lines = [line(0, "Found", "recall"), line(1, "Alarms that are right", "precision")];
     const shares = axis("", {
@@ -43,8 +40,7 @@ export function thresholdCard({ model, can }, { label, precision_recall: curve }
       shares,
     );
   };
-  const box = chart("Recall and precision by threshold", configure);
-  box.classList.add("low");
+  const box = chart("Recall and precision by threshold", configure, "low");
 
   function use({ threshold, recall }) {
     if (takesThreshold(model)) {

@@ -4,7 +4,7 @@ import { h } from "../../lib/dom.js";
 const SIDES = { least: 8, most: 256 };
 const PLAUSIBLE_SIDE = 16; // a smaller square is as likely to be chance
 
-/** { side, channels } if that many features can be a square image, grey or in colour. */
+/** Gives { side, channels } if that many features can be a square image, grey or in colour. */
 export function imageShape(nFeatures) {
   return [1, 3]
     .map((channels) => ({ channels, side: Math.sqrt(nFeatures / channels) }))
@@ -13,7 +13,7 @@ export function imageShape(nFeatures) {
 
 export const isLikelyImage = (nFeatures) => imageShape(nFeatures)?.side >= PLAUSIBLE_SIDE;
 
-/** A row in any of the API's forms, as numbers in the order of the model's features. */
+/** Turns a row in any of the API's forms into numbers in the order of the model's features. */
 function pixelsOf(row, features) {
   if (Array.isArray(row)) return row;
   if (!Array.isArray(row.indices)) return features.map((name) => row[name]);

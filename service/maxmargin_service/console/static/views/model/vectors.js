@@ -1,11 +1,11 @@
 import { h } from "../../lib/dom.js";
-import { cell, fixed, number } from "../../lib/format.js";
+import { cell, fixed, number, prose } from "../../lib/format.js";
 import { kindNames } from "../../lib/methods.js";
 import { field, segments, select } from "../../parts/fields.js";
-import { badge, card, clipped, table } from "../../parts/layout.js";
+import { badge, card, clipped, numeric, table } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
 import { pager } from "../../parts/paging.js";
-import { empty, loadInto } from "../../parts/states.js";
+import { empty, emptyCard, loadInto } from "../../parts/states.js";
 import { marginsCard } from "./margins.js";
 import { placeFinder, rowName, showValues } from "./row-details.js";
 import { imageShape, isLikelyImage, thumbnail } from "./thumbnail.js";
@@ -23,14 +23,8 @@ function columnsFor({ model, machines, query, update, open }, first) {
     const order = { [name]: "ascending", [`-${name}`]: "descending" }[query.sort];
     const onclick = () => update({ sort: order === "descending" ? name : `-${name}` });
     const button = h("button.sort", { "data-key": name, onclick }, title);
-    return (
-      first[name] != null && {
-        title: button,
-        numeric: true,
-        sorted: order,
-        show: (vector) => format(vector[shown]),
-      }
-    );
+    const column = { ...numeric(button, (vector) => format(vector[shown])), sorted: order };
+    return first[name] != null && column;
   };
   const kindBadge = ({ kind }) => badge(kindNames(model.estimator.type)[kind], TONES[kind]);
   const feature = (name, at) => ({
@@ -81,30 +75,18 @@ function filters({ model, machines, update }, hasSlack) {
     const onchange = ({ target }) => update({ [name]: target.value });
     return choices.length > 1 && field(label, select([["", "All"], ...choices], { onchange }));
   };
+  const labels = (model.classes ?? []).map((label) => [String(label), cell(label)]);
+  const named = machines.map((machine) => [machine.index, machineName(machine)]);
   return h(
     "div.fields",
     hasSlack && filter("Kind", "kind", Object.entries(kindNames(model.estimator.type))),
-    filter(
-      "Label",
-      "label",
-      (model.classes ?? []).map((label) => [String(label), cell(label)]),
-    ),
-    filter(
-      "Machine",
-      "machine",
-      machines.map((machine) => [machine.index, machineName(machine)]),
-    ),
+    filter("Label", "label", labels),
+    filter("Machine", "machine", named),
   );
 }
 
 export async function vectorsTab({ model, read, signal }) {
-  const [
-    curves,
-    { items: machines },
-    {
-      items: [sample],
-    },
-  ] = await Promise.all([
+  const [curves, { items: machines }, sample] = await Promise.all([
     read("curves"),
     read("machines", { limit: 10_000 }),
     read("support-vectors", { limit: 1 }),
@@ -112,10 +94,7 @@ export async function vectorsTab({ model, read, signal }) {
   const margins = curves.training?.margins;
   const above = margins && marginsCard(margins, Boolean(model.classes));
   if (!model.n_support_vectors) {
-    return [
-      above,
-      h("section.card", empty("No support vectors", "This method does not keep any.")),
-    ];
+    return [above, emptyCard("No support vectors", "This method does not keep any.")];
   }
   const shape = imageShape(model.n_features);
   let layout = isLikelyImage(model.n_features) ? "images" : "table";
@@ -162,14 +141,12 @@ export async function vectorsTab({ model, read, signal }) {
   const layouts =
     shape &&
     segments("Show as", Object.entries({ images: "Images", table: "Table" }), layout, show);
-  const hasSlack = sample?.slack != null;
-  const lead = [
+  const hasSlack = sample.items[0]?.slack != null;
+  const lead = prose(
     "The rows that the model rests on.",
     hasSlack && "Slack is how far one misses its margin, and the largest comes first.",
     hasSlack && model.classes && "Look there for label errors.",
     machines.length > 1 && "A row is listed once for each machine that uses it.",
-  ]
-    .filter(Boolean)
-    .join(" ");
+  );
   return [above, card("Support vectors", lead, filters(context, hasSlack), layouts, outlet, list)];
 }

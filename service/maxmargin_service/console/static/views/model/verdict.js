@@ -1,7 +1,7 @@
 // How good a model is and what it goes by, in plain words.
 import { h } from "../../lib/dom.js";
-import { counted, LOSSES, METRIC_NAMES, metric, number, percent } from "../../lib/format.js";
-import { card, clipped, figures } from "../../parts/layout.js";
+import { counted, LOSSES, METRIC_NAMES, metric, number, percent, prose } from "../../lib/format.js";
+import { card, figures, meter } from "../../parts/layout.js";
 
 function inPractice(scores) {
   if (scores.accuracy != null) return `it was right ${percent(scores.accuracy)} of the time`;
@@ -54,7 +54,7 @@ export function verdictCard(model, { training, validation, baselines }) {
   return card(
     "Verdict",
     `${size.join(" ")}${model.n_support_vectors ? `, by ${counted(model.n_support_vectors, "support vector")}` : ""}.`,
-    h("p.verdict", sentences.filter(Boolean).join(" ")),
+    h("p.verdict", prose(...sentences)),
     scores &&
       h(
         "div.headline",
@@ -74,12 +74,7 @@ export function verdictCard(model, { training, validation, baselines }) {
 export function importanceCard({ metric: name, items }) {
   const helpful = items.filter((item) => item.importance > 0);
   const bar = ({ name: column, importance }) =>
-    h(
-      "label.odds",
-      clipped(column),
-      h("progress", { value: importance / helpful[0].importance }),
-      metric(name, importance),
-    );
+    meter(column, importance / helpful[0].importance, metric(name, importance));
   const lead = `How much worse ${METRIC_NAMES[name]} gets when a column is shuffled.`;
   return card(
     "Top columns",

@@ -5,11 +5,13 @@ import { describeEstimator } from "../../lib/methods.js";
 import { deleteModel, deleteVersion, deletionColumn, removeAlias } from "../../parts/deletion.js";
 import { field } from "../../parts/fields.js";
 import { formCard } from "../../parts/form-card.js";
-import { badge, card, clipped, table } from "../../parts/layout.js";
+import { badge, card, clipped, numeric, table } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
 import { compareCard, compressCard, exportCard } from "./derived.js";
 
 const PRODUCTION = "production";
+
+export const aliasBadge = (content) => badge(content, "busy");
 
 function aliasRequest(model, alias, version) {
   return { method: "PUT", path: route`models/${model.name}/aliases/${alias}`, json: { version } };
@@ -27,6 +29,9 @@ function scoreOf({ validation_score: found, compresses }) {
 
 function versionsTable(model, versions, { act, remove, unalias }) {
   const live = versions.find((item) => item.aliases.includes(PRODUCTION))?.version;
+  // A row's controls share a key, so the focus stays in the row when one of them goes.
+  const control = (selector, text, version, label, onclick) =>
+    h(selector, { onclick, "data-key": version, "aria-label": label }, text);
   const promote = ({ version }) => {
     if (version === live) return null;
     const text = version < live ? "Roll back" : "Promote";
@@ -34,36 +39,17 @@ function versionsTable(model, versions, { act, remove, unalias }) {
       aliasRequest(model, PRODUCTION, version),
       `Version ${version} is in production.`,
     );
-    return h(
-      "button",
-      { onclick, "data-key": version, "aria-label": `${text} version ${version}` },
-      text,
-    );
+    return control("button", text, version, `${text} version ${version}`, onclick);
   };
   const alias = (name, version) => {
-    const onclick = unalias(name);
-    return badge(
-      [
-        name,
-        h(
-          "button.remove",
-          { onclick, "data-key": version, "aria-label": `Remove the alias ${name}` },
-          "×",
-        ),
-      ],
-      "busy",
-    );
+    const label = `Remove the alias ${name}`;
+    return aliasBadge([name, control("button.remove", "×", version, label, unalias(name))]);
   };
-  const link = ({ version }) =>
-    h(
-      "a",
-      {
-        href: page("models", model.name, version),
-        "data-key": version,
-        ariaCurrent: version === model.version ? "true" : null,
-      },
-      `Version ${version}`,
-    );
+  const link = ({ version }) => {
+    const href = page("models", model.name, version);
+    const ariaCurrent = version === model.version ? "true" : null;
+    return h("a", { href, "data-key": version, ariaCurrent }, `Version ${version}`);
+  };
   const columns = [
     { title: "Version", show: link },
     {
@@ -78,7 +64,7 @@ function versionsTable(model, versions, { act, remove, unalias }) {
     { title: "Production", show: promote },
     { title: "Score", show: scoreOf },
     { title: "Method", show: (item) => clipped(describeEstimator(item.estimator)) },
-    { title: "Vectors", numeric: true, show: (item) => number(item.n_support_vectors) },
+    numeric("Vectors", (item) => number(item.n_support_vectors)),
     { title: "Created", show: (item) => moment(item.created_at) },
     deletionColumn((item) => `version ${item.version}`, remove),
   ];
@@ -91,11 +77,8 @@ export async function versionsTab(context) {
   let versions = [];
 
   async function look() {
-    ({ items: versions } = await get(
-      route`models/${model.name}/versions`,
-      { limit: 10_000 },
-      signal,
-    ));
+    const path = route`models/${model.name}/versions`;
+    versions = (await get(path, { limit: 10_000 }, signal)).items;
   }
 
   async function refresh() {
@@ -107,14 +90,11 @@ export async function versionsTab(context) {
     if (request) await call(request);
     await refresh();
     const aliases = versions.find((item) => item.version === model.version)?.aliases ?? [];
-    fill(
-      document.getElementById("aliases"),
-      aliases.map((name) => badge(name, "busy")),
-    );
+    fill(document.getElementById("aliases"), aliases.map(aliasBadge));
     announce(news);
   }
 
-  // In place of this address, so that Back does not lead to what was deleted.
+  // It replaces this address, so that Back does not lead to what was deleted.
   const leaveFor = (...parts) => signal.aborted || location.replace(page("models", ...parts));
   const act = (request, news) => attempt(outlet, () => change(request, news));
   // Each first looks again, since what clients get may have changed since the page was loaded.
@@ -152,9 +132,6 @@ export async function versionsTab(context) {
   return [
     card("Versions", lead, outlet, list, foot),
     h("div.cards.narrow", aliasCard, exportCard(context), compressCard(context)),
-    await compareCard(
-      context,
-      versions.map((item) => item.version),
-    ),
+    await compareCard(context, versions),
   ];
 }

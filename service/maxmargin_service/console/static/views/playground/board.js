@@ -15,13 +15,9 @@ const RADII = [4.5, 5.5, 6, 5.5]; // which make the shapes look equally large
 function configure(sketch, scene) {
   const datasets = CLASS_NAMES.map((name, label) => {
     const members = sketch.points.filter((point) => point.label === label);
+    const data = members.map(({ x, y }) => ({ x, y }));
     const style = { borderColor: colour("surface"), borderWidth: 1, pointRadius: RADII[label] };
-    return series(
-      label,
-      name,
-      members.map(({ x, y }) => ({ x, y })),
-      { showLine: false, ...style },
-    );
+    return series(label, name, data, { showLine: false, ...style });
   });
   const side = () => axis("", { min: -EXTENT, max: EXTENT, ticks: { stepSize: 1 } });
   const config = plot(datasets, side(), side());

@@ -9,7 +9,7 @@ const DRAFT_SECONDS = 0.12; // leaves time to send and paint it within 200 ms
  */
 export function refitter(fit, show, signal) {
   let nChanges = 0;
-  // Apart from the drafts, so that the next change need not wait for it.
+  // It runs apart from the drafts, so that the next change need not wait for it.
   const finish = oneAtATime(async () => {
     const began = nChanges;
     const result = await fit();

@@ -1,5 +1,5 @@
 // One method: its board, its controls, and what came of its latest fit.
-import { call, route } from "../../lib/api.js";
+import { call, post, route } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { duration, METRIC_NAMES, metric, number } from "../../lib/format.js";
 import { kindNames, METHODS } from "../../lib/methods.js";
@@ -94,15 +94,12 @@ export function panel(title, sketch, type, signal) {
 
   function request(seconds) {
     const estimator = form.read();
-    const json = {
-      estimator,
-      points: sketch.points.map(({ x, y }) => [x, y]),
-      time_limit_s: seconds,
-    };
+    const points = sketch.points.map(({ x, y }) => [x, y]);
+    const json = { estimator, points, time_limit_s: seconds };
     if (METHODS[estimator.type].task === "classification") {
       json.labels = sketch.points.map((point) => point.label);
     }
-    return { method: "POST", path: route`playground`, json, signal };
+    return { ...post(route`playground`, json), signal };
   }
 
   async function fitOnce(seconds) {

@@ -36,7 +36,7 @@ function help() {
 export function playgroundView(signal) {
   kept ??= new Sketch(FIRST_PRESET);
   const sketch = kept;
-  let isRegression = null; // as the panels are
+  let isRegression = null; // what the panels were built for
   const toolbox = h("div");
   const panels = h("div.panels", { onkeydown: chooseClass });
   const open = []; // the AbortController of each panel

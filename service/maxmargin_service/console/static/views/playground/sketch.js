@@ -15,7 +15,7 @@ export class Sketch extends EventTarget {
   isRegression = false;
   #earlier = [];
 
-  /** As the tab last had it, or else with this preset. */
+  /** It starts as the tab last had it, or else with this preset. */
   constructor(preset) {
     super();
     Object.assign(this, recall("sketch") ?? { preset, points: PRESETS[preset].points() });

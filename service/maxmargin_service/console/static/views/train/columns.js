@@ -2,7 +2,7 @@
 import { fill, h, refill } from "../../lib/dom.js";
 import { cell, number } from "../../lib/format.js";
 import { checkbox, field, select } from "../../parts/fields.js";
-import { clipped, table } from "../../parts/layout.js";
+import { clipped, numeric, table } from "../../parts/layout.js";
 import { pager } from "../../parts/paging.js";
 
 const PAGE_SIZE = 25;
@@ -98,8 +98,8 @@ export function columnChooser(dataset, settings, target) {
     { title: "Column", show: use },
     { title: "Type", show: kind },
     { title: "First values", show: examples },
-    { title: "Distinct", numeric: true, show: ({ column }) => number(column.n_distinct) },
-    { title: "Missing", numeric: true, show: ({ column }) => number(column.n_missing) },
+    numeric("Distinct", ({ column }) => number(column.n_distinct)),
+    numeric("Missing", ({ column }) => number(column.n_missing)),
   ];
 
   function showCount() {

@@ -1,31 +1,24 @@
 import { get, route } from "../../lib/api.js";
-import { announce, h, page } from "../../lib/dom.js";
+import { announce, h } from "../../lib/dom.js";
 import { adoptDraft } from "../../lib/drafts.js";
 import { moment, number } from "../../lib/format.js";
 import { deleteDataset, deletionColumn } from "../../parts/deletion.js";
-import { card } from "../../parts/layout.js";
+import { card, numeric, pageLink } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
 import { pagedTable } from "../../parts/paging.js";
 
 const nameOf = (dataset) => dataset.name || dataset.id;
 
+function link(dataset) {
+  const onclick = () => adoptDraft(dataset.id);
+  return pageLink(nameOf(dataset), ["train", dataset.id], { title: dataset.name, onclick });
+}
+
 const COLUMNS = [
-  {
-    title: "Name",
-    show: (dataset) =>
-      h(
-        "a.clipped",
-        {
-          href: page("train", dataset.id),
-          title: dataset.name,
-          onclick: () => adoptDraft(dataset.id),
-        },
-        nameOf(dataset),
-      ),
-  },
+  { title: "Name", show: link },
   { title: "Format", show: (dataset) => dataset.format },
-  { title: "Rows", numeric: true, show: (dataset) => number(dataset.n_rows) },
-  { title: "Columns", numeric: true, show: (dataset) => number(dataset.n_columns) },
+  numeric("Rows", (dataset) => number(dataset.n_rows)),
+  numeric("Columns", (dataset) => number(dataset.n_columns)),
   { title: "Uploaded", show: (dataset) => moment(dataset.created_at) },
 ];
 

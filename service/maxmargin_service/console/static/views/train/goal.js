@@ -76,16 +76,8 @@ export function goalChooser(settings, about) {
       given[name] = target.valueAsNumber / divisor;
     };
     const value = Number((given[name] * divisor).toPrecision(12));
-    const properties = {
-      type: "number",
-      required: true,
-      step: "any",
-      min: 1e-9,
-      max,
-      value,
-      oninput,
-    };
-    return field(label, h("input", properties), hint);
+    const limits = { required: true, step: "any", min: 1e-9, max };
+    return field(label, h("input", { type: "number", ...limits, value, oninput }), hint);
   }
 
   function render() {

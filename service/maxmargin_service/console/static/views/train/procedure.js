@@ -2,6 +2,7 @@
 import { h } from "../../lib/dom.js";
 import { cell } from "../../lib/format.js";
 import { field, select } from "../../parts/fields.js";
+import { fold } from "../../parts/layout.js";
 
 const VALIDATIONS = [
   ["Automatic", undefined],
@@ -24,7 +25,7 @@ const SCALES = [
 const NOTE =
   "Rows with the same value in the group column, such as one patient's, are held out together, and it is no feature. With a time column, the model is always validated on later rows.";
 
-/** A list of [text, value]. A value that was given through the API joins it. */
+/** Offers a list of [text, value]. A value that was given through the API joins it. */
 function valueChoice(entries, value) {
   const isIt = ([, other]) => JSON.stringify(other) === JSON.stringify(value ?? undefined);
   const all = entries.some(isIt) ? entries : [...entries, [cell(value), value]];
@@ -70,9 +71,6 @@ export function procedureFold(columns, settings) {
     field("Time limit", timeLimit, "Seconds"),
   );
   disable();
-  const content = h("div.stack", fields, columns && h("p.hint", NOTE));
-  return {
-    element: h("details", h("summary", "Validation, scaling and time limit"), content),
-    read,
-  };
+  const note = columns && h("p.hint", NOTE);
+  return { element: fold("Validation, scaling and time limit", fields, note), read };
 }

@@ -12,7 +12,7 @@ import { FIELDS, METHODS, TASK_NAMES } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
 import { estimatorForm } from "../../parts/estimator-form.js";
 import { checkbox, field, segments, select } from "../../parts/fields.js";
-import { card, heading } from "../../parts/layout.js";
+import { card, fold, heading } from "../../parts/layout.js";
 import { attempt, warnings } from "../../parts/notices.js";
 import { columnChooser } from "./columns.js";
 import { goalChooser } from "./goal.js";
@@ -45,20 +45,16 @@ function targetControl(columns, given) {
   const names = columns.map(({ name }) => name);
   const usual = names.find((name) => /^(target|label|class|y)$/i.test(name)) ?? "";
   const several = Array.isArray(given) ? [[given.join(", "), given.join(", ")]] : [];
-  const control = select(
-    [["", "Choose a column…"], ...several, ...names.map((name) => [name, name])],
-    {
-      required: true,
-      value: several[0]?.[0] ?? (names.includes(given) ? given : usual),
-    },
-  );
+  const choices = [["", "Choose a column…"], ...several, ...names.map((name) => [name, name])];
+  const value = several[0]?.[0] ?? (names.includes(given) ? given : usual);
+  const control = select(choices, { required: true, value });
   return {
     control,
     read: () => (several.length && control.selectedIndex === 1 ? given : control.value),
   };
 }
 
-/** Which goals could suit it: those of two classes, of many, or of a quantity. */
+/** Says which goals could suit a target: those of two classes, of many, or of a quantity. */
 function kindsOfTarget(column, kind, task) {
   if (task === "novelty") return [];
   if (task === "regression") return ["quantity"];
@@ -124,14 +120,10 @@ function setupForm(dataset, { name: givenName, settings = {} }, can, signal) {
     saveDraft(dataset.id, draft());
     curl.refresh();
   };
-  const onsubmit = attempt(
-    outlet,
-    () => {
-      save();
-      return startJob(trainingRequest(dataset.id, draft()), signal);
-    },
-    can,
-  );
+  const start = () => {
+    save();
+    return startJob(trainingRequest(dataset.id, draft()), signal);
+  };
   target?.control.addEventListener("input", () => {
     columns.render();
     goal.render();
@@ -142,7 +134,7 @@ function setupForm(dataset, { name: givenName, settings = {} }, can, signal) {
   const matrix = `A matrix of ${counted(dataset.n_columns, "feature")}, with ${dataset.has_labels ? "its own" : "no"} labels.`;
   const element = h(
     "form.stack",
-    { onsubmit, oninput: save, onchange: save },
+    { onsubmit: attempt(outlet, start, can), oninput: save, onchange: save },
     card(
       "What to learn",
       null,
@@ -159,11 +151,7 @@ function setupForm(dataset, { name: givenName, settings = {} }, can, signal) {
     ),
     h(
       "section.card.stack",
-      h(
-        "details",
-        h("summary", "Method and solver settings"),
-        h("div.stack", estimator.element, tune),
-      ),
+      fold("Method and solver settings", estimator.element, tune),
       procedure.element,
       curl.element,
       outlet,
