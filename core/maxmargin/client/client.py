@@ -69,7 +69,7 @@ class Client:
         self.transport.http.close()
 
     def train(self, name: str, data: Any, y: Any = None, **fields: Any) -> RemoteModel:
-        """The new version, once its job has succeeded. `reading` has the options of `upload`."""
+        """Returns the new version once it is trained. `reading` has the options of `upload`."""
         return self.model_of(self.start("train", name, data, y, **fields))
 
     def compare(
@@ -98,7 +98,7 @@ class Client:
         )
 
     def model_of(self, job: Job) -> RemoteModel:
-        """The version that a job makes, once it has succeeded."""
+        """Returns the version that a job makes, once it has succeeded."""
         return RemoteModel(self, "{model}@{version}".format_map(job.wait().state), job)
 
     def push(
@@ -115,7 +115,7 @@ class Client:
             return self.import_file(name, path, format="maxmargin")
 
     def pull(self, ref: str, *, training_rows: bool | None = None) -> Model:
-        """A local copy, as `export` gives it in the `maxmargin` format, which can run no code."""
+        """Returns a local copy, by way of the `maxmargin` format, which can run no code."""
         with scratch_file("model.maxmargin") as path:
             self.model(ref).export(path, training_rows=training_rows)
             return read_archive(path)
@@ -154,7 +154,7 @@ class Client:
         return f"/v1/models/{segment(name)}/aliases/{segment(alias)}"
 
     def upload(self, data: Any, y: Any = None, **reading: Any) -> Json:
-        """The data set. One that the service already has is not sent again."""
+        """Returns the data set. One that the service already has is not sent again."""
         return uploads.upload(self.transport, data, y, reading, shown=self._shown)
 
     def datasets(self, **query: Any) -> list[Json]:
@@ -165,7 +165,7 @@ class Client:
         return found
 
     def find_rows(self, dataset_id: str, rows: Iterable[int]) -> list[Json]:
-        """The lines and ids that these rows have in the uploaded file."""
+        """Returns the lines and ids that these rows have in the uploaded file."""
         path, query = f"/v1/datasets/{segment(dataset_id)}/rows", {"rows": ",".join(map(str, rows))}
         found: list[Json] = self.transport.json("GET", path, query)["items"]
         return found
@@ -192,7 +192,7 @@ class Client:
         return self.request("GET", f"/health/{segment(probe)}")
 
     def counters(self) -> str:
-        """In Prometheus's text format."""
+        """Returns the service's counters in Prometheus's text format."""
         request = self.transport.request("GET", "/metrics")
         return self.transport.send(request, httpx.Response.read).decode()
 

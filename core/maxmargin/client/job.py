@@ -54,7 +54,7 @@ class Job:
         return "<Job {id}: {kind} of {model}, {status}>".format_map(self.state)
 
     def refresh(self, wait_s: float = 0) -> Json:
-        """Its state, once it has ended or that time has passed."""
+        """Returns its state, once it has ended or that time has passed."""
         return self._keep(self._transport.json("GET", self._path, {"wait": wait_s}))
 
     def _keep(self, state: Json) -> Json:
@@ -98,7 +98,7 @@ class Job:
         self._transport.json("DELETE", self._path)
 
     def events(self) -> Iterator[Json]:
-        """Its state now, and at each change until it ends."""
+        """Yields the job's state now, and at each change until it ends."""
         return (state for state, _ in groupby(self._states()))
 
     def _states(self) -> Iterator[Json]:
@@ -114,7 +114,7 @@ class Job:
                 return
 
     def settings(self) -> Json:
-        """Its request, less any rows that came in it."""
+        """Returns its request, less any rows that came in it."""
         asked: Json = self._transport.json("GET", f"{self._path}/settings")
         return asked
 
@@ -125,17 +125,17 @@ class Job:
         return self._transport.items(f"{self._path}/drift", {})
 
     def metrics(self) -> Json:
-        """Of an evaluation or a comparison."""
+        """Returns the metrics of an evaluation or a comparison."""
         figures: Json = self._transport.json("GET", f"{self._path}/metrics")
         return figures
 
     def download(self, target: Target, format: str | None = None) -> None:  # noqa: A002
-        """Its table, as "csv" or "parquet". By default the target's name decides."""
+        """Saves its table as "csv" or "parquet". By default the target's name decides."""
         query = {"format": format or format_of(target, TABLE_FORMATS)}
         self._transport.download(f"{self._path}/result", query, target)
 
     def table(self) -> Any:
-        """Its table, as a polars frame."""
+        """Returns its table, as a polars frame."""
         import polars as pl
 
         self.download(content := io.BytesIO(), "parquet")

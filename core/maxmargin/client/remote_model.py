@@ -52,7 +52,7 @@ class RemoteModel:
         return object_array(labels) if labels and isinstance(labels[0], list) else np.array(labels)
 
     def predict_proba(self, rows: Any) -> np.ndarray[Any, Any]:
-        """A column for each of the model's classes."""
+        """Returns a column for each of the model's classes."""
         if (probabilities := self.answer(rows).get("probabilities")) is None:
             raise InvalidInputError(f"{self.ref} has no probabilities: train it with probability.")
         return np.array(probabilities)
@@ -70,7 +70,7 @@ class RemoteModel:
         return self.start("score", data, reading=reading).wait().drift()
 
     def answer(self, rows: Any, **options: Any) -> Json:
-        """The whole answer of the route `predict`."""
+        """Returns the whole answer of the route `predict`."""
         return self._ask("predict", rows, options)
 
     def explain(self, rows: Any, **options: Any) -> Json:
@@ -133,15 +133,15 @@ class RemoteModel:
         return self.start("evaluate", data, y, **fields).wait().metrics()
 
     def label_errors(self, data: Any, y: Any = None, **fields: Any) -> Any:
-        """The rows whose labels the model contradicts most, as a polars frame."""
+        """Returns the rows whose labels the model contradicts most, as a polars frame."""
         return self.start("label-errors", data, y, **fields).wait().table()
 
     def update(self, data: Any, y: Any = None, **fields: Any) -> "RemoteModel":
-        """The version that continues this one on further rows."""
+        """Returns the version that continues this one on further rows."""
         return self._client.model_of(self.start("update", data, y, **fields))
 
     def compress(self, n_vectors: int, data: Any = None, **fields: Any) -> "RemoteModel":
-        """The version with at most this many vectors. Its metrics say how far it agrees."""
+        """Returns the version with at most this many vectors. Its metrics say how far it agrees."""
         return self._client.model_of(self.start("compress", data, n_vectors=n_vectors, **fields))
 
     def start(self, action: str, data: Any, y: Any = None, **fields: Any) -> Job:

@@ -51,7 +51,7 @@ def issue_warning(notice: Notice) -> None:
 
 
 def segment(text: object) -> str:
-    """A user's text as one part of a path."""
+    """Quotes a user's text as one part of a path."""
     return quote(str(text), safe="@").replace(".", "%2E" if not str(text).strip(".") else ".")
 
 
@@ -80,7 +80,7 @@ class Transport:
         self._on_warning, self._was_reached = on_warning, False
 
     def hurried(self) -> Self:
-        """A transport that makes one short try, for a user who has pressed Ctrl-C."""
+        """Returns a transport that makes one short try, for a user who has pressed Ctrl-C."""
         hurried = copy.copy(self)
         hurried._retry_s, hurried._timeout_s = 0, min(self._timeout_s, HURRIED_TIMEOUT_S)
         return hurried
@@ -96,7 +96,7 @@ class Transport:
         *,
         may_repeat: bool = False,
     ) -> T:
-        """What `read` makes of the answer. `may_repeat` says that a second sending does no harm."""
+        """Returns what `read` makes of the answer. With `may_repeat`, sending twice is safe."""
         may_repeat |= request.method in ("GET", "PUT")
         deadline, pause = None, FIRST_PAUSE_S
         while True:
@@ -137,7 +137,7 @@ class Transport:
         return request
 
     def json(self, *route: Any, may_repeat: bool = False, **options: Any) -> Any:
-        """The answer to the `request` of these arguments."""
+        """Returns the answer to the `request` of these arguments."""
         request = self.request(*route, **options)
         content = self.send(request, httpx.Response.read, may_repeat=may_repeat)
         try:
@@ -147,7 +147,7 @@ class Transport:
             raise ServiceError(detail, code="unreachable") from None
 
     def items(self, path: str, query: Json) -> list[Json]:
-        """All the pages of a list, or its first `limit` items."""
+        """Returns all the pages of a list, or its first `limit` items."""
         most, items = query.get("limit") or float("inf"), list[Json]()
         while True:
             span = {
@@ -170,7 +170,7 @@ class Transport:
             self.send(self.request("GET", path, query), save)
 
     def lines(self, path: str) -> Iterator[str]:
-        """The lines of a stream, until it ends or is cut."""
+        """Yields the lines of a stream, until it ends or is cut."""
         with suppress(httpx.RequestError), self.http.stream("GET", path) as response:
             yield from response.iter_lines()
 

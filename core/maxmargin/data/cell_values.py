@@ -23,6 +23,8 @@ def plain_value(value: Any) -> Any:
     """
     if value is None or type(value) in (str, bool):
         return value
+    if type(value) is float:  # which most cells are
+        return value if value == value else None
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.kind}8[us]")
     if isinstance(value, np.floating):

@@ -31,7 +31,7 @@ class ClassTargets(Targets):
 
     @cached_property
     def members(self) -> list[Indices]:
-        """Each class's places among the rows that count."""
+        """Returns each class's places among the rows that count."""
         return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts)[:-1])
 
     @cached_property
@@ -50,7 +50,7 @@ class ClassTargets(Targets):
 
 
 def exclusive_classes(targets: Targets) -> Labels | None:
-    """The classes, if each row has exactly one."""
+    """Returns the classes, if each row has exactly one."""
     return (
         targets.classes if isinstance(targets, ClassTargets) and not targets.is_multilabel else None
     )
@@ -104,7 +104,7 @@ def resolve_class_weights(class_weight: Any, classes: Labels, totals: Floats) ->
 
 
 def class_numbers(classes: Labels, labels: Labels) -> Indices:
-    """Each label's place among known classes."""
+    """Returns each label's place among known classes."""
     number_of = {label: number for number, label in enumerate(classes.tolist())}
     distinct, codes = np.unique(labels, return_inverse=True)
     if unknown := [label for label in distinct.tolist() if label not in number_of]:
@@ -118,7 +118,7 @@ def class_numbers(classes: Labels, labels: Labels) -> Indices:
 
 
 def class_index(classes: Labels, label: Any, parameter: str) -> int:
-    """Where a label is among the classes. "1" also names the class 1, as a JSON key must."""
+    """Finds a label among the classes. "1" also names the class 1, as a JSON key must."""
     known = classes.tolist()
     if label in known:
         return int(known.index(label))

@@ -7,13 +7,13 @@ MAX_PLACES = 5
 
 
 def place_text(place: Iterable[str | int]) -> str:
-    """A place in a body as a program would write it: `instances[0].sex`."""
+    """Returns a place in a body as a program would write it: `instances[0].sex`."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place)
     return "".join(parts).removeprefix(".") or "The body"
 
 
 def explain_faults(faults: Sequence[Mapping[str, Any]], body: Any) -> str:
-    """One sentence for each place. A union fails once for each member, so those are merged."""
+    """Words each place's faults as one sentence, since a union fails once for each member."""
     by_place: dict[tuple[str | int, ...], dict[str, None]] = {}
     for fault in faults[:100]:
         source, *path = fault["loc"]
@@ -33,7 +33,7 @@ def explain_faults(faults: Sequence[Mapping[str, Any]], body: Any) -> str:
 
 
 def _within(body: Any, path: list[Any], kind: str) -> tuple[str | int, ...]:
-    """The path without the names that pydantic gives to a union's members."""
+    """Returns the path without the names that pydantic gives to a union's members."""
     place = []
     for part in path:
         if (part in body) if isinstance(body, dict) else isinstance(part, int):

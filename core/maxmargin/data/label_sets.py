@@ -41,7 +41,7 @@ def has_label_sets(y: Any) -> bool:
 
 
 def is_indicator(y: Any) -> bool:
-    """Whether `y` is a matrix, and not lists of labels."""
+    """Tells whether `y` is a matrix, and not lists of labels."""
     if not isinstance(y, list | tuple):
         return len(y.shape) == 2
     are_rows = all(isinstance(row, list | tuple) and len(row) == len(y[0]) for row in y)
@@ -93,7 +93,7 @@ def as_lists(indicator: Indicator, classes: Labels) -> Labels:
 
 
 def object_array(items: Sequence[Any]) -> Labels:
-    """One-dimensional, even if the items are lists of one length."""
+    """Makes a one-dimensional array, even if the items are lists of one length."""
     return np.fromiter(items, object, len(items))
 
 

@@ -32,7 +32,7 @@ def as_array(values: Any, name: str, dtype: Any = None) -> NDArray[Any]:
 
 
 def as_matrix(x: Any) -> Matrix:
-    """A finite matrix: C-ordered float32 or float64, or canonical float64 CSR."""
+    """Returns a finite matrix: C-ordered float32 or float64, or canonical float64 CSR."""
     if _is_small_and_ready(x):
         return x
     x = x if is_sparse(x) else as_array(x, "X")
@@ -65,7 +65,7 @@ def as_matrix(x: Any) -> Matrix:
 
 
 def _is_small_and_ready(x: Any) -> bool:
-    """The usual request for a prediction, told in a fraction of the time of the full checks."""
+    """Recognises the usual rows of a prediction in a fraction of the full checks' time."""
     return (
         type(x) is np.ndarray
         and x.ndim == 2
@@ -116,12 +116,12 @@ def to_dense(x: Matrix) -> NDArray[Any]:
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
-    """The rows of matrices that have one form."""
+    """Returns the rows of matrices that have one form."""
     return sparse.vstack(parts, format="csr") if is_sparse(parts[0]) else np.vstack(parts)
 
 
 def distinct_rows(x: Matrix) -> tuple[Indices, Indices]:
-    """Where each different row first appears, and for every row which of those it equals."""
+    """Returns where each different row first appears, and which of those each row equals."""
 
     def content(row: int) -> bytes:
         if not is_sparse(x):
@@ -179,7 +179,7 @@ def column_moments(x: Matrix, weights: Floats) -> Moments:
 
 
 def column_ranges(x: Matrix) -> tuple[Floats, Floats]:
-    """Each column's least and greatest entry that is not NaN; 0 for a column with none."""
+    """Returns each column's least and greatest entry that is not NaN; 0 for a column with none."""
     if is_sparse(x):
         has_zeros = np.bincount(x.indices, minlength=x.shape[1]) < x.shape[0]
         low = np.where(has_zeros, 0.0, np.nan)
@@ -210,7 +210,7 @@ def matrix_from_state(state: Any) -> Matrix:
 
 
 def checked_csr(values: NDArray[Any], columns: Indices, row_starts: Indices, shape: Any) -> Matrix:
-    """From parts that nobody vouches for. Raises ValueError if an index points outside it."""
+    """Joins untrusted parts. Raises ValueError if an index points outside the matrix."""
     if columns.dtype.kind != "i" or row_starts.dtype.kind != "i" or len(shape) != 2:
         raise ValueError("its indices must be whole numbers, of rows and columns")
     x = sparse.csr_array((values, columns, row_starts), shape=tuple(shape))

@@ -74,7 +74,7 @@ def kept_columns(contents: Contents, names: list[str]) -> list[pl.Series]:
 
 
 def _as_given(table: TableContents, at: int) -> pl.Series:
-    """Numbers as numbers, unless that would change a key such as 00123."""
+    """Returns numbers as numbers, unless that would change a key such as 00123."""
     cells, column = table.column(at).texts.alias(table.columns[at].name), table.columns[at]
     if column.type != "numeric":  # with its markers, since the key NA may be Namibia
         stored = table.column(at).stored.str.strip_chars().replace("", None)
@@ -142,6 +142,6 @@ def _for_csv(column: pl.Series) -> pl.Series:
 
 
 def _escape_formulas(texts: pl.Series) -> pl.Series:
-    """With a leading apostrophe, which makes a spreadsheet take the cell as text."""
+    """Adds a leading apostrophe, which makes a spreadsheet take the cell as text."""
     risky = texts.str.contains(FORMULA) & ~texts.str.contains(NUMBER)
     return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)

@@ -83,7 +83,7 @@ class Attribute:
 
     @cached_property
     def zero(self) -> str:
-        """What a sparse row means by leaving the attribute out."""
+        """Returns what a sparse row means by leaving the attribute out."""
         return "0" if self.type == "numeric" else next(iter(self.values), "")
 
 
@@ -144,7 +144,7 @@ def _attribute(name: str, kind: str, number: int, lines: Lines) -> Attribute:
 
 
 def _date_format(pattern: str) -> str | None:
-    """None if strptime has no such format. The cells are then read as any file's dates are."""
+    """Returns None if strptime has no such format. The cells are then read as any dates are."""
 
     def translated(part: re.Match[str]) -> str:
         return DATE_FIELDS[part[0]] if part[2] else (part[1] or part[0]).replace("%", "%%")

@@ -82,13 +82,13 @@ class Dataset:
 
     @property
     def lines(self) -> Indices | None:
-        """The line of its file on which each row starts, from 1, if the format has lines."""
+        """Returns the line on which each row starts, from 1, if the format has lines."""
         packed = self.reading.get("row_lines")
         return None if packed is None else line_numbers(packed)
 
     @property
     def id_columns(self) -> dict[str, int]:
-        """The places, by name, of the columns that number the rows or give each its own text."""
+        """Finds the columns that number the rows, or that give each row its own text."""
         columns = self.contents.columns if isinstance(self.contents, TableContents) else []
         return {
             column.name: at

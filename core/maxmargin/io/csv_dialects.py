@@ -52,7 +52,7 @@ class Sample:
         return self._split[dialect]
 
     def evenness(self, dialect: Dialect) -> float:
-        """The share of lines that have the usual width, if that is above 1."""
+        """Returns the share of lines that have the usual width, if that is above 1."""
         width, count = usual_width(lines := self.lines(dialect))
         return count / len(lines) if width > 1 else 0.0
 
@@ -60,7 +60,7 @@ class Sample:
         return len(lines := self.lines(dialect)) - usual_width(lines)[1]
 
     def n_quoted(self, delimiter: str, quote: str) -> int:
-        """How many cells stand wholly in quotes."""
+        """Returns how many cells stand wholly in quotes."""
         if quote not in self.text:
             return 0
         edge = r" \t" if delimiter == WHITESPACE else re.escape(delimiter)
@@ -121,7 +121,7 @@ def _likely_quotes(sample: Sample, delimiter: str, taken: list[str]) -> list[str
 
 
 def _choose_delimiter(sample: Sample, marked: list[Dialect], spaced: Dialect | None) -> str | None:
-    """The one that gives the most even width. Spaces are the last resort."""
+    """Returns the delimiter that gives the most even width. Spaces are the last resort."""
 
     def evenness(dialect: Dialect) -> float:
         ways = [dialect, dialect._replace(quote=None)] if dialect.delimiter == "\t" else [dialect]
@@ -134,7 +134,7 @@ def _choose_delimiter(sample: Sample, marked: list[Dialect], spaced: Dialect | N
 
 
 def _is_spaced_table(sample: Sample, dialect: Dialect) -> bool:
-    """Not if it is one column of phrases. R writes a header that is one name short."""
+    """One column of phrases is no such table. R writes a header that is one name short."""
     top, *lines = sample.lines(dialect) or [Line(1, [])]
     width, count = usual_width(lines)
     has_numbers = all(any(map(PLAIN_NUMBER.fullmatch, line.cells)) for line in lines)
@@ -144,7 +144,7 @@ def _is_spaced_table(sample: Sample, dialect: Dialect) -> bool:
 
 
 def _beats(sample: Sample, spaced: Dialect, marked: Dialect) -> bool:
-    """Whether the tabs only pad, or the commas are decimal marks, and spaces part the cells."""
+    """Spaces part the cells if the tabs only pad, or if the commas are decimal marks."""
     if marked.delimiter not in "\t,":
         return False
     lead = sample.evenness(spaced) - sample.evenness(marked)

@@ -84,7 +84,7 @@ def _is_worth_trying(
     first: Dialect,
     faults: list[InvalidInputError],
 ) -> bool:
-    """Not if it would read as the first did, or if an endless quote shows a file cut short."""
+    """A dialect is skipped if it would read as the first did, or if the file is cut short."""
     is_cut = bool(faults) and isinstance(faults[0], UnclosedQuoteError) and faults[0].reaches_end
     if dialect.quote is None and is_cut and dialect.delimiter not in SELDOM_QUOTED:
         return False

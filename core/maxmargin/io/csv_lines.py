@@ -47,7 +47,7 @@ class UnclosedQuoteError(InvalidInputError):
 
 
 def text_blocks(file: TextIO) -> Iterator[str]:
-    """Each has whole lines."""
+    """Yields blocks of whole lines."""
     for size in chain(FIRST_BLOCKS, repeat(BLOCK_CHARACTERS)):
         if not (block := file.read(size) + file.readline()):
             return
@@ -147,7 +147,7 @@ def _keep_idle_escape(match: re.Match[str]) -> str:
 
 
 def _quoted_cell(dialect: Dialect) -> str:
-    """A pattern. The cell may go on in the next line."""
+    """Returns the pattern of a quoted cell, which may go on in the next line."""
     if dialect.quote is None:
         return "(?!)"
     quote = re.escape(dialect.quote)
@@ -187,7 +187,7 @@ def _respaced(match: re.Match[str]) -> str:
 
 
 def _regular_frame(block: str, dialect: Dialect, width: int) -> pl.DataFrame | None:
-    """None unless each line is one row of `width` cells, with no escape and no stray quote."""
+    """Returns None unless each line is `width` cells, with no escape and no stray quote."""
     separator, quote = dialect.separator, dialect.quote
     if not (1 < width <= MAX_UNSTACKED_COLUMNS and f"{separator}{quote}".isascii()):
         return None
@@ -217,7 +217,7 @@ def _regular_frame(block: str, dialect: Dialect, width: int) -> pl.DataFrame | N
 
 
 def _has_cells_for_each_line(content: bytes, separator: str, width: int) -> bool:
-    """What the pattern would say of a block with no quotes, in a fraction of its time."""
+    """Checks a block with no quotes as the pattern would, in a fraction of its time."""
     if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
         return False
     codes = np.frombuffer(content, np.uint8)
@@ -236,7 +236,7 @@ def _rows_pattern(separator: str, quote: str | None, width: int) -> str:
 
 
 def _swallows_rows(cells: list[str], dialect: Dialect) -> bool:
-    """Whether a cell's lines, if its quotes were only text, would be rows like the one it is in."""
+    """Tells whether a cell's lines would be rows like its own, were its quotes only text."""
     numeric = {at for at, cell in enumerate(cells) if PLAIN_NUMBER.fullmatch(cell)}
 
     def is_row(row: list[str]) -> bool:

@@ -84,7 +84,7 @@ def _check_archive(request: Request) -> None:
 
 
 def _extents(part: IO[bytes]) -> Iterator[tuple[int, int]]:
-    """How far the filled cells reach so far. A sheet's own `dimension` is often wrong."""
+    """Returns how far the filled cells reach so far. A sheet's own `dimension` is often wrong."""
     row = column = n_rows = n_columns = 0
     rest = b""
     while chunk := part.read(MB):

@@ -59,20 +59,17 @@ def read_file(request: Request, chosen: str | None, file_name: str) -> Dataset:
         path = unpacked(path, scratch, limits)
     request = replace(request, path=path)
     chosen = chosen or _detect(request, file_name)
-    check_options(request.options, chosen)
-    contents, inferred = READERS[chosen].read(request)
-    if "encoding" in READERS[chosen].options:
-        inferred["encoding"] = request.encoding
-    return Dataset(contents, {"format": chosen, "warnings": request.notices, **inferred})
-
-
-def check_options(options: ReadOptions, chosen: str) -> None:
+    reader = READERS[chosen]
     for option in ReadOptions.model_fields:
-        if getattr(options, option) not in (None, "") and option not in READERS[chosen].options:
+        if getattr(request.options, option) not in (None, "") and option not in reader.options:
             raise InvalidRequestError(
                 f"{option} does not apply to this file, which is read as {chosen}. Leave it out, "
                 "or name another format."
             )
+    contents, inferred = reader.read(request)
+    if "encoding" in reader.options:
+        inferred["encoding"] = request.encoding
+    return Dataset(contents, {"format": chosen, "warnings": request.notices, **inferred})
 
 
 def _head(path: Path) -> bytes:
@@ -86,7 +83,7 @@ def _by_suffix(file_name: str) -> str:
 
 
 def _is_archive(path: Path, named: str) -> bool:
-    """Whether the file is a zip around a data file. Workbooks and npz are zips of their own."""
+    """An archive is a zip around a data file. Workbooks and npz are zips of their own."""
     if not ZIP_START.match(head := _head(path)) or WORKBOOK_START.match(head):
         return False
     refuse_other_formats(head, names := zip_names(path), listed(READERS))

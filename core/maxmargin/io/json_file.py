@@ -44,7 +44,7 @@ def read(request: Request) -> Reading:
 
 
 def read_decoded(request: Request, decode: Callable[[str], Any]) -> Reading:
-    """The table in the JSON value that `decode` makes of the file's text."""
+    """Returns the table in the JSON value that `decode` makes of the file's text."""
     text = read_text(request)
     try:
         return _table_of(decode(text), request)

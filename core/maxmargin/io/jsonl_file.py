@@ -11,7 +11,7 @@ NOT_BLANK = re.compile(r"[^\s\x1a\x1e]")
 
 
 def resembles(head: str) -> bool:
-    """Whether a second value follows the first, which one JSON document never has."""
+    """Tells whether a second value follows the first, which one JSON document never has."""
     try:
         _, end = DECODER.raw_decode(head := head.lstrip())
     except (ValueError, RecursionError):

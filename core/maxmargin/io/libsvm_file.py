@@ -24,7 +24,7 @@ USUAL_BASE = 1
 
 
 def resembles(head: str) -> bool:
-    """Whether the first lines, comments and lone labels aside, are mostly rows."""
+    """Tells whether the first lines, comments and lone labels aside, are mostly rows."""
     lines = [line.partition("#")[0] for line in head.lstrip("\ufeff").splitlines()[:200]]
     candidates = [line for line in lines if not re.fullmatch(r"[\s\d.+-]*", line)]
     return sum(bool(START_OF_ROW.match(line)) for line in candidates) > 0.5 * len(candidates)
@@ -86,7 +86,7 @@ def read_rows(
     *,
     has_serials: bool,
 ) -> Data:
-    """A request's rows, among which a string is a LIBSVM line unless the model takes only text."""
+    """Reads a request's rows. A string is a LIBSVM line, unless the model takes only text."""
     if isinstance(rows, list) and not reader.takes_bare_text:
         if has_serials and index_base != 0:
             rows = [SERIAL.sub(" ", row) if isinstance(row, str) else row for row in rows]
@@ -97,7 +97,7 @@ def read_rows(
 def lines_as_sparse_rows(
     rows: list[Any], index_base: int | None, notices: list[Notice], place: str = "instances"
 ) -> list[Any]:
-    """The same rows, with each LIBSVM line as indices and values. Its label is passed over."""
+    """Turns each LIBSVM line among the rows into indices and values, without its label."""
     numbers = [number for number, row in enumerate(rows) if isinstance(row, str)]
     if not numbers:
         return rows
@@ -129,7 +129,7 @@ def lines_as_sparse_rows(
 
 
 def single_line(row: str, place: str) -> str:
-    """A line that is sure to parse as exactly one row."""
+    """Returns a line that is sure to parse as exactly one row."""
     line = row.partition("#")[0].strip()
     if "\n" in line or "\r" in line:
         raise invalid_libsvm(f"{place} has several lines. Send each row as a string of its own.")

@@ -57,7 +57,7 @@ def checked_matrix(given: Any, limits: Limits) -> MatrixContents:
 
 
 def as_rows(array: NDArray[Any], what: str) -> NDArray[Any]:
-    """Numbers in their own type, with all axes after the first flattened."""
+    """Returns numbers in their own type, with all axes after the first flattened."""
     if array.dtype.kind not in "biuf" or not array.ndim or not array.size:
         raise _invalid(
             f"{what} must be one or more rows of real numbers, but has the type {array.dtype} and "

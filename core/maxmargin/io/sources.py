@@ -17,7 +17,7 @@ from maxmargin.data.frames import as_polars, column_labels, plain_cells
 from maxmargin.errors import InvalidInputError, MaxmarginError, Notice, listed, quoted, warn
 from maxmargin.estimators.parameters import plain
 from maxmargin.io.contents import Dataset, Source
-from maxmargin.io.formats import READERS, check_options, read_file
+from maxmargin.io.formats import CELLS, READERS, read_file
 from maxmargin.io.npz_file import checked_labels, checked_matrix
 from maxmargin.io.parquet_file import read_frame, without_nested
 from maxmargin.io.reading import ReadOptions, Request
@@ -27,9 +27,11 @@ from maxmargin.tables.contents import TableContents
 from maxmargin.tables.typed_cells import check_width
 
 # The remedies are worded for an upload, whose query takes the keywords of `read_table`.
+OPTION = "|".join(ReadOptions.model_fields)
+QUERY = re.compile(rf"(?<= )\?({OPTION})=(-?\d+(?:\.\d+)?|\w+|(?<=decimal=)[.,]|['\"])?")
 IN_PYTHON = {
-    r"\?([a-z_]+=)": r"\1",
-    r"([Uu])pload (it|the file) (again|with)": r"read \2 \3",
+    r"upload (it|the file) (again|with)": r"read \1 \2",
+    r"add (?=read_table)": "use ",
     r"The upload is empty\..*": "The file is empty.",
 }
 
@@ -59,6 +61,8 @@ def as_source(data: Any, reading: Mapping[str, Any] | None, notices: list[Notice
         return data
     if isinstance(data, list | tuple) and len(data):
         return plain_rows(data)
+    if isinstance(data, Mapping) or getattr(data, "dtype", None) == np.dtype(object):
+        raise InvalidInputError("Give a table as a pandas or polars frame, or as a list of dicts.")
     return Dataset(checked_matrix(data, Limits()))
 
 
@@ -98,7 +102,15 @@ def _reworded(notices: Iterable[Notice]) -> list[Notice]:
     return [Notice(code=code, detail=_in_python(detail)) for detail, code in distinct.items()]
 
 
+def _as_call(query: re.Match[str]) -> str:
+    option, value = query.groups()
+    if value is None:
+        return f"read_table's {option}"
+    return f"read_table({option}={value.title() if value in ('true', 'false') else repr(value)})"
+
+
 def _in_python(detail: str) -> str:
+    detail = QUERY.sub(_as_call, detail)
     for pattern, replacement in IN_PYTHON.items():
         detail = re.sub(pattern, replacement, detail)
     return detail
@@ -111,10 +123,13 @@ def _read(source: Any, chosen: str | None, options: dict[str, Any]) -> Dataset:
         options = options | {"missing": ",".join(map(str, markers))}
     checked = validated(ReadOptions, options)
     if (labels := column_labels(source)) is not None:
-        check_options(checked, "parquet")
+        if unused := [name for name, value in checked if value is not None and name not in CELLS]:
+            raise InvalidInputError(f"{unused[0]} is for a file, not a frame. Leave it out.")
+        if not len(frame := as_polars(source)):
+            raise InvalidInputError("The frame has no rows.", code="empty_file")
         request = Request(Path(), checked, Limits(), Path())  # a frame needs no file
         check_width(len(labels), request.limits.max_columns)
-        table = read_frame(request, without_nested(as_polars(source).lazy(), request).collect())
+        table = read_frame(request, without_nested(frame.lazy(), request).collect())
         return Dataset(table, {"format": "frame", "warnings": request.notices})
     if not isinstance(source, str | os.PathLike):
         raise InvalidInputError(f"Give a file's path or a frame, not {type(source).__name__}.")

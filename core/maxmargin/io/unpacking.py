@@ -39,7 +39,7 @@ DAMAGE = (gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile, EOFE
 
 
 def unpacked(path: Path, scratch: Path, limits: Limits) -> Path:
-    """The file itself, unless it is packed with gzip, xz or bzip2."""
+    """Returns the file itself, unless it is packed with gzip, xz or bzip2."""
     with path.open("rb") as file:
         head = file.read(8)
     if not head:
@@ -65,7 +65,7 @@ def unpacked(path: Path, scratch: Path, limits: Limits) -> Path:
 
 
 def unzipped(path: Path, scratch: Path, limits: Limits, notices: list[Notice]) -> tuple[Path, str]:
-    """A zip's one data file, and its name."""
+    """Returns a zip's one data file, and its name."""
     try:
         with zipfile.ZipFile(path) as archive:
             member = _data_file(archive.infolist(), notices)
@@ -81,7 +81,7 @@ def unzipped(path: Path, scratch: Path, limits: Limits, notices: list[Notice]) -
 
 
 def zip_names(path: Path) -> list[str]:
-    """In lower case, and none if the file is not a readable zip."""
+    """Returns the names in lower case, and none if the file is not a readable zip."""
     try:
         with zipfile.ZipFile(path) as archive:
             return [name.lower() for name in archive.namelist()]

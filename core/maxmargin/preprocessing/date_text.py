@@ -75,7 +75,7 @@ NAMED_MONTH = [
 
 
 def parse_date(text: str, order: DateOrder | None = None) -> float | None:
-    """None if it is no date, or if, like 01/02/2024, it needs an `order` and has none."""
+    """Returns None if it is no date, or if, like 01/02/2024, it lacks a needed `order`."""
     if len(text) > MAX_DATE:
         return None
     text, seconds = " ".join(text.lower().split()), 0.0
@@ -97,7 +97,7 @@ def parse_date(text: str, order: DateOrder | None = None) -> float | None:
 
 
 def date_text(days: float) -> str:
-    """ISO 8601, with a time only if it is not midnight."""
+    """Returns ISO 8601, with a time only if it is not midnight."""
     seconds = min(round(days * DAY_S, 3), END_DAY * DAY_S - 1)
     moment = (EPOCH + timedelta(milliseconds=round(seconds * 1000))).replace(tzinfo=None)
     precision = "milliseconds" if moment.microsecond else "seconds"

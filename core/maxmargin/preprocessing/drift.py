@@ -25,7 +25,7 @@ Figures = dict[str, Any]
 def measure_drift(
     profile: Profile, preprocessor: Preprocessor, data: Data, notices: list[Notice]
 ) -> list[Figures]:
-    """Each column's figures, those that moved first. Warns of these."""
+    """Returns each column's figures, those that moved first. Warns of these."""
     values = sample_values(preprocessor, data)
     before, after = profile.counts, bin_counts(preprocessor, profile.edges, values)
     indices, chances = stability_index(before, after), _chance(before, after)
@@ -68,7 +68,7 @@ def measure_drift(
 
 
 def stability_index(before: Indices, after: Indices) -> Floats:
-    """The population stability index of each row of counts. An empty bin counts as half a row."""
+    """Returns the population stability index of each row. An empty bin counts as a half."""
     is_used = before + after > 0
     then, now = (
         np.maximum(counts, 0.5) / counts.sum(axis=1, keepdims=True) for counts in (before, after)

@@ -67,7 +67,7 @@ class RowReader:
 
     @cached_property
     def takes_bare_text(self) -> bool:
-        """Whether the only column is text, so that a string is a whole row."""
+        """Tells whether the only column is text, so that a string is a whole row."""
         return self.n_features == 1 and isinstance(self.encoders.get(0), TextEncoder)
 
     @cached_property
@@ -76,7 +76,7 @@ class RowReader:
 
     @cached_property
     def columns(self) -> dict[str, ColumnEncoder[Any]]:
-        """Each feature's encoder, whose `type_name` is the column's type."""
+        """Returns each feature's encoder, whose `type_name` is the column's type."""
         return {name: self.encoders.get(at, PLAIN) for at, name in enumerate(self.features)}
 
     @cached_property
@@ -95,11 +95,11 @@ class RowReader:
         return NameIndex([*self.other_columns, *self.features])
 
     def blank_row(self) -> Data:
-        """One row with every value missing, which any model takes."""
+        """Returns one row with every value missing, which any model takes."""
         return self.read([[None] * self.n_features], [])
 
     def width_for(self, given: int) -> int:
-        """How many columns to keep of a matrix that has this many."""
+        """Returns how many columns to keep of a matrix that has this many."""
         return self.n_features
 
     def for_rows_called(self, place: str, also_known: str | Sequence[str] | None = None) -> Self:
@@ -139,7 +139,7 @@ class RowReader:
         return self._from_columns(list(to_dense(x).T))
 
     def _from_frame(self, frame: Any, labels: list[Any], strays: dict[Any, None]) -> Data:
-        """By name, or by position for a model of a matrix, whose columns have no names."""
+        """Matches columns by name, or by position for a model of a matrix, which has no names."""
         places: Sequence[int] = range(len(labels))
         if self.names is not None or set(map(str, labels)) >= set(self.features):
             places = self._by_name(self.place, zip(labels, places, strict=True), strays)
@@ -195,9 +195,10 @@ class RowReader:
         self, where: str, items: Iterable[tuple[Any, Any]], strays: dict[Any, None]
     ) -> list[Any]:
         named, unknown = {}, []
-        for at, (key, value) in enumerate(items, 1):
+        for key, value in items:
             # A table's reader names a column by its place if its own name is empty.
-            if (name := self._known.find(str(key) or f"column_{at}")) is None:
+            given = str(key) or f"column_{len(named) + len(unknown) + 1}"
+            if (name := self._known.find(given)) is None:
                 unknown.append(str(key))
             elif name in named:
                 raise _invalid(f"{where} gives {quoted(name)} twice.")
@@ -265,7 +266,7 @@ def sparse_indices(row: Mapping[str, Any], place: str) -> list[int]:
 
 
 def fit_width(x: Matrix, n_features: int, notices: list[Notice], first: int = 0) -> Matrix:
-    """Sparse rows in a model's width. Their column 0 is the model's column `first`."""
+    """Returns sparse rows in a model's width. Their column 0 is the model's column `first`."""
     columns = x.indices.astype(np.int64) + first
     known = (columns >= 0) & (columns < n_features)
     if not known.all():
@@ -279,7 +280,7 @@ def fit_width(x: Matrix, n_features: int, notices: list[Notice], first: int = 0)
 
 
 def plain_row(data: Data, number: int) -> Any:
-    """A row in the form that its user gave it, ready for JSON."""
+    """Returns a row in the form that its user gave it, ready for JSON."""
     if isinstance(data, Table):
         columns = data.columns.items()
         return {name: encoder_class(cells).plain_cell(cells, number) for name, cells in columns}

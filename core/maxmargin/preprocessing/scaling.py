@@ -24,7 +24,7 @@ ROUNDING = {8: 1e-13, 4: 5e-7}  # by a float's bytes; spreadsheets write only 15
 
 
 def _ranges(x: Matrix) -> tuple[Floats, Floats]:
-    """Each column's ends: the same where only rounding parts them, as 0.3 and 0.1 + 0.2."""
+    """Returns each column's ends, as equal if only rounding parts them (0.3 and 0.1 + 0.2)."""
     low, high = column_ranges(x)
     size = np.maximum(np.abs(low), np.abs(high))
     are_exact = (low % 1 == 0) & (high % 1 == 0) & (size <= 2**53)
@@ -49,7 +49,7 @@ def _maxabs(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _robust(x: Matrix, weights: Floats) -> tuple[Floats, Floats]:
-    """The median and the interquartile range; the standard deviation where that range is 0."""
+    """Returns the median and the interquartile range, or the standard deviation if that is 0."""
     low, median, high = column_quantiles(x, weights, np.array([0.25, 0.5, 0.75]))
     deviation = _standard(x, weights)[1]
     return median, np.where((high > low) & (deviation > 0), high - low, deviation)
@@ -83,7 +83,7 @@ def fit_scale(scale: Scale, x: Matrix, weights: Floats) -> tuple[Floats, Floats]
 
 
 def unit_rows(x: Matrix) -> Matrix:
-    """Each row over its length. A row of zeros stays."""
+    """Divides each row by its length. A row of zeros stays."""
     with np.errstate(over="ignore", invalid="ignore"):
         x = _rows_over(x, abs(x).max(axis=1))  # so that no square overflows or vanishes
         return _rows_over(x, (x * x).sum(axis=1) ** 0.5)

@@ -17,7 +17,7 @@ BY_ORDER = ("robust", "quantile")
 
 
 def default_scale(data: Data, kernels: Collection[Kernel]) -> str:
-    """For all the kernels of a search at once. maxabs evens columns out, and keeps their zeros."""
+    """Chooses one scaling for all the kernels of a search. maxabs keeps the columns' zeros."""
     if not isinstance(data, Table):
         return "none"
     wanted = {kernel.default_scale or "standard" for kernel in kernels}
@@ -47,14 +47,14 @@ def check_suitable(kernel: Kernel, data: Data, rows: Indices, scale: Scale) -> N
 
 
 def unscaled_notices(data: Data, kernel: Kernel) -> list[Notice]:
-    """For data that is left unscaled by default."""
+    """Warns about data that is left unscaled by default."""
     if isinstance(kernel, Precomputed) or not (x := _numbers(data)[1]).shape[1]:
         return []
     return uneven_ranges(x, "maxabs" if kernel.default_scale else "standard")
 
 
 def _numbers(data: Data) -> tuple[list[str], Matrix]:
-    """A table's numeric columns and their names, or a matrix as it is."""
+    """Returns a table's numeric columns and their names, or a matrix as it is."""
     if not isinstance(data, Table):
         return [], data
     numeric = {name: cells for name, cells in data.columns.items() if isinstance(cells, np.ndarray)}

@@ -57,7 +57,7 @@ def distinct_names(given: Sequence[str], rules: CellRules, notices: list[Notice]
 
 
 def read_by(table: TableContents, rules: CellRules, notices: list[Notice]) -> TableContents:
-    """The table as if its upload had also named these rules."""
+    """Returns the table as if its upload had also named these rules."""
     if (rules := rules.combined_with(table.rules)) == table.rules:
         return table
     if rules.missing == table.rules.missing:
@@ -84,7 +84,7 @@ def read_by(table: TableContents, rules: CellRules, notices: list[Notice]) -> Ta
 
 
 def column_values(x: list[dict[str, Any]], name: str) -> list[Any]:
-    """A column of object rows, as it was sent."""
+    """Returns a column of object rows, as it was sent."""
     return [row[name] if name in row else row.get(NameIndex(row).find(name) or name) for row in x]
 
 

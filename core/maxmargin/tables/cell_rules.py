@@ -16,7 +16,7 @@ class CellRules:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        """From a description or a request, which may lack either field."""
+        """Reads a description or a request, which may lack either field."""
         missing = fields.get("missing")
         markers = None if missing is None else tuple(filter(None, map(str.strip, missing)))
         return cls(markers, bool(fields.get("case_sensitive")))
@@ -37,7 +37,7 @@ class CellRules:
         return markers.cast(pl.Float64, strict=False).drop_nulls().to_list()
 
     def combined_with(self, other: Self) -> Self:
-        """The markers that either names, and the letter case if either keeps it."""
+        """Returns the markers that either names, and the letter case if either keeps it."""
         named = [rules.missing for rules in (self, other) if rules.missing is not None]
         missing = tuple(dict.fromkeys(marker for part in named for marker in part))
         return type(self)(missing if named else None, self.case_sensitive or other.case_sensitive)

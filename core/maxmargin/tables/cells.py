@@ -88,7 +88,7 @@ class Cells:
             shutil.move(self.file, path)
 
     def group_of(self, at: int) -> range:
-        """The columns that are read together with this one."""
+        """Returns the columns that are read together with this one."""
         size = max(1, GROUP_CELLS // self.n_rows)
         start = at - at % size
         return range(start, min(start + size, self.n_columns))
@@ -97,7 +97,7 @@ class Cells:
         return map(self.group_of, range(0, self.n_columns, len(self.group_of(0))))
 
     def read(self, columns: range) -> pl.Series:
-        """One column after another."""
+        """Returns the cells of one column after another."""
         if self.is_stacked:
             part = self.frame.slice(columns.start * self.n_rows, len(columns) * self.n_rows)
         else:

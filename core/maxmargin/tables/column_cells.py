@@ -68,7 +68,7 @@ class ColumnGroup:
 
     @cached_property
     def mostly_numbers(self) -> list[bool]:
-        """With either decimal mark."""
+        """Tells for each column whether most cells are numbers, with either decimal mark."""
         if not self.stored.unique().str.contains(COULD_BE_NUMBER).any():
             return [False] * len(self.numbers)
         otherwise = parse_numbers(self.written, other_mark(self.decimal)).reshape(-1, self.n_rows)
@@ -106,17 +106,17 @@ class ColumnCells:
 
     @property
     def stored(self) -> pl.Series:
-        """As the file has them, markers too."""
+        """These are the cells as the file has them, with their markers."""
         return self._part_of(self.group.stored)
 
     @property
     def texts(self) -> pl.Series:
-        """Trimmed, and null where missing."""
+        """The cells are trimmed, and null where missing."""
         return self._part_of(self.group.trimmed)
 
     @property
     def numbers(self) -> Floats:
-        """NaN where a cell is missing or is no finite number."""
+        """A cell is NaN if it is missing or is no finite number."""
         numbers: Floats = self.group.numbers[self.at]
         return numbers
 
@@ -144,18 +144,18 @@ class ColumnCells:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Of the cells that are not missing, in the order of their first rows."""
+        """Lists the distinct cells that are not missing, in the order of their first rows."""
         return [cell for cell in _distinct(self._part_of(self.group.written)) if cell is not None]
 
     @cached_property
     def values(self) -> list[str]:
-        """The categories, each in its first spelling."""
+        """Returns the categories, each in its first spelling."""
         case_sensitive = self.group.rules.case_sensitive
         return Categorical.from_cells(self.spellings, case_sensitive=case_sensitive).categories
 
     @property
     def markers(self) -> list[str]:
-        """How the missing cells are written."""
+        """Returns how the missing cells are written."""
         stored = _distinct(self.stored)
         values = set(self.spellings)
         return list(dict.fromkeys((cell or "").strip() for cell in stored if cell not in values))

@@ -61,7 +61,7 @@ def numeric_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) 
 
 
 def text_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
-    """The type of a column that is not all numbers: date, categorical or text."""
+    """Returns the type of a column that is not all numbers: date, categorical or text."""
     could_be_dates = any(map(dates.is_date, cells.spellings[: dates.SAMPLE_CELLS]))
     if could_be_dates and dates.mostly_dates(cells.texts):
         return _date_column(heading, cells, notices)

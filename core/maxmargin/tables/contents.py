@@ -87,7 +87,7 @@ class TableContents:
 
 
 def _plain_values(column: Column, cells: ColumnCells) -> list[Any]:
-    """Ready for JSON. Dates whose order is in doubt stay as they were written."""
+    """Returns JSON values. Dates whose order is in doubt stay as they were written."""
     if column.type == "numeric":
         return list(map(_plain_number, cells.numbers.tolist()))
     if column.type == "date":

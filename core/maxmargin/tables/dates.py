@@ -25,7 +25,7 @@ class Order(NamedTuple):
 
 
 def is_date(cell: str) -> bool:
-    """Whether the cell is a date in any order of day, month and year."""
+    """Tells whether the cell is a date in any order of day, month and year."""
     return len(cell) <= MAX_DATE and COULD_BE_DATE.search(cell) is not None and _parses(cell)
 
 
@@ -42,7 +42,7 @@ def mostly_dates(cells: pl.Series) -> bool:
 
 
 def parse_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
-    """Days since 1970; NaN where a cell is missing or is not a date."""
+    """Returns days since 1970; NaN where a cell is missing or is not a date."""
     distinct = cells.drop_nulls().unique()
     days = pl.Series([parse_date(cell, order) for cell in distinct], dtype=pl.Float64)
     parsed = cells.replace_strict(distinct, days, default=None, return_dtype=pl.Float64)
@@ -50,7 +50,7 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
 
 
 def choose_order(cells: pl.Series, usual: DateOrder | None = None) -> Order:
-    """The order that parses the most cells. On a tie, `usual` wins."""
+    """Returns the order that parses the most cells. On a tie, `usual` wins."""
     order_dependent = cells.str.extract(NEEDS_ORDER, 0).drop_nulls().unique(maintain_order=True)
     readings = {order: parse_dates(order_dependent, order) for order in ORDERS}
     counts = {order: np.isfinite(days).sum() for order, days in readings.items()}
@@ -73,7 +73,7 @@ def choose_order(cells: pl.Series, usual: DateOrder | None = None) -> Order:
 
 
 def any_order(cell: str | None) -> DateOrder | None:
-    """An order in which an ambiguous cell parses."""
+    """Returns an order in which an ambiguous cell parses."""
     return next((order for order in ORDERS if cell and parse_date(cell, order) is not None), None)
 
 

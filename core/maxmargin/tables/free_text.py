@@ -12,7 +12,7 @@ MIN_UNSPACED_CHARACTERS = 5
 
 
 def is_free_text(table: TableContents, at: int) -> bool:
-    """Whether its values seldom repeat, and most have several words."""
+    """Tells whether its values seldom repeat, and most have several words."""
     column = table.columns[at]
     if column.type not in ("text", "categorical") or column.first_odd_row is not None:
         return False
@@ -30,7 +30,7 @@ def is_named_text(table: TableContents, at: int, given: ColumnType | None) -> bo
 
 
 def lone_texts(table: TableContents, places: list[int], types: dict[int, ColumnType]) -> set[int]:
-    """The columns of text, if they are all that there is to learn from."""
+    """Returns the columns of text, if they are all that there is to learn from."""
     texts = set()
     for at in places:
         column = table.columns[at]

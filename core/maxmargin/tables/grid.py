@@ -222,7 +222,7 @@ def _rows(
 
 
 def _has_only_rows(frame: pl.DataFrame, header: list[str], width: int) -> bool:
-    """Whether no line is blank, the header again, or a footer at the end."""
+    """Tells whether no line is blank, the header again, or a footer at the end."""
     if not frame.width == width <= MAX_UNSTACKED_COLUMNS:
         return False
     first = frame.to_series().fill_null("")
@@ -265,7 +265,7 @@ def _batches(rows: Iterator[list[str] | pl.DataFrame]) -> Iterator[pl.Series | p
 
 
 def _used_columns(layout: Layout, cells: Cells) -> list[int]:
-    """All but those with neither a name nor a value, such as a sheet's margin."""
+    """Leaves out the columns with neither a name nor a value, such as a sheet's margin."""
     unused = {
         at
         for at, name in enumerate(layout.names)

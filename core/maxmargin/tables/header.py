@@ -66,7 +66,7 @@ def judge(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRules) -
 def is_second_header(
     line: Sequence[str], body: Sequence[Sequence[str]], rules: CellRules, min_names: int = 1
 ) -> bool:
-    """Whether the line holds no value at all, as one of units or of a survey's questions."""
+    """Tells whether the line holds no value at all, as one of units or of a survey's questions."""
     if any(map(PLAIN_NUMBER.fullmatch, line)):
         return False
     found = _evidence(line, body, rules)
@@ -74,14 +74,14 @@ def is_second_header(
 
 
 def _is_index(cells: list[str]) -> bool:
-    """Whether all differ, and none is empty or a fraction."""
+    """Tells whether all differ, and none is empty or a fraction."""
     distinct = {cell.strip() for cell in cells} - {""}
     numbers = (cell for cell in distinct if PLAIN_NUMBER.fullmatch(cell) and not is_date(cell))
     return len(distinct) == len(cells) and all(cell.isdigit() for cell in numbers)
 
 
 def could_name_rows(body: Sequence[Sequence[str]]) -> bool:
-    """Whether a header that is one name short lacks the first, as R writes it."""
+    """Tells whether a header that is one name short lacks the first, as R writes it."""
     if _is_index([row[0] for row in body]):
         return True
     is_text = [not PLAIN_NUMBER.fullmatch(cell) for cell in body[0]]
@@ -122,14 +122,14 @@ def _evidence(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRule
 
 
 def _compared_places(top: Sequence[str]) -> list[int]:
-    """A wide table's two ends, and some of the columns between that have text on top."""
+    """Picks a wide table's two ends, and some columns between them that have text on top."""
     middle = range(COMPARED_COLUMNS, len(top) - COMPARED_COLUMNS)
     named = [at for at in middle if top[at][:1].isalpha()][:COMPARED_COLUMNS]
     return sorted({*(at for at in range(len(top)) if at not in middle), *named})
 
 
 def _judge_numbers(numbers: Floats, *, has_corner: bool) -> Verdict:
-    """Whether the first row of `numbers` names the columns. Each sign of that gives points."""
+    """Gives points for each sign that the first row of `numbers` names the columns."""
     top, body = numbers[0], numbers[1:]
     if len(set(top.tolist())) < len(top) or not body.size:
         return Verdict(False)
@@ -141,7 +141,7 @@ def _judge_numbers(numbers: Floats, *, has_corner: bool) -> Verdict:
 
 
 def _order_points(numbers: Floats, *, has_corner: bool) -> int:
-    """For names that count, or go in even steps or in order, where the rows do not."""
+    """Gives points if the names count, or go in even steps or in order, and the rows do not."""
     top, length = numbers[0], numbers.shape[1]
     counts = bool((top == np.arange(length)).all())
     points = 2 * has_corner + (counts and (has_corner or length > 1))
@@ -160,7 +160,7 @@ def _order_points(numbers: Floats, *, has_corner: bool) -> int:
 
 
 def _size_points(top: Floats, body: Floats) -> int:
-    """For years above other numbers, whole numbers above fractions, and outliers."""
+    """Gives points for years above other numbers, integers above fractions, and outliers."""
 
     def are_years(numbers: Floats) -> np.ndarray:
         return np.isin(numbers, np.arange(*YEARS))

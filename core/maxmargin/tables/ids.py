@@ -23,7 +23,7 @@ EPOCH_TIMES = [(0.9 * 10**digits, 2.2 * 10**digits) for digits in (12, 15)]  # i
 
 
 def are_long_integers(cells: ColumnCells) -> bool:
-    """Whether most are too long for a float, so that as numbers they would merge."""
+    """Tells whether most are too long for a float, so that as numbers they would merge."""
     if max(cells.summary.highest, -cells.summary.lowest) < EXACT_INTEGERS:
         return False
     are_long = (abs(cells.numbers) >= EXACT_INTEGERS).sum() > cells.counts.present / 2

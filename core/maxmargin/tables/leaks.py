@@ -59,7 +59,7 @@ def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Not
 
 
 def _neighbours(column: Column, rows: Indices) -> tuple[Indices, np.ndarray | slice]:
-    """An order of the rows, and which adjacent pairs are alike. Being missing is a value too."""
+    """Sorts the rows, and marks the adjacent pairs that are alike. Being missing is a value too."""
     if not isinstance(column, Categorical):
         values: Floats = column.days if isinstance(column, Dates) else column
         return np.argsort(values[rows], kind="stable"), slice(None)

@@ -32,6 +32,6 @@ class Block(NamedTuple):
 
 
 def usual_width(lines: list[Line]) -> tuple[int, int]:
-    """The commonest number of cells, and how many lines have it. Lone cells may be titles."""
+    """Returns the commonest width, and how many lines have it. Lone cells may be titles."""
     widths = Counter(len(line.cells) for line in lines)
     return max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(0, 0))

@@ -25,6 +25,6 @@ class RowLines:
 
 
 def line_numbers(packed: str) -> Indices:
-    """From 1."""
+    """Unpacks the line on which each row starts, counting from 1."""
     gaps = np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<u4")
     return (gaps.astype(np.int64) + 1).cumsum()

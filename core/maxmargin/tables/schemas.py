@@ -22,5 +22,5 @@ class Column(BaseModel):
 
     @property
     def is_declared_text(self) -> bool:
-        """Whether the file's format rules out numbers, as ARFF does for a nominal attribute."""
+        """A file's format may rule out numbers, as ARFF does for a nominal attribute."""
         return self.label_type == "text" and self.type != "numeric"

@@ -32,7 +32,7 @@ def with_decimal(cells: Cells, decimal: str) -> Cells:
 
 
 def label_type_of(values: Sequence[Any], cells: ColumnCells) -> LabelType | None:
-    """The JSON type of the cells that are not missing, unless it is number or mixed."""
+    """Returns the JSON type of the cells that are not missing, unless it is number or mixed."""
     kinds = set(map(type, compress(values, cells.present.tolist())))
     return "text" if kinds == {str} else "boolean" if kinds == {bool} else None
 

@@ -54,3 +54,20 @@ def test_rows_of_python_values_train_as_their_frame_does():
 def test_a_named_encoding_also_decides_the_format(tmp_path):
     (path := tmp_path / "rows").write_bytes('[{"a": 1, "b": 2}]'.encode("cp500"))
     assert maxmargin.read_table(path, encoding="cp500").describe()["preview"] == [{"a": 1, "b": 2}]
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy", "options"),
+    [
+        ("a,b\n1,x\n2,X\n", "case_sensitive=True", {"case_sensitive": True}),
+        ("a,b\n-999,1\n2,3\n4,1\n", "missing='-999'", {"missing": "-999"}),
+        ("a,b\n01/02/2024,1\n03/04/2024,2\n", "date_order='dmy'", {"date_order": "dmy"}),
+    ],
+)
+def test_a_remedy_is_python_that_works(tmp_path, text, remedy, options):
+    (path := tmp_path / "rows.csv").write_text(text)
+    with pytest.warns(
+        maxmargin.MaxmarginWarning, match=rf"read the file with read_table\({remedy}"
+    ):
+        maxmargin.read_table(path)
+    assert not maxmargin.read_table(path, **options).warnings
