@@ -74,7 +74,8 @@ class Origin:
     target: Annotated[str | list[str] | None, Nullable(_one_or_list(str))] = None
     other_columns: tuple[str, ...] = ()
     index_base: Annotated[int | None, Nullable(one_of((0, 1)))] = None  # of a LIBSVM file
-    decimal: Annotated[str, one_of((".", ",")), Since(3)] = "."  # the mark of the training file
+    # A matrix has no decimal mark, and earlier formats did not store it. Then text is no number.
+    decimal: Annotated[str | None, Nullable(one_of((".", ","))), Since(3)] = None
     # By column, these are the words that training counted as missing.
     stray_cells: Annotated[dict[str, list[str]], Since(3)] = field(default_factory=dict)
 
@@ -116,8 +117,16 @@ class Model(Pipeline, Pickled):
 
     @cached_property
     def reader(self) -> RowReader:
-        fitted, others = self.preprocessor, self.origin.other_columns
-        return RowReader(fitted.n_features, fitted.names, fitted.encoders, others)
+        fitted, origin = self.preprocessor, self.origin
+        return RowReader(
+            fitted.n_features,
+            fitted.names,
+            fitted.encoders,
+            origin.other_columns,
+            markers=fitted.missing,
+            decimal=origin.decimal,
+            stray_cells=origin.stray_cells,
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self)["lineage"] = no_lineage()  # which the pickles of formats 1 and 2 lack

@@ -57,7 +57,7 @@ class Signature:
             classes = np.array(known[0].classes) if is_multilabel else np.unique(known)
         missing = data.missing if isinstance(data, Table) else None
         return cls(
-            RowReader.like(data),
+            RowReader.like(data, decimal=origin.decimal, stray_cells=origin.stray_cells),
             origin,
             task,
             classes,

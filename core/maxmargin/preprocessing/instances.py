@@ -48,7 +48,7 @@ class RowReader:
     other_columns: Sequence[str] = ()  # passed over without a warning
     place: str = "instances"
     markers: Markers = None
-    decimal: str = "."
+    decimal: str | None = None
     stray_cells: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as an `Origin`'s
 
     @classmethod
@@ -81,7 +81,7 @@ class RowReader:
 
     @cached_property
     def _notations(self) -> Sequence[Notation | None]:
-        if self.names is None:
+        if self.names is None or self.decimal is None:
             return [None] * self.n_features
         usual = Notation(self.decimal, marker_keys(self.markers))
         own = {

@@ -138,9 +138,13 @@ def _from_table(
             target = labels.from_typed_column(
                 table, at, notices, are_classes=are_classes, as_written=as_written
             )
-    data = feature_table(table, roles.features, ColumnFinder(table), notices, text=roles.text)
+    strays: dict[str, list[str]] = {}
+    data = feature_table(
+        table, roles.features, ColumnFinder(table), notices, text=roles.text, stray_cells=strays
+    )
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
-    origin = Origin(target_name, tuple(name for name in names if name not in roles.features))
+    others = tuple(name for name in names if name not in roles.features)
+    origin = Origin(target_name, others, decimal=table.decimal, stray_cells=strays)
     examples = labelled(data, target, weights, task, notices, hint)
     if task != "novelty" and examples.labels is not None and not has_label_sets(examples.labels):
         guessed = task is None and target_type != "categorical"

@@ -1,11 +1,16 @@
 """Whatever a model was trained on, it predicts on, with the same answers by every route."""
 
+import csv
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
 import maxmargin
+from maxmargin import InvalidInputError
+from maxmargin.model import Origin
 from tests.cell_kinds import random_frame, records
 
 pytestmark = pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
@@ -49,6 +54,39 @@ def test_rows_of_python_values_train_as_their_frame_does():
     frame = random_frame(pl, 1).select("duration", "zoned", "time", "decimal", "y")
     expected = scored(maxmargin.train(frame, **QUICK), frame)
     assert_answers(maxmargin.train(records(frame), **QUICK), frame, expected)
+
+
+@pytest.fixture
+def export(tmp_path):
+    lines = ["price;ratio;grade;day;y"]
+    for n in range(30):
+        price = ["1.500", "unknown", f"{n},25 €", "n.d."][n % 4]
+        ratio, day = "inf" if n == 7 else n, "soon" if n == 9 else f"{n + 1}.01.2024"
+        lines.append(f"{price};{ratio};{['2,5', 'A', 'B'][n % 3]};{day};{int(n % 5 > 1)}")
+    (path := tmp_path / "export.csv").write_text("\n".join(lines), encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize("name", ["model.maxmargin", "model.joblib"])
+def test_a_text_cell_is_read_as_the_training_files_was(export, tmp_path, name):
+    reading = {"missing": ["unknown"], "decimal": ","}
+    types = {"price": "numeric", "day": "date"}
+    maxmargin.train(export, reading=reading, types=types, **QUICK).save(tmp_path / name)
+    model = maxmargin.load(tmp_path / name)
+    rows = list(csv.DictReader(export.read_text("utf-8").splitlines(), delimiter=";"))
+    expected = scored(model, maxmargin.read_table(export, **reading))
+    assert_answers(model, rows, expected)
+    assert_answers(model, [[1500, 0, 2.5, "2024-01-01"]], expected[:1])
+    assert_answers(model, [rows[7] | {"ratio": np.inf}], expected[7:8])
+    for column, cell in [("price", "free"), ("price", "NA"), ("price", "inf"), ("ratio", "n.d.")]:
+        with pytest.raises(InvalidInputError, match=rf"\[1\]\['{column}'\] is '{cell}', but must"):
+            model.predict([rows[0], rows[0] | {column: cell}])
+
+
+def test_a_model_that_knows_no_decimal_mark_guesses_none(export):
+    model = maxmargin.train(export, features=["ratio"], reading={"decimal": ","}, **QUICK)
+    with pytest.raises(InvalidInputError, match="'1,500', but must be a number"):
+        replace(model, origin=Origin()).predict([["1,500"]])
 
 
 def test_a_named_encoding_also_decides_the_format(tmp_path):

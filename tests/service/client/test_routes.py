@@ -23,3 +23,18 @@ def test_every_type_of_column_means_the_same_on_every_route(client, library, see
     answers.append(model.score(frame, decision_values=True)["decision_value"])
     for answer in answers:
         np.testing.assert_allclose(np.ravel(answer), expected, atol=1e-5)
+
+
+def test_text_and_infinite_cells_of_training_are_taken_again(client):
+    charges, ratios = ["29.85", " ", "$1,889.50", "108"] * 5, [1.0, 2, 3, 4, np.inf] * 4
+    frame = pl.DataFrame({"charges": charges, "ratio": ratios, "y": [0, 1, 1] * 6 + [0, 0]})
+    model = client.train(uuid.uuid4().hex, frame.lazy(), **QUICK)
+    expected = model.score(frame, decision_values=True)["decision_value"]
+    np.testing.assert_allclose(model.decision_values(frame.lazy()).ravel(), expected, atol=1e-5)
+    inputs = [
+        {"name": name, "shape": [20], "datatype": "BYTES", "data": list(map(str, frame[name]))}
+        for name in ("charges", "ratio")
+    ]
+    body = {"inputs": inputs, "outputs": [{"name": "decision_values"}]}
+    [output] = client.request("POST", f"/v2/models/{model.name}/infer", body)["outputs"]
+    np.testing.assert_allclose(output["data"], expected, atol=1e-5)
