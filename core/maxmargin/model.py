@@ -146,7 +146,7 @@ class Model(Pipeline, Pickled):
 
     @property
     def selected_features(self) -> list[str] | None:
-        """The columns that the L1 penalty or feature learning kept."""
+        """Returns the columns that the L1 penalty or feature learning kept."""
         solution = self.estimator.solution_
         places: Indices
         if self.estimator.get_params().get("penalty") == "l1":
@@ -161,12 +161,13 @@ class Model(Pipeline, Pickled):
 
     @property
     def threshold(self) -> float | None:
-        """The one that a goal chose: a probability if there are any, or else a decision value."""
+        """Returns the goal's threshold: a probability if there are any, or else a decision
+        value."""
         return self.estimator.threshold_ if isinstance(self.estimator, Classifier) else None
 
     @property
     def main_metric(self) -> str:
-        """That of its goal or its search, or else the usual one."""
+        """Returns the metric of its goal or its search, or else the usual one."""
         if self.goal is not None:
             return self.goal.score
         if search := self.metrics.get("search"):
@@ -179,7 +180,7 @@ class Model(Pipeline, Pickled):
         return self.profile.unusual(self.preprocessor, data, notices) if self.profile else Unusual()
 
     def intervals(self, predicted: Floats, level: float) -> Floats:
-        """A low and a high end for each of the model's predictions."""
+        """Returns a low and a high end for each of the model's predictions."""
         if self.estimator.task != "regression":
             raise self._lacks("intervals, which are for regressors")
         if self.residuals is None:

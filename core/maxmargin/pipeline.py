@@ -52,7 +52,8 @@ class TargetScale(NamedTuple):
         return (values - self.shift) / self.divisor
 
     def restore(self, prediction: Prediction) -> Prediction:
-        """The prediction in the user's units. Decision values stay those of t, which add up."""
+        """Returns the prediction in the user's units. Decision values stay those of t, which add
+        up."""
         if self == (0, 1, None):
             return prediction
         labels, values, std = prediction.labels, prediction.decision_values, prediction.std
@@ -93,7 +94,7 @@ class Pipeline:
         return self.preprocessor.row_cost + self.estimator.row_cost
 
     def encode(self, data: Data, notices: list[Notice]) -> Matrix:
-        """The rows as the estimator sees them."""
+        """Returns the rows as the estimator sees them."""
         return self.preprocessor.transform(data, notices)
 
     def apply(

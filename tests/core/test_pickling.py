@@ -10,7 +10,7 @@ import pytest
 import sklearn
 from sklearn import svm
 
-import maxmargin
+import maxmargin.svm
 from maxmargin import SVC, ModelFileError, Perceptron
 from maxmargin.exchange.sklearn.pipeline import convert
 from tests.stored import samples
@@ -49,6 +49,8 @@ def test_a_pickle_names_only_the_entry_point():
         assert names_of_ours(model) == {"maxmargin._blank"}, name
         np.testing.assert_equal(through_pickle(model).answer(rows).labels, answer.labels)
     assert names_of_ours(SVC()) == {"maxmargin._blank"}
+    drop_in = maxmargin.svm.SVC().fit(X, CLASSES)
+    assert names_of_ours(drop_in) == {"maxmargin.svm.SVC"}
     automatic = maxmargin.AutoSVC(validation="none").fit(X, CLASSES)
     assert names_of_ours(automatic) == {"maxmargin._blank"}
     np.testing.assert_equal(through_pickle(automatic).predict(X), automatic.predict(X))

@@ -11,7 +11,9 @@ from maxmargin import SVC, SVR, Goal
 from maxmargin.data.tables import Table
 from maxmargin.fitted import solution
 from maxmargin.model_file import save
-from maxmargin.preprocessing.columns.text import Embedding, Texts, Tfidf
+from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.preprocessing.text.embedding import Embedding
+from maxmargin.preprocessing.text.tfidf import Tfidf
 from maxmargin.states.upgrades import FORMAT_VERSION
 from tests.stored.samples import TABLE, TEXTS, X, estimators, model_of
 from tests.tiny_encoder import write_encoder

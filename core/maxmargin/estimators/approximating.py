@@ -29,7 +29,7 @@ class Approximating(SupportVectorMachine[T]):
 
     @abstractmethod
     def _loss(self, fit: Fit[T], solution: Solution, places: Indices) -> float:
-        """The mean over these rows, in units of the margin or of the target's spread."""
+        """Returns the mean loss of these rows, in units of the margin or of the target's spread."""
 
     def _fit(self, fit: Fit[T]) -> Solution:
         if self.n_components != "auto":
@@ -51,7 +51,7 @@ class Approximating(SupportVectorMachine[T]):
         return grow(fit, fit_with, loss_of, self._seed)
 
     def _streams(self, fit: Fit[T], count: int) -> bool:
-        """Where the features are too large to hold, or are many and cheap to compute again."""
+        """Streams features that are too large to hold, or are many and cheap to compute again."""
         if self.solver != "auto" or self.kernel_family.is_linear:
             return False
         is_many = self._largest_machine(fit.targets) >= STREAMED_FROM_ROWS

@@ -64,7 +64,7 @@ class Prediction(NamedTuple):
         return Prediction._make(None if field is None else field[rows] for field in self)
 
     def only(self, fields: Collection[str]) -> "Prediction":
-        """The labels and these fields, so that the memory of the others is freed."""
+        """Returns the labels and these fields, so that the memory of the others is freed."""
         kept = {name: getattr(self, name) for name in fields if name != "labels"}
         return Prediction(self.labels, **kept)
 
@@ -110,7 +110,8 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
         return self
 
     def unfitted_copy(self, **where_known: Any) -> Self:
-        """A copy with these parameters changed, less those that only other estimators have."""
+        """Returns a copy with these parameters changed, less those that only other estimators
+        have."""
         given = self.get_params()
         of_others = PARAMETERS.keys() - given.keys()
         changes = {name: value for name, value in where_known.items() if name not in of_others}
@@ -129,7 +130,8 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
         return hasattr(self, "n_features_in_")
 
     def check(self, shape: tuple[int, int], y: Any, sample_weight: Any = None) -> T:
-        """The validated targets. Raises all that can be told without the features' values."""
+        """Returns the validated targets. Raises all that can be told without the features'
+        values."""
         self._check_parameters()
         targets = self._targets_of(y, sample_weight, shape[0])
         self._check_rows(targets, shape[1])
@@ -184,22 +186,23 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
         self.kernel_family.check_rows(
             x, range(x.shape[0]) if path.numbers is None else path.numbers
         )
-        fit = self._posed(x, targets, monitor, path)
+        fit = self._prepare_fit(x, targets, monitor, path)
         self._keep(solution := solve(fit), targets)
         self.warnings_ = not_converged(solution.optimality) + fit.notices
         self.n_features_in_ = x.shape[1]
 
     def starts_for(self, solution: Solution, rows: Indices) -> dict[ClassPair | None, Machine]:
-        """Where a fit on these ascending rows of the solution's may start, and end as from zero."""
+        """Returns machines from which a fit on these ascending rows may start without harm."""
         return {}
 
-    def _posed(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
+    def _prepare_fit(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
         counted = x[targets.rows] if len(targets.rows) < x.shape[0] else x
         return Fit(counted, targets, monitor, [], path)
 
     @property
     def kernel_family(self) -> Kernel:
-        """What can be told of the kernel before a fit. A method that has none counts as linear."""
+        """Returns what can be told of the kernel before a fit. A method that has none counts as
+        linear."""
         return LINEAR
 
     def _keep(self, solution: Solution, targets: T) -> None:
@@ -232,20 +235,21 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
         return x
 
     def decision_values(self, X: Any) -> Floats:
-        """One column for each of `machines_`."""
+        """Returns one column for each of `machines_`."""
         x = self._queries(X)
         return self.solution_.decision_values(x, self._threads)
 
     @abstractmethod
     def answer(self, X: Any) -> Prediction:
-        """All that the model has to say of these rows."""
+        """Returns all that the model has to say of these rows."""
 
     def predict(self, X: Any) -> Labels:
         return self.answer(X).labels
 
     @property
     def feature_names_in_(self) -> Labels:
-        """The columns of the data frame that it was fitted on, which any later frame must have."""
+        """Returns the columns of the data frame that it was fitted on, which any later frame must
+        have."""
         labels = self._column_labels
         if labels is None or not all(isinstance(label, str) for label in labels):
             raise AttributeError("This estimator was not fitted on named columns.")
@@ -253,12 +257,12 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
 
     @property
     def row_cost(self) -> float:
-        """About how many multiply-adds one row's answer takes."""
+        """Returns about how many multiply-adds one row's answer takes."""
         return self.solution_.functions.expansion.row_cost
 
     @property
     def row_cells(self) -> int:
-        """About how many values one row's answer holds."""
+        """Returns about how many values one row's answer holds."""
         return len(self.solution_.machines)
 
     @property
@@ -279,7 +283,8 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
 
     @property
     def dual_coef_(self) -> Floats:
-        """The coefficients, with a row for each machine and a column for each of `support_`."""
+        """Returns the coefficients, with a row for each machine and a column for each of
+        `support_`."""
         return self.solution_.dense_coefficients()
 
     @property
@@ -299,7 +304,8 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
         return self.optimality_["iterations"]
 
     def resolved_parameters(self) -> dict[str, Any]:
-        """What defined the fit, with each automatic choice made and what did not apply as None."""
+        """Returns what defined the fit, with each automatic choice made and what did not apply as
+        None."""
         given = self.get_params()
         resolved = {name: plain(given[name]) for name in given if name not in RUN_PARAMETERS}
         if "kernel" in resolved:

@@ -80,7 +80,7 @@ class Classifier(Estimator[ClassTargets]):
         return solution
 
     def _class_pairs(self, classes: Labels) -> list[ClassPair]:
-        """A pair for each machine to fit."""
+        """Returns a pair for each machine to fit."""
         positive = None
         if self.positive_class is not None:
             if len(classes) > 2 and self.multiclass != "ovo":
@@ -120,7 +120,7 @@ class Classifier(Estimator[ClassTargets]):
         return max(super().row_cells, len(self.classes_))
 
     def _answer_only(self, X: Any, *fields: str) -> Prediction:
-        """In chunks, since a row has a decision value for every pair of classes."""
+        """Answers in chunks, since a row has a decision value for every pair of classes."""
         if not self.__sklearn_is_fitted__() or len(self.classes_) == 2:
             return self.answer(X)
         x = self._queries(X)
@@ -132,7 +132,7 @@ class Classifier(Estimator[ClassTargets]):
         return self._answer_only(X).labels
 
     def answer_from(self, values: Floats) -> Prediction:
-        """The answer for rows with these decision values."""
+        """Returns the answer for rows with these decision values."""
         pairs = self.solution_.pairs
         scores = class_scores(values, pairs, len(self.classes_))
         probabilities = self._probabilities(values)
@@ -164,13 +164,14 @@ class Classifier(Estimator[ClassTargets]):
         return self.at_threshold(prediction, threshold)
 
     def positive_values(self, prediction: Prediction) -> Floats:
-        """What a threshold applies to: the positive class's probability, or else its lead."""
+        """Returns what a threshold applies to: the positive class's probability, or else its
+        lead."""
         if prediction.probabilities is None:
             return self.positive_lead(prediction)
         return prediction.probabilities[:, self.positive_number_]
 
     def positive_lead(self, prediction: Prediction) -> Floats:
-        """Half the positive class's lead in score: with one machine, its decision value."""
+        """Returns half the positive class's lead in score: with one machine, its decision value."""
         scores, positive = prediction.scores, self.positive_number_
         assert scores is not None
         assert positive is not None
@@ -178,7 +179,7 @@ class Classifier(Estimator[ClassTargets]):
 
     @property
     def positive_signs(self) -> Floats:
-        """Of two classes: 1 for a machine in which the positive class is positive, else -1."""
+        """Returns 1 for a machine whose positive side is the positive class, and else -1."""
         sides = np.array([pair.positive for pair in self.solution_.pairs])
         return np.where(sides == self.positive_number_, 1.0, -1.0)
 
@@ -191,7 +192,7 @@ class Classifier(Estimator[ClassTargets]):
         )
 
     def decision_function(self, X: Any) -> Floats:
-        """As in scikit-learn: the lead of `classes_[1]` for two classes, else each one's score."""
+        """Returns the lead of `classes_[1]` for two classes, and else each class's score."""
         return self.as_decision_function(self._answer_only(X, "scores"))
 
     def as_decision_function(self, prediction: Prediction) -> Floats:
@@ -217,7 +218,7 @@ class Classifier(Estimator[ClassTargets]):
 
     @property
     def positive_number_(self) -> int | None:
-        """The positive class's place in `classes_`, if there are two."""
+        """Returns the positive class's place in `classes_`, if there are two."""
         if len(self.classes_) > 2 or self.is_multilabel_:
             return None
         if self.positive_class is None:

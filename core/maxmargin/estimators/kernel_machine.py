@@ -47,9 +47,9 @@ class KernelMachine(Estimator[T]):
                 code="invalid_parameter",
             )
 
-    def _posed(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
+    def _prepare_fit(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
         if not isinstance(self.kernel_family, Precomputed):
-            return super()._posed(x, targets, monitor, path)
+            return super()._prepare_fit(x, targets, monitor, path)
         table, columns = to_dense(x), path.numbers
         if columns is None:
             check_matrix(table, columns := np.arange(len(table)))
@@ -65,7 +65,7 @@ class KernelMachine(Estimator[T]):
         return make_kernel(self.kernel, float(gamma), float(self.coef0), int(self.degree))
 
     def _space_of(self, fit: Fit[T], x: Matrix, row_weights: Floats) -> KernelSpace:
-        """Of all the fit's rows, or some."""
+        """Returns the kernel space of `x`, which is all of the fit's rows or some."""
         fit.monitor.raise_if_cancelled()  # each step of the set-up is one quick pass over the rows
         kernel, cache = self._kernel_for(x, row_weights), fit.path.cache
         fit.monitor.raise_if_cancelled()
@@ -92,7 +92,8 @@ class SupportVectorMachine(KernelMachine[T]):
     def _smo_space(
         self, fit: Fit[T], costs: Floats, n_machines: int = 1, groups: Indices | None = None
     ) -> KernelSpace:
-        """A space whose kernel values SMO's machines share. With `groups`, each is on two."""
+        """Returns a space whose kernel values SMO's machines share. With `groups`, each is on
+        two."""
         n_rows = len(costs) if groups is None else int(np.sort(np.bincount(groups))[-2:].sum())
         space, largest = self._space(fit), float(costs.max())
         in_double = space.needs_double(largest, self.tol)
@@ -147,7 +148,7 @@ class SupportVectorMachine(KernelMachine[T]):
         return {}
 
     def _earlier_machines(self, fit: Fit[T]) -> dict[ClassPair | None, Machine]:
-        """The last fit's machines, if they are to be the start."""
+        """Returns the last fit's machines, if they are to be the start."""
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return {}
         return {machine.pair: machine.among(fit.targets.rows) for machine in self.machines_}

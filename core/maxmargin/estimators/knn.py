@@ -39,12 +39,12 @@ class _Voters:
 
     @cached_property
     def n_needed(self) -> int:
-        """Enough rows to hold k copies, even if they are the lightest."""
+        """Returns how many rows hold k copies, even if they are the lightest."""
         held = np.cumsum(np.sort(self.weights))
         return min(len(held), 1 + int(np.searchsorted(held, self.k)))
 
     def shares(self, queries: Matrix, n_classes: int) -> Floats:
-        """Each class's share of the vote, less a trifle for the rank of its nearest voter."""
+        """Returns each class's share of the vote. Its nearest voter's rank breaks ties."""
         _, rows = self.search.nearest(queries, self.n_needed)
         votes = np.diff(np.minimum(self.weights[rows].cumsum(axis=1), self.k), axis=1, prepend=0)
         places = (np.arange(len(rows))[:, None], self.codes[rows])

@@ -82,11 +82,11 @@ class MultiLabelClassifier(Classifier):
         )
 
     def decision_function(self, X: Any) -> Floats:
-        """As in scikit-learn: the lead of `classes_[1]` for two classes, else each one's score."""
+        """Returns the lead of `classes_[1]` for two classes, and else each class's score."""
         return self.decision_values(X) if self.is_multilabel_ else super().decision_function(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. With several labels, a row counts only if all of them are right."""
+        """Returns the accuracy. With several labels, a row counts only if all of them are right."""
         if not self.is_multilabel_:
             return super().score(X, y, sample_weight)
         predicted = indicator_of(self.answer(X).labels, self.classes_)

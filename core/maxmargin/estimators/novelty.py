@@ -26,7 +26,7 @@ class NoveltyDetector(Estimator[Targets]):
         return self.decision_values(X)[:, 0]
 
     def score_samples(self, X: Any) -> Floats:
-        """The decision value before `offset_` is taken from it."""
+        """Returns the decision value before `offset_` is taken from it."""
         return self.decision_function(X) + self.offset_
 
     @property

@@ -43,12 +43,12 @@ class OnlineClassifier(Classifier):
 
     @property
     def can_continue(self) -> bool:
-        """Whether, with these parameters, there is a `partial_fit`."""
+        """Tells whether, with these parameters, there is a `partial_fit`."""
         return True
 
     @abstractmethod
     def _continue(self, fit: Fit[ClassTargets]) -> Solution:
-        """As `_fit`, but from the fitted state if there is one. A class may have no rows."""
+        """Fits on from the fitted state, if there is one. A class may have no rows."""
 
     @abstractmethod
     def _stepper(
@@ -101,7 +101,7 @@ class OnlineClassifier(Classifier):
     def check_further(
         self, shape: tuple[int, int], y: Any, sample_weight: Any = None, classes: Any = None
     ) -> ClassTargets:
-        """As `check`, for `partial_fit`: classes and their weights stay as first fitted."""
+        """Validates targets for `partial_fit`. Classes and their weights stay as first fitted."""
         if self.probability and self.sigmoids_ is None:
             raise InvalidInputError(
                 "partial_fit cannot fit probabilities: call fit first, or leave probability off.",
@@ -132,7 +132,7 @@ class OnlineClassifier(Classifier):
         return problems.space.solution(parts)
 
     def _earlier_state(self, pairs: list[ClassPair]) -> OnlineState | None:
-        """The state to go on from; None before the first fit."""
+        """Returns the state to go on from; None before the first fit."""
         if not self.__sklearn_is_fitted__():
             return None
         if self.online_state_ is None or pairs != self.solution_.pairs:
@@ -167,7 +167,7 @@ class OnlineClassifier(Classifier):
         return space.solution(parts)
 
     def _unchanged(self, before: Checkpoint | None, n_features: int) -> LinearFit:
-        """The fit of a pair of classes that the further rows do not concern."""
+        """Returns the fit of a pair of classes that the further rows do not concern."""
         if before is None:
             weights, intercepts = np.zeros((1, n_features)), np.zeros(1)
         else:

@@ -44,7 +44,7 @@ class Parameter(NamedTuple):
 
 
 def one_of(choices: Collection[str]) -> Any:
-    """The type whose values are these."""
+    """Returns the type whose values are these."""
     return Literal.__getitem__(tuple(choices))
 
 
@@ -207,7 +207,8 @@ def check_parameters(given: Mapping[str, Any]) -> None:
 
 
 def without_effect(given: Mapping[str, Any]) -> set[str]:
-    """The parameters that these others leave unused. One that is absent or None has its default."""
+    """Returns the parameters that these others leave unused. One that is absent or None has its
+    default."""
     return {
         name
         for name, declared in PARAMETERS.items()

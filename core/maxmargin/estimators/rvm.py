@@ -152,7 +152,7 @@ class RVR(_RelevanceMachine[RegressionTargets], Regressor):
         return super().answer(x)._replace(std=std)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """With `return_std`, also the standard deviations of the targets, noise included."""
+        """Predicts. `return_std` adds the targets' standard deviations, noise included."""
         if not return_std:
             return super().answer(X).labels
         prediction = self.answer(X)

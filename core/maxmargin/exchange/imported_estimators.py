@@ -54,7 +54,8 @@ class Imported(Estimator[T]):
         raise InvalidInputError("An imported model has no training settings to be fitted with.")
 
     def resolved_parameters(self) -> dict[str, Any]:
-        """The fields of a trained model of its type, with None for what the file does not say."""
+        """Returns the fields of a trained model of its type, with None for what the file does not
+        say."""
         known = super().resolved_parameters()
         if pairs := self.solution_.pairs:
             known["multiclass"] = "ovr" if pairs[0].negative is None else "ovo"
@@ -88,13 +89,13 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
 
     @property
     def zero_is_positive(self) -> Any:
-        """For each machine, whether a value of exactly 0 is a vote for its positive class."""
+        """Tells for each machine whether a value of exactly 0 votes for its positive class."""
         positive, negative = np.array(self.solution_.pairs).T
         return self.ranks_[positive] > self.ranks_[negative]
 
     @property
     def tie_breaks(self) -> Floats:
-        """Added to each class's votes."""
+        """Returns what is added to each class's votes to break ties."""
         return np.asarray(-self.ranks_ / (3 * len(self.ranks_)))
 
     def answer(self, X: Any) -> Prediction:

@@ -114,7 +114,8 @@ def build_model(file: LibsvmModel, notices: list[Notice]) -> Model:
 
 
 def build_scaled(file: LibsvmModel, ranges: Ranges, notices: list[Notice]) -> Model:
-    """A model that was fitted on the output of `svm-scale`, and takes the rows before it."""
+    """Returns a model that was fitted on the output of `svm-scale`, and takes the rows before
+    it."""
     columns, (n_vectors, width) = ranges.indices - file.index_base, file.vectors.shape
     used = np.unique(file.vectors.indices[file.vectors.data != 0])
     if len(unknown := np.setdiff1d(used, columns)) or not len(columns) or columns[0] < 0:
@@ -154,7 +155,7 @@ def imported(
     kind: type[Model] = Model,
     **fields: Any,
 ) -> Model:
-    """A model with no record of its training. A vector's `row` is its place among them."""
+    """Returns a model with no record of its training. A vector's `row` is its place among them."""
     labels = None
     if isinstance(estimator, Classifier):
         labels = estimator.classes_[estimator.support_classes_]

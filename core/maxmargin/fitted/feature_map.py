@@ -49,5 +49,5 @@ class FeatureMap:
 
     @property
     def weights(self) -> Floats:
-        """For each kept feature, how far a step of 1 in it moves the mapped row."""
+        """Returns how far a step of 1 in each kept feature moves the mapped row."""
         return self.factors if self.factors.ndim == 1 else np.linalg.norm(self.factors, axis=1)

@@ -42,11 +42,12 @@ class Machine:
         return 2 / self.norm if self.norm else None
 
     def columns(self) -> dict[str, Any]:
-        """Those of `COLUMNS` that are not None."""
+        """Returns those of `COLUMNS` that are not None."""
         return {name: values for name in COLUMNS if (values := getattr(self, name)) is not None}
 
     def among(self, rows: Indices) -> Self:
-        """The machine with only the vectors in the ascending `rows`, numbered as they are there."""
+        """Returns the machine with only the vectors in the ascending `rows`, numbered as they are
+        there."""
         if len(rows) == rows[-1] + 1 > self.rows.max(initial=0):
             return self
         places, kept = self._find(rows)
@@ -54,7 +55,7 @@ class Machine:
         return replace(self, rows=places, **columns)
 
     def coefficients_at(self, rows: Indices) -> Floats:
-        """A coefficient for each of the ascending `rows`: 0 for one that is no vector."""
+        """Returns a coefficient for each of the ascending `rows`: 0 for one that is no vector."""
         coefficients = np.zeros(len(rows))
         if self.coefficients is not None:
             places, kept = self._find(rows)
@@ -62,7 +63,7 @@ class Machine:
         return coefficients
 
     def _find(self, rows: Indices) -> tuple[Indices, NDArray[np.bool_]]:
-        """The places in `rows` of its vectors that are there, and which those are."""
+        """Returns the places in `rows` of its vectors that are there, and which those are."""
         places = rows.searchsorted(self.rows)
         kept = rows.take(places, mode="clip") == self.rows
         return places[kept], kept

@@ -61,7 +61,7 @@ class MachineTable(Sequence[Machine]):
         return cls(columns, lengths, scalars)
 
     def to_state(self) -> dict[str, Any]:
-        """All but the columns. A side is −1 for the rest of the classes."""
+        """Returns all but the columns. A side is −1 for the rest of the classes."""
         pairs = self._scalars["pair"]
         sides = np.fromiter((-1 if side is None else side for pair in pairs for side in pair), int)
         numbers = {

@@ -39,7 +39,7 @@ def class_pairs_of(scheme: str, n_classes: int, positive: int | None) -> list[Cl
 
 
 def class_scores(values: Floats, pairs: Sequence[ClassPair], n_classes: int) -> Floats:
-    """One score for each class; the largest wins."""
+    """Returns one score for each class; the largest wins."""
     if pairs[0].negative is None:
         return values
     if n_classes > 2:

@@ -96,7 +96,7 @@ def fit_sigmoids(
 
 
 def class_probabilities(log_odds: Floats, pairs: Sequence[ClassPair], n_classes: int) -> Floats:
-    """From a column for each machine to a column for each class."""
+    """Turns the machines' log odds into a probability for each class."""
     probabilities: Floats
     if pairs[0].negative is None:
         probabilities = special.softmax(special.log_expit(log_odds), axis=1)

@@ -72,7 +72,7 @@ class Solution(Stored):
         x: Matrix,
         joint: Optimality | None = None,
     ) -> Self:
-        """From given functions. `joint` certifies machines that solve one problem together."""
+        """Takes given functions. `joint` certifies machines that solve one problem together."""
         support = _distinct_rows(machines)
         optimality = joint or combine([machine.optimality for machine in machines])
         return cls(functions, machines, support, x[support], optimality)
@@ -91,7 +91,7 @@ class Solution(Stored):
 
     @classmethod
     def in_space(cls, space: KernelSpace, machines: Sequence[Machine], x: Matrix) -> Self:
-        """As `over_vectors`, from a solver that saw the centred rows of `space`."""
+        """Acts as `over_vectors`, for a solver that saw the centred rows of `space`."""
         if not space.kernel.is_linear:
             return cls.over_vectors(space.kernel, machines, x)
         support = _distinct_rows(machines)
@@ -107,7 +107,7 @@ class Solution(Stored):
         return cls.of(LinearFunctions(np.zeros((0, x.shape[1]))), [], x, certify("exact", 0))
 
     def after(self, features: FeatureMap, x: Matrix) -> Self:
-        """This solution on the mapped rows, as one on `x`. Linear weights take the map in."""
+        """Restates a solution on mapped rows as one on `x`. Linear weights absorb the map."""
         if not isinstance(self.functions, LinearFunctions):
             return replace(self, feature_map=features)
         functions = LinearFunctions(features.before_map(self.functions.weights, x.shape[1]))
@@ -118,7 +118,7 @@ class Solution(Stored):
         return None if isinstance(self.functions, LinearFunctions) else self.feature_map
 
     def mapped(self, x: Matrix) -> Matrix:
-        """The rows as the functions take them."""
+        """Returns the rows as the functions take them."""
         return features(x) if (features := self.map_before_kernel) else x
 
     def renumbered(self, row_numbers: Indices) -> Self:
@@ -128,7 +128,8 @@ class Solution(Stored):
         return replace(self, machines=machines, support=row_numbers[self.support])
 
     def without_support(self) -> Self:
-        """The same functions, with no list of support vectors. A kernel's become landmarks."""
+        """Returns the same functions, with no list of support vectors. A kernel's become
+        landmarks."""
         none = np.arange(0)
         unlisted: dict[str, Any] = dict.fromkeys(COLUMNS)
         machines = [replace(machine, rows=none, **unlisted) for machine in self.machines]
@@ -144,7 +145,7 @@ class Solution(Stored):
 
     @cached_property
     def machines_by_class(self) -> tuple[Indices, Indices]:
-        """With a machine for each pair: a row for each class of its machines, and of its signs."""
+        """Returns each class's machines and its signs in them, where each pair has a machine."""
         sides = np.array(self.pairs)
         order = np.argsort(sides, axis=None, kind="stable").reshape(sides.max() + 1, -1)
         return order // 2, 1 - 2 * (order % 2)

@@ -11,8 +11,8 @@ from typing import Annotated, Self
 
 import numpy as np
 
+from maxmargin.data.checks import require_count
 from maxmargin.data.matrices import Floats, Matrix
-from maxmargin.errors import InvalidInputError
 from maxmargin.kernels.families import STORED_KERNEL, Kernel
 from maxmargin.kernels.landmarks import KernelValues, pick_landmarks
 from maxmargin.kernels.space import MAX_FLOAT32_VALUE, KernelSpace
@@ -45,8 +45,8 @@ class NystromMap(Stored):
     def sample(
         cls, x: Matrix, kernel: Kernel, count: int, seed: int, threads: int, monitor: Monitor
     ) -> Self:
-        """A map on `count` random landmarks, less those that the others account for."""
-        check_count(count)
+        """Returns a map on `count` random landmarks, less those that the others account for."""
+        require_count("n_components", count, at_most=MAX_COMPONENTS)
         with serial_blas():
             chosen = pick_landmarks(x, kernel, count, seed, threads, monitor)
         landmarks = x[chosen]
@@ -73,7 +73,8 @@ class NystromMap(Stored):
         return int(self.whitener.shape[1])
 
     def features(self, x: Matrix, threads: int, monitor: Monitor) -> Matrix:
-        """The rows' features: in float32, unless the kernel's values are too large for it."""
+        """Returns the rows' features: in float32, unless the kernel's values are too large for
+        it."""
         kernel_values, panels = self._kernel_values, self._panels
         fits = self.space.largest_value < MAX_FLOAT32_VALUE
         features = np.empty((x.shape[0], self.n_components), np.float32 if fits else np.float64)
@@ -89,12 +90,12 @@ class NystromMap(Stored):
         return features
 
     def fold(self, weights: Floats) -> Floats:
-        """The coefficients over the landmarks for each row of weights on the features."""
+        """Returns the coefficients over the landmarks for each row of weights on the features."""
         with serial_blas():
             return weights @ self.whitener.T
 
     def within(self, seconds: float, x: Matrix, threads: int, monitor: Monitor) -> Self:
-        """This map, cut to its leading components if the features of `x` would take too long."""
+        """Cuts the map to its leading components if the features of `x` would take too long."""
         trial = x[:TILE_ROWS]
         self.features(trial[:1], 1, monitor)  # so that setting up is not timed
         started = time.monotonic()
@@ -111,7 +112,7 @@ class NystromMap(Stored):
 
     @property
     def space(self) -> KernelSpace:
-        """The landmarks' kernel space."""
+        """Returns the landmarks' kernel space."""
         return self._kernel_values.space
 
     @cached_property
@@ -124,14 +125,6 @@ class NystromMap(Stored):
         return [(columns, _depth(self.whitener[:, columns])) for columns in panels]
 
 
-def check_count(count: int) -> None:
-    if count > MAX_COMPONENTS:
-        raise InvalidInputError(
-            f"n_components must be at most {MAX_COMPONENTS}, not {count}.",
-            code="invalid_parameter",
-        )
-
-
 def _depth(columns: Floats) -> int:
-    """How many leading rows hold all the non-zeros."""
+    """Returns how many leading rows hold all the non-zeros."""
     return int(np.flatnonzero(columns.any(axis=1)).max(initial=0)) + 1

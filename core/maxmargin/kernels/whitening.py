@@ -50,7 +50,8 @@ def whiten_by_cholesky(
 
 
 def affordable_eigenproblem(gram: Floats, monitor: Monitor) -> int:
-    """How many leading rows `whiten_positive_part`, which cannot be interrupted, has time for."""
+    """Returns how many leading rows `whiten_positive_part`, which cannot be interrupted, has time
+    for."""
     if math.isinf(monitor.deadline) or len(gram) < 2 * TRIAL_SIZE:
         return len(gram)
     started = time.thread_time()

@@ -115,7 +115,7 @@ def read_archive(path: str | os.PathLike[str], max_bytes: float = math.inf) -> M
 
 @contextmanager
 def refusing_faults() -> Iterator[None]:
-    """For work on a model from a file. Where Python itself finds fault, the file is to blame."""
+    """Blames the file for any error that Python raises while its model is checked."""
     try:
         yield
     except (MemoryError, OSError):

@@ -95,12 +95,12 @@ class Preprocessor(Stored):
 
     @property
     def width(self) -> int:
-        """The number of encoded features."""
+        """Returns the number of encoded features."""
         return int(self._layout.starts[-1]) if self.encoders else self.n_features
 
     @cached_property
     def row_cells(self) -> int:
-        """About how many values it takes to encode a row, even a sparse one."""
+        """Returns about how many values it takes to encode a row, even a sparse one."""
         cells = sum(encoder.row_cells for encoder in self.encoders.values())
         return cells + self.n_features if cells or self.numbers.shifts else 1
 
@@ -142,14 +142,14 @@ class Preprocessor(Stored):
         return int(self._layout.starts[at + 1]) - self.encoder_of(at).width
 
     def columns_of(self, places: Indices) -> Indices:
-        """For each of these encoded features, the column that it comes from."""
+        """Returns the column that each of these encoded features comes from."""
         if not self.encoders:
             return places
         return np.searchsorted(self._layout.starts, places, side="right") - 1
 
     @property
     def scaled_places(self) -> Indices:
-        """Where the scaled numbers are among the encoded features."""
+        """Returns where the scaled numbers are among the encoded features."""
         return self._layout.scaled_places if self.encoders else np.arange(self.n_features)
 
     @cached_property
@@ -172,14 +172,14 @@ class Preprocessor(Stored):
         return self.finish(self.encode_columns(data, notices, monitor))
 
     def finish(self, x: Matrix) -> Matrix:
-        """The step after `encode_columns`, which takes a row's columns together."""
+        """Takes the step after `encode_columns`, which needs a row's columns together."""
         return unit_rows(x) if self.scale == "unit" else x
 
     def columns(self, data: Data) -> list[Column]:
         return _columns(data, self.names)
 
     def scaled_numbers(self, data: Data) -> Matrix:
-        """Those of `scaled_columns`, before they are imputed and scaled."""
+        """Returns the values of `scaled_columns`, before they are imputed and scaled."""
         if not (self.encoders or isinstance(data, Table)):
             return data
         return _numbers(self.columns(data), self.encoders, None)
@@ -190,7 +190,7 @@ class Preprocessor(Stored):
 
     @cached_property
     def unscaled_encoders(self) -> list[tuple[int, ColumnEncoder[Any]]]:
-        """Those of the other columns, with their places."""
+        """Returns the encoders that have no scaled number, with their columns."""
         return [(at, one) for at, one in self.encoders.items() if one.scaled_suffix is None]
 
     def encode_columns(
@@ -215,7 +215,7 @@ class Preprocessor(Stored):
         return stack(scaled, self.scaled_places, blocks, self.width)
 
     def unscaled(self, weights: Floats, intercept: float) -> tuple[Floats, float]:
-        """A linear function of the encoded features, as one of their values before scaling."""
+        """Restates a linear function of the encoded features in their unscaled values."""
         weights, places = weights.copy(), self.scaled_places
         weights[places] /= self.numbers.divisor
         return weights, intercept - float((weights[places] * self.numbers.shift).sum())

@@ -44,7 +44,7 @@ class Profile:
 
     @classmethod
     def fit(cls, preprocessor: Preprocessor, data: Data) -> Self | None:
-        """None for data that is too wide."""
+        """Returns the profile, or None for data that is too wide."""
         if preprocessor.n_features > MAX_COLUMNS:
             return None
         values = sample_values(preprocessor, data)
@@ -66,7 +66,7 @@ class Profile:
 
     @cached_property
     def rounded_limits(self) -> Floats:
-        """The limits, moved outwards to a grid of 4 to 8 steps between them.
+        """Returns the limits, moved outwards to a grid of 4 to 8 steps between them.
 
         Whoever may predict can find where the warning starts, and the exact limits would give away
         the least and the greatest training value. A step is over half of the distance of those.
@@ -98,7 +98,7 @@ class Profile:
         return numbers, self.rounded_limits
 
     def count_out_of_range(self, numbers: Matrix) -> Indices:
-        """For each scaled number."""
+        """Counts the values far outside the training range, for each scaled number."""
         values, (low, high) = self._with_limits(numbers)
         is_far = (values < low) | (values > high)
         if is_sparse(numbers):
@@ -120,7 +120,7 @@ class Profile:
 
 
 def sample_values(preprocessor: Preprocessor, data: Data) -> Floats:
-    """Every column's `profiled` numbers, for as many rows as tell its distribution."""
+    """Returns each column's `profiled` numbers, for enough rows to tell its distribution."""
     size = int(np.clip(SAMPLE_CELLS // data.shape[1], MIN_SAMPLE_ROWS, SAMPLE_ROWS))
     if data.shape[0] > size:
         data = data[np.sort(np.random.default_rng(0).choice(data.shape[0], size, replace=False))]
@@ -129,7 +129,7 @@ def sample_values(preprocessor: Preprocessor, data: Data) -> Floats:
 
 
 def quantiles(values: Floats, levels: Floats) -> Floats:
-    """A row for each column, which is NaN if it has no value."""
+    """Returns a row for each column, which is NaN if it has no value."""
     ordered, n_present = np.sort(values.T), np.count_nonzero(~np.isnan(values), axis=0)
     return np.take_along_axis(ordered, (n_present[:, None] * levels).astype(np.intp), axis=1)
 
@@ -142,7 +142,7 @@ def _commonest(codes: Floats) -> Floats:
 
 
 def bin_counts(preprocessor: Preprocessor, edges: Floats, values: Floats) -> Indices:
-    """Columns by bins. The rarer categories share a bin with the unseen ones."""
+    """Counts rows by column and bin. Rarer categories share a bin with the unseen ones."""
     bins = np.empty(values.shape, np.intp)
     for rows in row_chunks(len(values), cells=edges.size):
         bins[rows] = sum(values[rows] > edge for edge in edges.T)

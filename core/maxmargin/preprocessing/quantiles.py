@@ -12,7 +12,7 @@ MAX_KNOTS = 128
 
 
 def column_quantiles(x: Matrix, weights: Floats, shares: Floats) -> Floats:
-    """A row for each share. Where one falls between two values, it is their middle."""
+    """Returns a row for each share. Where one falls between two values, it is their middle."""
     quantiles = np.empty((len(shares), x.shape[1]))
     for at, (values, masses) in enumerate(_distributions(x, weights)):
         ends = masses.cumsum()
@@ -53,7 +53,7 @@ class Ranks(NamedTuple):
 
 
 def _distributions(x: Matrix, weights: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Each column's distinct values, and their shares of the weight."""
+    """Yields each column's distinct values, and their shares of the weight."""
     by_column = x.tocsc() if is_sparse(x) else x
     for at in range(x.shape[1]):
         column = to_dense(by_column[:, [at]])[:, 0].astype(np.float64)

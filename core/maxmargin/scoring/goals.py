@@ -69,7 +69,7 @@ class Goal:
 
     @property
     def score(self) -> str:
-        """The name of the score that is to be as good as it can."""
+        """Returns the name of the score that is to be as good as it can."""
         if self.costs:
             return "expected_cost"
         return self.metric or ("precision" if self.min_recall else "recall")
@@ -79,7 +79,7 @@ class Goal:
         return self.positive is not None and self.score in OF_A_THRESHOLD
 
     def resolved(self, estimator: Estimator[Any], targets: Targets) -> Self:
-        """With its positive class: the estimator's, or else the rarer. Raises if unsuited."""
+        """Fixes the positive class: the estimator's, or else the rarer. Raises if unsuited."""
         classes = exclusive_classes(targets)
         if estimator.task == "novelty":
             raise InvalidInputError(
@@ -107,7 +107,7 @@ class Goal:
     def threshold(
         self, estimator: Estimator[Any], labels: Labels | None, prediction: Prediction
     ) -> float | None:
-        """The one that serves it on these held-out rows, halfway between two of their values."""
+        """Returns the best threshold on these held-out rows, halfway between two values."""
         if not (self.has_threshold and isinstance(estimator, Classifier)):
             return None
         is_positive = np.asarray(labels == self.positive)
@@ -118,7 +118,8 @@ class Goal:
         return float(ladder[cut] / 2 + ladder[cut + 1] / 2)
 
     def _cut(self, counts: Floats, estimator: Classifier) -> int:
-        """How many distinct values are to be positive. `counts` has each one's rows by class."""
+        """Returns how many distinct values are to be positive. `counts` has each one's rows by
+        class."""
         found, false_alarms = _running_totals(counts)
         claimed = np.maximum(1, found + false_alarms)
         if self.min_recall:  # one row more, as in conformal prediction, so that it holds on average
@@ -152,7 +153,7 @@ class Goal:
         return np.asarray(-costs[0] * false_alarms - costs[1] * missed)
 
     def expected_cost(self, scores: Scores) -> float | None:
-        """For each row."""
+        """Returns the mean cost of a row's mistakes."""
         if not self.costs:
             return None
         at = [row["label"] for row in scores["per_class"]].index(self.positive)
@@ -160,7 +161,7 @@ class Goal:
         return float(np.dot(mistakes, [self.costs[name] for name in MISTAKES]) / scores["n_rows"])
 
     def unit(self, scores: Scores) -> float:
-        """How far its score is from a constant model's to a perfect one's, about."""
+        """Returns about how far a constant model's score is from a perfect one's."""
         if not self.costs:
             return 1
         of_all_wrong = (
@@ -170,7 +171,7 @@ class Goal:
         return float(min(of_all_wrong) / scores["n_rows"])
 
     def shortfall(self, scores: Scores) -> float:
-        """By how much the least precision is missed. A least recall can always be had."""
+        """Returns by how much the least precision is missed. Any least recall can be had."""
         return max(0.0, (self.min_precision or 0) - (scores.get("precision") or 0))
 
     def notices(self, validation: Scores | None) -> list[Notice]:

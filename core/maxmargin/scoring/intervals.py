@@ -50,7 +50,7 @@ class Residuals(Stored):
         return cls(centres.tolist(), usual.tolist(), kept.tolist(), len(ratios))
 
     def intervals(self, predicted: Floats, level: float) -> Floats:
-        """A low and a high end for each prediction."""
+        """Returns a low and a high end for each prediction."""
         if not (is_finite_number(level) and 0 < level < 1):
             raise invalid_parameter("interval", "between 0 and 1, such as 0.9", level)
         if (rank := math.ceil((self.n_rows + 1) * level - 1e-9)) > self.n_rows:

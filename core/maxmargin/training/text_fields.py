@@ -11,7 +11,7 @@ from maxmargin.estimators import ESTIMATORS
 from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.preprocessing.text import TextOptions
 from maxmargin.preprocessing.text.embedding import Embedding
-from maxmargin.preprocessing.text.sentence_encoder import require_packages, unavailable
+from maxmargin.preprocessing.text.encoder_files import require_packages, unavailable
 from maxmargin.preprocessing.text.tfidf import SAMPLED_TEXTS, Tfidf
 from maxmargin.runtime.limits import Limits
 from maxmargin.training.estimator_fields import FIELDS_OF

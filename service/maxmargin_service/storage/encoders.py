@@ -10,12 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from maxmargin.preprocessing.text.sentence_encoder import (
-    EncoderFiles,
-    EncoderSource,
-    Vectors,
-    unavailable,
-)
+from maxmargin.preprocessing.text.encoder_files import EncoderFiles, unavailable
+from maxmargin.preprocessing.text.encoder_layers import Vectors
+from maxmargin.preprocessing.text.sentence_encoder import EncoderSource
 from maxmargin_service.errors import StoredFileError
 from maxmargin_service.storage.store import Store
 

@@ -18,7 +18,8 @@ from maxmargin.data.tables import Table
 from maxmargin.exchange.sklearn.pipeline import convert
 from maxmargin.fitted import solution
 from maxmargin.model_file.container import read_container, write_container
-from maxmargin.preprocessing.columns.text import Embedding, Texts
+from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.preprocessing.text.embedding import Embedding
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.stored import samples

@@ -8,9 +8,11 @@ import pytest
 from maxmargin import SVC, CancelledError, InvalidInputError, Monitor, load
 from maxmargin.data.tables import Table
 from maxmargin.model_file import save
-from maxmargin.preprocessing.columns.text import Embedding, Texts
+from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.preprocessing.text import embedding, sentence_encoder
-from maxmargin.preprocessing.text.sentence_encoder import EncoderFiles, SentenceEncoder
+from maxmargin.preprocessing.text.embedding import Embedding
+from maxmargin.preprocessing.text.encoder_files import EncoderFiles
+from maxmargin.preprocessing.text.sentence_encoder import SentenceEncoder
 from maxmargin.training.training import LINEAR_SHARE, Training
 from maxmargin.validation.examples import Examples
 from tests.tiny_encoder import WORDS, word_vectors, write_encoder

@@ -11,10 +11,11 @@ from maxmargin.exchange.onnx_file import write_onnx
 from maxmargin.explanation import explain
 from maxmargin.explanation.inspection import describe_machine
 from maxmargin.model_file import save
-from maxmargin.preprocessing.columns.text import Texts, Tfidf
+from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.text import term_counts, tfidf
 from maxmargin.preprocessing.text.ngrams import words_of
+from maxmargin.preprocessing.text.tfidf import Tfidf
 from maxmargin.runtime import chunks
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples

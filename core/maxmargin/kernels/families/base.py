@@ -50,29 +50,29 @@ class Kernel(ABC):
     @property
     @abstractmethod
     def positive_definite(self) -> bool:
-        """Whether its values are dot products in some feature space."""
+        """Tells whether its values are dot products in some feature space."""
 
     @property
     def conditionally_positive_definite(self) -> bool:
-        """Whether it acts as a positive definite one under coefficients that sum to 0. That is
-        enough for a margin and a duality gap, in a machine with a free intercept."""
+        """Tells whether it acts as a positive definite one under coefficients that sum to 0. That
+        is enough for a margin and a duality gap, in a machine with a free intercept."""
         return self.positive_definite
 
     @property
     def gamma_only_scales(self) -> bool:
-        """Whether γ only multiplies all values, as C does, so that a search can leave it."""
+        """Tells whether γ only multiplies all values, as C does, so that a search can leave it."""
         return False
 
     def scale_gamma(self, x: Matrix, weights: Floats) -> float:
-        """The γ that "scale" stands for."""
+        """Returns the γ that "scale" stands for."""
         return scale_gamma(x, weights)
 
     def typical_value(self, x: Matrix, numbers: Indices) -> float:
-        """Of a row against itself, which a search's C must make up for. The rows have `numbers`."""
+        """Returns a row's typical value against itself, which a search's C must make up for."""
         return 1.0
 
     def exponent(self, norm: float) -> float:
-        """Of a kernel that decays with a distance: how much it amplifies the rounding of norms."""
+        """Returns how much a kernel that decays with a distance amplifies the rounding of norms."""
         return 0.0
 
     def check_rows(
@@ -89,15 +89,16 @@ class Kernel(ABC):
 
     @abstractmethod
     def largest_value(self, norm: float) -> float:
-        """A bound on |k| among rows up to this norm. If positive definite, it is k(x, x)."""
+        """Returns a bound on |k| among rows up to this norm. If positive definite, it is k(x,
+        x)."""
 
     @abstractmethod
     def rounding(self, norm: float) -> float:
-        """A bound on a value's error, in units of the working precision."""
+        """Returns a bound on a value's error, in units of the working precision."""
 
     @abstractmethod
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> str:
-        """The values of the rows of `x` against the columns of `vectors`.
+        """Returns the values of the rows of `x` against the columns of `vectors`.
 
         `gammas` is γ for each vector, since onnxruntime rounds a scalar factor to float32.
         """
@@ -111,7 +112,7 @@ class Kernel(ABC):
 
     @property
     def constants(self) -> dict[str, Any]:
-        """Each constant's value, or None if the family has no use for it."""
+        """Returns each constant's value, or None if the family has no use for it."""
         names = ("gamma", "degree", "coef0")
         return {name: getattr(self, name) if name in self.parameters else None for name in names}
 

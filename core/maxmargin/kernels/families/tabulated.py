@@ -36,7 +36,7 @@ class Tabulated(Kernel):
 
     @abstractmethod
     def values(self, x: Matrix, vectors: Matrix) -> Floats:
-        """Of new rows, against a fitted model's vectors."""
+        """Returns the kernel values of new rows against a fitted model's vectors."""
 
     def to_onnx(self, graph: Graph, x: str, vectors: str, gammas: Floats) -> NoReturn:
         raise graph.refusal(f"it has no formula for a {self.name} kernel")

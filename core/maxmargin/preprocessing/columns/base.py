@@ -82,32 +82,33 @@ class ColumnEncoder(Stored, ABC, Generic[ColumnT]):
 
     @classmethod
     def for_reading(cls, column: ColumnT, context: FitContext) -> Self:
-        """One that reads cells as a fitted one will, from a column of one row."""
+        """Returns an encoder that reads cells as a fitted one will, from a column of one row."""
         return cls.fit(column, context)
 
     @property
     def is_dense(self) -> bool:
-        """Whether the block is both wide and full, which speaks against a sparse matrix."""
+        """Tells whether the block is both wide and full, which speaks against a sparse matrix."""
         return False
 
     @property
     def row_cost(self) -> float:
-        """About as many multiply-adds as take the time of encoding a row, if that is much."""
+        """Returns the time of encoding a row, in multiply-adds, if that is much."""
         return 0
 
     @property
     def only_scales(self) -> bool:
-        """Whether the column is its scaled number as it stands, so that it needs no encoder."""
+        """Tells whether the column is its scaled number as it stands, so that it needs no
+        encoder."""
         return False
 
     def numbers(self, column: ColumnT) -> Floats:
-        """What is to be scaled, with NaN where a cell is missing."""
+        """Returns what is to be scaled, with NaN where a cell is missing."""
         raise NotImplementedError
 
     @property
     @abstractmethod
     def suffixes(self) -> list[str]:
-        """What follows the column's name in the name of each feature of the block."""
+        """Returns what follows the column's name in the name of each feature of the block."""
 
     @property
     def width(self) -> int:
@@ -115,20 +116,21 @@ class ColumnEncoder(Stored, ABC, Generic[ColumnT]):
 
     @abstractmethod
     def block(self, name: str, column: ColumnT, notices: list[Notice]) -> Block:
-        """Not asked of a column that is only its scaled number."""
+        """Returns the unscaled features. A column that is only its scaled number has none."""
 
     def profiled(self, column: ColumnT) -> Floats:
-        """A number for each cell, whose distribution a `Profile` watches; NaN if it is missing."""
+        """Returns a number for each cell, whose distribution a `Profile` watches; NaN if it is
+        missing."""
         return self.numbers(column)
 
     @staticmethod
     def number_text(number: float) -> str:
-        """One of the `profiled` numbers, for a message."""
+        """Formats one of the `profiled` numbers for a message."""
         return f"{number:,.8g}"
 
     def count_gaps(self, column: ColumnT) -> tuple[int, int]:
-        """How many cells are missing, and how many are `UNSEEN`. Every prediction asks it of a
-        column that has no scaled number."""
+        """Returns how many cells are missing, and how many are `UNSEEN`. Every prediction asks it
+        of a column that has no scaled number."""
         return int(np.count_nonzero(np.isnan(self.profiled(column)))), 0
 
     def shares(self, column: ColumnT, row: int, places: Indices, terms: Floats) -> dict[str, float]:
@@ -138,11 +140,11 @@ class ColumnEncoder(Stored, ABC, Generic[ColumnT]):
 
     @abstractmethod
     def to_onnx(self, graph: Graph, cells: str) -> tuple[str | None, list[str]]:
-        """From the column's input: the tensor of `numbers`, and those of the block."""
+        """Returns the tensor of `numbers` and those of the block, from the column's input."""
 
     @abstractmethod
     def describe(self, scaling: Scaling | None) -> dict[str, Any]:
-        """All that a client needs to repeat the encoding."""
+        """Returns all that a client needs to repeat the encoding."""
 
     @abstractmethod
     def read_cells(self, cells: Sequence[Any], notation: Notation | None) -> ColumnT:
@@ -151,9 +153,9 @@ class ColumnEncoder(Stored, ABC, Generic[ColumnT]):
     @staticmethod
     @abstractmethod
     def plain_cell(column: ColumnT, row: int) -> Any:
-        """A value that `read_cells` reads back."""
+        """Returns a value that `read_cells` reads back."""
 
     @cached_property
     def missing_keys(self) -> frozenset[str]:
-        """The `match_key` of each text that stands for a missing cell."""
+        """Returns the `match_key` of each text that stands for a missing cell."""
         return marker_keys(self.markers)

@@ -86,7 +86,7 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
 
     @cached_property
     def _place_by_value(self) -> dict[Decimal | str | None, int]:
-        """Of the numbers and booleans that training spelled in only one way."""
+        """Returns the places of the numbers and booleans that training spelled in only one way."""
         values = list(map(_value_of, self.categories))
         counts = Counter(values)
         return {v: place for place, v in enumerate(values) if v is not None and counts[v] == 1}
@@ -105,7 +105,7 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
         return self._place_by_value.get(_value_of(text), UNSEEN)
 
     def places(self, name: str, column: Categorical, notices: list[Notice]) -> Indices:
-        """For each row, which of the column's features is 1; none is for UNSEEN."""
+        """Returns which of the column's features is 1 in each row, or UNSEEN."""
         known = [*map(self._place, column.categories), self._missing_place]  # missing is code -1
         places: Indices = np.array(known)[column.codes]
         if UNSEEN not in known[:-1]:
@@ -119,7 +119,7 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
         return places
 
     def _code(self, text: str) -> float:
-        """Its place, or NaN for a marker of a missing cell."""
+        """Returns the text's place, or NaN for a marker of a missing cell."""
         place = self._place(text)
         is_marker = place == self._missing_place and match_key(text) in self.missing_keys
         return np.nan if is_marker else place
@@ -187,7 +187,8 @@ def read_text(cell: Any, row: int) -> str | None:
 
 
 def _value_of(text: str) -> Decimal | str | None:
-    """What a number or a boolean is however a program has spelled it, as 20500.0 for 20500."""
+    """Returns what a number or a boolean is however a program has spelled it, as 20500.0 for
+    20500."""
     if (text := text.strip().lower()) in ("true", "false"):
         return text
     if not DECIMAL.fullmatch(text):

@@ -12,7 +12,7 @@ SIGNIFICANCE = 0.05  # lenient, since a needless 0/1 feature costs less than a l
 
 
 def is_informative(values: Floats, targets: Targets) -> bool:
-    """Whether being NaN goes with the target, by the score test: n R² against χ².
+    """Tells whether being NaN goes with the target, by the score test: n R² against χ².
 
     For classes that is Pearson's test of independence. Without a target there is no telling.
     """

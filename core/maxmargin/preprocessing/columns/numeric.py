@@ -52,7 +52,7 @@ class NumericEncoder(ColumnEncoder[Floats]):
 
     @cached_property
     def _missing_numbers(self) -> list[float]:
-        """The markers that are numbers, such as -999."""
+        """Returns the markers that are numbers, such as -999."""
         numbers = []
         for marker in self.markers or ():
             with suppress(ValueError):

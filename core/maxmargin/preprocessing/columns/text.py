@@ -19,7 +19,7 @@ from maxmargin.preprocessing.text.tfidf import Tfidf
 from maxmargin.preprocessing.text.whole_column import WholeColumn
 from maxmargin.states.shapes import Converted, Items, Tagged, one_of
 
-__all__ = ["Embedding", "TextEncoder", "Texts", "Tfidf"]
+__all__ = ["Embedding", "TextEncoder", "Texts", "Tfidf"]  # the docs import these from here
 
 CHARACTERS_IN_CHUNK = 1 << 18  # each makes about four terms
 FEATURES = Tagged(
@@ -35,7 +35,7 @@ class Texts:
 
     @classmethod
     def from_cells(cls, cells: Iterable[str | None], options: TextOptions | None = None) -> Self:
-        """By default, for TF-IDF."""
+        """Builds a column, whose options are by default those of TF-IDF."""
         texts = np.array([read_text(cell, row) for row, cell in enumerate(cells)], dtype=object)
         return cls(texts, options or Tfidf(), WholeColumn(texts))
 
@@ -112,7 +112,7 @@ class TextEncoder(ColumnEncoder[Texts]):
         return float(self.features.row_cost)
 
     def _texts(self, column: Texts) -> list[str]:
-        """Empty where the cell is missing. A marker is short, so other texts need no look."""
+        """Returns the texts, empty where missing. Only a short text can be a marker."""
         keys, longest = self.missing_keys, self._longest_marker
         texts = (text or "" for text in column.cells.tolist())
         return ["" if len(text) <= longest and match_key(text) in keys else text for text in texts]

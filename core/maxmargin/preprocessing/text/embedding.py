@@ -12,7 +12,8 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.monitor import Monitor
-from maxmargin.preprocessing.text.sentence_encoder import Vectors, encoders
+from maxmargin.preprocessing.text.encoder_layers import Vectors
+from maxmargin.preprocessing.text.sentence_encoder import encoders
 from maxmargin.preprocessing.text.whole_column import WholeColumn
 from maxmargin.runtime.chunks import chunks
 from maxmargin.states.arrays import Array

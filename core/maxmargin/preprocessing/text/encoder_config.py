@@ -91,7 +91,7 @@ def read_config(files: Files) -> EncoderConfig:
 
 
 def module_files(files: Files) -> list[str]:
-    """Those that the modules after the first may have."""
+    """Returns the files that the modules after the first may have."""
     paths = [module["path"] for module in json.loads(files.get(MODULES, "[]"))[1:]]
     return [f"{path}/{file}" for path in paths for file in (MODULE_CONFIG, MODULE_WEIGHTS)]
 

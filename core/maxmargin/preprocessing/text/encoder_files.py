@@ -105,7 +105,7 @@ class EncoderFiles(dict[str, bytes]):
 
 
 def _read(name: str, files: Collection[str]) -> dict[str, bytes]:
-    """Those of these files that the encoder has."""
+    """Reads those of these files that the encoder has."""
     for file in files:
         if Path(file).anchor or ".." in Path(file).parts:
             raise unavailable(name, f"names the file {quoted(file)}, which is outside its folder.")

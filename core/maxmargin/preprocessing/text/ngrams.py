@@ -33,7 +33,7 @@ WORD_SPACING = _WordSpacing()
 
 
 def words_of(text: str) -> list[str]:
-    """Its runs of letters, marks and digits.
+    """Returns the text's runs of letters, marks and digits.
 
     A symbol, such as an emoji or a currency sign, is a word, as is each character of a script
     without spaces. Python's \\w would cut the words of Indian scripts at every vowel sign.

@@ -19,19 +19,9 @@ from maxmargin.preprocessing.text.encoder_files import (
     changed,
     refusing_faults,
     require_packages,
-    unavailable,
 )
 from maxmargin.preprocessing.text.encoder_layers import POOLINGS, Vectors, dense_layer, unit_length
 from maxmargin.runtime.threads import usable_cpus
-
-__all__ = [
-    "EncoderFiles",
-    "EncoderSource",
-    "Vectors",
-    "encoders",
-    "require_packages",
-    "unavailable",
-]
 
 MAX_CHARACTERS_IN_TOKEN = 20  # on average, so that a huge text is cut before it is tokenised
 TOKENS_IN_BATCH = 1024
@@ -42,7 +32,7 @@ class EncoderSource:
     """Finds encoders by name, and keeps nothing. The service puts its store in this one's place."""
 
     def digest_of(self, name: str) -> str:
-        """For a new model."""
+        """Returns the digest of the encoder that a new model is to use."""
         return EncoderFiles.fetch(name).digest
 
     def obtain(self, name: str, digest: str) -> None:
@@ -92,7 +82,7 @@ class SentenceEncoder:
         return tokens
 
     def _prompt_length(self, tokenizer: dict[str, Any]) -> int:
-        """In tokens, without a special one that closes every text."""
+        """Counts the prompt's tokens, without a special one that closes every text."""
         special = {token["id"] for token in tokenizer.get("added_tokens", ()) if token["special"]}
         tokens = self._tokens("")
         return len(tokens) - len(special.intersection(tokens[-1:]))

@@ -123,13 +123,13 @@ class Vocabulary(Stored):
         )
 
     def unseen(self, texts: Sequence[str], block: Any) -> list[str]:
-        """The texts that have no known word."""
+        """Returns the texts that have no known word."""
         rows = block.rows[block.places < len(self.words)] if self.words else block.rows
         unseen = np.flatnonzero(np.bincount(rows, minlength=len(texts)) == 0)
         return [texts[row] for row in unseen.tolist() if texts[row].strip()]
 
     def shares(self, text: str, places: Indices, terms: Floats) -> dict[str, float]:
-        """By word. What a fragment adds goes to the words that it was found in."""
+        """Splits the terms by word. A fragment's goes to the words that it was found in."""
         term_at = dict(zip(places.tolist(), terms.tolist(), strict=True))
         counts = Counter(place for place, _ in self._occurrences(text))
         shares = defaultdict[str, float](float)
