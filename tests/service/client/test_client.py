@@ -123,7 +123,7 @@ def test_a_files_name_decides_its_format(client, penguins, tmp_path):
     job.download(tmp_path / "table.parquet")
     assert pl.read_parquet(tmp_path / "table.parquet").equals(job.table())
     model.export(tmp_path / "model.joblib")
-    assert joblib.load(tmp_path / "model.joblib")["target"] == "species"
+    assert joblib.load(tmp_path / "model.joblib")["origin"]["target"] == "species"
     for write, file in ((job.download, "table.xlsx"), (model.export, "penguins.csv")):
         with pytest.raises(InvalidInputError, match="End the name in"):
             write(tmp_path / file)
