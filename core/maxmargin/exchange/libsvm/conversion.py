@@ -52,6 +52,7 @@ def libsvm_model_of(
     svm_type: str, expansion: Expansion, classes: ClassOrder | None
 ) -> tuple[LibsvmModel, Indices]:
     """Returns the model, and the place of each of its vectors among the expansion's."""
+    parts: dict[str, Any]
     if classes is None:
         order, coefficients = np.arange(expansion.vectors.shape[0]), expansion.coefficients
         parts = {"coefficients": to_dense(coefficients).T, "rho": 0.0 - expansion.intercepts}
