@@ -12,7 +12,6 @@ from scipy import sparse
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.exchange.refusal import invalid_file
-from maxmargin.io.libsvm_file import USUAL_BASE, as_matrix
 from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
 from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.runtime.files import replacing
@@ -59,7 +58,7 @@ class LibsvmModel:
     svm_type: str
     kernel: Kernel
     vectors: Matrix  # sparse in a file, whose index `index_base` is column 0
-    index_base: int = USUAL_BASE
+    index_base: int = 1
     coefficients: Floats  # a row for each vector, and a column for each class but its own
     rho: Floats
     labels: Indices | None = None
@@ -275,6 +274,8 @@ def _split_vectors(lines: Lines, count: int, total: int) -> tuple[Floats, dict[i
 def _vectors(
     rows: dict[int, str], largest_index: int, index_base: int | None, n_features: int | None
 ) -> tuple[Matrix, int]:
+    from maxmargin.io.libsvm_file import USUAL_BASE, as_matrix  # loads polars, which is slow
+
     if not any(rows.values()):
         base = USUAL_BASE if index_base is None else index_base
         return sparse.csr_array((len(rows), n_features or 1)), base
