@@ -40,7 +40,7 @@ def column_cells(frame: Any, place: int, *, as_written: bool = True) -> Any:
     A table is read `as_written`, so its float32 0.1 is 0.1. A matrix keeps the binary value.
     """
     is_pandas = hasattr(frame, "iloc")
-    column = frame.iloc[:, place] if is_pandas else plain_column(frame.to_series(place))
+    column: Any = frame.iloc[:, place] if is_pandas else plain_column(frame.to_series(place))
     if is_pandas:  # a gap would turn an array of integers into floats
         is_array = column.dtype.kind == "f" or (column.dtype.kind in "iu" and not column.hasnans)
     else:

@@ -53,7 +53,8 @@ def without_nested(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
 
 
 def read_frame(request: Request, frame: pl.DataFrame) -> TableContents:
-    columns, decimal = frame.get_columns(), request.options.decimal
+    columns = frame.get_columns()
+    decimal: str | None = request.options.decimal
     # Only text can show a decimal mark, so the numbers need not be parsed to choose it.
     if (
         not decimal
