@@ -17,7 +17,7 @@ from maxmargin.formulations.fit import Fit, FitPath, T
 from maxmargin.formulations.schedule import NO_LIMIT, Result, fit_machines
 from maxmargin.formulations.starts import MAX_START_TOL, repays_a_start
 from maxmargin.kernels.families import Kernel, make_kernel
-from maxmargin.kernels.families.precomputed import Precomputed, check_matrix, places_of
+from maxmargin.kernels.families.precomputed import check_matrix, places_of
 from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.table_space import TableSpace
@@ -48,7 +48,7 @@ class KernelMachine(Estimator[T]):
             )
 
     def _prepare_fit(self, x: Matrix, targets: T, monitor: Monitor, path: FitPath) -> Fit[T]:
-        if not isinstance(self.kernel_family, Precomputed):
+        if not self.kernel_family.is_precomputed:
             return super()._prepare_fit(x, targets, monitor, path)
         table, columns = to_dense(x), path.numbers
         if columns is None:

@@ -15,12 +15,13 @@ from scipy import sparse
 
 from maxmargin.data.matrices import Matrix, is_sparse
 from maxmargin.data.tables import Data, Table
-from maxmargin.errors import InvalidInputError, Notice, listed
+from maxmargin.errors import Notice, listed
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.libsvm.conversion import estimator_of
 from maxmargin.exchange.libsvm.model_format import LibsvmModel
 from maxmargin.exchange.libsvm.scaling import Ranges
+from maxmargin.exchange.refusal import invalid_file
 from maxmargin.model import Model, Origin
 from maxmargin.pipeline import TargetScale
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader, fit_width, is_sparse_row
@@ -94,7 +95,7 @@ def build_model(file: LibsvmModel, notices: list[Notice]) -> Model:
     n_vectors, width = vectors.shape
     n_weights = min(len(file.rho) * width, vectors.nnz * file.coefficients.shape[1])
     if file.kernel.is_linear and n_weights > MAX_WEIGHTS:
-        raise _invalid(
+        raise invalid_file(
             f"This linear model could have over {MAX_WEIGHTS:,} weights, which is too many "
             "to import. Train it here instead, one against the rest."
         )
@@ -120,12 +121,14 @@ def build_scaled(file: LibsvmModel, ranges: Ranges, notices: list[Notice]) -> Mo
     used = np.unique(file.vectors.indices[file.vectors.data != 0])
     if len(unknown := np.setdiff1d(used, columns)) or not len(columns) or columns[0] < 0:
         indices = listed(unknown + file.index_base) or "none"
-        raise _invalid(f"The range file is another model's. It lacks these features: {indices}.")
+        raise invalid_file(
+            f"The range file is another model's. It lacks these features: {indices}."
+        )
     width = max(width, int(columns[-1]) + 1)
     shift, divisor = np.zeros(width), np.full(width, LEFT_OUT)
     shift[columns], divisor[columns] = ranges.features.shift_and_divisor
     if not (divisor > 1 / LEFT_OUT).all() or (shift.any() and n_vectors * width > MAX_WEIGHTS):
-        raise _invalid("The ranges are too narrow or too many. Import the model without them.")
+        raise invalid_file("The ranges are too narrow or too many. Import the model without them.")
     vectors = file.vectors.copy()
     vectors.resize(n_vectors, width)
     estimator = estimator_of(replace(file, vectors=vectors))
@@ -134,7 +137,9 @@ def build_scaled(file: LibsvmModel, ranges: Ranges, notices: list[Notice]) -> Mo
     if ranges.targets and estimator.task == "regression":
         target_scale = TargetScale(*map(float, ranges.targets.shift_and_divisor))
     elif ranges.targets and estimator.task == "classification":
-        raise _invalid("The range file scales the labels, which is for regression. Leave y out.")
+        raise invalid_file(
+            "The range file scales the labels, which is for regression. Leave y out."
+        )
     model = imported(
         estimator,
         Preprocessor("minmax", None, NumberEncoder(shift, shift, divisor)),
@@ -169,7 +174,3 @@ def imported(
         warnings=notices,
         **{"target_scale": TargetScale(), "origin": Origin(), **fields},
     )
-
-
-def _invalid(detail: str) -> InvalidInputError:
-    return InvalidInputError(detail, code="invalid_model_file")

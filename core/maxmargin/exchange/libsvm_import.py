@@ -12,7 +12,6 @@ from maxmargin.exchange.libsvm.model_format import (
 )
 from maxmargin.exchange.libsvm.scaling import Ranges
 from maxmargin.exchange.refusal import invalid_file
-from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model
 from maxmargin.runtime.limits import Limits
 
@@ -34,7 +33,7 @@ def read_model(
         ranges = Ranges.from_text(range_file.decode("utf-8-sig", "replace"), limits.max_features)
     largest = limits.max_classes, limits.max_features
     file = parse_model(content, *largest, notices, index_base, n_features)
-    if isinstance(file.kernel, Precomputed):
+    if file.kernel.is_precomputed:
         raise invalid_file(
             "A model with a precomputed kernel holds neither its vectors nor its kernel, so it "
             f"cannot predict from features. Train it with one of {listed(KERNEL_TYPES)}."

@@ -16,13 +16,12 @@ from maxmargin.explanation.inspection import side_labels
 from maxmargin.explanation.shapley import Shapley
 from maxmargin.explanation.terms import Explainer, given_values
 from maxmargin.fitted.decision import LinearFunctions
-from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model
 
 
 class ColumnExplainer(Explainer):
     def _choose_terms(self, model: Model) -> None:
-        if isinstance(model.estimator.kernel_family, Precomputed):
+        if model.estimator.kernel_family.is_precomputed:
             raise InvalidInputError(
                 "A model of precomputed kernel values has no columns. Leave by out, to see which "
                 "training rows weighed most.",

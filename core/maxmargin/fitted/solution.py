@@ -81,7 +81,7 @@ class Solution(Stored):
     def over_vectors(cls, kernel: Kernel, machines: Sequence[Machine], x: Matrix) -> Self:
         """Each function is its machine's sum of coefficient · k(vector, x)."""
         support = _distinct_rows(machines)
-        vectors, coefficients = x[support], _coefficients(machines, support)
+        vectors, coefficients = x[support], coefficient_matrix(machines, support)
         functions: DecisionFunctions = (
             LinearFunctions(coefficients @ vectors)
             if kernel.is_linear
@@ -95,7 +95,7 @@ class Solution(Stored):
         if not space.kernel.is_linear:
             return cls.over_vectors(space.kernel, machines, x)
         support = _distinct_rows(machines)
-        weights = _coefficients(machines, support) @ space.centred(x[support])
+        weights = coefficient_matrix(machines, support) @ space.centred(x[support])
         machines = [
             replace(machine, intercept=float(machine.intercept - shift))
             for machine, shift in zip(machines, weights @ space.centre, strict=True)
@@ -164,7 +164,7 @@ class Solution(Stored):
     def dense_coefficients(self) -> Floats:
         if self.column("coefficients") is None:
             raise AttributeError("This model's decision functions are not sums over its rows.")
-        return to_dense(_coefficients(self.machines, self.support))
+        return to_dense(coefficient_matrix(self.machines, self.support))
 
     def dense_weights(self, machines: slice = slice(None)) -> Floats:
         if not (isinstance(self.functions, LinearFunctions) and self.machines):
@@ -207,7 +207,8 @@ def _distinct_rows(machines: Sequence[Machine]) -> Indices:
     )
 
 
-def _coefficients(machines: Sequence[Machine], support: Indices) -> Matrix:
+def coefficient_matrix(machines: Sequence[Machine], support: Indices) -> Matrix:
+    """Returns a sparse row for each machine, with a column for each of `support`."""
     values = joined_column(machines, "coefficients")
     column_of = np.zeros(support.max(initial=0) + 1, np.intp)
     column_of[support] = np.arange(len(support))

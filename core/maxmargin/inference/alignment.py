@@ -44,7 +44,7 @@ class Signature:
     @classmethod
     def of_model(cls, model: Model) -> Self:
         task, missing = model.estimator.task, model.preprocessor.missing
-        kinds = model.is_multilabel, model.estimator.kernel_family.name == "precomputed"
+        kinds = model.is_multilabel, model.estimator.kernel_family.is_precomputed
         return cls(model.reader, model.origin, task, model.classes_, missing, *kinds)
 
     @classmethod

@@ -32,7 +32,7 @@ def drift_of(model: Model, data: Data, notices: list[Notice]) -> list[Figures] |
 
 
 def _could_have_profile(model: Model) -> bool:
-    is_given = model.estimator.kernel_family.name == "precomputed"
+    is_given = model.estimator.kernel_family.is_precomputed
     return model.preprocessor.n_features <= MAX_COLUMNS and not is_given
 
 

@@ -17,10 +17,10 @@ from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.io.contents import MatrixContents
 from maxmargin.io.reading import Reading, Request, read_text
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader
+from maxmargin.runtime.file_formats import USUAL_BASE
 
 START_OF_ROW = re.compile(r"\s*([+-]?[\d.,eE+-]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s|$)")
 SERIAL = re.compile(r"(?:^|\s)0:\S*")  # of a row of kernel values
-USUAL_BASE = 1
 
 
 def resembles(head: str) -> bool:

@@ -8,7 +8,7 @@ from maxmargin.data.matrices import Indices, Matrix
 from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, Notice, quoted
 from maxmargin.kernels.families import Kernel
-from maxmargin.kernels.families.precomputed import Precomputed, check_matrix
+from maxmargin.kernels.families.precomputed import check_matrix
 from maxmargin.preprocessing.numbers import must_stay_sparse
 from maxmargin.preprocessing.scaling import Scale, uneven_ranges
 
@@ -31,7 +31,7 @@ def check_suitable(kernel: Kernel, data: Data, rows: Indices, scale: Scale) -> N
             f"The scale {quoted(scale)} would make this large sparse data dense. "
             'Use "maxabs" or "unit".'
         )
-    if isinstance(kernel, Precomputed):
+    if kernel.is_precomputed:
         _, x = _numbers(data)
         if scale != "none" or x.shape[1] < data.shape[1]:
             raise _refusal("The precomputed kernel takes only numbers, and no scale.")
@@ -48,7 +48,7 @@ def check_suitable(kernel: Kernel, data: Data, rows: Indices, scale: Scale) -> N
 
 def unscaled_notices(data: Data, kernel: Kernel) -> list[Notice]:
     """Warns about data that is left unscaled by default."""
-    if isinstance(kernel, Precomputed) or not (x := _numbers(data)[1]).shape[1]:
+    if kernel.is_precomputed or not (x := _numbers(data)[1]).shape[1]:
         return []
     return uneven_ranges(x, "maxabs" if kernel.default_scale else "standard")
 

@@ -8,6 +8,7 @@ from maxmargin.errors import InvalidInputError
 from maxmargin.runtime.files import Target
 
 TABLE_FORMATS = ("csv", "parquet")
+USUAL_BASE = 1  # of the indices in a LIBSVM file
 MODEL_FORMATS = ("maxmargin", "onnx", "libsvm", "joblib")
 SPREADSHEETS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
 OTHER_DATA = ("json", "jsonl", "ndjson", "tsv", "arff", "arrow", "feather", "npy", "npz", "pkl")

@@ -69,7 +69,7 @@ class _OnOurSolver:
         model, estimator = fit.model, fit.estimator
         self.support_ = fit.support.astype(np.int32)
         self.support_vectors_, self.dual_coef_ = model.vectors, model.coefficients.T.copy()
-        if model.kernel.name == "precomputed":
+        if model.kernel.is_precomputed:
             self.support_vectors_ = np.empty((0, 0))
         elif are_sparse:
             self.support_vectors_, self.dual_coef_ = _as_sparse(model.vectors, self.dual_coef_)
@@ -95,7 +95,7 @@ class _OnOurSolver:
         settings = (kernel_of(self), id(self.support_vectors_), with_probabilities, *contents)
         if not (known := _PREDICTORS.get(self)) or known.settings != settings:
             model = libsvm_model_in(self)
-            width = self.shape_fit_[0] if model.kernel.name == "precomputed" else None
+            width = self.shape_fit_[0] if model.kernel.is_precomputed else None
             estimator = estimator_of(model, width, probability=with_probabilities)
             known = _PREDICTORS[self] = _Predictor(self.support_vectors_, settings, estimator)
         known.estimator.threads = allowed_threads()

@@ -70,7 +70,7 @@ def lane_of_body(model: Model, size: int) -> Lane | None:
 
 
 def read_rows(model: Model, rows: Any, notices: list[Notice]) -> Data:
-    has_serials = model.estimator.solution_.functions.kernel.name == "precomputed"
+    has_serials = model.estimator.solution_.functions.kernel.is_precomputed
     return libsvm_file.read_rows(
         model.reader, rows, model.origin.index_base, notices, has_serials=has_serials
     )

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.errors import InvalidInputError
@@ -15,10 +14,9 @@ from maxmargin.exchange.libsvm.model_format import SVM_TYPES, LibsvmModel, class
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.machine import Machine
-from maxmargin.fitted.machine_table import column_lengths, joined_column
 from maxmargin.fitted.multiclass import ClassPair, class_pairs_of
 from maxmargin.fitted.probabilities import Sigmoids
-from maxmargin.fitted.solution import Solution
+from maxmargin.fitted.solution import Solution, coefficient_matrix
 from maxmargin.kernels.families import Kernel
 
 MAX_CELLS = 1 << 26  # in a file that repeats its vectors
@@ -179,11 +177,3 @@ def _solution(file: LibsvmModel, machines: list[Machine]) -> Solution:
         else KernelFunctions(file.kernel, vectors, coefficients)
     )
     return Solution(functions, machines, support, vectors, UNKNOWN)
-
-
-def coefficient_matrix(machines: Sequence[Machine], support: Indices) -> Matrix:
-    """Returns a sparse row for each machine, with a column for each of the ascending `support`."""
-    columns = support.searchsorted(joined_column(machines, "rows"))
-    starts = np.append(0, column_lengths(machines).cumsum())
-    entries = (joined_column(machines, "coefficients"), columns, starts)
-    return sparse.csr_array(entries, shape=(len(machines), len(support)))

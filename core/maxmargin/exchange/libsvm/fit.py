@@ -14,10 +14,10 @@ from maxmargin.estimators.parameters import MAX_COST, PARAMETERS
 from maxmargin.exchange.libsvm.conversion import (
     ClassOrder,
     Expansion,
-    coefficient_matrix,
     libsvm_model_of,
 )
 from maxmargin.exchange.libsvm.model_format import SVM_TYPES, LibsvmModel
+from maxmargin.fitted.solution import coefficient_matrix
 from maxmargin.kernels.families import Kernel
 from maxmargin.monitor import Monitor
 

@@ -14,6 +14,7 @@ from maxmargin.errors import Notice, listed, quoted
 from maxmargin.exchange.refusal import invalid_file
 from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
 from maxmargin.kernels.families.precomputed import Precomputed
+from maxmargin.runtime.file_formats import USUAL_BASE
 from maxmargin.runtime.files import replacing
 
 # These two map LIBSVM's names to ours.
@@ -282,6 +283,8 @@ def _vectors(
     numbers = list(rows)
     # With a label in front, a surplus coefficient is refused, and an empty vector is still a row.
     text = "\n".join(f"0 {row}" for row in rows.values())
+    from maxmargin.io.libsvm_file import as_matrix  # which would load Polars with the library
+
     contents = as_matrix(
         text, largest_index, lambda line: f"Line {numbers[line - 1]}", index_base, n_features
     )

@@ -46,7 +46,7 @@ def libsvm_model_in(machine: Any) -> LibsvmModel:
     """Reads a fitted machine, with class numbers as labels. It takes the private attributes, which
     have LIBSVM's signs: scikit-learn reverses the public ones for two classes."""
     kernel, vectors, parts = kernel_of(machine), machine.support_vectors_, {}
-    if kernel.name == "precomputed":
+    if kernel.is_precomputed:
         vectors = places_of(machine.support_, machine.support_)
     elif is_sparse(vectors):
         vectors = sparse.csr_array(vectors)

@@ -19,7 +19,6 @@ from maxmargin.exchange.sklearn.steps import Features, Trace
 from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.solution import Solution
-from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model, Origin
 
 
@@ -90,7 +89,7 @@ def _columns(steps: list[Any], sample: Any) -> Columns:
 
 
 def _support_data(solution: Solution, columns: Columns) -> Data:
-    if isinstance(solution.functions.kernel, Precomputed):
+    if solution.functions.kernel.is_precomputed:
         return np.empty((len(solution.support), 0))  # as for any model of kernel values
     vectors = solution.vectors
     if solution.feature_map:  # a learned map cannot be undone
@@ -105,7 +104,7 @@ def _take_encoded(estimator: Estimator[Any], columns: Columns, last: Any) -> Non
     estimator._column_labels = None
     if np.array_equal(columns.places, np.arange(width)) and (scale == 1).all() and not offset.any():
         return
-    is_plain = not (solution.feature_map or isinstance(solution.functions.kernel, Precomputed))
+    is_plain = not (solution.feature_map or solution.functions.kernel.is_precomputed)
     if not is_plain or estimator.type_name in ("knn", "rvr"):
         raise cannot_take(last, "the steps before it reorder or drop features")
     estimator.solution_, estimator.n_features_in_ = _on_encoded(solution, columns, last), width

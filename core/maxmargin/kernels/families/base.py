@@ -39,6 +39,7 @@ class Kernel(ABC):
     default_scale: ClassVar[str | None] = None  # if standardising would spoil its rows
     takes_negatives: ClassVar[bool] = True
     has_gradient: ClassVar[bool] = True
+    is_precomputed: ClassVar[bool] = False  # whether a row holds kernel values, not features
 
     # Each of these permits a shortcut, so False is always safe.
     is_linear: ClassVar[bool] = False

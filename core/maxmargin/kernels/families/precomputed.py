@@ -13,6 +13,7 @@ class Precomputed(Tabulated):
 
     name = "precomputed"
     title = "Precomputed"
+    is_precomputed = True
 
     def typical_value(self, x: Matrix, numbers: Indices) -> float:
         return float(abs(x[np.arange(len(numbers)), numbers]).mean())

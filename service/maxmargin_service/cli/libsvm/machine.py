@@ -17,7 +17,7 @@ from maxmargin.exchange.libsvm.model_format import (
     LibsvmModel,
     of_single_class,
 )
-from maxmargin.kernels.families.precomputed import Precomputed, places_of
+from maxmargin.kernels.families.precomputed import places_of
 from maxmargin_service.cli.libsvm.files import Rows, widened
 
 
@@ -43,7 +43,7 @@ class Trainer:
     class_weights: dict[int, float]
 
     def fit(self, rows: Rows) -> LibsvmFit:
-        x, is_given = rows.x, isinstance(self.settings.kernel, Precomputed)
+        x, is_given = rows.x, self.settings.kernel.is_precomputed
         if is_given:
             x = x[:, 1 + _columns(x, x.shape[1] - 1)].toarray()
         if self.settings.svm_type in CLASSIFIERS:
@@ -69,7 +69,7 @@ class Trainer:
 
 def predict(model: LibsvmModel, x: Matrix, *, with_probabilities: bool) -> Prediction:
     """Predicts rows that have a column for each index from 0, as the model's vectors have."""
-    if isinstance(model.kernel, Precomputed):
+    if model.kernel.is_precomputed:
         x = x[:, 1:]
         columns = _columns(model.vectors, x.shape[1])
         vectors = places_of(columns, columns)
