@@ -206,11 +206,6 @@ def has_costly_values(x: Matrix) -> bool:
     return bool(entries + FINISH_COST >= CACHE_FROM_COST)
 
 
-def has_long_dense_rows(x: Matrix) -> bool:
-    """Whether a `Gram` would pay."""
-    return not is_sparse(x) and has_costly_values(x) and not _suits_sparse_layout(x, find_grid(x))
-
-
 def _grid_for(x: Matrix, kernel: Kernel) -> Grid | None:
     if kernel.is_linear or kernel.name not in DOT_PRODUCT_KINDS or not (grid := find_grid(x)):
         return None
