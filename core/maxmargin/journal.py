@@ -43,7 +43,7 @@ class Journal:
         self._writing = threading.Lock()
 
     def once(self, compute: Callable[[], Result], name: str = "") -> Result:
-        """The result of a section of the work, which then replaces the entries made within it.
+        """Computes or recalls a section's result, which replaces the entries made within it.
 
         Sections that may come in another order need a `name`. One that raises is not recorded.
         """
@@ -70,7 +70,7 @@ class Journal:
 
     @contextmanager
     def depending_on(self, value: Any) -> Iterator[None]:
-        """As `depend_on`, for the steps within it alone."""
+        """Applies `depend_on` to the steps within the context alone."""
         outer = self._section
         self.depend_on(value)
         try:
@@ -79,7 +79,7 @@ class Journal:
             self._section = outer
 
     def next_step(self) -> Callable[[int], "Entry"]:
-        """The entries for the numbered parts of a step, such as the machines of a fit."""
+        """Makes the entries for a step's numbered parts, such as the machines of a fit."""
         if not self.is_active:
             return lambda _: NO_ENTRY
         step = self._next_key()
@@ -94,7 +94,7 @@ class Journal:
         return time.monotonic() >= self._due
 
     def claim(self, key: str) -> Any:
-        """A copy of what an earlier run recorded. None if it did not, or from the second call."""
+        """Returns a copy of what an earlier run recorded, if it did, and only once."""
         if key not in self._unclaimed:
             return None
         self._unclaimed.discard(key)
@@ -124,7 +124,7 @@ class Entry:
         self._created = self._last_snapshot = time.monotonic()
 
     def result(self) -> Any:
-        """What an earlier run gave to `finish`, or None."""
+        """Returns what an earlier run gave to `finish`, or None."""
         return self._journal.claim(self._key)
 
     def finish(self, result: Any) -> None:
@@ -132,7 +132,7 @@ class Entry:
             self._journal.record(self._key, result, replacing=self._state_key)
 
     def resume(self) -> State | None:
-        """The last state that an earlier run offered. Only the first to ask gets it."""
+        """Returns the last state that an earlier run offered. Only the first to ask gets it."""
         state: State | None = self._journal.claim(self._state_key)
         return state
 

@@ -23,7 +23,7 @@ class OutOfTimeError(Exception):
 
 class CheckpointStore(Protocol):
     def load(self) -> bytes | None:
-        """What was last saved, if anything."""
+        """Returns what was last saved, if anything."""
 
     def save(self, state: bytes, /) -> None:
         """The training waits for it, on any one of its threads, and fails if it raises."""
@@ -57,7 +57,7 @@ class Monitor:
         self._cancelled = False
 
     def set_time_limit(self, seconds: float | None) -> None:
-        """It counts from now."""
+        """Sets a limit that counts from now."""
         self.time_limit_s = seconds
         self.deadline = math.inf if seconds is None else time.monotonic() + seconds
 
@@ -96,7 +96,7 @@ class Monitor:
             self.deadline += seconds
 
     def in_time(self, chunks: Iterable[slice]) -> Iterator[slice]:
-        """The chunks of a prediction. After the first, it raises once the grace period is over."""
+        """Yields a prediction's chunks. After the first, it raises once the grace period ends."""
         grace = max(MIN_GRACE_S, GRACE_SHARE * (self.time_limit_s or 0))
         grace_ends = time.monotonic() + grace
         for number, chunk in enumerate(chunks):
@@ -106,7 +106,7 @@ class Monitor:
             yield chunk
 
     def counting(self, parts: Sequence[slice]) -> Iterator[slice]:
-        """The parts of work that is no fit, each of which advances the stage once it is done."""
+        """Yields the parts of work that is not a fit, and advances the progress after each."""
         self._fractions = fractions = [0.0]
         for part in parts:
             yield part
@@ -120,7 +120,7 @@ class Monitor:
 
     @contextmanager
     def first_part(self, name: str, share: float) -> Iterator[None]:
-        """Other work that takes this share of the stage. It reports as one machine."""
+        """Gives this share of the stage to other work, which reports as one machine."""
         stage, start, end = self._stage
         self.begin_stage(name, start, middle := start + share * (end - start))
         self.begin_fit(1)

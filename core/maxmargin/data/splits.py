@@ -45,7 +45,7 @@ class Holdout:
 
     @property
     def shares(self) -> Floats:
-        """Of the part that is held out, and of the rest."""
+        """The first share of the rows is held out, and the second is trained on."""
         return np.array([self.share, 1 - self.share])
 
     @property
@@ -68,7 +68,7 @@ def partitions(
     seeds: range,
     notices: list[Notice],
 ) -> list[Partition]:
-    """The parts of the split, drawn afresh with each seed."""
+    """Draws the parts of the split, afresh with each seed."""
     parts = []
     for seed in seeds:
         if groups is None:
@@ -110,7 +110,7 @@ def partitions_by_time(split: Folds | Holdout, targets: Targets, times: Floats) 
 
 
 def shuffled_strata(targets: Targets, seed: int) -> list[Indices]:
-    """The places of each class's rows, or else of all rows, in random order."""
+    """Returns the places of each class's rows, or else of all rows, in random order."""
     generator = np.random.default_rng(seed)
     return [generator.permutation(places) for places in _strata(targets)]
 
@@ -158,7 +158,7 @@ def held_out_rows(
 def held_out_groups(
     split: Folds | Holdout, targets: Targets, groups: Indices, seed: int, notices: list[Notice]
 ) -> list[Indices]:
-    """As `held_out_rows`, where rows with the same number in `groups` must stay together."""
+    """Draws the held-out parts so that rows with the same number in `groups` stay together."""
     distinct, group_of = np.unique(groups[targets.rows], return_inverse=True)
     if len(distinct) < len(split.shares):
         raise InvalidInputError(
@@ -177,7 +177,7 @@ def held_out_groups(
 
 
 def _share_out(counts: Indices, shares: Floats, seed: int) -> Indices:
-    """Each group's part, given its rows in each stratum.
+    """Assigns each group to a part, given its rows in each stratum.
 
     The groups that weigh most go first, each to the part that lacks the most of its strata.
     """

@@ -24,7 +24,7 @@ from maxmargin.validation.examples import Examples
 from maxmargin.validation.folds import Fold, cross_validate
 from maxmargin.validation.reports import over_classes_of, predict_encoded
 
-# To fit a row takes at least as long as to predict one, so work is counted in rows.
+# Fitting a row takes at least as long as predicting one, so work is counted in rows.
 PREDICTED_SHARE = 0.25  # of the rows that the job has fitted
 MIN_COST, MAX_COST = 1e8, 1e11  # in multiply-adds
 CELL_COST, ROW_COST = 200, 5000  # of mixing and of scoring, as multiply-adds
@@ -133,6 +133,8 @@ class Importance:
                 yield fold._replace(training=np.sort(chosen))
 
         def fit(fold: Fold) -> Pipeline:
+            if fold.source.second:  # whose rows the final fit has not seen
+                return self.final
             return fold.fit(estimator, monitor, scale, fold.source.target_transform)
 
         samples = affordable(max(MIN_REFITTED, max_rows))

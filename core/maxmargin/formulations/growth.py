@@ -25,9 +25,9 @@ MAX_COUNT = 4096  # whatever the memory, which must not change the model
 MAX_VALUES = 4e9  # rows × components, a few seconds for each pass
 TIME_GROWTH = 4  # of a trial, from one count to the next
 
-# With this many components, from that solution if any. The last says whether it is only a trial.
+# It fits this many components, starting from that solution if any. The flag marks a trial fit.
 FitWith = Callable[[Fit[T], int, Solution | None, bool], Solution]
-# A solution's mean loss on the rows at these places.
+# It returns a solution's mean loss on the rows at these places.
 Loss = Callable[[Solution, Indices], float]
 
 

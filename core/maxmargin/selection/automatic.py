@@ -70,7 +70,7 @@ class Stage(NamedTuple):
 
 
 def stages(n_rows: int) -> list[Stage]:
-    """The stages for folds that train on this many rows."""
+    """Plans the stages for folds that train on this many rows."""
     if n_rows <= 1.5 * FIRST_SAMPLE:
         return [Stage(None, 0, (2, 1), 8)]
     plan, size = [Stage(FIRST_SAMPLE, 0, (2,), 8)], FIRST_SAMPLE * GROWTH
@@ -83,7 +83,7 @@ def stages(n_rows: int) -> list[Stage]:
 
 
 def round_ends(plan: list[Stage], costs: list[int]) -> Iterator[Iterator[float]]:
-    """For each stage, the progress after each of its rounds. The costs are a candidate's there."""
+    """Yields each stage's progress after each round, given a candidate's cost in each stage."""
 
     def ends(start: float, share: float, first: int, usual: int) -> Iterator[float]:
         for done in itertools.count(first):
@@ -150,7 +150,7 @@ def _distance(point: Point) -> int:
 
 
 def neighbours(point: Point, axes: list[Axis], stride: int) -> list[Point]:
-    """Along each axis, and along the ridge on which a larger C makes up for a smaller γ."""
+    """Moves along each axis, and along the ridge where a larger C makes up for a smaller γ."""
     moves = [{axis.name: sign} for axis in axes for sign in (-1, 1)]
     moves += [{"C": 1, "gamma": -1}, {"C": -1, "gamma": 1}]
     moved = (

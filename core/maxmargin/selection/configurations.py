@@ -59,13 +59,13 @@ class Configurations:
 
     @cached_property
     def default(self) -> Params:
-        """What a training with no search would use, if the request allows that."""
+        """This is what a plain training would use, if the request allows that."""
         scale = default_scale(self.examples.data, [self.estimator.kernel_family])
         wanted = {"kernel": self.estimator.get_params().get("kernel"), "scale": scale}
         return (self.feasible([wanted]) or self.plain())[0]
 
     def plain(self) -> list[Params]:
-        """Those without feature learning, the cheapest first."""
+        """Lists the configurations without feature learning, the cheapest first."""
         linear: list[Params] = [
             {"kernel": "linear", "loss": "logistic"},
             {"kernel": "linear", "loss": "squared_hinge"},
@@ -84,7 +84,7 @@ class Configurations:
         return self.feasible(wanted) or self.feasible([fallback]) or [{}]
 
     def learning(self, best_first: list[Params]) -> list[Params]:
-        """Those with feature learning, from the plain ones in the order of their scores."""
+        """Lists the configurations with feature learning, built on the best plain ones."""
         if (
             not self.is_free("feature_learning")
             or self.examples.data.shape[1] > MAX_LEARNED_FEATURES
@@ -103,7 +103,7 @@ class Configurations:
         return self.feasible(wanted)
 
     def weightings(self, targets: Targets, metric: str, *, has_threshold: bool) -> list[Params]:
-        """The class weights that are worth trying, the likelier first."""
+        """Lists the class weights that are worth trying, the likelier first."""
         if not (self.is_free("class_weight") and isinstance(targets, ClassTargets)):
             return [{}]
         counts, balanced = targets.counts, {"class_weight": "balanced"}
@@ -119,12 +119,12 @@ class Configurations:
 
     @cached_property
     def can_shift(self) -> bool:
-        """Whether the intercept is the search's to set. Given class weights already set it."""
+        """The search may set the intercept, unless given class weights already do."""
         is_open = self.is_free("intercept_shift") and self.is_free("class_weight")
         return is_open and bool(self.feasible([{"intercept_shift": 1.0}]))
 
     def feasible(self, wanted: Iterable[Params]) -> list[Params]:
-        """Less what the request sets, and less those that the request or the data rule out."""
+        """Drops the choices that the request makes, and the configurations that cannot work."""
         distinct = {}
         for choice in wanted:
             params = {name: value for name, value in choice.items() if self.is_free(name)}

@@ -214,7 +214,7 @@ class Halving:
         )
 
     def _try(self, wanted: Wanted, reserve: float) -> Steps:
-        """One round, with a sweep for each configuration, whose fits share its folds' features."""
+        """Runs one round. Each configuration is a sweep, whose fits share its folds' features."""
         tried = {key_of(_as_asked(trial)) for trial in self._trials if self._is_complete(trial)}
         sweeps = []
         for choice, points in wanted:
@@ -251,7 +251,7 @@ class Halving:
         return leaders(self._trials, self.metric)
 
     def _entrants(self, count: int) -> list[Trial]:
-        """The leaders, with the best linear one, which costs little and wins among equals."""
+        """Returns the leaders and the best linear one, which is cheap and wins among equals."""
         curved = [trial for trial in self._leaders if not self._is_linear(trial)][: count - 1]
         linear = list(filter(self._is_linear, self._leaders))[: count - len(curved)]
         return leaders(curved + linear, self.metric)
@@ -261,7 +261,7 @@ class Halving:
         return self.reserve_for(self._leaders[:2])
 
     def reserve_for(self, finalists: list[Trial]) -> float:
-        """The seconds for the final fit of any of these. With none, nothing is known of it."""
+        """Returns the seconds to keep for the final fit of any of these, or the most if none."""
         final = max(map(self._final_seconds, finalists), default=math.inf)
         return min(SAFETY * final, MAX_FINAL_FIT * self.limit) + FINISHING * self.limit
 

@@ -1,4 +1,4 @@
-"""The best trial of each configuration, and the choice among those that noise alone may part."""
+"""Ranks configurations, and prefers the simplest of those that differ only by noise."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ OF_THE_SCORE = 0.2  # since two nearly equal models have a gap that is sure, but
 
 
 def leaders(trials: Iterable[Trial], metric: str) -> list[Trial]:
-    """Best first, as `ranked` has them."""
+    """Returns the best trial of each configuration, best first."""
     best: dict[str, Trial] = {}
     for trial in ranked(trials, metric):
         best.setdefault(key_of(configuration_of(trial["params"])), trial)

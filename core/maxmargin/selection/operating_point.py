@@ -20,7 +20,7 @@ def sides(estimator: Classifier, held_out: OutOfFold) -> tuple[NDArray[np.bool_]
 
 
 def mean_margin(is_positive: NDArray[np.bool_], values: Floats) -> float:
-    """How far each class lies on its own side, up to the margin: from -1 to 1.
+    """Measures how far each class lies on its own side, up to the margin: from -1 to 1.
 
     With a tiny C it is near 0. Such a model may rank well, but the scale of its decision values
     grows with the rows, so that a threshold found on folds does not suit the final fit.
@@ -30,9 +30,9 @@ def mean_margin(is_positive: NDArray[np.bool_], values: Floats) -> float:
 
 
 def accurate_shift(is_positive: NDArray[np.bool_], values: Floats) -> float:
-    """What to add to these held-out decision values, so that their signs are most often right."""
+    """Returns the shift that makes the signs of these decision values most often right."""
     order, n_rows = np.argsort(-values, kind="stable"), len(values)
-    # For each number of rows called positive. Averaging neighbours keeps noise from deciding.
+    # Each number of rows called positive has a gain. Averaging them keeps noise from deciding.
     gains = np.append(0, np.where(is_positive[order], 1.0, -1.0).cumsum()) / n_rows
     reach = min(math.isqrt(n_rows), int(min(is_positive.sum(), (~is_positive).sum())) // 2)
     gains = uniform_filter1d(gains, 2 * reach + 1, mode="nearest")

@@ -106,7 +106,7 @@ class Path:
 
 
 def _can_wait(estimator: Estimator[Any]) -> bool:
-    """Whether a fit's answers follow from sums over its training rows alone."""
+    """Tells whether a fit's answers follow from sums over its training rows alone."""
     solution, functions = estimator.solution_, estimator.solution_.functions
     is_over_rows = isinstance(functions, KernelFunctions) and functions.basis is solution.vectors
     is_over_rows &= not isinstance(functions.kernel, Precomputed)  # whose vectors are only places

@@ -77,7 +77,7 @@ def listed_trial(trial: Trial) -> dict[str, Any]:
 
 
 def as_sweeps(candidates: Iterable[Params], most_rows: int | None = None) -> list[Sweep]:
-    """The candidates' sweeps, in the order of each one's first candidate."""
+    """Groups the candidates into sweeps, in the order of each one's first candidate."""
     by_kernel: dict[str, dict[str, list[Params]]] = {}
     for params in candidates:
         kernel = key_of({name: params.get(name) for name in KERNEL_SETTING})
@@ -94,7 +94,7 @@ def merit(trial: Trial, metric: str) -> float:
 
 
 def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
-    """The scored trials, best first: by the rows behind the score, the score, then simplicity."""
+    """Ranks the scored trials: by the rows behind the score, the score, then simplicity."""
 
     def rank(trial: Trial) -> tuple[Any, ...]:
         score = float(f"{merit(trial, metric):.12g}")  # rounding must not break a tie

@@ -112,7 +112,7 @@ class _File:
 
 
 def _encode(value: Any, buffers: list[memoryview]) -> Any:
-    """The value for JSON, in which anything but a scalar or a list is {its kind: its content}."""
+    """Converts it for JSON: anything but a scalar or a list becomes {its kind: its content}."""
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray):

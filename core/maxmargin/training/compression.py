@@ -113,7 +113,7 @@ class Compression:
         return Trained(model, time.perf_counter() - started)
 
     def _rows(self, notices: list[Notice]) -> tuple[Matrix, int]:
-        """As the kernel takes them, and how many of the first are held out."""
+        """Returns the encoded rows to learn from, and how many of the first are held out."""
         basis, random = self._functions.basis, np.random.default_rng(self.seed)
         width = max(basis.size / basis.shape[0], len(self._solution.machines))
         most = int(min(max(MIN_ROWS, ROWS_PER_VECTOR * self.n_vectors), MAX_CELLS / width))
@@ -161,14 +161,14 @@ class Compression:
 
     @property
     def _lists_vectors(self) -> bool:
-        """Whether each of the old vectors stands for a support vector, and is no landmark."""
+        """Tells whether the old vectors stand for support vectors, and not for landmarks."""
         was_compressed = "compression" in self.model.metrics and len(self._solution.support) > 0
         return was_compressed or self._functions.basis is self._solution.vectors
 
     def _reduce(
         self, lesson: Lesson, checked: Lesson, monitor: Monitor
     ) -> tuple[Indices, Reduced, Floats]:
-        """The vectors that it began from, the better reduced set, and its checked values."""
+        """Returns the starting vectors, the better reduced set, and its checked values."""
         old, kernel = self._functions, self._functions.kernel
         with serial_blas():
             seeds = np.sort(
@@ -259,7 +259,7 @@ class Compression:
 
 
 def compress(model: Model, n_vectors: int, rows: Any = None) -> Model:
-    """A model with at most this many vectors that answers nearly alike.
+    """Returns a model with at most this many vectors that answers nearly alike.
 
     `rows`, as for `Model.predict`, make it closer: give the training rows if they are at hand.
     """
@@ -269,7 +269,7 @@ def compress(model: Model, n_vectors: int, rows: Any = None) -> Model:
 
 
 def _stacked(first: Matrix, second: Matrix) -> Matrix:
-    """In the form of the second."""
+    """Stacks them, after converting the first to the second's format and type."""
     alike = sparse.csr_array(first) if is_sparse(second) else to_dense(first).astype(second.dtype)
     return stacked([alike, second])
 

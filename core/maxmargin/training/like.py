@@ -71,7 +71,7 @@ def _like(request: Request, earlier: dict[str, Any], has_y: bool) -> Request:
 def _as_won(
     settings: dict[str, Any], winner: dict[str, Any], *, is_changed: bool
 ) -> dict[str, Any]:
-    """The settings of a search for the best model, with its winner in place of the search."""
+    """Returns the settings of a `best` search, with its winner in place of the search."""
     chosen = {name: value for name, value in winner.items() if name != "scale"}
     if is_changed and chosen.pop("intercept_shift", None) is not None:
         chosen.pop("class_weight", None)  # the shift undid it, for that very estimator
@@ -89,7 +89,7 @@ def _as_won(
 def _columns(
     feature_types: dict[str, str], settings: dict[str, Any], given: dict[str, Any]
 ) -> dict[str, Any]:
-    """The features that were used, as they were read, whatever a new file would suggest."""
+    """Keeps the earlier features and their types, whatever a new file would suggest."""
     inherited = (settings.get("types") or {}) | feature_types
     find = NameIndex([*feature_types, *_targets(settings)]).find
     taken = set(map(find, (*(given.get("ignore") or ()), *_targets(given))))

@@ -57,7 +57,7 @@ def check_encoder(encoder: str, limits: Limits) -> None:
 
 
 def defaults_for_text(data: Data, type_name: str, given: set[str]) -> dict[str, Any]:
-    """Estimator fields, if a row has more words than other cells. `given` are the request's."""
+    """Returns defaults for the fields not `given`, if a row has more words than other cells."""
     columns = list(data.columns.values()) if isinstance(data, Table) else []
     texts = [column for column in columns if isinstance(column, Texts)]
     if not texts or sum(map(_mean_words, texts)) <= len(columns) - len(texts):

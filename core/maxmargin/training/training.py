@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from maxmargin.data.checks import require_count
-from maxmargin.data.classes import ClassTargets
 from maxmargin.data.splits import (
     MAX_ROWS_FOR_FOLDS,
     Folds,
@@ -23,10 +22,8 @@ from maxmargin.data.splits import (
 from maxmargin.errors import InvalidInputError, Notice, advised
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.parameters import plain
-from maxmargin.estimators.svc import SVC
 from maxmargin.explanation.importance import Importance
 from maxmargin.explanation.typical import typical_rows
-from maxmargin.fitted.multiclass import JOINT
 from maxmargin.formulations.fit import FitPath
 from maxmargin.kernels.cache import CacheView
 from maxmargin.kernels.families.precomputed import Precomputed
@@ -36,12 +33,12 @@ from maxmargin.pipeline import Pipeline, check_target_transform
 from maxmargin.preprocessing.profile import Profile
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.preprocessing.suitability import check_suitable, default_scale, unscaled_notices
-from maxmargin.runtime.chunks import chunk_length
 from maxmargin.scoring.evaluation import check_labels
 from maxmargin.scoring.goals import Goal
-from maxmargin.scoring.usefulness import collapsed_hinge, usefulness_notices
+from maxmargin.scoring.usefulness import usefulness_notices
 from maxmargin.selection.search import SearchStrategy
 from maxmargin.selection.strategy import Choice, RunSweeps, Strategy
+from maxmargin.training.assembly import assemble, collapse_notices
 from maxmargin.training.checkpoints import checkpointing
 from maxmargin.validation.baselines import Baselines
 from maxmargin.validation.examples import Examples, fit_pipeline, for_fold
@@ -49,7 +46,6 @@ from maxmargin.validation.folds import CrossValidation, Fold, cross_validate, jo
 from maxmargin.validation.reports import Report, predict_in_time, report_on, training_report
 
 MAX_REPEATS = 20
-COLLAPSE_SAMPLE = 1000
 # The fits end at this share of the progress: if their time grows faster than the rows, or else.
 QUADRATIC_SHARE, LINEAR_SHARE = 0.96, 0.88
 SEARCH_END, REFIT_END = 0.9, 0.95  # of the progress
@@ -153,66 +149,57 @@ class Training:
         with self.checkpointing(monitor) as seconds_resumed:
             limit = monitor.time_limit_s or monitor.seconds_left
             monitor.deadline -= max(seconds_spent, seconds_resumed)
-            if isinstance(self.chooser, SearchStrategy):
-                return self._search(monitor, limit, run_sweeps)
-            return self._fit_and_validate(monitor, limit)
+            return self._run(monitor, limit, run_sweeps)
 
-    def _fit_and_validate(self, monitor: Monitor, limit: float) -> Trained:
-        """The final fit comes first, so that a time limit costs the validation, not the model."""
-        n_rows, folds = len(self.examples.rows), self._folds
-        costs = [1.0] + [(1 - len(part.left_out) / n_rows) ** 2 for part in folds.partitions]
-        ends = (self._share_of_fits * np.cumsum(costs) / sum(costs)).tolist()
-        choice, whole = self.chooser.choose(monitor, limit, 0), folds.whole_cache(folds.scale)
-        monitor.begin_stage("fit", 0.0, ends[0])
-        final, fit_seconds = self._fit(choice, monitor, whole)
-        importance = self._plan_importance(final, n_rows * sum(costs))
-        fit = partial(self._fit_fold, final.estimator, whole, monitor)
-        choice.report = self._validate(final, fit, importance, choice.notices, monitor, ends)
-        del whole, fit  # frees the kernel values
-        self.chooser.finish(final, choice)
-        model = self._model(final, choice, choice.report, folds.folds, monitor)
-        return Trained(replace(model, importance=importance and importance.report()), fit_seconds)
-
-    def _search(self, monitor: Monitor, limit: float, run_sweeps: RunSweeps | None) -> Trained:
-        """The winner's scores are its validation, unless nested folds give unbiased ones."""
-        n_rows, n_folds = len(self.examples.rows), self._folds.count()
-        share = 1 / (1 + n_folds) if self.nested else 1.0
-        choice, final, fit_seconds = self._choose_and_fit(monitor, limit, share, run_sweeps)
-        importance = self._plan_importance(final, choice.work + n_rows)
-        report, folds = None, partial(self._folds.folds)
-        if self.nested:
-            ends = np.linspace(REFIT_END * share, REFIT_END, 1 + n_folds).tolist()
-            # The stored model came first, and the folds share the time that it left.
-            fit = partial(self._search_fold, NESTED_SHARE * monitor.seconds_left / n_folds, monitor)
-            report = self._validate(final, fit, importance, choice.notices, monitor, ends)
+    def _run(self, monitor: Monitor, limit: float, run_sweeps: RunSweeps | None) -> Trained:
+        """The final fit precedes the folds, so that a time limit costs them, and not the model."""
+        folds, is_search = self._folds, isinstance(self.chooser, SearchStrategy)
+        ends, work = self._plan_progress(is_search=is_search)
+        whole = None if is_search else folds.whole_cache(folds.scale)
+        choice, final, fit_seconds = self._choose_and_fit(monitor, limit, ends, run_sweeps, whole)
+        importance = self._plan_importance(final, choice.work + work)
+        validate = partial(self._validate, final, importance, choice.notices, monitor, ends[1:])
+        report = None
+        if not is_search:
+            choice.report = report = validate(partial(self._fit_fold, final, whole, monitor))
+            whole = None  # frees the kernel values
+            self.chooser.finish(final, choice)
+        elif self.nested:  # the folds share the time that the stored model left
+            seconds = NESTED_SHARE * monitor.seconds_left / folds.count()
+            report = validate(partial(self._search_fold, seconds, monitor))
             report = report and report.described({}, nested=True)
+        scored = partial(folds.folds)
         if report is None and choice.report:
             report = choice.report.described(self._method, optimistic=True)
-            folds = partial(choice.folds, self._folds)
-        model = self._model(final, choice, report, folds, monitor)
+            scored = partial(choice.folds, folds)
+        model = self._model(final, choice, report, scored, monitor)
         if importance and report and not importance.measured:
-            if self._folds.second:
-                importance.measured.append(importance.of_fold(self._folds.fold(0), final, monitor))
-            else:
-                in_time = n_rows * monitor.seconds_left / (3 * fit_seconds)
-                max_rows = min(REFITTED_SHARE * choice.work, in_time)
-                importance.by_refitting(folds(), max_rows, monitor)
+            in_time = len(self.examples.rows) * monitor.seconds_left / (3 * fit_seconds)
+            importance.by_refitting(scored(), min(REFITTED_SHARE * choice.work, in_time), monitor)
         return Trained(replace(model, importance=importance and importance.report()), fit_seconds)
 
-    def _choose_and_fit(
-        self, monitor: Monitor, limit: float, share: float, run_sweeps: RunSweeps | None = None
-    ) -> tuple[Choice, Pipeline, float]:
-        """It has `limit` seconds in all, and this `share` of the progress."""
-        choice = self.chooser.choose(monitor, limit, SEARCH_END * share, run_sweeps)
-        monitor.begin_stage("fit", SEARCH_END * share, REFIT_END * share)
-        final, fit_seconds = self._fit(choice, monitor)
-        self.chooser.finish(final, choice)
-        return choice, final, fit_seconds
+    def _plan_progress(self, *, is_search: bool) -> tuple[list[float], float]:
+        """Returns the progress after the choice, the final fit and each fold, and their work."""
+        n_rows, parts = len(self.examples.rows), self._folds.partitions
+        if is_search:
+            n_searches = 1 + len(parts) * self.nested
+            ends = np.linspace(REFIT_END / n_searches, REFIT_END, n_searches)
+            return [SEARCH_END / n_searches, *ends.tolist()], n_rows
+        costs = [1.0] + [(1 - len(part.left_out) / n_rows) ** 2 for part in parts]
+        ends = self._share_of_fits * np.cumsum(costs) / sum(costs)
+        return [0.0, *ends.tolist()], n_rows * sum(costs)
 
-    def _fit(
-        self, choice: Choice, monitor: Monitor, cache: CacheView | None = None
-    ) -> tuple[Pipeline, float]:
-        """Fits the choice on all rows, and adds to its notices."""
+    def _choose_and_fit(
+        self,
+        monitor: Monitor,
+        limit: float,
+        ends: list[float],
+        run_sweeps: RunSweeps | None = None,
+        cache: CacheView | None = None,
+    ) -> tuple[Choice, Pipeline, float]:
+        """Fits the strategy's choice on all rows. Also returns the seconds of that fit."""
+        choice = self.chooser.choose(monitor, limit, ends[0], run_sweeps)
+        monitor.begin_stage("fit", *ends[:2])
         estimator, chosen = self.chooser.candidate(choice.params), choice.params.get("scale")
         scale, notices, path = chosen or self._folds.scale, choice.notices, FitPath(cache)
         if chosen is None and self.scale is None and scale == "none":
@@ -221,14 +208,16 @@ class Training:
             estimator, self.examples, scale, notices, monitor, self.target_transform, path
         )
         notices += final.estimator.warnings_
-        return final, fit_seconds
+        if choice.report:
+            self.chooser.finish(final, choice)
+        return choice, final, fit_seconds
 
     def _fit_fold(
-        self, final: Estimator[Any], whole: CacheView | None, monitor: Monitor, fold: Fold
+        self, final: Pipeline, whole: CacheView | None, monitor: Monitor, fold: Fold
     ) -> Pipeline:
         """A fold starts from the final fit. To share its kernel values, it also takes its γ."""
-        estimator = self._first
-        path = FitPath(starts=final.starts_for(final.solution_, fold.training))
+        estimator, fitted = self._first, final.estimator
+        path = FitPath(starts=fitted.starts_for(fitted.solution_, fold.training))
         if whole is not None and (kernel := whole.store.kernel) is not None:
             estimator = estimator.unfitted_copy(gamma=kernel.gamma)
             path.cache = CacheView(whole.store, whole.rows[fold.training])
@@ -242,16 +231,16 @@ class Training:
         monitor.begin_fit(1)
         part = MonitorPart(monitor, 0)
         part.deadline = min(monitor.deadline, time.monotonic() + limit)
-        return inner._choose_and_fit(part, limit, 1)[1]
+        return inner._choose_and_fit(part, limit, [SEARCH_END, REFIT_END])[1]
 
     def _validate(
         self,
         final: Pipeline,
-        fit: Callable[[Fold], Pipeline],
         importance: Importance | None,
         notices: list[Notice],
         monitor: Monitor,
         ends: list[float],
+        fit: Callable[[Fold], Pipeline],
     ) -> Report | None:
         """Scores the held-out rows, and measures the importance on the same fits."""
         folds, measured = self._folds, importance.measured if importance else []
@@ -323,7 +312,7 @@ class Training:
             baselines = monitor.journal.once(partial(rivals.scores, folds, scores, monitor))
         training = training_report(final, self.examples, rows, self._seed, monitor, goal)
         notices = self.notices + choice.notices + (goal.notices(scores) if goal else [])
-        notices += self._collapse(final)
+        notices += collapse_notices(final, self._folds)
         notices += usefulness_notices(estimator, scores or training.scores, baselines)
         model = assemble(final, self.examples, self.origin, notices, training, validation)
         model.metrics["baselines"] = baselines
@@ -336,55 +325,9 @@ class Training:
         typical = typical_rows(model.preprocessor, data)
         return replace(model, goal=goal, profile=profile, typical=typical)
 
-    def _collapse(self, pipeline: Pipeline) -> list[Notice]:
-        estimator, targets = pipeline.estimator, self._folds.targets
-        is_hinge = (
-            isinstance(estimator, SVC)
-            and estimator.loss == "hinge"
-            and estimator.multiclass != JOINT
-        )
-        if not (
-            is_hinge and estimator.kernel_family.is_linear and isinstance(targets, ClassTargets)
-        ):
-            return []
-        size = min(COLLAPSE_SAMPLE, chunk_length(cells=estimator.row_cells, cost=pipeline.row_cost))
-        places = np.sort(np.random.default_rng(self._seed).permutation(len(targets.rows))[:size])
-        values = estimator.decision_values(
-            pipeline.encode(self.examples.data[targets.rows[places]], [])
-        )
-        values -= estimator.get_params()["intercept_shift"] or 0
-        return collapsed_hinge(targets, places, estimator.solution_.pairs, values)
-
 
 def _described(estimator: Estimator[Any]) -> str:
     given = estimator.get_params()
     omitted = ("random_state", "threads", "memory_mb")
     defining = {name: given[name] for name in given if name not in omitted}
     return repr((estimator.type_name, plain(defining)))
-
-
-def assemble(
-    pipeline: Pipeline,
-    examples: Examples,
-    origin: Origin,
-    notices: list[Notice],
-    training: Report,
-    validation: Report | None = None,
-) -> Model:
-    """Returns the model of a pipeline that was fitted on these examples."""
-    support, given = pipeline.estimator.support_, examples.data
-    if isinstance(pipeline.estimator.kernel_family, Precomputed):
-        given = np.empty((len(examples.rows), 0))  # a row of values would say nothing of its object
-    return Model(
-        preprocessor=pipeline.preprocessor,
-        estimator=pipeline.estimator,
-        target_scale=pipeline.target_scale,
-        origin=origin,
-        support_data=given[support],
-        support_rows=examples.rows[support],
-        support_labels=examples.labels_at(support),
-        metrics={"training": training.scores, "validation": validation and validation.scores},
-        curves={"training": training.curves, "validation": validation and validation.curves},
-        warnings=notices,
-        residuals=validation.residuals if validation else None,
-    )

@@ -9,7 +9,8 @@ from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.model import Model
 from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline
-from maxmargin.training.training import Trained, assemble
+from maxmargin.training.assembly import assemble
+from maxmargin.training.training import Trained
 from maxmargin.validation.examples import Examples
 from maxmargin.validation.reports import training_report
 

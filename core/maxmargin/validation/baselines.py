@@ -127,5 +127,5 @@ def _entries_in_row(data: Data) -> float:
 
 
 def _is_wide(data: Data) -> bool:
-    """Whether a second linear fit would cost as much as the model's own."""
+    """Tells whether a second linear fit would cost as much as the model's own."""
     return bool(_n_texts(data)) or data.shape[1] > MAX_ROWS
