@@ -176,7 +176,8 @@ class Training:
         if importance and report and not importance.measured:
             in_time = len(self.examples.rows) * monitor.seconds_left / (3 * fit_seconds)
             importance.by_refitting(scored(), min(REFITTED_SHARE * choice.work, in_time), monitor)
-        return Trained(replace(model, importance=importance and importance.report()), fit_seconds)
+        measured = importance.report() if importance else None
+        return Trained(replace(model, importance=measured), fit_seconds)
 
     def _plan_progress(self, *, is_search: bool) -> tuple[list[float], float]:
         """Returns the progress after the choice, the final fit and each fold, and their work."""
