@@ -15,7 +15,8 @@ from maxmargin.runtime.limits import Limits
 from maxmargin.scoring.criteria import METRICS
 from maxmargin.selection.automatic import Automatic
 from maxmargin.selection.best import Best
-from maxmargin.selection.grid import Grid, every_combination
+from maxmargin.selection.grid import Grid as GridStrategy
+from maxmargin.selection.grid import every_combination
 from maxmargin.selection.strategy import Strategy
 from maxmargin.selection.trials import Params
 from maxmargin.training.estimator_fields import FIELDS_OF, EstimatorFields, build_estimator
@@ -25,7 +26,7 @@ def _list_of(kind: Any) -> Any:
     return Annotated[list[kind], Field(min_length=1)] | None, None
 
 
-GridFields: Any = create_model(
+Grid: Any = create_model(
     "Grid",
     __base__=Fields,
     __doc__="Values to try for any fields of the estimator. A null among them is the default.",
@@ -43,7 +44,7 @@ class SearchFields(Fields):
         description="auto tunes constants such as C and gamma. best also chooses the kernel, "
         "scaling, loss, class weights and feature learning",
     )
-    grid: GridFields | None = Field(None, description="Without it, the search is automatic")
+    grid: Grid | None = Field(None, description="Without it, the search is automatic")
     metric: str | None = Field(
         None,
         description=f"One of {', '.join(METRICS)}. By default one that follows the class weights, "
@@ -93,7 +94,10 @@ def plan_search(
         build(effective(params) | {name: (fixed | params)[name] for name in unused})
     candidates = [{name: params[name] for name in params if name not in fixed} for params in kept]
     return build(kept[0]), partial(
-        Grid, metric=search.metric, candidates=candidates, build=lambda one: build(effective(one))
+        GridStrategy,
+        metric=search.metric,
+        candidates=candidates,
+        build=lambda one: build(effective(one)),
     )
 
 
