@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ from maxmargin.exchange.sklearn.steps import (
     Trace,
     spelling_of,
 )
-from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder
+from maxmargin.preprocessing.columns.base import ColumnEncoder
 from maxmargin.preprocessing.columns.categorical import MISSING_CATEGORY, CategoryEncoder, read_text
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.numbers import NumberEncoder
@@ -107,11 +108,10 @@ class Columns:
     def _category_encoder(self, column: int) -> CategoryEncoder:
         values = self.trace.categories[column]
         place = next(iter(self._null_places(column).values()), None)
-        try:
-            texts = [None if spelling_of(value) else read_text(value, 0) for value in values]
-        except BadCellError:
-            cause = "its categories must be text, numbers or booleans"
-            raise self._refusal(column, cause) from None
+        kinds = str, Number, np.bool_
+        if not all(isinstance(value, kinds) or spelling_of(value) for value in values):
+            raise self._refusal(column, "its categories must be text, numbers or booleans")
+        texts = [None if spelling_of(value) else read_text(value, 0) for value in values]
         names = []
         for at, text in enumerate(texts):
             if text is None:
