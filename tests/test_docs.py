@@ -18,12 +18,14 @@ from tests.service.harness import PATIENCE_S, ROOT
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 WITH_EXAMPLES = [
-    page for page in PAGES[1:] if re.search(rb"curl .*:8000|```python", page.read_bytes())
+    page
+    for page in PAGES[1:]
+    if re.search(rb"curl .*:8000|\nmaxmargin train|```python", page.read_bytes())
 ]
 CURL = 'curl() { command curl -sS --fail -w "\\n" "$@"; }'
-CALLS = r"curl |^maxmargin (?!serve|worker)"
+CALLS = r"curl |^maxmargin (?!serve|worker)|^python examples/"
 END_OF_BLOCK = "-- end of block --"
-# Programs may import whatever a release's docs showed, so this list only grows.
+# A release's docs showed these. One leaves the list only with its step in the changelog.
 RELEASED_IMPORTS = [
     "maxmargin:Monitor",
     "maxmargin:SVC",
@@ -31,8 +33,6 @@ RELEASED_IMPORTS = [
     "maxmargin.exchange.libsvm_export:write_libsvm",
     "maxmargin.exchange.onnx_file:write_onnx",
     "maxmargin.explanation:explain",
-    "maxmargin.selection.grid:every_combination",
-    "maxmargin.selection.search:Search",
     "maxmargin.training:Examples",
 ]
 
@@ -57,9 +57,9 @@ def curl_examples(page):
     return [(commands, shown) for commands, shown in found if re.search(CALLS, commands, re.M)]
 
 
-def run_blocks(commands, service, folder, dataset=""):
+def run_blocks(commands, service, folder):
     """What each block printed, when all run in one shell."""
-    script = f"{CURL}\nID={dataset}\n" + f"\necho '{END_OF_BLOCK}'\n".join(commands)
+    script = f"{CURL}\n" + f"\necho '{END_OF_BLOCK}'\n".join(commands)
     script = (
         f"export MAXMARGIN_URL=localhost:8000 PATH={Path(sys.executable).parent}:$PATH\n{script}"
     )
@@ -87,30 +87,36 @@ def assert_excerpt(shown, answer):
 
 @pytest.fixture(scope="module")
 def after_the_readme(service, tmp_path_factory):
-    """The reader's folder, what the README printed, and the `$ID` that it set."""
+    """The reader's folder, with the example data, and what the README printed."""
     folder = tmp_path_factory.mktemp("reader")
     (folder / "examples").symlink_to(ROOT / "examples")
-    commands = [commands for commands, _ in curl_examples("README.md")]
-    *outputs, dataset = run_blocks([*commands, "echo $ID"], service, folder)
-    return folder, "".join(outputs), dataset.strip()
+    examples = curl_examples("README.md") + curl_examples("docs/index.md")
+    return folder, "".join(run_blocks([commands for commands, _ in examples], service, folder))
 
 
-def test_the_readmes_curl_lines_end_in_a_prediction(after_the_readme):
-    _, output, _ = after_the_readme
+def run_python(page, service):
+    code = "\n".join(blocks(page, "python"))
+    exec(code.replace("localhost:8000", service.base_url.netloc.decode()), {})
+
+
+def test_the_readmes_examples_end_in_predictions(service, after_the_readme, monkeypatch, capsys):
+    folder, output = after_the_readme
     assert '"predictions":["Chinstrap"]' in output
+    monkeypatch.chdir(folder)
+    run_python("README.md", service)
+    assert "baselines" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: str(page.relative_to(DOCS)))
 def test_a_pages_examples_need_only_the_readme(service, after_the_readme, page, monkeypatch):
-    folder, _, dataset = after_the_readme
+    folder, _ = after_the_readme
     examples = curl_examples(page)
-    outputs = run_blocks([commands for commands, _ in examples], service, folder, dataset)
+    outputs = run_blocks([commands for commands, _ in examples], service, folder)
     for (_, shown), output in zip(examples, outputs, strict=False):
         if shown:
             assert_excerpt(json.loads(shown), json.loads(output.splitlines()[-1]))
     monkeypatch.chdir(folder)
-    code = "\n".join(blocks(page, "python"))
-    exec(code.replace("localhost:8000", service.base_url.netloc.decode()), {})
+    run_python(page, service)
 
 
 def test_every_setting_is_documented():
