@@ -50,9 +50,9 @@ def tables(machine: dict[str, Any], rows: list[dict[str, Any]]) -> str:
         f"GEMM reaches {span} GFLOP/s on them.",
         f"Python {platform.python_version()}, {', '.join(machine['versions'])}.",
         "",
-        "| Work | Ours, s | Peer, s | Ratio | Target | Fastest peer | Runs | Peak MB, ours / peer "
-        "| Share of GEMM | Check, ours and peer |",
-        "|---" * 10 + "|",
+        "| Work | Ours, s | Peer, s | Ratio | Fastest peer | Peak MB, ours / peer "
+        "| Share of GEMM |",
+        "|---" * 7 + "|",
         *(_race_line(row) for row in rows if "peer" in row),
     ]
     if bounds := [row for row in rows if "holds" in row]:
@@ -64,18 +64,15 @@ def tables(machine: dict[str, Any], rows: list[dict[str, Any]]) -> str:
 
 
 def _race_line(row: dict[str, Any]) -> str:
-    ratio, target, work = row["peer_seconds"] / row["seconds"], row["target"], row["multiply_adds"]
+    ratio, work = row["peer_seconds"] / row["seconds"], row["multiply_adds"]
     return _line(
         row["title"],
         f"{row['seconds']:.3g}",
         f"{row['peer_seconds']:.3g}",
         f"{ratio:.1f}×" if row["counts"] else "does not count",
-        "" if target is None else f"{target:g}×" + ("" if ratio >= target else ", missed"),
         row["peer"],
-        str(row["runs"]),
         f"{row['peak_mb']:,.0f} / {row['peer_peak_mb']:,.0f}",
         "" if work is None else f"{work / row['seconds'] / row['gemm_rate']:.0%}",
-        row["evidence"],
     )
 
 
