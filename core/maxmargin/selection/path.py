@@ -18,7 +18,6 @@ from maxmargin.fitted.decision import KernelFunctions
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import FitPath
-from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.runtime.pool import ThreadPool
@@ -109,7 +108,7 @@ def _can_wait(estimator: Estimator[Any]) -> bool:
     """Tells whether a fit's answers follow from sums over its training rows alone."""
     solution, functions = estimator.solution_, estimator.solution_.functions
     is_over_rows = isinstance(functions, KernelFunctions) and functions.basis is solution.vectors
-    is_over_rows &= not isinstance(functions.kernel, Precomputed)  # whose vectors are only places
+    is_over_rows &= not functions.kernel.is_precomputed  # whose vectors are only places
     is_over_rows &= solution.feature_map is None
     return isinstance(estimator, SVC) and not estimator.probability and is_over_rows
 

@@ -6,7 +6,6 @@ from maxmargin.data.classes import ClassTargets
 from maxmargin.errors import Notice
 from maxmargin.estimators.svc import SVC
 from maxmargin.fitted.multiclass import JOINT
-from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model, Origin
 from maxmargin.pipeline import Pipeline
 from maxmargin.runtime.chunks import chunk_length
@@ -28,7 +27,7 @@ def assemble(
 ) -> Model:
     """Returns the model of a pipeline that was fitted on these examples."""
     support, given = pipeline.estimator.support_, examples.data
-    if isinstance(pipeline.estimator.kernel_family, Precomputed):
+    if pipeline.estimator.kernel_family.is_precomputed:
         given = np.empty((len(examples.rows), 0))  # a row of values would say nothing of its object
     return Model(
         preprocessor=pipeline.preprocessor,

@@ -26,7 +26,6 @@ from maxmargin.explanation.importance import Importance
 from maxmargin.explanation.typical import typical_rows
 from maxmargin.formulations.fit import FitPath
 from maxmargin.kernels.cache import CacheView
-from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.model import Model, Origin
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.pipeline import Pipeline, check_target_transform
@@ -278,7 +277,7 @@ class Training:
 
     def _plan_importance(self, final: Pipeline, work: float) -> Importance | None:
         """`work` is the rows that the job has fitted, as if all were fitted at once."""
-        if not self._folds.count() or isinstance(final.estimator.kernel_family, Precomputed):
+        if not self._folds.count() or final.estimator.kernel_family.is_precomputed:
             return None
         return Importance.plan(final, self.examples, self._folds.classes, work)
 
@@ -319,7 +318,7 @@ class Training:
         model.metrics["baselines"] = baselines
         if choice.search:
             model.metrics["search"] = choice.search
-        if isinstance(estimator.kernel_family, Precomputed):  # whose rows have no columns
+        if estimator.kernel_family.is_precomputed:  # whose rows have no columns
             return replace(model, goal=goal)
         data = self.examples.take(rows).data
         profile = Profile.fit(model.preprocessor, data)

@@ -14,7 +14,6 @@ from maxmargin.data.tables import Data, Table
 from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator, Prediction
-from maxmargin.kernels.families.precomputed import Precomputed
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.pipeline import Pipeline
 from maxmargin.preprocessing.columns.text import Texts
@@ -47,7 +46,7 @@ class Baselines:
         linear = None
         if kernel.is_linear and self.estimator.machines_ and _is_wide(data):
             linear = {name: own.get(name) for name in constant}
-        elif not isinstance(kernel, Precomputed):
+        elif not kernel.is_precomputed:
             with suppress(InvalidInputError, OutOfTimeError):
                 linear = self._score(self._linear(folds(), monitor))
         # A confusion matrix grows with the square of the classes.
