@@ -1,5 +1,6 @@
 """A kernel machine that can learn its features first."""
 
+import copy
 import time
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from maxmargin.estimators.kernel_machine import KernelMachine
 from maxmargin.estimators.parameters import DECLARED, with_parameters
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.curve_learning import learn_curves
 from maxmargin.formulations.feature_learning import learn_features
 from maxmargin.formulations.fit import Fit, FitPath, T
 
@@ -28,6 +30,10 @@ class FeatureLearner(KernelMachine[T]):
                 f'"full" makes negative values, and the {kernel.name} kernel needs "diagonal"',
             ),
             (
+                form == "curves" and not (kernel.of_distance and kernel.takes_negatives),
+                f'"curves" needs a kernel of distances, such as laplacian, and not {kernel.name}',
+            ),
+            (
                 self.get_params().get("solver") == "sgd",
                 'needs all the rows at once, so it does not go with the solver "sgd"',
             ),
@@ -35,21 +41,33 @@ class FeatureLearner(KernelMachine[T]):
             if is_unfit:
                 raise InvalidInputError(f"feature_learning {cause}.", code="invalid_parameter")
 
-    def _fit_machines(self, fit: Fit[T]) -> Solution:
-        if (form := self.feature_learning) is None:
-            return super()._fit_machines(fit)
-        kernel, maps, seed = self.kernel_family, fit.path.feature_maps, self._seed
+    def learn_features(self, fit: Fit[T]) -> FeatureMap:
+        """Returns the map for these rows, which the fit's path keeps for later fits on them."""
+        form, kernel, seed = self.feature_learning, self.kernel_family, self._seed
+        assert form is not None
         # A class of weight 0 is left out of the rows.
-        if (key := (kernel, form, seed, fit.targets.rows.tobytes())) not in maps:
-            started = time.monotonic()
-            maps[key] = learn_features(
-                fit.x, fit.targets, kernel, form, seed, self._threads, fit.monitor
+        key, maps = (kernel, form, seed, fit.targets.rows.tobytes()), fit.path.feature_maps
+        if key not in maps:
+            started, rows = time.monotonic(), (fit.x, fit.targets, kernel)
+            maps[key] = (
+                learn_curves(*rows, seed, fit.monitor)
+                if form == "curves"
+                else learn_features(*rows, form, seed, self._threads, fit.monitor)
             )
             fit.path.learning_seconds += time.monotonic() - started
-        features = maps[key]
+        return maps[key]
+
+    def _fit_machines(self, fit: Fit[T]) -> Solution:
+        if self.feature_learning is None:
+            return super()._fit_machines(fit)
+        features, machine = self.learn_features(fit), self
         mapped = replace(fit, x=features(fit.x), path=FitPath(numbers=fit.path.numbers))
-        with fit.monitor.journal.depending_on(features.factors):
-            return super()._fit_machines(mapped).after(features, fit.x)
+        if features.curves and self.gamma == "scale":  # the curves have learned the scale
+            (machine := copy.copy(self)).gamma = 1.0
+        with fit.monitor.journal.depending_on(features.weights):
+            solution = super(FeatureLearner, machine)._fit_machines(mapped)
+        vars(self).update(vars(machine) | {"gamma": self.gamma})
+        return solution.after(features, fit.x)
 
     @property
     def feature_map_(self) -> FeatureMap | None:

@@ -41,6 +41,7 @@ class Parameter(NamedTuple):
     check: Callable[[str, Any], None] | None  # None if only the data can tell
     description: str
     only_with: tuple[str, list[Any]] | None = None  # another parameter's values that give it effect
+    only_for: Any = None  # its one value that `only_with` restricts, if the others always count
 
 
 def one_of(choices: Collection[str]) -> Any:
@@ -108,7 +109,9 @@ PARAMETERS = {
         "At most this share of the rows are margin errors, and at least this share support vectors",
     ),
     "kernel": Parameter("rbf", one_of(FAMILIES), _kernel, "The kernel function"),
-    "loss": _choice("hinge", LOSSES, "What a row's slack costs")._replace(only_with=LINEAR_ONLY),
+    "loss": _choice("hinge", LOSSES, "What a row's slack costs")._replace(
+        only_with=LINEAR_ONLY, only_for="logistic",
+    ),
     "penalty": _choice(
         "l2", PENALTIES, "On the weights. l1 keeps few columns, and needs another loss than hinge",
     )._replace(only_with=LINEAR_ONLY),
@@ -132,7 +135,8 @@ PARAMETERS = {
     ),
     "feature_learning": Parameter(
         None, one_of(FORMS), partial(require_choice, choices=FORMS),
-        "Learn a weight for each feature (diagonal) or each direction (full) before the fit",
+        "Before the fit, learn a rising curve for each feature (curves), a weight for each "
+        "(diagonal), or one for each direction (full)",
     ),
     "tol": Parameter(
         1e-3, float, require_positive,
@@ -214,6 +218,7 @@ def without_effect(given: Mapping[str, Any]) -> set[str]:
         for name, declared in PARAMETERS.items()
         for other, values in filter(None, [declared.only_with])
         if (given.get(other) or PARAMETERS[other].default) not in values
+        and declared.only_for in (None, given.get(name))
     }
 
 

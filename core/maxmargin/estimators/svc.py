@@ -100,6 +100,10 @@ class SVC(
         choices = (self.hard_margin, self.multiclass == JOINT, self.n_components, given)
         return Request(self.kernel_family, *choices, self.loss, self.penalty)
 
+    @property
+    def _is_squared(self) -> bool:
+        return self.loss == "squared_hinge"
+
     def _largest_machine(self, targets: ClassTargets) -> int:
         sizes = np.sort(np.bincount(targets.codes))
         return int(sizes[-2:].sum() if self.multiclass == "ovo" else sizes.sum())
@@ -114,7 +118,8 @@ class SVC(
         total = weight = 0.0
         weighted = replace(fit, targets=replace(fit.targets, row_weights=fit.targets.weights))
         for part in held_out_values(solution, weighted, places, self._threads):
-            total += np.sum(part.weights * np.maximum(0, 1 - (2 * part.positive - 1) * part.values))
+            slacks = np.maximum(0, 1 - (2 * part.positive - 1) * part.values)
+            total += np.sum(part.weights * (slacks**2 if self._is_squared else slacks))
             weight += part.weights.sum()
         return total / weight
 
@@ -149,22 +154,34 @@ class SVC(
             iterations = last.optimality["iterations"] if last else 0
             start = last or earlier.get(pair)
             if start is None and (other := fit.path.starts.get(pair)):
-                start = rebalanced(
-                    other.among(targets.rows), targets.costs_in_machine(costs, pair.positive)
-                )
-            return fit_hinge(pair, problem, own, fit.x, space, context, start, iterations, kind)
+                start = other.among(targets.rows)
+                if not self._is_squared:  # whose α have no bounds to stay at
+                    start = rebalanced(start, targets.costs_in_machine(costs, pair.positive))
+            return fit_hinge(
+                pair,
+                problem,
+                own,
+                fit.x,
+                space,
+                context,
+                start,
+                iterations,
+                kind,
+                squared=self._is_squared,
+            )
 
         machines, sizes = MachineCollector(), [subproblem_size(targets, pair) for pair in pairs]
         fit_into(machines, fit_one, sizes, fit.monitor, at_once=space.at_once, **self._limits)
         # A linear model's intercepts are no longer the solver's, and each label has its own costs.
-        if not (space.kernel.is_linear or targets.is_multilabel):
+        # The squared hinge's optimum moves with every change of C.
+        if not (space.kernel.is_linear or targets.is_multilabel or self._is_squared):
             fit.path.last_costs = costs
         return Solution.in_space(space, machines.in_order(), fit.x)
 
     def _fit_linear(self, fit: Fit[ClassTargets], solver: str) -> Solution:
         if SOLVERS[solver].streams:
             problems = self._problems(fit, space := self._streamed_space(fit))
-            fit_one = partial(fit_streamed_hinge, problems, space)
+            fit_one = partial(fit_streamed_hinge, problems, space, squared=self._is_squared)
             return space.solution(self._schedule(fit, fit_one, problems.sizes, at_once=1))
         problems, schedule = self._problems(fit), partial(self._schedule, fit)
         if solver == "sgd":

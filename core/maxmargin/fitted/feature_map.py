@@ -1,4 +1,4 @@
-"""The linear map that feature learning puts before a kernel."""
+"""The map that feature learning puts before a kernel."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.fitted.curves import Curves
 from maxmargin.states.arrays import Array, ascending
 from maxmargin.states.shapes import Depending
 
@@ -15,18 +16,23 @@ FACTORS = Depending(lambda it: Array("real", *["mapped"] * (1 + (np.ndim(it) > 1
 
 @dataclass(frozen=True)
 class FeatureMap:
-    """A row becomes x[kept] · factors, or x[kept] @ factors if those are a matrix."""
+    """A row becomes x[kept] · factors, or x[kept] @ factors if those are a matrix.
+
+    With curves, each kept feature follows its curve first.
+    """
 
     kept: Annotated[Indices, ascending("mapped", below="features")]
     factors: Annotated[Floats, FACTORS]
     rounds: int = 0  # of learning. With none, the rows stay as they are
+    curves: Curves | None = None
 
     @classmethod
     def identity(cls, n_features: int) -> Self:
         return cls(np.arange(n_features), np.ones(n_features))
 
     def __call__(self, x: Matrix) -> Matrix:
-        return self.times_factors(x[:, self.kept] if len(self.kept) < x.shape[1] else x)
+        x = x[:, self.kept] if len(self.kept) < x.shape[1] else x
+        return self.times_factors(self.curves(x) if self.curves else x)
 
     def times_factors(self, x: Matrix) -> Matrix:
         """The factors are symmetric, so this also takes a gradient back to the kept features."""
@@ -50,4 +56,5 @@ class FeatureMap:
     @property
     def weights(self) -> Floats:
         """Returns how far a step of 1 in each kept feature moves the mapped row."""
-        return self.factors if self.factors.ndim == 1 else np.linalg.norm(self.factors, axis=1)
+        lengths = self.factors if self.factors.ndim == 1 else np.linalg.norm(self.factors, axis=1)
+        return lengths * self.curves.slopes if self.curves else lengths

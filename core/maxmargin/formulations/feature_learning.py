@@ -26,7 +26,7 @@ from maxmargin.runtime.blas import serial_blas
 from maxmargin.runtime.chunks import chunks, row_chunks
 from maxmargin.runtime.threads import map_chunks
 
-FORMS = ("diagonal", "full")
+FORMS = ("curves", "diagonal", "full")
 MAX_ROUNDS = 5
 MAX_ROUNDS_WITHOUT_GAIN = 2
 MAX_ROWS = 2000  # that a round fits
@@ -71,7 +71,7 @@ def learn_features(
     best = FeatureMap.identity(x.shape[1])
     if len(places) < MIN_ROWS:
         return best
-    rows = _Rows(x[places], _indicators(targets, places), targets.row_weights[places])
+    rows = _Rows(x[places], target_columns(targets, places), targets.row_weights[places])
     strata = [places.searchsorted(stratum) for stratum in strata]
     folds = Folds(2 if len(places) > size / (1 - 1 / FOLDS) else FOLDS).held_out(strata)
     folds = folds[: -(-MIN_HELD_OUT // len(folds[0]))]
@@ -210,7 +210,7 @@ def _even_sample(strata: list[Indices], size: int) -> list[Indices]:
     return strata if len(ranks) <= size else [stratum[: max(1, ranks[size])] for stratum in strata]
 
 
-def _indicators(targets: Targets, places: Indices) -> Floats:
+def target_columns(targets: Targets, places: Indices) -> Floats:
     if isinstance(targets, RegressionTargets):
         values = targets.values[places, None]
         return np.asarray(values / (np.abs(values).max() or 1))

@@ -14,6 +14,7 @@ from maxmargin.solvers.dual.smo import Smo
 from maxmargin.solvers.linear.smooth_losses import SMOOTH_LOSSES
 
 LOSSES = ("hinge", *SMOOTH_LOSSES)
+HINGES = ("hinge", "squared_hinge")
 PENALTIES = ("l2", "l1")
 
 
@@ -37,12 +38,12 @@ def _max_rows_for_qp(kernel: Kernel, n_features: int) -> int:
 
 STREAMED = "streamed_newton"
 SOLVERS = {
-    "smo": Solver(Smo),
-    "platt": Solver(Platt),
+    "smo": Solver(Smo, losses=HINGES),
+    "platt": Solver(Platt, losses=HINGES),
     "qp": Solver(qp.Qp, indefinite=False, max_rows=_max_rows_for_qp),
-    "dual_cd": Solver(losses=("hinge", "squared_hinge")),
+    "dual_cd": Solver(losses=HINGES),
     "primal_newton": Solver(losses=tuple(SMOOTH_LOSSES), penalties=PENALTIES),
-    STREAMED: Solver(streams=True),
+    STREAMED: Solver(losses=HINGES, streams=True),
     "sgd": Solver(has_dual=False, options=("batch_size", "learning_rate")),
     "subgradient": Solver(has_dual=False, options=("learning_rate",)),
 }
@@ -149,8 +150,10 @@ def choose_solver(request: Request, x: Matrix, n_rows: int) -> str:
     """`n_rows` is that of the largest machine. SMO's work grows with their square, but where both
     take moments it wins for its more exact answer."""
     able = [name for name in able_solvers(request) if name in AUTOMATIC]
-    if len(able) == 1 or request.loss != "hinge":
+    if len(able) == 1:
         return able[0]
+    if request.loss != "hinge":
+        return "dual_cd"
     entries = x.nnz / x.shape[0] if is_sparse(x) else x.shape[1]
     is_small = n_rows <= SMALL_ROWS or n_rows**2 * entries <= SMALL_WORK
     return "smo" if is_small or request.hard_margin else "dual_cd"
@@ -161,14 +164,16 @@ def _check_loss(request: Request) -> None:
         if request.penalty == "l1":
             raise _refusal('The l1 penalty goes with the loss "squared_hinge" or "logistic".')
         return
+    subject = f"The {request.loss} loss" if request.penalty == "l2" else "The l1 penalty"
+    is_linear_only = request.loss not in HINGES or request.penalty == "l1"
     for is_unfit, remedy in (
-        (not request.kernel.is_linear, 'the kernel "linear"'),
-        (request.n_components is not None, "no n_components"),
+        (is_linear_only and not request.kernel.is_linear, 'the kernel "linear"'),
+        (is_linear_only and request.n_components is not None, "no n_components"),
         (request.hard_margin, "a C in place of a hard margin"),
         (request.joint, 'multiclass "ovo" or "ovr"'),
     ):
         if is_unfit:
-            raise _refusal(f"The {request.loss} loss needs {remedy}.")
+            raise _refusal(f"{subject} needs {remedy}.")
 
 
 def _check_hard_margin(request: Request) -> None:

@@ -54,14 +54,19 @@ class StreamedSpace(LinearSpace):
 
 
 def fit_streamed_hinge(
-    problems: LinearProblems, space: StreamedSpace, context: SolverContext, last: Part | None
+    problems: LinearProblems,
+    space: StreamedSpace,
+    context: SolverContext,
+    last: Part | None,
+    *,
+    squared: bool,
 ) -> Part:
     problem = problems[context.machine]
     loss = problem.loss
     assert isinstance(loss, HingeLoss)
     if loss.is_one_sided:
         return problems.constant(problem, context, has_dual=True)
-    dual = hinge_dual(np.arange(len(problem.rows)), loss.signs, loss.costs)
+    dual = hinge_dual(np.arange(len(problem.rows)), loss.signs, loss.costs, squared=squared)
     return problems.part(problem, space.fit(dual, problem.rows, context, last), context.tol)
 
 

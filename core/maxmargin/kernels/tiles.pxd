@@ -68,6 +68,11 @@ cdef extern from "tiles.h" nogil:
         double curvature
         double largest_slope
 
+    ctypedef struct mm_batch:
+        const void* values
+        const void* codes
+        int64_t n_rows, width, n_numeric, n_columns
+
     ctypedef struct mm_ops:
         int item_size
         int lanes
@@ -122,6 +127,8 @@ cdef extern from "tiles.h" nogil:
             const void*, const void*, const void*, const void*, int, int
         ) noexcept nogil
         void (*step)(void*, const void*, const void*, double, int) noexcept nogil
+        void (*pair_values)(const mm_batch*, void*) noexcept nogil
+        void (*pair_slopes)(const mm_batch*, const void*, double*) noexcept nogil
 
     enum:
         MM_MAX_LANES

@@ -23,10 +23,13 @@ def _types_with(name: str) -> list[str]:
 
 
 def _field(name: str) -> Any:
-    default, kind, _, description, only_with = PARAMETERS[name]
+    default, kind, _, description, only_with, only_for = PARAMETERS[name]
     sentences = [description, f"For {', '.join(_types_with(name))}"]
     if only_with:
-        sentences.append(f"Only with {only_with[0]} {' or '.join(map(str, only_with[1])).lower()}")
+        only = f"{only_for} goes only" if only_for else "Only"
+        sentences.append(
+            f"{only} with {only_with[0]} {' or '.join(map(str, only_with[1])).lower()}"
+        )
     if default not in (None, False):
         sentences.append(f"By default {default}")
     return kind | None, Field(None, description=". ".join(sentences))

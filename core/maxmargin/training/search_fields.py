@@ -92,6 +92,9 @@ def plan_search(
     unused = set(fixed | combinations[0]).difference(*kept)
     for params in combinations if unused else ():
         build(effective(params) | {name: (fixed | params)[name] for name in unused})
+    for params in kept:  # a kernel that loses the logistic loss has the hinge, and counts once
+        if "loss" in combinations[0] and "loss" in FIELDS_OF[type_of(params)]:
+            params.setdefault("loss", "hinge")
     candidates = [{name: params[name] for name in params if name not in fixed} for params in kept]
     return build(kept[0]), partial(
         GridStrategy,

@@ -18,6 +18,7 @@ LISTS = [[name for name, flag in zip("abc", row, strict=True) if flag] for row i
 WAYS = [
     {},
     {"class_weight": "balanced"},
+    {"loss": "squared_hinge", "class_weight": "balanced"},
     {"kernel": "linear", "solver": "dual_cd", "class_weight": "balanced"},
     {"kernel": "linear", "loss": "squared_hinge"},
     {"kernel": "linear", "loss": "logistic"},

@@ -35,6 +35,7 @@ IN_LIBSVM = {
     "sigmoid": (SVC(kernel="sigmoid", gamma=0.05, coef0=-0.3, positive_class=-4), 2, DIVIDE),
     "linear": (SVC(kernel="linear"), 4, "standard"),
     "sgd": (SVC(kernel="linear", solver="sgd", max_iter=5), 2, "minmax"),
+    "squared hinge": (SVC(loss="squared_hinge", probability=True), 3, DIVIDE),
     "landmarks": (SVC(n_components=20), 4, DIVIDE),
     "nu_svc": (NuSVC(nu=0.4), 3, "none"),
     "two probabilities": (SVC(probability=True, positive_class=-4), 2, "none"),

@@ -13,14 +13,14 @@ from maxmargin.validation.examples import Examples
 from tests.core.cases import searching
 
 
-def scores(scale, multiclass, n_classes):
+def scores(scale, multiclass, n_classes, loss):
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=240)
     x = rng.normal(size=(240, 100)) + 0.2 * rng.normal(size=(n_classes, 100))[y]
     weights = np.where(np.arange(240) % 17, 1.0, 0.0)
     search = searching(
         Examples(x, y, weights, np.arange(240)),
-        SVC(multiclass=multiclass, gamma=0.005),
+        SVC(multiclass=multiclass, gamma=0.005, loss=loss),
         scale=scale,
         validation=Folds(3),
         candidates=every_combination({"C": [0.5, 1, 4]}),
@@ -41,15 +41,20 @@ def test_a_path_keeps_only_the_machines_that_no_bound_holds_back():
         np.testing.assert_allclose(svc.decision_values(x), fresh.decision_values(x), atol=0.01)
 
 
-@pytest.mark.parametrize(("multiclass", "n_classes"), [("ovo", 2), ("ovo", 4), ("ovr", 3)])
+@pytest.mark.parametrize(
+    ("multiclass", "n_classes", "loss"),
+    [("ovo", 2, "hinge"), ("ovo", 4, "hinge"), ("ovr", 3, "hinge"), ("ovo", 3, "squared_hinge")],
+)
 @pytest.mark.parametrize(("scale", "n_stores"), [("none", 1), ("standard", 3)])
-def test_shared_values_give_the_same_scores(scale, n_stores, multiclass, n_classes, monkeypatch):
+def test_shared_values_give_the_same_scores(
+    scale, n_stores, multiclass, n_classes, loss, monkeypatch
+):
     made, make = [], gram.Gram.__init__
     monkeypatch.setattr(gram.Gram, "__init__", lambda *given: made.append(make(*given)))
     monkeypatch.setattr(Training, "_plan_importance", lambda *_: None)  # which fits again
-    shared = scores(scale, multiclass, n_classes)
+    shared = scores(scale, multiclass, n_classes, loss)
     assert len(made) == n_stores + 1  # and one for the final fit
 
     monkeypatch.setattr(sharing, "has_costly_values", lambda x: False)
-    np.testing.assert_allclose(shared, scores(scale, multiclass, n_classes), atol=0.005)
+    np.testing.assert_allclose(shared, scores(scale, multiclass, n_classes, loss), atol=0.005)
     assert len(made) == n_stores + 1 + 3 * 3 + 1

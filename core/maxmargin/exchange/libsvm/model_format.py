@@ -14,7 +14,6 @@ from maxmargin.errors import Notice, listed, quoted
 from maxmargin.exchange.refusal import invalid_file
 from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
 from maxmargin.kernels.families.precomputed import Precomputed
-from maxmargin.runtime.file_formats import USUAL_BASE
 from maxmargin.runtime.files import replacing
 
 # These two map LIBSVM's names to ours.

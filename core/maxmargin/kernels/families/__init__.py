@@ -17,6 +17,7 @@ _CLASSES = (
     "sigmoid:Sigmoid",
     "laplacian:Laplacian",
     "exponential:Exponential",
+    "matern:Matern",
     "chi2:ChiSquared",
     "intersection:Intersection",
     "tanimoto:Tanimoto",

@@ -12,6 +12,7 @@
     X(intersection, MM_PLAIN, MM_OVERLAP)                                                          \
     X(laplacian, MM_DISTANCE, MM_OVERLAP)                                                          \
     X(linear, MM_PLAIN, MM_DOT)                                                                    \
+    X(matern, MM_DISTANCE, MM_DOT)                                                                 \
     X(poly, MM_AFFINE, MM_DOT)                                                                     \
     X(rbf, MM_DISTANCE, MM_DOT)                                                                    \
     X(sigmoid, MM_AFFINE, MM_DOT)                                                                  \
@@ -33,6 +34,11 @@ FORMULA(exponential) {
 FORMULA(intersection) { return argument; }
 FORMULA(laplacian) { return TYPED(exp2)(argument); }
 FORMULA(linear) { return argument; }
+FORMULA(matern) {
+    const vector power = TYPED(sqrt)(VMAX(-argument, SPLAT(0)) * (gamma * (real)LOG2_E));
+    const vector value = (1 + power * (real)(1 / LOG2_E)) * TYPED(exp2)(-power);
+    return SELECT(power < 60, value, SPLAT(0)); /* beyond, the floor of exp2 would let it grow */
+}
 FORMULA(poly) { return TYPED(power)(argument, degree); }
 FORMULA(rbf) { return TYPED(exp2)(argument); }
 FORMULA(sigmoid) { return TYPED(tanh)(argument); }

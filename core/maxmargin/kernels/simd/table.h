@@ -18,6 +18,7 @@ typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));
 #include "smo_loops.h"
 #include "sparse_products.h"
 #include "squares.h"
+#include "curve_passes.h"
 
 static int TYPED(pack)(mm_panel *panel, const mm_rows *rows, const int32_t *index, int32_t count) {
     panel->rows = rows;
@@ -85,4 +86,6 @@ const mm_ops PASTE(PASTE(mm_, PATH), PASTE(_, real)) = {
     .lowest = TYPED(lowest),
     .partner = TYPED(partner),
     .step = TYPED(step),
+    .pair_values = TYPED(pair_values),
+    .pair_slopes = TYPED(pair_slopes),
 };

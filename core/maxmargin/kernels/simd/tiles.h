@@ -127,6 +127,13 @@ typedef struct {
     double largest_slope;
 } mm_partner;
 
+/* A batch of rows on their curves, with `width` values and codes for each column. The numeric
+ * columns come first, and have no use for codes. */
+typedef struct {
+    const void *values, *codes;
+    int64_t n_rows, width, n_numeric, n_columns;
+} mm_batch;
+
 /* Every `void *` array holds this table's type, float or double. */
 typedef struct {
     int item_size;
@@ -188,6 +195,10 @@ typedef struct {
     mm_partner (*partner)(const void *gradient, const void *barrier, const void *diagonal,
                           const void *row, int chosen, int width);
     void (*step)(void *gradient, const void *raised, const void *lowered, double size, int width);
+    /* out[r][c] = exp(-the distance of rows r and c), in rows of the batch's width */
+    void (*pair_values)(const mm_batch *, void *out);
+    /* out[column][r] = sum over c of factors[r][c] * that distance's slope in the value of row r */
+    void (*pair_slopes)(const mm_batch *, const void *factors, double *out);
 } mm_ops;
 
 typedef struct {

@@ -10,6 +10,8 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats
 from maxmargin.journal import State
+from maxmargin.kernels.sources.recomputed import KernelSource
+from maxmargin.kernels.sources.ridged import RidgedSource
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.runtime.chunks import chunks
 from maxmargin.solvers.context import SlowStartError, SolverContext, StopReason
@@ -43,7 +45,7 @@ class DualSolver(ABC):
         self._space = space
         self._context = context
         self._progress = RunProgress(is_from_zero=count >= FROM_VARIABLES and not self._start.any())
-        self._source = self._exact = space.source(context.pool, problem.rows, in_double=True)
+        self._source = self._exact = self._new_source(in_double=True)
         self._audit = Audit(problem.linear, self._exact, space.value_cost)
         self._prepare()
         if saved := context.entry.resume():
@@ -52,6 +54,11 @@ class DualSolver(ABC):
             self._add_start_terms(saved["n_added"])
         elif not saved and start is not None:
             self._add_start_terms(0)
+
+    def _new_source(self, *, in_double: bool, memory_bytes: int = 0) -> KernelSource:
+        pool, rows, ridges = self._context.pool, self._problem.rows, self._problem.ridges
+        source = self._space.source(pool, rows, in_double=in_double, memory_bytes=memory_bytes)
+        return source if ridges is None else RidgedSource(source, rows, ridges)
 
     def _add_start_terms(self, n_added: int) -> None:
         """Bring the gradient up to the starting β, which for a ν problem is much of the work."""
@@ -95,7 +102,7 @@ class DualSolver(ABC):
 
     @property
     def quadratic(self) -> float:
-        """βᵀKβ, the squared norm of w."""
+        """βᵀKβ, the squared norm of w, plus any Σ ridge·β²."""
         return Gradients(self.variables).sums(self._problem.linear)[0]
 
     @property

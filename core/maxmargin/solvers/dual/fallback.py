@@ -10,6 +10,7 @@ import numpy as np
 from maxmargin.data.matrices import Floats
 from maxmargin.kernels.factor import KernelFactor
 from maxmargin.kernels.sources.recomputed import KernelSource
+from maxmargin.kernels.sources.ridged import RidgedSource
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.audit import Audit
 from maxmargin.solvers.dual.crossover import polish
@@ -81,7 +82,7 @@ class InteriorPointFallback:
 
     def _optimum(self, factor: Floats, reach: Floats | float) -> Variables | None:
         trial = self._variables.within(self._start, reach)
-        return trial if interior_point(factor, self._problem.linear, trial, self._context) else None
+        return trial if interior_point(factor, self._problem, trial, self._context) else None
 
     def _factor(self, steps_taken: int) -> Floats | None:
         count = len(self._problem.rows)
@@ -90,7 +91,9 @@ class InteriorPointFallback:
         if rank <= self._rank_tried:
             return None
         self._rank_tried = rank
-        self._begun = self._begun or KernelFactor(self._source, self._problem.rows)
+        # A ridge would give the matrix full rank, so the interior-point method adds it instead.
+        plain = self._source.plain if isinstance(self._source, RidgedSource) else self._source
+        self._begun = self._begun or KernelFactor(plain, self._problem.rows)
         if (factor := self._begun.within(rank)) is not None:
             self._begun = None
         return factor

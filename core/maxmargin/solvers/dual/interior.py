@@ -2,7 +2,7 @@
 
 With G = [an indicator column for each group, centred F] and u = (−levels, w), the optimum has
 
-    G·u + linear = z_lower − z_upper,    Gᵀβ = (sums, w),    slack · z = 0 at either bound.
+    G·u + ridge·β + linear = z_lower − z_upper,   Gᵀβ = (sums, w),   slack · z = 0 at either bound.
 
 A Newton step reduces to one system of the size of u, and the number of steps hardly depends on the
 problem's condition. That is what SMO lacks.
@@ -18,7 +18,7 @@ from maxmargin.data.matrices import Floats
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.crossover import snap
-from maxmargin.solvers.dual.problem import Variables
+from maxmargin.solvers.dual.problem import DualProblem, Variables
 
 MAX_STEPS = 100
 RELATIVE_GAP = 1e-13
@@ -53,10 +53,11 @@ def max_factor_cells(context: SolverContext) -> int:
 
 @np.errstate(all="ignore")
 def interior_point(
-    factor: Floats, linear: Floats, variables: Variables, context: SolverContext
+    factor: Floats, problem: DualProblem, variables: Variables, context: SolverContext
 ) -> bool:
     """Move β to the optimum for its sums and bounds. False if time ran out or it diverged."""
-    groups = variables.groups
+    groups, linear = variables.groups, problem.linear
+    ridges = np.zeros(len(linear)) if problem.ridges is None else problem.ridges
     g = np.hstack([np.zeros((len(linear), len(groups))), factor])
     for number, group in enumerate(groups):
         g[group] -= g[group].mean(axis=0)  # else F can be nearly parallel to an indicator
@@ -82,7 +83,7 @@ def interior_point(
         if point.gap <= RELATIVE_GAP * size:
             snap(variables, point.beta, point.z[0] - point.z[1])
             return True
-        newton = Newton(g, linear, sums, point, context)
+        newton = Newton(g, linear + ridges * point.beta, ridges, sums, point, context)
         products = point.slacks * point.z
         predicted = newton.direction(-products)
         centring = (point.moved(predicted, point.max_step(predicted)).gap / point.gap) ** 3
@@ -97,12 +98,18 @@ class Newton:
     """The optimality conditions, linearised at one point."""
 
     def __init__(
-        self, g: Floats, linear: Floats, sums: Floats, point: Point, context: SolverContext
+        self,
+        g: Floats,
+        linear: Floats,
+        ridges: Floats,
+        sums: Floats,
+        point: Point,
+        context: SolverContext,
     ) -> None:
         self._g, self._point = g, point
         self._dual_residual = (SIDES * point.z).sum(axis=0) - linear - g @ point.u
         self._primal_residual = point.beta @ g - np.append(sums, point.u[len(sums) :])
-        self._scaling = 1 / (point.z / point.slacks).sum(axis=0)
+        self._scaling = 1 / ((point.z / point.slacks).sum(axis=0) + ridges)
         normal = np.diag((np.arange(g.shape[1]) >= len(sums)).astype(np.float64))
         for rows in row_chunks(len(g), cells=g.shape[1], cost=normal.size):
             context.monitor.raise_if_cancelled()

@@ -36,10 +36,8 @@ class PairSolver(DualSolver):
 
     def _set_precision(self, *, in_double: bool) -> None:
         """Take further steps with kernel values of this precision."""
-        context, self._in_double = self._context, in_double
-        self._source = self._space.source(
-            context.pool, self._problem.rows, in_double=in_double, memory_bytes=context.memory_bytes
-        )
+        self._in_double, memory_bytes = in_double, self._context.memory_bytes
+        self._source = self._new_source(in_double=in_double, memory_bytes=memory_bytes)
 
     @abstractmethod
     def _take_steps(self, max_steps: int) -> bool:

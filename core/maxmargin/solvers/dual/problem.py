@@ -1,11 +1,12 @@
 """The dual problem that every kernel formulation reduces to.
 
-    minimise    ½ Σᵢ Σⱼ βᵢ βⱼ k(rowᵢ, rowⱼ) + Σᵢ linearᵢ βᵢ
+    minimise    ½ Σᵢ Σⱼ βᵢ βⱼ k(rowᵢ, rowⱼ) + ½ Σᵢ ridgeᵢ βᵢ² + Σᵢ linearᵢ βᵢ
     subject to  lowerᵢ ≤ βᵢ ≤ upperᵢ,  and Σᵢ βᵢ fixed
 
 β is signed (αᵢyᵢ for a classifier), so labels appear only in the bounds and the linear term. Two
 variables may share a row, as in regression. With a `boundary`, the variables before it and those
-from it on each keep their own sum, as the ν formulations need.
+from it on each keep their own sum, as the ν formulations need. Only the squared hinge has ridges,
+and then no two variables share a row.
 """
 
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ class DualProblem:
     lower: Floats
     upper: Floats
     boundary: int | None = None
+    ridges: Floats | None = None
 
     def at(self, beta: Floats, gradient: Floats) -> "Variables":
         rows, boundary = self.rows.astype(np.int32), self.boundary or len(self.rows)

@@ -13,6 +13,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.journal import State
+from maxmargin.kernels.space import MAX_FLOAT32_VALUE
 from maxmargin.runtime.chunks import chunks
 from maxmargin.solvers.dual.extremes import Gradients
 from maxmargin.solvers.dual.outer_loop import PairSolver
@@ -41,7 +42,9 @@ class Smo(PairSolver):
     spare_steps = 1000
 
     def _prepare(self) -> None:
-        largest_step = Gradients(self.variables).widest_range()
+        largest_step, ridges = Gradients(self.variables).widest_range(), self._problem.ridges
+        if ridges is not None:  # they limit the steps, which come nowhere near the bounds
+            largest_step = 0.5 / ridges.min() if ridges.max() < MAX_FLOAT32_VALUE else np.inf
         self._set_precision(in_double=self._space.needs_double(largest_step, self._context.tol))
         self._active = ActiveSet(self.variables)
         self._n_samples: int | None = None  # the leading steps of its history, once decided
@@ -83,6 +86,8 @@ class Smo(PairSolver):
 
     def _suits_samples(self) -> bool:
         """Samples gain nothing where stored values make it cheap to move a variable again."""
+        if self._problem.ridges is not None:  # nor where no variable ends at its far bound
+            return False
         is_stored = not self._source.gains_from_shrinking or self._space.kernel.is_linear
         cost = len(self.variables) * 2 * SMALLEST * self._space.value_cost  # of leaving the first
         return not is_stored and cost < SLOW_RATE * self._context.seconds_left / 10

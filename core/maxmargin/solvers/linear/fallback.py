@@ -68,4 +68,4 @@ def optimum(
     """The β of least ½‖βᵀ·factor‖² + β·linear in the box, with Σβ = 0. None if it fails."""
     problem = DualProblem(np.arange(len(linear)), linear, lower, upper)
     variables = problem.at(np.zeros(len(linear)), linear)
-    return variables.beta if interior_point(factor, linear, variables, context) else None
+    return variables.beta if interior_point(factor, problem, variables, context) else None

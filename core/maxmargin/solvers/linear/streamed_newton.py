@@ -7,6 +7,8 @@ It is the augmented Lagrangian method. With g = f(row) + linear, a variable take
 which rounds the hinge's corner over that width. Newton steps minimise the smooth primal that
 results; only the rows within the corner count in its Hessian. Then β becomes the anchor, and the
 corner narrows. The bias keeps Σβ at 0, so every step has a true duality gap.
+
+With ridges the primal is smooth as it is: β = clip(−g / ridge, lower, upper) from the start.
 """
 
 import math
@@ -55,6 +57,8 @@ class StreamedNewton:
         if saved := context.entry.resume():
             start, self._anchor, self._width = saved["weights"], saved["anchor"], saved["width"]
             self.iterations = saved["iterations"]
+        if problem.ridges is not None:
+            self._anchor[:], self._ranges = 0, self._width / problem.ridges
         self._weights = np.zeros(size) if start is None else start
         self._products = np.zeros(len(features.rows)) if start is None else features.matvec(start)
         context.report(START_SHARE / 2 * (start is not None), self.iterations, None)
@@ -83,9 +87,13 @@ class StreamedNewton:
         beta = self._beta_at(self._gradient)
         self._dual_weights += self._features.rmatvec(self._by_row(beta - self._beta))
         self._beta = beta
-        loss = hinge_sum(self._gradient, problem.lower, problem.upper)
+        loss, ridge_term = hinge_sum(self._gradient, problem.lower, problem.upper), 0.0
+        if problem.ridges is not None:
+            ridge_term = float((problem.ridges * beta**2).sum()) / 2
+            loss = -float((beta * self._gradient).sum()) - ridge_term
         self.primal = float(np.square(self._weights).sum() / 2 + loss)
         self.dual = -float(np.square(self._dual_weights).sum() / 2 + (beta * problem.linear).sum())
+        self.dual -= ridge_term
 
     def solve(self) -> StopReason:
         context, best, n_idle = self._context, math.inf, 0
@@ -189,7 +197,9 @@ class StreamedNewton:
         return factor
 
     def result(self, stop_reason: StopReason) -> LinearFit:
-        violation = self._problem.at(self._beta, self._gradient).violation()
+        variables = self._problem.at(self._beta, self._gradient)
+        # With ridges, β meets the conditions at any w, and only the gap says anything.
+        violation = variables.violation() if self._problem.ridges is None else None
         optimality = certify(stop_reason, self.iterations, violation, self.dual, self.primal)
         values, beta = self._products[:, None] + self._bias, self._by_row(self._beta)[:, None]
         return LinearFit(self._weights[None], np.array([self._bias]), values, optimality, beta)
