@@ -282,8 +282,6 @@ def _vectors(
     numbers = list(rows)
     # With a label in front, a surplus coefficient is refused, and an empty vector is still a row.
     text = "\n".join(f"0 {row}" for row in rows.values())
-    from maxmargin.io.libsvm_file import as_matrix  # which would load Polars with the library
-
     contents = as_matrix(
         text, largest_index, lambda line: f"Line {numbers[line - 1]}", index_base, n_features
     )
