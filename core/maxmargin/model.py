@@ -186,7 +186,8 @@ class Model(Pipeline, Pickled):
         if self.residuals is None:
             raise self.needs_retraining("held-out errors, which intervals come from")
         ends = self.residuals.intervals(predicted, level)
-        return ends if self.target_scale.log_offset is None else np.maximum(ends, 0)
+        scale = self.target_scale  # earlier formats stored no bound for a logarithm
+        return np.maximum(ends, 0) if scale.transform else scale.clip(ends)
 
     def needs_retraining(self, lacked: str) -> InvalidInputError:
         how = "" if self.typical is None else ", with validation and enough time for it"

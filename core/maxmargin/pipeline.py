@@ -13,59 +13,100 @@ from maxmargin.data.tables import Data
 from maxmargin.data.targets import MAX_TARGET, Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator, Prediction, join_predictions
+from maxmargin.kernels.families.base import Graph
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns.text import cut_by_text
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale, fit_scale
 from maxmargin.runtime.chunks import prediction_chunks
-from maxmargin.states.shapes import NOT_STORED, POSITIVE
+from maxmargin.states.shapes import NOT_NEGATIVE, NOT_STORED, POSITIVE, Since
 
-TARGET_TRANSFORMS = ("log",)
+TARGET_TRANSFORMS = ("log", "sqrt")
 STANDARDISING = ("standard", "robust", "quantile")  # the scales that also standardise a target
-MAX_LOG = math.log(MAX_TARGET)
+MAX_LOG, MAX_ROOT = math.log(MAX_TARGET), math.sqrt(MAX_TARGET)
 
 
 class TargetScale(NamedTuple):
-    """A regressor learns (t − shift) / divisor, where t is the target or log(target + offset)."""
+    """A regressor learns (t − shift) / divisor, where t is the target, log(target + offset) or
+    √target."""
 
     shift: float = 0.0
     divisor: Annotated[float, POSITIVE] = 1.0
     log_offset: float | None = None  # None if no logarithm is taken
+    is_root: Annotated[bool, Since(3)] = False
+    # The variance of t's residuals turns the target at the mean of t into the target's mean.
+    variance: Annotated[float, NOT_NEGATIVE, Since(3)] = 0.0
+    # No answer is beyond these bounds.
+    lower: Annotated[float | None, Since(3)] = None
+    upper: Annotated[float | None, Since(3)] = None
+
+    @property
+    def transform(self) -> str | None:
+        return "sqrt" if self.is_root else None if self.log_offset is None else "log"
 
     @classmethod
     def fit(cls, targets: RegressionTargets, scale: Scale, transform: str | None) -> Self:
+        """A target that has one sign in training keeps it."""
         values, offset = targets.values, None
         if transform == "log":
             offset = (
                 0.0 if values.all() else float(values[values > 0].min(initial=values.max() or 1))
             )
-            values = np.log(values + offset)
+        lower = 0.0 if values.min() >= 0 else None
+        upper = 0.0 if lower is None and values.max() <= 0 else None
+        plain = cls(log_offset=offset, is_root=transform == "sqrt", lower=lower, upper=upper)
         if scale not in STANDARDISING:
-            return cls(log_offset=offset)
-        shift, divisor = fit_scale("standard", values[:, None], targets.row_weights)
-        return cls(float(shift[0]), float(divisor[0]), offset)
+            return plain
+        shift, divisor = fit_scale("standard", plain.apply(values)[:, None], targets.row_weights)
+        return plain._replace(shift=float(shift[0]), divisor=float(divisor[0]))
 
     def apply(self, labels: Labels) -> Floats:
         values = labels.astype(np.float64)
         if self.log_offset is not None:  # a row of weight 0 may have any target
             values = np.log(np.maximum(values + self.log_offset, np.finfo(float).tiny))
+        elif self.is_root:
+            values = np.sqrt(np.maximum(values, 0))
         return (values - self.shift) / self.divisor
 
     def restore(self, prediction: Prediction) -> Prediction:
         """Returns the prediction in the user's units. Decision values stay those of t, which add
         up."""
-        if self == (0, 1, None):
+        if self == UNSCALED:
             return prediction
         labels, values, std = prediction.labels, prediction.decision_values, prediction.std
-        labels, slope = labels * self.divisor + self.shift, np.array(self.divisor)
+        labels, slope = labels * self.divisor + self.shift, 1.0
         if self.log_offset is not None:
-            labels = np.exp(np.minimum(labels, MAX_LOG))
-            labels, slope = labels - self.log_offset, slope * labels
+            slope = np.exp(np.minimum(labels + self.variance / 2, MAX_LOG))
+            labels = slope - self.log_offset
+        elif self.is_root:
+            labels = labels.clip(0, MAX_ROOT) ** 2 + self.variance
+            slope = 2 * np.sqrt(labels)
         return Prediction(
-            labels=labels,
+            labels=self.clip(labels),
             decision_values=None if values is None else values * self.divisor + self.shift,
-            std=None if std is None else std * slope,
+            std=None if std is None else std * self.divisor * slope,
         )
+
+    def clip(self, values: Floats) -> Floats:
+        values = values if self.lower is None else np.maximum(values, self.lower)
+        return values if self.upper is None else np.minimum(values, self.upper)
+
+    def to_onnx(self, graph: Graph, t: str) -> tuple[str, str | float]:
+        """Returns the answers for these values of t, and their derivative by t."""
+        slope: str | float = 1.0
+        if self.log_offset is not None:
+            slope = graph("Exp", graph("Min", graph("Add", t, self.variance / 2), MAX_LOG))
+            t = graph("Sub", slope, float(self.log_offset))
+        elif self.is_root:
+            t = graph("Min", graph("Max", t, 0.0), MAX_ROOT)
+            t = graph("Add", graph("Mul", t, t), float(self.variance))
+            slope = graph("Mul", graph("Sqrt", t), 2.0)
+        for operator, bound in (("Max", self.lower), ("Min", self.upper)):
+            t = t if bound is None else graph(operator, t, float(bound))
+        return t, slope
+
+
+UNSCALED = TargetScale()
 
 
 def check_target_transform(transform: str, targets: Targets, row_numbers: Indices) -> None:
@@ -76,9 +117,10 @@ def check_target_transform(transform: str, targets: Targets, row_numbers: Indice
             code="invalid_parameter",
         )
     if len(negative := np.flatnonzero(targets.values < 0)):
+        lacked = "logarithm" if transform == "log" else "square root"
         raise InvalidInputError(
             f"The target of row {row_numbers[targets.rows[negative[0]]]} is "
-            f"{targets.values[negative[0]]:g}, which has no logarithm. Leave target_transform out.",
+            f"{targets.values[negative[0]]:g}, which has no {lacked}. Leave target_transform out.",
             code="negative_value",
         )
 

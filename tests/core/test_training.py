@@ -44,14 +44,14 @@ def test_standard_scaling_covers_a_regression_target():
     model = train(SVR(tol=1e-7), x, y, scale="standard")
     inner = make_pipeline(StandardScaler(), svm.SVR(tol=1e-7))
     peer = TransformedTargetRegressor(inner, transformer=StandardScaler())
-    assert model.target_scale == pytest.approx((y.mean(), y.std(), None))
+    assert model.target_scale[:3] == pytest.approx((y.mean(), y.std(), None))
     assert model.classes_ is None
     np.testing.assert_allclose(model.predict(x), peer.fit(x, y).predict(x), rtol=1e-5)
     assert np.array_equal(model.decision_values(x)[:, 0], model.predict(x))
     held_out = cross_val_predict(peer, x, y, cv=same_folds(SVR(), x, y))
     rmse = metrics.root_mean_squared_error(y, held_out)
     assert model.metrics["validation"]["rmse"] == pytest.approx(rmse, rel=1e-5)
-    assert train(SVR(), x, y, scale="minmax", validation="none").target_scale == (0, 1, None)
+    assert train(SVR(), x, y, scale="minmax", validation="none").target_scale[:3] == (0, 1, None)
 
 
 def test_a_standard_deviation_is_scaled_but_not_shifted():

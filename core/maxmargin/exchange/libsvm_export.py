@@ -57,7 +57,7 @@ def _as_libsvm(model: Model) -> LibsvmModel:
             raise refusal(cause, _retrain("with those columns under ignore"))
     for is_used, step in (
         (model.preprocessor.scale in ("quantile", "unit"), f"{model.preprocessor.scale} scaling"),
-        (model.target_scale.log_offset is not None, "target_transform"),
+        (model.target_scale.transform, "target_transform"),
         (estimator.solution_.map_before_kernel, "learned features"),
     ):
         if is_used:
@@ -118,7 +118,7 @@ def _indicators_last(preprocessor: Preprocessor) -> tuple[Indices | slice, Numbe
 
 def _unscaled(model: Model) -> Expansion:
     """Restates the machines on unscaled rows, and in the target's units."""
-    solution, (target_shift, target_divisor, _) = model.estimator.solution_, model.target_scale
+    solution, (target_shift, target_divisor, *_) = model.estimator.solution_, model.target_scale
     functions, (order, numbers) = solution.functions, _indicators_last(model.preprocessor)
     intercepts = solution.intercepts * target_divisor + target_shift
     inverse = sparse.diags_array(1 / numbers.divisor, format="csr")

@@ -21,7 +21,6 @@ from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.solution import Solution
 from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.model import Model, require_model
-from maxmargin.pipeline import MAX_LOG
 from maxmargin.runtime.files import replacing
 
 OUTPUTS = ("predictions", "decision_values", "probabilities", "std")
@@ -33,7 +32,7 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     A model that the format cannot express raises an error with the code `not_exportable`.
     """
     require_model(model, "write_onnx")
-    estimator, (shift, divisor, log_offset) = model.estimator, model.target_scale
+    estimator, (shift, divisor, *_) = model.estimator, model.target_scale
     graph, solution = Graph(), estimator.solution_
     if not estimator.machines_:
         raise graph.refusal(f"{estimator.type_name} has no decision function to write")
@@ -47,7 +46,7 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
         x = graph("Pad", x, [0, 0, 0, extra])  # an imported model's column for further entries
     values = _decision_values(graph, solution, x)
 
-    probabilities = growth = None
+    probabilities = slope = None
     if isinstance(estimator, Classifier):
         calibration = getattr(estimator, "calibration_", None)
         folds = calibration.later_folds if calibration else []
@@ -59,10 +58,7 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
         graph.output("predictions", graph("Where", is_inside, 1, -1), np.int64)
     else:
         values = graph("Add", graph("Mul", values, float(divisor)), float(shift))
-        answers = graph("Squeeze", values, [1])
-        if log_offset is not None:
-            growth = graph("Exp", graph("Min", answers, MAX_LOG))
-            answers = graph("Sub", growth, log_offset)
+        answers, slope = model.target_scale.to_onnx(graph, graph("Squeeze", values, [1]))
         graph.output("predictions", answers, np.float64)
     graph.output("decision_values", values, np.float64, len(solution.machines))
     classes = None if model.classes_ is None else model.classes_.tolist()
@@ -71,7 +67,7 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     if isinstance(estimator, RVR):
         mapped = _mapped(graph, features, x) if (features := solution.feature_map) else x
         std = graph("Mul", _std(graph, estimator.error_bars_, mapped), float(divisor))
-        graph.output("std", graph("Mul", std, growth) if growth else std, np.float64)
+        graph.output("std", graph("Mul", std, slope), np.float64)
     metadata = {"classes": json.dumps(classes), "features": json.dumps(model.preprocessor.names)}
     with replacing(path) as draft:
         draft.write_bytes(graph.serialise(metadata))

@@ -72,7 +72,7 @@ class ColumnExplainer(Explainer):
         return items
 
     def _value(self, machine: int, x: Matrix) -> Floats:
-        shift, divisor, _ = self._model.target_scale
+        shift, divisor, *_ = self._model.target_scale
         return self._model.estimator.decision_values(x)[:, machine] * divisor + shift
 
     def _vote(self, answer: Prediction) -> tuple[dict[str, Any], Callable[[Matrix], Floats]]:

@@ -36,7 +36,7 @@ def describe_machine(
     model: Model, index: int, *, with_weights: bool = False, top: int | None = None
 ) -> dict[str, Any]:
     """A linear machine's intercept and weights apply to unscaled input; any other's to scaled."""
-    solution, (shift, divisor, _) = model.estimator.solution_, model.target_scale
+    solution, (shift, divisor, *_) = model.estimator.solution_, model.target_scale
     machine = solution.machines[index]
     intercept = float(machine.intercept * divisor + shift)
     description = {
@@ -72,10 +72,11 @@ def describe_preprocessing(
     model: Model, numbers: range, collect: Callable[[Iterable[Any]], Any] = list
 ) -> dict[str, Any]:
     """`collect` holds each listing of the columns with these numbers, which may be very long."""
-    preprocessor, (shift, divisor, log_offset) = model.preprocessor, model.target_scale
-    target = {"shift": shift, "divisor": divisor}
-    if log_offset is not None:
-        target["log_offset"] = log_offset
+    preprocessor, scale = model.preprocessor, model.target_scale
+    target = {name: value for name, value in scale._asdict().items() if value is not None}
+    del target["is_root"], target["variance"]
+    if scale.transform:
+        target |= {"transform": scale.transform, "variance": scale.variance}
     return {
         "scale": preprocessor.scale,
         "columns": collect(preprocessor.describe_columns(numbers)),

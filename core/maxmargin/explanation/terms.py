@@ -73,7 +73,7 @@ class Explainer:
 
     def _explain_batch(self, data: Data, notices: list[Notice]) -> list[dict[str, Any]]:
         model, functions = self._model, self._solution.functions
-        shift, divisor, _ = model.target_scale
+        shift, divisor, *_ = model.target_scale
         x = model.encode(data, notices)
         prediction = model.target_scale.restore(model.estimator.answer(x))
         assert prediction.decision_values is not None

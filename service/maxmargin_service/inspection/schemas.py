@@ -81,6 +81,12 @@ class TargetScale(BaseModel):
     log_offset: float | None = Field(
         None, description="If present, log(target + this) stood for the target"
     )
+    transform: str | None = Field(None, description="`log` or `sqrt`, if one was applied first")
+    variance: float | None = Field(
+        None, description="Of the transformed target's errors. It makes the answer a mean"
+    )
+    lower: float | None = Field(None, description="If present, no answer is below it")
+    upper: float | None = Field(None, description="If present, no answer is above it")
 
 
 class ColumnWeight(BaseModel):
