@@ -117,6 +117,10 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
         changes = {name: value for name, value in where_known.items() if name not in of_others}
         return type(self)(**given).set_params(**changes)
 
+    def with_gamma(self, gamma: float) -> Self:
+        """Returns an unfitted copy that takes this γ, instead of finding one from its rows."""
+        return self.unfitted_copy(gamma=gamma)
+
     def changed_params(self) -> dict[str, Any]:
         """Returns the parameters that differ from their defaults."""
         given, defaults = self.get_params(), self._defaults()
@@ -231,7 +235,8 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
                 f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        self.solution_.functions.kernel.check_rows(x, range(x.shape[0]))
+        for member in self.solution_.all_members:
+            member.functions.kernel.check_rows(x, range(x.shape[0]))
         return x
 
     def decision_values(self, X: Any) -> Floats:
@@ -258,7 +263,7 @@ class Estimator(SklearnTools, Pickled, ABC, Generic[T]):
     @property
     def row_cost(self) -> float:
         """Returns about how many multiply-adds one row's answer takes."""
-        return self.solution_.functions.expansion.row_cost
+        return self.solution_.row_cost
 
     @property
     def row_cells(self) -> int:

@@ -68,7 +68,7 @@ class Classifier(Estimator[ClassTargets]):
             fold.path.starts = {
                 pair: replace(m, rows=fold.targets.rows[m.rows]) for pair, m in starts
             }
-            return self.unfitted_copy(gamma=whole.functions.kernel.gamma)._fit_machines(fold)
+            return self.with_gamma(whole.functions.kernel.gamma)._fit_machines(fold)
 
         self.threshold_ = None
         if self.probability:

@@ -33,6 +33,11 @@ Class = TypeVar("Class", bound=type)
 DECLARED: Any = object()  # in a class, stands for the default that is declared here
 MAX_COST = 1e30
 LINEAR_ONLY = ("kernel", ["linear"])
+MAX_MEMBERS = 20
+MEMBER_PARAMETERS = (
+    *("kernel", "gamma", "degree", "coef0", "C", "epsilon", "loss", "penalty"),
+    *("feature_learning", "n_components", "solver", "tol", "seed"),
+)
 
 
 class Parameter(NamedTuple):
@@ -96,6 +101,18 @@ def _kernel(name: str, value: Any) -> None:
         require_choice(name, value, FAMILIES)
 
 
+def _blend(name: str, value: Any) -> None:
+    is_list = isinstance(value, list | tuple) and len(value) <= MAX_MEMBERS
+    if not (is_list and all(isinstance(member, Mapping) for member in value)):
+        raise invalid_parameter(name, f"a list of at most {MAX_MEMBERS} objects", value)
+    for number, member in enumerate(value):
+        require_positive(f"{name}[{number}].weight", member.get("weight"))
+        for key in member:
+            require_choice(f"A key of {name}[{number}]", key, ("weight", *MEMBER_PARAMETERS))
+    if (total := sum(member["weight"] for member in value)) > 1 - 1e-9:
+        raise invalid_parameter(f"The sum of {name}'s weights", "below 1, to leave a lead", total)
+
+
 # fmt: off
 PARAMETERS = {
     "C": Parameter(
@@ -137,6 +154,11 @@ PARAMETERS = {
         None, one_of(FORMS), partial(require_choice, choices=FORMS),
         "Before the fit, learn a rising curve for each feature (curves), a weight for each "
         "(diagonal), or one for each direction (full)",
+    ),
+    "blend": Parameter(
+        None, list[dict[str, int | float | str | None]], _blend,
+        'Further fits to average with, each a weight and the parameters that differ: [{"weight": '
+        '0.3, "kernel": "matern"}]. This fit has the rest of the weight',
     ),
     "tol": Parameter(
         1e-3, float, require_positive,

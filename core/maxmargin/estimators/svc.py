@@ -11,7 +11,7 @@ from maxmargin.data.classes import ClassTargets
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.approximating import Approximating
-from maxmargin.estimators.feature_learner import FeatureLearner
+from maxmargin.estimators.blending import Blending
 from maxmargin.estimators.multilabel import MultiLabelClassifier
 from maxmargin.estimators.online import OnlineClassifier
 from maxmargin.estimators.parameters import DECLARED, plain, with_parameters
@@ -51,8 +51,8 @@ from maxmargin.solvers.linear.subgradient import Subgradient
 
 @with_parameters
 class SVC(
+    Blending[ClassTargets],
     Approximating[ClassTargets],
-    FeatureLearner[ClassTargets],
     OnlineClassifier,
     MultiLabelClassifier,
 ):

@@ -11,6 +11,7 @@ from maxmargin.data.matrices import Indices
 from maxmargin.data.targets import RegressionTargets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.approximating import Approximating
+from maxmargin.estimators.blending import Blending
 from maxmargin.estimators.feature_learner import FeatureLearner
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.parameters import DECLARED, with_parameters
@@ -56,7 +57,7 @@ class TubeRegressor(
 
 
 @with_parameters
-class SVR(Approximating[RegressionTargets], TubeRegressor):
+class SVR(Blending[RegressionTargets], Approximating[RegressionTargets], TubeRegressor):
     """Support vector regression, solved exactly and certified.
 
     Its solvers are "smo" and, for the linear kernel or with `n_components`, "dual_cd". With

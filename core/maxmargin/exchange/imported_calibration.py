@@ -8,10 +8,10 @@ import numpy as np
 from scipy import special
 
 from maxmargin.data.matrices import Floats
+from maxmargin.fitted.member import WithOwnSizes
 from maxmargin.fitted.solution import Solution
 from maxmargin.states.arrays import Array
-from maxmargin.states.shapes import Items, Stored, Tagged, Where, Wrapper, instances
-from maxmargin.states.sizes import Sizes
+from maxmargin.states.shapes import Items, Stored, Tagged, Where, instances
 
 KNOTS = Where(
     Array("real", 2, None),
@@ -51,15 +51,6 @@ class Calibrator(NamedTuple):
         return special.expit(curve[0] * scores + curve[1])
 
 
-class _Fold(Wrapper):
-    """A fold has the model's features and machines, and vectors of its own."""
-
-    def check(self, state: Any, sizes: Sizes, place: str) -> None:
-        own = Sizes(sizes.format_version)
-        own.update({name: sizes[name] for name in ("features", "machines")})
-        self.inner.check(state, own, place)
-
-
 _CALIBRATOR = Tagged(
     "method",
     {name: instances(partial(Calibrator, name), curves) for name, curves in CURVES.items()},
@@ -71,7 +62,7 @@ _CALIBRATOR = Tagged(
 class Calibration(Stored):
     calibrators: Annotated[list[Calibrator], Items(_CALIBRATOR)]  # one for each fold
     # The first fold's solution is the estimator's own.
-    later_folds: Annotated[list[Solution], Items(_Fold(Solution))]
+    later_folds: Annotated[list[Solution], Items(WithOwnSizes(Solution))]
 
     @classmethod
     def state_shape(cls, state: Any) -> Any:

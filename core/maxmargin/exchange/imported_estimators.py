@@ -85,7 +85,7 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
     @property
     def row_cost(self) -> float:
         later = self.calibration_.later_folds if self.calibration_ else []
-        return super().row_cost + sum(fold.functions.expansion.row_cost for fold in later)
+        return super().row_cost + sum(fold.row_cost for fold in later)
 
     @property
     def zero_is_positive(self) -> Any:

@@ -59,6 +59,7 @@ def _as_libsvm(model: Model) -> LibsvmModel:
         (model.preprocessor.scale in ("quantile", "unit"), f"{model.preprocessor.scale} scaling"),
         (model.target_scale.transform, "target_transform"),
         (estimator.solution_.map_before_kernel, "learned features"),
+        (estimator.solution_.members, "a blend"),
     ):
         if is_used:
             raise refusal(f"it has no place for {step}")

@@ -74,8 +74,12 @@ def write_onnx(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def _decision_values(graph: Graph, solution: Solution, x: str) -> str:
-    x = _mapped(graph, features, x) if (features := solution.map_before_kernel) else x
-    return graph("Add", _expansion(graph, solution.functions, x), solution.intercepts)
+    shares = []
+    for member in solution.all_members:
+        mapped = _mapped(graph, member.feature_map, x) if member.feature_map else x
+        values = graph("Add", _expansion(graph, member.functions, mapped), member.intercepts)
+        shares.append(graph("Mul", values, float(member.weight)) if solution.members else values)
+    return graph("Sum", *shares) if solution.members else shares[0]
 
 
 def _mapped(graph: Graph, features: FeatureMap, x: str) -> str:

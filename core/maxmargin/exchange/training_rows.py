@@ -13,7 +13,7 @@ from maxmargin.errors import Notice, listed
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.knn import KNN
 from maxmargin.exchange.imported_estimators import ImportedClassifier
-from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
+from maxmargin.fitted.decision import KernelFunctions
 from maxmargin.model import Model
 
 MIN_ROWS_WITH_FEATURE = 5  # a sparse mean's rarer features could be sorted back into their rows
@@ -71,8 +71,8 @@ def _without_rows(model: Model) -> Model:
 
 def _mean_typical_row(model: Model) -> Matrix | None:
     """A linear model's explanations depend on its typical rows only through their mean."""
-    typical, functions = model.typical, model.estimator.solution_.functions
-    is_linear = isinstance(functions, LinearFunctions) and len(model.estimator.machines_) > 0
+    typical = model.typical
+    is_linear = model.estimator.solution_.is_linear and len(model.estimator.machines_) > 0
     if typical is None or not is_linear or model.preprocessor.scale == "unit":
         return None
     if model.rows_left_out and typical.shape[0] == 1:

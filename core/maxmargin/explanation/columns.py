@@ -15,7 +15,6 @@ from maxmargin.estimators.classifier import Classifier
 from maxmargin.explanation.inspection import side_labels
 from maxmargin.explanation.shapley import Shapley
 from maxmargin.explanation.terms import Explainer, given_values
-from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.model import Model
 
 
@@ -38,7 +37,6 @@ class ColumnExplainer(Explainer):
         x = preprocessor.encode_columns(data, notices)
         prediction = model.target_scale.restore(model.estimator.answer(preprocessor.finish(x)))
         machines = self._machines(prediction).tolist() if self._solution.machines else None
-        is_linear = isinstance(self._solution.functions, LinearFunctions)
         for row in range(x.shape[0]):
             machine = machines and machines[row]
             if machine is None:
@@ -46,7 +44,7 @@ class ColumnExplainer(Explainer):
             else:
                 sides, output = side_labels(model, machine), partial(self._value, machine)
             shapley, one = Shapley(model, model.typical, output), x[row : row + 1]
-            if machine is not None and is_linear and preprocessor.scale != "unit":
+            if machine is not None and self._solution.is_linear and preprocessor.scale != "unit":
                 weights = self._solution.dense_weights(slice(machine, machine + 1))[0]
                 values = shapley.of_linear(one, weights * model.target_scale.divisor)
             else:

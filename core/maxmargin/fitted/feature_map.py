@@ -9,7 +9,7 @@ from scipy import sparse
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
 from maxmargin.fitted.curves import Curves
 from maxmargin.states.arrays import Array, ascending
-from maxmargin.states.shapes import Depending
+from maxmargin.states.shapes import Depending, Since, Where
 
 FACTORS = Depending(lambda it: Array("real", *["mapped"] * (1 + (np.ndim(it) > 1))))
 
@@ -21,10 +21,10 @@ class FeatureMap:
     With curves, each kept feature follows its curve first.
     """
 
-    kept: Annotated[Indices, ascending("mapped", below="features")]
+    kept: Annotated[Indices, Where(ascending("mapped", below="features"), len, "one or more")]
     factors: Annotated[Floats, FACTORS]
     rounds: int = 0  # of learning. With none, the rows stay as they are
-    curves: Curves | None = None
+    curves: Annotated[Curves | None, Since(3)] = None
 
     @classmethod
     def identity(cls, n_features: int) -> Self:

@@ -31,12 +31,13 @@ from maxmargin.fitted.machine_states import (
     machines_to_state,
 )
 from maxmargin.fitted.machine_table import MIN_MACHINES, MachineTable, column_lengths, joined_column
+from maxmargin.fitted.member import MEMBERS, Member
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify, combine
 from maxmargin.states.arrays import MatrixOf, ascending
-from maxmargin.states.shapes import NOT_STORED, Aliased, Nullable, Object, Stored
+from maxmargin.states.shapes import NOT_STORED, Aliased, Nullable, Object, Since, Stored
 from maxmargin.states.sizes import Size, field
 
 COMPRESSED = "compressed"  # as a stop reason
@@ -53,6 +54,8 @@ class Solution(Stored):
     vectors: Annotated[Matrix, Nullable(MatrixOf("vectors", "vector features", is_sorted=False))]
     optimality: Annotated[Optimality, Object(OPTIMALITY)]
     feature_map: FeatureMap | None = None
+    # A blend's further fits. All else describes its lead, which has the rest of the weight.
+    members: Annotated[Sequence[Member], MEMBERS, Since(3)] = ()
 
     def __post_init__(self) -> None:
         if isinstance(self.machines, list) and len(self.machines) >= MIN_MACHINES:
@@ -150,9 +153,32 @@ class Solution(Stored):
         order = np.argsort(sides, axis=None, kind="stable").reshape(sides.max() + 1, -1)
         return order // 2, 1 - 2 * (order % 2)
 
+    def as_member(self, weight: float) -> Member:
+        return Member(weight, self.functions, self.intercepts, self.map_before_kernel)
+
+    @cached_property
+    def all_members(self) -> list[Member]:
+        """Returns the lead, and then any further members."""
+        return [self.as_member(1 - sum(member.weight for member in self.members)), *self.members]
+
+    @property
+    def is_linear(self) -> bool:
+        """Tells whether the weights of `functions` give the whole decision value."""
+        return isinstance(self.functions, LinearFunctions) and not self.members
+
+    @property
+    def row_cost(self) -> float:
+        return sum(member.functions.expansion.row_cost for member in self.all_members)
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        certified = (self, *self.machines)
+        return any(one.optimality["stop_reason"] == "time_limit" for one in certified)
+
     def decision_values(self, x: Matrix, threads: int) -> Floats:
-        values = self.functions.expansion(self.mapped(x), threads)
-        values += self.intercepts
+        values = self.all_members[0](x, threads)
+        for member in self.members:
+            values += member(x, threads)
         if not all_finite(values):
             row = int(np.isfinite(values).all(axis=1).argmin())
             raise KernelOverflowError(f"Row {row} is so large that its decision value overflows.")

@@ -50,7 +50,7 @@ def fit_calibrated(
         part = MonitorPart(monitor, number)
         on_rest = Fit(fit.x[rest], targets.take(rest), part, [], FitPath(cache), fit.table)
         fold = fit_fold(on_rest, solution, rest)
-        if any(machine.optimality["stop_reason"] == "time_limit" for machine in fold.machines):
+        if fold.ran_out_of_time:
             raise OutOfTimeError
         return list(held_out_values(fold, fit, held_out, threads))
 
@@ -90,8 +90,7 @@ def held_out_values(
 ) -> Iterator[HeldOutValues]:
     positive = np.array([pair.positive for pair in solution.pairs])
     negative = np.array([-1 if pair.negative is None else pair.negative for pair in solution.pairs])
-    cost = solution.functions.expansion.row_cost
-    for chunk in row_chunks(len(places), cells=len(positive), cost=cost):
+    for chunk in row_chunks(len(places), cells=len(positive), cost=solution.row_cost):
         fit.monitor.raise_if_cancelled()
         batch = places[chunk]
         part = fit.targets.take(batch)

@@ -109,7 +109,7 @@ def _can_wait(estimator: Estimator[Any]) -> bool:
     solution, functions = estimator.solution_, estimator.solution_.functions
     is_over_rows = isinstance(functions, KernelFunctions) and functions.basis is solution.vectors
     is_over_rows &= not functions.kernel.is_precomputed  # whose vectors are only places
-    is_over_rows &= solution.feature_map is None
+    is_over_rows &= solution.feature_map is None and not solution.members
     return isinstance(estimator, SVC) and not estimator.probability and is_over_rows
 
 

@@ -58,4 +58,4 @@ def _functions_only(solution: Solution) -> Solution:
         for machine in solution.machines
     ]
     bare = Solution.of(solution.functions, machines, solution.vectors, UNKNOWN)
-    return replace(bare, feature_map=solution.map_before_kernel)
+    return replace(bare, feature_map=solution.map_before_kernel, members=solution.members)

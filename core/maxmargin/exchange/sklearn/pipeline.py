@@ -105,7 +105,7 @@ def _take_encoded(estimator: Estimator[Any], columns: Columns, last: Any) -> Non
     if np.array_equal(columns.places, np.arange(width)) and (scale == 1).all() and not offset.any():
         return
     is_plain = not (solution.feature_map or solution.functions.kernel.is_precomputed)
-    if not is_plain or estimator.type_name in ("knn", "rvr"):
+    if not is_plain or solution.members or estimator.type_name in ("knn", "rvr"):
         raise cannot_take(last, "the steps before it reorder or drop features")
     estimator.solution_, estimator.n_features_in_ = _on_encoded(solution, columns, last), width
     if hasattr(estimator, "online_state_"):
