@@ -10,6 +10,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from maxmargin import SVC, SVR, InvalidInputError, Monitor
 from maxmargin.data.splits import Folds, Holdout, partitions_by_time
 from maxmargin.data.targets import weighted_rows
+from maxmargin.scoring.usefulness import usefulness_notices
 from maxmargin.training.training import Training
 from maxmargin.validation import baselines as scores
 from maxmargin.validation.baseline_models import Logistic
@@ -53,6 +54,23 @@ def trained(x, y, estimator, **options):
 )
 def test_a_useless_model_is_named_as_such_and_a_sound_one_is_not(y, estimator, codes):
     assert [notice["code"] for notice in trained(X, y, estimator).warnings] == codes
+
+
+@pytest.mark.parametrize("cuts", [[2.5], [2.5, 3.5]])
+def test_a_model_that_ranks_the_rows_is_better_than_a_constant(cuts):
+    y = np.digitize(X[:, 0] + 1.5 * NOISE, cuts)
+    model = trained(X, y, SVC(kernel="linear", loss="logistic", C=0.001))
+    assert model.metrics["validation"]["per_class"][0]["roc_auc"] > 0.7
+    (warning,) = model.warnings
+    assert (warning["code"], warning["suggested"][0]) == ("class_never_predicted", "default")
+
+
+def test_an_estimator_that_the_user_did_not_set_can_only_blame_the_data():
+    model = trained(X, NOISE > 1.5, SVC())
+    scored = model.estimator, model.metrics["validation"], model.metrics["baselines"]
+    (warning,) = usefulness_notices(*scored, is_set=False)
+    assert warning["code"] == "no_better_than_constant"
+    assert warning["detail"].endswith("). Add columns that tell the target, or more rows.")
 
 
 def test_a_rare_class_that_is_never_found_is_reported_and_ranked():

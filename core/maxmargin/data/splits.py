@@ -1,5 +1,6 @@
 """Chooses the rows that validation holds out, with any classes in proportion and groups whole."""
 
+import heapq
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -67,14 +68,19 @@ def partitions(
     groups: Indices | None,
     seeds: range,
     notices: list[Notice],
+    units: Indices,
 ) -> list[Partition]:
-    """Draws the parts of the split, afresh with each seed."""
+    """Draws the parts of the split, afresh with each seed. `units` stay whole if they can."""
+    n_units = len(np.unique(units[targets.rows]))
     parts = []
     for seed in seeds:
-        if groups is None:
-            parts += held_out_rows(split, targets, seed, notices)
+        if groups is not None:
+            whole = units if n_units >= len(split.shares) else groups
+            parts += held_out_groups(split, targets, whole, seed, notices)
+        elif n_units < len(targets.rows):
+            parts += held_out_copies(split, targets, units, seed, notices)
         else:
-            parts += held_out_groups(split, targets, groups, seed, notices)
+            parts += held_out_rows(split, targets, seed, notices)
         notices = []
     return [Partition(rows, rows) for rows in parts]
 
@@ -137,13 +143,7 @@ def held_out_rows(
     split: Folds | Holdout, targets: Targets, seed: int, notices: list[Notice]
 ) -> list[Indices]:
     strata = [targets.rows[places] for places in shuffled_strata(targets, seed)]
-    alone = [len(rows) == 1 for rows in strata]
-    if any(alone) and isinstance(targets, ClassTargets):
-        detail = (
-            f"Only one row has the class {listed(targets.classes[alone].tolist())}. Such "
-            "a row is always trained on, so the validation scores say nothing of its class."
-        )
-        notices.append(Notice(code="rare_class", detail=detail))
+    notices += _lone_classes(targets, [len(rows) == 1 for rows in strata], "row")
     parts = split.held_out([rows for rows in strata if len(rows) > 1])
     if not all(map(len, parts)):
         how = (
@@ -153,6 +153,44 @@ def held_out_rows(
         remedy = 'Ask for less in validation, or for "none".'
         raise InvalidInputError.of(advised("too_few_rows", cause, remedy, suggested=["none"]))
     return parts
+
+
+def held_out_copies(
+    split: Folds | Holdout, targets: Targets, units: Indices, seed: int, notices: list[Notice]
+) -> list[Indices]:
+    """Deals the units, the largest first, each to the part that lacks the most of its class."""
+    _, unit_of, sizes = np.unique(units[targets.rows], return_inverse=True, return_counts=True)
+    strata, shares = _strata(targets), split.shares.tolist()
+    generator, totals = np.random.default_rng(seed), [0] * len(shares)
+    part_of, alone = np.full(len(sizes), -1), [False] * len(strata)
+    for number in np.argsort(
+        list(map(len, strata)), kind="stable"
+    ):  # the rarest class chooses first
+        own = generator.permutation(np.unique(unit_of[strata[number]]))
+        alone[number], own = len(own) == 1, own[part_of[own] < 0]
+        if alone[number]:
+            part_of[own] = split.n_parts  # which is always trained on
+            continue
+        own = own[np.argsort(-sizes[own], kind="stable")]
+        queue = sorted((0.0, total, part) for part, total in enumerate(totals))
+        for unit, size in zip(own.tolist(), sizes[own].tolist(), strict=True):
+            filled, _, part = queue[0]
+            part_of[unit], totals[part] = part, totals[part] + size
+            heapq.heapreplace(queue, (filled + size / shares[part], totals[part], part))
+    if not all(totals):  # there are too few different rows to keep their copies together
+        return held_out_rows(split, targets, seed, notices)
+    notices += _lone_classes(targets, alone, "different row")
+    return [targets.rows[part_of[unit_of] == part] for part in range(split.n_parts)]
+
+
+def _lone_classes(targets: Targets, alone: list[bool], what: str) -> list[Notice]:
+    if not (any(alone) and isinstance(targets, ClassTargets)):
+        return []
+    detail = (
+        f"Only one {what} has the class {listed(targets.classes[alone].tolist())}. Such "
+        "a row is always trained on, so the validation scores say nothing of its class."
+    )
+    return [Notice(code="rare_class", detail=detail)]
 
 
 def held_out_groups(

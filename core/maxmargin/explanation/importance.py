@@ -20,6 +20,7 @@ from maxmargin.pipeline import Pipeline
 from maxmargin.runtime.chunks import chunk_length, chunks, row_chunks
 from maxmargin.scoring.criteria import RANKING_METRICS, gain, usual_metric
 from maxmargin.scoring.evaluation import evaluate
+from maxmargin.scoring.uncertainty import influences, standard_error
 from maxmargin.validation.examples import Examples
 from maxmargin.validation.folds import Fold, cross_validate
 from maxmargin.validation.reports import over_classes_of, predict_encoded
@@ -34,7 +35,7 @@ MIN_COLUMNS, MAX_COLUMNS = 30, 1000
 MIN_REFITTED = 500  # rows
 NO_COLUMN = -1
 
-# How far a fold's score drops for each planned column, and on how many rows.
+# For each planned column, the drop of a fold's score and its standard error; and on how many rows.
 Drops: TypeAlias = tuple[Floats, int] | None
 
 
@@ -90,33 +91,47 @@ class Importance:
             x = pipeline.preprocessor.encode_columns(rows.data, [])
             own, given, labels = x[takers], x[givers], rows.labels_at(takers)
 
-            def scores(shuffled: list[int]) -> list[float | None]:
+            def scores(shuffled: list[int]) -> Iterator[tuple[float | None, Floats]]:
                 monitor.raise_if_out_of_time()
                 parts = [mixed(pipeline, given, own, only_column(at)) for at in shuffled]
                 return self._scores(pipeline, parts, labels, monitor)
 
-            if (whole := scores([NO_COLUMN])[0]) is not None:
+            whole, unshuffled = next(scores([NO_COLUMN]))
+            if whole is not None:
                 cells = len(takers) * (x.size / size + pipeline.estimator.row_cells)
                 cost = len(takers) * pipeline.estimator.row_cost
                 batches = monitor.counting(row_chunks(len(self.columns), cells=cells, cost=cost))
-                found = [score for at in batches for score in scores(self.columns[at].tolist())]
-                drops = [gain(self.metric, whole - (score or 0)) for score in found]
+                found = (score for at in batches for score in scores(self.columns[at].tolist()))
+                units = (
+                    takers
+                    if fold.source.second
+                    else fold.source.examples.units_of(rows.rows)[takers]
+                )
+                units = np.unique(units, return_inverse=True)[1]
+                drops = [
+                    (
+                        gain(self.metric, whole - (score or 0)),
+                        standard_error(unshuffled - influence, units),
+                    )
+                    for score, influence in found
+                ]
                 return np.array(drops), len(takers)
         return None
 
     def _scores(
         self, pipeline: Pipeline, parts: list[Matrix], labels: Labels | None, monitor: Monitor
-    ) -> list[float | None]:
-        """The parts are predicted together, since each alone has too few rows for the threads."""
+    ) -> Iterator[tuple[float | None, Floats]]:
+        """Yields each part's score, and its rows' influences on that."""
+        # The parts are predicted together, since each alone has too few rows for the threads.
         estimator, x = pipeline.estimator, stacked(parts)
         prediction = pipeline.target_scale.restore(predict_encoded(estimator, x, monitor))
         prediction = over_classes_of(estimator, prediction, self.classes)
         if isinstance(estimator, Classifier) and self.metric not in RANKING_METRICS:
             prediction = prediction.only(())
-        return [
-            evaluate(self.final.estimator, labels, prediction.at(rows))[self.metric]
-            for rows in chunks(x.shape[0], parts[0].shape[0])
-        ]
+        for rows in chunks(x.shape[0], size := parts[0].shape[0]):
+            scored = self.final.estimator, labels, prediction.at(rows)
+            score = evaluate(*scored)[self.metric]
+            yield score, np.zeros(size) if score is None else influences(*scored)[self.metric]()
 
     def by_refitting(self, folds: Iterable[Fold], max_rows: float, whole: Monitor) -> None:
         """A search keeps no fits, so this repeats the final one on up to `max_rows` in all."""
@@ -146,9 +161,15 @@ class Importance:
         """Returns each column's mean over the folds, the largest first."""
         if not (found := list(filter(None, self.measured))):
             return None
-        drops = sum(some * n_rows for some, n_rows in found) / np.float64(self._n_measured)
+        weighted = np.array([some * n_rows / self._n_measured for some, n_rows in found])
+        drops, errors = weighted[..., 0].sum(axis=0), np.hypot.reduce(weighted[..., 1])
         name_of, order = self.final.preprocessor.name_of, np.argsort(-drops, kind="stable")
         items = [
-            {"name": name_of(self.columns.item(at)), "importance": drops.item(at)} for at in order
+            {
+                "name": name_of(self.columns.item(at)),
+                "importance": drops.item(at),
+                "standard_error": errors.item(at),
+            }
+            for at in order
         ]
         return {"metric": self.metric, "n_rows": self._n_measured, "items": items}

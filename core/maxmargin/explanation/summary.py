@@ -32,7 +32,10 @@ def describe(model: Model) -> dict[str, Any]:
 
 def _validation_score(model: Model) -> dict[str, Any] | None:
     scores, metric = model.metrics["validation"], model.main_metric
-    return {"metric": metric, "value": scores.get(metric)} if scores else None
+    if not scores:
+        return None
+    error = scores.get("standard_errors", {}).get(metric)
+    return {"metric": metric, "value": scores.get(metric), "standard_error": error}
 
 
 def _feature_types(model: Model) -> dict[str, str] | None:

@@ -13,6 +13,7 @@ from maxmargin.model import Model
 from maxmargin.monitor import Monitor
 from maxmargin.scoring.evaluation import check_labels, scored_fields
 from maxmargin.scoring.goals import evaluate_for
+from maxmargin.scoring.uncertainty import with_standard_errors
 from maxmargin.validation.examples import Examples
 
 
@@ -43,6 +44,9 @@ def evaluate(
     scores = evaluate_for(model.goal, model.estimator, examples.labels, prediction)
     if threshold is not None and "threshold" in scores:
         scores["threshold"] = threshold
+    scores = with_standard_errors(
+        scores, model.estimator, examples.labels, prediction, goal=model.goal
+    )
     return scores | {"drift": drift}
 
 

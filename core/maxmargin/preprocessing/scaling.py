@@ -108,4 +108,5 @@ def uneven_ranges(x: Matrix, remedy: str = "standard") -> list[Notice]:
         f"The columns' ranges differ widely (from {2 * float(small):.3g} to "
         f"{2 * float(ranges[-1]):.3g}), so the widest will dominate."
     )
-    return [advised("unscaled_features", cause, f'Try "scale": "{remedy}".', suggested=[remedy])]
+    advice = f'Try "scale": "{remedy}", or leave out the estimator\'s fields for the default model.'
+    return [advised("unscaled_features", cause, advice, suggested=[remedy])]

@@ -14,45 +14,52 @@ from maxmargin.fitted.multiclass import ClassPair
 Scores = dict[str, Any]
 
 STANDARD_ERRORS = 2  # by which a score must differ to count
-MIN_GAIN = 0.01  # in R² or F1, over the constant model
+MIN_GAIN, SURE_GAIN = 0.01, 0.2  # over the constant model; between them, the uncertainty decides
 CLEAR_LOSS = 0.03  # against the linear model, in a score from 0 to 1
+MIN_MISSED = 5  # rows of a class; fewer can all be missed by chance
 NEAR_MARGIN = 0.1
 BALANCE = 'set estimator.class_weight to "balanced"'
-BEST = '"search": "best"'
+DEFAULT_MODEL = "Leave out the estimator's fields and search, to get the default model"
 
 
 def usefulness_notices(
-    estimator: Estimator[Any], scores: Scores, baselines: Scores | None
+    estimator: Estimator[Any], scores: Scores, baselines: Scores | None, *, is_set: bool = True
 ) -> list[Notice]:
-    """Warns from `scores`, which are those of validation, or else of training."""
+    """Warns from `scores`, which are those of validation, or else of training.
+
+    `is_set` tells that the user chose the estimator. Otherwise only the data can be at fault.
+    """
     if estimator.task == "novelty":
         return []
-    notices = _never_predicted(estimator, scores)
+    notices = _never_predicted(estimator, scores) if is_set else []
     if baselines is None:
         return notices
-    if not _beats_constant(scores, baselines["constant"]):
-        name = next(name for name in ("r2", "micro_f1", "balanced_accuracy") if name in scores)
-        balances = bool(notices) and _could_balance(estimator)
+    name, constant, linear = (
+        _main_score(estimator, scores),
+        baselines["constant"],
+        baselines["linear"],
+    )
+    noise = STANDARD_ERRORS * scores.get("standard_errors", {}).get(name, 0)
+    if not _beats_constant(scores, constant, name, min(max(MIN_GAIN, noise), SURE_GAIN)):
         cause = (
-            "On held-out rows the model is no better than giving every row the same answer"
-            f"{_compared(name, scores, baselines['constant'])}."
+            "On held-out rows the model is not clearly better than giving every row the same "
+            f"answer{_compared(name, scores, constant)}."
         )
-        remedy = (
-            f"Try {BEST}{f', or {BALANCE}' * balances}. If that does no better, these columns or "
-            "so few rows do not tell the target."
+        remedy = f"{DEFAULT_MODEL}. If that does no better, add" if is_set else "Add"
+        remedy += " columns that tell the target, or more rows."
+        notices.append(
+            advised("no_better_than_constant", cause, remedy, suggested=["default"] * is_set)
         )
-        suggested = ["best"] + ["balanced"] * balances
-        notices.append(advised("no_better_than_constant", cause, remedy, suggested=suggested))
-    if linear := baselines["linear"]:
-        main, n_rows = _main_score(estimator, scores)
-        margin = max(CLEAR_LOSS, STANDARD_ERRORS * 0.5 / math.sqrt(max(1, n_rows)))
-        rivals = scores[main], baselines["constant"][main]
-        if None not in (*rivals, linear[main]) and linear[main] > max(rivals) + margin:
-            cause = (
-                "On held-out rows a plain linear model does clearly "
-                f"better{_compared(main, scores, linear)}."
-            )
-            notices.append(advised("worse_than_linear", cause, f"Try {BEST}.", suggested=["best"]))
+    rivals = scores[name], constant[name]
+    can_compare = is_set and linear and None not in (*rivals, linear[name])
+    if can_compare and linear[name] > max(rivals) + max(CLEAR_LOSS, noise):
+        cause = (
+            "On held-out rows a plain linear model does clearly "
+            f"better{_compared(name, scores, linear)}."
+        )
+        notices.append(
+            advised("worse_than_linear", cause, f"{DEFAULT_MODEL}.", suggested=["default"])
+        )
     return notices
 
 
@@ -62,41 +69,34 @@ def _compared(name: str, scores: Scores, baseline: Scores) -> str:
     return f" ({name.replace('_', ' ')} {scores[name]:.3f}, against its {baseline[name]:.3f})"
 
 
-def _main_score(estimator: Estimator[Any], scores: Scores) -> tuple[str, int]:
-    """Names a score to compare by, and the rows on which an accuracy would be about as sure."""
+def _main_score(estimator: Estimator[Any], scores: Scores) -> str:
     for name in ("r2", "micro_f1"):
         if name in scores:
-            return name, scores["n_rows"]
-    n_rarest = min(row["support"] for row in scores["per_class"] if row["support"])
+            return name
     if scores["roc_auc"] is not None:
-        return "roc_auc", 4 * n_rarest
-    if estimator.get_params().get("class_weight") is not None:
-        return "balanced_accuracy", n_rarest * len(scores["per_class"]) ** 2
-    return "accuracy", scores["n_rows"]
-
-
-def _could_balance(estimator: Estimator[Any]) -> bool:
-    return bool(estimator.get_params().get("class_weight", "balanced") != "balanced")
+        return "roc_auc"
+    return "accuracy" if estimator.get_params().get("class_weight") is None else "balanced_accuracy"
 
 
 def _never_predicted(estimator: Estimator[Any], scores: Scores) -> list[Notice]:
-    per_class = scores.get("per_class", ())
-    if not (rows := [row for row in per_class if row["support"] and row["precision"] is None]):
+    unnamed = (row for row in scores.get("per_class", ()) if row["precision"] is None)
+    if not (rows := [row for row in unnamed if row["support"] >= MIN_MISSED]):
         return []
-    balances = _could_balance(estimator)
-    action = BALANCE if balances else "add rows of it, or merge it with another"
-    remedy = f"If such a class matters, {action}."
+    balances = estimator.get_params().get("class_weight", "balanced") != "balanced"
+    remedy = f"{DEFAULT_MODEL}, or {BALANCE if balances else 'add rows of such a class'}."
     cause = (
         f"The model never predicts {listed(row['label'] for row in rows)}, so it finds none of "
         f"those {sum(row['support'] for row in rows)} rows."
     )
-    return [advised("class_never_predicted", cause, remedy, suggested=["balanced"] * balances)]
+    suggested = ["default"] + ["balanced"] * balances
+    return [advised("class_never_predicted", cause, remedy, suggested=suggested)]
 
 
-def _beats_constant(scores: Scores, constant: Scores) -> bool:
-    for name in ("r2", "micro_f1"):
-        if name in scores:
-            return scores[name] is None or bool(scores[name] > max(0, constant[name]) + MIN_GAIN)
+def _beats_constant(scores: Scores, constant: Scores, name: str, margin: float) -> bool:
+    if name in ("r2", "micro_f1", "roc_auc"):
+        # Other folds' means are worse than the mean of all, but later rows allow no better one.
+        least = constant[name] if "time" in scores else max(0, constant[name] or 0)
+        return scores[name] is None or bool(scores[name] > least + margin)
     confusion = np.array(scores["confusion_matrix"])
     counts, n_rows = confusion.sum(axis=1), confusion.sum()
     if (present := counts > 0).sum() < 2 or scores["accuracy"] == 1:
@@ -104,7 +104,20 @@ def _beats_constant(scores: Scores, constant: Scores) -> bool:
     # Answers that ignore the rows find each class as often as they name it.
     shares = (confusion.sum(axis=0) / n_rows)[present]
     noise = math.sqrt((shares * (1 - shares) / counts[present]).sum()) / present.sum()
-    return bool(scores["balanced_accuracy"] > shares.mean() + STANDARD_ERRORS * noise + 1e-9)
+    finds = scores["balanced_accuracy"] > shares.mean() + STANDARD_ERRORS * noise + 1e-9
+    return bool(finds) or _ranks_classes(scores)
+
+
+def _ranks_classes(scores: Scores) -> bool:
+    """Tells whether the classes' AUCs are above chance, by the Mann-Whitney test of each."""
+    n_rows = scores["n_rows"]
+    leads = [
+        (row["roc_auc"] - 0.5) * math.sqrt(12 * row["support"] * (1 - row["support"] / n_rows))
+        for row in scores["per_class"]
+        if row.get("roc_auc") is not None
+    ]
+    # The classes share their rows, which at most doubles the variance of the sum.
+    return bool(sum(leads) > STANDARD_ERRORS * math.sqrt(2 * len(leads)))
 
 
 def collapsed_hinge(
@@ -129,5 +142,5 @@ def collapsed_hinge(
         f"The linear model has collapsed: most rows of {listed(dict.fromkeys(collapsed))} get the "
         "same decision value as the other side, so it neither finds nor ranks them."
     )
-    remedy = f'Set estimator.loss to "logistic", or {BALANCE}.'
-    return [advised("margin_collapsed", cause, remedy, suggested=["logistic", "balanced"])]
+    remedy = f'{DEFAULT_MODEL}, or set estimator.loss to "logistic".'
+    return [advised("margin_collapsed", cause, remedy, suggested=["default", "logistic"])]

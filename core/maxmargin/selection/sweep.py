@@ -140,8 +140,11 @@ class Sweeper:
     def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: OutOfFold) -> None:
         """Adds what only the best trial of a path needs."""
         assert trial["scores"] is not None
-        (labels, prediction, _), classes = held_out, self.folds.validation.classes
-        report = with_curves(trial["scores"], estimator, labels, prediction, classes)
+        (labels, prediction, rows), source = held_out, self.folds.validation
+        units = None if source.second else source.examples.units_of(rows)
+        report = with_curves(
+            trial["scores"], estimator, labels, prediction, source.classes, None, self.goal, units
+        )
         trial["scores"] = report.to_state()
         if self.keeps_predictions:
             trial["out_of_fold"] = held_out

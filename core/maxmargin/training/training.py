@@ -137,7 +137,7 @@ class Training:
         if repeats > 1:
             method["repeats"] = repeats
         seeds = range(self._seed, self._seed + repeats)
-        return partitions(split, targets, groups, seeds, self.notices), method
+        return partitions(split, targets, groups, seeds, self.notices, self.examples.units), method
 
     def run(
         self, monitor: Monitor, run_sweeps: RunSweeps | None = None, seconds_spent: float = 0
@@ -253,15 +253,17 @@ class Training:
                 labels = folds.second.labels
                 parts = list(predict_in_time(final, folds.second.data, labels, notices, monitor))
                 measured.append(measure(folds.fold(0), final, monitor))
+                units = None
             else:
                 results = cross_validate(folds.folds(), fit, [Fold.predict, measure], monitor, ends)
                 held_out = []
                 for fold, (prediction, drops) in results:
                     held_out.append(fold.labelled(prediction))
                     measured.append(drops)
-                labels, prediction, _ = join_folds(held_out)
-                parts = [(prediction, None)]
-            return report_on(final.estimator, labels, parts, self.goal).described(self._method)
+                labels, prediction, rows = join_folds(held_out)
+                parts, units = [(prediction, None)], self.examples.units_of(rows)
+            report = report_on(final.estimator, labels, parts, self.goal, units)
+            return report.described(self._method)
         except (InvalidInputError, OutOfTimeError) as error:
             cause = getattr(error, "detail", "The time limit came first.")
             detail = f"The model was fitted, but its validation did not finish. {cause}"

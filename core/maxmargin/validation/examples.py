@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,9 @@ from maxmargin.pipeline import Pipeline, TargetScale
 from maxmargin.preprocessing.columns import data_to_state
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale
+from maxmargin.validation.copies import first_copies, joined_by_copies
+
+N_SPANS = 50  # of time, whose rows count as dependent
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,20 @@ class Examples:
     def __post_init__(self) -> None:
         if has_label_sets(self.labels):
             object.__setattr__(self, "labels", as_label_sets(self.labels, len(self.rows)))
+
+    @cached_property
+    def units(self) -> Indices:
+        """Numbers the rows alike that are not independent: copies, a group, or a span of time."""
+        if self.times is not None:
+            return np.searchsorted(np.sort(self.times), self.times) * N_SPANS // len(self.times)
+        firsts, counted = np.arange(len(self.rows)), np.flatnonzero(self.weights)
+        firsts[counted] = counted[first_copies(self.take(counted).data)]
+        return firsts if self.groups is None else joined_by_copies(self.groups, firsts)
+
+    def units_of(self, rows: Indices) -> Indices:
+        """Returns the units of the rows with these places in the data set."""
+        order = np.argsort(self.rows)
+        return self.units[order[np.searchsorted(self.rows, rows, sorter=order)]]
 
     def take(self, index: Indices) -> "Examples":
         if np.array_equal(index, np.arange(len(self.rows))):

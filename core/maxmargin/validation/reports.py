@@ -20,6 +20,7 @@ from maxmargin.scoring.curves import prediction_curves, row_margins
 from maxmargin.scoring.evaluation import over_classes, scored_fields
 from maxmargin.scoring.goals import Goal, evaluate_at_best, evaluate_for
 from maxmargin.scoring.intervals import Residuals
+from maxmargin.scoring.uncertainty import with_standard_errors
 from maxmargin.validation.examples import Examples
 
 TRAINING_METRICS_COST = 3e10  # multiply-adds, above which a sample stands in
@@ -73,6 +74,7 @@ def training_report(
             parts.append(part)
     chosen = chosen[: sum(len(prediction.labels) for prediction, _ in parts)]
     report = report_on(pipeline.estimator, examples.labels_at(chosen), parts, goal)
+    del report.scores["standard_errors"]  # which would not show how optimistic these scores are
     return report.described({"sampled": len(chosen) < len(rows)})
 
 
@@ -103,7 +105,11 @@ def predict_in_time(
 
 
 def report_on(
-    estimator: Estimator[Any], labels: Labels | None, parts: list[Scorable], goal: Goal | None
+    estimator: Estimator[Any],
+    labels: Labels | None,
+    parts: list[Scorable],
+    goal: Goal | None,
+    units: Indices | None = None,
 ) -> Report:
     """With a goal, the rows choose the threshold unless the estimator already has one."""
     margins = [margins for _, margins in parts if margins is not None]
@@ -111,7 +117,9 @@ def report_on(
     is_open = getattr(estimator, "threshold_", None) is None
     scores = (evaluate_at_best if is_open else evaluate_for)(goal, estimator, labels, prediction)
     joined = np.concatenate(margins) if margins else None
-    return with_curves(scores, estimator, labels, prediction, margins=joined)
+    return with_curves(
+        scores, estimator, labels, prediction, margins=joined, goal=goal, units=units
+    )
 
 
 def with_curves(
@@ -121,7 +129,11 @@ def with_curves(
     prediction: Prediction,
     classes: Labels | None = None,
     margins: Floats | None = None,
+    goal: Goal | None = None,
+    units: Indices | None = None,
 ) -> Report:
+    """Completes the scores. `units` are those of `Examples.units_of`, for the standard errors."""
+    scores = with_standard_errors(scores, estimator, labels, prediction, classes, goal, units)
     curves, residuals = prediction_curves(estimator, labels, prediction, classes, margins), None
     if estimator.task == "regression":
         residuals = Residuals.fit(as_targets(labels, len(prediction.labels)), prediction.labels)

@@ -63,8 +63,10 @@ def show_verdict(version: dict[str, Any], metrics: dict[str, Any], importance: l
 
 
 def show_scores(scores: dict[str, Any]) -> None:
-    shown = [item for item in scores.items() if item[0] not in NOT_SCORES and item[1] is not None]
-    show_table([f"{scores['model']}@{scores['version']}", "value"], shown)
+    errors = scores.get("standard_errors") or {}
+    shown = [name for name in scores if name not in NOT_SCORES and scores[name] is not None]
+    rows = [(name, scores[name], errors.get(name)) for name in shown if name != "standard_errors"]
+    show_table([f"{scores['model']}@{scores['version']}", "value", "±"], rows)
     if per_class := scores.get("per_class"):
         typer.echo()
         headings = ["label", "precision", "recall", "f1", "support"]

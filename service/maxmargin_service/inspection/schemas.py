@@ -107,6 +107,7 @@ class FeatureMap(BaseModel):
 class ColumnImportance(BaseModel):
     name: str
     importance: float = Field(description="How much worse the metric gets when it is shuffled")
+    standard_error: float | None = Field(None, description="Within two of these, it may be noise")
 
 
 class Importance(Page[ColumnImportance]):
@@ -191,6 +192,9 @@ class Scores(BaseModel):
     r2: float | None = None
     n_outliers: int | None = None
     outlier_share: float | None = None
+    standard_errors: dict[str, float] | None = Field(
+        None, description="By metric, for a validation or an evaluation"
+    )
 
 
 class TrainingScores(Scores):

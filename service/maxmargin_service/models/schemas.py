@@ -27,6 +27,7 @@ class Optimality(BaseModel):
 class Score(BaseModel):
     metric: str = Field(description="That of the goal or the search, or else the usual one")
     value: float | None
+    standard_error: float | None = Field(None, description="Null if an earlier release trained it")
 
 
 class VersionSummary(BaseModel):

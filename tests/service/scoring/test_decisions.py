@@ -78,7 +78,9 @@ def test_a_version_shows_its_goal_score_and_tags_and_like_keeps_the_goal(
         service.get(f"/v1/models/{champion.job['model']}/versions", params={"limit": 1})
     )["items"]
     cost = champion.get("metrics")["validation"]["expected_cost"]
-    assert listed["validation_score"] == {"metric": "expected_cost", "value": cost}
+    score = listed["validation_score"]
+    assert (score["metric"], score["value"]) == ("expected_cost", cost)
+    assert 0 < score["standard_error"] < cost
     assert (listed["tags"], again["tags"]) == ({"owner": "Zoë"}, {})
     assert (again["goal"], again["threshold"]) == (COSTS, listed["threshold"])
     problem(service.submit(**TWO_POINTS, tags={"a": "\0"}))
