@@ -94,14 +94,24 @@ class ColumnWeight(BaseModel):
     weight: float = Field(description="How far a step of 1 in its scaled features moves a row")
 
 
+class Curve(BaseModel):
+    """It is straight between its points, and level beyond them."""
+
+    name: str
+    x: list[float] = Field(description="In the column's own units. A date's are days since 1970")
+    y: list[float] = Field(description="The place that the kernel gives to each")
+
+
 class FeatureMap(BaseModel):
-    """The kernel sees a row's `encoded_features`, times the `factors`."""
+    """The kernel sees a row's `encoded_features`, along any `curves`, times the `factors`."""
 
     form: str | None = Field(description="Null, with empty lists, without feature learning")
     rounds: int = Field(description="With 0, no round validated better, and nothing is changed")
     columns: list[ColumnWeight] = Field(description="The kept columns, the heaviest first")
     encoded_features: list[str] = Field(description="The features that were kept")
     factors: list[float] | list[list[float]] = Field(description="One per feature, or a matrix")
+    weights: list[float] = Field([], description="Of each of those features, such as a category")
+    curves: list[Curve] = Field([], description="For each numeric column, if the form is `curves`")
 
 
 class ColumnImportance(BaseModel):

@@ -43,10 +43,12 @@ class VersionSummary(BaseModel):
     selected_features: list[str] | None = Field(
         None, description="Those that the l1 penalty or feature learning kept"
     )
-    n_support_vectors: int = Field(description="Distinct rows")
+    n_support_vectors: int = Field(
+        description="Distinct rows; of a blend, its lead's. Under the squared hinge, most rows may be"
+    )
     goal: dict[str, Any] | None = None
     threshold: float | None = Field(
-        None, description="The goal's: a probability if there are any, or else a decision value"
+        None, description="A goal's or the default model's: a probability, or else a decision value"
     )
     validation_score: Score | None = None
     tags: dict[str, str] = {}
