@@ -44,7 +44,7 @@ class VersionSummary(BaseModel):
         None, description="Those that the l1 penalty or feature learning kept"
     )
     n_support_vectors: int = Field(
-        description="Distinct rows; of a blend, its lead's. Under the squared hinge, most rows may be"
+        description="Distinct rows; of a blend, its lead's. The squared hinge may keep most"
     )
     goal: dict[str, Any] | None = None
     threshold: float | None = Field(
