@@ -41,10 +41,12 @@ def advised(
 
 
 class MaxmarginWarning(UserWarning):
-    pass
+    """All of the library's warnings have this category."""
 
 
 class MaxmarginError(Exception):
+    """Every error of the library has a `code` for programs, and a `detail` for people."""
+
     code = "error"
     _advice: Notice | None = None
 
@@ -66,34 +68,48 @@ class MaxmarginError(Exception):
 
 
 class InvalidInputError(MaxmarginError, ValueError):
+    """The data or a setting cannot be used as it is."""
+
     code = "invalid_input"
 
 
 class InvalidTypeError(InvalidInputError, TypeError):
-    pass
+    """An argument has the wrong type."""
 
 
 class NotSeparableError(InvalidInputError):
+    """A hard margin was asked for, but none separates the classes."""
+
     code = "not_separable"
 
 
 class KernelOverflowError(InvalidInputError):
+    """A row is so large that the kernel's values overflow."""
+
     code = "kernel_overflow"
 
 
 class InvalidRequestError(InvalidInputError):
+    """A field is unknown, has a wrong value, or contradicts another."""
+
     code = "invalid_request"
 
 
 class TooLargeError(MaxmarginError):
+    """The work would exceed a limit of size or memory."""
+
     code = "too_large"
 
 
 class ModelFileError(MaxmarginError):
+    """A model file is damaged, or is not one that this release can read."""
+
     code = "model_damaged"
 
 
 class CancelledError(MaxmarginError):
+    """The work was stopped by `Monitor.cancel`."""
+
     code = "cancelled"
 
 

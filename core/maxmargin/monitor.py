@@ -40,7 +40,7 @@ class Monitor:
     """Solvers write their progress here and read the stop flag; they never wait on it.
 
     Read `progress` and call `cancel` from any thread. The time limit counts from construction.
-    A `Training` saves its work to `checkpoints` now and then, and resumes from what it finds there.
+    `train` saves its work to `checkpoints` now and then, and resumes from what it finds there.
     """
 
     def __init__(
@@ -62,6 +62,7 @@ class Monitor:
         self.deadline = math.inf if seconds is None else time.monotonic() + seconds
 
     def cancel(self) -> None:
+        """Stops the work soon, which then raises `CancelledError`."""
         self._cancelled = True
         self.halt()
 
@@ -143,6 +144,7 @@ class Monitor:
 
     @property
     def progress(self) -> Progress:
+        """Returns the stage, the fraction done, and the solver's iterations and violation."""
         (name, start, end), fractions = self._stage, self._fractions
         done = sum(fractions) / len(fractions) if fractions else 0.0
         self._furthest = max(self._furthest, start + (end - start) * done)

@@ -66,6 +66,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Closes the connections to the service."""
         self.transport.http.close()
 
     def train(self, name: str, data: Any, y: Any = None, **fields: Any) -> RemoteModel:
@@ -75,6 +76,7 @@ class Client:
     def compare(
         self, name: str, versions: Sequence[int | str], data: Any, y: Any = None, **fields: Any
     ) -> Json:
+        """Scores a champion and a challenger on labelled rows, and says which is better."""
         return self.start("compare", name, data, y, versions=versions, **fields).wait().metrics()
 
     def start(
@@ -138,19 +140,24 @@ class Client:
         return self.model(f"{made['name']}@{made['version']}")
 
     def model(self, ref: str) -> RemoteModel:
+        """Returns the model `name`, `name@version` or `name@alias`, without asking the service."""
         return RemoteModel(self, ref)
 
     def models(self, **query: Any) -> list[Json]:
+        """Lists the models."""
         return self.transport.items("/v1/models", query)
 
     def versions(self, name: str, **query: Any) -> list[Json]:
+        """Lists a model's versions."""
         return self.transport.items(f"/v1/models/{segment(name)}/versions", query)
 
     def delete_alias(self, name: str, alias: str) -> None:
+        """Removes an alias, and keeps its version."""
         self.transport.json("DELETE", self.alias_path(name, alias))
 
     @staticmethod
     def alias_path(name: str, alias: str) -> str:
+        """Returns the path of an alias's route."""
         return f"/v1/models/{segment(name)}/aliases/{segment(alias)}"
 
     def upload(self, data: Any, y: Any = None, **reading: Any) -> Json:
@@ -158,9 +165,11 @@ class Client:
         return uploads.upload(self.transport, data, y, reading, shown=self._shown)
 
     def datasets(self, **query: Any) -> list[Json]:
+        """Lists the data sets."""
         return self.transport.items("/v1/datasets", query)
 
     def dataset(self, dataset_id: str) -> Json:
+        """Returns a data set's description."""
         found: Json = self.request("GET", f"/v1/datasets/{segment(dataset_id)}")
         return found
 
@@ -171,12 +180,15 @@ class Client:
         return found
 
     def delete_dataset(self, dataset_id: str) -> None:
+        """Removes a data set."""
         self.request("DELETE", f"/v1/datasets/{segment(dataset_id)}")
 
     def jobs(self, **query: Any) -> list[Json]:
+        """Lists the jobs."""
         return self.transport.items("/v1/jobs", query)
 
     def job(self, job_id: str) -> Job:
+        """Returns the job with this id."""
         state = self.request("GET", f"/v1/jobs/{segment(job_id)}")
         return Job(self.transport, state, shown=self._shown)
 
@@ -185,6 +197,7 @@ class Client:
         self.request("DELETE", f"/v1/jobs/{segment(job_id)}")
 
     def playground(self, **fields: Any) -> Any:
+        """Fits a small model on points in a plane, and returns what the playground draws."""
         return self.request("POST", "/v1/playground", fields)
 
     def health(self, probe: str = "ready") -> Any:

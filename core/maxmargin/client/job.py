@@ -88,9 +88,12 @@ class Job:
                     warned = [one for one in self.state["warnings"] if one["code"] == "long_job"]
                     for notice in warned:
                         bar.write(printable(notice["detail"]), file=sys.stderr)
-                show_stage(bar, progress["stage"], progress["fraction"])
+                show_stage(
+                    bar, progress["stage"], progress["fraction"], progress.get("seconds_left")
+                )
 
     def cancel(self) -> Json:
+        """Asks the service to stop the job, and returns its state."""
         return self._keep(self._transport.json("POST", f"{self._path}/cancel", may_repeat=True))
 
     def delete(self) -> None:
@@ -119,9 +122,11 @@ class Job:
         return asked
 
     def history(self) -> list[Json]:
+        """Lists the job's progress over time."""
         return self._transport.items(f"{self._path}/history", {})
 
     def drift(self) -> list[Json]:
+        """Lists how far each column of the job's data has moved since training."""
         return self._transport.items(f"{self._path}/drift", {})
 
     def metrics(self) -> Json:

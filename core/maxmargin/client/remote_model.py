@@ -40,6 +40,7 @@ class RemoteModel:
 
     @property
     def version(self) -> int:
+        """Returns the number of the version that `ref` means now."""
         selector = self.ref.partition("@")[2]
         return int(selector if selector.isdecimal() else self.describe(limit=1)["version"])
 
@@ -74,6 +75,7 @@ class RemoteModel:
         return self._ask("predict", rows, options)
 
     def explain(self, rows: Any, **options: Any) -> Json:
+        """Returns an explanation of each row under `items`."""
         return self._ask("explain", rows, options)
 
     def _ask(self, action: str, rows: Any, options: Json) -> Json:
@@ -130,6 +132,7 @@ class RemoteModel:
         return self.start("score", data, reading=reading, **fields).wait().table()
 
     def evaluate(self, data: Any, y: Any = None, **fields: Any) -> Json:
+        """Returns the metrics on labelled rows, which a job computes."""
         return self.start("evaluate", data, y, **fields).wait().metrics()
 
     def label_errors(self, data: Any, y: Any = None, **fields: Any) -> Any:
@@ -149,6 +152,7 @@ class RemoteModel:
         return self._client.start(action, self.ref, data, y, **fields)
 
     def promote(self, alias: str = "production") -> Json:
+        """Points the alias at this version."""
         path, body = self._client.alias_path(self.name, alias), {"version": self.version}
         pointed: Json = self._transport.json("PUT", path, body=body)
         return pointed
@@ -171,30 +175,39 @@ class RemoteModel:
     save = export  # as a local model calls it
 
     def delete(self, *, all_versions: bool = False) -> None:
+        """Removes this version, or all versions of the model."""
         self._transport.json("DELETE", self._path, {"all": all_versions or None})
 
     def describe(self, **query: Any) -> Json:
+        """Returns the version's estimator, columns, score and settings."""
         return self._get("", query)
 
     def metrics(self) -> Json:
+        """Returns the scores of training and validation."""
         return self._get("/metrics", {})
 
     def curves(self) -> Json:
+        """Returns the curves of training and validation."""
         return self._get("/curves", {})
 
     def preprocessing(self, **query: Any) -> Json:
+        """Returns the fitted imputation, encoding and scaling of each column."""
         return self._get("/preprocessing", query)
 
     def feature_map(self) -> Json:
+        """Returns what feature learning found."""
         return self._get("/feature-map", {})
 
     def importance(self, **query: Any) -> list[Json]:
+        """Lists the columns with their importance."""
         return self._transport.items(f"{self._path}/importance", query)
 
     def machines(self, **query: Any) -> list[Json]:
+        """Lists the decision functions."""
         return self._transport.items(f"{self._path}/machines", query)
 
     def support_vectors(self, **query: Any) -> list[Json]:
+        """Lists the support vectors."""
         return self._transport.items(f"{self._path}/support-vectors", query)
 
     def _get(self, part: str, query: Json) -> Json:

@@ -1,5 +1,6 @@
 """Progress bars with the time left, on a terminal and in a notebook."""
 
+import math
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from maxmargin.monitor import Monitor
 
 DELAY_S = 0.5  # so that quick work draws nothing
 REDRAW_S = 0.1
-JOB_FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+JOB_FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
 
 def is_watched() -> bool:
@@ -24,7 +25,7 @@ def upload_bar(size: int, *, shown: bool) -> Any:
 
 
 def job_bar(*, shown: bool) -> Any:
-    return _bar(shown, desc="queued", total=1, bar_format=JOB_FORMAT, smoothing=0, miniters=0)
+    return _bar(shown, desc="queued", total=1, bar_format=JOB_FORMAT, miniters=0)
 
 
 def _bar(shown: bool, **options: Any) -> Any:
@@ -41,7 +42,9 @@ def showing_progress(monitor: Monitor, shown: bool | None) -> Iterator[None]:
 
     def draw() -> None:
         while not done.wait(REDRAW_S):
-            show_stage(bar, *monitor.progress[:2])
+            (stage, fraction, *_), elapsed = monitor.progress, bar.format_dict["elapsed"]
+            left = elapsed * (1 - fraction) / fraction if fraction else math.inf
+            show_stage(bar, stage, fraction, min(left, monitor.seconds_left))
 
     with job_bar(shown=True) as bar:
         (painter := threading.Thread(target=draw, daemon=True)).start()
@@ -52,6 +55,9 @@ def showing_progress(monitor: Monitor, shown: bool | None) -> Iterator[None]:
             painter.join()
 
 
-def show_stage(bar: Any, stage: str, fraction: float) -> None:
+def show_stage(bar: Any, stage: str, fraction: float, seconds_left: float | None) -> None:
+    is_known = seconds_left is not None and seconds_left < math.inf
+    left = f"{tqdm.format_interval(max(0, seconds_left or 0))} left" if is_known else ""
+    bar.set_postfix_str(left, refresh=False)
     bar.set_description_str(stage, refresh=False)
     bar.update(min(1, fraction) - bar.n)

@@ -33,7 +33,7 @@ Scores = dict[str, Any]
 class Goal:
     """Give one of `metric`, `min_recall`, `min_precision`, and the `costs` of the two mistakes.
 
-    With two classes, `Training` and the searches choose the model's threshold for it.
+    With two classes, `train` chooses the model's threshold for it.
     """
 
     metric: str | None = None

@@ -1,5 +1,7 @@
 import io
 import pickle
+import queue
+import re
 import subprocess
 import sys
 from contextlib import redirect_stderr
@@ -166,6 +168,21 @@ def test_a_monitor_cancels_and_a_bar_shows_the_stages(monkeypatch):
     with redirect_stderr(drawn := io.StringIO()):
         maxmargin.train(PATH, target="species", progress=True)
     assert "%|" in drawn.getvalue()
+
+
+def test_the_bar_shows_no_more_time_than_the_limit_leaves(monkeypatch):
+    shown = queue.SimpleQueue()
+    monkeypatch.setattr(progress, "show_stage", lambda *arguments: shown.put(arguments[-1]))
+    (monitor := Monitor(50)).begin_stage("fit", 1e-9, 1e-9)
+    with redirect_stderr(io.StringIO()), progress.showing_progress(monitor, shown=True):
+        assert shown.get(timeout=30) <= 50
+
+
+@pytest.mark.parametrize(("left", "said"), [(61, ", 01:01 left"), (-1, ", 00:00 left"), (None, "")])
+def test_the_bar_words_the_time_left(left, said):
+    with redirect_stderr(io.StringIO()), progress.job_bar(shown=True) as bar:
+        progress.show_stage(bar, "fit", 0.5, left)
+        assert re.search(rf"\| [\d:]+{said}$", str(bar))
 
 
 def test_the_summary_is_short_and_has_no_terminal_code():
