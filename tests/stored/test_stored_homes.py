@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import maxmargin
 from tests.service.harness import PATIENCE_S, Version, codes, ok, problem
 
 RECORDINGS = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -43,7 +44,10 @@ def test_an_earlier_home_opens(own_service, recording):
     assert Version(service, "sparse@production").get()["version"] == 1
     assert service.job(expected["queued"], wait=PATIENCE_S)["status"] == "succeeded"
     for name in ("svc", "dense", "sparse"):
-        service.train(dataset=Version(service, name).get()["dataset"], like=name)
+        described, path = Version(service, name).get(), own_service.home.parent / "old.maxmargin"
+        service.train(dataset=described["dataset"], like=name)
+        path.write_bytes(service.get(f"/v1/models/{name}@1/export?format=maxmargin").content)
+        assert maxmargin.load(path).lineage["settings"] == described["settings"] is not None
     Version(service, "sgd").run("update", x=[expected["rows"]["sgd"]])
     if recording == RECORDINGS[0]:
         assert_retraining_is_advised(service, expected["rows"]["svr"])

@@ -31,8 +31,11 @@ MEDIA_TYPES = dict.fromkeys(MODEL_FORMATS, "application/octet-stream") | {"libsv
 def export(
     backend: Backend, loaded: LoadedVersion, format_name: str, training_rows: bool | None
 ) -> Reply:
+    with backend.database.reading() as session:
+        row = registry.resolve(session, Ref(loaded.name, str(loaded.version)))
+        model = artifacts.with_registered_lineage(loaded.model, row)
     with backend.store.scratch() as folder:
-        loaded.model.export(path := folder / "export", format_name, training_rows=training_rows)
+        model.export(path := folder / "export", format_name, training_rows=training_rows)
         content = chunks_of(path.open("rb"))
     suffix = "model" if format_name == "libsvm" else format_name
     headers = attachment(f"{loaded.name}-{loaded.version}.{suffix}")

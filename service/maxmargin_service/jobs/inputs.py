@@ -1,6 +1,5 @@
 """What a worker loads for a job: its request, and the model that it applies."""
 
-from dataclasses import replace
 from typing import TypeVar
 
 import orjson
@@ -33,6 +32,4 @@ def load_version(backend: Backend, ref: Ref) -> tuple[VersionRow, Model]:
         session.refresh(version, ["description"])  # a deferred column, read after the session
     model = artifacts.load(backend.store, version)
     model.estimator.threads = backend.settings.threads
-    # A file of format 1 or 2 lacks the lineage, which only the registry has.
-    lineage = {name: version.description.get(name) for name in ("settings", "winner")}
-    return version, replace(model, lineage=model.lineage | lineage)
+    return version, artifacts.with_registered_lineage(model, version)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,12 @@ def save(store: Store, file_key: str, model: Model) -> Artifact:
 def load(store: Store, version: VersionRow) -> Model:
     with verified(store, version) as path:
         return model_file.load(path)
+
+
+def with_registered_lineage(model: Model, version: VersionRow) -> Model:
+    """A file of format 1 or 2 lacks the lineage, which only the registry has."""
+    lineage = {name: version.description.get(name) for name in ("settings", "winner")}
+    return replace(model, lineage=model.lineage | lineage)
 
 
 @contextmanager
