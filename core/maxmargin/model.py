@@ -20,6 +20,7 @@ from maxmargin.fitted.decision import LinearFunctions
 from maxmargin.pipeline import Pipeline
 from maxmargin.preprocessing.columns import STORED_DATA
 from maxmargin.preprocessing.drift import measure_drift
+from maxmargin.preprocessing.extrapolation import RegressorProfile
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.profile import Profile, Unusual
 from maxmargin.runtime.files import Target
@@ -128,6 +129,14 @@ class Model(Pipeline, Pickled):
             stray_cells=origin.stray_cells,
         )
 
+    @cached_property
+    def task_profile(self) -> Profile | None:
+        """Returns the profile with the limits that suit the model's task."""
+        if (it := self.profile) is None or self.estimator.task != "regression":
+            return it
+        columns = self.preprocessor.scaled_columns
+        return RegressorProfile(it.ranges, it.limits, it.edges, it.counts, columns)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self)["lineage"] = no_lineage()  # which the pickles of formats 1 and 2 lack
         super().__setstate__(state)
@@ -176,16 +185,19 @@ class Model(Pipeline, Pickled):
 
     def unusual(self, data: Data, notices: list[Notice]) -> Unusual:
         """Warns of values far outside the training range, unless it is to find such rows."""
-        notices = [] if self.estimator.task == "novelty" else notices
-        return self.profile.unusual(self.preprocessor, data, notices) if self.profile else Unusual()
+        profile, notices = self.task_profile, [] if self.estimator.task == "novelty" else notices
+        return profile.unusual(self.preprocessor, data, notices) if profile else Unusual()
 
-    def intervals(self, predicted: Floats, level: float) -> Floats:
-        """Returns a low and a high end for each of the model's predictions."""
+    def intervals(self, data: Data, predicted: Floats, level: float) -> Floats:
+        """Returns a low and a high end for each of the model's predictions for these rows."""
         if self.estimator.task != "regression":
             raise self._lacks("intervals, which are for regressors")
         if self.residuals is None:
             raise self.needs_retraining("held-out errors, which intervals come from")
-        ends = self.residuals.intervals(predicted, level)
+        distances: Floats | float = 0.0
+        if isinstance(profile := self.task_profile, RegressorProfile):
+            distances = profile.distances(self.preprocessor.scaled_numbers(data))
+        ends = self.residuals.intervals(predicted, level, distances)
         scale = self.target_scale  # earlier formats stored no bound for a logarithm
         return np.maximum(ends, 0) if scale.transform else scale.clip(ends)
 
@@ -250,7 +262,11 @@ class Model(Pipeline, Pickled):
 
     def predict_interval(self, rows: Any, level: float = 0.9) -> Any:
         """Returns a low and a high end for each row, which hold its target with this chance."""
-        ends = self.intervals(self._answer(rows, ()).labels, level)
+        notices: list[Notice] = []
+        data = self.read(rows, notices)
+        ends = self.intervals(data, self.apply(data, notices, keep=()).labels, level)
+        self.unusual(data, notices)
+        warn(notices, stacklevel=2)
         return like_frame(rows, ends, ["low", "high"])
 
     def decision_values(self, rows: Any) -> Any:
@@ -264,9 +280,9 @@ class Model(Pipeline, Pickled):
 
     def drift(self, rows: Any) -> list[dict[str, Any]]:
         """Measures, for each column, how far these rows have moved from those of training."""
-        if self.profile is None:
+        if self.task_profile is None:
             raise self.needs_retraining("profile of its columns")
-        return measure_drift(self.profile, self.preprocessor, self.read(rows, []), [])
+        return measure_drift(self.task_profile, self.preprocessor, self.read(rows, []), [])
 
     def score(self, data: Any, **fields: Any) -> Any:
         """Returns the table of a `score` job, whose fields it takes: in polars, or in pandas."""

@@ -66,7 +66,7 @@ def test_weights_are_copies_for_the_scaling_too():
     copies = np.repeat(np.arange(40), weights.astype(int))
     weighted = train(SVR(tol=1e-9), x, y, weights, scale="standard", validation="none")
     copied = train(SVR(tol=1e-9), x[copies], y[copies], scale="standard", validation="none")
-    np.testing.assert_allclose(weighted.predict(x), copied.predict(x), atol=1e-6)
+    np.testing.assert_allclose(weighted.apply(x, []).labels, copied.apply(x, []).labels, atol=1e-6)
 
 
 def test_a_novelty_detector_needs_no_target():

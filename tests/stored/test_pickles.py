@@ -24,6 +24,7 @@ def test_each_class_of_the_first_release_is_recorded():
 
 
 @pytest.mark.parametrize("name", RECORDED)
+@pytest.mark.filterwarnings("ignore:.*outside the range of training")
 def test_a_pickle_answers_as_it_did(name):
     sample = RECORDED[name]
     model = pickle.loads(sample["pickle"])

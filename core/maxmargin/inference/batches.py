@@ -21,8 +21,8 @@ def check_threshold(model: Model, data: Data, threshold: float | None) -> None:
 
 
 def drift_of(model: Model, data: Data, notices: list[Notice]) -> list[Figures] | None:
-    if model.profile is not None:
-        figures = measure_drift(model.profile, model.preprocessor, data, notices)
+    if model.task_profile is not None:
+        figures = measure_drift(model.task_profile, model.preprocessor, data, notices)
         model.unusual(data, notices)
         return figures
     if model.typical is None and _could_have_profile(model):

@@ -42,7 +42,7 @@ class Scoring:
         parts = predict_in_batches(model, self.data, request.threshold, monitor, self.notices)
         for rows, prediction in parts:
             kept = [column[rows] for column in self.kept]
-            yield pl.DataFrame(kept + _columns(model, prediction, request))
+            yield pl.DataFrame(kept + _columns(model, self.data[rows], prediction, request))
 
 
 def plan_scoring(model: Model, dataset: Dataset, request: ScoreFields) -> Scoring:
@@ -52,7 +52,7 @@ def plan_scoring(model: Model, dataset: Dataset, request: ScoreFields) -> Scorin
     data = features_of(contents, signature, notices)
     check_threshold(model, data, request.threshold)
     kept = kept_columns(contents, request.keep)
-    taken = {column.name for column in _columns(model, model.apply(data[:1], []), request)}
+    taken = {one.name for one in _columns(model, data[:1], model.apply(data[:1], []), request)}
     for column in kept:
         if column.name in taken:
             raise InvalidRequestError(
@@ -92,7 +92,9 @@ def label_column(model: Model, name: str, labels: Labels) -> pl.Series:
     return pl.Series(name, labels)
 
 
-def _columns(model: Model, prediction: Prediction, request: ScoreFields) -> list[pl.Series]:
+def _columns(
+    model: Model, data: Data, prediction: Prediction, request: ScoreFields
+) -> list[pl.Series]:
     columns = [label_column(model, "prediction", prediction.labels)]
     classes = [] if model.classes_ is None else list(map(label_text, model.classes_.tolist()))
 
@@ -115,7 +117,8 @@ def _columns(model: Model, prediction: Prediction, request: ScoreFields) -> list
     if request.scores:
         add((f"score_{name}" for name in classes), model.part_of(prediction, "scores"))
     if request.interval is not None:
-        add(["interval_low", "interval_high"], model.intervals(prediction.labels, request.interval))
+        ends = model.intervals(data, prediction.labels, request.interval)
+        add(["interval_low", "interval_high"], ends)
     return columns
 
 

@@ -92,7 +92,8 @@ def _split_by_request(whole: Answer, parts: list[list[Any]]) -> list[Answer | Ex
     end = 0
     for rows in parts:
         span = slice(end, end := end + len(rows))
-        answers.append(Answer(whole.prediction.at(span), [], [] if answers else whole.tally))
+        tally = [] if answers else whole.tally
+        answers.append(Answer(whole.prediction.at(span), [], tally, whole.batch, span))
     return answers
 
 

@@ -35,6 +35,9 @@ class Answer(NamedTuple):
     prediction: Prediction
     notices: list[Notice]
     tally: Tally
+    # The rows are cut from their batch only if intervals need them.
+    batch: Data
+    rows: slice
 
 
 class Options(NamedTuple):
@@ -100,7 +103,8 @@ def predict(
             prediction = join_predictions(kept)
     except KernelOverflowError:  # whose own message quotes the scaled row's length
         raise KernelOverflowError(OVERFLOW) from None
-    return Answer(prediction, notices, tally_of(model, prediction, model.unusual(data, notices)))
+    tally = tally_of(model, prediction, model.unusual(data, notices))
+    return Answer(prediction, notices, tally, data, slice(0, data.shape[0]))
 
 
 def _check_scaled_values(model: Model, data: Data) -> None:
@@ -136,5 +140,7 @@ def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str
         if (values := getattr(prediction, part)) is not None:
             body[part] = values
     if options.interval is not None:
-        body["intervals"] = loaded.model.intervals(labels, options.interval)
+        body["intervals"] = loaded.model.intervals(
+            answer.batch[answer.rows], labels, options.interval
+        )
     return body

@@ -68,8 +68,9 @@ def test_a_log_target_takes_zeros_and_has_its_std_in_its_own_units():
     y = np.floor(X[:, 0] * 3)
     logged, plain = trained(y, RVR(), target_transform="log"), trained(np.log(y + 1), RVR())
     ours, theirs = logged.answer(np.log(X)), plain.answer(np.log(X))
-    assert ours.labels == pytest.approx(np.exp(theirs.labels) - 1)
-    assert ours.std == pytest.approx(theirs.std * np.exp(theirs.labels))
+    growth = np.exp(theirs.decision_values[:, 0])
+    assert ours.labels == pytest.approx(np.maximum(growth - 1, 0))
+    assert ours.std == pytest.approx(theirs.std * growth)
 
 
 def test_a_negative_target_has_no_logarithm():

@@ -107,6 +107,14 @@ def test_intervals_come_with_predictions_and_scored_files(service, champion):
     )
     scored = table_of(model.result("score", dataset=dataset, interval=0.8))
     assert scored["interval_low", "interval_high"].to_numpy() == pytest.approx(intervals)
+    rows = [[0, 0, "a"], [0, 9, "a"], [0, 30, "a"]]
+    far = ok(model.ask(rows, interval=0.8))
+    assert codes(far) == ["out_of_range"]
+    assert np.diff(np.diff(far["intervals"]).ravel()).min() > 1
+    assert np.min(far["intervals"]) == 0
+    shifted = service.upload(pl.DataFrame(rows, TABLE.columns[:3], orient="row").write_csv())["id"]
+    scored = table_of(model.result("score", dataset=shifted, interval=0.8))
+    assert np.allclose(scored["interval_low", "interval_high"].to_numpy(), far["intervals"])
     assert "for regressors" in problem(champion.ask([[0, 0, "a"]], interval=0.9))
     unvalidated = service.train(dataset=dataset, target="y", validation="none")
     assert "with validation" in problem(
