@@ -74,7 +74,7 @@ class TargetScale(NamedTuple):
         if self == UNSCALED:
             return prediction
         labels, values, std = prediction.labels, prediction.decision_values, prediction.std
-        labels, slope = labels * self.divisor + self.shift, 1.0
+        labels, slope = labels * self.divisor + self.shift, np.array(1.0)
         if self.log_offset is not None:
             slope = np.exp(np.minimum(labels + self.variance / 2, MAX_LOG))
             labels = slope - self.log_offset

@@ -81,6 +81,12 @@ def test_a_root_is_learned_as_such(tmp_path):
         maxmargin.train(X, -y, estimator=linear, target_transform="sqrt")
 
 
+def test_the_answers_of_a_root_are_means():
+    y = (3 + X[:, 0] + np.random.default_rng(1).normal(0, 1.5, 300)) ** 2
+    model = maxmargin.train(X, y, estimator=RVR(), scale="standard", target_transform="sqrt")
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.02)
+
+
 @pytest.mark.parametrize(
     ("fields", "inverse"), [({"is_root": True}, np.square), ({"log_offset": 0.0}, np.exp)]
 )

@@ -135,7 +135,8 @@ def build_scaled(file: LibsvmModel, ranges: Ranges, notices: list[Notice]) -> Mo
     unscaled = vectors @ sparse.diags_array(divisor, format="csr")
     target_scale = TargetScale()
     if ranges.targets and estimator.task == "regression":
-        target_scale = TargetScale(*map(float, ranges.targets.shift_and_divisor))
+        target_shift, target_divisor = map(float, ranges.targets.shift_and_divisor)
+        target_scale = TargetScale(target_shift, target_divisor)
     elif ranges.targets and estimator.task == "classification":
         raise invalid_file(
             "The range file scales the labels, which is for regression. Leave y out."

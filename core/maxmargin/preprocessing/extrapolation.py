@@ -59,7 +59,8 @@ class RegressorProfile(Profile):
                 beyond = _beyond(numbers[part], self._extent)
                 distances[part] = np.fmax.reduce(beyond, axis=1, initial=0)
         # The data ends about half a step before the rounded range does.
-        return np.minimum(distances + (distances > 0) * 0.5 / MIN_STEPS, MAX_DISTANCE)
+        distances[distances > 0] += 0.5 / MIN_STEPS
+        return distances.clip(max=MAX_DISTANCE)
 
 
 def _beyond(values: Floats, extent: Floats) -> Floats:

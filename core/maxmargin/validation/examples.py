@@ -24,6 +24,8 @@ from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.validation.copies import first_copies, joined_by_copies
 
+VARIANCE_ROWS = 1000  # on which a root's training errors are measured
+
 N_SPANS = 50  # of time, whose rows count as dependent
 
 
@@ -148,4 +150,10 @@ def fit_pipeline(
     started = time.perf_counter()
     estimator.fit_on_path(path, encoded.x, encoded.labels, examples.weights, monitor)
     fit_seconds = time.perf_counter() - started
-    return Pipeline(encoded.preprocessor, estimator, encoded.target_scale), fit_seconds
+    target_scale = encoded.target_scale
+    if target_scale.is_root and encoded.labels is not None:  # or the answers would be too low
+        rows = np.random.default_rng(0).permutation(targets.rows)[:VARIANCE_ROWS]
+        errors = estimator.decision_values(encoded.x[rows])[:, 0] - encoded.labels[rows]
+        variance = np.average(errors**2, weights=examples.weights[rows]) * target_scale.divisor**2
+        target_scale = target_scale._replace(variance=float(variance))
+    return Pipeline(encoded.preprocessor, estimator, target_scale), fit_seconds

@@ -30,6 +30,7 @@ def test_requests_of_one_turn_share_a_pass_unless_one_is_faulty(monkeypatch, loo
     answers = asyncio.run(ask([[0]], [[5], [0]], [[5]]))
     labels = [answer.prediction.labels.tolist() for answer in answers]
     assert (labels, passes) == ([[False], [True, False], [True]], [4])
+    assert [one.batch[one.rows].ravel().tolist() for one in answers] == [[0], [5, 0], [5]]
     good, bad = asyncio.run(ask([[5]], [[1, 2]]))
     assert good.prediction.labels.tolist() == [True]
     assert isinstance(bad, InvalidInputError)
