@@ -25,8 +25,8 @@ KERNELS = {
 }
 # These have tests of their own, since two take no negative values.
 FURTHER_KERNELS = {
-    name: make_kernel(name, *[0.2] * (name in ("laplacian", "exponential", "chi2")))
-    for name in ("laplacian", "exponential", "chi2", "intersection", "tanimoto")
+    name: make_kernel(name, *[0.2] * (name in ("laplacian", "exponential", "matern", "chi2")))
+    for name in ("laplacian", "exponential", "matern", "chi2", "intersection", "tanimoto")
 }
 IN_LIBSVM = [name for name, kernel in KERNELS.items() if kernel.libsvm_name]
 
@@ -76,6 +76,9 @@ def gram(kernel, x, z=None):
     if kernel.name in ("laplacian", "exponential"):
         metric = "cityblock" if kernel.name == "laplacian" else "euclidean"
         return np.exp(-kernel.gamma * cdist(x, z, metric))
+    if kernel.name == "matern":
+        radii = kernel.gamma * cdist(x, z)
+        return (1 + radii) * np.exp(-radii)
     if kernel.name == "chi2":
         return chi2_kernel(x.copy(), z.copy(), gamma=kernel.gamma)
     if kernel.name == "intersection":

@@ -1,9 +1,9 @@
 """A kernel machine that can learn its features first."""
 
-import copy
 import time
 from dataclasses import replace
 
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.kernel_machine import KernelMachine
 from maxmargin.estimators.parameters import DECLARED, with_parameters
@@ -12,6 +12,7 @@ from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.curve_learning import learn_curves
 from maxmargin.formulations.feature_learning import learn_features
 from maxmargin.formulations.fit import Fit, FitPath, T
+from maxmargin.kernels.families import Kernel, make_kernel
 
 
 @with_parameters
@@ -60,14 +61,15 @@ class FeatureLearner(KernelMachine[T]):
     def _fit_machines(self, fit: Fit[T]) -> Solution:
         if self.feature_learning is None:
             return super()._fit_machines(fit)
-        features, machine = self.learn_features(fit), self
+        features = self.learn_features(fit)
         mapped = replace(fit, x=features(fit.x), path=FitPath(numbers=fit.path.numbers))
-        if features.curves and self.gamma == "scale":  # the curves have learned the scale
-            (machine := copy.copy(self)).gamma = 1.0
         with fit.monitor.journal.depending_on(features.weights):
-            solution = super(FeatureLearner, machine)._fit_machines(mapped)
-        vars(self).update(vars(machine) | {"gamma": self.gamma})
-        return solution.after(features, fit.x)
+            return super()._fit_machines(mapped).after(features, fit.x)
+
+    def _kernel_for(self, x: Matrix, row_weights: Floats) -> Kernel:
+        if self.feature_learning == "curves" and self.gamma == "scale":
+            return make_kernel(self.kernel, 1.0)  # the curves have learned the scale
+        return super()._kernel_for(x, row_weights)
 
     @property
     def feature_map_(self) -> FeatureMap | None:

@@ -50,6 +50,9 @@ def _as_libsvm(model: Model) -> LibsvmModel:
     if isinstance(estimator, ImportedClassifier) and len(estimator.classes_) == 1:
         kernel, label = estimator.solution_.functions.kernel, estimator.classes_.item()
         return of_single_class(svm_type, kernel, label, probability=estimator.softmax_)
+    if (solution := estimator.solution_).members or solution.map_before_kernel:
+        cause = f"it has no place for {'a blend' if solution.members else 'learned features'}"
+        raise refusal(cause, _retrain('with "search": "none", and no feature_learning or blend'))
     if model.preprocessor.names is not None:
         columns = model.preprocessor.describe_columns()
         if others := [column["name"] for column in columns if column["type"] != "numeric"]:
@@ -58,8 +61,6 @@ def _as_libsvm(model: Model) -> LibsvmModel:
     for is_used, step in (
         (model.preprocessor.scale in ("quantile", "unit"), f"{model.preprocessor.scale} scaling"),
         (model.target_scale.transform, "target_transform"),
-        (estimator.solution_.map_before_kernel, "learned features"),
-        (estimator.solution_.members, "a blend"),
     ):
         if is_used:
             raise refusal(f"it has no place for {step}")
@@ -132,7 +133,7 @@ def _unscaled(model: Model) -> Expansion:
 
     kernel, divisor = functions.kernel, float(numbers.divisor[0])
     if kernel.libsvm_name is None:
-        raise refusal(f"it has no {kernel.name} kernel")
+        raise refusal(f"it has no {kernel.name} kernel", _retrain('with "search": "none"'))
     vectors = sparse.csr_array(functions.basis, dtype=np.float64)[:, order]
     if kernel.of_distance and (numbers.divisor == divisor).all():
         kernel, vectors = replace(kernel, gamma=kernel.gamma / divisor**2), vectors * divisor

@@ -15,6 +15,7 @@ from maxmargin.estimators.rvm import RVR
 from maxmargin.exchange.onnx.graph import Graph
 from maxmargin.exchange.onnx.inputs import encoded_rows
 from maxmargin.exchange.onnx.labels import labels_and_probabilities
+from maxmargin.fitted.curves import Curves
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.fitted.feature_map import FeatureMap
@@ -83,8 +84,22 @@ def _decision_values(graph: Graph, solution: Solution, x: str) -> str:
 
 
 def _mapped(graph: Graph, features: FeatureMap, x: str) -> str:
-    kept = graph("Gather", x, features.kept.astype(np.int64), axis=1)
-    return graph("Mul" if features.factors.ndim == 1 else "MatMul", kept, features.factors)
+    x = graph("Gather", x, features.kept.astype(np.int64), axis=1)
+    x = _along(graph, features.curves, x) if features.curves else x
+    return graph("Mul" if features.factors.ndim == 1 else "MatMul", x, features.factors)
+
+
+def _along(graph: Graph, curves: Curves, x: str) -> str:
+    """Curves with as many knots go together, so that categories do not pay for the padding."""
+    knots, heights = curves.knots, curves.heights
+    counts, parts = 1 + (knots < knots[:, -1:]).sum(axis=1), []
+    for count in np.unique(counts):
+        alike = np.flatnonzero(counts == count)
+        columns = graph("Gather", x, alike, axis=1)
+        parts.append(graph.rises(columns, knots[alike, :count], heights[alike, :count]))
+    places = np.argsort(np.argsort(counts, kind="stable"))
+    rises = graph("Gather", graph("Concat", *parts, axis=1), places, axis=1)
+    return graph("Add", rises, heights[:, 0])
 
 
 def _expansion(graph: Graph, functions: DecisionFunctions, x: str) -> str:

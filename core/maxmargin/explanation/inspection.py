@@ -13,9 +13,11 @@ from maxmargin.data.classes import class_index
 from maxmargin.data.matrices import Indices
 from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.machine import KINDS
 from maxmargin.model import Model
 from maxmargin.preprocessing.instances import plain_row
+from maxmargin.preprocessing.preprocessor import Preprocessor
 
 
 def check_machine(model: Model, index: int) -> None:
@@ -88,7 +90,8 @@ def describe_preprocessing(
 def describe_features(model: Model) -> dict[str, Any]:
     """Describes what feature learning found. A weight applies to the encoded, scaled feature."""
     if (features := model.estimator.solution_.feature_map) is None:
-        return {"form": None, "rounds": 0, "columns": [], "encoded_features": [], "factors": []}
+        lists = ("columns", "encoded_features", "factors", "weights", "curves")
+        return {"form": None, "rounds": 0, **{name: [] for name in lists}}
     preprocessor, weights = model.preprocessor, features.weights
     columns, places = np.unique(preprocessor.columns_of(features.kept), return_inverse=True)
     by_column = np.sqrt(np.bincount(places, weights**2))
@@ -101,7 +104,27 @@ def describe_features(model: Model) -> dict[str, Any]:
         ],
         "encoded_features": list(map(preprocessor.encoded_name, features.kept.tolist())),
         "factors": features.factors.tolist(),
+        "weights": weights.tolist(),
+        "curves": list(_curves(preprocessor, features)),
     }
+
+
+def _curves(preprocessor: Preprocessor, features: FeatureMap) -> Iterator[dict[str, Any]]:
+    """Yields each numeric column's curve, with the column's scaling undone."""
+    if not (curves := features.curves) or preprocessor.scale == "unit":  # which mixes the columns
+        return
+    heights = curves.heights * features.lengths[:, None]
+    for at in np.flatnonzero(np.isin(features.kept, preprocessor.scaled_places)):
+        place = features.kept[at]
+        scaling = preprocessor.scaling_of(int(preprocessor.columns_of(place)))
+        assert scaling is not None
+        knots = curves.knots[at] * scaling.divisor + scaling.shift
+        x = levels = np.unique(knots)
+        if ranks := scaling.ranks:  # whose own knots bend the curve too
+            x = np.union1d(np.interp(knots, ranks.ranks[0], ranks.values[0]), ranks.values)
+            levels = ranks(x[:, None])[:, 0]
+        y = np.interp(levels, knots, heights[at])
+        yield {"name": preprocessor.encoded_name(int(place)), "x": x.tolist(), "y": y.tolist()}
 
 
 class SupportVectors:

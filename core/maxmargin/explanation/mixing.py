@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, to_dense
-from maxmargin.fitted.decision import LinearFunctions
+from maxmargin.fitted.decision import KernelFunctions, LinearFunctions
+from maxmargin.fitted.member import Member
 from maxmargin.pipeline import Pipeline
 
 MAX_MACHINES = 100
@@ -45,20 +46,29 @@ def promising_columns(pipeline: Pipeline, changes: Floats, most: int) -> Indices
     Where there are more, a feature counts by its learned weight, or by that of the linear model
     with the same coefficients.
     """
-    solution, slopes = pipeline.estimator.solution_, np.ones(len(changes))
-    is_linear = isinstance(functions := solution.functions, LinearFunctions)
-    if pipeline.preprocessor.scale != "unit":  # else every feature moves all the others
-        if features := solution.feature_map:
-            slopes = np.bincount(features.kept, features.weights, len(changes)).astype(np.float64)
-        elif isinstance(functions, LinearFunctions) and solution.machines:
-            slopes = _sizes(functions.weights)
-    promise = by_column(pipeline, changes * slopes)
-    columns = np.flatnonzero(promise)
-    if len(columns) > most and not (is_linear or solution.feature_map):
-        assert not isinstance(functions, LinearFunctions)
-        weights = functions.coefficients[:MAX_MACHINES] @ functions.basis
-        promise = by_column(pipeline, changes * _sizes(weights))
-    return np.sort(columns[np.argsort(-promise[columns], kind="stable")[:most]])
+    members, promise = pipeline.estimator.solution_.all_members, np.zeros(len(changes))
+    is_apart = pipeline.preprocessor.scale != "unit"  # else every feature moves all the others
+    moves = [_moves(member, changes) if is_apart else changes for member in members]
+    columns = np.flatnonzero(by_column(pipeline, np.sum(moves, axis=0)))
+    if len(columns) <= most:
+        return columns
+    for member, moved in zip(members, moves, strict=True):
+        if isinstance(functions := member.functions, KernelFunctions) and not member.feature_map:
+            moved = changes * _sizes(functions.coefficients[:MAX_MACHINES] @ functions.basis)
+        promise += member.weight * moved / (moved.sum() or 1)
+    order = np.argsort(-by_column(pipeline, promise)[columns], kind="stable")
+    return np.sort(columns[order[:most]])
+
+
+def _moves(member: Member, changes: Floats) -> Floats:
+    """Returns what each feature's change amounts to after the member's map or weights."""
+    if features := member.feature_map:
+        steps = changes[features.kept]
+        steps = features.curves.largest_rises(steps) if features.curves else steps
+        return np.bincount(features.kept, steps * features.lengths, len(changes)).astype(np.float64)
+    if isinstance(member.functions, LinearFunctions) and len(member.intercepts):
+        return changes * _sizes(member.functions.weights)
+    return changes
 
 
 def _sizes(weights: Matrix) -> Floats:

@@ -46,9 +46,9 @@ def _feature_types(model: Model) -> dict[str, str] | None:
 
 def summary(model: Model) -> str:
     estimator, target = model.estimator, model.origin.target
-    kind = ", ".join(
-        filter(None, [estimator.type_name, estimator.resolved_parameters().get("kernel")])
-    )
+    resolved, n_fits = estimator.resolved_parameters(), len(estimator.solution_.all_members)
+    words = [estimator.type_name, resolved.get("kernel"), resolved.get("feature_learning")]
+    kind = f"a blend of {n_fits}, led by " * (n_fits > 1) + ", ".join(filter(None, words))
     aim = "" if target is None else f" of {listed([target] if isinstance(target, str) else target)}"
     lines = [f"Model{aim}: {kind}, {len(model.support_rows):,} support vectors"]
     if (score := _validation_score(model)) and score["value"] is not None:
@@ -57,6 +57,7 @@ def summary(model: Model) -> str:
         beside = ", ".join(f"{name} {value:.4g}" for name, value in rivals if value is not None)
         lines.append(
             f"Held-out {score['metric']}: {score['value']:.4g}"
+            + (f" ± {error:.2g}" if (error := score["standard_error"]) is not None else "")
             + f" (baselines: {beside})" * bool(beside)
         )
     if model.importance:

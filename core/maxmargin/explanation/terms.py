@@ -37,6 +37,8 @@ class Explainer:
         require_count("top", top)
         self._model, self._solution = model, model.estimator.solution_
         self._top, self._machine, self._with_features = top, machine, with_features
+        # The terms are those of a blend's lead. The other members are in the remainder.
+        self._factor = self._solution.all_members[0].weight * model.target_scale.divisor
         self._choose_terms(model)
         if machine is not None:
             check_machine(model, machine)
@@ -78,6 +80,7 @@ class Explainer:
         prediction = model.target_scale.restore(model.estimator.answer(x))
         assert prediction.decision_values is not None
         machines, items = self._machines(prediction), {}
+        intercepts = np.sum([one.weight * one.intercepts for one in self._solution.all_members], 0)
         for machine in np.unique(machines).tolist():
             rows = np.flatnonzero(machines == machine)
             if isinstance(functions, LinearFunctions):
@@ -93,7 +96,7 @@ class Explainer:
                     "decision_value": value,
                     "contributions": largest,
                     "remainder": math.fsum([value, *(-term["contribution"] for term in largest)]),
-                    "intercept": float(self._solution.intercepts[machine] * divisor + shift),
+                    "intercept": float(intercepts[machine] * divisor + shift),
                 }
         return [items[row] for row in sorted(items)]
 
@@ -125,7 +128,7 @@ class Explainer:
     def _feature_terms(self, machine: int, x: Matrix, data: Data) -> Iterator[Terms]:
         preprocessor = self._model.preprocessor
         weights = self._solution.dense_weights(slice(machine, machine + 1))[0]
-        weights = weights * self._model.target_scale.divisor
+        weights = weights * self._factor
         for row in range(x.shape[0]):
             entries = sparse.csr_array(x[row : row + 1])
             features, terms = entries.indices, weights[entries.indices] * entries.data
@@ -161,7 +164,7 @@ class Explainer:
 
     def _vector_terms(self, functions: KernelFunctions, machine: int, x: Matrix) -> Iterator[Terms]:
         entries = sparse.csr_array(functions.coefficients[machine : machine + 1])
-        places, coefficients = entries.indices, entries.data * self._model.target_scale.divisor
+        places, coefficients = entries.indices, entries.data * self._factor
         if not len(places):
             yield from ([] for _ in range(x.shape[0]))
             return

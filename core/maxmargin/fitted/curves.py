@@ -13,7 +13,7 @@ from maxmargin.states.shapes import POSITIVE, Where
 
 KNOTS = Where(
     Array("real", "mapped", "curve knots"),
-    lambda knots: knots.shape[1] > 1 and (np.diff(knots) >= 0).all(),
+    lambda knots: knots.shape[1] > 1 and (knots[:, 1:] >= knots[:, :-1]).all(),
     "two or more for each feature, in ascending order",
 )
 
@@ -39,15 +39,21 @@ class Curves:
         return cls(*np.stack(lines, axis=1))
 
     def __call__(self, x: Matrix) -> Matrix:
+        lines = np.ascontiguousarray(self.knots), np.ascontiguousarray(self.heights)
         if is_sparse(x):
             values, columns = x.data.astype(np.float64), x.indices.astype(np.int64)
-            mapped = along_curves(values, columns, self.knots, self.heights)
+            mapped = along_curves(values, columns, *lines)
             return sparse.csr_array((mapped, x.indices, x.indptr), shape=x.shape)
         values = np.ascontiguousarray(x, dtype=np.float64).ravel()
-        return along_curves(values, None, self.knots, self.heights).reshape(x.shape)
+        return along_curves(values, None, *lines).reshape(x.shape)
 
     def take(self, features: Indices) -> Self:
         return replace(self, knots=self.knots[features], heights=self.heights[features])
+
+    def largest_rises(self, steps: Floats) -> Floats:
+        """Returns a bound on how far each curve can rise over a step of this length."""
+        steepest = (np.diff(self.heights) / np.diff(self.knots).clip(1e-300)).max(axis=1)
+        return np.asarray(np.minimum(steps * steepest, np.ptp(self.heights, axis=1)))
 
     @property
     def slopes(self) -> Floats:

@@ -54,7 +54,15 @@ class FeatureMap:
         return self.times_factors(weights) @ selection
 
     @property
+    def row_cost(self) -> float:
+        return self.factors.size + (self.curves.knots.size if self.curves else 0)
+
+    @property
+    def lengths(self) -> Floats:
+        """Returns how much the factors stretch each kept feature."""
+        return self.factors if self.factors.ndim == 1 else np.linalg.norm(self.factors, axis=1)
+
+    @property
     def weights(self) -> Floats:
         """Returns how far a step of 1 in each kept feature moves the mapped row."""
-        lengths = self.factors if self.factors.ndim == 1 else np.linalg.norm(self.factors, axis=1)
-        return lengths * self.curves.slopes if self.curves else lengths
+        return self.lengths * self.curves.slopes if self.curves else self.lengths

@@ -28,6 +28,11 @@ class Member(Stored):
             values *= self.weight
         return values
 
+    @property
+    def row_cost(self) -> float:
+        mapping = self.feature_map.row_cost if self.feature_map else 0
+        return mapping + self.functions.expansion.row_cost
+
     @classmethod
     def state_shape(cls, state: Any) -> Any:
         is_mapped = field(state, "feature_map") is not None

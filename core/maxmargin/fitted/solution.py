@@ -168,7 +168,7 @@ class Solution(Stored):
 
     @property
     def row_cost(self) -> float:
-        return sum(member.functions.expansion.row_cost for member in self.all_members)
+        return sum(member.row_cost for member in self.all_members)
 
     @property
     def ran_out_of_time(self) -> bool:

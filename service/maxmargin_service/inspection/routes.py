@@ -64,7 +64,7 @@ async def preprocessing(request: Request, loaded: Loaded, span: FeatureSpan) -> 
 @router.get("/feature-map", summary="What feature learning found", response_model=FeatureMap)
 async def feature_map(request: Request, loaded: Loaded) -> Response:
     found = loaded.model.estimator.solution_.feature_map
-    seconds = len(found.kept) * COLUMN_S + found.factors.size * JSON_VALUE_S if found else 0
+    seconds = len(found.kept) * COLUMN_S + found.row_cost * JSON_VALUE_S if found else 0
     return await answer_with(request, seconds, partial(listings.learned_features, loaded.model))
 
 

@@ -46,6 +46,10 @@ def models(tmp_path_factory):
     found["embedding"] = model_of(SVC(), Table({"$array": Texts.from_cells(TEXTS, encoder)})), ["b"]
     found["validated"] = model_of(maxmargin.SVR(), TABLE, validation="auto"), TABLE_ROWS
     found["joint"] = model_of(SVC(kernel="linear", solver="sgd", multiclass="weston_watkins"), X), X
+    curves = {"kernel": "laplacian", "feature_learning": "curves"}
+    members = [{"weight": 0.2, **curves, "kernel": "matern"}, {"weight": 0.2, "kernel": "linear"}]
+    members[1]["feature_learning"] = None
+    found["blend"] = model_of(SVC(**curves, blend=members), X), X
     found["given values"] = model_of(SVC(kernel="precomputed"), X @ X.T), X @ X.T
     several = Examples(X, X > 0, np.ones(30), np.arange(30))
     found["label sets"] = Training(several, SVC()).run(maxmargin.Monitor()).model, X

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.data.matrices import Matrix, to_dense
+from maxmargin.data.matrices import Floats, Matrix, to_dense
 from maxmargin.errors import InvalidInputError
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.version import __version__
@@ -71,6 +71,14 @@ class Graph:
         )
         body, self._nodes = helper.make_graph(self._nodes, row, [given], [made]), outer
         return self("Scan", x, body=body, num_scan_inputs=1)
+
+    def rises(self, x: str, knots: Floats, heights: Floats) -> str:
+        """Computes how far each column's line, which is level beyond its knots, has risen from the
+        first. Each piece adds the part of its rise that lies below the value."""
+        runs = np.diff(knots, append=knots[:, -1:])
+        slopes = np.diff(heights, append=heights[:, -1:]) / np.where(runs > 0, runs, 1)
+        past = self("Max", self("Sub", self("Unsqueeze", x, [2]), knots), 0.0)
+        return self("ReduceSum", self("Mul", self("Min", past, runs), slopes), [2], keepdims=0)
 
     def double(self, tensor: str) -> str:
         return self("Cast", tensor, to=_type(np.float64))

@@ -45,6 +45,8 @@ def _centres_and_spreads(model: Model) -> Iterator[tuple[Any, Any]]:
         yield numbers.shift, np.abs(numbers.divisor) * (numbers.divisor < LEFT_OUT)
     if model.profile:
         deciles = model.profile.edges
+    elif solution.feature_map and (curves := solution.feature_map.curves):
+        deciles = quantiles(curves.knots.T, LEVELS)  # the vectors are mapped, and show nothing
     elif len(vectors := _dense_vectors(solution)):
         deciles = quantiles(vectors, LEVELS)
     else:  # only the intercept shows that terms cancel, against a margin of 1
@@ -87,11 +89,8 @@ def _encoded(graph: Graph, model: Model) -> str:
 
 def _scaled(graph: Graph, x: str, fill: Any, shift: Any, divisor: Any, ranks: Ranks | None) -> str:
     x = graph("Where", graph("IsNaN", x), fill, x)
-    if ranks:  # each piece of the line adds the part of its rise that lies below the value
-        runs = np.diff(ranks.values, append=ranks.values[:, -1:])
-        slopes = np.diff(ranks.ranks, append=ranks.ranks[:, -1:]) / np.where(runs > 0, runs, 1)
-        past = graph("Max", graph("Sub", graph("Unsqueeze", x, [2]), ranks.values), 0.0)
-        x = graph("ReduceSum", graph("Mul", graph("Min", past, runs), slopes), [2], keepdims=0)
+    if ranks:
+        x = graph.rises(x, *ranks)
     if np.any(shift):
         x = graph("Sub", x, shift)
     if np.any(np.not_equal(divisor, 1)):
