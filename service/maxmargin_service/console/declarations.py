@@ -13,6 +13,8 @@ EXPORTS = {
     "TASKS": {name: estimator.task for name, estimator in ESTIMATORS.items()},
     "KERNELS": {name: family.title for name, family in FAMILIES.items()},
     "INDEFINITE": [name for name in FAMILIES if not make_kernel(name).positive_definite],
+    "OF_DISTANCE": [name for name, family in FAMILIES.items() if family.of_distance],
+    "WITHOUT_NEGATIVES": [name for name, family in FAMILIES.items() if not family.takes_negatives],
     "SOLVERS": {
         name: {
             "isExact": bool(solver.on_kernel_values),
@@ -24,7 +26,7 @@ EXPORTS = {
     "READERS": list(READERS),
     "MARKERS": sorted(MISSING_MARKERS - {""}),
     "DECLARED": {
-        name: {"usual": declared.default, "onlyWith": declared.only_with}
+        name: {"usual": declared.default, "onlyWith": None if declared.only_for else declared.only_with}
         for name, declared in PARAMETERS.items()
     },
 }

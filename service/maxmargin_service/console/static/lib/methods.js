@@ -1,10 +1,19 @@
 // The estimators, and those of their fields that the forms offer.
-import { DECLARED, INDEFINITE, KERNELS, SOLVERS, TASKS } from "./declarations.js";
-import { number } from "./format.js";
+import {
+  DECLARED,
+  INDEFINITE,
+  KERNELS,
+  OF_DISTANCE,
+  SOLVERS,
+  TASKS,
+  WITHOUT_NEGATIVES,
+} from "./declarations.js";
+import { counted, number } from "./format.js";
 
 const { precomputed: _, ...FORMULAS } = KERNELS; // the forms send rows, and never kernel values
-const KERNEL = ["kernel", "gamma", "degree", "coef0"];
-const KERNEL_AND_C = ["kernel", "C", "gamma", "degree", "coef0"];
+const CONSTANTS = ["gamma", "degree", "coef0"];
+const KERNEL = ["kernel", ...CONSTANTS, "feature_learning"];
+const KERNEL_AND_C = ["kernel", "C", ...CONSTANTS, "feature_learning"];
 const CLASS_FLAGS = ["class_weight", "probability"];
 
 export const TASK_NAMES = {
@@ -18,7 +27,7 @@ const method = (name, fields) => ({ name, fields });
 export const METHODS = {
   svc: method("Support vector machine", [
     ...KERNEL_AND_C,
-    ...["multiclass", "solver", "n_components", "hard_margin", ...CLASS_FLAGS],
+    ...["multiclass", "solver", "n_components", "hard_margin", "loss", ...CLASS_FLAGS],
   ]),
   nu_svc: method("ν-SVM", [...KERNEL, "nu", "multiclass", ...CLASS_FLAGS]),
   rvc: method("Relevance vector machine", KERNEL),
@@ -28,13 +37,14 @@ export const METHODS = {
   svr: method("Support vector regression", [...KERNEL_AND_C, "epsilon", "n_components"]),
   nu_svr: method("ν-SVR", [...KERNEL_AND_C, "nu"]),
   rvr: method("Relevance vector regression", KERNEL),
-  one_class: method("One-class SVM", [...KERNEL, "nu"]),
+  one_class: method("One-class SVM", ["kernel", ...CONSTANTS, "nu"]),
 };
 
 /** With no `type`, the service picks svc or svr by the target. */
 export const AUTOMATIC = method("Automatic: SVM or SVR", [
   ...KERNEL_AND_C,
   "n_components",
+  "loss",
   ...CLASS_FLAGS,
 ]);
 
@@ -61,6 +71,23 @@ export const FIELDS = {
   epsilon: { label: "ε", hint: "Tolerated error", stops: steps(20, 20) },
   ridge: { label: "Ridge", hint: "Penalty", stops: [0, ...decades(-1, 3)] },
   k: { label: "k", hint: "Neighbours", stops: steps(25) },
+  feature_learning: {
+    label: "Learned features",
+    choices: {
+      curves: "A curve for each column",
+      diagonal: "A weight for each column",
+      full: "A weight for each direction",
+    },
+    allows: (form, { kernel = DECLARED.kernel.usual }) =>
+      form === "diagonal" ||
+      (!WITHOUT_NEGATIVES.includes(kernel) && (form === "full" || OF_DISTANCE.includes(kernel))),
+  },
+  loss: {
+    label: "Loss",
+    choices: { hinge: "Hinge", squared_hinge: "Squared hinge", logistic: "Logistic" },
+    allows: (loss, { kernel }) => loss !== "logistic" || kernel === "linear",
+    offered: (values) => !values.hard_margin && !isJoint(values),
+  },
   multiclass: {
     label: "Several classes",
     choices: {
@@ -151,5 +178,11 @@ export function describeEstimator(estimator) {
   const kernel = estimator.kernel && `${KERNELS[estimator.kernel]} kernel`;
   const parts = [METHODS[estimator.type].name, kernel, estimator.hard_margin && "hard margin"];
   const weights = estimator.class_weight && "weighted classes";
-  return [...parts, ...numbers, weights].filter(Boolean).join(" · ");
+  const { loss, feature_learning: form, blend } = estimator;
+  const extras = [
+    loss && loss !== "hinge" && `${FIELDS.loss.choices[loss].toLowerCase()} loss`,
+    form && FIELDS.feature_learning.choices[form].toLowerCase(),
+    blend && `blended with ${counted(blend.length, "other")}`,
+  ];
+  return [...parts, ...numbers, ...extras, weights].filter(Boolean).join(" · ");
 }

@@ -2,7 +2,7 @@
 //
 // An entry takes the notice, and gives its `advice` and its `actions`. An action has a `text`, and
 // either `change`, from a training's settings to new ones, or `reading`, options for the upload.
-import { MARKERS } from "./declarations.js";
+import { MARKERS, TASKS } from "./declarations.js";
 
 const without = (map, names) =>
   Object.fromEntries(Object.entries(map ?? {}).filter(([name]) => !names.includes(name)));
@@ -56,7 +56,17 @@ const moreTime = {
   change: (settings) => ({ ...settings, time_limit_s: settings.time_limit_s * 4 || undefined }),
 };
 
+const USUAL_TYPES = { classification: "svc", regression: "svr" };
+const defaultModel = {
+  text: "Use the default model",
+  change: ({ estimator, ...settings }) => {
+    const type = USUAL_TYPES[TASKS[estimator?.type]];
+    return { ...settings, search: undefined, estimator: type && { type } };
+  },
+};
+
 const IMPROVEMENTS = {
+  default: defaultModel,
   best: set("Search for the best model", { search: "best" }),
   balanced: setEstimator("Balance the classes", { class_weight: "balanced" }),
   logistic: setEstimator("Use the logistic loss", { loss: "logistic" }),

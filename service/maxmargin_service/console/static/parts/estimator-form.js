@@ -55,9 +55,11 @@ export function estimatorForm(setup) {
     const { label, hint, usual, stops, ticked = true, takesAuto } = FIELDS[name];
     const on = (read) => ({ "data-key": name, oninput: ({ target }) => set(name, read(target)) });
     if (choices) {
+      // Any choice, even the usual one, takes the place of the default model.
+      const [all, unset] = isOptional ? [{ "": "Default", ...choices }, ""] : [choices, usual];
       return field(
         label,
-        select(choices, { value: value ?? usual ?? "", ...on((it) => it.value || undefined) }),
+        select(all, { value: value ?? unset ?? "", ...on((it) => it.value || undefined) }),
       );
     }
     if (!stops)

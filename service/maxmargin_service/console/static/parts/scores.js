@@ -9,7 +9,11 @@ const MAX_IN_HALF = 12; // of the page's width
 /** Takes [title, scores] for each column. The first decides which metrics are listed. */
 export function scoresTable(sides) {
   const names = Object.keys(METRIC_NAMES).filter((name) => sides[0][1][name] != null);
-  const column = ([title, scores]) => numeric(title, (name) => metric(name, scores[name]));
+  const withError = (scores, name) => {
+    const error = scores.standard_errors?.[name];
+    return metric(name, scores[name]) + (error ? ` ± ${metric(name, error)}` : "");
+  };
+  const column = ([title, scores]) => numeric(title, (name) => withError(scores, name));
   const columns = [{ title: "Metric", show: (name) => METRIC_NAMES[name] }, ...sides.map(column)];
   return table("Scores", columns, names);
 }

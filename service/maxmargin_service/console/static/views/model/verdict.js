@@ -47,6 +47,7 @@ export function verdictCard(model, { training, validation, baselines }) {
   ];
   const rival = (title, found) =>
     found?.[name] != null && [title, metric(name, found[name]), "to beat"];
+  const error = model.validation_score?.standard_error;
   const size = [
     model.target ? `Predicts ${[model.target].flat().join(", ")} from` : "Uses",
     counted(model.n_features, "column"),
@@ -62,7 +63,7 @@ export function verdictCard(model, { training, validation, baselines }) {
           [
             METRIC_NAMES[name],
             metric(name, scores[name]),
-            `in ${validation ? "validation" : "training"}`,
+            `${error ? `± ${metric(name, error)} ` : ""}in ${validation ? "validation" : "training"}`,
           ],
           rival("Constant answer", baselines?.constant),
           rival("Linear model", baselines?.linear),
@@ -72,13 +73,13 @@ export function verdictCard(model, { training, validation, baselines }) {
 }
 
 export function importanceCard({ metric: name, items }) {
-  const helpful = items.filter((item) => item.importance > 0);
+  const helpful = items.filter((item) => item.importance > 2 * (item.standard_error ?? 0));
   const bar = ({ name: column, importance }) =>
     meter(column, importance / helpful[0].importance, metric(name, importance));
   const lead = `How much worse ${METRIC_NAMES[name]} gets when a column is shuffled.`;
   return card(
     "Top columns",
     lead,
-    helpful.length ? h("div.bars", helpful.map(bar)) : h("p", "No column makes a difference."),
+    helpful.length ? h("div.bars", helpful.map(bar)) : h("p", "No column makes a clear difference."),
   );
 }

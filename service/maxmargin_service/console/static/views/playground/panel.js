@@ -27,7 +27,7 @@ const ABOUT = {
 const INSEPARABLE =
   "This kernel cannot separate the classes. Untick “Hard margin”, or choose a richer kernel.";
 
-const LEFT_OUT = ["class_weight", "probability"];
+const LEFT_OUT = ["class_weight", "probability", "feature_learning", "loss"];
 
 // The numbers that a method starts with, until the user moves them.
 const suited = ({ type, kernel }) => ({

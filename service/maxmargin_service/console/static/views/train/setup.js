@@ -25,7 +25,7 @@ const EFFORTS = [
   ["best", "Best"],
 ];
 const EFFORT_NOTE =
-  "Quick fits one model. Best tries many and keeps the winner, in up to five minutes unless you set a time limit.";
+  "Quick trains the default model, unless you choose settings. Best tries many models and keeps the winner, in up to five minutes unless you set a time limit.";
 const MAX_CLASSES_AS_NUMBERS = 20; // a column of so few numbers may hold classes, or a quantity
 
 function howRead({ format, encoding, delimiter, decimal, sheet, header, index_base: base }) {
