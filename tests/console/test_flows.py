@@ -165,6 +165,28 @@ def test_settings_outlast_back_and_any_column_can_be_found(service, visit):
     check_settings()
 
 
+def test_the_form_names_only_the_fields_that_were_chosen(service, visit):
+    page = visit(service, f"#/train/{service.upload(customers(n_rows=80), name='own.csv')['id']}")
+    page.get_by_label("Column to predict").select_option("left")
+    unfold(page, "Method and solver settings")
+    chosen = {"Kernel": "matern", "Learned features": "curves", "Loss": "squared_hinge"}
+
+    def sent(values):
+        for label, value in values.items():
+            page.get_by_label(label, exact=True).select_option(value)
+        with page.expect_request(lambda request: request.method == "POST") as started:
+            press(page, "Start training")
+        expect(page.get_by_role("link", name="Open the model")).to_be_visible()
+        return started.value.post_data_json.get("estimator")
+
+    assert sent(chosen) == dict(
+        zip(("kernel", "feature_learning", "loss"), chosen.values(), strict=True)
+    )
+    press(page, "Set up another run")
+    unfold(page, "Method and solver settings")
+    assert sent(dict.fromkeys(chosen, "")) is None
+
+
 def test_best_has_a_leaderboard(service, visit):
     page = visit(service, f"#/train/{service.upload(customers(n_rows=80), name='hunt.csv')['id']}")
     page.get_by_label("Column to predict").select_option("left")

@@ -167,6 +167,7 @@ def test_defaults_work_and_no_choice_can_only_fail(service, visit):
     drawing_after("Preset", "xor")
     scores = {kernel: drawing_after("Kernel", kernel)["score"] for kernel in choices("Kernel")}
     assert min(scores[kernel] for kernel in ("poly", "chi2", "laplacian", "exponential")) > 0.9
+    assert scores["matern"] > 0.9
     drawing_after("Kernel", "sigmoid")
     assert "qp" not in choices("Solver")
     drawing_after("Kernel", "rbf")
