@@ -158,6 +158,8 @@ class Model(Pipeline, Pickled):
         """Returns the columns that the L1 penalty or feature learning kept."""
         solution = self.estimator.solution_
         places: Indices
+        if solution.members or self.estimator.get_params().get("feature_learning") == "curves":
+            return None  # curves keep every column that varies, and so may a blend's members
         if self.estimator.get_params().get("penalty") == "l1":
             assert isinstance(solution.functions, LinearFunctions)
             places = np.flatnonzero(abs(solution.functions.weights).sum(axis=0))

@@ -3,6 +3,7 @@
 import copy
 import time
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -21,9 +22,11 @@ from maxmargin.data.matrices import (
 from maxmargin.data.tables import Data
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Prediction
+from maxmargin.estimators.blending import Blending
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.online import OnlineClassifier
+from maxmargin.exchange.imported_model import ImportedModel
 from maxmargin.fitted.decision import KernelFunctions
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import class_scores
@@ -71,6 +74,8 @@ class Compression:
         estimator = self.model.estimator
         functions = estimator.solution_.functions
         if not isinstance(functions, KernelFunctions):
+            if estimator.solution_.members:
+                raise _refusal("A blend keeps its lead's kernel, and this one's is linear.")
             raise _refusal("It has no vectors to evaluate, so it is as small as it can be.")
         if not isinstance(estimator, SupportVectorMachine):
             raise _refusal("Only a support vector machine that was trained here can.")
@@ -81,15 +86,29 @@ class Compression:
         if (count := functions.basis.shape[0]) <= self.n_vectors:
             raise _refusal(f"It has only {count:,} vectors. Ask for fewer than that.")
         self._solution, self._functions = estimator.solution_, functions
+        if self.data is None and not self._own_rows.shape[0]:
+            raise _refusal("It has none of its training rows. Give it some rows to learn from.")
         is_in_pairs = len(pairs := self._solution.pairs) > 1 and pairs[0].negative is not None
         self._pairs, self._threads = pairs if is_in_pairs else None, estimator._threads
+
+    @cached_property
+    def _own_rows(self) -> Matrix:
+        """Returns the vectors. A blend's other members need them as they were before the map."""
+        model, solution = self.model, self._solution
+        if not (solution.members and solution.feature_map):
+            return self._functions.basis
+        return model.encode(
+            model.support_data[: 0 if isinstance(model, ImportedModel) else None], []
+        )
 
     def run(self, monitor: Monitor) -> Trained:
         started, notices = time.perf_counter(), list(self.notices)
         monitor.begin_stage("prepare", 0, 0)
         x, n_checked = self._rows(notices)
-        values = self._values(x, monitor)
-        groups = self._groups(values)
+        values = self._values(
+            self._solution if self._solution.members else self._after_map, x, monitor
+        )
+        x, groups = self._solution.mapped(x) if self._solution.members else x, self._groups(values)
         checked = Lesson(x[:n_checked], values[:n_checked], groups[:n_checked])
         lesson = Lesson(x[n_checked:], values[n_checked:], groups[n_checked:])
         seeds, reduced, answers = self._reduce(lesson, checked, monitor)
@@ -114,8 +133,11 @@ class Compression:
 
     def _rows(self, notices: list[Notice]) -> tuple[Matrix, int]:
         """Returns the encoded rows to learn from, and how many of the first are held out."""
-        basis, random = self._functions.basis, np.random.default_rng(self.seed)
-        width = max(basis.size / basis.shape[0], len(self._solution.machines))
+        basis, random = self._own_rows, np.random.default_rng(self.seed)
+        width = max(
+            basis.size / basis.shape[0] if basis.size else basis.shape[1],
+            len(self._solution.machines),
+        )
         most = int(min(max(MIN_ROWS, ROWS_PER_VECTOR * self.n_vectors), MAX_CELLS / width))
         x = basis[random.permutation(basis.shape[0])[: most if self.data is None else most // 2]]
         if self.data is None:
@@ -126,7 +148,7 @@ class Compression:
         places = random.permutation(self.data.shape[0])[: most - x.shape[0]]
         given = self.model.encode(self.data[places], notices)
         self._functions.kernel.check_rows(given, places, self.model.preprocessor.encoded_name)
-        given = self._solution.mapped(given)
+        given = given if self._solution.members else self._solution.mapped(given)
         n_checked = int(np.clip(CHECKED_SHARE * len(places), 1, MAX_CHECKED))
         x = _stacked(given, x)
         first_equal = np.take(*distinct_rows(x))  # a held-out row may be a vector too
@@ -134,12 +156,17 @@ class Compression:
             (np.arange(len(first_equal)) < len(places)) | (first_equal >= n_checked)
         ], n_checked
 
-    def _values(self, x: Matrix, monitor: Monitor) -> Floats:
-        expansion, parts = self._functions.expansion, []
-        for rows in prediction_chunks(x.shape[0], cells=1, cost=expansion.row_cost):
+    @property
+    def _after_map(self) -> Solution:
+        """Returns the lead alone, as a function of mapped rows."""
+        return replace(self._solution, feature_map=None, members=())
+
+    def _values(self, teacher: Solution, x: Matrix, monitor: Monitor) -> Floats:
+        parts = []
+        for rows in prediction_chunks(x.shape[0], cells=1, cost=teacher.row_cost):
             monitor.begin_stage("predict", *[0.3 * rows.start / x.shape[0]] * 2)
-            parts.append(expansion(x[rows], self._threads))
-        return np.vstack(parts) + self._solution.intercepts
+            parts.append(teacher.decision_values(x[rows], self._threads))
+        return np.vstack(parts)
 
     def _groups(self, values: Floats) -> Indices:
         if self._pairs is None:
@@ -156,7 +183,7 @@ class Compression:
         return (
             estimator.support_classes_
             if self._lists_vectors
-            else self._groups(self._values(basis, monitor))
+            else self._groups(self._values(self._after_map, basis, monitor))
         )
 
     @property
@@ -214,6 +241,8 @@ class Compression:
             for entries in [slice(*coefficients.indptr[number : number + 2])]
         ]
         estimator = copy.copy(model.estimator)
+        if isinstance(estimator, Blending):
+            estimator.blend = None
         estimator.solution_ = Solution(
             reduced.functions,
             machines,
@@ -250,7 +279,11 @@ class Compression:
             agreement = 1 - rmse**2 / old.var() if old.var() else float(rmse == 0)
         return {
             "n_vectors": n_vectors,
-            "original_n_vectors": self._functions.basis.shape[0],
+            "original_n_vectors": sum(
+                member.functions.basis.shape[0]
+                for member in self._solution.all_members
+                if isinstance(member.functions, KernelFunctions)
+            ),
             "agreement": float(agreement),
             "rmse": rmse,
             "n_rows": len(old),

@@ -26,7 +26,10 @@ EXPORTS = {
     "READERS": list(READERS),
     "MARKERS": sorted(MISSING_MARKERS - {""}),
     "DECLARED": {
-        name: {"usual": declared.default, "onlyWith": None if declared.only_for else declared.only_with}
+        name: {
+            "usual": declared.default,
+            "onlyWith": None if declared.only_for else declared.only_with,
+        }
         for name, declared in PARAMETERS.items()
     },
 }

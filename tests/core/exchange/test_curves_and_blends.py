@@ -5,6 +5,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -15,6 +16,7 @@ from maxmargin.explanation import explain
 from maxmargin.explanation.inspection import describe_features
 from maxmargin.explanation.mixing import promising_columns
 from maxmargin.model_file.container import read_container, write_container
+from maxmargin.training.compression import compress
 
 CURVES = {"kernel": "laplacian", "feature_learning": "curves"}
 MEMBERS = [
@@ -156,6 +158,33 @@ def test_a_fitted_blend_is_pushed_whole(is_calibrated, tmp_path):
     else:
         expected = fitted.decision_function(LATER_X)
         np.testing.assert_allclose(found.decision_values[:, 0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [None, ROWS], ids=["alone", "with rows"])
+@pytest.mark.parametrize("lead", [CURVES, {"kernel": "rbf"}, {**CURVES, "n_components": 100}])
+def test_compression_learns_from_the_whole_blend(lead, rows, tmp_path):
+    """The lead is so regularised that it says next to nothing."""
+    member = {"weight": 0.5, **CURVES, "C": 10, "n_components": None}
+    blend = trained({"type": "svr", **lead, "C": 1e-4, "epsilon": 0, "blend": [member]})
+    compress(blend, 60, rows).save(path := tmp_path / "model.maxmargin")
+    small, expected = maxmargin.load(path), answers(blend, LATER).labels
+    assert small.estimator.blend is None
+    assert r2_score(expected, answers(small, LATER).labels) > 0.9
+
+
+@pytest.mark.parametrize("name", ["curves", "blend"])
+def test_a_compressed_classifier_keeps_its_curves(models, name):
+    model = models[name]
+    expected, found = (answers(one, LATER).labels for one in (model, compress(model, 40)))
+    assert np.mean(expected == found) > 0.9
+    assert model.selected_features is None
+
+
+def test_a_blend_without_its_rows_is_compressed_on_given_ones(models, tmp_path):
+    models["blend"].save(path := tmp_path / "model.maxmargin", training_rows=False)
+    with pytest.raises(InvalidInputError, match="rows to learn from"):
+        compress(bare := maxmargin.load(path), 40)
+    assert compress(bare, 40, ROWS).metrics["compression"]["agreement"] > 0.85
 
 
 def test_pushed_curves_over_large_numbers_take_doubles(tmp_path):
