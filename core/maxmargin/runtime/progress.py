@@ -57,7 +57,7 @@ def showing_progress(monitor: Monitor, shown: bool | None) -> Iterator[None]:
 
 def show_stage(bar: Any, stage: str, fraction: float, seconds_left: float | None) -> None:
     is_known = seconds_left is not None and seconds_left < math.inf
-    left = f"{tqdm.format_interval(max(0, seconds_left or 0))} left" if is_known else ""
-    bar.set_postfix_str(left, refresh=False)
+    left = tqdm.format_interval(max(0, seconds_left or 0)) if is_known else "?"
+    bar.set_postfix_str(f"{left} left", refresh=False)
     bar.set_description_str(stage, refresh=False)
     bar.update(min(1, fraction) - bar.n)

@@ -1,7 +1,6 @@
 import io
 import pickle
 import queue
-import re
 import subprocess
 import sys
 from contextlib import redirect_stderr
@@ -178,11 +177,11 @@ def test_the_bar_shows_no_more_time_than_the_limit_leaves(monkeypatch):
         assert shown.get(timeout=30) <= 50
 
 
-@pytest.mark.parametrize(("left", "said"), [(61, ", 01:01 left"), (-1, ", 00:00 left"), (None, "")])
+@pytest.mark.parametrize(("left", "said"), [(61, "01:01"), (-1, "00:00"), (None, "?")])
 def test_the_bar_words_the_time_left(left, said):
     with redirect_stderr(io.StringIO()), progress.job_bar(shown=True) as bar:
         progress.show_stage(bar, "fit", 0.5, left)
-        assert re.search(rf"\| [\d:]+{said}$", str(bar))
+        assert str(bar).endswith(f", {said} left")
 
 
 def test_the_summary_is_short_and_has_no_terminal_code():
