@@ -88,6 +88,7 @@ FITS = {
     "many classes": (SVC(C=10, tol=TOL), THREE),
     "hard margin": (SVC(hard_margin=True, gamma=1, tol=TOL), TWO),
     "squared hinge": (SVC(loss="squared_hinge", C=10, tol=TOL), TWO),
+    "blend": (SVC(tol=TOL, blend=[{"weight": 0.4, "kernel": "matern", "C": 10}]), TWO),
     "platt": (SVC(solver="platt", tol=TOL), THREE),
     "regression": (SVR(tol=TOL), VALUES),
     "nu classes": (NuSVC(nu=0.5, tol=TOL), TWO),

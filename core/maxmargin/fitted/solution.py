@@ -172,8 +172,8 @@ class Solution(Stored):
 
     @property
     def ran_out_of_time(self) -> bool:
-        certified = (self, *self.machines)
-        return any(one.optimality["stop_reason"] == "time_limit" for one in certified)
+        certified = [self.optimality, *(machine.optimality for machine in self.machines)]
+        return any(one["stop_reason"] == "time_limit" for one in certified)
 
     def decision_values(self, x: Matrix, threads: int) -> Floats:
         values = self.all_members[0](x, threads)

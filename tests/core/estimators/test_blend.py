@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from maxmargin import SVC, SVR, InvalidInputError, MaxmarginWarning, Monitor
+from maxmargin.errors import CancelledError
 from maxmargin.formulations.fit import FitPath
 
 CURVES = {"kernel": "matern", "feature_learning": "curves", "C": 4, "seed": 3}
@@ -61,6 +62,16 @@ def test_a_member_that_did_not_converge_shows():
         blend = SVR(max_iter=limit, blend=[{"weight": 0.5, "C": 1e4}]).fit(X, VALUES)
     assert blend.machines_[0].optimality["converged"]
     assert blend.optimality_["stop_reason"] == "max_iter"
+
+
+def test_a_cancellation_reaches_a_member():
+    class CancelsAfterTheLead(Monitor):
+        def report(self, machine, *rest):
+            if machine == 1:
+                self.cancel()
+
+    with pytest.raises(CancelledError):
+        SVR(blend=[{"weight": 0.2, "C": 3}] * 2).fit(X, VALUES, monitor=CancelsAfterTheLead())
 
 
 def test_a_member_that_the_time_limit_cuts_is_left_out():

@@ -80,6 +80,8 @@ export function importanceCard({ metric: name, items }) {
   return card(
     "Top columns",
     lead,
-    helpful.length ? h("div.bars", helpful.map(bar)) : h("p", "No column makes a clear difference."),
+    helpful.length
+      ? h("div.bars", helpful.map(bar))
+      : h("p", "No column makes a clear difference."),
   );
 }
