@@ -19,11 +19,12 @@ from maxmargin.model import Model
 MIN_ROWS_WITH_FEATURE = 5  # a sparse mean's rarer features could be sorted back into their rows
 # Warnings that are known to quote no cell. Any other is left out, so a new one cannot leak.
 CODES_WITHOUT_CELLS = {
-    *("class_never_predicted", "constant_model", "default_nu", "fewer_components", "goal_not_met"),
+    *("class_never_predicted", "constant_model", "fewer_components", "goal_not_met"),
     *("indefinite_kernel", "large_scale", "likely_leak", "low_agreement", "margin_collapsed"),
     *("no_better_than_constant", "not_centred", "not_converged", "old_threshold", "rare_class"),
     *("probabilities_dropped", "rows_left_out", "search_cut_short", "task_guessed", "too_slow"),
-    *("unreliable_probabilities", "unscaled_features", "worse_than_linear"),
+    *("threshold_chosen", "unreliable_probabilities", "unscaled_features", "validated_by_time"),
+    "worse_than_linear",
 }
 
 

@@ -14,12 +14,13 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.special import expit
 
+from maxmargin.data.classes import ClassTargets, exclusive_classes
 from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, to_dense
 from maxmargin.data.targets import Targets
 from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.formulations.curve_bins import Bins
 from maxmargin.formulations.feature_learning import TIME_SHARE, target_columns
-from maxmargin.kernels.curve_passes import Pairs, minus_inverse
+from maxmargin.kernels.curve_passes import Pairs, cholesky, invert, minus_inverse
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.families.laplacian import Laplacian
 from maxmargin.kernels.landmarks import KernelValues
@@ -30,7 +31,7 @@ STEPS, RATE = 50, 0.18
 BATCH_ROWS = 600
 FIRST_STEPS, FIRST_BATCH_ROWS = 12, 320  # while the direction is plain even from few rows
 MOMENTA = 0.8, 0.95
-RARITY_POWER = 0.75  # a row of two classes is drawn by its class's share to minus this power
+RARITY_POWER = 0.75  # a row is drawn by its class's share to minus this power
 MAX_CELLS = 1 << 25  # of the rows drawn, made dense
 MAX_FEATURES, MAX_MIXED_FEATURES = 2000, 300
 
@@ -59,8 +60,9 @@ def learn_curves(
     """Returns the map under which γ = 1 is right. At a time limit, it is the one learned so far."""
     mixes, rng = not isinstance(kernel, Laplacian), np.random.default_rng(seed)
     y = target_columns(targets, np.arange(x.shape[0]))
-    is_binary = y.shape[1] == 1 and hasattr(targets, "classes")
-    batches = _batches(y[:, 0] if is_binary else np.zeros(len(y)), rng)
+    is_binary = y.shape[1] == 1 and isinstance(targets, ClassTargets)
+    is_exclusive = exclusive_classes(targets) is not None
+    batches = _batches(y @ np.arange(1, y.shape[1] + 1) * is_exclusive, rng)
     drawn = np.unique(np.concatenate(batches))
     most = min(MAX_MIXED_FEATURES if mixes else MAX_FEATURES, MAX_CELLS // len(drawn))
     x, y, weights = x[drawn], y[drawn], targets.row_weights[drawn]
@@ -116,9 +118,9 @@ class _Gaussian:
     ) -> tuple[Any, float]:
         """Returns twice the gradient in the covariance, and that in the noise's logarithm."""
         noises = noise / self.weights[rows]
-        inverse = _inverse(_factor(kernel, signal, 1.0, noises))
-        alphas = blas.ssymm(1.0, inverse, self.y[rows], lower=1)
-        slopes = minus_inverse(inverse.T, np.ascontiguousarray(alphas @ alphas.T), alphas.shape[1])
+        inverse = invert(_factor(kernel, signal, 1.0, noises))
+        alphas = blas.ssymm(1.0, inverse.T, self.y[rows], lower=1)
+        slopes = minus_inverse(inverse, np.ascontiguousarray(alphas @ alphas.T), alphas.shape[1])
         return slopes, float(slopes.diagonal() @ noises) / 2
 
     def ridge(self, signal: float, noise: float) -> float:
@@ -142,31 +144,26 @@ class _Logistic:
             working = latent + (self.y[rows] - chances) / curvatures
             noises = 1 / (weights * curvatures)
             factor = _factor(kernel, signal, LOGISTIC_SIGNAL, noises)
-            alphas = lapack.spotrs(factor, working, lower=1)[0]
+            alphas = lapack.spotrs(factor.T, working, lower=1)[0]
             latent = working - alphas * noises
-        self.latent[rows], chances, inverse = latent, expit(latent), _inverse(factor)
+        self.latent[rows], chances, inverse = latent, expit(latent), invert(factor)
         # The mode moves with the kernel too, and with it the curvature.
         variances = noises - inverse.diagonal() * noises**2
         pull = -variances * weights * chances * (1 - chances) * (0.5 - chances)
-        shifted = alphas / 2 + blas.ssymv(1.0, inverse, pull * noises, lower=1)
+        shifted = alphas / 2 + blas.ssymv(1.0, inverse.T, pull * noises, lower=1)
         pair = np.column_stack([alphas, shifted])
-        return minus_inverse(inverse.T, pair @ pair[:, ::-1].T.copy(), 1), 0.0
+        return minus_inverse(inverse, pair @ pair[:, ::-1].T.copy(), 1), 0.0
 
     def ridge(self, signal: float, noise: float) -> float:
         return LOGISTIC_RIDGE / signal
 
 
 def _factor(kernel: Any, signal: float, constant: float, noises: Floats) -> Any:
-    """Returns the Cholesky factor of the covariance, in the lower half of a Fortran array."""
-    covariance = kernel * np.float32(signal)
-    covariance += np.float32(constant)
-    covariance.flat[:: len(covariance) + 1] += noises + MIN_NOISE * (signal + constant)
-    factor, failure = lapack.spotrf(covariance.T, lower=1, overwrite_a=1, clean=0)
-    return _factor(kernel, signal, constant, 10 * noises + signal / 100) if failure else factor
-
-
-def _inverse(factor: Any) -> Any:
-    return lapack.spotri(factor, lower=1, overwrite_c=1)[0]
+    """If rounding makes the covariance indefinite, more noise mends it."""
+    factor = cholesky(kernel, signal, constant, noises + MIN_NOISE * (signal + constant))
+    return (
+        _factor(kernel, signal, constant, 10 * noises + signal / 100) if factor is None else factor
+    )
 
 
 class _Process:

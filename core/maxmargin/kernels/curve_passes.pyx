@@ -1,13 +1,26 @@
 """The inner loops of learned curves: following them, and the passes over a batch's pairs."""
 
 import numpy as np
+from scipy.linalg import cython_lapack
 
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.stdint cimport int64_t
 
 from maxmargin.kernels.tiles cimport current_ops, mm_batch, mm_ops
 
 cdef enum:
     PADDING = 64  # the most floats that a vector path takes of a row at once
+
+ctypedef void (*routine)(char*, int*, float*, int*, int*) noexcept nogil
+
+
+cdef routine lapack(str name) except NULL:
+    """SciPy's wrappers for Python hold the GIL, and folds are learned side by side."""
+    capsule = cython_lapack.__pyx_capi__[name]
+    return <routine>PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+
+
+cdef routine potrf = lapack("spotrf"), potri = lapack("spotri")
 
 
 def along_curves(
@@ -84,6 +97,30 @@ cdef class Pairs:
                     self.padded[row, at] = 0
             self.ops.pair_slopes(&self.batch, &self.padded[0, 0], &out[0, 0])
         return result
+
+
+def cholesky(const float[:, :] kernel, float signal, float constant, const double[::1] noises):
+    """Factors signal · kernel + constant + diag(noises) in the upper half. None if that fails."""
+    cdef int row, at, failure, n_rows = len(noises)
+    if kernel.shape[0] != n_rows or kernel.shape[1] != n_rows:
+        raise ValueError("There must be a noise for each row.")
+    result = np.empty((n_rows, n_rows), np.float32)
+    cdef float[:, ::1] out = result
+    with nogil:
+        for row in range(n_rows):
+            for at in range(row, n_rows):
+                out[row, at] = signal * kernel[row, at] + constant
+            out[row, row] += noises[row]
+        potrf(b"L", &n_rows, &out[0, 0], &n_rows, &failure)
+    return None if failure else result
+
+
+def invert(float[:, ::1] factor):
+    """Turns the result of `cholesky` into the upper half of the inverse, in place."""
+    cdef int failure, n_rows = min(factor.shape[0], factor.shape[1])
+    with nogil:
+        potri(b"L", &n_rows, &factor[0, 0], &n_rows, &failure)
+    return factor.base
 
 
 def minus_inverse(const float[:, ::1] inverse, const float[:, ::1] products, float count):

@@ -186,8 +186,8 @@ class Goal:
             f"On held-out rows the precision is {validation['precision'] or 0:.3f}, short of "
             f"{self.min_precision:g}."
         )
-        remedy = 'Ask for less, or try "search": "best".'
-        return [advised("goal_not_met", cause, remedy, suggested=["best"])]
+        remedy = "Ask for less, or add columns that tell the target."
+        return [advised("goal_not_met", cause, remedy)]
 
 
 def _running_totals(counts: Floats) -> Floats:

@@ -7,23 +7,27 @@ validation. The centre, which stands for the untuned model, is tried first and a
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from maxmargin.data.classes import ClassTargets
 from maxmargin.monitor import Monitor
+from maxmargin.scoring.criteria import RANKING_METRICS
 from maxmargin.selection.axes import Axis, axes_for, starting_points, tunable
 from maxmargin.selection.search import Rounds, SearchStrategy
 from maxmargin.selection.trials import Params, Round, Trial, as_sweeps, key_of, listed_trial, ranked
+from maxmargin.validation.folds import CrossValidation
 
 Point: TypeAlias = tuple[int, ...]  # a step on each axis
 
 FIRST_SAMPLE = 2000
 COARSE_ROUNDS = 5  # the coarse grid takes as long as so many rounds of a climb
 GROWTH = 4  # from one sample to the next, at most
+UNEQUAL_FROM = 1.5  # the commonest class, over the rarest
 MACHINE_ROWS = 60  # that take as long to fit as a machine does to set up and to score
 
 
@@ -34,6 +38,19 @@ class Automatic(SearchStrategy):
     @cached_property
     def _tuned(self) -> list[str]:
         return tunable(self.estimator, self.fixed)
+
+    def prepare(self, validation: CrossValidation) -> None:
+        """On unequal classes, accuracy would favour a model that ignores the rare ones."""
+        targets = self.targets
+        if (
+            isinstance(targets, ClassTargets)
+            and not targets.is_multilabel
+            and targets.counts.max() >= UNEQUAL_FROM * targets.counts.min()
+        ):
+            self.preferred_metrics = ("roc_auc", "macro_f1")
+        super().prepare(validation)
+        if self.metric is None and self.sweeper.metric in RANKING_METRICS:
+            self.sweeper = replace(self.sweeper, minds_margins=True)
 
     @cached_property
     def options(self) -> list[Params]:
@@ -47,7 +64,7 @@ class Automatic(SearchStrategy):
         n_rows = folds.validation.n_training_rows
         first = next(folds.each(stages(n_rows)[0].max_rows, monitor))
         axes = axes_for(self.candidate(self.fallback), self._tuned, first)
-        return coarse_to_fine(axes, n_rows, self.sweeper.metric, self._cost)
+        return coarse_to_fine(axes, stages(n_rows), self.sweeper.metric, self._cost)
 
     def listing(self, trials: list[Trial], winner: Trial | None) -> list[dict[str, Any]]:
         """Lists each candidate's last trial, in the order of their values."""
@@ -99,15 +116,24 @@ def round_ends(plan: list[Stage], costs: list[int]) -> Iterator[Iterator[float]]
 
 
 def coarse_to_fine(
-    axes: list[Axis], n_rows: int, metric: str, cost_of: Callable[[int | None], int] = lambda _: 1
+    axes: list[Axis],
+    plan: list[Stage],
+    metric: str,
+    cost_of: Callable[[int | None], int] = lambda _: 1,
+    base: Params | None = None,
+    known: Sequence[Trial] = (),
 ) -> Rounds:
-    """`cost_of` a candidate on a sample of so many rows is for the progress alone."""
+    """`cost_of` a candidate on a sample of so many rows is for the progress alone.
+
+    Every candidate has the `base` parameters. One among the `known` trials is not tried again.
+    """
     points: dict[str, Point] = {}
 
     def propose(wanted: list[Point], tried: list[Trial]) -> list[Params]:
         fresh = {}
         for point in wanted:
-            params = {axis.name: axis.value(step) for axis, step in zip(axes, point, strict=True)}
+            steps = zip(axes, point, strict=True)
+            params = (base or {}) | {axis.name: axis.value(step) for axis, step in steps}
             points.setdefault(key_of(params), point)
             fresh[key_of(params)] = params
         for trial in tried:
@@ -120,7 +146,7 @@ def coarse_to_fine(
     def best_score(tried: list[Trial]) -> float | None:
         return next((trial["validation"] for trial in ranked(tried, metric)), None)
 
-    plan, centre = stages(n_rows), (0,) * len(axes)
+    centre = (0,) * len(axes)
     coarse = sorted(itertools.product(*(axis.coarse for axis in axes)), key=_distance)
     trials: list[Trial] = []
     costs = [cost_of(stage.max_rows) for stage in plan]
@@ -128,7 +154,9 @@ def coarse_to_fine(
         entrants = [*leaders(trials, stage.n_entrants), centre] if stage.n_entrants else coarse
         trials = []
         if not stage.n_entrants:  # in a round of its own, which a time limit cuts short last
-            trials = yield Round(as_sweeps(propose([centre], []), stage.max_rows), 0.0)
+            [untuned] = propose([centre], [])
+            trials = [trial for trial in known if trial["params"] == untuned]
+            trials = trials or (yield Round(as_sweeps([untuned], stage.max_rows), 0.0))
         if candidates := propose(entrants, trials):
             trials = trials + (yield Round(as_sweeps(candidates, stage.max_rows), next(ends)))
         for stride in stage.strides:

@@ -87,8 +87,7 @@ class Path:
         for rows in self.monitor.in_time(row_chunks(x.shape[0], cells=len(self._held), cost=cost)):
             values = self._decision_values(joint, x, rows)
             for answers, places in zip(parts, fits, strict=True):
-                answer = estimator.answer_from(values.take(places, axis=1))
-                answers.append(fold.restore(estimator, answer))
+                answers.append(fold.answer(estimator, values.take(places, axis=1)))
         return [_split(join_predictions(answers), len(fold.sampled)) for answers in parts]
 
     def _decision_values(self, joint: Solution, x: Matrix, rows: slice) -> Floats:

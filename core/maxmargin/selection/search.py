@@ -37,7 +37,7 @@ Rounds: TypeAlias = Generator[Round, list[Trial], Verdict | None]
 class SearchStrategy(Strategy, ABC):
     metric: str | None = None  # by default the goal's, or accuracy, rmse or micro_f1
 
-    preferred_metrics: ClassVar[tuple[str, ...]] = ()
+    preferred_metrics: tuple[str, ...] = ()
     # With it, `finish` finds `choice.winner["out_of_fold"]`. Such trials stay in one process.
     keeps_predictions: ClassVar[bool] = False
 

@@ -1,6 +1,6 @@
 """What a training asks of its strategy. The base class is a plain training, of one candidate."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
@@ -9,11 +9,12 @@ from maxmargin.data.targets import Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
+from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.scoring.goals import Goal
-from maxmargin.selection.trials import Params, Sweep, Trial
+from maxmargin.selection.trials import PREPARING, Params, Sweep, Trial
 from maxmargin.validation.examples import Examples
 from maxmargin.validation.folds import CrossValidation, Fold
 from maxmargin.validation.reports import Report
@@ -32,6 +33,10 @@ class Choice:
     search: dict[str, Any] | None = None  # the model's `metrics["search"]`
     work: float = 0  # the rows that were fitted for the choice
     notices: list[Notice] = field(default_factory=list)
+    is_optimistic: bool = True  # whether it won among so many that its score flatters it
+    linear: dict[str, Any] | None = None  # the scores of a linear candidate, as the baseline
+    fits: list[tuple[Fold, Pipeline]] = field(default_factory=list)  # its own, for the importance
+    feature_maps: dict[Hashable, FeatureMap] = field(default_factory=dict)  # of all the rows
 
     def folds(self, validation: CrossValidation) -> Iterator[Fold]:
         """Yields the folds behind the winner's score, which may be few or sampled."""
@@ -55,6 +60,7 @@ class Strategy:
     goal: Goal | None
 
     time_limit_s: ClassVar[float | None] = None  # if it plans by the clock, its default limit
+    is_set: ClassVar[bool] = True  # whether the user chose the estimator, and so can mend it
 
     def __post_init__(self) -> None:
         goal, self.goal = self.goal, None  # candidates take its positive class once it is resolved
@@ -75,7 +81,9 @@ class Strategy:
         return self.goal is not None and self.goal.has_threshold
 
     def candidate(self, params: Params) -> Estimator[Any]:
-        built = self._build({name: value for name, value in params.items() if name != "scale"})
+        built = self._build(
+            {name: value for name, value in params.items() if name not in PREPARING}
+        )
         if self.goal is not None and self.goal.positive is not None:
             built = built.unfitted_copy(positive_class=self.goal.positive)
         seed = built._seed if self.seed is None or "seed" in params else self.seed
@@ -94,15 +102,19 @@ class Strategy:
         """The training has `limit` seconds in all, and the choice takes its progress to `end`."""
         return Choice(self.fallback)
 
-    def finish(self, final: Pipeline, choice: Choice) -> None:
+    def final_estimator(self, choice: Choice) -> Estimator[Any]:
+        return self.candidate(choice.params)
+
+    def finish(self, final: Pipeline, choice: Choice) -> Pipeline:
         """Completes the final fit from its validation: here, with the threshold of the scores."""
         estimator, scores = final.estimator, choice.report.scores if choice.report else {}
         if scores.get("threshold") is None or not isinstance(estimator, Classifier):
-            return
+            return final
         if estimator.has_probabilities and scores["log_loss"] is None:  # a search did without them
             at_it = estimator.answer_from(scores["threshold"] * estimator.positive_signs[None])
             scores["threshold"] = estimator.positive_values(at_it).item()
         estimator.threshold_ = scores["threshold"]
+        return final
 
     def _build(self, params: Params) -> Estimator[Any]:
         return self.estimator.unfitted_copy().set_params(**params)

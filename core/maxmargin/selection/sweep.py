@@ -22,9 +22,10 @@ from maxmargin.selection.path import Path
 from maxmargin.selection.trials import Params, Sweep, Timing, Trial, key_of, ranked
 from maxmargin.validation.examples import for_fold
 from maxmargin.validation.folds import OutOfFold, join_folds
-from maxmargin.validation.reports import with_curves
+from maxmargin.validation.reports import Report, with_curves
 
 TIE_BREAK = 1e-9
+MARGIN_BONUS = 0.01  # at most, on a ranking score
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Sweeper:
     budget: IterationBudget
     goal: Goal | None
     keeps_predictions: bool
+    minds_margins: bool = False  # for a ranking, which alone would let every label be the same
 
     def run_sweeps(
         self, sweeps: list[Sweep], monitor: Monitor, start: float, end: float
@@ -70,12 +72,14 @@ class Sweeper:
         monitor.raise_if_out_of_time()
         paths = [[_Tally(params) for params in path] for path in sweep["paths"]]
         validation, max_rows = self.folds.validation, sweep["most_rows"]
-        n_folds, n_rows, scale = validation.count(max_rows), 0, paths[0][0].params.get("scale")
+        n_folds, n_rows, first = validation.count(max_rows), 0, paths[0][0].params
         stages = pairwise(np.linspace(start, end, n_folds * sum(map(len, paths)) + 1).tolist())
         fitted: dict[int, Estimator[Any]] = {}  # for each path, to tell how to score it
         scored: dict[int, list[Trial]] = {}  # the paths that have had all their folds
         has_overlap = n_folds > 1 and not max_rows
-        whole = validation.whole_cache(scale or validation.scale) if has_overlap else None
+        whole = (
+            validation.whole_cache(first.get("scale") or validation.scale) if has_overlap else None
+        )
 
         def score(number: int) -> list[Trial]:
             needed = math.inf if max_rows else n_folds
@@ -95,7 +99,7 @@ class Sweeper:
             return added, score(number) if at == n_folds - 1 else None
 
         with suppress(OutOfTimeError):
-            for at, fold in enumerate(self.folds.each(max_rows, monitor, scale)):
+            for at, fold in enumerate(self.folds.each(max_rows, monitor, first)):
                 n_rows, shared = n_rows or len(fold.examples.rows), fold.shared_values(whole)
                 for number, path in enumerate(paths):
                     spans = list(islice(stages, len(path)))
@@ -130,24 +134,52 @@ class Sweeper:
                 self._complete(trial, estimator, join_folds(tally.validation))
         return trials
 
+    def _served(
+        self, params: Params, estimator: Estimator[Any], held_out: OutOfFold, *others: OutOfFold
+    ) -> tuple[Estimator[Any], list[OutOfFold]]:
+        """Returns the estimator and the predictions to score. The first rows are held out."""
+        return estimator, [held_out, *others]
+
+    def _score(
+        self, trial: Trial, fitted: Estimator[Any], held_out: OutOfFold, *seen: OutOfFold
+    ) -> None:
+        """`seen` are rows that the fits trained on."""
+        goal, classes = self.goal, self.folds.validation.classes
+        estimator, (held_out, *training) = self._served(trial["params"], fitted, held_out, *seen)
+        trial["scores"] = scores = evaluate_at_best(goal, estimator, *held_out[:2], classes)
+        trial["validation"], trial["n_scored"] = scores.get(self.metric), scores["n_rows"]
+        for labels, prediction, _ in training:
+            found = evaluate_for(
+                goal, estimator, labels, prediction, classes, scores.get("threshold")
+            )
+            trial["training"] = found.get(self.metric)
+        self._refine(trial, estimator, held_out)
+
     def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: OutOfFold) -> None:
         """Adds what else the trials are ranked by."""
         if (goal := self.goal) and goal.has_threshold and isinstance(estimator, Classifier):
             shortfall = goal.shortfall(trial["scores"] or {})
             margin = mean_margin(*sides(estimator, held_out))
             trial["bonus"] = TIE_BREAK * margin - (shortfall and 1 + shortfall)
+        elif self.minds_margins and isinstance(estimator, Classifier):
+            trial["bonus"] = MARGIN_BONUS * mean_margin(*sides(estimator, held_out))
 
     def _complete(self, trial: Trial, estimator: Estimator[Any], held_out: OutOfFold) -> None:
         """Adds what only the best trial of a path needs."""
         assert trial["scores"] is not None
+        if self.keeps_predictions:  # the strategy reports on the winner itself
+            trial["out_of_fold"] = held_out
+        else:
+            trial["scores"] = self.report(trial["scores"], estimator, held_out).to_state()
+
+    def report(
+        self, scores: dict[str, Any], estimator: Estimator[Any], held_out: OutOfFold
+    ) -> Report:
         (labels, prediction, rows), source = held_out, self.folds.validation
         units = None if source.second else source.examples.units_of(rows)
-        report = with_curves(
-            trial["scores"], estimator, labels, prediction, source.classes, None, self.goal, units
+        return with_curves(
+            scores, estimator, labels, prediction, source.classes, None, self.goal, units
         )
-        trial["scores"] = report.to_state()
-        if self.keeps_predictions:
-            trial["out_of_fold"] = held_out
 
     def _walk(self, path: Path, tallies: list[_Tally], spans: list[tuple[float, float]]) -> None:
         """Fit each candidate of a path on its fold, and note the predictions."""
@@ -183,10 +215,13 @@ class Sweeper:
                 for harder in tallies:
                     harder.error = _too_slow(estimator)
                 return False
-            path.accept()
+            self._accept(path, tally.params)
         except InvalidInputError as error:
             tally.error = Notice(code=error.code, detail=error.detail)
         return tally.error is None
+
+    def _accept(self, path: Path, params: Params) -> None:
+        path.accept()
 
     def _is_limited_by_budget(self, params: Params, estimator: Estimator[Any]) -> bool:
         asked = self.build(params).get_params().get("max_iter")
@@ -208,13 +243,7 @@ class Sweeper:
             timing=Timing(fit=tally.seconds[0], learning=tally.seconds[1], left=None),
         )
         if tally.error is None and estimator is not None:
-            goal, classes = self.goal, self.folds.validation.classes
-            held_out, seen = join_folds(tally.validation), join_folds(tally.training)
-            trial["scores"] = scores = evaluate_at_best(goal, estimator, *held_out[:2], classes)
-            training = evaluate_for(goal, estimator, *seen[:2], classes, scores.get("threshold"))
-            trial["validation"], trial["n_scored"] = scores.get(self.metric), scores["n_rows"]
-            trial["training"] = training.get(self.metric)
-            self._refine(trial, estimator, held_out)
+            self._score(trial, estimator, join_folds(tally.validation), join_folds(tally.training))
         return trial
 
 

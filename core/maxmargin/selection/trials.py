@@ -10,7 +10,11 @@ from maxmargin.validation.folds import OutOfFold
 
 Params: TypeAlias = dict[str, Any]
 
-KERNEL_SETTING = ("type", "kernel", "gamma", "degree", "coef0", "n_components", "scale")
+PREPARING = (
+    "scale",
+    "target_transform",
+)  # a candidate may name these beside its estimator's fields
+KERNEL_SETTING = ("type", "kernel", "gamma", "degree", "coef0", "n_components", *PREPARING)
 # 1 where a larger value makes a more complex model, and -1 where a smaller one does.
 COMPLEXITY = {
     "degree": 1,
@@ -54,7 +58,6 @@ class Trial(TypedDict):
     max_rows: NotRequired[int | None]  # its sweep's
     n_folds: NotRequired[int]
     timing: NotRequired[Timing]
-    subscores: NotRequired[list[float | None]]  # on disjoint sets of the validation rows
     bonus: NotRequired[float]  # added to its score, for what that does not tell
     out_of_fold: NotRequired[OutOfFold]  # kept with `scores` if the strategy asks; never as JSON
 

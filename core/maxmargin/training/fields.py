@@ -103,14 +103,16 @@ class TrainFields(FitFields):
         None, description="By default standard for a table, if the kernel allows; else none"
     )
     target_transform: Annotated[str, one_of(TARGET_TRANSFORMS)] | None = Field(
-        None, description="A regressor learns the target's logarithm, and answers in its own units"
+        None, description="A regressor learns the log or the sqrt, and answers in its own units"
     )
     estimator: EstimatorFields | None = None
     validation: Literal["none"] | Validation | None = Field(
         None, description="By default, 5 folds up to 10,000 rows, and a hold-out of 0.2 above"
     )
-    search: StrategyName | SearchFields | None = Field(
-        None, description="Try several estimators, and keep the one that validates best"
+    search: Literal["none"] | StrategyName | SearchFields | None = Field(
+        None,
+        description="Try several estimators, and keep the one that validates best. none fits "
+        "the estimator as it is, in place of the default model",
     )
     goal: GoalFields | None = Field(None, description="What the model is for")
     seed: int = Field(0, ge=0, lt=2**32)
@@ -121,7 +123,9 @@ class TrainFields(FitFields):
 
     @property
     def searching(self) -> SearchFields | None:
-        return SearchFields(strategy=self.search) if isinstance(self.search, str) else self.search
+        if isinstance(self.search, str):
+            return None if self.search == "none" else SearchFields(strategy=self.search)
+        return self.search
 
     @property
     def validating(self) -> Validation:

@@ -12,6 +12,7 @@ from maxmargin.selection.best import DEFAULT_TIME_LIMIT_S
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.training.fields import TrainFields
 
+OWN_FIELDS = ("scale", "target_transform", "seed")  # of a winner, which are not its estimator's
 Request = TypeVar("Request", bound=TrainFields)
 
 
@@ -72,16 +73,16 @@ def _as_won(
     settings: dict[str, Any], winner: dict[str, Any], *, is_changed: bool
 ) -> dict[str, Any]:
     """Returns the settings of a `best` search, with its winner in place of the search."""
-    chosen = {name: value for name, value in winner.items() if name != "scale"}
+    chosen = {name: value for name, value in winner.items() if name not in OWN_FIELDS}
     if is_changed and chosen.pop("intercept_shift", None) is not None:
         chosen.pop("class_weight", None)  # the shift undid it, for that very estimator
     validation = settings.get("validation") or {}
     validation = {name: value for name, value in validation.items() if value and name != "nested"}
     return settings | {
         "estimator": (settings.get("estimator") or {}) | chosen,
-        "scale": winner.get("scale", settings.get("scale")),
+        **{name: winner[name] for name in OWN_FIELDS if name in winner},
         "validation": validation or None,
-        "search": None,
+        "search": "none",
         "time_limit_s": None,
     }
 

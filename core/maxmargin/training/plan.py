@@ -4,35 +4,36 @@ Building one makes every check that needs no fit.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from maxmargin.data.splits import Folds, Holdout
-from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, advised
+from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, advised, quoted
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.inference.alignment import Signature, aligned_examples
 from maxmargin.io.contents import Source
 from maxmargin.model import Model
 from maxmargin.runtime.limits import Limits
 from maxmargin.scoring.goals import Goal
-from maxmargin.selection.strategy import Strategy
+from maxmargin.selection.default import Default
 from maxmargin.tables.labels import is_quantity
 from maxmargin.training.estimator_fields import EstimatorFields, build_estimator
 from maxmargin.training.fields import Divide, FitFields, TrainFields, Validation
 from maxmargin.training.roles import Selection, select_examples
-from maxmargin.training.search_fields import plan_search
+from maxmargin.training.search_fields import SearchFields, plan_search
 from maxmargin.training.size_checks import check_memory, check_one_hot_width
 from maxmargin.training.text_fields import defaults_for_text
 from maxmargin.training.training import Training
 from maxmargin.training.updating import Update
 from maxmargin.validation.examples import Examples
+from maxmargin.validation.time_order import ordered_by, telling_date
 
-DEFAULT_NU = advised(
-    "default_nu",
-    "With the default nu of 0.5, half of the training rows count as outliers.",
-    "Set estimator.nu to the share that you expect, such as 0.05.",
-)
+OUTLIER_SHARE = 0.05  # one_class's nu, since the estimator's own 0.5 would flag half the rows
+# A request that sets only these still gets the default model.
+OPEN_FIELDS = {"type", "class_weight", "probability", "positive_class", "target_transform"}
 
 
 def plan_training(
@@ -46,22 +47,8 @@ def plan_training(
     task = ESTIMATORS[named_type].task if named_type else None
     selection = select_examples(source, y, request, task, limits, notices)
     type_name = named_type or _default_type(selection, notices)
-    given = {*fields.model_dump(exclude_none=True), *(search.varied if search else ())}
-    if "type" not in (search.varied if search else ()):
-        fields = fields.model_copy(
-            update=defaults_for_text(selection.examples.data, type_name, given)
-        )
-    strategy: Callable[..., Strategy] = Strategy
-    if search is None:
-        if validating.nested:
-            raise InvalidRequestError(
-                "validation.nested is for a search. Without one, leave it out."
-            )
-        if type_name == "one_class" and "nu" not in given:
-            notices.append(DEFAULT_NU)
-        estimator = build_estimator(fields, type_name, limits)
-    else:
-        estimator, strategy = plan_search(search, fields, type_name, limits)
+    if search is None and validating.nested:
+        raise InvalidRequestError("validation.nested is for a search. Without one, leave it out.")
     task, kernel = ESTIMATORS[type_name].task, dict(fields).get("kernel")
     signature = Signature.of_examples(selection.examples, selection.origin, task, kernel)
     if signature.classes is not None and len(signature.classes) > limits.max_classes:
@@ -73,10 +60,8 @@ def plan_training(
         raise InvalidInputError.of(advised("too_many_classes", cause, remedy, suggested=["svr"]))
     check_one_hot_width(selection.examples.data, limits)
     check_memory(selection.examples.data, type_name, dict(fields), limits)
-    return Training(
-        selection.examples,
-        estimator,
-        strategy=strategy,
+    make = partial(
+        Training,
         nested=bool(validating.nested),
         group=validating.group,
         time=validating.time,
@@ -87,8 +72,61 @@ def plan_training(
         goal=Goal(**request.goal.model_dump()) if request.goal else None,
         seed=request.seed,
         origin=selection.origin,
-        notices=notices,
     )
+    if _gets_default_model(request, type_name):
+        try:
+            return _default_training(make, selection.examples, request, type_name, limits, notices)
+        except InvalidInputError as error:
+            if error.code != "no_validation":  # too few rows leave nothing to choose by
+                raise
+    fields = _with_defaults(fields, search, selection.examples, type_name)
+    if search is None:
+        return make(selection.examples, build_estimator(fields, type_name, limits), notices=notices)
+    estimator, strategy = plan_search(search, fields, type_name, limits, _fixed(request))
+    return make(selection.examples, estimator, strategy=strategy, notices=notices)
+
+
+def _fixed(request: TrainFields) -> set[str]:
+    """Names what the request sets, and a strategy must therefore leave as it is."""
+    given = request.estimator.model_dump(exclude_none=True) if request.estimator else {}
+    return {*given, *["target_transform"] * (request.target_transform is not None)}
+
+
+def _gets_default_model(request: TrainFields, type_name: str) -> bool:
+    is_open = request.search is None and _fixed(request) <= OPEN_FIELDS
+    return is_open and type_name in ("svc", "svr") and request.validation != "none"
+
+
+def _default_training(
+    make: Callable[..., Training],
+    examples: Examples,
+    request: TrainFields,
+    type_name: str,
+    limits: Limits,
+    notices: list[Notice],
+) -> Training:
+    estimator = build_estimator(request.estimator or EstimatorFields(), type_name, limits)
+    strategy = partial(Default, fixed=_fixed(request))
+    make = partial(make, estimator=estimator, strategy=strategy)
+    if request.validation is None and (date := telling_date(examples)) is not None:
+        cause = f"The target moves with {quoted(date)}, so the scores are those on later rows."
+        remedy = "For folds at random, set validation.folds."
+        told = [*notices, advised("validated_by_time", cause, remedy)]
+        with suppress(InvalidInputError):  # the rows are too few for folds by time
+            return make(ordered_by(examples, date), time=date, notices=told)
+    return make(examples, notices=list(notices))
+
+
+def _with_defaults(
+    fields: EstimatorFields, search: SearchFields | None, examples: Examples, type_name: str
+) -> EstimatorFields:
+    given = {*fields.model_dump(exclude_none=True), *(search.varied if search else ())}
+    if search is not None and (search.strategy == "best" or "type" in search.varied):
+        return fields
+    defaults = defaults_for_text(examples.data, type_name, given)
+    if type_name == "one_class" and search is None and "nu" not in given:
+        defaults["nu"] = OUTLIER_SHARE
+    return fields.model_copy(update=defaults)
 
 
 def plan_update(model: Model, source: Source, y: Any, request: FitFields) -> Update:

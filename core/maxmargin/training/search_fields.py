@@ -41,14 +41,14 @@ STRATEGIES = {"auto": Automatic, "best": Best}
 class SearchFields(Fields):
     strategy: StrategyName | None = Field(
         None,
-        description="auto tunes constants such as C and gamma. best also chooses the kernel, "
-        "scaling, loss, class weights and feature learning",
+        description="auto tunes constants such as C and gamma. best goes on from the default "
+        "model to further kernels, and blends them",
     )
     grid: Grid | None = Field(None, description="Without it, the search is automatic")
     metric: str | None = Field(
         None,
         description=f"One of {', '.join(METRICS)}. By default one that follows the class weights, "
-        "or else accuracy, rmse or micro_f1; for the best of two classes, roc_auc",
+        "or else accuracy, rmse or micro_f1. Without a grid, unequal classes get roc_auc or macro_f1",
     )
 
     @model_validator(mode="after")
@@ -67,13 +67,13 @@ class SearchFields(Fields):
 
 
 def plan_search(
-    search: SearchFields, fields: EstimatorFields, type_name: str, limits: Limits
+    search: SearchFields, fields: EstimatorFields, type_name: str, limits: Limits, named: set[str]
 ) -> tuple[Estimator[Any], Callable[..., Strategy]]:
-    """Returns the estimator and the strategy of a `Training`."""
+    """Returns the estimator and the strategy of a `Training`, which leaves `named` fields alone."""
     fixed = fields.model_dump(exclude_none=True)
     if search.grid is None:
         kind = STRATEGIES[search.strategy or "auto"]
-        strategy = partial(kind, metric=search.metric, fixed=set(fixed))
+        strategy = partial(kind, metric=search.metric, fixed={*fixed, *named})
         return build_estimator(fields, type_name, limits), strategy
 
     def type_of(params: Params) -> str:

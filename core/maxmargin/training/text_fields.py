@@ -5,18 +5,17 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import Field
 
 from maxmargin.data.fields import Fields
-from maxmargin.data.tables import Data, Table
+from maxmargin.data.tables import Data
 from maxmargin.errors import listed
 from maxmargin.estimators import ESTIMATORS
-from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.preprocessing.columns.text import is_mostly_text
 from maxmargin.preprocessing.text import TextOptions
 from maxmargin.preprocessing.text.embedding import Embedding
 from maxmargin.preprocessing.text.encoder_files import require_packages, unavailable
-from maxmargin.preprocessing.text.tfidf import SAMPLED_TEXTS, Tfidf
+from maxmargin.preprocessing.text.tfidf import Tfidf
 from maxmargin.runtime.limits import Limits
 from maxmargin.training.estimator_fields import FIELDS_OF
 
-CHARACTERS_IN_WORD = 6
 KERNEL_FIELDS = {"kernel", "gamma", "degree", "coef0", "n_components"}
 Sizes: TypeAlias = Annotated[list[int], Field(min_length=2, max_length=2)] | Literal[False] | None
 
@@ -58,9 +57,7 @@ def check_encoder(encoder: str, limits: Limits) -> None:
 
 def defaults_for_text(data: Data, type_name: str, given: set[str]) -> dict[str, Any]:
     """Returns defaults for the fields not `given`, if a row has more words than other cells."""
-    columns = list(data.columns.values()) if isinstance(data, Table) else []
-    texts = [column for column in columns if isinstance(column, Texts)]
-    if not texts or sum(map(_mean_words, texts)) <= len(columns) - len(texts):
+    if not is_mostly_text(data):
         return {}
     defaults = {}
     if not given & KERNEL_FIELDS and ESTIMATORS[type_name].task != "novelty":
@@ -68,8 +65,3 @@ def defaults_for_text(data: Data, type_name: str, given: set[str]) -> dict[str, 
     if not given & {"multiclass", "positive_class"}:
         defaults["multiclass"] = "ovr"
     return {name: value for name, value in defaults.items() if name in FIELDS_OF[type_name]}
-
-
-def _mean_words(column: Texts) -> float:
-    sample = column.cells[:: 1 + len(column) // SAMPLED_TEXTS].tolist()
-    return sum(len(text or "") for text in sample) / len(sample) / CHARACTERS_IN_WORD

@@ -169,9 +169,14 @@ class Training:
             report = report and report.described({}, nested=True)
         scored = partial(folds.folds)
         if report is None and choice.report:
-            report = choice.report.described(self._method, optimistic=True)
+            report = choice.report.described(
+                self._method, **{"optimistic": True} if choice.is_optimistic else {}
+            )
             scored = partial(choice.folds, folds)
         model = self._model(final, choice, report, scored, monitor)
+        if importance and report and not importance.measured:
+            for fold, fitted in choice.fits:
+                importance.measured.append(importance.of_fold(fold, fitted, monitor))
         if importance and report and not importance.measured:
             in_time = len(self.examples.rows) * monitor.seconds_left / (3 * fit_seconds)
             importance.by_refitting(scored(), min(REFITTED_SHARE * choice.work, in_time), monitor)
@@ -200,16 +205,18 @@ class Training:
         """Fits the strategy's choice on all rows. Also returns the seconds of that fit."""
         choice = self.chooser.choose(monitor, limit, ends[0], run_sweeps)
         monitor.begin_stage("fit", *ends[:2])
-        estimator, chosen = self.chooser.candidate(choice.params), choice.params.get("scale")
-        scale, notices, path = chosen or self._folds.scale, choice.notices, FitPath(cache)
+        estimator, chosen = self.chooser.final_estimator(choice), choice.params.get("scale")
+        scale, notices = chosen or self._folds.scale, choice.notices
+        transform = choice.params.get("target_transform", self.target_transform)
+        path = FitPath(cache, feature_maps=choice.feature_maps)
         if chosen is None and self.scale is None and scale == "none":
             notices += unscaled_notices(self.examples.data, estimator.kernel_family)
         final, fit_seconds = fit_pipeline(
-            estimator, self.examples, scale, notices, monitor, self.target_transform, path
+            estimator, self.examples, scale, notices, monitor, transform, path
         )
         notices += final.estimator.warnings_
         if choice.report:
-            self.chooser.finish(final, choice)
+            final = self.chooser.finish(final, choice)
         return choice, final, fit_seconds
 
     def _fit_fold(
@@ -310,12 +317,15 @@ class Training:
         estimator, rows, goal = final.estimator, self._folds.targets.rows, self.goal
         scores = baselines = None
         if validation is not None:
+            linear = None if self.nested else choice.linear
             rivals, scores = Baselines(self._folds, estimator, goal), validation.scores
-            baselines = monitor.journal.once(partial(rivals.scores, folds, scores, monitor))
+            baselines = monitor.journal.once(partial(rivals.scores, folds, scores, linear, monitor))
         training = training_report(final, self.examples, rows, self._seed, monitor, goal)
         notices = self.notices + choice.notices + (goal.notices(scores) if goal else [])
-        notices += collapse_notices(final, self._folds)
-        notices += usefulness_notices(estimator, scores or training.scores, baselines)
+        if is_set := self.chooser.is_set:
+            notices += collapse_notices(final, self._folds)
+        known = scores or training.scores
+        notices += usefulness_notices(estimator, known, baselines, is_set=is_set)
         model = assemble(final, self.examples, self.origin, notices, training, validation)
         model.metrics["baselines"] = baselines
         if choice.search:

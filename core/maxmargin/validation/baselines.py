@@ -36,16 +36,22 @@ class Baselines:
     goal: Goal | None  # for which each gets a threshold of its own
 
     def scores(
-        self, folds: Callable[[], Iterable[Fold]], own: dict[str, Any], monitor: Monitor
+        self,
+        folds: Callable[[], Iterable[Fold]],
+        own: dict[str, Any],
+        linear: dict[str, Any] | None,
+        monitor: Monitor,
     ) -> dict[str, Any] | None:
-        """`own` are the model's scores. `linear` is None if it cannot be fitted, or not in time."""
+        """`own` are the model's scores, and `linear` those of a linear rival that it has beaten.
+
+        The linear baseline is None if it cannot be fitted, or not in time.
+        """
         if self.estimator.task == "novelty":
             return None
         kernel, data = self.estimator.kernel_family, self.validation.examples.data
         constant = self._score([fold.labelled(self._constant(fold)) for fold in folds()])
-        linear = None
-        if kernel.is_linear and self.estimator.machines_ and _is_wide(data):
-            linear = {name: own.get(name) for name in constant}
+        if linear or (kernel.is_linear and self.estimator.machines_ and _is_wide(data)):
+            linear = {name: (linear or own).get(name) for name in constant}
         elif not kernel.is_precomputed:
             with suppress(InvalidInputError, OutOfTimeError):
                 linear = self._score(self._linear(folds(), monitor))

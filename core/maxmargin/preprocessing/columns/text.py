@@ -15,7 +15,7 @@ from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, FitContex
 from maxmargin.preprocessing.columns.categorical import read_text
 from maxmargin.preprocessing.text import METHODS, TextFeatures, TextOptions
 from maxmargin.preprocessing.text.embedding import Embedding
-from maxmargin.preprocessing.text.tfidf import Tfidf
+from maxmargin.preprocessing.text.tfidf import SAMPLED_TEXTS, Tfidf
 from maxmargin.preprocessing.text.whole_column import WholeColumn
 from maxmargin.states.shapes import Converted, Items, Tagged, one_of
 
@@ -25,6 +25,7 @@ CHARACTERS_IN_CHUNK = 1 << 18  # each makes about four terms
 FEATURES = Tagged(
     "method", {name: kind for name, (_, kind) in METHODS.items()}, lambda it: it.method
 )
+CHARACTERS_IN_WORD = 6
 
 
 @dataclass(frozen=True)
@@ -153,3 +154,15 @@ class TextEncoder(ColumnEncoder[Texts]):
     @staticmethod
     def plain_cell(column: Texts, row: int) -> Any:
         return column.cells[row]
+
+
+def is_mostly_text(data: Data) -> bool:
+    """Tells whether a row has more words than other cells."""
+    columns = list(data.columns.values()) if isinstance(data, Table) else []
+    texts = [column for column in columns if isinstance(column, Texts)]
+    return bool(texts) and sum(map(_mean_words, texts)) > len(columns) - len(texts)
+
+
+def _mean_words(column: Texts) -> float:
+    sample = column.cells[:: 1 + len(column) // SAMPLED_TEXTS].tolist()
+    return sum(len(text or "") for text in sample) / len(sample) / CHARACTERS_IN_WORD

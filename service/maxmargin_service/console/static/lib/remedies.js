@@ -117,10 +117,6 @@ const REMEDIES = {
   margin_collapsed: improve(),
   goal_not_met: improve("Ask for less, or allow more time."),
   infeasible_nu: improve("Lower ν."),
-  default_nu: () => ({
-    advice: "ν should be the share that you expect.",
-    actions: [setEstimator("Expect 5% outliers", { nu: 0.05 })],
-  }),
   unscaled_features: ({ suggested: [scale] }) => ({
     actions: [set("Scale the columns", { scale })],
   }),
