@@ -13,8 +13,8 @@ from unittest import mock
 import httpx
 import numpy as np
 import polars as pl
+from sklearn.ensemble import HistGradientBoostingClassifier
 
-from benchmarks.accuracy.peers import as_numbers, peers
 from benchmarks.accuracy.sets import SETS
 from benchmarks.data import Folders
 from benchmarks.server import maxmargin
@@ -59,8 +59,12 @@ def costs(client: httpx.Client, folders: Folders) -> Figures:
         goal = {"costs": {"false_positive": CALL, "false_negative": SALE - CALL}}
         train(client, training, goal=goal, search="best", time_limit_s=120)
         gains = SALE * (test["y"] == "yes").to_numpy() - CALL
-        x, are_categories = as_numbers(pl.concat([training, test]))
-        boosting = peers(are_categories, len(training), is_regression=False)["boosting"]
+        features = pl.concat([training, test]).drop("y")
+        are_categories = [dtype == pl.String for dtype in features.dtypes]
+        x = features.with_columns(pl.col(pl.String).rank("dense") - 1).to_numpy()
+        boosting = HistGradientBoostingClassifier(
+            categorical_features=are_categories, random_state=0
+        )
         boosting.fit(x[: len(training)], (training["y"] == "yes").to_numpy())
         theirs = gains[np.argsort(-boosting.decision_function(x[len(training) :]))].cumsum().max()
         ours = gains @ calls(client, test)
@@ -68,7 +72,7 @@ def costs(client: httpx.Client, folders: Folders) -> Figures:
 
 
 def recall(client: httpx.Client, folders: Folders) -> Figures:
-    for seed, search in ((0, "best"), (0, None), (1, None), (2, None)):
+    for seed, search in ((0, "best"), (0, "none"), (1, "none"), (2, "none")):
         training, test = split(SETS["bank-full"].read(folders), 12_000, 10_000, seed)
         train(client, training, goal={"min_recall": 0.8}, search=search, time_limit_s=120)
         found = calls(client, test.filter(y="yes")).mean()
@@ -82,7 +86,7 @@ def intervals(client: httpx.Client, folders: Folders) -> Figures:
         ("rvr", 2000, None),
     ):
         training, test = split(SETS["housing"].read(folders), n_rows, 5000, 0)
-        train(client, training, estimator={"type": kind}, target_transform=transform)
+        train(client, training, estimator={"type": kind}, search="none", target_transform=transform)
         answer = post(client, "predict", instances=test.drop("y").to_dicts(), interval=0.9)
         (low, high), truth = np.array(answer["intervals"]).T, test["y"].to_numpy()
         inside = ((low <= truth) & (truth <= high))[np.argsort(answer["predictions"])]
@@ -92,7 +96,7 @@ def intervals(client: httpx.Client, folders: Folders) -> Figures:
 
 def drift(client: httpx.Client, folders: Folders) -> Figures:
     training, test = split(SETS["bank-full"].read(folders), 12_000, 10_000, 0)
-    train(client, training)
+    train(client, training, search="none")
     files = {
         "A fresh sample": test,
         "balance in cents": test.with_columns(pl.col("balance") * 100),

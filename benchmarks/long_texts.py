@@ -76,6 +76,7 @@ def library(name: str) -> str:
 def service(name: str) -> str:
     rows = [{"text": text} for text in training_texts(name)]
     request = {"x": rows, "y": [0, 1] * (len(rows) // 2), "text": {"text": "tfidf"}}
+    request["search"] = "none"
     body = json.dumps({"instances": large_texts(name)}, ensure_ascii=False).encode()
     with maxmargin("--api-processes", "1") as client:
         client.post("/v1/models/m/train?wait=600", json=request).raise_for_status()

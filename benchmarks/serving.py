@@ -53,6 +53,7 @@ def start_job(client: httpx.Client, name: str, x: Any, y: Any, wait: int, **requ
     np.savez(file, x=x, y=y)
     dataset = client.post("/v1/datasets", content=file.getvalue()).raise_for_status().json()["id"]
     path = f"/v1/models/{name}/train?wait={wait}"
+    request["search"] = "none"
     return client.post(path, json={"dataset": dataset, **request}).raise_for_status().json()
 
 
@@ -119,7 +120,7 @@ def round_trip_seconds(client: httpx.Client) -> float:
     for _ in range(15):
         started = time.perf_counter()
         dataset = client.post("/v1/datasets", content=table).json()["id"]
-        request = {"dataset": dataset, "target": "column_11"}
+        request = {"dataset": dataset, "target": "column_11", "search": "none"}
         job = client.post("/v1/models/small/train?wait=60", json=request).json()
         times.append(time.perf_counter() - started)
         if job["status"] != "succeeded":

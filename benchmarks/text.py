@@ -49,7 +49,8 @@ class Session:
         return self.client.post("/v1/datasets", content=content).raise_for_status().json()
 
     def train(self, **request: Any) -> tuple[Any, Any]:
-        """The job with its `seconds`, and the validation scores."""
+        """Returns a plain fit's job with its `seconds`, and the validation scores."""
+        request["search"] = "none"
         job = (
             self.client.post("/v1/models/m/train?wait=600", json=request).raise_for_status().json()
         )

@@ -1,1 +1,1 @@
-"""How well `"search": "best"` predicts held-out rows, beside gradient boosting and two others."""
+"""How well the default model and the best search predict held-out rows, beside boosted trees."""

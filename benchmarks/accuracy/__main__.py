@@ -1,114 +1,79 @@
-"""python -m benchmarks.accuracy FOLDER... [--only NAME...] [--sizes small full]"""
+"""Prints, as Markdown, each side's error as a ratio to CatBoost's."""
 
 import argparse
-import time
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import httpx
-import numpy as np
-import polars as pl
-from sklearn.metrics import r2_score, roc_auc_score
-
-from benchmarks.accuracy.peers import as_numbers, peers
-from benchmarks.accuracy.sets import SETS
-from benchmarks.server import maxmargin
-
-SMALL_ROWS = 4000
-TEST_SHARE, MAX_TEST_ROWS = 0.25, 20_000
-SPLITS_BELOW = {1000: 3, 2000: 2}  # rows, and how many splits are then averaged
-SIDES = ("best", "boosting", "linear", "grid")
-
-Scores = dict[str, float]
+from benchmarks.accuracy import shapes
+from benchmarks.accuracy.comparison import Result, Sides, compare, splits, summary
+from benchmarks.accuracy.sets import ASIDE, LARGE, ONLY_BY_NAME, SETS, DataSet, indexed
+from benchmarks.accuracy.sides import catboost, lightgbm, ours
+from maxmargin.errors import MaxmarginWarning
+from maxmargin.runtime.threads import usable_cpus
 
 
-def ours(
-    client: httpx.Client, training: pl.DataFrame, test: pl.DataFrame, **request: Any
-) -> tuple[Scores, str]:
-    """The held-out scores, as the service's own evaluation has them, and the winner."""
-
-    def post(path: str, **content: Any) -> Any:
-        return client.post(f"/v1/{path}", **content).raise_for_status().json()
-
-    ids = [
-        post("datasets?header=true", content=part.write_csv())["id"] for part in (training, test)
-    ]
-    started = time.perf_counter()
-    request |= {"dataset": ids[0], "target": "y", "search": "best"}
-    job = post("models/m/train?wait=600", json=request)
-    seconds = time.perf_counter() - started
-    assert job["status"] == "succeeded", job
-    job = post("models/m/evaluate?wait=600", json={"dataset": ids[1]})
-    result = client.get(f"/v1/jobs/{job['id']}/result").raise_for_status().json()
-    metrics = {name: result.get(name) for name in ("roc_auc", "accuracy", "r2")}
-    winner = client.get("/v1/models/m/metrics").json()["search"]["best"]
-    choices = [
-        str(value)
-        for name, value in winner.items()
-        if isinstance(value, str) or name == "n_components"
-    ]
-    return {name: value for name, value in metrics.items() if value is not None} | {
-        "seconds": seconds
-    }, " ".join(choices)
+def row_count(text: str) -> int | None:
+    return None if text == "all" else int(text)
 
 
-def theirs(model: Any, x: Any, y: Any, *, is_regression: bool) -> Scores:
-    if is_regression:
-        return {"r2": r2_score(y, model.predict(x))}
-    scores = {"accuracy": float(np.mean(model.predict(x) == y))}
-    if len(model.classes_) == 2:
-        scores["roc_auc"] = roc_auc_score(y == model.classes_[1], model.decision_function(x))
-    return scores
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, help="they hold the data, at any depth")
+    add("--only", nargs="+", metavar="NAME")
+    add("--rows", type=row_count, default=6000, help="to train on; all takes the large tables")
+    add("--splits", type=int, help="by default 3 of a small table, and else 1")
+    add("--best", type=float, metavar="SECONDS", help="also the best search, with this limit")
+    add("--aside", action=argparse.BooleanOptionalAction, help="only, or not, those set aside")
+    add("--shapes", action="store_true", help="wide rows, text and images instead, with no peers")
+    add("--threads", type=int, default=usable_cpus(), help="for each side")
+    return parser
 
 
-def compare(
-    client: httpx.Client, name: str, table: pl.DataFrame, max_rows: int, limit: float
-) -> str:
-    is_regression = SETS[name].is_regression
-    n_splits = next((count for size, count in SPLITS_BELOW.items() if len(table) < size), 1)
-    (x, are_categories), y = as_numbers(table), np.array(table["y"].to_list())
-    found: dict[str, list[Scores]] = {side: [] for side in SIDES}
-    for seed in range(n_splits):
-        order = np.random.default_rng(seed).permutation(len(table))
-        test, training = np.split(order, [min(MAX_TEST_ROWS, int(TEST_SHARE * len(table)))])
-        training, estimator = training[:max_rows], {"type": "svr" if is_regression else "svc"}
-        scores, winner = ours(
-            client, table[training], table[test], estimator=estimator, time_limit_s=limit
-        )
-        found["best"].append(scores)
-        for side, model in peers(
-            are_categories, len(training), is_regression=is_regression
-        ).items():
-            model.fit(x[training], y[training])
-            found[side].append(theirs(model, x[test], y[test], is_regression=is_regression))
+def print_table(rows: Iterable[dict[str, str]]) -> None:
+    for number, cells in enumerate(rows):
+        if number == 0:
+            print(f"| {' | '.join(cells)} |\n{'|---' * len(cells)}|")
+        print(f"| {' | '.join(cells.values())} |", flush=True)
+    print()
 
-    def mean(side: str, metric: str) -> float:
-        return float(np.mean([scores[metric] for scores in found[side]]))
 
-    metric = next(name for name in ("roc_auc", "r2", "accuracy") if name in found["best"][0])
-    cells = [name, f"{len(training):,} × {x.shape[1]:,}", metric]
-    cells += [f"{mean(side, metric):.3f}" if found[side] else "" for side in SIDES]
-    cells.append(f"{mean('best', metric) - mean('boosting', metric):+.3f}")
-    lead = metric == "roc_auc" and f"{mean('best', 'accuracy') - mean('boosting', 'accuracy'):+.3f}"
-    cells += [lead or "", f"{max(scores['seconds'] for scores in found['best']):.0f}", winner]
-    return f"| {' | '.join(cells)} |"
+def compare_tables(args: argparse.Namespace, sets: dict[str, DataSet]) -> None:
+    usual = LARGE if args.rows is None else [name for name in sets if name not in ONLY_BY_NAME]
+    names = args.only or (ASIDE if args.aside else usual)
+    names = [name for name in names if args.aside in (None, name in ASIDE)]
+    sides: Sides = {"Default": partial(ours, threads=args.threads)}
+    if args.best:
+        sides["Best"] = partial(ours, threads=args.threads, search="best", time_limit_s=args.best)
+    sides["LightGBM"] = partial(lightgbm, threads=args.threads)
+    sides["CatBoost"] = partial(catboost, threads=args.threads)
+    # All are read first, so that a missing file ends the run at once.
+    tables = {name: sets[name].read(args.folders) for name in sorted(names, key=ASIDE.__contains__)}
+    results: list[Result] = []
+
+    def rows() -> Iterator[dict[str, str]]:
+        for name, table in tables.items():
+            parts = splits(table, args.rows, args.splits, is_regression=sets[name].is_regression)
+            results.append(compare(name, list(parts), sides))
+            yield results[-1].cells()
+
+    print_table(rows())
+    print_table(summary(results))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--only", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--sizes", nargs="+", choices=("small", "full"), default=("small", "full"))
-    parser.add_argument("--seconds", type=float, default=120)
-    args = parser.parse_args()
-    titles = ["Data", "Training", "Metric", *SIDES, "Lead", "In accuracy", "Seconds", "Last winner"]
-    print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
-    with maxmargin() as client:
-        for size in args.sizes:
-            for name in (name for name in args.only if size == "small" or SETS[name].at_full_size):
-                table = SETS[name].read(args.folders)
-                max_rows = SMALL_ROWS if size == "small" else len(table)
-                print(compare(client, name, table, max_rows, args.seconds), flush=True)
+    args = (parser := make_parser()).parse_args()
+    sets = {} if args.shapes else indexed(args.folders) | SETS
+    known = list(sets or shapes.SHAPES)
+    if not set(args.only or ()) <= set(known):
+        parser.error(f"--only takes these names: {', '.join(known)}")
+    warnings.simplefilter("ignore", MaxmarginWarning)
+    if args.shapes:
+        print_table(shapes.measure(name, args.folders, args.threads) for name in args.only or known)
+    else:
+        compare_tables(args, sets)
 
 
 if __name__ == "__main__":

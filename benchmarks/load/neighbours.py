@@ -47,7 +47,7 @@ def burden(client: httpx.Client, path: Path, dataset: str, bulk: bytes) -> None:
     """The worker starts on the first of the jobs meanwhile."""
 
     def submit(number: int) -> Any:
-        request = {"dataset": dataset, "target": TARGET}
+        request = {"dataset": dataset, "target": TARGET, "search": "none"}
         return client.post(f"/v1/models/m{number}/train", json=request).raise_for_status().json()
 
     with ThreadPoolExecutor(2 + N_SUBMISSIONS) as threads:

@@ -59,7 +59,7 @@ def run(folder: Path) -> Iterator[str]:
         yield f"{peaks}; the largest process is {largest / size_mb:.1f}× the file (target 3×)"
         with sampled() as peaks:
             started = time.perf_counter()
-            request = {"dataset": dataset, "target": TARGET}
+            request = {"dataset": dataset, "target": TARGET, "search": "none"}
             client.post("/v1/models/large/train", json=request).raise_for_status()
             seconds = time.perf_counter() - started
         yield f"a training on it is accepted in {seconds:.2f} s, with {peaks}"

@@ -37,7 +37,7 @@ def run(folder: Path) -> Iterator[str]:
             client, "busy", x, y, 2, estimator={"C": 1000, "tol": 1e-9}, validation="none"
         )["id"]
         # Of the same model, so that they cannot pass the fit.
-        request = {"x": [[0], [1]], "y": [0, 1]}
+        request = {"x": [[0], [1]], "y": [0, 1], "search": "none"}
         queued = [
             client.post("/v1/models/busy/train", json=request).raise_for_status().json()["id"]
             for _ in range(N_CLIENTS)
