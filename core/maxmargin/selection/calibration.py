@@ -16,12 +16,14 @@ from maxmargin.data.targets import RegressionTargets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids
+from maxmargin.formulations.fit import FitPath
 from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline, TargetScale
 from maxmargin.scoring.evaluation import true_indicator
 from maxmargin.selection.path import Path
 from maxmargin.selection.sweep import Sweeper
 from maxmargin.selection.trials import Params, Trial, key_of
+from maxmargin.validation.examples import for_fold
 from maxmargin.validation.folds import CrossValidation, Fold, OutOfFold
 
 # A trial's merit is its metric less this multiple of the log loss, which is far less noisy.
@@ -105,6 +107,7 @@ class CalibratingSweeper(Sweeper):
     is_asked: bool = False  # whether the request names the metric, which then decides alone
     # By candidate, its fits on the first folds.
     fits: dict[str, list[tuple[Fold, Pipeline]]] = field(default_factory=dict)
+    _sketches: dict[str, Estimator[Any]] = field(default_factory=dict)
 
     def _accept(self, path: Path, params: Params) -> None:
         path.accept()
@@ -138,7 +141,7 @@ class CalibratingSweeper(Sweeper):
         return Answerer(whole, TargetScale())
 
     def can_blend(self, trial: Trial) -> bool:
-        return "out_of_fold" in trial and key_of(trial["params"]) in self.fits
+        return "out_of_fold" in trial
 
     def rescored(self, lead: Trial, changes: Params, values: Floats) -> Trial:
         """Returns the trial of a blend, which has these decision values on the lead's rows."""
@@ -152,7 +155,16 @@ class CalibratingSweeper(Sweeper):
         return trial
 
     def _fitted(self, trial: Trial) -> Estimator[Any]:
-        return self.fits[key_of(trial["params"], ["blend"])][0][1].estimator
+        """A resumed search lacks the trial's fits, but one step of a fit has the same machines."""
+        key = key_of(params := trial["params"], ["blend"])
+        if kept := self.fits.get(key):
+            return kept[0][1].estimator
+        if key not in self._sketches:
+            fold = next(self.folds.each(None, monitor := Monitor(), params))
+            sketch = for_fold(self.build(params), self.folds.validation.classes, fold.examples)
+            self._sketches[key] = sketch.set_params(feature_learning=None, blend=None, max_iter=1)
+            fold.fit(sketch, monitor, FitPath())
+        return self._sketches[key]
 
     def _refine(self, trial: Trial, estimator: Estimator[Any], held_out: OutOfFold) -> None:
         super()._refine(trial, estimator, held_out)

@@ -48,7 +48,8 @@ class SearchFields(Fields):
     metric: str | None = Field(
         None,
         description=f"One of {', '.join(METRICS)}. By default one that follows the class weights, "
-        "or else accuracy, rmse or micro_f1. Without a grid, unequal classes get roc_auc or macro_f1",
+        "or else accuracy, rmse or micro_f1. Without a grid, unequal classes get roc_auc or "
+        "macro_f1",
     )
 
     @model_validator(mode="after")

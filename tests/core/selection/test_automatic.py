@@ -26,7 +26,8 @@ def tune(estimator, x, y, **settings):
 @pytest.mark.parametrize("n_rows", [100, 30_000])
 def test_it_climbs_to_a_peak_beyond_its_first_grid_with_few_fits_on_all_rows(n_rows):
     axes = [Axis(name, 1, range(-2, 3, 2), range(-20, 21)) for name in ("C", "gamma")]
-    strategy, trials, on_all_rows = automatic.coarse_to_fine(axes, n_rows, "rmse"), None, []
+    strategy = automatic.coarse_to_fine(axes, automatic.stages(n_rows), "rmse")
+    trials, on_all_rows = None, []
 
     def trial(params, most_rows):
         miss = math.hypot(math.log2(params["C"]) - 7, math.log2(params["gamma"]) + 6)

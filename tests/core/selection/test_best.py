@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+from sklearn.metrics import r2_score
 
+import maxmargin
 from maxmargin import KNN, RVR, SVC, SVR, Monitor, NuSVC
 from maxmargin.data.splits import Folds, Holdout
-from maxmargin.selection.leaderboard import simplest_of_equals
-from maxmargin.selection.operating_point import accurate_shift
+from maxmargin.selection.default import Default
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
-from tests.core.cases import searching, searching_best
+from tests.core.cases import codes, searching, searching_best
 
 X = np.random.default_rng(0).normal(size=(4000, 6))
 NOISE = np.random.default_rng(1).normal(size=4000)
@@ -18,40 +19,50 @@ def examples(x, y):
 
 
 def best(x, y, estimator=None, **options):
-    options = {"validation": Holdout(0.4), "scale": "standard"} | options
-    return searching_best(examples(x, y), estimator or SVC(), **options).run(Monitor()).model
+    """On so few rows it runs out of recipes long before its time ends."""
+    options = {"validation": Holdout(0.4)} | options
+    estimator = (estimator or SVC()).set_params(threads=1)
+    return searching_best(examples(x, y), estimator, **options).run(Monitor()).model
 
 
-def test_it_learns_features_where_that_pays_and_lists_each_configuration_once():
-    x, y = np.hstack([X, X[::-1]]), X[:, 0] * X[:, 1] > 0
-    model = best(x[:300], y[:300], scale=None)
+def tried(model):
+    return [row["params"] for row in model.metrics["search"]["candidates"]]
+
+
+def test_it_goes_on_from_the_default_model_and_lists_each_recipe_once():
+    y = X[:, 0] * X[:, 1] > 0
+    model, default = (best(X[:200], y[:200], **kind) for kind in ({}, {"kind": Default}))
     search = model.metrics["search"]
     assert search["metric"] == "roc_auc"
-    assert search["candidates"][0]["params"] == search["best"]
-    assert search["best"]["feature_learning"]
+    assert tried(model)[0].items() <= search["best"].items()
     assert model.preprocessor.scale == search["best"]["scale"]
-    assert np.mean(model.predict(x) == y) > 0.93
-    choices = [
-        tuple(value for value in row["params"].values() if isinstance(value, str))
-        for row in search["candidates"]
+    assert np.mean(model.predict(X) == y) > 0.9
+    assert model.estimator.has_probabilities
+    assert model.metrics["validation"]["optimistic"]
+    assert model.metrics["validation"]["log_loss"] <= default.metrics["validation"]["log_loss"]
+    recipes = [
+        repr({name: value for name, value in params.items() if name not in ("C", "gamma")})
+        for params in tried(model)
     ]
-    assert len(set(choices)) == len(choices)
-    assert {choice[0] for choice in choices} == {"linear", "rbf", "laplacian", "exponential"}
+    assert len(set(recipes)) == len(recipes)
+    kernels = {params["kernel"] for params in tried(model)}
+    assert kernels == {"linear", "rbf", "laplacian", "matern", "exponential"}
 
 
-def test_a_linear_target_gets_a_linear_model():
-    model = best(X[:120], X[:120] @ np.arange(6) + NOISE[:120], SVR())
-    assert model.estimator.kernel == "linear"
-    assert not model.estimator.feature_learning
+def test_a_linear_target_is_fitted_as_well_as_by_a_linear_model():
+    truth = X @ np.arange(6)
+    model = best(X[:120], (truth + NOISE)[:120], SVR())
+    assert model.metrics["validation"]["r2"] >= model.metrics["baselines"]["linear"]["r2"]
+    assert r2_score(truth[:500], model.predict(X[:500])) > 0.99
 
 
 def test_what_is_given_stays_and_rules_out_what_it_cannot_go_with():
     model = best(
         X[:80], X[:80, 0] > 0, SVC(gamma=0.3, C=2), fixed={"gamma", "C", "feature_learning"}
     )
-    tried = [row["params"] for row in model.metrics["search"]["candidates"]]
-    assert {params["kernel"] for params in tried} == {"rbf", "laplacian", "exponential"}
-    assert not {"gamma", "C", "scale", "feature_learning"} & set().union(*tried)
+    kernels = {params["kernel"] for params in tried(model)}
+    assert kernels == {"rbf", "laplacian", "matern", "exponential"}
+    assert not {"gamma", "C", "feature_learning"} & set().union(*tried(model))
     assert (model.estimator.gamma_, model.estimator.C) == (0.3, 2)
 
 
@@ -65,68 +76,24 @@ def test_any_estimator_can_be_searched(estimator):
     )
 
 
-def test_weights_that_help_the_ranking_do_not_cost_accuracy():
-    y = X[:, 0] + NOISE > 1.7
-    model = best(X[:500, :2], y[:500], SVC(kernel="rbf"), fixed={"kernel", "feature_learning"})
-    rows = model.metrics["search"]["candidates"]
-    assert all(
-        row["params"]["intercept_shift"] < 0 for row in rows if "class_weight" in row["params"]
-    )
-    assert any("class_weight" in row["params"] for row in rows)
-    assert np.mean(model.predict(X[:, :2]) == y) > np.mean((X[:, 0] > 1.7) == y) - 0.02
-
-
-def test_the_shift_is_near_the_bayes_threshold():
-    assert accurate_shift(X[:, 0] + NOISE / 4 > 1, X[:, 0]) == pytest.approx(-1, abs=0.08)
-
-
-@pytest.mark.parametrize(("wobble", "winner"), [(0.1, "linear"), (0.001, "rbf")])
-def test_a_lead_within_the_noise_goes_to_the_simpler_model(wobble, winner):
-    finalists = [
-        {
-            "params": {"kernel": kernel},
-            "validation": np.mean(scores),
-            "subscores": scores,
-            "n_scored": 50,
-        }
-        for kernel, scores in (("rbf", [0.81 + wobble, 0.81 - wobble] * 5), ("linear", [0.8] * 10))
-    ]
-    assert simplest_of_equals(finalists, "accuracy")["params"]["kernel"] == winner
-
-
-@pytest.mark.parametrize(("fit_seconds", "is_approximate"), [(0.001, False), (10, True)])
-def test_a_kernel_is_approximated_only_if_its_exact_fit_would_not_end_in_time(
-    fit_seconds, is_approximate, monkeypatch
-):
-    monkeypatch.setattr("maxmargin.selection.halving.MAX_FIRST_SAMPLE", 300)
-    monkeypatch.setattr("maxmargin.selection.halving.FIRST_COMPONENTS", 50)
-    x, y = X[:2400, :2], np.hypot(*X[:2400, :2].T) > 1.2
-    search = searching_best(
-        examples(x, y), SVC(), "none", Holdout(0.2), fixed={"kernel", "feature_learning", "C"}
-    )
-
-    def on_a_slow_machine(*arguments):
-        trials = search.chooser.sweeper.run_sweeps(*arguments)
-        for trial in trials:
-            trial["timing"]["fit"] = 0.5 if "n_components" in trial["params"] else fit_seconds
-        return trials
-
-    model = search.run(Monitor(), on_a_slow_machine).model
-    assert model.estimator.optimality_["approximate"] == is_approximate
-    assert model.metrics["search"]["candidates"][0]["n_rows"] == (300 if is_approximate else 1920)
-    assert model.metrics["validation"]["accuracy"] > 0.95
-    assert model.metrics["baselines"]["constant"]["n_rows"] == model.metrics["validation"]["n_rows"]
+@pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
+def test_a_training_like_it_refits_its_winner_without_a_search():
+    x, y = X[:80, :2], np.exp(X[:80, 0] + NOISE[:80] / 4)
+    model = maxmargin.train(x, y, search="best", validation={"holdout": 0.4}, threads=1)
+    again = maxmargin.train(x, y, like=model, threads=1)
+    assert "search" not in again.metrics
+    np.testing.assert_allclose(again.decision_values(x), model.decision_values(x), atol=0.02)
 
 
 def test_with_no_time_at_all_there_is_still_a_model():
     model = searching_best(examples(X, X[:, 0] > 0), SVC()).run(Monitor(1e-6)).model
-    assert "search_cut_short" in [notice["code"] for notice in model.warnings]
+    assert "search_cut_short" in codes(model.warnings)
     assert len(model.predict(X[:3])) == 3
 
 
 @pytest.mark.parametrize(
     ("weights", "metric"),
-    [(None, "accuracy"), ("balanced", "balanced_accuracy"), ({True: 9}, "weighted_accuracy")],
+    [(None, "roc_auc"), ("balanced", "balanced_accuracy"), ({True: 9}, "weighted_accuracy")],
 )
 def test_the_default_metric_follows_the_class_weights(weights, metric):
     y = X[:, 0] + NOISE > 1.7
@@ -160,23 +127,36 @@ def test_nested_validation_is_not_flattered_by_the_choice():
 RING = examples(X[:300, :2], np.hypot(*X[:300, :2].T) > 1.2)
 
 
-@pytest.mark.parametrize("kind", [searching, searching_best])
-@pytest.mark.parametrize("n_sweeps", [0, 1])
-def test_a_search_that_is_cut_short_is_as_good_as_none(kind, n_sweeps):
-    search, allowed = kind(RING, SVC(), validation=Folds(2)), iter(range(n_sweeps))
+def cut_short(search, n_sweeps):
+    allowed = iter(range(n_sweeps))
 
-    def with_time_for_few_fits(sweeps, *rest):
+    def with_time_for_few_fits(sweeps, monitor, *span):
+        if next(allowed, None) is None:
+            monitor.deadline -= 1000
+            return []
         first = sweeps[0] | {"paths": [sweeps[0]["paths"][0][:1]]}
-        return (
-            [] if next(allowed, None) is None else search.chooser.sweeper.run_sweeps([first], *rest)
-        )
+        return search.chooser.sweeper.run_sweeps([first], monitor, *span)
 
     model = search.run(Monitor(1000), with_time_for_few_fits).model
+    assert "search_cut_short" in codes(model.warnings)
+    assert len(tried(model)) == n_sweeps
+    return model
+
+
+@pytest.mark.parametrize("n_sweeps", [0, 1])
+def test_an_automatic_search_that_is_cut_short_is_as_good_as_none(n_sweeps):
+    model = cut_short(searching(RING, SVC(), validation=Folds(2)), n_sweeps)
     plain = Training(RING, SVC(), validation="none").run(Monitor()).model
-    assert "search_cut_short" in [notice["code"] for notice in model.warnings]
-    assert len(model.metrics["search"]["candidates"]) == n_sweeps
     assert (model.estimator.kernel, model.estimator.C) == ("rbf", 1)
     assert model.estimator.gamma_ == pytest.approx(plain.estimator.gamma_, rel=0.1)  # a fold's
+
+
+@pytest.mark.parametrize("n_sweeps", [0, 1])
+def test_cut_short_it_has_the_default_models_first_recipe(n_sweeps):
+    model = cut_short(searching_best(RING, SVC(), validation=Folds(2)), n_sweeps)
+    assert (model.estimator.kernel, model.estimator.feature_learning) == ("laplacian", "curves")
+    assert np.mean(model.predict(X[:, :2]) == (np.hypot(*X[:, :2].T) > 1.2)) > 0.9
+    assert model.estimator.has_probabilities
 
 
 def test_the_final_fit_keeps_its_reserve_when_the_search_overruns():
@@ -209,24 +189,3 @@ def test_nested_validation_takes_no_time_from_the_stored_model():
     nested, plain = stored(nested=True), stored(nested=False)
     assert nested.metrics["search"] == plain.metrics["search"]
     assert nested.metrics["validation"]["nested"]
-
-
-def test_the_memory_does_not_choose_the_number_of_components(monkeypatch):
-    monkeypatch.setattr("maxmargin.selection.halving.MAX_FIRST_SAMPLE", 300)
-    monkeypatch.setattr("maxmargin.selection.halving.FIRST_COMPONENTS", 50)
-    rows = examples(X[:2400, :2], np.hypot(*X[:2400, :2].T) > 1.2)
-
-    def counts_tried(memory_mb):
-        fixed, counts = {"kernel", "feature_learning", "C", "gamma"}, set()
-        search = searching_best(rows, SVC(memory_mb=memory_mb), "none", Holdout(0.2), fixed=fixed)
-
-        def on_a_slow_machine(*arguments):
-            for trial in (trials := search.chooser.sweeper.run_sweeps(*arguments)):
-                counts.add(count := trial["params"].get("n_components"))
-                trial["timing"]["fit"] = 0.5 if count else 10
-            return trials
-
-        search.run(Monitor(), on_a_slow_machine)
-        return counts
-
-    assert counts_tried(0.1) == counts_tried(2048) == {None, 50, 300}

@@ -17,6 +17,7 @@ def test_a_strategy_gets_the_out_of_fold_predictions_of_its_winner():
 
         def finish(self, final, choice):
             seen.append((final.estimator.get_params(), choice.winner["out_of_fold"]))
+            return final
 
     grid = [{"C": c, "gamma": gamma} for c in (0.01, 1) for gamma in (0.2, 50)]
     job = searching(
