@@ -59,7 +59,7 @@ def main() -> None:
     if not arguments.exact_only:
         test(timed("Compressed", lambda: maxmargin.compress(trained.model, N_VECTORS, x[rows])))
         test(grown := fit("Approximate", N_TRAINING, n_components="auto"))
-        print(f"  components: {grown.n_components_:,}")
+        print(f"  components: {grown.resolved_parameters()['n_components']:,}")
 
 
 if __name__ == "__main__":

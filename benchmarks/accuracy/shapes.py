@@ -46,8 +46,11 @@ def _images(name: str, folders: Folders) -> Iterator[Data]:
 
 
 def _banking(folders: Folders) -> Iterator[Data]:
-    parts = (csv_reader(f"banking77-{part}.csv", "category")(folders) for part in ("train", "test"))
-    yield Data(*(one for part in parts for one in (part.drop("y"), np.array(part["y"].to_list()))))
+    training, test = (
+        csv_reader(f"banking77-{part}.csv", "category")(folders) for part in ("train", "test")
+    )
+    y, test_y = (np.array(part["y"].to_list()) for part in (training, test))
+    yield Data(training.drop("y"), y, test.drop("y"), test_y)
 
 
 # Each has its splits and its metric.
@@ -67,7 +70,7 @@ def measure(name: str, folders: Folders, threads: int) -> dict[str, str]:
     estimator, results = {"type": "svr" if metric == "R²" else "svc"}, []
     for x, y, test_x, test_y in read(folders):
         started = time.perf_counter()
-        model = maxmargin.train(x, y, estimator=estimator, threads=threads, progress=False)
+        model: Any = maxmargin.train(x, y, estimator=estimator, threads=threads, progress=False)
         seconds = time.perf_counter() - started
         if metric == "AUC":
             score = roc_auc_score(test_y == model.classes_[1], model.predict_proba(test_x)[:, 1])
