@@ -38,6 +38,7 @@ def names_of_ours(value):
     return {name for name in names if name.startswith("maxmargin")}
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside the range")
 def test_a_pickle_names_only_the_entry_point():
     fitted = samples.fitted() | {
         "pushed": (convert(svm.SVC().fit(X, CLASSES)), X),

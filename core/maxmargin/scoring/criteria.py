@@ -51,6 +51,8 @@ def choose_metric(
     if asked is None:
         if _shared_class_weight(candidates) is not None:
             preferred = ("weighted_accuracy", "balanced_accuracy", "macro_f1", *preferred)
+        if "roc_auc" in metrics and held_out_labels is not None and len(set(held_out_labels)) < 2:
+            metrics = LABEL_METRICS  # one class cannot be ranked
         return next(name for name in (*preferred, *metrics) if name in metrics)
     if asked not in metrics:
         fault = NEEDS.get(asked, "is for another task" if asked in METRICS else "is unknown")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin.data.classes import class_numbers, resolve_class_weights
+from maxmargin.data.classes import class_numbers
 from maxmargin.data.label_sets import Indicator, as_label_sets, has_label_sets, indicator_of
 from maxmargin.data.matrices import Floats
 from maxmargin.data.targets import Labels, as_labels, as_targets
@@ -100,9 +100,16 @@ def _score_classes(
         for number, ranked in class_rankings(truth, by_class).items():
             metrics["per_class"][number] |= ranked
     if isinstance(estimator.class_weight, Mapping):
-        weights = resolve_class_weights(estimator.class_weight, classes, np.ones(len(classes)))
+        weights = weights_of_classes(estimator, classes)
         metrics["weighted_accuracy"] = weighted_accuracy(metrics["confusion_matrix"], weights)
     return metrics
+
+
+def weights_of_classes(estimator: Classifier, classes: Labels) -> Floats:
+    """Returns the fitted class weights, since `class_weight` also names the classes of weight 0."""
+    weights = np.ones(len(classes))
+    weights[class_numbers(classes, estimator.classes_)] = estimator.class_weight_
+    return weights
 
 
 def has_novelty_labels(labels: Labels | None) -> bool:

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from maxmargin.data.classes import class_numbers, resolve_class_weights
+from maxmargin.data.classes import class_numbers
 from maxmargin.data.label_sets import indicator_of
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import Labels, as_labels, as_targets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.scoring.evaluation import has_novelty_labels, true_indicator
+from maxmargin.scoring.evaluation import has_novelty_labels, true_indicator, weights_of_classes
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.metrics import MIN_PROBABILITY
 
@@ -112,7 +112,7 @@ def _of_classifier(
     found = _of_classes(truth, predicted, len(classes))
 
     def weighted_accuracy() -> Floats:
-        weights = resolve_class_weights(estimator.class_weight, classes, np.ones(len(classes)))
+        weights = weights_of_classes(estimator, classes)
         return _of_ratio(weights[truth] * (truth == predicted), weights[truth])
 
     found["weighted_accuracy"] = weighted_accuracy

@@ -60,12 +60,15 @@ def train(
         if isinstance(asked := fields.get("validation"), Mapping) and "dataset" in asked:
             second = as_source(asked["dataset"], reading, notices)
             fields["validation"] = {**asked, "dataset": SECOND_DATASET}
+        is_object = isinstance(fields.get("estimator"), Estimator)
         request = with_defaults(
             validated(TrainFields, _as_json(fields)),
             None if like is None else like.describe(),
             None if isinstance(source, list) else source.rules,
             has_y=y is not None,
         )
+        if is_object and request.search is None:  # SVC(kernel="rbf") must not leave the kernel open
+            request = request.model_copy(update={"search": "none"})
         limits = Limits() if threads is None else validated(Limits, {"threads": threads})
         training = plan_training(source, as_y(y), request, limits, second)
         with showing_progress(monitor := _limited(monitor, request), progress):

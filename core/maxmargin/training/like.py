@@ -12,7 +12,7 @@ from maxmargin.selection.best import DEFAULT_TIME_LIMIT_S
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.training.fields import TrainFields
 
-OWN_FIELDS = ("scale", "target_transform", "seed")  # of a winner, which are not its estimator's
+OWN_FIELDS = ("scale", "target_transform", "seed", "goal")  # of a winner, not of its estimator
 Request = TypeVar("Request", bound=TrainFields)
 
 
@@ -22,9 +22,12 @@ def with_lineage(model: Model, request: TrainFields) -> Model:
     kept -= {"weight"} if isinstance(request.weight, list) else set()
     kept -= {"validation"} if request.validating.dataset else set()
     is_best = request.searching is not None and request.searching.strategy == "best"
+    winner = model.metrics["search"]["best"] if is_best else None
+    if winner and model.threshold is not None and request.goal is None:
+        winner = winner | {"goal": {"metric": "macro_f1"}}  # so a rare class is found again
     lineage = {
         "settings": request.model_dump(include=kept, exclude_unset=True),
-        "winner": model.metrics["search"]["best"] if is_best else None,
+        "winner": winner,
         "tags": request.tags or {},
     }
     return replace(model, lineage=lineage)
@@ -54,6 +57,8 @@ def _like(request: Request, earlier: dict[str, Any], has_y: bool) -> Request:
     of_data = {name: getattr(request, name) for name in request.model_fields_set - given.keys()}
     if (winner := earlier.get("winner")) is not None and not given.get("search"):
         settings = _as_won(settings, winner, is_changed=bool(given.get("estimator")))
+        if "goal" in winner and given.get("validation") == "none":  # a threshold needs validation
+            del settings["goal"]
     merged = settings | given | of_data
     if has_y and "target" not in given:
         merged["target"] = None

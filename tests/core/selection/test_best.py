@@ -85,6 +85,16 @@ def test_a_training_like_it_refits_its_winner_without_a_search():
     np.testing.assert_allclose(again.decision_values(x), model.decision_values(x), atol=0.02)
 
 
+@pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
+def test_a_training_like_it_still_finds_a_rare_class():
+    x, y = X[:, :2], X[:, 0] + 2 * NOISE > 3
+    model = maxmargin.train(x[:600], y[:600], search="best", estimator={"kernel": "linear"})
+    again = maxmargin.train(x[600:1200], y[600:1200], like=model)
+    assert "threshold_chosen" in codes(model.warnings)
+    assert again.predict(x[y]).mean() > 0.2
+    assert maxmargin.train(x[:600], y[:600], like=model, validation="none").threshold is None
+
+
 def test_with_no_time_at_all_there_is_still_a_model():
     model = searching_best(examples(X, X[:, 0] > 0), SVC()).run(Monitor(1e-6)).model
     assert "search_cut_short" in codes(model.warnings)

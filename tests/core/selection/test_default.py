@@ -149,6 +149,7 @@ def test_wide_noise_scores_chance(n_columns):
         ({"search": "none"}, SVC()),
         ({"validation": "none"}, SVC()),
         ({"estimator": {"kernel": "rbf"}}, SVC()),
+        ({"estimator": SVC(kernel="rbf", C=1)}, SVC()),
         ({"estimator": {"C": 3}}, SVC(C=3)),
         ({"estimator": {"kernel": "linear"}}, SVC(kernel="linear")),
     ],
@@ -255,6 +256,22 @@ def test_class_weights_move_the_labels(weights):
     model = train(y, 400, estimator={"class_weight": weights}, **QUICK)
     assert is_default(model)
     assert recall_score(y[NEW], model.predict(X[NEW]), pos_label="rare") > 0.75
+
+
+@pytest.mark.parametrize("search", [None, "none"])
+def test_a_class_of_no_weight_is_left_out(search):
+    model = train(THREE, estimator={"class_weight": {"a": 0, "b": 2}}, search=search, **QUICK)
+    assert model.classes_.tolist() == ["b", "c"]
+    (right_b, wrong_b), (wrong_c, right_c) = model.metrics["validation"]["confusion_matrix"]
+    expected = (2 * right_b + right_c) / (2 * (right_b + wrong_b) + wrong_c + right_c)
+    assert model.metrics["validation"]["weighted_accuracy"] == pytest.approx(expected)
+
+
+def test_a_second_data_set_of_one_class_validates_by_the_labels():
+    frame = pd.DataFrame(X[:120], columns=list("abc")).assign(y=TWO[:120])
+    model = maxmargin.train(frame[:60], target="y", validation={"dataset": frame[60:].query("y")})
+    assert model.metrics["search"]["metric"] == "accuracy"
+    assert model.metrics["validation"]["accuracy"] > 0.5
 
 
 @pytest.mark.parametrize("task", TASKS)

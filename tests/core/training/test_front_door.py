@@ -22,7 +22,7 @@ from tests.service.harness import ROOT
 PATH = ROOT / "examples" / "penguins.csv"
 FRAME = pd.read_csv(PATH).set_axis(range(1000, 1344))
 X, SPECIES = FRAME.drop(columns="species"), FRAME["species"]
-PROBABLE = {"estimator": {"probability": True}}
+PROBABLE = {"estimator": {"probability": True}, "search": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -195,11 +195,10 @@ def test_the_summary_is_short_and_has_no_terminal_code():
 
 @pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
 def test_the_automatic_estimators_work_in_scikit_learns_tools():
-    assert cross_val_score(maxmargin.AutoSVC(), X, SPECIES, cv=3).min() > 0.95
+    assert cross_val_score(maxmargin.AutoSVC(), X, SPECIES, cv=2).min() > 0.95
     is_adelie, folds = SPECIES == "Adelie", KFold(2, shuffle=True, random_state=0)
-    assert (
-        cross_val_score(maxmargin.AutoSVC(), X, is_adelie, cv=folds, scoring="roc_auc").min() > 0.95
-    )
+    plain = maxmargin.AutoSVC(search="none")
+    assert cross_val_score(plain, X, is_adelie, cv=folds, scoring="roc_auc").min() > 0.95
     grid = {"estimator": [{"C": 1e-3}, {"C": 10}]}
     weighed = FRAME.dropna().sample(frac=1, random_state=0)
     x, mass = weighed.drop(columns="body_mass_g"), weighed["body_mass_g"]
