@@ -90,6 +90,8 @@ def set_deadline(session: Session, job: JobRow, part: JobRow, monitor: Monitor) 
 def run_part(part: JobRow, training: Training, monitor: Monitor) -> parts.PartResult:
     search, sweeps = training.chooser, part.request["sweeps"]
     assert isinstance(search, SearchStrategy)
+    if search.keeps_predictions:  # an earlier release split it, and its job now does all the work
+        return parts.PartResult({})
     found, n_sweeps = {}, len(sweeps)
     with training.checkpointing(monitor):
         for at, sweep in enumerate(sweeps):
