@@ -125,7 +125,10 @@ class Service(httpx.Client):
     def upload(self, content, **query):
         return ok(self.send_file(content, **query), 201)
 
-    def submit(self, name=None, *, wait=0, headers=None, **body):
+    def submit(self, name=None, *, wait=0, headers=None, default=False, **body):
+        """The default model makes many fits, so a test gets a plain one unless it asks."""
+        if not (default or "like" in body):
+            body.setdefault("search", "none")
         path = f"/v1/models/{name or uuid.uuid4().hex}/train"
         return self.post(path, json=body, params={"wait": wait}, headers=headers)
 

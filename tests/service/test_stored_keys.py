@@ -60,6 +60,7 @@ def test_a_matrix(service):
 
 def test_a_job_and_its_version(service):
     settings = {"estimator": {"C": 2.0}, "validation": "none", "scale": {"divide": 2.0}}
+    settings["search"] = "none"
     job_id = service.train(**TWO_POINTS, **settings).job["id"]
     query = "SELECT kind, request, input_key, progress FROM jobs WHERE id = ?"
     kind, request, input_key, progress = stored(service, query, job_id)
@@ -96,4 +97,4 @@ def test_the_parts_of_a_search():
     assert Trial.__required_keys__ == keys(
         "params training validation n_rows n_scored dropped error scores"
     )
-    assert Trial.__optional_keys__ == keys("max_rows n_folds timing subscores bonus out_of_fold")
+    assert Trial.__optional_keys__ == keys("max_rows n_folds timing bonus out_of_fold")

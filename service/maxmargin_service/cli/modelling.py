@@ -45,7 +45,8 @@ def train(
     target: Target = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out.")] = None,
     search: Annotated[
-        str | None, typer.Option(help="auto tunes C and gamma; best tunes more.")
+        str | None,
+        typer.Option(help="auto tunes C and gamma; best tunes more; none fits a plain model."),
     ] = None,
     goal: Annotated[str | None, typer.Option(help="The metric that matters, such as f1.")] = None,
     kernel: Annotated[str | None, typer.Option(help="Such as rbf or linear.")] = None,

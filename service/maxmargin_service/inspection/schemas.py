@@ -190,7 +190,7 @@ class Scores(BaseModel):
     precision: float | None = Field(None, description="The positive class's, with two classes")
     recall: float | None = None
     f1: float | None = None
-    threshold: float | None = Field(None, description="The threshold that a goal chose")
+    threshold: float | None = Field(None, description="A goal's, or the default model's")
     expected_cost: float | None = Field(None, description="The mean cost of a row, by the goal")
     roc_auc: float | None = None
     average_precision: float | None = None
@@ -234,7 +234,7 @@ class Candidate(BaseModel):
 
 class SearchReport(BaseModel):
     metric: str
-    best: dict[str, Any] = Field(description="The `params` of the candidate that was refitted")
+    best: dict[str, Any] = Field(description="The winner's `params`, and any that all share")
     candidates: list[Candidate]
 
 

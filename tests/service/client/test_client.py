@@ -6,6 +6,7 @@ import subprocess
 import sys
 import uuid
 from dataclasses import replace
+from functools import partial
 
 import joblib
 import numpy as np
@@ -33,8 +34,9 @@ def name():
 
 def test_a_path_and_both_kinds_of_frame_give_one_model(client):
     frames = pd.read_csv(PENGUINS), pl.read_csv(PENGUINS, null_values="NA")
-    models = [client.train(name(), data, target="species") for data in (PENGUINS, *frames)]
-    models.append(client.train(name(), frames[0].drop(columns="species"), frames[0].species))
+    train = partial(client.train, search="none")
+    models = [train(name(), data, target="species") for data in (PENGUINS, *frames)]
+    models.append(train(name(), frames[0].drop(columns="species"), frames[0].species))
     expected = models[0].predict(PENGUINS)
     assert (expected == frames[0].species).mean() > 0.98
     for model in models:
@@ -202,7 +204,7 @@ def test_every_route_is_covered(client, service):
     assert client.request("GET", f"/v2/models/{model}/ready")["ready"]
     assert first.job.settings()["estimator"]["solver"] == "sgd"
     assert client.find_rows(first.job.settings()["dataset"], [5])[0]["row"] == 5
-    assert client.train(name(), x, y).compress(2).version == 2
+    assert client.train(name(), x, y, search="none").compress(2).version == 2
     client.delete_job(scored.id)
     client.delete_alias(model, "production")
     first.delete()
@@ -220,7 +222,7 @@ def test_progress_shows_the_stage_and_the_time_left(service, monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen := io.StringIO())
     monkeypatch.setitem(sys.modules, "ipykernel", None)
     with Client(str(service.base_url), on_warning=list) as client:
-        client.train(name(), np.random.default_rng().random((50, 2)), [0, 1] * 25)
+        client.train(name(), np.random.default_rng().random((50, 2)), [0, 1] * 25, search="none")
     assert re.search(r"upload:.*queued +0%.* left", screen.getvalue(), re.DOTALL)
 
 

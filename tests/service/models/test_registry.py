@@ -97,5 +97,6 @@ def test_a_model_file_cut_in_half_fails_alone_and_can_be_restored(service):
     assert "missing" in problem(damaged.ask([[0]]), 500, "model_damaged")
     assert served(service, name) == 2
     ok(service.get("/health/ready"))
+    path.touch(0o600)  # another test checks that the shared home is private
     path.write_bytes(content)
     assert served(service, damaged.ref) == 1

@@ -70,7 +70,8 @@ def test_the_examples_on_every_route_work(service):
         for parameter in operation.get("parameters", []):
             name, examples = parameter["name"], list(parameter.get("examples", {}).values())
             if parameter["in"] == "path":
-                kind = "measured" if path == "/v1/jobs/{id}/metrics" else path.split("/")[2]
+                is_of_scores = path in ("/v1/jobs/{id}/metrics", "/v1/jobs/{id}/drift")
+                kind = "measured" if is_of_scores else path.split("/")[2]
                 value = examples[0]["value"] if examples else ids[kind]
                 path = path.replace(f"{{{name}}}", value)
             elif examples:

@@ -2,7 +2,13 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.service.harness import TWO_POINTS, codes, ok, problem
+from maxmargin import Monitor
+from maxmargin.runtime.limits import Limits
+from maxmargin.training.fields import TrainFields
+from maxmargin.training.plan import plan_training
+from maxmargin_service.database.tables import JobRow
+from maxmargin_service.training import distributed_search
+from tests.service.harness import ok, problem
 
 X = np.random.default_rng(0).normal(size=(150, 4)).round(3)
 NAMES = ["left", "noise", "right", "hum"]
@@ -32,13 +38,13 @@ def test_like_with_a_search_of_its_own_chooses_afresh(service, winner):
     }
     search = service.train(x=ROWS, y=XOR, like=winner.ref, **given).get("metrics")["search"]
     assert search["metric"] == "accuracy"
-    assert {row["params"]["scale"] for row in search["candidates"]} == {"standard", "quantile"}
+    assert not any("kernel" in row["params"] for row in search["candidates"])
+    assert len({row["params"].get("feature_learning") for row in search["candidates"]}) > 1
 
 
 def test_the_learned_map_is_shown_by_column(winner, penguins):
     columns = winner.get("feature-map")["columns"]
     assert {column["name"] for column in columns[:2]} == {"left", "right"}
-    assert set(winner.get()["selected_features"]) == {column["name"] for column in columns}
     assert penguins.get("feature-map")["form"] is None
 
 
@@ -55,7 +61,9 @@ def test_maps_scalings_and_log_targets_are_exported_and_explained(service, scale
     model = service.train(
         x=ROWS, y=y, scale=scale, estimator=estimator, target_transform="log", validation="none"
     )
-    assert model.get("feature-map")["rounds"]
+    learned = model.get("feature-map")
+    assert learned["rounds"]
+    assert set(model.get()["selected_features"]) == {one["name"] for one in learned["columns"]}
     queries = 1.5 * X[:20]
     session = onnxruntime.InferenceSession(service.get(f"{model.path}/export?format=onnx").content)
     (exported,) = session.run(
@@ -96,19 +104,27 @@ def test_what_does_not_go_together_is_refused_at_once(service, body, cause):
     assert cause in problem(service.submit(x=ROWS, y=XOR, **body))
 
 
-@pytest.mark.parametrize(("given", "warned"), [({}, True), ({"nu": 0.5}, False)])
-def test_one_class_warns_of_its_default_nu(service, given, warned):
-    model = service.train(x=TWO_POINTS["x"], estimator={"type": "one_class", **given})
-    assert ("default_nu" in codes(model.get())) == warned
+@pytest.mark.parametrize(("given", "share"), [({}, 0.05), ({"nu": 0.5}, 0.5)])
+def test_one_class_flags_few_rows_unless_nu_asks_for_more(service, given, share):
+    model = service.train(x=ROWS, estimator={"type": "one_class", **given})
+    assert model.get()["estimator"]["nu"] == share
+    assert np.mean(np.equal(model.predict(ROWS), -1)) == pytest.approx(share, abs=0.05)
 
 
 @pytest.mark.slow
-def test_several_workers_share_the_search(own_service):
+def test_it_stays_in_one_job_beside_an_idle_worker(own_service):
     service = own_service.start("--workers", "2")
     x = np.random.default_rng(0).normal(size=(3000, 30)).round(2)
     model = service.train(x=x.tolist(), y=(x[:, 0] > 0).tolist(), search="best", time_limit_s=8)
     assert np.mean(np.equal(model.predict(x.tolist()), x[:, 0] > 0)) > 0.95
-    assert "search_part" in service.log
+    assert "search_part" not in service.log
+
+
+def test_a_part_that_an_earlier_release_queued_leaves_the_work_to_its_job():
+    training = plan_training(ROWS, XOR, TrainFields(search="best"), Limits())
+    sweeps = [{"paths": [[{"kernel": "rbf", "scale": "quantile", "C": 1}]], "most_rows": None}]
+    part = JobRow(request={"sweeps": sweeps, "deadline": None})
+    assert distributed_search.run_part(part, training, Monitor()).found == {}
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def test_the_service_gives_the_librarys_model(service, fields):
     kind = ESTIMATORS[fields["type"]]
     y = TARGETS[kind.task]
     version = service.train(x=X.tolist(), y=y if y is None else y.tolist(), estimator=fields)
-    local = kind(**{name: value for name, value in fields.items() if name != "type"}).fit(X, y)
+    given = {name: value for name, value in fields.items() if name != "type"}
+    local = kind(**given | ({"nu": 0.05} if fields["type"] == "one_class" else {})).fit(X, y)
 
     answer, expected = ok(version.ask((X / 2).tolist())), local.answer(X / 2)
     assert answer["predictions"] == pytest.approx(expected.labels.tolist())
@@ -54,7 +55,8 @@ def test_the_service_gives_the_librarys_model(service, fields):
     score = {"classification": "accuracy", "regression": "r2", "novelty": "outlier_share"}[
         kind.task
     ]
-    assert version.get("metrics")["validation"][score] > (0.3 if y is None else 0.7)
+    least, most = (0.02, 0.3) if y is None else (0.7, 1)
+    assert least < version.get("metrics")["validation"][score] <= most
     # What it reports is a request for the same model.
     again = service.train(
         x=X.tolist(),
@@ -70,7 +72,7 @@ def test_a_quantity_gets_a_regressor_that_answers_in_the_users_units(service, pe
     model, scale = version.get(), version.get("preprocessing")["target"]
     assert (model["estimator"]["type"], model["classes"]) == ("svr", None)
     assert codes(model) == ["missing_target", "task_guessed"]
-    assert scale == pytest.approx({"shift": 4201.75, "divisor": 800.78}, abs=0.01)
+    assert scale == pytest.approx({"shift": 4201.75, "divisor": 800.78, "lower": 0}, abs=0.01)
     assert version.items("machines")[0]["epsilon"] == pytest.approx(0.1 * scale["divisor"])
     assert version.get("metrics")["validation"]["r2"] > 0.8
     (item,) = version.get("support-vectors", sort="-slack", limit=1, include="features")["items"]

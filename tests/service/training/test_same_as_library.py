@@ -11,7 +11,7 @@ from tests.service.harness import PENGUINS, ROOT
 
 PATH = ROOT / "examples" / "penguins.csv"
 REQUESTS = {
-    "defaults": {"target": "species"},
+    "defaults": {"target": "species", "search": None},
     "seeded": {"target": "sex", "seed": 7, "estimator": {"probability": True}},
     "regression": {"target": "body_mass_g", "target_transform": "log", "ignore": ["year"]},
     "search": {"target": "species", "search": "auto", "validation": {"folds": 3}, "seed": 1},
@@ -21,6 +21,7 @@ REQUESTS = {
 
 @pytest.mark.parametrize("fields", REQUESTS.values(), ids=REQUESTS)
 def test_both_give_the_same_model(service, tmp_path, fields):
+    fields = {"search": "none"} | fields
     version = service.train(dataset=service.upload(PENGUINS)["id"], **fields)
     exported = service.get(f"{version.path}/export?format=maxmargin&training_rows=true")
     (tmp_path / "served").write_bytes(exported.content)

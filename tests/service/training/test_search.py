@@ -43,7 +43,8 @@ def test_auto_tunes_a_table_with_its_groups_kept_whole(service):
     metrics, estimator = model.get("metrics"), model.get()["estimator"]
     search, scores = metrics["search"], metrics["validation"]
     assert search["best"] == {"C": estimator["C"], "gamma": estimator["gamma"]}
-    assert scores["accuracy"] == max(trial["validation"] for trial in search["candidates"]) > 0.97
+    assert search["metric"] == "macro_f1"  # since the classes are unequal
+    assert scores["macro_f1"] == max(trial["validation"] for trial in search["candidates"]) > 0.97
     assert (scores["group"], scores["n_groups"], scores["folds"]) == ("year", 3, 3)
     assert scores["optimistic"]
 
