@@ -99,7 +99,7 @@ class ReducedSetFit:
     def _on_all(self, values: KernelValues, basis: Matrix) -> Floats:
         """Each machine's coefficients, and then its intercept."""
         groups, pairs = self.lesson.groups, self.pairs
-        n_groups = 1 if pairs is None else 1 + int(np.max(pairs))
+        n_groups = 1 if pairs is None else 1 + int(np.array(pairs).max())
         self.monitor.begin_fit(n_groups + 1)
         grams, sides = [], []
         for group in range(n_groups):

@@ -194,7 +194,7 @@ class RowReader:
     def _by_name(
         self, where: str, items: Iterable[tuple[Any, Any]], strays: dict[Any, None]
     ) -> list[Any]:
-        named, unknown = {}, []
+        named, unknown = dict[str, Any](), list[str]()
         for key, value in items:
             # A table's reader names a column by its place if its own name is empty.
             given = str(key) or f"column_{len(named) + len(unknown) + 1}"

@@ -93,7 +93,8 @@ def _sigmoids(estimator: Classifier, held_out: OutOfFold, weights: Floats) -> Si
     if is_tried.any():
         rows, machines = np.nonzero(counts[:, is_tried])
         cells = rows, np.flatnonzero(is_tried)[machines]
-        tried = HeldOutValues(machines, values[cells], 1.0 * is_positive[cells], weights[rows])
+        sides = is_positive[cells].astype(np.float64)
+        tried = HeldOutValues(machines, values[cells], sides, weights[rows])
         found, _ = fit_sigmoids(tried, int(is_tried.sum()), Monitor())
         slopes[:] = np.median(found.slopes)
         slopes[is_tried], offsets[is_tried] = found

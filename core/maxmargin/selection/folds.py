@@ -200,7 +200,8 @@ class EncodedFolds:
 
 def _over_all_machines(values: Floats, estimator: Classifier, classes: Labels) -> Floats:
     """Widens a fold's decision values to the machines of all the classes."""
-    numbers, columns = class_numbers(classes, estimator.classes_).tolist(), {}
+    numbers = class_numbers(classes, estimator.classes_).tolist()
+    columns: dict[tuple[Any, ...], Floats] = {}
     for at, (positive, negative) in enumerate(estimator.solution_.pairs):
         sides = numbers[positive], None if negative is None else numbers[negative]
         columns |= {sides: values[:, at], sides[::-1]: -values[:, at]}

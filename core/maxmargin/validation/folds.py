@@ -107,6 +107,7 @@ class CrossValidation:
         return (self.fold(number, max_rows) for number in range(self.count(max_rows)))
 
     def fold(self, number: int, max_rows: int | None = None) -> Fold:
+        left_out: Indices
         if self.second:
             held_out, places, left_out = self.second, None, np.arange(0)
         else:

@@ -14,6 +14,7 @@ from maxmargin.errors import Notice, listed, quoted
 from maxmargin.exchange.refusal import invalid_file
 from maxmargin.kernels.families import FAMILIES, Kernel, make_kernel
 from maxmargin.kernels.families.precomputed import Precomputed
+from maxmargin.runtime.file_formats import USUAL_BASE
 from maxmargin.runtime.files import replacing
 
 # These two map LIBSVM's names to ours.
@@ -274,7 +275,7 @@ def _split_vectors(lines: Lines, count: int, total: int) -> tuple[Floats, dict[i
 def _vectors(
     rows: dict[int, str], largest_index: int, index_base: int | None, n_features: int | None
 ) -> tuple[Matrix, int]:
-    from maxmargin.io.libsvm_file import USUAL_BASE, as_matrix  # loads polars, which is slow
+    from maxmargin.io.libsvm_file import as_matrix  # loads polars, which is slow
 
     if not any(rows.values()):
         base = USUAL_BASE if index_base is None else index_base
