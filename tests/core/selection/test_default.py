@@ -186,6 +186,13 @@ def test_a_few_rows_give_a_model(y):
     assert np.isfinite(answers(model, x) if is_default(model) else model.decision_values(x)).all()
 
 
+def test_many_rows_get_an_approximate_kernel(monkeypatch):
+    monkeypatch.setattr("maxmargin.selection.recipes.MAX_EXACT_ROWS", 100)
+    model = train(VALUES > 1.5, 200, validation={"holdout": 0.3})
+    assert model.estimator.optimality_["approximate"]
+    assert roc_auc_score(VALUES[NEW] > 1.5, answers(model)[:, 1]) > 0.95
+
+
 def test_labels_in_sets():
     y = [["left"] * int(a < 0) + ["far"] * int(abs(b) > 0.7) for a, b, _ in X[:400]]
     model = train(y, 100, **QUICK)
