@@ -88,7 +88,8 @@ def test_a_training_like_it_refits_its_winner_without_a_search():
 @pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
 def test_a_training_like_it_still_finds_a_rare_class():
     x, y = X[:, :2], X[:, 0] + 2 * NOISE > 3
-    model = maxmargin.train(x[:600], y[:600], search="best", estimator={"kernel": "linear"})
+    fields = {"estimator": {"kernel": "linear"}, "validation": {"folds": 2}, "threads": 1}
+    model = maxmargin.train(x[:600], y[:600], search="best", **fields)
     again = maxmargin.train(x[600:1200], y[600:1200], like=model)
     assert "threshold_chosen" in codes(model.warnings)
     assert again.predict(x[y]).mean() > 0.2
