@@ -257,23 +257,14 @@ def test_costly_saves_come_less_often(save_s, interval_s, monkeypatch):
 
 
 def test_a_resumed_search_keeps_its_threshold(monkeypatch):
-    """The search goes without probabilities, so its threshold is converted after the final fit."""
+    """The threshold is chosen after the final fit, from the winner's out-of-fold values."""
     monitor = Monitor(checkpoints=(store := Store()))
-    after_the_fit = property(lambda _: monitor.progress.stage == "metrics")
+    after_the_fit = property(lambda _: monitor.progress.stage in ("fit", "metrics"))
     monkeypatch.setattr(journal.Journal, "is_due", after_the_fit)
-    fixed = {"kernel", "probability", "feature_learning", "C", "gamma"}
+    fixed = {"kernel", "feature_learning", "C", "gamma"}
     work = searching_best(
-        examples(TWO),
-        SVC(probability=True),
-        "none",
-        Folds(2),
-        goal=Goal(min_recall=0.9),
-        fixed=fixed,
+        examples(TWO), SVC(), "none", Folds(2), goal=Goal(min_recall=0.9), fixed=fixed
     )
-
-    def without_time_for_probabilities(sweeps, *rest):
-        run_sweeps = work.chooser.sweeper.run_sweeps
-        return run_sweeps(sweeps, *rest) if "probability" in sweeps[0]["paths"][0][0] else []
-
-    whole = work.run(monitor, without_time_for_probabilities).model
-    assert run(work, store.saves[-1])[0].threshold == pytest.approx(whole.threshold)
+    whole = work.run(monitor).model
+    assert 0 < whole.threshold < 1
+    assert run(work, store.saves[-1])[0].threshold == pytest.approx(whole.threshold, abs=1e-6)

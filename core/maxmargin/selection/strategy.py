@@ -108,12 +108,8 @@ class Strategy:
     def finish(self, final: Pipeline, choice: Choice) -> Pipeline:
         """Completes the final fit from its validation: here, with the threshold of the scores."""
         estimator, scores = final.estimator, choice.report.scores if choice.report else {}
-        if scores.get("threshold") is None or not isinstance(estimator, Classifier):
-            return final
-        if estimator.has_probabilities and scores["log_loss"] is None:  # a search did without them
-            at_it = estimator.answer_from(scores["threshold"] * estimator.positive_signs[None])
-            scores["threshold"] = estimator.positive_values(at_it).item()
-        estimator.threshold_ = scores["threshold"]
+        if scores.get("threshold") is not None and isinstance(estimator, Classifier):
+            estimator.threshold_ = scores["threshold"]
         return final
 
     def _build(self, params: Params) -> Estimator[Any]:
