@@ -187,6 +187,28 @@ def test_the_form_names_only_the_fields_that_were_chosen(service, visit):
     assert sent(dict.fromkeys(chosen, "")) is None
 
 
+def test_the_default_model_shows_its_threshold_and_its_winner(service, visit):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(200, 2)).round(3)
+    y = 0.8 * x[:, 0] + random.normal(size=200) > 1.7
+    page = visit(
+        service, tab_of(service.train(x=x.tolist(), y=y.tolist(), default=True), "overview")
+    )
+    expect(region(page, "Verdict")).to_contain_text("the threshold that finds the rare class")
+    expect(page.locator("main")).not_to_contain_text(API_WORDS)
+    follow(page, "Search")
+    expect(region(page, "Leaderboard").locator("tbody tr").first).to_contain_text("Winner")
+    expect(region(page, "Leaderboard")).not_to_contain_text("{")
+
+
+def test_a_plain_training_is_not_shown_as_a_search(service, penguins, visit):
+    page = visit(service, f"#/jobs/{penguins.job['id']}")
+    expect(region(page, "Settings")).to_contain_text("The method as it is")
+    press(page, "Set up another run")
+    unfold(page, "Method and solver settings")
+    expect(page.get_by_label("Search for the best values")).not_to_be_checked()
+
+
 def test_best_has_a_leaderboard(service, visit):
     page = visit(service, f"#/train/{service.upload(customers(n_rows=80), name='hunt.csv')['id']}")
     page.get_by_label("Column to predict").select_option("left")

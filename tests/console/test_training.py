@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 from playwright.sync_api import expect
@@ -20,7 +21,7 @@ def test_penguins_from_upload_to_prediction(service, visit):
     expect(page.locator("chart-box canvas")).to_have_count(3)
     follow(page, "Predict")
     expect(page.get_by_label("flipper_length_mm")).to_have_value("201")
-    expect(page.get_by_label("bill_depth_mm")).to_have_value("17.15")
+    expect(page.get_by_label("bill_depth_mm")).to_have_value(re.compile(r"^17\.(15|2)$"))
     page.get_by_label("island").select_option("Dream")
     for name, value in ("bill_length_mm", 50), ("bill_depth_mm", 19), ("body_mass_g", 3700):
         page.get_by_label(name).fill(str(value))

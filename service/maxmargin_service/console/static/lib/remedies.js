@@ -115,7 +115,7 @@ const REMEDIES = {
   no_better_than_constant: improve("These columns, or so few rows, may not tell the target."),
   worse_than_linear: improve(),
   margin_collapsed: improve(),
-  goal_not_met: improve("Ask for less, or allow more time."),
+  goal_not_met: () => ({ advice: "Ask for less, or allow more time." }),
   infeasible_nu: improve("Lower ν."),
   unscaled_features: ({ suggested: [scale] }) => ({
     actions: [set("Scale the columns", { scale })],

@@ -26,11 +26,15 @@ function describeField([name, value]) {
   return value === true ? label : `${label}: ${FIELDS[name]?.choices?.[value] ?? cell(value)}`;
 }
 
+const EFFORTS = { best: "Best", none: "The method as it is" };
+const describeSearch = (search) =>
+  EFFORTS[search.strategy ?? search] ?? "A search of the method's numbers";
+
 const SETTINGS = {
   target: ["To predict", list],
   goal: ["What matters", describeGoal],
   target_transform: ["What matters", () => "Errors that are small in proportion"],
-  search: ["Effort", (search) => (search === "best" ? "Best" : "A search of the method's numbers")],
+  search: ["Effort", describeSearch],
   features: ["Columns", list],
   ignore: ["Left out", list],
   types: ["Types", pairs(([name, type]) => `${name}: ${type}`)],

@@ -1,5 +1,5 @@
 import { h } from "../../lib/dom.js";
-import { cell, LOSSES, METRIC_NAMES, metric, number, prose } from "../../lib/format.js";
+import { cell, counted, LOSSES, METRIC_NAMES, metric, number, prose } from "../../lib/format.js";
 import { FIELDS } from "../../lib/methods.js";
 import { axis, chart, logAxis, plot, series } from "../../parts/chart.js";
 import { badge, card, heatTable, numeric, table } from "../../parts/layout.js";
@@ -9,8 +9,12 @@ const MAX_LISTED = 10;
 
 const labelOf = (name) =>
   FIELDS[name]?.label ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-const valueText = (value) => (typeof value === "number" ? number(value) : cell(value));
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+function valueText(value) {
+  if (Array.isArray(value)) return counted(value.length, "more machine"); // those of a blend
+  return typeof value === "number" ? number(value) : cell(value);
+}
 
 function valuesOf(candidates, name) {
   const texts = new Set(candidates.map((trial) => JSON.stringify(trial.params[name] ?? null)));
@@ -129,16 +133,19 @@ function rankingCard(search, ranked, varied) {
 }
 
 export async function searchTab({ read }) {
-  const { search } = await read("metrics");
-  if (!search) {
+  const { search: found } = await read("metrics");
+  if (!found) {
     const text = "Choose “Best” when you train, and the candidates appear here.";
     return emptyCard("This version was trained without a search", text);
   }
+  const names = new Set(found.candidates.flatMap((trial) => Object.keys(trial.params)));
+  // `best` also has what all the candidates share, such as the positive class.
+  const own = Object.entries(found.best).filter(([name]) => names.has(name));
+  const search = { ...found, best: Object.fromEntries(own) };
   const sign = LOSSES.includes(search.metric) ? 1 : -1;
   const ranked = search.candidates
     .filter((trial) => trial.validation != null)
     .sort((a, b) => sign * (a.validation - b.validation));
-  const names = new Set(search.candidates.flatMap((trial) => Object.keys(trial.params)));
   const varied = [...names].filter((name) => valuesOf(search.candidates, name).length > 1);
   const ofBest = varied.filter((name) => name in search.best);
   const plane =

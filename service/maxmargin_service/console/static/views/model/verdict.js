@@ -25,9 +25,10 @@ function standing({ warnings }, name, validation, { linear }) {
     : "That beats a constant answer, and is about what a linear model gets.";
 }
 
-function atThreshold({ threshold, estimator }, { precision, recall }) {
+function atThreshold({ threshold, estimator, goal }, { precision, recall }) {
   const rest = `it finds ${percent(recall)} of “${estimator.positive_class}”, and ${percent(precision)} of its alarms are right.`;
-  return threshold != null && recall != null && `At the threshold that serves your goal, ${rest}`;
+  const purpose = goal ? "serves your goal" : "finds the rare class";
+  return threshold != null && recall != null && `At the threshold that ${purpose}, ${rest}`;
 }
 
 export function verdictCard(model, { training, validation, baselines }) {

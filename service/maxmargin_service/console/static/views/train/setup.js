@@ -82,7 +82,7 @@ function setupForm(dataset, { name: givenName, settings = {} }, can, signal) {
   const name = nameChooser(dataset, givenName, signal);
   const procedure = procedureFold(dataset.columns, settings);
   let effort = (settings.search?.strategy ?? settings.search) === "best" ? "best" : "quick";
-  const ownSearch = effort === "quick" && settings.search; // such as a grid
+  const ownSearch = effort === "quick" && settings.search !== "none" && settings.search; // such as a grid
   const tune = checkbox("Search for the best values of the numbers left blank", {
     checked: Boolean(ownSearch),
   });
