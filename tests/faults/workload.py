@@ -16,6 +16,7 @@ WEIGHTS = {
     "binary": 3,
     "multiclass": 3,
     "search": 1,
+    "default": 1,
     "update": 4,
     "score": 2,
     "evaluate": 2,
@@ -47,6 +48,7 @@ class Workload:
             "binary": {**binary, "estimator": {"C": 30}, "validation": "none"},
             "multiclass": {**classes, "estimator": {"C": 10}, "validation": {"folds": 3}},
             "search": {**few, "search": grid, "validation": {"folds": 2}},
+            "default": {**few, "search": None},
         }
         self._values = {
             kind: service.train(f"reference-{kind}", **body).values(self._rows)
