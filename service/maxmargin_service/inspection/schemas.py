@@ -94,7 +94,7 @@ class ColumnWeight(BaseModel):
     weight: float = Field(description="How far a step of 1 in its scaled features moves a row")
 
 
-class Curve(BaseModel):
+class ColumnCurve(BaseModel):
     """It is straight between its points, and level beyond them."""
 
     name: str
@@ -111,7 +111,7 @@ class FeatureMap(BaseModel):
     encoded_features: list[str] = Field(description="The features that were kept")
     factors: list[float] | list[list[float]] = Field(description="One per feature, or a matrix")
     weights: list[float] = Field([], description="Of each of those features, such as a category")
-    curves: list[Curve] = Field([], description="For each numeric column, if the form is `curves`")
+    curves: list[ColumnCurve] = Field([], description="Of numeric columns, with the form `curves`")
 
 
 class ColumnImportance(BaseModel):

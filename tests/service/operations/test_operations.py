@@ -1,5 +1,6 @@
 import json
 import re
+from collections import Counter
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
@@ -42,6 +43,13 @@ def test_docs_need_no_other_host(service):
     assert len(assets) == 3
     for asset in assets:
         assert len(service.get(f"/{asset}").raise_for_status().content) > 500
+
+
+def test_no_two_schemas_share_a_title(service):
+    """A generated client names its classes by them."""
+    schemas = ok(service.get("/openapi.json"))["components"]["schemas"]
+    titles = Counter(schema.get("title", name) for name, schema in schemas.items())
+    assert [title for title, count in titles.items() if count > 1] == []
 
 
 def example_bodies(operation, ids):
