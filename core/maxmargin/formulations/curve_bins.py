@@ -66,7 +66,8 @@ class Bins:
     def values(self, rises: Floats, rows: Indices) -> Floats:
         """Returns the height of each cell on its curve, as columns by rows."""
         below, places = rises.cumsum() - rises, self.places[:, rows]
-        return (below - below[self._bounds[0]])[places] + self.shares[:, rows] * rises[places]
+        starts: Floats = (below - below[self._bounds[0]])[places]
+        return starts + self.shares[:, rows] * rises[places]
 
     def to_rises(self, gradient: Floats, rows: Indices) -> Floats:
         """Takes a gradient in those values back to the rises."""
@@ -118,7 +119,7 @@ def _edges(ordered: Floats) -> Floats:
 def _first_rises(ordered: Floats, knots: Floats) -> Floats:
     """A bin starts with the mean of its shares of the ranks and of the range."""
     ranks = ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")
-    rises = np.diff(ranks) / np.ptp(ranks) + np.diff(knots) / np.ptp(knots)
+    rises: Floats = np.diff(ranks) / np.ptp(ranks) + np.diff(knots) / np.ptp(knots)
     if len(knots) == 2:  # whose spread would make a rare value count for far too much
         return rises
     return np.asarray(rises / np.interp(ordered, knots, np.append(0, rises.cumsum())).std())

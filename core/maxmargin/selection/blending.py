@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from maxmargin.monitor import Monitor
 from maxmargin.scoring.criteria import gain
 from maxmargin.selection.calibration import CalibratingSweeper
@@ -71,8 +73,6 @@ def _blended(sweeper: CalibratingSweeper, pool: list[Trial], shares: Counter[int
         given = sweeper.build(pool[at]["params"]).get_params()
         changes = {name: given[name] for name in MEMBER_FIELDS if given.get(name) != own.get(name)}
         members.append({"weight": count / shares.total(), **changes})
-    values = sum(
-        count / shares.total() * pool[at]["out_of_fold"].prediction.decision_values
-        for at, count in shares.items()
-    )
+    parts = np.array([pool[at]["out_of_fold"].prediction.decision_values for at in shares])
+    values = np.average(parts, axis=0, weights=list(shares.values()))
     return sweeper.rescored(lead, {"blend": members} if members else {}, values)

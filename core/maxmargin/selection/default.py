@@ -59,7 +59,10 @@ class Default(SearchStrategy):
 
     @cached_property
     def recipes(self) -> Recipes:
-        start = self._first_feasible(starting_points(self._constants(self.estimator)))[0]
+        starts = starting_points(self._constants(self.estimator))
+        if "kernel" not in self.fixed:  # a named solver or scheme may be for linear models alone
+            starts += [one | {"kernel": "linear"} for one in starts]
+        start = self._first_feasible(starts)[0]
         return Recipes(
             self.examples,
             self.estimator,
@@ -83,7 +86,8 @@ class Default(SearchStrategy):
         examples = self.examples
         targets = self.estimator._targets_of(examples.labels, examples.weights, len(examples.rows))
         classes, implied = exclusive_classes(targets), dict[str, Any]()
-        if targets.is_multilabel or len(targets.rows) > len(targets.members):
+        can_hold_out = targets.is_multilabel or len(targets.rows) > len(targets.members)
+        if can_hold_out and not self.estimator.intercept_shift:
             implied["probability"] = True
         if classes is not None and len(classes) == 2:
             implied["positive_class"] = usual_positive(targets)

@@ -72,7 +72,8 @@ class Recipes:
 
     def linear(self) -> list[Params]:
         is_wide = self._has_text or self._is_thin or self._is_signal
-        return self._feasible([WIDE_LINEAR if is_wide else LINEAR])
+        usual = self._feasible([WIDE_LINEAR if is_wide else LINEAR])
+        return usual or self._feasible([{"kernel": "linear"}])
 
     def further(self) -> list[Params]:
         """Lists what the best search goes on to, the likeliest gains first."""
@@ -81,7 +82,7 @@ class Recipes:
         n_columns = self.examples.data.shape[1]
         if self._has_text or n_columns > MAX_CURVED_COLUMNS:
             return self._feasible([LINEAR, *plain, FEW_COLUMNS, RBF | learned[1]])
-        wanted = [SMOOTH_CURVES, CURVES, RBF, {"kernel": "exponential"} | learned[0]]
+        wanted: list[Params] = [SMOOTH_CURVES, CURVES, RBF, {"kernel": "exponential"} | learned[0]]
         if self._is_signal:
             wanted = [RBF | {"loss": "hinge"}, {"kernel": "matern"}, *wanted]
         # Curves from other batches differ by chance, which a blend averages out.
@@ -151,7 +152,7 @@ class Recipes:
 
     def _suits(self, params: Params) -> bool:
         try:
-            scale, kernel = params.get("scale", self.given_scale), self.build(params).kernel_family
+            scale, kernel = self.given_scale or params["scale"], self.build(params).kernel_family
             check_suitable(kernel, self.examples.data, self.examples.rows, scale)
         except InvalidInputError:
             return False

@@ -66,6 +66,12 @@ def test_what_is_given_stays_and_rules_out_what_it_cannot_go_with():
     assert (model.estimator.gamma_, model.estimator.C) == (0.3, 2)
 
 
+@pytest.mark.parametrize("given", [{"solver": "sgd"}, {"multiclass": "weston_watkins"}], ids=str)
+def test_a_field_of_linear_models_alone_leaves_it_the_linear_kernel(given):
+    model = best(X[:80], np.digitize(X[:80, 0], [-0.5, 0.5]), SVC(**given), fixed=set(given))
+    assert {params["kernel"] for params in tried(model)} == {"linear"}
+
+
 @pytest.mark.parametrize("estimator", [KNN(), NuSVC(), RVR(), SVC(probability=True)], ids=repr)
 def test_any_estimator_can_be_searched(estimator):
     y = X[:90, 0] > 0.8 if estimator.task == "classification" else X[:90, 0]
