@@ -64,6 +64,12 @@ def fill(service):
     goal = {"costs": {"false_positive": 1, "false_negative": 9}}
     service.train("goal", x=X.tolist(), y=(X[:, 0] > 0.5).tolist(), goal=goal, tags={"a": "b"})
     rows["goal"] = [0.4, 1]
+    curved = {"kernel": "laplacian", "feature_learning": "curves", "loss": "squared_hinge"}
+    blend = {"blend": [{"weight": 0.3, "kernel": "matern"}]}
+    service.train("blend", dataset=table, target="kind", estimator=curved | blend)
+    service.train("default", dataset=table, target="kind", default=True)
+    service.train("root", x=X.tolist(), y=(X[:, 0] ** 2).tolist(), target_transform="sqrt")
+    rows |= {"blend": ROW, "default": ROW, "root": [0.5, 1]}
     service.upload("1,2 1:1\n2 1:2\n")
     rows |= {"learned": [0.5, 1], "text": "up today", "precomputed": (X @ X[0]).tolist()}
     return rows | {"dense": [0.5, 1], "sparse": "1:0.5 3:1", "imported": "1:0.5 3:1"}

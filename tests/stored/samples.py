@@ -62,6 +62,8 @@ def fitted():
     with_goal = Training(two, SVC(), goal=maxmargin.Goal(min_recall=0.9))
     samples["goal model"] = with_goal.run(Monitor()).model, X
     samples["laplacian"] = SVC(kernel="laplacian").fit(X, CLASSES), X
+    blend = SVC(feature_learning="curves", blend=[{"weight": 0.3, "kernel": "matern"}])
+    samples["blend of curves"] = blend.fit(X, CLASSES), X
     samples["precomputed"] = SVC(kernel="precomputed").fit(X @ X.T, CLASSES), X @ X.T
     samples["several labels"] = SVC().fit(X, X > 0), X
     return samples

@@ -42,6 +42,9 @@ def written_keys(folder):
         lines |= key_lists(joblib.load(folder / "model"), "model")
     save(model_of(SVC(feature_learning="full"), TABLE, scale="quantile"), folder / "model")
     lines |= key_lists(joblib.load(folder / "model"), "model")
+    curved = SVC(feature_learning="curves", blend=[{"weight": 0.3, "kernel": "matern"}])
+    save(model_of(curved, TABLE), folder / "model")
+    lines |= key_lists(joblib.load(folder / "model"), "model")
     for estimator, goal in ((SVR(), Goal("mae")), (SVC(), Goal("macro_f1"))):
         save(model_of(estimator, TABLE, validation="auto", goal=goal), folder / "model")
         lines |= key_lists(joblib.load(folder / "model"), "model")
