@@ -28,7 +28,7 @@ from maxmargin.selection.blending import blend
 from maxmargin.selection.calibration import Answerer, CalibratingSweeper
 from maxmargin.selection.folds import EncodedFolds
 from maxmargin.selection.rare_class import rare_class_threshold, usual_positive
-from maxmargin.selection.recipes import MAX_ROWS_FOR_RIVALS, WIDE_FROM, Recipes
+from maxmargin.selection.recipes import MAX_ROWS_FOR_RIVALS, Recipes
 from maxmargin.selection.search import Rounds, SearchStrategy, Verdict
 from maxmargin.selection.strategy import Choice, RunSweeps
 from maxmargin.selection.sweep import Sweeper
@@ -177,9 +177,9 @@ class Default(SearchStrategy):
 
     def _n_moves(self, recipe: Params) -> int:
         """Says how far C is worth climbing. Curves bring a good one; few weights need none."""
-        n_rows, n_columns = self.examples.data.shape
+        n_rows = len(self.examples.rows)
         if recipe.get("kernel") == "linear":
-            return 2 * (recipe.get("loss") == "squared_hinge" or n_columns >= WIDE_FROM)
+            return 2 * self.recipes.is_wide
         return int(n_rows <= MAX_ROWS_FOR_RIVALS and recipe.get("feature_learning") != "curves")
 
     def _axes(self, recipe: Params, monitor: Monitor, *, is_thorough: bool) -> list[Axis]:
@@ -222,6 +222,8 @@ class Default(SearchStrategy):
             centres["C"] *= UNTUNED_RBF_COST
         elif "C" in centres and estimator.get_params().get("loss") != "squared_hinge":
             centres["C"] *= min(width, 16)
+        elif "C" in centres and not self.recipes.is_wide:
+            centres["C"] *= min(width, 16) / 2
         if "epsilon" in centres and (leader := self._leader) and leader["scores"]:
             unexplained = np.clip(1 - (leader["scores"]["r2"] or 0), 1e-6, 1)
             centres["epsilon"] *= 20 * TUBE_SHARE * unexplained**0.5

@@ -27,15 +27,16 @@ from maxmargin.validation.examples import Examples
 CURVES = {"kernel": "laplacian", "feature_learning": "curves"}
 SMOOTH_CURVES = {"kernel": "matern", "feature_learning": "curves"}
 RBF = {"kernel": "rbf"}
-LINEAR = {"kernel": "linear", "loss": "logistic"}
-FEW_COLUMNS = LINEAR | {"penalty": "l1"}
-WIDE_LINEAR = {"kernel": "linear", "loss": "squared_hinge"}
+LINEAR = {"kernel": "linear", "loss": "squared_hinge"}  # which has support vectors
+LOGISTIC = LINEAR | {"loss": "logistic"}
+FEW_COLUMNS = LOGISTIC | {"penalty": "l1"}
 
 WIDE_FROM = 40  # columns, of which most may be noise
 SIGNAL_FROM = 200  # columns that share a unit, as pixels, spectra and embeddings do
 THIN_BELOW = 0.25  # the share of a sparse matrix's entries that are not 0
 MAX_CURVED_COLUMNS = 2000
 MAX_EXACT_ROWS = 50_000  # with more, landmarks bound the time
+LANDMARKS, MIN_LANDMARKS, MAX_LANDMARK_VALUES = 2048, 256, 600_000_000  # rows × landmarks
 MAX_EXACT_SIGNALS = 100_000  # whose machines are small, and poorly served by landmarks
 MAX_ROWS_FOR_RIVALS = 10_000  # with more, the default model tries one kernel
 MAX_PAIRED_CLASSES = 40
@@ -64,16 +65,20 @@ class Recipes:
             wanted = [CURVES]
             if is_small and self._has_only_numbers and self._has_many_classes:
                 wanted.append(RBF)
-            if is_small and self.estimator.task == "regression":
+            # Landmarks approximate a smooth kernel better.
+            if n_rows > MAX_EXACT_ROWS or (is_small and self.estimator.task == "regression"):
                 wanted.append(SMOOTH_CURVES)
             if is_small and self._has_only_numbers and n_columns >= WIDE_FROM:
                 wanted += [RBF | {"feature_learning": "diagonal"}, FEW_COLUMNS]
         return self._feasible(wanted)
 
     def linear(self) -> list[Params]:
-        is_wide = self._has_text or self._is_thin or self._is_signal
-        usual = self._feasible([WIDE_LINEAR if is_wide else LINEAR])
+        usual = self._feasible([LINEAR])
         return usual or self._feasible([{"kernel": "linear"}])
+
+    @property
+    def is_wide(self) -> bool:
+        return self._has_text or self.examples.data.shape[1] >= WIDE_FROM
 
     def further(self) -> list[Params]:
         """Lists what the best search goes on to, the likeliest gains first."""
@@ -81,14 +86,14 @@ class Recipes:
         plain = [RBF, {"kernel": "laplacian"}]
         n_columns = self.examples.data.shape[1]
         if self._has_text or n_columns > MAX_CURVED_COLUMNS:
-            return self._feasible([LINEAR, *plain, FEW_COLUMNS, RBF | learned[1]])
+            return self._feasible([LOGISTIC, *plain, FEW_COLUMNS, RBF | learned[1]])
         wanted: list[Params] = [SMOOTH_CURVES, CURVES, RBF, {"kernel": "exponential"} | learned[0]]
         if self._is_signal:
             wanted = [RBF | {"loss": "hinge"}, {"kernel": "matern"}, *wanted]
         # Curves from other batches differ by chance, which a blend averages out.
         for seed in range(self.estimator._seed + 1, self.estimator._seed + 4):
             wanted += [CURVES | {"seed": seed}, SMOOTH_CURVES | {"seed": seed}]
-            wanted += [one | learned[1] for one in plain] + [plain[1], FEW_COLUMNS]
+            wanted += [one | learned[1] for one in plain] + [plain[1], LOGISTIC, FEW_COLUMNS]
         return self._feasible(wanted)
 
     def fallback(self) -> Params:
@@ -129,8 +134,9 @@ class Recipes:
         ):
             shared["multiclass"] = "ovr"
         most = MAX_EXACT_SIGNALS if self._is_signal else MAX_EXACT_ROWS
-        if len(self.examples.rows) > most and recipe.get("kernel") != "linear":
-            shared["n_components"] = "auto"
+        if (n_rows := len(self.examples.rows)) > most and recipe.get("kernel") != "linear":
+            count = min(LANDMARKS, MAX_LANDMARK_VALUES // n_rows)
+            shared["n_components"] = max(MIN_LANDMARKS, count)
         return {name: value for name, value in shared.items() if self._allows(name, value)}
 
     def _allows(self, name: str, value: Any) -> bool:

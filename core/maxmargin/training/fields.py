@@ -15,6 +15,9 @@ from maxmargin.training.search_fields import SearchFields, StrategyName
 from maxmargin.training.text_fields import TextFields
 from maxmargin.training.training import MAX_REPEATS
 
+# A request that sets only these still gets the default model.
+OPEN_FIELDS = {"type", "class_weight", "probability", "positive_class", "target_transform"}
+
 
 class Divide(Fields):
     divide: PositiveFloat

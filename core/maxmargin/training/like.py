@@ -10,7 +10,7 @@ from maxmargin.estimators.parameters import without_effect
 from maxmargin.model import Model
 from maxmargin.selection.best import DEFAULT_TIME_LIMIT_S
 from maxmargin.tables.cell_rules import CellRules
-from maxmargin.training.fields import TrainFields
+from maxmargin.training.fields import OPEN_FIELDS, TrainFields
 
 OWN_FIELDS = ("scale", "target_transform", "seed", "goal")  # of a winner, not of its estimator
 Request = TypeVar("Request", bound=TrainFields)
@@ -21,8 +21,8 @@ def with_lineage(model: Model, request: TrainFields) -> Model:
     kept = TrainFields.model_fields.keys() - {"tags"}
     kept -= {"weight"} if isinstance(request.weight, list) else set()
     kept -= {"validation"} if request.validating.dataset else set()
-    is_best = request.searching is not None and request.searching.strategy == "best"
-    winner = model.metrics["search"]["best"] if is_best else None
+    is_chosen = request.searching is None or request.searching.strategy == "best"
+    winner = model.metrics.get("search", {}).get("best") if is_chosen else None
     if winner and model.threshold is not None and request.goal is None:
         winner = winner | {"goal": {"metric": "macro_f1"}}  # so a rare class is found again
     lineage = {
@@ -55,7 +55,9 @@ def _like(request: Request, earlier: dict[str, Any], has_y: bool) -> Request:
         raise InvalidRequestError("like names an imported model, which has no training settings.")
     given = request.model_dump(exclude_unset=True, include=set(TrainFields.model_fields))
     of_data = {name: getattr(request, name) for name in request.model_fields_set - given.keys()}
-    if (winner := earlier.get("winner")) is not None and not given.get("search"):
+    # The default model is chosen again, unless the request changes the one that it chose.
+    is_kept = settings.get("search") or set(given.get("estimator") or ()) - OPEN_FIELDS
+    if (winner := earlier.get("winner")) is not None and is_kept and not given.get("search"):
         settings = _as_won(settings, winner, is_changed=bool(given.get("estimator")))
         if "goal" in winner and given.get("validation") == "none":  # a threshold needs validation
             del settings["goal"]
@@ -77,7 +79,7 @@ def _like(request: Request, earlier: dict[str, Any], has_y: bool) -> Request:
 def _as_won(
     settings: dict[str, Any], winner: dict[str, Any], *, is_changed: bool
 ) -> dict[str, Any]:
-    """Returns the settings of a `best` search, with its winner in place of the search."""
+    """Returns the settings of a default model or `best`, with its winner in place of the search."""
     chosen = {name: value for name, value in winner.items() if name not in OWN_FIELDS}
     if is_changed and chosen.pop("intercept_shift", None) is not None:
         chosen.pop("class_weight", None)  # the shift undid it, for that very estimator

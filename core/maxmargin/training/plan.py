@@ -21,7 +21,7 @@ from maxmargin.scoring.goals import Goal
 from maxmargin.selection.default import Default
 from maxmargin.tables.labels import is_quantity
 from maxmargin.training.estimator_fields import EstimatorFields, build_estimator
-from maxmargin.training.fields import Divide, FitFields, TrainFields, Validation
+from maxmargin.training.fields import OPEN_FIELDS, Divide, FitFields, TrainFields, Validation
 from maxmargin.training.roles import Selection, select_examples
 from maxmargin.training.search_fields import SearchFields, plan_search
 from maxmargin.training.size_checks import check_memory, check_one_hot_width
@@ -32,8 +32,6 @@ from maxmargin.validation.examples import Examples
 from maxmargin.validation.time_order import ordered_by, telling_date
 
 OUTLIER_SHARE = 0.05  # one_class's nu, since the estimator's own 0.5 would flag half the rows
-# A request that sets only these still gets the default model.
-OPEN_FIELDS = {"type", "class_weight", "probability", "positive_class", "target_transform"}
 
 
 def plan_training(

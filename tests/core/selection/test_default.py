@@ -8,6 +8,7 @@ from sklearn.metrics import f1_score, log_loss, r2_score, recall_score, roc_auc_
 
 import maxmargin
 from maxmargin import SVC, CancelledError, InvalidInputError, Monitor, journal
+from maxmargin.selection import recipes
 from tests.core.cases import codes
 
 pytestmark = pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
@@ -355,3 +356,28 @@ def test_with_no_time_at_all_there_is_still_a_model():
     model = train(TWO, time_limit_s=1e-6)
     assert "search_cut_short" in codes(model.warnings)
     assert len(model.predict(X[:3])) == 3
+
+
+def test_a_training_like_it_changes_only_the_field_that_it_names(models):
+    chosen = models["values"].estimator.get_params()
+    changed = train(VALUES, 150, like=models["values"], estimator={"C": 3}, **QUICK)
+    assert chosen["feature_learning"] == "curves"
+    for name in ("kernel", "feature_learning", "epsilon"):
+        assert changed.estimator.get_params()[name] == chosen[name]
+    assert changed.estimator.C == 3
+    assert is_default(train(VALUES, 40, like=models["values"], **QUICK))
+
+
+def test_a_linear_winner_has_support_vectors():
+    model = train(X[:, 0] + X[:, 1] > 0, **QUICK)
+    assert model.estimator.kernel == "linear"
+    assert len(model.estimator.support_) > 0
+
+
+def test_many_rows_are_fitted_on_a_bounded_number_of_landmarks(monkeypatch):
+    monkeypatch.setattr(recipes, "MAX_EXACT_ROWS", 100)
+    monkeypatch.setattr(recipes, "LANDMARKS", 30)
+    monkeypatch.setattr(recipes, "MIN_LANDMARKS", 10)
+    model = train(VALUES, 150, **QUICK)
+    assert model.estimator.n_components == 30
+    assert r2_score(VALUES[NEW], model.predict(X[NEW])) > 0.8
