@@ -13,6 +13,9 @@ from maxmargin.data.matrices import Floats, Indices, Matrix
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
 MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", *SPREADSHEET_ERRORS})
 INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+YES = ("true", "t", "yes", "y", "1", "1.0", "ja", "j", "wahr", "oui", "vrai", "si", "sí", "sim")
+NO = ("false", "f", "no", "n", "0", "0.0", "nein", "nee", "nej", "falsch", "non", "faux", "não")
+TRUTHS = dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
 
 
 def match_key(text: str) -> str:
@@ -25,6 +28,11 @@ def match_key(text: str) -> str:
 def exact_key(text: str) -> str:
     """With `case_sensitive`, only what no reader can tell apart is the same."""
     return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def truth_of(value: object) -> bool | None:
+    """Returns what a spelling of yes or no means, and None for any other value."""
+    return TRUTHS.get(match_key(str(value)))
 
 
 class NameIndex:
