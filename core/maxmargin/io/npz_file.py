@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from dataclasses import replace
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from maxmargin.data.matrices import Matrix, as_array, checked_csr, first_non_fin
 from maxmargin.data.npy import read_npy
 from maxmargin.errors import InvalidInputError, listed
 from maxmargin.io.contents import MatrixContents
+from maxmargin.io.decoding import decoded, encoding_of
 from maxmargin.io.reading import Reading, Request
 from maxmargin.io.unpacking import check_unpacked_size
 from maxmargin.runtime.limits import Limits
@@ -40,7 +42,18 @@ def read(request: Request) -> Reading:
         raise _invalid(f"The file is not a readable npz: {error}.") from None
     matrix = checked_matrix(arrays["x"] if "x" in arrays else _sparse_rows(arrays), request.limits)
     y = checked_labels(arrays["y"], matrix.shape[0]) if "y" in arrays else None
+    if y is not None and y.dtype.kind == "S":
+        y = _as_text(y, request.options.encoding)
     return Reading(replace(matrix, y=y), {})
+
+
+def _as_text(labels: NDArray[np.bytes_], encoding: str | None) -> NDArray[np.str_]:
+    distinct, places = np.unique(labels, return_inverse=True)
+    encoding, texts = encoding or encoding_of(BytesIO(b"\n".join(distinct))), []
+    for label in distinct:
+        with decoded(BytesIO(label), encoding) as text:
+            texts.append(text.read())
+    return np.array(texts)[places]
 
 
 def checked_matrix(given: Any, limits: Limits) -> MatrixContents:
@@ -96,7 +109,7 @@ def checked_labels(y: NDArray[Any], n_rows: int) -> NDArray[Any]:
     y = y.reshape(-1)
     if y.dtype.kind == "f" and np.isinf(y).any():
         raise _invalid(f"y[{np.isinf(y).argmax()}] is infinite.")
-    return np.strings.decode(y, "utf-8", "replace") if y.dtype.kind == "S" else y
+    return y
 
 
 def _invalid(detail: str) -> InvalidInputError:

@@ -1,22 +1,21 @@
-"""What every reader is given and gives back, and how bytes become text."""
+"""What every reader is given and gives back."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TextIO
 
-import chardet
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from maxmargin.data.fields import Fields
 from maxmargin.data.tables import DateOrder
-from maxmargin.errors import InvalidInputError, Notice, advised, quoted
+from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.io.contents import Contents
+from maxmargin.io.decoding import decoded, encoding_of
 from maxmargin.runtime.limits import Limits
-from maxmargin.runtime.memory import MB
 from maxmargin.tables.building import distinct_names, infer_table
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.tables.cells import Cells
@@ -28,7 +27,6 @@ from maxmargin.tables.numbers import choose_decimal
 from maxmargin.tables.schemas import ColumnType
 from maxmargin.tables.typed_cells import with_decimal
 
-ENCODING_SAMPLE_BYTES = 4 * MB
 BLANK_IS_UNSET = BeforeValidator(lambda value: None if value == "" else value)
 
 
@@ -79,7 +77,8 @@ class Request:
 
     @cached_property
     def encoding(self) -> str:
-        return self.options.encoding or _detect_encoding(self.path)
+        with self.path.open("rb") as file:
+            return self.options.encoding or encoding_of(file)
 
 
 class Reading(NamedTuple):
@@ -87,57 +86,13 @@ class Reading(NamedTuple):
     inferred: dict[str, Any]  # reported, so that a wrong guess can be seen and overridden
 
 
-def _detect_encoding(path: Path) -> str:
-    """Parts that are plain ASCII tell nothing, so a large file need not be held in memory."""
-    with path.open("rb") as file:
-        sample = file.read(MB) + file.readline(MB)
-        while len(sample) < ENCODING_SAMPLE_BYTES and (part := file.read(MB) + file.readline(MB)):
-            if not part.isascii() or b"\0" in part:
-                sample += part
-    # Among all the encodings that chardet knows, DOS's, IBM's and Apple's often win by mistake.
-    found = chardet.detect(
-        sample,
-        max_bytes=len(sample) + 1,
-        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
-        prefer_superset=True,
-        compat_names=False,
-    )
-    if found["encoding"] is None:
-        raise InvalidInputError(
-            "The file is neither text (CSV, JSON, ARFF, LIBSVM) nor Excel, Parquet or npz.",
-            code="unknown_format",
-        )
-    return found["encoding"]
-
-
-@contextmanager
-def open_text(request: Request) -> Iterator[TextIO]:
-    """Every reader gets its text here. Line ends stay as they are."""
-    try:
-        file = request.path.open(encoding=request.encoding, newline="")
-    except LookupError as error:
-        raise _undecodable(request.encoding, error) from None
-    try:
-        with file:
-            if file.read(1) != "\ufeff":
-                file.seek(0)
-            yield file
-    except UnicodeError as error:
-        raise _undecodable(request.encoding, error) from None
+def open_text(request: Request) -> AbstractContextManager[TextIO]:
+    return decoded(encoding=request.encoding, file=request.path.open("rb"))
 
 
 def read_text(request: Request, size: int = -1) -> str:
     with open_text(request) as file:
         return file.read(size)
-
-
-def _undecodable(encoding: str, error: Exception) -> InvalidInputError:
-    reason = str(error)
-    if isinstance(error, UnicodeDecodeError):  # whose position counts from the start of a buffer
-        reason = f"{error.reason} in {error.object[max(0, error.start - 20) : error.end + 10]!r}"
-    cause = f"The file cannot be read as {quoted(encoding)} ({reason})."
-    remedy = "Name its encoding with ?encoding=, or save it as UTF-8."
-    return InvalidInputError.of(advised("invalid_encoding", cause, remedy))
 
 
 def as_grid(request: Request, lines: Iterable[Line | Block], notices: list[Notice]) -> Grid:
