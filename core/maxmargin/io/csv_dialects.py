@@ -47,8 +47,8 @@ class Sample:
         if dialect not in self._split:
             lines = self._split.setdefault(dialect, [])
             with suppress(InvalidInputError):
-                split = Splitter([self.text], dialect, strict=False).lines()
-                lines += (line for line in split if not line.is_blank)
+                split = Splitter([self.text], dialect, strict=False)
+                lines += (line for part in split for line in part.lines() if not line.is_blank)
         return self._split[dialect]
 
     def evenness(self, dialect: Dialect) -> float:

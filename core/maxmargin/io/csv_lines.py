@@ -77,10 +77,6 @@ class Splitter:
                 yield (line := self._next_line(reader))
                 width = len(line.cells) or width
 
-    def lines(self) -> Iterator[Line]:
-        for part in self:
-            yield from part.lines() if isinstance(part, Block) else (part,)
-
     def _reader(self) -> Iterator[list[str]]:
         quote = self._dialect.quote
         return csv.reader(

@@ -11,6 +11,7 @@ from maxmargin.io import (
     arff_file,
     csv_file,
     excel_file,
+    fasttext_file,
     json_file,
     jsonl_file,
     libsvm_file,
@@ -43,10 +44,11 @@ READERS: dict[str, Reader] = {
     "json": Reader(json_file.read, (".json",), (*CELLS, "header", "encoding")),
     "jsonl": Reader(jsonl_file.read, (".jsonl", ".ndjson"), (*CELLS, "header", "encoding")),
     "arff": Reader(arff_file.read, (".arff",), (*CELLS, "encoding")),
+    "fasttext": Reader(fasttext_file.read, (), (*CELLS, "encoding")),
     "libsvm": Reader(
         libsvm_file.read, (".libsvm", ".svm"), ("encoding", "index_base", "n_features")
     ),
-    "npz": Reader(npz_file.read, (".npz",), ()),
+    "npz": Reader(npz_file.read, (".npz",), ("encoding",)),
 }
 
 
@@ -67,7 +69,7 @@ def read_file(request: Request, chosen: str | None, file_name: str) -> Dataset:
                 "or name another format."
             )
     contents, inferred = reader.read(request)
-    if "encoding" in reader.options:
+    if "encoding" in reader.options and chosen != "npz":  # in which only labels can be text
         inferred["encoding"] = request.encoding
     return Dataset(contents, {"format": chosen, "warnings": request.notices, **inferred})
 
@@ -108,6 +110,8 @@ def _detect(request: Request, file_name: str) -> str:
         return "jsonl" if named == "jsonl" or jsonl_file.resembles(text) else "json"
     if arff_file.resembles(text):
         return "arff"
+    if fasttext_file.resembles(text):
+        return "fasttext"
     if libsvm_file.resembles(text):
         return "libsvm"
     # Many programs export plain text under the name .xls.

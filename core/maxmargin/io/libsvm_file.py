@@ -19,15 +19,27 @@ from maxmargin.io.reading import Reading, Request, read_text
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader
 from maxmargin.runtime.file_formats import USUAL_BASE
 
-START_OF_ROW = re.compile(r"\s*([+-]?[\d.,eE+-]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s|$)")
+ROW = re.compile(r"([\d.,eE+-]++\s++)?(qid:\S++\s++)?-?\d++:[^\s:,;]*+(\s++-?\d++:[^\s:]*+)*+")
 SERIAL = re.compile(r"(?:^|\s)0:\S*")  # of a row of kernel values
 
 
 def resembles(head: str) -> bool:
-    """Tells whether the first lines, comments and lone labels aside, are mostly rows."""
-    lines = [line.partition("#")[0] for line in head.lstrip("\ufeff").splitlines()[:200]]
-    candidates = [line for line in lines if not re.fullmatch(r"[\s\d.+-]*", line)]
-    return sum(bool(START_OF_ROW.match(line)) for line in candidates) > 0.5 * len(candidates)
+    """Tells whether the first lines, comments and lone labels aside, are mostly rows.
+
+    A time such as 5:05 looks like an index and a value. So the whole line must be a row, and the
+    first must not be a header, with a name for each word of the next.
+    """
+    head = head.rstrip("0123456789")  # it may end inside an index
+    lines = [line.partition("#")[0].strip() for line in head.splitlines()[:200]]
+    lines = [line for line in lines if not re.fullmatch(r"[\s\d.+-]*", line)]
+    if len(lines) > 1 and ":" not in lines[0] and _n_names(lines[0]) == len(lines[1].split()):
+        return False
+    return sum(bool(ROW.fullmatch(line)) for line in lines) > 0.5 * len(lines)
+
+
+def _n_names(line: str) -> int:
+    """Returns 0 for a row that has only labels, as 1,3."""
+    return len(line.split("\t" if "\t" in line else None)) * any(map(str.isalpha, line))
 
 
 def read(request: Request) -> Reading:

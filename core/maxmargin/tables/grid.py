@@ -1,7 +1,6 @@
 """Finds the table in rows of text cells: below any title, with or without a header."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,21 +10,20 @@ import polars as pl
 
 from maxmargin.data.cell_values import EXACT_POINT
 from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
+from maxmargin.tables.body import MAX_NOTE_LINES, Body, Layout, fitted
 from maxmargin.tables.cell_rules import CellRules
-from maxmargin.tables.cells import MAX_UNSTACKED_COLUMNS, Cells
+from maxmargin.tables.cells import Cells
 from maxmargin.tables.dates import is_date
 from maxmargin.tables.header import PLAIN_NUMBER, Verdict, could_name_rows, is_second_header, judge
 from maxmargin.tables.lines import Block, Line, usual_width
-from maxmargin.tables.row_lines import RowLines
 from maxmargin.tables.typed_cells import check_width
 
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000  # compared with the first line
 MIN_COMPARED_ROWS = 20
 BATCH_CELLS = 1 << 19
-MAX_NOTE_LINES, MAX_COMMENT_LINES = 20, 1000
+MAX_COMMENT_LINES = 1000
 MAX_SECOND_HEADERS = 2
-TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Grid(NamedTuple):
@@ -34,16 +32,6 @@ class Grid(NamedTuple):
     header: bool
     places: list[int]  # of the columns among a line's cells
     row_lines: str  # packed
-
-
-@dataclass(frozen=True)
-class Layout:
-    width: int
-    min_width: int  # less the trailing separators, which some lines may lack
-    header: Line | None
-    names: list[str]
-    rows: list[Line]  # of the sample
-    skipped: list[Line]
 
 
 def read_grid(
@@ -58,15 +46,15 @@ def read_grid(
     sample: list[Line] = []
     n_comments = 0  # at the top
     for part in (rest := iter(lines)):
-        sample += (line for line in _lines_of(part) if not line.is_blank)
+        sample += (line for line in part.lines() if not line.is_blank)
         if len(sample) == n_comments + 1 <= MAX_COMMENT_LINES and _is_comment(sample[-1]):
             n_comments += 1
         if len(sample) >= n_comments + SAMPLE_ROWS:
             break
     layout = find_layout(sample, header, rules, max_columns, notices)
-    rows = _rows(chain(layout.rows, rest), layout, row_lines := RowLines())
-    cells = Cells.of_batches(_batches(rows), layout.width, spill)
-    if skipped := layout.skipped:
+    body = Body(layout, rules)
+    cells = Cells.of_batches(_batches(body.rows(rest)), layout.width, spill)
+    if skipped := sorted(body.skipped):
         detail = (
             f"Skipped line {listed(line.number for line in skipped)} as not a row, but a title, "
             f"units, a total or a note. The first reads {quoted(' '.join(skipped[0].filled))}."
@@ -82,7 +70,7 @@ def read_grid(
     names = [layout.names[at] if layout.names[at].strip() else f"column_{at + 1}" for at in kept]
     if layout.header is not None and kept[0] == 0:
         names[0] = layout.names[0]
-    return Grid(names, cells.select(kept), layout.header is not None, kept, row_lines.packed())
+    return Grid(names, cells.select(kept), layout.header is not None, kept, body.row_lines.packed())
 
 
 def find_layout(
@@ -119,7 +107,7 @@ def find_layout(
             start -= 1
         return Layout(width, min_width, None, [""] * width, sample[start:], sample[:start])
 
-    names = _fitted(Line(sample[start].number, top), width, min_width)
+    names = fitted(Line(sample[start].number, top), width, min_width)
     if is_short and not all(row[0].strip().isdigit() for row in body):
         notices.append(_short_header(sample[start], body[0][0]))
     rows, skipped = sample[start + 1 :], sample[:start]
@@ -145,10 +133,6 @@ def _short_header(line: Line, first_cell: str) -> Notice:
         "that to the header."
     )
     return Notice(code="short_header", detail=detail)
-
-
-def _lines_of(part: Line | Block) -> Iterable[Line]:
-    return part.lines() if isinstance(part, Block) else (part,)
 
 
 def _has_cell(line: Line, at: int) -> bool:
@@ -181,73 +165,6 @@ def _could_be_row(line: Line, width: int) -> bool:
     return (
         len(line.filled) > 1 or not first or bool(PLAIN_NUMBER.fullmatch(first)) or is_date(first)
     )
-
-
-def _rows(
-    parts: Iterable[Line | Block], layout: Layout, row_lines: RowLines
-) -> Iterator[list[str] | pl.DataFrame]:
-    """Below the last row, a total or a lone sentence is no row. Elsewhere it must pass as one."""
-    width, min_width = layout.width, layout.min_width
-    header = layout.header.cells if layout.header else []
-    if all(map(PLAIN_NUMBER.fullmatch, header)):
-        header = []  # a row may have the same numbers
-    held: list[Line] = []
-
-    def release() -> list[list[str]]:
-        rows = [_fitted(footer, width, min_width) for footer in held]
-        for footer in held:
-            row_lines.add(footer.number)
-        held.clear()
-        return rows
-
-    for part in parts:
-        if isinstance(part, Block) and _has_only_rows(part.frame, header, width):
-            yield from release()
-            row_lines.add(part.number, len(part.frame))
-            yield part.frame
-            continue
-        for line in _lines_of(part):
-            if line.is_blank:
-                continue
-            if (cells := line.cells) == header:
-                layout.skipped.append(line)
-            elif len(held) < MAX_NOTE_LINES and _could_be_footer(cells, width):
-                held.append(line)
-            else:
-                if held:
-                    yield from release()
-                row_lines.add(line.number)
-                yield cells if len(cells) == width else _fitted(line, width, min_width)
-    layout.skipped.extend(held)
-
-
-def _has_only_rows(frame: pl.DataFrame, header: list[str], width: int) -> bool:
-    """Tells whether no line is blank, the header again, or a footer at the end."""
-    if not frame.width == width <= MAX_UNSTACKED_COLUMNS:
-        return False
-    first = frame.to_series().fill_null("")
-    suspects = frame.filter((first.str.strip_chars() == "") | first.is_in(header[:1]))
-    if any(line.is_blank or line.cells == header for line in Block(0, suspects).lines()):
-        return False
-    return not _could_be_footer([cell or "" for cell in frame.row(-1)], width)
-
-
-def _could_be_footer(cells: list[str], width: int) -> bool:
-    lone_sentence = width > 2 and " " in cells[0].strip() and not any(cells[1:])
-    return lone_sentence or cells[0].strip(" :").lower() in TOTALS
-
-
-def _fitted(line: Line, width: int, min_width: int) -> list[str]:
-    if len(line.cells) < min_width or any(map(str.strip, line.cells[width:])):
-        cause = (
-            f"Line {line.number} has {len(line.cells)} cell(s), but the table has {width} columns."
-        )
-        remedy = (
-            "Look for a missing or stray separator or quote, or say how the file is written, with "
-            "?delimiter=, ?quote= or ?escape=."
-        )
-        raise InvalidInputError.of(advised("ragged_row", cause, remedy))
-    return [*line.cells, *[""] * (width - len(line.cells))][:width]
 
 
 def _batches(rows: Iterator[list[str] | pl.DataFrame]) -> Iterator[pl.Series | pl.DataFrame]:

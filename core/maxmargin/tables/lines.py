@@ -19,6 +19,9 @@ class Line(NamedTuple):
     def is_blank(self) -> bool:
         return not any(map(str.strip, self.cells))
 
+    def lines(self) -> Iterator["Line"]:
+        yield self
+
 
 class Block(NamedTuple):
     """Consecutive lines of one width, which need not pass through Python one by one."""

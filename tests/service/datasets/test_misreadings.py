@@ -3,9 +3,11 @@
 import pickle
 import random
 
+import numpy as np
 import pytest
 
 from maxmargin.errors import InvalidInputError
+from maxmargin.io.sources import read_table
 from tests.service.datasets.files import as_csv, as_zip, read
 from tests.service.harness import codes
 
@@ -101,6 +103,62 @@ def test_windows_code_pages(encoding, words):
     draw = random.Random(0)
     rows = [[" ".join(draw.sample(words.split(), 3)), str(at)] for at in range(60)]
     assert read(as_csv([["words", "n"], *rows]).encode(encoding))["rows"] == rows
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", "Qualité,Durée,prix,poids"),
+        ("cp1252", "BMI,Größe,Alter,Puls"),
+        ("cp1250", "Wartość,Ilość,wiek,cena"),
+        ("cp1254", "Sıcaklık,Basınç,nem,gün"),
+        ("cp1257", "Amžius,Ūgis,svoris,metai"),
+        ("cp932", "年齢,身長,体重,血圧"),
+        ("iso2022_jp", "年齢,身長,体重,血圧"),
+        ("utf-16", "Qualité,Durée,prix,poids"),
+        ("ascii", "BMI,age,size,pulse"),
+    ],
+)
+def test_a_header_alone_shows_the_code_page(encoding, names):
+    text = as_csv([names.split(","), *NOISE * 5])
+    assert read(text.encode(encoding))["names"] == names.split(",")
+
+
+def test_one_accent_after_megabytes_of_ascii_is_found():
+    rows = [["n", "dish"], *[[1, "soup " * 400]] * 1200, [2, "crème brûlée"]]
+    assert read(as_csv(rows).encode("cp1252"))["rows"][-1] == ["2", "crème brûlée"]
+
+
+def test_an_npz_s_labels_are_decoded_like_any_text(tmp_path):
+    labels, path = ["côté", "coté", "côté"], tmp_path / "rows.npz"
+    np.savez(path, x=np.eye(3), y=np.strings.encode(labels, "cp850"))
+    assert read_table(path, encoding="cp850").contents.y.tolist() == labels
+    np.savez(path, x=np.eye(3), y=np.strings.encode(labels, "utf-8"))
+    assert read_table(path).contents.y.tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("start,desk", "{0}:15 PM,{0}"),
+        ("start;desk", "{0}:15 - 12:00;{0}"),
+        ("start\tend\tdesk", "{0}:15\t12:00\t{0}"),
+        ("desk\tstart time", "{0}\t{0}:15"),
+        ("start", "{0}:15"),
+        ("", "{0}:15 AM,{0},open"),
+    ],
+)
+def test_times_are_no_libsvm(header, row):
+    found = read("\n".join([header, *map(row.format, range(1, 12))]))
+    assert (found["format"], found["n_rows"]) == ("csv", 11)
+
+
+def test_fasttext_is_a_label_and_a_text():
+    lines = ['__label__tea green, "hot"', "", "iced __label__tea __label__cold", "no label yet"]
+    found = read("\r\n".join(lines), "drinks.txt")
+    assert (found["format"], found["names"]) == ("fasttext", ["label", "text"])
+    assert found["rows"] == [["tea", 'green, "hot"'], ["tea,cold", "iced"], ["", "no label yet"]]
+    assert read("kind\tnote\n" + "__label__tea\tgreen\n" * 5)["names"] == ["kind", "note"]
 
 
 def test_one_infinity_leaves_a_column_numeric():

@@ -1,0 +1,32 @@
+"""fastText's labelled text, as a table of `label` and `text`. Several labels become tags."""
+
+import re
+
+import polars as pl
+
+from maxmargin.io.reading import Reading, Request, as_table, open_text
+from maxmargin.tables.cells import Cells
+from maxmargin.tables.row_lines import RowLines
+
+LABEL = re.compile(r"(?<!\S)__label__([^\s,;|]+)(?!\S)")
+
+
+def resembles(head: str) -> bool:
+    """A table may have such labels in a column, but then its first line is a header."""
+    top, *_ = lines = list(filter(str.strip, head.splitlines()))[:200] or [""]
+    is_header = not LABEL.search(top) and any(mark in top for mark in "\t,;|")
+    return not is_header and sum(bool(LABEL.search(line)) for line in lines) > len(lines) / 2
+
+
+def read(request: Request) -> Reading:
+    cells: list[str | None] = []
+    row_lines = RowLines()
+    with open_text(request) as file:
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                row_lines.add(number)
+                cells += ",".join(LABEL.findall(line)) or None, LABEL.sub("", line).strip() or None
+    rows = Cells.of_rows(pl.Series(cells, dtype=pl.String), 2)
+    decimal = request.options.decimal or "."  # so that the labels 1 and 2 are no fraction
+    table = as_table(request, ["label", "text"], rows, declared=[None, "text"], decimal=decimal)
+    return Reading(table, {"row_lines": row_lines.packed()})
