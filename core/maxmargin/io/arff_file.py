@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from maxmargin.data.tables import MISSING_MARKERS, match_key
 from maxmargin.errors import InvalidInputError, Notice, advised, quoted
@@ -15,7 +14,6 @@ from maxmargin.io.reading import Reading, Request, as_table, open_text
 from maxmargin.tables.cells import Cells
 from maxmargin.tables.column_notices import capped
 from maxmargin.tables.contents import TableContents
-from maxmargin.tables.grid import BATCH_CELLS
 from maxmargin.tables.schemas import ColumnType
 from maxmargin.tables.typed_cells import check_extent, check_width
 
@@ -38,35 +36,9 @@ TYPES: dict[str, ColumnType] = {
     "string": "text",
     "date": "date",
 }
-# The letters of Java's SimpleDateFormat, as strptime writes them.
-DATE_FIELDS = {
-    "y": "%y",
-    "yy": "%y",
-    "yyyy": "%Y",
-    "M": "%m",
-    "MM": "%m",
-    "MMM": "%b",
-    "MMMM": "%B",
-    "d": "%d",
-    "dd": "%d",
-    "E": "%a",
-    "EEE": "%a",
-    "EEEE": "%A",
-    "a": "%p",
-    "SSS": "%f",
-    "H": "%H",
-    "HH": "%H",
-    "h": "%I",
-    "hh": "%I",
-    "m": "%M",
-    "mm": "%M",
-    "s": "%S",
-    "ss": "%S",
-    "Z": "%z",
-    "X": "%z",
-    "XX": "%z",
-    "XXX": "%z",
-}
+# The letters of Java's SimpleDateFormat as strptime has them: written once, twice, and so on.
+DATE_FIELDS = {"y": "yyYY", "M": "mmbB", "d": "dd", "E": "aaaA", "a": "p", "X": "zzz"}
+DATE_FIELDS |= {"H": "HH", "h": "II", "m": "MM", "s": "SS", "S": "fff", "Z": "z"}
 DATE_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
 SHORT_YEAR_APART = re.compile(r"(?<!%[A-Za-z])%y(?!%)")  # from other fields, so of any length
 YEARS_BACK = 80  # where Java starts the century that a two-digit year falls in
@@ -97,7 +69,7 @@ def read(request: Request) -> Reading:
         lines = ((number, line) for number, line in numbered if line[:1] not in "%\x1a")
         attributes = _attributes(lines, request.limits.max_columns)
         spill = request.scratch / "cells"
-        cells = Cells.of_batches(_batches(lines, attributes, request), len(attributes), spill)
+        cells = Cells.of_rows(_rows(lines, attributes, request), len(attributes), spill)
     names = [attribute.name for attribute in attributes]
     declared = [a.type if a.type in ("categorical", "text") else None for a in attributes]
     request = _with_declared_values(request, attributes)
@@ -147,18 +119,19 @@ def _date_format(pattern: str) -> str | None:
     """Returns None if strptime has no such format. The cells are then read as any dates are."""
 
     def translated(part: re.Match[str]) -> str:
-        return DATE_FIELDS[part[0]] if part[2] else (part[1] or part[0]).replace("%", "%%")
+        if part[2]:
+            return "%" + DATE_FIELDS[part[2]][len(part[0]) - 1]
+        return (part[1] or part[0]).replace("%", "%%")
 
     try:
         return DATE_PART.sub(translated, pattern) or None
-    except KeyError:
+    except LookupError:
         return None
 
 
-def _batches(lines: Lines, attributes: list[Attribute], request: Request) -> Iterator[pl.Series]:
+def _rows(lines: Lines, attributes: list[Attribute], request: Request) -> Iterator[list[str]]:
     zeros = [attribute.zero for attribute in attributes]
     dates = [(at, a.date_format) for at, a in enumerate(attributes) if a.date_format]
-    cells: list[str] = []
     weighted = None
     for n_rows, (number, line) in enumerate(lines, 1):
         if line.endswith("}") and (weight := WEIGHT.search(line, 1)):
@@ -170,11 +143,7 @@ def _batches(lines: Lines, attributes: list[Attribute], request: Request) -> Ite
             row = _dense_row(line, len(zeros), number)
         for at, date_format in dates:
             row[at] = row[at] and _iso_date(row[at], date_format, number)
-        cells += row
-        if len(cells) >= BATCH_CELLS:
-            yield pl.Series(cells, dtype=pl.String).replace("", None)
-            cells = []
-    yield pl.Series(cells, dtype=pl.String).replace("", None)
+        yield row
     if weighted:
         detail = (
             f"Passed over the rows' weights, as on line {weighted}. To use them, make them an "

@@ -25,6 +25,7 @@ from maxmargin.runtime.memory import MB
 from maxmargin.tables.lines import Line
 from maxmargin.tables.typed_cells import check_extent
 
+WORKBOOK = "xl/workbook.xml"  # which every xlsx holds
 XLS_START = b"\xd0\xcf\x11\xe0"
 READ_ERRORS = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 # A row's or a cell's opening tag: its name, its column and row if stated, and its other attributes.
@@ -32,10 +33,6 @@ TAG = re.compile(
     rb"<(?:\w{1,20}:)?(row|c)(?=[\s/>])"
     rb"""(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]{0,9})(\d{0,12})["'])?([^<>]*)>"""
 )
-
-
-def is_workbook(path: Path) -> bool:
-    return "xl/workbook.xml" in zip_names(path)
 
 
 def read(request: Request) -> Reading:
@@ -70,7 +67,7 @@ def _open(request: Request) -> tuple[CalamineSheet, list[str]]:
 
 def _check_archive(request: Request) -> None:
     """calamine allocates the whole rectangle around a sheet's values, however few they are."""
-    if not is_workbook(request.path):
+    if WORKBOOK not in zip_names(request.path):
         raise _unreadable("it is of another kind, or cut short")
     with zipfile.ZipFile(request.path) as archive:
         members = archive.infolist()

@@ -2,8 +2,6 @@
 
 import re
 
-import polars as pl
-
 from maxmargin.io.reading import Reading, Request, as_table, open_text
 from maxmargin.tables.cells import Cells
 from maxmargin.tables.row_lines import RowLines
@@ -19,14 +17,13 @@ def resembles(head: str) -> bool:
 
 
 def read(request: Request) -> Reading:
-    cells: list[str | None] = []
-    row_lines = RowLines()
+    rows, row_lines = [], RowLines()
     with open_text(request) as file:
         for number, line in enumerate(file, 1):
             if line.strip():
                 row_lines.add(number)
-                cells += ",".join(LABEL.findall(line)) or None, LABEL.sub("", line).strip() or None
-    rows = Cells.of_rows(pl.Series(cells, dtype=pl.String), 2)
+                rows.append([",".join(LABEL.findall(line)), LABEL.sub("", line).strip()])
+    cells = Cells.of_rows(rows, 2, request.scratch / "cells")
     decimal = request.options.decimal or "."  # so that the labels 1 and 2 are no fraction
-    table = as_table(request, ["label", "text"], rows, declared=[None, "text"], decimal=decimal)
+    table = as_table(request, ["label", "text"], cells, declared=[None, "text"], decimal=decimal)
     return Reading(table, {"row_lines": row_lines.packed()})

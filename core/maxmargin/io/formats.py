@@ -56,7 +56,7 @@ def read_file(request: Request, chosen: str | None, file_name: str) -> Dataset:
     """`chosen` is a format. Without one, the content and then the file's name decide."""
     scratch, limits = request.scratch, request.limits
     path = unpacked(request.path, scratch, limits)
-    if _is_archive(path, chosen or _by_suffix(file_name)):
+    if _zip_format(path, chosen or _by_suffix(file_name)) == "archive":
         path, file_name = unzipped(path, scratch, limits, request.notices)
         path = unpacked(path, scratch, limits)
     request = replace(request, path=path)
@@ -84,23 +84,23 @@ def _by_suffix(file_name: str) -> str:
     return next((name for name, reader in READERS.items() if suffixes & {*reader.suffixes}), "csv")
 
 
-def _is_archive(path: Path, named: str) -> bool:
-    """An archive is a zip around a data file. Workbooks and npz are zips of their own."""
-    if not ZIP_START.match(head := _head(path)) or WORKBOOK_START.match(head):
-        return False
+def _zip_format(path: Path, named: str) -> str | None:
+    """Workbooks and npz are zips of their own. Any other is an archive around a data file."""
+    if not ZIP_START.match(head := _head(path)):
+        return None
     refuse_other_formats(head, names := zip_names(path), listed(READERS))
-    if not names:
-        return named not in ("excel", "npz") and b".npy" not in head[:100]
-    return not (excel_file.is_workbook(path) or any(name.endswith(".npy") for name in names))
+    if WORKBOOK_START.match(head) or excel_file.WORKBOOK in names:
+        return "excel"
+    if not names and named in ("excel", "npz"):  # whose reader will name the damage
+        return named
+    return "npz" if b".npy" in head[:100] or any(n.endswith(".npy") for n in names) else "archive"
 
 
 def _detect(request: Request, file_name: str) -> str:
-    path = request.path
-    head, named = _head(path), _by_suffix(file_name)
-    refuse_other_formats(head, zip_names(path) if ZIP_START.match(head) else [], listed(READERS))
-    if head.startswith(b"PK\x03\x04"):
-        is_workbook = named == "excel" or WORKBOOK_START.match(head) or excel_file.is_workbook(path)
-        return "excel" if is_workbook else "npz"
+    head, named = _head(request.path), _by_suffix(file_name)
+    if zipped := _zip_format(request.path, named):
+        return "excel" if zipped == "excel" else "npz"
+    refuse_other_formats(head, [], listed(READERS))
     if head.startswith(excel_file.XLS_START):
         return "excel"
     if head.startswith(b"PAR1") and (named == "parquet" or b"\0" in head):

@@ -50,7 +50,8 @@ def read_decoded(request: Request, decode: Callable[[str], Any]) -> Reading:
         return _table_of(decode(text), request)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise _invalid(f"The file is not JSON: {error.msg} at {place}.") from None
+        found = quoted(text[max(0, error.pos - 10) : error.pos + 20])
+        raise _invalid(f"The file is not JSON: {error.msg} at {place}, in {found}.") from None
     except InvalidInputError:
         raise
     except (RecursionError, ValueError) as error:  # endless digits, or half a surrogate pair

@@ -4,6 +4,7 @@ Those are the header again, the titles of sections, totals and notes. A line tha
 them is held until the next row, header or the end shows what it is.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, compress, filterfalse, islice, zip_longest
@@ -119,7 +120,8 @@ class Body:
 
     def _is_footer(self, line: Line) -> bool:
         is_sentence = " " in line.cells[0].strip() and not any(line.cells[1:])
-        return _is_total(line) or (is_sentence and self._layout.width > 2)
+        is_rule = re.fullmatch(r"[-=_*~`]{3,}", "".join(line.cells)) is not None
+        return _is_total(line) or is_rule or (is_sentence and self._layout.width > 2)
 
     def _is_other_header(self, line: Line) -> bool:
         if not self._headers or any(map(PLAIN_NUMBER.fullmatch, line.cells)):

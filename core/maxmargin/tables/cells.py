@@ -19,6 +19,7 @@ from polars.io.plugins import register_io_source
 STACKED = "cells"
 MAX_UNSTACKED_COLUMNS = 256
 GROUP_CELLS = 1 << 18
+BATCH_CELLS = 1 << 19
 MAX_CELLS_IN_MEMORY = 1 << 21
 
 
@@ -39,27 +40,19 @@ class Cells:
         return cls(pl.LazyFrame(columns), n_rows, n_columns, is_stacked=False)
 
     @classmethod
-    def of_rows(cls, cells: pl.Series, n_columns: int) -> Self:
-        """`cells` has one row after another."""
-        places = np.arange(len(cells), dtype=np.uint32).reshape(-1, n_columns)
-        return cls.of_stacked(cells.rechunk().gather(places.T.ravel()), n_columns)
+    def of_rows(cls, rows: Iterable[list[str] | pl.DataFrame], n_columns: int, spill: Path) -> Self:
+        """A frame has several rows, if the table is not wide. A long table goes to `spill`."""
 
-    @classmethod
-    def of_batches(
-        cls, batches: Iterable[pl.Series | pl.DataFrame], n_columns: int, spill: Path
-    ) -> Self:
-        """A batch has one row after another, or is a frame if the table is not wide.
+        def transposed(cells: pl.Series) -> Self:
+            places = np.arange(len(cells), dtype=np.uint32).reshape(-1, n_columns)
+            return cls.of_stacked(cells.rechunk().gather(places.T.ravel()), n_columns)
 
-        A long table goes to the file `spill`.
-        """
         if n_columns > MAX_UNSTACKED_COLUMNS:
-            rows = cast(Iterable[pl.Series], batches)
-            return cls.of_rows(pl.concat([pl.Series(dtype=pl.String), *rows]), n_columns)
+            batches = cast(Iterable[pl.Series], _batches(rows))
+            return transposed(pl.concat([pl.Series(dtype=pl.String), *batches]))
         frames = (
-            batch
-            if isinstance(batch, pl.DataFrame)
-            else cls.of_rows(batch, n_columns).frame.collect()
-            for batch in batches
+            batch if isinstance(batch, pl.DataFrame) else transposed(batch).frame.collect()
+            for batch in _batches(rows)
         )
         held = [pl.DataFrame(schema=dict.fromkeys(positions(n_columns), pl.String))]
         n_rows = 0
@@ -126,6 +119,20 @@ class Cells:
 
 def positions(n_columns: int) -> list[str]:
     return list(map(str, range(n_columns)))
+
+
+def _batches(rows: Iterable[list[str] | pl.DataFrame]) -> Iterator[pl.Series | pl.DataFrame]:
+    """Python's strings take several times the memory of Polars'."""
+    cells: list[str] = []
+    for row in chain(rows, [pl.DataFrame()]):
+        if isinstance(row, list):
+            cells += row
+        if cells and (len(cells) >= BATCH_CELLS or not isinstance(row, list)):
+            batch = pl.Series(cells, dtype=pl.String)
+            yield batch.set(batch == "", None)
+            cells = []
+        if not isinstance(row, list) and len(row):
+            yield row
 
 
 def _write_frames(frames: Iterator[pl.DataFrame], schema: pl.Schema, path: Path) -> int:

@@ -1,12 +1,10 @@
 """Finds the table in rows of text cells: below any title, with or without a header."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from maxmargin.data.cell_values import EXACT_POINT
 from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
@@ -21,7 +19,6 @@ from maxmargin.tables.typed_cells import check_width
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000  # compared with the first line
 MIN_COMPARED_ROWS = 20
-BATCH_CELLS = 1 << 19
 MAX_COMMENT_LINES = 1000
 MAX_SECOND_HEADERS = 2
 
@@ -53,7 +50,7 @@ def read_grid(
             break
     layout = find_layout(sample, header, rules, max_columns, notices)
     body = Body(layout, rules)
-    cells = Cells.of_batches(_batches(body.rows(rest)), layout.width, spill)
+    cells = Cells.of_rows(body.rows(rest), layout.width, spill)
     if skipped := sorted(body.skipped):
         detail = (
             f"Skipped line {listed(line.number for line in skipped)} as not a row, but a title, "
@@ -165,20 +162,6 @@ def _could_be_row(line: Line, width: int) -> bool:
     return (
         len(line.filled) > 1 or not first or bool(PLAIN_NUMBER.fullmatch(first)) or is_date(first)
     )
-
-
-def _batches(rows: Iterator[list[str] | pl.DataFrame]) -> Iterator[pl.Series | pl.DataFrame]:
-    """Python's strings take several times the memory of Polars'."""
-    cells: list[str] = []
-    for row in chain(rows, [pl.DataFrame()]):
-        if isinstance(row, list):
-            cells += row
-        if cells and (len(cells) >= BATCH_CELLS or not isinstance(row, list)):
-            batch = pl.Series(cells, dtype=pl.String)
-            yield batch.set(batch == "", None)
-            cells = []
-        if not isinstance(row, list) and len(row):
-            yield row
 
 
 def _used_columns(layout: Layout, cells: Cells) -> list[int]:

@@ -161,6 +161,11 @@ def test_fasttext_is_a_label_and_a_text():
     assert read("kind\tnote\n" + "__label__tea\tgreen\n" * 5)["names"] == ["kind", "note"]
 
 
+def test_what_a_chat_or_a_script_leaves_around_a_table():
+    assert read("```csv\n" + as_csv(NOISE) + "```\n")["n_rows"] == 30
+    assert read('[{"a": 1}, {"a": 2}]', "rows.jsonl")["rows"] == [["1"], ["2"]]
+
+
 def test_one_infinity_leaves_a_column_numeric():
     found = read(with_first_column("ratio", ["-inf", *(row[1] for row in NOISE[1:])]))
     column = found["columns"][0]
