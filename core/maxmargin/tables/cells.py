@@ -40,10 +40,12 @@ class Cells:
         return cls(pl.LazyFrame(columns), n_rows, n_columns, is_stacked=False)
 
     @classmethod
-    def of_rows(cls, rows: Iterable[list[str] | pl.DataFrame], n_columns: int, spill: Path) -> Self:
+    def of_rows(
+        cls, rows: Iterable[list[str] | pl.DataFrame], n_columns: int, spill: Path
+    ) -> "Cells":
         """A frame has several rows, if the table is not wide. A long table goes to `spill`."""
 
-        def transposed(cells: pl.Series) -> Self:
+        def transposed(cells: pl.Series) -> "Cells":
             places = np.arange(len(cells), dtype=np.uint32).reshape(-1, n_columns)
             return cls.of_stacked(cells.rechunk().gather(places.T.ravel()), n_columns)
 
