@@ -19,7 +19,7 @@ from maxmargin.io.reading import Reading, Request, read_text
 from maxmargin.preprocessing.instances import MAX_INDEX, RowReader
 from maxmargin.runtime.file_formats import USUAL_BASE
 
-ROW = re.compile(r"([\d.,eE+-]++\s++)?(qid:\S++\s++)?-?\d++:[^\s:,;]*+(\s++-?\d++:[^\s:]*+)*+")
+ROW = re.compile(r"([\d.,eE+-]++\s++)?(qid:\S++\s++)?(-?\d++:[^\s:,;]*+(\s++|$))++")
 SERIAL = re.compile(r"(?:^|\s)0:\S*")  # of a row of kernel values
 
 

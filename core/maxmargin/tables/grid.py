@@ -1,6 +1,7 @@
 """Finds the table in rows of text cells: below any title, with or without a header."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,9 +83,16 @@ def find_layout(
         raise InvalidInputError("The file has no rows.", code="empty_file")
     width, _ = usual_width([line for line in sample if not _is_comment(line)] or sample)
     check_width(width, max_columns)
-    start = _first_full_line(sample, width)
-    below = (line.cells for line in sample[start + 1 :] if len(line.cells) == width)
-    body = list(below)[: max(MIN_COMPARED_ROWS, SAMPLE_CELLS // width)]
+    start = first = _first_full_line(sample, width)
+    # Without a header, a thinly filled line of the right width is a row, not a title.
+    while first and _could_be_row(sample[first - 1], width):
+        first -= 1
+    if first < start and header is None and len(sample[start].cells) == width:
+        # A survey's header is thin, since it names each question once for all its answers.
+        body = _compared_rows(sample[start:], width)
+        is_header = [judge(sample[at].cells, body, rules).is_header for at in (first, start)]
+        start = first if is_header == [True, False] else start
+    body = _compared_rows(sample[start:], width)
     min_width = width
     while min_width > 1 and not any(_has_cell(line, min_width - 1) for line in sample[start:]):
         min_width -= 1
@@ -99,10 +107,7 @@ def find_layout(
     if not verdict.is_certain:
         notices.append(_doubtful_header(sample[start], verdict))
     if not verdict.is_header:
-        # Without a header, a thinly filled line of the right width is a row, not a title.
-        while start and _could_be_row(sample[start - 1], width):
-            start -= 1
-        return Layout(width, min_width, None, [""] * width, sample[start:], sample[:start])
+        return Layout(width, min_width, None, [""] * width, sample[first:], sample[:first])
 
     names = fitted(Line(sample[start].number, top), width, min_width)
     if is_short and not all(row[0].strip().isdigit() for row in body):
@@ -113,6 +118,17 @@ def find_layout(
             break
         skipped.append(rows.pop(0))
     return Layout(width, min_width, sample[start], names, rows, skipped)
+
+
+def _compared_rows(lines: list[Line], width: int) -> list[list[str]]:
+    """Returns the rows below the first line, without its copies that follow a title."""
+    rows = [
+        line.cells
+        for above, line in pairwise(lines)
+        if len(line.cells) == width
+        and not (line.cells == lines[0].cells and len(above.filled) == 1 < len(line.filled))
+    ]
+    return rows[: max(MIN_COMPARED_ROWS, SAMPLE_CELLS // width)]
 
 
 def _doubtful_header(line: Line, verdict: Verdict) -> Notice:
@@ -150,7 +166,8 @@ def _first_full_line(sample: list[Line], width: int) -> int:
     for at, cells, count in lines[:MAX_NOTE_LINES]:
         # pandas leaves its index unnamed, so a header of two columns may have one name.
         unnamed_index = len(cells) == width == 2 and not cells[0]
-        if count > typical / 2 or unnamed_index:
+        is_caption = count == 2 < typical and cells[0].rstrip().endswith(":")  # as `Site:,North`
+        if (count > typical / 2 and not is_caption) or unnamed_index:
             return at
     return 0
 

@@ -19,6 +19,7 @@ from maxmargin.tables.numbers import parse_with_either_mark
 
 COMPARED_COLUMNS = 50  # at each end of a wide table
 MIN_ROWS_FOR_RANGE = 5
+LONG_RATIO = 3  # of a question's length to its answers'
 MIN_ROWS_FOR_RARITY = 20  # in fewer, a row of its own kind is no surprise
 POSSIBLE, LIKELY, CERTAIN = 2, 3, 4  # points for a line of numbers to be names
 YEARS = (1800, 2100)
@@ -36,6 +37,7 @@ class Evidence(NamedTuple):
     n_unlike: int  # text above numbers or dates, or a date above numbers
     n_alike: int  # a number above numbers, or a date above dates
     n_new: int  # above categories that lack it
+    n_long: int  # of the new: far longer than those, as a question is
     n_known: int
     n_ticked: int  # of the known: above itself and blanks alone, as a checkbox's name stands
     n_short: int  # a word above phrases
@@ -71,7 +73,7 @@ def is_second_header(
     """Tells whether the line holds no value at all, as one of units or of a survey's questions.
 
     With no text above numbers, its words must be new to their columns. As a rare row's may be too,
-    it must also repeat a word, or be blank where no row is.
+    they must also be long or repeated, or it must be blank where no row is.
     """
     if any(map(PLAIN_NUMBER.fullmatch, line)):
         return False
@@ -81,9 +83,10 @@ def is_second_header(
     words = list(filter(str.strip, line))
     blanks = (at for at, cell in enumerate(line) if not cell.strip())
     n_gaps = sum(all(row[at].strip() for row in body) for at in blanks)
-    is_odd = found.n_new > 0 and (n_gaps > 0 or len(set(words)) < len(words))
+    is_odd = n_gaps > 0 or len(set(words)) < len(words) or found.n_long == found.n_new
     min_signs = min_names + 1 + (len(body) < MIN_ROWS_FOR_RARITY)
-    return found.n_unlike >= min_names or (is_odd and found.n_new + n_gaps >= min_signs)
+    n_signs = found.n_new + n_gaps if is_odd and found.n_new else 0
+    return found.n_unlike >= min_names or n_signs >= min_signs
 
 
 def _is_index(cells: list[str]) -> bool:
@@ -120,19 +123,23 @@ def _evidence(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRule
     of_numbers = compared & (numeric[1:].sum(axis=0) > n_present / 2)
     of_dates = compared & (dates[1:].sum(axis=0) > n_present / 2)
     alike = (of_numbers & numeric[0]) | (of_dates & dates[0])
-    n_new = n_known = n_ticked = n_short = 0
+    n_alike = int(alike.sum())
+    n_unlike = int((of_numbers | of_dates).sum()) - n_alike
+    if n_unlike:  # so its copies below are the header again, and no rows that know its words
+        present[1:][(texts[1:] == texts[0]).all(axis=1)] = False
+    n_new = n_long = n_known = n_ticked = n_short = 0
     for at in np.flatnonzero(compared & ~of_numbers & ~of_dates):
         name, column = texts[0, at], texts[1:, at][present[1:, at]]
         if len(distinct := set(column)) <= len(column) / 2:
             n_new, n_known = n_new + (name not in distinct), n_known + (name in distinct)
+            n_long += sum(len(name) > LONG_RATIO * len(text) for text in column) > len(column) / 2
             n_ticked += distinct == {name} and 1 < len(column) < len(body)
         n_short += " " not in name and all(" " in text for text in distinct)
-    n_alike = int(alike.sum())
-    n_unlike = int((of_numbers | of_dates).sum()) - n_alike
     has_values = bool((numeric[0] | dates[0]).any())
     numbers[np.isinf(numbers)] = np.nan
     alike_numbers = numbers[:, of_numbers & ~np.isnan(numbers[0])]
-    return Evidence(n_unlike, n_alike, n_new, n_known, n_ticked, n_short, has_values, alike_numbers)
+    counts = n_unlike, n_alike, n_new, n_long, n_known, n_ticked, n_short
+    return Evidence(*counts, has_values, alike_numbers)
 
 
 def _compared_places(top: Sequence[str]) -> list[int]:

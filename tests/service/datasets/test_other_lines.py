@@ -43,6 +43,21 @@ def test_sections_are_one_table(between):
         assert line_numbers(found["row_lines"])[at] == 3 + at + len(extra)
 
 
+@pytest.mark.parametrize("numbers", [True, False])
+def test_a_repeated_header_is_no_sign_of_a_row(numbers):
+    names = ["guide", "boat", "depth"]
+    rows = [["AB"[at % 2], "CDE"[at % 3], row[0 if numbers else 2]] for at, row in enumerate(ROWS)]
+    title = [] if numbers else [["Delta"]]
+    found = read(as_csv([names, *rows[:40], *title, names, *rows[40:]]))
+    assert (found["names"], found["rows"]) == (names, rows)
+
+
+def test_a_caption_with_its_value_is_no_header():
+    sections = [["Site:", "Weir", ""], NAMES, *ROWS[:9], [], ["Site:", "Delta", ""], NAMES]
+    found = read(as_csv([*sections, *ROWS[9:]]))
+    assert (found["names"], found["rows"]) == (NAMES, ROWS)
+
+
 def test_a_sheet_repeats_its_units_with_its_header():
     top = [NAMES, ["m", "l/s", None]]
     found = read(as_xlsx([*top, *ROWS[:40], [], ["Delta"], *top, *ROWS[40:]]))
@@ -71,17 +86,22 @@ def test_texts_with_empty_targets_are_no_notes():
 
 QUESTIONS = ["Id", "Do you swim?", "Where?", "", "Comments"]
 ANSWERS = [
-    [str(900 + at), ("Yes", "No")[at % 2], "Lake" * (at % 3 > 0), "Sea" * (at % 4 > 1), f"as {at}"]
+    [str(900 + at), ("Yes", "No")[at % 2], "Lake" * (at % 3 > 0), "Sea" * (at % 4 > 0), f"as {at}"]
     for at in range(30)
 ]
 
 
-@pytest.mark.parametrize("columns", [range(5), [0, 1], [0, 1, 4], [1, 1, 2]])
+@pytest.mark.parametrize("columns", [range(5), [0, 1], [0, 1, 4], [1, 1, 2], [0, 1, *[3] * 9]])
 def test_a_survey_s_kinds_of_answer_are_no_row(columns):
     kinds = ["", "Response", "Lake", "Sea", "Open-Ended Response"]
     table = [[row[at] for at in columns] for row in (QUESTIONS, kinds, *ANSWERS)]
     found = read(as_csv(table))
     assert (found["rows"], codes(found)[0]) == (table[2:], "skipped_lines")
+
+
+def test_questions_above_short_answers_are_no_row():
+    rows = [[row[1], row[2] or "Pool"] for row in ANSWERS]
+    assert read(as_csv([["Q1", "Q2"], ["Do you swim?", "Where do you go?"], *rows]))["rows"] == rows
 
 
 @pytest.mark.parametrize("first", [["R0", "Peru", "Lima"], ["", "Chile", "Arica"]])
