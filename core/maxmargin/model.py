@@ -75,10 +75,6 @@ class Origin:
     target: Annotated[str | list[str] | None, Nullable(_one_or_list(str))] = None
     other_columns: tuple[str, ...] = ()
     index_base: Annotated[int | None, Nullable(one_of((0, 1)))] = None  # of a LIBSVM file
-    # A matrix has no decimal mark, and earlier formats did not store it. Then text is no number.
-    decimal: Annotated[str | None, Nullable(one_of((".", ","))), Since(3)] = None
-    # By column, these are the words that training counted as missing.
-    stray_cells: Annotated[dict[str, list[str]], Since(3)] = field(default_factory=dict)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(Origin(**state)))  # an earlier release's pickle lacks some fields
@@ -125,8 +121,7 @@ class Model(Pipeline, Pickled):
             fitted.encoders,
             origin.other_columns,
             markers=fitted.missing,
-            decimal=origin.decimal,
-            stray_cells=origin.stray_cells,
+            notation=fitted.notation,
         )
 
     @cached_property

@@ -35,10 +35,10 @@ def test_a_table(service):
     assert pl.read_parquet(path).to_dict(as_series=False) == {"0": ["1", "2"], "1": ["a", "b"]}
     assert description.keys() == keys(
         "format n_rows n_columns warnings header encoding delimiter columns preview decimal "
-        "version quote escape missing case_sensitive row_lines"
+        "version quote escape missing case_sensitive row_lines decimal_mark"
     )
     assert description["columns"][0].keys() == keys(
-        "name type n_missing n_distinct is_id first_odd_row date_order label_type"
+        "name type n_missing n_distinct is_id is_prose first_odd_row unit date_order label_type"
     )
 
 

@@ -1,5 +1,7 @@
 """A small fitted estimator of each class, and of each variant that stores something more."""
 
+import warnings
+
 import numpy as np
 from scipy import sparse
 
@@ -21,6 +23,16 @@ TABLE = Table(
     }
 )
 TABLE_ROWS = [["red", "01/02/2022", 0.5], [None, None, None], ["NA", "2022-08-01", -1]]
+WRITTEN = [
+    {
+        "power": f"{row}.5 bhp" if row != 7 else "-",
+        "at": f"{row % 24}:30",
+        "took": f"1h {row}m",
+        "has": ["a", "a, b", "b, c, a", "c", "c, b"][row % 5],
+        "y": name,
+    }
+    for row, name in enumerate(CLASSES.tolist())
+]
 TEXTS = [f"{name} came on day {row % 4}" for row, name in enumerate(CLASSES)]
 
 
@@ -41,6 +53,12 @@ def targets_for(estimator):
 def model_of(estimator, data, **options):
     examples = Examples(data, targets_for(estimator), np.ones(30), np.arange(30))
     return Training(examples, estimator, **{"validation": "none", **options}).run(Monitor()).model
+
+
+def written_model():
+    """The table has a unit, a stray cell, times, durations and tags."""
+    with warnings.catch_warnings(action="ignore"):
+        return maxmargin.train(WRITTEN, target="y", search="none", validation="none")
 
 
 def fitted():
@@ -66,4 +84,5 @@ def fitted():
     samples["blend of curves"] = blend.fit(X, CLASSES), X
     samples["precomputed"] = SVC(kernel="precomputed").fit(X @ X.T, CLASSES), X @ X.T
     samples["several labels"] = SVC().fit(X, X > 0), X
+    samples["written model"] = written_model(), WRITTEN
     return samples

@@ -4,9 +4,10 @@ Training and prediction both come through here, so that a cell means the same on
 `frames.plain_column` does the same for a whole column of polars.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,12 @@ def plain_value(value: Any) -> Any:
 def plain_rows(rows: Any) -> list[Any]:
     """A tuple is a row here, though in a cell it is a category."""
     return [plain_value(list(row) if isinstance(row, tuple) else row) for row in rows]
+
+
+def are_tag_lists(values: Iterable[Any]) -> bool:
+    """Tells whether each cell is missing or a list of texts, and there is a text."""
+    lists = [value for value in values if value is not None]
+    return all(type(it) is list for it in lists) and {*map(type, chain(*lists))} == {str}
 
 
 def cell_text(value: Any, point: str = EXACT_POINT) -> str:

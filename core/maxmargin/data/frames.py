@@ -3,7 +3,9 @@
 import sys
 from typing import TYPE_CHECKING, Any
 
-from maxmargin.data.cell_values import cell_text, plain_rows, plain_value
+import numpy as np
+
+from maxmargin.data.cell_values import are_tag_lists, cell_text, plain_rows, plain_value
 from maxmargin.errors import InvalidInputError, listed
 
 if TYPE_CHECKING:
@@ -82,7 +84,12 @@ def as_polars(frame: Any, target: tuple[str, Any] | None = None) -> "pl.DataFram
     if len(set(names)) < len(names):
         repeated = listed({name for name in names if names.count(name) > 1})
         raise InvalidInputError(f"The frame has several columns named {repeated}.")
-    given = frame.get_columns() if isinstance(frame, pl.DataFrame) else [None] * len(names)
+    given: list[Any] = (
+        frame.get_columns() if isinstance(frame, pl.DataFrame) else [None] * len(names)
+    )
+    for at, dtype in enumerate(frame.dtypes if hasattr(frame, "iloc") else ()):
+        if isinstance(dtype, np.dtype) and dtype.kind == "m":  # so that it stays a duration
+            given[at] = pl.Series(frame.iloc[:, at].to_numpy().astype("m8[us]"))
     columns = {
         name: _series(column_cells(frame, at))
         if column is None or column.dtype == pl.Object
@@ -109,6 +116,8 @@ def _series(cells: Any) -> "pl.Series":
     import polars as pl
 
     kinds = set(map(type, cells)) - {type(None)} if isinstance(cells, list) else set()
+    if list in kinds and are_tag_lists(cells):
+        return pl.Series(cells, dtype=pl.List(pl.String))
     if kinds & {list, dict}:
         return pl.Series([None] * len(cells), dtype=pl.Binary)  # which the reader leaves out
     if kinds == {int, float}:

@@ -1,14 +1,16 @@
 """Data with named columns, in plain arrays. A `Data` is either this or a matrix."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.notation import TableNotation
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
 MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", *SPREADSHEET_ERRORS})
@@ -16,6 +18,7 @@ INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 YES = ("true", "t", "yes", "y", "1", "1.0", "ja", "j", "wahr", "oui", "vrai", "si", "sí", "sim")
 NO = ("false", "f", "no", "n", "0", "0.0", "nein", "nee", "nej", "falsch", "non", "faux", "não")
 TRUTHS = dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
+TAG_SEPARATOR = re.compile(r"[,;|]")
 
 
 def match_key(text: str) -> str:
@@ -33,6 +36,12 @@ def exact_key(text: str) -> str:
 def truth_of(value: object) -> bool | None:
     """Returns what a spelling of yes or no means, and None for any other value."""
     return TRUTHS.get(match_key(str(value)))
+
+
+def split_tags(cell: str) -> list[str]:
+    """Splits `a, b`, `a;b`, `a|b` or `['a', 'b']`. A repeated tag counts once."""
+    tags = (tag.strip(" \t\r\n'\"") for tag in TAG_SEPARATOR.split(cell.strip(" []{}")))
+    return list({match_key(tag): tag for tag in tags if tag}.values())
 
 
 class NameIndex:
@@ -82,6 +91,10 @@ class Categorical:
         return len(self.codes)
 
 
+class Tags(Categorical):
+    """Each category is a whole cell, which `split_tags` takes apart."""
+
+
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
 
@@ -97,6 +110,10 @@ class Dates:
         return len(self.days)
 
 
+class Times(Dates):
+    """These are times of day, so all lie within the first day."""
+
+
 Column: TypeAlias = Any  # Floats with NaN for a missing number, Categorical, Dates, ...
 Markers: TypeAlias = tuple[str, ...] | None  # of missing cells, in place of MISSING_MARKERS
 
@@ -109,13 +126,27 @@ def marker_keys(markers: Markers) -> frozenset[str]:
 class Table:
     columns: dict[str, Column]
     missing: Markers = None  # a model keeps them, for the rows that it is asked about
+    notation: TableNotation | None = None  # likewise
+    lines: Indices | None = None  # on which the rows start in their file
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(next(iter(self.columns.values()))), len(self.columns)
 
     def __getitem__(self, rows: Indices | slice) -> Self:
-        return type(self)({name: cells[rows] for name, cells in self.columns.items()}, self.missing)
+        columns = {name: cells[rows] for name, cells in self.columns.items()}
+        return replace(
+            self, columns=columns, lines=None if self.lines is None else self.lines[rows]
+        )
 
 
 Data: TypeAlias = Table | Matrix
+
+
+def row_place(lines: Indices | None, row: int) -> str:
+    """Names a row for a message, by its line in the file if it has one."""
+    return f"row {row} (counting from 0)" if lines is None else f"line {lines[row]}"
+
+
+def place_of(data: Data, row: int) -> str:
+    return row_place(data.lines if isinstance(data, Table) else None, row)

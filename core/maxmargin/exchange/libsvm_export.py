@@ -55,7 +55,9 @@ def _as_libsvm(model: Model) -> LibsvmModel:
         raise refusal(cause, _retrain('with "search": "none", and no feature_learning or blend'))
     if model.preprocessor.names is not None:
         columns = model.preprocessor.describe_columns()
-        if others := [column["name"] for column in columns if column["type"] != "numeric"]:
+        if others := [
+            column["name"] for column in columns if column["type"] not in ("numeric", "duration")
+        ]:
             cause = f"it takes only numbers, and the columns {listed(others)} are encoded"
             raise refusal(cause, _retrain("with those columns under ignore"))
     for is_used, step in (

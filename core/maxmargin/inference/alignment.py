@@ -1,6 +1,6 @@
 """Rows that must line up with those that a model was, or is about to be, trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import sparse
 
 from maxmargin.data import label_sets
 from maxmargin.data.matrices import Matrix, is_sparse
+from maxmargin.data.notation import TableNotation
 from maxmargin.data.tables import Data, DateOrder, Markers, NameIndex, Table
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidRequestError, Notice
@@ -57,7 +58,7 @@ class Signature:
             classes = np.array(known[0].classes) if is_multilabel else np.unique(known)
         missing = data.missing if isinstance(data, Table) else None
         return cls(
-            RowReader.like(data, decimal=origin.decimal, stray_cells=origin.stray_cells),
+            RowReader.like(data),
             origin,
             task,
             classes,
@@ -67,12 +68,17 @@ class Signature:
         )
 
     def contents_of(self, dataset: Dataset, notices: list[Notice]) -> Contents:
-        """A table gets the training data's markers, and keeps every spelling for the model."""
+        """A table gets the training data's markers and notation, and keeps every spelling."""
         if isinstance(contents := dataset.contents, MatrixContents):
             bases = self.origin.index_base, contents.index_base
             has_serials = self.is_precomputed and bases == (1, 0)
             return precomputed.without_serials(contents) if has_serials else contents
-        return read_by(contents, CellRules(self.missing, case_sensitive=True), notices)
+        table = read_by(contents, CellRules(self.missing, case_sensitive=True), notices)
+        # A model of an earlier format has no notation, and takes bare numbers as it did.
+        notation = self.reader.notation or TableNotation(".", False, {})
+        return replace(
+            table, trained=notation, is_workbook=dataset.reading.get("format") == "excel"
+        )
 
     def features_of(self, dataset: Dataset, notices: list[Notice]) -> Data:
         return features_of(self.contents_of(dataset, notices), self, notices)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from maxmargin.data.label_sets import has_label_sets
-from maxmargin.data.tables import Data
+from maxmargin.data.tables import Data, place_of
 from maxmargin.data.targets import as_row_weights
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Task
@@ -38,7 +38,7 @@ def labelled(
         first = np.setdiff1d(np.arange(n_rows), rows)[0]
         detail = (
             f"Left out {n_rows - len(rows)} of {n_rows} rows, which have no target. The first is "
-            f"row {first}.{hint}"
+            f"in {place_of(data, first)}.{hint}"
         )
         notices.append(Notice(code="missing_target", detail=detail))
         data = data[rows]

@@ -18,6 +18,7 @@ from maxmargin.inference.fields import ScoreFields
 from maxmargin.io.contents import Contents, Dataset
 from maxmargin.model import Model
 from maxmargin.monitor import Monitor
+from maxmargin.preprocessing.number_text import is_sign
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.features import ColumnFinder
 
@@ -76,7 +77,10 @@ def kept_columns(contents: Contents, names: list[str]) -> list[pl.Series]:
 def _as_given(table: TableContents, at: int) -> pl.Series:
     """Returns numbers as numbers, unless that would change a key such as 00123."""
     cells, column = table.column(at).texts.alias(table.columns[at].name), table.columns[at]
-    if column.type != "numeric":  # with its markers, since the key NA may be Namibia
+    is_plain = column.first_odd_row is None and (column.unit is None or is_sign(column.unit))
+    if (
+        column.type != "numeric" or not is_plain
+    ):  # with its markers, since the key NA may be Namibia
         stored = table.column(at).stored.str.strip_chars().replace("", None)
         return (stored if column.type != "date" else cells).alias(column.name)
     if cells.str.contains(PLAIN_INTEGER).all():

@@ -28,7 +28,9 @@ def read(request: Request) -> Reading:
         dialects = candidates(file, request.options)
     dialect, grid, _, notices = _best_attempt(request, dialects)
     request.notices.extend(notices)
-    table = as_table(request, grid.names, grid.cells, delimiter=dialect.delimiter)
+    table = as_table(
+        request, grid.names, grid.cells, delimiter=dialect.delimiter, row_lines=grid.row_lines
+    )
     inferred = {
         "header": grid.header,
         "delimiter": dialect.delimiter,

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -23,6 +24,7 @@ from maxmargin.io.reading import Reading, Request, as_grid, as_table
 from maxmargin.io.unpacking import check_unpacked_size, zip_names
 from maxmargin.runtime.memory import MB
 from maxmargin.tables.lines import Line
+from maxmargin.tables.schemas import ColumnType
 from maxmargin.tables.typed_cells import check_extent
 
 WORKBOOK = "xl/workbook.xml"  # which every xlsx holds
@@ -38,11 +40,14 @@ TAG = re.compile(
 def read(request: Request) -> Reading:
     sheet, names = _open(request)
     check_extent(sheet.height, sheet.width, request.limits, f"The sheet {quoted(sheet.name)}")
-    booleans: set[int] = set()
-    grid = as_grid(request, _lines(sheet, booleans), request.notices)
-    table = as_table(request, grid.names, grid.cells)
+    typed: dict[type, set[int]] = {bool: set(), timedelta: set()}
+    grid = as_grid(request, _lines(sheet, typed), request.notices)
+    declared: list[ColumnType | None] = [
+        "duration" if at in typed[timedelta] else None for at in grid.places
+    ]
+    table = as_table(request, grid.names, grid.cells, declared=declared, row_lines=grid.row_lines)
     for at, cells, column in zip(grid.places, table.each_column(), table.columns, strict=True):
-        if at in booleans and {*cells.spellings} <= {"true", "false"}:
+        if at in typed[bool] and {*cells.spellings} <= {"true", "false"}:
             column.label_type = "boolean"
     inferred = {"header": grid.header, "sheet": sheet.name, "sheets": names}
     return Reading(table, inferred | {"row_lines": grid.row_lines})
@@ -135,8 +140,8 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[CalamineShe
     return sheet, names
 
 
-def _lines(sheet: CalamineSheet, booleans: set[int]) -> Iterator[Line]:
-    """Cells merged down a column all have its value. Notes the columns with TRUE or FALSE."""
+def _lines(sheet: CalamineSheet, typed: dict[type, set[int]]) -> Iterator[Line]:
+    """Cells merged down a column all have its value. Notes the columns with `typed` cells."""
     left = sheet.start[1] if sheet.start else 0
     merges: dict[int, list[tuple[int, int]]] = {}
     for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
@@ -145,8 +150,8 @@ def _lines(sheet: CalamineSheet, booleans: set[int]) -> Iterator[Line]:
     held: dict[int, tuple[str, int]] = {}
     for row, values in enumerate(sheet.iter_rows()):
         cells = list(map(cell_text, values))
-        if bool in map(type, values):
-            booleans.update(at for at, value in enumerate(values) if isinstance(value, bool))
+        for kind in typed.keys() & map(type, values):
+            typed[kind].update(at for at, value in enumerate(values) if isinstance(value, kind))
         if held:
             held = {at: merge for at, merge in held.items() if row <= merge[1]}
             for at, (text, _) in held.items():

@@ -4,6 +4,7 @@ import re
 
 from maxmargin.io.reading import Reading, Request, as_table, open_text
 from maxmargin.tables.cells import Cells
+from maxmargin.tables.numbers import DecimalMark
 from maxmargin.tables.row_lines import RowLines
 
 LABEL = re.compile(r"(?<!\S)__label__([^\s,;|]+)(?!\S)")
@@ -24,6 +25,9 @@ def read(request: Request) -> Reading:
                 row_lines.add(number)
                 rows.append([",".join(LABEL.findall(line)), LABEL.sub("", line).strip()])
     cells = Cells.of_rows(rows, 2, request.scratch / "cells")
-    decimal = request.options.decimal or "."  # so that the labels 1 and 2 are no fraction
-    table = as_table(request, ["label", "text"], cells, declared=[None, "text"], decimal=decimal)
-    return Reading(table, {"row_lines": row_lines.packed()})
+    decimal = request.decimal or DecimalMark(".")  # so that the labels 1 and 2 are no fraction
+    names, packed = ["label", "text"], row_lines.packed()
+    table = as_table(
+        request, names, cells, declared=[None, "text"], decimal=decimal, row_lines=packed
+    )
+    return Reading(table, {"row_lines": packed})

@@ -7,12 +7,13 @@ from itertools import compress
 from operator import not_
 from typing import Any
 
-from maxmargin.data.cell_values import cell_text
+from maxmargin.data.cell_values import are_tag_lists, cell_text
 from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, listed, quoted
 from maxmargin.io.reading import Reading, Request, as_table, read_text
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.grid import SAMPLE_ROWS, find_layout
 from maxmargin.tables.lines import Line
+from maxmargin.tables.schemas import ColumnType
 from maxmargin.tables.typed_cells import (
     cells_of,
     check_extent,
@@ -170,10 +171,16 @@ def _read_columns(columns: Columns, request: Request) -> Reading:
 def _typed_table(columns: Columns, request: Request) -> TableContents:
     check_extent(len(columns[0][1]), len(columns), request.limits)
     are_nested = [not {list, dict}.isdisjoint(map(type, values)) for _, values in columns]
+    kinds: list[ColumnType | None] = [None] * len(columns := list(columns))
+    for at, (name, values) in compress(enumerate(columns), are_nested):
+        if are_tag_lists(values):
+            columns[at] = name, [", ".join(tags or ()) for tags in values]
+            are_nested[at], kinds[at] = False, "tags"
     nested = [name for name, _ in compress(columns, are_nested)]
     leave_out_nested(nested, len(columns), request.notices)
     names, plain = zip(*compress(columns, map(not_, are_nested)), strict=True)
-    table = as_table(request, names, cells_of(plain))
+    declared = list(compress(kinds, map(not_, are_nested)))
+    table = as_table(request, names, cells_of(plain), declared=declared)
     set_label_types(table.columns, map(label_type_of, plain, table.each_column()))
     return table
 

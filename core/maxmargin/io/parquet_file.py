@@ -12,11 +12,12 @@ from maxmargin.io.reading import Reading, Request, as_table
 from maxmargin.io.unpacking import check_unpacked_size
 from maxmargin.tables.cells import Cells
 from maxmargin.tables.contents import TableContents
-from maxmargin.tables.numbers import choose_decimal
-from maxmargin.tables.schemas import LabelType
+from maxmargin.tables.numbers import DecimalMark, choose_decimal
+from maxmargin.tables.schemas import ColumnType, LabelType
 from maxmargin.tables.typed_cells import check_extent, leave_out_nested, set_label_types
 
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+TAGS = pl.List(pl.String)
 
 
 def read(request: Request) -> Reading:
@@ -35,8 +36,12 @@ def _load(request: Request) -> pl.DataFrame:
     if not (dtypes := scan.collect_schema().dtypes()):
         return pl.DataFrame()
     check_extent(scan.select(pl.len()).collect().item(), len(dtypes), request.limits)
-    if texts := [at for at, dtype in enumerate(dtypes) if dtype in TEXT_TYPES]:
-        lengths = pl.nth(texts).cast(pl.String).str.len_bytes().cast(pl.Int64).sum()
+    if any(dtype in (*TEXT_TYPES, TAGS) for dtype in dtypes):
+        texts = pl.nth([at for at, dtype in enumerate(dtypes) if dtype in TEXT_TYPES])
+        lengths = [
+            cells.str.len_bytes().cast(pl.Int64).sum()
+            for cells in (texts.cast(pl.String), pl.col(TAGS).list.join(", "))
+        ]
         sizes = scan.select(lengths).collect(engine="streaming").row(0)
         check_unpacked_size(sum(sizes), request.limits)
     return without_nested(scan, request).collect()
@@ -45,7 +50,9 @@ def _load(request: Request) -> pl.DataFrame:
 def without_nested(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
     schema = frame.collect_schema()
     nested = {
-        name: None for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary
+        name: None
+        for name, dtype in schema.items()
+        if (dtype.is_nested() and dtype != TAGS) or dtype == pl.Binary
     }
     if nested:
         leave_out_nested(list(nested), len(schema), request.notices)
@@ -54,17 +61,18 @@ def without_nested(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
 
 def read_frame(request: Request, frame: pl.DataFrame) -> TableContents:
     columns = frame.get_columns()
-    decimal: str | None = request.options.decimal
+    decimal = request.decimal
     # Only text can show a decimal mark, so the numbers need not be parsed to choose it.
     if (
         not decimal
         and len(frame)
         and (texts := [one for one in columns if one.dtype in TEXT_TYPES])
     ):
-        names = [column.name for column in texts]
-        decimal = choose_decimal(names, _as_cells(texts, EXACT_POINT), request.rules, "")
-    decimal = decimal or "."
-    table = as_table(request, frame.columns, _as_cells(columns, decimal), decimal=decimal)
+        names, cells = [column.name for column in texts], _as_cells(texts, EXACT_POINT)
+        decimal = choose_decimal(names, cells, request.rules, None, request.notices)
+    decimal = decimal or DecimalMark(".", is_known=False, is_typed=True)
+    cells, declared = _as_cells(columns, decimal.mark), list(map(_declared_type, frame.dtypes))
+    table = as_table(request, frame.columns, cells, declared=declared, decimal=decimal)
     set_label_types(table.columns, map(_label_type, frame.dtypes))
     return table
 
@@ -80,6 +88,8 @@ def _as_cells(columns: list[pl.Series], decimal: str) -> Cells:
 
 
 def _as_text(column: pl.Series, decimal: str) -> pl.Series:
+    if column.dtype == TAGS:
+        return column.list.join(", ").replace("", None)
     if column.dtype.is_float():
         text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     elif column.dtype.is_decimal():
@@ -87,6 +97,10 @@ def _as_text(column: pl.Series, decimal: str) -> pl.Series:
     else:  # a frame's column of mixed types may have typed numbers among its text
         return column.cast(pl.String).str.replace(EXACT_POINT, decimal, literal=True)
     return text if decimal == "." else text.str.replace(".", decimal, literal=True)
+
+
+def _declared_type(dtype: pl.DataType) -> ColumnType | None:
+    return "duration" if dtype == pl.Duration else "tags" if dtype == TAGS else None
 
 
 def _label_type(dtype: pl.DataType) -> LabelType | None:

@@ -23,7 +23,7 @@ from maxmargin.tables.columns import Heading
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.grid import Grid, read_grid
 from maxmargin.tables.lines import Block, Line
-from maxmargin.tables.numbers import choose_decimal
+from maxmargin.tables.numbers import DecimalMark, choose_decimal
 from maxmargin.tables.schemas import ColumnType
 from maxmargin.tables.typed_cells import with_decimal
 
@@ -75,6 +75,10 @@ class Request:
         fields = {"missing": markers, "case_sensitive": self.options.case_sensitive}
         return CellRules.from_fields(fields)
 
+    @property
+    def decimal(self) -> DecimalMark | None:
+        return DecimalMark(self.options.decimal) if self.options.decimal else None
+
     @cached_property
     def encoding(self) -> str:
         with self.path.open("rb") as file:
@@ -113,18 +117,21 @@ def as_table(
     *,
     delimiter: str | None = None,
     declared: Sequence[ColumnType | None] = (),
-    decimal: str | None = None,
+    decimal: DecimalMark | None = None,
+    row_lines: str | None = None,
 ) -> TableContents:
     """Without a `delimiter` the cells are typed. With a `decimal` they already have that mark."""
     if not (cells.n_rows and cells.n_columns):
         raise InvalidInputError("The file has no rows.", code="empty_file")
-    options, rules = request.options, request.rules
-    distinct = distinct_names(names, rules, request.notices)
+    options, rules, notices = request.options, request.rules, request.notices
+    distinct = distinct_names(names, rules, notices)
     if decimal is None:
-        decimal = options.decimal or choose_decimal(distinct, cells, rules, delimiter or "")
-        cells = with_decimal(cells, decimal) if delimiter is None else cells
+        decimal = request.decimal or choose_decimal(distinct, cells, rules, delimiter, notices)
+        cells = with_decimal(cells, decimal.mark) if delimiter is None else cells
     headings = [
         Heading(name, at == 0 and not names[0].strip(), kind, options.date_order)
         for at, (name, kind) in enumerate(zip_longest(distinct, declared))
     ]
-    return infer_table(headings, cells, decimal, rules, request.notices)
+    return infer_table(
+        headings, TableContents(cells, [], decimal, rules, row_lines=row_lines), notices
+    )

@@ -55,8 +55,8 @@ def _check_columns(model: Model, sizes: Sizes) -> None:
     has_extra_column = isinstance(model, ImportedModel) and kernel.of_distance
     sizes.check(fitted.width + has_extra_column, "features", "its encoded columns")
     if isinstance(data, Table):
-        kinds = [type(fitted.encoder_of(at)) for at in range(fitted.n_features)]
-        given = list(map(encoder_class, data.columns.values()))
+        kinds = [fitted.encoder_of(at).column_class for at in range(fitted.n_features)]
+        given = [encoder_class(cells).column_class for cells in data.columns.values()]
         require((list(data.columns), given) == (fitted.names, kinds), "support_data", "its columns")
     else:
         are_numbers = all(isinstance(one, NumericEncoder) for one in fitted.encoders.values())

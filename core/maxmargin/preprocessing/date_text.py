@@ -8,6 +8,9 @@ import re
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+import numpy as np
+
+from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import DateOrder
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -15,6 +18,7 @@ DAY_S = 86_400
 FIRST_DAY, END_DAY = -719_162, 2_932_897  # of the years 1 to 9999
 FIRST_TWO_DIGIT_YEAR = 1950
 MAX_DATE = 96
+MIN_EPOCH_COUNT, MAX_EPOCH_S = 1e8, 1e10  # a smaller number is more likely 20241231, or no date
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -50,11 +54,17 @@ ZONES = {
 }
 
 TIME = re.compile(
-    r"(?:t|,? (?:at )?|(?<=/\d{4}):)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?"
+    r"(?:t|,? (?:at |- )?|(?<=/\d{4}):|[-_])(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?"
     r" ?(?:([ap])\.?m\.?)? ?(z|utc?|msk|[a-z]{2,3}t)?"
     r" ?(?:([+-])([01]?\d)(?::?([0-5]\d))?(?: \([a-z ]+\))?)?"
     r"(?P<year> \d{4})?$"  # last in C's ctime: Wed Mar 1 13:15:10 2023
 )
+# Cameras, databases and file names part a full timestamp's fields with other marks, or with none.
+TIMESTAMP = re.compile(
+    r"^((?:19|20)\d\d)([-:._/]?)(\d\d)\2(\d\d)(?:[-_t ]|(?<=\d{8}))"
+    r"(\d\d)([-.:_]?)(\d\d)\6(\d\d)(?!\d)"
+)
+EAST_ASIAN = re.compile(r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
@@ -79,6 +89,9 @@ def parse_date(text: str, order: DateOrder | None = None) -> float | None:
     if len(text) > MAX_DATE:
         return None
     text, seconds = " ".join(text.lower().split()), 0.0
+    if text[4:14:9] != "-:" and (stamp := TIMESTAMP.match(text)):  # else it is ISO 8601
+        text = "{0}-{2}-{3} {4}:{6}:{7}".format(*stamp.groups()) + text[stamp.end() :]
+    text = text if text.isascii() else EAST_ASIAN.sub(r"\1-\2-\3", text)
     if ":" in text and (time := TIME.search(text)):
         hour, minute, second, half, zone, sign, zone_hours, zone_minutes, year = time.groups()
         if int(hour) > (12 if half else 23):
@@ -94,6 +107,15 @@ def parse_date(text: str, order: DateOrder | None = None) -> float | None:
         return None
     days = day + seconds / DAY_S
     return days if FIRST_DAY <= days < END_DAY else None
+
+
+def epoch_days(counts: Floats) -> Floats:
+    """Reads times since 1970 in seconds, ms, µs or ns: the first unit in which all are dates."""
+    largest = np.fmax.reduce(abs(counts), initial=0)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if MIN_EPOCH_COUNT <= largest < MAX_EPOCH_S * per_second:
+            return counts / (DAY_S * per_second)
+    return np.full(len(counts), np.nan)
 
 
 def date_text(days: float) -> str:

@@ -13,14 +13,20 @@ from scipy import sparse
 
 from maxmargin.data.frames import collected, column_cells, column_labels
 from maxmargin.data.matrices import Matrix, first_non_finite, is_sparse, to_dense
-from maxmargin.data.tables import Data, Markers, NameIndex, Table, marker_keys
+from maxmargin.data.notation import ColumnNotation, TableNotation
+from maxmargin.data.tables import Column, Data, Markers, NameIndex, Table, marker_keys
 from maxmargin.data.targets import weighted_rows
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
 from maxmargin.monitor import Monitor
-from maxmargin.preprocessing.columns import encoder_class
+from maxmargin.preprocessing.columns import encoder_class, encoder_classes
 from maxmargin.preprocessing.columns.base import BadCellError, ColumnEncoder, FitContext, Notation
-from maxmargin.preprocessing.columns.numeric import NumericEncoder, plain_numbers, read_number
+from maxmargin.preprocessing.columns.numeric import (
+    NumericEncoder,
+    plain_numbers,
+    read_number,
+)
 from maxmargin.preprocessing.columns.text import TextEncoder
+from maxmargin.preprocessing.later_numbers import as_percentages, read_numbers
 from maxmargin.preprocessing.preprocessor import PLAIN
 
 MAX_INDEX = 2**31 - 2
@@ -48,18 +54,18 @@ class RowReader:
     other_columns: Sequence[str] = ()  # passed over without a warning
     place: str = "instances"
     markers: Markers = None
-    decimal: str | None = None
-    stray_cells: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as an `Origin`'s
+    notation: TableNotation | None = None
 
     @classmethod
-    def like(cls, data: Data, **notation: Any) -> Self:
+    def like(cls, data: Data) -> Self:
         """Makes a reader for the columns of a model that is yet to be trained."""
         if not isinstance(data, Table):
             return cls(data.shape[1])
         context = FitContext(weighted_rows(None, 1), data.missing, Monitor())
-        columns = enumerate(data[:1].columns.values())
-        encoders = {at: encoder_class(cells).for_reading(cells, context) for at, cells in columns}
-        return cls(data.shape[1], list(data.columns), encoders, markers=data.missing, **notation)
+        columns, kinds = list(data[:1].columns.values()), encoder_classes(data).items()
+        encoders = {at: kind.for_reading(columns[at], context) for at, kind in kinds}
+        names = list(data.columns)
+        return cls(len(names), names, encoders, markers=data.missing, notation=data.notation)
 
     @cached_property
     def only_numbers(self) -> bool:
@@ -81,12 +87,12 @@ class RowReader:
 
     @cached_property
     def _notations(self) -> Sequence[Notation | None]:
-        if self.names is None or self.decimal is None:
+        if self.names is None or self.notation is None:
             return [None] * self.n_features
-        usual = Notation(self.decimal, marker_keys(self.markers))
+        usual = Notation(self.notation.decimal, marker_keys(self.markers), ColumnNotation())
         own = {
-            name: usual._replace(missing=usual.missing.union(cells))
-            for name, cells in self.stray_cells.items()
+            name: Notation(usual.decimal, usual.missing.union(column.strays), column)
+            for name, column in self.notation.columns.items()
         }
         return [own.get(name, usual) for name in self.names]
 
@@ -114,11 +120,12 @@ class RowReader:
             raise _invalid(f"{self.place} must be a list of one or more rows.")
         strays: dict[Any, None] = {}
         if labels is not None:
-            data = self._from_frame(rows, labels, strays)
+            data = self._from_frame(rows, labels, strays, notices)
         elif any(map(is_sparse_row, rows)):
             data = self._from_matrix(self._sparse_matrix(rows, strays, notices))
         else:
-            data = self._from_rows([self._cells(at, row, strays) for at, row in enumerate(rows)])
+            cells = [self._cells(at, row, strays) for at, row in enumerate(rows)]
+            data = self._from_rows(cells, notices)
         if strays:
             detail = f"Passed over {listed(strays)}: the training data had no such column."
             notices.append(Notice(code="unknown_field", detail=detail))
@@ -136,9 +143,11 @@ class RowReader:
             raise _invalid(f"{self.place}[{at[0]}][{at[1]}] is infinite.", code="not_finite")
         if self.only_numbers:
             return x
-        return self._from_columns(list(to_dense(x).T))
+        return self._from_columns(list(to_dense(x).T), [])
 
-    def _from_frame(self, frame: Any, labels: list[Any], strays: dict[Any, None]) -> Data:
+    def _from_frame(
+        self, frame: Any, labels: list[Any], strays: dict[Any, None], notices: list[Notice]
+    ) -> Data:
         """Matches columns by name, or by position for a model of a matrix, which has no names."""
         places: Sequence[int] = range(len(labels))
         if self.names is not None or set(map(str, labels)) >= set(self.features):
@@ -147,25 +156,40 @@ class RowReader:
             detail = f"{self.place} has {len(labels)} columns, but needs {self.n_features}."
             raise _invalid(detail, code="wrong_width")
         is_table = self.names is not None
-        return self._from_columns([column_cells(frame, at, as_written=is_table) for at in places])
+        columns = [column_cells(frame, at, as_written=is_table) for at in places]
+        for at, notation in enumerate(self._notations):
+            if notation and isinstance(columns[at], np.ndarray):  # perhaps read from a workbook
+                columns[at] = as_percentages(
+                    self.features[at], columns[at], notation.column, notices
+                )
+        return self._from_columns(columns, notices)
 
-    def _from_rows(self, rows: list[Sequence[Any]]) -> Data:
+    def _from_rows(self, rows: list[Sequence[Any]], notices: list[Notice]) -> Data:
         if self.only_numbers:
             matrix = plain_numbers(rows, set(map(type, chain.from_iterable(rows))))
             if matrix is not None:
                 return matrix
-        return self._from_columns(list(zip(*rows, strict=True)))
+        return self._from_columns(list(zip(*rows, strict=True)), notices)
 
-    def _from_columns(self, cells: Sequence[Sequence[Any]]) -> Data:
+    def _from_columns(self, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> Data:
         columns = []
         for at, given in enumerate(cells):
             try:
-                columns.append(self.encoders.get(at, PLAIN).read_cells(given, self._notations[at]))
+                columns.append(self._column(at, given, notices))
             except BadCellError as error:
                 raise self._bad_cell(error, at, given[error.row]) from None
         if self.only_numbers:
             return np.column_stack(columns)
         return Table(dict(zip(self.features, columns, strict=True)))
+
+    def _column(self, at: int, cells: Sequence[Any], notices: list[Notice]) -> Column:
+        encoder, notation = self.encoders.get(at, PLAIN), self._notations[at]
+        try:
+            return encoder.read_cells(cells, notation)
+        except BadCellError:
+            if not (notation and isinstance(encoder, NumericEncoder)):
+                raise
+        return read_numbers(self.features[at], cells, notation, notices)
 
     def _bad_cell(self, error: BadCellError, at: int, cell: Any) -> InvalidInputError:
         column = quoted(self.names[at]) if self.names else at

@@ -9,11 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, to_dense
+from maxmargin.data.notation import TableNotation
 from maxmargin.data.tables import Column, Data, Markers, Table
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.monitor import Monitor
-from maxmargin.preprocessing.columns import ENCODERS, encoder_class
+from maxmargin.preprocessing.columns import ENCODERS, encoder_classes
 from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, FitContext, Scaling
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.numbers import NumberEncoder
@@ -26,6 +27,7 @@ from maxmargin.states.shapes import (
     Converted,
     Depending,
     Nullable,
+    Since,
     Stored,
     Tagged,
     one_of,
@@ -65,6 +67,8 @@ class Preprocessor(Stored):
     # A column that is not listed has the encoder PLAIN.
     encoders: Annotated[dict[int, ColumnEncoder[Any]], BY_COLUMN] = field(default_factory=dict)
     missing: Markers = None
+    # A matrix has none, and earlier formats did not store it. Then text is no number.
+    notation: Annotated[TableNotation | None, Since(3)] = None
 
     @classmethod
     def fit(
@@ -81,13 +85,14 @@ class Preprocessor(Stored):
         missing = data.missing if isinstance(data, Table) else None
         targets = targets or Targets(np.arange(len(weights)), weights)
         context = FitContext(targets, missing, monitor or Monitor())
-        encoders = {}
+        encoders, kinds = {}, encoder_classes(data)
         for at, column in _watched(_columns_to_fit(data), monitor):
-            if not (encoder := encoder_class(column).fit(column, context)).only_scales:
+            if not (encoder := kinds.get(at, NumericEncoder).fit(column, context)).only_scales:
                 encoders[at] = encoder
         numeric = _numbers(_columns(data, names), encoders, monitor) if names else data
         numbers = NumberEncoder.fit(numeric, weights, scale, notices)
-        return cls(scale, names, numbers, encoders, missing)
+        notation = data.notation if isinstance(data, Table) else None
+        return cls(scale, names, numbers, encoders, missing, notation)
 
     @cached_property
     def n_features(self) -> int:

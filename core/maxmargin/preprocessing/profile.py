@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, column_ranges, is_sparse, to_dense
-from maxmargin.data.tables import Data
+from maxmargin.data.tables import Data, place_of
 from maxmargin.errors import Notice, quoted
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.runtime.chunks import row_chunks
@@ -89,7 +89,7 @@ class Profile:
             return Unusual(missing, unseen)
         counts = self.count_out_of_range(numbers)
         for place in np.flatnonzero(counts)[:MAX_NAMED].tolist():
-            notices.append(self._out_of_range(preprocessor, numbers, place))
+            notices.append(self._out_of_range(preprocessor, data, numbers, place))
         return Unusual(missing + int(n_odd - counts.sum()), unseen, int(counts.sum()))
 
     def _with_limits(self, numbers: Matrix) -> tuple[Floats, Floats]:
@@ -105,7 +105,9 @@ class Profile:
             return np.bincount(numbers.indices[is_far], minlength=numbers.shape[1])
         return np.asarray(is_far.sum(axis=0))
 
-    def _out_of_range(self, preprocessor: Preprocessor, numbers: Matrix, place: int) -> Notice:
+    def _out_of_range(
+        self, preprocessor: Preprocessor, data: Data, numbers: Matrix, place: int
+    ) -> Notice:
         """The warning quotes no training value, since callers who may only predict read it."""
         at, values = int(preprocessor.scaled_columns[place]), to_dense(numbers[:, [place]])[:, 0]
         low, high = self.rounded_limits[:, place]
@@ -113,8 +115,8 @@ class Profile:
         first = preprocessor.encoder_of(at).number_text(values[rows[0]])
         detail = (
             f"Column {quoted(preprocessor.name_of(at))} has {len(rows)} value(s) far outside the "
-            f"range of training, such as {first} in row {rows[0]}. Check the unit: the answers for "
-            "such rows mean little."
+            f"range of training, such as {first} in {place_of(data, rows[0])}. Check the unit: "
+            "the answers for such rows mean little."
         )
         return Notice(code="out_of_range", detail=detail)
 

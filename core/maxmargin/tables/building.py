@@ -9,18 +9,18 @@ from maxmargin.data.tables import NameIndex
 from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin.runtime.limits import Limits
 from maxmargin.tables.cell_rules import CellRules
-from maxmargin.tables.cells import Cells
 from maxmargin.tables.column_notices import capped
-from maxmargin.tables.columns import Heading, infer_column, numeric_column, text_column
+from maxmargin.tables.columns import Heading, category_column, infer_column, numeric_column
 from maxmargin.tables.contents import TableContents
+from maxmargin.tables.numbers import DecimalMark
 from maxmargin.tables.typed_cells import cells_of, record_columns, with_decimal
 
 
 def infer_table(
-    headings: Sequence[Heading], cells: Cells, decimal: str, rules: CellRules, notices: list[Notice]
+    headings: Sequence[Heading], untyped: TableContents, notices: list[Notice]
 ) -> TableContents:
     """Settles each column's type, by the same rules for every format."""
-    table = TableContents(cells, [], decimal, rules)
+    table = replace(untyped, columns=[])
     found: list[Notice] = []
     for heading, column in zip(headings, table.each_column(), strict=True):
         table.columns.append(infer_column(heading, column, found))
@@ -72,12 +72,14 @@ def read_by(table: TableContents, rules: CellRules, notices: list[Notice]) -> Ta
         Heading(
             column.name,
             is_index=column.is_id,
-            declared=column.type if column.is_declared_text else None,
+            declared=column.type
+            if column.is_declared_text or column.type in ("duration", "tags")
+            else None,
             date_order=column.date_order,
         )
         for column in table.columns
     ]
-    again = infer_table(headings, table.cells, table.decimal, rules, [])
+    again = infer_table(headings, replace(table, rules=rules), [])
     for column, before in zip(again.columns, table.columns, strict=True):
         column.label_type = before.label_type
     return again
@@ -100,17 +102,21 @@ def table_of_objects(
                 raise invalid_row(f"x[{number}][{quoted(name)}] must be a number, text or null.")
     if not (by_name := record_columns(x, "x[{}]", rules, limits, notices)):
         raise invalid_row("The objects of x have no keys.")
-    table = TableContents(with_decimal(cells_of(list(by_name.values())), "."), [], ".", rules)
+    stored = with_decimal(cells_of(list(by_name.values())), ".")
+    table = TableContents(stored, [], DecimalMark(".", is_known=False), rules)
+    found: list[Notice] = []
     for (name, values), cells in zip(by_name.items(), table.each_column(), strict=True):
         heading = Heading(name, is_index=not name)
         texts = (row for row, value in enumerate(values) if isinstance(value, str | bool))
         if (first_text := next((row for row in texts if cells.present[row]), None)) is None:
             column = numeric_column(heading, cells, [])
+        elif cells.counts.plain == cells.counts.present:
+            column = category_column(heading, cells, [])
+            column.first_odd_row = first_text
         else:
-            column = text_column(heading, cells, [])
-            if column.type != "date" and cells.mostly_numbers:
-                column.first_odd_row = first_text
+            column = infer_column(heading, cells, found)
         table.columns.append(column)
+    notices += capped([notice for notice in found if notice["code"] == "type_guessed"])
     return table
 
 

@@ -4,6 +4,7 @@ Each call into Polars costs as much as thousands of cells. So short columns are 
 a `ColumnGroup`, and a `ColumnCells` is a cheap view of one of them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,10 +15,18 @@ from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import Categorical
-from maxmargin.preprocessing.number_text import COULD_BE_NUMBER, other_mark, parse_numbers
+from maxmargin.preprocessing.number_text import (
+    COULD_BE_NUMBER,
+    other_mark,
+    parse_numbers,
+    parse_others,
+    parse_plain,
+    split_amounts,
+)
 from maxmargin.tables.cell_rules import CellRules
 
-SAMPLED_NUMBERS = 100
+SAMPLED_NUMBERS, SAMPLED_AMOUNTS = 100, 500
+MIN_COLUMNS_READ_TOGETHER, MAX_READINGS = 32, 8
 MAX_ROWS_IN_PYTHON = 500  # up to which a loop beats a call into Polars
 
 
@@ -25,6 +34,16 @@ class Counts(NamedTuple):
     present: int
     finite: int
     infinite: int
+    plain: int  # numbers as programs write them
+
+
+class Amount(NamedTuple):
+    """A sampled number that is not plain."""
+
+    text: str
+    magnitude: str
+    unit: str
+    n_cells: int  # that it stands for
 
 
 class NumberSummary(NamedTuple):
@@ -40,15 +59,26 @@ class NumberSummary(NamedTuple):
 class ColumnGroup:
     """Its arrays have a row for each column."""
 
-    def __init__(self, stored: pl.Series, n_rows: int, rules: CellRules, decimal: str) -> None:
-        self.stored, self.n_rows, self.rules, self.decimal = stored, n_rows, rules, decimal
-        numbers = parse_numbers(stored, decimal)
+    def __init__(
+        self,
+        stored: pl.Series,
+        n_rows: int,
+        rules: CellRules,
+        place: Callable[[int], str],
+        decimal: str,
+        unit: str | None = None,
+    ) -> None:
+        self.stored, self.n_rows, self.rules, self.place = stored, n_rows, rules, place
+        self.decimal, self.unit = decimal, unit
+        self.readings: dict[tuple[str, str | None], ColumnGroup] = {}
+        numbers = parse_others(stored, plain := parse_plain(stored, decimal), decimal, unit)
         missing = stored.is_null().to_numpy(writable=True)
         if (words := ~(np.isfinite(numbers) | missing)).any():
             missing[words] = rules.is_marker(stored.filter(words).str.strip_chars()).to_numpy()
         if rules.missing:
             missing |= np.isin(numbers, rules.missing_numbers)
         self.present = ~missing.reshape(-1, n_rows)
+        self.unusual = plain.is_null().to_numpy().reshape(-1, n_rows) & self.present
         self.infinite = np.isinf(numbers).reshape(-1, n_rows) & self.present
         numbers[missing | np.isinf(numbers)] = np.nan
         self.numbers = numbers.reshape(-1, n_rows)
@@ -63,8 +93,35 @@ class ColumnGroup:
 
     @cached_property
     def counts(self) -> list[Counts]:
-        masks = (self.present, ~np.isnan(self.numbers), self.infinite)
-        return list(map(Counts._make, np.stack(masks, axis=1).sum(axis=2).tolist()))
+        masks = (self.present, ~np.isnan(self.numbers), self.infinite, self.present ^ self.unusual)
+        counts = (list(map(np.count_nonzero, mask)) for mask in masks)
+        return [Counts._make(map(int, row)) for row in zip(*counts, strict=True)]
+
+    @cached_property
+    def amounts(self) -> list[list[Amount]]:
+        """Samples each column's numbers that have a sign, a unit or grouped digits."""
+        steps = 1 + self.unusual.sum(axis=1) // SAMPLED_AMOUNTS
+        places = np.flatnonzero(self.unusual)
+        places = places[np.arange(len(places)) % steps[places // self.n_rows] == 0]
+        places = places[self.stored.gather(places).str.contains(COULD_BE_NUMBER).to_numpy()]
+        amounts: list[list[Amount]] = [[] for _ in steps]
+        if len(texts := self.stored.gather(places)):
+            found = split_amounts(texts, self.decimal)
+            for at, text, number, magnitude, unit in zip(
+                places // self.n_rows, texts, *found, strict=True
+            ):
+                if number == number:
+                    amounts[at].append(Amount(text.strip(), magnitude, unit, int(steps[at])))
+        return amounts
+
+    @cached_property
+    def n_padded(self) -> list[int]:
+        """Counts each column's numbers with a leading zero."""
+        zeros = self.stored.str.starts_with("0").fill_null(False).to_numpy()
+        counts: list[int] = (
+            (zeros.reshape(-1, self.n_rows) & (self.numbers >= 1)).sum(axis=1).tolist()
+        )
+        return counts
 
     @cached_property
     def mostly_numbers(self) -> list[bool]:
@@ -141,6 +198,33 @@ class ColumnCells:
     @property
     def mostly_numbers(self) -> bool:
         return self.group.mostly_numbers[self.at]
+
+    @property
+    def amounts(self) -> list[Amount]:
+        return self.group.amounts[self.at] if self.counts.plain < self.counts.present else []
+
+    def place(self, row: int) -> str:
+        return self.group.place(row)
+
+    def odd(self, values: Floats) -> NDArray[np.bool_]:
+        """Marks the cells that are not missing, and yet gave no value."""
+        return np.isnan(values) & self.present & ~self.infinite
+
+    def read_as(self, unit: str | None, decimal: str | None = None) -> "ColumnCells":
+        """Returns the same cells, with their numbers read in this unit and by this mark."""
+        group, key = self.group, (decimal or self.group.decimal, unit)
+        is_plain = self.counts.plain == self.counts.present
+        if key[0] == group.decimal and (is_plain or unit == group.unit):
+            return self
+        # The columns of a wide table tend to share a unit.
+        is_wide = len(group.numbers) >= MIN_COLUMNS_READ_TOGETHER
+        if is_wide and key not in group.readings and len(group.readings) < MAX_READINGS:
+            group.readings[key] = ColumnGroup(
+                group.stored, len(self), group.rules, group.place, *key
+            )
+        if key in group.readings:
+            return ColumnCells(group.readings[key], self.at)
+        return ColumnCells(ColumnGroup(self.stored, len(self), group.rules, group.place, *key), 0)
 
     @cached_property
     def spellings(self) -> list[str]:

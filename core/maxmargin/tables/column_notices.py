@@ -3,15 +3,23 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import islice
 
-from maxmargin.data.tables import match_key
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmargin.data.tables import TAG_SEPARATOR, match_key
 from maxmargin.errors import Notice, advised, listed, quoted
 from maxmargin.tables.column_cells import ColumnCells
-from maxmargin.tables.schemas import Column
+from maxmargin.tables.kinds import MIN_QUANTITIES
+from maxmargin.tables.schemas import Column, ColumnType
 
 MAX_PER_CODE = 20
-MIN_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, do as categories
-NUMBER_AND_UNIT = re.compile(r"\s*[+-]?[0-9][0-9.,]* ?(?:[^\W\d_]|°)(?:[^\W\d_]|/){0,7}\s*")
+MAX_NAMED_CELLS, MAX_MIXED_UNITS = 3, 6
+NOUNS = {"numeric": "numbers", "date": "dates", "time": "times of day", "duration": "durations"}
+PLAINLY_WRITTEN = re.compile(
+    r"[^\w(]*\d[\d\W]*(?<![-)])|[-+\d.,\s]+[eE][-+]?\d+\W*"
+)  # as $1,200 or 12%
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|datetime)($|[\W_]))|[a-z]Date$")
 SERIAL_DATES = (10_000, 73_000)  # 1927 to 2099, as spreadsheets count days
 RECENT_SERIAL_DATES = (40_179, 47_483)  # 2010 to 2029, which few other columns keep within
@@ -34,8 +42,13 @@ def capped(notices: list[Notice]) -> list[Notice]:
     ]
 
 
-def of_numbers(name: str, cells: ColumnCells) -> list[Notice]:
-    notices = infinite_cells(name, cells)
+def of_numbers(column: Column, cells: ColumnCells) -> list[Notice]:
+    notices = infinite_cells(name := column.name, cells)
+    unusual = (it.text for it in cells.amounts if not PLAINLY_WRITTEN.fullmatch(it.text))
+    for text in islice(unusual, MAX_NAMED_CELLS):
+        row = cells.texts.index_of(text) or 0
+        if not np.isnan(cells.numbers[row]):
+            return [*notices, type_guessed(column, cells, row)]
     n_distinct, _, lowest, second_lowest, highest = cells.summary
     first, last = SERIAL_DATES if DATE_NAME.search(name) else RECENT_SERIAL_DATES
     is_counter = highest - lowest == n_distinct - 1 and not DATE_NAME.search(name)
@@ -58,37 +71,88 @@ def infinite_cells(name: str, cells: ColumnCells) -> list[Notice]:
     row = int(cells.infinite.argmax())
     cause = (
         f"Column {quoted(name)} has {cells.counts.infinite} infinite cell(s), such as "
-        f"{quoted(cells.texts[row])} in row {row} (counting from 0). They count as missing."
+        f"{quoted(cells.texts[row])} in {cells.place(row)}. They count as missing."
     )
     remedy = 'Write a large number instead, or train with its type set to "categorical" in types.'
     return [advised("infinite_cell", cause, remedy, columns=[name], suggested=["categorical"])]
 
 
+def type_guessed(column: Column, cells: ColumnCells, row: int = 0) -> Notice:
+    """`row` has a cell that shows how the column was read."""
+    other: ColumnType = "categorical"
+    if column.type == "tags":
+        cell = next(cell for cell in cells.spellings if TAG_SEPARATOR.search(cell))
+        how = f"lists of tags, such as {quoted(cell)}"
+    elif column.type == "time":
+        how, other = f"times of day, such as {quoted(cells.texts[row])}", "duration"
+    else:
+        how = f"{NOUNS[column.type]}, so {quoted(cells.texts[row])} is {cells.numbers[row]:.12g}"
+        if column.type == "duration":
+            how, other = f"{how} seconds", "time" if ":" in cells.texts[row] else other
+    cause = f"Column {quoted(column.name)} was read as {how}."
+    remedy = f'If that is wrong, train with another type in types, such as "{other}".'
+    return advised("type_guessed", cause, remedy, columns=[column.name], suggested=[other])
+
+
+def padded_codes(column: Column, cells: ColumnCells) -> Notice:
+    code = next(cell for cell in cells.spellings if cell.startswith("0") and len(cell) > 1)
+    cause = (
+        f"Column {quoted(column.name)} was read as codes, since {quoted(code)} has a leading zero."
+    )
+    remedy = 'If it is a quantity, train with its type set to "numeric" in types.'
+    return advised("type_guessed", cause, remedy, columns=[column.name], suggested=["numeric"])
+
+
+def mixed_units(column: Column, cells: ColumnCells) -> list[Notice]:
+    """Capital letters alone, as in seats 12A and 14C, are seldom units."""
+    examples = {it.unit or it.magnitude: it.text for it in reversed(cells.amounts)}
+    are_most = sum(it.n_cells for it in cells.amounts) > cells.counts.present / 2
+    are_codes = all(re.fullmatch(r"\d+[A-Z]", text) for text in examples.values())
+    if not (are_most and 1 < len(examples) <= MAX_MIXED_UNITS) or are_codes:
+        return []
+    if column.n_distinct < MIN_QUANTITIES and not cells.counts.finite:
+        return []
+    detail = (
+        f"Column {quoted(column.name)} was read as {column.type}, since its numbers have several "
+        f"units, as in {listed(examples.values())}. To use it as a quantity, convert them to one."
+    )
+    return [Notice(code="units_in_cells", detail=detail)]
+
+
 def of_words(column: Column, cells: ColumnCells) -> list[Notice]:
-    name = column.name
-    if column.n_distinct >= MIN_QUANTITIES and all(map(NUMBER_AND_UNIT.fullmatch, cells.spellings)):
-        detail = (
-            f"Column {quoted(name)} was read as {column.type}, since its numbers have units, as in "
-            f"{quoted(cells.spellings[0])}. To use it as a quantity, put the unit in the header."
-        )
-        return [Notice(code="units_in_cells", detail=detail)]
     if column.type != "categorical":
         return []
-    return _similar_categories(name, cells.values) + _merged_markers(name, cells)
+    return _similar_categories(column.name, cells.values) + _merged_markers(column.name, cells)
 
 
 def odd_cell(column: Column, cells: ColumnCells) -> Notice:
+    """Words a column that has too many odd cells to be numbers or dates."""
     row = column.first_odd_row or 0
-    values, kind = ("numbers", "numeric") if cells.mostly_numbers else ("dates", "date")
+    kind = "numeric" if cells.mostly_numbers else "date"
     cause = (
-        f"Column {quoted(column.name)} is mostly {values}, but row {row} (counting from 0) has "
+        f"Column {quoted(column.name)} is mostly {NOUNS[kind]}, but {cells.place(row)} has "
         f"{quoted(cells.texts[row])}, so it was read as {column.type}."
     )
     remedy = (
-        "Correct the data, upload it with that cell in ?missing=, or train with its type set to "
-        f'"{kind}" in types, which makes such cells missing.'
+        f'Correct the data. If it is not the target, you can also set its type to "{kind}" in '
+        "types, which makes such cells missing."
     )
     return advised("odd_cell", cause, remedy, columns=[column.name], suggested=[kind])
+
+
+def named_cells(cells: ColumnCells, marked: NDArray[np.bool_]) -> str:
+    rows = np.flatnonzero(marked)[: MAX_NAMED_CELLS + 1].tolist()
+    named = [f"{quoted(cells.texts[row])} in {cells.place(row)}" for row in rows]
+    return ", ".join(named[:MAX_NAMED_CELLS] + ["..."] * (len(rows) > MAX_NAMED_CELLS))
+
+
+def stray_cells(name: str, kind: ColumnType, cells: ColumnCells, odd: NDArray[np.bool_]) -> Notice:
+    cause = (
+        f"Column {quoted(name)} has {odd.sum()} cell(s) that are not {NOUNS[kind]}, and count as "
+        f"missing: {named_cells(cells, odd)}."
+    )
+    remedy = 'If they are values, train with its type set to "categorical" in types.'
+    return advised("odd_cell", cause, remedy, columns=[name], suggested=["categorical"])
 
 
 def merged_spellings(name: str, cells: ColumnCells) -> list[Notice]:

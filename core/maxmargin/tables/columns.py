@@ -4,15 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxmargin.data.matrices import Floats
+from maxmargin.data.notation import DURATION
 from maxmargin.data.tables import DateOrder
 from maxmargin.errors import Notice
-from maxmargin.tables import column_notices, dates, ids
+from maxmargin.preprocessing.number_text import is_sign
+from maxmargin.preprocessing.time_text import parse_duration, parse_time
+from maxmargin.tables import column_notices, dates, ids, kinds, prose
 from maxmargin.tables.column_cells import ColumnCells
 from maxmargin.tables.schemas import Column, ColumnType
 
 MAX_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
 MAX_SPELLINGS_COMPARED = 100_000
 COMPACT_DATES = (19000101, 20991231)
+MIN_PADDED_SHARE = 0.02  # of whole numbers, from which their leading zeros are no accident
 
 
 class Heading(NamedTuple):
@@ -20,7 +25,7 @@ class Heading(NamedTuple):
 
     name: str
     is_index: bool = False  # whether it is the first, and its header's cell is empty
-    declared: ColumnType | None = None  # categorical or text, whatever the cells look like
+    declared: ColumnType | None = None  # by the format, whatever the cells look like
     date_order: DateOrder | None = None
 
     @property
@@ -29,26 +34,66 @@ class Heading(NamedTuple):
 
 
 def infer_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
-    present, finite, infinite = cells.counts
+    """A column is what nearly all its cells are."""
+    if heading.declared == "duration":
+        cells = cells.read_as(DURATION)
+        return _column_of(heading, "duration", cells, cells.numbers, notices, unit=DURATION)
+    if heading.declared == "tags":
+        return _tag_column(heading, cells)
     if heading.declared is not None:
-        column = _category_column(heading, cells, notices)
+        column = category_column(heading, cells, notices)
         column.label_type = "text"
         return column
-    if finite + infinite < present or (infinite and not finite):
-        return text_column(heading, cells, notices)
+    are_numbers = cells.counts.finite + cells.counts.infinite == cells.counts.present
+    for attempt in (_numbers,) if are_numbers else (_dates, _times, _numbers, _durations, _tags):
+        if (found := attempt(heading, cells, notices)) is not None:
+            return found
+    column = category_column(heading, cells, notices)
+    if mixed := column_notices.mixed_units(column, cells):
+        notices += mixed
+    elif not are_numbers and cells.mostly_numbers:
+        column.first_odd_row = int(cells.odd(cells.numbers).argmax())
+        notices.append(column_notices.odd_cell(column, cells))
+    elif not column.is_id:
+        notices += column_notices.of_words(column, cells)
+    return column
+
+
+def _numbers(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
+    if not (cells.counts.finite or cells.amounts) and cells.counts.present:
+        return None
+    cells = cells.read_as(unit := kinds.usual_unit(cells))
+    are_bare_and_whole = unit is None and cells.summary.are_whole
+    if not kinds.are_nearly_all(cells, cells.numbers, could_be_codes=are_bare_and_whole):
+        return None
+    if unit and not is_sign(unit) and cells.summary.n_distinct < kinds.MIN_QUANTITIES:
+        return None
+    if cells.counts.infinite and not cells.counts.finite:
+        return None
     column = numeric_column(heading, cells, notices)
+    if column.type != "numeric":
+        return column
+    if are_bare_and_whole and cells.group.n_padded[cells.at] > MIN_PADDED_SHARE * len(cells):
+        is_id, column = column.is_id, category_column(heading, cells, notices)
+        column.is_id |= is_id
+        notices += [] if column.is_id else [column_notices.padded_codes(column, cells)]
+        return column
     if _are_compact_dates(cells) and not ids.is_named_id(
         column.name, column.n_distinct, len(cells)
     ):
         column.type, column.is_id = "date", False
-    elif column.type == "numeric":
-        notices += column_notices.of_numbers(column.name, cells)
+    else:
+        column.unit, column.is_id = unit, column.is_id and unit is None
+        notices += column_notices.of_numbers(column, cells)
+    if cells.counts.finite + cells.counts.infinite < cells.counts.present:
+        column.first_odd_row = int((odd := cells.odd(cells.numbers)).argmax())
+        notices.append(column_notices.stray_cells(column.name, column.type, cells, odd))
     return column
 
 
 def numeric_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
     if ids.are_long_integers(cells):
-        column = _category_column(heading, cells, notices)
+        column = category_column(heading, cells, notices)
         column.is_id = column.n_distinct > max(1, len(cells) / 2)
         return column
     return Column(
@@ -60,49 +105,106 @@ def numeric_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) 
     )
 
 
-def text_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
-    """Returns the type of a column that is not all numbers: date, categorical or text."""
+def _dates(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
     could_be_dates = any(map(dates.is_date, cells.spellings[: dates.SAMPLE_CELLS]))
-    if could_be_dates and dates.mostly_dates(cells.texts):
-        return _date_column(heading, cells, notices)
-    column = _category_column(heading, cells, notices)
-    if cells.mostly_numbers and cells.counts.finite + cells.counts.infinite < cells.counts.present:
-        odd = np.isnan(cells.numbers) & cells.present & ~cells.infinite
-        column.first_odd_row = int(odd.argmax())
-        notices.append(column_notices.odd_cell(column, cells))
-    elif not column.is_id:
-        notices += column_notices.of_words(column, cells)
-    return column
-
-
-def _date_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
-    name, order, texts = heading.name, heading.date_order, cells.texts
-    found = dates.choose_order(texts)
+    if not (could_be_dates and dates.mostly_dates(texts := cells.texts)):
+        return None
+    name, order, found = heading.name, heading.date_order, dates.choose_order(texts)
     chosen = order if order and found != dates.Order(None) else found.chosen
     doubt = found.doubt if chosen is None else None
     days = dates.parse_dates(texts, chosen or dates.any_order(doubt))
-    if (odd := np.isnan(days) & cells.present).any():
-        column = _category_column(heading, cells, [])
-        column.first_odd_row, column.date_order = int(odd.argmax()), chosen
+    # A date in another order is no stray, but a sign that others were misread.
+    odd = texts.filter(cells.odd(days)).head(dates.SAMPLE_CELLS)
+    if not kinds.are_nearly_all(cells, days) or any(map(dates.is_date, odd)):
+        column = category_column(heading, cells, [])
+        column.first_odd_row, column.date_order = int(cells.odd(days).argmax()), chosen
         notices.append(column_notices.odd_cell(column, cells))
         return column
     if doubt is None:
         notices += dates.doubtful_century(name, texts, days)
+        notices += [dates.monthly(name, found)] if found.is_monthly and not order else []
     else:
         notices.append(dates.ambiguity(name, doubt))
-    n_distinct, missing = len(np.unique(days[~np.isnan(days)])), texts.null_count()
+    column = _column_of(heading, "date", cells, days, notices)
+    column.date_order = chosen
+    return column
+
+
+def _times(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
+    if not kinds.most_parse(cells, parse_time) or kinds.SCORE_NAME.search(heading.name):
+        return None
+    days = dates.parse_each(cells.texts, parse_time)
+    # A reading past 24:00 shows that all are durations.
+    odd = cells.texts.filter(cells.odd(days)).head(kinds.SAMPLED_CELLS)
+    if kinds.is_elapsed(heading.name, cells, days) or any(map(parse_duration, odd)):
+        return None
+    return _guessed(heading, "time", cells, days, notices)
+
+
+def _durations(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
+    if not kinds.most_parse(cells, parse_duration) or kinds.SCORE_NAME.search(heading.name):
+        return None
+    cells = cells.read_as(DURATION)
+    return _guessed(heading, "duration", cells, cells.numbers, notices, unit=DURATION)
+
+
+def _tags(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
+    if not kinds.are_tags(cells):
+        return None
+    notices.append(column_notices.type_guessed(column := _tag_column(heading, cells), cells))
+    return column
+
+
+def _tag_column(heading: Heading, cells: ColumnCells) -> Column:
+    missing = len(cells) - cells.counts.present
     return Column(
-        name=name, type="date", n_missing=missing, n_distinct=n_distinct, date_order=chosen
+        name=heading.name, type="tags", n_missing=missing, n_distinct=len(cells.spellings)
     )
+
+
+def _guessed(
+    heading: Heading,
+    kind: ColumnType,
+    cells: ColumnCells,
+    values: Floats,
+    notices: list[Notice],
+    unit: str | None = None,
+) -> Column | None:
+    if kinds.n_distinct(values) < kinds.MIN_QUANTITIES or not kinds.are_nearly_all(cells, values):
+        return None
+    column = _column_of(heading, kind, cells, values, notices, unit=unit)
+    notices.append(column_notices.type_guessed(column, cells, int(np.isfinite(values).argmax())))
+    return column
+
+
+def _column_of(
+    heading: Heading,
+    kind: ColumnType,
+    cells: ColumnCells,
+    values: Floats,
+    notices: list[Notice],
+    unit: str | None = None,
+) -> Column:
+    column = Column(
+        name=heading.name,
+        type=kind,
+        n_missing=int(np.isnan(values).sum()),
+        n_distinct=kinds.n_distinct(values),
+        unit=unit,
+    )
+    if (odd := cells.odd(values)).any():
+        column.first_odd_row = int(odd.argmax())
+        notices.append(column_notices.stray_cells(column.name, kind, cells, odd))
+    return column
 
 
 def _are_compact_dates(cells: ColumnCells) -> bool:
     """Dates such as 20241231. Other numbers of that size would not all be calendar days."""
     in_range = COMPACT_DATES[0] <= cells.summary.lowest < cells.summary.highest <= COMPACT_DATES[1]
-    return in_range and all(map(dates.is_date, cells.spellings))
+    return in_range and all(map(dates.is_date, cells.texts.filter(cells.numbers > 0).unique()))
 
 
-def _category_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
+def category_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
     n_distinct = len(cells.spellings)
     if n_distinct <= MAX_SPELLINGS_COMPARED:
         n_distinct = len(cells.values)
@@ -113,5 +215,11 @@ def _category_column(heading: Heading, cells: ColumnCells, notices: list[Notice]
         notices += column_notices.merged_spellings(heading.name, cells)
     missing = len(cells) - cells.counts.present
     return Column(
-        name=heading.name, type=kind, n_missing=missing, n_distinct=n_distinct, is_id=is_id
+        name=heading.name,
+        type=kind,
+        n_missing=missing,
+        n_distinct=n_distinct,
+        is_id=is_id,
+        is_prose=heading.declared != "categorical"
+        and prose.is_prose(heading.name, cells, n_distinct),
     )

@@ -3,22 +3,30 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from maxmargin.data.matrices import Indices
+from maxmargin.data.notation import MAGNITUDE, ColumnNotation, TableNotation
+from maxmargin.data.tables import NameIndex, row_place
 from maxmargin.preprocessing.date_text import date_text
+from maxmargin.preprocessing.number_text import is_sign
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.tables.cells import Cells
 from maxmargin.tables.column_cells import ColumnCells, ColumnGroup
-from maxmargin.tables.dates import parse_dates
+from maxmargin.tables.dates import NEEDS_ORDER, parse_dates
 from maxmargin.tables.ids import EXACT_INTEGERS
+from maxmargin.tables.numbers import DecimalMark
+from maxmargin.tables.row_lines import line_numbers
 from maxmargin.tables.schemas import Column
 
-# Format 1, whose descriptions have no version, stored the default markers as nulls.
-FORMAT_VERSION = 2
+# Format 1, whose descriptions have no version, stored the default markers as nulls. Format 2
+# has no units, times, durations or tags, no stray cells among numbers, and a settled decimal mark.
+FORMAT_VERSION = 3
 PREVIEW_ROWS, MIN_PREVIEW_ROWS = 10, 2
 PREVIEW_CELLS = 5000
 PREVIEW_CHARACTERS = 200
@@ -31,14 +39,29 @@ class TableContents:
 
     cells: Cells
     columns: list[Column]
-    decimal: str
+    mark: DecimalMark
     rules: CellRules
     version: int = FORMAT_VERSION
+    row_lines: str | None = None  # packed, if the file has lines
+    # These are set while a model reads the table.
+    trained: TableNotation | None = None
+    is_workbook: bool = False
     _last_group: dict[range, ColumnGroup] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.cells.n_rows, self.cells.n_columns
+
+    @property
+    def decimal(self) -> str:
+        return self.mark.mark
+
+    @cached_property
+    def lines(self) -> Indices | None:
+        return None if self.row_lines is None else line_numbers(self.row_lines)
+
+    def place(self, row: int) -> str:
+        return row_place(self.lines, row)
 
     def column(self, at: int) -> ColumnCells:
         """Only the last group of columns is kept, so ask for many columns in ascending order."""
@@ -46,7 +69,27 @@ class TableContents:
         if (group := self._last_group.get(places)) is None:
             self._last_group.clear()
             group = self._last_group[places] = self._read(places)
-        return ColumnCells(group, at - places.start)
+        cells, unit = ColumnCells(group, at - places.start), self.columns[at].unit
+        if self.trained is None:
+            return cells.read_as(unit)
+        # A model of bare numbers takes "$1.2M", but nothing tells it what "5 kg" is to it.
+        unit = unit if unit == MAGNITUDE or (unit and is_sign(unit)) else None
+        return cells.read_as(self.trained_as(at).unit or unit, self.model_decimal(at))
+
+    def trained_as(self, at: int) -> ColumnNotation:
+        return self._trained_columns.get(self.columns[at].name, ColumnNotation())
+
+    @cached_property
+    def _trained_columns(self) -> dict[str | None, ColumnNotation]:
+        find = NameIndex(column.name for column in self.columns).find
+        return {find(name): it for name, it in self.trained.columns.items()} if self.trained else {}
+
+    def model_decimal(self, at: int) -> str | None:
+        """Returns the model's decimal mark, unless the table shows its own."""
+        is_text = not self.mark.is_typed or self.columns[at].label_type == "text"
+        if self.trained and self.trained.is_decimal_known and is_text and not self.mark.is_known:
+            return self.trained.decimal
+        return None
 
     def each_column(self) -> Iterator[ColumnCells]:
         """The next group is read and parsed while the caller works on one."""
@@ -59,7 +102,8 @@ class TableContents:
                 yield from (ColumnCells(group, at) for at in range(len(places)))
 
     def _read(self, places: range) -> ColumnGroup:
-        return ColumnGroup(self.cells.read(places), self.cells.n_rows, self.rules, self.decimal)
+        stored = self.cells.read(places)
+        return ColumnGroup(stored, self.cells.n_rows, self.rules, self.place, self.decimal)
 
     def describe(self) -> dict[str, Any]:
         n_rows = min(PREVIEW_ROWS, max(MIN_PREVIEW_ROWS, PREVIEW_CELLS // len(self.columns)))
@@ -71,6 +115,7 @@ class TableContents:
             "columns": [column.model_dump() for column in self.columns],
             "preview": [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)],
             "decimal": self.decimal,
+            "decimal_mark": self.mark._asdict(),
             **self.rules.as_fields(),
         }
 
@@ -83,16 +128,17 @@ class TableContents:
         columns = [Column(**column) for column in description["columns"]]
         cells = Cells.open(path, description["n_rows"], len(columns))
         rules, version = CellRules.from_fields(description), description.get("version", 1)
-        return cls(cells, columns, description["decimal"], rules, version)
+        mark = DecimalMark(**description.get("decimal_mark", {"mark": description["decimal"]}))
+        return cls(cells, columns, mark, rules, version, description.get("row_lines"))
 
 
 def _plain_values(column: Column, cells: ColumnCells) -> list[Any]:
     """Returns JSON values. Dates whose order is in doubt stay as they were written."""
-    if column.type == "numeric":
-        return list(map(_plain_number, cells.numbers.tolist()))
+    if column.type in ("numeric", "duration"):
+        return list(map(_plain_number, cells.read_as(column.unit).numbers.tolist()))
     if column.type == "date":
         days = parse_dates(cells.texts, column.date_order)
-        if (np.isnan(days) != cells.present).all():
+        if column.date_order or not cells.texts.str.contains(NEEDS_ORDER).any():
             return [None if np.isnan(day) else date_text(day) for day in days.tolist()]
     found = cells.categories()
     shown = [*(category[:PREVIEW_CHARACTERS] for category in found.categories), None]

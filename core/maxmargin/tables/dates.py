@@ -1,6 +1,7 @@
 """Which columns are dates, and in which order they write day, month and year."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ FULL_YEAR = re.compile(r"\d{4}")
 class Order(NamedTuple):
     chosen: DateOrder | None  # None if no cell needs one, or if there is a doubt
     doubt: str | None = None  # a cell that could be read in two ways
+    is_monthly: bool = False  # whether that alone settled the doubt
 
 
 def is_date(cell: str) -> bool:
@@ -43,9 +45,14 @@ def mostly_dates(cells: pl.Series) -> bool:
 
 def parse_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
     """Returns days since 1970; NaN where a cell is missing or is not a date."""
+    return parse_each(cells, lambda cell: parse_date(cell, order))
+
+
+def parse_each(cells: pl.Series, parse: Callable[[str], float | None]) -> Floats:
+    """Parses each distinct cell once."""
     distinct = cells.drop_nulls().unique()
-    days = pl.Series([parse_date(cell, order) for cell in distinct], dtype=pl.Float64)
-    parsed = cells.replace_strict(distinct, days, default=None, return_dtype=pl.Float64)
+    values = pl.Series(list(map(parse, distinct)), dtype=pl.Float64)
+    parsed = cells.replace_strict(distinct, values, default=None, return_dtype=pl.Float64)
     return parsed.to_numpy(writable=True)
 
 
@@ -69,7 +76,28 @@ def choose_order(cells: pl.Series, usual: DateOrder | None = None) -> Order:
     if len(possible) == 1:
         return Order(possible[0])
     differing = np.flatnonzero(np.isfinite(first) & (first != last))
-    return Order(None, order_dependent[int(differing[0]) if len(differing) else 0])
+    doubt = order_dependent[int(differing[0]) if len(differing) else 0]
+    # One day of each month, over years, is likelier than the first days of each year's January.
+    monthly = [order for order in possible if _is_monthly(readings[order])]
+    return Order(monthly[0], doubt, is_monthly=True) if len(monthly) == 1 else Order(None, doubt)
+
+
+def _is_monthly(days: Floats) -> bool:
+    dates = np.unique(days[~np.isnan(days)]).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
+    n_years = len(np.unique(dates.astype("datetime64[Y]")))
+    return len(dates) > n_years > 1 and len(np.unique(dates - months)) == 1
+
+
+def monthly(name: str, found: Order) -> Notice:
+    assert found.doubt is not None
+    other = "dmy" if found.chosen == "mdy" else "mdy"
+    cause = (
+        f"Column {quoted(name)} was read as one day of each month, so {quoted(found.doubt)} is "
+        f"{date_text(parse_date(found.doubt, found.chosen) or 0)}."
+    )
+    remedy = f"If that is wrong, upload the file with ?date_order={other}."
+    return advised("ambiguous_date", cause, remedy, columns=[name], suggested=[other])
 
 
 def any_order(cell: str | None) -> DateOrder | None:

@@ -1,19 +1,39 @@
 """Finds a table's columns by name, and converts them to the types that a model needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import Categorical, Column, DateOrder, Dates, NameIndex, Table, match_key
+from maxmargin.data.notation import DURATION, FLAG, ColumnNotation, TableNotation
+from maxmargin.data.tables import (
+    Categorical,
+    Column,
+    DateOrder,
+    Dates,
+    NameIndex,
+    Table,
+    Tags,
+    Times,
+    match_key,
+)
 from maxmargin.errors import InvalidInputError, Notice, listed, nearest, quoted
 from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.preprocessing.columns.time import read_time
+from maxmargin.preprocessing.date_text import epoch_days
+from maxmargin.preprocessing.later_numbers import as_percentages, as_shares
 from maxmargin.preprocessing.text import TextOptions
-from maxmargin.tables import column_notices, dates
+from maxmargin.tables import column_notices, dates, kinds
 from maxmargin.tables.column_cells import ColumnCells
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.schemas import ColumnType
 
+MAX_SHARE = 10  # a column of smaller fractions may be a workbook's percentages
+EXPECTED = {
+    "date": ("not_a_date", 'dates like "2024-12-31"'),
+    "time": ("not_a_date", 'times of day like "17:30"'),
+    "duration": ("not_numeric", 'durations like "0:42:10"'),
+}
 MAX_STRAY_CELLS = 1000  # distinct ones that a model remembers of a column
 
 
@@ -45,39 +65,68 @@ def feature_table(
     notices: list[Notice],
     date_orders: Mapping[str, DateOrder | None] | None = None,
     text: Mapping[str, TextOptions] | None = None,
-    stray_cells: dict[str, list[str]] | None = None,
+    targets: Sequence[int] | None = None,
 ) -> Table:
     """`date_orders` are a model's, for dates that do not show their own.
 
-    Training gives `text`, and collects in `stray_cells` the words that it counts as missing.
+    Training gives `text` and `targets`. The result then has the notation of features and targets.
     """
     places = {name: find(name, "The model") for name in features}
     _check_distinct(places, table)
     columns: dict[str, Column] = {}
+    notations: dict[str, ColumnNotation] = {}
     found: list[Notice] = []
     for name in sorted(features, key=places.__getitem__):
-        if features[name] == "numeric":
-            columns[name] = numbers_of(table, places[name], found)
-        elif features[name] == "date":
-            columns[name] = dates_of(table, places[name], (date_orders or {}).get(name), found)
-        elif features[name] == "text":
-            cells = table.column(places[name]).texts.to_list()
-            columns[name] = Texts.from_cells(cells, (text or {}).get(name))
+        at, kind = places[name], features[name]
+        if kind in ("numeric", "duration"):
+            cells = _quantities(table, at, kind)
+            columns[name] = _numbers(table, at, cells, found)
+            notations[name] = (
+                ColumnNotation() if targets is None else _notation(table, at, cells, kind)
+            )
+        elif kind in ("date", "time"):
+            order = (date_orders or {}).get(name)
+            column = (
+                dates_of(table, at, order, found) if kind == "date" else _times(table, at, found)
+            )
+            columns[name] = column
+            notations[name] = ColumnNotation(_strays(table.column(at), column.days))
+        elif kind == "text":
+            columns[name] = Texts.from_cells(
+                table.column(at).texts.to_list(), (text or {}).get(name)
+            )
+        elif kind == "tags":
+            columns[name] = Tags(**vars(table.column(at).categories()))
         else:
-            columns[name] = categories_of(table, places[name], found)
-        if stray_cells is not None and (
-            words := _strays(table.column(places[name]), columns[name])
-        ):
-            stray_cells[name] = words
-    notices += column_notices.capped(found)
-    return Table({name: columns[name] for name in features}, missing=table.rules.missing)
+            columns[name] = categories_of(table, at, found)
+    for at in targets or ():
+        if (target := table.columns[at]).type in ("numeric", "duration"):
+            _check_decimal(table, at)
+            notations[target.name] = _notation(table, at, table.column(at), target.type)
+    notices += column_notices.capped([notice for notice in found if notice not in notices])
+    unusual = {name: it for name, it in notations.items() if it != ColumnNotation()}
+    notation = TableNotation(table.mark.mark, table.mark.is_known, unusual)
+    ordered = {name: columns[name] for name in features}
+    return Table(ordered, table.rules.missing, None if targets is None else notation, table.lines)
 
 
-def _strays(cells: ColumnCells, column: Column) -> list[str]:
-    values = column.days if isinstance(column, Dates) else column
-    if not isinstance(values, np.ndarray) or not (odd := np.isnan(values) & cells.present).any():
-        return []
-    return list(map(match_key, cells.texts.filter(odd).unique().sort()[:MAX_STRAY_CELLS]))
+def _notation(
+    table: TableContents, at: int, cells: ColumnCells, kind: ColumnType
+) -> ColumnNotation:
+    numbers, size = cells.numbers, None
+    unit = DURATION if kind == "duration" else cells.group.unit or table.columns[at].unit
+    largest = float(np.fmax.reduce(abs(numbers), initial=0))
+    if unit == "%" or (unit is None and largest < MAX_SHARE and (numbers % 1 > 0).any()):
+        size = float(f"{largest:.1g}")  # which does not give a training value away
+    elif unit is None and largest == 1 and not (numbers < 0).any():
+        unit = FLAG
+    return ColumnNotation(_strays(cells, numbers), unit, size)
+
+
+def _strays(cells: ColumnCells, values: Floats) -> tuple[str, ...]:
+    if not (odd := np.isnan(values) & cells.present).any():
+        return ()
+    return tuple(map(match_key, cells.texts.filter(odd).unique().sort()[:MAX_STRAY_CELLS]))
 
 
 def _check_distinct(places: dict[str, int], table: TableContents) -> None:
@@ -100,42 +149,82 @@ def categories_of(table: TableContents, at: int, notices: list[Notice]) -> Categ
 
 
 def numbers_of(table: TableContents, at: int, notices: list[Notice]) -> Floats:
-    cells, name = table.column(at), table.columns[at].name
-    if cells.counts.finite + cells.counts.infinite == cells.counts.present:
-        notices += column_notices.infinite_cells(name, cells)
-    else:
-        _check_odd_cells(name, cells, cells.numbers, "numbers", notices)
-    return cells.numbers.copy()
+    return _numbers(table, at, _quantities(table, at, "numeric"), notices)
+
+
+def _quantities(table: TableContents, at: int, kind: ColumnType) -> ColumnCells:
+    """A request may call a column numeric whose unit the upload did not settle."""
+    cells = table.column(at)
+    if kind == "duration":
+        return cells.read_as(DURATION)
+    is_settled = table.trained or table.columns[at].type in ("numeric", "duration")
+    return cells if is_settled else cells.read_as(kinds.usual_unit(cells))
+
+
+def _numbers(table: TableContents, at: int, cells: ColumnCells, notices: list[Notice]) -> Floats:
+    name, numbers, trained = table.columns[at].name, cells.numbers.copy(), table.trained_as(at)
+    _check_decimal(table, at)
+    notices += column_notices.infinite_cells(name, cells)
+    if cells.counts.finite + cells.counts.infinite < cells.counts.present:
+        kind: ColumnType = "duration" if cells.group.unit == DURATION else "numeric"
+        _check_odd_cells(table, at, kind, cells, numbers, notices)
+    if trained.size is None:
+        return numbers
+    if any(amount.unit == "%" for amount in cells.amounts):
+        has_percent = cells.stored.str.contains("%", literal=True).fill_null(False).to_numpy()
+        return as_shares(name, numbers, has_percent, trained, notices)
+    return as_percentages(name, numbers, trained, notices, is_workbook=table.is_workbook)
+
+
+def _check_decimal(table: TableContents, at: int) -> None:
+    doubt = None if table.model_decimal(at) else table.mark.doubt
+    if doubt and table.column(at).stored.str.contains("[.,]").any():
+        raise InvalidInputError.of(doubt)
 
 
 def dates_of(
     table: TableContents, at: int, usual: DateOrder | None, notices: list[Notice]
 ) -> Dates:
-    cells, column = table.column(at).texts, table.columns[at]
-    order, doubt = dates.choose_order(cells)
+    cells, column = table.column(at), table.columns[at]
+    order, doubt, _ = dates.choose_order(cells.texts)
     if column.date_order not in (None, order):  # the upload named it
         order = column.date_order
     elif usual is not None:
-        order, doubt = dates.choose_order(cells, usual)
+        order, doubt, _ = dates.choose_order(cells.texts, usual)
     if order is None and doubt is not None:
         raise InvalidInputError.of(dates.ambiguity(column.name, doubt))
-    days = dates.parse_dates(cells, order)
-    _check_odd_cells(column.name, table.column(at), days, "dates", notices)
+    days = dates.parse_dates(cells.texts, order)
+    days[np.isnan(days)] = epoch_days(cells.numbers[np.isnan(days)])
+    _check_odd_cells(table, at, "date", cells, days, notices)
     return Dates(days, order)
 
 
+def _times(table: TableContents, at: int, notices: list[Notice]) -> Times:
+    days = dates.parse_each((cells := table.column(at)).texts, read_time)
+    _check_odd_cells(table, at, "time", cells, days, notices)
+    return Times(days)
+
+
 def _check_odd_cells(
-    name: str, cells: ColumnCells, values: Floats, what: str, notices: list[Notice]
+    table: TableContents,
+    at: int,
+    kind: ColumnType,
+    cells: ColumnCells,
+    values: Floats,
+    notices: list[Notice],
 ) -> None:
-    if not len(odd := np.flatnonzero(np.isnan(values) & cells.present)):
+    if not (odd := cells.odd(values)).any():
         return
-    name, example = quoted(name), f"such as {quoted(cells.texts[int(odd[0])])} in row {odd[0]}"
-    if len(odd) < cells.counts.present:
-        detail = f"Column {name} has {len(odd)} cell(s) that are not {what}, {example}."
-        notices.append(Notice(code="odd_cell", detail=f"{detail} They count as missing."))
-    elif what == "dates":
-        detail = f'Column {name} must have dates like "2024-12-31", but has others, {example}.'
-        raise InvalidInputError(detail, code="not_a_date")
-    else:
-        detail = f"Column {name} must be numeric, but has only text, {example}."
-        raise InvalidInputError(detail, code="not_numeric")
+    # A short later file may have only the words that training counted as missing.
+    name, known = table.columns[at].name, set(table.trained_as(at).strays)
+    if odd.sum() < cells.counts.present or known.issuperset(map(match_key, cells.spellings)):
+        notices.append(column_notices.stray_cells(name, kind, cells, odd))
+        return
+    unit = cells.group.unit
+    numbers = "numbers" + f" in {quoted(unit)}" * (unit is not None and unit == unit.lower())
+    code, expected = EXPECTED.get(kind, ("not_numeric", numbers))
+    raise InvalidInputError(
+        f"Column {quoted(name)} must have {expected}, but has only other cells: "
+        f"{column_notices.named_cells(cells, odd)}.",
+        code=code,
+    )

@@ -2,18 +2,27 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from maxmargin.data.matrices import Floats
-from maxmargin.errors import InvalidInputError, advised, quoted
+from maxmargin.data.notation import ANY_UNIT
+from maxmargin.errors import Notice, advised, quoted
 from maxmargin.preprocessing.number_text import parse_numbers
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.tables.cells import Cells
 
 MARKS = (".", ",")
 SAMPLE_ROWS = 1000
+
+
+class DecimalMark(NamedTuple):
+    mark: Literal[".", ","]
+    is_known: bool = True  # from the upload or the cells; if not, a model's own mark holds
+    is_typed: bool = False  # whether typed numbers were stored with it, so that it holds for them
+    doubt: Notice | None = None  # which refuses the numbers, unless a model knows the mark
 
 
 def parse_with_either_mark(cells: pl.Series) -> Floats:
@@ -23,24 +32,34 @@ def parse_with_either_mark(cells: pl.Series) -> Floats:
     return numbers
 
 
-def choose_decimal(names: Sequence[str], cells: Cells, rules: CellRules, delimiter: str) -> str:
+def choose_decimal(
+    names: Sequence[str],
+    cells: Cells,
+    rules: CellRules,
+    delimiter: str | None,
+    notices: list[Notice],
+) -> DecimalMark:
     """Returns the mark that most of the numeric columns need. 3,750 alone could be either."""
     votes, doubt = _votes(cells.head(SAMPLE_ROWS), rules, delimiter)
     if len(votes) != 1 and cells.n_rows > SAMPLE_ROWS:
         votes, doubt = _votes(cells, rules, delimiter)
-    if doubt and not votes:
-        at, cell = doubt
-        cause = (
-            f"In column {quoted(names[at])}, {quoted(cell)} could have a decimal mark or a "
-            "thousands separator."
-        )
-        remedy = "Say which mark is the decimal one, with ?decimal=. or ?decimal=,"
-        raise InvalidInputError.of(advised("ambiguous_decimal", cause, remedy, suggested=".,"))
-    return "," if votes[","] > votes["."] else "."
+    chosen = DecimalMark("," if votes[","] > votes["."] else ".", bool(votes), delimiter is None)
+    if votes or doubt is None:
+        return chosen
+    cause = f"In column {quoted(names[doubt[0]])}, {quoted(doubt[1])} "
+    if delimiter in (",", None):  # where decimal commas are usual, files have other separators
+        cause += "was read as thousands."
+        remedy = "If its comma is the decimal mark, upload the file with ?decimal=,"
+        notices.append(advised("ambiguous_decimal", cause, remedy, suggested=","))
+        return chosen
+    cause += "could have a decimal mark or a thousands separator."
+    remedy = "To train on it, say which mark is the decimal one, with ?decimal=. or ?decimal=,"
+    notices.append(notice := advised("ambiguous_decimal", cause, remedy, suggested=".,"))
+    return chosen._replace(doubt=notice)
 
 
 def _votes(
-    cells: Cells, rules: CellRules, delimiter: str
+    cells: Cells, rules: CellRules, delimiter: str | None
 ) -> tuple[Counter[str], tuple[int, str] | None]:
     """Counts the columns' votes, and finds a cell that could be read in two ways."""
     votes: Counter[str] = Counter()
@@ -50,7 +69,7 @@ def _votes(
         if not stored.str.contains("[.,]").any():
             continue
         shape = (len(columns), cells.n_rows)
-        point, comma = (parse_numbers(stored, mark).reshape(shape) for mark in MARKS)
+        point, comma = (parse_numbers(stored, mark, ANY_UNIT).reshape(shape) for mark in MARKS)
         by_point, by_comma = ~np.isnan(point), ~np.isnan(comma)
         words = stored.is_not_null().to_numpy() & ~(by_point | by_comma).ravel()
         words[words] = ~rules.is_marker(stored.filter(words).str.strip_chars()).to_numpy()

@@ -110,7 +110,11 @@ def _useful(
     left_out: dict[tuple[str, str, str], list[int]] = {}
     for at in places:
         column = table.columns[at]
-        if at not in types and column.first_odd_row is not None:
+        if (
+            at not in types
+            and column.first_odd_row is not None
+            and column.type in ("categorical", "text")
+        ):
             odd_cells.append(odd_cell(column, table.column(at)))
         if at in types or (column.n_distinct and column.type != "text" and not column.is_id):
             useful.append(at)

@@ -4,7 +4,9 @@ from pydantic import BaseModel, Field
 
 from maxmargin.data.tables import DateOrder
 
-ColumnType: TypeAlias = Literal["numeric", "categorical", "date", "text"]
+ColumnType: TypeAlias = Literal[
+    "numeric", "categorical", "date", "text", "time", "duration", "tags"
+]
 LabelType: TypeAlias = Literal["text", "boolean"]
 
 
@@ -14,7 +16,11 @@ class Column(BaseModel):
     n_missing: int
     n_distinct: int
     is_id: bool = Field(False, description="Whether it seems only to number the rows")
+    is_prose: bool = Field(False, description="Whether training learns from its words by default")
     first_odd_row: int | None = Field(None, description="Among mostly numbers or dates")
+    unit: str | None = Field(
+        None, description="Of its numbers, as `kg` or `$`; `K` for magnitudes alone; or `Seconds`"
+    )
     date_order: DateOrder | None = Field(None, description="How a date like 01/02/03 was read")
     label_type: LabelType | None = Field(
         None, description="What the file's format says its values are, if they could pass as others"
@@ -23,4 +29,4 @@ class Column(BaseModel):
     @property
     def is_declared_text(self) -> bool:
         """A file's format may rule out numbers, as ARFF does for a nominal attribute."""
-        return self.label_type == "text" and self.type != "numeric"
+        return self.label_type == "text" and self.type in ("categorical", "text")

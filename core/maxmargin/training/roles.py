@@ -138,13 +138,12 @@ def _from_table(
             target = labels.from_typed_column(
                 table, at, notices, are_classes=are_classes, as_written=as_written
             )
-    strays: dict[str, list[str]] = {}
     data = feature_table(
-        table, roles.features, ColumnFinder(table), notices, text=roles.text, stray_cells=strays
+        table, roles.features, ColumnFinder(table), notices, text=roles.text, targets=roles.targets
     )
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
     others = tuple(name for name in names if name not in roles.features)
-    origin = Origin(target_name, others, decimal=table.decimal, stray_cells=strays)
+    origin = Origin(target_name, others)
     examples = labelled(data, target, weights, task, notices, hint)
     if task != "novelty" and examples.labels is not None and not has_label_sets(examples.labels):
         guessed = task is None and target_type != "categorical"
@@ -174,7 +173,10 @@ def _times(table: TableContents, name: str) -> Floats:
 
 def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) -> None:
     """One stray word must not turn a quantity into thousands of classes."""
-    if (column := table.columns[at]).first_odd_row is not None:
+    if (column := table.columns[at]).first_odd_row is not None and column.type in (
+        "categorical",
+        "text",
+    ):
         notices.append(notice := odd_cell(column, table.column(at)))
         if column.n_distinct > labels.MAX_CLASSES_GUESSED:
             raise InvalidInputError.of({**notice, "code": "not_numeric"})

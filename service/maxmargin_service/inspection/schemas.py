@@ -22,10 +22,10 @@ Knots = Annotated[
 
 
 class NumericColumn(BaseModel):
-    """Encoded as (value − shift) / divisor."""
+    """Encoded as (value − shift) / divisor. A duration's value is its seconds."""
 
     name: str
-    type: Literal["numeric"]
+    type: Literal["numeric", "duration"]
     impute: float = Field(description="Stands in for a null")
     shift: float
     divisor: float
@@ -58,6 +58,26 @@ class DateColumn(BaseModel):
     periods: dict[str, float] = Field(description="The year, the week and the day, in days")
     date_order: DateOrder | None = Field(description="How a date such as 01/02/03 is read")
     missing_indicator: MissingIndicator = False
+
+
+class TimeColumn(BaseModel):
+    """With h in hours since midnight: sin(2πh / 24) and cos(2πh / 24), each less its `shift`, and
+    over `divisor`. Both are 0 for a null.
+    """
+
+    name: str
+    type: Literal["time"]
+    shift: list[float]
+    divisor: float
+    missing_indicator: MissingIndicator = False
+
+
+class TagsColumn(BaseModel):
+    """Encoded as one 0 or 1 for each tag."""
+
+    name: str
+    type: Literal["tags"]
+    tags: list[str]
 
 
 class TextColumn(BaseModel):
@@ -129,7 +149,9 @@ class Importance(Page[ColumnImportance]):
 
 class Preprocessing(BaseModel):
     scale: str | dict[str, float]
-    columns: list[NumericColumn | CategoricalColumn | DateColumn | TextColumn]
+    columns: list[
+        NumericColumn | CategoricalColumn | DateColumn | TimeColumn | TagsColumn | TextColumn
+    ]
     encoded_features: list[str]
     target: TargetScale | None = Field(description="A regressor's scaling of its target")
 

@@ -10,7 +10,6 @@ import pytest
 
 import maxmargin
 from maxmargin import InvalidInputError
-from maxmargin.model import Origin
 from tests.cell_kinds import random_frame, records
 
 pytestmark = pytest.mark.filterwarnings("ignore::maxmargin.MaxmarginWarning")
@@ -86,7 +85,7 @@ def test_a_text_cell_is_read_as_the_training_files_was(export, tmp_path, name):
 def test_a_model_that_knows_no_decimal_mark_guesses_none(export):
     model = maxmargin.train(export, features=["ratio"], reading={"decimal": ","}, **QUICK)
     with pytest.raises(InvalidInputError, match="'1,500', but must be a number"):
-        replace(model, origin=Origin()).predict([["1,500"]])
+        replace(model, preprocessor=replace(model.preprocessor, notation=None)).predict([["1,500"]])
 
 
 def test_a_named_encoding_also_decides_the_format(tmp_path):

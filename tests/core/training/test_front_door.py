@@ -96,7 +96,7 @@ def test_reading_options_decide_how_a_file_is_read(tmp_path):
     path = tmp_path / "export.csv"
     path.write_text("size;kind\n" + "".join(f"{n}.500;{'ab'[n > 9]}\n" for n in range(1, 21)))
     with pytest.raises(InvalidInputError, match=r"read_table\(decimal='\.'\) or read_table\("):
-        maxmargin.read_table(path)
+        maxmargin.train(path, target="kind")
     table = maxmargin.read_table(path, decimal=",")
     assert (table.shape, table.describe()["preview"][0]["size"]) == ((20, 2), 1500)
     assert maxmargin.train(table, target="kind").predict([[2000], [19000]]).tolist() == ["a", "b"]

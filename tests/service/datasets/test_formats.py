@@ -138,7 +138,7 @@ def test_labels_keep_their_type(service, write, given, expected):
 
 @pytest.mark.parametrize("write", [as_json, as_parquet])
 def test_nested_values_are_left_out_aloud(service, write):
-    dataset = service.upload(write([["^a$", "tags", "place"], [1, ["a"], {"x": 1}]]))
+    dataset = service.upload(write([["^a$", "tags", "place"], [1, [7], {"x": 1}]]))
     assert dataset["preview"] == [{"^a$": 1}]
     assert "'tags', 'place'" in dataset["warnings"][0]["detail"]
 
@@ -160,7 +160,6 @@ def test_nested_values_are_left_out_aloud(service, write):
         ('{"a": [1, 2], "b": [1]}', "invalid_file", "'b' has 1"),
         ('{"a": {"x": 1}, "b": {"x": 2}}', "invalid_file", "not clear"),
         ('[{"a": 1, "a": 2}]', "duplicate_column", "'a' twice"),
-        ('[{"a": "3,750"}]', "ambiguous_decimal", "decimal="),
         ('[{"a": [1]}]', "nested_values", "'a'"),
         ("[[1, 2], [3]]", "ragged_row", "Row 1"),
         ("[]", "empty_file", "no rows"),

@@ -83,7 +83,6 @@ def test_a_quantity_gets_a_regressor_that_answers_in_the_users_units(service, pe
 
 def test_one_stray_word_does_not_turn_a_quantity_into_classes(service):
     dataset = service.upload(PENGUINS.replace(",3450,", ",heavy,", 1))["id"]
-    assert "'heavy'" in problem(service.submit(dataset=dataset, target="body_mass_g"))
     version = service.train(dataset=dataset, target="body_mass_g", estimator={"type": "svr"})
     assert codes(version.job) == ["odd_cell", "missing_target"]
 

@@ -176,7 +176,7 @@ def test_what_is_wrong_is_refused_at_submission(service, change, cause):
         ({"features": ["churn"]}, "also the target"),
         ({"ignore": ["nope"]}, "ignore names 'nope'"),
         ({"ignore": ["postcode", "charges", "w", "note"]}, "No column is left"),
-        ({"types": {"note": "numeric"}}, "only text"),
+        ({"types": {"note": "numeric"}}, "only other cells"),
         ({"weight": "charges"}, "row 5 is missing"),
     ],
 )

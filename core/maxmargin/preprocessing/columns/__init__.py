@@ -7,29 +7,45 @@ dense or sparse, that is left unscaled.
 
 from typing import Any
 
-from maxmargin.data.tables import Column, Table
+from maxmargin.data.notation import DURATION
+from maxmargin.data.tables import Column, Data, Table
 from maxmargin.preprocessing.columns.base import ColumnEncoder
 from maxmargin.preprocessing.columns.categorical import CategoryEncoder
 from maxmargin.preprocessing.columns.date import DateEncoder
+from maxmargin.preprocessing.columns.duration import DurationEncoder
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
+from maxmargin.preprocessing.columns.tags import TagsEncoder
 from maxmargin.preprocessing.columns.text import TextEncoder
+from maxmargin.preprocessing.columns.time import TimeEncoder
 from maxmargin.states.arrays import MatrixOf
 from maxmargin.states.shapes import Converted, Either, Tagged, Values, instances
 from maxmargin.states.sizes import field
 
+_KINDS = (NumericEncoder, CategoryEncoder, DateEncoder, TextEncoder, TimeEncoder, TagsEncoder)
+_BY_COLUMN_CLASS = {kind.column_class: kind for kind in _KINDS}
 ENCODERS: dict[str, type[ColumnEncoder[Any]]] = {
-    kind.type_name: kind for kind in (NumericEncoder, CategoryEncoder, DateEncoder, TextEncoder)
+    kind.type_name: kind for kind in (*_KINDS, DurationEncoder)
 }
-_BY_COLUMN_CLASS = {kind.column_class: kind for kind in ENCODERS.values()}
 
 
 def encoder_class(column: Column) -> type[ColumnEncoder[Any]]:
     return _BY_COLUMN_CLASS.get(type(column), NumericEncoder)
 
 
+def encoder_classes(data: Data) -> dict[int, type[ColumnEncoder[Any]]]:
+    """Returns a table's by column. Only its notation tells durations from other numbers."""
+    if not isinstance(data, Table):
+        return {}
+    units = {name: it.unit for name, it in data.notation.columns.items()} if data.notation else {}
+    return {
+        at: DurationEncoder if units.get(name) == DURATION else encoder_class(column)
+        for at, (name, column) in enumerate(data.columns.items())
+    }
+
+
 _CELLS = Tagged(
     "type",
-    {name: kind.stored_column for name, kind in ENCODERS.items()},
+    {kind.type_name: kind.stored_column for kind in _KINDS},
     lambda column: encoder_class(column).type_name,
 )
 _TABLE = instances(Table, {"columns": Values(_CELLS)})

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeAlia
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.notation import ColumnNotation
 from maxmargin.data.tables import Markers, marker_keys
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
@@ -53,6 +54,7 @@ class Notation(NamedTuple):
 
     decimal: str
     missing: frozenset[str]  # the `match_key` of each text that stood for a missing cell
+    column: ColumnNotation
 
 
 class BadCellError(Exception):

@@ -12,7 +12,7 @@ import numpy as np
 
 from maxmargin.data.cell_values import cell_text, plain_value
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.data.tables import Categorical, exact_key, match_key
+from maxmargin.data.tables import TRUTHS, Categorical, exact_key, match_key, truth_of
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.preprocessing.columns.base import (
     UNSEEN,
@@ -25,7 +25,7 @@ from maxmargin.preprocessing.columns.base import (
     Scaling,
 )
 from maxmargin.states.arrays import Array
-from maxmargin.states.shapes import DISTINCT_TEXTS, Where, instances
+from maxmargin.states.shapes import DISTINCT_TEXTS, Shape, Where, instances
 
 MISSING_CATEGORY = "(missing)"
 # An exponent needs its sign, since 1E5 is more often a code.
@@ -33,15 +33,19 @@ DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+][0-9]{1,3})?
 USUAL_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 
 
+def stored_cells(kind: type[Categorical]) -> Shape:
+    return Where(
+        instances(kind, {"codes": Array("whole", "vectors", low=-1), "categories": [str]}),
+        lambda cells: cells["codes"].max(initial=-1) < len(cells["categories"]),
+        "codes of its categories",
+    )
+
+
 @dataclass(frozen=True)
 class CategoryEncoder(ColumnEncoder[Categorical]):
     type_name = "categorical"
     column_class = Categorical
-    stored_column = Where(
-        instances(Categorical, {"codes": Array("whole", "vectors", low=-1), "categories": [str]}),
-        lambda cells: cells["codes"].max(initial=-1) < len(cells["categories"]),
-        "codes of its categories",
-    )
+    stored_column = stored_cells(Categorical)
     is_nominal = True
     onnx_type = str
 
@@ -92,6 +96,13 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
         return {v: place for place, v in enumerate(values) if v is not None and counts[v] == 1}
 
     @cached_property
+    def _place_by_truth(self) -> dict[bool | None, int]:
+        """Returns the places of yes and no. Without the other, N may be north, and F female."""
+        truths = enumerate(map(truth_of, self.categories))
+        places: dict[bool | None, int] = {it: place for place, it in truths if it is not None}
+        return places if len(places) == 2 else {}
+
+    @cached_property
     def _missing_place(self) -> int:
         return UNSEEN if self.fill is None else self.categories.index(self.fill)
 
@@ -102,7 +113,9 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
                 return place
         if key in self.missing_keys:
             return self._missing_place
-        return self._place_by_value.get(_value_of(text), UNSEEN)
+        if (place := self._place_by_value.get(_value_of(text))) is not None:
+            return place
+        return self._place_by_truth.get(truth_of(text), UNSEEN)
 
     def places(self, name: str, column: Categorical, notices: list[Notice]) -> Indices:
         """Returns which of the column's features is 1 in each row, or UNSEEN."""
@@ -153,6 +166,7 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
             *self.categories,
             *map(str.strip, self.categories),
             *whole,
+            *(TRUTHS if self._place_by_truth else ()),
             *sorted(self.missing_keys),
             "NaN",
         )

@@ -5,6 +5,7 @@ are not scaled, and a pair weighs as much in a distance as one standardised colu
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Self
@@ -25,7 +26,7 @@ from maxmargin.preprocessing.columns.base import (
     Notation,
     Scaling,
 )
-from maxmargin.preprocessing.date_text import date_text, parse_date
+from maxmargin.preprocessing.date_text import date_text, epoch_days, parse_date
 from maxmargin.states.arrays import Array
 from maxmargin.states.shapes import POSITIVE, Values, Where, instances
 
@@ -42,6 +43,7 @@ CYCLES = {
     "day": Cycle(1.0, min_span=2),
 }
 PERIODS = Where(Values(POSITIVE), lambda some: some.keys() <= CYCLES.keys(), "cycles")
+COUNT = re.compile(r"-?[0-9]+(\.[0-9]+)?(e\+[0-9]+)?")  # of seconds or less since 1970
 SAME_PHASE = 0.98  # the length of the mean unit vector, as when every date is a Monday
 
 
@@ -101,20 +103,28 @@ class DateEncoder(ColumnEncoder[Dates]):
 
     def read_cells(self, cells: Sequence[Any], notation: Notation | None) -> Dates:
         missing = notation.missing if notation else self.missing_keys
-        days = [self._days(cell_text(cell, "."), row, missing) for row, cell in enumerate(cells)]
-        return Dates(np.array(days), self.order)
+        days, counts = np.full((2, len(cells)), np.nan)
+        for row, text in enumerate(cell_text(cell, ".") for cell in cells):
+            if match_key(text) in missing:
+                continue
+            if (parsed := parse_date(text, self.order)) is not None:
+                days[row] = parsed
+            elif COUNT.fullmatch(text):
+                counts[row] = float(text)
+            else:
+                raise self._bad_cell(row)
+        if (is_count := ~np.isnan(counts)).any():
+            days[is_count] = epoch_days(counts[is_count])
+            if np.isnan(days[is_count]).any():
+                raise self._bad_cell(int(is_count.argmax()))
+        return Dates(days, self.order)
 
-    def _days(self, text: str, row: int, missing: frozenset[str]) -> float:
-        if match_key(text) in missing:
-            return math.nan
-        if (days := parse_date(text, self.order)) is None:
-            spelled = f", or in the training data's order ({self.order})" if self.order else ""
-            raise BadCellError(
-                row,
-                "null or a date that can be read in only one way. Write it as "
-                f'"2024-12-31"{spelled}.',
-            )
-        return days
+    def _bad_cell(self, row: int) -> BadCellError:
+        spelled = f", or in the training data's order ({self.order})" if self.order else ""
+        return BadCellError(
+            row,
+            f'null or a date that can be read in only one way. Write it as "2024-12-31"{spelled}.',
+        )
 
     @staticmethod
     def plain_cell(column: Dates, row: int) -> str | None:

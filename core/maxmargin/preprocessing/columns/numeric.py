@@ -10,9 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin.data.cell_values import cell_text, plain_value
+from maxmargin.data.cell_values import plain_value
 from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import match_key
 from maxmargin.errors import Notice
 from maxmargin.preprocessing.columns import indicator
 from maxmargin.preprocessing.columns.base import (
@@ -92,9 +91,7 @@ class NumericEncoder(ColumnEncoder[Floats]):
             numbers = plain_numbers(cells, set(map(type, cells)))
         if numbers is not None:
             return numbers
-        if notation is None:
-            return np.array([read_number(plain_value(cell), row) for row, cell in enumerate(cells)])
-        return _read_numbers(cells, notation)
+        return np.array([read_number(plain_value(cell), row) for row, cell in enumerate(cells)])
 
     @staticmethod
     def plain_cell(column: Floats, row: int) -> float | None:
@@ -111,23 +108,6 @@ def plain_numbers(cells: Sequence[Any], types: set[type]) -> Floats | None:
             if not np.isinf(numbers).any():
                 return numbers
     return None
-
-
-def _read_numbers(cells: Sequence[Any], notation: Notation) -> Floats:
-    """Reads a table's text with the parser that reads its files."""
-    numbers, texts = np.full(len(cells), np.nan), {}
-    for row, cell in enumerate(map(plain_value, cells)):
-        if isinstance(cell, int | float) and math.isfinite(cell):
-            numbers[row] = cell
-        elif match_key(text := cell_text(cell)) not in notation.missing:
-            texts[row] = text
-    if texts:
-        from maxmargin.preprocessing.number_text import parse_texts  # which loads polars
-
-        numbers[list(texts)] = parsed = parse_texts(texts.values(), notation.decimal)
-        if not (is_number := np.isfinite(parsed)).all():
-            raise BadCellError(list(texts)[is_number.argmin()], "a number or null.")
-    return numbers
 
 
 def read_number(cell: Any, row: int) -> float:

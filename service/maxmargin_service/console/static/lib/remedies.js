@@ -37,7 +37,13 @@ const asText = (columns) =>
     text: { ...text, ...each(columns, "tfidf") },
   }));
 
-const TYPE_WORDS = { numeric: "numbers", categorical: "categories", date: "dates" };
+const TYPE_WORDS = {
+  numeric: "numbers",
+  categorical: "categories",
+  date: "dates",
+  time: "times of day",
+  duration: "durations",
+};
 const retype = (columns, type) =>
   recast(`Read it as ${TYPE_WORDS[type]}`, columns, ({ types }) => ({
     types: { ...types, ...each(columns, type) },
@@ -96,7 +102,8 @@ const REMEDIES = {
   text_as_categories: ({ columns }) => ({ actions: [asText(columns)] }),
   column_left_out: ({ columns }) => ({ actions: [asText(columns)] }),
   no_features: () => ({ advice: "Tick some under “Columns”, or check how the file was read." }),
-  odd_cell: retyping("Correct the file, or let such cells count as missing."),
+  odd_cell: retyping("Correct the file, or choose another type."),
+  type_guessed: retyping("If that is wrong, choose another type."),
   not_numeric: retyping("Correct the file, or let such cells count as missing."),
   infinite_cell: retyping("Write a large number instead, if that is what it means."),
   merged_spellings: ({ columns, suggested: [how] }) => ({

@@ -11,6 +11,9 @@ const TYPES = {
   numeric: "Number",
   categorical: "Category",
   date: "Date",
+  time: "Time of day",
+  duration: "Duration",
+  tags: "Tags",
   tfidf: "Text, by its words",
   embedding: "Text, by its meaning",
 };

@@ -60,6 +60,7 @@ function kindsOfTarget(column, kind, task) {
   if (task === "regression") return ["quantity"];
   if (!column) return ["two", "many"];
   if (column.n_distinct === 2) return ["two"];
+  if (kind === "duration" && !task) return ["quantity"];
   if (kind !== "numeric" || task) return ["many"];
   return column.n_distinct > MAX_CLASSES_AS_NUMBERS ? ["quantity"] : ["many", "quantity"];
 }

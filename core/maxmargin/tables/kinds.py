@@ -1,0 +1,96 @@
+"""Tells what a column is that is not plain numbers: quantities, times, durations or tags."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from maxmargin.data.matrices import Floats
+from maxmargin.data.notation import MAGNITUDE
+from maxmargin.data.tables import TAG_SEPARATOR, match_key, split_tags
+from maxmargin.preprocessing.number_text import is_sign
+from maxmargin.tables.column_cells import ColumnCells
+
+SAMPLED_CELLS, SAMPLED_LISTS = 40, 1000
+FEW_VALUES = 20  # do as categories, among which "more" or "3+" is one like the others
+MIN_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, are categories
+MAX_STRAY_SHARE, MAX_TYPO_SHARE = 0.1, 0.01
+MAX_PLACEHOLDERS = 3  # distinct words, such as "-", that may fill any share of a column
+CODE = r"^[\p{L}\d /-]*\d[\p{L}\d /-]*$"  # 12A or V57
+MAX_TAG_WORDS = 3  # on average
+DURATION_NAME = re.compile(r"duration|length|elapsed|spent|runtime|pace|\blap|dauer|durée", re.I)
+SCORE_NAME = re.compile(r"score|(?<![a-z])(ratio|odds|verse)|ergebnis", re.I)
+EARLY_HOUR, NOON = 5 / 24, 12 / 24
+
+
+def are_nearly_all(cells: ColumnCells, values: Floats, *, could_be_codes: bool = False) -> bool:
+    """Tells whether the cells that have no value are strays, so that the column is of its kind."""
+    odd = cells.odd(values)
+    n_odd, n_present = np.count_nonzero(odd), cells.counts.present
+    if not n_odd or n_odd == n_present:
+        return not n_odd
+    are_few = n_odd <= max(1, MAX_STRAY_SHARE * n_present) and n_present > MIN_QUANTITIES * n_odd
+    words, max_typos = cells.texts.filter(odd), max(1, MAX_TYPO_SHARE * n_present)
+    if could_be_codes and words.str.contains(CODE).sum() > max_typos:
+        return False
+    if n_distinct(values) <= FEW_VALUES:
+        return bool(are_few and words.str.contains(r"\w").sum() <= 2 * max_typos)
+    return bool(are_few or words.n_unique() <= MAX_PLACEHOLDERS)
+
+
+def n_distinct(values: Floats) -> int:
+    return len(np.unique(values[~np.isnan(values)]))
+
+
+def usual_unit(cells: ColumnCells) -> str | None:
+    """Returns the unit of most of the numbers, or None if they are bare."""
+    n_numbers, units, magnitudes = float(cells.counts.plain), Counter[str](), set[str]()
+    for amount in cells.amounts:
+        n_numbers += amount.n_cells
+        units[amount.unit] += amount.n_cells
+        magnitudes.add(amount.magnitude)
+    magnitudes.discard("")
+    del units[""]
+    for unit, count in units.most_common(1):
+        # A letter after a few of the numbers is part of a code, as in 12A.
+        if is_sign(unit) or count > n_numbers * (MAX_STRAY_SHARE if len(unit) > 1 else 0.5):
+            return unit
+    if magnitudes in ({"m"}, {"b"}, {"B"}):  # alone, these are metres or a code's letter
+        count = sum(amount.n_cells for amount in cells.amounts if amount.magnitude)
+        return magnitudes.pop().lower() if count > n_numbers / 2 else None
+    return MAGNITUDE if magnitudes else None
+
+
+def most_parse(cells: ColumnCells, parse: Callable[[str], float | None]) -> bool:
+    """Looks at a few distinct cells, so that columns of other types cost little."""
+    sample = cells.spellings[:SAMPLED_CELLS]
+    with_digits = (cell for cell in sample if not cell.isalpha())
+    return sum(parse(cell) is not None for cell in with_digits) > max(len(sample) / 2, 1)
+
+
+def is_elapsed(name: str, cells: ColumnCells, days: Floats) -> bool:
+    """Tells durations from times of day. Few things happen only at night and in the morning."""
+    if any("m" in cell.lower() for cell in cells.spellings[:SAMPLED_CELLS]):  # AM and PM
+        return False
+    are_small = np.nanmin(days) < EARLY_HOUR and np.nanmax(days) < NOON
+    return bool(are_small or DURATION_NAME.search(name))
+
+
+def are_tags(cells: ColumnCells) -> bool:
+    """A tag comes up in several places of a list. A surname, a town or a clause keeps its place."""
+    sample = cells.spellings[:SAMPLED_LISTS]
+    n_separators = [len(TAG_SEPARATOR.findall(cell)) for cell in sample]
+    if np.count_nonzero(n_separators) < max(3, len(sample) / 5):
+        return False
+    if sum(cell.rstrip().endswith((".", "!", "?")) for cell in sample) > len(sample) / 2:
+        return False
+    lists, places = list(map(split_tags, sample)), defaultdict[str, list[int]](list)
+    for tags in lists:
+        for place, tag in enumerate(tags):
+            places[match_key(tag)].append(place)
+    n_tags = sum(map(len, lists))
+    n_words = sum(len(tag.split()) * len(found) for tag, found in places.items())
+    n_moving = sum(len(found) for found in places.values() if len(set(found)) > 1)
+    are_pairs = n_separators.count(1) > (1 - MAX_STRAY_SHARE) * len(sample)
+    return n_moving > n_tags / 2 and n_words <= MAX_TAG_WORDS * n_tags and not are_pairs
