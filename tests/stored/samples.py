@@ -61,6 +61,13 @@ def written_model():
         return maxmargin.train(WRITTEN, target="y", search="none", validation="none")
 
 
+def fenced_model():
+    """A column has an extreme cell."""
+    x = np.vstack([[-999, 0, 0], X[1:]])
+    with warnings.catch_warnings(action="ignore"):
+        return maxmargin.train(x, CLASSES, scale="standard", validation="none")
+
+
 def fitted():
     """Each estimator, and a whole model of each form of data, with rows to ask it about."""
     samples = {
@@ -85,4 +92,5 @@ def fitted():
     samples["precomputed"] = SVC(kernel="precomputed").fit(X @ X.T, CLASSES), X @ X.T
     samples["several labels"] = SVC().fit(X, X > 0), X
     samples["written model"] = written_model(), WRITTEN
+    samples["fenced model"] = fenced_model(), np.vstack([X, [-999, 1, 1]])
     return samples

@@ -15,7 +15,7 @@ from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.preprocessing.text.embedding import Embedding
 from maxmargin.preprocessing.text.tfidf import Tfidf
 from maxmargin.states.upgrades import FORMAT_VERSION
-from tests.stored.samples import TABLE, TEXTS, X, estimators, model_of, written_model
+from tests.stored.samples import TABLE, TEXTS, X, estimators, fenced_model, model_of, written_model
 from tests.tiny_encoder import write_encoder
 
 REPORTS = ("metrics", "curves", "warnings")  # passed on to clients as they are
@@ -48,8 +48,9 @@ def written_keys(folder):
     for estimator, goal in ((SVR(), Goal("mae")), (SVC(), Goal("macro_f1"))):
         save(model_of(estimator, TABLE, validation="auto", goal=goal), folder / "model")
         lines |= key_lists(joblib.load(folder / "model"), "model")
-    save(written_model(), folder / "model")
-    lines |= key_lists(joblib.load(folder / "model"), "model")
+    for model in (written_model(), fenced_model()):
+        save(model, folder / "model")
+        lines |= key_lists(joblib.load(folder / "model"), "model")
     with mock.patch.object(solution, "MIN_MACHINES", 2):
         save(model_of(SVC(), X), folder / "model")
     return sorted(lines | key_lists(joblib.load(folder / "model"), "model"))

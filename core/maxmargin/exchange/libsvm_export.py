@@ -66,6 +66,8 @@ def _as_libsvm(model: Model) -> LibsvmModel:
     ):
         if is_used:
             raise refusal(f"it has no place for {step}")
+    if model.preprocessor.fences:
+        raise refusal("it cannot take extreme cells as missing", _retrain('with "scale": "none"'))
     classes, boundary = None, 0.0
     if isinstance(estimator, Classifier):
         classes, boundary = _class_order(estimator), _boundary(estimator)

@@ -24,7 +24,7 @@ CODES_WITHOUT_CELLS = {
     *("no_better_than_constant", "not_centred", "not_converged", "old_threshold", "rare_class"),
     *("probabilities_dropped", "rows_left_out", "search_cut_short", "task_guessed", "too_slow"),
     *("threshold_chosen", "unreliable_probabilities", "unscaled_features", "validated_by_time"),
-    "worse_than_linear",
+    *("ids_as_categories", "one_label", "repeated_subjects", "several_labels", "worse_than_linear"),
 }
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from maxmargin.data import label_sets
 from maxmargin.data.matrices import Matrix, is_sparse
 from maxmargin.data.notation import TableNotation
-from maxmargin.data.tables import Data, DateOrder, Markers, NameIndex, Table
+from maxmargin.data.tables import Categorical, Data, DateOrder, Markers, NameIndex, Table
 from maxmargin.data.targets import Labels
 from maxmargin.errors import InvalidRequestError, Notice
 from maxmargin.estimators.base import Task
@@ -165,13 +165,14 @@ def _inline(
             flags = [
                 [labels.flag_of(value, name) for value in column_values(x, name)] for name in target
             ]
-            return data, labels.from_flags(np.array(flags).T, _as_trained(target, signature))
+            found = labels.from_flags(np.array(flags).T, _as_trained(target, signature))
+            return data, found if signature.is_multilabel else labels.single(found)
         y = column_values(x, target)
     return data, None if y is None else _given_target(y, len(x), signature)
 
 
 def _given_target(y: Any, n_rows: int, signature: Signature) -> Target:
-    return _respelled(labels.from_given(y, n_rows), signature.classes, ("U",))
+    return _respelled(labels.from_given(y, n_rows), signature, are_typed=True)
 
 
 def _as_trained(names: list[str], signature: Signature) -> list[str]:
@@ -185,27 +186,26 @@ def _column_target(
     find = ColumnFinder(table, "this data set")
     if isinstance(name, list):
         places = [find(label, "target") for label in name]
-        return labels.from_flag_columns(table, places, _as_trained(name, signature))
+        found = labels.from_flag_columns(table, places, _as_trained(name, signature))
+        return found if signature.is_multilabel else labels.single(found, table.lines)
     if name is None or (signature.task == "novelty" and name not in find):
         return None
     at = find(name, "target")
     if signature.task == "regression":
         return labels.from_array(numbers_of(table, at, notices))
     is_text = signature.classes is not None and signature.classes.dtype.kind in "Ub"
-    return _respelled(labels.from_column(table, at, as_text=is_text), signature.classes, ("U", "b"))
+    return _respelled(labels.from_column(table, at, as_text=is_text), signature, are_typed=False)
 
 
-def _respelled(found: Target, known: Labels | None, kinds: tuple[str, ...]) -> Target:
-    """Spells text labels as the `known` classes do, if those have one of these dtype kinds."""
-    if known is None or known.dtype.kind not in kinds or found.labels.dtype.kind != "U":
+def _respelled(found: Target, signature: Signature, *, are_typed: bool) -> Target:
+    if (known := signature.classes) is None:
         return found
-    classes = {str(label): label for label in known.tolist()}
-    index = NameIndex(classes)
-    distinct, codes = np.unique(found.labels, return_inverse=True)
-    respelled = np.array(
-        [classes.get(index.find(label) or "", label) for label in distinct.tolist()]
-    )
-    return Target(found.rows, respelled[codes])
+    if not signature.is_multilabel:
+        return labels.respelled(found, known, are_typed=are_typed)
+    if found.labels.dtype.kind == known.dtype.kind == "U":
+        cells = Categorical.from_cells(found.labels.tolist())
+        return Target(found.rows, labels.from_tags(cells, known.tolist()).labels)
+    return found
 
 
 def _in_width(

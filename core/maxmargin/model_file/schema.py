@@ -52,6 +52,11 @@ def _check_columns(model: Model, sizes: Sizes) -> None:
         all(0 <= at < fitted.n_features for at in fitted.encoders), "encoders", "of its columns"
     )
     sizes.check(len(fitted.scaled_columns), "numbers", "its scaled columns")
+    require(
+        {fence.column for fence in fitted.fences} <= set(fitted.scaled_columns),
+        "fences",
+        "of its numbers",
+    )
     has_extra_column = isinstance(model, ImportedModel) and kernel.of_distance
     sizes.check(fitted.width + has_extra_column, "features", "its encoded columns")
     if isinstance(data, Table):

@@ -17,6 +17,7 @@ from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns import ENCODERS, encoder_classes
 from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, FitContext, Scaling
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
+from maxmargin.preprocessing.fences import Fence, blanked
 from maxmargin.preprocessing.numbers import NumberEncoder
 from maxmargin.preprocessing.quantiles import Ranks
 from maxmargin.preprocessing.scaling import SCALERS, Scale, unit_rows
@@ -69,6 +70,7 @@ class Preprocessor(Stored):
     missing: Markers = None
     # A matrix has none, and earlier formats did not store it. Then text is no number.
     notation: Annotated[TableNotation | None, Since(3)] = None
+    fences: Annotated[tuple[Fence, ...], Since(3)] = ()  # beyond which a cell counts as missing
 
     @classmethod
     def fit(
@@ -181,13 +183,13 @@ class Preprocessor(Stored):
         return unit_rows(x) if self.scale == "unit" else x
 
     def columns(self, data: Data) -> list[Column]:
-        return _columns(data, self.names)
+        return _columns(blanked(data, self.fences, self.names), self.names)
 
     def scaled_numbers(self, data: Data) -> Matrix:
-        """Returns the values of `scaled_columns`, before they are imputed and scaled."""
+        """Returns the values of `scaled_columns`, before they are fenced, imputed and scaled."""
         if not (self.encoders or isinstance(data, Table)):
             return data
-        return _numbers(self.columns(data), self.encoders, None)
+        return _numbers(_columns(data, self.names), self.encoders, None)
 
     @property
     def scaled_columns(self) -> Indices:
@@ -203,11 +205,11 @@ class Preprocessor(Stored):
     ) -> Matrix:
         """Each feature depends on its own column alone."""
         if not (self.encoders or isinstance(data, Table)):
-            return self.numbers.transform(data)
+            return self.numbers.transform(blanked(data, self.fences))
         if self._is_sparse and len(parts := row_chunks(data.shape[0], cells=self.row_cells)) > 1:
             encoded = [self.encode_columns(data[rows], notices, monitor) for rows in parts]
             return sparse.vstack(encoded, format="csr")
-        columns = _columns(data, self.names)
+        columns = self.columns(data)
         scaled = self.numbers.transform(_numbers(columns, self.encoders, monitor))
         if not self.encoders:
             return scaled
@@ -245,6 +247,8 @@ class Preprocessor(Stored):
                     "x": values.tolist(),
                     "y": scaling.ranks.ranks[0, first].tolist(),
                 }
+            for fence in filter(lambda it: it.column == at, self.fences):
+                fields["missing_above" if fence.is_upper else "missing_below"] = fence.limit
             yield {"name": self.name_of(at), "type": encoder.type_name, **fields}
 
     @classmethod

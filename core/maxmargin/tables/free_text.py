@@ -1,14 +1,9 @@
 """Tells phrases, whose words say something, from codes and names of categories."""
 
-from itertools import islice
-
 from maxmargin.errors import Notice, advised, listed
-from maxmargin.preprocessing.text.ngrams import UNSPACED
+from maxmargin.tables import prose
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.schemas import ColumnType
-
-SAMPLED_CELLS = 200
-MIN_UNSPACED_CHARACTERS = 5
 
 
 def is_free_text(table: TableContents, at: int) -> bool:
@@ -18,15 +13,15 @@ def is_free_text(table: TableContents, at: int) -> bool:
         return False
     if column.type == "categorical" and column.n_distinct < table.shape[0] - column.n_missing:
         return False
-    sample = table.column(at).texts.drop_nulls().head(SAMPLED_CELLS).to_list()
-    return sum(map(_is_phrase, sample)) > len(sample) / 2
+    return prose.has_phrases(table.column(at))
 
 
 def is_named_text(table: TableContents, at: int, given: ColumnType | None) -> bool:
     """Codes that `features` names are categories, however many there are."""
     if given is not None:
         return given == "text"
-    return table.columns[at].type == "text" and is_free_text(table, at)
+    column = table.columns[at]
+    return column.is_prose or (column.type == "text" and is_free_text(table, at))
 
 
 def lone_texts(table: TableContents, places: list[int], types: dict[int, ColumnType]) -> set[int]:
@@ -56,8 +51,3 @@ def phrases_as_categories(table: TableContents, places: list[int]) -> list[Notic
     )
     remedy = 'To learn from its words, name it in text, as in {"COLUMN": "tfidf"}.'
     return [advised("text_as_categories", cause, remedy, columns=names)] if names else []
-
-
-def _is_phrase(text: str) -> bool:
-    unspaced = islice(UNSPACED.finditer(text), MIN_UNSPACED_CHARACTERS)
-    return len(text.split(maxsplit=1)) > 1 or len(list(unspaced)) == MIN_UNSPACED_CHARACTERS

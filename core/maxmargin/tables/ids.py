@@ -17,6 +17,13 @@ WEAK_ID_NAME = re.compile(r"(?i:id$|^column_1$|^unnamed|^idx$|^s[lr]?\.? ?no\.?$
 INDEX_NAME = re.compile(
     r"(?i)|unnamed:? ?_?0(\.\d+)*|\.\.\.1|row[._ ]?names?|level_0|__index_level_0__"
 )
+# Whom or what a row is about. Plurals are counts, and are not among these.
+SUBJECT_NAME = re.compile(
+    r"(?i)(subject|subj|patient|participant|person|individual|respondent|user|customer|client|"
+    r"student|player|speaker|employee|driver|household|animal|device|machine|sensor|station|"
+    r"store|shop|site|school|hospital|proband|kunde)[\W_]*(id|no|nr|num|number|code|key)?\W*"
+)
+MIN_SUBJECTS = 5
 EXACT_INTEGERS = 2**53  # float64 rounds those above
 MIN_SERIAL_NUMBER = 10**11
 EPOCH_TIMES = [(0.9 * 10**digits, 2.2 * 10**digits) for digits in (12, 15)]  # in ms and µs
@@ -57,3 +64,14 @@ def is_named_id(name: str, n_distinct: int, n_rows: int) -> bool:
     if n_distinct < max(MIN_ROWS, MIN_DISTINCT_SHARE * n_rows):
         return False
     return (ID_NAME if n_distinct == n_rows else ENDS_IN_ID).search(name) is not None
+
+
+def is_obvious_id(name: str) -> bool:
+    """Tells whether the name alone explains why an id is left out."""
+    return bool(ID_NAME.search(name) or WEAK_ID_NAME.search(name) or INDEX_NAME.fullmatch(name))
+
+
+def names_subjects(name: str, n_distinct: int) -> bool:
+    """Tells whether a column that is no row's id says whom or what each row is about."""
+    is_named = SUBJECT_NAME.fullmatch(name) or ENDS_IN_ID.search(name)
+    return n_distinct >= MIN_SUBJECTS and is_named is not None

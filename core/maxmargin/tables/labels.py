@@ -1,21 +1,19 @@
 """A target's values. They keep their JSON type, and whole numbers from a file are integers."""
 
-import re
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from maxmargin.data import label_sets
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.data.tables import Categorical
+from maxmargin.data.tables import Categorical, NameIndex, match_key, row_place, split_tags, truth_of
 from maxmargin.data.targets import Labels
-from maxmargin.errors import InvalidInputError, Notice, quoted
-from maxmargin.tables import column_notices
+from maxmargin.errors import InvalidInputError, listed, quoted
 from maxmargin.tables.contents import TableContents
 
 MAX_LABEL_LENGTH = 200
-MAX_CLASSES_GUESSED = 50  # more whole numbers than this look like a quantity
-FLAGS = {"0": 0, "no": 0, "false": 0, "1": 1, "yes": 1, "true": 1}
+MAX_OTHER_ANSWERS = 2  # beside yes and no, such as "maybe"
 JSON_KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 
 
@@ -88,12 +86,12 @@ def from_flags(flags: Floats, names: list[str]) -> Target:
 def flag_of(value: Any, name: str) -> float:
     if value is None:
         return np.nan
-    if (flag := FLAGS.get(re.sub(r"[.,]0*$", "", str(value).strip().lower()))) is None:
+    if (flag := truth_of(value)) is None:
         raise _invalid(
             f"Column {quoted(name)} has {quoted(value)}. In a list of targets each column is one "
             "label, and must be 0 or 1, yes or no, or true or false."
         )
-    return flag
+    return float(flag)
 
 
 def from_array(y: Labels) -> Target:
@@ -115,32 +113,66 @@ def from_column(table: TableContents, at: int, *, as_text: bool = False) -> Targ
     return _from_categories(table.column(at).categories())
 
 
-def from_typed_column(
-    table: TableContents, at: int, notices: list[Notice], *, are_classes: bool, as_written: bool
-) -> Target:
-    """JSON and Parquet tell "1" from 1. But a quantity in quotes is still a quantity."""
-    column, cells = table.columns[at], table.column(at)
-    found = from_column(table, at)
-    if column.label_type == "boolean":
-        return Target(found.rows, found.labels == "true")
-    if found.labels.dtype.kind != "U" and (are_classes or not is_quantity(found.labels)):
-        would_merge = column.n_distinct < len(cells.values)
-        if column.label_type == "text" or (as_written and would_merge):
-            found = from_column(table, at, as_text=True)
-        elif would_merge:
-            notices += column_notices.merged_numbers(column.name, cells)
-    if found.labels.dtype.kind == "U":
-        notices += column_notices.merged_spellings(column.name, cells)
-    else:
-        notices += column_notices.infinite_cells(column.name, cells)
-    return found
+def from_tags(column: Categorical, known: Iterable[str] = ()) -> Target:
+    """Each tag is spelled as it is `known`, or else as it first appears."""
+    spellings = {match_key(tag): tag for tag in known}
+    lists = [
+        list(dict.fromkeys(spellings.setdefault(match_key(tag), tag) for tag in split_tags(cell)))
+        for cell in column.categories
+    ]
+    _texts(list(spellings.values()))  # refuses one that is too long
+    rows = np.flatnonzero(column.codes >= 0)
+    return Target(rows, label_sets.from_lists(lists[code] for code in column.codes[rows].tolist()))
 
 
-def is_quantity(labels: Labels) -> bool:
-    if labels.dtype.kind not in "iuf":
-        return False
-    distinct = np.unique(labels)
-    return len(distinct) > MAX_CLASSES_GUESSED or bool((distinct % 1).any())
+def single(found: Target, lines: Indices | None = None) -> Target:
+    """Turns the labels of one-hot columns into classes."""
+    for row, own in zip(found.rows.tolist(), found.labels, strict=True):
+        if len(own) != 1:
+            raise _invalid(
+                f"In training each row had exactly one label, but {row_place(lines, row)} has "
+                f"{listed(own) or 'none'}. Correct it, or empty its target's cells."
+            )
+    return Target(found.rows, _texts([own[0] for own in found.labels]))
+
+
+def usual_spellings(labels: Labels) -> dict[str, str]:
+    """Maps the spellings of yes and no to the commonest word, if that is what the labels say."""
+    distinct, counts = np.unique(labels, return_counts=True)
+    ordered = distinct[np.lexsort((-counts, np.char.str_len(distinct) == 1))].tolist()
+    sides = [[label for label in ordered if truth_of(label) is truth] for truth in (True, False)]
+    if not all(sides) or len(ordered) - sum(map(len, sides)) > MAX_OTHER_ANSWERS:
+        return {}
+    if min(map(len, sides)) == 1 and all(len(label) == 1 for side in sides for label in side):
+        return {}  # beside T and F, an N may be neutral
+    if any(label.isdecimal() and truth_of(label) is None for label in ordered):
+        return {}  # beside a 2, the 1 is a number
+    return {label: side[0] for side in sides for label in side[1:]}
+
+
+def respelled(found: Target, known: Labels, *, are_typed: bool) -> Target:
+    """Spells labels as the `known` classes do. A typed "1" stays apart from the class 1 of many."""
+    if label_sets.has_label_sets(found.labels):
+        return found
+    classes = known.tolist()
+    by_text = {str(label): label for label in classes if not are_typed or isinstance(label, str)}
+    truths, index = list(map(truth_of, classes)), NameIndex(by_text)
+    has_truths = truths.count(True) == truths.count(False) == 1
+    has_truths &= len(classes) <= 2 + MAX_OTHER_ANSWERS * (known.dtype.kind == "U")
+
+    def as_known(label: Any) -> Any:
+        if isinstance(label, str) and (text := index.find(label)) is not None:
+            return by_text[text]
+        if has_truths and (truth := truth_of(label)) is not None:
+            return classes[truths.index(truth)]
+        return label
+
+    return renamed(found, as_known)
+
+
+def renamed(found: Target, rename: Callable[[Any], Any]) -> Target:
+    distinct, codes = np.unique(found.labels, return_inverse=True)
+    return Target(found.rows, np.array(list(map(rename, distinct.tolist())))[codes])
 
 
 def _from_categories(column: Categorical) -> Target:

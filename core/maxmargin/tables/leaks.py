@@ -5,13 +5,16 @@ disagreement is set against that of two random rows, so a rare class raises no f
 neither does a column that merely has a different value in every row.
 """
 
+from typing import Any
+
 import numpy as np
 
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Categorical, Column, Dates, Table
 from maxmargin.data.targets import Labels
-from maxmargin.errors import Notice, advised, listed
-from maxmargin.preprocessing.columns.text import Texts
+from maxmargin.errors import Notice, advised, listed, quoted
+from maxmargin.preprocessing.columns.text import TextEncoder, Texts
+from maxmargin.preprocessing.preprocessor import Preprocessor
 
 # The share of chance disagreement that may be left: about 97% accuracy, or an R² of 0.98 on ranks.
 MAX_CLASS_DISAGREEMENT = 0.125
@@ -20,6 +23,11 @@ MIN_ROWS = 50
 MIN_UNUSUAL_ROWS = 10  # whose target is not the commonest one
 SAMPLE_CELLS = 1_000_000
 MIN_SAMPLE_ROWS = 1000
+# One column leads if it has this share of the importance, and this many times that of the next.
+LEADING_SHARE, LEADING_TIMES = 0.85, 8
+MIN_COLUMNS = 4  # among fewer, one usually leads
+MIN_IMPORTANCE, STANDARD_ERRORS = 0.1, 2
+EXPLAINING = ("likely_leak", "repeated_subjects")  # warnings that already name such a column
 
 
 def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Notice]:
@@ -56,6 +64,32 @@ def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Not
         "scores are too good to be true."
     )
     return [advised("likely_leak", cause, "If so, leave it out with ignore.", columns=leaks)]
+
+
+def leading_column(
+    importance: dict[str, Any] | None, fitted: Preprocessor, told: list[Notice]
+) -> list[Notice]:
+    """Names a column that the model all but copies, as it would another model's score."""
+    if importance is None or fitted.names is None or len(importance["items"]) < MIN_COLUMNS:
+        return []
+    top, *others = importance["items"]
+    name, drop = top["name"], top["importance"]
+    # Drops within their noise would add up over many columns.
+    rest = [max(0, one["importance"] - one["standard_error"]) for one in others]
+    if (
+        drop
+        < max(MIN_IMPORTANCE, STANDARD_ERRORS * top["standard_error"], LEADING_TIMES * max(rest))
+        or (share := drop / (drop + sum(rest))) < LEADING_SHARE
+        or isinstance(fitted.encoder_of(fitted.names.index(name)), TextEncoder)
+        or any(one["code"] in EXPLAINING and name in one.get("columns", ()) for one in told)
+    ):
+        return []
+    cause = (
+        f"The column {quoted(name)} carries {share:.0%} of the importance, far ahead of all "
+        "others. If it is known only after the outcome, or is another model's answer, the scores "
+        "are too good to be true."
+    )
+    return [advised("likely_leak", cause, "If so, leave it out with ignore.", columns=[name])]
 
 
 def _neighbours(column: Column, rows: Indices) -> tuple[Indices, np.ndarray | slice]:

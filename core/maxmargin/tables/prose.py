@@ -1,7 +1,7 @@
 """Tells prose, whose words say something of a row, from names, addresses and codes."""
 
 import re
-from itertools import islice
+from itertools import chain, islice
 
 from maxmargin.preprocessing.text.ngrams import UNSPACED
 from maxmargin.tables.column_cells import ColumnCells
@@ -40,9 +40,10 @@ def is_prose(name: str, cells: ColumnCells, n_distinct: int) -> bool:
 def _reads_as_prose(name: str, sample: list[str]) -> bool:
     if sum(map(_is_unspaced, sample)) > len(sample) / 2:
         return not NAME.search(name)
-    words = [word for text in sample for word in WORD.findall(text)]
-    if (length := len(words) / len(sample)) < MIN_WORDS:
-        return False
+    phrases = [tuple(WORD.findall(text)) for text in sample]
+    words = list(chain.from_iterable(phrases))
+    if (length := len(words) / len(sample)) < MIN_WORDS or len(set(phrases)) == 1:
+        return False  # one phrase around a changing number is an id
     if length > MAX_WORDS_IN_NAME or WRITING.search(name):
         return True
     lower_case = sum(word == word.lower() for word in words) / len(words)

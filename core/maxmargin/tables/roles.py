@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from maxmargin.errors import InvalidInputError, Notice, advised, listed, quoted
 from maxmargin.preprocessing.text import TextOptions
-from maxmargin.tables import free_text
+from maxmargin.tables import free_text, ids
 from maxmargin.tables.column_notices import capped, odd_cell
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.features import ColumnFinder
@@ -13,10 +13,12 @@ from maxmargin.tables.schemas import ColumnType
 NO_VALUES = ("empty_column", "with no values", "To use one, give its type in types.")
 NO_SIGNAL = (
     "column_left_out",
-    "as ids or free text",
+    "as ids or names",
     'To learn from a column\'s words, name it in text, as in {"COLUMN": "tfidf"}. To use one '
     "otherwise, give its type in types.",
 )
+MAX_SUBJECTS = 2000  # numbers that become categories; more are left out as ids
+MAX_DISTINCT_SHARE = 0.75  # of the rows, for subjects that count as repeated
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Roles:
     targets: list[int]
     weight: int | None
     group: int | None
+    subject: int | None  # says whom or what a row is about, and repeats
     features: dict[str, ColumnType]
     types: dict[int, ColumnType]  # those that the request set
     text: dict[str, TextOptions]  # likewise
@@ -70,6 +73,7 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
         taken = {*targets, weight, group, *ignored}
         free = [at for at in range(len(table.columns)) if at in text or at not in taken]
         texts = set(text) or free_text.lone_texts(table, free, types)
+        texts |= {at for at in free if at not in types and table.columns[at].is_prose}
         useful = _useful(table, free, types | dict.fromkeys(texts, "text"), notices)
         chosen = [at for at in useful if at in texts or types.get(at) != "text"]
     if not chosen:
@@ -79,8 +83,12 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
         remedy = "Name some in features or text, or check how the data set was read."
         raise InvalidInputError.of(advised("no_features", cause, remedy))
     features: dict[str, ColumnType] = {}
+    coded = []
     for at in chosen:
         kind = types.get(at, table.columns[at].type)
+        if at not in types and _numbers_subjects(table, at):
+            kind = "categorical"
+            coded.append(table.columns[at].name)
         is_text = at in texts or at in text
         features[table.columns[at].name] = (
             "text" if is_text else "categorical" if kind == "text" else kind
@@ -88,8 +96,44 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
     notices += free_text.phrases_as_categories(
         table, [at for at in chosen if types.get(at) == "categorical"]
     )
+    if coded:
+        cause = (
+            f"The numbers in {listed(coded)} were taken as categories, since they are named as ids."
+        )
+        remedy = 'For a quantity, set its type to "numeric" in types.'
+        notices.append(
+            advised("ids_as_categories", cause, remedy, columns=coded, suggested=["numeric"])
+        )
     options = {table.columns[at].name: given for at, given in text.items()}
-    return Roles(targets, weight, group, features, types, options)
+    subject = _subject(table, features, {*targets, weight})
+    return Roles(targets, weight, group, subject, features, types, options)
+
+
+def _repeats_subjects(table: TableContents, at: int) -> bool:
+    column = table.columns[at]
+    if column.is_id or not ids.names_subjects(column.name, column.n_distinct):
+        return False
+    is_whole = column.type == "numeric" and table.column(at).summary.are_whole
+    repeats = column.n_distinct <= MAX_DISTINCT_SHARE * (table.shape[0] - column.n_missing)
+    return repeats and (is_whole or column.type in ("categorical", "text"))
+
+
+def _numbers_subjects(table: TableContents, at: int) -> bool:
+    return table.columns[at].type == "numeric" and _repeats_subjects(table, at)
+
+
+def _subject(
+    table: TableContents, features: dict[str, ColumnType], taken: set[int | None]
+) -> int | None:
+    """Returns the finest such column. One that is no feature still ties its rows together."""
+    places = (
+        at
+        for at, column in enumerate(table.columns)
+        if at not in taken
+        and features.get(column.name, "categorical") == "categorical"
+        and _repeats_subjects(table, at)
+    )
+    return max(places, key=lambda at: table.columns[at].n_distinct, default=None)
 
 
 def _named(table: TableContents, places: list[int], taken: set[int]) -> list[int]:
@@ -116,9 +160,10 @@ def _useful(
             and column.type in ("categorical", "text")
         ):
             odd_cells.append(odd_cell(column, table.column(at)))
-        if at in types or (column.n_distinct and column.type != "text" and not column.is_id):
+        is_id = column.is_id or (column.n_distinct > MAX_SUBJECTS and _numbers_subjects(table, at))
+        if at in types or (column.n_distinct and column.type != "text" and not is_id):
             useful.append(at)
-        else:
+        elif not (column.is_id and ids.is_obvious_id(column.name)):
             left_out.setdefault(NO_SIGNAL if column.n_distinct else NO_VALUES, []).append(at)
     notices += capped(odd_cells)
     for (code, reason, remedy), some in left_out.items():

@@ -91,7 +91,7 @@ class TrainFields(FitFields):
     """These are a training request's fields beside its data, and the keywords of `train`."""
 
     features: Annotated[list[str], Field(min_length=1)] | None = Field(
-        None, description="A table's columns to use. By default, all but ids and free text"
+        None, description="A table's columns to use. By default, all but ids and names"
     )
     ignore: list[str] | None = Field(None, description="A table's columns to leave out")
     types: dict[str, ColumnType] | None = Field(None, description="Overrides, by column")

@@ -8,9 +8,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
-
 from maxmargin.data.splits import Folds, Holdout
+from maxmargin.data.tables import Data, Table
 from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, advised, quoted
 from maxmargin.estimators import ESTIMATORS
 from maxmargin.inference.alignment import Signature, aligned_examples
@@ -19,10 +18,10 @@ from maxmargin.model import Model
 from maxmargin.runtime.limits import Limits
 from maxmargin.scoring.goals import Goal
 from maxmargin.selection.default import Default
-from maxmargin.tables.labels import is_quantity
 from maxmargin.training.estimator_fields import EstimatorFields, build_estimator
+from maxmargin.training.extreme_cells import with_fences
 from maxmargin.training.fields import OPEN_FIELDS, Divide, FitFields, TrainFields, Validation
-from maxmargin.training.roles import Selection, select_examples
+from maxmargin.training.roles import select_examples
 from maxmargin.training.search_fields import SearchFields, plan_search
 from maxmargin.training.size_checks import check_memory, check_one_hot_width
 from maxmargin.training.text_fields import defaults_for_text
@@ -44,7 +43,7 @@ def plan_training(
     named_type = fields.type or (search and search.first_type)
     task = ESTIMATORS[named_type].task if named_type else None
     selection = select_examples(source, y, request, task, limits, notices)
-    type_name = named_type or _default_type(selection, notices)
+    type_name = named_type or ("svr" if selection.task == "regression" else "svc")
     if search is None and validating.nested:
         raise InvalidRequestError("validation.nested is for a search. Without one, leave it out.")
     task, kernel = ESTIMATORS[type_name].task, dict(fields).get("kernel")
@@ -58,8 +57,12 @@ def plan_training(
         raise InvalidInputError.of(advised("too_many_classes", cause, remedy, suggested=["svr"]))
     check_one_hot_width(selection.examples.data, limits)
     check_memory(selection.examples.data, type_name, dict(fields), limits)
+    examples = selection.examples
+    if _gets_fences(request, type_name, examples.data):
+        examples = with_fences(examples, task, notices)
     make = partial(
         Training,
+        subjects=selection.subjects,
         nested=bool(validating.nested),
         group=validating.group,
         time=validating.time,
@@ -73,15 +76,15 @@ def plan_training(
     )
     if _gets_default_model(request, type_name):
         try:
-            return _default_training(make, selection.examples, request, type_name, limits, notices)
+            return _default_training(make, examples, request, type_name, limits, notices)
         except InvalidInputError as error:
             if error.code != "no_validation":  # too few rows leave nothing to choose by
                 raise
-    fields = _with_defaults(fields, search, selection.examples, type_name)
+    fields = _with_defaults(fields, search, examples, type_name)
     if search is None:
-        return make(selection.examples, build_estimator(fields, type_name, limits), notices=notices)
+        return make(examples, build_estimator(fields, type_name, limits), notices=notices)
     estimator, strategy = plan_search(search, fields, type_name, limits, _fixed(request))
-    return make(selection.examples, estimator, strategy=strategy, notices=notices)
+    return make(examples, estimator, strategy=strategy, notices=notices)
 
 
 def _fixed(request: TrainFields) -> set[str]:
@@ -135,20 +138,13 @@ def plan_update(model: Model, source: Source, y: Any, request: FitFields) -> Upd
     return Update(model, examples, notices=notices)
 
 
-def _default_type(selection: Selection, notices: list[Notice]) -> str:
-    labels = selection.examples.labels
-    if labels is None or labels.dtype.kind not in "iuf" or selection.target_type == "categorical":
-        return "svc"
-    distinct = np.unique(labels)
-    is_regression = is_quantity(distinct)
-    if len(distinct) > 2 and not (distinct % 1).any():
-        taken, other = ("a quantity", "svc") if is_regression else ("classes", "svr")
-        cause = (
-            f"The target has {len(distinct)} different whole numbers, which were taken as {taken}."
-        )
-        remedy = f'If that is wrong, set estimator.type to "{other}".'
-        notices.append(advised("task_guessed", cause, remedy, suggested=[other]))
-    return "svr" if is_regression else "svc"
+def _gets_fences(request: TrainFields, type_name: str, data: Data) -> bool:
+    """Extreme cells are fenced off under standard scaling, and wherever the scale is chosen."""
+    if getattr(request.estimator, "kernel", None) == "precomputed":
+        return False
+    is_best = request.searching is not None and request.searching.strategy == "best"
+    is_chosen = isinstance(data, Table) or is_best or _gets_default_model(request, type_name)
+    return request.scale == "standard" or (request.scale is None and is_chosen)
 
 
 def _validation(

@@ -1,12 +1,13 @@
 """The labelled rows to train on, from a table or a matrix."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 from maxmargin.data.label_sets import has_label_sets
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Table
 from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, listed, quoted
 from maxmargin.estimators.base import Task
@@ -17,17 +18,18 @@ from maxmargin.io.inline import read_inline
 from maxmargin.model import Origin
 from maxmargin.runtime.limits import Limits
 from maxmargin.tables import labels
-from maxmargin.tables.building import column_values, read_by
-from maxmargin.tables.column_notices import odd_cell
+from maxmargin.tables.building import read_by
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.features import ColumnFinder, dates_of, feature_table, numbers_of
 from maxmargin.tables.labels import Target
 from maxmargin.tables.leaks import likely_leaks
 from maxmargin.tables.roles import RoleRequest, assign_roles
-from maxmargin.tables.schemas import ColumnType
 from maxmargin.training.fields import TrainFields
+from maxmargin.training.target import from_column, from_flag_columns, marker_hint
+from maxmargin.training.task import guess_notices, guess_task
 from maxmargin.training.text_fields import text_options
 from maxmargin.validation.examples import Examples
+from maxmargin.validation.unseen_groups import Subjects
 
 TABLE_FIELDS = (
     "target",
@@ -44,7 +46,8 @@ TABLE_FIELDS = (
 class Selection:
     examples: Examples
     origin: Origin
-    target_type: ColumnType | None = None  # if the request set it
+    task: Task
+    subjects: Subjects | None = None
 
 
 def select_examples(
@@ -85,7 +88,9 @@ def select_examples(
     if target is None and contents.y is not None:
         target = labels.from_array(contents.y)
     examples = labelled(contents.x, target, request.weight, task, notices)
-    return Selection(examples, Origin(index_base=contents.index_base))
+    if task is None:
+        notices += guess_notices(examples.labels, task := guess_task(request, contents.x, target))
+    return Selection(examples, Origin(index_base=contents.index_base), task)
 
 
 def _from_table(
@@ -118,47 +123,42 @@ def _from_table(
         text,
     )
     roles = assign_roles(table, named, notices)
-    target_name: str | list[str] | None = None
-    target_type, hint = None, ""
-    if isinstance(request.target, list):
-        target_name = [names[at] for at in roles.targets]
-        target = labels.from_flag_columns(table, roles.targets, target_name)
-    elif roles.targets:
-        at = roles.targets[0]
-        target_name, target_type, hint = names[at], roles.types.get(at), _marker_hint(table, at)
-        if target_type == "numeric" or task == "regression":
-            target = labels.from_array(numbers_of(table, at, notices))
-        elif rows is not None:
-            target = labels.from_json(column_values(rows, target_name))
-        else:
-            if target_type is None:
-                _check_for_stray_text(table, at, notices)
-            as_written = target_type == "categorical"
-            are_classes = as_written or task == "classification"
-            target = labels.from_typed_column(
-                table, at, notices, are_classes=are_classes, as_written=as_written
-            )
     data = feature_table(
         table, roles.features, ColumnFinder(table), notices, text=roles.text, targets=roles.targets
     )
+    target_name: str | list[str] | None = None
+    guess, hint, is_open = partial(guess_task, request, data), "", task is None
+    if isinstance(request.target, list):
+        target_name = [names[at] for at in roles.targets]
+        target = from_flag_columns(table, roles.targets, roles.types, notices)
+    elif roles.targets:
+        at = roles.targets[0]
+        target_name, given, hint = names[at], roles.types.get(at), marker_hint(table, at)
+        target, task = from_column(table, at, rows, given, task, guess, notices)
+        is_open &= given != "categorical" and table.columns[at].unit is None
+    task = task or guess(target)
     weights = request.weight if roles.weight is None else numbers_of(table, roles.weight, [])
     others = tuple(name for name in names if name not in roles.features)
     origin = Origin(target_name, others)
     examples = labelled(data, target, weights, task, notices, hint)
     if task != "novelty" and examples.labels is not None and not has_label_sets(examples.labels):
-        guessed = task is None and target_type != "categorical"
-        is_quantity = task == "regression" or (guessed and labels.is_quantity(examples.labels))
-        notices += likely_leaks(
-            cast(Table, examples.data), examples.labels, is_quantity=is_quantity
-        )
+        features = cast(Table, examples.data)
+        notices += likely_leaks(features, examples.labels, is_quantity=task == "regression")
+    notices += guess_notices(examples.labels, task) if is_open else []
+    subjects = None
     if roles.group is not None:
-        codes = table.column(roles.group).categories().codes[examples.rows]
-        # A row with no group is a group of its own.
-        alone = codes.max() + 1 + np.arange(len(codes))
-        examples = replace(examples, groups=np.where(codes < 0, alone, codes))
+        examples = replace(examples, groups=_groups(table, roles.group)[examples.rows])
+    elif roles.subject is not None and task != "novelty":
+        subjects = Subjects(names[roles.subject], _groups(table, roles.subject))
     if (time := request.validating.time) is not None:
         examples = replace(examples, times=_times(table, time)[examples.rows])
-    return Selection(examples, origin, target_type)
+    return Selection(examples, origin, task, subjects)
+
+
+def _groups(table: TableContents, at: int) -> Indices:
+    """A row with no group is a group of its own."""
+    codes = table.column(at).categories().codes
+    return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
 
 
 def _times(table: TableContents, name: str) -> Floats:
@@ -169,25 +169,3 @@ def _times(table: TableContents, name: str) -> Floats:
             code="not_a_date",
         )
     return dates_of(table, at, None, []).days if kind == "date" else numbers_of(table, at, [])
-
-
-def _check_for_stray_text(table: TableContents, at: int, notices: list[Notice]) -> None:
-    """One stray word must not turn a quantity into thousands of classes."""
-    if (column := table.columns[at]).first_odd_row is not None and column.type in (
-        "categorical",
-        "text",
-    ):
-        notices.append(notice := odd_cell(column, table.column(at)))
-        if column.n_distinct > labels.MAX_CLASSES_GUESSED:
-            raise InvalidInputError.of({**notice, "code": "not_numeric"})
-
-
-def _marker_hint(table: TableContents, at: int) -> str:
-    if table.columns[at].type == "numeric" or not table.columns[at].n_missing:
-        return ""
-    if not (markers := list(filter(None, table.column(at).markers))):
-        return ""
-    return (
-        f" In column {quoted(table.columns[at].name)}, {listed(markers)} counts as missing. If it "
-        "is a class, upload the file with other markers in ?missing=."
-    )

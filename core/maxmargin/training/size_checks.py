@@ -17,7 +17,7 @@ FLOAT32, FLOAT64 = 4, 8
 def check_one_hot_width(data: Data, limits: Limits) -> None:
     columns = data.columns.items() if isinstance(data, Table) else ()
     widths = {
-        name: len(column.categories) for name, column in columns if isinstance(column, Categorical)
+        name: len(column.categories) for name, column in columns if type(column) is Categorical
     }
     if (width := sum(widths.values())) > limits.max_one_hot_width:
         widest = max(widths, key=widths.__getitem__)

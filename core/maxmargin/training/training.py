@@ -32,17 +32,20 @@ from maxmargin.pipeline import Pipeline, check_target_transform
 from maxmargin.preprocessing.profile import Profile
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.preprocessing.suitability import check_suitable, default_scale, unscaled_notices
+from maxmargin.scoring.criteria import usual_metric
 from maxmargin.scoring.evaluation import check_labels
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.usefulness import usefulness_notices
 from maxmargin.selection.search import SearchStrategy
 from maxmargin.selection.strategy import Choice, RunSweeps, Strategy
+from maxmargin.tables.leaks import leading_column
 from maxmargin.training.assembly import assemble, collapse_notices
 from maxmargin.training.checkpoints import checkpointing
 from maxmargin.validation.baselines import Baselines
 from maxmargin.validation.examples import Examples, fit_pipeline, for_fold
 from maxmargin.validation.folds import CrossValidation, Fold, cross_validate, join_folds
 from maxmargin.validation.reports import Report, predict_in_time, report_on, training_report
+from maxmargin.validation.unseen_groups import Subjects
 
 MAX_REPEATS = 20
 # The fits end at this share of the progress: if their time grows faster than the rows, or else.
@@ -80,6 +83,7 @@ class Training:
     goal: Goal | None = None
     strategy: Callable[..., Strategy] = Strategy  # a class, or a `partial` with its settings
     nested: bool = False  # validate a whole search, by running it again within each fold
+    subjects: Subjects | None = None  # they get a second score, with whole ones held out
 
     def __post_init__(self) -> None:
         examples = self.examples
@@ -181,6 +185,12 @@ class Training:
             in_time = len(self.examples.rows) * monitor.seconds_left / (3 * fit_seconds)
             importance.by_refitting(scored(), min(REFITTED_SHARE * choice.work, in_time), monitor)
         measured = importance.report() if importance else None
+        if report and self.subjects and not folds.second:
+            unseen = self.subjects.scores(final, folds, self.goal, monitor)
+            model.metrics["unseen_subjects"] = unseen
+            metric = usual_metric(final.estimator)
+            model.warnings.append(self.subjects.notice(metric, report.scores, unseen))
+        model.warnings.extend(leading_column(measured, final.preprocessor, model.warnings))
         return Trained(replace(model, importance=measured), fit_seconds)
 
     def _plan_progress(self, *, is_search: bool) -> tuple[list[float], float]:
@@ -332,7 +342,7 @@ class Training:
             model.metrics["search"] = choice.search
         if estimator.kernel_family.is_precomputed:  # whose rows have no columns
             return replace(model, goal=goal)
-        data = self.examples.take(rows).data
+        data = self.examples.take(rows).usual_data
         profile = Profile.fit(model.preprocessor, data)
         typical = typical_rows(model.preprocessor, data)
         return replace(model, goal=goal, profile=profile, typical=typical)

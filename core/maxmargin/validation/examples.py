@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin.data.classes import class_index
+from maxmargin.data.classes import ClassTargets, class_index
 from maxmargin.data.label_sets import as_label_sets, has_label_sets
 from maxmargin.data.matrices import Floats, Indices, Matrix
 from maxmargin.data.tables import Data
@@ -20,6 +20,7 @@ from maxmargin.formulations.fit import FitPath
 from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline, TargetScale
 from maxmargin.preprocessing.columns import data_to_state
+from maxmargin.preprocessing.fences import Fence, blanked
 from maxmargin.preprocessing.preprocessor import Preprocessor
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.validation.copies import first_copies, joined_by_copies
@@ -37,6 +38,7 @@ class Examples:
     rows: Indices  # their places in the data set
     groups: Indices | None = None  # rows with the same number stay together in validation
     times: Floats | None = None  # with them, validation is always on later rows
+    fences: tuple[Fence, ...] = ()  # of the columns that have extreme cells
 
     def __post_init__(self) -> None:
         if has_label_sets(self.labels):
@@ -62,9 +64,13 @@ class Examples:
         labels = self.labels_at(index)
         groups = None if self.groups is None else self.groups[index]
         times = None if self.times is None else self.times[index]
-        return Examples(
-            self.data[index], labels, self.weights[index], self.rows[index], groups, times
-        )
+        weights, rows = self.weights[index], self.rows[index]
+        return Examples(self.data[index], labels, weights, rows, groups, times, self.fences)
+
+    @property
+    def usual_data(self) -> Data:
+        """Returns the data with its extreme cells missing."""
+        return blanked(self.data, self.fences)
 
     def labels_at(self, index: Indices) -> Labels | None:
         return None if self.labels is None else self.labels[index]
@@ -74,7 +80,7 @@ class Examples:
         labels = self.labels
         if labels is not None and labels.dtype.hasobject:
             labels = np.array(list(map(str, labels)))
-        return [data_to_state(self.data), labels, self.weights, self.groups, self.times]
+        return [data_to_state(self.usual_data), labels, self.weights, self.groups, self.times]
 
 
 class Encoded(NamedTuple):
@@ -115,8 +121,10 @@ def encode(
     target_transform: str | None = None,
 ) -> Encoded:
     """Fit the preprocessing on the rows that count, and apply it to all."""
-    data = examples.take(targets.rows).data
+    data = examples.take(targets.rows).usual_data
     preprocessor = Preprocessor.fit(data, targets.row_weights, scale, notices, targets, monitor)
+    if isinstance(targets, RegressionTargets | ClassTargets):  # else extremes are what it must find
+        preprocessor = replace(preprocessor, fences=examples.fences)
     if not preprocessor.width:
         raise InvalidInputError(
             "The training rows give no features: their texts have no words, or are all missing.",

@@ -128,7 +128,9 @@ class CrossValidation:
         learns_nothing = isinstance(scale, Mapping) or scale in ("none", "unit")
         if not (self.partitions and learns_nothing and can_share(targets, examples.data)):
             return None
-        if first_non_finite(examples.data):  # each fold would fill the gap with its own mean
+        if examples.fences or first_non_finite(
+            examples.data
+        ):  # each fold would fill the gap with its own mean
             return None
 
         def encoded_rows() -> Matrix:

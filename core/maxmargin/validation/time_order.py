@@ -24,13 +24,13 @@ BIRTH = re.compile(r"birth|geburt|naissance|nacimiento|(?<![a-z])(dob|born|bday)
 
 def telling_date(examples: Examples) -> str | None:
     """Names the date column that tells most of the target, if one does and can order the folds."""
-    data, labels = examples.data, examples.labels
+    data, labels = examples.usual_data, examples.labels
     is_arranged = examples.groups is not None or examples.times is not None
     if is_arranged or labels is None or not isinstance(data, Table):
         return None
     shares = {}
     for name, column in data.columns.items():
-        if isinstance(column, Dates) and not BIRTH.search(name) and _is_timeline(column.days):
+        if type(column) is Dates and not BIRTH.search(name) and _is_timeline(column.days):
             rows = np.unique(examples.units, return_index=True)[1]  # copies would look dependent
             rows = rows[(examples.weights[rows] > 0) & ~np.isnan(column.days[rows])]
             rows = np.random.default_rng(0).permutation(rows)  # so ties lose the file's order
@@ -43,8 +43,9 @@ def telling_date(examples: Examples) -> str | None:
 
 def ordered_by(examples: Examples, name: str) -> Examples:
     """Takes the times from a date column. Rows without a date count as the earliest."""
-    assert isinstance(examples.data, Table)
-    days = examples.data.columns[name].days
+    data = examples.usual_data
+    assert isinstance(data, Table)
+    days = data.columns[name].days
     return replace(examples, times=np.nan_to_num(days, nan=np.nanmin(days)))
 
 

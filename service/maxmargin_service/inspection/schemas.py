@@ -15,6 +15,7 @@ MissingIndicator = Annotated[
 ]
 
 
+Fence = Annotated[float | None, Field(description="Extreme cells, beyond this, count as missing")]
 Knots = Annotated[
     dict[Literal["x", "y"], list[float]] | None,
     Field(description="With quantile scaling, a value is first read off the line through these"),
@@ -31,6 +32,8 @@ class NumericColumn(BaseModel):
     divisor: float
     knots: Knots = None
     missing_indicator: MissingIndicator = False
+    missing_below: Fence = None
+    missing_above: Fence = None
 
 
 class CategoricalColumn(BaseModel):
@@ -58,6 +61,8 @@ class DateColumn(BaseModel):
     periods: dict[str, float] = Field(description="The year, the week and the day, in days")
     date_order: DateOrder | None = Field(description="How a date such as 01/02/03 is read")
     missing_indicator: MissingIndicator = False
+    missing_below: Fence = None
+    missing_above: Fence = None
 
 
 class TimeColumn(BaseModel):
@@ -283,6 +288,9 @@ class Agreement(BaseModel):
 class Metrics(BaseModel):
     training: TrainingScores | None = Field(description="Null for an imported or compressed model")
     validation: ValidationScores | None
+    unseen_subjects: ValidationScores | None = Field(
+        None, description="With whole subjects held out, where a column repeats them"
+    )
     baselines: Baselines | None
     search: SearchReport | None
     compression: Agreement | None = None

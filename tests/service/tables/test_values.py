@@ -47,4 +47,4 @@ def test_typed_codes_are_compared_as_written(service):
 def test_an_index_is_no_feature(service, name):
     rows = [[at * 7 % 40, at % 3, at * 7 % 40 < 20] for at in range(40)]
     model = train(service, as_csv([[name, "a", "y"], *rows]))
-    assert (model.get()["features"], codes(model.job)) == (["a"], ["column_left_out"])
+    assert (model.get()["features"], codes(model.job)) == (["a"], [])

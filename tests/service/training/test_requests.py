@@ -65,7 +65,7 @@ def test_ids_text_and_unlabelled_rows_are_left_out_aloud(service, customers):
     assert model["features"] == ["postcode", "charges", "w"]
     assert (model["target"], model["classes"]) == ("churn", ["Yes", "no"])
     assert codes(model) == ["column_left_out", "empty_column", "missing_target"]
-    assert "'customerID', 'Row Id', 'note'" in model["warnings"][0]["detail"]
+    assert "Left out 'note'," in model["warnings"][0]["detail"]
     assert version.get("preprocessing")["columns"][1]["type"] == "numeric"
     for item in version.items("support-vectors", include="features"):
         assert item["features"]["charges"] in (item["row"] * 1.5, None)

@@ -41,10 +41,9 @@ def test_free_text_alone_trains_a_linear_model_that_shows_its_words(service, tic
     assert model.result("evaluate", dataset=tickets).json()["accuracy"] == 1
 
 
-def test_text_beside_other_columns_is_asked_for_and_retrained_alike(service, tickets):
-    left_out, *_, useless = service.train(dataset=tickets, target="topic").job["warnings"]
-    assert useless["code"] == "no_better_than_constant"
-    assert '"tfidf"' in left_out["detail"]
+def test_text_beside_other_columns_is_used_and_retrained_alike(service, tickets):
+    model = service.train(dataset=tickets, target="topic")
+    assert (model.get()["features"], codes(model.job)) == (["text", "day"], [])
     as_categories = service.train(dataset=tickets, target="topic", types={"text": "categorical"})
     assert "text_as_categories" in codes(as_categories.job)
     options = {"method": "tfidf", "char_ngrams": False, "max_features": 20}

@@ -69,7 +69,7 @@ def _encoded(graph: Graph, model: Model) -> str:
         (name,), numbers = graph.reserve(["x"]), preprocessor.numbers
         dtype = np.float64 if _needs_double(model) else np.float32
         x = graph.double(graph.input(name, dtype, preprocessor.n_features))
-        if not preprocessor.encoders:
+        if not (preprocessor.encoders or preprocessor.fences):
             return _scaled(graph, x, numbers.fill, numbers.shift, numbers.divisor, numbers.ranks)
         columns = [graph("Gather", x, [at], axis=1) for at in range(preprocessor.n_features)]
     else:
@@ -78,6 +78,9 @@ def _encoded(graph: Graph, model: Model) -> str:
             graph.input(name, preprocessor.encoder_of(at).onnx_type, 1) for at, name in names
         ]
 
+    for at, limit, is_upper in preprocessor.fences:
+        is_beyond = graph("Greater" if is_upper else "Less", columns[at], float(limit))
+        columns[at] = graph("Where", is_beyond, np.nan, columns[at])
     parts = []
     for at, cells in enumerate(columns):
         values, block = preprocessor.encoder_of(at).to_onnx(graph, cells)

@@ -19,9 +19,10 @@ const TYPES = {
 };
 
 const isText = (kind) => kind === "tfidf" || kind === "embedding";
-const usualKind = (column) => (column.type === "text" ? "tfidf" : column.type);
-// The service leaves out ids, free text and empty columns, unless a request names them.
-const isUsual = (column) => column.type !== "text" && !column.is_id && column.n_distinct > 0;
+const usualKind = ({ type, is_prose }) => (type === "text" || is_prose ? "tfidf" : type);
+// The service leaves out ids, names and empty columns, unless a request names them.
+const isUsual = (column) =>
+  column.is_prose || (column.type !== "text" && !column.is_id && column.n_distinct > 0);
 const entryOf = (map, name) => (map && Object.hasOwn(map, name) ? map[name] : undefined);
 
 function roleOf(column, { features, ignore, types, text }) {
@@ -30,7 +31,7 @@ function roleOf(column, { features, ignore, types, text }) {
   return {
     column,
     isUsed: (isNamed || Boolean(how)) && !ignore?.includes(column.name),
-    kind: how?.method ?? how ?? usualKind({ type: type ?? column.type }),
+    kind: how?.method ?? how ?? usualKind(type ? { type } : column),
     how,
   };
 }
@@ -44,7 +45,7 @@ function settingsOf(roles, target) {
     } else if (!isUsed) {
       if (isUsual(column)) ignore.push(name);
     } else if (isText(kind)) text.push([name, how?.method === kind ? how : kind]);
-    else if (kind !== column.type || !isUsual(column)) types.push([name, kind]);
+    else if (kind !== usualKind(column) || !isUsual(column)) types.push([name, kind]);
   }
   const map = (entries) => (entries.length ? Object.fromEntries(entries) : undefined);
   return {
