@@ -65,7 +65,7 @@ def _limit(values: Floats, counts: NDArray[np.intp], sign: int) -> float | None:
     first = min(n_values - max(1, n_values // 4), int((shares > MAX_SHARE).sum()))
     start = values[first // 8]  # since the other end may have extreme cells too
     gaps, spans = np.diff(values, prepend=np.nan), np.append(np.nan, values[:-1]) - start
-    for at in first + np.flatnonzero((gaps >= NEGATIVE_NINES_GAP * spans)[first:]):
+    for at in (first + np.flatnonzero((gaps >= NEGATIVE_NINES_GAP * spans)[first:])).tolist():
         n_usual, gap, span = counts[:at].sum(), gaps[at], spans[at]
         if n_usual < MIN_ROWS or counts[:at].max() > (1 - MIN_VARYING) * n_usual:
             continue

@@ -27,7 +27,8 @@ MIN_SAMPLE_ROWS = 1000
 LEADING_SHARE, LEADING_TIMES = 0.85, 8
 MIN_COLUMNS = 4  # among fewer, one usually leads
 MIN_IMPORTANCE, STANDARD_ERRORS = 0.1, 2
-EXPLAINING = ("likely_leak", "repeated_subjects")  # warnings that already name such a column
+# These warnings already name such a column, or show that the scores are not too good.
+EXPLAINING = ("likely_leak", "repeated_subjects", "no_better_than_constant")
 
 
 def likely_leaks(table: Table, labels: Labels, *, is_quantity: bool) -> list[Notice]:
@@ -74,15 +75,16 @@ def leading_column(
         return []
     top, *others = importance["items"]
     name, drop = top["name"], top["importance"]
+    least = STANDARD_ERRORS * top["standard_error"], LEADING_TIMES * others[0]["importance"]
+    if drop < max(MIN_IMPORTANCE, *least):
+        return []
     # Drops within their noise would add up over many columns.
-    rest = [max(0, one["importance"] - one["standard_error"]) for one in others]
-    if (
-        drop
-        < max(MIN_IMPORTANCE, STANDARD_ERRORS * top["standard_error"], LEADING_TIMES * max(rest))
-        or (share := drop / (drop + sum(rest))) < LEADING_SHARE
-        or isinstance(fitted.encoder_of(fitted.names.index(name)), TextEncoder)
-        or any(one["code"] in EXPLAINING and name in one.get("columns", ()) for one in told)
-    ):
+    rest = sum(max(0, one["importance"] - one["standard_error"]) for one in others)
+    is_text = isinstance(fitted.encoder_of(fitted.names.index(name)), TextEncoder)
+    is_explained = any(
+        one["code"] in EXPLAINING and name in one.get("columns", [name]) for one in told
+    )
+    if (share := drop / (drop + rest)) < LEADING_SHARE or is_text or is_explained:
         return []
     cause = (
         f"The column {quoted(name)} carries {share:.0%} of the importance, far ahead of all "

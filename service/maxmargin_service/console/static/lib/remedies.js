@@ -113,6 +113,11 @@ const REMEDIES = {
         : retype(columns, how),
     ],
   }),
+  extreme_cell: ({ suggested: [scale] }) => ({
+    actions: [set("Take them as they are", { scale })],
+  }),
+  ids_as_categories: retyping(),
+  several_labels: retyping(),
   task_guessed: ({ suggested: [type] }) => ({ actions: [retask(type)] }),
   too_many_classes: () => ({
     advice: "Check that it is the right column.",
