@@ -107,7 +107,8 @@ def _detect(request: Request, file_name: str) -> str:
         return "parquet"
     text = read_text(request, HEAD_BYTES)
     if JSON_START.match(COMMENTS.sub("", text, count=1)):
-        return "jsonl" if named == "jsonl" or jsonl_file.resembles(text) else "json"
+        is_named_so = named == "jsonl" and not re.match(r"\s*\[\s*\{", text)  # a whole array
+        return "jsonl" if is_named_so or jsonl_file.resembles(text) else "json"
     if arff_file.resembles(text):
         return "arff"
     if fasttext_file.resembles(text):

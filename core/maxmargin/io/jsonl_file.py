@@ -20,15 +20,7 @@ def resembles(head: str) -> bool:
 
 
 def read(request: Request) -> Reading:
-    return read_decoded(request, _records)
-
-
-def _records(text: str) -> Any:
-    match list(_values(text)):
-        case [[dict(), *_] as array]:  # plain JSON under the name .jsonl
-            return array
-        case values:
-            return values
+    return read_decoded(request, lambda text: list(_values(text)))
 
 
 def _values(text: str) -> Iterator[Any]:
