@@ -14,6 +14,7 @@ from maxmargin.io.reading import Reading, Request, as_table, open_text
 from maxmargin.tables.cells import Cells
 from maxmargin.tables.column_notices import capped
 from maxmargin.tables.contents import TableContents
+from maxmargin.tables.row_lines import RowLines
 from maxmargin.tables.schemas import ColumnType
 from maxmargin.tables.typed_cells import check_extent, check_width
 
@@ -68,11 +69,11 @@ def read(request: Request) -> Reading:
         numbered = ((number, line.strip()) for number, line in enumerate(file, 1))
         lines = ((number, line) for number, line in numbered if line[:1] not in "%\x1a")
         attributes = _attributes(lines, request.limits.max_columns)
-        spill = request.scratch / "cells"
-        cells = Cells.of_rows(_rows(lines, attributes, request), len(attributes), spill)
+        rows = _rows(lines, attributes, request, row_lines := RowLines())
+        cells = Cells.of_rows(rows, len(attributes), request.scratch / "cells")
     names = [attribute.name for attribute in attributes]
     declared = [a.type if a.type in ("categorical", "text") else None for a in attributes]
-    request = _with_declared_values(request, attributes)
+    request = replace(_with_declared_values(request, attributes), row_lines=row_lines.packed())
     table = as_table(request, names, cells, delimiter=",", declared=declared)
     request.notices.extend(capped(list(_undeclared_values(table, attributes))))
     return Reading(table, {})
@@ -129,7 +130,9 @@ def _date_format(pattern: str) -> str | None:
         return None
 
 
-def _rows(lines: Lines, attributes: list[Attribute], request: Request) -> Iterator[list[str]]:
+def _rows(
+    lines: Lines, attributes: list[Attribute], request: Request, row_lines: RowLines
+) -> Iterator[list[str]]:
     zeros = [attribute.zero for attribute in attributes]
     dates = [(at, a.date_format) for at, a in enumerate(attributes) if a.date_format]
     weighted = None
@@ -143,6 +146,7 @@ def _rows(lines: Lines, attributes: list[Attribute], request: Request) -> Iterat
             row = _dense_row(line, len(zeros), number)
         for at, date_format in dates:
             row[at] = row[at] and _iso_date(row[at], date_format, number)
+        row_lines.add(number)
         yield row
     if weighted:
         detail = (
@@ -251,8 +255,8 @@ def _undeclared_values(table: TableContents, attributes: list[Attribute]) -> Ite
         ) is not None:
             row = np.flatnonzero((cells.stored == odd).fill_null(False))[0]
             cause = (
-                f"Column {quoted(table.columns[at].name)} has {quoted(odd)} in row {row} (counting "
-                "from 0), which the file does not declare. It counts as a category."
+                f"Column {quoted(table.columns[at].name)} has {quoted(odd)} in {table.place(row)}, "
+                "which the file does not declare. It counts as a category."
             )
             yield advised("odd_cell", cause, "If it stands for no value, name it in ?missing=.")
 

@@ -4,6 +4,7 @@ A stray quote may stand anywhere, so a sample only ranks the dialects. The first
 whole file as a table, and swallows no rows into a quoted cell, is the file's.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from maxmargin.errors import InvalidInputError, Notice, advised, listed
@@ -28,15 +29,13 @@ def read(request: Request) -> Reading:
         dialects = candidates(file, request.options)
     dialect, grid, _, notices = _best_attempt(request, dialects)
     request.notices.extend(notices)
-    table = as_table(
-        request, grid.names, grid.cells, delimiter=dialect.delimiter, row_lines=grid.row_lines
-    )
+    request = replace(request, row_lines=grid.row_lines)
+    table = as_table(request, grid.names, grid.cells, delimiter=dialect.delimiter)
     inferred = {
         "header": grid.header,
         "delimiter": dialect.delimiter,
         "quote": dialect.quote or "none",
         "escape": dialect.escape or "none",
-        "row_lines": grid.row_lines,
     }
     return Reading(table, inferred)
 

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -45,12 +46,12 @@ def read(request: Request) -> Reading:
     declared: list[ColumnType | None] = [
         "duration" if at in typed[timedelta] else None for at in grid.places
     ]
-    table = as_table(request, grid.names, grid.cells, declared=declared, row_lines=grid.row_lines)
+    request = replace(request, row_lines=grid.row_lines)
+    table = as_table(request, grid.names, grid.cells, declared=declared)
     for at, cells, column in zip(grid.places, table.each_column(), table.columns, strict=True):
         if at in typed[bool] and {*cells.spellings} <= {"true", "false"}:
             column.label_type = "boolean"
-    inferred = {"header": grid.header, "sheet": sheet.name, "sheets": names}
-    return Reading(table, inferred | {"row_lines": grid.row_lines})
+    return Reading(table, {"header": grid.header, "sheet": sheet.name, "sheets": names})
 
 
 def _open(request: Request) -> tuple[CalamineSheet, list[str]]:

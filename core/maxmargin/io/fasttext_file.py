@@ -1,6 +1,7 @@
 """fastText's labelled text, as a table of `label` and `text`. Several labels become tags."""
 
 import re
+from dataclasses import replace
 
 from maxmargin.io.reading import Reading, Request, as_table, open_text
 from maxmargin.tables.cells import Cells
@@ -26,8 +27,6 @@ def read(request: Request) -> Reading:
                 rows.append([",".join(LABEL.findall(line)), LABEL.sub("", line).strip()])
     cells = Cells.of_rows(rows, 2, request.scratch / "cells")
     decimal = request.decimal or DecimalMark(".")  # so that the labels 1 and 2 are no fraction
-    names, packed = ["label", "text"], row_lines.packed()
-    table = as_table(
-        request, names, cells, declared=[None, "text"], decimal=decimal, row_lines=packed
-    )
-    return Reading(table, {"row_lines": packed})
+    request = replace(request, row_lines=row_lines.packed())
+    table = as_table(request, ["label", "text"], cells, declared=[None, "text"], decimal=decimal)
+    return Reading(table, {})

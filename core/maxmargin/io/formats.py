@@ -22,6 +22,7 @@ from maxmargin.io.contents import Dataset
 from maxmargin.io.other_formats import refuse_other_formats
 from maxmargin.io.reading import Reading, ReadOptions, Request, read_text
 from maxmargin.io.unpacking import ZIP_START, unpacked, unzipped, zip_names
+from maxmargin.tables.contents import TableContents
 
 HEAD_BYTES = 1 << 16
 CELLS = ("decimal", "date_order", "missing", "case_sensitive")  # the options of every table
@@ -69,6 +70,8 @@ def read_file(request: Request, chosen: str | None, file_name: str) -> Dataset:
                 "or name another format."
             )
     contents, inferred = reader.read(request)
+    if isinstance(contents, TableContents) and contents.row_lines:
+        inferred["row_lines"] = contents.row_lines
     if "encoding" in reader.options and chosen != "npz":  # in which only labels can be text
         inferred["encoding"] = request.encoding
     return Dataset(contents, {"format": chosen, "warnings": request.notices, **inferred})

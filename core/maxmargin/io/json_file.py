@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import compress
 from operator import not_
 from typing import Any
@@ -41,14 +42,16 @@ DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
 def read(request: Request) -> Reading:
-    return read_decoded(request, DECODER.decode)
+    with reading_json(request) as text:
+        return _table_of(DECODER.decode(text), request)
 
 
-def read_decoded(request: Request, decode: Callable[[str], Any]) -> Reading:
-    """Returns the table in the JSON value that `decode` makes of the file's text."""
+@contextmanager
+def reading_json(request: Request) -> Iterator[str]:
+    """Yields the file's text, and words the errors of decoding it."""
     text = read_text(request)
     try:
-        return _table_of(decode(text), request)
+        yield text
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         found = quoted(text[max(0, error.pos - 10) : error.pos + 20])
@@ -59,7 +62,7 @@ def read_decoded(request: Request, decode: Callable[[str], Any]) -> Reading:
         raise _invalid(f"The file's JSON cannot be read: {str(error)[:100]}.") from None
 
 
-def _read_rows(rows: list[Any], request: Request) -> Reading:
+def read_rows(rows: list[Any], request: Request) -> Reading:
     """Objects, or arrays as a sheet would hold them. An empty one is skipped, like a blank line."""
     rows = [row for row in rows if row not in (None, {}, [])]
     if not rows:
@@ -77,7 +80,7 @@ def _read_rows(rows: list[Any], request: Request) -> Reading:
 
 def _table_of(value: Any, request: Request) -> Reading:
     if isinstance(value, list):
-        return _read_rows(value, request)
+        return read_rows(value, request)
     if not (isinstance(value, dict) and value):
         raise _invalid(f"The file holds only {quoted(value)}. {SHAPE}")
     names, rows = value.get("columns"), value.get("data", value.get("rows"))
@@ -92,14 +95,14 @@ def _table_of(value: Any, request: Request) -> Reading:
         if len(value) > 1:
             detail = f"Read the records under {quoted(key)}, and passed over the rest of the file."
             request.notices.append(Notice(code="skipped_keys", detail=detail))
-        return _read_rows(records, request)
+        return read_rows(records, request)
     return _read_object(value, request)
 
 
 def _read_object(value: dict[str, Any], request: Request) -> Reading:
     parts = list(value.values())
     if len(parts) == 1 and _all_of(parts[0], list):
-        return _read_rows(parts[0], request)
+        return read_rows(parts[0], request)
     if _all_of(parts, list):
         if len(lengths := {len(part): name for name, part in value.items()}) > 1:
             told = ", ".join(f"{quoted(name)} has {n}" for n, name in list(lengths.items())[:2])
@@ -110,13 +113,13 @@ def _read_object(value: dict[str, Any], request: Request) -> Reading:
         inner = dict.fromkeys(key for part in parts for key in part)
         outer_numbered, inner_numbered = (all(map(str.isdigit, keys)) for keys in (value, inner))
         if outer_numbered and not inner_numbered:
-            return _read_rows(parts, request)
+            return read_rows(parts, request)
         if inner_numbered and not outer_numbered:
             check_extent(len(inner), len(parts), request.limits)
             columns = [(name, [part.get(key) for key in inner]) for name, part in value.items()]
             return _read_columns(columns, request)
     if not any(isinstance(part, list | dict) for part in parts):
-        return _read_rows([value], request)
+        return read_rows([value], request)
     raise _invalid(f"It is not clear what the rows of the object {listed(value)} are. {SHAPE}")
 
 

@@ -68,6 +68,7 @@ class Request:
     limits: Limits
     scratch: Path  # a folder for what is unpacked or spilled, which must outlast the cells
     notices: list[Notice] = field(default_factory=list)
+    row_lines: str | None = None  # packed; a reader sets it if its format has lines
 
     @cached_property
     def rules(self) -> CellRules:
@@ -118,7 +119,6 @@ def as_table(
     delimiter: str | None = None,
     declared: Sequence[ColumnType | None] = (),
     decimal: DecimalMark | None = None,
-    row_lines: str | None = None,
 ) -> TableContents:
     """Without a `delimiter` the cells are typed. With a `decimal` they already have that mark."""
     if not (cells.n_rows and cells.n_columns):
@@ -132,6 +132,5 @@ def as_table(
         Heading(name, at == 0 and not names[0].strip(), kind, options.date_order)
         for at, (name, kind) in enumerate(zip_longest(distinct, declared))
     ]
-    return infer_table(
-        headings, TableContents(cells, [], decimal, rules, row_lines=row_lines), notices
-    )
+    table = TableContents(cells, [], decimal, rules, row_lines=request.row_lines)
+    return infer_table(headings, table, notices)

@@ -13,6 +13,9 @@ import numpy as np
 import polars as pl
 
 from maxmargin.data.matrices import Floats
+from maxmargin.data.notation import ANY_UNIT
+from maxmargin.preprocessing.number_text import parse_numbers
+from maxmargin.preprocessing.time_text import parse_duration, parse_time
 from maxmargin.tables.cell_rules import CellRules
 from maxmargin.tables.dates import is_date
 from maxmargin.tables.numbers import parse_with_either_mark
@@ -22,6 +25,7 @@ MIN_ROWS_FOR_RANGE = 5
 LONG_RATIO = 3  # of a question's length to its answers'
 MIN_ROWS_FOR_RARITY = 20  # in fewer, a row of its own kind is no surprise
 POSSIBLE, LIKELY, CERTAIN = 2, 3, 4  # points for a line of numbers to be names
+DASHES = ("-", "--", "–", "—")
 YEARS = (1800, 2100)
 PLAIN_NUMBER = re.compile(r"[\d\s.,\u066b+-]*\d(?:[eE][+-]?\d+)?\s*")
 
@@ -34,8 +38,9 @@ class Verdict(NamedTuple):
 class Evidence(NamedTuple):
     """Of the first line's filled cells."""
 
-    n_unlike: int  # text above numbers or dates, or a date above numbers
-    n_alike: int  # a number above numbers, or a date above dates
+    n_unlike: int  # above numbers, dates or measures such as 5 kg and 22:20, and not one of them
+    n_units: int  # of the unlike: above numbers or dates, and neither a measure nor a dash
+    n_alike: int
     n_new: int  # above categories that lack it
     n_long: int  # of the new: far longer than those, as a question is
     n_known: int
@@ -86,7 +91,7 @@ def is_second_header(
     is_odd = n_gaps > 0 or len(set(words)) < len(words) or found.n_long == found.n_new
     min_signs = min_names + 1 + (len(body) < MIN_ROWS_FOR_RARITY)
     n_signs = found.n_new + n_gaps if is_odd and found.n_new else 0
-    return found.n_unlike >= min_names or n_signs >= min_signs
+    return found.n_units >= min_names or n_signs >= min_signs
 
 
 def _is_index(cells: list[str]) -> bool:
@@ -117,14 +122,20 @@ def _evidence(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRule
     is_word = np.isnan(numbers) & present
     dates = np.zeros(shape, dtype=bool)
     dates[is_word] = list(map(is_date, texts[is_word]))
+    measures = is_word & ~dates
+    measures[measures] = _are_measures(cells.filter(measures.ravel()))
+    is_name = is_word[0] & ~dates[0] & ~measures[0]
     numeric = ~np.isnan(numbers)
     n_present = present[1:].sum(axis=0)
     compared = present[0] & (n_present > 0)
     of_numbers = compared & (numeric[1:].sum(axis=0) > n_present / 2)
     of_dates = compared & (dates[1:].sum(axis=0) > n_present / 2)
-    alike = (of_numbers & numeric[0]) | (of_dates & dates[0])
+    of_measures = compared & ~of_numbers & (measures[1:].sum(axis=0) > n_present / 2)
+    of_measures &= (texts[1:] != texts[0]).all(axis=0)  # or it is a category, as None by 2 cars
+    alike = (of_numbers & numeric[0]) | (of_dates & dates[0]) | (of_measures & ~is_name)
+    n_units = int((is_name & (of_numbers | of_dates) & ~np.isin(texts[0], DASHES)).sum())
     n_alike = int(alike.sum())
-    n_unlike = int((of_numbers | of_dates).sum()) - n_alike
+    n_unlike = int((of_numbers | of_dates | of_measures).sum()) - n_alike
     if n_unlike:  # so its copies below are the header again, and no rows that know its words
         present[1:][(texts[1:] == texts[0]).all(axis=1)] = False
     n_new = n_long = n_known = n_ticked = n_short = 0
@@ -135,11 +146,20 @@ def _evidence(top: Sequence[str], body: Sequence[Sequence[str]], rules: CellRule
             n_long += sum(len(name) > LONG_RATIO * len(text) for text in column) > len(column) / 2
             n_ticked += distinct == {name} and 1 < len(column) < len(body)
         n_short += " " not in name and all(" " in text for text in distinct)
-    has_values = bool((numeric[0] | dates[0]).any())
+    has_values = bool((numeric[0] | dates[0] | alike).any())
     numbers[np.isinf(numbers)] = np.nan
     alike_numbers = numbers[:, of_numbers & ~np.isnan(numbers[0])]
-    counts = n_unlike, n_alike, n_new, n_long, n_known, n_ticked, n_short
+    counts = n_unlike, n_units, n_alike, n_new, n_long, n_known, n_ticked, n_short
     return Evidence(*counts, has_values, alike_numbers)
+
+
+def _are_measures(cells: pl.Series) -> list[bool]:
+    amounts = np.fmin(*(parse_numbers(cells, mark, ANY_UNIT) for mark in ".,"))
+    return [
+        not np.isnan(amount)
+        or (cell[0].isdigit() and (parse_duration(cell), parse_time(cell)) != (None, None))
+        for amount, cell in zip(amounts, cells, strict=True)
+    ]
 
 
 def _compared_places(top: Sequence[str]) -> list[int]:

@@ -166,6 +166,24 @@ def test_what_a_chat_or_a_script_leaves_around_a_table():
     assert read('[{"a": 1}, {"a": 2}]', "rows.jsonl")["rows"] == [["1"], ["2"]]
 
 
+@pytest.mark.parametrize("cell", ["{}.5 kg", "{}:15 PM", "{}h 5m"])
+def test_measures_are_values_in_a_first_line(cell):
+    rows = [[cell.format(at), f"plot {at}"] for at in range(1, 12)]
+    for table in (rows, [["taken", "place"], *rows]):
+        found = read(as_csv(table))
+        assert (found["rows"], "header_guessed" in codes(found)) == (rows, False)
+    for first in (cell.format(1), "-"):  # above plain numbers, neither is a row of units
+        assert read(as_csv([["x", "place"], [first, "a"], [2, "b"], [3, "c"]]))["n_rows"] == 3
+    assert read(as_csv([[cell.format(at) for at in range(1, 5)], *NOISE]))["header"]
+
+
+def test_arff_and_json_lines_speak_in_lines():
+    assert "in line 7" in read(ARFF + "1,2\n% a note\n1,7\n")["warnings"][0]["detail"]
+    records = [f'{{"size": {at}}}\n\n' for at in range(40)]
+    records[10] = '{"size": "ask"}\n'
+    assert "line 21" in read("".join(records))["warnings"][0]["detail"]
+
+
 def test_one_infinity_leaves_a_column_numeric():
     found = read(with_first_column("ratio", ["-inf", *(row[1] for row in NOISE[1:])]))
     column = found["columns"][0]
