@@ -4,7 +4,8 @@ A cell is its digits and its *form*, which is the text around them. A column has
 is interpreted once, and the rest runs in Polars.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,36 +13,22 @@ import numpy as np
 import polars as pl
 
 from maxmargin.data.cell_values import EXACT_POINT
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.notation import ANY_UNIT, DURATION, FLAG, MAGNITUDE
 from maxmargin.data.tables import truth_of
 from maxmargin.preprocessing.time_text import parse_duration
 
 SPACES = "'’ \u00a0\u202f"
 LOOKALIKES = dict(zip("−－–．０１２３４５６７８９", "---.0123456789", strict=True))
-CURRENCY_CODES = (
-    "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|"
-    "KES|KRW|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|QAR|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|"
-    r"VND|ZAR|[Rr]s\.?|Rp\.?|RM|[Kk]r\.?|Fr\.|zł|Kč|lei|руб\.?|元|円|[Ee]uros?"
+SYMBOL = "[$¢-¥֏؋৳฿៛₠-⃀﷼＄￠￡￥￦]"
+CURRENCY = (
+    f"[A-Z]{{0,3}} ?{SYMBOL}|AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|"
+    "HUF|IDR|ILS|INR|ISK|JPY|KES|KRW|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|QAR|RMB|RON|RUB|SAR|SEK|"
+    r"SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|(?:[Rr]s|Rp|[Kk]r|руб)\.?|Fr\.|RM|zł|Kč|lei|元|円|[Ee]uros?"
 )
-CURRENCY = rf"[A-Z]{{0,3}} ?\p{{Sc}}|{CURRENCY_CODES}"
-SIGN = rf"^(%|(?i:{CURRENCY}))$"  # the units that leave no doubt that a cell is a number
-SAME_UNITS = {
-    "us$": "$",
-    "usd": "$",
-    "eur": "€",
-    "euro": "€",
-    "gbp": "£",
-    "jpy": "¥",
-    "inr": "₹",
-    "rs": "₹",
-    "percent": "%",
-    "st": "th",
-    "nd": "th",
-    "rd": "th",
-    "yr": "year",
-    "hr": "hour",
-}
+SIGN = re.compile(f"%|{CURRENCY}", re.I)  # the units that leave no doubt that a cell is a number
+SAME_UNITS = {"us$": "$", "usd": "$", "eur": "€", "euro": "€", "gbp": "£", "jpy": "¥", "inr": "₹"}
+SAME_UNITS |= {"rs": "₹", "percent": "%", "yr": "year", "st": "th", "nd": "th", "rd": "th"}
 MAGNITUDES = {
     **dict.fromkeys(("k", "K", "thousand", "Tsd"), 1e3),
     **dict.fromkeys(("lakh", "Lakh", "Lac"), 1e5),
@@ -49,12 +36,13 @@ MAGNITUDES = {
     **dict.fromkeys(("crore", "Crore", "Cr"), 1e7),
     **dict.fromkeys(("b", "B", "bn", "Bn", "billion", "Billion", "Mrd"), 1e9),
 }
-FORM = (
-    rf"^(?<lead>[-+(]?) ?(?<currency>{CURRENCY}|%)? ?(?<inner>[-+(]?) ?0(?:[.,]-+)? ?"
-    rf"(?:(?<magnitude>{'|'.join(MAGNITUDES)})\b\.?)? ?"
-    r"""(?<unit>[\p{L}\p{Sc}°℃℉%"'][\p{L}\p{Sc}°²³/. ]*?(?:[23]|/100 ?km)?|/\p{L}+[²23]?)? ?"""
-    r"(?<trail>[-)]?)(?<last>%?)$"
+FORM = re.compile(
+    rf"(?P<lead>[-+(]?) ?(?P<currency>{CURRENCY}|%)? ?(?P<inner>[-+(]?) ?0(?:[.,]-+)? ?"
+    rf"(?:(?(currency)|(?!m/))(?P<magnitude>{'|'.join(MAGNITUDES)})\b\.?)? ?"  # but not m/s
+    rf"""(?P<unit>(?:/?[^\W\d_]|{SYMBOL}|[°℃℉%"'])(?:[^\W\d_]|{SYMBOL}|[°/. ])*?"""
+    r"(?:[23]|100 ?km)?)? ?(?P<trail>[-)]?)(?P<percent>%?)"
 )
+SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 COULD_BE_NUMBER = (
     rf"^\s*([-+(−－–]? ?({CURRENCY}|%))?[^\w:]{{0,4}}\d[^\p{{L}}:/]*([eE][-+]?\d+)?"
     r"[^\d:]{0,18}([23]|100 ?km)?\s*$|(?i:inf)|∞"
@@ -62,28 +50,43 @@ COULD_BE_NUMBER = (
 INFINITY = r"(?i)^([+-]?)(inf|infinity|∞|1[.,]#inf0*)$"
 
 
+class Form(NamedTuple):
+    sign: float = 1.0  # NaN if the cell is no number
+    magnitude: str = ""  # as written
+    unit: str = ""  # in one spelling, whatever its letter case and number
+    is_guess: bool = False  # whether it has more than a symbol, so that a warning should name it
+
+    def factor(self, unit: str | None) -> float:
+        """Returns what the digits are multiplied by in a column of this unit, or NaN."""
+        if unit is None or unit == MAGNITUDE:
+            fits = (not self.unit or is_sign(self.unit)) and bool(unit or not self.magnitude)
+        elif not self.unit and self.magnitude.lower() == unit:  # among metres, 5m is no million
+            return self.sign
+        else:
+            is_bare = not self.unit and (not self.magnitude or is_sign(unit))
+            fits = is_bare or unit in (self.unit, ANY_UNIT)
+        return self.sign * MAGNITUDES.get(self.magnitude, 1) if fits else np.nan
+
+
 class Amounts(NamedTuple):
-    """Cells taken apart. The number is NaN where a cell is none."""
+    """Cells, taken apart into digits and forms."""
 
-    numbers: Floats  # with their signs, but not yet times their magnitudes
-    magnitudes: pl.Series  # as written, or ""
-    units: pl.Series  # in one spelling each, or ""
+    digits: Floats  # NaN where a cell has none
+    codes: Indices  # of each cell's form; 0 for a number as programs write it, and for no number
+    forms: list[Form]
+
+    def in_unit(self, unit: str | None) -> Floats:
+        if len(self.forms) == 1:
+            return self.digits
+        factors = np.ones(len(self.forms))
+        for code in np.flatnonzero(np.bincount(self.codes)).tolist():
+            factors[code] = self.forms[code].factor(unit)
+        with np.errstate(over="ignore"):
+            return self.digits * factors[self.codes]
 
 
-def other_mark(decimal: str) -> str:
-    return "," if decimal == "." else "."
-
-
-@lru_cache(maxsize=1 << 10)
-def is_sign(unit: str) -> bool:
-    return bool(pl.Series([unit]).str.contains(SIGN).item())
-
-
-def parse_plain(cells: pl.Series, decimal: str) -> pl.Series:
-    """Reads what programs write, which is most cells, and leaves the rest null."""
-    if decimal == ",":
-        cells = cells.str.replace(".", " ", literal=True).str.replace(",", ".", literal=True)
-    return cells.cast(pl.Float64, strict=False)
+def is_sign(unit: str | None) -> bool:
+    return SIGN.fullmatch(unit or "") is not None
 
 
 def parse_numbers(cells: pl.Series, decimal: str, unit: str | None = None) -> Floats:
@@ -91,21 +94,18 @@ def parse_numbers(cells: pl.Series, decimal: str, unit: str | None = None) -> Fl
 
     Without a `unit`, a cell may have any currency or %, and no magnitude.
     """
-    return parse_others(cells, parse_plain(cells, decimal), decimal, unit)
-
-
-def parse_others(cells: pl.Series, plain: pl.Series, decimal: str, unit: str | None) -> Floats:
-    """Reads the cells that `parse_plain` left."""
-    numbers: Floats = plain.to_numpy(writable=True)
-    if plain.null_count() > cells.null_count():
-        rest = (plain.is_null() & cells.is_not_null()).arg_true()
-        if unit not in (DURATION, FLAG):
-            rest = rest.filter(cells.gather(rest).str.contains(COULD_BE_NUMBER))
-        if len(rest):
-            spellings = (unusual := cells.gather(rest)).unique()
-            parsed = unusual.replace_strict(spellings, _in_unit(spellings, decimal, unit))
-            numbers[rest.to_numpy()] = parsed.to_numpy()
+    numbers = split_amounts(cells, decimal).in_unit(unit)
+    if unit in (DURATION, FLAG) and (rest := np.isnan(numbers)).any():
+        numbers[rest] = parse_each(cells.filter(rest), truth_of if unit == FLAG else parse_duration)
     return numbers
+
+
+def parse_each(cells: pl.Series, parse: Callable[[str], float | None]) -> Floats:
+    """Parses each distinct cell once."""
+    distinct = cells.drop_nulls().unique()
+    values = pl.Series(list(map(parse, distinct)), dtype=pl.Float64)
+    parsed = cells.replace_strict(distinct, values, default=None, return_dtype=pl.Float64)
+    return parsed.to_numpy(writable=True)
 
 
 def as_series(texts: Iterable[str]) -> pl.Series:
@@ -113,73 +113,58 @@ def as_series(texts: Iterable[str]) -> pl.Series:
     return pl.Series([text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
 
 
-def _in_unit(cells: pl.Series, decimal: str, unit: str | None) -> pl.Series:
-    if unit in (DURATION, FLAG):
-        values = map(truth_of if unit == FLAG else parse_duration, cells)
-        found = pl.Series(values, dtype=pl.Float64, strict=False)
-        return found.fill_null(_in_unit(cells, decimal, None)) if found.has_nulls() else found
-    numbers, magnitudes, units = split_amounts(cells, decimal)
-    if unit == ANY_UNIT:
-        return pl.Series(numbers)
-    is_bare, is_plain = units == "", magnitudes == ""
-    factors = magnitudes.replace_strict(MAGNITUDES, default=1.0).to_numpy()
-    if unit is None or unit == MAGNITUDE:
-        fits = (is_bare | units.str.contains(SIGN)) & (is_plain | (unit == MAGNITUDE))
-    elif is_sign(unit):
-        fits = is_bare | (units == unit)
-    else:  # in a column of metres, 5m is no million
-        is_letter = is_bare & (magnitudes.str.to_lowercase() == unit)
-        fits = (is_bare & is_plain) | (units == unit) | is_letter
-        factors = np.where(is_letter, 1, factors)
-    with np.errstate(over="ignore"):
-        return pl.Series(np.where(fits, numbers * factors, np.nan))
-
-
 def split_amounts(cells: pl.Series, decimal: str) -> Amounts:
-    point, group = f"[{decimal}]", f"[{other_mark(decimal)}{SPACES}]"
+    plain = cells
+    if decimal == ",":
+        plain = cells.str.replace(".", " ", literal=True).str.replace(",", ".", literal=True)
+    cast = plain.cast(pl.Float64, strict=False)
+    found = Amounts(cast.to_numpy(writable=True), np.zeros(len(cells), np.int32), [Form()])
+    if cast.null_count() > cells.null_count():
+        rest = (cast.is_null() & cells.is_not_null()).arg_true()
+        if len(rest := rest.filter(cells.gather(rest).str.contains(COULD_BE_NUMBER))):
+            unusual = cells.gather(rest).to_frame("cell")
+            parts = _parts(unusual.unique(), decimal)
+            forms = parts["form"].unique(maintain_order=True)
+            found.forms.extend(map(_form, forms))
+            parts = parts.with_columns(pl.col("form").cast(pl.Enum(forms)).to_physical())
+            parts = unusual.join(parts, "cell", "left", maintain_order="left")
+            found.digits[rest.to_numpy()] = parts["digits"].to_numpy()
+            found.codes[rest.to_numpy()] = parts["form"].cast(pl.Int32).to_numpy() + 1
+    return found
+
+
+def _parts(cells: pl.DataFrame, decimal: str) -> pl.DataFrame:
+    """Adds to each `cell` its `digits`, and its `form`, in which a 0 stands for those."""
+    point, group = f"[{decimal}]", f"[.,{SPACES}]".replace(decimal, "")
     indian = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|" * (decimal == ".")  # 12,34,567
     whole = rf"{indian}[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+"
     digits = rf"inf$|(?:(?:{whole})(?:{point}[0-9]+|{point}$)?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?"
-    cell = pl.first().str.strip_chars().str.replace_many(LOOKALIKES | {EXACT_POINT: decimal})
-    parts = cell.str.replace(INFINITY, "${1}inf").str.extract_groups(
-        rf"^(?<before>(?:[^0-9]*?\p{{L}}\.)?[^0-9]*?)(?<digits>{digits})(?<after>.*)$"
-    )
+    cell = pl.col("cell").str.strip_chars().str.replace_many(LOOKALIKES | {EXACT_POINT: decimal})
+    # The point of "Rs.5" ends a word.
+    pattern = rf"^(?<before>(?:[^0-9]*?\p{{L}}\.)?[^0-9]*?)(?<digits>{digits})(?<after>.*)$"
+    parts = cell.str.replace(INFINITY, "${1}inf").str.extract_groups(pattern)
     number = pl.col("digits").str.replace_all(group, "").str.replace(point, ".")
-    found = (
-        cells.to_frame("cell")
-        .select(parts.struct.unnest())
-        .select(
-            number=number.cast(pl.Float64, strict=False),
-            form=pl.concat_str("before", pl.lit("0"), "after"),
-        )
+    # What has further digits is no number. Leaving it out keeps the forms few.
+    after = pl.col("after").str.replace(r"^[^/]*[0-9][^/].*", "?")
+    return cells.select("cell", parts.struct.unnest()).select(
+        "cell",
+        digits=number.cast(pl.Float64, strict=False),
+        form=pl.concat_str("before", pl.lit("0"), after).fill_null(""),
     )
-    found = found.join(_meanings(found["form"].unique()), "form", "left", maintain_order="left")
-    numbers = (found["number"] * found["sign"]).to_numpy(writable=True)
-    return Amounts(numbers, found["magnitude"].fill_null(""), found["unit"].fill_null(""))
 
 
-def _meanings(forms: pl.Series) -> pl.DataFrame:
-    """Returns the sign, the magnitude and the unit of each form that has them."""
-    parts = forms.str.replace_all(r"\s+", " ").str.extract_groups(FORM).struct.unnest()
-    parts = parts.with_columns(forms).drop_nulls("lead").fill_null("")
-    is_metres = pl.concat_str("currency", "magnitude", "unit").str.starts_with("m/")  # as in m/s
-    parts = parts.with_columns(
-        unit=pl.when(is_metres).then(pl.concat_str("magnitude", "unit")).otherwise("unit"),
-        magnitude=pl.when(is_metres).then(pl.lit("")).otherwise("magnitude"),
-    )
-    signs = pl.concat_str("lead", "inner", "trail")
-    currency, unit = _unit_key(pl.col("currency")), _unit_key(pl.concat_str("unit", "last"))
+@lru_cache(maxsize=1 << 10)
+def _form(text: str) -> Form:
+    if (match := FORM.fullmatch(" ".join(text.split()))) is None:
+        return Form(np.nan)
+    part = match.groupdict("")
+    currency, unit = _unit_key(part["currency"]), _unit_key(part["unit"] + part["percent"])
+    sign = SIGNS.get(part["lead"] + part["inner"] + part["trail"], np.nan)
+    is_guess = bool(part["trail"]) or any(map(str.isalpha, text))
     # The $ of "$5 CAD" says nothing more, but "$5/hour" is not "$5/day".
-    unit = pl.when(unit.str.contains(SIGN)).then(unit).otherwise(currency + unit)
-    return parts.filter(signs.is_in(["", "+", "-", "()"])).select(
-        "form",
-        "magnitude",
-        unit=unit,
-        sign=pl.when(signs.is_in(["", "+"])).then(1.0).otherwise(-1.0),
-    )
+    return Form(sign, part["magnitude"], unit if is_sign(unit) else currency + unit, is_guess)
 
 
-def _unit_key(written: pl.Expr) -> pl.Expr:
-    """A unit matches in any letter case, and in the plural."""
-    key = written.str.to_lowercase().str.replace_all(r"[. ]", "")
-    return key.str.replace(r"(\p{L}\p{L})s$", "${1}").replace(SAME_UNITS)
+def _unit_key(written: str) -> str:
+    key = re.sub(r"[. ]|(?<=[a-z]{2})s\.?$", "", written.lower())
+    return SAME_UNITS.get(key, key)

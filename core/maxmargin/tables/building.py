@@ -110,7 +110,7 @@ def table_of_objects(
         texts = (row for row, value in enumerate(values) if isinstance(value, str | bool))
         if (first_text := next((row for row in texts if cells.present[row]), None)) is None:
             column = numeric_column(heading, cells, [])
-        elif cells.counts.plain == cells.counts.present:
+        elif cells.counts.finite == cells.counts.present and not cells.forms:
             column = category_column(heading, cells, [])
             column.first_odd_row = first_text
         else:

@@ -7,26 +7,19 @@ a `ColumnGroup`, and a `ColumnCells` is a cheap view of one of them.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats
+from maxmargin.data.notation import DURATION, FLAG
 from maxmargin.data.tables import Categorical
-from maxmargin.preprocessing.number_text import (
-    COULD_BE_NUMBER,
-    other_mark,
-    parse_numbers,
-    parse_others,
-    parse_plain,
-    split_amounts,
-)
+from maxmargin.preprocessing.number_text import Amounts, Form, parse_numbers, split_amounts
 from maxmargin.tables.cell_rules import CellRules
 
-SAMPLED_NUMBERS, SAMPLED_AMOUNTS = 100, 500
-MIN_COLUMNS_READ_TOGETHER, MAX_READINGS = 32, 8
+SAMPLED_NUMBERS = 100
 MAX_ROWS_IN_PYTHON = 500  # up to which a loop beats a call into Polars
 
 
@@ -34,16 +27,6 @@ class Counts(NamedTuple):
     present: int
     finite: int
     infinite: int
-    plain: int  # numbers as programs write them
-
-
-class Amount(NamedTuple):
-    """A sampled number that is not plain."""
-
-    text: str
-    magnitude: str
-    unit: str
-    n_cells: int  # that it stands for
 
 
 class NumberSummary(NamedTuple):
@@ -56,32 +39,42 @@ class NumberSummary(NamedTuple):
     highest: float
 
 
+@dataclass
 class ColumnGroup:
     """Its arrays have a row for each column."""
 
-    def __init__(
-        self,
+    stored: pl.Series
+    rules: CellRules
+    decimal: str
+    place: Callable[[int], str]  # names a row
+    amounts: Amounts
+    present: NDArray[np.bool_]
+    numbers: Floats
+    unit: str | None = None  # in which the numbers were read
+
+    @classmethod
+    def parse(
+        cls,
         stored: pl.Series,
         n_rows: int,
         rules: CellRules,
+        mark: str,
         place: Callable[[int], str],
-        decimal: str,
-        unit: str | None = None,
-    ) -> None:
-        self.stored, self.n_rows, self.rules, self.place = stored, n_rows, rules, place
-        self.decimal, self.unit = decimal, unit
-        self.readings: dict[tuple[str, str | None], ColumnGroup] = {}
-        numbers = parse_others(stored, plain := parse_plain(stored, decimal), decimal, unit)
+    ) -> Self:
+        numbers = (amounts := split_amounts(stored, mark)).in_unit(None)
         missing = stored.is_null().to_numpy(writable=True)
         if (words := ~(np.isfinite(numbers) | missing)).any():
             missing[words] = rules.is_marker(stored.filter(words).str.strip_chars()).to_numpy()
         if rules.missing:
             missing |= np.isin(numbers, rules.missing_numbers)
-        self.present = ~missing.reshape(-1, n_rows)
-        self.unusual = plain.is_null().to_numpy().reshape(-1, n_rows) & self.present
-        self.infinite = np.isinf(numbers).reshape(-1, n_rows) & self.present
-        numbers[missing | np.isinf(numbers)] = np.nan
-        self.numbers = numbers.reshape(-1, n_rows)
+        present = ~missing.reshape(-1, n_rows)
+        return cls(stored, rules, mark, place, amounts, present, numbers.reshape(-1, n_rows))
+
+    def __post_init__(self) -> None:
+        self.n_rows = self.present.shape[1]
+        self.infinite = np.isinf(self.numbers) & self.present
+        if self.infinite.any() or not self.present.all():
+            self.numbers = np.where(self.present & ~self.infinite, self.numbers, np.nan)
 
     @cached_property
     def written(self) -> pl.Series:
@@ -93,43 +86,23 @@ class ColumnGroup:
 
     @cached_property
     def counts(self) -> list[Counts]:
-        masks = (self.present, ~np.isnan(self.numbers), self.infinite, self.present ^ self.unusual)
-        counts = (list(map(np.count_nonzero, mask)) for mask in masks)
-        return [Counts._make(map(int, row)) for row in zip(*counts, strict=True)]
+        masks = (self.present, ~np.isnan(self.numbers), self.infinite)
+        counts = (map(int, map(np.count_nonzero, mask)) for mask in masks)
+        return list(map(Counts._make, zip(*counts, strict=True)))
 
     @cached_property
-    def amounts(self) -> list[list[Amount]]:
-        """Samples each column's numbers that have a sign, a unit or grouped digits."""
-        steps = 1 + self.unusual.sum(axis=1) // SAMPLED_AMOUNTS
-        places = np.flatnonzero(self.unusual)
-        places = places[np.arange(len(places)) % steps[places // self.n_rows] == 0]
-        places = places[self.stored.gather(places).str.contains(COULD_BE_NUMBER).to_numpy()]
-        amounts: list[list[Amount]] = [[] for _ in steps]
-        if len(texts := self.stored.gather(places)):
-            found = split_amounts(texts, self.decimal)
-            for at, text, number, magnitude, unit in zip(
-                places // self.n_rows, texts, *found, strict=True
-            ):
-                if number == number:
-                    amounts[at].append(Amount(text.strip(), magnitude, unit, int(steps[at])))
-        return amounts
-
-    @cached_property
-    def n_padded(self) -> list[int]:
+    def n_padded(self) -> list[np.intp]:
         """Counts each column's numbers with a leading zero."""
         zeros = self.stored.str.starts_with("0").fill_null(False).to_numpy()
-        counts: list[int] = (
-            (zeros.reshape(-1, self.n_rows) & (self.numbers >= 1)).sum(axis=1).tolist()
-        )
-        return counts
+        return list(map(np.count_nonzero, zeros.reshape(-1, self.n_rows) & (self.numbers >= 1)))
 
     @cached_property
     def mostly_numbers(self) -> list[bool]:
         """Tells for each column whether most cells are numbers, with either decimal mark."""
-        if not self.stored.unique().str.contains(COULD_BE_NUMBER).any():
+        if len(self.amounts.forms) == 1 and np.isnan(self.numbers).all():
             return [False] * len(self.numbers)
-        otherwise = parse_numbers(self.written, other_mark(self.decimal)).reshape(-1, self.n_rows)
-        found = ~(np.isnan(self.numbers) & np.isnan(otherwise))
+        otherwise = parse_numbers(self.written, "," if self.decimal == "." else ".")
+        found = ~(np.isnan(self.numbers) & np.isnan(otherwise.reshape(-1, self.n_rows)))
         mostly: list[bool] = (found.sum(axis=1) > self.present.sum(axis=1) / 2).tolist()
         return mostly
 
@@ -200,8 +173,22 @@ class ColumnCells:
         return self.group.mostly_numbers[self.at]
 
     @property
-    def amounts(self) -> list[Amount]:
-        return self.group.amounts[self.at] if self.counts.plain < self.counts.present else []
+    def amounts(self) -> Amounts:
+        rows, whole = slice(self.at * len(self), (self.at + 1) * len(self)), self.group.amounts
+        return Amounts(whole.digits[rows], whole.codes[rows], whole.forms)
+
+    @cached_property
+    def forms(self) -> list[tuple[Form, int, int]]:
+        """Lists the forms of its numbers that are not plain, with their first rows and counts."""
+        _, codes, forms = self.amounts
+        if len(forms) == 1 or not codes.any():
+            return []
+        found = np.unique(codes * self.present, return_index=True, return_counts=True)
+        return [
+            (forms[code], row, count)
+            for code, row, count in zip(*(part.tolist() for part in found), strict=True)
+            if code and not np.isnan(forms[code].sign)
+        ]
 
     def place(self, row: int) -> str:
         return self.group.place(row)
@@ -212,19 +199,17 @@ class ColumnCells:
 
     def read_as(self, unit: str | None, decimal: str | None = None) -> "ColumnCells":
         """Returns the same cells, with their numbers read in this unit and by this mark."""
-        group, key = self.group, (decimal or self.group.decimal, unit)
-        is_plain = self.counts.plain == self.counts.present
-        if key[0] == group.decimal and (is_plain or unit == group.unit):
+        group, decimal = self.group, decimal or self.group.decimal
+        if decimal != group.decimal:
+            group = ColumnGroup.parse(self.stored, len(self), group.rules, decimal, group.place)
+            return ColumnCells(group, 0).read_as(unit)
+        if unit == group.unit:
             return self
-        # The columns of a wide table tend to share a unit.
-        is_wide = len(group.numbers) >= MIN_COLUMNS_READ_TOGETHER
-        if is_wide and key not in group.readings and len(group.readings) < MAX_READINGS:
-            group.readings[key] = ColumnGroup(
-                group.stored, len(self), group.rules, group.place, *key
-            )
-        if key in group.readings:
-            return ColumnCells(group.readings[key], self.at)
-        return ColumnCells(ColumnGroup(self.stored, len(self), group.rules, group.place, *key), 0)
+        numbers = self.amounts.in_unit(unit)
+        if unit in (DURATION, FLAG) and self.odd(numbers).any():
+            numbers = parse_numbers(self.stored, decimal, unit)
+        alone = self.stored, group.rules, decimal, group.place, self.amounts, self.present[None]
+        return ColumnCells(ColumnGroup(*alone, numbers[None], unit), 0)
 
     @cached_property
     def spellings(self) -> list[str]:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,6 @@ from maxmargin.tables.schemas import Column, ColumnType
 MAX_PER_CODE = 20
 MAX_NAMED_CELLS, MAX_MIXED_UNITS = 3, 6
 NOUNS = {"numeric": "numbers", "date": "dates", "time": "times of day", "duration": "durations"}
-PLAINLY_WRITTEN = re.compile(
-    r"[^\w(]*\d[\d\W]*(?<![-)])|[-+\d.,\s]+[eE][-+]?\d+\W*"
-)  # as $1,200 or 12%
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|datetime)($|[\W_]))|[a-z]Date$")
 SERIAL_DATES = (10_000, 73_000)  # 1927 to 2099, as spreadsheets count days
 RECENT_SERIAL_DATES = (40_179, 47_483)  # 2010 to 2029, which few other columns keep within
@@ -44,10 +40,8 @@ def capped(notices: list[Notice]) -> list[Notice]:
 
 def of_numbers(column: Column, cells: ColumnCells) -> list[Notice]:
     notices = infinite_cells(name := column.name, cells)
-    unusual = (it.text for it in cells.amounts if not PLAINLY_WRITTEN.fullmatch(it.text))
-    for text in islice(unusual, MAX_NAMED_CELLS):
-        row = cells.texts.index_of(text) or 0
-        if not np.isnan(cells.numbers[row]):
+    for form, row, _ in cells.forms:
+        if form.is_guess and not np.isnan(cells.numbers[row]):
             return [*notices, type_guessed(column, cells, row)]
     n_distinct, _, lowest, second_lowest, highest = cells.summary
     first, last = SERIAL_DATES if DATE_NAME.search(name) else RECENT_SERIAL_DATES
@@ -105,16 +99,17 @@ def padded_codes(column: Column, cells: ColumnCells) -> Notice:
 
 def mixed_units(column: Column, cells: ColumnCells) -> list[Notice]:
     """Capital letters alone, as in seats 12A and 14C, are seldom units."""
-    examples = {it.unit or it.magnitude: it.text for it in reversed(cells.amounts)}
-    are_most = sum(it.n_cells for it in cells.amounts) > cells.counts.present / 2
-    are_codes = all(re.fullmatch(r"\d+[A-Z]", text) for text in examples.values())
-    if not (are_most and 1 < len(examples) <= MAX_MIXED_UNITS) or are_codes:
+    rows = {form.unit or form.magnitude: row for form, row, _ in cells.forms}
+    are_most = sum(count for _, _, count in cells.forms) > cells.counts.present / 2
+    if not (are_most and 1 < len(rows) <= MAX_MIXED_UNITS):
         return []
-    if column.n_distinct < MIN_QUANTITIES and not cells.counts.finite:
+    examples = cells.texts.gather(sorted(rows.values())).to_list()
+    are_few = column.n_distinct < MIN_QUANTITIES and not cells.counts.finite
+    if are_few or all(re.fullmatch(r"\d+[A-Z]", text) for text in examples):
         return []
     detail = (
         f"Column {quoted(column.name)} was read as {column.type}, since its numbers have several "
-        f"units, as in {listed(examples.values())}. To use it as a quantity, convert them to one."
+        f"units, as in {listed(examples)}. To use it as a quantity, convert them to one."
     )
     return [Notice(code="units_in_cells", detail=detail)]
 

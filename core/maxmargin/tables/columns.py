@@ -8,7 +8,7 @@ from maxmargin.data.matrices import Floats
 from maxmargin.data.notation import DURATION
 from maxmargin.data.tables import DateOrder
 from maxmargin.errors import Notice
-from maxmargin.preprocessing.number_text import is_sign
+from maxmargin.preprocessing.number_text import is_sign, parse_each
 from maxmargin.preprocessing.time_text import parse_duration, parse_time
 from maxmargin.tables import column_notices, dates, ids, kinds, prose
 from maxmargin.tables.column_cells import ColumnCells
@@ -37,17 +37,19 @@ def infer_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) ->
     """A column is what nearly all its cells are."""
     if heading.declared == "duration":
         cells = cells.read_as(DURATION)
-        return _column_of(heading, "duration", cells, cells.numbers, notices, unit=DURATION)
-    if heading.declared == "tags":
-        return _tag_column(heading, cells)
+        return _column_of(heading, "duration", cells, cells.numbers, notices)
     if heading.declared is not None:
         column = category_column(heading, cells, notices)
         column.label_type = "text"
         return column
     are_numbers = cells.counts.finite + cells.counts.infinite == cells.counts.present
-    for attempt in (_numbers,) if are_numbers else (_dates, _times, _numbers, _durations, _tags):
+    for attempt in (_numbers,) if are_numbers else (_dates, _times, _numbers, _durations):
         if (found := attempt(heading, cells, notices)) is not None:
             return found
+    if kinds.are_tags(cells):
+        column = category_column(heading._replace(declared="tags"), cells, notices)
+        notices.append(column_notices.type_guessed(column, cells))
+        return column
     column = category_column(heading, cells, notices)
     if mixed := column_notices.mixed_units(column, cells):
         notices += mixed
@@ -60,35 +62,29 @@ def infer_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) ->
 
 
 def _numbers(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
-    if not (cells.counts.finite or cells.amounts) and cells.counts.present:
+    if not (cells.counts.finite or cells.forms) and cells.counts.present:
         return None
     cells = cells.read_as(unit := kinds.usual_unit(cells))
-    are_bare_and_whole = unit is None and cells.summary.are_whole
-    if not kinds.are_nearly_all(cells, cells.numbers, could_be_codes=are_bare_and_whole):
+    could_be_codes = unit is None and cells.summary.are_whole
+    has_strays = cells.counts.finite + cells.counts.infinite < cells.counts.present
+    if has_strays and not kinds.are_nearly_all(cells, cells.numbers, could_be_codes=could_be_codes):
         return None
     if unit and not is_sign(unit) and cells.summary.n_distinct < kinds.MIN_QUANTITIES:
         return None
-    if cells.counts.infinite and not cells.counts.finite:
-        return None
-    column = numeric_column(heading, cells, notices)
-    if column.type != "numeric":
+    if (column := numeric_column(heading, cells, notices)).type != "numeric":
         return column
-    if are_bare_and_whole and cells.group.n_padded[cells.at] > MIN_PADDED_SHARE * len(cells):
+    if could_be_codes and cells.group.n_padded[cells.at] > MIN_PADDED_SHARE * len(cells):
         is_id, column = column.is_id, category_column(heading, cells, notices)
         column.is_id |= is_id
         notices += [] if column.is_id else [column_notices.padded_codes(column, cells)]
         return column
-    if _are_compact_dates(cells) and not ids.is_named_id(
-        column.name, column.n_distinct, len(cells)
-    ):
+    is_named_id = ids.is_named_id(column.name, column.n_distinct, len(cells))
+    if _are_compact_dates(cells) and not is_named_id:
         column.type, column.is_id = "date", False
     else:
         column.unit, column.is_id = unit, column.is_id and unit is None
         notices += column_notices.of_numbers(column, cells)
-    if cells.counts.finite + cells.counts.infinite < cells.counts.present:
-        column.first_odd_row = int((odd := cells.odd(cells.numbers)).argmax())
-        notices.append(column_notices.stray_cells(column.name, column.type, cells, odd))
-    return column
+    return _with_strays(column, cells, cells.numbers, notices) if has_strays else column
 
 
 def numeric_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column:
@@ -131,70 +127,49 @@ def _dates(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Colum
 
 
 def _times(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
-    if not kinds.most_parse(cells, parse_time) or kinds.SCORE_NAME.search(heading.name):
+    if not kinds.most_parse(heading.name, cells, parse_time):
         return None
-    days = dates.parse_each(cells.texts, parse_time)
-    # A reading past 24:00 shows that all are durations.
-    odd = cells.texts.filter(cells.odd(days)).head(kinds.SAMPLED_CELLS)
-    if kinds.is_elapsed(heading.name, cells, days) or any(map(parse_duration, odd)):
+    if not kinds.are_times(heading.name, cells, days := parse_each(cells.texts, parse_time)):
         return None
+    if kinds.n_distinct(days) < min(kinds.MIN_TIMES, cells.counts.present / 2):
+        return category_column(heading, cells, notices)
     return _guessed(heading, "time", cells, days, notices)
 
 
 def _durations(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
-    if not kinds.most_parse(cells, parse_duration) or kinds.SCORE_NAME.search(heading.name):
+    # Nothing tells whether a bare 45 beside "1h 5m" is seconds.
+    are_bare = np.count_nonzero(cells.numbers > 0) > kinds.MAX_STRAY_SHARE * cells.counts.present
+    if are_bare or not kinds.most_parse(heading.name, cells, parse_duration):
         return None
     cells = cells.read_as(DURATION)
-    return _guessed(heading, "duration", cells, cells.numbers, notices, unit=DURATION)
-
-
-def _tags(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
-    if not kinds.are_tags(cells):
-        return None
-    notices.append(column_notices.type_guessed(column := _tag_column(heading, cells), cells))
-    return column
-
-
-def _tag_column(heading: Heading, cells: ColumnCells) -> Column:
-    missing = len(cells) - cells.counts.present
-    return Column(
-        name=heading.name, type="tags", n_missing=missing, n_distinct=len(cells.spellings)
-    )
+    return _guessed(heading, "duration", cells, cells.numbers, notices)
 
 
 def _guessed(
-    heading: Heading,
-    kind: ColumnType,
-    cells: ColumnCells,
-    values: Floats,
-    notices: list[Notice],
-    unit: str | None = None,
+    heading: Heading, kind: ColumnType, cells: ColumnCells, values: Floats, notices: list[Notice]
 ) -> Column | None:
-    if kinds.n_distinct(values) < kinds.MIN_QUANTITIES or not kinds.are_nearly_all(cells, values):
+    if not kinds.are_nearly_all(cells, values):
         return None
-    column = _column_of(heading, kind, cells, values, notices, unit=unit)
-    notices.append(column_notices.type_guessed(column, cells, int(np.isfinite(values).argmax())))
+    column = _column_of(heading, kind, cells, values, notices)
+    notices.append(column_notices.type_guessed(column, cells, int(np.nanargmax(values))))
     return column
 
 
 def _column_of(
-    heading: Heading,
-    kind: ColumnType,
-    cells: ColumnCells,
-    values: Floats,
-    notices: list[Notice],
-    unit: str | None = None,
+    heading: Heading, kind: ColumnType, cells: ColumnCells, values: Floats, notices: list[Notice]
 ) -> Column:
-    column = Column(
-        name=heading.name,
-        type=kind,
-        n_missing=int(np.isnan(values).sum()),
-        n_distinct=kinds.n_distinct(values),
-        unit=unit,
-    )
+    missing, distinct = int(np.isnan(values).sum()), kinds.n_distinct(values)
+    column = Column(name=heading.name, type=kind, n_missing=missing, n_distinct=distinct)
+    column.unit = cells.group.unit
+    return _with_strays(column, cells, values, notices)
+
+
+def _with_strays(
+    column: Column, cells: ColumnCells, values: Floats, notices: list[Notice]
+) -> Column:
     if (odd := cells.odd(values)).any():
         column.first_odd_row = int(odd.argmax())
-        notices.append(column_notices.stray_cells(column.name, kind, cells, odd))
+        notices.append(column_notices.stray_cells(column.name, column.type, cells, odd))
     return column
 
 
@@ -208,12 +183,14 @@ def category_column(heading: Heading, cells: ColumnCells, notices: list[Notice])
     n_distinct = len(cells.spellings)
     if n_distinct <= MAX_SPELLINGS_COMPARED:
         n_distinct = len(cells.values)
+    missing = len(cells) - cells.counts.present
+    if heading.declared == "tags":
+        return Column(name=heading.name, type="tags", n_missing=missing, n_distinct=n_distinct)
     is_id = ids.is_text_id(heading.given_name, n_distinct, len(cells))
     is_free = is_id or n_distinct > max(MAX_CATEGORIES_IF_RARE, cells.counts.present / 2)
     kind: ColumnType = "text" if is_free and heading.declared != "categorical" else "categorical"
     if kind == "categorical" and n_distinct < len(cells.spellings):
         notices += column_notices.merged_spellings(heading.name, cells)
-    missing = len(cells) - cells.counts.present
     return Column(
         name=heading.name,
         type=kind,

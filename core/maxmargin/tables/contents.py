@@ -73,7 +73,7 @@ class TableContents:
         if self.trained is None:
             return cells.read_as(unit)
         # A model of bare numbers takes "$1.2M", but nothing tells it what "5 kg" is to it.
-        unit = unit if unit == MAGNITUDE or (unit and is_sign(unit)) else None
+        unit = unit if unit == MAGNITUDE or is_sign(unit) else None
         return cells.read_as(self.trained_as(at).unit or unit, self.model_decimal(at))
 
     def trained_as(self, at: int) -> ColumnNotation:
@@ -103,7 +103,7 @@ class TableContents:
 
     def _read(self, places: range) -> ColumnGroup:
         stored = self.cells.read(places)
-        return ColumnGroup(stored, self.cells.n_rows, self.rules, self.place, self.decimal)
+        return ColumnGroup.parse(stored, self.cells.n_rows, self.rules, self.decimal, self.place)
 
     def describe(self) -> dict[str, Any]:
         n_rows = min(PREVIEW_ROWS, max(MIN_PREVIEW_ROWS, PREVIEW_CELLS // len(self.columns)))

@@ -1,7 +1,6 @@
 """Which columns are dates, and in which order they write day, month and year."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from maxmargin.data.matrices import Floats
 from maxmargin.data.tables import DateOrder
 from maxmargin.errors import Notice, advised, quoted
 from maxmargin.preprocessing.date_text import FIRST_TWO_DIGIT_YEAR, MAX_DATE, date_text, parse_date
+from maxmargin.preprocessing.number_text import parse_each
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 SAMPLE_CELLS = 40
@@ -46,14 +46,6 @@ def mostly_dates(cells: pl.Series) -> bool:
 def parse_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
     """Returns days since 1970; NaN where a cell is missing or is not a date."""
     return parse_each(cells, lambda cell: parse_date(cell, order))
-
-
-def parse_each(cells: pl.Series, parse: Callable[[str], float | None]) -> Floats:
-    """Parses each distinct cell once."""
-    distinct = cells.drop_nulls().unique()
-    values = pl.Series(list(map(parse, distinct)), dtype=pl.Float64)
-    parsed = cells.replace_strict(distinct, values, default=None, return_dtype=pl.Float64)
-    return parsed.to_numpy(writable=True)
 
 
 def choose_order(cells: pl.Series, usual: DateOrder | None = None) -> Order:

@@ -22,12 +22,14 @@ from maxmargin.preprocessing.columns.text import Texts
 from maxmargin.preprocessing.columns.time import read_time
 from maxmargin.preprocessing.date_text import epoch_days
 from maxmargin.preprocessing.later_numbers import as_percentages, as_shares
+from maxmargin.preprocessing.number_text import parse_each
 from maxmargin.preprocessing.text import TextOptions
 from maxmargin.tables import column_notices, dates, kinds
 from maxmargin.tables.column_cells import ColumnCells
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.schemas import ColumnType
 
+QUANTITIES = ("numeric", "duration")
 MAX_SHARE = 10  # a column of smaller fractions may be a workbook's percentages
 EXPECTED = {
     "date": ("not_a_date", 'dates like "2024-12-31"'),
@@ -78,31 +80,26 @@ def feature_table(
     found: list[Notice] = []
     for name in sorted(features, key=places.__getitem__):
         at, kind = places[name], features[name]
-        if kind in ("numeric", "duration"):
-            cells = _quantities(table, at, kind)
+        cells = _quantities(table, at, kind) if kind in QUANTITIES else table.column(at)
+        if kind in QUANTITIES:
             columns[name] = _numbers(table, at, cells, found)
-            notations[name] = (
-                ColumnNotation() if targets is None else _notation(table, at, cells, kind)
-            )
-        elif kind in ("date", "time"):
-            order = (date_orders or {}).get(name)
-            column = (
-                dates_of(table, at, order, found) if kind == "date" else _times(table, at, found)
-            )
-            columns[name] = column
-            notations[name] = ColumnNotation(_strays(table.column(at), column.days))
+        elif kind == "date":
+            columns[name] = dates_of(table, at, (date_orders or {}).get(name), found)
+        elif kind == "time":
+            columns[name] = Times(parse_each(cells.texts, read_time))
+            _check_odd_cells(table, at, kind, cells, columns[name].days, found)
         elif kind == "text":
-            columns[name] = Texts.from_cells(
-                table.column(at).texts.to_list(), (text or {}).get(name)
-            )
+            columns[name] = Texts.from_cells(cells.texts.to_list(), (text or {}).get(name))
         elif kind == "tags":
-            columns[name] = Tags(**vars(table.column(at).categories()))
+            columns[name] = Tags(**vars(cells.categories()))
         else:
             columns[name] = categories_of(table, at, found)
+        if targets is not None:
+            notations[name] = _notation(cells, columns[name])
     for at in targets or ():
-        if (target := table.columns[at]).type in ("numeric", "duration"):
+        if table.columns[at].type in QUANTITIES:
             _check_decimal(table, at)
-            notations[target.name] = _notation(table, at, table.column(at), target.type)
+            notations[table.columns[at].name] = _notation(cells := table.column(at), cells.numbers)
     notices += column_notices.capped([notice for notice in found if notice not in notices])
     unusual = {name: it for name, it in notations.items() if it != ColumnNotation()}
     notation = TableNotation(table.mark.mark, table.mark.is_known, unusual)
@@ -110,17 +107,15 @@ def feature_table(
     return Table(ordered, table.rules.missing, None if targets is None else notation, table.lines)
 
 
-def _notation(
-    table: TableContents, at: int, cells: ColumnCells, kind: ColumnType
-) -> ColumnNotation:
-    numbers, size = cells.numbers, None
-    unit = DURATION if kind == "duration" else cells.group.unit or table.columns[at].unit
-    largest = float(np.fmax.reduce(abs(numbers), initial=0))
-    if unit == "%" or (unit is None and largest < MAX_SHARE and (numbers % 1 > 0).any()):
+def _notation(cells: ColumnCells, column: Column) -> ColumnNotation:
+    if not isinstance(column, np.ndarray):
+        return ColumnNotation(_strays(cells, column.days) if isinstance(column, Dates) else ())
+    unit, size, largest = cells.group.unit, None, np.fmax.reduce(abs(column), initial=0)
+    if unit == "%" or (unit is None and largest < MAX_SHARE and (column % 1 > 0).any()):
         size = float(f"{largest:.1g}")  # which does not give a training value away
-    elif unit is None and largest == 1 and not (numbers < 0).any():
+    elif unit is None and largest == 1 and not (column < 0).any():
         unit = FLAG
-    return ColumnNotation(_strays(cells, numbers), unit, size)
+    return ColumnNotation(_strays(cells, column), unit, size)
 
 
 def _strays(cells: ColumnCells, values: Floats) -> tuple[str, ...]:
@@ -157,7 +152,7 @@ def _quantities(table: TableContents, at: int, kind: ColumnType) -> ColumnCells:
     cells = table.column(at)
     if kind == "duration":
         return cells.read_as(DURATION)
-    is_settled = table.trained or table.columns[at].type in ("numeric", "duration")
+    is_settled = table.trained or table.columns[at].type in QUANTITIES
     return cells if is_settled else cells.read_as(kinds.usual_unit(cells))
 
 
@@ -170,7 +165,7 @@ def _numbers(table: TableContents, at: int, cells: ColumnCells, notices: list[No
         _check_odd_cells(table, at, kind, cells, numbers, notices)
     if trained.size is None:
         return numbers
-    if any(amount.unit == "%" for amount in cells.amounts):
+    if any(form.unit == "%" for form, _, _ in cells.forms):
         has_percent = cells.stored.str.contains("%", literal=True).fill_null(False).to_numpy()
         return as_shares(name, numbers, has_percent, trained, notices)
     return as_percentages(name, numbers, trained, notices, is_workbook=table.is_workbook)
@@ -197,12 +192,6 @@ def dates_of(
     days[np.isnan(days)] = epoch_days(cells.numbers[np.isnan(days)])
     _check_odd_cells(table, at, "date", cells, days, notices)
     return Dates(days, order)
-
-
-def _times(table: TableContents, at: int, notices: list[Notice]) -> Times:
-    days = dates.parse_each((cells := table.column(at)).texts, read_time)
-    _check_odd_cells(table, at, "time", cells, days, notices)
-    return Times(days)
 
 
 def _check_odd_cells(

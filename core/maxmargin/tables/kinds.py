@@ -10,24 +10,26 @@ from maxmargin.data.matrices import Floats
 from maxmargin.data.notation import MAGNITUDE
 from maxmargin.data.tables import TAG_SEPARATOR, match_key, split_tags
 from maxmargin.preprocessing.number_text import is_sign
+from maxmargin.preprocessing.time_text import parse_duration
 from maxmargin.tables.column_cells import ColumnCells
 
 SAMPLED_CELLS, SAMPLED_LISTS = 40, 1000
 FEW_VALUES = 20  # do as categories, among which "more" or "3+" is one like the others
 MIN_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, are categories
+MIN_TIMES = 10  # a few slots that repeat are learned better as categories than on a circle
 MAX_STRAY_SHARE, MAX_TYPO_SHARE = 0.1, 0.01
 MAX_PLACEHOLDERS = 3  # distinct words, such as "-", that may fill any share of a column
 CODE = r"^[\p{L}\d /-]*\d[\p{L}\d /-]*$"  # 12A or V57
 MAX_TAG_WORDS = 3  # on average
 DURATION_NAME = re.compile(r"duration|length|elapsed|spent|runtime|pace|\blap|dauer|durée", re.I)
+TIME_NAME = re.compile(r"depart|arriv|start|open|clock|sunrise|of.?day|uhr|\bat$|_at$", re.I)
 SCORE_NAME = re.compile(r"score|(?<![a-z])(ratio|odds|verse)|ergebnis", re.I)
 EARLY_HOUR, NOON = 5 / 24, 12 / 24
 
 
 def are_nearly_all(cells: ColumnCells, values: Floats, *, could_be_codes: bool = False) -> bool:
     """Tells whether the cells that have no value are strays, so that the column is of its kind."""
-    odd = cells.odd(values)
-    n_odd, n_present = np.count_nonzero(odd), cells.counts.present
+    n_odd, n_present = np.count_nonzero(odd := cells.odd(values)), cells.counts.present
     if not n_odd or n_odd == n_present:
         return not n_odd
     are_few = n_odd <= max(1, MAX_STRAY_SHARE * n_present) and n_present > MIN_QUANTITIES * n_odd
@@ -45,36 +47,38 @@ def n_distinct(values: Floats) -> int:
 
 def usual_unit(cells: ColumnCells) -> str | None:
     """Returns the unit of most of the numbers, or None if they are bare."""
-    n_numbers, units, magnitudes = float(cells.counts.plain), Counter[str](), set[str]()
-    for amount in cells.amounts:
-        n_numbers += amount.n_cells
-        units[amount.unit] += amount.n_cells
-        magnitudes.add(amount.magnitude)
-    magnitudes.discard("")
-    del units[""]
+    units, magnitudes = Counter[str](), Counter[str]()
+    for form, _, count in cells.forms:
+        units.update({form.unit: count} if form.unit else {})
+        magnitudes.update({form.magnitude: count} if form.magnitude else {})
+    n_present = cells.counts.present
     for unit, count in units.most_common(1):
         # A letter after a few of the numbers is part of a code, as in 12A.
-        if is_sign(unit) or count > n_numbers * (MAX_STRAY_SHARE if len(unit) > 1 else 0.5):
+        if is_sign(unit) or count > n_present * (MAX_STRAY_SHARE if len(unit) > 1 else 1 / 2):
             return unit
-    if magnitudes in ({"m"}, {"b"}, {"B"}):  # alone, these are metres or a code's letter
-        count = sum(amount.n_cells for amount in cells.amounts if amount.magnitude)
-        return magnitudes.pop().lower() if count > n_numbers / 2 else None
+    if magnitudes.keys() in ({"m"}, {"b"}, {"B"}):  # alone, these are metres or a code's letter
+        [(letter, count)] = magnitudes.items()
+        return letter.lower() if count > n_present / 2 else None
     return MAGNITUDE if magnitudes else None
 
 
-def most_parse(cells: ColumnCells, parse: Callable[[str], float | None]) -> bool:
+def most_parse(name: str, cells: ColumnCells, parse: Callable[[str], float | None]) -> bool:
     """Looks at a few distinct cells, so that columns of other types cost little."""
     sample = cells.spellings[:SAMPLED_CELLS]
-    with_digits = (cell for cell in sample if not cell.isalpha())
-    return sum(parse(cell) is not None for cell in with_digits) > max(len(sample) / 2, 1)
-
-
-def is_elapsed(name: str, cells: ColumnCells, days: Floats) -> bool:
-    """Tells durations from times of day. Few things happen only at night and in the morning."""
-    if any("m" in cell.lower() for cell in cells.spellings[:SAMPLED_CELLS]):  # AM and PM
+    if len(sample) < MIN_QUANTITIES or SCORE_NAME.search(name):
         return False
+    return sum(parse(cell) is not None for cell in sample) > len(sample) / 2
+
+
+def are_times(name: str, cells: ColumnCells, days: Floats) -> bool:
+    """Tells times of day from durations. Few things happen only at night and in the morning."""
+    odd = cells.texts.filter(cells.odd(days)).head(SAMPLED_CELLS)
+    if any(map(parse_duration, odd)):  # such as 25:10
+        return False
+    if any("m" in cell.lower() for cell in cells.spellings[:SAMPLED_CELLS]):  # AM and PM
+        return True
     are_small = np.nanmin(days) < EARLY_HOUR and np.nanmax(days) < NOON
-    return bool(are_small or DURATION_NAME.search(name))
+    return not (DURATION_NAME.search(name) or (are_small and not TIME_NAME.search(name)))
 
 
 def are_tags(cells: ColumnCells) -> bool:
