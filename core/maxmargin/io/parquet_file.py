@@ -70,7 +70,7 @@ def read_frame(request: Request, frame: pl.DataFrame) -> TableContents:
     ):
         names, cells = [column.name for column in texts], _as_cells(texts, EXACT_POINT)
         decimal = choose_decimal(names, cells, request.rules, None, request.notices)
-    decimal = decimal or DecimalMark(".", is_known=False, is_typed=True)
+    decimal = decimal or DecimalMark(".", is_known=False)
     cells, declared = _as_cells(columns, decimal.mark), list(map(_declared_type, frame.dtypes))
     table = as_table(request, frame.columns, cells, declared=declared, decimal=decimal)
     set_label_types(table.columns, map(_label_type, frame.dtypes))

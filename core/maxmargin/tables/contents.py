@@ -12,7 +12,7 @@ import numpy as np
 
 from maxmargin.data.matrices import Indices
 from maxmargin.data.notation import MAGNITUDE, ColumnNotation, TableNotation
-from maxmargin.data.tables import NameIndex, row_place
+from maxmargin.data.tables import NameIndex, match_key, row_place
 from maxmargin.preprocessing.date_text import date_text
 from maxmargin.preprocessing.number_text import is_sign
 from maxmargin.tables.cell_rules import CellRules
@@ -86,10 +86,12 @@ class TableContents:
 
     def model_decimal(self, at: int) -> str | None:
         """Returns the model's decimal mark, unless the table shows its own."""
-        is_text = not self.mark.is_typed or self.columns[at].label_type == "text"
-        if self.trained and self.trained.is_decimal_known and is_text and not self.mark.is_known:
+        if self.trained and self.trained.is_decimal_known and self.is_mark_open(at):
             return self.trained.decimal
         return None
+
+    def is_mark_open(self, at: int) -> bool:
+        return match_key(self.columns[at].name) in self.mark.open_columns
 
     def each_column(self) -> Iterator[ColumnCells]:
         """The next group is read and parsed while the caller works on one."""

@@ -172,9 +172,8 @@ def _numbers(table: TableContents, at: int, cells: ColumnCells, notices: list[No
 
 
 def _check_decimal(table: TableContents, at: int) -> None:
-    doubt = None if table.model_decimal(at) else table.mark.doubt
-    if doubt and table.column(at).stored.str.contains("[.,]").any():
-        raise InvalidInputError.of(doubt)
+    if table.mark.doubt and table.is_mark_open(at) and not table.model_decimal(at):
+        raise InvalidInputError.of(table.mark.doubt)
 
 
 def dates_of(

@@ -9,6 +9,7 @@ import polars as pl
 
 from maxmargin.data.matrices import Floats
 from maxmargin.data.notation import ANY_UNIT
+from maxmargin.data.tables import match_key
 from maxmargin.errors import Notice, advised, quoted
 from maxmargin.preprocessing.number_text import parse_numbers
 from maxmargin.tables.cell_rules import CellRules
@@ -20,9 +21,10 @@ SAMPLE_ROWS = 1000
 
 class DecimalMark(NamedTuple):
     mark: Literal[".", ","]
-    is_known: bool = True  # from the upload or the cells; if not, a model's own mark holds
-    is_typed: bool = False  # whether typed numbers were stored with it, so that it holds for them
-    doubt: Notice | None = None  # which refuses the numbers, unless a model knows the mark
+    is_known: bool = True  # from the upload, or from a cell
+    # If not, a model's mark holds in the columns that either mark reads, but reads differently.
+    open_columns: Sequence[str] = ()  # by their `match_key`
+    doubt: Notice | None = None  # which refuses those columns, unless a model knows the mark
 
 
 def parse_with_either_mark(cells: pl.Series) -> Floats:
@@ -40,13 +42,17 @@ def choose_decimal(
     notices: list[Notice],
 ) -> DecimalMark:
     """Returns the mark that most of the numeric columns need. 3,750 alone could be either."""
-    votes, doubt = _votes(cells.head(SAMPLE_ROWS), rules, delimiter)
+    votes, twofold = _votes(cells.head(SAMPLE_ROWS), rules)
     if len(votes) != 1 and cells.n_rows > SAMPLE_ROWS:
-        votes, doubt = _votes(cells, rules, delimiter)
-    chosen = DecimalMark("," if votes[","] > votes["."] else ".", bool(votes), delimiter is None)
-    if votes or doubt is None:
+        votes, twofold = _votes(cells, rules)
+    if votes:
+        return DecimalMark("," if votes[","] > votes["."] else ".")
+    chosen = DecimalMark(".", False, [match_key(names[at]) for at in twofold])
+    # 3.750 has a decimal point, unless semicolons hint at a country of decimal commas.
+    doubts = [(at, cell) for at, cell in twofold.items() if "," in cell or delimiter == ";"]
+    if not doubts:
         return chosen
-    cause = f"In column {quoted(names[doubt[0]])}, {quoted(doubt[1])} "
+    cause = f"In column {quoted(names[doubts[0][0]])}, {quoted(doubts[0][1])} "
     if delimiter in (",", None):  # where decimal commas are usual, files have other separators
         cause += "was read as thousands."
         remedy = "If its comma is the decimal mark, upload the file with ?decimal=,"
@@ -58,12 +64,10 @@ def choose_decimal(
     return chosen._replace(doubt=notice)
 
 
-def _votes(
-    cells: Cells, rules: CellRules, delimiter: str | None
-) -> tuple[Counter[str], tuple[int, str] | None]:
-    """Counts the columns' votes, and finds a cell that could be read in two ways."""
+def _votes(cells: Cells, rules: CellRules) -> tuple[Counter[str], dict[int, str]]:
+    """Counts the columns' votes, and finds by column a cell that could be read in two ways."""
     votes: Counter[str] = Counter()
-    doubt = None
+    twofold = {}
     for columns in cells.groups():
         stored = cells.read(columns)
         if not stored.str.contains("[.,]").any():
@@ -76,11 +80,7 @@ def _votes(
         numeric = (by_point | by_comma).sum(axis=1) > words.reshape(shape).sum(axis=1)
         lead = by_point.sum(axis=1) - by_comma.sum(axis=1)
         votes += Counter({".": (lead[numeric] > 0).sum(), ",": (lead[numeric] < 0).sum()})
-        # 3.750 has a decimal point, unless semicolons hint at a country of decimal commas.
-        either = abs(point) > abs(comma)
-        if delimiter == ";":
-            either |= abs(point) < abs(comma)
-        if doubt is None and (either := either & (numeric & (lead == 0))[:, None]).any():
-            first = int(either.argmax())
-            doubt = columns[first // cells.n_rows], stored[first].strip()
-    return votes, doubt
+        either = (point != comma) & by_point & by_comma
+        for at in np.flatnonzero(numeric & (lead == 0) & either.any(axis=1)).tolist():
+            twofold[columns[at]] = stored[at * cells.n_rows + int(either[at].argmax())].strip()
+    return votes, twofold

@@ -82,6 +82,7 @@ def test_a_later_file_may_show_another_mark_and_typed_numbers_have_none(tmp_path
     model = trained(tmp_path, "{}.211,5".format)
     assert seen(model, written(tmp_path / "us.csv", ["x,y", "74.860,a", "0.5,b"])) == [74.86, 0.5]
     assert seen(model, workbook(tmp_path / "typed.xlsx", [1.234, 2.345])) == [1.234, 2.345]
+    assert seen(model, workbook(tmp_path / "text.xlsx", ["1.234", 7])) == [1234, 7]
     assert seen(model, maxmargin.read_table(pd.DataFrame({"x": [1.234]}))) == [1.234]
 
 
