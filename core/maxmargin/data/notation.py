@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 MAGNITUDE = "K"  # there is no unit, but 850K and 1.2M are numbers
 DURATION = "Seconds"
 FLAG = "Flag"  # the numbers are 0 and 1, so no and yes are too
+SHARE = "Share"  # 25% stands among numbers such as 0.25
 ANY_UNIT = "Any"
 
 

@@ -69,6 +69,7 @@ WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
+MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/]((?:19|20)\d\d)")
 # Dots with a short year need all their digits, since 1.2.10 is a version.
 YEAR_LAST = re.compile(r"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})"
@@ -146,6 +147,8 @@ def _day(text: str, order: DateOrder | None) -> int | None:
         return _count(match[1], match[2], match[3])
     if match := YEAR_AND_MONTH.fullmatch(text):
         return _count(match[1], match[2], 1)
+    if match := MONTH_AND_YEAR.fullmatch(text):
+        return _count(match[2], match[1], 1)
     for pattern in NAMED_MONTH:
         if (match := pattern.fullmatch(text)) and (month := MONTH_NUMBERS.get(match["month"])):
             return _count(match["year"], month, match["day"] or 1)

@@ -14,7 +14,7 @@ import polars as pl
 
 from maxmargin.data.cell_values import EXACT_POINT
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.data.notation import ANY_UNIT, DURATION, FLAG, MAGNITUDE
+from maxmargin.data.notation import ANY_UNIT, DURATION, FLAG, MAGNITUDE, SHARE
 from maxmargin.data.tables import truth_of
 from maxmargin.preprocessing.time_text import parse_duration
 
@@ -40,12 +40,13 @@ FORM = re.compile(
     rf"(?P<lead>[-+(]?) ?(?P<currency>{CURRENCY}|%)? ?(?P<inner>[-+(]?) ?0(?:[.,]-+)? ?"
     rf"(?:(?(currency)|(?!m/))(?P<magnitude>{'|'.join(MAGNITUDES)})\b\.?)? ?"  # but not m/s
     rf"""(?P<unit>(?:/?[^\W\d_]|{SYMBOL}|[°℃℉%"'])(?:[^\W\d_]|{SYMBOL}|[°/. ])*?"""
-    r"(?:[23]|100 ?km)?)? ?(?P<trail>[-)]?)(?P<percent>%?)"
+    r"(?:[23]|100 ?km)?)?? ?(?P<trail>[-)]?|(?<![A-Z])[CD]R)(?P<percent>%?)"
 )
-SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
+SIGNS = {"": 1, "+": 1, "-": -1, "()": -1, "DR": 1, "CR": -1}  # in a ledger, a credit is negative
+DASH_FOR_ZERO = rf"^\s*({SYMBOL}\s*-|-\s+{SYMBOL})\s*$"  # as Excel's accounting format has it
 COULD_BE_NUMBER = (
     rf"^\s*([-+(−－–]? ?({CURRENCY}|%))?[^\w:]{{0,4}}\d[^\p{{L}}:/]*([eE][-+]?\d+)?"
-    r"[^\d:]{0,18}([23]|100 ?km)?\s*$|(?i:inf)|∞"
+    rf"[^\d:]{{0,18}}([23]|100 ?km)?\s*$|(?i:inf)|∞|{DASH_FOR_ZERO}"
 )
 INFINITY = r"(?i)^([+-]?)(inf|infinity|∞|1[.,]#inf0*)$"
 
@@ -58,6 +59,8 @@ class Form(NamedTuple):
 
     def factor(self, unit: str | None) -> float:
         """Returns what the digits are multiplied by in a column of this unit, or NaN."""
+        if unit == SHARE:
+            return self.factor("%") / (100 if self.unit else 1)
         if unit is None or unit == MAGNITUDE:
             fits = (not self.unit or is_sign(self.unit)) and bool(unit or not self.magnitude)
         elif not self.unit and self.magnitude.lower() == unit:  # among metres, 5m is no million
@@ -142,7 +145,11 @@ def _parts(cells: pl.DataFrame, decimal: str) -> pl.DataFrame:
     cell = pl.col("cell").str.strip_chars().str.replace_many(LOOKALIKES | {EXACT_POINT: decimal})
     # The point of "Rs.5" ends a word.
     pattern = rf"^(?<before>(?:[^0-9]*?\p{{L}}\.)?[^0-9]*?)(?<digits>{digits})(?<after>.*)$"
-    parts = cell.str.replace(INFINITY, "${1}inf").str.extract_groups(pattern)
+    parts = (
+        cell.str.replace(INFINITY, "${1}inf")
+        .str.replace(DASH_FOR_ZERO, "0")
+        .str.extract_groups(pattern)
+    )
     number = pl.col("digits").str.replace_all(group, "").str.replace(point, ".")
     # What has further digits is no number. Leaving it out keeps the forms few.
     after = pl.col("after").str.replace(r"^[^/]*[0-9][^/].*", "?")
@@ -160,7 +167,7 @@ def _form(text: str) -> Form:
     part = match.groupdict("")
     currency, unit = _unit_key(part["currency"]), _unit_key(part["unit"] + part["percent"])
     sign = SIGNS.get(part["lead"] + part["inner"] + part["trail"], np.nan)
-    is_guess = bool(part["trail"]) or any(map(str.isalpha, text))
+    is_guess = re.search(f"[^-+0 %{SYMBOL[1:]}", text) is not None or bool(part["trail"])
     # The $ of "$5 CAD" says nothing more, but "$5/hour" is not "$5/day".
     return Form(sign, part["magnitude"], unit if is_sign(unit) else currency + unit, is_guess)
 

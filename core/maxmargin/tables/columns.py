@@ -16,7 +16,7 @@ from maxmargin.tables.schemas import Column, ColumnType
 
 MAX_CATEGORIES_IF_RARE = 20  # above this, categories that seldom repeat are ids or free text
 MAX_SPELLINGS_COMPARED = 100_000
-COMPACT_DATES = (19000101, 20991231)
+COMPACT_DATES = (19000101, 21000000)
 MIN_PADDED_SHARE = 0.02  # of whole numbers, from which their leading zeros are no accident
 
 
@@ -64,7 +64,9 @@ def infer_column(heading: Heading, cells: ColumnCells, notices: list[Notice]) ->
 def _numbers(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Column | None:
     if not (cells.counts.finite or cells.forms) and cells.counts.present:
         return None
-    cells = cells.read_as(unit := kinds.usual_unit(cells))
+    cells = cells.read_as(unit := kinds.usual_unit(heading.name, cells))
+    if unit is None and any(form.unit and is_sign(form.unit) for form, _, _ in cells.forms):
+        return None  # such as the flights RM521 and RM312
     could_be_codes = unit is None and cells.summary.are_whole
     has_strays = cells.counts.finite + cells.counts.infinite < cells.counts.present
     if has_strays and not kinds.are_nearly_all(cells, cells.numbers, could_be_codes=could_be_codes):
@@ -74,10 +76,12 @@ def _numbers(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Col
     if (column := numeric_column(heading, cells, notices)).type != "numeric":
         return column
     if could_be_codes and cells.group.n_padded[cells.at] > MIN_PADDED_SHARE * len(cells):
-        is_id, column = column.is_id, category_column(heading, cells, notices)
-        column.is_id |= is_id
-        notices += [] if column.is_id else [column_notices.padded_codes(column, cells)]
-        return column
+        codes = category_column(heading, cells, [])
+        codes.is_id |= column.is_id
+        # Numbers that seldom repeat may be padded amounts, and would be lost as categories.
+        if codes.type == "categorical" or codes.is_id or kinds.CODE_NAME.search(codes.name):
+            notices += [] if codes.is_id else [column_notices.padded_codes(codes, cells)]
+            return codes
     is_named_id = ids.is_named_id(column.name, column.n_distinct, len(cells))
     if _are_compact_dates(cells) and not is_named_id:
         column.type, column.is_id = "date", False
@@ -174,8 +178,9 @@ def _with_strays(
 
 
 def _are_compact_dates(cells: ColumnCells) -> bool:
-    """Dates such as 20241231. Other numbers of that size would not all be calendar days."""
-    in_range = COMPACT_DATES[0] <= cells.summary.lowest < cells.summary.highest <= COMPACT_DATES[1]
+    """Dates such as 20241231 or 20241231235959. Other such numbers would not all be days."""
+    (first, end), (_, _, lowest, _, highest) = COMPACT_DATES, cells.summary
+    in_range = any(first * scale <= lowest < highest < end * scale for scale in (1, 10**6))
     return in_range and all(map(dates.is_date, cells.texts.filter(cells.numbers > 0).unique()))
 
 

@@ -16,7 +16,7 @@ from maxmargin.preprocessing.number_text import parse_each
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 SAMPLE_CELLS = 40
 NEEDS_ORDER = r"^([A-Za-z]+\.?,? )?[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}([0-9]{2})?"
-COULD_BE_DATE = re.compile(r"\d\D+\d+\D+\d|\d{4}[-/]\d\d|\d{8}|[^\W\d]{3}.*\d\d")
+COULD_BE_DATE = re.compile(r"\d\D+\d+\D+\d|\d{4}[-/]\d\d|\d[-/]\d{4}|\d{8}|[^\W\d]{3}.*\d\d")
 FULL_YEAR = re.compile(r"\d{4}")
 
 

@@ -153,7 +153,7 @@ def _quantities(table: TableContents, at: int, kind: ColumnType) -> ColumnCells:
     if kind == "duration":
         return cells.read_as(DURATION)
     is_settled = table.trained or table.columns[at].type in QUANTITIES
-    return cells if is_settled else cells.read_as(kinds.usual_unit(cells))
+    return cells if is_settled else cells.read_as(kinds.usual_unit("", cells))
 
 
 def _numbers(table: TableContents, at: int, cells: ColumnCells, notices: list[Notice]) -> Floats:

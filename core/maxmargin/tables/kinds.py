@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.notation import MAGNITUDE
+from maxmargin.data.notation import MAGNITUDE, SHARE
 from maxmargin.data.tables import TAG_SEPARATOR, match_key, split_tags
 from maxmargin.preprocessing.number_text import is_sign
 from maxmargin.preprocessing.time_text import parse_duration
@@ -19,8 +19,12 @@ MIN_QUANTITIES = 5  # fewer values, such as 3G, 4G and 5G, are categories
 MIN_TIMES = 10  # a few slots that repeat are learned better as categories than on a circle
 MAX_STRAY_SHARE, MAX_TYPO_SHARE = 0.1, 0.01
 MAX_PLACEHOLDERS = 3  # distinct words, such as "-", that may fill any share of a column
-CODE = r"^[\p{L}\d /-]*\d[\p{L}\d /-]*$"  # 12A or V57
-MAX_TAG_WORDS = 3  # on average
+CODE = r"^\p{Lu}*[ /-]?\d[\p{Lu}\d /-]*\p{Ll}?$"  # 12A, 12a or PC 175
+PLACEHOLDER = r"(?i)^(\W+|n\W*[ad]\W*|unk(nown)?|missing|none|nil|tb[acd]|not \w+|k\W*a\W*)$"
+CODE_NAME = re.compile(
+    r"(code|zip|plz|sku|phone|seat|flight|ref|account|(?<![a-z])(id|no|nr|number))\W*$", re.I
+)
+MAX_TAG_WORDS = 3  # on average, where commas might as well part clauses
 DURATION_NAME = re.compile(r"duration|length|elapsed|spent|runtime|pace|\blap|dauer|durée", re.I)
 TIME_NAME = re.compile(r"depart|arriv|start|open|clock|sunrise|of.?day|uhr|\bat$|_at$", re.I)
 SCORE_NAME = re.compile(r"score|(?<![a-z])(ratio|odds|verse)|ergebnis", re.I)
@@ -37,7 +41,7 @@ def are_nearly_all(cells: ColumnCells, values: Floats, *, could_be_codes: bool =
     if could_be_codes and words.str.contains(CODE).sum() > max_typos:
         return False
     if n_distinct(values) <= FEW_VALUES:
-        return bool(are_few and words.str.contains(r"\w").sum() <= 2 * max_typos)
+        return bool(are_few and (~words.str.contains(PLACEHOLDER)).sum() <= 2 * max_typos)
     return bool(are_few or words.n_unique() <= MAX_PLACEHOLDERS)
 
 
@@ -45,21 +49,25 @@ def n_distinct(values: Floats) -> int:
     return len(np.unique(values[~np.isnan(values)]))
 
 
-def usual_unit(cells: ColumnCells) -> str | None:
+def usual_unit(name: str, cells: ColumnCells) -> str | None:
     """Returns the unit of most of the numbers, or None if they are bare."""
     units, magnitudes = Counter[str](), Counter[str]()
     for form, _, count in cells.forms:
         units.update({form.unit: count} if form.unit else {})
         magnitudes.update({form.magnitude: count} if form.magnitude else {})
-    n_present = cells.counts.present
+    if not (units or magnitudes):
+        return None
+    bare = abs(cells.numbers[(cells.amounts.codes == 0) & ~np.isnan(cells.numbers)])
+    half = (len(bare) + sum(count for _, _, count in cells.forms)) / 2
     for unit, count in units.most_common(1):
-        # A letter after a few of the numbers is part of a code, as in 12A.
-        if is_sign(unit) or count > n_present * (MAX_STRAY_SHARE if len(unit) > 1 else 1 / 2):
+        if unit == "%" and count < half and 0 < bare.max(initial=0) <= 1:
+            return SHARE
+        if (is_sign(unit) or count > half) and not (unit.isalpha() and CODE_NAME.search(name)):
             return unit
     if magnitudes.keys() in ({"m"}, {"b"}, {"B"}):  # alone, these are metres or a code's letter
         [(letter, count)] = magnitudes.items()
-        return letter.lower() if count > n_present / 2 else None
-    return MAGNITUDE if magnitudes else None
+        return letter.lower() if count > half else None
+    return MAGNITUDE if magnitudes and not CODE_NAME.search(name) else None
 
 
 def most_parse(name: str, cells: ColumnCells, parse: Callable[[str], float | None]) -> bool:
@@ -89,12 +97,13 @@ def are_tags(cells: ColumnCells) -> bool:
         return False
     if sum(cell.rstrip().endswith((".", "!", "?")) for cell in sample) > len(sample) / 2:
         return False
-    lists, places = list(map(split_tags, sample)), defaultdict[str, list[int]](list)
-    for tags in lists:
+    places = defaultdict[str, list[tuple[int, int]]](list)  # from a list's start, and from its end
+    for tags in map(split_tags, sample):
         for place, tag in enumerate(tags):
-            places[match_key(tag)].append(place)
-    n_tags = sum(map(len, lists))
+            places[match_key(tag)].append((place, len(tags) - place))
+    n_tags = sum(map(len, places.values()))
     n_words = sum(len(tag.split()) * len(found) for tag, found in places.items())
-    n_moving = sum(len(found) for found in places.values() if len(set(found)) > 1)
+    moving = (it for it in places.values() if all(len({*by}) > 1 for by in zip(*it, strict=True)))
+    are_clauses = n_words > MAX_TAG_WORDS * n_tags and any("," in cell for cell in sample)
     are_pairs = n_separators.count(1) > (1 - MAX_STRAY_SHARE) * len(sample)
-    return n_moving > n_tags / 2 and n_words <= MAX_TAG_WORDS * n_tags and not are_pairs
+    return sum(map(len, moving)) > n_tags / 4 and not (are_clauses or are_pairs)

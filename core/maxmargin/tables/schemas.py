@@ -19,7 +19,7 @@ class Column(BaseModel):
     is_prose: bool = Field(False, description="Whether training learns from its words by default")
     first_odd_row: int | None = Field(None, description="Among mostly numbers or dates")
     unit: str | None = Field(
-        None, description="Of its numbers, as `kg` or `$`; `K` for magnitudes alone; or `Seconds`"
+        None, description="Of its numbers, as `kg` or `$`. `K` stands for magnitudes, as in 850K"
     )
     date_order: DateOrder | None = Field(None, description="How a date like 01/02/03 was read")
     label_type: LabelType | None = Field(

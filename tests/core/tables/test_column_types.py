@@ -48,6 +48,12 @@ NUMBERS = {
     "trailing minus": (lambda n: f"{n}.214,91-", lambda n: -1000 * n - 214.91),
     "percent in parentheses": (lambda n: f"({n}.5)%" if n % 2 else f"({n}.5%)", lambda n: -n - 0.5),
     "US$": (lambda n: f"US${n},234.50" if n % 2 else f"{n},234.50 USD", lambda n: 1000 * n + 234.5),
+    "ledger": (
+        lambda n: f"{n}.50 CR" if n % 3 else f"{n}.50",
+        lambda n: (n + 0.5) * (-1 if n % 3 else 1),
+    ),
+    "dash for zero": (lambda n: f"$ ({n}.50)" if n % 3 else "$ -", lambda n: -(n + 0.5) * (n % 3 > 0)),
+    "rupiah": (lambda n: f"{n}.50 IDR", lambda n: n + 0.5),
     "reais": (lambda n: f"R$ {n}.234,50", lambda n: 1000 * n + 234.5),
     "francs": (lambda n: f"CHF {n}'234.50", lambda n: 1000 * n + 234.5),
     "kronor": (lambda n: f"{n}\u00a0234,50 kr", lambda n: 1000 * n + 234.5),
@@ -91,7 +97,13 @@ TIMES = {
 }
 STAMPS = [
     *("%Y-%m-%d-%H:%M:%S", "%Y-%m-%d_%H-%M-%S", "%Y-%m-%d-%H.%M.%S.000000", "%Y:%m:%d %H:%M:%S"),
-    *("%Y%m%dT%H%M%SZ", "%Y%m%d_%H%M%S", "%Y年%m月%d日 %H:%M:%S", "%d.%m.%Y - %H:%M:%S"),
+    *(
+        "%Y%m%dT%H%M%SZ",
+        "%Y%m%d_%H%M%S",
+        "%Y%m%d%H%M%S",
+        "%Y年%m月%d日 %H:%M:%S",
+        "%d.%m.%Y - %H:%M:%S",
+    ),
 ]
 
 
@@ -153,6 +165,8 @@ NEAR_MISSES = {
     "counts with a top": lambda n: ["0", "1", "2", "3+"][3 if n % 15 == 0 else n % 3],
     "names": lambda n: f"{pick('Lee James Kim Ross Morgan', n)}, {pick('Kim Lee Ann James', n)}",
     "places": lambda n: f"{pick('Ayr Bath Ely Rye', n)}, {'North, ' * (n % 2)}{pick('UK IE', n)}",
+    "addresses": lambda n: f"{n} Oak St, {'Apt 2, ' * (n % 2)}{pick('Ayr Ely', n)}, NY, USA",
+    "some in another unit": lambda n: f"{n}{' lbs' * (n % 4 == 0)}",
     "prose": lambda n: ", ".join(f"the {it} was not working" for it in picks("tap fan tv door", n)),
 }
 
@@ -195,7 +209,14 @@ def test_stray_words_are_missing_and_named_with_their_lines(tmp_path, spell, kin
 def test_leading_zeros_make_codes(tmp_path):
     dataset = read(tmp_path, (f"{n % 9 * 2345:05}" for n in ROWS))
     assert (dataset.contents.columns[0].type, codes(dataset)) == ("categorical", ["type_guessed"])
-    assert read(tmp_path, (f"{n % 9}" for n in ROWS)).contents.columns[0].type == "numeric"
+    amounts = [f"{n * 997:07}" for n in ROWS]
+    assert read(tmp_path, amounts).contents.columns[0].type == "numeric"
+    assert read(tmp_path, amounts, "Account").contents.columns[0].type == "text"
+
+
+def test_a_few_percentages_among_shares_are_shares(tmp_path):
+    dataset = read(tmp_path, (n / 100 if n % 9 else f"{n}%" for n in ROWS))
+    np.testing.assert_allclose(values(dataset), [n / 100 for n in ROWS])
 
 
 @pytest.mark.parametrize("join", [", ".join, "|".join, lambda tags: ";".join(sorted(tags)), str])

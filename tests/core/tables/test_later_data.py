@@ -123,6 +123,15 @@ def test_spellings_of_yes_and_no_match(tmp_path, pair):
             assert list(model.predict(data)) == ["b", "a"]
 
 
+def test_spellings_of_yes_in_one_column_are_one_category(tmp_path):
+    model = trained(tmp_path, lambda n: ["No", "N", "Yes", "Y"][n % 4])
+    assert model.encode(model.read([["Yes"], ["Y"], [0]], []), []).tolist() == [
+        [0, 1],
+        [0, 1],
+        [1, 0],
+    ]
+
+
 def test_f_is_not_false_beside_m(tmp_path):
     model = trained(tmp_path, lambda n: "FM"[n > 15])
     assert not model.encode(model.read([[False]], []), []).any()

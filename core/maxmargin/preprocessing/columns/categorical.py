@@ -70,6 +70,9 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
         absent = set() if markers is None else {"", *map(match_key, markers)}
         keys = {name: key for name in weight_of if (key := match_key(name)) not in absent}
         categories = sorted(keys, key=lambda name: (keys[name], name))
+        by_truth = {truth_of(name): name for name in categories}
+        if by_truth.keys() == {True, False} and not column.case_sensitive:  # Yes and Y are one
+            categories = [name for name in categories if name in by_truth.values()]
         fill = max(categories, key=weight_of.__getitem__, default=None)
         if categories and (totals[0] or len(keys) < len(weight_of)):
             fill, taken = MISSING_CATEGORY, set(keys.values())
