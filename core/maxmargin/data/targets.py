@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -87,7 +88,9 @@ def as_targets(y: Any, n_rows: int) -> Floats:
     return targets
 
 
-def as_row_weights(weights: Any, n_rows: int) -> Floats:
+def as_row_weights(
+    weights: Any, n_rows: int, place: Callable[[int], str] = "row {}".format
+) -> Floats:
     if weights is None:
         return np.ones(n_rows)
     checked = as_array(weights, "sample_weight", np.float64)
@@ -100,7 +103,7 @@ def as_row_weights(weights: Any, n_rows: int) -> Floats:
     if len(bad := np.flatnonzero(~((checked >= 0) & (checked < 1e100)))):
         found = "missing" if np.isnan(checked[bad[0]]) else checked[bad[0]]
         raise InvalidInputError(
-            f"The weight of row {bad[0]} is {found}: a weight is a finite number, 0 or more.",
+            f"The weight of {place(bad[0])} is {found}: a weight is a finite number, 0 or more.",
             code="invalid_weight",
         )
     if not checked.any():

@@ -23,7 +23,7 @@ def labelled(
 ) -> Examples:
     """Keeps the rows that have a target, or of all rows if the task needs none."""
     n_rows = data.shape[0]
-    row_weights = as_row_weights(weights, n_rows)
+    row_weights = as_row_weights(weights, n_rows, lambda row: place_of(data, row))
     if task == "novelty" and (
         target is None or len(target.rows) < n_rows or has_label_sets(target.labels)
     ):

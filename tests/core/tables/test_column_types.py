@@ -52,7 +52,10 @@ NUMBERS = {
         lambda n: f"{n}.50 CR" if n % 3 else f"{n}.50",
         lambda n: (n + 0.5) * (-1 if n % 3 else 1),
     ),
-    "dash for zero": (lambda n: f"$ ({n}.50)" if n % 3 else "$ -", lambda n: -(n + 0.5) * (n % 3 > 0)),
+    "dash for zero": (
+        lambda n: f"$ ({n}.50)" if n % 3 else "$ -",
+        lambda n: -(n + 0.5) * (n % 3 > 0),
+    ),
     "rupiah": (lambda n: f"{n}.50 IDR", lambda n: n + 0.5),
     "reais": (lambda n: f"R$ {n}.234,50", lambda n: 1000 * n + 234.5),
     "francs": (lambda n: f"CHF {n}'234.50", lambda n: 1000 * n + 234.5),

@@ -154,3 +154,5 @@ def test_messages_name_the_files_lines(tmp_path):
     assert "The first is in line 4" in details
     assert "'oops' in line 5" in details
     assert "9,000 in line 6" in details
+    with pytest.raises(maxmargin.InvalidInputError, match="weight of line 5 is missing"):
+        maxmargin.train(later, target="y", features=["x"], weight="x", types={"x": "numeric"})
