@@ -71,7 +71,7 @@ class ColumnGroup:
         return cls(stored, rules, mark, place, amounts, present, numbers.reshape(-1, n_rows))
 
     def __post_init__(self) -> None:
-        self.n_rows = self.present.shape[1]
+        self.n_rows: int = self.present.shape[1]
         self.infinite = np.isinf(self.numbers) & self.present
         if self.infinite.any() or not self.present.all():
             self.numbers = np.where(self.present & ~self.infinite, self.numbers, np.nan)

@@ -33,7 +33,7 @@ def test_they_are_stored_explained_watched_and_retrained(tmp_path):
     np.testing.assert_allclose(model.predict([vector["features"] for vector in vectors]), expected)
     moved = FRAME.assign(at="03:00", took="9h", has="a, b, c")
     assert {column["name"] for column in model.drift(moved) if column["moved"]} == {*TYPES}
-    assert all(name in str(model.explain(FRAME[1:2])) for name in TYPES)
+    assert all(name in str(model.explain(FRAME[1:2], by="columns")) for name in TYPES)
 
 
 def test_onnx_takes_hours_and_seconds_and_refuses_tags(tmp_path):
