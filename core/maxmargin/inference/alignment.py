@@ -202,7 +202,7 @@ def _respelled(found: Target, signature: Signature, *, are_typed: bool) -> Targe
         return found
     if not signature.is_multilabel:
         return labels.respelled(found, known, are_typed=are_typed)
-    if found.labels.dtype.kind == known.dtype.kind == "U":
+    if isinstance(signature.origin.target, str) and found.labels.dtype.kind == "U":  # tags
         cells = Categorical.from_cells(found.labels.tolist())
         return Target(found.rows, labels.from_tags(cells, known.tolist()).labels)
     return found

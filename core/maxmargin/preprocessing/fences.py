@@ -17,7 +17,7 @@ from maxmargin.data.matrices import Floats, is_sparse, to_dense
 from maxmargin.data.tables import Column, Data, Dates, Table
 from maxmargin.runtime.chunks import row_chunks
 
-MIN_ROWS = 20  # within the fences
+MIN_ROWS = 12  # within the fences
 MIN_VARYING = 0.05  # of those rows, that lack their commonest value; else nothing can be flattened
 MIN_INFLATION = 1.25  # of the column's variance by the extreme cells
 RARE_SHARE, MAX_SHARE = 0.05, 0.15  # of the rows; only a few placeholders may fill more

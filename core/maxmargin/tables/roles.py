@@ -86,7 +86,8 @@ def assign_roles(table: TableContents, request: RoleRequest, notices: list[Notic
     coded = []
     for at in chosen:
         kind = types.get(at, table.columns[at].type)
-        if at not in types and _numbers_subjects(table, at):
+        is_few = table.columns[at].n_distinct <= MAX_SUBJECTS
+        if at not in types and is_few and _numbers_subjects(table, at):
             kind = "categorical"
             coded.append(table.columns[at].name)
         is_text = at in texts or at in text

@@ -54,24 +54,26 @@ def _with_usual_targets(examples: Examples, notices: list[Notice]) -> Examples:
         is_extreme = fence.excludes(targets := _targets(examples))
         cells, usual = targets[is_extreme], targets[~is_extreme]
         first = _first_place(examples, is_extreme)
-        columns = number_columns(examples.data).values()
-        if are_placeholders(cells) and cells[0] < 0:
-            examples, outcome = examples.take(np.flatnonzero(~is_extreme)), "missing"
-        elif len(cells) > MAX_TARGET_TYPOS or any(
-            _lie_beyond(column, is_extreme, 0) for column in columns
-        ):
+        columns, remedy = number_columns(examples.data).values(), REMEDY
+        # A price may well be 999, but not among prices below 99.
+        if are_placeholders(cells) and (cells[0] < 0 or cells[0] > 10 * np.nanmax(usual)):
+            examples, outcome = examples.take(np.flatnonzero(~is_extreme)), "count as missing"
+        elif any(_lie_beyond(column, is_extreme, 0) for column in columns):
             continue
+        elif len(cells) > MAX_TARGET_TYPOS:
+            outcome, remedy = "outweigh the rest", "If they are mistakes, correct them."
         else:
             nearest = np.nanmax(usual) if fence.is_upper else np.nanmin(usual)
-            examples = replace(
-                examples, labels=np.where(is_extreme, nearest, np.asarray(examples.labels))
-            )
-            outcome = f"{nearest:,.8g}, also in the scores"
+            labels = np.where(is_extreme, nearest, np.asarray(examples.labels))
+            examples = replace(examples, labels=labels)
+            outcome = f"count as {nearest:,.8g}, also in the scores"
         cause = (
             f"The target has {len(cells):,} cell(s) far from all its others, such as "
-            f"{cells[0]:,.8g} in {first}. They count as {outcome}."
+            f"{cells[0]:,.8g} in {first}. They {outcome}."
         )
-        notices.append(advised("extreme_cell", cause, REMEDY, suggested=["robust"]))
+        notices.append(
+            advised("extreme_cell", cause, remedy, suggested=["robust"] * (remedy == REMEDY))
+        )
     return examples
 
 

@@ -42,14 +42,15 @@ def from_column(
             remedy = 'If a whole cell is one class, set its type to "categorical" in types.'
             notices.append(_retyping("several_labels", cause, remedy, column.name, "categorical"))
         return labels.from_tags(table.column(at).categories()), task or "classification"
-    if rows is not None:
-        found = labels.from_json(column_values(rows, column.name))
-        task = task or guess(found)
-    else:
-        task = task or guess(labels.from_column(table, at))
-        if task == "regression":
-            return labels.from_array(numbers_of(table, at, notices)), task
+    if rows is not None and column.first_odd_row is not None:  # "1.5" in quotes is still a quantity
+        task = task or guess(labels.from_array(table.column(at).numbers))
+    task = task or guess(labels.from_column(table, at))
+    if task == "regression":
+        return labels.from_array(numbers_of(table, at, notices)), task
+    if rows is None:
         found = _classes(table, at, given is not None, notices)
+    else:
+        found = labels.from_json(column_values(rows, column.name))
     if given is None and not table.rules.case_sensitive:
         found = _with_one_yes_and_no(found, column.name, notices)
     return found, task
@@ -58,7 +59,7 @@ def from_column(
 def _classes(table: TableContents, at: int, as_written: bool, notices: list[Notice]) -> Target:
     """JSON and Parquet tell "1" from 1."""
     column, cells = table.columns[at], table.column(at)
-    is_number = column.type == "numeric" and column.label_type != "text" and column.unit is None
+    is_number = column.type == "numeric" and column.label_type != "text"
     has_strays = column.first_odd_row is not None
     would_merge = is_number and column.n_distinct < len(cells.values) and not has_strays
     found = labels.from_column(
@@ -109,7 +110,7 @@ def _has_unread_values(table: TableContents, at: int) -> bool:
     if column.first_odd_row is None or column.type in ("date", "time"):
         return False
     if column.type in ("categorical", "text"):
-        return True
+        return cells.counts.plain < cells.counts.present  # else JSON has numbers in quotes
     with_digits = cells.texts.filter(cells.odd(cells.numbers)).str.contains(r"\d")
     return bool(with_digits.sum() > MAX_TYPOS)
 

@@ -32,7 +32,6 @@ from maxmargin.pipeline import Pipeline, check_target_transform
 from maxmargin.preprocessing.profile import Profile
 from maxmargin.preprocessing.scaling import Scale
 from maxmargin.preprocessing.suitability import check_suitable, default_scale, unscaled_notices
-from maxmargin.scoring.criteria import usual_metric
 from maxmargin.scoring.evaluation import check_labels
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.usefulness import usefulness_notices
@@ -188,8 +187,7 @@ class Training:
         if report and self.subjects and not folds.second:
             unseen = self.subjects.scores(final, folds, self.goal, monitor)
             model.metrics["unseen_subjects"] = unseen
-            metric = usual_metric(final.estimator)
-            model.warnings.append(self.subjects.notice(metric, report.scores, unseen))
+            model.warnings.extend(self.subjects.notices(final, report.scores, unseen))
         model.warnings.extend(leading_column(measured, final.preprocessor, model.warnings))
         return Trained(replace(model, importance=measured), fit_seconds)
 

@@ -11,11 +11,13 @@ from maxmargin.data.splits import Folds, partitions
 from maxmargin.errors import InvalidInputError, Notice, advised, quoted
 from maxmargin.monitor import Monitor, MonitorPart, OutOfTimeError
 from maxmargin.pipeline import Pipeline
+from maxmargin.scoring.criteria import usual_metric
 from maxmargin.scoring.goals import Goal, evaluate_at_best
 from maxmargin.validation.folds import CrossValidation, Fold, cross_validate, join_folds
 
 N_FOLDS = 5
 MAX_ROWS = 10_000  # that a fold trains on
+NOTABLE_DROP = 0.02
 
 
 class Subjects(NamedTuple):
@@ -48,12 +50,17 @@ class Subjects(NamedTuple):
             return method | {"n_groups": len(np.unique(groups))} | scores
         return None
 
-    def notice(self, metric: str, seen: dict[str, Any], unseen: dict[str, Any] | None) -> Notice:
+    def notices(
+        self, final: Pipeline, seen: dict[str, Any], unseen: dict[str, Any] | None
+    ) -> list[Notice]:
+        """A column that is no feature deserves a warning only if the scores differ."""
         cause = f"Rows with the same {quoted(self.name)} are both trained and validated on."
+        metric, matters = usual_metric(final.estimator), self.name in final.preprocessor.features
         if unseen and None not in (seen.get(metric), unseen.get(metric)):
+            matters |= seen[metric] > unseen[metric] + NOTABLE_DROP
             cause += (
                 f" For those that training has seen, {metric} is {seen[metric]:.3f}; for new ones "
                 f"it is {unseen[metric]:.3f}."
             )
         remedy = "If the model is for new ones, name the column in validation.group."
-        return advised("repeated_subjects", cause, remedy, columns=[self.name])
+        return [advised("repeated_subjects", cause, remedy, columns=[self.name])] * matters

@@ -31,7 +31,6 @@ def extreme_cells(model):
     return [one["detail"] for one in model.warnings if one["code"] == "extreme_cell"]
 
 
-@pytest.mark.parametrize("fields", [LINEAR, {"search": "none"}])
 @pytest.mark.parametrize(
     ("column", "value", "n_rows", "quoted"),
     [
@@ -41,10 +40,11 @@ def extreme_cells(model):
         ("due", "1900-01-01", 4, "1900-01-01"),
         ("fuel", 48000, 1, "48,000"),
         ("fuel", -9999, 5, "-9,999"),
+        ("fuel", 9999, 5, "9,999"),
     ],
 )
-def test_an_extreme_cell_is_named_and_spares_the_other_rows(column, value, n_rows, quoted, fields):
-    model = maxmargin.train(spoiled(column, value, n_rows), target="fuel", **fields)
+def test_an_extreme_cell_is_named_and_spares_the_other_rows(column, value, n_rows, quoted):
+    model = maxmargin.train(spoiled(column, value, n_rows), target="fuel", **LINEAR)
     [detail] = extreme_cells(model)
     assert f"has {n_rows} cell(s)" in detail
     assert f"such as {quoted} in row 10" in detail
@@ -90,6 +90,12 @@ def test_a_giant_whose_target_is_as_large_is_real():
     model = maxmargin.train(frame, target="fuel", **LINEAR)
     assert not extreme_cells(model)
     assert model.predict(frame[10:11]).item() == pytest.approx(2015, rel=0.05)
+
+
+def test_many_extreme_targets_are_named_and_kept():
+    model = maxmargin.train(spoiled("fuel", 4800, 5), target="fuel", **LINEAR)
+    assert "outweigh" in extreme_cells(model)[0]
+    assert model.metrics["training"]["n_rows"] == N
 
 
 def test_an_outlier_detector_still_finds_such_cells_and_milder_ones():

@@ -77,8 +77,9 @@ def test_money_and_units_are_quantities_with_all_their_rows(write):
     assert model.metrics["training"]["r2"] > 0.8
 
 
-def test_a_stray_word_leaves_out_only_its_row():
-    model = trained(["tbd", *map(str, A[1:] * 100)])
+@pytest.mark.parametrize("form", [lambda frame: frame, lambda frame: frame.to_dict("records")])
+def test_a_stray_word_leaves_out_only_its_row(form):
+    model = maxmargin.train(form(pd.DataFrame({"a": A, "y": ["tbd", *A[1:]]})), target="y", **QUICK)
     assert model.metrics["training"]["n_rows"] == N - 1
     assert {"odd_cell", "missing_target"} <= set(codes(model.describe()))
 
@@ -89,6 +90,13 @@ def test_no_advice_drops_the_rows_whose_targets_are_words(estimator):
     with pytest.raises(InvalidInputError, match="Write them as numbers") as refusal:
         trained(y, estimator=estimator)
     assert "suggested" not in refusal.value.notice
+
+
+def test_numbers_in_quotes_are_still_a_quantity():
+    rows = [{"a": a, "y": str(a)} for a in A.tolist()]
+    for estimator in (None, {"type": "svr"}):
+        model = maxmargin.train(rows, target="y", estimator=estimator, **QUICK)
+        assert model.metrics["training"]["r2"] > 0.9
 
 
 def test_spellings_of_yes_and_no_are_two_classes():

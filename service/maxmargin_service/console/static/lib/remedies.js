@@ -114,7 +114,7 @@ const REMEDIES = {
     ],
   }),
   extreme_cell: ({ suggested: [scale] }) => ({
-    actions: [set("Take them as they are", { scale })],
+    actions: [scale && set("Take them as they are", { scale })],
   }),
   ids_as_categories: retyping(),
   several_labels: retyping(),
