@@ -82,6 +82,8 @@ def is_second_header(
     """
     if any(map(PLAIN_NUMBER.fullmatch, line)):
         return False
+    if not "".join(line).strip(" =-–—"):  # an underline, or the units of numbers that have none
+        return True
     found = _evidence(line, body, rules)
     if found.n_alike or found.n_known > found.n_ticked:
         return False

@@ -53,6 +53,7 @@ SAME_TABLE_WITH_A_WARNING = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": "\n".join([HEADER, ",,mm,mm,mm,g,,", *ROWS]),
     "a survey's questions": "\n".join([HEADER, "Which?," * 7 + "When?", "{q}," * 7 + "{q}", *ROWS]),
+    "underlined": "\n".join([HEADER, "---," * 7 + "-", *ROWS]),
     "many comments": "# Palmer Station\n" * 400 + CLEAN,
     "header again": "\n".join([HEADER, *ROWS[:99], HEADER, *ROWS[99:]]),
     "total and note": CLEAN + "Total,,15021.3,5865.7,68713,1437000,,\nSource: Palmer Station\n",
