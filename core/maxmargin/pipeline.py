@@ -1,14 +1,14 @@
 """A pipeline is a fitted estimator with the preprocessing of its rows and of its target."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from maxmargin.data.checks import require_choice
-from maxmargin.data.matrices import Floats, Indices, Matrix
+from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import MAX_TARGET, Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
@@ -109,7 +109,7 @@ class TargetScale(NamedTuple):
 UNSCALED = TargetScale()
 
 
-def check_target_transform(transform: str, targets: Targets, row_numbers: Indices) -> None:
+def check_target_transform(transform: str, targets: Targets, place: Callable[[int], str]) -> None:
     require_choice("target_transform", transform, TARGET_TRANSFORMS)
     if not isinstance(targets, RegressionTargets):
         raise InvalidInputError(
@@ -119,7 +119,7 @@ def check_target_transform(transform: str, targets: Targets, row_numbers: Indice
     if len(negative := np.flatnonzero(targets.values < 0)):
         lacked = "logarithm" if transform == "log" else "square root"
         raise InvalidInputError(
-            f"The target of row {row_numbers[targets.rows[negative[0]]]} is "
+            f"The target of {place(targets.rows.item(negative[0]))} is "
             f"{targets.values[negative[0]]:g}, which has no {lacked}. Leave target_transform out.",
             code="negative_value",
         )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Floats
-from maxmargin.data.tables import Table, place_of, row_place
+from maxmargin.data.tables import Table
 from maxmargin.errors import Notice, advised, quoted
 from maxmargin.estimators.base import Task
 from maxmargin.preprocessing.columns import encoder_classes
@@ -40,7 +40,7 @@ def with_fences(examples: Examples, task: Task, notices: list[Notice]) -> Exampl
         cause = (
             f"Column {quoted(name)} has {len(cells):,} cell(s) far from all its others, such as "
             f"{kinds.get(fence.column, NumericEncoder).number_text(cells[0])} in "
-            f"{_first_place(counted, is_extreme)}. Such cells count as missing."
+            f"{counted.place(int(is_extreme.argmax()))}. Such cells count as missing."
         )
         found.append(advised("extreme_cell", cause, REMEDY, columns=[name], suggested=["robust"]))
         fences.append(fence)
@@ -53,7 +53,7 @@ def _with_usual_targets(examples: Examples, notices: list[Notice]) -> Examples:
     for fence in fences_of(_targets(examples)):
         is_extreme = fence.excludes(targets := _targets(examples))
         cells, usual = targets[is_extreme], targets[~is_extreme]
-        first = _first_place(examples, is_extreme)
+        first = examples.place(int(is_extreme.argmax()))
         columns, remedy = number_columns(examples.data).values(), REMEDY
         # A price may well be 999, but not among prices below 99.
         if are_placeholders(cells) and (cells[0] < 0 or cells[0] > 10 * np.nanmax(usual)):
@@ -75,13 +75,6 @@ def _with_usual_targets(examples: Examples, notices: list[Notice]) -> Examples:
             advised("extreme_cell", cause, remedy, suggested=["robust"] * (remedy == REMEDY))
         )
     return examples
-
-
-def _first_place(examples: Examples, rows: NDArray[np.bool_]) -> str:
-    data, row = examples.data, int(rows.argmax())
-    if isinstance(data, Table) and data.lines is not None:
-        return place_of(data, row)
-    return row_place(None, examples.rows.item(row))
 
 
 def _targets(examples: Examples) -> Floats:

@@ -96,7 +96,7 @@ class Training:
         for kernel in {kernel.name: kernel for kernel in kernels}.values():
             check_suitable(kernel, examples.data, examples.rows, scale)
         if self.target_transform is not None:
-            check_target_transform(self.target_transform, targets, examples.rows)
+            check_target_transform(self.target_transform, targets, examples.place)
         if second := self.validation if isinstance(self.validation, Examples) else None:
             check_labels(self._first.task, targets, second.labels, len(second.rows))
         if self.nested and second:

@@ -12,7 +12,7 @@ import numpy as np
 from maxmargin.data.classes import ClassTargets, class_index
 from maxmargin.data.label_sets import as_label_sets, has_label_sets
 from maxmargin.data.matrices import Floats, Indices, Matrix
-from maxmargin.data.tables import Data
+from maxmargin.data.tables import Data, Table, row_place
 from maxmargin.data.targets import Labels, RegressionTargets, Targets
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.base import Estimator
@@ -71,6 +71,12 @@ class Examples:
     def usual_data(self) -> Data:
         """Returns the data with its extreme cells missing."""
         return blanked(self.data, self.fences)
+
+    def place(self, at: int) -> str:
+        """Names one of the rows for a message: by its line, or else its place in the data set."""
+        if isinstance(self.data, Table) and self.data.lines is not None:
+            return row_place(self.data.lines, at)
+        return row_place(None, self.rows.item(at))
 
     def labels_at(self, index: Indices) -> Labels | None:
         return None if self.labels is None else self.labels[index]

@@ -118,3 +118,12 @@ def test_an_outlier_detector_still_finds_such_cells_and_milder_ones():
 def test_long_tails_and_clusters_have_no_fences(draw):
     random = np.random.default_rng(0)
     assert sum(bool(fences_of(draw(random))) for _ in range(50)) <= 2
+
+
+def test_messages_name_the_line_of_the_file(tmp_path):
+    frame = spoiled("weight", 4300, 1)
+    frame.loc[20, "fuel"] = -1
+    frame.to_csv(path := tmp_path / "loads.csv", index=False)
+    assert "in line 12." in extreme_cells(maxmargin.train(path, target="fuel", **LINEAR))[0]
+    with pytest.raises(InvalidInputError, match="line 22 is -1"):
+        maxmargin.train(path, target="fuel", target_transform="log")
