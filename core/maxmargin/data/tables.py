@@ -40,7 +40,7 @@ def truth_of(value: object) -> bool | None:
 
 def split_tags(cell: str) -> list[str]:
     """Splits `a, b`, `a;b`, `a|b` or `['a', 'b']`. A repeated tag counts once."""
-    tags = (tag.strip(" \t\r\n'\"") for tag in TAG_SEPARATOR.split(cell.strip(" []{}")))
+    tags = (tag.strip(" \t\r\n'\"").rstrip(".") for tag in TAG_SEPARATOR.split(cell.strip(" []{}")))
     return list({match_key(tag): tag for tag in tags if tag}.values())
 
 

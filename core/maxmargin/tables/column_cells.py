@@ -19,7 +19,7 @@ from maxmargin.data.tables import Categorical
 from maxmargin.preprocessing.number_text import Amounts, Form, parse_numbers, split_amounts
 from maxmargin.tables.cell_rules import CellRules
 
-SAMPLED_NUMBERS = 100
+SAMPLED_NUMBERS, SAMPLED_CODES = 100, 5000
 MAX_ROWS_IN_PYTHON = 500  # up to which a loop beats a call into Polars
 
 
@@ -91,10 +91,15 @@ class ColumnGroup:
         return list(map(Counts._make, zip(*counts, strict=True)))
 
     @cached_property
-    def n_padded(self) -> list[np.intp]:
-        """Counts each column's numbers with a leading zero."""
-        zeros = self.stored.str.starts_with("0").fill_null(False).to_numpy()
-        return list(map(np.count_nonzero, zeros.reshape(-1, self.n_rows) & (self.numbers >= 1)))
+    def padded_shares(self) -> Floats:
+        """Estimates the share of each column's cells that are numbers with a leading zero."""
+        step = 1 + self.n_rows // SAMPLED_CODES
+        places = np.arange(len(self.numbers))[:, None] * self.n_rows + np.arange(
+            0, self.n_rows, step
+        )
+        zeros = self.stored.gather(places.ravel()).str.starts_with("0").fill_null(False).to_numpy()
+        shares: Floats = (zeros.reshape(places.shape) & (self.numbers[:, ::step] >= 1)).mean(axis=1)
+        return shares
 
     @cached_property
     def mostly_numbers(self) -> list[bool]:
@@ -111,13 +116,13 @@ class ColumnGroup:
         ordered = np.sort(self.numbers, axis=1)  # NaN comes last
         lowest = ordered[:, 0]
         rises = np.column_stack([ordered[:, 1:] > ordered[:, :-1], np.ones(len(ordered), bool)])
-        columns, n_finite = np.arange(len(ordered)), np.count_nonzero(ordered == ordered, axis=1)
+        columns, n_finite = np.arange(len(ordered)), np.array([it.finite for it in self.counts])
         second = rises.argmax(axis=1) + 1
         has_fractions = (ordered[:, :SAMPLED_NUMBERS] % 1 > 0).any(axis=1)
         if not has_fractions.all():
             has_fractions = (ordered > np.floor(ordered)).any(axis=1)
         parts = (
-            np.count_nonzero(rises, axis=1) - np.isnan(lowest),
+            np.array(list(map(np.count_nonzero, rises))) - np.isnan(lowest),
             ~has_fractions,
             lowest,
             np.where(second < self.n_rows, ordered[columns, second % self.n_rows], np.nan),

@@ -132,6 +132,10 @@ def odd_cell(column: Column, cells: ColumnCells) -> Notice:
         f'Correct the data. If it is not the target, you can also set its type to "{kind}" in '
         "types, which makes such cells missing."
     )
+    if kind == "numeric" and cells.counts.finite < cells.counts.present / 2:
+        cause += (
+            f" The file's decimal mark is {quoted(cells.group.decimal)}, but this has the other."
+        )
     return advised("odd_cell", cause, remedy, columns=[column.name], suggested=[kind])
 
 

@@ -75,7 +75,7 @@ def _numbers(heading: Heading, cells: ColumnCells, notices: list[Notice]) -> Col
         return None
     if (column := numeric_column(heading, cells, notices)).type != "numeric":
         return column
-    if could_be_codes and cells.group.n_padded[cells.at] > MIN_PADDED_SHARE * len(cells):
+    if could_be_codes and cells.group.padded_shares[cells.at] > MIN_PADDED_SHARE:
         codes = category_column(heading, cells, [])
         codes.is_id |= column.is_id
         # Numbers that seldom repeat may be padded amounts, and would be lost as categories.

@@ -206,7 +206,8 @@ def _check_odd_cells(
     # A short later file may have only the words that training counted as missing.
     name, known = table.columns[at].name, set(table.trained_as(at).strays)
     if odd.sum() < cells.counts.present or known.issuperset(map(match_key, cells.spellings)):
-        notices.append(column_notices.stray_cells(name, kind, cells, odd))
+        notice = column_notices.stray_cells(name, kind, cells, odd)
+        notices.append(Notice(code="odd_cell", detail=notice["cause"]) if table.trained else notice)
         return
     unit = cells.group.unit
     numbers = "numbers" + f" in {quoted(unit)}" * (unit is not None and unit == unit.lower())
