@@ -110,7 +110,7 @@ def _has_unread_values(table: TableContents, at: int) -> bool:
     if column.first_odd_row is None or column.type in ("date", "time"):
         return False
     if column.type in ("categorical", "text"):
-        return cells.counts.plain < cells.counts.present  # else JSON has numbers in quotes
+        return cells.counts.finite < cells.counts.present  # else JSON has numbers in quotes
     with_digits = cells.texts.filter(cells.odd(cells.numbers)).str.contains(r"\d")
     return bool(with_digits.sum() > MAX_TYPOS)
 
