@@ -1,5 +1,6 @@
 """A model's metrics on labelled rows."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from maxmargin.data.tables import Data
@@ -7,7 +8,7 @@ from maxmargin.errors import Notice
 from maxmargin.estimators.base import Prediction, join_predictions
 from maxmargin.inference.alignment import Signature, aligned_examples
 from maxmargin.inference.batches import check_threshold, drift_of, predict_in_batches
-from maxmargin.inference.fields import EvaluateFields, TargetFields
+from maxmargin.inference.fields import TargetFields
 from maxmargin.io.contents import Source
 from maxmargin.model import Model
 from maxmargin.monitor import Monitor
@@ -29,25 +30,23 @@ def checked_examples(
     return examples
 
 
-def evaluate(
-    model: Model,
-    source: Source,
-    y: Any,
-    request: EvaluateFields,
-    monitor: Monitor,
-    notices: list[Notice],
-) -> dict[str, Any]:
-    """Returns the metrics, and under `drift` how far each column has moved."""
-    examples, threshold = checked_examples(model, source, y, request, notices), request.threshold
-    drift = drift_of(model, examples.data, notices)
-    prediction = scorable_prediction(model, examples.data, threshold, monitor, notices)
-    scores = evaluate_for(model.goal, model.estimator, examples.labels, prediction)
-    if threshold is not None and "threshold" in scores:
-        scores["threshold"] = threshold
-    scores = with_standard_errors(
-        scores, model.estimator, examples.labels, prediction, goal=model.goal
-    )
-    return scores | {"drift": drift}
+@dataclass(frozen=True)
+class Evaluation:
+    model: Model
+    examples: Examples
+    threshold: float | None
+    notices: list[Notice]
+
+    def run(self, monitor: Monitor) -> dict[str, Any]:
+        """Returns the metrics, and under `drift` how far each column has moved."""
+        model, data, labels = self.model, self.examples.data, self.examples.labels
+        drift = drift_of(model, data, self.notices)
+        prediction = scorable_prediction(model, data, self.threshold, monitor, self.notices)
+        scores = evaluate_for(model.goal, model.estimator, labels, prediction)
+        if self.threshold is not None and "threshold" in scores:
+            scores["threshold"] = self.threshold
+        scores = with_standard_errors(scores, model.estimator, labels, prediction, goal=model.goal)
+        return scores | {"drift": drift}
 
 
 def scorable_prediction(

@@ -1,22 +1,21 @@
 """What every route that starts a job has in common."""
 
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from maxmargin_service import logs
-from maxmargin_service.backend import Backend
-from maxmargin_service.database.tables import JobRow
 from maxmargin_service.datasets import catalog
 from maxmargin_service.jobs import polling, submission
+from maxmargin_service.jobs.requests import JobRequest
 from maxmargin_service.jobs.schemas import Job
+from maxmargin_service.models.refs import Ref
+from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.bodies import Bulky, declared_length
 from maxmargin_service.web.dependencies import BackendDep
@@ -24,9 +23,6 @@ from maxmargin_service.web.offloading import pool_of, while_connected
 
 MAX_THREAD_BYTES = 1 << 12  # of a request that holds all its rows
 CHECK_CELL_S = 2e-7
-
-Asked = TypeVar("Asked", bound=submission.JobRequest)
-Check = Callable[[Backend, Asked, JobRow], None]
 
 logger = logging.getLogger(__name__)
 
@@ -72,12 +68,11 @@ class _Starter:
     idempotency_key: IdempotencyKey = None
 
     async def __call__(
-        self, body: Bulky[Asked], ref: str, check: Check[Asked], *, loads_models: bool = False
+        self, body: Bulky[Any], ref: Ref | str, loaded: LoadedVersion | None = None
     ) -> Job:
-        """`check` raises what is wrong with the request, and may note what it found on the job."""
-        lane = Lane.SUBMISSIONS if loads_models else await self._lane(body.if_small)
-        key = self.idempotency_key
-        job_id = await pool_of(self.request).run(lane, _submit, self.backend, body, ref, key, check)
+        lane = Lane.SUBMISSIONS if body.kind.loads_models else await self._lane(body.if_small)
+        arguments = self.backend, body, str(ref), self.idempotency_key, loaded
+        job_id = await pool_of(self.request).run(lane, submission.submit, *arguments)
         logs.JOB_ID.set(job_id)  # for this request's line in the log
         logger.info("Job %s accepted", job_id)
         job = await self.waiter.job(job_id)
@@ -85,7 +80,7 @@ class _Starter:
         self.response.status_code = 200 if self.waiter.wait and job.ended else 202
         return job
 
-    async def _lane(self, asked: submission.JobRequest | None) -> Lane | None:
+    async def _lane(self, asked: JobRequest | None) -> Lane | None:
         if asked is None:
             return Lane.SUBMISSIONS
         if ids := list(filter(None, asked.datasets)):
@@ -93,13 +88,6 @@ class _Starter:
             return Lane.SUBMISSIONS.unless_short(n_cells * CHECK_CELL_S)
         length = declared_length(self.request)
         return None if length is not None and length <= MAX_THREAD_BYTES else Lane.SHORT
-
-
-def _submit(
-    backend: Backend, body: Bulky[Asked], ref: str, key: str | None, check: Check[Asked]
-) -> str:
-    asked = body.parsed()
-    return submission.submit(backend, asked, ref=ref, key=key, check=partial(check, backend, asked))
 
 
 StartJob = Annotated[_Starter, Depends()]

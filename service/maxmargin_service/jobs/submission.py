@@ -2,56 +2,34 @@
 
 import hashlib
 from collections.abc import Callable
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any
 
 import orjson
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError, OperationalError
 
-from maxmargin.data.fields import Fields
 from maxmargin.errors import InvalidInputError, quoted
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow, new_id
 from maxmargin_service.datasets import catalog
 from maxmargin_service.errors import NotFoundError
 from maxmargin_service.jobs import costs, ledger
+from maxmargin_service.jobs.requests import JobRequest
 from maxmargin_service.models import registry
+from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.outages import FailFastLock
-
-BULKY_FIELDS = ("x", "y", "weight")  # as lists, they grow with the data
+from maxmargin_service.web.bodies import Bulky
 
 # Submissions commit one at a time. Waiting here takes no connection, and runs against no timeout.
 _COMMITS = FailFastLock()
 
 
-class JobRequest(Fields):
-    kind: ClassVar[str]
-
-    @property
-    def datasets(self) -> tuple[str | None, str | None]:
-        """The data set to work on and the one to validate on, which must last until the end."""
-        return getattr(self, "dataset", None), None
-
-    def split(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Returns the settings, for the job's row, and the bulky fields, for the store."""
-        bulk = {
-            name: value for name, value in self if name in BULKY_FIELDS and isinstance(value, list)
-        }
-        return self.model_dump(exclude=set(bulk), exclude_unset=True), bulk
-
-
 def submit(
-    backend: Backend,
-    request: JobRequest,
-    *,
-    ref: str,
-    key: str | None,
-    check: Callable[[JobRow], None],
+    backend: Backend, body: Bulky[Any], ref: str, key: str | None, loaded: LoadedVersion | None
 ) -> str:
-    """Returns the job's id: that of the first one, if the idempotency key has been used.
-
-    `check` raises what is wrong with the request, and may note what it found on the job.
-    """
+    """Returns the job's id: that of the first one, if the idempotency key has been used."""
+    request: JobRequest = body.parsed()
     settings, bulk = request.split()
     fingerprint = _fingerprint([request.kind, ref, settings, bulk]) if key else None
     if repeat := _find_repeat(backend, key, fingerprint):
@@ -69,6 +47,7 @@ def submit(
         warnings=[],
     )
     job.dataset, job.validation_dataset = request.datasets
+    check = partial(request.check, backend, loaded=loaded)
     try:
         _enqueue(backend, job, _checked_rows(backend, job, bulk, check))
     except NotFoundError as error:

@@ -22,24 +22,22 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import new_id
 from maxmargin_service.jobs import backfill, heartbeat, order
 from maxmargin_service.jobs.executor import Executor
+from maxmargin_service.jobs.requests import JobRequest
 from maxmargin_service.jobs.tasks import Task
 from maxmargin_service.operations.housekeeping import CLEAN_UP_EVERY_S, clean_up
 from maxmargin_service.outages import retry
 from maxmargin_service.periodic import repeat
-from maxmargin_service.scoring.tasks import compare, evaluate, label_errors, score
+from maxmargin_service.scoring import jobs as scoring
 from maxmargin_service.settings import Settings
-from maxmargin_service.training.tasks import compress, search_part, train, update
+from maxmargin_service.training import jobs as training
 
-TASKS: dict[str, Task] = {
-    "train": train,
-    "update": update,
-    "compress": compress,
-    "evaluate": evaluate,
-    "score": score,
-    "label_errors": label_errors,
-    "compare": compare,
-    "search_part": search_part,
-}
+KINDS: tuple[type[JobRequest], ...] = (
+    *(training.TrainRequest, training.UpdateRequest, training.CompressRequest),
+    *(scoring.EvaluateRequest, scoring.ScoreRequest, scoring.LabelErrorsRequest),
+    scoring.CompareRequest,
+)
+TASKS: dict[str, Task] = {kind.kind: kind.task for kind in KINDS}
+TASKS["search_part"] = training.search_part
 STORE_RETRY_S = 900  # a fit is worth keeping through an outage
 NICENESS = 5  # fits yield the CPU to predictions
 

@@ -8,25 +8,19 @@ from pydantic import BaseModel
 
 from maxmargin.data.fields import one_of
 from maxmargin.errors import InvalidRequestError
-from maxmargin.inference.evaluation import checked_examples
-from maxmargin.inference.label_errors import plan_label_check
-from maxmargin.inference.scored_table import as_csv, count_cells, plan_scoring
+from maxmargin.inference.scored_table import as_csv, count_cells
 from maxmargin.preprocessing.profile import MAX_COLUMNS
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
-from maxmargin_service.datasets import catalog
 from maxmargin_service.errors import ConflictError
 from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
 from maxmargin_service.jobs.schemas import Job
-from maxmargin_service.jobs.submission import JobRequest
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
-from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import JSON_VALUE_S
 from maxmargin_service.offload.reply import Reply, schema_reply
-from maxmargin_service.scoring import schemas
-from maxmargin_service.scoring.tasks import plan_comparison
+from maxmargin_service.scoring import jobs, schemas
 from maxmargin_service.web.bodies import Bulky
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.offloading import answer_with, attachment, file_response
@@ -42,10 +36,10 @@ RESULTS: dict[int | str, dict[str, Any]] = {
     }
 }
 
-ScoreBody = Annotated[Bulky[schemas.ScoreRequest], Body(openapi_examples=schemas.UNLABELLED)]
-EvaluateBody = Annotated[Bulky[schemas.EvaluateRequest], Body(openapi_examples=schemas.LABELLED)]
-LabelsBody = Annotated[Bulky[schemas.LabelErrorsRequest], Body(openapi_examples=schemas.LABELLED)]
-CompareBody = Annotated[Bulky[schemas.CompareRequest], Body(openapi_examples=schemas.TWO_VERSIONS)]
+ScoreBody = Annotated[Bulky[jobs.ScoreRequest], Body(openapi_examples=schemas.UNLABELLED)]
+EvaluateBody = Annotated[Bulky[jobs.EvaluateRequest], Body(openapi_examples=schemas.LABELLED)]
+LabelsBody = Annotated[Bulky[jobs.LabelErrorsRequest], Body(openapi_examples=schemas.LABELLED)]
+CompareBody = Annotated[Bulky[jobs.CompareRequest], Body(openapi_examples=schemas.TWO_VERSIONS)]
 
 router = strict_router("/v1", "Whole data sets")
 
@@ -53,44 +47,25 @@ router = strict_router("/v1", "Whole data sets")
 @router.post("/models/{ref}/score", summary="Predict a whole data set", **STARTS_A_JOB)
 async def score(ref: ModelRef, loaded: Loaded, request: ScoreBody, start: StartJob) -> Job:
     """The job's result is a table with a row for each of the data set's, in order."""
-    return await start(request, str(ref), partial(_check, loaded))
+    return await start(request, ref, loaded)
 
 
 @router.post("/models/{ref}/evaluate", summary="Measure a model on labelled rows", **STARTS_A_JOB)
 async def evaluate(ref: ModelRef, loaded: Loaded, request: EvaluateBody, start: StartJob) -> Job:
     """The job's result has the same scores as a model's metrics."""
-    return await start(request, str(ref), partial(_check, loaded))
+    return await start(request, ref, loaded)
 
 
 @router.post("/models/{ref}/label-errors", summary="List likely label errors", **STARTS_A_JOB)
 async def label_errors(ref: ModelRef, loaded: Loaded, request: LabelsBody, start: StartJob) -> Job:
     """The job's result is a table of the rows whose labels the model contradicts most."""
-    return await start(request, str(ref), partial(_check, loaded))
-
-
-def _check(loaded: LoadedVersion, backend: Backend, request: JobRequest, job: JobRow) -> None:
-    model, job.version = loaded.model, loaded.version
-    match request:
-        case schemas.ScoreRequest():
-            dataset = catalog.load(backend, request.dataset)
-            job.warnings = plan_scoring(model, dataset, request).notices
-        case schemas.EvaluateRequest():
-            checked_examples(model, request.source(backend), request.y, request, job.warnings)
-        case schemas.LabelErrorsRequest():
-            source = request.source(backend)
-            job.warnings = plan_label_check(model, source, request.y, request).notices
+    return await start(request, ref, loaded)
 
 
 @router.post("/models/{name}/compare", summary="Compare two versions", **STARTS_A_JOB)
 async def compare(name: ModelName, request: CompareBody, start: StartJob) -> Job:
     """The job's result has each one's metrics on the same rows, and how sure the difference is."""
-    return await start(request, name, _check_comparison, loads_models=True)
-
-
-def _check_comparison(backend: Backend, request: schemas.CompareRequest, job: JobRow) -> None:
-    plan = plan_comparison(backend, job.model, request)
-    job.request = job.request | {"versions": [plan.first.version, plan.second.version]}
-    job.version, job.warnings = plan.second.version, plan.notices
+    return await start(request, name)
 
 
 @router.get("/jobs/{id}/drift", summary="How far each column had moved")
@@ -159,7 +134,7 @@ async def _figures(request: Request, job: JobRow) -> Response:
     result = {"model": job.model, "version": job.version, "warnings": job.warnings, **job.result}
     kind: type[BaseModel] = schemas.Compressed if job.kind == "compress" else schemas.Evaluation
     scores = [result]
-    if job.kind == schemas.CompareRequest.kind:
+    if job.kind == jobs.CompareRequest.kind:
         kind, scores = schemas.Comparison, [side["metrics"] for side in result["versions"]]
     n_cells = sum(len(some.get("confusion_matrix") or ()) ** 2 for some in scores)
     return await answer_with(request, n_cells * JSON_VALUE_S, partial(_metrics, kind, result))

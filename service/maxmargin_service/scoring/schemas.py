@@ -1,39 +1,9 @@
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from maxmargin.data.fields import Id
-from maxmargin.inference.fields import EvaluateFields, LabelErrorsFields, ScoreFields
 from maxmargin_service.inspection.schemas import Agreement, Scores
-from maxmargin_service.jobs.submission import JobRequest
-from maxmargin_service.models.refs import MAX_VERSION
-from maxmargin_service.training.schemas import LabelledRows
-from maxmargin_service.web.schemas import Notice
-
-
-class EvaluateRequest(EvaluateFields, LabelledRows):
-    kind = "evaluate"
-
-
-class ScoreRequest(ScoreFields, JobRequest):
-    kind = "score"
-
-    dataset: Id
-
-
-class LabelErrorsRequest(LabelErrorsFields, LabelledRows):
-    kind = "label_errors"
-
-
-class CompareRequest(LabelledRows):
-    kind = "compare"
-
-    versions: list[Annotated[int, Field(ge=1, le=MAX_VERSION)] | str] = Field(
-        min_length=2,
-        max_length=2,
-        description="The champion and the challenger: numbers or aliases",
-    )
-    metric: str | None = Field(None, description="By default, the challenger's main metric")
+from maxmargin_service.web.schemas import Notice, example
 
 
 class Compressed(Agreement):
@@ -80,15 +50,9 @@ class Evaluation(Scores):
 LABELLED: dict[str, Any] = {
     "inline": {"value": {"x": [[0, 1], [5, 4], [2, 2]], "y": ["small", "large", "large"]}}
 }
-UNLABELLED: dict[str, Any] = {
-    "dataset": {
-        "summary": "An uploaded data set (put in its id)",
-        "value": {"dataset": "ID", "keep": ["size"]},
-    },
-    "ranked": {
-        "summary": "With values to rank the rows by",
-        "value": {"dataset": "ID", "decision_values": True},
-    },
+UNLABELLED = {
+    "dataset": example("An uploaded data set (put in its id)", dataset="ID", keep=["size"]),
+    "ranked": example("With values to rank the rows by", dataset="ID", decision_values=True),
 }
 TWO_VERSIONS: dict[str, Any] = {
     "inline": {"value": LABELLED["inline"]["value"] | {"versions": [1, "latest"]}}

@@ -1,5 +1,5 @@
 """From a request to a version.
 
-The API and the worker (`tasks`) build the same `plan`: one to refuse what is wrong at once, the
+The API and the worker build the same `plan`: one to refuse what is wrong at once, the
 other to run it.
 """

@@ -2,6 +2,7 @@
 
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from fastapi.openapi.models import Example
 from pydantic import BaseModel, Field
 
 Item = TypeVar("Item")
@@ -18,6 +19,10 @@ BINARY = {"schema": {"type": "string", "format": "binary"}}
 def file_form(*optional: str) -> dict[str, Any]:
     files = dict.fromkeys(("file", *optional), BINARY["schema"])
     return {"schema": {"type": "object", "properties": files, "required": ["file"]}}
+
+
+def example(summary: str, **body: Any) -> Example:
+    return {"summary": summary, "value": body}
 
 
 def _if_any(description: str) -> Any:

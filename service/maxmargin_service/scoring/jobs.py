@@ -1,0 +1,117 @@
+"""The jobs that apply a model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import polars as pl
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from maxmargin import Model, Monitor
+from maxmargin.data.fields import Id
+from maxmargin.errors import Notice
+from maxmargin.inference.batches import drift_of
+from maxmargin.inference.comparison import Comparison, Side
+from maxmargin.inference.evaluation import Evaluation, checked_examples
+from maxmargin.inference.fields import EvaluateFields, LabelErrorsFields, ScoreFields
+from maxmargin.inference.label_errors import LabelCheck, plan_label_check
+from maxmargin.inference.scored_table import Scoring, plan_scoring
+from maxmargin_service.backend import Backend
+from maxmargin_service.database.tables import JobRow
+from maxmargin_service.datasets import catalog
+from maxmargin_service.jobs.requests import LabelledRows, ModelRequest, load_for_job, load_version
+from maxmargin_service.jobs.schemas import Progress
+from maxmargin_service.models.refs import MAX_VERSION, Ref
+
+
+@dataclass(frozen=True)
+class Result:
+    file_key: str | None
+    figures: dict[str, Any] | None
+    warnings: list[Notice]
+
+    def record(self, session: Session, job: JobRow) -> None:
+        job.result, job.result_key, job.warnings = self.figures, self.file_key, self.warnings
+        job.progress = Progress(stage="done", fraction=1).model_dump()
+
+
+class EvaluateRequest(EvaluateFields, LabelledRows, ModelRequest):
+    kind = "evaluate"
+
+    def plan(self, backend: Backend, model: Model) -> Evaluation:
+        notices: list[Notice] = []
+        examples = checked_examples(model, self.source(backend), self.y, self, notices)
+        return Evaluation(model, examples, self.threshold, notices)
+
+    def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
+        evaluation = self.plan(backend, load_for_job(backend, job))
+        return Result(None, evaluation.run(monitor), evaluation.notices)
+
+
+class ScoreRequest(ScoreFields, ModelRequest):
+    kind = "score"
+
+    dataset: Id
+
+    def plan(self, backend: Backend, model: Model) -> Scoring:
+        return plan_scoring(model, catalog.load(backend, self.dataset), self)
+
+    def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
+        scoring = self.plan(backend, load_for_job(backend, job))
+        drift, file_key = drift_of(scoring.model, scoring.data, scoring.notices), _file_key(job)
+        with backend.store.writing(file_key) as path, backend.store.scratch() as scratch:
+            parts: list[Path] = []
+            for batch in scoring.batches(monitor):
+                parts.append(scratch / f"{len(parts)}.parquet")
+                batch.write_parquet(parts[-1])
+            pl.scan_parquet(parts, glob=False).sink_parquet(path)
+        return Result(file_key, {"drift": drift}, scoring.notices)
+
+
+class LabelErrorsRequest(LabelErrorsFields, LabelledRows, ModelRequest):
+    kind = "label_errors"
+
+    def plan(self, backend: Backend, model: Model) -> LabelCheck:
+        return plan_label_check(model, self.source(backend), self.y, self)
+
+    def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
+        check = self.plan(backend, load_for_job(backend, job))
+        table = check.table(monitor)
+        with backend.store.writing(file_key := _file_key(job)) as path:
+            table.write_parquet(path)
+        return Result(file_key, None, check.notices)
+
+
+class CompareRequest(LabelledRows):
+    kind = "compare"
+    loads_models = True
+
+    versions: list[Annotated[int, Field(ge=1, le=MAX_VERSION)] | str] = Field(
+        min_length=2,
+        max_length=2,
+        description="The champion and the challenger: numbers or aliases",
+    )
+    metric: str | None = Field(None, description="By default, the challenger's main metric")
+
+    def plan(self, backend: Backend, name: str) -> Comparison:
+        sides, notices = [], list[Notice]()
+        for selector in self.versions:
+            row, model = load_version(backend, Ref.parse(f"{name}@{selector}"))
+            examples = checked_examples(model, self.source(backend), self.y, self, notices)
+            sides.append(Side(row.version, model, examples))
+        distinct = list({notice["detail"]: notice for notice in notices}.values())
+        return Comparison(sides[0], sides[1], self.metric, distinct)
+
+    def check(self, backend: Backend, job: JobRow, loaded: None) -> None:
+        plan = self.plan(backend, job.model)
+        job.request = job.request | {"versions": [plan.first.version, plan.second.version]}
+        job.version, job.warnings = plan.second.version, plan.notices
+
+    def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
+        comparison = self.plan(backend, job.model)
+        return Result(None, comparison.run(monitor), comparison.notices)
+
+
+def _file_key(job: JobRow) -> str:
+    return f"results/{job.id}-{job.attempt}.parquet"
