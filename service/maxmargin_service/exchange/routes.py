@@ -14,24 +14,14 @@ from maxmargin_service.models.schemas import Version
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.offloading import attachment, file_response, reply_of, response_of
-from maxmargin_service.web.schemas import BINARY, file_form
+from maxmargin_service.web.schemas import BINARY, file_form, own_body
 from maxmargin_service.web.strict_route import strict_router
 
 EXAMPLE = (
     "svm_type c_svc\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
     "nr_sv 1 1\nSV\n1 1:4 2:3\n-1 1:1 2:2\n"
 )
-REQUEST_BODY = {
-    "required": True,
-    "content": {
-        "application/json": {
-            "schema": transfers.LibsvmTexts.model_json_schema(),
-            "example": {"file": EXAMPLE},
-        },
-        "multipart/form-data": file_form("range"),
-        "application/octet-stream": BINARY,
-    },
-}
+BODY = own_body(transfers.LibsvmTexts.model_json_schema(), {"file": EXAMPLE}, file_form("range"))
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
     200: {"content": dict.fromkeys(transfers.MEDIA_TYPES.values(), BINARY)}
 }
@@ -77,7 +67,7 @@ async def export_model(
     summary="Make a version from a model file",
     status_code=201,
     response_model=Version,
-    openapi_extra={"requestBody": REQUEST_BODY},
+    openapi_extra=BODY,
 )
 async def import_model(
     request: Request,

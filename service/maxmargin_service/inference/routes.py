@@ -20,22 +20,14 @@ from maxmargin_service.offload.spool import Spool
 from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.json_body import parse_json
 from maxmargin_service.web.offloading import reply_of, response_of
-from maxmargin_service.web.schemas import BINARY
+from maxmargin_service.web.schemas import own_body
 from maxmargin_service.web.strict_route import strict_router
 
 NPY = "application/x-npy"
 FOR_NPY = "The same as the field of a JSON body, for use with an npy body"
 NPY_MAGIC = b"\x93NUMPY"
-REQUEST_BODY = {
-    "required": True,
-    "content": {
-        "application/json": {
-            "schema": PredictRequest.model_json_schema(),
-            "example": {"instances": [[1.0, 1.5], [4.0, 3.5]], "decision_values": True},
-        },
-        "application/octet-stream": BINARY,
-    },
-}
+EXAMPLE = {"instances": [[1.0, 1.5], [4.0, 3.5]], "decision_values": True}
+BODY = own_body(PredictRequest.model_json_schema(), EXAMPLE)
 
 Extra = Annotated[bool, Query(description=FOR_NPY)]
 
@@ -44,12 +36,7 @@ router = strict_router("/v1/models/{ref}", "Prediction")
 batcher = Batcher()
 
 
-@router.post(
-    "/predict",
-    summary="Predict",
-    response_model=Predictions,
-    openapi_extra={"requestBody": REQUEST_BODY},
-)
+@router.post("/predict", summary="Predict", response_model=Predictions, openapi_extra=BODY)
 async def predict(
     request: Request,
     ref: ModelRef,

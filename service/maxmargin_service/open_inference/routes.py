@@ -23,16 +23,10 @@ from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.dependencies import BackendDep
 from maxmargin_service.web.json_body import inlined_schema, parse_json
 from maxmargin_service.web.offloading import reply_of, response_of
-from maxmargin_service.web.schemas import BINARY
+from maxmargin_service.web.schemas import own_body
 
 EXAMPLE = {"inputs": [{"name": "x", "shape": [2, 2], "datatype": "FP64", "data": [1, 1, 4, 3]}]}
-REQUEST_BODY = {
-    "required": True,
-    "content": {
-        "application/json": {"schema": inlined_schema(schemas.InferRequest), "example": EXAMPLE},
-        "application/octet-stream": BINARY,
-    },
-}
+BODY = own_body(inlined_schema(schemas.InferRequest), EXAMPLE)
 ERRORS: dict[int | str, dict[str, Any]] = {
     statuses: {"model": schemas.Error, "description": "Failed"} for statuses in ("4XX", "5XX")
 }
@@ -97,7 +91,7 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
         summary="Predict",
         response_model=schemas.InferResponse,
         responses={200: {"content": {"application/octet-stream": {}}}},
-        openapi_extra={"requestBody": REQUEST_BODY},
+        openapi_extra=BODY,
     )
     async def infer(
         request: Request,
