@@ -3,18 +3,17 @@
 import json
 import logging
 import os
-import re
 import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
+from maxmargin.errors import printable
 from maxmargin_service.settings import Settings
 
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 JOB_ID: ContextVar[str | None] = ContextVar("job_id", default=None)
 COLOURS = {"WARNING": "\x1b[1;33m", "ERROR": "\x1b[1;31m", "CRITICAL": "\x1b[1;31m"}
-TERMINAL_CODE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def configure(settings: Settings) -> None:
@@ -41,11 +40,6 @@ def _ids() -> dict[str, str]:
     return {variable.name: value for variable in (REQUEST_ID, JOB_ID) if (value := variable.get())}
 
 
-def _escaped(text: str) -> str:
-    """A message may hold a user's text, such as a path or a label."""
-    return TERMINAL_CODE.sub(lambda code: ascii(code[0])[1:-1], text)
-
-
 class _Json(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -70,9 +64,9 @@ class _Text(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
         line = super().formatMessage(record)
         line += "".join(f" {name}={value}" for name, value in _ids().items() if value not in line)
-        line = _escaped(line)
+        line = printable(line, keep="\n")  # it may hold a user's text, such as a label
         colour = self._colours.get(record.levelname)
         return f"{colour}{line}\x1b[0m" if colour else line
 
     def formatException(self, ei: Any) -> str:  # noqa: N802
-        return _escaped(super().formatException(ei))
+        return printable(super().formatException(ei), keep="\n")
