@@ -1,6 +1,5 @@
 """Reads a fitted `CalibratedClassifierCV`, without importing scikit-learn."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,8 @@ import numpy as np
 from maxmargin.estimators.base import Estimator
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.imported_calibration import Calibration, Calibrator
-from maxmargin.exchange.imported_estimators import UNKNOWN, ImportedNuSVC, ImportedSVC
+from maxmargin.exchange.imported_estimators import ImportedNuSVC, ImportedSVC
 from maxmargin.exchange.sklearn.machines import cannot_take
-from maxmargin.fitted.machine import Machine
-from maxmargin.fitted.solution import Solution
 
 CURVES = {
     "sigmoid": lambda fitted: [-fitted.a_, -fitted.b_],
@@ -41,7 +38,7 @@ def calibrated(step: Any, machine: Any, folds: list[Estimator[Any]]) -> Estimato
     estimator.rule_, estimator.ranks_ = "scores", np.arange(n_classes)
     estimator.calibration_ = Calibration(
         list(map(_calibrator, step.calibrated_classifiers_)),
-        [_functions_only(fold.solution_) for fold in folds[1:]],
+        [fold.solution_.without_support() for fold in folds[1:]],  # nothing lists their vectors
     )
     return estimator
 
@@ -49,13 +46,3 @@ def calibrated(step: Any, machine: Any, folds: list[Estimator[Any]]) -> Estimato
 def _calibrator(fold: Any) -> Calibrator:
     curves = map(CURVES[fold.method], fold.calibrators)
     return Calibrator(fold.method, [np.array(curve, np.float64) for curve in curves])
-
-
-def _functions_only(solution: Solution) -> Solution:
-    """Nothing lists a later fold's vectors, so it keeps only what prediction needs."""
-    machines = [
-        Machine(intercept=machine.intercept, optimality=UNKNOWN, pair=machine.pair)
-        for machine in solution.machines
-    ]
-    bare = Solution.of(solution.functions, machines, solution.vectors, UNKNOWN)
-    return replace(bare, feature_map=solution.map_before_kernel, members=solution.members)
