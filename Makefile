@@ -13,7 +13,7 @@ SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/tes
 	estimators/test_rvm.py exchange/test_archive.py) \
 	tests/service/datasets/test_matrices.py::test_the_libsvm_parser_survives_any_bytes
 # scikit-learn's own SVM tests, on our classes. They are not written for our settings of pytest.
-SKLEARN_TESTS := PYTHONPATH=tests/conformance $(BIN)/pytest -c /dev/null -p no:cacheprovider \
+SKLEARN_TESTS := PYTHONPATH=tests/conformance $(BIN)/pytest -c /dev/null --noconftest -p no:cacheprovider \
 	-q --disable-warnings -p sklearn_swap --pyargs sklearn.svm.tests.test_svm sklearn.svm.tests.test_sparse
 
 # Builds the packages again in build/$(1), with bounds checks and the sanitizers $(2), and runs
