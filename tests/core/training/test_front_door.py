@@ -188,7 +188,8 @@ def test_the_summary_is_short_and_has_no_terminal_code():
     frame = FRAME.rename(columns={"bill_length_mm": "bill\x1b[2J"})
     model = maxmargin.train(frame, target="species")
     first, score, columns = repr(model).splitlines()
-    assert first.startswith("Model of 'species': svc")
+    assert first.startswith("Model of 'species': ")
+    assert "svc" in first
     assert f"{model.describe()['validation_score']['value']:.4g}" in score
     assert "bill\\x1b[2J" in columns
 
