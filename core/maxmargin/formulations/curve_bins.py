@@ -1,6 +1,6 @@
 """Cuts a matrix's features into the bins whose rises `curve_learning` learns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from maxmargin.data.matrices import Floats, Indices
 from maxmargin.fitted.curves import Curves
 
-MAX_BINS = 16
+MAX_BINS = 32
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,14 @@ class Bins:
         below, places = rises.cumsum() - rises, self.places[:, rows]
         starts: Floats = (below - below[self._bounds[0]])[places]
         return starts + self.shares[:, rows] * rises[places]
+
+    def distances_from_first(self, rows: Indices, columns: Indices) -> Floats:
+        """Returns each row's distance from the first in these columns, on the starting curves."""
+        some = replace(self, places=self.places[columns], shares=self.shares[columns])
+        values, codes = some.values(self.starts, rows), some.codes(rows)
+        apart = (codes != codes[:, :1]) * (values + values[:, :1])
+        is_numeric = columns[:, None] < len(self.edges)
+        return np.asarray(np.where(is_numeric, abs(values - values[:, :1]), apart).sum(axis=0))
 
     def to_rises(self, gradient: Floats, rows: Indices) -> Floats:
         """Takes a gradient in those values back to the rises."""

@@ -8,6 +8,7 @@ kernel also learns a matrix that mixes the mapped features.
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,10 @@ from scipy.linalg import blas, lapack
 from scipy.special import expit
 
 from maxmargin.data.classes import ClassTargets, exclusive_classes
-from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, to_dense
+from maxmargin.data.matrices import Floats, Indices, Matrix, column_moments, is_sparse, to_dense
 from maxmargin.data.targets import Targets
 from maxmargin.fitted.feature_map import FeatureMap
+from maxmargin.formulations.curve_batches import BATCH_ROWS, batches, draw_pool
 from maxmargin.formulations.curve_bins import Bins
 from maxmargin.formulations.feature_learning import TIME_SHARE, target_columns
 from maxmargin.kernels.curve_passes import Pairs, cholesky, invert, minus_inverse
@@ -27,16 +29,15 @@ from maxmargin.kernels.landmarks import KernelValues
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.blas import serial_blas
 
-STEPS, RATE = 50, 0.18
-BATCH_ROWS = 600
-FIRST_STEPS, FIRST_BATCH_ROWS = 12, 320  # while the direction is plain even from few rows
-MOMENTA = 0.8, 0.95
-RARITY_POWER = 0.75  # a row is drawn by its class's share to minus this power
+MIN_STEPS, MAX_STEPS, ROWS_PER_STEP = 50, 300, 120
+RATE, MOMENTA = 0.12, (0.8, 0.95)
+# The machine has more rows than a batch, so it can resolve more: by their ratio to this power.
+SHARPENING_POWER, MAX_SHARPENING = 0.14, 1.5
 MAX_CELLS = 1 << 25  # of the rows drawn, made dense
-MAX_FEATURES, MAX_MIXED_FEATURES = 2000, 300
+MAX_FEATURES, MAX_MIXED_FEATURES, MAX_TERMS = 2000, 300, 64
 
 # The priors' standard deviations, on the logarithm of a column's rises and of a single bin's.
-COLUMN_SD, BIN_SD = 1.0, 0.4
+COLUMN_SD, BIN_SD = 0.7, 0.4
 FIRST_DISTANCE = 0.9  # between two rows, about
 FIRST_NOISE, LOGISTIC_SIGNAL = 0.1, 4.0  # variances
 MIN_NOISE = 1e-4  # of the signal, which keeps the float32 factorisation definite
@@ -61,9 +62,8 @@ def learn_curves(
     mixes, rng = not isinstance(kernel, Laplacian), np.random.default_rng(seed)
     y = target_columns(targets, np.arange(x.shape[0]))
     is_binary = y.shape[1] == 1 and isinstance(targets, ClassTargets)
-    is_exclusive = exclusive_classes(targets) is not None
-    batches = _batches(y @ np.arange(1, y.shape[1] + 1) * is_exclusive, rng)
-    drawn = np.unique(np.concatenate(batches))
+    classes = y @ np.arange(1, y.shape[1] + 1) * (exclusive_classes(targets) is not None)
+    drawn, n_rows = draw_pool(classes, rng), len(y)
     most = min(MAX_MIXED_FEATURES if mixes else MAX_FEATURES, MAX_CELLS // len(drawn))
     x, y, weights = x[drawn], y[drawn], targets.row_weights[drawn]
     if not len(kept := _telling_features(x, y, most)):
@@ -71,38 +71,32 @@ def learn_curves(
     bins = Bins.of(to_dense(x[:, kept]).astype(np.float64))
     likelihood = (_Logistic if is_binary else _Gaussian)(y, (weights / weights.mean()).clip(1e-6))
     process = _Process(bins, replace(kernel, gamma=1.0) if mixes else None, likelihood)
+    n_steps = min(MAX_STEPS, max(MIN_STEPS, n_rows // ROWS_PER_STEP))
     reserve = monitor.seconds_left * (1 - TIME_SHARE) if np.isfinite(monitor.deadline) else 0
     with serial_blas():
-        for step, rows in enumerate(batches):
+        for step, rows in enumerate(islice(batches(bins, classes[drawn], rng), n_steps)):
             monitor.raise_if_cancelled()
             if monitor.seconds_left < reserve:
                 break
-            process.ascend(drawn.searchsorted(rows), step, len(rows) / len(targets.rows))
-        return process.feature_map(kept)
-
-
-def _batches(classes: Floats, rng: np.random.Generator) -> list[Indices]:
-    _, codes, counts = np.unique(classes, return_inverse=True, return_counts=True)
-    chances = counts[codes] ** -RARITY_POWER
-    sizes = [FIRST_BATCH_ROWS] * FIRST_STEPS + [BATCH_ROWS] * (STEPS - FIRST_STEPS)
-    return [
-        rng.choice(
-            len(codes), size, replace=False, p=chances / chances.sum() if codes.any() else None
-        )
-        if size < len(codes)
-        else np.arange(len(codes))
-        for size in sizes
-    ]
+            process.ascend(rows, len(rows) / n_rows, pace=min(1, 2 * (1 - step / n_steps)))
+        sharpening = min(MAX_SHARPENING, max(1, n_rows / BATCH_ROWS) ** SHARPENING_POWER)
+        return process.feature_map(kept).scaled(sharpening)
 
 
 def _telling_features(x: Matrix, y: Floats, most: int) -> Indices:
-    """Returns the features that vary, or of too many, those most correlated with the targets."""
-    varying = np.flatnonzero(to_dense(x.max(axis=0)) > to_dense(x.min(axis=0)))
-    if len(varying) <= most:
+    """Returns the features that vary, or of too many, those most correlated with the targets.
+
+    Of a text's terms only a few count, or they would drown the table's other columns.
+    """
+    lowest, highest = to_dense(x.min(axis=0)), to_dense(x.max(axis=0))
+    varying = np.flatnonzero(highest > lowest)
+    is_term = (lowest == 0) & (highest < 1) & is_sparse(x)  # as TF-IDF weights are
+    if len(varying) <= most and is_term[varying].sum() <= MAX_TERMS:
         return varying
     variances = column_moments(x, np.ones(x.shape[0]))[1][varying]
     fits = np.square(x.T @ (y - y.mean(axis=0))).sum(axis=1)[varying] / variances.clip(1e-300)
-    return np.sort(varying[np.argsort(-fits, kind="stable")[:most]])
+    best = varying[np.argsort(-fits, kind="stable")]
+    return np.sort(best[~is_term[best] | (is_term[best].cumsum() <= MAX_TERMS)][:most])
 
 
 class _Gaussian:
@@ -180,6 +174,7 @@ class _Process:
         self.precisions = np.repeat([0, COLUMN_SD**-2, BIN_SD**-2, mixing_sd**-2, 0, 0], self.sizes)
         self.rates = RATE * np.repeat([1, 1, 1, mixing_sd, 1, 1], self.sizes)
         self.vector, self.mean, self.square = np.zeros((3, sum(self.sizes)))
+        self.n_steps = 0
         self.at = _Parameters(*np.split(self.vector, np.cumsum(self.sizes)[:-1]))
         self.at.signal[:], self.at.noise[:] = np.log([likelihood.first_signal, FIRST_NOISE])
 
@@ -197,17 +192,17 @@ class _Process:
         size = len(self.bins.features)
         return np.eye(size) + self.at.mixing.reshape(size, size)
 
-    def ascend(self, rows: Indices, step: int, share: float) -> None:
+    def ascend(self, rows: Indices, share: float, pace: float) -> None:
         """The priors count by the batch's `share` of all the rows."""
+        self.n_steps += 1
         gradient = np.concatenate(self.gradient(rows)) - share * self.precisions * self.vector
         self.mean += (1 - MOMENTA[0]) * (gradient - self.mean)
         self.square += (1 - MOMENTA[1]) * (gradient**2 - self.square)
         mean, square = (
-            moment / (1 - rate ** (step + 1))
+            moment / (1 - rate**self.n_steps)
             for moment, rate in zip((self.mean, self.square), MOMENTA, strict=True)
         )
-        falling = min(1, 2 * (1 - step / STEPS))
-        self.vector += falling * self.rates * mean / (np.sqrt(square) + 1e-8)
+        self.vector += pace * self.rates * mean / (np.sqrt(square) + 1e-8)
 
     def gradient(self, rows: Indices) -> _Parameters:
         """Returns the gradient of the batch's log marginal likelihood."""
@@ -247,4 +242,4 @@ class _Process:
             axes, lengths, _ = np.linalg.svd(self.matrix[order])
             factors = (axes * lengths) @ axes.T
         ridge = self.likelihood.ridge(*self.variances)
-        return FeatureMap(kept, factors, STEPS, replace(curves, ridge=ridge))
+        return FeatureMap(kept, factors, self.n_steps, replace(curves, ridge=ridge))
