@@ -89,6 +89,8 @@ def fitted():
     samples["laplacian"] = SVC(kernel="laplacian").fit(X, CLASSES), X
     blend = SVC(feature_learning="curves", blend=[{"weight": 0.3, "kernel": "matern"}])
     samples["blend of curves"] = blend.fit(X, CLASSES), X
+    many = np.random.default_rng(0).normal(size=(210, 3))
+    samples["regions"] = SVC(region_rows=100).fit(many, many.sum(axis=1) > 0), X
     samples["precomputed"] = SVC(kernel="precomputed").fit(X @ X.T, CLASSES), X @ X.T
     samples["several labels"] = SVC().fit(X, X > 0), X
     samples["written model"] = written_model(), WRITTEN

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from maxmargin import SVC, SVR, Goal
 from maxmargin.data.tables import Table
+from maxmargin.estimators import parameters
 from maxmargin.fitted import solution
 from maxmargin.model_file import save
 from maxmargin.preprocessing.columns.text import Texts
@@ -51,6 +52,9 @@ def written_keys(folder):
     for model in (written_model(), fenced_model()):
         save(model, folder / "model")
         lines |= key_lists(joblib.load(folder / "model"), "model")
+    with mock.patch.object(parameters, "MIN_REGION_ROWS", 1):
+        save(model_of(SVC(region_rows=len(X) // 2), X), folder / "model")
+    lines |= key_lists(joblib.load(folder / "model"), "model")
     with mock.patch.object(solution, "MIN_MACHINES", 2):
         save(model_of(SVC(), X), folder / "model")
     return sorted(lines | key_lists(joblib.load(folder / "model"), "model"))

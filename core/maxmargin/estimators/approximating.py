@@ -1,16 +1,19 @@
-"""A support vector machine that can approximate its kernel on landmark rows."""
+"""A support vector machine that can approximate its kernel on landmark rows, or by regions."""
 
 from abc import abstractmethod
 from typing import Any, Literal
 
 from maxmargin.data.matrices import Indices
+from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.kernel_machine import SupportVectorMachine
 from maxmargin.estimators.parameters import DECLARED, plain, with_parameters
 from maxmargin.fitted.solution import Solution
 from maxmargin.formulations.fit import Fit, T
 from maxmargin.formulations.growth import grow
+from maxmargin.formulations.local import fit_locally
 from maxmargin.formulations.solver_choice import STREAMED
 from maxmargin.formulations.streamed import StreamedSpace
+from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.kernels.space import has_costly_values
 
 TRIAL_TOL = 0.03
@@ -22,6 +25,17 @@ MAX_HELD_BYTES = 512 << 20  # of features; fixed, since the trials' solver can s
 class Approximating(SupportVectorMachine[T]):
     solver: str = DECLARED
     n_components: int | Literal["auto"] | None = DECLARED
+    region_rows: int | None = DECLARED
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        kernel = self.kernel_family
+        is_unfit = kernel.is_linear or isinstance(kernel, Tabulated) or self.n_components
+        if self.region_rows and is_unfit:
+            raise InvalidInputError(
+                "region_rows needs a kernel with a formula other than linear, and no n_components.",
+                code="invalid_parameter",
+            )
 
     @abstractmethod
     def _fit_as_given(self, fit: Fit[T]) -> Solution:
@@ -32,6 +46,12 @@ class Approximating(SupportVectorMachine[T]):
         """Returns the mean loss of these rows, in units of the margin or of the target's spread."""
 
     def _fit(self, fit: Fit[T]) -> Solution:
+        if self.region_rows and fit.x.shape[0] > self.region_rows:
+            kernel = self._kernel_for(fit.x, fit.targets.row_weights)
+            local = self.unfitted_copy(gamma=kernel.gamma or self.gamma)
+            solution = fit_locally(fit, kernel, self.region_rows, local._fit_as_given)
+            self.solver_ = local.solver_
+            return solution
         if self.n_components != "auto":
             return self._fit_as_given(fit)
         gamma = self._kernel_for(fit.x, fit.targets.row_weights).gamma

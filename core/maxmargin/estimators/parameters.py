@@ -33,10 +33,10 @@ Class = TypeVar("Class", bound=type)
 DECLARED: Any = object()  # in a class, stands for the default that is declared here
 MAX_COST = 1e30
 LINEAR_ONLY = ("kernel", ["linear"])
-MAX_MEMBERS = 20
+MAX_MEMBERS, MIN_REGION_ROWS = 20, 100
 MEMBER_PARAMETERS = (
     *("kernel", "gamma", "degree", "coef0", "C", "epsilon", "loss", "penalty"),
-    *("feature_learning", "n_components", "solver", "tol", "seed"),
+    *("feature_learning", "n_components", "region_rows", "solver", "tol", "seed"),
 )
 
 
@@ -84,6 +84,12 @@ def _gamma(name: str, value: Any) -> None:
 def _n_components(name: str, value: Any) -> None:
     if not (isinstance(value, str) and value == "auto"):
         require_count(name, value, at_most=MAX_COMPONENTS)
+
+
+def _region_rows(name: str, value: Any) -> None:
+    require_count(name, value)
+    if value < MIN_REGION_ROWS:
+        raise invalid_parameter(name, f"at least {MIN_REGION_ROWS}", value)
 
 
 def _max_iter(name: str, value: Any) -> None:
@@ -149,6 +155,11 @@ PARAMETERS = {
         None, int | Literal["auto"], _n_components,
         'Approximate the kernel on this many landmark rows, for a linear solver. "auto" adds '
         "landmarks while held-out rows gain from them",
+    ),
+    "region_rows": Parameter(
+        None, int, _region_rows,
+        "Halve the space until a region has about this many rows or fewer, and fit exact machines "
+        "in each. The time then grows only as the rows do",
     ),
     "feature_learning": Parameter(
         None, one_of(FORMS), partial(require_choice, choices=FORMS),

@@ -53,6 +53,8 @@ def _as_libsvm(model: Model) -> LibsvmModel:
     if (solution := estimator.solution_).members or solution.map_before_kernel:
         cause = f"it has no place for {'a blend' if solution.members else 'learned features'}"
         raise refusal(cause, _retrain('with "search": "none", and no feature_learning or blend'))
+    if solution.regions:
+        raise refusal("it has no place for regions", _retrain("with no region_rows"))
     if model.preprocessor.names is not None:
         columns = model.preprocessor.describe_columns()
         if others := [

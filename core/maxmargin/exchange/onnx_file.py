@@ -6,6 +6,7 @@ LIBSVM's tie rule, and cover only some of our models.
 
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from maxmargin.fitted.curves import Curves
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.error_bars import ErrorBars
 from maxmargin.fitted.feature_map import FeatureMap
+from maxmargin.fitted.regions import Regions
 from maxmargin.fitted.solution import Solution
 from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.model import Model, require_model
@@ -105,11 +107,29 @@ def _along(graph: Graph, curves: Curves, x: str) -> str:
 def _expansion(graph: Graph, functions: DecisionFunctions, x: str) -> str:
     if isinstance(functions, LinearFunctions):
         return graph("MatMul", x, graph.matrix(functions.weights.T))
-    if not functions.basis.shape[0]:
-        shape = (functions.basis.shape[1], functions.coefficients.shape[0])
-        return graph("MatMul", x, graph.matrix(np.zeros(shape)))
+    if not functions.basis.shape[0]:  # a vector of no weight stands in, for the shapes
+        (n_machines, _), (_, width) = functions.coefficients.shape, functions.basis.shape
+        regions = functions.regions and replace(functions.regions, of_basis=np.zeros(1, np.int64))
+        nothing = np.zeros((1, width)), np.zeros((n_machines, 1))
+        functions = KernelFunctions(functions.kernel, *nothing, regions=regions)
     coefficients = graph.matrix(functions.coefficients.T)
-    return graph("MatMul", _kernel_values(graph, functions, x), coefficients)
+    values = _kernel_values(graph, functions, x)
+    if (regions := functions.regions) is None:
+        return graph("MatMul", values, coefficients)
+    numbers = _region_numbers(graph, regions, x)
+    values = graph("Where", graph("Equal", numbers, regions.of_basis), values, 0.0)
+    intercepts = graph("Gather", regions.intercepts, graph("Squeeze", numbers, [1]))
+    return graph("Add", graph("MatMul", values, coefficients), intercepts)
+
+
+def _region_numbers(graph: Graph, regions: Regions, x: str) -> str:
+    is_above = graph("Greater", graph("MatMul", x, regions.directions.T), regions.thresholds)
+    firsts = 2 * np.arange(len(regions.thresholds)) + 1
+    children = graph("Where", is_above, firsts + 1, firsts)
+    nodes = graph("Gather", children, [0], axis=1)
+    for _ in range(regions.depth - 1):
+        nodes = graph("GatherElements", children, nodes, axis=1)
+    return graph("Sub", nodes, len(regions.thresholds))
 
 
 def _kernel_values(graph: Graph, functions: KernelFunctions, x: str) -> str:

@@ -80,7 +80,7 @@ class Explainer:
         prediction = model.target_scale.restore(model.estimator.answer(x))
         assert prediction.decision_values is not None
         machines, items = self._machines(prediction), {}
-        intercepts = np.sum([one.weight * one.intercepts for one in self._solution.all_members], 0)
+        intercepts = np.sum([one.intercepts_at(x) for one in self._solution.all_members], axis=0)
         for machine in np.unique(machines).tolist():
             rows = np.flatnonzero(machines == machine)
             if isinstance(functions, LinearFunctions):
@@ -96,7 +96,7 @@ class Explainer:
                     "decision_value": value,
                     "contributions": largest,
                     "remainder": math.fsum([value, *(-term["contribution"] for term in largest)]),
-                    "intercept": float(intercepts[machine] * divisor + shift),
+                    "intercept": float(intercepts[row, machine] * divisor + shift),
                 }
         return [items[row] for row in sorted(items)]
 
@@ -171,7 +171,10 @@ class Explainer:
         identity = sparse.eye_array(len(places), format="csr")
         each_vector = KernelFunctions(functions.kernel, functions.basis[places], identity)
         for part in row_chunks(x.shape[0], cells=len(places)):
-            for values in each_vector.expansion(x[part], 1):
+            each_row = each_vector.expansion(x[part], 1)
+            if regions := functions.regions:
+                each_row *= regions(x[part])[:, None] == regions.of_basis[places]
+            for values in each_row:
                 contributions = coefficients * values
                 yield [
                     {

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
+
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.fitted.decision import STORED_FUNCTIONS, DecisionFunctions
 from maxmargin.fitted.feature_map import FeatureMap
@@ -27,6 +29,13 @@ class Member(Stored):
         if self.weight != 1:
             values *= self.weight
         return values
+
+    def intercepts_at(self, x: Matrix) -> Floats:
+        """Returns the part of that share which no term gives. Each region has its own."""
+        values = np.tile(self.intercepts, (x.shape[0], 1))
+        if regions := getattr(self.functions, "regions", None):
+            values += regions.intercepts[regions(self.feature_map(x) if self.feature_map else x)]
+        return self.weight * values
 
     @property
     def row_cost(self) -> float:

@@ -33,6 +33,7 @@ from maxmargin.fitted.machine_states import (
 from maxmargin.fitted.machine_table import MIN_MACHINES, MachineTable, column_lengths, joined_column
 from maxmargin.fitted.member import MEMBERS, Member
 from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.fitted.regions import Regions
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify, combine
@@ -119,6 +120,10 @@ class Solution(Stored):
     @property
     def map_before_kernel(self) -> FeatureMap | None:
         return None if isinstance(self.functions, LinearFunctions) else self.feature_map
+
+    @property
+    def regions(self) -> Regions | None:
+        return self.functions.regions if isinstance(self.functions, KernelFunctions) else None
 
     def mapped(self, x: Matrix) -> Matrix:
         """Returns the rows as the functions take them."""

@@ -56,12 +56,12 @@ def fit_hinge(
 ) -> Machine:
     """`costs` has an entry for each of the problem's rows. All are infinite for a hard margin."""
     _, rows, signs = problem
-    if signs.min() == signs.max():  # a label that every row has, or none
+    if abs(signs.sum()) == len(signs):  # a label that every row has, or a region that lacks a class
         context.report(1, 0, None)
         nothing = np.zeros(0)
         return Machine(
             pair=pair,
-            intercept=float(signs[0]),
+            intercept=float(np.sign(signs.sum())),
             **support_columns(rows[:0], nothing, nothing, context.tol),
             optimality=certify("exact", 0, 0, 0, 0),
         )

@@ -21,6 +21,7 @@ MEMBER_FIELDS = (
     "penalty",
     "feature_learning",
     "n_components",
+    "region_rows",
     "seed",
 )
 

@@ -108,7 +108,7 @@ def _can_wait(estimator: Estimator[Any]) -> bool:
     solution, functions = estimator.solution_, estimator.solution_.functions
     is_over_rows = isinstance(functions, KernelFunctions) and functions.basis is solution.vectors
     is_over_rows &= not functions.kernel.is_precomputed  # whose vectors are only places
-    is_over_rows &= solution.feature_map is None and not solution.members
+    is_over_rows &= not (solution.feature_map or solution.members or solution.regions)
     return isinstance(estimator, SVC) and not estimator.probability and is_over_rows
 
 

@@ -35,11 +35,11 @@ WIDE_FROM = 40  # columns, of which most may be noise
 SIGNAL_FROM = 200  # columns that share a unit, as pixels, spectra and embeddings do
 THIN_BELOW = 0.25  # the share of a sparse matrix's entries that are not 0
 MAX_CURVED_COLUMNS = 2000
-MAX_EXACT_ROWS = 50_000  # with more, landmarks bound the time
-LANDMARKS, MIN_LANDMARKS, MAX_LANDMARK_VALUES = 2048, 256, 600_000_000  # rows × landmarks
-MAX_EXACT_SIGNALS = 100_000  # whose machines are small, and poorly served by landmarks
+MAX_EXACT_ROWS = 40_000  # with more, regions bound the time
+MAX_EXACT_SIGNALS = 100_000  # whose machines have few support vectors
+REGION_ROWS, MIN_REGION_ROWS, MAX_REGION_VALUES = 16_000, 1000, 4_000_000_000  # × all the rows
 MAX_ROWS_FOR_RIVALS = 10_000  # with more, the default model tries one kernel
-MAX_PAIRED_CLASSES = 40
+MAX_PAIRED_CLASSES, MAX_CURVED_TOPICS = 40, 10
 SKEWED_FROM = 1.0
 
 
@@ -56,7 +56,8 @@ class Recipes:
         n_rows, n_columns = self.examples.data.shape
         is_small = n_rows <= MAX_ROWS_FOR_RIVALS
         if self._has_text:
-            wanted = [] if self._is_mostly_text else [RBF] * is_small
+            wanted = [CURVES] * self._has_columns_for_curves
+            wanted += [RBF] * (is_small and not self._is_mostly_text)
         elif self._is_thin and n_columns > MAX_CURVED_COLUMNS:
             wanted = [RBF] * is_small
         elif self._is_signal and n_rows > n_columns:
@@ -65,8 +66,7 @@ class Recipes:
             wanted = [CURVES]
             if is_small and self._has_only_numbers and self._has_many_classes:
                 wanted.append(RBF)
-            # Landmarks approximate a smooth kernel better.
-            if n_rows > MAX_EXACT_ROWS or (is_small and self.estimator.task == "regression"):
+            if is_small and self.estimator.task == "regression":
                 wanted.append(SMOOTH_CURVES)
             if is_small and self._has_only_numbers and n_columns >= WIDE_FROM:
                 wanted += [RBF | {"feature_learning": "diagonal"}, FEW_COLUMNS]
@@ -86,7 +86,8 @@ class Recipes:
         plain = [RBF, {"kernel": "laplacian"}]
         n_columns = self.examples.data.shape[1]
         if self._has_text or n_columns > MAX_CURVED_COLUMNS:
-            return self._feasible([LOGISTIC, *plain, FEW_COLUMNS, RBF | learned[1]])
+            curved = [CURVES, SMOOTH_CURVES] * (self._has_text and self._has_columns_for_curves)
+            return self._feasible([LOGISTIC, *curved, *plain, FEW_COLUMNS, RBF | learned[1]])
         wanted: list[Params] = [SMOOTH_CURVES, CURVES, RBF, {"kernel": "exponential"} | learned[0]]
         if self._is_signal:
             wanted = [RBF | {"loss": "hinge"}, {"kernel": "matern"}, *wanted]
@@ -129,14 +130,13 @@ class Recipes:
     def _shared(self, recipe: Params) -> Params:
         """All recipes have the same machines, so that their decision values can be blended."""
         shared: Params = {} if self._is_signal else {"loss": "squared_hinge"}
-        if self._has_many_classes and (
-            self._has_text or self._is_thin or self._n_classes > MAX_PAIRED_CLASSES
-        ):
+        is_wordy = self._has_text or (self._is_thin and not self._is_signal)
+        if self._has_many_classes and (is_wordy or self._n_classes > MAX_PAIRED_CLASSES):
             shared["multiclass"] = "ovr"
         most = MAX_EXACT_SIGNALS if self._is_signal else MAX_EXACT_ROWS
         if (n_rows := len(self.examples.rows)) > most and recipe.get("kernel") != "linear":
-            count = min(LANDMARKS, MAX_LANDMARK_VALUES // n_rows)
-            shared["n_components"] = max(MIN_LANDMARKS, count)
+            count = min(REGION_ROWS, MAX_REGION_VALUES // n_rows)
+            shared["region_rows"] = max(MIN_REGION_ROWS, count)
         return {name: value for name, value in shared.items() if self._allows(name, value)}
 
     def _allows(self, name: str, value: Any) -> bool:
@@ -185,6 +185,12 @@ class Recipes:
     def _is_mostly_text(self) -> bool:
         return is_mostly_text(self.examples.data)
 
+    @property
+    def _has_columns_for_curves(self) -> bool:
+        """Many classes of texts are told apart by more words than curves are learned for."""
+        has_others = not all(isinstance(column, Texts) for column in self._columns)
+        return has_others and not (self._is_mostly_text and self._n_classes > MAX_CURVED_TOPICS)
+
     @cached_property
     def _has_only_numbers(self) -> bool:
         return all(isinstance(column, np.ndarray) for column in self._columns)
@@ -202,8 +208,10 @@ class Recipes:
 
     @cached_property
     def _is_signal(self) -> bool:
-        is_long = self.examples.data.shape[1] >= SIGNAL_FROM
-        return is_long and self._has_only_numbers and not self._is_thin and self._is_even
+        """Pixels may be stored sparse, but they are fewer than a vocabulary."""
+        most = MAX_CURVED_COLUMNS if self._is_thin else np.inf
+        is_long = SIGNAL_FROM <= self.examples.data.shape[1] <= most
+        return is_long and self._has_only_numbers and self._is_even
 
     @cached_property
     def _n_classes(self) -> int:

@@ -187,9 +187,11 @@ def test_a_few_rows_give_a_model(y):
     assert np.isfinite(answers(model, x) if is_default(model) else model.decision_values(x)).all()
 
 
-def test_many_rows_get_an_approximate_kernel(monkeypatch):
-    monkeypatch.setattr("maxmargin.selection.recipes.MAX_EXACT_ROWS", 100)
-    model = train(VALUES > 1.5, 200, validation={"holdout": 0.3})
+def test_many_rows_are_fitted_in_regions(monkeypatch):
+    for name in ("MAX_EXACT_ROWS", "REGION_ROWS", "MIN_REGION_ROWS"):
+        monkeypatch.setattr(recipes, name, 100)
+    model = train(VALUES > 1.5, 300, validation={"holdout": 0.3})
+    assert len(model.estimator.solution_.regions.intercepts) == 4
     assert model.estimator.optimality_["approximate"]
     assert roc_auc_score(VALUES[NEW] > 1.5, answers(model)[:, 1]) > 0.95
 
@@ -219,6 +221,16 @@ def test_text(beside):
     model = train(THREE, 90, frame, text={"note": "tfidf"}, **QUICK)
     assert is_default(model)
     assert np.mean(model.predict(frame[90:]) == THREE[90:200]) > 0.95
+
+
+def test_columns_keep_their_curves_beside_prose():
+    rng = np.random.default_rng(1)
+    words = ["".join(rng.choice(list("aeiklmnrst"), 6)) for _ in range(300)]
+    is_urgent = LUCK < 0.5
+    notes = [" ".join([*rng.choice(words, 7), "urgent" if it else "calm"]) for it in is_urgent]
+    frame = pd.DataFrame({"x": X[:, 0], "z": X[:, 1], "note": notes, "y": VALUES + 2 * is_urgent})
+    model = maxmargin.train(frame[:200], target="y", **QUICK)
+    assert r2_score(frame["y"][-300:], model.predict(frame[-300:].drop(columns="y"))) > 0.85
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -372,12 +384,3 @@ def test_a_linear_winner_has_support_vectors():
     model = train(X[:, 0] + X[:, 1] > 0, **QUICK)
     assert model.estimator.kernel == "linear"
     assert len(model.estimator.support_) > 0
-
-
-def test_many_rows_are_fitted_on_a_bounded_number_of_landmarks(monkeypatch):
-    monkeypatch.setattr(recipes, "MAX_EXACT_ROWS", 100)
-    monkeypatch.setattr(recipes, "LANDMARKS", 30)
-    monkeypatch.setattr(recipes, "MIN_LANDMARKS", 10)
-    model = train(VALUES, 150, **QUICK)
-    assert model.estimator.n_components == 30
-    assert r2_score(VALUES[NEW], model.predict(X[NEW])) > 0.8
