@@ -106,11 +106,18 @@ def from_array(y: Labels) -> Target:
 
 
 def from_column(table: TableContents, at: int, *, as_text: bool = False) -> Target:
-    if table.columns[at].type == "numeric" and not as_text:
+    if not as_text and are_numbers(table, at):
         numbers = table.column(at).numbers
         if not (np.abs(numbers) >= 2**53).any():  # else float64 would merge distinct codes
             return from_array(numbers)
     return _from_categories(table.column(at).categories())
+
+
+def are_numbers(table: TableContents, at: int) -> bool:
+    """The class 01 is the class 1, though such a feature is a code."""
+    column, counts = table.columns[at], table.column(at).counts
+    is_code = column.type in ("categorical", "text") and not column.is_declared_text
+    return column.type == "numeric" or (is_code and counts.finite == counts.present)
 
 
 def from_tags(column: Categorical, known: Iterable[str] = ()) -> Target:

@@ -44,7 +44,8 @@ def from_column(
         return labels.from_tags(table.column(at).categories()), task or "classification"
     if rows is not None and column.first_odd_row is not None:  # "1.5" in quotes is still a quantity
         task = task or guess(labels.from_array(table.column(at).numbers))
-    task = task or guess(labels.from_column(table, at))
+    is_numeric = column.type == "numeric"
+    task = task or (guess(labels.from_column(table, at)) if is_numeric else "classification")
     if task == "regression":
         return labels.from_array(numbers_of(table, at, notices)), task
     if rows is None:
@@ -59,9 +60,9 @@ def from_column(
 def _classes(table: TableContents, at: int, as_written: bool, notices: list[Notice]) -> Target:
     """JSON and Parquet tell "1" from 1."""
     column, cells = table.columns[at], table.column(at)
-    is_number = column.type == "numeric" and column.label_type != "text"
+    is_number = labels.are_numbers(table, at) and column.label_type != "text"
     has_strays = column.first_odd_row is not None
-    would_merge = is_number and column.n_distinct < len(cells.values) and not has_strays
+    would_merge = is_number and cells.summary.n_distinct < len(cells.values) and not has_strays
     found = labels.from_column(
         table, at, as_text=not is_number or (as_written and (would_merge or has_strays))
     )

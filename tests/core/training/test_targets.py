@@ -99,6 +99,13 @@ def test_numbers_in_quotes_are_still_a_quantity():
         assert model.metrics["training"]["r2"] > 0.9
 
 
+def test_padded_and_bare_class_numbers_match(tmp_path):
+    bare = pd.DataFrame({"a": A, "y": 1 + (3 * A).astype(int).clip(0, 2)})
+    bare.assign(y="0" + bare["y"].astype(str)).to_csv(padded := tmp_path / "p.csv", index=False)
+    for first, later in ((bare, padded), (padded, bare)):
+        assert maxmargin.train(first, target="y", **QUICK).evaluate(later)["accuracy"] > 0.9
+
+
 def test_spellings_of_yes_and_no_are_two_classes():
     yes, no = RANDOM.choice(["Y", "Y", "yes", "1"], N), RANDOM.choice(["N", "no", "no"], N)
     model = trained(y := np.where(A > 0.5, yes, no))
