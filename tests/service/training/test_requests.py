@@ -177,7 +177,7 @@ def test_what_is_wrong_is_refused_at_submission(service, change, cause):
         ({"ignore": ["nope"]}, "ignore names 'nope'"),
         ({"ignore": ["postcode", "charges", "w", "note"]}, "No column is left"),
         ({"types": {"note": "numeric"}}, "only other cells"),
-        ({"weight": "charges"}, "row 5 is missing"),
+        ({"weight": "charges"}, "line 7 is missing"),
     ],
 )
 def test_wrong_columns_are_refused_at_submission(service, customers, change, cause):
