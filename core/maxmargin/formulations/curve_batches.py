@@ -9,6 +9,7 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.formulations.curve_bins import Bins
 
 BATCH_ROWS, MAX_POOL_ROWS = 512, 30_000
+MAX_BATCH_ROWS, ROWS_PER_BATCH_ROW = 1024, 24  # where the machine's own fit takes far longer
 FIRST_STEPS, FIRST_BATCH_ROWS = 12, 320  # while the direction is plain even from few rows
 RARITY_POWER = 0.75  # a row is drawn by its class's share to minus this power
 NEAR_IN_COLUMNS = 2
@@ -25,13 +26,14 @@ def batches(bins: Bins, classes: Floats, rng: np.random.Generator) -> Iterator[I
     Random rows lie far apart, and so hide the fine structure that all the rows would show.
     """
     chances = _chances(classes)
+    size = min(MAX_BATCH_ROWS, max(BATCH_ROWS, len(classes) // ROWS_PER_BATCH_ROW))
     for step in count():
         rows = _shuffled(chances, rng)
-        if step >= FIRST_STEPS and step % 2 and len(rows) > 2 * BATCH_ROWS:
+        if step >= FIRST_STEPS and step % 2 and len(rows) > 2 * size:
             rows = rows[: len(rows) // 2]  # in which rare classes have their greater share
             columns = rng.permutation(len(bins.places))[:NEAR_IN_COLUMNS]
             rows = rows[np.argsort(bins.distances_from_first(rows, columns), kind="stable")]
-        yield np.sort(rows[: FIRST_BATCH_ROWS if step < FIRST_STEPS else BATCH_ROWS])
+        yield np.sort(rows[: FIRST_BATCH_ROWS if step < FIRST_STEPS else size])
 
 
 def _chances(classes: Floats) -> Floats:

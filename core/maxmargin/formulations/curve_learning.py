@@ -38,6 +38,7 @@ MAX_FEATURES, MAX_MIXED_FEATURES, MAX_TERMS = 2000, 300, 64
 
 # The priors' standard deviations, on the logarithm of a column's rises and of a single bin's.
 COLUMN_SD, BIN_SD = 0.7, 0.4
+MIN_PRIOR_SHARE = 0.05  # or a column that only many rows can use would be lost
 FIRST_DISTANCE = 0.9  # between two rows, about
 FIRST_NOISE, LOGISTIC_SIGNAL = 0.1, 4.0  # variances
 MIN_NOISE = 1e-4  # of the signal, which keeps the float32 factorisation definite
@@ -78,7 +79,8 @@ def learn_curves(
             monitor.raise_if_cancelled()
             if monitor.seconds_left < reserve:
                 break
-            process.ascend(rows, len(rows) / n_rows, pace=min(1, 2 * (1 - step / n_steps)))
+            share = max(MIN_PRIOR_SHARE, len(rows) / n_rows)
+            process.ascend(rows, share, pace=min(1, 2 * (1 - step / n_steps)))
         sharpening = min(MAX_SHARPENING, max(1, n_rows / BATCH_ROWS) ** SHARPENING_POWER)
         return process.feature_map(kept).scaled(sharpening)
 
