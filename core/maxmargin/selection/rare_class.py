@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets
+from maxmargin.data.tables import truth_of
 from maxmargin.data.targets import Labels, label_text
 from maxmargin.errors import Notice, advised, quoted
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
 
-AFFIRMED = {("no", "yes"): "yes", ("false", "true"): "true", ("0", "1"): "1", ("-1", "1"): "1"}
 MIN_RECALL = 0.25
 
 
 def usual_positive(targets: ClassTargets) -> Any:
     """Returns yes, true or 1 of such a pair of labels, and else the rarer class."""
     classes = targets.classes.tolist()
-    spelled = [label_text(label).strip().lower().removesuffix(".0") for label in classes]
-    if (affirmed := AFFIRMED.get((min(spelled), max(spelled)))) is not None:
-        return classes[spelled.index(affirmed)]
+    spelled = [label_text(label).strip().removesuffix(".0") for label in classes]
+    truths = [text != "-1" and truth_of(text) for text in spelled]
+    if set(truths) == {False, True}:
+        return classes[truths.index(True)]
     totals = np.bincount(targets.codes, targets.row_weights)
     return classes[int(totals[1] <= totals[0])]
 

@@ -86,6 +86,7 @@ def test_probabilities_can_be_declined():
     ("common", "rare", "named", "positive"),
     [
         ("Yes", "No", None, "Yes"),
+        ("ja", "nein", None, "ja"),
         (True, False, None, True),
         (1, 0, None, 1),
         (1, -1, None, 1),
