@@ -26,6 +26,7 @@ def test_many_clients_wait_for_few_queries(own_service):
         await asyncio.gather(*(watcher.wait_for(job, 0.5) for job in jobs * 200))
 
     asyncio.run(wait_together())
+    eventually(lambda: not database.engine.pool.checkedout())  # a last poll may be under way
     database.engine.dispose()
     assert 0 < len(queries) < 100
 
