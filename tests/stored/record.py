@@ -16,6 +16,7 @@ import numpy as np
 
 from maxmargin.estimators import ESTIMATORS
 from tests.service.harness import PATIENCE_S, TWO_POINTS, Service, npz, ok
+from tests.stored.samples import WRITTEN
 
 X = np.random.default_rng(0).normal(size=(24, 2)).round(2)
 TABLE = "day,size,colour,weight,kind\n" + "".join(
@@ -70,6 +71,15 @@ def fill(service):
     service.train("default", dataset=table, target="kind", default=True)
     service.train("root", x=X.tolist(), y=(X[:, 0] ** 2).tolist(), target_transform="sqrt")
     rows |= {"blend": ROW, "default": ROW, "root": [0.5, 1]}
+    many = np.random.default_rng(0).normal(size=(210, 2)).round(2)
+    local = {"estimator": {"region_rows": 100}, "validation": "none"}
+    service.train("regions", x=many.tolist(), y=(many.sum(axis=1) > 0).tolist(), **local)
+    written = [
+        row | {"size": a if at else -999}
+        for at, (row, (a, _)) in enumerate(zip(WRITTEN, X, strict=False))
+    ]
+    service.train("written", dataset=service.upload(json.dumps(written))["id"], target="y")
+    rows |= {"regions": [0.5, 1], "written": written[0]}
     service.upload("1,2 1:1\n2 1:2\n")
     rows |= {"learned": [0.5, 1], "text": "up today", "precomputed": (X @ X[0]).tolist()}
     return rows | {"dense": [0.5, 1], "sparse": "1:0.5 3:1", "imported": "1:0.5 3:1"}
