@@ -74,5 +74,5 @@ def test_a_log_target_takes_zeros_and_has_its_std_in_its_own_units():
 
 
 def test_a_negative_target_has_no_logarithm():
-    with pytest.raises(InvalidInputError, match="row 7 is -1"):
+    with pytest.raises(InvalidInputError, match=r"row 7 \(counting from 0\) is -1"):
         trained(np.where(np.arange(101) == 7, -1, 1.0), target_transform="log")

@@ -122,7 +122,7 @@ def test_a_doubtful_century_is_flagged(service):
 def test_a_cell_that_is_no_date_is_named_and_types_overrides(service):
     content = SPELLINGS["%d/%m/%Y"].replace("22/01/2023", "01/22/2023")
     dataset = service.upload(content)
-    assert "mostly dates, but row 2" in dataset["warnings"][0]["detail"]
+    assert "mostly dates, but line 4" in dataset["warnings"][0]["detail"]
     model = train(service, content, types={"when": "date"})
     assert "1 cell(s) that are not dates" in model.job["warnings"][0]["detail"]
     wrong = {"x": [{"when": "soon", "y": 1}], "target": "y", "types": {"when": "date"}}
