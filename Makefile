@@ -6,14 +6,14 @@ INSTALL := $(BIN)/pip install --quiet -c constraints.txt
 SERVING_EXTRAS := onnx,postgres,s3
 CYTHON := $(shell find core service -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find core -name '*.h' -o -name '*.c')
-CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs models operations \
+CLUSTER_TESTS := $(addprefix tests/service/,datasets/test_catalog.py jobs live models operations \
 	processes scoring training/test_search.py)
 MEMORY_SANITIZERS := address,undefined
 SANITIZED_TESTS := $(addprefix tests/core/,kernels linalg solvers estimators/test_every_solver.py \
 	estimators/test_rvm.py exchange/test_archive.py) \
 	tests/service/datasets/test_matrices.py::test_the_libsvm_parser_survives_any_bytes
-# scikit-learn's own SVM tests, on our classes. They are not written for our settings of pytest.
-SKLEARN_TESTS := PYTHONPATH=tests/conformance $(BIN)/pytest -c /dev/null --noconftest -p no:cacheprovider \
+# scikit-learn's own SVM tests, on our classes. They start elsewhere, to miss our settings and conftest.
+SKLEARN_TESTS := cd $(BIN) && PYTHONPATH=$(CURDIR)/tests/conformance ./pytest -c /dev/null -p no:cacheprovider \
 	-q --disable-warnings -p sklearn_swap --pyargs sklearn.svm.tests.test_svm sklearn.svm.tests.test_sparse
 
 # Builds the packages again in build/$(1), with bounds checks and the sanitizers $(2), and runs
@@ -48,7 +48,7 @@ test-console: build
 	$(BIN)/pytest tests/console $(ARGS)
 
 # Against other people's programs. Their pins differ from ours, so each has an environment.
-test-conformance: build .venv/kserve .venv/openapi
+test-conformance: build .venv/kserve .venv/openapi .venv/kubernetes
 	$(BIN)/pytest $(or $(ARGS),tests/conformance)
 	$(if $(ARGS),,$(SKLEARN_TESTS))
 
@@ -117,7 +117,8 @@ clean:
 
 .venv/kserve: PACKAGE = kserve==0.21.0
 .venv/openapi: PACKAGE = openapi-python-client==0.29.1
-.venv/kserve .venv/openapi: | .venv/compiled
+.venv/kubernetes: PACKAGE = kubernetes-validate==1.37.0
+.venv/kserve .venv/openapi .venv/kubernetes: | .venv/compiled
 	$(PYTHON) -m venv $@ && $@/bin/pip install --quiet --no-compile $(PACKAGE) || { rm -rf $@; exit 1; }
 
 # The tools too. The project is asked for by name, so that pip keeps it and compiles nothing.
