@@ -109,6 +109,8 @@ class Model(Pipeline, Pickled):
     importance: dict[str, Any] | None = None
     residuals: Residuals | None = None
     rows_left_out: Annotated[bool, Since(3)] = False  # an export dropped the support vectors
+    # These are the fingerprints of the training rows, by which `evaluate` knows them again.
+    seen: Annotated[Indices | None, Nullable(Array("whole", None)), Since(3)] = None
     # The lineage holds the tags, and what `like` needs.
     lineage: Annotated[dict[str, Any], LINEAGE, Since(3)] = field(default_factory=no_lineage)
 

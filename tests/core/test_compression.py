@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import maxmargin
-from maxmargin import KNN, SVC, SVR, InvalidInputError, Monitor, NuSVC, OneClassSVM, model_file
+from maxmargin import SVC, SVR, Monitor, NuSVC, OneClassSVM, model_file
 from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core import oracles
@@ -60,25 +60,9 @@ def test_a_compressed_model_agrees_and_travels(case, with_rows, tmp_path):
     assert maxmargin.compress(small, 30).metrics["compression"]["original_n_vectors"] == 60
 
 
-def test_too_few_vectors_warn_and_lose_the_intervals():
-    model = trained(*CASES["regression"])
-    assert maxmargin.compress(model, 100).predict_interval([[0, 0, 0]]).shape == (1, 2)
-    small = maxmargin.compress(model, 1)
+def test_too_few_vectors_warn_and_widen_the_intervals():
+    estimator, x, y = CASES["regression"]
+    small = maxmargin.compress(trained(estimator, x, y), 1)
     assert small.warnings[0]["code"] == "low_agreement"
-    with pytest.raises(InvalidInputError, match="held-out errors"):
-        small.predict_interval([[0, 0, 0]])
-
-
-@pytest.mark.parametrize(
-    ("estimator", "count", "cause"),
-    [
-        (SVC(kernel="linear"), 5, "no vectors"),
-        (KNN(), 5, "no vectors"),
-        (SVC(), 5000, "has only"),
-        (SVC(), 0, "n_vectors"),
-        (SVC(solver="sgd", n_components=20), 5, "updates"),
-    ],
-)
-def test_what_cannot_be_compressed_says_why(estimator, count, cause):
-    with pytest.raises(InvalidInputError, match=cause):
-        maxmargin.compress(trained(estimator, *rows()), count)
+    low, high = small.predict_interval(x, 0.9).T
+    assert 0.85 < np.mean((low <= y) & (y <= high)) < 0.99

@@ -25,6 +25,7 @@ CODES_WITHOUT_CELLS = {
     *("probabilities_dropped", "rows_left_out", "search_cut_short", "task_guessed", "too_slow"),
     *("threshold_chosen", "unreliable_probabilities", "unscaled_features", "validated_by_time"),
     *("ids_as_categories", "one_label", "repeated_subjects", "several_labels", "worse_than_linear"),
+    "update_harms",
 }
 
 
@@ -59,6 +60,7 @@ def _without_rows(model: Model) -> Model:
         support_data=(model.reader.blank_row() if isinstance(data, Table) else data)[:0],
         support_rows=np.arange(0),
         support_labels=None,
+        seen=None,  # a fingerprint confirms a guess at its row
         metrics=_without_quoted_errors(model.metrics),
         curves={
             name: curves and {kind: curves[kind] for kind in curves if kind != "scatter"}

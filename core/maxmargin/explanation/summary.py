@@ -4,6 +4,7 @@ from typing import Any
 
 from maxmargin.errors import listed, printable
 from maxmargin.model import Model
+from maxmargin.scoring.criteria import usual_metric
 
 SHOWN_COLUMNS = 5
 
@@ -23,16 +24,20 @@ def describe(model: Model) -> dict[str, Any]:
         "n_support_vectors": len(model.support_rows),
         "goal": model.goal and model.goal.stated,
         "threshold": model.threshold,
-        "validation_score": _validation_score(model),
+        "validation_score": _validation_score(model, model.main_metric),
+        "usual_score": _validation_score(model, usual_metric(estimator)),
+        "validation_stopped": model.metrics.get("validation_stopped", False),
+        "outputs": ["probabilities"] * getattr(estimator, "has_probabilities", False)
+        + ["intervals"] * (model.residuals is not None),
+        "gaps": model.profile and model.profile.gaps(preprocessor),
         "optimality": estimator.optimality_,
         "warnings": model.warnings,
         **model.lineage,
     }
 
 
-def _validation_score(model: Model) -> dict[str, Any] | None:
-    scores, metric = model.metrics["validation"], model.main_metric
-    if not scores:
+def _validation_score(model: Model, metric: str) -> dict[str, Any] | None:
+    if not (scores := model.metrics["validation"]):
         return None
     error = scores.get("standard_errors", {}).get(metric)
     return {"metric": metric, "value": scores.get(metric), "standard_error": error}
@@ -51,7 +56,7 @@ def summary(model: Model) -> str:
     kind = f"a blend of {n_fits}, led by " * (n_fits > 1) + ", ".join(filter(None, words))
     aim = "" if target is None else f" of {listed([target] if isinstance(target, str) else target)}"
     lines = [f"Model{aim}: {kind}, {len(model.support_rows):,} support vectors"]
-    if (score := _validation_score(model)) and score["value"] is not None:
+    if (score := _validation_score(model, model.main_metric)) and score["value"] is not None:
         baselines = reversed((model.metrics.get("baselines") or {}).items())
         rivals = ((name, (scores or {}).get(score["metric"])) for name, scores in baselines)
         beside = ", ".join(f"{name} {value:.4g}" for name, value in rivals if value is not None)

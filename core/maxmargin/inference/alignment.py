@@ -115,9 +115,9 @@ def aligned_examples(
     if isinstance(contents, MatrixContents) and (target is not None or isinstance(weight, str)):
         raise InvalidRequestError("This data set is a matrix, so it has no columns to name.")
     if y is not None:
-        found = _given_target(y, contents.shape[0], signature)
+        found = given_target(y, contents.shape[0], signature)
     elif isinstance(contents, TableContents):
-        found = _column_target(contents, signature, name, notices)
+        found = column_target(contents, signature, name, notices)
     else:
         found = _matrix_target(contents, signature)
     if isinstance(contents, TableContents) and isinstance(weight, str):
@@ -168,10 +168,10 @@ def _inline(
             found = labels.from_flags(np.array(flags).T, _as_trained(target, signature))
             return data, found if signature.is_multilabel else labels.single(found)
         y = column_values(x, target)
-    return data, None if y is None else _given_target(y, len(x), signature)
+    return data, None if y is None else given_target(y, len(x), signature)
 
 
-def _given_target(y: Any, n_rows: int, signature: Signature) -> Target:
+def given_target(y: Any, n_rows: int, signature: Signature) -> Target:
     return _respelled(labels.from_given(y, n_rows), signature, are_typed=True)
 
 
@@ -180,7 +180,7 @@ def _as_trained(names: list[str], signature: Signature) -> list[str]:
     return [index.find(name) or name for name in names]
 
 
-def _column_target(
+def column_target(
     table: TableContents, signature: Signature, name: str | list[str] | None, notices: list[Notice]
 ) -> Target | None:
     find = ColumnFinder(table, "this data set")

@@ -1,23 +1,28 @@
 """Compares two versions on the same labelled rows, by their metrics and the paired difference."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmargin.data.matrices import Indices
 from maxmargin.errors import InvalidInputError, InvalidRequestError, Notice, listed, quoted
 from maxmargin.estimators.base import Prediction
 from maxmargin.inference.batches import drift_of
-from maxmargin.inference.evaluation import scorable_prediction
+from maxmargin.inference.evaluation import known_rows, scorable_prediction, with_unknown_labels
 from maxmargin.model import Model
 from maxmargin.monitor import Monitor
 from maxmargin.scoring.comparison import paired_difference
 from maxmargin.scoring.criteria import gain, usual_metric
 from maxmargin.scoring.evaluation import over_classes
 from maxmargin.scoring.goals import evaluate_for
+from maxmargin.scoring.usefulness import STANDARD_ERRORS
 from maxmargin.validation.examples import Examples
+from maxmargin.validation.seen_rows import fingerprints, seen_rows
 
+NOTABLE_SHARE = 0.01  # of the rows; fewer are left out without a warning
 NOT_METRICS = ("n_rows", "threshold", "n_outliers", "per_class", "confusion_matrix")
 
 
@@ -38,35 +43,85 @@ class Comparison:
     notices: list[Notice]
 
     def run(self, monitor: Monitor) -> dict[str, Any]:
-        sides, everything = (self.first, self.second), np.arange(len(self.first.examples.rows))
+        """Scores the rows that neither was trained on."""
+        sides, (is_seen, is_sure) = (self.first, self.second), self._seen()
+        fresh = np.flatnonzero(~is_seen)
         predictions = [self._predict(side, monitor) for side in sides]
-        scores = [self._scores(prediction, everything) for prediction in predictions]
+        scores = [self._scores(prediction, fresh) for prediction in predictions]
         for side, some in zip(sides, scores, strict=True):
-            if some.pop("threshold", None) is not None or side.model.threshold is not None:
+            if some and (some.pop("threshold", None), side.model.threshold) != (None, None):
                 some["threshold"] = side.model.threshold
-        metric = self.metric or self.second.model.main_metric
-        if not self.metric and None in (some.get(metric) for some in scores):
-            metric = usual_metric(self.second.model.estimator)
+        metric = self.metric or self._broken_constraint(scores) or self._shared_metric(scores)
 
-        def difference_on(rows: Indices) -> float | None:
+        def difference_on(places: Indices) -> float | None:
             monitor.raise_if_cancelled()
-            old, new = (self._scores(one, rows).get(metric) for one in predictions)
+            old, new = (self._scores(one, fresh[places]).get(metric) for one in predictions)
             return None if old is None or new is None else float(new - old)
 
-        difference, interval = paired_difference(difference_on, len(everything))
+        difference, interval = paired_difference(difference_on, len(fresh))
         better = None
-        if interval and (interval[0] > 0 or interval[1] < 0):
+        if is_sure and interval and (interval[0] > 0 or interval[1] < 0):
             better = sides[gain(metric, interval[0]) > 0].version
         return {
             "metric": metric,
             "versions": [
-                {"version": side.version, "metrics": some}
+                {"version": side.version, "metrics": some or None}
                 for side, some in zip(sides, scores, strict=True)
             ],
+            "n_seen": int(is_seen.sum()),
             "difference": difference,
             "interval": interval,
             "better": better,
         }
+
+    def _seen(self) -> tuple[NDArray[np.bool_], bool]:
+        """Marks the rows that either was trained on, and tells whether that finds all of them."""
+        is_seen, is_sure = np.zeros(len(self.first.examples.rows), bool), True
+        for side in (self.first, self.second):
+            model, data = side.model, side.examples.data
+            if model.seen is not None:
+                is_seen |= seen_rows(model.seen, data)
+            elif not model.estimator.kernel_family.is_precomputed:
+                detail = f"Version {side.version} does not know its training rows"
+                has_vectors = len(model.support_rows) > 0
+                if has_vectors and seen_rows(np.sort(fingerprints(model.support_data)), data).any():
+                    detail += ", but its support vectors are among these, so no winner is named"
+                    is_sure = False
+                detail += ". Compare on rows that it never had."
+                self.notices.append(Notice(code="seen_rows", detail=detail))
+        if (n_seen := is_seen.sum()) > NOTABLE_SHARE * len(is_seen):
+            detail = (
+                f"Left out {n_seen:,} of {len(is_seen):,} rows, which a version was trained on."
+            )
+            detail += " None remain: compare on newer rows." * bool(is_seen.all())
+            self.notices.append(Notice(code="seen_rows", detail=detail))
+        return is_seen, is_sure
+
+    def _broken_constraint(self, scores: list[dict[str, Any]]) -> str | None:
+        """Names the score that a goal bounds, if a version clearly misses it. That then decides."""
+        goal = self.second.model.goal or self.first.model.goal
+        if not (goal and goal.constraint and all(some.get("per_class") for some in scores)):
+            return None
+        name, least = goal.constraint
+        for side, some in zip((self.first, self.second), scores, strict=True):
+            if some.get(name) is None:
+                continue
+            at = [row["label"] for row in some["per_class"]].index(goal.positive)
+            n_rows = np.sum(some["confusion_matrix"], axis=int(name == "recall"))[at]
+            if some[name] < least - STANDARD_ERRORS * np.sqrt(least * (1 - least) / max(1, n_rows)):
+                detail = (
+                    f"Version {side.version} has a {name} of {some[name]:.3f}, short of the goal's "
+                    f"{least:g}, so the versions are compared by {name}."
+                )
+                self.notices.append(Notice(code="goal_not_met", detail=detail))
+                return name
+        return None
+
+    def _shared_metric(self, scores: list[dict[str, Any]]) -> str:
+        model = self.second.model
+        names = model.main_metric, usual_metric(model.estimator), "accuracy"
+        shared = (name for name in names if None not in (some.get(name) for some in scores))
+        return next(shared, names[0])
 
     def _predict(self, side: Side, monitor: Monitor) -> Prediction:
         found: list[Notice] = []
@@ -87,9 +142,19 @@ class Comparison:
         return np.union1d(first, second)
 
     def _scores(self, prediction: Prediction, rows: Indices) -> dict[str, Any]:
-        model, labels = self.second.model, self.second.examples.labels_at(rows)
+        """The result is empty if none of the rows has a known label."""
+        model, known = self.second.model, rows[self._is_known[rows]]
+        if not len(known):
+            return {}
         goal = model.goal if model.threshold is not None and len(self._classes) == 2 else None
-        return evaluate_for(goal, model.estimator, labels, prediction.at(rows), self._classes)
+        labels, part = self.second.examples.labels_at(known), prediction.at(known)
+        scores = evaluate_for(goal, model.estimator, labels, part, self._classes)
+        return with_unknown_labels(scores, len(rows))
+
+    @cached_property
+    def _is_known(self) -> NDArray[np.bool_]:
+        places, labels = np.arange(len(self.second.examples.rows)), self.second.examples.labels
+        return np.isin(places, places if labels is None else known_rows(self._classes, labels))
 
     def __post_init__(self) -> None:
         """Refuses versions that predict different things, and a metric that they lack."""
@@ -104,10 +169,11 @@ class Comparison:
                 f"Versions {self.first.version} and {self.second.version} predict different "
                 "things, so their scores do not compare."
             )
-        one_row = new.apply(theirs.data[:1], [])
+        place = np.flatnonzero(self._is_known)[:1]
+        one_row = new.apply(theirs.data[place], []).at(np.zeros(place[0] + 1, np.intp))
         if new.classes_ is not None:
             one_row = over_classes(one_row, new.classes_, self._classes)
-        names = [name for name in self._scores(one_row, np.arange(1)) if name not in NOT_METRICS]
+        names = [name for name in self._scores(one_row, place) if name not in NOT_METRICS]
         if self.metric is not None and self.metric not in names:
             raise InvalidInputError(
                 f"These versions have no metric {quoted(self.metric)}, but {listed(names, 20)}.",

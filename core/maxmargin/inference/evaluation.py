@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from maxmargin.data.matrices import Indices
 from maxmargin.data.tables import Data
-from maxmargin.errors import Notice
+from maxmargin.data.targets import Labels
+from maxmargin.errors import Notice, quoted
 from maxmargin.estimators.base import Prediction, join_predictions
 from maxmargin.inference.alignment import Signature, aligned_examples
 from maxmargin.inference.batches import check_threshold, drift_of, predict_in_batches
@@ -16,18 +20,66 @@ from maxmargin.scoring.evaluation import check_labels, scored_fields
 from maxmargin.scoring.goals import evaluate_for
 from maxmargin.scoring.uncertainty import with_standard_errors
 from maxmargin.validation.examples import Examples
+from maxmargin.validation.seen_rows import seen_rows
 
 
 def checked_examples(
     model: Model, source: Source, y: Any, request: TargetFields, notices: list[Notice]
 ) -> Examples:
-    """A label that the model cannot give is refused, since it would pass for a poor score."""
     signature = Signature.of_model(model)
     examples = aligned_examples(signature, source, y, notices, target=request.target)
-    # The signature stands in for the training rows, of which only the `classes` are needed.
-    check_labels(signature.task, signature, examples.labels, len(examples.rows))
+    check_known_labels(model, examples.labels, notices)
     check_threshold(model, examples.data, getattr(request, "threshold", None))
     return examples
+
+
+def check_known_labels(model: Model, labels: Labels | None, notices: list[Notice]) -> None:
+    """Refuses labels that are mostly new, since another spelling would pass for a poor score."""
+    if labels is None:
+        return
+    signature, known = Signature.of_model(model), known_rows(model.classes_, labels)
+    checked = labels[known] if 2 * len(known) >= len(labels) else labels
+    # The signature stands in for the training rows, of which only the `classes` are needed.
+    check_labels(signature.task, signature, checked, len(checked))
+    if n_new := len(labels) - len(known):
+        detail = (
+            f"{n_new:,} row(s) have a label that training never saw, such as "
+            f"{quoted(np.delete(labels, known)[0])}. They count as errors in the accuracy, and the "
+            "other metrics leave them out."
+        )
+        notices.append(Notice(code="unknown_label", detail=detail))
+
+
+def known_rows(classes: Labels | None, labels: Labels) -> Indices:
+    """Returns the places of the rows whose labels are all among the classes, if there are any."""
+    if classes is None:
+        return np.arange(len(labels))
+    known, given = set(classes.tolist()), labels.tolist()
+    return np.flatnonzero(
+        [known.issuperset(one) if isinstance(one, list) else one in known for one in given]
+    )
+
+
+def with_unknown_labels(scores: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    """Widens the scores of the rows with known labels to all rows, of which the rest are errors."""
+    if scores["n_rows"] == n_rows:
+        return scores
+    return scores | {"n_rows": n_rows, "accuracy": scores["accuracy"] * scores["n_rows"] / n_rows}
+
+
+def scores_of(
+    model: Model, labels: Labels | None, prediction: Prediction, threshold: float | None = None
+) -> dict[str, Any]:
+    """Returns the metrics with their standard errors. `threshold` is the prediction's own."""
+    n_rows = len(prediction.labels)
+    if labels is not None:
+        known = known_rows(model.classes_, labels)
+        labels, prediction = labels[known], prediction.at(known)
+    scores = evaluate_for(model.goal, model.estimator, labels, prediction)
+    if threshold is not None and "threshold" in scores:
+        scores["threshold"] = threshold
+    scores = with_standard_errors(scores, model.estimator, labels, prediction, goal=model.goal)
+    return with_unknown_labels(scores, n_rows)
 
 
 @dataclass(frozen=True)
@@ -38,15 +90,13 @@ class Evaluation:
     notices: list[Notice]
 
     def run(self, monitor: Monitor) -> dict[str, Any]:
-        """Returns the metrics, and under `drift` how far each column has moved."""
-        model, data, labels = self.model, self.examples.data, self.examples.labels
+        """Returns the metrics, `n_seen`, and under `drift` how far each column has moved."""
+        model, data = self.model, self.examples.data
         drift = drift_of(model, data, self.notices)
         prediction = scorable_prediction(model, data, self.threshold, monitor, self.notices)
-        scores = evaluate_for(model.goal, model.estimator, labels, prediction)
-        if self.threshold is not None and "threshold" in scores:
-            scores["threshold"] = self.threshold
-        scores = with_standard_errors(scores, model.estimator, labels, prediction, goal=model.goal)
-        return scores | {"drift": drift}
+        scores = scores_of(model, self.examples.labels, prediction, self.threshold)
+        n_seen = None if model.seen is None else int(seen_rows(model.seen, data).sum())
+        return scores | {"n_seen": n_seen, "drift": drift}
 
 
 def scorable_prediction(

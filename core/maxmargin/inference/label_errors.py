@@ -8,13 +8,14 @@ import polars as pl
 
 from maxmargin.data.matrices import Indices
 from maxmargin.errors import InvalidRequestError, Notice
+from maxmargin.inference.alignment import Signature, aligned_examples
 from maxmargin.inference.batches import predict_in_batches
-from maxmargin.inference.evaluation import checked_examples
 from maxmargin.inference.fields import LabelErrorsFields
 from maxmargin.inference.scored_table import kept_columns, label_column
 from maxmargin.io.contents import Source
 from maxmargin.model import Model
 from maxmargin.monitor import Monitor
+from maxmargin.scoring.evaluation import check_labels
 from maxmargin.scoring.label_errors import label_error_scores, likely_label_errors
 from maxmargin.validation.examples import Examples
 
@@ -64,7 +65,9 @@ def plan_label_check(
             "A one_class model knows no labels. To rank outliers, score with decision_values."
         )
     notices: list[Notice] = []
-    examples = checked_examples(model, source, y, request, notices)
+    signature = Signature.of_model(model)
+    examples = aligned_examples(signature, source, y, notices, target=request.target)
+    check_labels(signature.task, signature, examples.labels, len(examples.rows))
     if isinstance(source, list):
         if request.keep:
             raise InvalidRequestError("keep names columns of a data set. With x, leave it out.")

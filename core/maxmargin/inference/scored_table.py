@@ -63,7 +63,7 @@ def plan_scoring(model: Model, dataset: Dataset, request: ScoreFields) -> Scorin
     return Scoring(model, data, kept, request, notices)
 
 
-def kept_columns(contents: Contents, names: list[str]) -> list[pl.Series]:
+def kept_columns(contents: Contents, names: list[str], field: str = "keep") -> list[pl.Series]:
     if not names:
         return []
     if not isinstance(contents, TableContents):
@@ -71,7 +71,7 @@ def kept_columns(contents: Contents, names: list[str]) -> list[pl.Series]:
             "keep names columns, but this data set is a matrix. Leave it out."
         )
     find = ColumnFinder(contents)
-    return [_as_given(contents, find(name, "keep")) for name in names]
+    return [_as_given(contents, find(name, field)) for name in names]
 
 
 def _as_given(table: TableContents, at: int) -> pl.Series:

@@ -64,6 +64,16 @@ class Profile:
             limits = (ranges + slack * [[-1], [1]]).clip(-MAX_FLOAT, MAX_FLOAT)
         return cls(ranges, limits, edges, bin_counts(preprocessor, edges, values))
 
+    def gaps(self, preprocessor: Preprocessor) -> dict[str, float]:
+        """Returns each named column's share of missing cells, or 1 if it holds only one value."""
+        n_rows = self.counts.sum(axis=1)
+        # The last bin of values may hold many rare categories.
+        is_constant = self.counts[:, : len(LEVELS)].max(axis=1) == n_rows
+        shares = np.where(is_constant, 1, self.counts[:, -1] / n_rows).tolist()
+        return {
+            name: one for name, one in zip(preprocessor.names or (), shares, strict=False) if one
+        }
+
     @cached_property
     def rounded_limits(self) -> Floats:
         """Returns the limits, moved outwards to a grid of 4 to 8 steps between them.

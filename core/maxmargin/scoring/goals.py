@@ -75,6 +75,12 @@ class Goal:
         return self.metric or ("precision" if self.min_recall else "recall")
 
     @property
+    def constraint(self) -> tuple[str, float] | None:
+        """Returns the score that must be reached, and its least value."""
+        least = self.min_recall or self.min_precision
+        return ("recall" if self.min_recall else "precision", least) if least else None
+
+    @property
     def has_threshold(self) -> bool:
         return self.positive is not None and self.score in OF_A_THRESHOLD
 

@@ -8,7 +8,7 @@ what the target would change by if it went on as a parabola across its whole spr
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from maxmargin.states.shapes import NOT_NEGATIVE, POSITIVE, Items, Since, Stored
 MAX_BINS, MIN_ROWS_IN_BIN = 10, 50
 USUAL = 0.8  # the quantile of a bin's errors that stands for them
 LEAST_USUAL = 0.01  # of the largest, so that a bin without errors cannot divide by 0
+USUAL_IN_STDS = 1.28  # that quantile, for normal errors
 MAX_RATIOS = 500
 SPREAD_IN_STDS = 4  # the range itself would give away the greatest target
 
@@ -54,6 +55,10 @@ class Residuals(Stored):
         kept = ratios[-(-np.arange(1, count + 1) * len(ratios) // count) - 1]
         spread = SPREAD_IN_STDS * float(truth.std())
         return cls(centres.tolist(), usual.tolist(), kept.tolist(), len(ratios), spread)
+
+    def widened(self, rmse: float) -> Self:
+        """Returns the residuals of a copy that strays from the model by this much."""
+        return replace(self, usual=np.hypot(self.usual, USUAL_IN_STDS * rmse).tolist())
 
     def intervals(self, predicted: Floats, level: float, distances: Floats | float = 0.0) -> Floats:
         """Returns a low and a high end for each prediction, whose row is this many spans beyond

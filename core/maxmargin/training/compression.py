@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -45,9 +46,10 @@ from maxmargin.training.training import Trained
 ROWS_PER_VECTOR = 50  # to learn from
 MIN_ROWS = 10_000
 MAX_CELLS = 1 << 26  # of those rows, and of their decision values
+MIN_MISSED = 10  # rows; a constant answer that misses fewer tells little
 CHECKED_SHARE, MAX_CHECKED = 0.1, 5000
 LOW_AGREEMENT = 0.9
-MAX_ADDED_ERROR = 0.2  # of the validation's RMSE, for its intervals still to hold
+LOW_GAIN = 0.7  # since a copy that never finds a rare class still agrees on most rows
 UNCERTIFIED = cast(
     Optimality,
     dict.fromkeys(Optimality.__annotations__) | {"stop_reason": COMPRESSED, "approximate": True},
@@ -113,21 +115,20 @@ class Compression:
         lesson = Lesson(x[n_checked:], values[n_checked:], groups[n_checked:])
         seeds, reduced, answers = self._reduce(lesson, checked, monitor)
         model = self._model(seeds, reduced)
-        figures = self._figures(checked.values, answers, len(seeds))
-        if figures["agreement"] < LOW_AGREEMENT:
+        figures, gain = self._figures(checked.values, answers, len(seeds))
+        if figures["agreement"] < LOW_AGREEMENT or gain < LOW_GAIN:
             detail = (
                 f"The compressed model's agreement with the original is only "
-                f"{figures['agreement']:.1%}. Evaluate it before serving it, or allow more vectors."
+                f"{figures['agreement']:.1%}, and {gain:.0%} beyond a constant answer's. "
+                "Evaluate it before serving it, or allow more vectors."
             )
             notices.append(Notice(code="low_agreement", detail=detail))
-        error = (self.model.metrics["validation"] or {}).get("rmse") or 0
-        keeps_intervals = (figures["rmse"] or 0) <= MAX_ADDED_ERROR * error
         model = replace(
             model,
             metrics={"training": None, "validation": None, "compression": figures},
             warnings=notices
             + [one for one in self.model.warnings if one["code"] != "low_agreement"],
-            residuals=model.residuals if keeps_intervals else None,
+            residuals=model.residuals and model.residuals.widened(figures["rmse"]),
         )
         return Trained(model, time.perf_counter() - started)
 
@@ -263,20 +264,23 @@ class Compression:
             curves={},
         )
 
-    def _figures(self, old: Floats, new: Floats, n_vectors: int) -> dict[str, Any]:
+    def _figures(self, old: Floats, new: Floats, n_vectors: int) -> tuple[dict[str, Any], float]:
+        """Also returns the agreement beyond that of the best constant answer, from 0 to 1."""
         estimator, rmse = self.model.estimator, None
-        if isinstance(estimator, Classifier):
-            agreement = np.mean(
-                estimator.answer_from(old).labels == estimator.answer_from(new).labels
-            )
-        elif estimator.task == "novelty":
-            agreement = np.mean((old > 0) == (new > 0))
-        else:
+        if estimator.task == "regression":
             old, new = (
                 self.model.target_scale.restore(Prediction(one[:, 0])).labels for one in (old, new)
             )
             rmse = float(np.sqrt(np.mean((old - new) ** 2)))
-            agreement = 1 - rmse**2 / old.var() if old.var() else float(rmse == 0)
+            agreement = gain = 1 - rmse**2 / old.var() if old.var() else float(rmse == 0)
+        else:
+            before, after = (
+                estimator.answer_from(one).labels if isinstance(estimator, Classifier) else one > 0
+                for one in (old, new)
+            )
+            commonest = max(Counter(map(str, before.tolist())).values())
+            agreement = np.mean(before == after)
+            gain = 1 - np.sum(before != after) / max(MIN_MISSED, len(old) - commonest)
         return {
             "n_vectors": n_vectors,
             "original_n_vectors": sum(
@@ -288,7 +292,7 @@ class Compression:
             "rmse": rmse,
             "n_rows": len(old),
             "rows": "vectors" if self.data is None else "dataset",
-        }
+        }, max(0, float(gain))
 
 
 def compress(model: Model, n_vectors: int, rows: Any = None) -> Model:

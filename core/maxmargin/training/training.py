@@ -44,6 +44,7 @@ from maxmargin.validation.baselines import Baselines
 from maxmargin.validation.examples import Examples, fit_pipeline, for_fold
 from maxmargin.validation.folds import CrossValidation, Fold, cross_validate, join_folds
 from maxmargin.validation.reports import Report, predict_in_time, report_on, training_report
+from maxmargin.validation.seen_rows import training_fingerprints
 from maxmargin.validation.unseen_groups import Subjects
 
 MAX_REPEATS = 20
@@ -338,12 +339,15 @@ class Training:
         model.metrics["baselines"] = baselines
         if choice.search:
             model.metrics["search"] = choice.search
+        if validation is None and self._folds.count():
+            model.metrics["validation_stopped"] = True
         if estimator.kernel_family.is_precomputed:  # whose rows have no columns
             return replace(model, goal=goal)
         data = self.examples.take(rows).usual_data
         profile = Profile.fit(model.preprocessor, data)
         typical = typical_rows(model.preprocessor, data)
-        return replace(model, goal=goal, profile=profile, typical=typical)
+        seen = training_fingerprints(self.examples.take(rows).data)
+        return replace(model, goal=goal, profile=profile, typical=typical, seen=seen)
 
 
 def _described(estimator: Estimator[Any]) -> str:

@@ -3,6 +3,9 @@
 import copy
 import time
 from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from maxmargin.errors import InvalidInputError, Notice
 from maxmargin.estimators.online import OnlineClassifier
@@ -13,6 +16,10 @@ from maxmargin.training.assembly import assemble
 from maxmargin.training.training import Trained
 from maxmargin.validation.examples import Examples
 from maxmargin.validation.reports import training_report
+from maxmargin.validation.seen_rows import training_fingerprints
+
+CLEAR_LOSS, STANDARD_ERRORS = 0.1, 3  # by which an accuracy must fall short of the expected one
+MAX_CHECKED_ROWS = 2000
 
 
 @dataclass
@@ -68,6 +75,15 @@ class Update:
             detail = "The threshold was chosen before this update. Check it with evaluate."
             notices.append(Notice(code="old_threshold", detail=detail))
         model = assemble(pipeline, examples, old.origin, notices, training)
+        # A chain of updates keeps the last validated recalls, to judge each of them by.
+        validated = old.metrics["validation"] or {}
+        if per_class := validated.get("per_class") or old.metrics.get("last_validated"):
+            model.metrics["last_validated"] = per_class
+            model.warnings.extend(self._harm(model, per_class))
+        seen = old.seen
+        if seen is not None:
+            further = training_fingerprints(examples.take(self._targets.rows).data)
+            seen = np.sort(np.append(seen, further[~np.isin(further, seen)]))
         kept = replace(
             model,
             lineage=old.lineage,
@@ -75,5 +91,25 @@ class Update:
             profile=old.profile,
             typical=old.typical,
             importance=old.importance,
+            seen=seen,
         )
         return Trained(kept, fit_seconds)
+
+    def _harm(self, new: Model, per_class: list[dict[str, Any]]) -> list[Notice]:
+        """Warns of labels that neither model gets. A change that the new one follows is no harm."""
+        if new.is_multilabel:
+            return []
+        rows = np.random.default_rng(self.seed).permutation(self._targets.rows)[:MAX_CHECKED_ROWS]
+        data, labels = self.examples.data[rows], np.asarray(self.examples.labels_at(rows))
+        recalls = {one["label"]: one["recall"] or 0 for one in per_class}
+        expected = np.mean([recalls.get(label, 0) for label in labels.tolist()])
+        before, after = (np.mean(one.apply(data, []).labels == labels) for one in (self.model, new))
+        n_validated = sum(one["support"] for one in per_class)
+        noise = STANDARD_ERRORS * np.sqrt(1 / len(rows) + 1 / n_validated) / 2
+        if max(before, after) >= expected - max(CLEAR_LOSS, noise):
+            return []
+        detail = (
+            f"The earlier model's validation promised {expected:.0%} of these rows' labels, but it "
+            f"gets {before:.0%}, and {after:.0%} after the update. Check the labels."
+        )
+        return [Notice(code="update_harms", detail=detail)]
