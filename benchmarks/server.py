@@ -5,12 +5,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import httpx
+
+OUR_PROGRAM = (sys.executable, "-m", "maxmargin_service")
 
 
 def free_port() -> int:
@@ -39,10 +41,10 @@ def running(command: list[Any], port: int, probe: str, folder: Path) -> Iterator
 
 
 @contextmanager
-def maxmargin(*flags: str) -> Iterator[httpx.Client]:
+def maxmargin(*flags: str, program: Sequence[str] = OUR_PROGRAM) -> Iterator[httpx.Client]:
     """With an empty home of its own."""
     port = free_port()
-    command = [sys.executable, "-m", "maxmargin_service", "serve", "--port", str(port), *flags]
+    command = [*program, "serve", "--port", str(port), *flags]
     with (
         tempfile.TemporaryDirectory() as folder,
         running(command, port, "/health/ready", Path(folder)) as client,

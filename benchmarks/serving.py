@@ -53,7 +53,7 @@ def start_job(client: httpx.Client, name: str, x: Any, y: Any, wait: int, **requ
     np.savez(file, x=x, y=y)
     dataset = client.post("/v1/datasets", content=file.getvalue()).raise_for_status().json()["id"]
     path = f"/v1/models/{name}/train?wait={wait}"
-    request["search"] = "none"
+    request.setdefault("search", "none")
     return client.post(path, json={"dataset": dataset, **request}).raise_for_status().json()
 
 

@@ -124,6 +124,11 @@ def test_every_setting_is_documented():
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
 
 
+def test_the_manifests_name_only_settings_that_exist():
+    texts = "".join(map(text_of, ROOT.glob("deploy/kubernetes/*.yaml")))
+    assert set(re.findall(r"maxmargin_(\w+)", texts.lower())) <= Settings.model_fields.keys()
+
+
 def test_every_code_is_documented():
     sources = (*ROOT.glob("core/**/*.py"), *ROOT.glob("service/**/*.py"))
     used = {code for path in sources for code in re.findall(r'code ?= ?"(\w+)"', text_of(path))}

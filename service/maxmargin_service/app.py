@@ -1,5 +1,7 @@
 """Assembles the HTTP application."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI
@@ -12,27 +14,28 @@ from maxmargin_service.datasets import routes as datasets
 from maxmargin_service.exchange import routes as exchange
 from maxmargin_service.inference import routes as inference
 from maxmargin_service.inference.fast_path import PredictFastPath
+from maxmargin_service.inference.recorder import Recorder
 from maxmargin_service.inspection import routes as inspection
 from maxmargin_service.jobs import routes as jobs
 from maxmargin_service.jobs.polling import Watcher
+from maxmargin_service.live import routes as live
 from maxmargin_service.models import routes as models
 from maxmargin_service.models.resolver import InvalidationMiddleware, Resolver
 from maxmargin_service.offload.pool import Pool
 from maxmargin_service.open_inference import routes as open_inference
+from maxmargin_service.operations import keys, swagger
 from maxmargin_service.operations import routes as operations
-from maxmargin_service.operations import swagger
 from maxmargin_service.operations.middleware import ObservabilityMiddleware
 from maxmargin_service.playground import routes as playground
 from maxmargin_service.scoring import routes as scoring
-from maxmargin_service.settings import Settings
 from maxmargin_service.training import routes as training
 from maxmargin_service.web import access, problems
 from maxmargin_service.web.nesting import NESTING
 from maxmargin_service.web.prefix import PrefixMiddleware
 
 RESOURCES = (
-    *(datasets, training, jobs, inference, scoring, models, inspection, exchange),
-    *(playground, operations, swagger, console),
+    *(datasets, training, jobs, models, inference, scoring, live, inspection, exchange),
+    *(playground, keys, operations, swagger, console),
 )
 DESCRIPTION = """
 Trains support vector machines as background jobs, and serves their predictions, support vectors
@@ -44,11 +47,18 @@ answer that made the data set or the job.
 """
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    await app.state.recorder.flush()
+
+
 def create_app(backend: Backend) -> FastAPI:
     app = FastAPI(
         title="Maxmargin",
         version=__version__,
         description=DESCRIPTION,
+        lifespan=_lifespan,
         docs_url=None,
         redoc_url=None,
         openapi_url=None,
@@ -56,6 +66,7 @@ def create_app(backend: Backend) -> FastAPI:
     )
     app.state.backend = backend
     app.state.resolver = Resolver(backend)
+    app.state.recorder = Recorder(backend, app.state.resolver)
     app.state.pool = Pool(backend)
     app.state.watcher = Watcher(backend.database)
     app.add_middleware(InvalidationMiddleware, resolver=app.state.resolver)
@@ -81,7 +92,7 @@ def _complete_openapi(app: FastAPI, *, keys_required: bool) -> None:
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
+def guarded(app: ASGIApp, backend: Backend) -> ASGIApp:
     """Adds the outermost middleware, which no route and no error handler can bypass."""
-    observed = ObservabilityMiddleware(access.AccessMiddleware(app, settings))
-    return PrefixMiddleware(observed, settings.path_prefix)
+    observed = ObservabilityMiddleware(access.AccessMiddleware(app, backend))
+    return PrefixMiddleware(observed, backend.settings.path_prefix)

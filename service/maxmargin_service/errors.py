@@ -1,6 +1,6 @@
 """What the service refuses, beyond the library's errors. `web/problems.py` gives each a status."""
 
-from maxmargin.errors import MaxmarginError
+from maxmargin.errors import MaxmarginError, Notice
 
 
 class NotFoundError(MaxmarginError):
@@ -16,7 +16,7 @@ class ForbiddenError(MaxmarginError):
 
 
 class ConflictError(MaxmarginError):
-    pass
+    reasons: list[Notice] | None = None
 
 
 class RequestTimeoutError(MaxmarginError):

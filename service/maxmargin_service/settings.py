@@ -39,6 +39,8 @@ class Settings(Limits):
     storage_url: str | None = None
     backend_timeout_s: float = Field(5, ge=1, le=3600)
     job_retention_days: float = Field(30, gt=0, le=36_500)
+    prediction_log_days: float = Field(90, gt=0, le=36_500)
+    prediction_log_mb: PositiveFloat = 1024
     max_tries: PositiveInt = 3
 
     api_keys: CommaSeparated = Field((), repr=False)

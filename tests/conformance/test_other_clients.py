@@ -45,3 +45,15 @@ def test_a_client_generated_from_the_schema(service, tmp_path):
         "predictions": ["a", "b"],
         "problem": "model_not_found",
     }
+
+
+@pytest.mark.parametrize("version", ["1.33", "1.37"])
+def test_the_kubernetes_manifests_follow_its_schema(version, tmp_path):
+    manifests = [ROOT / f"deploy/kubernetes/{name}.yaml" for name in ("api", "worker")]
+    options = "kubernetes", "kubernetes-validate", "--strict", "-k", version
+    assert run(*options, *manifests).stdout.count(" passed for ") == 4
+    (wrong := tmp_path / "wrong.yaml").write_text(
+        manifests[0].read_text().replace("Probe", "probe")
+    )
+    with pytest.raises(AssertionError, match="probe"):
+        run(*options, wrong)

@@ -13,6 +13,7 @@ from tests.faults import (
     backup,
     bombs,
     bursts,
+    canaries,
     failover,
     kills,
     outages,
@@ -29,6 +30,7 @@ from tests.faults.stage import Stage
 
 PARTS: dict[str, Callable[[Stage], str]] = {
     "kills": kills.run,
+    "canaries": canaries.run,
     "outages": outages.run,
     "failover": failover.run,
     "pooler": pooler.run,

@@ -1,5 +1,6 @@
 """Each server stops, and then hangs, during a fit. Last, a worker cannot write its model."""
 
+import re
 import signal
 import time
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ import psutil
 
 from tests.faults.servers import Server, until
 from tests.faults.stage import Stage, upload_noise
-from tests.service.harness import PATIENCE_S, TWO_POINTS, ok, problem
+from tests.service.customers import point
+from tests.service.harness import PATIENCE_S, TWO_POINTS, Version, ok, problem
 
 TIMEOUT_S = 2
 
@@ -17,6 +19,10 @@ TIMEOUT_S = 2
 def run(stage: Stage) -> str:
     service = stage.machine(backend_timeout_s=TIMEOUT_S, worker_timeout_s=6, workers=2).start()
     loaded, dataset = service.train(**TWO_POINTS), upload_noise(service, 3000)
+    assert loaded.predict([[2, 2]]) == [1]
+    name = service.train(loaded.job["model"], **TWO_POINTS).job["model"]
+    ok(point(service, name, version=1, shadow=2, log=True))
+    loaded = Version(service, name)
     assert loaded.predict([[2, 2]]) == [1]
     postgres, s3 = stage.servers.postgres, stage.servers.s3
     outages = [_stopped(postgres, signal.SIGINT), postgres.frozen(), s3.frozen()]
@@ -39,6 +45,8 @@ def run(stage: Stage) -> str:
         until(lambda: service.get("/health/ready").is_success)
         job = service.job(job["id"], wait=PATIENCE_S)
         assert (job["status"], job["tries"]) == ("succeeded", 1), job
+    n_dropped = re.search(r"log_dropped_rows_total{.*} (\d+)", service.get("/metrics").text)
+    assert int(n_dropped[1]) > 0
     assert slowest_s < 5 * TIMEOUT_S
     assert len(service.pids("api") + service.pids("worker")) == 3, "a process was restarted"
 

@@ -73,7 +73,7 @@ def test_a_job_and_its_version(service):
     assert json.loads(description).keys() == keys(
         "estimator scale target classes n_features feature_names feature_types "
         "n_support_vectors optimality warnings settings multilabel selected_features "
-        "goal threshold validation_score tags winner"
+        "goal threshold validation_score tags winner usual_score validation_stopped outputs gaps"
     )
     assert json.loads(description)["optimality"].keys() == keys(
         "converged stop_reason iterations primal dual relative_gap kkt_violation approximate"

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from maxmargin.estimators import ESTIMATORS
-from tests.service.harness import PATIENCE_S, TWO_POINTS, Service, npz, ok
+from tests.service.customers import point
+from tests.service.harness import PATIENCE_S, TWO_POINTS, Service, Version, npz, ok
 from tests.stored.samples import WRITTEN
 
 X = np.random.default_rng(0).normal(size=(24, 2)).round(2)
@@ -85,6 +86,16 @@ def fill(service):
     return rows | {"dense": [0.5, 1], "sparse": "1:0.5 3:1", "imported": "1:0.5 3:1"}
 
 
+def fill_traffic(service, row):
+    """Adds a held version, an alias that logs, an outcome and a key."""
+    service.train("goal", x=X[:, :1].tolist(), y=(X[:, 0] > 0.5).tolist(), like="goal")
+    ok(point(service, "goal", "shop", version=1, shadow=2, log=True))
+    ok(Version(service, "goal@shop").ask([row], ids=["a"]))
+    ok(service.post("/v1/models/goal/outcomes", json={"ids": ["a"], "y": [True]}))
+    key = ok(service.post("/v1/keys", json={"name": "shop", "role": "predict"}), 201)["key"]
+    return {"live": Version(service, "goal").items("live"), "key": key}
+
+
 def record(name):
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder) / "home") as service:
         try:
@@ -93,13 +104,14 @@ def record(name):
                 model: ok(service.post(f"/v1/models/{model}/predict", json={"instances": [row]}))
                 for model, row in rows.items()
             }
+            extras = fill_traffic(service, rows["goal"])
             service.kill()
             queued = ok(service.start("--workers", "0").submit("queued", **TWO_POINTS), 202)
             service.supervisor.terminate()
             service.supervisor.wait(PATIENCE_S)
         finally:
             service.kill()
-        expected = {"rows": rows, "answers": answers, "queued": queued["id"]}
+        expected = {"rows": rows, "answers": answers, "queued": queued["id"], **extras}
         (service.home / "expected.json").write_text(json.dumps(expected))
         shutil.rmtree(service.home / "metrics", ignore_errors=True)
         (service.home / "maxmargin.db-reserve").unlink()  # only spare room, which a start makes

@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,7 @@ def test_an_earlier_home_opens(own_service, recording):
     with tarfile.open(recording) as archive:
         archive.extractall(own_service.home.parent, filter="data")
     expected = json.loads((own_service.home / "expected.json").read_text())
+    own_service.settings["prediction_log_days"] = 36_500  # or the recorded log would expire
     service = own_service.start()
 
     for name, row in expected["rows"].items():
@@ -49,6 +51,17 @@ def test_an_earlier_home_opens(own_service, recording):
         path.write_bytes(service.get(f"/v1/models/{name}@1/export?format=maxmargin").content)
         assert maxmargin.load(path).lineage["settings"] == described["settings"] is not None
     Version(service, "sgd").run("update", x=[expected["rows"]["sgd"]])
+    # An earlier version is known by its data set, and an update builds on it unheld.
+    dense = Version(service, "dense@1").get()["dataset"]
+    compared = ok(Version(service, "dense").result("compare", dataset=dense, versions=[1, 2]))
+    assert ok(Version(service, "dense@1").result("evaluate", dataset=dense))["n_seen"] == 24
+    assert (compared["better"], Version(service, "sgd").get()["version"]) == (None, 2)
+    if "live" in expected:
+        counts = itemgetter("version", "n_predictions", "n_outcomes", "n_refused")
+        found = Version(service, "goal").items("live")
+        assert list(map(counts, found)) == list(map(counts, expected["live"])) != []
+        rights = service.get("/v1/key", headers={"Authorization": f"Bearer {expected['key']}"})
+        assert ok(rights)["name"] == "shop"
     if recording == RECORDINGS[0]:
         assert_retraining_is_advised(service, expected["rows"]["svr"])
 

@@ -12,7 +12,7 @@ from maxmargin.client import uploads
 from maxmargin.client.job import Job
 from maxmargin.client.remote_model import RemoteModel
 from maxmargin.client.transport import Json, Transport, issue_warning, segment
-from maxmargin.data.frames import column_labels
+from maxmargin.data.frames import column_labels, plain_cells
 from maxmargin.errors import Notice
 from maxmargin.exchange.sklearn.pipeline import convert
 from maxmargin.model import Model
@@ -150,6 +150,60 @@ class Client:
     def versions(self, name: str, **query: Any) -> list[Json]:
         """Lists a model's versions."""
         return self.transport.items(f"/v1/models/{segment(name)}/versions", query)
+
+    def aliases(self, name: str) -> list[Json]:
+        """Lists a model's aliases, each with its version, canary, shadow and log."""
+        return self.transport.items(f"/v1/models/{segment(name)}/aliases", {})
+
+    def history(self, name: str, **query: Any) -> list[Json]:
+        """Lists the moves of a model's aliases, oldest first."""
+        return self.transport.items(f"/v1/models/{segment(name)}/history", query)
+
+    def outcomes(
+        self, name: str, ids: Any, y: Any = None, *, data: Any = None, reading: Json | None = None
+    ) -> Json:
+        """Reports what came true for these ids. With `data`, `ids` and `y` name its columns."""
+        if data is None:
+            body = {"ids": list(map(str, ids)), "y": plain_cells(y)}
+        else:
+            dataset = data if isinstance(data, Mapping) else self.upload(data, **reading or {})
+            body = {"dataset": dataset["id"], "ids": ids, "y": y}
+        path = f"/v1/models/{segment(name)}/outcomes"
+        return self._warned(self.transport.json("POST", path, body=body, may_repeat=True))
+
+    def live(self, name: str, **query: Any) -> list[Json]:
+        """Lists each version's real scores and drift, `since` and `until` a time."""
+        return self.transport.items(f"/v1/models/{segment(name)}/live", query)
+
+    def dataset_from_log(self, name: str, **query: Any) -> Json:
+        """Makes a data set of the logged rows that have outcomes, which `train` takes."""
+        return self._warned(self.request("POST", f"/v1/models/{segment(name)}/log", **query))
+
+    def delete_log(self, name: str) -> None:
+        """Removes a model's logged rows and outcomes."""
+        self.request("DELETE", f"/v1/models/{segment(name)}/log")
+
+    def make_key(self, name: str, role: str, models: Sequence[str] | None = None) -> Json:
+        """Returns the `key`, which cannot be read again. The role is predict, read or admin."""
+        body = {"name": name, "role": role, "models": models}
+        return self._warned(self.request("POST", "/v1/keys", body))
+
+    def named_keys(self) -> list[Json]:
+        """Lists the named keys."""
+        return self.transport.items("/v1/keys", {})
+
+    def revoke_key(self, name: str) -> None:
+        """Removes a key, which every machine then refuses within a second."""
+        self.request("DELETE", f"/v1/keys/{segment(name)}")
+
+    def rights(self) -> Json:
+        """Returns the name, the role and the models of this client's key."""
+        found: Json = self.request("GET", "/v1/key")
+        return found
+
+    def _warned(self, answer: Json) -> Json:
+        self.transport.warn(answer["warnings"])
+        return answer
 
     def delete_alias(self, name: str, alias: str) -> None:
         """Removes an alias, and keeps its version."""

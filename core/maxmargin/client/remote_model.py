@@ -1,19 +1,21 @@
 """A model on the service."""
 
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
 
+from maxmargin.client import uploads
 from maxmargin.client.job import Job
 from maxmargin.client.rows import MAX_BATCH_ROWS, batches, renumbered
-from maxmargin.client.transport import Json, ServiceError, segment
+from maxmargin.client.transport import Json, ServiceError, segment, to_json
 from maxmargin.data.frames import collected, column_labels
 from maxmargin.data.label_sets import object_array
 from maxmargin.errors import InvalidInputError
-from maxmargin.runtime.file_formats import MODEL_FORMATS, format_of
+from maxmargin.runtime.file_formats import MODEL_FORMATS, TABLE_FORMATS, format_of
 from maxmargin.runtime.files import Target
 
 if TYPE_CHECKING:
@@ -84,6 +86,9 @@ class RemoteModel:
         Only its refusal tells such a model, since a predict key may not read its description.
         """
         rows = collected(rows)
+        n_rows = rows.shape[0] if hasattr(rows, "shape") else len(rows)
+        if options.get("ids") is not None and (n_ids := len(options["ids"])) != n_rows:
+            raise InvalidInputError(f"There are {n_rows:,} rows, but {n_ids:,} ids.")
         try:
             return self._joined(self._answers(action, batches(rows, by_name=True), options))
         except ServiceError as error:
@@ -94,7 +99,7 @@ class RemoteModel:
     def _joined(self, answers: Iterator[Json]) -> Json:
         joined: Json = {"warnings": []}
         for answer in answers:
-            for name in filter(joined.get, (*BY_ROW, "total", "warnings")):
+            for name in filter(joined.get, (*BY_ROW, "versions", "total", "warnings")):
                 joined[name] += answer.pop(name)
             joined |= answer
         self._transport.warn(joined["warnings"])
@@ -103,11 +108,14 @@ class RemoteModel:
     def _answers(
         self, action: str, batched: Iterator[list[bytes]], options: Json
     ) -> Iterator[Json]:
-        """All batches go to the version that answers the first. One that is too large is halved."""
-        path, first_row, most = self._path, 0, MAX_ROWS[action]
+        """Rows without ids all go to the version that answers first. A large batch is halved."""
+        path, first_row, most, first = self._path, 0, MAX_ROWS[action], None
+        ids = None if options.get("ids") is None else list(map(str, options["ids"]))
         for batch in batched:
             while part := batch[:most]:
                 body = {"instances": list(map(orjson.Fragment, part)), **options}
+                if ids is not None:
+                    body["ids"] = ids[first_row : first_row + len(part)]
                 try:
                     answer = self._transport.json(
                         "POST", f"{path}/{action}", body=body, may_repeat=True
@@ -120,16 +128,44 @@ class RemoteModel:
                         continue
                     detail = renumbered(error.detail, first_row)
                     raise ServiceError(detail, code=error.code, status=error.status) from None
+                # The ref is kept while it can be, since only an alias logs and has a shadow.
+                if ids is None and (first := first or answer["version"]) != answer["version"]:
+                    path = f"/v1/models/{segment(self.name)}@{first}"
+                    continue
+                if ids is not None:
+                    answer.setdefault("versions", [answer["version"]] * len(part))
                 for notice in answer["warnings"]:
                     for field in filter(notice.get, ("detail", "cause")):
                         notice[field] = renumbered(notice[field], first_row)
-                path = f"/v1/models/{segment(self.name)}@{answer['version']}"
                 first_row, batch = first_row + len(part), batch[len(part) :]
                 yield answer
 
-    def score(self, data: Any, *, reading: Json | None = None, **fields: Any) -> Any:
-        """Predicts a whole data set in a job, and returns its table as a polars frame."""
-        return self.start("score", data, reading=reading, **fields).wait().table()
+    def score(self, data: Any, **fields: Any) -> Any:
+        """Predicts a whole data set, and returns its table as a polars frame."""
+        import polars as pl
+
+        self.save_scores(data, content := io.BytesIO(), "parquet", **fields)
+        return pl.read_parquet(content.getvalue())
+
+    def save_scores(
+        self,
+        data: Any,
+        target: Target,
+        format: str | None = None,  # noqa: A002
+        *,
+        reading: Json | None = None,
+        **fields: Any,
+    ) -> None:
+        """Saves that table as "csv" or "parquet". A job makes it, if the key may start one."""
+        chosen = format or format_of(target, TABLE_FORMATS)
+        if isinstance(data, Mapping) or self._client.rights()["role"] == "admin":
+            self.describe(limit=1)  # so that a wrong name costs no upload
+            self.start("score", data, reading=reading, **fields).wait().download(target, chosen)
+            return
+        with uploads.sending(data, None, reading or {}, shown=False) as (query, content):
+            query |= {"fields": to_json(fields).decode(), "answer": chosen}
+            path, options = f"{self._path}/predict-file", content.options
+            self._transport.download(path, query, target, "POST", **options)
 
     def evaluate(self, data: Any, y: Any = None, **fields: Any) -> Json:
         """Returns the metrics on labelled rows, which a job computes."""
@@ -151,11 +187,16 @@ class RemoteModel:
         """Starts the job of a route such as "score", and does not wait for it."""
         return self._client.start(action, self.ref, data, y, **fields)
 
-    def promote(self, alias: str = "production") -> Json:
-        """Points the alias at this version."""
-        path, body = self._client.alias_path(self.name, alias), {"version": self.version}
+    def promote(self, alias: str = "production", **fields: Any) -> Json:
+        """Points the alias at this version, with any of `force`, `canary`, `shadow` and `log`."""
+        path, body = self._client.alias_path(self.name, alias), {"version": self.version, **fields}
         pointed: Json = self._transport.json("PUT", path, body=body)
         return pointed
+
+    @property
+    def held(self) -> list[Json]:
+        """Lists the reasons why the bare name does not serve this version."""
+        return list(self.describe(limit=1)["held"])
 
     def export(
         self,

@@ -159,15 +159,18 @@ class Transport:
             if not page["items"] or len(items) >= min(most, page["total"] - query.get("offset", 0)):
                 return items
 
-    def download(self, path: str, query: Json, target: Target) -> None:
+    def download(
+        self, path: str, query: Json, target: Target, method: str = "GET", **options: Any
+    ) -> None:
         """The target is written only once all of it has come."""
 
         def save(response: httpx.Response) -> None:
             with draft.open("wb") as file:
                 file.writelines(response.iter_bytes())
+            self.warn(orjson.loads(response.headers.get("Maxmargin-Warnings", "[]")))
 
         with replacing(target) as draft:
-            self.send(self.request("GET", path, query), save)
+            self.send(self.request(method, path, query, **options), save, may_repeat=True)
 
     def lines(self, path: str) -> Iterator[str]:
         """Yields the lines of a stream, until it ends or is cut."""

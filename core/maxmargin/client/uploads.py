@@ -25,7 +25,7 @@ TARGET = "target"  # the column that a frame's `y` becomes
 
 
 @dataclass(frozen=True)
-class _FileContent:
+class FileContent:
     """A request's body, which is read afresh for each try."""
 
     path: Path
@@ -47,21 +47,28 @@ class _FileContent:
                 bar.update(len(chunk))
 
 
-def upload(transport: Transport, data: Any, y: Any, reading: Json, *, shown: bool) -> Json:
-    """The data set's id is a hash of all that it is made from."""
+@contextmanager
+def sending(data: Any, y: Any, reading: Json, *, shown: bool) -> Iterator[tuple[Json, FileContent]]:
+    """Yields the query and the body with which the service reads this data."""
     with _as_file(data, y) as path:
         query = {"name": path.name} | {
             name: ",".join(value) if isinstance(value, list | tuple) else value
             for name, value in reading.items()
             if value is not None
         }
+        yield query, FileContent(path, shown)
+
+
+def upload(transport: Transport, data: Any, y: Any, reading: Json, *, shown: bool) -> Json:
+    """The data set's id is a hash of all that it is made from."""
+    with sending(data, y, reading, shown=shown) as (query, content):
         version = transport.json("GET", "/v2")["version"]  # a later one may read a file better
         digest = hashlib.sha256(orjson.dumps([version, query], option=orjson.OPT_SORT_KEYS))
-        with path.open("rb") as file:
+        with content.path.open("rb") as file:
             dataset_id = hashlib.file_digest(file, lambda: digest).hexdigest()[:32]
         dataset = _unless("dataset_not_found", transport, "GET", f"/v1/datasets/{dataset_id}")
         if dataset is None:
-            options = {"may_repeat": True, **_FileContent(path, shown).options}
+            options = {"may_repeat": True, **content.options}
             query |= {"id": dataset_id}
             dataset = _unless("dataset_exists", transport, "POST", "/v1/datasets", query, **options)
     found: Json = dataset or transport.json("GET", f"/v1/datasets/{dataset_id}")

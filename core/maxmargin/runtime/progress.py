@@ -29,7 +29,7 @@ def job_bar(*, shown: bool) -> Any:
 
 
 def _bar(shown: bool, **options: Any) -> Any:
-    return tqdm(disable=not shown, leave=False, delay=DELAY_S, **options)
+    return tqdm(disable=not shown, leave=False, delay=DELAY_S, mininterval=REDRAW_S, **options)
 
 
 @contextmanager

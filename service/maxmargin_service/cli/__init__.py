@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from maxmargin.runtime.limits import PREFIX
-from maxmargin_service.cli import libsvm, modelling, registry, serving
+from maxmargin_service.cli import keys, libsvm, modelling, registry, serving, traffic
 
 app = typer.Typer(
     help="Train support vector machines as background jobs, and serve them over HTTP.",
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving.app, modelling.app, registry.app, libsvm.app):
+for commands in (serving.app, modelling.app, registry.app, traffic.app, keys.app, libsvm.app):
     app.add_typer(commands)
 
 

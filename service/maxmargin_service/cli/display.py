@@ -21,6 +21,10 @@ def text(value: Any) -> str:
     return printable("" if value is None else str(value))
 
 
+def moment(stamp: str) -> str:
+    return f"{stamp[:10]} {stamp[11:16]}"
+
+
 def show_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2))
 
@@ -48,7 +52,9 @@ def show_verdict(version: dict[str, Any], metrics: dict[str, Any], importance: l
     estimator = version["estimator"]
     kind = ", ".join(filter(None, [estimator["type"], estimator.get("kernel")]))
     ref, n_vectors = "{name}@{version}".format_map(version), version["n_support_vectors"]
-    typer.echo(f"{ref}: {text(kind)}, {n_vectors:,} support vectors")
+    typer.echo(
+        f"{ref}{' (held)' * bool(version['held'])}: {text(kind)}, {n_vectors:,} support vectors"
+    )
     if score := version["validation_score"]:
         scores = {"this model": metrics["validation"]} | {
             f"{name} baseline": one for name, one in reversed((metrics["baselines"] or {}).items())
@@ -71,3 +77,14 @@ def show_scores(scores: dict[str, Any]) -> None:
         typer.echo()
         headings = ["label", "precision", "recall", "f1", "support"]
         show_table(headings, ([one[name] for name in headings] for one in per_class))
+
+
+def show_comparison(result: dict[str, Any]) -> None:
+    metric, better = result["metric"], result["better"]
+    sides = [(side["version"], side["metrics"] or {}) for side in result["versions"]]
+    rows = [(number, scores.get("n_rows", 0), scores.get(metric)) for number, scores in sides]
+    show_table(["version", "rows", text(metric)], rows)
+    verdict = f"Version {better} is better" if better else "These rows name no winner"
+    if interval := result["interval"]:
+        verdict += f": the difference is {text(interval[0])} to {text(interval[1])}, at 95%"
+    typer.echo(f"\n{verdict}.")

@@ -8,6 +8,8 @@ import typer
 
 from maxmargin_service.cli.display import text
 
+HELD = 3  # the exit status when a version was made, but is not served
+
 
 def fail(message: str, status: int = 1) -> NoReturn:
     typer.echo("\n".join(map(text, message.split("\n"))), err=True)

@@ -1,5 +1,6 @@
 """The commands that take a file of data."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -18,7 +19,9 @@ from maxmargin_service.cli.connection import (
     pairs,
     source,
 )
-from maxmargin_service.cli.failure import reporting_errors
+from maxmargin_service.cli.failure import HELD, reporting_errors
+
+LOG = "@log"
 
 app = typer.Typer()
 
@@ -41,7 +44,13 @@ def _one_or_all(names: list[str] | None) -> Any:
 @app.command(rich_help_panel=PANEL)
 def train(
     name: Annotated[str, typer.Argument(help="The model to make a version of.")],
-    file: DataFile,
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help=f"A table or a matrix; - for standard input; {LOG} for the model's logged rows.",
+            allow_dash=True,
+        ),
+    ],
     target: Target = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out.")] = None,
     search: Annotated[
@@ -54,20 +63,25 @@ def train(
         bool, typer.Option("--probability", help="Fit probabilities too.")
     ] = False,
     time_limit: Annotated[float | None, typer.Option(help="In seconds.")] = None,
+    like: Annotated[
+        str | None, typer.Option(help="A version whose settings are the defaults.")
+    ] = None,
     settings: Settings = None,
     reading: Reading = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model, and show its score beside its baselines. Ctrl-C cancels the job."""
+    """Train a model, and show its score beside its baselines. The status is 3 if it is held."""
     from maxmargin.client import ServiceError
 
     named = {"target": _one_or_all(target), "ignore": ignore, "search": search}
-    named |= {"goal.metric": goal, "time_limit_s": time_limit}
+    named |= {"like": like, "goal.metric": goal, "time_limit_s": time_limit}
     named |= {"estimator.kernel": kernel, "estimator.probability": probability or None}
     body = fields(settings, named)
     with connected(url) as client:
-        model = client.train(name, client.upload(source(file), **pairs(reading)), **body)
+        is_log = str(file) == LOG
+        data = client.dataset_from_log(name) if is_log else source(file)
+        model = client.train(name, data, reading=pairs(reading), **body)
         version, metrics = model.describe(), model.metrics()
         try:
             importance = model.importance(limit=display.SHOWN_COLUMNS)
@@ -79,6 +93,8 @@ def train(
             display.show_json(version | {"metrics": metrics, "importance": importance})
         else:
             display.show_verdict(version, metrics, importance)
+    if version["held"]:
+        raise typer.Exit(HELD)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -109,14 +125,13 @@ def predict(
             refuse_to_overwrite(target, source(file))
     body = fields(settings, {"keep": keep, "threshold": threshold, "interval": interval})
     with connected(url) as client:
-        model = client.model(ref)
-        model.describe(limit=1)  # so that a wrong name costs no upload
-        job = model.start("score", client.upload(source(file), **pairs(reading)), **body).wait()
+        model, body["reading"] = client.model(ref), pairs(reading)
         if chosen == "json":
+            table = model.score(source(file), **body)
             with replacing(target) as draft:
-                job.table().write_json(draft)
+                table.write_json(draft)
         else:
-            job.download(target, chosen)
+            model.save_scores(source(file), target, chosen, **body)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -136,3 +151,25 @@ def evaluate(
         model.describe(limit=1)
         scores = model.evaluate(client.upload(source(file), **pairs(reading)), **body)
         (display.show_json if as_json else display.show_scores)(scores)
+
+
+@app.command(rich_help_panel=PANEL)
+def compare(
+    name: Annotated[str, typer.Argument(help="The model.")],
+    file: DataFile,
+    champion: Annotated[
+        str | None, typer.Option(help="A version or an alias.", show_default="the served version")
+    ] = None,
+    challenger: Annotated[str, typer.Option(help="A version or an alias.")] = "latest",
+    metric: Annotated[str | None, typer.Option(help="By default the challenger's own.")] = None,
+    target: Target = None,
+    reading: Reading = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say which of two versions is better, on labelled rows that neither was trained on."""
+    body = fields(None, {"target": _one_or_all(target), "metric": metric})
+    with connected(url) as client:
+        versions = [champion or client.model(name).version, challenger]
+        result = client.compare(name, versions, source(file), reading=pairs(reading), **body)
+        (display.show_json if as_json else display.show_comparison)(result)

@@ -1,4 +1,4 @@
-"""The commands that list, promote and move models, and watch jobs."""
+"""The commands that list and move models, and watch jobs."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,13 +7,9 @@ import typer
 
 from maxmargin_service.cli import display
 from maxmargin_service.cli.connection import PANEL, AsJson, Ref, Url, connected, destination
-from maxmargin_service.cli.failure import fail, reporting_errors
+from maxmargin_service.cli.failure import HELD, fail, reporting_errors
 
 app = typer.Typer()
-
-
-def _moment(stamp: str) -> str:
-    return f"{stamp[:10]} {stamp[11:16]}"
 
 
 @app.command(rich_help_panel=PANEL)
@@ -43,12 +39,12 @@ def _model(model: dict[str, Any]) -> list[Any]:
 def _version(version: dict[str, Any]) -> list[Any]:
     score = version["validation_score"]
     return [
-        version["version"],
+        f"{version['version']}{' (held)' * bool(version['held'])}",
         version["aliases"],
         version["estimator"]["type"],
         score and f"{score['metric']} {display.text(score['value'])}",
         [warning["code"] for warning in version["warnings"]],
-        _moment(version["created_at"]),
+        display.moment(version["created_at"]),
     ]
 
 
@@ -98,23 +94,7 @@ def _job(job: dict[str, Any]) -> list[Any]:
     elif status == "failed":
         status += f": {job['error']['code']}"
     ref = "@".join(map(str, filter(None, [job["model"], job["version"]])))
-    return [job["id"], job["kind"], ref, status, _moment(job["created_at"])]
-
-
-@app.command(rich_help_panel=PANEL)
-def promote(
-    ref: Annotated[str, typer.Argument(help="name@version; a bare name means its latest version.")],
-    alias: Annotated[str, typer.Option(help="The alias to point at it.")] = "production",
-    url: Url = None,
-    as_json: AsJson = False,
-) -> None:
-    """Point an alias at a version, to release it or to roll back."""
-    with connected(url) as client:
-        pointed = client.model(ref if "@" in ref else f"{ref}@latest").promote(alias)
-    if as_json:
-        display.show_json(pointed)
-    else:
-        typer.echo("{name}@{alias} is now version {version}.".format_map(pointed))
+    return [job["id"], job["kind"], ref, status, display.moment(job["created_at"])]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -173,3 +153,6 @@ def import_model(
             display.show_json(model.describe())
         else:
             typer.echo(f"Made {model.ref}.")
+        is_held = bool(model.held)
+    if is_held:
+        raise typer.Exit(HELD)

@@ -56,6 +56,7 @@ class Base(DeclarativeBase):
         datetime: UtcDateTime,
         dict[str, Any]: JSON,
         list[Notice]: JSON,
+        list[str]: JSON,
         list[dict[str, Any]]: JSON,
     }
 
@@ -166,10 +167,26 @@ class VersionRow(Base):
     job: Mapped[str | None] = mapped_column(unique=True)
     dataset: Mapped[str | None]
     description: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    # A bare name passes over a version that has reasons here.
+    held: Mapped[list[Notice] | None] = mapped_column(JSON(none_as_null=True))
     aliases: Mapped[list["AliasRow"]] = relationship(viewonly=True, order_by="AliasRow.alias")
 
 
-class AliasRow(Base):
+class Split:
+    """These say what an alias does with requests, beside answering from its version."""
+
+    canary_version: Mapped[int | None]
+    canary_share: Mapped[float | None]
+    shadow: Mapped[int | None]
+    log: Mapped[bool] = mapped_column(server_default=false())
+
+    @property
+    def canary(self) -> dict[str, Any] | None:
+        version = self.canary_version
+        return None if version is None else {"version": version, "share": self.canary_share}
+
+
+class AliasRow(Split, Base):
     __tablename__ = "aliases"
     __table_args__ = (
         ForeignKeyConstraint(["name", "version"], ["versions.name", "versions.version"]),
@@ -178,3 +195,39 @@ class AliasRow(Base):
     name: Mapped[str] = mapped_column(primary_key=True)
     alias: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
+
+
+class MoveRow(Split, Base):
+    __tablename__ = "moves"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(index=True)
+    alias: Mapped[str]
+    from_version: Mapped[int | None]
+    to_version: Mapped[int | None]
+    overridden: Mapped[list[str]]  # the codes of the reasons that `force` set aside
+    key: Mapped[str | None]
+
+
+class LogFileRow(Base):
+    """A file of a model's logged predictions or outcomes."""
+
+    __tablename__ = "log_files"
+
+    file_key: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(index=True)
+    kind: Mapped[str]
+    n_rows: Mapped[int]
+    n_dropped: Mapped[int] = mapped_column(BigInteger)  # since its process's previous file
+    size_bytes: Mapped[int] = mapped_column(BigInteger)
+    first_at: Mapped[datetime]
+    last_at: Mapped[datetime]
+
+
+class KeyRow(Base):
+    __tablename__ = "keys"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(unique=True)  # a random key needs no slow hash
+    role: Mapped[str]
+    models: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))

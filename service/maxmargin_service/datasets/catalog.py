@@ -21,12 +21,18 @@ from maxmargin_service.errors import ConflictError, NotFoundError
 
 def add(backend: Backend, file: upload.Upload, name: str, query: UploadQuery) -> DatasetRow:
     request = Request(file.path, query, backend.settings, file.path.parent)
-    contents = (dataset := read_file(request, query.format, name)).contents
-    if file.may_lack_line_breaks and contents.shape[0] == 1:
+    dataset = read_file(request, query.format, name)
+    if file.may_lack_line_breaks and dataset.shape[0] == 1:
         detail = f"Read only one row. {upload.LINE_BREAK_HINT}"
         request.notices.append(Notice(code="no_line_breaks", detail=detail))
+    return store(backend, dataset, name, query.id)
+
+
+def store(
+    backend: Backend, dataset: Dataset, name: str, chosen_id: str | None = None
+) -> DatasetRow:
     file_id = new_id()  # so that two uploads of one id cannot overwrite or delete each other's file
-    dataset_id = query.id or file_id
+    dataset_id, contents = chosen_id or file_id, dataset.contents
     row = DatasetRow(
         id=dataset_id,
         name=name or f"dataset-{dataset_id[:8]}",

@@ -60,7 +60,9 @@ class Body(NamedTuple):
             raise InvalidInputError(f"{error.detail} {LINE_BREAK_HINT}", code=error.code) from None
 
 
-async def read_in_child(request: Request, task: Callable[[Body], Reply]) -> Response:
+async def read_in_child(
+    request: Request, task: Callable[[Body], Reply], status: int = 201
+) -> Response:
     """Receives the body, and answers with what `task` has created from it."""
     pool, store = pool_of(request), request.app.state.backend.store
     pool.check_room(_lane(declared_length(request) or 0))  # before a large body is sent in vain
@@ -78,7 +80,7 @@ async def read_in_child(request: Request, task: Callable[[Body], Reply]) -> Resp
             await run_in_threadpool(file.writelines, pending)
             lane = _lane(file.tell())
         body = Body(path, request.headers.get("content-type", ""))
-        return response_of(await pool.run(lane, task, body), 201)
+        return response_of(await pool.run(lane, task, body), status)
     finally:
         await run_in_threadpool(held.close)  # deleting a large file takes a while
 

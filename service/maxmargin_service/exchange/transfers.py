@@ -79,9 +79,7 @@ def import_file(
     artifact = artifacts.save(backend.store, f"models/{uuid.uuid4().hex}.joblib", model)
     try:
         with backend.database.writing() as session:
-            number = registry.register(
-                session, name=name, artifact=artifact, job=None, dataset=None
-            )
+            number = registry.register(session, name, artifact, None).version
             reply = description.describe(Ref(name, str(number)), slice(None), session)
     except Exception:
         backend.store.delete(artifact.file_key)

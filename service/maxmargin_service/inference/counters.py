@@ -14,14 +14,15 @@ from maxmargin.preprocessing.profile import Unusual
 MAX_CLASSES = 50  # the rest share one series
 MAX_LABEL_LENGTH = 100
 OTHER = "(other)"
+VERSION = ("model", "version")
 METERS = {
-    "rows": Counter("maxmargin_predictions", "Rows predicted", ["model"]),
-    "class": Counter("maxmargin_predicted_classes", "Rows by their answer", ["model", "class"]),
-    "value": Counter("maxmargin_unusual_values", "Cells unlike training's", ["model", "kind"]),
+    "rows": Counter("maxmargin_predictions", "Rows predicted", VERSION),
+    "class": Counter("maxmargin_predicted_classes", "Rows by their answer", [*VERSION, "class"]),
+    "value": Counter("maxmargin_unusual_values", "Cells unlike training's", [*VERSION, "kind"]),
 }
+DROPPED = Counter("maxmargin_log_dropped_rows", "Rows that could not be logged", ["model"])
 
-# Counts by meter and labels. A child process returns them, since only the API is scraped.
-Tally: TypeAlias = list[tuple[tuple[str, ...], int]]
+Tally: TypeAlias = list[tuple[tuple[str, ...], int]]  # counts by meter and labels
 
 
 def tally_of(model: Model, prediction: Prediction, unusual: Unusual) -> Tally:
@@ -40,11 +41,11 @@ def tally_of(model: Model, prediction: Prediction, unusual: Unusual) -> Tally:
     return tally
 
 
-def count(name: str, tally: Tally) -> None:
+def count(name: str, version: int, tally: Tally) -> None:
     for key, amount in tally:
-        _series(name, key).inc(amount)
+        _series(name, version, key).inc(amount)
 
 
 @cache
-def _series(name: str, key: tuple[str, ...]) -> Counter:
-    return METERS[key[0]].labels(name, *(label[:MAX_LABEL_LENGTH] for label in key[1:]))
+def _series(name: str, version: int, key: tuple[str, ...]) -> Counter:
+    return METERS[key[0]].labels(name, version, *(label[:MAX_LABEL_LENGTH] for label in key[1:]))

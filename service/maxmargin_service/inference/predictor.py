@@ -45,6 +45,7 @@ class Options(NamedTuple):
     scores: bool = False
     threshold: float | None = None
     interval: float | None = None
+    ids: list[str] | None = None
 
     @property
     def extras(self) -> tuple[str, ...]:

@@ -7,15 +7,14 @@ from maxmargin.data.fields import validated
 from maxmargin.data.npy import read_npy
 from maxmargin.inference.fields import Interval, Threshold
 from maxmargin.io.npz_file import as_rows
-from maxmargin_service.inference import counters, predictor
+from maxmargin_service.inference import predictor, traffic
 from maxmargin_service.inference.batching import MAX_ROWS, Batcher
 from maxmargin_service.inference.predictor import Options
 from maxmargin_service.inference.schemas import Predictions, PredictRequest
-from maxmargin_service.models.dependencies import ModelRef, load
+from maxmargin_service.models.dependencies import ModelRef
 from maxmargin_service.models.refs import Ref
-from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import answer_lane
-from maxmargin_service.offload.reply import VALUES_AT_ONCE, Reply, dumps, json_reply
+from maxmargin_service.offload.reply import VALUES_AT_ONCE, Reply, dumps
 from maxmargin_service.offload.spool import Spool
 from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.json_body import parse_json
@@ -26,7 +25,7 @@ from maxmargin_service.web.strict_route import strict_router
 NPY = "application/x-npy"
 FOR_NPY = "The same as the field of a JSON body, for use with an npy body"
 NPY_MAGIC = b"\x93NUMPY"
-EXAMPLE = {"instances": [[1.0, 1.5], [4.0, 3.5]], "decision_values": True}
+EXAMPLE = {"instances": [[1.0, 1.5], [4.0, 3.5]], "ids": ["a", "b"], "decision_values": True}
 BODY = own_body(PredictRequest.model_json_schema(), EXAMPLE)
 
 Extra = Annotated[bool, Query(description=FOR_NPY)]
@@ -50,25 +49,29 @@ async def predict(
 
 
 async def respond(request: Request, ref: Ref, options: Options) -> Response:
-    body, loaded = await read_body(request), await load(request, ref)
-    model, says_npy = loaded.model, request.headers.get("content-type") == NPY
+    body, state = await read_body(request), request.app.state
+    route = await state.resolver.traffic(ref)
+    split = await traffic.split_of(state.resolver, route)
+    model, says_npy = split.main.model, request.headers.get("content-type") == NPY
     if body.is_small:
         rows, options = _parsed(body.read(), says_npy, options)
-        n_values = len(rows) * predictor.values_per_row(model, options.extras)
-        lane = answer_lane(len(rows) * predictor.seconds_per_row(model, options.extras))
-        is_few = len(rows) == 1 or (
-            lane is None and len(rows) <= MAX_ROWS and n_values <= VALUES_AT_ONCE
-        )
-        if is_few and isinstance(rows, list):
-            answer = await batcher.answer(model, rows, options.extras, options.threshold)
-            counters.count(loaded.name, answer.tally)
+        lane, is_few = None, len(rows) == 1
+        if not (is_few and isinstance(rows, list)):
+            n_values = len(rows) * predictor.values_per_row(model, options.extras)
+            lane = answer_lane(len(rows) * predictor.seconds_per_row(model, options.extras))
+            is_few = lane is None and len(rows) <= MAX_ROWS and n_values <= VALUES_AT_ONCE
+        is_batched = is_few and isinstance(rows, list)
+        if is_batched and (loaded := split.pick_for_all(options.ids, len(rows))):
+            extras = split.extras(loaded.model, options.extras)
+            answer = await batcher.answer(loaded.model, rows, extras, options.threshold)
             content = dumps(predictor.as_body(loaded, answer, options))
+            state.recorder.record(route, [split.answered(loaded, answer, rows, options.ids)])
             return Response(content, media_type="application/json")
-        reply = await reply_of(request, lane, _answer, loaded, rows, options)
+        reply = await reply_of(request, lane, traffic.reply, split, rows, options)
     else:
         lane = predictor.lane_of_body(model, body.size)
-        reply = await reply_of(request, lane, _answer_body, loaded, body, says_npy, options)
-    counters.count(loaded.name, reply.tally)
+        reply = await reply_of(request, lane, _answer_body, split, body, says_npy, options)
+    state.recorder.record(route, reply.answered)
     return response_of(reply)
 
 
@@ -82,13 +85,9 @@ def _parsed(body: bytes, says_npy: bool, query: Options) -> tuple[Any, Options]:
         asked.scores or query.scores,
         query.threshold if asked.threshold is None else asked.threshold,
         asked.interval or query.interval,
+        None if asked.ids is None else list(map(str, asked.ids)),
     )
 
 
-def _answer_body(loaded: LoadedVersion, body: Spool, says_npy: bool, query: Options) -> Reply:
-    return _answer(loaded, *_parsed(body.read(), says_npy, query))
-
-
-def _answer(loaded: LoadedVersion, rows: Any, options: Options) -> Reply:
-    answer = predictor.answer_alone(loaded.model, rows, options.extras, options.threshold)
-    return json_reply(predictor.as_body(loaded, answer, options), tally=answer.tally)
+def _answer_body(split: traffic.Split, body: Spool, says_npy: bool, query: Options) -> Reply:
+    return traffic.reply(split, *_parsed(body.read(), says_npy, query))

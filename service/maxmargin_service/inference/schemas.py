@@ -1,10 +1,15 @@
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from maxmargin.data.fields import Fields
 from maxmargin.inference.fields import Interval, Threshold
 from maxmargin_service.web.schemas import ROWS_HELP, Label, Notice, RowLabel
+
+# An id may be sent as a whole number, which then stands for its digits.
+Ids = Annotated[
+    list[Annotated[str, Field(min_length=1, max_length=256)] | int], Field(min_length=1)
+]
 
 
 class PredictRequest(Fields):
@@ -13,11 +18,13 @@ class PredictRequest(Fields):
     scores: bool = Field(False, description="Add each class's score, for ranking them")
     threshold: Threshold = None
     interval: Interval = None
+    ids: Ids | None = Field(None, description="One for each row, by which it is routed and logged")
 
 
 class Predictions(BaseModel):
     model: str
     version: int
+    versions: list[int] | None = Field(None, description="Each row's, if a canary answered some")
     predictions: list[RowLabel]
     classes: list[Label] | None
     warnings: list[Notice]

@@ -294,3 +294,16 @@ class Metrics(BaseModel):
     baselines: Baselines | None
     search: SearchReport | None
     compression: Agreement | None = None
+
+
+class ColumnDrift(BaseModel):
+    name: str
+    moved: bool
+    psi: float = Field(description="The population stability index")
+    p_value: float = Field(description="The chance of such a change in a sample of the same data")
+    median: float | None = Field(description="A date counts in days, and a text by its length")
+    training_median: float | None
+    missing: float = Field(description="The share of its cells that are missing")
+    training_missing: float
+    unseen: float | None = Field(description="The share with a category that training never saw")
+    n_out_of_range: int

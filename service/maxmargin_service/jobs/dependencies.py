@@ -18,7 +18,7 @@ from maxmargin_service.models.refs import Ref
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.offload.lanes import Lane
 from maxmargin_service.web.bodies import Bulky, declared_length
-from maxmargin_service.web.dependencies import BackendDep
+from maxmargin_service.web.dependencies import BackendDep, CallerDep
 from maxmargin_service.web.offloading import pool_of, while_connected
 
 MAX_THREAD_BYTES = 1 << 12  # of a request that holds all its rows
@@ -64,6 +64,7 @@ class _Starter:
     request: Request
     response: Response
     backend: BackendDep
+    caller: CallerDep
     waiter: AwaitJob
     idempotency_key: IdempotencyKey = None
 
@@ -71,7 +72,7 @@ class _Starter:
         self, body: Bulky[Any], ref: Ref | str, loaded: LoadedVersion | None = None
     ) -> Job:
         lane = Lane.SUBMISSIONS if body.kind.loads_models else await self._lane(body.if_small)
-        arguments = self.backend, body, str(ref), self.idempotency_key, loaded
+        arguments = self.backend, self.caller, body, str(ref), self.idempotency_key, loaded
         job_id = await pool_of(self.request).run(lane, submission.submit, *arguments)
         logs.JOB_ID.set(job_id)  # for this request's line in the log
         logger.info("Job %s accepted", job_id)

@@ -36,9 +36,12 @@ def get_or_cancelled(session: Session, job_id: str, *, lock: bool = False) -> Jo
         return JobRow(id=job_id, status="cancelled", attempt=0, finished_at=now())
 
 
-def newest_first(*, status: Status | None, model: str | None) -> Select[JobRow]:
+def newest_first(
+    status: Status | None, model: str | None, only: list[str] | None
+) -> Select[JobRow]:
     wanted = {name: value for name, value in (("status", status), ("model", model)) if value}
     query = select(JobRow).filter_by(parent_id=None, **wanted)
+    query = query if only is None else query.where(JobRow.model.in_(only))
     return query.order_by(JobRow.created_at.desc(), JobRow.id)
 
 

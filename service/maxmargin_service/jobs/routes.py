@@ -1,10 +1,12 @@
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import Path, Query, Request, Response
+from fastapi import Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from sqlalchemy import Select
 from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
 
 from maxmargin.data.fields import Id
 from maxmargin_service.database.connection import make_room, page_of
@@ -15,7 +17,7 @@ from maxmargin_service.jobs.dependencies import AwaitJob
 from maxmargin_service.jobs.schemas import Job, Moment, Status
 from maxmargin_service.models.refs import NAME_PATTERN
 from maxmargin_service.offload.reply import Reply, schema_reply
-from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
+from maxmargin_service.web.dependencies import BackendDep, CallerDep, Limit, Offset
 from maxmargin_service.web.schemas import Page
 from maxmargin_service.web.stored_answers import seconds_to_read, stored_answer
 from maxmargin_service.web.strict_route import strict_router
@@ -32,28 +34,40 @@ EVENTS = {
 
 router = strict_router("/v1/jobs", "Jobs")
 
-JobId = Annotated[Id, Path(alias="id", description="As the request that made the job answered")]
+
+async def _job_id(
+    backend: BackendDep,
+    caller: CallerDep,
+    job_id: Annotated[
+        Id, Path(alias="id", description="As the request that made the job answered")
+    ],
+) -> str:
+    if caller.models is not None:
+        caller.check_model((await run_in_threadpool(polling.read, backend.database, job_id)).model)
+    return job_id
+
+
+JobId = Annotated[str, Depends(_job_id)]
 
 
 @router.get("", summary="List jobs, newest first", response_model=Page[Job])
 async def list_jobs(
     request: Request,
+    caller: CallerDep,
     status: Status | None = None,
     model: Annotated[str | None, Query(pattern=NAME_PATTERN)] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:
-    rows = ledger.newest_first(status=status, model=model).limit(limit).offset(offset)
+    query = partial(ledger.newest_first, status, model, caller.models)
+    rows = query().limit(limit).offset(offset)
     documents = [JobRow.request, JobRow.result, JobRow.warnings]
     estimate = partial(seconds_to_read, rows=rows, documents=documents)
-    return await stored_answer(request, estimate, partial(_page, status, model, limit, offset))
+    return await stored_answer(request, estimate, partial(_page, query, limit, offset))
 
 
-def _page(
-    status: Status | None, model: str | None, limit: int, offset: int, session: Session
-) -> Reply:
-    query = ledger.newest_first(status=status, model=model)
-    total, rows = page_of(session, query, limit=limit, offset=offset)
+def _page(query: Callable[[], Select[JobRow]], limit: int, offset: int, session: Session) -> Reply:
+    total, rows = page_of(session, query(), limit=limit, offset=offset)
     return schema_reply(Page(total=total, items=[Job.model_validate(row) for row in rows]))
 
 

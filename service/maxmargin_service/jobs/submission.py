@@ -20,17 +20,25 @@ from maxmargin_service.models import registry
 from maxmargin_service.models.resolver import LoadedVersion
 from maxmargin_service.outages import FailFastLock
 from maxmargin_service.web.bodies import Bulky
+from maxmargin_service.web.keyring import Caller
 
 # Submissions commit one at a time. Waiting here takes no connection, and runs against no timeout.
 _COMMITS = FailFastLock()
 
 
 def submit(
-    backend: Backend, body: Bulky[Any], ref: str, key: str | None, loaded: LoadedVersion | None
+    backend: Backend,
+    caller: Caller,
+    body: Bulky[Any],
+    ref: str,
+    key: str | None,
+    loaded: LoadedVersion | None,
 ) -> str:
     """Returns the job's id: that of the first one, if the idempotency key has been used."""
     request: JobRequest = body.parsed()
     settings, bulk = request.split()
+    if like := settings.get("like"):
+        caller.check_model(like.partition("@")[0])
     fingerprint = _fingerprint([request.kind, ref, settings, bulk]) if key else None
     if repeat := _find_repeat(backend, key, fingerprint):
         return repeat

@@ -10,7 +10,7 @@ from maxmargin_service.models.resolver import LoadedVersion, Resolver
 DEMO: dict[str, Any] = {"demo": {"value": "demo"}}
 REF_HELP = (
     "`name`, `name@3`, `name@latest` or `name@alias`. A bare name means the alias `production` "
-    "where it is set, else the newest version."
+    "where it is set, else the newest version that is not held."
 )
 
 

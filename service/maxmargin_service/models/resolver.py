@@ -27,6 +27,7 @@ from maxmargin_service.database.tables import VersionRow
 from maxmargin_service.errors import NotFoundError
 from maxmargin_service.models import artifacts, registry
 from maxmargin_service.models.refs import Ref
+from maxmargin_service.models.registry import Traffic
 
 TTL_S = 0.5
 # How long to wait for the database before going on with what the ref last meant.
@@ -51,8 +52,8 @@ class _CachedRef:
     asked_at: float = 0.0
     timeout_s: float = 0.0
     lookup: asyncio.Task[None] | None = None
-    version: VersionRow | None = None
-    answered_for: float = 0.0  # when the look-up that gave `version` began
+    traffic: Traffic | None = None
+    answered_for: float = 0.0  # when the look-up that gave `traffic` began
 
 
 class Resolver:
@@ -71,7 +72,9 @@ class Resolver:
         self._epoch[:] = os.urandom(EPOCH_BYTES)
 
     async def load(self, ref: Ref) -> LoadedVersion:
-        version = await self._version(ref)
+        return await self.loaded((await self.traffic(ref)).version)
+
+    async def loaded(self, version: VersionRow) -> LoadedVersion:
         if loaded := self._loaded.get(key := version.file_key):
             return loaded
         # All who ask share one thread, or a slow load would take those of every other route.
@@ -85,14 +88,14 @@ class Resolver:
         loaded = self._loaded[version.file_key] = await run_in_threadpool(self._open, version)
         return loaded
 
-    async def _version(self, ref: Ref) -> VersionRow:
+    async def traffic(self, ref: Ref) -> Traffic:
         cached, epoch, now = self._refs.get(ref), self._epoch[:], time.monotonic()
-        if cached is None or cached.version is None:
-            version = await run_in_threadpool(self._read, ref)
+        if cached is None or cached.traffic is None:
+            traffic = await run_in_threadpool(self._read, ref)
             if len(self._refs) >= MAX_REFS:
                 self._refs.clear()
-            self._refs[ref] = _CachedRef(epoch, now, version=version)
-            return version
+            self._refs[ref] = _CachedRef(epoch, now, traffic=traffic)
+            return traffic
         if epoch != cached.epoch or (cached.lookup is None and now > cached.asked_at + TTL_S):
             cached.timeout_s = (
                 LOOKUP_TIMEOUT_S if epoch == cached.epoch else LOOKUP_TIMEOUT_AFTER_CHANGE_S
@@ -101,18 +104,18 @@ class Resolver:
             cached.lookup = asyncio.create_task(self._refresh(ref, cached, now))
         if cached.lookup is not None and (left := cached.asked_at + cached.timeout_s - now) > 0:
             await asyncio.wait([cached.lookup], timeout=left)
-        return cached.version or await self._version(ref)
+        return cached.traffic or await self.traffic(ref)
 
     async def _refresh(self, ref: Ref, cached: _CachedRef, asked_at: float) -> None:
-        version = cached.version
+        traffic = cached.traffic
         try:
-            version = await run_in_threadpool(self._read, ref)
+            traffic = await run_in_threadpool(self._read, ref)
         except NotFoundError:
-            version = None
+            traffic = None
         except Exception as error:  # loaded models must outlast the database
             logger.warning("Serving %s as last seen, since the database failed: %s", ref, error)
         if asked_at >= cached.answered_for:  # an older look-up may end after a newer one
-            cached.version, cached.answered_for = version, asked_at
+            cached.traffic, cached.answered_for = traffic, asked_at
         if cached.lookup is asyncio.current_task():
             cached.lookup = None
 
@@ -128,9 +131,9 @@ class Resolver:
         size_bytes = MEMORY_PER_FILE_BYTE * version.size_bytes
         return LoadedVersion(version.name, version.version, model, size_bytes)
 
-    def _read(self, ref: Ref) -> VersionRow:
+    def _read(self, ref: Ref) -> Traffic:
         with self._database.reading() as session:
-            return registry.resolve(session, ref)
+            return registry.traffic(session, ref)
 
 
 class InvalidationMiddleware:

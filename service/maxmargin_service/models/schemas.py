@@ -1,7 +1,7 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from maxmargin.data.fields import Fields
 from maxmargin.estimators.base import Task
@@ -34,6 +34,7 @@ class VersionSummary(BaseModel):
     name: str
     version: int
     aliases: list[str]
+    held: list[Notice] = Field(description="Why a bare name does not serve it; empty for most")
     estimator: dict[str, Any] = Field(description="Every value resolved; null where none applies")
     scale: str | dict[str, float]
     target: str | list[str] | None
@@ -81,14 +82,45 @@ class ModelSummary(BaseModel):
     created_at: datetime
 
 
+Number = Annotated[int, Field(ge=1, le=MAX_VERSION)]
+
+
+class Canary(Fields):
+    version: Number
+    share: float = Field(ge=0, le=1, description="Of the requests, or of the rows that have ids")
+
+
 class AliasTarget(Fields):
-    version: int = Field(ge=1, le=MAX_VERSION)
+    version: Number
+    force: bool = Field(False, description="Serve a version that is held or would break callers")
+    canary: Canary | None = None
+    shadow: Number | None = Field(None, description="It predicts too, unseen by callers")
+    log: bool | None = Field(None, description="Keep rows and answers. By default as it was")
+
+    @model_validator(mode="after")
+    def _other_versions(self) -> Self:
+        if self.version in (self.shadow, self.canary and self.canary.version):
+            raise ValueError("A canary or a shadow must be another version than the alias's own.")
+        return self
 
 
-class Alias(BaseModel):
+class _Split(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
-    name: str
     alias: str
-    version: int
+    canary: Canary | None
+    shadow: int | None
+    log: bool
     created_at: datetime
+
+
+class Alias(_Split):
+    name: str
+    version: int
+
+
+class Move(_Split):
+    from_version: int | None = Field(description="Null if the alias was new")
+    to_version: int | None = Field(description="Null if the alias was deleted")
+    overridden: list[str] = Field(description="The codes of the reasons that `force` set aside")
+    key: str | None = Field(description="The name of the key that moved it")

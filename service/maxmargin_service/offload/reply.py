@@ -19,7 +19,7 @@ class Reply:
     content: Iterable[bytes]  # all of it is spooled before the answer begins, so it may still raise
     media_type: str = "application/json"
     headers: Mapping[str, str] = field(default_factory=dict)
-    tally: list[tuple[tuple[str, ...], int]] = field(default_factory=list)  # counts of predictions
+    answered: list[Any] = field(default_factory=list)  # predictions, for the API to count and log
 
 
 @dataclass(frozen=True)

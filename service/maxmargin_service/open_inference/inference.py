@@ -13,7 +13,7 @@ from maxmargin.data.tables import MISSING_MARKERS, match_key
 from maxmargin.errors import InvalidRequestError, Notice, listed, quoted
 from maxmargin.estimators.base import Prediction
 from maxmargin_service.inference import predictor
-from maxmargin_service.models.resolver import LoadedVersion
+from maxmargin_service.inference.traffic import Split
 from maxmargin_service.offload.reply import Reply, json_reply
 from maxmargin_service.open_inference import tensors
 from maxmargin_service.open_inference.schemas import InferRequest, RequestedOutput, TensorMetadata
@@ -46,14 +46,14 @@ def _extras(request: InferRequest) -> list[str]:
     return [name for name in EXTRAS if name in asked or not asked]
 
 
-def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
-    parameters = request.parameters or {}
-    model = loaded.model
-    notices: list[Notice] = []
-    data = model.reader.for_rows_called("data").read(_rows(model, request, binary), notices)
-    predicted = predictor.predict(
-        model, data, _extras(request), notices, parameters.get("threshold")
-    )
+def infer(split: Split, request: InferRequest, binary: bytes) -> Reply:
+    """The request's id routes it. It is also the id in the log, if the request has one row."""
+    parameters, loaded = request.parameters or {}, split.pick(request.id)
+    model, notices = loaded.model, list[Notice]()
+    data = model.reader.for_rows_called("data").read(rows := _rows(model, request, binary), notices)
+    extras = split.extras(model, _extras(request))
+    predicted = predictor.predict(model, data, extras, notices, parameters.get("threshold"))
+    ids = [request.id] if request.id and len(rows) == 1 else None
     available = _outputs(predicted.prediction)
     asked = request.outputs or [RequestedOutput(name=name) for name in available]
     if len({output.name for output in asked}) < len(asked):
@@ -79,12 +79,13 @@ def infer(loaded: LoadedVersion, request: InferRequest, binary: bytes) -> Reply:
         answer["id"] = request.id
     if notices:  # a parameter can only be text, a number or a boolean
         answer["parameters"] = {"warnings": orjson.dumps(notices).decode()}
-    reply = json_reply(answer | {"outputs": outputs}, tally=predicted.tally)
+    answered = [split.answered(loaded, predicted, rows, ids)]
+    reply = json_reply(answer | {"outputs": outputs}, answered=answered)
     if not appended.tell():
         return reply
     header = b"".join(reply.content)
     content, lengths = [header, appended.getvalue()], {JSON_LENGTH: str(len(header))}
-    return Reply(content, "application/octet-stream", lengths, reply.tally)
+    return Reply(content, "application/octet-stream", lengths, answered)
 
 
 def _outputs(prediction: Prediction) -> dict[str, NDArray[Any]]:

@@ -8,7 +8,7 @@ from maxmargin.data.fields import validated
 from maxmargin.errors import InvalidRequestError, TooLargeError
 from maxmargin.runtime.memory import MB
 from maxmargin_service.backend import Backend
-from maxmargin_service.inference import counters, predictor
+from maxmargin_service.inference import predictor, traffic
 from maxmargin_service.models import registry
 from maxmargin_service.models.dependencies import DEMO, load
 from maxmargin_service.models.refs import Ref
@@ -38,12 +38,12 @@ Name = Annotated[str, Path(description="A name, or `name@alias`", openapi_exampl
 Version = Annotated[str, Path(openapi_examples={"first": {"value": "1"}})]
 
 
-async def _by_name(request: Request, name: Name) -> LoadedVersion:
-    return await load(request, Ref.parse(name))
+async def _by_name(name: Name) -> Ref:
+    return Ref.parse(name)
 
 
-async def _by_version(request: Request, name: Name, version: Version) -> LoadedVersion:
-    return await load(request, Ref.parse(f"{name}@{version}"))
+async def _by_version(name: Name, version: Version) -> Ref:
+    return Ref.parse(f"{name}@{version}")
 
 
 @router.get("", summary="Server metadata")
@@ -64,7 +64,12 @@ def server_ready(backend: BackendDep) -> dict[str, bool]:
 
 
 def _add_model_routes(path: str, suffix: str, find: Any) -> None:
-    Found = Annotated[LoadedVersion, Depends(find)]  # noqa: N806
+    Named = Annotated[Ref, Depends(find)]  # noqa: N806
+
+    async def load_named(request: Request, ref: Named) -> LoadedVersion:
+        return await load(request, ref)
+
+    Found = Annotated[LoadedVersion, Depends(load_named)]  # noqa: N806
 
     @router.get(path, name=f"model_metadata{suffix}", summary="Model metadata")
     def model_metadata(backend: BackendDep, loaded: Found) -> schemas.ModelMetadata:
@@ -96,22 +101,25 @@ def _add_model_routes(path: str, suffix: str, find: Any) -> None:
     async def infer(
         request: Request,
         backend: BackendDep,
-        loaded: Found,
+        ref: Named,
         json_length: Annotated[int | None, Header(alias=JSON_LENGTH, ge=0)] = None,
         content_encoding: Annotated[str, Header(include_in_schema=False)] = "identity",
     ) -> Response:
+        route = await (resolver := request.app.state.resolver).traffic(ref)
+        split = await traffic.split_of(resolver, route)
+        model = split.main.model
         body, is_packed = await read_body(request), content_encoding != "identity"
         max_bytes = min(SMALL_BYTES, int(backend.settings.max_request_mb * MB))
         content = _unpacked(body, is_packed, max_bytes) if body.is_small else None
         if content is not None:
             asked, binary = _parsed(content, json_length)
-            lane = answer_lane(inference.seconds_for(loaded.model, asked))
-            reply = await reply_of(request, lane, inference.infer, loaded, asked, binary)
+            lane = answer_lane(inference.seconds_for(model, asked))
+            reply = await reply_of(request, lane, inference.infer, split, asked, binary)
         else:
-            lane = Lane.ANSWERS if is_packed else predictor.lane_of_body(loaded.model, body.size)
-            arguments = backend, loaded, body, is_packed, json_length
+            lane = Lane.ANSWERS if is_packed else predictor.lane_of_body(model, body.size)
+            arguments = backend, split, body, is_packed, json_length
             reply = await reply_of(request, lane, _infer_body, *arguments)
-        counters.count(loaded.name, reply.tally)
+        request.app.state.recorder.record(route, reply.answered)
         return response_of(reply)
 
 
@@ -120,11 +128,11 @@ _add_model_routes("/models/{name}/versions/{version}", "_of_version", _by_versio
 
 
 def _infer_body(
-    backend: Backend, loaded: LoadedVersion, body: Spool, is_packed: bool, json_length: int | None
+    backend: Backend, split: traffic.Split, body: Spool, is_packed: bool, json_length: int | None
 ) -> Reply:
     if (content := _unpacked(body, is_packed, int(backend.settings.max_request_mb * MB))) is None:
         raise TooLargeError("The body unpacks to more than MAXMARGIN_MAX_REQUEST_MB allows.")
-    return inference.infer(loaded, *_parsed(content, json_length))
+    return inference.infer(split, *_parsed(content, json_length))
 
 
 def _parsed(body: bytes, json_length: int | None) -> tuple[schemas.InferRequest, bytes]:

@@ -1,4 +1,4 @@
-"""Deletes old jobs, and the files that nothing refers to. Many workers may do so at once."""
+"""Deletes old jobs and logs, and files that nothing refers to. Many workers may do so at once."""
 
 import logging
 import time
@@ -14,21 +14,27 @@ from maxmargin_service.database.tables import (
     DatasetRow,
     InstallationRow,
     JobRow,
+    LogFileRow,
     VersionRow,
 )
 from maxmargin_service.errors import StoredFileError
 from maxmargin_service.jobs import checkpoints
+from maxmargin_service.models import log_files
 from maxmargin_service.storage.encoders import VECTORS_FOLDER
 from maxmargin_service.storage.scratch import ABANDONED_AFTER_S
 from maxmargin_service.storage.store import job_of
 
 CLEAN_UP_EVERY_S = 3600
 BATCH = 200
-FOLDERS = ("datasets", "inputs", "models", "results", checkpoints.FOLDER, VECTORS_FOLDER)
+FOLDERS = (
+    *("datasets", "inputs", "models", "results"),
+    *(checkpoints.FOLDER, log_files.FOLDER, VECTORS_FOLDER),
+)
 OWNER_KEY = "owner"
 FILES_IN_USE: CompoundSelect[str | None] = union(
     select(DatasetRow.file_key),
     select(VersionRow.file_key),
+    select(LogFileRow.file_key),
     select(JobRow.result_key),
     select(JobRow.input_key).where(JobRow.status.in_(UNFINISHED)),
 )
@@ -51,6 +57,7 @@ def clean_up(backend: Backend) -> None:
         n_jobs += n_deleted
     while job_queue.forget_deliveries_before(cutoff, BATCH):
         pass
+    log_files.expire(backend)
     backend.store.clear_abandoned_scratch()
     orphans = _orphans(backend)
     for key in orphans:

@@ -11,7 +11,8 @@ from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from maxmargin_service import logs
-from maxmargin_service.web.access import Permission, permission_needed
+from maxmargin_service.web.access import ANYONE, CALLER, role_needed
+from maxmargin_service.web.keyring import Role
 
 ID_HEADER = b"x-request-id"
 USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
@@ -61,14 +62,14 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     requests.inc()
     latency.observe(seconds)
     method, path = scope["method"], scope["path"]
-    is_routine = status < 400 and (
-        permission_needed(method, path) < Permission.ALL or path == "/metrics"
-    )
+    is_routine = status < 400 and (role_needed(method, path) < Role.READ or path == "/metrics")
     if logger.isEnabledFor(level := logging.DEBUG if is_routine else logging.INFO):
         path, ms = _path_of(scope), round(1000 * seconds, 1)
         client = (scope.get("client") or [None])[0]
-        extra = logs.fields(method=method, path=path, status=status, duration_ms=ms, client=client)
-        logger.log(level, "%s %s %d in %g ms", method, path, status, ms, extra=extra)
+        fields = {"method": method, "path": path, "status": status, "duration_ms": ms}
+        key = scope.get(CALLER, ANYONE).name
+        extra, by = logs.fields(**fields, client=client, key=key), f" for {key}" if key else ""
+        logger.log(level, "%s %s %d in %g ms%s", method, path, status, ms, by, extra=extra)
 
 
 @cache

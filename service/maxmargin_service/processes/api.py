@@ -35,7 +35,7 @@ def run_api(settings: Settings, descriptor: int) -> None:
     backend = Backend.open(settings)
     repeat(backend.store.clear_abandoned_scratch, CLEAN_UP_EVERY_S, polling.STOPPING)
     config = uvicorn.Config(
-        guarded(create_app(backend), settings),
+        guarded(create_app(backend), backend),
         log_config=None,
         access_log=False,
         http=protocol_with_head_timeout(settings.client_timeout_s),

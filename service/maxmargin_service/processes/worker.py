@@ -39,6 +39,7 @@ KINDS: tuple[type[JobRequest], ...] = (
 TASKS: dict[str, Task] = {kind.kind: kind.task for kind in KINDS}
 TASKS["search_part"] = training.search_part
 STORE_RETRY_S = 900  # a fit is worth keeping through an outage
+ALIVE_EVERY_S = 10  # a worker has no port, so a probe looks at the time of a file
 NICENESS = 5  # fits yield the CPU to predictions
 
 logger = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ def run_worker(settings: Settings) -> NoReturn:
     repeat(lambda: order.wake_due_jobs(backend), heartbeat.SWEEP_EVERY_S, stopping)
     repeat(executor.run_trials, backfill.POLL_S, stopping)
     repeat(lambda: clean_up(backend), CLEAN_UP_EVERY_S, stopping, first_after_s=0)
+    repeat((settings.home / "worker.alive").touch, ALIVE_EVERY_S, stopping, first_after_s=0)
     logger.info("Worker %s is ready", worker_id)
     while True:
         time.sleep(0.1)  # only this thread runs signal handlers

@@ -1,6 +1,7 @@
 """The jobs that apply a model."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,18 +11,22 @@ from sqlalchemy.orm import Session
 
 from maxmargin import Model, Monitor
 from maxmargin.data.fields import Id
-from maxmargin.errors import Notice
+from maxmargin.errors import MaxmarginError, Notice
+from maxmargin.inference.alignment import Signature
 from maxmargin.inference.batches import drift_of
 from maxmargin.inference.comparison import Comparison, Side
 from maxmargin.inference.evaluation import Evaluation, checked_examples
 from maxmargin.inference.fields import EvaluateFields, LabelErrorsFields, ScoreFields
 from maxmargin.inference.label_errors import LabelCheck, plan_label_check
 from maxmargin.inference.scored_table import Scoring, plan_scoring
+from maxmargin.validation.seen_rows import training_fingerprints
 from maxmargin_service.backend import Backend
-from maxmargin_service.database.tables import JobRow
+from maxmargin_service.database.tables import JobRow, VersionRow
 from maxmargin_service.datasets import catalog
 from maxmargin_service.jobs.requests import LabelledRows, ModelRequest, load_for_job, load_version
 from maxmargin_service.jobs.schemas import Progress
+from maxmargin_service.models import registry
+from maxmargin_service.models.holds import DERIVED
 from maxmargin_service.models.refs import MAX_VERSION, Ref
 
 
@@ -45,7 +50,8 @@ class EvaluateRequest(EvaluateFields, LabelledRows, ModelRequest):
         return Evaluation(model, examples, self.threshold, notices)
 
     def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
-        evaluation = self.plan(backend, load_for_job(backend, job))
+        model = _knowing_its_rows(backend, *load_version(backend, registry.ref_of_job(job)))
+        evaluation = self.plan(backend, model)
         return Result(None, evaluation.run(monitor), evaluation.notices)
 
 
@@ -60,13 +66,18 @@ class ScoreRequest(ScoreFields, ModelRequest):
     def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
         scoring = self.plan(backend, load_for_job(backend, job))
         drift, file_key = drift_of(scoring.model, scoring.data, scoring.notices), _file_key(job)
-        with backend.store.writing(file_key) as path, backend.store.scratch() as scratch:
-            parts: list[Path] = []
-            for batch in scoring.batches(monitor):
-                parts.append(scratch / f"{len(parts)}.parquet")
-                batch.write_parquet(parts[-1])
-            pl.scan_parquet(parts, glob=False).sink_parquet(path)
+        with backend.store.writing(file_key) as path:
+            write_scores(backend, scoring, path, monitor)
         return Result(file_key, {"drift": drift}, scoring.notices)
+
+
+def write_scores(backend: Backend, scoring: Scoring, path: Path, monitor: Monitor) -> None:
+    with backend.store.scratch() as scratch:
+        parts: list[Path] = []
+        for batch in scoring.batches(monitor):
+            parts.append(scratch / f"{len(parts)}.parquet")
+            batch.write_parquet(parts[-1])
+        pl.scan_parquet(parts, glob=False).sink_parquet(path)
 
 
 class LabelErrorsRequest(LabelErrorsFields, LabelledRows, ModelRequest):
@@ -99,7 +110,7 @@ class CompareRequest(LabelledRows):
         for selector in self.versions:
             row, model = load_version(backend, Ref.parse(f"{name}@{selector}"))
             examples = checked_examples(model, self.source(backend), self.y, self, notices)
-            sides.append(Side(row.version, model, examples))
+            sides.append(Side(row.version, _knowing_its_rows(backend, row, model), examples))
         distinct = list({notice["detail"]: notice for notice in notices}.values())
         return Comparison(sides[0], sides[1], self.metric, distinct)
 
@@ -111,6 +122,15 @@ class CompareRequest(LabelledRows):
     def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
         comparison = self.plan(backend, job.model)
         return Result(None, comparison.run(monitor), comparison.notices)
+
+
+def _knowing_its_rows(backend: Backend, row: VersionRow, model: Model) -> Model:
+    """A file of format 1 or 2 has no fingerprints, but its data set may still be there."""
+    if model.seen is None and row.dataset and not row.description.keys() & DERIVED:
+        with suppress(MaxmarginError):
+            data = Signature.of_model(model).features_of(catalog.load(backend, row.dataset), [])
+            return replace(model, seen=training_fingerprints(data))
+    return model
 
 
 def _file_key(job: JobRow) -> str:

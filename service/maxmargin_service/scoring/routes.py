@@ -6,13 +6,14 @@ from fastapi import Body, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from pydantic import BaseModel
 
-from maxmargin.data.fields import one_of
 from maxmargin.errors import InvalidRequestError
 from maxmargin.inference.scored_table import as_csv, count_cells
 from maxmargin.preprocessing.profile import MAX_COLUMNS
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
+from maxmargin_service.datasets import upload
 from maxmargin_service.errors import ConflictError
+from maxmargin_service.inspection.schemas import ColumnDrift
 from maxmargin_service.jobs import ledger
 from maxmargin_service.jobs.dependencies import STARTS_A_JOB, StartJob
 from maxmargin_service.jobs.routes import JobId
@@ -20,21 +21,20 @@ from maxmargin_service.jobs.schemas import Job
 from maxmargin_service.models.dependencies import Loaded, ModelName, ModelRef
 from maxmargin_service.offload.lanes import JSON_VALUE_S
 from maxmargin_service.offload.reply import Reply, schema_reply
-from maxmargin_service.scoring import jobs, schemas
+from maxmargin_service.scoring import direct, jobs, schemas
+from maxmargin_service.scoring.schemas import MEDIA_TYPES
 from maxmargin_service.web.bodies import Bulky
 from maxmargin_service.web.dependencies import BackendDep, Limit, Offset
 from maxmargin_service.web.offloading import answer_with, attachment, file_response
-from maxmargin_service.web.schemas import Page
+from maxmargin_service.web.schemas import Page, file_form, own_body
 from maxmargin_service.web.strict_route import strict_router
 
-MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 # Generated clients read an answer as the first type listed, and only text suits them all.
+TABLE = {"content": {kind: {"schema": {"type": "string"}} for kind in MEDIA_TYPES.values()}}
 RESULTS: dict[int | str, dict[str, Any]] = {
-    200: {
-        "content": {kind: {"schema": {"type": "string"}} for kind in MEDIA_TYPES.values()},
-        "model": schemas.Evaluation | schemas.Comparison | schemas.Compressed,
-    }
+    200: {**TABLE, "model": schemas.Evaluation | schemas.Comparison | schemas.Compressed}
 }
+FILE = own_body({"type": "object"}, {"width": [1, 4], "height": [2, 3]}, file_form())
 
 ScoreBody = Annotated[Bulky[jobs.ScoreRequest], Body(openapi_examples=schemas.UNLABELLED)]
 EvaluateBody = Annotated[Bulky[jobs.EvaluateRequest], Body(openapi_examples=schemas.LABELLED)]
@@ -48,6 +48,25 @@ router = strict_router("/v1", "Whole data sets")
 async def score(ref: ModelRef, loaded: Loaded, request: ScoreBody, start: StartJob) -> Job:
     """The job's result is a table with a row for each of the data set's, in order."""
     return await start(request, ref, loaded)
+
+
+@router.post(
+    "/models/{ref}/predict-file",
+    summary="Predict a file, and keep nothing",
+    response_class=Response,
+    responses={200: TABLE},
+    openapi_extra=FILE,
+)
+async def predict_file(
+    request: Request,
+    backend: BackendDep,
+    loaded: Loaded,
+    query: Annotated[direct.FileQuery, Query()],
+) -> Response:
+    """Send the file as for an upload. The answer is the table of `score`, with the first warnings
+    as JSON in the header Maxmargin-Warnings. A predict key suffices."""
+    task = partial(direct.score_file, backend, loaded.model, query)
+    return await upload.read_in_child(request, task, status=200)
 
 
 @router.post("/models/{ref}/evaluate", summary="Measure a model on labelled rows", **STARTS_A_JOB)
@@ -71,7 +90,7 @@ async def compare(name: ModelName, request: CompareBody, start: StartJob) -> Job
 @router.get("/jobs/{id}/drift", summary="How far each column had moved")
 def job_drift(
     backend: BackendDep, job_id: JobId, limit: Limit = 100, offset: Offset = 0
-) -> Page[schemas.ColumnDrift]:
+) -> Page[ColumnDrift]:
     """A job that scored or evaluated measures this. The columns that moved most come first."""
     if (columns := (_succeeded(backend, job_id).result or {}).get("drift")) is None:
         raise ConflictError(
@@ -79,7 +98,7 @@ def job_drift(
             f"profile of its columns. Retraining adds that, for up to {MAX_COLUMNS:,} columns.",
             code="no_result",
         )
-    return Page[schemas.ColumnDrift](total=len(columns), items=columns[offset : offset + limit])
+    return Page[ColumnDrift](total=len(columns), items=columns[offset : offset + limit])
 
 
 @router.get(
@@ -93,7 +112,7 @@ async def job_result(
     backend: BackendDep,
     job_id: JobId,
     chosen: Annotated[
-        Annotated[str, one_of(MEDIA_TYPES)] | None,
+        schemas.TableFormat | None,
         Query(alias="format", description="A table's format; by default csv"),
     ] = None,
 ) -> Response:
@@ -135,7 +154,7 @@ async def _figures(request: Request, job: JobRow) -> Response:
     kind: type[BaseModel] = schemas.Compressed if job.kind == "compress" else schemas.Evaluation
     scores = [result]
     if job.kind == jobs.CompareRequest.kind:
-        kind, scores = schemas.Comparison, [side["metrics"] for side in result["versions"]]
+        kind, scores = schemas.Comparison, [side["metrics"] or {} for side in result["versions"]]
     n_cells = sum(len(some.get("confusion_matrix") or ()) ** 2 for some in scores)
     return await answer_with(request, n_cells * JSON_VALUE_S, partial(_metrics, kind, result))
 

@@ -1,9 +1,13 @@
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from maxmargin.data.fields import one_of
 from maxmargin_service.inspection.schemas import Agreement, Scores
 from maxmargin_service.web.schemas import Notice, example
+
+MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+TableFormat = Annotated[str, one_of(MEDIA_TYPES)]
 
 
 class Compressed(Agreement):
@@ -14,35 +18,24 @@ class Compressed(Agreement):
 
 class VersionScores(BaseModel):
     version: int
-    metrics: Scores
+    metrics: Scores | None = Field(description="Null if no row was left to score")
 
 
 class Comparison(BaseModel):
     model: str
     metric: str
     versions: list[VersionScores]
+    n_seen: int = Field(0, description="The rows that were left out, since one was trained on them")
     difference: float | None = Field(description="The second version's metric minus the first's")
     interval: tuple[float, float] | None = Field(description="The difference's 95% interval")
     better: int | None = Field(description="The better version; null if the interval includes 0")
     warnings: list[Notice]
 
 
-class ColumnDrift(BaseModel):
-    name: str
-    moved: bool
-    psi: float = Field(description="The population stability index")
-    p_value: float = Field(description="The chance of such a change in a sample of the same data")
-    median: float | None = Field(description="A date counts in days, and a text by its length")
-    training_median: float | None
-    missing: float = Field(description="The share of its cells that are missing")
-    training_missing: float
-    unseen: float | None = Field(description="The share with a category that training never saw")
-    n_out_of_range: int
-
-
 class Evaluation(Scores):
     model: str
     version: int
+    n_seen: int | None = Field(None, description="The rows that it was trained on, if it knows")
     warnings: list[Notice]
 
 

@@ -15,8 +15,8 @@ OTHERS = stat.S_IRWXG | stat.S_IRWXO
 # Only these are restricted, since the operator may keep other files beside them.
 HOME_ENTRIES = ("admin-key", "api.mark", "scratch", "workers")
 STORE_ENTRIES = (
-    *("checkpoints", "datasets", "embeddings", "encoders", "inputs", "models", "results"),
-    *("owner", "scratch"),
+    *("checkpoints", "datasets", "embeddings", "encoders", "inputs", "logs", "models"),
+    *("results", "owner", "scratch"),
 )
 SQLITE_SUFFIXES = ("", "-wal", "-shm", "-reserve")
 

@@ -42,13 +42,10 @@ class NewVersion:
         return self.artifact.file_key
 
     def record(self, session: Session, job: JobRow) -> None:
-        description = self.artifact.description
-        job.version = registry.register(
-            session, name=job.model, artifact=self.artifact, job=job.id, dataset=job.dataset
-        )
+        row = registry.register(session, job.model, self.artifact, job)
+        job.version, job.warnings = row.version, registry.warnings_of(row)
         job.fit_seconds, job.result = self.fit_seconds, self.figures
-        job.warnings = description["warnings"]
-        done = {**description["optimality"], "stage": "done", "fraction": 1}
+        done = {**row.description["optimality"], "stage": "done", "fraction": 1}
         done["iterations"] = done["iterations"] or 0
         job.progress = Progress.model_validate(done).model_dump()
 

@@ -5,6 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 
 from maxmargin_service.backend import Backend
+from maxmargin_service.web.access import ANYONE, CALLER
+from maxmargin_service.web.keyring import Caller
 
 
 async def _backend(request: Request) -> Backend:
@@ -12,7 +14,13 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope.get(CALLER, ANYONE)
+    return caller
+
+
 BackendDep = Annotated[Backend, Depends(_backend)]
+CallerDep = Annotated[Caller, Depends(_caller)]
 Limit = Annotated[int, Query(ge=0, le=10_000, description="The most items to return")]
 Offset = Annotated[int, Query(ge=0, lt=2**31, description="How many items to skip")]
 

@@ -19,7 +19,7 @@ from maxmargin_service import errors
 from maxmargin_service.outages import explain_database_failure
 from maxmargin_service.storage import explain_store_failure
 from maxmargin_service.web.prefix import prefix_of
-from maxmargin_service.web.schemas import Notice
+from maxmargin_service.web.schemas import Notice, if_any
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[MaxmarginError], int] = {
@@ -47,6 +47,7 @@ class Problem(Notice):
     type: str = "about:blank"
     title: str
     status: int
+    reasons: list[Notice] | None = if_any("Why an alias may not move to a version")
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -62,7 +63,7 @@ def refusal(request: Request, error: MaxmarginError) -> JSONResponse:
     status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
     if status >= 500:
         logger.error("%s", error.detail)
-    return _problem(request, status, **error.notice)
+    return _problem(request, status, **error.notice, reasons=getattr(error, "reasons", None))
 
 
 def install(app: FastAPI) -> None:

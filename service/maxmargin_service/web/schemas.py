@@ -33,16 +33,16 @@ def example(summary: str, **body: Any) -> Example:
     return {"summary": summary, "value": body}
 
 
-def _if_any(description: str) -> Any:
+def if_any(description: str) -> Any:
     return Field(None, description=description, exclude_if=lambda value: value is None)
 
 
 class Notice(BaseModel):
     code: str = Field(description="A stable name for programs to match on")
     detail: str = Field(description="The cause, its place and the remedy")
-    cause: str | None = _if_any("The detail without its remedy, which names this API's fields")
-    columns: list[str] | None = _if_any("The columns that the remedy is for")
-    suggested: list[str] | None = _if_any("Values for the setting that the remedy changes")
+    cause: str | None = if_any("The detail without its remedy, which names this API's fields")
+    columns: list[str] | None = if_any("The columns that the remedy is for")
+    suggested: list[str] | None = if_any("Values for the setting that the remedy changes")
 
 
 class Page(BaseModel, Generic[Item]):

@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from maxmargin.client import ServiceError
-from maxmargin_service.web.access import Permission, permission_needed
+from maxmargin_service.web.access import role_needed
+from maxmargin_service.web.keyring import Role
 from tests.service.harness import ROOT
 
 ROW = ["Dream", 40, 18, 190, 3700, "male", 2008]
@@ -40,8 +41,8 @@ def test_a_frame_needs_only_a_predict_key(client, penguins):
     assert client.model(penguins.ref).predict(frame).tolist() == ["Adelie"]
     assert of_matrix.predict(pl.DataFrame({"v": [9], "u": [0]})).tolist() == ["b"]
     assert of_matrix.predict(pl.DataFrame({"x1": [9], "x0": [0]})).tolist() == ["a"]
-    needed = {permission_needed(request.method, request.url.path) for request in client.sent}
-    assert needed == {Permission.PREDICT}
+    needed = {role_needed(request.method, request.url.path) for request in client.sent}
+    assert needed == {Role.PREDICT}
 
 
 def test_long_rows_make_smaller_batches(client, penguins):

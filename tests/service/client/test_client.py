@@ -23,7 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from maxmargin import InvalidInputError
 from maxmargin.client import Client, JobFailedError, ServiceError, ServiceWarning
 from tests.core import oracles
-from tests.service.harness import ROOT
+from tests.service.harness import ROOT, eventually
 
 PENGUINS = ROOT / "examples" / "penguins.csv"
 
@@ -205,6 +205,17 @@ def test_every_route_is_covered(client, service):
     assert first.job.settings()["estimator"]["solver"] == "sgd"
     assert client.find_rows(first.job.settings()["dataset"], [5])[0]["row"] == 5
     assert client.train(name(), x, y, search="none").compress(2).version == 2
+    assert first.promote(log=True) == client.aliases(model)[0]
+    client.model(model).predict(x, ids=range(60))
+    assert client.outcomes(model, np.arange(60), y)["n_outcomes"] == 60
+    assert eventually(lambda: client.live(model))[0]["n_outcomes"] == 60
+    assert (client.dataset_from_log(model)["n_rows"], len(client.history(model))) == (60, 2)
+    client.delete_log(model)
+    with Client(str(service.base_url), client.make_key(model, "read")["key"]) as reader:
+        reader.transport.http.event_hooks["request"].append(client.sent.append)
+        assert reader.model(model).score(x).equals(first.score(x))
+    assert model in [key["name"] for key in client.named_keys()]
+    client.revoke_key(model)
     client.delete_job(scored.id)
     client.delete_alias(model, "production")
     first.delete()
@@ -219,6 +230,7 @@ def test_every_route_is_covered(client, service):
 
 def test_progress_shows_the_stage_and_the_time_left(service, monkeypatch):
     monkeypatch.setattr("maxmargin.runtime.progress.DELAY_S", 0)
+    monkeypatch.setattr("maxmargin.runtime.progress.REDRAW_S", 0)  # or a quick job shows nothing
     monkeypatch.setattr(sys, "stderr", screen := io.StringIO())
     monkeypatch.setitem(sys.modules, "ipykernel", None)
     with Client(str(service.base_url), on_warning=list) as client:

@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 import maxmargin
 from maxmargin_service.cli import app
+from tests.service.customers import as_csv, customers
 from tests.service.harness import PATIENCE_S, ROOT, eventually, npz, ok
 
 PENGUINS = ROOT / "examples" / "penguins.csv"
@@ -216,3 +217,41 @@ def test_ctrl_c_cancels_the_job(service):
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_S) == 130
     assert service.job(job["id"], wait=PATIENCE_S)["status"] == "cancelled"
+
+
+def test_a_monthly_round_by_commands(run, client, tmp_path):
+    name, ids = uuid.uuid4().hex, [f"c{number}" for number in range(2100)]
+    (rows, labels), (may, left) = customers(2100, seed=1), customers()
+    (tmp_path / "may.csv").write_text(as_csv(may, left))
+    (tmp_path / "june.csv").write_text(as_csv(rows, labels, ids))
+    (tmp_path / "wrong.csv").write_text(as_csv(may, left[::-1]))
+    run("train", name, "may.csv", "--target", "left", "--kernel", "linear")
+    held = run("train", name, "wrong.csv", "--like", name, status=3)
+    assert f"{name}@2 (held)" in held.stdout
+    assert f"maxmargin promote {name}@2 --force" in held.stderr
+    assert "is held" in run("promote", name, status=1).stderr
+    assert "present version first" in run("promote", name, "--shadow", status=1).stderr
+    run("promote", f"{name}@1", "--log")
+    assert "version 1, with shadow 2, logged" in run("promote", name, "--shadow").stdout
+    assert client.model(name).answer(rows, ids=ids)["versions"] == [1] * 2100  # in two batches
+    assert "2,100 outcomes" in run("outcomes", name, "june.csv").stdout
+    eventually(lambda: run("live", name).stdout.count(" 2100  ") == 4)
+    run("train", name, "@log", "--like", name)
+    assert "no winner" in run("compare", name, "june.csv").stdout
+    assert "Version 1 is better" in run("compare", name, "june.csv", "--challenger", 2).stdout
+    assert "canary 3 at 50%, with shadow 2" in run("promote", name, "--canary", 0.5).stdout
+    answer = client.model(name).answer(rows * 3)  # whose batches must not mix versions
+    own = client.model(f"{name}@{answer['version']}").predict(rows * 3)
+    assert answer["predictions"] == own.tolist()
+    assert "now version 3, logged." in run("promote", name).stdout
+    assert len(run("history", name).stdout.splitlines()) == 5
+
+
+def test_keys_are_made_listed_and_revoked(run):
+    made = run("keys", name := uuid.uuid4().hex, "--role", "predict", "--model", "churn")
+    assert made.stdout.startswith("mmk_")
+    assert "also answers requests with no key" in made.stderr
+    assert f"{name}  predict  churn" in run("keys").stdout
+    run("keys", name, status=2)
+    run("keys", name, "--revoke")
+    assert name not in run("keys", "--json").stdout

@@ -3,11 +3,13 @@
 import uuid
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn import linear_model, svm
 from sklearn.calibration import CalibratedClassifierCV
 
 from tests.core.exchange.pipelines import AWKWARD, fit_on
+from tests.service.customers import QUICK, customers
 
 
 @pytest.mark.parametrize("case", AWKWARD)
@@ -43,3 +45,17 @@ def test_several_labels_for_a_row(client):
     expected = [np.flatnonzero(row).tolist() for row in fitted.predict(x)]
     assert pushed.predict(x).tolist() == expected
     assert len(pushed.explain(x[:2])["items"]) == 2
+
+
+@pytest.mark.parametrize("training_rows", [None, False])
+def test_a_moved_model_keeps_its_tags_and_can_be_trained_like(client, training_rows):
+    rows, labels = customers()
+    frame = pl.DataFrame(rows).with_columns(left=pl.Series(labels))
+    fields = {"target": "left", "ignore": ["plan"], "tags": {"month": "may"}, **QUICK}
+    trained = client.train(uuid.uuid4().hex, frame, **fields)
+    moved = client.push(uuid.uuid4().hex, client.pull(trained.ref, training_rows=training_rows))
+    for field in ("tags", "settings", "validation_score"):
+        assert moved.describe()[field] == trained.describe()[field]
+    again = client.train(moved.name, frame, like=moved.name)
+    assert again.held == []
+    np.testing.assert_allclose(again.predict_proba(frame), trained.predict_proba(frame))

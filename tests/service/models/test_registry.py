@@ -22,7 +22,8 @@ def served(service, ref):
 
 
 def point(service, name, alias, version):
-    return service.put(f"/v1/models/{name}/aliases/{alias}", json={"version": version})
+    body = {"version": version, "force": True}  # since each version has other classes
+    return service.put(f"/v1/models/{name}/aliases/{alias}", json=body)
 
 
 def test_a_bare_name_is_production_where_set_else_the_newest(service, name):

@@ -61,7 +61,9 @@ def test_a_child_answers_for_the_model_that_was_asked(service):
     path = f"/v2/models/{versions[0].ref}/infer"
     answer = ok(service.post(path, content=packed, headers={"Content-Encoding": "gzip"}))
     assert answer["outputs"][0]["data"] == ["a", "b"] * 50_000
-    counted = f'maxmargin_predictions_total{{model="{versions[0].job["model"]}"}} 300000.0'
+    counted = (
+        f'maxmargin_predictions_total{{model="{versions[0].job["model"]}",version="1"}} 300000.0'
+    )
     assert counted in service.get("/metrics").text
 
 

@@ -149,7 +149,7 @@ def test_prometheus_counts_answers_and_odd_values(service, dataset):
     answer = ok(model.ask([[2, None, "c"], [-1, 400, None], [-1, 0, "NA"]]))
     assert codes(answer) == ["unseen_category", "out_of_range"]
     model.predict([[-1.0, 0.0, "a"]] * 20_000)  # which a child process answers
-    pattern = rf'maxmargin_\w+_total{{(?:class|kind)="(\w+)",model="{model.job["model"]}"}} (\d+)'
+    pattern = rf'maxmargin_\w+_total{{(?:class|kind)="(\w+)",model="{model.job["model"]}".*}} (\d+)'
     counts = dict(re.findall(pattern, service.get("/metrics").text))
     assert counts == {"0": "1", "1": "20002", "missing": "3", "unseen": "1", "out_of_range": "1"}
 
@@ -184,6 +184,9 @@ def test_a_challenger_is_compared_on_the_same_rows(service, dataset):
     name = blind.job["model"]
     challenger = service.train(name, dataset=dataset, target="y", goal=COSTS)
     both = Version(service, name)
+    seen = ok(both.result("compare", dataset=dataset, versions=[1, "latest"]))
+    assert (seen["better"], seen["n_seen"], codes(seen)) == (None, len(Y), ["seen_rows"])
+    dataset = service.upload(TABLE.with_columns(pl.col("hum") + 1e-4).write_csv())["id"]
     result = ok(both.result("compare", dataset=dataset, versions=[1, "latest"]))
     first, second = (side["metrics"] for side in result["versions"])
     assert second.items() <= ok(challenger.result("evaluate", dataset=dataset)).items()

@@ -28,6 +28,7 @@ def test_evaluating_the_training_data_gives_the_training_metrics(service, pengui
     result = ok(penguins.result("evaluate", dataset=service.upload(reordered)["id"]))
     expected = penguins.get("metrics")["training"]
     del expected["sampled"]
+    assert result.pop("n_seen") == 344
     assert result.pop("standard_errors").keys() == {"accuracy", "balanced_accuracy", "macro_f1"}
     assert result == {**expected, "model": penguins.job["model"], "version": 1, "warnings": []}
 

@@ -33,7 +33,7 @@ def test_both_give_the_same_model(service, tmp_path, fields):
 
 
 def test_both_kinds_of_model_have_the_same_methods():
-    of_a_service = {"delete", "promote", "start", "version"}
+    of_a_service = {"delete", "held", "promote", "save_scores", "start", "version"}
     attributes = {"curves", "importance", "metrics"}  # the released `Model` has them as fields
     public = {name for name in vars(RemoteModel) if not name.startswith("_")}
     lacking = {name for name in public if not callable(getattr(maxmargin.Model, name, None))}

@@ -31,7 +31,7 @@ def test_keys(own_service):
                 headers = {name: value.strip() for name, value in headers.items()}
                 refused = service.request(method, path, headers=headers)
                 assert (refused.status_code, refused.headers["www-authenticate"]) == (401, "Bearer")
-            predicts = path.startswith("/v2") or path.endswith("/predict")
+            predicts = path.startswith("/v2") or path.endswith(("/predict", "-file", "/key"))
             status = service.request(method, path, headers=bearer("reader")).status_code
             assert (status != 403) == predicts, (method, path)
 

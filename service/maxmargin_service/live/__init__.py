@@ -1,0 +1,1 @@
+"""Reads the log of predictions: joins it with outcomes, for real scores and for retraining."""
