@@ -15,7 +15,11 @@ import numpy as np
 from benchmarks.server import maxmargin
 from benchmarks.serving import noisy_classes, requests_per_second, start_job
 
-ALIASES = {"plain": {}, "logged": {"log": True}, "shadowed": {"log": True, "shadow": 2}}
+ALIASES: dict[str, dict[str, int]] = {
+    "plain": {},
+    "logged": {"log": True},
+    "shadowed": {"log": True, "shadow": 2},
+}
 
 
 def main() -> None:
