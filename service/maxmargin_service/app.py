@@ -85,7 +85,9 @@ def _complete_openapi(app: FastAPI, *, keys_required: bool) -> None:
 
     def openapi() -> dict[str, Any]:
         schema = generate()
-        schema["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        known = schema["components"]["schemas"]
+        schema["components"]["schemas"] = problem.pop("$defs") | known | {"Problem": problem}
         access.document(schema, keys_required=keys_required)
         return schema
 

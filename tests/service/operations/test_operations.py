@@ -52,6 +52,12 @@ def test_no_two_schemas_share_a_title(service):
     assert [title for title, count in titles.items() if count > 1] == []
 
 
+def test_every_reference_of_the_schema_has_a_target(service):
+    answer = service.get("/openapi.json")
+    known = {f"#/components/schemas/{name}" for name in ok(answer)["components"]["schemas"]}
+    assert set(re.findall(r'"\$ref":"([^"]+)"', answer.text)) - known == set()
+
+
 def example_bodies(operation, ids):
     for kind, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
         named = [example["value"] for example in content.get("examples", {}).values()]
