@@ -38,7 +38,7 @@ def run(stage: Stage) -> str:
             due = (switch + 0.5) * n_predictions / n_switches
             while len(answered) < due and not all(client.done() for client in clients):
                 time.sleep(0.005)
-            target = {"version": 1 + switch % 2}
+            target = {"version": 1 + switch % 2, "force": True}  # since their classes differ
             ok(apis[0].put("/v1/models/switched/aliases/production", json=target))
         for client in clients:
             client.result()
