@@ -13,6 +13,7 @@ from typing import Any
 import httpx
 
 OUR_PROGRAM = (sys.executable, "-m", "maxmargin_service")
+START_S = 60
 
 
 def free_port() -> int:
@@ -28,7 +29,8 @@ def running(command: list[Any], port: int, probe: str, folder: Path) -> Iterator
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
     ):
         try:
-            while server.poll() is None:
+            deadline = time.monotonic() + START_S
+            while server.poll() is None and time.monotonic() < deadline:
                 with suppress(httpx.TransportError):
                     if client.get(probe).is_success:
                         break

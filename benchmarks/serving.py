@@ -1,22 +1,23 @@
-"""Measures the service over loopback: one-row requests beside MLServer, and two latencies.
+"""Measures the service over loopback: one-row requests beside other servers, and two latencies.
 
-    python -m benchmarks.serving FASHION_MNIST_FOLDER --mlserver PATH_TO_ITS_COMMAND
+    python -m benchmarks.serving FASHION_MNIST_FOLDER [--mlserver PATH_TO_ITS_COMMAND]
 
 It needs wrk. MLServer pins old libraries, so give it an environment of its own, with
-mlserver-sklearn. Both servers hold an RBF model fitted on the same rows, in one process.
+mlserver-sklearn. All servers hold an RBF model fitted on the same rows, in one process.
 """
 
 import argparse
 import io
 import json
 import re
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +40,6 @@ class Workload(NamedTuple):
     name: str
     x: NDArray[Any]
     y: NDArray[Any]
-    target: float
 
 
 def noisy_classes(n_rows: int, n_features: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -89,28 +89,67 @@ def mlserver(command: Path, workload: Workload, folder: Path) -> Iterator[httpx.
         yield client
 
 
+@contextmanager
+def granian(workload: Workload, folder: Path) -> Iterator[httpx.Client]:
+    from skl2onnx import to_onnx
+    from sklearn.svm import SVC
+
+    fitted, row = SVC(C=10).fit(workload.x, workload.y), workload.x[:1].astype(np.float32)
+    model = to_onnx(fitted, row, options={"zipmap": False})
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    shutil.copy(Path(__file__).with_name("bare_server.py"), folder)
+    command = [
+        sys.executable,
+        "-m",
+        "granian",
+        "--port",
+        str(port := free_port()),
+        "bare_server:app",
+    ]
+    with running(command, port, "/", folder) as client:
+        yield client
+
+
 def compare_throughput(ours: httpx.Client, workload: Workload, options: Any) -> None:
     start_job(ours, "timed", workload.x, workload.y, 600, estimator={"C": 10}, validation="none")
-    row = workload.x[0].tolist()
+    body = {"instances": [row := workload.x[0].tolist()]}
     tensor = {"name": "x", "shape": [1, len(row)], "datatype": "FP64", "data": row}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mlserver(options.mlserver, workload, Path(folder)) as peer,
-    ):
-        sides = [
-            (ours.base_url.join("/v1/models/timed/predict"), {"instances": [row]}),
-            (peer.base_url.join("/v2/models/peer/infer"), {"inputs": [tensor]}),
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        sides: list[tuple[httpx.URL, Any]] = [
+            (ours.base_url.join("/v1/models/timed/predict"), body)
         ]
-        own, other = (ours.post(url, json=body).raise_for_status().json() for url, body in sides)
-        if own["predictions"] != other["outputs"][0]["data"]:
-            sys.exit(f"The two servers disagree: {own} and {other}")
+        sides.append((stack.enter_context(granian(workload, folder)).base_url, body))
+        if options.mlserver:
+            peer = stack.enter_context(mlserver(options.mlserver.absolute(), workload, folder))
+            sides.append((peer.base_url.join("/v2/models/peer/infer"), {"inputs": [tensor]}))
+        answers = [ours.post(url, json=sent).raise_for_status().json() for url, sent in sides]
+        labels = [one.get("predictions") or one["outputs"][0]["data"] for one in answers]
+        if labels.count(labels[0]) < len(labels):
+            sys.exit(f"The servers disagree: {answers}")
         rates = [
-            [requests_per_second(url, body, options.seconds, Path(folder)) for url, body in sides]
+            [requests_per_second(url, sent, options.seconds, folder) for url, sent in sides]
             for _ in range(options.repeats)
         ]
-    rate, peer_rate = np.median(rates, axis=0)
-    ratio = f"{rate / peer_rate:.1f}× | {workload.target}×"
-    print(f"| {workload.name} | {rate:,.0f} | {peer_rate:,.0f} | {ratio} |", flush=True)
+    rate, *others = np.median(rates, axis=0)
+    cells = " | ".join(f"{other:,.0f} ({rate / other:.1f}×)" for other in others)
+    print(f"| {workload.name} | {rate:,.0f} | {cells} |", flush=True)
+
+
+def default_model_rate(client: httpx.Client, options: Any) -> float:
+    """The table has 5,000 rows, of six numbers and four categories."""
+    x, y = noisy_classes(5000, 10)
+    rows = [
+        {f"c{at}": f"kind {int(cell)}" if at % 3 == 0 else cell for at, cell in enumerate(row)}
+        for row in x.round(2).tolist()
+    ]
+    client.post("/v1/models/table/train?wait=600", json={"x": rows, "y": y.tolist()})
+    url, body = client.base_url.join("/v1/models/table/predict"), {"instances": rows[:1]}
+    with tempfile.TemporaryDirectory() as folder:
+        return statistics.median(
+            requests_per_second(url, body, options.seconds, Path(folder))
+            for _ in range(options.repeats)
+        )
 
 
 def round_trip_seconds(client: httpx.Client) -> float:
@@ -144,25 +183,27 @@ def latencies_during_a_fit(client: httpx.Client, seconds: int) -> tuple[float, f
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measures the service beside MLServer")
+    parser = argparse.ArgumentParser(description="Measures the service beside other servers")
     parser.add_argument("folder", type=Path, help="Fashion-MNIST's four idx files")
-    parser.add_argument("--mlserver", type=Path, required=True, help="its command")
+    parser.add_argument("--mlserver", type=Path, help="its command")
     parser.add_argument("--seconds", type=int, default=5, help="of each run")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    options.mlserver = options.mlserver.absolute()
     pixels, labels = (part[:10_000] for part in read_images(options.folder)[0])
     workloads = [
-        Workload("1,000 rows of 30 features", *noisy_classes(1000, 30), 3),
-        Workload("10,000 Fashion-MNIST images", pixels / 255, labels, 6),
+        Workload("1,000 rows of 30 features", *noisy_classes(1000, 30)),
+        Workload("10,000 Fashion-MNIST images", pixels / 255, labels),
     ]
 
     with maxmargin() as ours:
-        print("| Model fitted on | Maxmargin, requests/s | MLServer | Ratio | Target |")
-        print("|---|---|---|---|---|")
+        print("| Model fitted on | Maxmargin, requests/s | Granian with ONNX Runtime | MLServer |")
+        print("|---|---|---|---|")
         for workload in workloads:
             compare_throughput(ours, workload, options)
-        print(f"\nUpload, training and validation of 200 rows: {round_trip_seconds(ours):.2f} s")
+        print(
+            f"\nThe default model of a table: {default_model_rate(ours, options):,.0f} requests/s"
+        )
+        print(f"Upload, training and validation of 200 rows: {round_trip_seconds(ours):.2f} s")
         median, tail = latencies_during_a_fit(ours, 2 * options.seconds)
         print(f"One-row predictions during a fit: median {median:.1f} ms, p99 {tail:.1f} ms")
 

@@ -24,6 +24,12 @@ def pytest_runtest_setup(item):
         pytest.skip("it looks into SQLite or the home")
 
 
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Gives small problems to the general solver, with its caches, audits and checkpoints."""
+    monkeypatch.setattr("maxmargin.kernels.space.MAX_HELD_ROWS", 0)
+
+
 @pytest.fixture(scope="session")
 def new_backend(request):
     """Makes the environment variables of an empty database and store."""

@@ -27,6 +27,7 @@ from maxmargin_service.operations import keys, swagger
 from maxmargin_service.operations import routes as operations
 from maxmargin_service.operations.middleware import ObservabilityMiddleware
 from maxmargin_service.playground import routes as playground
+from maxmargin_service.review import routes as review
 from maxmargin_service.scoring import routes as scoring
 from maxmargin_service.training import routes as training
 from maxmargin_service.web import access, problems
@@ -34,7 +35,7 @@ from maxmargin_service.web.nesting import NESTING
 from maxmargin_service.web.prefix import PrefixMiddleware
 
 RESOURCES = (
-    *(datasets, training, jobs, models, inference, scoring, live, inspection, exchange),
+    *(datasets, training, jobs, models, inference, scoring, live, inspection, review, exchange),
     *(playground, keys, operations, swagger, console),
 )
 DESCRIPTION = """
@@ -70,7 +71,6 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.pool = Pool(backend)
     app.state.watcher = Watcher(backend.database)
     app.add_middleware(InvalidationMiddleware, resolver=app.state.resolver)
-    app.add_middleware(PredictFastPath, api=app)
     for resource in RESOURCES:
         app.include_router(resource.router, responses=problems.DOCUMENTED)
     app.include_router(open_inference.router)
@@ -94,7 +94,7 @@ def _complete_openapi(app: FastAPI, *, keys_required: bool) -> None:
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def guarded(app: ASGIApp, backend: Backend) -> ASGIApp:
+def guarded(app: FastAPI, backend: Backend) -> ASGIApp:
     """Adds the outermost middleware, which no route and no error handler can bypass."""
-    observed = ObservabilityMiddleware(access.AccessMiddleware(app, backend))
+    observed = ObservabilityMiddleware(access.AccessMiddleware(PredictFastPath(app), backend))
     return PrefixMiddleware(observed, backend.settings.path_prefix)

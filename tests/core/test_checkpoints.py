@@ -28,6 +28,8 @@ from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core.cases import searching, searching_best
 
+pytestmark = pytest.mark.usefixtures("as_if_large")
+
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(360, 5))
 VALUES = np.sin(X[:, 0]) + X[:, 1] + 0.4 * RNG.normal(size=len(X))

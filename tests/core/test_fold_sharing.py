@@ -9,6 +9,8 @@ from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from maxmargin.validation.folds import CrossValidation
 
+pytestmark = pytest.mark.usefixtures("as_if_large")
+
 RNG = np.random.default_rng(0)
 Y = RNG.integers(3, size=240)
 X = RNG.normal(size=(240, 100)) + 0.3 * RNG.normal(size=(3, 100))[Y]

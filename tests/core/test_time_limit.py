@@ -14,6 +14,8 @@ from maxmargin.training.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core.cases import searching
 
+pytestmark = pytest.mark.usefixtures("as_if_large")
+
 RNG = np.random.default_rng(0)
 Y = np.arange(2000) >= 1000  # sorted, so that the first rows are no fair sample
 X = RNG.normal(size=(len(Y), 4)) + 2 * Y[:, None]

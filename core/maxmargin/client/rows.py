@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from maxmargin.client.transport import to_json
 from maxmargin.data.cell_values import plain_rows
 from maxmargin.data.frames import column_cells, column_labels
-from maxmargin.data.matrices import is_sparse
 from maxmargin.errors import InvalidInputError
 from maxmargin.runtime.chunks import chunks
 
@@ -26,7 +24,7 @@ ROW_NUMBER = re.compile(rf"{QUOTED_TEXT}|\b(?P<word>[Rr]ow |instances\[)(?P<numb
 def batches(rows: Any, *, by_name: bool) -> Iterator[list[bytes]]:
     """Yields lists of rows in JSON. Without `by_name`, a frame's columns go by their order."""
     batch, size = list[bytes](), 0
-    for row in (to_json(_finite(row)) for row in _plain_rows(rows, by_name)):
+    for row in map(_encoded, _plain_rows(rows, by_name)):
         if batch and (len(batch) == MAX_BATCH_ROWS or size + len(row) > MAX_BATCH_BYTES):
             yield batch
             batch, size = [], 0
@@ -51,7 +49,8 @@ def renumbered(message: str, first_row: int) -> str:
 
 def _plain_rows(rows: Any, by_name: bool) -> Iterator[Any]:
     labels = column_labels(rows)
-    rows = sparse.csr_array(rows) if is_sparse(rows) else rows
+    is_sparse = labels is None and hasattr(rows, "tocsr")
+    rows = rows.tocsr() if is_sparse else rows
     rows = rows.to_list() if hasattr(rows, "to_frame") else rows
     if isinstance(rows, Mapping | str):
         raise InvalidInputError("Give a list of rows, even of one: [row].")
@@ -72,7 +71,7 @@ def _plain_rows(rows: Any, by_name: bool) -> Iterator[Any]:
             )
             names = list(map(str, labels))
             yield from (dict(zip(names, row, strict=True)) if by_name else row for row in cells)
-        elif is_sparse(batch):
+        elif is_sparse:
             ends = batch.indptr[1:-1]
             pairs = zip(np.split(batch.indices, ends), np.split(batch.data, ends), strict=True)
             yield from ({"indices": at.tolist(), "values": values.tolist()} for at, values in pairs)
@@ -80,8 +79,13 @@ def _plain_rows(rows: Any, by_name: bool) -> Iterator[Any]:
             yield from plain_rows(batch.tolist() if isinstance(batch, np.ndarray) else batch)
 
 
+def _encoded(row: Any) -> bytes:
+    """JSON has null for an infinite value, which the service would then impute."""
+    written = to_json(row)
+    return to_json(_finite(row)) if b"null" in written else written
+
+
 def _finite(value: Any) -> Any:
-    """JSON would have null for an infinite value, which the service would then impute."""
     if isinstance(value, dict):  # the service takes a table's "inf" if its training data had one
         return {
             key: str(item) if item in INFINITIES else _finite(item) for key, item in value.items()

@@ -33,7 +33,7 @@ def as_array(values: Any, name: str, dtype: Any = None) -> NDArray[Any]:
 
 def as_matrix(x: Any) -> Matrix:
     """Returns a finite matrix: C-ordered float32 or float64, or canonical float64 CSR."""
-    if _is_small_and_ready(x):
+    if is_small_and_ready(x):
         return x
     x = x if is_sparse(x) else as_array(x, "X")
     x = as_array(x, "X", np.float64) if x.dtype.kind in "OSU" else x
@@ -64,7 +64,15 @@ def as_matrix(x: Any) -> Matrix:
     return x
 
 
-def _is_small_and_ready(x: Any) -> bool:
+class Entries(NamedTuple):
+    """A sparse block. SciPy's own takes longer to make than a prediction."""
+
+    rows: Indices
+    places: Indices
+    values: Floats
+
+
+def is_small_and_ready(x: Any) -> bool:
     """Recognises the usual rows of a prediction in a fraction of the full checks' time."""
     return (
         type(x) is np.ndarray

@@ -22,6 +22,7 @@ from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.kernels.space import KernelSpace
 from maxmargin.kernels.table_space import TableSpace
 from maxmargin.monitor import Monitor
+from maxmargin.runtime.pool import ThreadPool
 from maxmargin.solvers.context import SolverContext
 
 
@@ -96,6 +97,9 @@ class SupportVectorMachine(KernelMachine[T]):
         two."""
         n_rows = len(costs) if groups is None else int(np.sort(np.bincount(groups))[-2:].sum())
         space, largest = self._space(fit), float(costs.max())
+        is_plain = self.max_iter in (None, NO_LIMIT) and largest < np.inf
+        if is_plain and space.hold_all_values(n_machines, ThreadPool(fit.monitor.stop_flag)):
+            return space
         in_double = space.needs_double(largest, self.tol)
         memory, cache, in_pairs = int(self.memory_mb * 2**20), fit.path.cache, groups is not None
         if (

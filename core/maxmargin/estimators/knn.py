@@ -21,6 +21,7 @@ from maxmargin.states.arrays import Array, MatrixOf
 from maxmargin.states.shapes import Where
 
 TIE_BREAK = 1e-9  # of the vote: more than its rounding, and less than any real difference
+MIN_SHARED_COST = 2e7  # multiply-adds; less work is done before a second thread has started
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ class KNN(Classifier):
 
     def answer(self, X: Any) -> Prediction:
         x = self._queries(X)
-        voters, threads = self._voters, self._threads
+        voters = self._voters
+        threads = self._threads if x.shape[0] * self.row_cost > MIN_SHARED_COST else 1
         height = min(voters.search.batch_size(voters.n_needed), max(16, -(-x.shape[0] // threads)))
         parts = map_chunks(
             lambda part: voters.shares(x[part], len(self.classes_)),

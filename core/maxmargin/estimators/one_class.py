@@ -31,7 +31,7 @@ class OneClassSVM(SupportVectorMachine[Targets], NoveltyDetector):
             given = (fit.x, weights, self.nu, space, start, self._includes_boundary)
             return in_time(partial(fit_one_class, *given), context)
 
-        (result,) = self._schedule(fit, fit_one, [len(weights)])
+        (result,) = self._schedule(fit, fit_one, [len(weights)], space.at_once)
         if result.collapsed and result.optimality["converged"]:
             detail = (
                 f"With nu {self.nu:g} the {self.kernel_family.name} kernel hardly separates "

@@ -239,7 +239,7 @@ RUN_PARAMETERS = tuple(name for name, declared in PARAMETERS.items() if declared
 def check_parameters(given: Mapping[str, Any]) -> None:
     for name, declared in PARAMETERS.items():
         value = given.get(name, declared.default)
-        if declared.check and not (value is None and declared.default is None):
+        if declared.check and value is not declared.default:
             declared.check(name, value)
 
 

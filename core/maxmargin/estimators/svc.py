@@ -1,6 +1,6 @@
 """The support vector classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,6 +28,7 @@ from maxmargin.formulations.linear_problems import LinearProblems, Problem
 from maxmargin.formulations.linear_smooth import SmoothFitter
 from maxmargin.formulations.linear_space import LinearSpace
 from maxmargin.formulations.schedule import fit_into
+from maxmargin.formulations.small_hinges import SmallHinges
 from maxmargin.formulations.solver_choice import (
     OPTIONS,
     SOLVERS,
@@ -41,6 +42,7 @@ from maxmargin.formulations.streamed import fit_streamed_hinge
 from maxmargin.formulations.subproblem import subproblem, subproblem_size
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.base import DualSolver
+from maxmargin.solvers.dual.small import SmallSmo, smo_in
 from maxmargin.solvers.dual.smo import Smo
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.sgd import Sgd
@@ -143,6 +145,7 @@ class SVC(
         groups = targets.codes if self.multiclass == "ovo" and not targets.is_multilabel else None
         space = self._smo_space(fit, costs, len(pairs), groups) if kind is Smo else self._space(fit)
         check_request(self.solver, self._request._replace(kernel=space.kernel))
+        kind = smo_in(space) if kind is Smo else kind
 
         def fit_one(context: SolverContext, last: Machine | None) -> Machine:
             pair = pairs[context.machine]
@@ -170,13 +173,19 @@ class SVC(
                 squared=self._is_squared,
             )
 
-        machines, sizes = MachineCollector(), [subproblem_size(targets, pair) for pair in pairs]
-        fit_into(machines, fit_one, sizes, fit.monitor, at_once=space.at_once, **self._limits)
+        is_plain = kind is SmallSmo and not (earlier or self._is_squared)
+        small = SmallHinges.of(fit.x, space, targets, pairs, costs, self.tol) if is_plain else None
+        machines: Sequence[Machine] | None = small.machines(fit.monitor) if small else None
+        fit.path.small = small if machines else None
+        if not machines:
+            fitted, sizes = MachineCollector(), [subproblem_size(targets, pair) for pair in pairs]
+            fit_into(fitted, fit_one, sizes, fit.monitor, at_once=space.at_once, **self._limits)
+            machines = fitted.in_order()
         # A linear model's intercepts are no longer the solver's, and each label has its own costs.
         # The squared hinge's optimum moves with every change of C.
         if not (space.kernel.is_linear or targets.is_multilabel or self._is_squared):
             fit.path.last_costs = costs
-        return Solution.in_space(space, machines.in_order(), fit.x)
+        return Solution.in_space(space, machines, fit.x)
 
     def _fit_linear(self, fit: Fit[ClassTargets], solver: str) -> Solution:
         if SOLVERS[solver].streams:

@@ -51,7 +51,8 @@ class TubeRegressor(
                 start = rebalanced(other.among(fit.targets.rows), problem.costs)
             return fit_tube(problem, space, context, start)
 
-        solution = Solution.in_space(space, self._schedule(fit, fit_one, [fit.x.shape[0]]), fit.x)
+        machines = self._schedule(fit, fit_one, [fit.x.shape[0]], space.at_once)
+        solution = Solution.in_space(space, machines, fit.x)
         fit.notices.extend(constant_model(solution))
         return solution
 

@@ -90,7 +90,7 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
     @property
     def zero_is_positive(self) -> Any:
         """Tells for each machine whether a value of exactly 0 votes for its positive class."""
-        positive, negative = np.array(self.solution_.pairs).T
+        positive, negative = self.solution_.sides.T
         return self.ranks_[positive] > self.ranks_[negative]
 
     @property
@@ -109,7 +109,7 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
             scores = class_scores(values, pairs, n_classes)
             labels = self.classes_[winners(scores, pairs)]
             return Prediction(labels, values, scores, self._probabilities(values))
-        positive, negative = np.array(pairs).T
+        positive, negative = self.solution_.sides.T
         is_positive = (values > 0) | ((values == 0) & self.zero_is_positive)
         starts = n_classes * np.arange(len(values))[:, None]
         cells = np.ravel(starts + np.where(is_positive, positive, negative))
@@ -142,7 +142,7 @@ class ImportedClassifier(Imported[ClassTargets], Classifier):
         pairwise = np.clip(special.expit(log_odds), MIN_PAIRWISE, 1 - MIN_PAIRWISE)
         if n_classes == 2:
             return np.hstack([1 - pairwise, pairwise])
-        positive, negative = self.ranks_[np.array(self.solution_.pairs).T]
+        positive, negative = self.ranks_[self.solution_.sides.T]
         parts = []
         for part in row_chunks(len(pairwise), cells=4 * n_classes**2):
             wins = np.zeros((len(pairwise[part]), n_classes, n_classes))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from maxmargin.data.matrices import Floats, Indices
-from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.fitted.multiclass import ClassPair, sides_of
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.states.arrays import Array
@@ -17,6 +17,7 @@ MAX_HALVINGS = 30
 SETTLED = 1e-10  # of the mean loss, which a further step could still gain
 RIDGE = 1e-10
 FLAT_SLOPE = 1e-6  # for each standard deviation: enough to keep the order of the values
+FAR_LOG_ODDS = 30
 MIN_PAIRWISE = 1e-7  # keeps the coupling's equations well posed
 
 
@@ -95,6 +96,26 @@ def fit_sigmoids(
     return Sigmoids(slopes, point[1] - slopes * centres), flat
 
 
+def softmax_sigmoids(values: Floats, codes: Indices, weights: Floats) -> Sigmoids:
+    """Fits one slope for all one-vs-rest machines, so that the classes get a softmax.
+
+    Far below 0, a sigmoid is an exponential. The offset puts all the log odds there.
+    """
+    leads, slope = values - values[np.arange(len(codes)), codes, None], 1.0
+    shares, doubt = weights / weights.sum(), 1 / (len(codes) + 2)  # as in Platt's targets
+    wanted = doubt * shares @ leads.mean(axis=1)
+    for _ in range(MAX_NEWTON_STEPS):
+        probabilities = special.softmax(slope * leads, axis=1)
+        means = np.einsum("nk,nk->n", probabilities, leads)
+        variances = np.einsum("nk,nk,nk->n", probabilities, leads, leads) - means**2
+        step = float((wanted - shares @ means) / (shares @ variances + RIDGE))
+        if abs(step) <= 1e-3 * slope:
+            break
+        slope += min(max(step, -slope / 2), 4 * slope)
+    offset = -slope * float(np.abs(values).max()) - FAR_LOG_ODDS
+    return Sigmoids(np.full(values.shape[1], slope), np.full(values.shape[1], offset))
+
+
 def class_probabilities(log_odds: Floats, pairs: Sequence[ClassPair], n_classes: int) -> Floats:
     """Turns the machines' log odds into a probability for each class."""
     probabilities: Floats
@@ -103,7 +124,7 @@ def class_probabilities(log_odds: Floats, pairs: Sequence[ClassPair], n_classes:
     elif n_classes == 2:
         probabilities = special.expit(log_odds * ([-1, 1] if pairs[0].positive else [1, -1]))
     else:
-        ends, parts = np.array(pairs), row_chunks(len(log_odds), cells=n_classes**2, in_cache=True)
+        ends, parts = sides_of(pairs), row_chunks(len(log_odds), cells=n_classes**2, in_cache=True)
         probabilities = np.concatenate([_couple(log_odds[part], ends, n_classes) for part in parts])
     return probabilities
 

@@ -32,7 +32,7 @@ from maxmargin.fitted.machine_states import (
 )
 from maxmargin.fitted.machine_table import MIN_MACHINES, MachineTable, column_lengths, joined_column
 from maxmargin.fitted.member import MEMBERS, Member
-from maxmargin.fitted.multiclass import ClassPair
+from maxmargin.fitted.multiclass import ClassPair, sides_of
 from maxmargin.fitted.regions import Regions
 from maxmargin.kernels.families import Kernel
 from maxmargin.kernels.space import KernelSpace
@@ -152,10 +152,14 @@ class Solution(Stored):
         return [machine.pair for machine in self.machines if machine.pair is not None]
 
     @cached_property
+    def sides(self) -> Indices:
+        """Returns the `pairs` as two columns, where each pair has a machine."""
+        return sides_of(self.pairs)
+
+    @cached_property
     def machines_by_class(self) -> tuple[Indices, Indices]:
         """Returns each class's machines and its signs in them, where each pair has a machine."""
-        sides = np.array(self.pairs)
-        order = np.argsort(sides, axis=None, kind="stable").reshape(sides.max() + 1, -1)
+        order = np.argsort(self.sides, axis=None, kind="stable").reshape(self.sides.max() + 1, -1)
         return order // 2, 1 - 2 * (order % 2)
 
     def as_member(self, weight: float) -> Member:

@@ -39,7 +39,8 @@ def fit_calibrated(
     solution = fit_whole(replace(fit, monitor=MonitorPart(monitor, 0)))
 
     strata = shuffled_strata(targets, seed)
-    folds = Folds(FOLDS).held_out([places for places in strata if len(places) > 1])
+    dealt = Folds(FOLDS).held_out([places for places in strata if len(places) > 1])
+    folds = list(filter(len, dealt))
     parts: list[HeldOutValues] = []
     seen = np.zeros(len(strata), dtype=bool)
 
@@ -54,7 +55,12 @@ def fit_calibrated(
             raise OutOfTimeError
         return list(held_out_values(fold, fit, held_out, threads))
 
-    for number, held_out in enumerate(filter(len, folds), start=1):
+    # Those machines are the whole model, unless it maps the rows or blends further fits in.
+    small = fit.path.small
+    is_whole_model = small and small.x is fit.x and not solution.members
+    if small and is_whole_model and (found := small.held_out_values(folds, targets.row_weights)):
+        parts, seen, folds = [found], targets.counts > 1, []
+    for number, held_out in enumerate(folds, start=1):
         try:
             parts += monitor.journal.once(partial(fold_values, number, held_out))
         except OutOfTimeError:

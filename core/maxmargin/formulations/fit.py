@@ -11,6 +11,7 @@ from maxmargin.fitted.feature_map import FeatureMap
 from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.fitted.solution import Solution
+from maxmargin.formulations.small_hinges import SmallHinges
 from maxmargin.formulations.subproblem_passes import are_all_below
 from maxmargin.kernels.cache import CacheView
 from maxmargin.monitor import Monitor
@@ -30,6 +31,7 @@ class FitPath:
     feature_maps: dict[Hashable, FeatureMap] = field(default_factory=dict)  # learned on those rows
     learning_seconds: float = 0  # that those maps took
     coarser: Solution | None = None  # on fewer landmarks
+    small: SmallHinges | None = None  # if they gave the last fit's machines
     # Of a fit on these rows and more, from `starts_for`. They number the rows as this fit's caller.
     starts: dict[ClassPair | None, Machine] = field(default_factory=dict)
 

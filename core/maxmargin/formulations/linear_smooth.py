@@ -48,7 +48,7 @@ class SmoothFitter:
         solver = (
             LassoNewton(loss, design, context, start, space.features, problem.rows)
             if self.penalty == "l1"
-            else RidgeNewton(loss, design, context, start, space.variances)
+            else RidgeNewton(loss, design, context, start, lambda: space.variances)
         )
         fit = solver.solve(iterations)
         fit = replace(fit, coefficients=solver.coefficients) if self._has_dual else fit

@@ -51,9 +51,15 @@ class LinearSpace:
     """The rows of `x` as they are, or their Nyström features."""
 
     def __init__(
-        self, x: Matrix, nystrom: NystromMap | None, threads: int, monitor: Monitor
+        self,
+        x: Matrix,
+        nystrom: NystromMap | None,
+        threads: int,
+        monitor: Monitor,
+        *,
+        has_bias: bool = True,
     ) -> None:
-        self.x = x
+        self.x, self._has_bias = x, has_bias
         self.nystrom = nystrom
         self.features = x if nystrom is None else nystrom.features(x, threads, monitor)
         if is_sparse(self.features) and x.nnz >= DENSE_FROM_DENSITY * math.prod(x.shape):
@@ -115,10 +121,10 @@ class LinearSpace:
     def design(self, rows: Indices) -> Design:
         """Problems on all the rows, in their order, share one."""
         if not np.array_equal(rows, np.arange(self.x.shape[0])):
-            return Design(self.features, rows)
+            return Design(self.features, rows, None, self._has_bias)
         with self._lock:
             if self._whole is None:
-                self._whole = Design(self.features, rows)
+                self._whole = Design(self.features, rows, None, self._has_bias)
             return self._whole
 
     def part(self, machines: list[Machine], weights: Floats, optimality: Optimality) -> Part:

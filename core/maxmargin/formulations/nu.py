@@ -27,7 +27,7 @@ from maxmargin.solvers.context import SlowStartError, SolverContext
 from maxmargin.solvers.dual.base import NEGLIGIBLE_SECONDS, START_SHARE
 from maxmargin.solvers.dual.margins import support_columns
 from maxmargin.solvers.dual.problem import DualProblem
-from maxmargin.solvers.dual.smo import Smo
+from maxmargin.solvers.dual.small import smo_in
 
 # Both are multiples of `_unit`. A ρ this small is what a C of over 1000 would give.
 COLLAPSED_MARGIN = 1e-3
@@ -77,7 +77,9 @@ def fit_nu_classes(
 
     # Dividing by ρ magnifies the violation, so a narrow margin needs a tighter tolerance.
     unit = _unit(space, min(total, weights.mean()))
-    smo = Smo(problem, space, replace(context, tol=context.tol * min(1, unit)), beta, iterations)
+    smo = smo_in(space)(
+        problem, space, replace(context, tol=context.tol * min(1, unit)), beta, iterations
+    )
     while True:
         stop_reason = smo.solve()
         beta, iterations, violation = smo.variables.beta, smo.iterations, smo.variables.violation()
@@ -128,7 +130,7 @@ def fit_one_class(
     unit = _unit(space, min(total, weights.mean()))
     tol = context.tol * min(1, unit)
     problem = DualProblem(rows, linear, zeros, weights)
-    smo = Smo(problem, space, replace(context, tol=tol), start)
+    smo = smo_in(space)(problem, space, replace(context, tol=tol), start)
     stop_reason = smo.solve()
 
     beta, violation = smo.variables.beta, smo.variables.violation()

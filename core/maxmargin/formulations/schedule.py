@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from maxmargin.monitor import Monitor
 from maxmargin.runtime.pool import ThreadPool
-from maxmargin.runtime.threads import parallel_for
+from maxmargin.runtime.threads import IN_CALLER, parallel_for
 from maxmargin.solvers.certificate import Optimality
 from maxmargin.solvers.context import SlowStartError, SolverContext
 
@@ -54,8 +54,8 @@ def fit_into(
     """
     waiting = sorted(range(len(sizes)), key=lambda number: -sizes[number])
     max_iter = None if max_iter == NO_LIMIT else max_iter
-    at_once = min(threads, at_once or len(sizes))
-    memory_bytes = int(memory_mb * 2**20) // at_once
+    n_parallel = 1 if at_once == IN_CALLER else min(threads, at_once or len(sizes))
+    memory_bytes = int(memory_mb * 2**20) // n_parallel
     monitor.begin_fit(len(sizes))
     entry_of = monitor.journal.next_step()
 
@@ -70,7 +70,7 @@ def fit_into(
         if last is not None and monitor.seconds_left <= 0:
             return False
         if math.isfinite(deadline):
-            share = min(1, at_once / (len(waiting) - place))
+            share = min(1, n_parallel / (len(waiting) - place))
             deadline = time.monotonic() + share * monitor.seconds_left
         limits = (tol, max_iter, deadline, memory_bytes)
         context = SolverContext(pool, monitor, number, *limits, entry, may_give_up=last is not None)

@@ -1,6 +1,12 @@
+from collections.abc import Sequence
+
 from maxmargin.data.matrices import Floats, Indices
+from maxmargin.fitted.multiclass import ClassPair
 
 def interleave(positive: Indices, negative: Indices) -> tuple[Indices, Floats]: ...
+def all_sides(
+    codes: Indices, pairs: Sequence[ClassPair], count: int
+) -> tuple[Indices, Floats, Indices]: ...
 def dual_terms(signs: Floats, costs: Floats) -> tuple[Floats, Floats, Floats]: ...
 def balanced_start(
     rows: Indices, signs: Floats, costs: Floats, earlier_rows: Indices, earlier_beta: Floats

@@ -32,6 +32,24 @@ def interleave(const Py_ssize_t[::1] positive, const Py_ssize_t[::1] negative):
     return rows, signs
 
 
+def all_sides(const Py_ssize_t[::1] codes, pairs, Py_ssize_t count):
+    """The `count` rows of all pairs' machines in turn, their signs, and the edges between them."""
+    rows, signs = np.empty(count + 1, np.intp), np.empty(count + 1)
+    cdef Py_ssize_t[::1] row_at = rows
+    cdef double[::1] sign_at = signs
+    cdef Py_ssize_t row, positive, negative, at = 0
+    cdef bint belongs
+    edges = [0]
+    for first, second in pairs:
+        positive, negative = first, -1 if second is None else second
+        for row in range(len(codes)):
+            row_at[at], sign_at[at] = row, 2 * (codes[row] == positive) - 1
+            belongs = (codes[row] == positive) | (codes[row] == negative) | (negative < 0)
+            at = min(count, at + belongs)
+        edges.append(at)
+    return rows[:count], signs[:count], np.array(edges, np.intp)
+
+
 def dual_terms(const double[:] signs, const double[:] costs):
     """The linear term, lower bound and upper bound of each β."""
     terms = np.empty((3, len(signs)))

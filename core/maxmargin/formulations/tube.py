@@ -22,7 +22,7 @@ from maxmargin.kernels.space import KernelSpace
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.problem import DualProblem
-from maxmargin.solvers.dual.smo import Smo
+from maxmargin.solvers.dual.small import smo_in
 from maxmargin.solvers.linear.dual_cd import DualCd
 from maxmargin.solvers.linear.result import LinearFit
 
@@ -68,7 +68,7 @@ def fit_tube(
     problem: TubeProblem, space: KernelSpace, context: SolverContext, earlier: Machine | None
 ) -> Machine:
     count, offset, dual_problem = len(problem.targets), problem.offset, problem.dual()
-    smo = Smo(dual_problem, space, context, problem.feasible_start(earlier))
+    smo = smo_in(space)(dual_problem, space, context, problem.feasible_start(earlier))
     stop_reason = smo.solve()
 
     variables, targets = smo.variables, problem.targets - offset

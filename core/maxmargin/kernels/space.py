@@ -19,6 +19,7 @@ from maxmargin.kernels.tiles import DOT_PRODUCT_KINDS, KernelOps, Rows, level_ga
 from maxmargin.linalg.centred import far_means, sample_mean, sample_rows, subtract_from_sparse
 from maxmargin.runtime.pool import ThreadPool
 from maxmargin.runtime.thread_memory import ThreadMemory
+from maxmargin.runtime.threads import IN_CALLER
 
 SPARSE_BELOW_DENSITY = 0.25
 LEVELS_FROM_DENSITY = 0.12
@@ -33,6 +34,8 @@ MAX_FLOAT32_VALUE = 1e12
 EXACT_DISTANCES_FROM = 1e6  # as γ·‖x‖²: from here, the expanded distance loses 1e-10 of a value
 MAX_AT_ONCE = 64  # problems; further threads assist
 COPY_SHARE = 0.5  # of the memory that a Gram leaves, for a packed copy of long rows
+MAX_HELD_ROWS = 1500
+SET_UP_COST = 1.5e6  # of a problem in the general solver
 MIN_ROOM_BYTES = 8 << 20  # for a packed copy of short rows
 
 
@@ -61,6 +64,7 @@ class KernelSpace:
         entries = SPARSE_ENTRY_COST * x.nnz / x.shape[0] if self.sparse else x.shape[1]
         self.value_cost = float(entries + FINISH_COST)
         self.gram: Gram | None = None
+        self.matrix: Floats | None = None  # of all kernel values, if the rows are few
         self.at_once: int | None = None  # the most problems at a time
         self._problem_bytes = sys.maxsize  # for each of them
         self._memory = ThreadMemory()
@@ -128,6 +132,15 @@ class KernelSpace:
     def needs_double(self, largest_step: float, tol: float) -> bool:
         """Whether float32 would blur a gradient that must be known to within `tol`."""
         return not self.float32_error() * max(1, largest_step) < tol / 10
+
+    def hold_all_values(self, n_problems: int, pool: ThreadPool) -> bool:
+        """Computes the `matrix`, if that takes less than the problems' set-up otherwise would."""
+        n_rows = len(self.rows.norms)
+        if n_rows > MAX_HELD_ROWS or n_rows**2 * self.value_cost > SET_UP_COST * (4 + n_problems):
+            return False
+        self.matrix = self.source(pool, np.arange(n_rows), in_double=True).matrix(np.arange(n_rows))
+        self.at_once = IN_CALLER
+        return True
 
     def share_values(
         self, groups: Indices, memory_bytes: int, *, in_double: bool, keep_all: bool = False

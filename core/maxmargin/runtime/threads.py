@@ -16,6 +16,8 @@ from maxmargin.runtime.pool import ThreadPool
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+IN_CALLER = -1  # as `at_once`, for work that takes less time than threads would to start
+
 
 @functools.cache
 def usable_cpus() -> int:
@@ -36,6 +38,9 @@ def parallel_for(
     The first error, or Ctrl-C, stops all the work through the monitor. If the system grants fewer
     threads than were asked for, those do it all.
     """
+    if at_once == IN_CALLER:
+        alone = ThreadPool(monitor.stop_flag)
+        return [work(item, alone) for item in items]
     waiting = deque(enumerate(items))
     n_unfinished = len(waiting)
     places = threading.Semaphore(at_once or threads)

@@ -8,13 +8,15 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config, svm
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
 
-from maxmargin.data.matrices import Floats, Matrix, is_sparse
+from maxmargin.data.matrices import Floats, Matrix, is_small_and_ready, is_sparse
 from maxmargin.errors import InvalidInputError, warn
 from maxmargin.estimators.base import Estimator
 from maxmargin.exchange.libsvm.conversion import estimator_of
 from maxmargin.exchange.libsvm.fit import LibsvmFit, LibsvmSettings
 from maxmargin.exchange.sklearn.machines import kernel_of, libsvm_model_in
+from maxmargin.svm.checks import CheckedOnce, are_plain_rows, is_plain_fit, plain_classes
 from maxmargin.svm.threads import allowed_threads
 
 WARNED_CODES = ("constant_model", "margin_collapsed")  # the others are only in `warnings_`
@@ -30,7 +32,7 @@ class _Predictor(NamedTuple):
 _PREDICTORS: WeakKeyDictionary[Any, _Predictor] = WeakKeyDictionary()
 
 
-class _OnOurSolver:
+class _OnOurSolver(CheckedOnce):
     """Takes the place of the methods that call LIBSVM. They work in LIBSVM's own signs."""
 
     def _dense_fit(
@@ -64,6 +66,22 @@ class _OnOurSolver:
         self._adopt(fit, is_sparse(x))
 
     _sparse_fit = _dense_fit
+
+    def _validate_targets(self: Any, y: Any) -> Any:
+        if not self._has_classes and type(y) is np.ndarray and (y.ndim, y.dtype) == (1, float):
+            return y
+        if not (self._has_classes and self.class_weight is None and (found := plain_classes(y))):
+            return super()._validate_targets(y)  # type: ignore[misc]
+        self.classes_, self.class_weight_ = found[0], np.ones(len(found[0]))
+        return found[1].astype(np.float64)
+
+    def _validate_for_predict(self: Any, X: Any) -> Any:
+        is_alike = "support_vectors_" in vars(self) and self._sparse == is_sparse(X)
+        if is_alike and are_plain_rows(self, X):
+            sizes = self._n_support.tolist()  # of a machine without classes, all vectors twice
+            if 0 < self.support_vectors_.shape[0] in (sum(sizes), sizes[0]):
+                return X
+        return super()._validate_for_predict(X)  # type: ignore[misc]
 
     def _adopt(self: Any, fit: LibsvmFit, are_sparse: bool) -> None:
         model, estimator = fit.model, fit.estimator
@@ -116,6 +134,35 @@ class _OnOurSolver:
     _sparse_predict = _dense_predict
     _sparse_predict_proba = _dense_predict_proba
 
+    def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Fits as scikit-learn's does, whose checks would take longer than a small fit."""
+        is_usual = not self.verbose and self.probability == (
+            "deprecated" if self._has_classes else False
+        )
+        if not (is_usual and sample_weight is None and self._is_plain(X, y)):
+            return super().fit(X, y, sample_weight)  # type: ignore[misc]
+        self._validate_params()
+        self._sparse, self._effective_probability = False, False
+        self.n_features_in_, self.shape_fit_ = X.shape[1], X.shape
+        variance = X.var() if self.gamma == "scale" else 1
+        usual = 1 / (X.shape[1] * variance) if variance else 1.0
+        self._gamma = usual if isinstance(self.gamma, str) else self.gamma
+        seed = check_random_state(self.random_state).randint(np.iinfo("i").max)
+        self._dense_fit(X, self._validate_targets(y), np.empty(0), random_seed=seed)
+        self._intercept_, self._dual_coef_ = self.intercept_.copy(), self.dual_coef_
+        if len(getattr(self, "classes_", ())) == 2:
+            self.intercept_, self.dual_coef_ = -self.intercept_, -self.dual_coef_
+        self.n_iter_ = self._num_iter if self._has_classes else self._num_iter.item()
+        return self
+
+    def _is_plain(self: Any, X: Any, y: Any) -> bool:
+        has_formula = isinstance(self.kernel, str) and self.kernel != "precomputed"
+        return has_formula and is_small_and_ready(X) and is_plain_fit(self, X, y)
+
+    @property
+    def _has_classes(self: Any) -> bool:
+        return bool(self._impl.endswith("svc"))
+
 
 def _check_weights(svm_type: str, y: Any, weights: Floats | None) -> None:
     """Raises errors in scikit-learn's wording, since programs match on it."""
@@ -153,6 +200,11 @@ class NuSVR(_OnOurSolver, svm.NuSVR):  # type: ignore[misc]
 
 class OneClassSVM(_OnOurSolver, svm.OneClassSVM):  # type: ignore[misc]
     """`sklearn.svm.OneClassSVM`, with a certificate in `optimality_`."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        super().fit(X, np.ones(X.shape[:1]) if type(X) is np.ndarray else None, sample_weight)
+        self.offset_ = -self._intercept_
+        return self
 
 
 # Under other names, scikit-learn's own solver would run without a word.

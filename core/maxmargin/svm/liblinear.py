@@ -1,31 +1,36 @@
-"""LIBLINEAR's problems, in which the intercept is one more weight and is penalised like them.
+"""LIBLINEAR's problems, in which the intercept is one more weight and is penalised like them."""
 
-Our solvers have a free intercept. But if each row x with target y also stands as −x with −y, at
-half the cost, the best intercept is 0 and the weights are those of the problem without one.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, stacked
-from maxmargin.estimators.svc import SVC
-from maxmargin.estimators.svr import SVR
+from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.formulations.hinge import hinge_dual
+from maxmargin.formulations.linear_smooth import MAX_PASSES
 from maxmargin.formulations.linear_space import LinearSpace
 from maxmargin.formulations.schedule import fit_machines
 from maxmargin.monitor import Monitor
-from maxmargin.runtime.threads import parallel_for
+from maxmargin.runtime.blas import serial_blas
+from maxmargin.runtime.threads import IN_CALLER
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext
+from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.linear.crammer_singer import fit_crammer_singer
-from maxmargin.solvers.linear.newton import RidgeNewton
-from maxmargin.solvers.linear.smooth_losses import SquaredSlack
+from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.dual_cd import DualCd
+from maxmargin.solvers.linear.newton import MAX_HESSIAN_COLUMNS, LassoNewton, RidgeNewton
+from maxmargin.solvers.linear.result import LinearFit
+from maxmargin.solvers.linear.smooth_losses import SquaredHinge, SquaredSlack
+from maxmargin.solvers.linear.squared_hinge_cd import SquaredHingeCd
 from maxmargin.svm.threads import allowed_threads
 
 MAX_JOINT_ITERATIONS = 100_000  # whatever `max_iter` is, as in LIBLINEAR
+THREADS_FROM_CELLS = 500_000
+MIN_GAP = 1e-12
 
 
 class Weights(NamedTuple):
@@ -35,6 +40,8 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True)
 class Problems:
+    """LIBLINEAR's `tol` bounds a gradient, so the duality gap is brought down to its square."""
+
     x: Matrix
     constant: float | None  # the value of the further feature that gives the intercept
     tol: float
@@ -42,64 +49,104 @@ class Problems:
     seed: int
 
     @cached_property
-    def _rows(self) -> Matrix:
-        if self.constant is None:
-            return self.x
-        parts = [self.x, np.full((self.x.shape[0], 1), float(self.constant))]
-        return sparse.hstack(parts, format="csr") if is_sparse(self.x) else np.hstack(parts)
-
-    @cached_property
-    def _mirrored(self) -> Matrix:
-        return stacked([self._rows, -self._rows])
-
-    @property
-    def _settings(self) -> dict[str, Any]:
-        return {"kernel": "linear", "tol": self.tol, "max_iter": self.max_iter, "seed": self.seed}
+    def _space(self) -> LinearSpace:
+        x = self.x if self.constant is None else _with_column(self.x, float(self.constant))
+        return LinearSpace(x, None, 1, Monitor(), has_bias=False)
 
     def classify(
         self, problems: list[tuple[Floats, Floats]], loss: str, penalty: str
     ) -> list[Weights]:
         """Fits a binary classifier for each problem, which is the rows' signs and costs."""
-        x, monitor, threads = self._mirrored, Monitor(), allowed_threads()
-        solver = "dual_cd" if loss == "hinge" else "auto"  # so that an iteration is a pass
+        space = self._space
 
-        def fit(problem: tuple[Floats, Floats], _: object) -> Weights:
-            signs, costs = problem
-            machine = SVC(loss=loss, penalty=penalty, solver=solver, **self._settings)
-            machine.threads, part = max(1, threads // len(problems)), Monitor()
-            part.stop_flag = monitor.stop_flag
-            machine.fit(x, np.append(signs, -signs), np.tile(costs / 2, 2), monitor=part)
-            return Weights(machine.coef_, machine.optimality_)
+        def fit(context: SolverContext) -> LinearFit:
+            rows = np.flatnonzero(problems[context.machine][1])
+            (signs, costs), design = (
+                (one[rows] for one in problems[context.machine]),
+                space.design(rows),
+            )
+            if loss == "hinge":
+                return self._ascend(hinge_dual(rows, signs, costs), design, context)
+            squared = SquaredHinge(signs, costs)
+            if penalty == "l1":
+                return LassoNewton(squared, design, context, None, space.features, rows).solve()
+            if design.is_dense and design.width <= MAX_HESSIAN_COLUMNS:
+                return self._descend(squared, design, context)
+            limited = replace(context, max_iter=min(self.max_iter, MAX_PASSES))
+            solver = SquaredHingeCd(squared, design, limited, None, self.seed)
+            found = solver.result(solver.solve())
+            if found.optimality["converged"] or self.max_iter <= MAX_PASSES:
+                return found
+            return self._descend(squared, design, context, found)
 
-        return parallel_for(fit, problems, min(threads, len(problems)), monitor)
+        return self._solve(fit, len(problems))
 
     def classify_jointly(self, codes: Indices, n_classes: int, costs: Floats) -> Weights:
         def fit(context: SolverContext, _: Weights | None) -> Weights:
-            fitted = fit_crammer_singer(self._rows, codes, n_classes, costs, context, self.seed)
+            fitted = fit_crammer_singer(self._space.x, codes, n_classes, costs, context, self.seed)
             return Weights(*fitted)
 
-        return self._solve(fit, MAX_JOINT_ITERATIONS)
+        limits = {"tol": self.tol, "max_iter": MAX_JOINT_ITERATIONS, "threads": allowed_threads()}
+        return fit_machines(fit, [1], Monitor(), **limits)[0]
 
     def regress(self, targets: Floats, costs: Floats, epsilon: float, *, squared: bool) -> Weights:
-        targets, costs = np.append(targets, -targets), np.tile(costs / 2, 2)
-        if not squared:
-            machine = SVR(epsilon=epsilon, solver="dual_cd", threads=allowed_threads())
-            machine.set_params(**self._settings)
-            machine.fit(self._mirrored, targets, costs, monitor=Monitor())
-            return Weights(machine.coef_, machine.optimality_)
-        signs, rows = np.repeat([1.0, -1.0], len(costs)), np.tile(np.arange(len(costs)), 2)
-        loss = SquaredSlack(signs, costs[rows], signs * targets[rows] - epsilon)
-        if not (loss.margins > 0).any():  # the tube holds every target
-            return Weights(np.zeros((1, self._rows.shape[1])), certify("exact", 0, None, 0, 0))
-        space = LinearSpace(self._mirrored, None, 1, Monitor())
+        """Each side of the tube is a variable of its own, unless they coincide."""
+        counted = np.flatnonzero(costs)
+        signs, rows = np.repeat([1.0, -1.0], len(counted)), np.tile(counted, 2)
+        margins, bounds = signs * targets[rows] - epsilon, signs * costs[rows]
+        if not (margins > 0).any():  # the tube holds every target
+            return Weights(np.zeros((1, self._space.x.shape[1])), certify("exact", 0, None, 0, 0))
+        problem = DualProblem(rows, -signs * margins, np.minimum(bounds, 0), np.maximum(bounds, 0))
+        if not (epsilon or squared):
+            problem = DualProblem(counted, -targets[counted], -costs[counted], costs[counted])
 
-        def fit(context: SolverContext, _: Weights | None) -> Weights:
-            found = RidgeNewton(loss, space.design(rows), context, None, space.variances).solve()
-            return Weights(found.weights, found.optimality)
+        def fit(context: SolverContext) -> LinearFit:
+            design = self._space.design(problem.rows)
+            if squared:
+                return self._descend(SquaredSlack(signs, costs[rows], margins), design, context)
+            return self._ascend(problem, design, context)
 
-        return self._solve(fit, self.max_iter)
+        return self._solve(fit, 1)[0]
 
-    def _solve(self, fit: Any, max_iter: int) -> Weights:
-        limits = {"tol": self.tol, "max_iter": max_iter, "threads": allowed_threads()}
-        found: list[Weights] = fit_machines(fit, [1], Monitor(), **limits)
-        return found[0]
+    def _ascend(self, problem: DualProblem, design: Design, context: SolverContext) -> LinearFit:
+        solver = DualCd(problem, design, replace(context, tol=self.tol), seed=self.seed)
+        return solver.result(solver.solve())
+
+    def _descend(
+        self,
+        loss: SquaredHinge,
+        design: Design,
+        context: SolverContext,
+        last: LinearFit | None = None,
+    ) -> LinearFit:
+        start, iterations = (last.weights[0], last.optimality["iterations"]) if last else (None, 0)
+        solver = RidgeNewton(loss, design, context, start, lambda: self._space.variances)
+        return solver.solve(iterations)
+
+    def _solve(self, fit: Callable[[SolverContext], LinearFit], count: int) -> list[Weights]:
+        def fit_one(context: SolverContext, _: Weights | None) -> Weights:
+            optimality = (found := fit(context)).optimality
+            if not optimality["converged"] and (optimality["relative_gap"] or 0) <= self.tol:
+                optimality |= {"converged": True, "stop_reason": "tolerance"}
+            return Weights(found.weights, optimality)
+
+        limits = {"tol": min(self.tol, max(self.tol**2, MIN_GAP)), "max_iter": self.max_iter}
+        at_once = IN_CALLER if count * self.x.size < THREADS_FROM_CELLS else None
+        with serial_blas():
+            return fit_machines(
+                fit_one,
+                [1] * count,
+                Monitor(),
+                threads=allowed_threads(),
+                at_once=at_once,
+                **limits,
+            )
+
+
+def _with_column(x: Matrix, value: float) -> Matrix:
+    n_rows, width = x.shape
+    if not is_sparse(x):
+        return np.concatenate([x, np.full((n_rows, 1), value)], axis=1)
+    ends = x.indptr[1:]
+    parts = np.insert(x.data, ends, value), np.insert(x.indices, ends, width)
+    return sparse.csr_array((*parts, x.indptr + np.arange(n_rows + 1)), (n_rows, width + 1))

@@ -12,21 +12,31 @@ from sklearn.utils import check_random_state, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
-from maxmargin.data.matrices import Floats, as_matrix
+from maxmargin.data.matrices import Floats, as_matrix, is_sparse
 from maxmargin.errors import InvalidInputError
 from maxmargin.solvers.certificate import combine
+from maxmargin.svm.checks import CheckedOnce, are_plain_rows, is_plain_fit, plain_classes
 from maxmargin.svm.liblinear import Problems, Weights
 
 
-class _OnOurSolver:
+class _OnOurSolver(CheckedOnce):
     def _checked(self: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Floats]:
         """Refuses what scikit-learn refuses, even a wrong `dual`, which has no effect here."""
         self._validate_params()
-        x, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
+        if is_plain_fit(self, x := X, y):
+            self.n_features_in_ = x.shape[1]
+        else:
+            x, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
         scheme, penalty = getattr(self, "multi_class", "ovr"), getattr(self, "penalty", "l2")
         dual = _validate_dual_parameter(self.dual, self.loss, penalty, scheme, x)
         _get_liblinear_solver_type(scheme, penalty, self.loss, dual)
-        return as_matrix(x), y, np.maximum(_check_sample_weight(sample_weight, x, dtype=float), 0)
+        weights = np.ones(len(y))
+        if sample_weight is not None:
+            weights = np.maximum(_check_sample_weight(sample_weight, x, dtype=float), 0)
+        return as_matrix(x) if is_sparse(x) else x, y, weights
+
+    def _is_plain(self, x: Any) -> bool:
+        return are_plain_rows(self, x) and type(vars(self).get("coef_")) is np.ndarray
 
     def _problems(self: Any, x: Any) -> Problems:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -49,18 +59,22 @@ class _OnOurSolver:
 class LinearSVC(_OnOurSolver, svm.LinearSVC):  # type: ignore[misc]
     """`sklearn.svm.LinearSVC`, with a certificate in `optimality_`."""
 
+    classes_: Any
     coef_: Floats
     intercept_: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         x, y, weights = self._checked(X, y, sample_weight)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        if (found := plain_classes(y)) is None:
+            check_classification_targets(y)
+        self.classes_, codes = found or np.unique(y, return_inverse=True)
         if (n_classes := len(self.classes_)) < 2:
             raise InvalidInputError("It takes at least 2 classes, and the rows have one class.")
-        by_class = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=y, sample_weight=weights
-        )
+        by_class = np.ones(n_classes)
+        if self.class_weight is not None:
+            by_class = compute_class_weight(
+                self.class_weight, classes=self.classes_, y=y, sample_weight=weights
+            )
         problems, costs = self._problems(x), self.C * weights
         if self.multi_class == "crammer_singer":
             fit = problems.classify_jointly(codes, n_classes, costs * by_class[codes])
@@ -75,6 +89,18 @@ class LinearSVC(_OnOurSolver, svm.LinearSVC):  # type: ignore[misc]
         self._adopt(problems.classify(each, self.loss, self.penalty))
         return self
 
+    def decision_function(self, X: Any) -> Any:
+        if not self._is_plain(X):
+            return super().decision_function(X)
+        values = X @ self.coef_.T + self.intercept_
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def predict(self, X: Any) -> Any:
+        if not self._is_plain(X):
+            return super().predict(X)
+        values = self.decision_function(X)
+        return self.classes_.take(values > 0 if values.ndim == 1 else values.argmax(axis=1))
+
 
 class LinearSVR(_OnOurSolver, svm.LinearSVR):  # type: ignore[misc]
     """`sklearn.svm.LinearSVR`, with a certificate in `optimality_`."""
@@ -88,3 +114,6 @@ class LinearSVR(_OnOurSolver, svm.LinearSVR):  # type: ignore[misc]
         self._adopt([fit])
         self.coef_ = self.coef_.ravel()
         return self
+
+    def predict(self, X: Any) -> Any:
+        return X @ self.coef_ + self.intercept_ if self._is_plain(X) else super().predict(X)

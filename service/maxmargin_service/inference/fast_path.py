@@ -1,39 +1,39 @@
-"""Takes the usual prediction past FastAPI's routing and argument handling, which cost several times
-what a small model does. It calls what the route would, and fails in the same way."""
+"""Takes the usual prediction past FastAPI's middleware, routing and argument handling, which cost
+several times what a small model does. It calls what the route would, and fails in the same way."""
 
 import re
+from functools import lru_cache
 
 from fastapi import FastAPI, Request
-from starlette.middleware.exceptions import ExceptionMiddleware
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from maxmargin_service.inference import routes
 from maxmargin_service.inference.predictor import Options
 from maxmargin_service.models.refs import Ref
 
 PATH = re.compile(r"/v1/models/([^/]+)/predict")
+NO_OPTIONS = Options()
+
+_parsed_ref = lru_cache(1024)(Ref.parse)
 
 
 class PredictFastPath:
-    def __init__(self, app: ASGIApp, api: FastAPI) -> None:
-        self._app = app
-        # What nothing here handles goes on up, to be logged as a fault.
-        handlers = {
-            kind: handler
-            for kind, handler in api.exception_handlers.items()
-            if kind is not Exception
-        }
-        self._predict = ExceptionMiddleware(_predict, handlers)
+    def __init__(self, api: FastAPI) -> None:
+        self._api = api
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_plain_post = scope.get("method") == "POST" and not scope["query_string"]
-        if is_plain_post and (match := PATH.fullmatch(scope["path"])):
-            scope.update(route=routes.router.routes[0], path_params={"ref": match[1]})
-            return await self._predict(scope, receive, send)
-        return await self._app(scope, receive, send)
-
-
-async def _predict(scope: Scope, receive: Receive, send: Send) -> None:
-    ref = Ref.parse(scope["path_params"]["ref"])
-    response = await routes.respond(Request(scope, receive), ref, Options())
-    await response(scope, receive, send)
+        if not (is_plain_post and (match := PATH.fullmatch(scope["path"]))):
+            return await self._api(scope, receive, send)
+        scope["app"], scope["route"] = self._api, routes.router.routes[0]
+        request = Request(scope, receive)
+        try:
+            response = await routes.respond(request, _parsed_ref(match[1]), NO_OPTIONS)
+        except Exception as error:
+            handlers = self._api.exception_handlers
+            kind = next(kind for kind in type(error).__mro__ if kind in handlers)
+            await (await handlers[kind](request, error))(scope, receive, send)  # type: ignore[misc]
+            if kind is Exception:  # it goes on up, to be logged as a fault
+                raise
+        else:
+            await response(scope, receive, send)

@@ -34,7 +34,7 @@ from maxmargin_service.training import jobs as training
 KINDS: tuple[type[JobRequest], ...] = (
     *(training.TrainRequest, training.UpdateRequest, training.CompressRequest),
     *(scoring.EvaluateRequest, scoring.ScoreRequest, scoring.LabelErrorsRequest),
-    scoring.CompareRequest,
+    *(scoring.CompareRequest, training.ThresholdRequest),
 )
 TASKS: dict[str, Task] = {kind.kind: kind.task for kind in KINDS}
 TASKS["search_part"] = training.search_part

@@ -17,6 +17,7 @@ from maxmargin.runtime.memory import MB
 from maxmargin_service.errors import RequestTimeoutError
 from maxmargin_service.offload.spool import SMALL_BYTES, Spool
 from maxmargin_service.web.json_body import parse_json
+from maxmargin_service.web.stalls import ARRIVED
 
 
 async def body_chunks(request: Request, setting: str) -> AsyncIterator[bytes]:
@@ -54,7 +55,13 @@ def declared_length(request: Request) -> int | None:
 
 
 async def read_body(request: Request) -> Spool:
-    body = Spool(request.app.state.backend.settings.home)
+    settings = request.app.state.backend.settings
+    body, room = Spool(settings.home), min(SMALL_BYTES, settings.max_request_mb * MB)
+    if ARRIVED in request.scope and 0 < (declared_length(request) or 0) <= room:
+        if (message := await request.receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body.write(message["body"])
+        return body
     try:
         async for chunk in body_chunks(request, "max_request_mb"):
             if body.size + len(chunk) <= SMALL_BYTES:

@@ -2,8 +2,11 @@
 
 import asyncio
 import socket
+from typing import Final
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+ARRIVED: Final = "maxmargin.arrived"  # in a scope whose body is all there, and so cannot stall
 
 
 def drop_stalled_readers(listener: socket.socket, seconds: float) -> None:
@@ -24,6 +27,10 @@ def protocol_with_head_timeout(seconds: float) -> type[asyncio.Protocol]:
             super().data_received(data)  # which cancels the timer
             if self.cycle is None or self.cycle.response_complete:
                 self._await_more()
+
+        def on_message_complete(self) -> None:
+            super().on_message_complete()
+            self.scope[ARRIVED] = True  # type: ignore[typeddict-unknown-key]
 
         def _await_more(self) -> None:
             handler = self.timeout_keep_alive_handler

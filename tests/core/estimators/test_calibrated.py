@@ -134,6 +134,7 @@ def test_a_fold_may_be_too_uneven_for_the_nu_that_all_rows_allow():
     assert NuSVC(nu=0.3, probability=True).fit(x, y).predict([[0], [19]]).tolist() == [0, 1]
 
 
+@pytest.mark.usefixtures("as_if_large")
 def test_progress_covers_the_folds():
     watcher = cases.Watcher()
     SVC(probability=True).fit(*oracles.classification(6, 300, 4, n_classes=3), monitor=watcher)
@@ -142,6 +143,7 @@ def test_progress_covers_the_folds():
     assert np.diff([0, *fractions]).max() < 0.2
 
 
+@pytest.mark.usefixtures("as_if_large")
 def test_a_cancel_reaches_the_folds():
     watcher = cases.Watcher(0.4, Monitor.cancel)
     with pytest.raises(CancelledError):
@@ -150,6 +152,7 @@ def test_a_cancel_reaches_the_folds():
 
 
 @pytest.mark.parametrize(("after", "n_folds"), [(0.01, 0), (0.4, 2)])
+@pytest.mark.usefixtures("as_if_large")
 def test_a_time_limit_costs_folds_before_it_costs_the_model(after, n_folds):
     x, y = oracles.classification(8, 300, 4)
     model = SVC(probability=True).fit(x, y, monitor=cases.Watcher(after, cases.Watcher.expire))

@@ -142,3 +142,18 @@ def test_our_own_classes_take_scikit_learns_spellings():
     np.testing.assert_array_equal(spelt.predict_proba(x), plain.predict_proba(x))
     other = spelt.set_params(random_state=np.random.RandomState(0)).fit(x, y)
     assert (other.predict_proba(x) != plain.predict_proba(x)).any()
+
+
+@pytest.mark.parametrize("name", CLASSES)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_plain_arrays_skip_the_checks_and_change_nothing(name, n_classes):
+    x, y = oracles.classification(0, 60, 3, n_classes)
+    kind = getattr(maxmargin.svm, name)
+    given = {"random_state": 0} if name.startswith("Linear") else {}
+    quick, checked = vars(kind(**given).fit(x, y)), vars(kind(**given).fit(x.tolist(), y.tolist()))
+    np.testing.assert_equal(quick, checked)
+    with pytest.raises(ValueError, match="'tol' parameter"):
+        kind(tol=-1).fit(x, y)
+    x[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        kind().fit(x, y)

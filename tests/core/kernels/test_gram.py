@@ -19,6 +19,8 @@ from maxmargin.runtime.pool import ThreadPool
 from tests.core import oracles
 from tests.core.oracles import KERNELS
 
+pytestmark = pytest.mark.usefixtures("as_if_large")
+
 AMPLE = 1 << 30
 
 

@@ -12,6 +12,8 @@ from maxmargin.training import Training
 from maxmargin.validation.examples import Examples
 from tests.core.cases import searching
 
+pytestmark = pytest.mark.usefixtures("as_if_large")
+
 
 def scores(scale, multiclass, n_classes, loss):
     rng = np.random.default_rng(0)

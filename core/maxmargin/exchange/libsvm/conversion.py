@@ -10,11 +10,11 @@ from maxmargin.data.matrices import Floats, Indices, Matrix, to_dense
 from maxmargin.errors import InvalidInputError
 from maxmargin.estimators.base import Estimator
 from maxmargin.exchange.imported_estimators import IMPORTED_ESTIMATORS, UNKNOWN, ImportedClassifier
-from maxmargin.exchange.libsvm.model_format import SVM_TYPES, LibsvmModel, class_pairs
+from maxmargin.exchange.libsvm.model_format import SVM_TYPES, LibsvmModel
 from maxmargin.exchange.refusal import not_exportable
 from maxmargin.fitted.decision import DecisionFunctions, KernelFunctions, LinearFunctions
 from maxmargin.fitted.machine import Machine
-from maxmargin.fitted.multiclass import ClassPair, class_pairs_of
+from maxmargin.fitted.multiclass import ClassPair, class_pairs_of, sides_of
 from maxmargin.fitted.probabilities import Sigmoids
 from maxmargin.fitted.solution import Solution, coefficient_matrix
 from maxmargin.kernels.families import Kernel
@@ -77,7 +77,8 @@ def _grouped_by_class(expansion: Expansion, classes: ClassOrder) -> tuple[Indice
     coefficients = np.zeros((len(lines), len(labels) - 1))
     coefficients[line_of, _coefficient_column(side, rival)] = entries.data * signs[machine]
     # Where a pair has no machine, its first label wins if that is a class.
-    rho = np.where(np.isin([one for one, _ in class_pairs(len(labels))], ranks), -1.0, 1.0)
+    rho = np.where(np.bincount(ranks, minlength=len(labels)), -1.0, 1.0)
+    rho = rho.repeat(np.arange(len(labels))[::-1])
     prob_a, prob_b = np.zeros(len(rho)), CERTAIN_LOG_ODDS * rho
     rho[places] = -signs * expansion.intercepts
     sizes = np.bincount(lines // n_vectors, minlength=len(labels))
@@ -92,7 +93,7 @@ def _counterparts(
     ranks: Indices, pairs: Sequence[ClassPair], n_labels: int
 ) -> tuple[Indices, Indices, Indices, Indices]:
     """Finds each machine in LIBSVM: its first and second label, its place in `rho`, its sign."""
-    positive, negative = ranks[np.array(pairs).T]
+    positive, negative = ranks[sides_of(pairs).T]
     first, second = np.minimum(positive, negative), np.maximum(positive, negative)
     return first, second, pair_place(first, second, n_labels), np.where(positive == first, 1, -1)
 

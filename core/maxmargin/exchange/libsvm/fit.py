@@ -57,7 +57,7 @@ class LibsvmSettings:
     ) -> LibsvmFit:
         """Fits. A classifier's `y` holds class numbers from 0, which index `class_weights`."""
         estimator = self._estimator()
-        if class_weights is not None and self.svm_type == "c_svc":
+        if class_weights is not None and self.svm_type == "c_svc" and (class_weights != 1).any():
             present = np.unique(y if weights is None else y[weights > 0]).tolist()
             estimator.set_params(class_weight={code: class_weights[code] for code in present})
         estimator.fit(x, y, weights, monitor=Monitor())

@@ -24,6 +24,7 @@ START_CHUNK = 1024  # support vectors whose terms join the first gradient at a t
 START_SHARE = 0.2  # of the time left, from which the first gradient's pace can be trusted
 START_PROGRESS = 0.6  # about the first gradient's share of a large fit from a start
 NEGLIGIBLE_SECONDS = 0.05
+ROUNDING = 2e-15  # that float64 adds to a gradient, as a share of its terms
 
 
 class DualSolver(ABC):
@@ -89,8 +90,7 @@ class DualSolver(ABC):
         self.variables.beta[:], self.variables.gradient[:] = saved["beta"], saved["gradient"]
         self.iterations = saved["iterations"]
 
-    @abstractmethod
-    def _prepare(self) -> None:
+    def _prepare(self) -> None:  # noqa: B027
         """Refuse a problem that this solver cannot take, or get ready for it."""
 
     @abstractmethod
@@ -137,7 +137,7 @@ class DualSolver(ABC):
 
     def _noise(self) -> float:
         """About the most that float64 rounding adds to a typical row's gradient."""
-        return 2e-15 * self._typical_value() * float(np.abs(self.variables.beta).sum())
+        return ROUNDING * self._typical_value() * float(np.abs(self.variables.beta).sum())
 
     def _typical_value(self) -> float:
         kernel, norm = self._space.kernel, np.median(self._space.rows.norms[self._problem.rows])

@@ -51,7 +51,7 @@ cdef class Gradients:
         """βᵀKβ, Σ linear·β and Σ|β|."""
         cdef double quadratic = 0, along_linear = 0, size = 0
         cdef Py_ssize_t i
-        for i in range(self.edges[2]):
+        for i in range(self.edges[0], self.edges[2]):
             quadratic += self.beta[i] * (self.values[i] - linear[i])
             along_linear += self.beta[i] * linear[i]
             size += fabs(self.beta[i])

@@ -8,9 +8,13 @@ import numpy as np
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy, memset
 
 from maxmargin.kernels.sources.recomputed cimport KernelSource
-from maxmargin.kernels.tiles cimport Buffer, mm_ops, mm_partner, offset, padded, read, write
+from maxmargin.kernels.tiles cimport (
+    Buffer, current_ops, mm_ops, mm_partner, offset, padded, read, write,
+)
+from maxmargin.solvers.dual.extremes cimport Gradients
 from maxmargin.solvers.dual.working_set cimport MIN_SET, Variables, WorkingSet
 from maxmargin.solvers.passes cimport now
 
@@ -36,6 +40,48 @@ cdef struct Block:
     double* lower
     double* upper
     int32_t* group
+    # With a `matrix` of all values, a row of the tile is copied from it when first needed.
+    const double* matrix
+    Py_ssize_t matrix_width
+    const int32_t* rows
+    const double* ridges
+    int32_t* is_copied
+    int count
+
+
+cdef inline void* tile_row(Block* block, int i) noexcept nogil:
+    cdef void* row = offset(block.ops, block.tile, i * block.width)
+    cdef const double* values
+    cdef int j
+    if block.matrix and not block.is_copied[i]:
+        values, block.is_copied[i] = block.matrix + block.rows[i] * block.matrix_width, True
+        for j in range(block.width):
+            (<double*>row)[j] = values[block.rows[j]] if j < block.count else 0
+        (<double*>row)[i] += block.ridges[i] if block.ridges else 0
+    return row
+
+
+cdef inline void lay_out(Block* block, void* memory, int width) noexcept nogil:
+    """The memory holds six vectors of this width, and then the tile."""
+    cdef int group
+    block.diagonal = memory
+    block.gradient = offset(block.ops, memory, width)
+    for group in range(2):
+        block.rise_barrier[group] = offset(block.ops, memory, (2 + group) * width)
+        block.fall_barrier[group] = offset(block.ops, memory, (4 + group) * width)
+    block.tile = offset(block.ops, memory, 6 * width)
+
+
+cdef inline void clear(Block* block, int size, int n_groups) noexcept nogil:
+    """Bars every place, so that the padding is never chosen."""
+    cdef int at, group
+    block.width, block.n_groups = padded(block.ops, size), n_groups
+    for at in range(block.width):
+        write(block.ops, block.gradient, at, 0)
+        write(block.ops, block.diagonal, at, 0)
+        for group in range(n_groups):
+            write(block.ops, block.rise_barrier[group], at, INFINITY)
+            write(block.ops, block.fall_barrier[group], at, INFINITY)
 
 
 cdef inline void set_barriers(Block* block, int i) noexcept nogil:
@@ -62,7 +108,7 @@ cdef int64_t solve_block(
                 continue
             partner = ops.partner(
                 block.gradient, block.fall_barrier[group], block.diagonal,
-                offset(ops, block.tile, candidate * block.width), candidate, block.width,
+                tile_row(block, candidate), candidate, block.width,
             )
             gap = max(gap, partner.largest_slope)
             if partner.gain > best.gain:
@@ -84,11 +130,82 @@ cdef int64_t solve_block(
         block.beta[j] = block.lower[j] if room_j - size <= slack else block.beta[j] - size
         set_barriers(block, i)
         set_barriers(block, j)
-        ops.step(
-            block.gradient, offset(ops, block.tile, i * block.width),
-            offset(ops, block.tile, j * block.width), size, block.width,
-        )
+        ops.step(block.gradient, tile_row(block, i), tile_row(block, j), size, block.width)
     return max_steps
+
+
+def solve_wholes(
+    const double[:, ::1] matrix, problem, variables, const Py_ssize_t[::1] edges, double tol,
+    int64_t steps_per_variable, int64_t spare_steps,
+):
+    """Solves the variables between each two `edges` as a problem of their own, and as one block.
+
+    Returns for each its steps, violation, level, βᵀKβ, Σ linear·β and Σ|β|; or None, as soon as
+    one of them runs out of steps. Only a single problem may have a boundary.
+    """
+    cdef const int32_t[::1] rows = variables.rows
+    cdef const double[::1] linear = problem.linear, ridges = problem.ridges
+    cdef Gradients gradients = Gradients(variables)
+    cdef Py_ssize_t number, first, widest = 0, boundary = variables.boundary
+    cdef int64_t n_steps
+    cdef Block block
+    block.ops, block.matrix, block.matrix_width = current_ops(True), &matrix[0, 0], matrix.shape[1]
+    for number in range(len(edges) - 1):
+        widest = max(widest, padded(block.ops, edges[number + 1] - edges[number]))
+    cdef Buffer memory = Buffer()
+    cdef double* zeros = <double*>memory.reserve(8 * (8 + widest) * widest)
+    memset(zeros, 0, 8 * widest)
+    block.group, block.is_copied = <int32_t*>(zeros + widest), <int32_t*>(zeros + widest) + widest
+    lay_out(&block, zeros + 2 * widest, widest)
+    results = []
+    for number in range(len(edges) - 1):
+        first, block.count = edges[number], edges[number + 1] - edges[number]
+        block.rows, block.ridges = &rows[first], NULL
+        if ridges is not None:
+            block.ridges = &ridges[first]
+        block.beta = <double*>&gradients.beta[first]
+        block.lower = <double*>&gradients.lower[first]
+        block.upper = <double*>&gradients.upper[first]
+        gradients.edges[0], gradients.edges[2] = first, first + block.count
+        gradients.edges[1] = min(boundary, first + block.count)
+        with nogil:
+            load_whole(&block, boundary - first)
+            refresh(&block, &linear[first], zeros, &gradients.values[first])
+        n_steps = 0
+        if gradients.violation() > tol:
+            with nogil:
+                n_steps = solve_block(
+                    &block, 0, 0.9 * tol, steps_per_variable * block.count + spare_steps
+                )
+                refresh(&block, &linear[first], zeros, &gradients.values[first])
+        violation = gradients.violation()
+        if not violation <= tol:
+            return None
+        results.append((n_steps, violation, gradients.level(0), *gradients.sums(problem.linear)))
+    return results
+
+
+cdef void load_whole(Block* block, Py_ssize_t boundary) noexcept nogil:
+    cdef double* diagonal = <double*>block.diagonal
+    cdef int i
+    clear(block, block.count, 1 + (boundary < block.count))
+    for i in range(block.count):
+        block.group[i], block.is_copied[i] = i >= boundary, False
+        set_barriers(block, i)
+        diagonal[i] = block.matrix[block.rows[i] * (block.matrix_width + 1)]
+        diagonal[i] += block.ridges[i] if block.ridges else 0
+
+
+cdef void refresh(
+    Block* block, const double* linear, const double* zeros, double* gradient
+) noexcept nogil:
+    """Computes the gradient from β, without the steps' rounding."""
+    cdef int i
+    memcpy(block.gradient, linear, 8 * block.count)
+    for i in range(block.count):
+        if block.beta[i]:
+            block.ops.step(block.gradient, tile_row(block, i), zeros, block.beta[i], block.width)
+    memcpy(gradient, block.gradient, 8 * block.count)
 
 
 cdef class Rounds:
@@ -102,7 +219,7 @@ cdef class Rounds:
 
     def __init__(self, KernelSource source not None, int capacity, Py_ssize_t n_variables):
         cdef const mm_ops* ops = source.kernel_ops.ops
-        cdef int group, width = padded(ops, capacity)
+        cdef int width = padded(ops, capacity)
         self.source = source
         self.capacity = capacity
         self.wanted = min(capacity, MIN_SET)
@@ -110,14 +227,8 @@ cdef class Rounds:
         self.values = np.empty((4, capacity))
         self.numbers = np.empty((2, capacity), np.int32)
         self.typed = Buffer()
-        cdef void* typed = self.typed.reserve((6 + capacity) * width * ops.item_size)
         self.block.ops = ops
-        self.block.diagonal = typed
-        self.block.gradient = offset(ops, typed, width)
-        for group in range(2):
-            self.block.rise_barrier[group] = offset(ops, typed, (2 + group) * width)
-            self.block.fall_barrier[group] = offset(ops, typed, (4 + group) * width)
-        self.block.tile = offset(ops, typed, 6 * width)
+        lay_out(&self.block, self.typed.reserve((6 + capacity) * width * ops.item_size), width)
         self.block.beta = &self.values[0, 0]
         self.block.lower = &self.values[1, 0]
         self.block.upper = &self.values[2, 0]
@@ -169,16 +280,9 @@ cdef class Rounds:
         cdef Block* block = &self.block
         cdef const mm_ops* ops = block.ops
         cdef int32_t* member_rows = &self.numbers[1, 0]
-        cdef int at, i, group, size = self.working_set.size
+        cdef int at, i, size = self.working_set.size
         cdef double[2] origin = [0, 0]
-        block.width = padded(ops, size)
-        block.n_groups = 2 if variables.boundary < variables.count else 1
-        for at in range(block.width):
-            write(ops, block.gradient, at, 0)
-            write(ops, block.diagonal, at, 0)
-            for group in range(block.n_groups):
-                write(ops, block.rise_barrier[group], at, INFINITY)
-                write(ops, block.fall_barrier[group], at, INFINITY)
+        clear(block, size, 1 + (variables.boundary < variables.count))
         for at in range(size):
             i = self.working_set.members[at]
             member_rows[at] = rows[i]

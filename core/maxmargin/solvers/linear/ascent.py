@@ -86,6 +86,11 @@ class CoordinateAscent(ABC):
     def _violation(self) -> float:
         """The gap of the maximal violating pair."""
 
+    def _violation_of(self, may_rise: Floats, may_fall: Floats) -> float:
+        """Takes those variables' gradients. Without a bias, a variable may also move alone."""
+        alone = math.inf if self._design.has_bias else 0
+        return max(0.0, float(may_fall.max(initial=-alone) - may_rise.min(initial=alone)))
+
     @property
     def iterations(self) -> int:
         """Visits to rows, in units of a pass over all of them."""
@@ -148,7 +153,6 @@ class CoordinateAscent(ABC):
             context.seconds_left,
             self._offer_state,
         )
-        self._balance()
         self._refresh()
         if self.dual <= dual:
             self._steps.back_off()
@@ -177,11 +181,12 @@ class CoordinateAscent(ABC):
         """Set α to any point in the box, without the rounding that the steps have gathered."""
         self._vectors[:] = self._point[:] = 0
         self._move_to(point)
-        self._balance()
         self._refresh()
         self._multipliers[:] = self._biases
 
     def _refresh(self) -> None:
+        if self._design.has_bias:
+            self._balance()
         if self._vectors.any():
             self._products = self._design.products(self._vectors, self._context.pool)
         else:
@@ -193,7 +198,7 @@ class CoordinateAscent(ABC):
         move w, enough for α to move the bias."""
         norms, state = self._design.norms, self._context.random_state(seed)
         for_bias = typical_gradient * len(norms) ** 0.5 / total_cost
-        penalty = float(PENALTY_SHARE * norms.mean() + for_bias) or 1.0
+        penalty = (float(PENALTY_SHARE * norms.mean() + for_bias) or 1.0) * self._design.has_bias
         return StepSetup(self._design, self._vectors, self._multipliers, penalty, state)
 
     def result(self, stop_reason: StopReason) -> LinearFit:

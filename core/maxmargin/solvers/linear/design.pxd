@@ -28,6 +28,8 @@ cdef class Design:
     cdef object arrays
     cdef object implicit_centre
     cdef readonly object centre
+    cdef readonly bint has_bias
+    cdef readonly object matrix  # of short rows that are used as they are, for BLAS; or None
     cdef readonly object norms
     cdef readonly Py_ssize_t width
     cdef readonly double row_cost

@@ -15,21 +15,23 @@ from maxmargin.runtime.pool cimport ThreadPool
 
 MAX_NORM = 1e100
 FAR_OFFSET = 1e3  # an implicit centre this far out would cost six digits
+SHORT_ROW = 64
 ROW_OVERHEAD = 20  # a visit's fixed cost, in multiply-adds
 cdef double TASK_COST = 2e5
 
 
 cdef class Design:
     """`rows` picks from `x`, and may repeat. `centre` is by default the mean of a sample.
+    Without `has_bias` the solvers fit no intercept, and the rows are not centred.
 
     A *vector* is a weight vector in the form that the steps update: `width` numbers, on which any
     linear operation means what it would on the weights.
     """
 
-    def __init__(self, x, rows, centre=None):
-        rows = np.asarray(rows, dtype=np.int64)
+    def __init__(self, x, rows, centre=None, has_bias=True):
+        rows, self.has_bias = np.asarray(rows, dtype=np.int64), has_bias
         if centre is None:
-            centre = sample_mean(x, rows)
+            centre = sample_mean(x, rows) if has_bias else np.zeros(x.shape[1])
         self.centre = centre
         self.norms = np.empty(len(rows))
         self.view.n_features = x.shape[1]
@@ -51,6 +53,8 @@ cdef class Design:
         starts, centre = rows * (x.shape[1] * x.itemsize), self.zeros(1)[0]
         centre[: x.shape[1]] = self.centre
         self.arrays = (x, starts, centre)
+        if x.shape[1] <= SHORT_ROW and x.itemsize == 8 and not self.has_bias:
+            self.matrix = x if np.array_equal(rows, np.arange(len(x))) else None
         self.row_cost = x.shape[1] + ROW_OVERHEAD
         view.values = <const char*>address(x)
         view.starts = <const int64_t*>address(starts)
@@ -94,6 +98,10 @@ cdef class Design:
                     square += entries[at] * entries[at]
                     along[row] += entries[at] * centre[view.columns[at]]
                 norms[row] = max(square - 2 * along[row] + view.centre_norm, 0)
+
+    @property
+    def is_dense(self):
+        return self.view.columns == NULL
 
     def __len__(self):
         return len(self.norms)
@@ -145,6 +153,18 @@ cdef class Design:
         with nogil:
             pool.run(multiply_part, &job, job.n_rows, chunk)
         return products
+
+    def scaled_rows(self, const Py_ssize_t[::1] places, const double[::1] factors):
+        """factor · (row − centre) for each of these dense rows."""
+        cdef Py_ssize_t at, n = self.view.n_features
+        if self.view.columns or len(places) != len(factors):
+            raise ValueError("It takes dense rows, and a factor for each.")
+        rows = np.zeros((len(places), n))
+        cdef double[:, ::1] out = rows
+        with nogil:
+            for at in range(places.shape[0]):
+                add(&self.view, places[at], &out[at, 0], factors[at])
+        return rows
 
     def check(self, const double[:, ::1] vectors):
         if vectors.shape[1] != self.width:

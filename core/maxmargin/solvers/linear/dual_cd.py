@@ -71,7 +71,7 @@ class DualCd(CoordinateAscent):
         self._gradient = products + problem.linear
         cap = EXACT_PENALTY * np.abs(self._beta).sum() or EXACT_PENALTY
         box = np.maximum(problem.lower, -cap), np.minimum(problem.upper, cap)
-        self._biases = np.array([best_shift(self._gradient, *box)])
+        self._biases = np.array([best_shift(self._gradient, *box) if self._design.has_bias else 0])
         values = products + self._biases
         t = best_multiple(self.quadratic, values, problem.linear, *box)
         loss = hinge_sum(t * values + problem.linear, problem.lower, problem.upper)
@@ -94,8 +94,9 @@ class DualCd(CoordinateAscent):
         bound = fallback.largest_bound(design)
         box = np.maximum(problem.lower, -bound), np.minimum(problem.upper, bound)
         rows = fallback.centred_rows(design, context)
-        self._try(fallback.optimum(rows, problem.linear, *box, context))
+        solve = fallback.optimum if design.has_bias else fallback.unconstrained_optimum
+        self._try(solve(rows, problem.linear, *box, context))
         return True
 
     def _violation(self) -> float:
-        return self.variables.violation()
+        return self._violation_of(*self.variables.sides())

@@ -1,7 +1,8 @@
 """The steps of dual coordinate ascent, on the augmented Lagrangian.
 
 No coordinate can move alone under Σβ = 0. So the constraint becomes b·Σβ + ½·penalty·(Σβ)², which
-makes the bias in force b + penalty·Σβ, and after each pass b takes that value.
+makes the bias in force b + penalty·Σβ, and after each pass b takes that value. Without a bias
+there is no constraint, and the penalty is 0.
 """
 
 import numpy as np
@@ -91,7 +92,7 @@ cdef class Steps:
                 if self.n_violations and may_shrink:
                     self.reach = SHRINK_BEYOND * sqrt(self.squared_violations / self.n_violations)
                 miss = 0
-                for k in range(self.biases.shape[0]):
+                for k in range(self.biases.shape[0] * self.design.has_bias):
                     miss += fabs(self.sums[k])
                 if self.gap <= target * self.dual and miss <= target * self.mass:
                     break

@@ -69,3 +69,13 @@ def optimum(
     problem = DualProblem(np.arange(len(linear)), linear, lower, upper)
     variables = problem.at(np.zeros(len(linear)), linear)
     return variables.beta if interior_point(factor, problem, variables, context) else None
+
+
+def unconstrained_optimum(
+    factor: Floats, linear: Floats, lower: Floats, upper: Floats, context: SolverContext
+) -> Floats | None:
+    """Drops Σβ = 0 from `optimum`, by one more variable that costs nothing and takes up the sum."""
+    reach, blank = float((upper - lower).sum()), np.zeros((1, factor.shape[1]))
+    terms = np.append(linear, 0), np.append(lower, -reach), np.append(upper, reach)
+    beta = optimum(np.vstack([factor, blank]), *terms, context)
+    return None if beta is None else beta[:-1]

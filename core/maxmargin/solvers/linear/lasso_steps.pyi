@@ -4,6 +4,7 @@ from maxmargin.runtime.pool import ThreadPool
 def descend(
     columns: Matrix,
     curvatures: Floats,
+    total: float,
     slopes: Floats,
     weights: Floats,
     accuracy: float,

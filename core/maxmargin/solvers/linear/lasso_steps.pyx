@@ -10,13 +10,14 @@ from maxmargin.solvers.passes cimport now, shuffle
 
 
 def descend(
-    columns, const double[::1] curvatures, double[::1] slopes, double[::1] weights,
+    columns, const double[::1] curvatures, double total, double[::1] slopes, double[::1] weights,
     double accuracy, int max_passes, double seconds, ThreadPool pool not None,
 ):
     """Minimise ‖w‖₁ + Σ slope·d + ½ Σ curvature·d², where d is the change in the rows' values.
 
     `columns` is CSC. The slopes add up to 0 and keep doing so, since the bias follows each step as
     if the column were centred. Updates `weights`, until no step is off by more than `accuracy`.
+    `total` is the bias's curvature, which is infinite if there is none.
     """
     cdef const int64_t[::1] starts = np.ascontiguousarray(columns.indptr, np.int64)
     cdef const int32_t[::1] rows = np.ascontiguousarray(columns.indices, np.int32)
@@ -24,7 +25,7 @@ def descend(
     cdef Py_ssize_t n_columns = weights.shape[0], place, j, kept, count = n_columns
     cdef int32_t[::1] order = np.arange(n_columns, dtype=np.int32)
     cdef double[::1] sums = np.zeros(n_columns), squares = np.zeros(n_columns)
-    cdef double total = np.sum(curvatures), deadline = now() + seconds
+    cdef double deadline = now() + seconds
     cdef double bias = 0, gradient, wanted, step, worst
     cdef uint64_t state = 1
     cdef int64_t at

@@ -6,15 +6,21 @@ solved for. The loss's slopes there are a feasible α, and so give the certifica
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import LinAlgError
+from scipy.linalg.lapack import dpotrs, dtrtrs
 from scipy.sparse.linalg import LinearOperator, cg
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
 from maxmargin.monitor import OutOfTimeError
+from maxmargin.runtime.blas import serial_blas
+from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext, StopReason
 from maxmargin.solvers.linear import lasso_steps
@@ -30,6 +36,9 @@ IDLE_ITERATIONS = 100  # in which the gap fails to fall by a tenth
 MAX_INNER_PASSES = 300
 PRECONDITIONER_SHARE = 0.01  # the whole diagonal often conditions sparse data worse than none
 MIN_NEW_COLUMNS = 50
+MAX_HESSIAN_COLUMNS = 150
+HESSIAN_ROUNDING = 1e-12
+MIN_RIDGE = 1e-100  # for a constant column
 
 
 @dataclass
@@ -42,7 +51,10 @@ class Newton(ABC):
     def __post_init__(self) -> None:
         self._weights = np.zeros(len(self._design.centre)) if self._start is None else self._start
         self._bias = 0.0
-        self._evaluate()
+        self._squares: Floats | None = None  # Σ curvature · row · rowᵀ, for the `_curvatures`
+        self._curvatures: Floats | None = None
+        is_zero = self._start is None
+        self._evaluate(np.zeros(len(self._design)) if is_zero else self._times(self._weights))
 
     @abstractmethod
     def _penalty(self, weights: Floats) -> float: ...
@@ -51,9 +63,20 @@ class Newton(ABC):
     def _dual(self) -> float: ...
 
     @abstractmethod
-    def _direction(self, curvatures: Floats) -> Floats:
-        """The step to about the minimum of the penalty plus the loss's quadratic model."""
+    def _exact_direction(self, curvatures: Floats) -> Floats:
+        """The step to the minimum of the penalty plus the loss's quadratic model."""
 
+    @abstractmethod
+    def _iterated_direction(self, curvatures: Floats) -> Floats:
+        """About the same step, by passes over the rows and without a Hessian."""
+
+    def _direction(self, curvatures: Floats) -> Floats:
+        if self._design.is_dense and len(self._weights) <= MAX_HESSIAN_COLUMNS:
+            with suppress(LinAlgError):
+                return self._exact_direction(curvatures)
+        return self._iterated_direction(curvatures)
+
+    @serial_blas()
     def solve(self, iterations: int = 0) -> LinearFit:
         context = self._context
         is_cheap = len(self._design) * self._design.row_cost <= CHEAP_PASS
@@ -89,22 +112,36 @@ class Newton(ABC):
         """α·y, as a column."""
         return (self._alphas * self._loss.signs)[:, None]
 
+    @property
+    def _matrix(self) -> Floats | None:
+        """BLAS takes short rows several at a time, while they fit in the cache."""
+        matrix = self._design.matrix
+        return matrix if matrix is not None and matrix.size <= CHEAP_PASS else None
+
     def _times(self, weights: Floats) -> Floats:
+        if (matrix := self._matrix) is not None:
+            return matrix @ weights
         return self._design.products(self._design.vectors(weights[None]), self._context.pool)[:, 0]
 
     def _sum_of_rows(self, factors: Floats) -> Floats:
+        if (matrix := self._matrix) is not None:
+            return factors @ matrix
         self._design.add_rows(factors[:, None], total := self._design.zeros(1), self._context.pool)
         self._context.monitor.raise_if_cancelled()
         weights: Floats = self._design.weights(total)[0]
         return weights
 
-    def _evaluate(self) -> None:
-        loss, products = self._loss, self._times(self._weights)
-        self._bias = loss.best_bias(products, self._bias)
-        self._values = products + self._bias
-        self._alphas = loss.balanced(loss.alphas(self._values))
+    def _evaluate(self, products: Floats, total_loss: float | None = None) -> None:
+        """`total_loss` is that of these products, if it is known and the bias will not move."""
+        loss = self._loss
+        if self._design.has_bias:
+            self._bias = loss.best_bias(products, self._bias)
+            self._values = products + self._bias
+            self._alphas = loss.balanced(loss.alphas(self._values))
+        else:
+            self._values, self._alphas = products, loss.alphas(products)
         self._pull = self._sum_of_rows(self._alphas * loss.signs)  # minus the loss's gradient
-        self._primal = self._penalty(self._weights) + loss.total(self._values)
+        self._primal = self._penalty(self._weights) + (total_loss or loss.total(self._values))
         self._lower_bound = max(0.0, self._dual())
         self._gap = 1 - self._lower_bound / self._primal
 
@@ -114,25 +151,57 @@ class Newton(ABC):
         curvatures = np.maximum(loss.curvatures(self._alphas), MIN_CURVATURE * loss.costs)
         direction = self._direction(curvatures)
         change = self._times(direction)
-        change -= (shift := float(curvatures @ change / curvatures.sum()))
+        if shift := float(curvatures @ change / self._bias_curvature(curvatures)):
+            change -= shift
         promised = self._penalty(weights + direction) - self._penalty(weights)
         promised -= float(self._pull @ direction)
         for length in 0.5 ** np.arange(MAX_HALVINGS if direction.any() else 0):
-            moved = weights + length * direction
-            reached = self._penalty(moved) + loss.total(self._values + length * change)
+            moved, values = weights + length * direction, self._values + length * change
+            reached = self._penalty(moved) + (total_loss := loss.total(values))
             # Near the optimum the objective's rounding hides a step that still narrows the gap.
             if reached <= self._primal * (1 + 1e-14) + SUFFICIENT_DECREASE * length * promised:
                 self._weights, self._bias = moved, self._bias - float(length) * shift
-                self._evaluate()
+                if self._design.has_bias:
+                    self._evaluate(self._times(moved))
+                else:
+                    self._evaluate(values, total_loss)
                 return True
         return False
+
+    def _bias_curvature(self, curvatures: Floats) -> float:
+        """An absent bias acts as one of infinite curvature, which never moves."""
+        return float(curvatures.sum()) if self._design.has_bias else math.inf
+
+    def _hessian_factor(self, curvatures: Floats, ridge: float) -> Floats:
+        """Returns Cholesky's factor of the loss's Hessian in w, with a ridge."""
+        hessian = self._squares_for(curvatures).copy()
+        if self._design.has_bias:
+            along_bias = self._sum_of_rows(curvatures)
+            hessian -= np.outer(along_bias, along_bias / curvatures.sum())
+        # Rounding takes a share of each diagonal entry, which must not outweigh the ridge.
+        hessian.flat[:: len(hessian) + 1] += ridge + HESSIAN_ROUNDING * abs(hessian.diagonal())
+        return np.asarray(np.linalg.cholesky(hessian))
+
+    def _squares_for(self, curvatures: Floats) -> Floats:
+        """Under the squared hinge, only the rows that crossed the margin change the last sum."""
+        size, last = len(self._weights), self._curvatures
+        changes = curvatures if last is None else curvatures - last
+        if self._squares is None or np.count_nonzero(changes) > len(changes) / 2:
+            self._squares, changes = np.zeros((size, size)), curvatures
+        for sign, places in ((1, np.flatnonzero(changes > 0)), (-1, np.flatnonzero(changes < 0))):
+            for part in row_chunks(len(places), cells=size, in_cache=True):
+                self._context.monitor.raise_if_cancelled()
+                rows = self._design.scaled_rows(places[part], np.sqrt(abs(changes[places[part]])))
+                self._squares += sign * (rows.T @ rows)
+        self._curvatures = curvatures
+        return self._squares
 
 
 @dataclass
 class RidgeNewton(Newton):
-    """The L2 penalty, by conjugate gradients."""
+    """The L2 penalty. A step solves with the Hessian of few columns, or by conjugate gradients."""
 
-    _variances: Floats  # about those of the columns
+    _variances: Callable[[], Floats]  # about those of the columns
 
     def _penalty(self, weights: Floats) -> float:
         return float(weights @ weights) / 2
@@ -140,8 +209,13 @@ class RidgeNewton(Newton):
     def _dual(self) -> float:
         return self._loss.dual(self._alphas) - self._penalty(self._pull)
 
-    def _direction(self, curvatures: Floats) -> Floats:
-        total, size = curvatures.sum(), len(self._weights)
+    def _exact_direction(self, curvatures: Floats) -> Floats:
+        factor = self._hessian_factor(curvatures, 1)
+        direction: Floats = dpotrs(factor, self._pull - self._weights, lower=True)[0]
+        return direction
+
+    def _iterated_direction(self, curvatures: Floats) -> Floats:
+        total, size = self._bias_curvature(curvatures), len(self._weights)
         latest = np.zeros(size)
 
         def hessian_times(direction: Floats) -> Floats:
@@ -155,7 +229,7 @@ class RidgeNewton(Newton):
             if self._context.seconds_left <= 0:
                 raise OutOfTimeError
 
-        scales = 1 / (1 + PRECONDITIONER_SHARE * total * self._variances)
+        scales = 1 / (1 + PRECONDITIONER_SHARE * curvatures.sum() * self._variances())
         with suppress(OutOfTimeError):
             cg(
                 LinearOperator((size, size), hessian_times, dtype=float),
@@ -181,9 +255,22 @@ class LassoNewton(Newton):
     def _dual(self) -> float:
         return self._loss.dual(self._alphas / max(1.0, float(np.abs(self._pull).max())))
 
-    def _direction(self, curvatures: Floats) -> Floats:
-        weights, context = self._weights, self._context
-        violations = np.where(weights, abs(self._pull - np.sign(weights)), abs(self._pull) - 1)
+    def _violations(self) -> Floats:
+        weights = self._weights
+        return np.where(weights, abs(self._pull - np.sign(weights)), abs(self._pull) - 1)
+
+    def _exact_direction(self, curvatures: Floats) -> Floats:
+        """The factor's few columns stand in for the rows, since they give the same model."""
+        factor, context = self._hessian_factor(curvatures, MIN_RIDGE), self._context
+        slopes, moved = dtrtrs(factor, -self._pull, lower=True)[0], self._weights.copy()
+        limits = (0.01 * self._violations().max(), MAX_INNER_PASSES, context.seconds_left)
+        lasso_steps.descend(
+            _as_columns(factor), np.ones(len(moved)), math.inf, slopes, moved, *limits, context.pool
+        )
+        return moved - self._weights
+
+    def _iterated_direction(self, curvatures: Floats) -> Floats:
+        weights, context, violations = self._weights, self._context, self._violations()
         used, wanting = np.flatnonzero(weights), np.flatnonzero((weights == 0) & (violations > 0))
         wanting = wanting[np.argsort(-violations[wanting])[: max(MIN_NEW_COLUMNS, len(used))]]
         places, direction = np.union1d(used, wanting), np.zeros(len(weights))
@@ -191,15 +278,30 @@ class LassoNewton(Newton):
             chosen, slopes = weights[places], -self._alphas * self._loss.signs
             limits = (0.05 * violations.max(), MAX_INNER_PASSES, context.seconds_left)
             lasso_steps.descend(
-                self._columns(places), curvatures, slopes, chosen, *limits, context.pool
+                self._columns(places),
+                curvatures,
+                self._bias_curvature(curvatures),
+                slopes,
+                chosen,
+                *limits,
+                context.pool,
             )
             direction[places] = chosen - weights[places]
         return direction
 
+    @cached_property
+    def _sparse_columns(self) -> Matrix:
+        return self._x[self._rows].tocsc()
+
     def _columns(self, places: Indices) -> Matrix:
         if is_sparse(self._x):
-            return self._x[:, places][self._rows].tocsc()
-        values = self._x[np.ix_(self._rows, places)].T - self._design.centre[places, None]
-        n_columns, n_rows = values.shape
-        rows = np.tile(np.arange(n_rows, dtype=np.int32), n_columns)
-        return sparse.csc_array((values.ravel(), rows, n_rows * np.arange(n_columns + 1)))
+            return self._sparse_columns[:, places]
+        centre = self._design.centre[places, None]
+        return _as_columns(self._x[np.ix_(self._rows, places)].T - centre)
+
+
+def _as_columns(values: Floats) -> Matrix:
+    """Returns the transpose as CSC, with its zeros."""
+    n_columns, n_rows = values.shape
+    rows = np.tile(np.arange(n_rows, dtype=np.int32), n_columns)
+    return sparse.csc_array((values.ravel(), rows, n_rows * np.arange(n_columns + 1)))

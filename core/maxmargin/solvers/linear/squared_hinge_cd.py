@@ -35,7 +35,8 @@ class SquaredHingeCd(CoordinateAscent):
     def _evaluate(self) -> None:
         loss, products = self._loss, self._products[:, 0]
         half_norm = squared_norm(self._design, self._vectors) / 2
-        self._biases = np.array([loss.best_bias(products, self._biases.item())])
+        if self._design.has_bias:
+            self._biases = np.array([loss.best_bias(products, self._biases.item())])
         self.primal = half_norm + loss.total(products + self._biases)
         self.dual = loss.dual(np.abs(self._point)) - half_norm
 
@@ -50,4 +51,4 @@ class SquaredHingeCd(CoordinateAscent):
         signs, beta = self._loss.signs, self._point
         gradient = self._products[:, 0] - signs + beta / (2 * self._loss.costs)
         may_fall, may_rise = (beta != 0) | (signs < 0), (beta != 0) | (signs > 0)
-        return max(0.0, float(gradient[may_fall].max() - gradient[may_rise].min()))
+        return self._violation_of(gradient[may_rise], gradient[may_fall])

@@ -15,7 +15,8 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy import linalg, optimize
+import scipy  # which loads its slow module `optimize` only on first use
+from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
 from maxmargin.data.matrices import Floats
@@ -80,7 +81,7 @@ class StreamedNewton:
         problem = self._problem
         unbiased = self._products[problem.rows] + problem.linear
         ends = -unbiased.max() - self._width, -unbiased.min() + self._width
-        self._bias = optimize.brentq(
+        self._bias = scipy.optimize.brentq(
             lambda bias: self._beta_at(unbiased + bias).sum(), *ends, xtol=1e-13 * self._width
         )
         self._gradient = unbiased + self._bias
@@ -151,7 +152,7 @@ class StreamedNewton:
         if (first := derivative(0)) >= 0:  # only rounding is left
             return 0.0
         if derivative(size) > -0.1 * first:
-            size = optimize.brentq(derivative, 0, size, rtol=0.05)
+            size = scipy.optimize.brentq(derivative, 0, size, rtol=0.05)
         self._weights = self._weights + size * towards
         self._products = self._products + size * products
         return -first / 2
