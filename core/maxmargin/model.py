@@ -17,13 +17,14 @@ from maxmargin.errors import InvalidInputError, InvalidTypeError, Notice, warn
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.fitted.decision import LinearFunctions
-from maxmargin.pipeline import Pipeline
+from maxmargin.pipeline import Pipeline, TargetScale  # noqa: F401  (earlier pickles name it here)
 from maxmargin.preprocessing.columns import STORED_DATA
 from maxmargin.preprocessing.drift import measure_drift
 from maxmargin.preprocessing.extrapolation import RegressorProfile
 from maxmargin.preprocessing.instances import RowReader
 from maxmargin.preprocessing.profile import Profile, Unusual
 from maxmargin.runtime.files import Target
+from maxmargin.runtime.html_page import HtmlPage
 from maxmargin.scoring.criteria import usual_metric
 from maxmargin.scoring.goals import Goal
 from maxmargin.scoring.intervals import Residuals
@@ -250,9 +251,23 @@ class Model(Pipeline, Pickled):
         warn(notices, stacklevel=3)
         return prediction if threshold is None else self.with_threshold(prediction, threshold)
 
-    def predict(self, rows: Any, *, threshold: float | None = None) -> Any:
-        """Returns a label or a number for each row. `threshold` replaces the model's own."""
-        return like_frame(rows, self._answer(rows, (), threshold).labels, name="prediction")
+    def predict(
+        self, rows: Any, *, threshold: float | None = None, min_probability: float | None = None
+    ) -> Any:
+        """Returns a label or a number for each row. `threshold` replaces the model's own. A row
+        gets None if no class has the `min_probability`."""
+        from maxmargin.inference.certainty import sure_labels
+
+        prediction = self._answer(
+            rows, ["probabilities"] * (min_probability is not None), threshold
+        )
+        return like_frame(rows, sure_labels(self, prediction, min_probability), name="prediction")
+
+    def predict_top(self, rows: Any, top_k: int) -> list[list[dict[str, Any]]]:
+        """Lists each row's likeliest classes, each as its `label` and `probability`."""
+        from maxmargin.inference.certainty import likeliest_listed
+
+        return list(likeliest_listed(self, self._answer(rows, ["probabilities"]), top_k))
 
     def predict_proba(self, rows: Any) -> Any:
         """Returns a column for each of `classes_`."""
@@ -287,7 +302,9 @@ class Model(Pipeline, Pickled):
         """Returns the table of a `score` job, whose fields it takes: in polars, or in pandas."""
         from maxmargin.inference import calls
 
-        return like_frame(data, calls.score(self, data, fields))
+        table = calls.score(self, data, fields)
+        at = table["row"].to_numpy() if fields.get("least_certain") else slice(None)
+        return like_frame(data, table, at=at)
 
     def evaluate(self, data: Any, y: Any = None, **fields: Any) -> dict[str, Any]:
         """Returns the metrics on labelled rows. It takes the fields of an `evaluate` job."""
@@ -308,6 +325,30 @@ class Model(Pipeline, Pickled):
 
         return explanation.answer(self, rows, **options)
 
+    def effects(
+        self, column: str | None = None, *, top: int = 10, label: Any = None, data: Any = None
+    ) -> list[dict[str, Any]]:
+        """Lists the mean prediction along the values of a column, or of the `top` ones.
+
+        It is that of the class `label`, and over the rows of `data` or else typical ones.
+        """
+        from maxmargin.explanation.effects import effects
+
+        return effects(self, column, top, label, None if data is None else self.read(data, []))
+
+    def report(
+        self, target: Target | None = None, data: Any = None, y: Any = None, **fields: Any
+    ) -> HtmlPage:
+        """Returns the model card in HTML, and writes it to any `target`. With labelled `data`, it
+        also has the result of `evaluate`, whose fields it takes."""
+        from maxmargin.review.card import card_of
+
+        evaluation = None if data is None and not fields else self.evaluate(data, y, **fields)
+        return HtmlPage(card_of(self, evaluation=evaluation)).saved(target)
+
+    def _repr_html_(self) -> str:
+        return self.report()
+
     def update(self, data: Any, y: Any = None, **fields: Any) -> "Model":
         """Returns the model that continues this one on further rows."""
         from maxmargin.training import front_door
@@ -319,6 +360,12 @@ class Model(Pipeline, Pickled):
         from maxmargin.training import compression
 
         return compression.compress(self, n_vectors, data)
+
+    def at_threshold(self, threshold: float) -> "Model":
+        """Returns the same model of two classes with this threshold, and no new fit."""
+        from maxmargin.training import thresholds
+
+        return thresholds.at_threshold(self, threshold)
 
     def machines(self, *, include: str | None = None, top: int | None = None) -> list[Any]:
         """Lists the decision functions. `include="weights"` or `top` adds their weights."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import httpx
 
@@ -14,11 +14,11 @@ from maxmargin.client.remote_model import RemoteModel
 from maxmargin.client.transport import Json, Transport, issue_warning, segment
 from maxmargin.data.frames import column_labels, plain_cells
 from maxmargin.errors import Notice
-from maxmargin.exchange.sklearn.pipeline import convert
-from maxmargin.model import Model
-from maxmargin.model_file import read_archive, write_archive
 from maxmargin.runtime.files import scratch_file
 from maxmargin.runtime.progress import is_watched
+
+if TYPE_CHECKING:
+    from maxmargin.model import Model
 
 DEFAULT_URL = "http://localhost:8000"
 
@@ -111,13 +111,19 @@ class Client:
         A conversion must predict as the original does on `sample`, or else on made-up rows.
         Without `training_rows`, only the rows that prediction needs go to the service.
         """
+        from maxmargin.exchange.sklearn.pipeline import convert
+        from maxmargin.model import Model
+        from maxmargin.model_file import write_archive
+
         with scratch_file("model.maxmargin") as path:
             local = model if isinstance(model, Model) else convert(model, sample)
             write_archive(local, path, training_rows=training_rows)
             return self.import_file(name, path, format="maxmargin")
 
-    def pull(self, ref: str, *, training_rows: bool | None = None) -> Model:
+    def pull(self, ref: str, *, training_rows: bool | None = None) -> "Model":
         """Returns a local copy, by way of the `maxmargin` format, which can run no code."""
+        from maxmargin.model_file import read_archive
+
         with scratch_file("model.maxmargin") as path:
             self.model(ref).export(path, training_rows=training_rows)
             return read_archive(path)
@@ -232,6 +238,14 @@ class Client:
         path, query = f"/v1/datasets/{segment(dataset_id)}/rows", {"rows": ",".join(map(str, rows))}
         found: list[Json] = self.transport.json("GET", path, query)["items"]
         return found
+
+    def classes(self, dataset_id: str, column: str, limit: int = 100) -> list[Json]:
+        """Counts the classes that a column would give as a target, the commonest first."""
+        path, query = (
+            f"/v1/datasets/{segment(dataset_id)}/classes",
+            {"column": column, "limit": limit},
+        )
+        return list(self.transport.json("GET", path, query)["items"])
 
     def delete_dataset(self, dataset_id: str) -> None:
         """Removes a data set."""

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from maxmargin.client.job import Job
 from maxmargin.client.rows import MAX_BATCH_ROWS, batches, renumbered
 from maxmargin.client.transport import Json, ServiceError, segment, to_json
 from maxmargin.data.frames import collected, column_labels
-from maxmargin.data.label_sets import object_array
 from maxmargin.errors import InvalidInputError
 from maxmargin.runtime.file_formats import MODEL_FORMATS, TABLE_FORMATS, format_of
 from maxmargin.runtime.files import Target
+from maxmargin.runtime.html_page import HtmlPage
 
 if TYPE_CHECKING:
     from maxmargin.client.client import Client
@@ -52,7 +53,12 @@ class RemoteModel:
             labels = self.score(rows, **options)["prediction"].to_list()
         else:
             labels = self.answer(rows, **options).get("predictions", [])
-        return object_array(labels) if labels and isinstance(labels[0], list) else np.array(labels)
+        are_objects = "min_probability" in options or (labels and isinstance(labels[0], list))
+        return np.fromiter(labels, object, len(labels)) if are_objects else np.array(labels)
+
+    def predict_top(self, rows: Any, top_k: int) -> list[list[Json]]:
+        """Lists each row's likeliest classes, each as its `label` and `probability`."""
+        return list(self.answer(rows, top_k=top_k)["top_k"])
 
     def predict_proba(self, rows: Any) -> np.ndarray[Any, Any]:
         """Returns a column for each of the model's classes."""
@@ -99,7 +105,7 @@ class RemoteModel:
     def _joined(self, answers: Iterator[Json]) -> Json:
         joined: Json = {"warnings": []}
         for answer in answers:
-            for name in filter(joined.get, (*BY_ROW, "versions", "total", "warnings")):
+            for name in filter(joined.get, (*BY_ROW, "top_k", "versions", "total", "warnings")):
                 joined[name] += answer.pop(name)
             joined |= answer
         self._transport.warn(joined["warnings"])
@@ -183,6 +189,10 @@ class RemoteModel:
         """Returns the version with at most this many vectors. Its metrics say how far it agrees."""
         return self._client.model_of(self.start("compress", data, n_vectors=n_vectors, **fields))
 
+    def at_threshold(self, threshold: float, **fields: Any) -> "RemoteModel":
+        """Returns the version that is this one with another threshold, and no new fit."""
+        return self._client.model_of(self.start("threshold", None, threshold=threshold, **fields))
+
     def start(self, action: str, data: Any, y: Any = None, **fields: Any) -> Job:
         """Starts the job of a route such as "score", and does not wait for it."""
         return self._client.start(action, self.ref, data, y, **fields)
@@ -242,6 +252,27 @@ class RemoteModel:
     def importance(self, **query: Any) -> list[Json]:
         """Lists the columns with their importance."""
         return self._transport.items(f"{self._path}/importance", query)
+
+    def effects(self, column: str | None = None, **query: Any) -> list[Json]:
+        """Lists the mean prediction along the values of a column, or of the `top` ones."""
+        return list(self._get("/effects", {"column": column, **query})["items"])
+
+    def report(
+        self, target: Target | None = None, data: Any = None, y: Any = None, **fields: Any
+    ) -> HtmlPage:
+        """Returns the model card in HTML, and writes it to any `target`. With labelled `data`, it
+        also has the result of `evaluate`, whose fields it takes."""
+        path, query = self._path, {}
+        if data is not None or fields:
+            job = self.start("evaluate", data, y, **fields).wait().state
+            path, query = f"/v1/models/{segment(self.name)}@{job['version']}", {"job": job["id"]}
+        self._transport.download(f"{path}/report", query, content := io.BytesIO())
+        return HtmlPage(content.getvalue().decode()).saved(target)
+
+    def _repr_html_(self) -> str | None:
+        with suppress(ServiceError):  # as for a key that may only predict
+            return self.report()
+        return None
 
     def machines(self, **query: Any) -> list[Json]:
         """Lists the decision functions."""

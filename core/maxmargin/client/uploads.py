@@ -11,11 +11,9 @@ from typing import Any
 
 import numpy as np
 import orjson
-from scipy import sparse
 
 from maxmargin.client.transport import Json, ServiceError, Transport
 from maxmargin.data.frames import as_polars, column_labels, plain_cells
-from maxmargin.data.matrices import as_array, is_sparse
 from maxmargin.errors import InvalidInputError
 from maxmargin.runtime.files import rereadable, scratch_file
 from maxmargin.runtime.progress import upload_bar
@@ -110,8 +108,10 @@ def target_name(frame: Any) -> str:
 
 
 def _write_matrix(x: Any, y: Any, path: Path) -> None:
+    from maxmargin.data.matrices import as_array, is_sparse  # which loads SciPy
+
     if is_sparse(x):
-        x = sparse.csr_array(x)
+        x = x.tocsr()
         arrays = {
             name: getattr(x, name) for name in ("format", "shape", "data", "indices", "indptr")
         }

@@ -13,6 +13,7 @@ from maxmargin.errors import Notice, listed
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.knn import KNN
 from maxmargin.exchange.imported_estimators import ImportedClassifier
+from maxmargin.explanation.typical import N_TYPICAL
 from maxmargin.fitted.decision import KernelFunctions
 from maxmargin.model import Model
 
@@ -46,7 +47,7 @@ def for_export(model: Model, training_rows: bool | None) -> Model:
 def _without_rows(model: Model) -> Model:
     estimator, data = copy.copy(model.estimator), model.support_data
     estimator.solution_ = estimator.solution_.without_support()
-    estimator.warnings_ = _without_cells(estimator.warnings_)
+    estimator.warnings_ = without_cells(estimator.warnings_)
     if isinstance(estimator, Classifier):
         estimator.support_classes_ = np.arange(0)
     if isinstance(estimator, ImportedClassifier) and (calibration := estimator.calibration_):
@@ -66,7 +67,7 @@ def _without_rows(model: Model) -> Model:
             name: curves and {kind: curves[kind] for kind in curves if kind != "scatter"}
             for name, curves in model.curves.items()
         },
-        warnings=_without_cells(model.warnings),
+        warnings=without_cells(model.warnings),
         typical=_mean_typical_row(model),
         rows_left_out=model.rows_left_out or had_rows,
     )
@@ -78,7 +79,7 @@ def _mean_typical_row(model: Model) -> Matrix | None:
     is_linear = model.estimator.solution_.is_linear and len(model.estimator.machines_) > 0
     if typical is None or not is_linear or model.preprocessor.scale == "unit":
         return None
-    if model.rows_left_out and typical.shape[0] == 1:
+    if (typical := typical[:N_TYPICAL]).shape[0] == 1 and model.rows_left_out:
         return typical
     mean = to_dense(typical.mean(axis=0, dtype=float)).reshape(1, -1)
     if not is_sparse(typical):
@@ -86,7 +87,7 @@ def _mean_typical_row(model: Model) -> Matrix | None:
     return sparse.csr_array(mean * ((typical != 0).sum(axis=0) >= MIN_ROWS_WITH_FEATURE))
 
 
-def _without_cells(notices: list[Notice]) -> list[Notice]:
+def without_cells(notices: list[Notice]) -> list[Notice]:
     kept = [notice for notice in notices if notice["code"] in CODES_WITHOUT_CELLS]
     if codes := sorted({notice["code"] for notice in notices} - CODES_WITHOUT_CELLS):
         detail = f"The export left out warnings that may quote rows: {listed(codes, 30)}."
@@ -99,7 +100,7 @@ def _without_quoted_errors(metrics: dict[str, Any]) -> dict[str, Any]:
     if not (search := metrics.get("search")):
         return metrics
     candidates = [
-        one | {"error": one["error"] and _without_cells([one["error"]])[0]}
+        one | {"error": one["error"] and without_cells([one["error"]])[0]}
         for one in search["candidates"]
     ]
     return metrics | {"search": search | {"candidates": candidates}}

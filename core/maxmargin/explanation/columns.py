@@ -9,26 +9,19 @@ import numpy as np
 
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.data.tables import Data
-from maxmargin.errors import InvalidInputError, Notice
+from maxmargin.errors import Notice
 from maxmargin.estimators.base import Prediction
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.explanation.inspection import side_labels
 from maxmargin.explanation.shapley import Shapley
 from maxmargin.explanation.terms import Explainer, given_values
+from maxmargin.explanation.typical import N_TYPICAL, typical_of
 from maxmargin.model import Model
 
 
 class ColumnExplainer(Explainer):
     def _choose_terms(self, model: Model) -> None:
-        if model.estimator.kernel_family.is_precomputed:
-            raise InvalidInputError(
-                "A model of precomputed kernel values has no columns. Leave by out, to see which "
-                "training rows weighed most.",
-                code="not_explainable",
-            )
-        if model.typical is None:
-            lacks = model.needs_rows if model.rows_left_out else model.needs_retraining
-            raise lacks("typical rows, which columns are explained against")
+        self._typical = typical_of(model)[:N_TYPICAL]
         self.kind, self.max_terms = "columns", model.preprocessor.n_features
         self.rows_predicted = Shapley.n_mixed_rows(model)
 
@@ -43,7 +36,7 @@ class ColumnExplainer(Explainer):
                 sides, output = self._vote(prediction.at(slice(row, row + 1)))
             else:
                 sides, output = side_labels(model, machine), partial(self._value, machine)
-            shapley, one = Shapley(model, model.typical, output), x[row : row + 1]
+            shapley, one = Shapley(model, self._typical, output), x[row : row + 1]
             if machine is not None and self._solution.is_linear and preprocessor.scale != "unit":
                 weights = self._solution.dense_weights(slice(machine, machine + 1))[0]
                 values = shapley.of_linear(one, weights * model.target_scale.divisor)

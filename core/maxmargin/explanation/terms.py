@@ -117,7 +117,7 @@ class Explainer:
             standing = prediction.probabilities * estimator.class_weight_
         standing[np.arange(len(winners)), winners] = -np.inf
         between = np.zeros((len(estimator.classes_),) * 2, dtype=np.int64)
-        positive, negative = np.array(pairs).T
+        positive, negative = self._solution.sides.T
         between[positive, negative] = between[negative, positive] = np.arange(len(pairs))
         return np.asarray(between[winners, standing.argmax(axis=1)])
 

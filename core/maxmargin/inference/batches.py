@@ -37,11 +37,16 @@ def _could_have_profile(model: Model) -> bool:
 
 
 def predict_in_batches(
-    model: Model, data: Data, threshold: float | None, monitor: Monitor, notices: list[Notice]
+    model: Model,
+    data: Data,
+    threshold: float | None,
+    monitor: Monitor,
+    notices: list[Notice],
+    max_rows: int = MAX_ROWS,
 ) -> Iterator[tuple[slice, Prediction]]:
     n_rows, width = data.shape[0], max(1, model.estimator.row_cells)
     for rows in prediction_chunks(
-        n_rows, cells=max(width, MAX_CELLS / MAX_ROWS), cost=model.row_cost
+        n_rows, cells=max(width, MAX_CELLS / max_rows), cost=model.row_cost
     ):
         monitor.begin_stage("predict", rows.start / n_rows, rows.start / n_rows)
         found: list[Notice] = []

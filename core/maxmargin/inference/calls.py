@@ -10,7 +10,7 @@ from maxmargin.errors import Notice
 from maxmargin.estimators.parameters import plain
 from maxmargin.inference.alignment import Signature
 from maxmargin.inference.batches import drift_of
-from maxmargin.inference.evaluation import Evaluation, checked_examples
+from maxmargin.inference.evaluation import plan_evaluation
 from maxmargin.inference.fields import EvaluateFields, LabelErrorsFields, ScoreFields
 from maxmargin.inference.label_errors import plan_label_check
 from maxmargin.inference.scored_table import plan_scoring
@@ -38,8 +38,9 @@ def evaluate(model: Model, data: Any, y: Any, fields: dict[str, Any]) -> dict[st
     with reporting(stacklevel=3) as notices:
         source = as_source(data, fields.pop("reading", None), notices)
         request = validated(EvaluateFields, plain(fields))
-        examples = checked_examples(model, source, as_y(y), request, notices)
-        return Evaluation(model, examples, request.threshold, notices).run(Monitor())
+        scores = (evaluation := plan_evaluation(model, source, as_y(y), request)).run(Monitor())
+        notices += evaluation.notices
+    return scores
 
 
 def label_errors(model: Model, data: Any, y: Any, fields: dict[str, Any]) -> pl.DataFrame:

@@ -18,6 +18,13 @@ Interval: TypeAlias = Annotated[
     float | None,
     Field(gt=0, lt=1, description="Add a regressor's intervals, which hold this share of targets"),
 ]
+MinProbability: TypeAlias = Annotated[
+    float | None,
+    Field(ge=0, le=1, description="The prediction is null where no class has this probability"),
+]
+TopK: TypeAlias = Annotated[
+    int | None, Field(ge=1, le=1000, description="Add so many classes, the likeliest first")
+]
 
 
 class TargetFields(Fields):
@@ -28,6 +35,9 @@ class TargetFields(Fields):
 
 class EvaluateFields(TargetFields):
     threshold: Threshold = None
+    by: list[str] = Field(
+        [], max_length=20, description="Columns whose categories or ranges are scored apart"
+    )
 
 
 class ScoreFields(Fields):
@@ -36,6 +46,15 @@ class ScoreFields(Fields):
     decision_values: bool = Field(False, description="Add each machine's value")
     scores: bool = Field(False, description="Add each class's score")
     interval: Interval = None
+    min_probability: MinProbability = None
+    top_k: TopK = None
+    reasons: int | None = Field(
+        None, ge=1, le=100, description="Add so many columns behind each answer, and `flags`"
+    )
+    flags: bool = Field(False, description="Name each row's unseen and far values")
+    least_certain: int | None = Field(
+        None, ge=1, le=1_000_000, description="List only so many rows, the least certain first"
+    )
 
 
 class LabelErrorsFields(TargetFields):

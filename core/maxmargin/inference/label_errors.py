@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maxmargin.data.matrices import Indices
-from maxmargin.errors import InvalidRequestError, Notice
+from maxmargin.errors import InvalidRequestError, Notice, advised
 from maxmargin.inference.alignment import Signature, aligned_examples
 from maxmargin.inference.batches import predict_in_batches
 from maxmargin.inference.fields import LabelErrorsFields
@@ -37,7 +37,10 @@ class LabelCheck:
         ):
             parts.append((part.labels, label_error_scores(model.estimator, labels[span], part)))
         predicted, doubt = map(np.concatenate, zip(*parts, strict=True))
-        chosen = likely_label_errors(model.estimator, doubt)[: self.top]
+        chosen = (doubtful := likely_label_errors(model.estimator, doubt))[: self.top]
+        if len(doubtful) > self.top:
+            cause = f"Of {len(doubtful):,} doubtful rows, the table has the first {self.top:,}."
+            self.notices.append(advised("list_cut", cause, "Raise top to see more."))
         rows = self.examples.rows[chosen]
         places = [pl.Series("row", rows)]
         if self.lines is not None:

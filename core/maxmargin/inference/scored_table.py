@@ -1,19 +1,22 @@
-"""A data set's predictions as a table: kept as Parquet, and sent as that or as CSV."""
+"""A data set's predictions as a table."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
-import orjson
+import numpy as np
 import polars as pl
 
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.tables import Data
 from maxmargin.data.targets import Labels, label_text
 from maxmargin.errors import InvalidRequestError, Notice, quoted
 from maxmargin.estimators.base import Prediction
+from maxmargin.explanation.reasons import NO_COLUMN, Ranked, Reasons
+from maxmargin.explanation.terms import given_values
 from maxmargin.inference.alignment import Signature, features_of
-from maxmargin.inference.batches import check_threshold, predict_in_batches
+from maxmargin.inference.batches import MAX_ROWS, check_threshold, predict_in_batches
+from maxmargin.inference.certainty import certainty, likeliest, sure_labels
 from maxmargin.inference.fields import ScoreFields
 from maxmargin.io.contents import Contents, Dataset
 from maxmargin.model import Model
@@ -22,12 +25,9 @@ from maxmargin.preprocessing.number_text import is_sign
 from maxmargin.tables.contents import TableContents
 from maxmargin.tables.features import ColumnFinder
 
-CSV_BATCH_CELLS = 200_000
+MAX_ROWS_WITH_REASONS = 1024  # in a batch, so that the progress moves
 MAX_COLUMNS = 16_000  # of one kind, which a spreadsheet can still open
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
-# A spreadsheet runs a cell that starts so, unless all of it is a number.
-FORMULA = r"^\s*[=+\-@\t\r＝＋－＠]"
-NUMBER = r"^[+-]?[0-9]+([.,][0-9]+)*([eE][+-]?[0-9]+)?$"
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,69 @@ class Scoring:
     kept: list[pl.Series]
     request: ScoreFields
     notices: list[Notice]
+    lines: Indices | None
 
     def batches(self, monitor: Monitor) -> Iterator[pl.DataFrame]:
+        if (count := self.request.least_certain) is None:
+            yield from self._batches(self.data, self.kept, monitor, self.notices)
+            return
+        model, threshold = self.model, self.request.threshold
+        parts = predict_in_batches(model, self.data, threshold, monitor, self.notices)
+        certainties = np.concatenate([certainty(model, part, threshold) for _, part in parts])
+        rows = np.argsort(certainties, kind="stable")[:count]
+        kept = [*self._places(rows), *(column.gather(rows) for column in self.kept)]
+        kept.append(pl.Series("certainty", certainties[rows]))
+        yield from self._batches(self.data[rows], kept, monitor, [])
+
+    def _places(self, rows: Indices) -> list[pl.Series]:
+        lines = [] if self.lines is None else [pl.Series("line", self.lines[rows])]
+        return [*lines, pl.Series("row", rows)]
+
+    def _batches(
+        self, data: Data, kept: list[pl.Series], monitor: Monitor, notices: list[Notice]
+    ) -> Iterator[pl.DataFrame]:
         model, request = self.model, self.request
-        parts = predict_in_batches(model, self.data, request.threshold, monitor, self.notices)
-        for rows, prediction in parts:
-            kept = [column[rows] for column in self.kept]
-            yield pl.DataFrame(kept + _columns(model, self.data[rows], prediction, request))
+        most = MAX_ROWS_WITH_REASONS if request.reasons else MAX_ROWS
+        for rows, part in predict_in_batches(
+            model, data, request.threshold, monitor, notices, most
+        ):
+            columns = self._columns(data[rows], part, monitor)
+            yield pl.DataFrame([column[rows] for column in kept] + columns)
+
+    def _columns(self, data: Data, prediction: Prediction, monitor: Monitor) -> list[pl.Series]:
+        model, request = self.model, self.request
+        columns = _answer_columns(model, data, prediction, request)
+        if request.reasons:
+            threshold = model.threshold if request.threshold is None else request.threshold
+            if threshold is not None:
+                columns.append(pl.Series("threshold", np.full(data.shape[0], threshold)))
+            ranked = self._reasons.ranked(data, prediction, request.reasons, monitor)
+            columns += _reason_columns(model, data, ranked)
+        if request.reasons or request.flags:
+            profile = model.task_profile
+            flags = profile.flags(model.preprocessor, data) if profile else [None] * data.shape[0]
+            columns.append(pl.Series("flags", flags, pl.String))
+        return columns
+
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return Reasons(self.model)
+
+    def check(self) -> None:
+        """Tries the request on one row."""
+        model, first, request = self.model, self.data[:1], self.request
+        prediction = model.apply(first, [])
+        columns = self._columns(first, prediction, Monitor())
+        if request.least_certain:
+            certainties = pl.Series("certainty", certainty(model, prediction, request.threshold))
+            columns += [*self._places(np.arange(1)), certainties]
+        taken = {column.name for column in columns}
+        for column in self.kept:
+            if column.name in taken:
+                raise InvalidRequestError(
+                    f"keep would give the result two columns named {quoted(column.name)}."
+                )
+            taken.add(column.name)
 
 
 def plan_scoring(model: Model, dataset: Dataset, request: ScoreFields) -> Scoring:
@@ -53,14 +109,8 @@ def plan_scoring(model: Model, dataset: Dataset, request: ScoreFields) -> Scorin
     data = features_of(contents, signature, notices)
     check_threshold(model, data, request.threshold)
     kept = kept_columns(contents, request.keep)
-    taken = {one.name for one in _columns(model, data[:1], model.apply(data[:1], []), request)}
-    for column in kept:
-        if column.name in taken:
-            raise InvalidRequestError(
-                f"keep would give the result two columns named {quoted(column.name)}."
-            )
-        taken.add(column.name)
-    return Scoring(model, data, kept, request, notices)
+    (scoring := Scoring(model, data, kept, request, notices, dataset.lines)).check()
+    return scoring
 
 
 def kept_columns(contents: Contents, names: list[str], field: str = "keep") -> list[pl.Series]:
@@ -96,10 +146,13 @@ def label_column(model: Model, name: str, labels: Labels) -> pl.Series:
     return pl.Series(name, labels)
 
 
-def _columns(
+def _answer_columns(
     model: Model, data: Data, prediction: Prediction, request: ScoreFields
 ) -> list[pl.Series]:
     columns = [label_column(model, "prediction", prediction.labels)]
+    if request.min_probability is not None:
+        labels = sure_labels(model, prediction, request.min_probability).tolist()
+        columns = [pl.Series("prediction", labels, columns[0].dtype)]
     classes = [] if model.classes_ is None else list(map(label_text, model.classes_.tolist()))
 
     def add(names: Iterable[str], values: Floats) -> None:
@@ -123,32 +176,24 @@ def _columns(
     if request.interval is not None:
         ends = model.intervals(data, prediction.labels, request.interval)
         add(["interval_low", "interval_high"], ends)
+    if request.top_k is not None:
+        top, probabilities = likeliest(model, prediction, request.top_k)
+        for rank in range(top.shape[1]):
+            columns.append(pl.Series(f"top_{rank + 1}", top[:, rank]))
+            columns.append(pl.Series(f"top_{rank + 1}_probability", probabilities[:, rank]))
     return columns
 
 
-def count_cells(path: Path) -> int:
-    table = pl.scan_parquet(path, glob=False)
-    return int(table.select(pl.len()).collect().item()) * len(table.collect_schema())
-
-
-def as_csv(path: Path) -> Iterator[str]:
-    table = pl.scan_parquet(path, glob=False)
-    names = table.collect_schema().names()
-    header = pl.DataFrame([[name] for name in _escape_formulas(pl.Series(names))])
-    yield header.write_csv(include_header=False)
-    for batch in table.collect_batches(chunk_size=max(1, CSV_BATCH_CELLS // len(names))):
-        yield pl.DataFrame(list(map(_for_csv, batch))).write_csv(include_header=False)
-
-
-def _for_csv(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.List:  # as JSON, since a label may hold any separator
-        return pl.Series(
-            column.name, [orjson.dumps(labels).decode() for labels in column.to_list()]
+def _reason_columns(model: Model, data: Data, ranked: Ranked) -> Iterator[pl.Series]:
+    names, values = model.preprocessor.names or [], []
+    for row, columns in enumerate(ranked.columns):
+        cells = given_values(data, row, columns[columns != NO_COLUMN], names)
+        texts = [None if cell is None else str(cell) for cell in cells]
+        values.append(texts + [None] * (len(columns) - len(cells)))
+    for rank, (columns, effects) in enumerate(zip(ranked.columns.T, ranked.effects.T, strict=True)):
+        name, name_of = f"reason_{rank + 1}", model.preprocessor.name_of
+        yield pl.Series(
+            name, [None if at == NO_COLUMN else name_of(at) for at in columns.tolist()], pl.String
         )
-    return _escape_formulas(column) if column.dtype == pl.String else column
-
-
-def _escape_formulas(texts: pl.Series) -> pl.Series:
-    """Adds a leading apostrophe, which makes a spreadsheet take the cell as text."""
-    risky = texts.str.contains(FORMULA) & ~texts.str.contains(NUMBER)
-    return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)
+        yield pl.Series(f"{name}_value", [cells[rank] for cells in values], pl.String)
+        yield pl.Series(f"{name}_effect", np.where(effects, effects, np.nan), nan_to_null=True)

@@ -8,7 +8,7 @@ from maxmargin.data.tables import Table
 from maxmargin.estimators.classifier import Classifier
 from maxmargin.exchange.imported_estimators import Imported
 from maxmargin.exchange.imported_model import ImportedModel
-from maxmargin.explanation.typical import N_TYPICAL
+from maxmargin.explanation.typical import MAX_TYPICAL
 from maxmargin.fitted.machine_table import column_lengths
 from maxmargin.kernels.families.tabulated import Tabulated
 from maxmargin.model import Model
@@ -21,7 +21,7 @@ MAX_ONLINE_WEIGHTS = 1 << 27  # they are stored sparse, and held dense
 
 def check_sizes(state: dict[str, Any], sizes: Sizes) -> None:
     """Refuses sizes that are unfit to build a model with."""
-    require(sizes.get("typical rows", 1) in range(1, N_TYPICAL + 1), "typical", "a few rows")
+    require(sizes.get("typical rows", 1) in range(1, MAX_TYPICAL + 1), "typical", "a few rows")
     require(sizes["features"] > 0 and sizes.get("mapped", 1) > 0, "the features", "one or more")
     if state["estimator"].get("memory"):
         n_weights = sizes["machines"] * sizes.get("components", sizes["features"])

@@ -8,14 +8,14 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, to_dense
+from maxmargin.data.matrices import Entries, Floats, Indices, Matrix, is_sparse, to_dense
 from maxmargin.data.notation import TableNotation
 from maxmargin.data.tables import Column, Data, Markers, Table
 from maxmargin.data.targets import Targets
 from maxmargin.errors import Notice
 from maxmargin.monitor import Monitor
 from maxmargin.preprocessing.columns import ENCODERS, encoder_classes
-from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, Entries, FitContext, Scaling
+from maxmargin.preprocessing.columns.base import Block, ColumnEncoder, FitContext, Scaling
 from maxmargin.preprocessing.columns.numeric import NumericEncoder
 from maxmargin.preprocessing.fences import Fence, blanked
 from maxmargin.preprocessing.numbers import NumberEncoder
@@ -335,3 +335,6 @@ def _entries(block: Block) -> Entries:
         return block
     rows, places = np.nonzero(block)
     return Entries(rows, places, block[rows, places].astype(np.float64))
+
+
+Places = Layout  # as the pickles of formats 1 and 2 name it

@@ -23,6 +23,7 @@ SPANS, TAIL_LENGTHS = 2, 5  # beyond the training range, from which a value is f
 NO_CODE = -2
 MAX_FLOAT = np.finfo(float).max
 MAX_NAMED = 5  # columns in a prediction's warnings
+MAX_FLAGS = 20  # of a row
 
 
 class Unusual(NamedTuple):
@@ -114,6 +115,21 @@ class Profile:
         if is_sparse(numbers):
             return np.bincount(numbers.indices[is_far], minlength=numbers.shape[1])
         return np.asarray(is_far.sum(axis=0))
+
+    def flags(self, preprocessor: Preprocessor, data: Data) -> list[str | None]:
+        """Names each row's unseen and far values, as "unseen: plan; far: income"."""
+        found: list[list[str]] = [[] for _ in range(data.shape[0])]
+        columns = preprocessor.columns(data) if preprocessor.unscaled_encoders else []
+        for at, encoder in preprocessor.unscaled_encoders:
+            for row in encoder.unseen_rows(columns[at]).tolist():
+                found[row].append(f"unseen: {preprocessor.name_of(at)}")
+        values, (low, high) = self._with_limits(numbers := preprocessor.scaled_numbers(data))
+        far = np.nonzero((values < low) | (values > high))
+        if is_sparse(numbers):
+            far = numbers.indptr.searchsorted(far[0], side="right") - 1, numbers.indices[far[0]]
+        for row, at in zip(far[0], preprocessor.scaled_columns[far[1]].tolist(), strict=True):
+            found[row].append(f"far: {preprocessor.name_of(at)}")
+        return ["; ".join(some[:MAX_FLAGS]) or None for some in found]
 
     def _out_of_range(
         self, preprocessor: Preprocessor, data: Data, numbers: Matrix, place: int

@@ -152,8 +152,12 @@ def _thinned(x: Floats, y: Floats, thresholds: Floats | None = None) -> dict[str
 
 
 def calibration(is_positive: NDArray[np.bool_], probabilities: Floats) -> dict[str, Any]:
-    """Returns the mean probability and the share of positives, in each bin that has rows."""
-    bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
+    """Returns the mean probability and the share of positives, in bins of equal counts.
+
+    Equal probabilities share a bin.
+    """
+    n_below = np.sort(probabilities).searchsorted(probabilities)
+    bins = n_below * CALIBRATION_BINS // len(probabilities)
     _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
     x, y = (np.bincount(bins, values) / counts for values in (probabilities, is_positive))
     return {**_thinned(x, y), "counts": counts.tolist()}

@@ -76,7 +76,7 @@ def _of_mean(values: Any) -> Floats:
     return np.asarray((values - values.mean()) / len(values))
 
 
-def _of_ratio(parts: Any, wholes: Any) -> Floats:
+def of_ratio(parts: Any, wholes: Any) -> Floats:
     return np.asarray((parts - parts.sum() / wholes.sum() * wholes) / wholes.sum())
 
 
@@ -85,7 +85,7 @@ def _of_quantities(truth: Floats, predicted: Floats) -> Influences:
     return {
         "rmse": lambda: _of_mean(squares) / (2 * squares.mean() ** 0.5 or 1),
         "mae": lambda: _of_mean(abs(predicted - truth)),
-        "r2": lambda: -_of_ratio(squares, (truth - truth.mean()) ** 2),
+        "r2": lambda: -of_ratio(squares, (truth - truth.mean()) ** 2),
     }
 
 
@@ -94,7 +94,7 @@ def _of_label_sets(actual: Any, claimed: Any) -> Influences:
     used = np.flatnonzero((actual | claimed).any(axis=0))
     return {
         "accuracy": lambda: _of_mean(2 * n_hits == n_named),
-        "micro_f1": lambda: _of_ratio(2 * n_hits, n_named),
+        "micro_f1": lambda: of_ratio(2 * n_hits, n_named),
         "hamming_loss": lambda: _of_mean((n_named - 2 * n_hits) / actual.shape[1]),
         "macro_f1": lambda: sum(_of_f1(actual[:, at], claimed[:, at]) / len(used) for at in used),
     }
@@ -113,7 +113,7 @@ def _of_classifier(
 
     def weighted_accuracy() -> Floats:
         weights = weights_of_classes(estimator, classes)
-        return _of_ratio(weights[truth] * (truth == predicted), weights[truth])
+        return of_ratio(weights[truth] * (truth == predicted), weights[truth])
 
     found["weighted_accuracy"] = weighted_accuracy
     if (probabilities := prediction.probabilities) is not None:
@@ -143,7 +143,7 @@ def _of_classes(truth: Indices, predicted: Indices, n_classes: int) -> Influence
 
 
 def _of_f1(actual: Any, claimed: Any) -> Floats:
-    return _of_ratio(2 * (actual & claimed), actual.astype(int) + claimed)
+    return of_ratio(2 * (actual & claimed), actual.astype(int) + claimed)
 
 
 def _of_positive(actual: Any, claimed: Any, values: Floats) -> Influences:
@@ -155,18 +155,18 @@ def _of_positive(actual: Any, claimed: Any, values: Floats) -> Influences:
         # These are the shares of the other class that a row is rightly ordered against.
         of_positive = 1 - (negatives.cumsum() - negatives / 2)[rank] / negatives.sum()
         of_negative = (found - positives / 2)[rank] / found[-1]
-        return _of_ratio(of_positive * actual, actual) + _of_ratio(of_negative * ~actual, ~actual)
+        return of_ratio(of_positive * actual, actual) + of_ratio(of_negative * ~actual, ~actual)
 
     def average_precision() -> Floats:
         precision, steps = found / rows.cumsum(), positives / rows.cumsum()
         # A row also changes the precision at each positive that ranks no higher.
         gained, lost = (some[::-1].cumsum()[::-1][rank] for some in (steps, steps * precision))
-        own = _of_ratio(precision[rank] * actual, actual)
+        own = of_ratio(precision[rank] * actual, actual)
         return np.asarray(own + (actual * gained - lost) / found[-1])
 
     return {
-        "precision": lambda: _of_ratio(actual & claimed, claimed),
-        "recall": lambda: _of_ratio(actual & claimed, actual),
+        "precision": lambda: of_ratio(actual & claimed, claimed),
+        "recall": lambda: of_ratio(actual & claimed, actual),
         "f1": lambda: _of_f1(actual, claimed),
         "roc_auc": roc_auc,
         "average_precision": average_precision,

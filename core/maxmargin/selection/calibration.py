@@ -9,13 +9,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from maxmargin.data.classes import ClassTargets, class_numbers
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import RegressionTargets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids
+from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids, softmax_sigmoids
 from maxmargin.formulations.fit import FitPath
 from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline, TargetScale
@@ -98,7 +99,21 @@ def _sigmoids(estimator: Classifier, held_out: OutOfFold, weights: Floats) -> Si
         found, _ = fit_sigmoids(tried, int(is_tried.sum()), Monitor())
         slopes[:] = np.median(found.slopes)
         slopes[is_tried], offsets[is_tried] = found
-    return Sigmoids(slopes, offsets)
+    if estimator.is_multilabel_ or pairs[0].negative is not None or not weights.any():
+        return Sigmoids(slopes, offsets)
+    return _likelier(Sigmoids(slopes, offsets), values, codes[:, 0], weights)
+
+
+def _likelier(own: Sigmoids, values: Floats, codes: Indices, weights: Floats) -> Sigmoids:
+    """Chooses by Akaike's criterion between a sigmoid for each class and a softmax."""
+    shared = softmax_sigmoids(values, codes, weights)
+
+    def loss(sigmoids: Sigmoids) -> float:
+        logs = special.log_expit(values * sigmoids.slopes + sigmoids.offsets)
+        losses = special.logsumexp(logs, axis=1) - logs[np.arange(len(codes)), codes]
+        return float(np.average(losses, weights=weights)) * len(codes)
+
+    return shared if loss(shared) + 1 <= loss(own) + 2 * values.shape[1] else own
 
 
 @dataclass(frozen=True)

@@ -296,5 +296,5 @@ class Default(SearchStrategy):
             held_out = held_out._replace(prediction=estimator._decided(prediction))
         scores = evaluate_for(self.goal, estimator, *held_out[:2])
         scores |= {} if threshold is None else {"threshold": threshold}
-        choice.report = self.sweeper.report(scores, estimator, held_out)
+        choice.report = self.sweeper.report(scores, estimator, held_out)._replace(held_out=held_out)
         return replace(final, estimator=estimator, target_scale=answerer.target_scale)

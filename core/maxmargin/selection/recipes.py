@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from maxmargin.data.label_sets import has_label_sets
 from maxmargin.data.matrices import is_sparse
@@ -110,7 +109,10 @@ class Recipes:
         values = np.asarray(labels, dtype=float)[self.examples.weights > 0]
         if values.min() < 0 or not values.std() > 1e-9 * values.mean():
             return []
-        is_skewed = [stats.skew(some) > SKEWED_FROM for some in (values, np.sqrt(values))]
+        is_skewed = [
+            np.mean(((some - some.mean()) / some.std()) ** 3) > SKEWED_FROM
+            for some in (values, np.sqrt(values))
+        ]
         return ["sqrt"] * int(is_skewed[0]) + ["log"] * int(all(is_skewed) and values.min() > 0)
 
     def _feasible(self, wanted: Iterable[Params]) -> list[Params]:

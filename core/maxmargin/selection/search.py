@@ -14,7 +14,7 @@ from maxmargin.selection import budget
 from maxmargin.selection.folds import EncodedFolds
 from maxmargin.selection.strategy import Choice, RunSweeps, Strategy
 from maxmargin.selection.sweep import Sweeper
-from maxmargin.selection.trials import Round, Sweep, Trial, key_of, ranked
+from maxmargin.selection.trials import Round, Sweep, Trial, ranked
 from maxmargin.validation.folds import CrossValidation
 from maxmargin.validation.reports import Report
 
@@ -88,7 +88,7 @@ class SearchStrategy(Strategy, ABC):
             Report.from_state(winner["scores"]) if winner and winner["scores"] else None,
             {"metric": self.sweeper.metric, "best": params, "candidates": listing},
             WARM_SHARE * sum(trial["n_rows"] * trial.get("n_folds", 1) for trial in trials),
-            [] if is_whole else [_cut_short(trials, winner)],
+            [] if is_whole else [_cut_short(winner)],
         )
 
     def _drive(
@@ -130,12 +130,11 @@ def _all_failed(trials: list[Trial], metric: str) -> InvalidInputError:
     )
 
 
-def _cut_short(trials: list[Trial], winner: Trial | None) -> Notice:
-    n_scored = len({key_of(t["params"]) for t in trials if t["validation"] is not None})
-    outcome = f"The model is the best of the {n_scored} scored by then"
+def _cut_short(winner: Trial | None) -> Notice:
+    outcome = "The model is the best of the candidates that were scored by then"
     if winner is None:
         outcome = "No candidate had been scored, so the model is untuned"
     elif winner["dropped"]:
         outcome += ", and its validation scores are from fewer rows or folds"
-    detail = f"The time limit ended the search early. {outcome}. Allow more time for the rest."
-    return Notice(code="search_cut_short", detail=detail)
+    cause = f"The time limit ended the search early. {outcome}."
+    return advised("search_cut_short", cause, "Allow more time for the rest.")

@@ -75,7 +75,7 @@ def key_of(value: Any, without: Iterable[str] = ()) -> str:
 
 
 def listed_trial(trial: Trial) -> dict[str, Any]:
-    names = ("params", "training", "validation", "n_rows", "dropped", "error")
+    names = ("params", "training", "validation", "n_rows", "n_scored", "dropped", "error")
     return {name: value for name, value in trial.items() if name in names}
 
 

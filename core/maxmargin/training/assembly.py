@@ -1,20 +1,27 @@
 """Makes a model of a fitted pipeline and its reports."""
 
+from typing import Any
+
 import numpy as np
 
 from maxmargin.data.classes import ClassTargets
+from maxmargin.data.tables import Categorical, Table
 from maxmargin.errors import Notice
+from maxmargin.estimators.classifier import Classifier
 from maxmargin.estimators.svc import SVC
 from maxmargin.fitted.multiclass import JOINT
 from maxmargin.model import Model, Origin
 from maxmargin.pipeline import Pipeline
 from maxmargin.runtime.chunks import chunk_length
+from maxmargin.scoring.groups import scores_by_group
 from maxmargin.scoring.usefulness import collapsed_hinge
 from maxmargin.validation.examples import Examples
 from maxmargin.validation.folds import CrossValidation
 from maxmargin.validation.reports import Report
 
 COLLAPSE_SAMPLE = 1000
+MAX_GROUPED_COLUMNS, MIN_GROUP_ROWS = 12, 10
+N_LEADING_COLUMNS = 4
 
 
 def assemble(
@@ -41,6 +48,28 @@ def assemble(
         curves={"training": training.curves, "validation": validation and validation.curves},
         warnings=notices,
         residuals=validation.residuals if validation else None,
+    )
+
+
+def validation_groups(model: Model, examples: Examples, report: Report) -> list[dict[str, Any]]:
+    """Scores the held-out rows by the leading columns, and then by those of categories."""
+    if report.held_out is None or not isinstance(data := examples.data, Table):
+        return []
+    (labels, prediction, rows), estimator = report.held_out, model.estimator
+    if isinstance(estimator, Classifier) and estimator.threshold_ is not None:
+        prediction = estimator.at_threshold(prediction, estimator.threshold_)
+    ranked = [item["name"] for item in model.importance["items"]] if model.importance else []
+    nominal = [name for name in ranked or data.columns if type(data.columns[name]) is Categorical]
+    names = list(dict.fromkeys(ranked[:N_LEADING_COLUMNS] + nominal))[:MAX_GROUPED_COLUMNS]
+    places = examples.places_of(rows)
+    return scores_by_group(
+        estimator,
+        labels,
+        prediction.labels,
+        {name: data.columns[name][places] for name in names},
+        units=examples.units[places],
+        repeats=round(len(rows) / len(np.unique(rows))),
+        min_rows=MIN_GROUP_ROWS,
     )
 
 

@@ -3,7 +3,8 @@
 import re
 
 import numpy as np
-from scipy import sparse, stats
+import scipy  # which loads its slow module `stats` only on first use
+from scipy import sparse
 
 from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse, to_dense
 from maxmargin.data.tables import Data, Table
@@ -116,7 +117,7 @@ def _follow_order(data: Data, target: Target) -> bool | None:
 def _features(data: Data) -> Matrix | None:
     """Numbers are ranked, so that no long tail decides. Texts would take too long."""
     if not isinstance(data, Table):
-        return data if is_sparse(data) else stats.rankdata(np.nan_to_num(data), axis=0)
+        return data if is_sparse(data) else scipy.stats.rankdata(np.nan_to_num(data), axis=0)
     columns = {name: one for name, one in data.columns.items() if not isinstance(one, Texts)}
     if not columns:
         return None

@@ -20,7 +20,7 @@ from maxmargin.data.splits import (
     partitions_by_time,
 )
 from maxmargin.errors import InvalidInputError, Notice, advised
-from maxmargin.estimators.base import Estimator
+from maxmargin.estimators.base import Estimator, join_predictions
 from maxmargin.estimators.parameters import plain
 from maxmargin.explanation.importance import Importance
 from maxmargin.explanation.typical import typical_rows
@@ -38,7 +38,7 @@ from maxmargin.scoring.usefulness import usefulness_notices
 from maxmargin.selection.search import SearchStrategy
 from maxmargin.selection.strategy import Choice, RunSweeps, Strategy
 from maxmargin.tables.leaks import leading_column
-from maxmargin.training.assembly import assemble, collapse_notices
+from maxmargin.training.assembly import assemble, collapse_notices, validation_groups
 from maxmargin.training.checkpoints import checkpointing
 from maxmargin.validation.baselines import Baselines
 from maxmargin.validation.examples import Examples, fit_pipeline, for_fold
@@ -190,7 +190,10 @@ class Training:
             model.metrics["unseen_subjects"] = unseen
             model.warnings.extend(self.subjects.notices(final, report.scores, unseen))
         model.warnings.extend(leading_column(measured, final.preprocessor, model.warnings))
-        return Trained(replace(model, importance=measured), fit_seconds)
+        model = replace(model, importance=measured)
+        if report and (groups := validation_groups(model, folds.second or self.examples, report)):
+            model.metrics["groups"] = groups
+        return Trained(model, fit_seconds)
 
     def _plan_progress(self, *, is_search: bool) -> tuple[list[float], float]:
         """Returns the progress after the choice, the final fit and each fold, and their work."""
@@ -269,7 +272,8 @@ class Training:
                 labels = folds.second.labels
                 parts = list(predict_in_time(final, folds.second.data, labels, notices, monitor))
                 measured.append(measure(folds.fold(0), final, monitor))
-                units = None
+                prediction, units = join_predictions([part for part, _ in parts]), None
+                rows = folds.second.rows
             else:
                 results = cross_validate(folds.folds(), fit, [Fold.predict, measure], monitor, ends)
                 held_out = []
@@ -279,6 +283,7 @@ class Training:
                 labels, prediction, rows = join_folds(held_out)
                 parts, units = [(prediction, None)], self.examples.units_of(rows)
             report = report_on(final.estimator, labels, parts, self.goal, units)
+            report = report._replace(held_out=(labels, prediction, rows))
             return report.described(self._method)
         except (InvalidInputError, OutOfTimeError) as error:
             cause = getattr(error, "detail", "The time limit came first.")

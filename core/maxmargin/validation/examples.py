@@ -53,10 +53,13 @@ class Examples:
         firsts[counted] = counted[first_copies(self.take(counted).data)]
         return firsts if self.groups is None else joined_by_copies(self.groups, firsts)
 
-    def units_of(self, rows: Indices) -> Indices:
-        """Returns the units of the rows with these places in the data set."""
+    def places_of(self, rows: Indices) -> Indices:
+        """Finds the rows with these places in the data set."""
         order = np.argsort(self.rows)
-        return self.units[order[np.searchsorted(self.rows, rows, sorter=order)]]
+        return order[np.searchsorted(self.rows, rows, sorter=order)]
+
+    def units_of(self, rows: Indices) -> Indices:
+        return self.units[self.places_of(rows)]
 
     def take(self, index: Indices) -> "Examples":
         if np.array_equal(index, np.arange(len(self.rows))):

@@ -35,6 +35,8 @@ class Report(NamedTuple):
     scores: dict[str, Any]
     curves: dict[str, Any] | None = None
     residuals: Residuals | None = None
+    # Of a validation that kept them: its rows' labels, predictions and places in their data set.
+    held_out: tuple[Labels | None, Prediction, Indices] | None = None
 
     def to_state(self) -> dict[str, Any]:
         """Returns the flat form in which a search's trials are stored."""

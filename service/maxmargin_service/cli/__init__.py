@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from maxmargin.runtime.limits import PREFIX
-from maxmargin_service.cli import keys, libsvm, modelling, registry, serving, traffic
+from maxmargin_service.cli import keys, libsvm, modelling, registry, review, serving, traffic
 
 app = typer.Typer(
     help="Train support vector machines as background jobs, and serve them over HTTP.",
@@ -14,8 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving.app, modelling.app, registry.app, traffic.app, keys.app, libsvm.app):
-    app.add_typer(commands)
+for commands in (serving, modelling, review, registry, traffic, keys, libsvm):
+    app.add_typer(commands.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -32,6 +32,7 @@ DataFile = Annotated[
         help="A table or a matrix, in any format; - for standard input.", allow_dash=True
     ),
 ]
+By = Annotated[list[str] | None, typer.Option(help="A column whose groups are scored apart.")]
 Reading = Annotated[
     list[str] | None,
     typer.Option("--read", metavar="NAME=VALUE", help="How to read the file, as date_order=dmy."),

@@ -8,7 +8,8 @@ from unicodedata import category, east_asian_width
 import typer
 
 SHOWN_COLUMNS = 5
-NOT_SCORES = ("model", "version", "warnings", "per_class", "confusion_matrix", "drift")
+GROUP_SCORES = ("accuracy", "recall", "roc_auc", "mae", "outlier_share")
+NOT_SCORES = ("model", "version", "warnings", "per_class", "confusion_matrix", "drift", "groups")
 
 
 def text(value: Any) -> str:
@@ -77,6 +78,39 @@ def show_scores(scores: dict[str, Any]) -> None:
         typer.echo()
         headings = ["label", "precision", "recall", "f1", "support"]
         show_table(headings, ([one[name] for name in headings] for one in per_class))
+    if groups := scores.get("groups"):
+        typer.echo()
+        show_groups(groups)
+
+
+def show_groups(groups: list[dict[str, Any]]) -> None:
+    names = [name for name in GROUP_SCORES if name in groups[0]["metrics"]]
+
+    def cells(group: dict[str, Any]) -> Iterable[Any]:
+        yield from (group["column"], group["value"] or "(missing)", group["n_rows"])
+        for name in names:
+            yield from (group["metrics"].get(name), group["metrics"]["standard_errors"].get(name))
+        yield group["worse"]
+
+    scores = (heading for name in names for heading in (name, "±"))
+    show_table(
+        ["column", "group", "rows", *scores, "clearly worse in"], map(list, map(cells, groups))
+    )
+
+
+def show_effect(effect: dict[str, Any]) -> None:
+    name, unit = text(effect["name"]), effect["unit"].replace("_", " ")
+    lists = [effect["values"], [f"{share:.0%}" for share in effect["shares"]]]
+    if classes := effect.get("classes"):
+        headings, lists = (
+            list(map(text, classes)),
+            lists + list(zip(*effect["predictions"], strict=True)),
+        )
+    else:
+        about = f"{unit} of {text(effect['label'])}" if "label" in effect else "prediction"
+        headings = [about, "10% below", "10% above"]
+        lists += [effect[part] for part in ("predictions", "low", "high")]
+    show_table([name, "rows", *headings], zip(*lists, strict=True))
 
 
 def show_comparison(result: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from maxmargin_service.cli import display
 from maxmargin_service.cli.connection import (
     PANEL,
     AsJson,
+    By,
     DataFile,
     Reading,
     Ref,
@@ -109,6 +110,14 @@ def predict(
     interval: Annotated[
         float | None, typer.Option(help="Add a regressor's intervals, as 0.9.")
     ] = None,
+    reasons: Annotated[int | None, typer.Option(help="Add so many reasons for each row.")] = None,
+    min_probability: Annotated[
+        float | None, typer.Option(help="Give no answer where no class has this probability.")
+    ] = None,
+    top_k: Annotated[int | None, typer.Option(help="Add so many likeliest classes.")] = None,
+    least_certain: Annotated[
+        int | None, typer.Option(help="List only so many rows, the least certain first.")
+    ] = None,
     settings: Settings = None,
     reading: Reading = None,
     url: Url = None,
@@ -123,7 +132,9 @@ def predict(
         chosen = format_of(target, ["json"] if as_json else [*TABLE_FORMATS, "json"])
         if isinstance(target, str):
             refuse_to_overwrite(target, source(file))
-    body = fields(settings, {"keep": keep, "threshold": threshold, "interval": interval})
+    named = {"keep": keep, "threshold": threshold, "interval": interval, "reasons": reasons}
+    named |= {"min_probability": min_probability, "top_k": top_k, "least_certain": least_certain}
+    body = fields(settings, named)
     with connected(url) as client:
         model, body["reading"] = client.model(ref), pairs(reading)
         if chosen == "json":
@@ -140,12 +151,13 @@ def evaluate(
     file: DataFile,
     target: Target = None,
     threshold: Threshold = None,
+    by: By = None,
     reading: Reading = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on a file that has the true answers."""
-    body = fields(None, {"target": _one_or_all(target), "threshold": threshold})
+    body = fields(None, {"target": _one_or_all(target), "threshold": threshold, "by": by})
     with connected(url) as client:
         model = client.model(ref)
         model.describe(limit=1)

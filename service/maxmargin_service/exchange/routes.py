@@ -21,7 +21,9 @@ EXAMPLE = (
     "svm_type c_svc\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
     "nr_sv 1 1\nSV\n1 1:4 2:3\n-1 1:1 2:2\n"
 )
-BODY = own_body(transfers.LibsvmTexts.model_json_schema(), {"file": EXAMPLE}, file_form("range"))
+BODY = own_body(
+    transfers.LibsvmTexts.model_json_schema(), file_form("range"), example={"file": EXAMPLE}
+)
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
     200: {"content": dict.fromkeys(transfers.MEDIA_TYPES.values(), BINARY)}
 }

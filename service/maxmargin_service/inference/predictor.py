@@ -9,6 +9,7 @@ from maxmargin.data.matrices import is_sparse
 from maxmargin.data.tables import Data
 from maxmargin.errors import KernelOverflowError, Notice, TooLargeError
 from maxmargin.estimators.base import Prediction, join_predictions
+from maxmargin.inference.certainty import likeliest_listed, sure_labels
 from maxmargin.io import libsvm_file
 from maxmargin.model import Model
 from maxmargin.runtime.memory import MB, machine_memory
@@ -45,6 +46,8 @@ class Options(NamedTuple):
     scores: bool = False
     threshold: float | None = None
     interval: float | None = None
+    min_probability: float | None = None
+    top_k: int | None = None
     ids: list[str] | None = None
 
     @property
@@ -125,7 +128,8 @@ def answer_alone(
 
 def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str, Any]:
     prediction = answer.prediction
-    labels, classes = prediction.labels, loaded.model.classes_
+    labels = sure_labels(loaded.model, prediction, options.min_probability)
+    classes = loaded.model.classes_
     if labels.dtype.kind == "f":
         labels = labels.astype(float)  # or a float32 would be written with fewer digits
     body = {
@@ -135,6 +139,11 @@ def as_body(loaded: LoadedVersion, answer: Answer, options: Options) -> dict[str
         "classes": None if classes is None else classes.tolist(),
         "warnings": answer.notices,
     }
+    threshold = loaded.model.threshold if options.threshold is None else options.threshold
+    if threshold is not None:
+        body["threshold"] = threshold
+    if options.top_k is not None:
+        body["top_k"] = likeliest_listed(loaded.model, prediction, options.top_k)
     for part in options.extras:
         body[part] = loaded.model.part_of(prediction, part)
     for part in ALWAYS:

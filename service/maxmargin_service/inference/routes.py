@@ -5,7 +5,7 @@ from fastapi import Query, Request, Response
 
 from maxmargin.data.fields import validated
 from maxmargin.data.npy import read_npy
-from maxmargin.inference.fields import Interval, Threshold
+from maxmargin.inference.fields import Interval, MinProbability, Threshold, TopK
 from maxmargin.io.npz_file import as_rows
 from maxmargin_service.inference import predictor, traffic
 from maxmargin_service.inference.batching import MAX_ROWS, Batcher
@@ -19,14 +19,21 @@ from maxmargin_service.offload.spool import Spool
 from maxmargin_service.web.bodies import read_body
 from maxmargin_service.web.json_body import parse_json
 from maxmargin_service.web.offloading import reply_of, response_of
-from maxmargin_service.web.schemas import own_body
+from maxmargin_service.web.schemas import example, own_body
 from maxmargin_service.web.strict_route import strict_router
 
 NPY = "application/x-npy"
 FOR_NPY = "The same as the field of a JSON body, for use with an npy body"
 NPY_MAGIC = b"\x93NUMPY"
 EXAMPLE = {"instances": [[1.0, 1.5], [4.0, 3.5]], "ids": ["a", "b"], "decision_values": True}
-BODY = own_body(PredictRequest.model_json_schema(), EXAMPLE)
+# An example is for the training example of its name, and the first for all the others.
+EXAMPLES = {
+    "inline": example("After most examples of Train", **EXAMPLE),
+    "text": example("After the example “Free text”", instances=[{"message": "A free prize"}]),
+    "precomputed": example("After the example of kernel values", instances=[[0.9, 0.8, 0.1]]),
+    "forecast": example("After the example of a quantity", instances=[{"week": 8, "price": 4}]),
+}
+BODY = own_body(PredictRequest.model_json_schema(), examples=EXAMPLES)
 
 Extra = Annotated[bool, Query(description=FOR_NPY)]
 
@@ -43,9 +50,12 @@ async def predict(
     scores: Extra = False,
     threshold: Annotated[Threshold, Query(description=FOR_NPY)] = None,
     interval: Annotated[Interval, Query(description=FOR_NPY)] = None,
+    min_probability: Annotated[MinProbability, Query(description=FOR_NPY)] = None,
+    top_k: Annotated[TopK, Query(description=FOR_NPY)] = None,
 ) -> Response:
     """The body is JSON, or else an array in NumPy's npy format."""
-    return await respond(request, ref, Options(decision_values, scores, threshold, interval))
+    options = Options(decision_values, scores, threshold, interval, min_probability, top_k)
+    return await respond(request, ref, options)
 
 
 async def respond(request: Request, ref: Ref, options: Options) -> Response:
@@ -85,6 +95,8 @@ def _parsed(body: bytes, says_npy: bool, query: Options) -> tuple[Any, Options]:
         asked.scores or query.scores,
         query.threshold if asked.threshold is None else asked.threshold,
         asked.interval or query.interval,
+        query.min_probability if asked.min_probability is None else asked.min_probability,
+        asked.top_k or query.top_k,
         None if asked.ids is None else list(map(str, asked.ids)),
     )
 

@@ -19,7 +19,7 @@ from maxmargin_service.models.registry import Traffic
 from maxmargin_service.models.resolver import LoadedVersion, Resolver
 from maxmargin_service.offload.reply import Reply, dumps, json_reply
 
-SHARED = ("model", "version", "classes", "warnings")  # the rest of an answer is by row
+SHARED = {"model", "version", "classes", "warnings", "threshold"}  # the rest is by row
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +98,8 @@ def reply(split: Split, rows: Any, options: Options) -> Reply:
         assert split.canary is not None
         sides = split.main, split.canary
         answers, bodies = zip(*map(ask, sides), strict=True)
-        if bodies[0].keys() == bodies[1].keys() and bodies[0]["classes"] == bodies[1]["classes"]:
+        first, second = ((body.keys() - SHARED, body["classes"]) for body in bodies)
+        if first == second:
             chosen = [int(split.pick(one) is split.canary) for one in ids]
             return _mixed(split, sides, answers, bodies, chosen, rows, ids)
         loaded = split.pick(ids[0])  # one answer cannot hold the classes of a forced canary too
@@ -116,6 +117,8 @@ def _mixed(
     ids: Sequence[str],
 ) -> Reply:
     body = bodies[0] | {"versions": [sides[side].version for side in chosen]}
+    if body.get("threshold") != bodies[1].get("threshold"):
+        body.pop("threshold", None)
     for field in bodies[0].keys() - SHARED:
         values = [one[field].tolist() for one in bodies]
         body[field] = [values[side][row] for row, side in enumerate(chosen)]

@@ -234,6 +234,16 @@ class Scores(BaseModel):
     )
 
 
+class Group(BaseModel):
+    column: str
+    value: str | None = Field(description="A category, a value or a range; null for missing cells")
+    low: float | None = Field(None, description="A range holds the numbers above this")
+    high: float | None = Field(None, description="A range holds the numbers up to this")
+    n_rows: int
+    metrics: Scores
+    worse: list[str] = Field(description="The metrics that are clearly worse than for other rows")
+
+
 class TrainingScores(Scores):
     sampled: bool = Field(description="Whether a sample stood in for all the training rows")
 
@@ -255,6 +265,7 @@ class Candidate(BaseModel):
     training: float | None = Field(description="The metric on the rows that its folds trained on")
     validation: float | None = Field(description="The metric on the held-out rows")
     n_rows: int = Field(description="How many rows a fold trained on")
+    n_scored: int | None = Field(None, description="The held-out rows behind its score")
     dropped: bool = Field(description="Dropped early: its scores are from fewer rows or folds")
     error: Notice | None = Field(description="Why it has no scores")
 
@@ -291,6 +302,7 @@ class Metrics(BaseModel):
     unseen_subjects: ValidationScores | None = Field(
         None, description="With whole subjects held out, where a column repeats them"
     )
+    groups: list[Group] | None = Field(None, description="Of the validation rows, for a table")
     baselines: Baselines | None
     search: SearchReport | None
     compression: Agreement | None = None

@@ -59,6 +59,7 @@ class VersionSummary(BaseModel):
     job: str | None
     continues: int | None = Field(None, description="The version that an update started from")
     compresses: int | None = Field(None, description="The version that it is a small copy of")
+    adjusts: int | None = Field(None, description="The version that it gives another threshold")
     sha256: str = Field(description="The hash of the model file")
     size_bytes: int
     created_at: datetime

@@ -26,7 +26,7 @@ from maxmargin_service.web.offloading import reply_of, response_of
 from maxmargin_service.web.schemas import own_body
 
 EXAMPLE = {"inputs": [{"name": "x", "shape": [2, 2], "datatype": "FP64", "data": [1, 1, 4, 3]}]}
-BODY = own_body(inlined_schema(schemas.InferRequest), EXAMPLE)
+BODY = own_body(inlined_schema(schemas.InferRequest), example=EXAMPLE)
 ERRORS: dict[int | str, dict[str, Any]] = {
     statuses: {"model": schemas.Error, "description": "Failed"} for statuses in ("4XX", "5XX")
 }

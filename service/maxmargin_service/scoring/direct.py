@@ -8,7 +8,8 @@ from maxmargin import Model, Monitor
 from maxmargin.data.fields import validated
 from maxmargin.errors import Notice
 from maxmargin.inference.fields import ScoreFields
-from maxmargin.inference.scored_table import as_csv, plan_scoring
+from maxmargin.inference.scored_table import plan_scoring
+from maxmargin.inference.table_csv import as_csv
 from maxmargin.io.formats import read_file
 from maxmargin.io.reading import ReadOptions, Request
 from maxmargin_service.backend import Backend

@@ -15,7 +15,7 @@ from maxmargin.errors import MaxmarginError, Notice
 from maxmargin.inference.alignment import Signature
 from maxmargin.inference.batches import drift_of
 from maxmargin.inference.comparison import Comparison, Side
-from maxmargin.inference.evaluation import Evaluation, checked_examples
+from maxmargin.inference.evaluation import Evaluation, checked_examples, plan_evaluation
 from maxmargin.inference.fields import EvaluateFields, LabelErrorsFields, ScoreFields
 from maxmargin.inference.label_errors import LabelCheck, plan_label_check
 from maxmargin.inference.scored_table import Scoring, plan_scoring
@@ -45,9 +45,7 @@ class EvaluateRequest(EvaluateFields, LabelledRows, ModelRequest):
     kind = "evaluate"
 
     def plan(self, backend: Backend, model: Model) -> Evaluation:
-        notices: list[Notice] = []
-        examples = checked_examples(model, self.source(backend), self.y, self, notices)
-        return Evaluation(model, examples, self.threshold, notices)
+        return plan_evaluation(model, self.source(backend), self.y, self)
 
     def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> Result:
         model = _knowing_its_rows(backend, *load_version(backend, registry.ref_of_job(job)))

@@ -7,7 +7,7 @@ from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from pydantic import BaseModel
 
 from maxmargin.errors import InvalidRequestError
-from maxmargin.inference.scored_table import as_csv, count_cells
+from maxmargin.inference.table_csv import as_csv, count_cells
 from maxmargin.preprocessing.profile import MAX_COLUMNS
 from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import JobRow
@@ -34,7 +34,7 @@ TABLE = {"content": {kind: {"schema": {"type": "string"}} for kind in MEDIA_TYPE
 RESULTS: dict[int | str, dict[str, Any]] = {
     200: {**TABLE, "model": schemas.Evaluation | schemas.Comparison | schemas.Compressed}
 }
-FILE = own_body({"type": "object"}, {"width": [1, 4], "height": [2, 3]}, file_form())
+FILE = own_body({"type": "object"}, file_form(), example={"width": [1, 4], "height": [2, 3]})
 
 ScoreBody = Annotated[Bulky[jobs.ScoreRequest], Body(openapi_examples=schemas.UNLABELLED)]
 EvaluateBody = Annotated[Bulky[jobs.EvaluateRequest], Body(openapi_examples=schemas.LABELLED)]

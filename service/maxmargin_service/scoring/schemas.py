@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from maxmargin.data.fields import one_of
-from maxmargin_service.inspection.schemas import Agreement, Scores
+from maxmargin_service.inspection.schemas import Agreement, Group, Scores
 from maxmargin_service.web.schemas import Notice, example
 
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
@@ -36,6 +36,7 @@ class Evaluation(Scores):
     model: str
     version: int
     n_seen: int | None = Field(None, description="The rows that it was trained on, if it knows")
+    groups: list[Group] | None = Field(None, description="With `by`")
     warnings: list[Notice]
 
 

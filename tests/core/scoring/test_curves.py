@@ -33,9 +33,9 @@ def test_a_thinned_curve_keeps_its_ends_and_its_area():
 
 def test_calibration_matches_scikit_learn():
     truth, scores = scored(500)
-    probabilities = np.minimum(1, 1.1 / (1 + np.exp(-scores)))
+    probabilities = 1 / (1 + np.exp(-scores - np.linspace(0, 0.01, 500)))
     own = curves.calibration(truth, probabilities)
-    expected = calibration_curve(truth, probabilities, n_bins=10)
+    expected = calibration_curve(truth, probabilities, n_bins=10, strategy="quantile")
     np.testing.assert_allclose([own["y"], own["x"]], expected, atol=1e-4)
 
 

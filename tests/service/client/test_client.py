@@ -204,7 +204,10 @@ def test_every_route_is_covered(client, service):
     assert client.request("GET", f"/v2/models/{model}/ready")["ready"]
     assert first.job.settings()["estimator"]["solver"] == "sgd"
     assert client.find_rows(first.job.settings()["dataset"], [5])[0]["row"] == 5
-    assert client.train(name(), x, y, search="none").compress(2).version == 2
+    assert (plain := client.train(name(), x, y, search="none")).compress(2).version == 2
+    assert all([plain.effects(), plain.report(), plain.at_threshold(0.5).version == 3])
+    table = client.upload(pl.DataFrame({"a": [1, 2, 3], "b": ["u", "v", "v"]}))["id"]
+    assert client.classes(table, "b") == [{"label": "v", "n_rows": 2}, {"label": "u", "n_rows": 1}]
     assert first.promote(log=True) == client.aliases(model)[0]
     client.model(model).predict(x, ids=range(60))
     assert client.outcomes(model, np.arange(60), y)["n_outcomes"] == 60

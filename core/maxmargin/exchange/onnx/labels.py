@@ -44,7 +44,7 @@ def labels_and_probabilities(
 
 def _signs(graph: Graph, estimator: Classifier) -> str:
     """Returns a row for each machine, with 1 at its positive class and −1 at its negative."""
-    pairs = np.array(estimator.solution_.pairs)
+    pairs = estimator.solution_.sides
     entries = (np.tile([1.0, -1.0], len(pairs)), pairs.ravel(), 2 * np.arange(len(pairs) + 1))
     return graph.matrix(sparse.csr_array(entries, shape=(len(pairs), len(estimator.classes_))))
 
@@ -58,7 +58,7 @@ def _votes(graph: Graph, estimator: Classifier, values: str) -> str:
         thresholds, sums = np.zeros(1), graph("MatMul", values, signs)
         tie_breaks = graph("Div", sums, graph("Mul", graph("Add", graph("Abs", sums), 1.0), 3.0))
     # Every machine starts as a vote for its negative class, and a positive value moves it.
-    negatives = np.array(estimator.solution_.pairs)[:, 1]
+    negatives = estimator.solution_.sides[:, 1]
     at_start = np.bincount(negatives, minlength=len(estimator.classes_)).astype(np.float64)
     moved = graph("MatMul", graph.double(graph("Greater", values, thresholds)), signs)
     return graph("Add", graph("Add", moved, at_start), tie_breaks)
@@ -119,7 +119,7 @@ def _couple(graph: Graph, estimator: Classifier, pairwise: str) -> str:
     """Solves Qp = 1 of `probabilities._couple`. ONNX has no solver, so this is Gauss-Jordan
     elimination written out, which needs no pivoting since Q is positive definite."""
     n_classes = len(estimator.classes_)
-    positive, negative = np.array(estimator.solution_.pairs).T
+    positive, negative = estimator.solution_.sides.T
     identity = np.eye(n_classes)
     pairwise = graph("Clip", pairwise, MIN_PAIRWISE, 1 - MIN_PAIRWISE)
     either = graph("Concat", pairwise, graph("Sub", 1.0, pairwise), axis=1)

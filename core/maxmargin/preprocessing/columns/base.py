@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeAlia
 
 import numpy as np
 
-from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.matrices import Entries, Floats, Indices
 from maxmargin.data.notation import ColumnNotation
 from maxmargin.data.tables import Markers, marker_keys
 from maxmargin.data.targets import Targets
@@ -21,14 +21,6 @@ UNSEEN = -1  # the code of a value that training never saw
 
 ColumnT = TypeVar("ColumnT")
 Graph: TypeAlias = Any  # exchange.onnx_graph.Graph, which needs the optional package onnx
-
-
-class Entries(NamedTuple):
-    """A sparse block. SciPy's own takes longer to make than a prediction."""
-
-    rows: Indices
-    places: Indices
-    values: Floats
 
 
 Block: TypeAlias = Floats | Entries
@@ -134,6 +126,10 @@ class ColumnEncoder(Stored, ABC, Generic[ColumnT]):
         """Returns how many cells are missing, and how many are `UNSEEN`. Every prediction asks it
         of a column that has no scaled number."""
         return int(np.count_nonzero(np.isnan(self.profiled(column)))), 0
+
+    def unseen_rows(self, column: ColumnT) -> Indices:
+        """Returns the rows of whose cells training saw nothing."""
+        return np.flatnonzero(self.profiled(column) == UNSEEN) if self.is_nominal else np.arange(0)
 
     def shares(self, column: ColumnT, row: int, places: Indices, terms: Floats) -> dict[str, float]:
         """Splits the terms that these places of the block add to a linear function among the parts

@@ -11,14 +11,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from maxmargin.data.cell_values import cell_text, plain_value
-from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.matrices import Entries, Floats, Indices
 from maxmargin.data.tables import TRUTHS, Categorical, exact_key, match_key, truth_of
 from maxmargin.errors import Notice, listed, quoted
 from maxmargin.preprocessing.columns.base import (
     UNSEEN,
     BadCellError,
     ColumnEncoder,
-    Entries,
     FitContext,
     Graph,
     Notation,

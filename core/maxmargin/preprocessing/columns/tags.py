@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.data.cell_values import cell_text, plain_value
-from maxmargin.data.matrices import Floats
+from maxmargin.data.matrices import Entries, Floats
 from maxmargin.data.tables import Tags, match_key, split_tags
 from maxmargin.errors import Notice, listed, quoted
-from maxmargin.preprocessing.columns.base import ColumnEncoder, Entries, FitContext, Graph, Scaling
+from maxmargin.preprocessing.columns.base import ColumnEncoder, FitContext, Graph, Scaling
 from maxmargin.preprocessing.columns.categorical import CategoryEncoder, read_text, stored_cells
 from maxmargin.states.shapes import DISTINCT_TEXTS
 

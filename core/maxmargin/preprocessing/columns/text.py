@@ -132,6 +132,13 @@ class TextEncoder(ColumnEncoder[Texts]):
             notices.append(Notice(code="unseen_words", detail=detail))
         return block
 
+    def unseen_rows(self, column: Texts) -> Indices:
+        if self.is_dense:  # an embedding knows every word
+            return np.arange(0)
+        block = self.features.block(texts := self._texts(column), column.whole)
+        unseen = set(self.features.unseen(texts, block))
+        return np.flatnonzero([text in unseen for text in texts])
+
     def profiled(self, column: Texts) -> Floats:
         return np.array([len(text) or np.nan for text in self._texts(column)], dtype=float)
 

@@ -8,10 +8,9 @@ from itertools import count, repeat
 import numpy as np
 from scipy import sparse
 
-from maxmargin.data.matrices import Matrix
+from maxmargin.data.matrices import Entries, Matrix
 from maxmargin.data.tables import match_key
 from maxmargin.monitor import Monitor
-from maxmargin.preprocessing.columns.base import Entries
 from maxmargin.preprocessing.text import pieces
 from maxmargin.preprocessing.text.ngrams import Sizes, char_ngrams, word_ngrams, words_of
 from maxmargin.runtime.chunks import chunks

@@ -10,9 +10,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 
 from maxmargin.data.checks import invalid_parameter, require_count
-from maxmargin.data.matrices import Floats, Indices
+from maxmargin.data.matrices import Entries, Floats, Indices
 from maxmargin.monitor import Monitor
-from maxmargin.preprocessing.columns.base import Entries
 from maxmargin.preprocessing.text import pieces
 from maxmargin.preprocessing.text.ngrams import UNSPACED, WORD_SPACING, Sizes
 from maxmargin.preprocessing.text.term_counts import UNKNOWN, Numbering, TermCounter, TermCounts
