@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.console.leavers import API_WORDS, customers, trained
 from tests.console.visit import (
     choose_file,
     figure,
@@ -19,26 +20,6 @@ from tests.console.visit import (
     until,
 )
 from tests.service.harness import TWO_POINTS, Version, ok
-
-API_WORDS = re.compile(r"\?\w+=|estimator\.|\bignore\b|in types|max_iter|class_weight")
-
-
-def customers(seed=0, n_rows=200, shift=0, **more):
-    """Those with many calls and few months leave. `more` has a function of `left` for a column."""
-    random = np.random.default_rng(seed)
-    calls, months = random.poisson(3, n_rows), random.integers(1, 60, n_rows)
-    left = calls - months / 15 + random.normal(0, 0.7, n_rows) > 2.5
-    columns = {"customer": [f"C-{seed}-{at:04}" for at in range(n_rows)], "calls": calls + shift}
-    columns |= {"months": months, "left": np.where(left, "yes", "no")}
-    columns |= {name: make(left) for name, make in more.items()}
-    return "\n".join(
-        ",".join(map(str, row)) for row in [columns, *zip(*columns.values(), strict=True)]
-    )
-
-
-def trained(service, name, content=None, **settings):
-    dataset = service.upload(content or customers(), name=f"{name}.csv")["id"]
-    return service.train(name, dataset=dataset, **{"target": "left"} | settings)
 
 
 def test_from_a_spreadsheet_to_a_scored_one(service, visit):
@@ -76,7 +57,7 @@ def test_from_a_spreadsheet_to_a_scored_one(service, visit):
 
     follow(page, "Open the model")
     follow(page, "Score a file")
-    page.get_by_label("Or an earlier upload").select_option(label="next month.csv")
+    page.get_by_label("Or an earlier upload").select_option(index=1)
     press(page, "Evaluate against its answers")
     accuracy = np.mean(
         [row["prediction"] == one["left"] for row, one in zip(rows, given, strict=True)]
@@ -91,6 +72,7 @@ def test_a_leak_is_left_out_by_its_button(service, visit):
     expect(page.get_by_text("too good to be true")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text(API_WORDS)
     press(page, "Leave it out and retrain")
+    press(page, "Serve the new one")
     follow(page, "Open the model")
     expect(page.get_by_role("heading", level=1)).to_have_text("leaky version 2")
     assert Version(service, "leaky").get()["features"] == ["calls", "months"]
@@ -183,7 +165,6 @@ def test_the_form_names_only_the_fields_that_were_chosen(service, visit):
         zip(("kernel", "feature_learning", "loss"), chosen.values(), strict=True)
     )
     press(page, "Set up another run")
-    unfold(page, "Method and solver settings")
     assert sent(dict.fromkeys(chosen, "")) is None
 
 
@@ -205,7 +186,6 @@ def test_a_plain_training_is_not_shown_as_a_search(service, penguins, visit):
     page = visit(service, f"#/jobs/{penguins.job['id']}")
     expect(region(page, "Settings")).to_contain_text("The method as it is")
     press(page, "Set up another run")
-    unfold(page, "Method and solver settings")
     expect(page.get_by_label("Search for the best values")).not_to_be_checked()
 
 
@@ -265,9 +245,11 @@ def test_a_version_is_compressed_and_compared(service, visit):
     page = visit(service, tab_of(model, "versions"))
     page.get_by_label("Vectors to keep").fill("15")
     press(page, "Compress")
+    press(page, "Keep serving version 1")
     expect(figure(page, "Vectors")).to_have_text("15")
     follow(page, "Open the model")
     expect(figure(page, "Same answer")).to_have_text(re.compile(r"(9\d|100)\.\d%"))
+    assert Version(service, "shrunk").get()["version"] == 1
     follow(page, "Versions")
     choose_file(page, "fresh.csv", customers(3))
     press(page, "Compare")
@@ -289,7 +271,7 @@ def test_traffic_moves_only_after_a_confirmation_that_names_the_version(service,
     for version, effect in (
         (3, "get version 2 at once"),
         (2, "version 1 at once"),
-        (1, "the last version"),
+        (1, "No other version"),
     ):
         press(page, f"Delete version {version}")
         expect(dialog).to_contain_text(effect)

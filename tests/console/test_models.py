@@ -34,7 +34,7 @@ def test_deleting_asks_first_and_is_refused_while_an_alias_remains(service, visi
     for _ in range(4):
         service.train("doomed", **TWO_POINTS)
     ok(service.put("/v1/models/doomed/aliases/staging", json={"version": 1}))
-    page = visit(service, "#/models/doomed/4/versions", provokes=[409])
+    page = visit(service, "#/models/doomed/4/versions")
     versions = page.get_by_role("table").get_by_role("link")
 
     press(page, "Delete version 3")
@@ -47,10 +47,11 @@ def test_deleting_asks_first_and_is_refused_while_an_alias_remains(service, visi
         expect(versions).to_have_text([f"Version {number}" for number in left])
     expect(page.get_by_role("heading", level=1)).to_have_text("doomed version 3")
 
-    press(page, "Delete the model")
-    press(page, "Delete")
-    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("staging")
-    press(page, "Keep it")
+    for deletion in "Delete the model", "Delete version 1":
+        press(page, deletion)
+        expect(page.get_by_role("dialog")).to_contain_text("by the alias staging")
+        expect(page.get_by_role("dialog").get_by_role("button")).to_have_text(["Close"])
+        press(page, "Close")
     press(page, "Remove the alias staging")
     press(page, "Remove")
     expect(page.get_by_role("row", name="Version 1")).not_to_contain_text("staging")
@@ -145,9 +146,9 @@ def test_every_view_of_a_searched_model_fits_a_phone(service, visit):
 
     tabs = {"overview": "Certificate", "curves": "Error against predicted", "predict": "Try a row"}
     tabs |= {"vectors": "Support vectors", "search": "Leaderboard", "versions": "Versions"}
-    tabs |= {"score": "Score a file"}
+    tabs |= {"score": "Score a file", "live": "Live scores", "effects": "species"}
     views = {f"models/searched/1/{tab}": title for tab, title in tabs.items()}
-    views |= {"playground": "Playground", "train": "Train a model", "jobs": "Jobs"}
+    views |= {"playground": "Playground", "train": "Train a model", "jobs": "Jobs", "keys": "Keys"}
     views |= {f"train/{dataset}": "What to learn", f"jobs/{model.job['id']}": "Train searched"}
     for path, title in views.items():
         page.goto(f"#/{path}")
@@ -169,7 +170,7 @@ def test_a_service_with_keys_asks_for_one(own_service, visit):
     press(page, "Try again")
     dialog.get_by_label("API key").fill("predict-only-0123456789")
     press(page, "Continue")
-    expect(dialog).to_contain_text("may only predict")
+    expect(dialog).to_contain_text("may not do this")
     dialog.get_by_label("API key").fill("open-sesame-0123456789")
     press(page, "Continue")
     expect(page.get_by_text("No models yet")).to_be_visible()

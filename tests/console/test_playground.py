@@ -53,22 +53,96 @@ def test_a_click_places_a_point_and_a_drag_moves_it(service, visit):
     expect(figure(page, "Support vectors")).to_have_text("2")
 
 
-def test_every_method_draws(service, visit):
+SWEEP = """async () => {
+  const panel = () => document.querySelector(".panel");
+  const control = (key) => panel().querySelector(`[data-key=${key}]`);
+  const values = (select) => [...(select?.options ?? [{ value: null }])].map((one) => one.value);
+  const set = (select, value) => {
+    select.value = value;
+    for (const kind of ["input", "change"]) select.dispatchEvent(new Event(kind));
+  };
+  const texts = (selector) => [...panel().querySelectorAll(selector)].map((it) => it.textContent);
+  const [presets, found] = [document.querySelector("[aria-label=Preset]"), []];
+  for (const preset of values(presets).filter(Boolean)) {
+    set(presets, preset);
+    for (const method of values(control("type"))) {
+      set(control("type"), method);
+      for (const kernel of values(control("kernel"))) {
+        if (kernel) set(control("kernel"), kernel);
+        for (let turn = 0; panel().ariaBusy; turn++) {
+          if (turn > 10000) throw new Error(`No answer for ${[preset, method, kernel]}`);
+          await new Promise((done) => setTimeout(done, 2));
+        }
+        const points = JSON.parse(sessionStorage.getItem("maxmargin.sketch")).points.length;
+        const shown = texts("dt + dd");
+        const figures = Object.fromEntries(texts("dt").map((name, at) => [name, shown[at]]));
+        const [notices, legend] = [texts(".notice:is(.warn, .bad)"), texts(".legend li")];
+        found.push({ preset, method, kernel, points, figures, notices, legend });
+      }
+    }
+  }
+  return found;
+}"""
+
+# No sum of one function of each coordinate parts XOR, and no line a ring. A notice says so.
+LINES = (None, "linear", "cosine")
+TOO_PLAIN = {"xor": (*LINES, "intersection"), "rings": LINES}
+
+
+def test_every_preset_method_and_kernel_draws_and_its_legend_agrees(service, visit):
     page = visit(service, PLAYGROUND)
-
-    def choose(label, value):
-        with page.expect_response(re.compile("v1/playground")) as answer:
-            page.get_by_label(label, exact=True).select_option(value)
-        assert answer.value.json()["drawing"], value
-        expect(region(page, "First method")).not_to_have_attribute("aria-busy", "true")
-
     expect(figure(page, "Accuracy")).to_be_visible()
-    for preset in "curve", "three":
-        choose("Preset", preset)
-        for option in page.get_by_label("Method", exact=True).locator("option").all()[::-1]:
-            choose("Method", option.get_attribute("value"))
-    choose("Several classes", "ovr")
-    choose("Several classes", "weston_watkins")
+    cases = page.evaluate(SWEEP)
+    assert len(cases) > 250
+    faults = []
+    for case in cases:
+        counts = {
+            name: int(count)
+            for entry in case["legend"]
+            for name, count in re.findall(r"(\D+)(\d+)$", entry)
+        }
+        figures, n_wrong = case["figures"], counts.get("Misclassified", counts.get("Outlier", 0))
+        share = n_wrong / case["points"]
+        shown = {"Accuracy": f"{1 - share:.1%}", "Outliers": f"{share:.1%}"}
+        agrees = all(
+            abs(float(figures[name][:-1]) - float(shown[name][:-1])) < 0.11
+            for name in shown.keys() & figures.keys()
+        )
+        may_fail = case["kernel"] in TOO_PLAIN.get(case["preset"], ())
+        if not (agrees and figures) or (
+            case["notices"] and not may_fail and case["method"] != "perceptron"
+        ):
+            faults.append(case)
+    assert not faults, "\n".join(map(str, faults))
+
+
+def test_several_classes_draw_by_every_scheme_and_are_named_by_letters(service, visit):
+    page = visit(service, PLAYGROUND)
+    page.get_by_label("Preset").select_option("three")
+    for scheme in "ovr", "weston_watkins":
+        with page.expect_response(lambda answer: scheme in (answer.request.post_data or "")) as it:  # noqa: B023
+            page.get_by_label("Several classes").select_option(scheme)
+        assert len(it.value.json()["drawing"]["regions"]) == 3
+    page.get_by_label("Preset").select_option("xor")
+    page.get_by_label("Method", exact=True).select_option("nu_svc")
+    page.get_by_label("Kernel").select_option("linear")
+    expect(page.locator(".notice")).to_contain_text(["class 'B' from 'A'"])
+
+
+def test_choices_outlast_a_reload_and_controls_stay_put(service, visit):
+    page = visit(service, PLAYGROUND, viewport={"width": 390, "height": 1400})
+    page.get_by_label("Kernel").select_option("poly")
+    offset, places = page.get_by_label("Offset").element_handle(), set()
+    for stop in "0", "8", "2":
+        offset.fill(stop)
+        page.get_by_role("slider", name="C", exact=True).fill(str(3 * int(stop)))
+        expect(region(page, "First method")).not_to_have_attribute("aria-busy", "true")
+        places.add(offset.bounding_box()["y"])
+    assert len(places) == 1
+    page.get_by_label("Compare two methods").check()
+    page.reload()
+    expect(region(page, "Second method")).to_be_visible()
+    expect(region(page, "First method").get_by_label("Offset")).to_have_value("2")
 
 
 def test_a_slow_fit_shows_a_draft_and_its_late_answer_does_not_undo_a_change(service, visit):
@@ -139,13 +213,18 @@ def test_a_new_preset_clears_the_old_fit_while_the_service_is_slow(service, visi
     expect(page.locator(".board")).to_have_css("opacity", "0.4")
 
 
-def test_two_far_points_get_a_hint_in_place_of_a_band(service, visit):
+def test_two_far_points_get_a_band(service, visit):
     page = visit(service, PLAYGROUND)
     press(page, "Clear")
     page.get_by_role("application").focus()
     for key in [*["Shift+ArrowLeft"] * 3, "Enter", "2", *["Shift+ArrowRight"] * 6, "Enter"]:
         page.keyboard.press(key)
-    expect(page.get_by_text("no band shows")).to_be_visible()
+    expect(page.locator(".legend")).to_contain_text("Margin")
+    expect(page.get_by_text("in the kernel's space")).to_be_visible()
+    page.get_by_label("Kernel").select_option("laplacian")
+    expect(page.get_by_text("No band shows")).to_be_in_viewport()
+    page.get_by_label("Method", exact=True).select_option("knn")
+    expect(figure(page, "Accuracy")).to_have_text("100.0%")
 
 
 def test_defaults_work_and_no_choice_can_only_fail(service, visit):

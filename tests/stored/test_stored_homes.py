@@ -47,7 +47,7 @@ def test_an_earlier_home_opens(own_service, recording):
     assert service.job(expected["queued"], wait=PATIENCE_S)["status"] == "succeeded"
     for name in ("svc", "dense", "sparse"):
         described, path = Version(service, name).get(), own_service.home.parent / "old.maxmargin"
-        service.train(dataset=described["dataset"], like=name)
+        service.train(name, dataset=described["dataset"], like=name)
         path.write_bytes(service.get(f"/v1/models/{name}@1/export?format=maxmargin").content)
         assert maxmargin.load(path).lineage["settings"] == described["settings"] is not None
     Version(service, "sgd").run("update", x=[expected["rows"]["sgd"]])

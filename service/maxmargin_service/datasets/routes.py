@@ -9,6 +9,7 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.connection import page_of
 from maxmargin_service.database.tables import DatasetRow
 from maxmargin_service.datasets import catalog, upload
+from maxmargin_service.datasets.classes import ClassCount, count_classes
 from maxmargin_service.datasets.row_places import RowPlace, locate
 from maxmargin_service.datasets.schemas import MAX_NAME_LENGTH, Dataset, DatasetSummary, UploadQuery
 from maxmargin_service.offload.lanes import Lane
@@ -105,6 +106,19 @@ async def find_rows(
 ) -> Response:
     wanted = list(map(int, rows.split(",")))
     return response_of(await reply_of(request, Lane.SHORT, locate, backend, dataset_id, wanted))
+
+
+@router.get("/{id}/classes", summary="Count a column's classes", response_model=Page[ClassCount])
+async def list_classes(
+    request: Request,
+    backend: BackendDep,
+    dataset_id: DatasetId,
+    column: Annotated[str, Query(openapi_examples={"size": {"value": "size"}})],
+    limit: Limit = 100,
+) -> Response:
+    """The commonest come first."""
+    arguments = backend, dataset_id, column, limit
+    return response_of(await reply_of(request, Lane.SHORT, count_classes, *arguments))
 
 
 @router.delete("/{id}", summary="Delete a data set", status_code=204)

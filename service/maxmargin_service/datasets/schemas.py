@@ -25,6 +25,8 @@ class UploadQuery(ReadOptions):
 
 
 class DatasetSummary(BaseModel):
+    """A data set and how it was read. Fields that do not apply to its format are null."""
+
     id: str
     name: str
     kind: Literal["table", "matrix"]
@@ -33,14 +35,6 @@ class DatasetSummary(BaseModel):
     n_columns: int
     warnings: list[Notice]
     created_at: datetime
-
-
-class Dataset(DatasetSummary):
-    """A data set and how it was read. Fields that do not apply to its format are null."""
-
-    columns: list[Column] | None = None
-    preview: list[dict[str, Any]] | None = Field(None, description="A table's first rows")
-    has_labels: bool | None = Field(None, description="Whether a matrix can be trained on")
     header: bool | None = None
     encoding: str | None = None
     delimiter: str | None = None
@@ -50,6 +44,12 @@ class Dataset(DatasetSummary):
     case_sensitive: bool | None = None
     decimal: str | None = None
     sheet: str | None = Field(None, description="The sheet that was read")
+
+
+class Dataset(DatasetSummary):
+    columns: list[Column] | None = None
+    preview: list[dict[str, Any]] | None = Field(None, description="A table's first rows")
+    has_labels: bool | None = Field(None, description="Whether a matrix can be trained on")
     sheets: list[str] | None = Field(None, description="All the workbook's sheets")
     index_base: int | None = None
     n_features: int | None = None

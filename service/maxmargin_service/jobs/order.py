@@ -12,7 +12,7 @@ from maxmargin_service.backend import Backend
 from maxmargin_service.database.tables import UNFINISHED, JobRow, new_id
 
 UPDATE = "update"
-MAKE_VERSIONS = ("train", "compress", UPDATE)
+MAKE_VERSIONS = ("train", "compress", "threshold", UPDATE)
 
 
 def has_predecessor(*, between_trainings: bool = False) -> ColumnElement[bool]:

@@ -51,7 +51,11 @@ def _rows(sketch: Sketch, task: Task) -> tuple[Floats, Any]:
     if task == "classification":
         if len(sketch.labels or ()) != len(points):
             raise InvalidInputError(f"Give labels, one for each of the {len(points)} points.")
-        return points, np.array(sketch.labels)
+        if (names := sketch.names) is None:
+            return points, np.array(sketch.labels)
+        if names != sorted(set(names)) or len(names) <= max(sketch.labels or ()):
+            raise InvalidInputError("Give names in rising order, and one for each class.")
+        return points, np.array(names)[sketch.labels]
     if sketch.labels is not None:
         raise InvalidInputError("Only a classifier takes labels: leave them out.")
     return (points[:, :1], points[:, 1]) if task == "regression" else (points, None)
@@ -65,16 +69,18 @@ def _fit_and_draw(estimator: Estimator[Any], x: Floats, y: Any, sketch: Sketch) 
     axis, metric = np.linspace(-EXTENT, EXTENT, sketch.resolution), METRICS[estimator.task]
     is_regressor = estimator.task == "regression"
     widths = [machine.margin_width for machine in estimator.machines_ if machine.margin_width]
-    marks = _marked_points(estimator, (answer := estimator.answer(x)).labels != y)
+    answer, is_classifier = estimator.answer(x), isinstance(estimator, Classifier)
+    marks = _marked_points(estimator, is_wrong := (answer.labels != y) & is_classifier)
     score = evaluate(estimator, y, answer)[metric]
     if estimator.task == "novelty":  # rounding puts a point on the boundary to either side
         score = sum(mark["kind"] == "misclassified" for mark in marks) / len(x)
     return Drawing.model_validate(
         {
             "axis": axis.tolist(),
-            "regions": [] if is_regressor else _regions(estimator, axis + shift),
+            "regions": [] if is_regressor else _regions(estimator, axis + shift, sketch),
             "curve": _curve(estimator, axis + shift) if is_regressor else None,
             "support_vectors": marks,
+            "misclassified": np.flatnonzero(is_wrong).tolist(),
             "margin_width": min(widths, default=None),
             "metric": metric,
             "score": score,
@@ -85,7 +91,7 @@ def _fit_and_draw(estimator: Estimator[Any], x: Floats, y: Any, sketch: Sketch) 
     )
 
 
-def _regions(estimator: Estimator[Any], axis: Floats) -> list[Region]:
+def _regions(estimator: Estimator[Any], axis: Floats, sketch: Sketch) -> list[Region]:
     answer = estimator.answer(np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2))
     values, scores = answer.decision_values, answer.scores
     if not isinstance(estimator, Classifier):
@@ -100,7 +106,7 @@ def _regions(estimator: Estimator[Any], axis: Floats) -> list[Region]:
         margins = None
     return [
         Region(
-            label=label,
+            label=sketch.names.index(label) if sketch.names else label,
             lead=_lead(sizes[:, at], answer.labels == label),
             margin=None if margins is None else margins[:, at].round(DECIMALS).tolist(),
         )

@@ -26,6 +26,9 @@ class Sketch(Fields):
     labels: list[Annotated[int, Field(ge=0, lt=MAX_CLASSES)]] | None = Field(
         None, max_length=MAX_POINTS, description="Each point's class; for classifiers only"
     )
+    names: list[Annotated[str, Field(max_length=20)]] | None = Field(
+        None, max_length=MAX_CLASSES, description="What messages call the classes, in rising order"
+    )
     estimator: EstimatorFields = Field(EstimatorFields(), description="By default an RBF svc")
     resolution: int = Field(80, ge=2, le=MAX_RESOLUTION, description="Grid points along an axis")
     time_limit_s: float = Field(
@@ -58,6 +61,7 @@ class Drawing(BaseModel):
     regions: list[Region] = Field(description="One for each class, or one_class's normal region")
     curve: FittedLine | None = Field(description="A regressor's predictions")
     support_vectors: list[MarkedPoint]
+    misclassified: list[int] = Field(description="The points that a classifier gets wrong")
     margin_width: float | None = Field(description="The narrowest margin of any machine")
     metric: Literal["accuracy", "rmse", "outlier_share"]
     score: float = Field(description="That metric, on the points themselves")

@@ -74,3 +74,4 @@ UPDATE = {
     )
 }
 COMPRESS = {"smaller": example("After training an example with a kernel", n_vectors=1)}
+THRESHOLD = {"lower": example("After training the first example", threshold=0.3)}

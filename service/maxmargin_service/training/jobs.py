@@ -131,11 +131,8 @@ class CompressRequest(ModelRequest):
 
     def check(self, backend: Backend, job: JobRow, loaded: LoadedVersion) -> None:
         super().check(backend, job, loaded)
-        if self.dataset is None:
-            with backend.database.reading() as session:
-                trained_on = registry.version_for_job(session, job).dataset
-                if trained_on and session.get(DatasetRow, trained_on):
-                    job.dataset, job.request = trained_on, job.request | {"dataset": trained_on}
+        if self.dataset is None and (trained_on := _dataset_if_kept(backend, job)):
+            job.dataset, job.request = trained_on, job.request | {"dataset": trained_on}
 
     def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
         base, model = load_version(backend, registry.ref_of_job(job))
@@ -143,6 +140,36 @@ class CompressRequest(ModelRequest):
         version = _store(backend, job, monitor, trained)
         version.artifact.description["compresses"] = base.version
         return replace(version, figures=trained.model.metrics["compression"])
+
+
+class ThresholdRequest(ModelRequest):
+    kind = "threshold"
+
+    threshold: float = Field(
+        allow_inf_nan=False, description="A probability, or without those a decision value"
+    )
+    tags: Tags = None
+
+    def plan(self, backend: Backend, model: Model) -> Model:
+        return model.at_threshold(self.threshold)
+
+    def check(self, backend: Backend, job: JobRow, loaded: LoadedVersion) -> None:
+        self.plan(backend, loaded.model)
+        job.version, job.warnings = loaded.version, []
+        job.dataset = _dataset_if_kept(backend, job)
+
+    def run(self, backend: Backend, job: JobRow, monitor: Monitor) -> NewVersion:
+        base, model = load_version(backend, registry.ref_of_job(job))
+        version = _store(backend, job, monitor, Trained(self.plan(backend, model), 0))
+        version.artifact.description["adjusts"] = base.version
+        return version
+
+
+def _dataset_if_kept(backend: Backend, job: JobRow) -> str | None:
+    """Returns the data set that the job's version was trained on."""
+    with backend.database.reading() as session:
+        trained_on = registry.version_for_job(session, job).dataset
+        return trained_on if trained_on and session.get(DatasetRow, trained_on) else None
 
 
 def _store(backend: Backend, job: JobRow, monitor: Monitor, trained: Trained) -> NewVersion:

@@ -12,6 +12,7 @@ from maxmargin_service.web.strict_route import strict_router
 TrainBody = Annotated[Bulky[jobs.TrainRequest], Body(openapi_examples=examples.TRAIN)]
 UpdateBody = Annotated[Bulky[jobs.UpdateRequest], Body(openapi_examples=examples.UPDATE)]
 CompressBody = Annotated[Bulky[jobs.CompressRequest], Body(openapi_examples=examples.COMPRESS)]
+ThresholdBody = Annotated[Bulky[jobs.ThresholdRequest], Body(openapi_examples=examples.THRESHOLD)]
 
 router = strict_router("/v1/models", "Training")
 
@@ -32,4 +33,10 @@ async def update(ref: ModelRef, loaded: Loaded, request: UpdateBody, start: Star
 @router.post("/{ref}/compress", summary="Make a small version of a kernel model", **STARTS_A_JOB)
 async def compress(ref: ModelRef, loaded: Loaded, request: CompressBody, start: StartJob) -> Job:
     """The job makes the next version. Its result says how far that agrees with this one."""
+    return await start(request, ref, loaded)
+
+
+@router.post("/{ref}/threshold", summary="Make a version with another threshold", **STARTS_A_JOB)
+async def threshold(ref: ModelRef, loaded: Loaded, request: ThresholdBody, start: StartJob) -> Job:
+    """For a validated model of two classes. The job makes the next version, and fits nothing."""
     return await start(request, ref, loaded)

@@ -21,9 +21,9 @@ def file_form(*optional: str) -> dict[str, Any]:
     return {"schema": {"type": "object", "properties": files, "required": ["file"]}}
 
 
-def own_body(schema: Any, example: Any, form: Any = None) -> dict[str, Any]:
+def own_body(schema: Any, form: Any = None, **examples: Any) -> dict[str, Any]:
     """Returns the `openapi_extra` of a route that reads JSON, bytes or a form by itself."""
-    content = {"application/json": {"schema": schema, "example": example}}
+    content = {"application/json": {"schema": schema, **examples}}
     content |= {"multipart/form-data": form} if form else {}
     content["application/octet-stream"] = BINARY
     return {"requestBody": {"required": True, "content": content}}

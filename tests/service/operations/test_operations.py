@@ -5,7 +5,8 @@ from collections import Counter
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.harness import PATIENCE_S, TWO_POINTS, ok
+from maxmargin_service.models.holds import BROKEN
+from tests.service.harness import PATIENCE_S, TWO_POINTS, codes, ok
 
 
 def test_probes(service):
@@ -67,6 +68,22 @@ def example_bodies(operation, ids):
             yield example
 
 
+def test_each_example_of_predict_works_after_that_of_train(service):
+    paths = ok(service.get("/openapi.json"))["paths"]
+    trainings, predictions = (
+        paths[f"/v1/models/{path}"]["post"]["requestBody"]["content"]["application/json"][
+            "examples"
+        ]
+        for path in ("{name}/train", "{ref}/predict")
+    )
+    assert predictions.keys() <= trainings.keys()
+    for name in trainings.keys() - {"dataset"}:
+        model = service.train(default=True, **trainings[name]["value"])
+        asked = predictions.get(name, predictions["inline"])["value"]
+        assert ok(service.post(f"{model.path}/predict", json=asked))["predictions"], name
+        assert not {*codes(model.get())} & {*BROKEN}, name
+
+
 def test_the_examples_on_every_route_work(service):
     paths = ok(service.get("/openapi.json"))["paths"]
     operations = [
@@ -80,6 +97,8 @@ def test_the_examples_on_every_route_work(service):
             continue  # the example's job has ended by now
         if path.endswith("/compress"):
             path = path.replace("{ref}", service.train("demo", **TWO_POINTS).ref)  # with a kernel
+        if path.endswith("/threshold"):
+            path = path.replace("{ref}", "demo@1")  # the first example's
         query = {}
         for parameter in operation.get("parameters", []):
             name, examples = parameter["name"], list(parameter.get("examples", {}).values())
@@ -91,7 +110,8 @@ def test_the_examples_on_every_route_work(service):
             elif examples:
                 query[name] = examples[0]["value"]
             query |= {"wait": {"wait": PATIENCE_S}, "all": {"all": True}}.get(name, {})
-        for body in list(example_bodies(operation, ids)) or [None]:
+        most = 1 if path.endswith("/predict") else None  # the others follow other trainings
+        for body in list(example_bodies(operation, ids))[:most] or [None]:
             response = service.request(method, path, params=query, content=body)
             assert response.is_success, (method, path, response.text)
             if location := response.headers.get("location"):

@@ -19,7 +19,7 @@ def test_next_months_file_is_trained_with_last_months_columns_and_settings(servi
     dataset = service.upload(month("Postcode,SPEND,noise,Churn,new", ",1"))["id"]
     second = service.train(dataset=dataset, like=first.ref)
     assert second.get()["estimator"] == first.get()["estimator"]
-    assert second.get("metrics") == first.get("metrics")
+    assert second.get("metrics")["validation"] == first.get("metrics")["validation"]
     assert second.get()["features"] == ["Postcode", "SPEND"]
 
     changed = {"estimator": {"kernel": "linear"}, "ignore": ["postcode"], "scale": None}

@@ -4,6 +4,7 @@ import { setUpTheme } from "./lib/theme.js";
 import { loadInto, missing } from "./parts/states.js";
 import { jobView } from "./views/job/job.js";
 import { jobsView } from "./views/jobs.js";
+import { keysView } from "./views/keys.js";
 import { modelView } from "./views/model/model.js";
 import { hasModels, modelsView } from "./views/models.js";
 import { playgroundView } from "./views/playground/playground.js";
@@ -15,6 +16,7 @@ const SECTIONS = new Map([
   ["playground", { index: playgroundView }],
   ["train", { index: uploadView, item: setupView }],
   ["jobs", { index: jobsView, item: jobView }],
+  ["keys", { index: keysView }],
   ["models", { index: modelsView, item: modelView }],
 ]);
 
@@ -23,7 +25,7 @@ let visit = new AbortController();
 
 const missingView = () => missing("The console has no such page.");
 
-const frontSection = async (signal) => ((await hasModels(signal)) ? "models" : "playground");
+const frontSection = async (signal) => ((await hasModels(signal)) ? "models" : "train");
 
 function addressParts() {
   try {
@@ -60,7 +62,14 @@ async function arrive() {
   announce(document.title);
 }
 
+/** A browser cannot point at a wrong value in a closed fold. */
+function reveal({ target }) {
+  const fold = target.closest("details");
+  if (fold) fold.open = true;
+}
+
 addEventListener("hashchange", arrive);
+addEventListener("invalid", reveal, { capture: true });
 document.getElementById("skip").addEventListener("click", () => main.focus());
 setUpTheme(document.getElementById("theme"));
 setUpKeyButton();

@@ -2,7 +2,7 @@ import { askForKey, storedKey } from "./key.js";
 
 const KEY_REFUSALS = new Map([
   ["unauthorized", "That key was not accepted."],
-  ["forbidden", "That key may only predict. The console needs a full one."],
+  ["forbidden", "That key may not do this. Enter one that may."],
 ]);
 
 export class Problem extends Error {
@@ -47,10 +47,11 @@ function fetchWithProgress(path, { method, headers, body, signal }, onProgress) 
 
 /** Resolves to the response if the request succeeds. It asks for a key as often as one is refused. */
 async function send(request) {
-  const { method = "GET", path, json, file, signal, onProgress } = request;
+  const { method = "GET", path, json, file, signal, onProgress, once } = request;
   const key = storedKey();
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
   if (json) headers["Content-Type"] = "application/json";
+  if (once) headers["Idempotency-Key"] = once;
   const body = json ? JSON.stringify(json) : file;
   const transport = onProgress ? fetchWithProgress : fetch;
   const response = await transport(path, { method, headers, body, signal }, onProgress).catch(

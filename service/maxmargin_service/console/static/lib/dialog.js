@@ -19,3 +19,24 @@ export function openDialog(title, build) {
     dialog.showModal();
   });
 }
+
+/** Resolves to the value of the [value, text] that is chosen, or to null. */
+export async function choose(title, content, choices, refusal = "Cancel") {
+  let chosen = null;
+  await openDialog(title, ({ done, dismiss }) => ({
+    onsubmit: (event) => {
+      event.preventDefault();
+      chosen = event.submitter.value;
+      done();
+    },
+    content: [
+      content,
+      h(
+        "div.row",
+        choices.map(([value, text], at) => h(at ? "button" : "button.primary", { value }, text)),
+        h("button", { type: "button", autofocus: true, onclick: dismiss }, refusal),
+      ),
+    ],
+  }));
+  return chosen;
+}

@@ -81,8 +81,8 @@ export function timeLeft(seconds) {
   return `about ${counted(Math.round(count), unit)} left`;
 }
 
-export function moment(text) {
-  return new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export function moment(text, timeStyle = "short") {
+  return new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle });
 }
 
 /** Joins those of the sentences that apply. */

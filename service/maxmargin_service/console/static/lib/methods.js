@@ -14,7 +14,6 @@ const { precomputed: _, ...FORMULAS } = KERNELS; // the forms send rows, and nev
 const CONSTANTS = ["gamma", "degree", "coef0"];
 const KERNEL = ["kernel", ...CONSTANTS, "feature_learning"];
 const KERNEL_AND_C = ["kernel", "C", ...CONSTANTS, "feature_learning"];
-const CLASS_FLAGS = ["class_weight", "probability"];
 
 export const TASK_NAMES = {
   classification: "Classification",
@@ -27,9 +26,9 @@ const method = (name, fields) => ({ name, fields });
 export const METHODS = {
   svc: method("Support vector machine", [
     ...KERNEL_AND_C,
-    ...["multiclass", "solver", "n_components", "hard_margin", "loss", ...CLASS_FLAGS],
+    ...["multiclass", "solver", "n_components", "hard_margin", "loss", "probability"],
   ]),
-  nu_svc: method("ν-SVM", [...KERNEL, "nu", "multiclass", ...CLASS_FLAGS]),
+  nu_svc: method("ν-SVM", [...KERNEL, "nu", "multiclass", "probability"]),
   rvc: method("Relevance vector machine", KERNEL),
   perceptron: method("Perceptron", ["averaged"]),
   least_squares: method("Least squares", ["ridge"]),
@@ -45,10 +44,10 @@ export const AUTOMATIC = method("Automatic: SVM or SVR", [
   ...KERNEL_AND_C,
   "n_components",
   "loss",
-  ...CLASS_FLAGS,
+  "probability",
 ]);
 
-// A field has `choices`, or a slider's `stops`, or else is a flag, which sends `ticked` or true.
+// A field has `choices`, or a slider's `stops`, or else is a flag, which sends true.
 // Given the fields before it, `offered` hides a field, `allows` hides a choice that could only
 // fail, and `preset` gives a value that the API needs and has no default for.
 const decades = (from, to) =>
@@ -62,7 +61,12 @@ const isDefinite = ({ kernel, coef0 }) => !INDEFINITE.includes(kernel) && !(coef
 const needsFeatures = (values) => isJoint(values) || SOLVERS[values.solver]?.isExact === false;
 
 export const FIELDS = {
-  kernel: { label: "Kernel", choices: FORMULAS },
+  kernel: {
+    label: "Kernel",
+    choices: FORMULAS,
+    // Only a kernel of distances can fence rows in, wherever they lie.
+    allows: (kernel, { type }) => type !== "one_class" || OF_DISTANCE.includes(kernel),
+  },
   C: { label: "C", hint: "Cost of an error", stops: decades(-2, 3) },
   gamma: { label: "γ", hint: "How local", stops: decades(-2, 2) },
   degree: { label: "Degree", stops: steps(8) },
@@ -130,11 +134,6 @@ export const FIELDS = {
       !isJoint(values) &&
       !values.n_components &&
       SOLVERS[values.solver]?.hasDual !== false,
-  },
-  class_weight: {
-    label: "Balance the classes",
-    ticked: "balanced",
-    offered: (values) => !values.hard_margin,
   },
   probability: { label: "Fit probabilities" },
   averaged: { label: "Average the weights" },

@@ -145,6 +145,7 @@ const REMEDIES = {
       set("Stop after ten minutes", { time_limit_s: 600 }),
     ],
   }),
+  version_held: () => ({ advice: "To serve it all the same, promote it under “Versions”." }),
   too_few_rows: ({ suggested: [validation] }) => ({
     actions: [validation && set("Do without validation", { validation })],
   }),
@@ -177,6 +178,21 @@ const REMEDIES = {
   invalid_encoding: () => ({ advice: `Save it as UTF-8, or name its encoding ${READING}.` }),
 };
 
+// The API's names for things, in the order in which they are replaced.
+const OWN_WORDS = [
+  [/(that|by) MAXMARGIN_\w+/g, "$1 this service"],
+  [/(^|[.:] )instances\[0\]/g, "$1The row"],
+  [/\binstances\[0\]/g, "the row"],
+  [/(^|[.:] )time_limit_s\b/g, "$1The time limit"],
+  [/\btime_limit_s\b/g, "the time limit"],
+  [/^keep would/, "The columns to keep would"],
+  [/^estimator\./, ""],
+  [/\bcp(\d{3,4})\b/g, "code page $1"],
+];
+
+export const inOwnWords = (text) =>
+  OWN_WORDS.reduce((result, [pattern, words]) => result.replace(pattern, words), text);
+
 /** { text, actions }. A notice that has no `cause` apart from its remedy is shown as it came. */
 export function remedyFor(notice) {
   const { code, cause, detail } = notice;
@@ -185,7 +201,7 @@ export function remedyFor(notice) {
     ? REMEDIES[code]({ columns: [], suggested: [], ...notice })
     : {};
   return {
-    text: [cause ?? detail, advice].filter(Boolean).join(" "),
+    text: [inOwnWords(cause ?? detail), advice].filter(Boolean).join(" "),
     actions: actions.filter(Boolean),
   };
 }

@@ -1,5 +1,5 @@
 import { call, route, withQuery } from "../lib/api.js";
-import { openDialog } from "../lib/dialog.js";
+import { choose, openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { curlFold } from "./curl.js";
 import { numeric } from "./layout.js";
@@ -38,7 +38,7 @@ function effectOnClients(name, selector, served, next) {
   let effect = `${clients} will get version ${next} at once, in place of version ${served}.`;
   if (next === served) effect = `${clients} keep version ${served}.`;
   else if (next == null)
-    effect = `It is the last version, so clients that ask for ${name} will get an error.`;
+    effect = `No other version can be served, so clients that ask for ${name} will get an error.`;
   return `${effect} Those that ask for ${name}@${selector} will get an error.`;
 }
 
@@ -46,6 +46,17 @@ export function removeAlias(name, alias, served, next) {
   const effect = effectOnClients(name, alias, served, next);
   const path = route`models/${name}/aliases/${alias}`;
   return confirmed(`Remove the alias ${alias}?`, effect, path, "Remove");
+}
+
+/** Says why something cannot be deleted, if it cannot, and resolves to whether that was so. */
+export async function isKept(what, aliases, jobs) {
+  const names = aliases.map(({ alias }) => alias).join(", ");
+  const reasons = [
+    names && `Clients reach it by the alias ${names}. Move or remove that first.`,
+    jobs.length > 0 && "A job still needs it. Wait for its end, or cancel it.",
+  ].filter(Boolean);
+  if (reasons.length) await choose(`${what} is in use`, h("p", reasons.join(" ")), [], "Close");
+  return reasons.length > 0;
 }
 
 export function deleteVersion(name, version, served, next) {
@@ -68,6 +79,11 @@ export function deleteDataset(id, name) {
 export function deleteJob(id) {
   const consequence = "Its result goes too, such as a scored file. Models and data sets stay.";
   return confirmed("Delete this job?", consequence, route`jobs/${id}`);
+}
+
+export function revokeKey(name) {
+  const consequence = "Whatever uses it is refused within a second.";
+  return confirmed(`Revoke the key ${name}?`, consequence, route`keys/${name}`, "Revoke");
 }
 
 /** The last column of a table. `what` names an item, and `remove` gives its click handler. */

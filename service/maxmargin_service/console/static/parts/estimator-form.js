@@ -1,4 +1,4 @@
-import { h, refill } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { AUTOMATIC, applies, choicesOf, FIELDS, METHODS, TASK_NAMES } from "../lib/methods.js";
 import { checkbox, field, options, select, slider } from "./fields.js";
 
@@ -12,7 +12,7 @@ export function estimatorForm(setup) {
   const { offers = () => true, suited = () => ({}) } = setup;
   const given = { ...initial };
   const element = h("div.fields");
-  let shown = null;
+  let shown = new Map();
 
   /** The fields that apply, each with its value and the choices that can work with the others. */
   function applicable() {
@@ -52,7 +52,7 @@ export function estimatorForm(setup) {
   }
 
   function control({ name, value, choices }) {
-    const { label, hint, usual, stops, ticked = true, takesAuto } = FIELDS[name];
+    const { label, hint, usual, stops, takesAuto } = FIELDS[name];
     const on = (read) => ({ "data-key": name, oninput: ({ target }) => set(name, read(target)) });
     if (choices) {
       // Any choice, even the usual one, takes the place of the default model.
@@ -65,7 +65,7 @@ export function estimatorForm(setup) {
     if (!stops)
       return checkbox(label, {
         checked: Boolean(value),
-        ...on((it) => (it.checked ? ticked : undefined)),
+        ...on((it) => it.checked || undefined),
       });
     if (sliders) return slider(FIELDS[name], value ?? usual, (chosen) => set(name, chosen));
     const read = ({ value: text }) =>
@@ -75,16 +75,27 @@ export function estimatorForm(setup) {
     return field(label, h("input", { ...properties, ...on(read) }), hint);
   }
 
-  /** Redraws only when other fields apply, so that a control in use is left alone. */
+  /** Keeps each control that still applies in its place, since moving one would end a drag. */
   function render() {
-    const fields = applicable();
-    const layout = JSON.stringify([
-      suited(given),
-      fields.map(({ name, choices }) => [name, choices]),
-    ]);
-    if (layout === shown) return;
-    shown = layout;
-    refill(element, methodControl(), fields.map(control));
+    const makers = [
+      ["type", methodControl],
+      ...applicable().map((one) => [
+        JSON.stringify([one.name, one.choices, sliders && suited(given)[one.name]]),
+        () => control(one),
+      ]),
+    ];
+    const controls = new Map(makers.map(([key, make]) => [key, shown.get(key) ?? make()]));
+    for (const [key, old] of shown) if (!controls.has(key)) old.remove();
+    [...controls.values()].forEach((own, at) => {
+      if (element.children[at] !== own) element.insertBefore(own, element.children[at] ?? null);
+    });
+    shown = controls;
+  }
+
+  function forgetMethod() {
+    delete given.type;
+    shown.get("type").querySelector("select").value = "";
+    render();
   }
 
   function read() {
@@ -93,5 +104,5 @@ export function estimatorForm(setup) {
   }
 
   render();
-  return { element, read, render };
+  return { element, read, render, forgetMethod, given };
 }

@@ -2,6 +2,7 @@
 import { get, route } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
+import { howRead, uploadedAt } from "../lib/reading.js";
 import { field, select } from "./fields.js";
 import { attempt, warnings } from "./notices.js";
 import { uploader } from "./uploader.js";
@@ -37,7 +38,10 @@ export async function fileChoice(build, signal) {
   const onchange = attempt(outlet, async () => {
     if (earlier.value) show(await get(route`datasets/${earlier.value}`, {}, signal));
   });
-  const names = items.map((dataset) => [dataset.id, dataset.name]);
+  const names = items.map((dataset) => [
+    dataset.id,
+    `${dataset.name} · ${uploadedAt(dataset)} · ${howRead(dataset)}`,
+  ]);
   const earlier = select([["", "Choose…"], ...names], { onchange });
   const list = items.length > 0 && h("div.fields", field("Or an earlier upload", earlier));
   const choosing = h("div.stack", upload.element, list, outlet);

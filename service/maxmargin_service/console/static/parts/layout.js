@@ -17,6 +17,9 @@ export function card(title, lead, ...content) {
 export const fold = (title, ...content) =>
   h("details", h("summary", title), h("div.stack", content));
 
+/** A fold that starts open if it holds a choice, which must not be in force unseen. */
+export const foldOf = (hasChoices, ...parts) => Object.assign(fold(...parts), { open: hasChoices });
+
 /** A link to one of the console's pages, on one line. It keeps the focus through a `refill`. */
 export function pageLink(text, parts, more) {
   return h("a.clipped", { href: page(...parts), "data-key": page(...parts), ...more }, text);

@@ -49,6 +49,7 @@ export function attempt(outlet, action, can) {
       await action(event);
     } catch (error) {
       fill(outlet, failure(noticeOf(error), can));
+      outlet.scrollIntoView({ block: "nearest" });
     } finally {
       isBusy = false;
       control.ariaBusy = null;

@@ -1,18 +1,19 @@
 // Scores as tables and cards, for a model and for the jobs that measure one.
 import { h } from "../lib/dom.js";
 import { cell, counted, fixed, METRIC_NAMES, metric, number, percent } from "../lib/format.js";
-import { card, clipped, figures, heatTable, numeric, table } from "./layout.js";
+import { badge, card, clipped, figures, heatTable, numeric, table } from "./layout.js";
 
 const MAX_CLASSES = 30; // in a confusion matrix that can still be read
 const MAX_IN_HALF = 12; // of the page's width
 
+function withError(scores, name) {
+  const error = scores.standard_errors?.[name];
+  return metric(name, scores[name]) + (error ? ` ± ${metric(name, error)}` : "");
+}
+
 /** Takes [title, scores] for each column. The first decides which metrics are listed. */
 export function scoresTable(sides) {
   const names = Object.keys(METRIC_NAMES).filter((name) => sides[0][1][name] != null);
-  const withError = (scores, name) => {
-    const error = scores.standard_errors?.[name];
-    return metric(name, scores[name]) + (error ? ` ± ${metric(name, error)}` : "");
-  };
   const column = ([title, scores]) => numeric(title, (name) => withError(scores, name));
   const columns = [{ title: "Metric", show: (name) => METRIC_NAMES[name] }, ...sides.map(column)];
   return table("Scores", columns, names);
@@ -48,6 +49,26 @@ export function classCards(scores, source) {
     scores.confusion_matrix?.length <= MAX_CLASSES && confusionCard(scores, source),
     classes && classesCard(classes, source),
   );
+}
+
+const GROUP_SCORES = ["accuracy", "recall", "precision", "roc_auc", "mae", "outlier_share"];
+
+export function groupsCard(groups, source) {
+  if (!groups?.length) return null;
+  const names = GROUP_SCORES.filter((name) => groups.some(({ metrics }) => metrics[name] != null));
+  const score = (name) =>
+    numeric(METRIC_NAMES[name], ({ metrics, worse }) => [
+      worse.includes(name) && [badge("Worse", "warn"), " "],
+      withError(metrics, name),
+    ]);
+  const columns = [
+    { title: "Column", show: (group) => clipped(group.column) },
+    { title: "Group", show: (group) => clipped(group.value ?? "Missing") },
+    numeric("Rows", (group) => number(group.n_rows)),
+    ...names.map(score),
+  ];
+  const lead = `On the ${source} rows. “Worse” is a fifth more error than the other rows have, beyond chance.`;
+  return card("By group", lead, table("Scores by group", columns, groups));
 }
 
 export function agreementCard(found) {

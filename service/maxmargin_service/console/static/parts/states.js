@@ -1,6 +1,7 @@
 // What stands in for content that is empty, on its way, or could not be had.
 import { fill, h, refill } from "../lib/dom.js";
 import { pause } from "../lib/pacing.js";
+import { inOwnWords } from "../lib/remedies.js";
 import { failure, noticeOf } from "./notices.js";
 
 const PATIENCE_MS = 250; // a quicker answer replaces the old content without a flash
@@ -29,7 +30,7 @@ function unloaded(error, isPage, retry) {
   return h(
     "div.state",
     title,
-    h("p.muted", noticeOf(error).detail),
+    h("p.muted", inOwnWords(noticeOf(error).detail)),
     h("button", { onclick: retry }, "Try again"),
   );
 }

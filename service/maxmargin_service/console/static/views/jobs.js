@@ -21,10 +21,10 @@ const KINDS = {
   label_errors: "Check the labels of",
   compare: "Compare versions of",
   compress: "Compress",
+  threshold: "Change the threshold of",
 };
 
 export const statusBadge = (job) => badge(...STATUSES[job.status]);
-export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 export const jobTitle = (job) => `${KINDS[job.kind] ?? job.kind} ${job.model}`;
 
 function outcome(job) {

@@ -56,7 +56,11 @@ export async function modelsView(signal) {
     empty("No models yet", "Upload a file and pick the column to predict.", start);
   return h(
     "div.stack",
-    heading("Models", "A name serves its production version, or else its newest.", !none && start),
+    heading(
+      "Models",
+      "A name serves its production version, or else its newest that is not held.",
+      !none && start,
+    ),
     h("section.card.stack", none || [h("div.fields", field("Find a model", search)), list]),
   );
 }

@@ -6,8 +6,9 @@ import { chart } from "../../parts/chart.js";
 import { deleteJob } from "../../parts/deletion.js";
 import { card, figures, heading } from "../../parts/layout.js";
 import { attempt, failure, warnings } from "../../parts/notices.js";
+import { isUnfinished, MAKES_VERSION } from "../../parts/release.js";
 import { empty, loadInto, watch } from "../../parts/states.js";
-import { isUnfinished, jobTitle, statusBadge } from "../jobs.js";
+import { jobTitle, statusBadge } from "../jobs.js";
 import { retraining } from "../train/retraining.js";
 import { convergence, fitsOf } from "./convergence.js";
 import { resultsOf } from "./results.js";
@@ -28,7 +29,6 @@ const STAGES = {
   done: "Done",
 };
 const SOLVES = ["train", "update"];
-const MAKES_VERSION = [...SOLVES, "compress"];
 
 function jobFigures({ progress, started_at: started, finished_at: finished, fit_seconds: fit }) {
   if (!started) return null;
@@ -124,7 +124,7 @@ export async function jobView(signal, id) {
       fill(outlet);
       refill(actions, nextSteps(job, steps));
       if (job.status === "succeeded")
-        await loadInto(results, () => resultsOf(job, dataset, signal), signal);
+        await loadInto(results, () => resultsOf(job, settings, dataset, signal), signal);
     }
     return isUnfinished(job);
   }

@@ -6,7 +6,10 @@ import { curlFold } from "../../parts/curl.js";
 import { badge, card, clipped, numeric } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
 import { pagedTable } from "../../parts/paging.js";
-import { agreementCard, classCards, scoresTable } from "../../parts/scores.js";
+import { agreementCard, classCards, groupsCard, scoresTable } from "../../parts/scores.js";
+
+const EVERY_ROW = "A row for each of the file's, in the same order.";
+const LEAST_CERTAIN = "The rows that the model is least sure of, with their lines in the file.";
 
 function downloadCard(job, dataset, lead) {
   const stem = `${dataset?.name.split(".")[0] ?? job.model}-${job.kind === "score" ? "scored" : "doubtful"}`;
@@ -54,7 +57,11 @@ async function driftCard(job, signal) {
 
 function evaluation(scores) {
   const lead = `On ${counted(scores.n_rows, "row")} of this file.`;
-  return [card("Scores", lead, scoresTable([["This file", scores]])), classCards(scores, "file's")];
+  return [
+    card("Scores", lead, scoresTable([["This file", scores]])),
+    classCards(scores, "file's"),
+    groupsCard(scores.groups, "file's"),
+  ];
 }
 
 function comparison({ metric: name, versions, difference, interval, better }) {
@@ -65,14 +72,15 @@ function comparison({ metric: name, versions, difference, interval, better }) {
     interval &&
     ` From version ${versions[0].version} to ${versions[1].version}, ${METRIC_NAMES[name]} changes by ${signed(difference)}; with 95% certainty, by ${interval.map(signed).join(" to ")}.`;
   const sides = versions.map((side) => [`Version ${side.version}`, side.metrics]);
-  return card("Comparison", null, h("p", h("b", verdict), size), scoresTable(sides));
+  const scores = versions[0].metrics && scoresTable(sides);
+  return card("Comparison", null, h("p", h("b", verdict), size), scores);
 }
 
-export async function resultsOf(job, dataset, signal) {
+export async function resultsOf(job, settings, dataset, signal) {
   const figures = () => get(route`jobs/${job.id}/metrics`, {}, signal);
   const makers = {
     score: async () => [
-      downloadCard(job, dataset, "A row for each of the file's, in the same order."),
+      downloadCard(job, dataset, settings.least_certain ? LEAST_CERTAIN : EVERY_ROW),
       await driftCard(job, signal),
     ],
     label_errors: () => downloadCard(job, dataset, "The rows whose labels the model doubts most."),

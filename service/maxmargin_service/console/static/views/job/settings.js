@@ -4,11 +4,12 @@ import { cell, counted, duration, METRIC_NAMES, percent } from "../../lib/format
 import { FIELDS, METHODS } from "../../lib/methods.js";
 import { card } from "../../parts/layout.js";
 
-const list = (value) => [value].flat().join(", ");
+const list = (value) => [value].flat().sort().join(", ");
 const pairs = (describe) => (map) =>
   Object.entries(map)
     .filter(([, value]) => value != null)
     .map(describe)
+    .sort()
     .join(", ");
 const plainly = pairs(([name, value]) => `${name.replaceAll("_", " ")}: ${cell(value)}`);
 
@@ -45,24 +46,35 @@ const SETTINGS = {
   time_limit_s: ["Time limit", duration],
   keep: ["Columns kept", list],
   threshold: ["Threshold", cell],
+  reasons: ["Reasons for each row", cell],
+  min_probability: ["No answer below", percent],
+  least_certain: ["Least certain rows", cell],
+  by: ["Groups", list],
   interval: ["Intervals", percent],
   versions: ["Versions", list],
   n_vectors: ["Vectors", cell],
 };
 
 function fileOf(job, dataset) {
-  if (!job.dataset) return job.kind !== "compress" && "Rows that came in the request";
+  if (!job.dataset)
+    return !["compress", "threshold"].includes(job.kind) && "Rows that came in the request";
   if (!dataset) return "It was deleted";
   const link = h("a", { href: page("train", dataset.id) }, dataset.name);
   return [link, ` · ${counted(dataset.n_rows, "row")}`];
 }
 
-export function settingsCard(job, settings, dataset) {
+/** Gives [title, text] for each setting that is in force. */
+export function describeSettings(settings) {
   const given = Object.entries(SETTINGS).map(([name, [title, describe]]) => [
     title,
     settings[name] != null && describe(settings[name]),
   ]);
-  const entries = [["File", fileOf(job, dataset)], ...given].filter(([, value]) => value);
+  return given.filter(([, text]) => text);
+}
+
+export function settingsCard(job, settings, dataset) {
+  const file = ["File", fileOf(job, dataset)];
+  const entries = [file, ...describeSettings(settings)].filter(([, value]) => value);
   const entry = ([title, value]) => [h("dt", title), h("dd", value)];
   return card("Settings", null, h("dl.facts", entries.map(entry)));
 }

@@ -8,6 +8,7 @@ import { fileChoice } from "../../parts/file-choice.js";
 import { formCard, requestForm } from "../../parts/form-card.js";
 import { card } from "../../parts/layout.js";
 import { failure } from "../../parts/notices.js";
+import { startVersion } from "../../parts/release.js";
 import { hasAnswers } from "./score.js";
 
 const FORMATS = {
@@ -47,7 +48,7 @@ export function compressCard({ model, path, signal }) {
     control: field("Vectors to keep", input),
     verb: "Compress",
     request: () => post(`${path}/compress`, { n_vectors: input.valueAsNumber }),
-    onSend: (request) => startJob(request, signal),
+    onSend: (request) => startVersion(model.name, request, signal),
   });
 }
 

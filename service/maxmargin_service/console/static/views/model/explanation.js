@@ -2,12 +2,14 @@ import { h } from "../../lib/dom.js";
 import { cell } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
 import { clipped, numeric, table } from "../../parts/layout.js";
+import { rowName } from "./row-details.js";
 import { thumbnail } from "./thumbnail.js";
 
 function termName(term) {
   if (term.name !== undefined) return `${term.name} = ${cell(term.value)}`;
   if (term.row == null) return `Landmark ${term.landmark}`;
-  return term.label == null ? `Row ${term.row}` : `Row ${term.row} (${cell(term.label)})`;
+  const name = [rowName(term), ...Object.values(term.ids)].join(" · ");
+  return term.label == null ? name : `${name} (${cell(term.label)})`;
 }
 
 /** A text's strongest words, and what is left of its contribution. */

@@ -3,7 +3,7 @@ import { h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
 import { card } from "../../parts/layout.js";
 import { warnings } from "../../parts/notices.js";
-import { agreementCard, classCards, scoresTable } from "../../parts/scores.js";
+import { agreementCard, classCards, groupsCard, scoresTable } from "../../parts/scores.js";
 import { certificate } from "./certificate.js";
 import { importanceCard, verdictCard } from "./verdict.js";
 
@@ -42,8 +42,12 @@ export async function overviewTab({ model, read, can }) {
     : verdictCard(model, metrics);
   return [
     h("div.cards", verdict, importance && importanceCard(importance)),
-    warnings(model.warnings, can),
+    warnings(
+      model.warnings.filter(({ code }) => code !== "version_held"),
+      can,
+    ),
     h("div.cards", scoresCard(metrics), certificate(model.optimality)),
     classCards(metrics[source] ?? {}, source),
+    groupsCard(metrics.groups, source),
   ];
 }

@@ -2,12 +2,14 @@ import { call, ifAny, Problem, post } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { cell, number, percent, precise, toUnit } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
+import { remedyFor } from "../../lib/remedies.js";
 import { curlFold } from "../../parts/curl.js";
 import { field, segments, select } from "../../parts/fields.js";
 import { card, figures, meter } from "../../parts/layout.js";
 import { attempt, warnings } from "../../parts/notices.js";
 import { empty, loadInto } from "../../parts/states.js";
 import { explanation } from "./explanation.js";
+import { placeFinder } from "./row-details.js";
 import { isLikelyImage, thumbnail } from "./thumbnail.js";
 
 const MAX_FIELDS = 60;
@@ -18,8 +20,15 @@ const INTERVAL = 0.9;
 const N_TERMS = 8;
 const NOVELTY_NAMES = { 1: "Normal", "-1": "Outlier" };
 
+const MISSING = /^\(+missing\)+$/; // the category that a model makes of missing cells
+
+function commonest(values) {
+  const groups = [...Map.groupBy(values, String).values()];
+  return groups.sort((a, b) => b.length - a.length)[0]?.[0] ?? "";
+}
+
 /** `seen` holds some of the column's values: a count or a year starts as a whole number. */
-function control({ type, impute, categories }, seen) {
+function control({ type, impute, categories, periods }, seen) {
   if (type === "numeric") {
     const isWhole = seen.length > 0 && seen.every(Number.isInteger);
     const spread = seen.length > 1 ? Math.max(...seen) - Math.min(...seen) : Math.abs(impute);
@@ -28,10 +37,13 @@ function control({ type, impute, categories }, seen) {
       : Number(impute.toFixed(Math.min(20, Math.max(0, 2 - Math.floor(Math.log10(spread || 1))))));
     return h("input", { type: "number", step: "any", value });
   }
-  if (!(categories?.length <= MAX_CHOICES)) return h("input", { value: impute ?? "" });
-  return select([["", "Missing"], ...categories.map((category) => [category, category])], {
-    value: impute ?? "",
-  });
+  if (type === "date") return h("input", { value: impute.slice(0, periods.day ? 19 : 10) });
+  const value = MISSING.test(impute ?? "(missing)") ? commonest(seen) : impute;
+  if (!(categories?.length <= MAX_CHOICES))
+    return h("input", { value: type === "text" ? "" : value });
+  const named = categories.filter((category) => !MISSING.test(category));
+  const choices = [["", "Missing"], ...named.map((category) => [category, category])];
+  return select(choices, { value: named.includes(value) ? value : (named[0] ?? "") });
 }
 
 /** Fetches some support vectors. An imported version may have none, since its export left them out. */
@@ -73,8 +85,11 @@ async function textEntry(read) {
   return { lead, element: field("Row", text), row };
 }
 
+const thresholdNote = ({ positive_class: label }, threshold) =>
+  `This model has a threshold: it answers “${cell(label)}” from a probability of ${percent(threshold)}.`;
+
 function verdict(answer, { target, estimator }, format) {
-  const { predictions, classes, probabilities, std, intervals } = answer;
+  const { predictions, classes, probabilities, std, intervals, threshold } = answer;
   const [label] = predictions;
   const isNovelty = METHODS[estimator.type].task === "novelty";
   const text = isNovelty ? NOVELTY_NAMES[label] : classes ? cell(label) : format(label);
@@ -89,6 +104,7 @@ function verdict(answer, { target, estimator }, format) {
   return [
     h("div.headline", figures([title, text, note])),
     likeliest.map(([name, share]) => meter(name, share, percent(share))),
+    threshold != null && probabilities && h("p.muted", thresholdNote(estimator, threshold)),
   ];
 }
 
@@ -128,6 +144,7 @@ export async function predictTab({ model, path, read, signal }) {
       isExplainedByRows(model) ? "By similar rows" : "By weight",
     ],
   ].filter(Boolean);
+  const place = placeFinder(model, signal);
   let [way, answered] = [ways[0]?.[0], null];
 
   async function reasons(row) {
@@ -135,10 +152,12 @@ export async function predictTab({ model, path, read, signal }) {
     const more = way === "columns" ? { by: way } : { include };
     try {
       const { items } = await call(request("explain", row, { top: N_TERMS, ...more }));
-      return explanation(items[0], model, formatPush);
+      const [item] = items;
+      if (item.contributions[0]?.row != null) item.contributions = await place(item.contributions);
+      return explanation(item, model, formatPush);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      return h("p.muted", error.message);
+      return h("p.muted", remedyFor(error.notice).text);
     }
   }
 

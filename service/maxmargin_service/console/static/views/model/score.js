@@ -6,13 +6,14 @@ import { startJob } from "../../lib/drafts.js";
 import { number } from "../../lib/format.js";
 import { METHODS } from "../../lib/methods.js";
 import { curlFold } from "../../parts/curl.js";
-import { checkbox, field } from "../../parts/fields.js";
+import { checkbox, field, select } from "../../parts/fields.js";
 import { fileChoice } from "../../parts/file-choice.js";
 import { card, clipped } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
 
 const MAX_OFFERED = 60; // columns with a box of their own
 const INTERVAL = 0.9;
+const [N_REASONS, N_LEAST_CERTAIN] = [3, 100];
 
 const key = (name) => name.trim().toLowerCase();
 
@@ -60,6 +61,13 @@ function scoreForm({ model, path, detail, signal }, dataset) {
   const threshold =
     takesThreshold(model) &&
     h("input", { type: "number", step: "any", value: detail, placeholder });
+  const reasons = model.settings && checkbox(`Add ${N_REASONS} reasons for each row`);
+  const least =
+    model.estimator.probability &&
+    !model.multilabel &&
+    h("input", { type: "number", step: "any", min: 0, max: 100, placeholder: "Always answer" });
+  const names = (dataset.columns ?? []).map(({ name }) => [name, name]);
+  const by = hasAnswers(model, dataset) && names.length > 0 && select([["", "None"], ...names]);
   const isTicked = (box) => box?.firstChild?.checked || undefined;
 
   function request(action, more) {
@@ -70,13 +78,22 @@ function scoreForm({ model, path, detail, signal }, dataset) {
     request("score", {
       keep: kept?.read(),
       interval: isTicked(interval) && INTERVAL,
+      reasons: isTicked(reasons) && N_REASONS,
+      min_probability: least?.value ? least.valueAsNumber / 100 : undefined,
       [model.classes?.length > 2 ? "scores" : "decision_values"]: isTicked(ranks),
     });
   const [curl, outlet] = [curlFold(scoring), h("div")];
   const start = (make) => attempt(outlet, () => startJob(make(), signal));
   const further = (text, make) => h("button", { type: "button", onclick: start(make) }, text);
+  const unsure =
+    !isRegressor &&
+    further("List the least certain rows", () =>
+      request("score", { ...scoring().json, least_certain: N_LEAST_CERTAIN }),
+    );
   const checks = hasAnswers(model, dataset) && [
-    further("Evaluate against its answers", () => request("evaluate")),
+    further("Evaluate against its answers", () =>
+      request("evaluate", { by: by?.value ? [by.value] : undefined }),
+    ),
     model.target &&
       further("List doubtful labels", () => request("label-errors", { threshold: undefined })),
   ];
@@ -84,12 +101,18 @@ function scoreForm({ model, path, detail, signal }, dataset) {
     "form.stack",
     { onsubmit: start(scoring), oninput: curl.refresh },
     kept?.element,
-    threshold && h("div.fields", field("Threshold", threshold)),
+    h(
+      "div.fields",
+      threshold && field("Threshold", threshold),
+      least && field("No answer below a probability of", least, "%"),
+      by && field("Evaluate each group of", by),
+    ),
+    reasons,
     interval,
     ranks,
     curl.element,
     outlet,
-    h("div.row", h("button.primary", "Get predictions"), checks),
+    h("div.row", h("button.primary", "Get predictions"), unsure, checks),
   );
 }
 

@@ -117,18 +117,36 @@ function rankingCard(search, ranked, varied) {
     title: labelOf(name),
     show: (trial) => valueText(trial.params[name]),
   });
-  // Scores from samples of different sizes do not compare, so the larger sample comes first.
   const won = (trial) => isSame(trial.params, search.best);
+  const evidence = (a, b) =>
+    a.dropped - b.dropped || b.n_rows - a.n_rows || b.n_scored - a.n_scored;
   const finalists = ranked
-    .toSorted((a, b) => won(b) - won(a) || a.dropped - b.dropped || b.n_rows - a.n_rows)
+    .toSorted((a, b) => won(b) - won(a) || evidence(a, b))
     .slice(0, MAX_LISTED);
-  const rows = numeric("Rows", (trial) => number(trial.n_rows));
+  const [winner] = finalists;
+  const isPartial = (trial) => evidence(trial, winner) > 0;
   const rank = {
     title: "Place",
-    show: (trial) => (won(trial) ? badge("Winner", "good") : finalists.indexOf(trial) + 1),
+    show: (trial) => {
+      if (won(trial)) return badge("Winner", "good");
+      return isPartial(trial) ? badge("Partly scored") : finalists.indexOf(trial) + 1;
+    },
   };
-  const columns = [rank, score("Validation"), score("Training"), rows, ...varied.map(setting)];
-  const lead = `The best of ${number(search.candidates.length)} candidates, by ${METRIC_NAMES[search.metric]}.`;
+  const counts = [
+    numeric("Trained on", (trial) => number(trial.n_rows)),
+    numeric("Scored on", (trial) => number(trial.n_scored)),
+  ];
+  const columns = [rank, score("Validation"), score("Training"), ...counts, ...varied.map(setting)];
+  const ahead = ranked
+    .slice(0, ranked.indexOf(winner))
+    .filter((trial) => trial.validation !== winner.validation);
+  const lead = prose(
+    `The first ${finalists.length} of ${counted(ranked.length, "scored candidate")}, by ${METRIC_NAMES[search.metric]}.`,
+    finalists.some(isPartial) &&
+      "One that was partly scored saw fewer rows, so its score does not compare, and it comes last.",
+    !ahead.every(isPartial) &&
+      "A close rival lost on the rest of the evidence, such as how true its probabilities were.",
+  );
   return card("Leaderboard", lead, table("Leaderboard", columns, finalists));
 }
 

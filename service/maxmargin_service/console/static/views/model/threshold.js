@@ -1,14 +1,16 @@
 // What moving the threshold of a two-class model gains and costs.
+import { post } from "../../lib/api.js";
 import { fill, h, page } from "../../lib/dom.js";
 import { cell, number, percent } from "../../lib/format.js";
 import { axis, chart, guide, pairs, plot, series } from "../../parts/chart.js";
 import { field } from "../../parts/fields.js";
 import { card, figures } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
+import { startVersion } from "../../parts/release.js";
 import { takesThreshold } from "./score.js";
 
 /** `curve` is the positive class's. */
-export function thresholdCard({ model, can }, { label, precision_recall: curve }) {
+export function thresholdCard({ model, path, signal }, { label, precision_recall: curve }) {
   const points = curve.thresholds
     .map((threshold, at) => ({ threshold, recall: curve.x[at], precision: curve.y[at] }))
     .filter((point) => point.recall > 0 && Number.isFinite(point.threshold))
@@ -42,18 +44,14 @@ export function thresholdCard({ model, can }, { label, precision_recall: curve }
   };
   const box = chart("Recall and precision by threshold", configure, "low");
 
-  function use({ threshold, recall }) {
-    if (takesThreshold(model)) {
-      const href = page("models", model.name, model.version, "score", threshold);
-      return h("a.button", { href }, "Score a file at this threshold");
-    }
-    const change = (settings) => ({
-      ...settings,
-      goal: { min_recall: recall },
-      estimator: { ...settings.estimator, positive_class: label },
-    });
-    const onclick = attempt(outlet, () => can.retrain(change));
-    return can.retrain && h("button", { onclick }, "Retrain to find this share");
+  function use({ threshold }) {
+    const make = () => startVersion(model.name, post(`${path}/threshold`, { threshold }), signal);
+    const href = page("models", model.name, model.version, "score", threshold);
+    return [
+      model.validation_score &&
+        h("button", { onclick: attempt(outlet, make) }, "Make a version with this threshold"),
+      takesThreshold(model) && h("a.button", { href }, "Score a file at this threshold"),
+    ];
   }
 
   input.oninput = () => {
@@ -68,7 +66,7 @@ export function thresholdCard({ model, can }, { label, precision_recall: curve }
     box.redraw();
   };
   input.oninput();
-  const lead = `A lower threshold finds more of “${cell(label)}”, and raises more false alarms.`;
+  const lead = `A lower threshold finds more of “${cell(label)}”, and raises more false alarms. This version has ${number(usual)}.`;
   return card(
     "The threshold's trade-off",
     lead,

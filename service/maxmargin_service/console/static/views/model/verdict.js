@@ -3,7 +3,13 @@ import { h } from "../../lib/dom.js";
 import { counted, LOSSES, METRIC_NAMES, metric, number, percent, prose } from "../../lib/format.js";
 import { card, figures, meter } from "../../parts/layout.js";
 
-function inPractice(scores) {
+const inSentence = (name) => name.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase());
+
+/** Accuracy would mislead about a model that gives some up for a goal or a rare class. */
+function inPractice({ goal, threshold }, name, scores, constant) {
+  const isBeaten = scores.accuracy <= constant?.accuracy;
+  if (goal || threshold != null || isBeaten)
+    return `its ${inSentence(METRIC_NAMES[name])} was ${metric(name, scores[name])}`;
   if (scores.accuracy != null) return `it was right ${percent(scores.accuracy)} of the time`;
   if (scores.mae != null) return `it was off by ${number(scores.mae)} on average`;
   if (scores.hamming_loss != null)
@@ -12,23 +18,24 @@ function inPractice(scores) {
 }
 
 /** The service warns where a difference is more than chance, so its warnings decide. */
-function standing({ warnings }, name, validation, { linear }) {
+function standing({ warnings }, name, validation, { linear, constant }) {
   const has = (code) => warnings.some((notice) => notice.code === code);
-  if (has("no_better_than_constant"))
+  const leadOver = (rival) => (validation[name] - rival[name]) * (LOSSES.includes(name) ? -1 : 1);
+  if (has("no_better_than_constant") || (constant[name] != null && leadOver(constant) <= 0))
     return "That is no better than always giving the same answer.";
   if (has("worse_than_linear"))
     return "That beats a constant answer, but a linear model does better.";
   if (linear?.[name] == null) return "That beats always giving the same answer.";
-  const lead = (validation[name] - linear[name]) * (LOSSES.includes(name) ? -1 : 1);
-  return lead > 0.01 * Math.abs(linear[name])
+  return leadOver(linear) > 0.01 * Math.abs(linear[name])
     ? "That beats both a constant answer and a linear model."
     : "That beats a constant answer, and is about what a linear model gets.";
 }
 
-function atThreshold({ threshold, estimator, goal }, { precision, recall }) {
+function atThreshold({ threshold, estimator, goal, adjusts }, { precision, recall }) {
   const rest = `it finds ${percent(recall)} of “${estimator.positive_class}”, and ${percent(precision)} of its alarms are right.`;
-  const purpose = goal ? "serves your goal" : "finds the rare class";
-  return threshold != null && recall != null && `At the threshold that ${purpose}, ${rest}`;
+  const purpose = adjusts ? "you chose" : goal ? "serves your goal" : "finds the rare class";
+  const lead = `At the threshold that ${purpose}, ${number(threshold)},`;
+  return threshold != null && recall != null && `${lead} ${rest}`;
 }
 
 export function verdictCard(model, { training, validation, baselines }) {
@@ -41,7 +48,7 @@ export function verdictCard(model, { training, validation, baselines }) {
     : "It was not validated. On its own training rows";
   const sentences = [
     scores
-      ? `${where}, ${inPractice(scores)}.`
+      ? `${where}, ${inPractice(model, name, scores, baselines?.constant)}.`
       : "It came without scores. Measure it under “Score a file”.",
     baselines && standing(model, name, validation, baselines),
     validation && atThreshold(model, validation),

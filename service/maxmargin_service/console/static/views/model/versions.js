@@ -1,33 +1,48 @@
-import { call, get, route } from "../../lib/api.js";
+import { get, route } from "../../lib/api.js";
 import { announce, fill, h, page, refill } from "../../lib/dom.js";
-import { METRIC_NAMES, metric, moment, number } from "../../lib/format.js";
+import { METRIC_NAMES, metric, moment, number, percent } from "../../lib/format.js";
 import { describeEstimator } from "../../lib/methods.js";
-import { deleteModel, deleteVersion, deletionColumn, removeAlias } from "../../parts/deletion.js";
+import {
+  deleteModel,
+  deleteVersion,
+  deletionColumn,
+  isKept,
+  removeAlias,
+} from "../../parts/deletion.js";
 import { field } from "../../parts/fields.js";
 import { formCard } from "../../parts/form-card.js";
 import { badge, card, clipped, numeric, table } from "../../parts/layout.js";
 import { attempt } from "../../parts/notices.js";
+import { aliasRequest, moveAlias, PRODUCTION, unfinishedJobs } from "../../parts/release.js";
 import { compareCard, compressCard, exportCard } from "./derived.js";
-
-const PRODUCTION = "production";
+import { historyFold, trafficCard } from "./traffic.js";
 
 export const aliasBadge = (content) => badge(content, "busy");
 
-function aliasRequest(model, alias, version) {
-  return { method: "PUT", path: route`models/${model.name}/aliases/${alias}`, json: { version } };
-}
+const newestUnheld = (versions) => versions.findLast(({ held }) => !held.length)?.version;
 
 /** The number of the version that the bare name means. */
 function servedOf(versions) {
-  return (versions.find((item) => item.aliases.includes(PRODUCTION)) ?? versions.at(-1))?.version;
+  return (
+    versions.find((item) => item.aliases.includes(PRODUCTION))?.version ?? newestUnheld(versions)
+  );
 }
 
-function scoreOf({ validation_score: found, compresses }) {
+function roleBadges({ version, held }, aliases) {
+  const roles = aliases.flatMap(({ alias, canary, shadow }) => [
+    canary?.version === version && badge(`Canary of ${alias}: ${percent(canary.share)}`),
+    shadow === version && badge(`Shadow of ${alias}`),
+  ]);
+  return [held.length > 0 && badge("Held", "warn"), roles];
+}
+
+function scoreOf({ validation_score: found, compresses, adjusts, threshold }) {
+  if (adjusts) return `Version ${adjusts} at the threshold ${number(threshold)}`;
   if (compresses) return `A copy of version ${compresses}`;
   return found ? `${metric(found.metric, found.value)} ${METRIC_NAMES[found.metric]}` : "–";
 }
 
-function versionsTable(model, versions, { act, remove, unalias }) {
+function versionsTable(model, versions, aliases, { act, remove, unalias }) {
   const live = versions.find((item) => item.aliases.includes(PRODUCTION))?.version;
   // A row's controls share a key, so the focus stays in the row when one of them goes.
   const control = (selector, text, version, label, onclick) =>
@@ -36,7 +51,7 @@ function versionsTable(model, versions, { act, remove, unalias }) {
     if (version === live) return null;
     const text = version < live ? "Roll back" : "Promote";
     const onclick = act(
-      aliasRequest(model, PRODUCTION, version),
+      aliasRequest(model.name, PRODUCTION, { version }),
       `Version ${version} is in production.`,
     );
     return control("button", text, version, `${text} version ${version}`, onclick);
@@ -58,6 +73,7 @@ function versionsTable(model, versions, { act, remove, unalias }) {
         h(
           "div.row.tight",
           item.version === servedOf(versions) && badge("Served", "good"),
+          roleBadges(item, aliases),
           item.aliases.map((name) => alias(name, item.version)),
         ),
     },
@@ -73,21 +89,29 @@ function versionsTable(model, versions, { act, remove, unalias }) {
 
 export async function versionsTab(context) {
   const { model, signal } = context;
-  const [list, outlet] = [h("div"), h("div")];
-  let versions = [];
+  const [list, outlet, traffic] = [h("div.stack"), h("div"), h("div")];
+  let [versions, pointers, moves] = [[], [], []];
 
   async function look() {
-    const path = route`models/${model.name}/versions`;
-    versions = (await get(path, { limit: 10_000 }, signal)).items;
+    const all = async (part) =>
+      (await get(route`models/${model.name}/${part}`, { limit: 10_000 }, signal)).items;
+    [versions, pointers, moves] = await Promise.all(["versions", "aliases", "history"].map(all));
   }
 
   async function refresh() {
     await look();
-    refill(list, versionsTable(model, versions, { act, remove, unalias }));
+    const production = pointers.find(({ alias }) => alias === PRODUCTION);
+    const apply = (request) => change(request, "The traffic is set.");
+    refill(
+      list,
+      versionsTable(model, versions, pointers, { act, remove, unalias }),
+      historyFold(moves),
+    );
+    refill(traffic, trafficCard(model.name, versions, servedOf(versions), production, apply));
   }
 
   async function change(request, news) {
-    if (request) await call(request);
+    if (request && !(await moveAlias(request))) return;
     await refresh();
     const aliases = versions.find((item) => item.version === model.version)?.aliases ?? [];
     fill(document.getElementById("aliases"), aliases.map(aliasBadge));
@@ -101,13 +125,20 @@ export async function versionsTab(context) {
   const unalias = (alias) =>
     attempt(outlet, async () => {
       await look();
-      const next = alias === PRODUCTION ? versions.at(-1).version : servedOf(versions);
+      const next = alias === PRODUCTION ? newestUnheld(versions) : servedOf(versions);
       if (await removeAlias(model.name, alias, servedOf(versions), next))
         await change(null, `Removed ${alias}.`);
     });
   const remove = ({ version }) =>
     attempt(outlet, async () => {
       await look();
+      const uses = pointers.filter((one) =>
+        [one.version, one.canary?.version, one.shadow].includes(version),
+      );
+      const jobs = (await unfinishedJobs(model.name, signal)).filter(
+        (job) => job.version === version,
+      );
+      if (await isKept(`Version ${version}`, uses, jobs)) return;
       const next = servedOf(versions.filter((item) => item.version !== version));
       if (!(await deleteVersion(model.name, version, servedOf(versions), next))) return;
       const newest = versions.findLast((item) => item.version !== version);
@@ -116,7 +147,11 @@ export async function versionsTab(context) {
       else await refresh();
       announce(`Deleted version ${version}.`);
     });
-  const removeAll = async () => (await deleteModel(model.name)) && leaveFor();
+  const removeAll = attempt(outlet, async () => {
+    await look();
+    const jobs = await unfinishedJobs(model.name, signal);
+    if (!(await isKept(model.name, pointers, jobs)) && (await deleteModel(model.name))) leaveFor();
+  });
   await refresh();
   const name = h("input", { required: true, placeholder: "staging" });
   const aliasCard = formCard({
@@ -124,13 +159,15 @@ export async function versionsTab(context) {
     lead: `Clients can then ask for it by that, as in ${model.name}@staging.`,
     control: field("Alias", name),
     verb: "Set the alias",
-    request: () => aliasRequest(model, name.value || name.placeholder, model.version),
+    request: () =>
+      aliasRequest(model.name, name.value || name.placeholder, { version: model.version }),
     onSend: (request) => change(request, "The alias is set."),
   });
-  const lead = `Clients that ask for ${model.name} get the production version, or the newest if there is none.`;
+  const lead = `Clients that ask for ${model.name} get the production version, or else the newest that is not held.`;
   const foot = h("div.row.end", h("button.danger", { onclick: removeAll }, "Delete the model"));
   return [
     card("Versions", lead, outlet, list, foot),
+    traffic,
     h("div.cards.narrow", aliasCard, exportCard(context), compressCard(context)),
     await compareCard(context, versions),
   ];

@@ -60,6 +60,12 @@ function paintCurve({ ctx, scales }, { axis, curve }) {
   stroke(ctx, through(shifted(0)), colour("text"), 1.75);
 }
 
+/** Lists the points to mark: every wrong one, and the other support vectors. */
+export function marksOf({ support_vectors: vectors, misclassified: wrong }) {
+  const others = vectors.filter(({ row }) => !wrong.includes(row));
+  return [...others, ...wrong.map((row) => ({ row, kind: "misclassified" }))];
+}
+
 /** A ring on the margin, a dotted ring past it, and a box on the wrong side. */
 function paintMark({ ctx, scales }, point, kind) {
   const [x, y] = [scales.x.getPixelForValue(point.x), scales.y.getPixelForValue(point.y)];
@@ -96,7 +102,7 @@ export function painter(scene) {
     afterDatasetsDraw(chart) {
       const { drawing, fitted, cursor } = scene();
       chart.ctx.save();
-      for (const { row, kind } of drawing?.support_vectors ?? [])
+      for (const { row, kind } of drawing ? marksOf(drawing) : [])
         paintMark(chart, fitted[row], kind);
       if (cursor) paintCursor(chart, cursor);
       chart.ctx.restore();

@@ -1,4 +1,5 @@
 import { announce, fill, h } from "../../lib/dom.js";
+import { recall, remember } from "../../lib/memory.js";
 import { checkbox, segments, select } from "../../parts/fields.js";
 import { heading } from "../../parts/layout.js";
 import { panel } from "./panel.js";
@@ -28,7 +29,7 @@ function help() {
     [
       " choose the class. ",
       keys("Ctrl", "Z"),
-      " undoes. The points stay until you close this tab.",
+      " undoes. Points and methods stay until you close this tab.",
     ],
   );
 }
@@ -66,7 +67,7 @@ export function playgroundView(signal) {
     presets.value = sketch.preset;
     undo.ariaDisabled = String(!sketch.canUndo);
     if (isRegression === sketch.isRegression) return;
-    const count = open.length || 1;
+    const count = recall("comparing") ? 2 : 1;
     isRegression = sketch.isRegression;
     showPanels(0);
     fill(toolbox, tools(sketch));
@@ -87,6 +88,7 @@ export function playgroundView(signal) {
   presets.append(h("option", { value: "", hidden: true }, "Your own points"));
   const undo = h("button", { onclick: () => sketch.undo() }, "Undo");
   const onchange = ({ target }) => {
+    remember("comparing", target.checked);
     showPanels(target.checked ? 2 : 1);
     if (target.checked)
       panels.lastChild.querySelector(".stage").scrollIntoView({ block: "nearest" });
@@ -107,7 +109,7 @@ export function playgroundView(signal) {
       toolbox,
       undo,
       h("button", { onclick: () => sketch.replace([]) }, "Clear"),
-      checkbox("Compare two methods", { onchange }),
+      checkbox("Compare two methods", { checked: recall("comparing"), onchange }),
     ),
     panels,
     help(),

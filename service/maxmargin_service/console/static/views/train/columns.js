@@ -36,14 +36,14 @@ function roleOf(column, { features, ignore, types, text }) {
   };
 }
 
-function settingsOf(roles, target) {
+function settingsOf(roles, partOf) {
   const [ignore, types, text] = [[], [], []];
   for (const { column, isUsed, kind, how } of roles) {
     const { name } = column;
-    if (name === target) {
+    if (partOf(name)) {
       if (kind !== usualKind(column) && !isText(kind)) types.push([name, kind]);
     } else if (!isUsed) {
-      if (isUsual(column)) ignore.push(name);
+      ignore.push(name);
     } else if (isText(kind)) text.push([name, how?.method === kind ? how : kind]);
     else if (kind !== usualKind(column) || !isUsual(column)) types.push([name, kind]);
   }
@@ -56,8 +56,11 @@ function settingsOf(roles, target) {
   };
 }
 
-/** `target()` is the column to predict. `kindOf` gives a column's type as it is now chosen. */
-export function columnChooser(dataset, settings, target) {
+/**
+ * `partOf(name)` says what a column is for, if not to learn from. `kindOf` gives a column's type as
+ * it is now chosen.
+ */
+export function columnChooser(dataset, settings, partOf) {
   const roles = dataset.columns.map((column) => roleOf(column, settings));
   const [list, count] = [h("div.stack"), h("span.muted", { role: "status" })];
   let offset = 0;
@@ -69,7 +72,7 @@ export function columnChooser(dataset, settings, target) {
 
   function use(role) {
     const { name } = role.column;
-    if (name === target()) return h("span.check", h("b", name), h("span.hint", "to predict"));
+    if (partOf(name)) return h("span.check", h("b", name), h("span.hint", partOf(name)));
     const oninput = (event) => {
       role.isUsed = event.target.checked;
       showCount();
@@ -106,9 +109,10 @@ export function columnChooser(dataset, settings, target) {
     numeric("Missing", ({ column }) => number(column.n_missing)),
   ];
 
+  const nUsed = () => roles.filter((role) => role.isUsed && !partOf(role.column.name)).length;
+
   function showCount() {
-    const used = roles.filter((role) => role.isUsed && role.column.name !== target());
-    fill(count, `${number(used.length)} of ${number(roles.length)} used`);
+    fill(count, `${number(nUsed())} of ${number(roles.length)} used`);
   }
 
   function render(from = offset) {
@@ -140,7 +144,8 @@ export function columnChooser(dataset, settings, target) {
   render();
   return {
     element: [h("div.row.bottom", tools, count), list],
-    read: () => settingsOf(roles, target()),
+    read: () => settingsOf(roles, partOf),
+    nUsed,
     kindOf: (name) => roles.find((role) => role.column.name === name)?.kind,
     render,
   };

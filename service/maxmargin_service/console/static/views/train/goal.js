@@ -47,11 +47,12 @@ const GOALS = {
   },
 };
 
-function chosenIn({ goal, target_transform: transform }) {
-  return transform ?? goal?.metric ?? Object.keys(goal ?? {}).find((name) => goal[name]) ?? "usual";
+function chosenIn({ goal, estimator, target_transform: transform }) {
+  const named = transform ?? goal?.metric ?? Object.keys(goal ?? {}).find((name) => goal[name]);
+  return named ?? (estimator?.class_weight === "balanced" ? "every_class" : "usual");
 }
 
-/** `about()` gives the target's `kinds`, and some of its `labels`. */
+/** `about()` gives the target's `kinds`, and its `labels` once they are known. */
 export function goalChooser(settings, about) {
   const element = h("div.fields");
   const given = { ...settings.goal, ...settings.goal?.costs };
@@ -61,6 +62,8 @@ export function goalChooser(settings, about) {
     [chosen.goal]: { text: `The best ${chosen.goal}`, of: GOALS.usual.of },
     ...GOALS,
   };
+  if (chosen.goal === "every_class")
+    goals.every_class = { ...GOALS.every_class, of: ["two", "many"] };
   const current = () =>
     goals[chosen.goal].of.some((kind) => about().kinds.includes(kind)) ? chosen.goal : "usual";
   const namesClass = () =>
@@ -81,7 +84,7 @@ export function goalChooser(settings, about) {
   }
 
   function render() {
-    const { kinds, labels } = about();
+    const { kinds, labels = [String(chosen.positive)].filter(Boolean) } = about();
     const offered = Object.entries(goals)
       .filter(([, goal]) => goal.of.some((kind) => kinds.includes(kind)))
       .map(([name, { text }]) => [name, text]);
@@ -110,6 +113,11 @@ export function goalChooser(settings, about) {
     };
   }
 
+  function forgetClass() {
+    chosen.positive = "";
+    render();
+  }
+
   render();
-  return { element, read, render };
+  return { element, read, render, forgetClass };
 }

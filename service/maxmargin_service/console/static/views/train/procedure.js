@@ -2,7 +2,7 @@
 import { h } from "../../lib/dom.js";
 import { cell } from "../../lib/format.js";
 import { field, select } from "../../parts/fields.js";
-import { fold } from "../../parts/layout.js";
+import { foldOf } from "../../parts/layout.js";
 
 const VALIDATIONS = [
   ["Automatic", undefined],
@@ -72,5 +72,6 @@ export function procedureFold(columns, settings) {
   );
   disable();
   const note = columns && h("p.hint", NOTE);
-  return { element: fold("Validation, scaling and time limit", fields, note), read };
+  const hasChoices = Object.values(read()).some(Boolean);
+  return { element: foldOf(hasChoices, "Validation, scaling and time limit", fields, note), read };
 }

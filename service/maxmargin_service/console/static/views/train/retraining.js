@@ -1,4 +1,5 @@
-import { keepForNextFile, saveDraft, startJob, trainingRequest } from "../../lib/drafts.js";
+import { saveDraft, trainingRequest } from "../../lib/drafts.js";
+import { startVersion } from "../../parts/release.js";
 import { rereadFile } from "./upload.js";
 
 /** What the buttons of a training's notices can do. `stop` cancels it, if it still runs. */
@@ -7,13 +8,10 @@ export function retraining(dataset, draft, signal, stop) {
     suffix: stop ? "and start again" : "and retrain",
     retrain: async (change) => {
       const changed = { ...draft, settings: change(draft.settings) };
+      if (!(await startVersion(draft.name, trainingRequest(dataset, changed), signal))) return;
       saveDraft(dataset, changed);
-      await startJob(trainingRequest(dataset, changed), signal);
       await stop?.().catch(() => {}); // only once the new job is accepted; it may have ended by now
     },
-    reread: (changes) => {
-      keepForNextFile(draft);
-      rereadFile(dataset, changes);
-    },
+    reread: (changes) => rereadFile(dataset, draft, changes),
   };
 }
