@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import maxmargin
 from maxmargin import KNN, SVC, SVR, Monitor, OneClassSVM
 from maxmargin.data.tables import Categorical, Table
 from maxmargin.explanation import explain, shapley
@@ -126,6 +127,15 @@ def test_importance_is_the_fall_that_theory_gives(kind, options):
     assert [item["name"] for item in model.importance["items"]] == ["x1", "x2", "x0"]
     falls = [item["importance"] for item in model.importance["items"]]
     assert falls == pytest.approx([8 / 5, 2 / 5, 0], rel=0.35, abs=0.01)
+
+
+def test_the_default_model_tells_its_top_columns_from_noise():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1500, 20))
+    y = (x[:, 0] + x[:, 1] * x[:, 2] + 0.8 * x[:, 3] + random.normal(size=1500)) > 0
+    items = maxmargin.train(x, y).importance["items"][:4]
+    assert {item["name"] for item in items} == {"x0", "x1", "x2", "x3"}
+    assert all(item["importance"] > 3 * item["standard_error"] for item in items)
 
 
 def test_importance_is_not_earned_by_what_was_learned_by_heart():

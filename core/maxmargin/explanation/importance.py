@@ -28,6 +28,8 @@ from maxmargin.validation.reports import over_classes_of, predict_encoded
 # Fitting a row takes at least as long as predicting one, so work is counted in rows.
 PREDICTED_SHARE = 0.25  # of the rows that the job has fitted
 MIN_COST, MAX_COST = 1e8, 1e11  # in multiply-adds
+# A search takes longer, so it can afford enough rows to tell its top columns from noise.
+SEARCHED_ROWS, SEARCHED_COST = 900, 7e9
 CELL_COST, ROW_COST = 200, 5000  # of mixing and of scoring, as multiply-adds
 MIN_ROWS, MAX_ROWS = 100, 2000  # for each column, counting a row each time that it is shuffled
 MAX_REPEATS = MAX_FOLDS = 5
@@ -48,13 +50,22 @@ class Importance:
     measured: list[Drops] = field(default_factory=list)  # callers add each fold's
 
     @classmethod
-    def plan(cls, final: Pipeline, examples: Examples, classes: Labels | None, work: float) -> Self:
+    def plan(
+        cls,
+        final: Pipeline,
+        examples: Examples,
+        classes: Labels | None,
+        work: float,
+        is_searched: bool = False,
+    ) -> Self:
         """Rather than too few rows for each column, it takes only the promising columns."""
         preprocessor, estimator = final.preprocessor, final.estimator
         x = preprocessor.encode_columns(examples.data[:: 1 + len(examples.rows) // MIN_ROWS], [])
         cells = x.size / x.shape[0] + estimator.row_cells
         cost = estimator.row_cost + CELL_COST * cells + ROW_COST
         room = np.clip(PREDICTED_SHARE * work, MIN_COST / cost, MAX_COST / cost)
+        if is_searched:
+            room = max(room, min(SEARCHED_COST / cost, SEARCHED_ROWS * preprocessor.n_features))
         most = int(np.clip(room // MIN_ROWS, MIN_COLUMNS, MAX_COLUMNS))
         columns: Indices = np.arange(preprocessor.n_features)
         if len(columns) > most:

@@ -302,7 +302,8 @@ class Training:
         """`work` is the rows that the job has fitted, as if all were fitted at once."""
         if not self._folds.count() or final.estimator.kernel_family.is_precomputed:
             return None
-        return Importance.plan(final, self.examples, self._folds.classes, work)
+        is_searched = isinstance(self.chooser, SearchStrategy)
+        return Importance.plan(final, self.examples, self._folds.classes, work, is_searched)
 
     def checkpointing(self, monitor: Monitor) -> AbstractContextManager[float]:
         return checkpointing(monitor, partial(self._describe, monitor))
