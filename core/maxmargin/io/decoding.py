@@ -30,7 +30,7 @@ def encoding_of(file: BinaryIO) -> str:
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
         prefer_superset=True,
         compat_names=False,
-        empty_input_encoding="ascii",
+        empty_input_encoding="utf-8",
     )
     if found["encoding"] is None:
         raise InvalidInputError(

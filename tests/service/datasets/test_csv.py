@@ -143,6 +143,10 @@ def test_a_faulty_or_ambiguous_file_is_refused_with_the_cause(service, text, cod
     assert cause in problem(service.send_file(text), code=code)
 
 
+def test_plain_letters_name_no_code_page(service):
+    assert service.upload("a,b\n1,2")["encoding"] == "utf-8"
+
+
 def test_overrides(service):
     text = 'mass,kind\n"3,750",a\n"4,200",b'
     assert service.upload(text, decimal=".")["preview"][0]["mass"] == 3750

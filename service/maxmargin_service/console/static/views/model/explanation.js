@@ -55,8 +55,9 @@ export function explanation(item, model, format) {
     baseline == null
       ? `All pushes add up to ${format(total)}.`
       : `They lead from ${format(baseline)} for a typical row to ${format(total)}.`;
+  const unit = model.classes ? " These are on the model's own scale, not probabilities." : "";
   return [
-    h("p.muted", `${terms} pushed the answer most. ${sum}`),
+    h("p.muted", `${terms} pushed the answer most. ${sum}${unit}`),
     h("div.pushes", table("Contributions", columns, rows)),
   ];
 }
