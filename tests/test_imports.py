@@ -12,6 +12,7 @@ import pytest
         ("maxmargin", "scipy"),
         ("maxmargin.client", "scipy"),
         ("maxmargin_service.cli", "httpx"),
+        ("maxmargin_service.cli", "pydantic"),
         ("maxmargin.preprocessing.text.sentence_encoder", "maxmargin.estimators"),
         ("maxmargin.review.card", "matplotlib"),
     ],

@@ -7,14 +7,15 @@ from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 
-from maxmargin.runtime.limits import PREFIX, CommaSeparated, Limits
+from maxmargin.runtime import PREFIX
+from maxmargin.runtime.limits import CommaSeparated, Limits
 from maxmargin.runtime.memory import MB, machine_memory
+from maxmargin_service import defaults
 
 PATH_PREFIX_PATTERN = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$"
 ROUTE_PREFIXES = ("/v1", "/v2", "/console", "/docs", "/health", "/metrics")
 # Kubernetes gives every pod these for each Service, whose name may begin as our prefix does.
 SERVICE_LINK = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT_.+|PORT|PORT_\d+_(TCP|UDP|SCTP).*)")
-DEFAULT_PORT = 8000
 MAX_DEFAULT_BUDGET_MB = 2048
 MAX_BUDGET_SHARE = 3 / 4  # of the memory, for all processes of one kind together
 
@@ -25,16 +26,16 @@ def _budget_mb(share: float) -> Any:
 
 
 class Settings(Limits):
-    host: str = "127.0.0.1"
-    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
-    workers: int = Field(1, ge=0)
-    api_processes: PositiveInt = 1
+    host: str = defaults.HOST
+    port: int = Field(defaults.PORT, ge=0, le=65535)
+    workers: int = Field(defaults.WORKERS, ge=0)
+    api_processes: PositiveInt = defaults.API_PROCESSES
     child_processes: PositiveInt = 2
     child_timeout_s: float = Field(10, ge=2, le=86_400)
     path_prefix: str = Field("", pattern=PATH_PREFIX_PATTERN)
     client_timeout_s: float = Field(60, gt=0, le=86_400)
 
-    home: Path = Path("maxmargin-data")
+    home: Path = defaults.HOME
     database_url: str | None = Field(None, repr=False)
     storage_url: str | None = None
     backend_timeout_s: float = Field(5, ge=1, le=3600)
@@ -64,7 +65,7 @@ class Settings(Limits):
     @classmethod
     def _not_a_service_link(cls, given: Any) -> Any:
         """A Kubernetes Service named maxmargin sets this variable to its own address."""
-        return DEFAULT_PORT if str(given).startswith(("tcp://", "udp://", "sctp://")) else given
+        return defaults.PORT if str(given).startswith(("tcp://", "udp://", "sctp://")) else given
 
     @field_validator("home")
     @classmethod

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-PREFIX = "MAXMARGIN_"
+from maxmargin.runtime import PREFIX
 
 
 def _split(given: Any) -> Any:

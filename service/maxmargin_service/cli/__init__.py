@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from maxmargin.runtime.limits import PREFIX
+from maxmargin.runtime import PREFIX
 from maxmargin_service.cli import keys, libsvm, modelling, registry, review, serving, traffic
 
 app = typer.Typer(

@@ -6,17 +6,17 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import ValidationError
 
-from maxmargin.runtime.limits import PREFIX
-from maxmargin_service import logs
+from maxmargin.runtime import PREFIX
+from maxmargin_service import defaults
 from maxmargin_service.cli.failure import fail, reporting_errors
-from maxmargin_service.processes.admin_key import with_admin_key
 from maxmargin_service.processes.watchdog import start_parent_watchdog
-from maxmargin_service.settings import SERVICE_LINK, Settings
+
+if TYPE_CHECKING:
+    from maxmargin_service.settings import Settings
 
 STARTING_TIMEOUTS = 6  # times backend_timeout_s, for a database or a store that is still starting
 STORE_RETRY_S = 60
@@ -27,7 +27,7 @@ logger = logging.getLogger("maxmargin_service")
 
 
 def _option(name: str, text: str) -> Any:
-    return typer.Option(help=text, show_default=str(Settings.model_fields[name].default))
+    return typer.Option(help=text, show_default=str(getattr(defaults, name.upper())))
 
 
 Home = Annotated[Path | None, _option("home", "The folder for the database and the store.")]
@@ -42,6 +42,7 @@ def serve(
     api_processes: Annotated[int | None, _option("api_processes", "Processes for HTTP.")] = None,
 ) -> None:
     """Run the API, with supervised training workers."""
+    from maxmargin_service.processes.admin_key import with_admin_key
     from maxmargin_service.processes.supervisor import UnusableHomeError, listen, supervise
 
     settings = _configure(
@@ -124,7 +125,12 @@ def _exiting_if_unwritable() -> Iterator[None]:
         fail(f"Cannot write {error.filename}: {error.strerror}.", status=os.EX_CONFIG)
 
 
-def _configure(**flags: Any) -> Settings:
+def _configure(**flags: Any) -> "Settings":
+    from pydantic import ValidationError
+
+    from maxmargin_service import logs
+    from maxmargin_service.settings import Settings
+
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
@@ -133,7 +139,7 @@ def _configure(**flags: Any) -> Settings:
     return settings
 
 
-def _prepare(settings: Settings) -> None:
+def _prepare(settings: "Settings") -> None:
     from alembic.util import CommandError
     from sqlalchemy.exc import SQLAlchemyError
 
@@ -141,6 +147,7 @@ def _prepare(settings: Settings) -> None:
     from maxmargin_service.database.migrate import fetch_misplaced, migrate
     from maxmargin_service.operations.housekeeping import claim_store
     from maxmargin_service.outages import check_room, retry
+    from maxmargin_service.settings import SERVICE_LINK, Settings
 
     known = {*Settings.model_fields, "vector_path", "url"}  # the library reads those two
     known |= {"api_key"} if settings.has_keys else set()  # alone, it may be a typo of API_KEYS

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from maxmargin.data.fields import Shape, validated
 from maxmargin.errors import TooLargeError
-from maxmargin.runtime.limits import PREFIX
+from maxmargin.runtime import PREFIX
 from maxmargin.runtime.memory import MB
 from maxmargin_service.errors import RequestTimeoutError
 from maxmargin_service.offload.spool import SMALL_BYTES, Spool
