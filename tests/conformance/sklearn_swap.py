@@ -18,6 +18,7 @@ EXCEPTIONS = {
     "test_svr_errors": "wants a kernel matrix of the wrong shape refused by predict, not by fit",
     "test_svc_nonfinite_params": "wants other words for an overflow, which is refused here too",
     "test_libsvm_convergence_warnings": CONVERGES,
+    "test_linear_svm_convergence_warnings": CONVERGES,
     "test_timeout": CONVERGES,
 }
 

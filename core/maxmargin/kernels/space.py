@@ -138,8 +138,10 @@ class KernelSpace:
         n_rows = len(self.rows.norms)
         if n_rows > MAX_HELD_ROWS or n_rows**2 * self.value_cost > SET_UP_COST * (4 + n_problems):
             return False
-        self.matrix = self.source(pool, np.arange(n_rows), in_double=True).matrix(np.arange(n_rows))
-        self.at_once = IN_CALLER
+        matrix = self.source(pool, np.arange(n_rows), in_double=True).matrix(np.arange(n_rows))
+        # Float32 has 0 for these, so a tie between far classes stays one, as it does in LIBSVM.
+        matrix[abs(matrix) < np.finfo(np.float32).tiny * matrix.diagonal().max()] = 0
+        self.matrix, self.at_once = matrix, IN_CALLER
         return True
 
     def share_values(

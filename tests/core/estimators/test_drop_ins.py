@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 import sklearn.svm
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
 import maxmargin
 import maxmargin.svm
@@ -157,3 +158,11 @@ def test_plain_arrays_skip_the_checks_and_change_nothing(name, n_classes):
     x[0, 0] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         kind().fit(x, y)
+
+
+@pytest.mark.parametrize("name", ["LinearSVC", "LinearSVR"])
+def test_a_linear_fit_that_max_iter_stops_says_so(name):
+    x, y = oracles.classification(0, 200, 5, 3)
+    with pytest.warns(ConvergenceWarning, match="Liblinear failed to converge"):
+        stopped = getattr(maxmargin.svm, name)(max_iter=1).fit(x, y)
+    assert (stopped.n_iter_, stopped.optimality_["converged"]) == (1, False)
