@@ -11,8 +11,9 @@ from maxmargin.formulations.linear_problems import LinearProblems, Problem
 from maxmargin.formulations.linear_space import Part
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.linear.design import Design
+from maxmargin.solvers.linear.lasso import LassoNewton
 from maxmargin.solvers.linear.losses import HingeLoss
-from maxmargin.solvers.linear.newton import LassoNewton, RidgeNewton
+from maxmargin.solvers.linear.newton import RidgeNewton
 from maxmargin.solvers.linear.result import LinearFit
 from maxmargin.solvers.linear.smooth_losses import SmoothLoss, SquaredHinge
 from maxmargin.solvers.linear.squared_hinge_cd import SquaredHingeCd

@@ -22,7 +22,8 @@ from maxmargin.solvers.dual.problem import DualProblem
 from maxmargin.solvers.linear.crammer_singer import fit_crammer_singer
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.dual_cd import DualCd
-from maxmargin.solvers.linear.newton import MAX_HESSIAN_COLUMNS, LassoNewton, RidgeNewton
+from maxmargin.solvers.linear.lasso import LassoNewton
+from maxmargin.solvers.linear.newton import MAX_HESSIAN_COLUMNS, RidgeNewton
 from maxmargin.solvers.linear.result import LinearFit
 from maxmargin.solvers.linear.smooth_losses import SquaredHinge, SquaredSlack
 from maxmargin.solvers.linear.squared_hinge_cd import SquaredHingeCd

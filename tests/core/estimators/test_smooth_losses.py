@@ -39,7 +39,7 @@ def objective(way, x, signs, costs):
 @each_way
 @pytest.mark.parametrize("cost", [0.3, 30])
 @pytest.mark.parametrize(
-    ("shape", "density"), [((200, 8), None), ((40, 90), None), ((150, 60), 0.1)]
+    ("shape", "density"), [((200, 8), None), ((40, 90), None), ((150, 60), 0.1), ((400, 12), 0.3)]
 )
 def test_the_certificate_brackets_the_optimum(way, cost, shape, density):
     x, y = oracles.classification(5, *shape, density=density)
@@ -95,6 +95,14 @@ def test_l1_finds_the_few_columns_that_matter(loss):
     assert (model.predict(x[100:]) == y[100:]).mean() > 0.85
     assert {"x10", "x20", "x30"} <= set(model.selected_features)
     assert len(model.selected_features) == np.count_nonzero(model.estimator.coef_) < 100
+
+
+def test_l1_takes_few_steps_with_about_as_many_weights_as_rows():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 240))
+    y = x @ random.normal(size=240) + 5 * random.normal(size=300) > 0
+    model = SVC(kernel="linear", loss="squared_hinge", penalty="l1", tol=1e-8, max_iter=60)
+    assert model.fit(x, y, monitor=Monitor()).optimality_["converged"]
 
 
 @pytest.mark.parametrize(

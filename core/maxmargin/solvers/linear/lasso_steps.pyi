@@ -1,14 +1,10 @@
 from maxmargin.data.matrices import Floats, Matrix
 from maxmargin.runtime.pool import ThreadPool
 
-def descend(
-    columns: Matrix,
-    curvatures: Floats,
-    total: float,
-    slopes: Floats,
-    weights: Floats,
-    accuracy: float,
-    max_passes: int,
-    seconds: float,
-    pool: ThreadPool,
-) -> None: ...
+class LassoModel:
+    def __init__(
+        self, columns: Matrix, bias_column: Floats, linear: Floats, start: Floats
+    ) -> None: ...
+    def descend(
+        self, accuracy: float, max_passes: int, seconds: float, pool: ThreadPool
+    ) -> Floats: ...

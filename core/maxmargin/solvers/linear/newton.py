@@ -9,21 +9,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import LinAlgError
-from scipy.linalg.lapack import dpotrs, dtrtrs
+from scipy.linalg.lapack import dpotrs
 from scipy.sparse.linalg import LinearOperator, cg
 
-from maxmargin.data.matrices import Floats, Indices, Matrix, is_sparse
+from maxmargin.data.matrices import Floats
 from maxmargin.monitor import OutOfTimeError
 from maxmargin.runtime.blas import serial_blas
 from maxmargin.runtime.chunks import row_chunks
 from maxmargin.solvers.certificate import certify
 from maxmargin.solvers.context import SolverContext, StopReason
-from maxmargin.solvers.linear import lasso_steps
 from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.result import LinearFit
 from maxmargin.solvers.linear.smooth_losses import SmoothLoss
@@ -35,10 +32,8 @@ MAX_HALVINGS = 60
 IDLE_ITERATIONS = 100  # in which the gap fails to fall by a tenth
 MAX_INNER_PASSES = 300
 PRECONDITIONER_SHARE = 0.01  # the whole diagonal often conditions sparse data worse than none
-MIN_NEW_COLUMNS = 50
 MAX_HESSIAN_COLUMNS = 150
 HESSIAN_ROUNDING = 1e-12
-MIN_RIDGE = 1e-100  # for a constant column
 
 
 @dataclass
@@ -178,9 +173,7 @@ class Newton(ABC):
         if self._design.has_bias:
             along_bias = self._sum_of_rows(curvatures)
             hessian -= np.outer(along_bias, along_bias / curvatures.sum())
-        # Rounding takes a share of each diagonal entry, which must not outweigh the ridge.
-        hessian.flat[:: len(hessian) + 1] += ridge + HESSIAN_ROUNDING * abs(hessian.diagonal())
-        return np.asarray(np.linalg.cholesky(hessian))
+        return ridged_factor(hessian, ridge)
 
     def _squares_for(self, curvatures: Floats) -> Floats:
         """Under the squared hinge, only the rows that crossed the margin change the last sum."""
@@ -242,66 +235,7 @@ class RidgeNewton(Newton):
         return latest
 
 
-@dataclass
-class LassoNewton(Newton):
-    """The L1 penalty, by coordinate descent on the columns that have a weight or most want one."""
-
-    _x: Matrix
-    _rows: Indices  # of `_x`, which the design has
-
-    def _penalty(self, weights: Floats) -> float:
-        return float(np.abs(weights).sum())
-
-    def _dual(self) -> float:
-        return self._loss.dual(self._alphas / max(1.0, float(np.abs(self._pull).max())))
-
-    def _violations(self) -> Floats:
-        weights = self._weights
-        return np.where(weights, abs(self._pull - np.sign(weights)), abs(self._pull) - 1)
-
-    def _exact_direction(self, curvatures: Floats) -> Floats:
-        """The factor's few columns stand in for the rows, since they give the same model."""
-        factor, context = self._hessian_factor(curvatures, MIN_RIDGE), self._context
-        slopes, moved = dtrtrs(factor, -self._pull, lower=True)[0], self._weights.copy()
-        limits = (0.01 * self._violations().max(), MAX_INNER_PASSES, context.seconds_left)
-        lasso_steps.descend(
-            _as_columns(factor), np.ones(len(moved)), math.inf, slopes, moved, *limits, context.pool
-        )
-        return moved - self._weights
-
-    def _iterated_direction(self, curvatures: Floats) -> Floats:
-        weights, context, violations = self._weights, self._context, self._violations()
-        used, wanting = np.flatnonzero(weights), np.flatnonzero((weights == 0) & (violations > 0))
-        wanting = wanting[np.argsort(-violations[wanting])[: max(MIN_NEW_COLUMNS, len(used))]]
-        places, direction = np.union1d(used, wanting), np.zeros(len(weights))
-        if len(places):
-            chosen, slopes = weights[places], -self._alphas * self._loss.signs
-            limits = (0.05 * violations.max(), MAX_INNER_PASSES, context.seconds_left)
-            lasso_steps.descend(
-                self._columns(places),
-                curvatures,
-                self._bias_curvature(curvatures),
-                slopes,
-                chosen,
-                *limits,
-                context.pool,
-            )
-            direction[places] = chosen - weights[places]
-        return direction
-
-    @cached_property
-    def _sparse_columns(self) -> Matrix:
-        return self._x[self._rows].tocsc()
-
-    def _columns(self, places: Indices) -> Matrix:
-        if is_sparse(self._x):
-            return self._sparse_columns[:, places]
-        centre = self._design.centre[places, None]
-        return _as_columns(self._x[np.ix_(self._rows, places)].T - centre)
-
-
-def _as_columns(values: Floats) -> Matrix:
-    """Returns the transpose as CSC, with its zeros."""
-    n_columns, n_rows = values.shape
-    rows = np.tile(np.arange(n_rows, dtype=np.int32), n_columns)
-    return sparse.csc_array((values.ravel(), rows, n_rows * np.arange(n_columns + 1)))
+def ridged_factor(hessian: Floats, ridge: float) -> Floats:
+    """Rounding takes a share of each diagonal entry, which must not outweigh the ridge."""
+    hessian.flat[:: len(hessian) + 1] += ridge + HESSIAN_ROUNDING * abs(hessian.diagonal())
+    return np.asarray(np.linalg.cholesky(hessian))
