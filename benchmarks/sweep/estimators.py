@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import linear_model, neighbors, svm
-from sklearn.metrics.pairwise import rbf_kernel
 
 import maxmargin
 import maxmargin.svm
@@ -28,17 +27,6 @@ class Rivals(NamedTuple):
     n_classes: int | None = 2
 
 
-class _KernelRidge:
-    """Stands for a relevance machine's bare computation: one solve with the kernel matrix."""
-
-    def fit(self, x: Any, y: Any) -> "_KernelRidge":
-        self.x, self.weights = x, np.linalg.solve(rbf_kernel(x) + np.eye(len(y)), y)
-        return self
-
-    def predict(self, x: Any) -> Any:
-        return rbf_kernel(x, self.x) @ self.weights
-
-
 def _svm(name: str, n_classes: int | None = 2, **given: Any) -> Rivals:
     ours = {"drop-in": partial(getattr(maxmargin.svm, name), **given)}
     peers = {"scikit-learn": partial(getattr(svm, name), **given)}
@@ -50,7 +38,14 @@ def _svm(name: str, n_classes: int | None = 2, **given: Any) -> Rivals:
 
 
 def _other(ours: Make, peer: Make, n_classes: int | None = 2) -> Rivals:
-    return Rivals({"library": ours}, {peer.__name__.strip("_"): peer}, n_classes)
+    return Rivals({"library": ours}, {peer.__name__: peer}, n_classes)
+
+
+def _relevance(name: str, n_classes: int | None = 2) -> Rivals:
+    def peer() -> Any:
+        return getattr(import_module("fastrvm"), name)(gamma="scale", fit_intercept=True)
+
+    return Rivals({"library": getattr(maxmargin, name)}, {"fastrvm": peer}, n_classes)
 
 
 ESTIMATORS = {
@@ -68,10 +63,10 @@ ESTIMATORS = {
         {"library": partial(maxmargin.Perceptron, max_iter=PASSES)},
         {"scikit-learn": partial(linear_model.Perceptron, max_iter=PASSES, tol=None)},
     ),
-    "LeastSquares": _other(maxmargin.LeastSquares, linear_model.RidgeClassifier),
+    "LeastSquares": _other(partial(maxmargin.LeastSquares, ridge=1), linear_model.RidgeClassifier),
     "KNN": _other(maxmargin.KNN, neighbors.KNeighborsClassifier),
-    "RVC": _other(maxmargin.RVC, _KernelRidge),
-    "RVR": _other(maxmargin.RVR, _KernelRidge, None),
+    "RVC": _relevance("RVC"),
+    "RVR": _relevance("RVR", None),
 }
 # Each has rows, columns and density.
 SHAPES: list[tuple[str, int, int, float]] = [
@@ -97,7 +92,8 @@ def on_shapes(seed: int, only: str) -> Iterator[Timing]:
 def on_sizes(seed: int, sizes: list[str], only: str) -> Iterator[Timing]:
     layouts = (DENSE_COLUMNS, 1), (SPARSE_COLUMNS, DENSITY)
     for size, (name, rivals), layout in product(sizes, ESTIMATORS.items(), layouts):
-        if only in name and not (name.startswith("RV") and SIZES[size] > MAX_RELEVANCE_ROWS):
+        suits_fastrvm = SIZES[size] <= MAX_RELEVANCE_ROWS and layout[1] == 1
+        if only in name and (suits_fastrvm or "fastrvm" not in rivals.peers):
             yield from _race(name, rivals, seed, SIZES[size], *layout)
 
 

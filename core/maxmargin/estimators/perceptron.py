@@ -36,22 +36,22 @@ class Perceptron(OnlineClassifier):
     threads: int | None = DECLARED
 
     def _fit(self, fit: Fit[ClassTargets]) -> Solution:
-        return self._fit_by_steps(self._problems(fit), self._schedule(fit.monitor))
+        problems = self._problems(fit)
+        return self._fit_by_steps(problems, self._schedule(problems, fit.monitor))
 
     def _continue(self, fit: Fit[ClassTargets]) -> Solution:
         problems = self._problems(fit)
         state = self._earlier_state(problems.pairs)
-        return self._continue_by_steps(problems, self._schedule(fit.monitor), state)
+        return self._continue_by_steps(problems, self._schedule(problems, fit.monitor), state)
 
     def _problems(self, fit: Fit[ClassTargets]) -> LinearProblems:
         space, targets = LinearSpace(fit.x, None, self._threads, fit.monitor), fit.targets
         pairs = self._class_pairs(targets.classes)
         return LinearProblems(space, targets, pairs, targets.weights, margin=0.0)
 
-    def _schedule(self, monitor: Monitor) -> Schedule:
-        return partial(
-            fit_machines, monitor=monitor, threads=self._threads, tol=0.0, max_iter=self.max_iter
-        )
+    def _schedule(self, problems: LinearProblems, monitor: Monitor) -> Schedule:
+        limits: dict[str, Any] = {"threads": self._threads, "tol": 0.0, "max_iter": self.max_iter}
+        return partial(fit_machines, monitor=monitor, at_once=problems.at_once, **limits)
 
     def _stepper(
         self,

@@ -192,7 +192,8 @@ class SVC(
             problems = self._problems(fit, space := self._streamed_space(fit))
             fit_one = partial(fit_streamed_hinge, problems, space, squared=self._is_squared)
             return space.solution(self._schedule(fit, fit_one, problems.sizes, at_once=1))
-        problems, schedule = self._problems(fit), partial(self._schedule, fit)
+        problems = self._problems(fit)
+        schedule = partial(self._schedule, fit, at_once=problems.at_once)
         if solver == "sgd":
             return self._fit_by_steps(problems, schedule)
         if solver == "subgradient":
@@ -232,8 +233,9 @@ class SVC(
         state = self._earlier_state(self._class_pairs(fit.targets.classes))
         space = LinearSpace(fit.x, state.nystrom, self._threads, fit.monitor) if state else None
         self.solver_ = self.solver
-        schedule = partial(self._schedule, fit)
-        return self._continue_by_steps(self._problems(fit, space), schedule, state)
+        problems = self._problems(fit, space)
+        schedule = partial(self._schedule, fit, at_once=problems.at_once)
+        return self._continue_by_steps(problems, schedule, state)
 
     def _problems(self, fit: Fit[ClassTargets], space: LinearSpace | None = None) -> LinearProblems:
         targets = fit.targets

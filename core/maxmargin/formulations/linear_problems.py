@@ -12,6 +12,7 @@ from maxmargin.fitted.machine import Machine
 from maxmargin.fitted.multiclass import ClassPair
 from maxmargin.formulations.linear_space import LinearSpace, Part
 from maxmargin.formulations.subproblem import subproblem, subproblem_size
+from maxmargin.runtime.threads import IN_CALLER
 from maxmargin.solvers.certificate import Optimality, certify
 from maxmargin.solvers.context import SolverContext
 from maxmargin.solvers.dual.margins import margin_kinds
@@ -19,6 +20,8 @@ from maxmargin.solvers.linear.design import Design
 from maxmargin.solvers.linear.losses import HingeLoss, JointLoss
 from maxmargin.solvers.linear.result import LinearFit
 from maxmargin.solvers.linear.stream import Checkpoint
+
+THREADS_FROM_CELLS = 50_000  # in all the problems' rows
 
 FitOne: TypeAlias = Callable[[SolverContext, Part | None], Part]
 # `fit_machines`, with its monitor and its limits filled in.
@@ -55,6 +58,12 @@ class LinearProblems:
         if self.joint:
             return [len(self.costs)]
         return [subproblem_size(self.targets, pair) for pair in self.pairs]
+
+    @property
+    def at_once(self) -> int | None:
+        features = self.space.features
+        n_cells = sum(self.sizes) * features.size / features.shape[0]
+        return IN_CALLER if n_cells < THREADS_FROM_CELLS else None
 
     def __getitem__(self, number: int) -> Problem:
         if self.joint:

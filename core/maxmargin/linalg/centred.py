@@ -4,6 +4,7 @@ Dense rows are centred a chunk at a time. Sparse rows must stay sparse, so only 
 from 0 are centred outright: those are nearly full already.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -28,6 +29,7 @@ from maxmargin.runtime.threads import map_chunks
 SPARSE_BELOW_DENSITY = 0.08  # above it, BLAS on the zeros too is faster
 STRIPE = 256  # rows of a Gram matrix in one task
 SAMPLE_ROWS = 1024
+PASS_OVERHEAD, ENTRY_COST = 2e6, 60  # in multiply-adds of a factorisation
 
 # A report is told the share of the work that is done, and may raise to stop it.
 Report = Callable[[float], None]
@@ -62,6 +64,8 @@ class CentredMatrix(ABC):
 
     It is never formed whole, and has no constant columns.
     """
+
+    pass_cost = math.inf  # of a product with A and one with Aᵀ, if that is far below a Gram matrix
 
     def __init__(self, x: Matrix, weights: Floats, threads: int, monitor: Monitor) -> None:
         self.threads, self._monitor = threads, monitor
@@ -151,6 +155,7 @@ class _Sparse(CentredMatrix):
         x, self._shift = subtract_from_sparse(x[:, self.columns], far), means - far
         self._rows = sparse.csr_array(sparse.diags_array(self.roots) @ x)
         self._transposed = self._rows.T.tocsr()
+        self.pass_cost = PASS_OVERHEAD + ENTRY_COST * (x.nnz + 4 * sum(self.shape))
 
     def matmat(self, weights: Floats) -> Floats:
         return np.asarray(self._rows @ weights - np.outer(self.roots, self._shift @ weights))

@@ -2,8 +2,9 @@
 
 It solves the normal equations on the smaller side of the data, and then refines the answer against
 the data itself, which wins back the digits that the Gram matrix loses. Where neither Gram matrix
-fits, it takes conjugate gradients. With no ridge and many minimisers it gives the pseudo-inverse's:
-the one with the least ‖W‖² + ‖b‖².
+fits, it takes conjugate gradients. It tries those first where a pass costs next to nothing, as on
+thin sparse rows. With no ridge and many minimisers it gives the pseudo-inverse's: the one with the
+least ‖W‖² + ‖b‖².
 """
 
 import itertools
@@ -28,6 +29,7 @@ FEW_COLUMNS = 1024
 MAX_SOLVES = 5
 MIN_PASSES = 2  # of conjugate gradients, even when the time is up
 MAX_PASSES = 50_000
+TRIED_FROM_PASSES = 30  # which must cost less than half of a factorisation
 SETTLED_BELOW = 1e-7  # a correction's relative size; the next would be about its square
 EXACT_BELOW = 1e-5  # the most that a column judged to be dependent can leave as a violation
 
@@ -89,27 +91,33 @@ def _solve(
     if not n_columns:
         return _Solution(np.zeros((0, targets.shape[1])), means[:, 0], "exact", 0)
     largest = (context.memory_bytes / 16) ** 0.5  # room for a Gram matrix, and its null vectors
+    n_cheap = int(min(matrix.shape) ** 3 / 2 / (matrix.pass_cost * (targets.shape[1] + 1)))
+    if min(matrix.shape) <= largest and n_cheap >= TRIED_FROM_PASSES:
+        tried = _by_passes(matrix, targets, ridge, context, min(n_cheap, MAX_PASSES))
+        if tried.stop_reason != "stalled":
+            return tried
     with suppress(OutOfTimeError):  # half a factorisation is no answer, but a few passes are
         if n_columns <= min(largest, max(n_rows, FEW_COLUMNS)):
             return _by_columns(matrix, targets, ridge, context)
         if n_rows <= largest:
             return _by_rows(matrix, targets, ridge, context)
-    return _by_passes(matrix, targets, ridge, context)
+    return _by_passes(matrix, targets, ridge, context, MAX_PASSES)
 
 
 def _by_passes(
-    matrix: CentredMatrix, targets: Floats, ridge: float, context: SolverContext
+    matrix: CentredMatrix, targets: Floats, ridge: float, context: SolverContext, max_passes: int
 ) -> _Solution:
-    passes = cgls(matrix, _with_means(matrix, targets), ridge, context.tol)
+    passes = cgls(matrix, targets if ridge else _with_means(matrix, targets), ridge, context.tol)
     for n_passes in itertools.count():
         weights, violation = next(passes)
         if solved := violation <= context.tol:
             break
         context.report(max(0.0, math.log(violation) / math.log(context.tol)), n_passes, violation)
-        if n_passes == MAX_PASSES or (context.seconds_left <= 0 and n_passes >= MIN_PASSES):
+        if n_passes == max_passes or (context.seconds_left <= 0 and n_passes >= MIN_PASSES):
             break
-    reason: StopReason = "stalled" if n_passes == MAX_PASSES else "time_limit"
-    return _Solution(weights[:, :-1], weights[:, -1], "tolerance" if solved else reason, n_passes)
+    reason: StopReason = "stalled" if n_passes == max_passes else "time_limit"
+    weights, spanned = weights[:, : targets.shape[1]], weights[:, -1] * (not ridge)
+    return _Solution(weights, spanned, "tolerance" if solved else reason, n_passes)
 
 
 def _with_means(matrix: CentredMatrix, targets: Floats) -> Floats:

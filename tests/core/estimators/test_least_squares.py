@@ -165,3 +165,18 @@ def test_a_trained_model_lists_weights_for_unscaled_rows_and_is_stored():
     assert (machines[0]["n_support_vectors"], machines[0]["margin_width"]) == (0, None)
     copy = LeastSquares.from_state(model.estimator.to_state())
     np.testing.assert_equal(copy.answer(x), model.estimator.answer(x))
+
+
+@pytest.mark.parametrize(
+    ("shape", "stop_reason"), [((8000, 2500), "tolerance"), ((1500, 1500), "exact")]
+)
+@pytest.mark.parametrize("ridge", [0, 1e-9])
+def test_thin_rows_are_iterated_on_unless_that_crawls(monkeypatch, shape, stop_reason, ridge):
+    monkeypatch.undo()
+    x = sparse.random_array(shape, density=0.005, format="csr", rng=0)
+    y = np.arange(shape[0]) % 2
+    model = LeastSquares(ridge=ridge).fit(x, y)
+    assert model.optimality_["stop_reason"] == stop_reason
+    residuals = 2.0 * y - 1 - model.decision_function(x)
+    np.testing.assert_allclose(residuals @ x, ridge * oracles.dense(model.coef_)[0], atol=1e-6)
+    assert abs(residuals.sum()) < 1e-6

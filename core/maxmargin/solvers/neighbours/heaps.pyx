@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from cython cimport floating
+from cython cimport final, floating
 from libc.math cimport INFINITY, fabs, pow, sqrt
 from libc.stdint cimport int64_t
 
 
+@final
 cdef class NeighbourHeaps:
     """Rows are offered a tile at a time. Of two at the same distance the earlier is nearer.
 
@@ -37,34 +38,34 @@ cdef class NeighbourHeaps:
         self, const double[:, ::1] queries, const floating[:, ::1] tile, int64_t first_row,
         const float[:, ::1] bounds, const double[::1] row_terms,
     ):
-        cdef Py_ssize_t row, query, n = tile.shape[1]
+        cdef Py_ssize_t row, at, count = queries.shape[0], n = tile.shape[1]
         cdef double[::1] gaps = np.empty(n)
-        cdef bint screened = bounds is not None
+        cdef Py_ssize_t[::1] near = np.arange(count)
         with nogil:
             for row in range(tile.shape[0]):
-                for query in range(queries.shape[0]):
-                    if screened and bounds[row, query] + row_terms[row] > self.cutoffs[query]:
-                        continue
-                    dense_gaps(&queries[query, 0], &tile[row, 0], n, &gaps[0])
-                    self.consider(query, first_row + row, &gaps[0], n)
+                if bounds is not None:
+                    count = screen(&bounds[row, 0], row_terms[row], self.cutoffs, &near[0])
+                for at in range(count):
+                    dense_gaps(&queries[near[at], 0], &tile[row, 0], n, &gaps[0])
+                    self.consider(near[at], first_row + row, &gaps[0], n)
 
     def offer_sparse(
         self, queries, tile, int64_t first_row,
         const double[:, ::1] bounds, const double[::1] row_terms,
     ):
         cdef SparseRows asked = SparseRows(queries), offered = SparseRows(tile)
-        cdef Py_ssize_t row, query, n
+        cdef Py_ssize_t row, at, n, count = queries.shape[0]
         cdef double[::1] gaps = np.empty(asked.longest + offered.longest + 1)
-        cdef bint screened = bounds is not None
+        cdef Py_ssize_t[::1] near = np.arange(count)
         with nogil:
             for row in range(offered.starts.shape[0] - 1):
-                for query in range(asked.starts.shape[0] - 1):
-                    if screened and bounds[row, query] + row_terms[row] > self.cutoffs[query]:
-                        continue
-                    n = sparse_gaps(asked, query, offered, row, &gaps[0])
-                    self.consider(query, first_row + row, &gaps[0], n)
+                if bounds is not None:
+                    count = screen(&bounds[row, 0], row_terms[row], self.cutoffs, &near[0])
+                for at in range(count):
+                    n = sparse_gaps(asked, near[at], offered, row, &gaps[0])
+                    self.consider(near[at], first_row + row, &gaps[0], n)
 
-    cdef void consider(
+    cdef inline void consider(
         self, Py_ssize_t query, int64_t row, const double* gaps, Py_ssize_t n
     ) noexcept nogil:
         cdef double* distances = &self.distances[query, 0]
@@ -98,6 +99,17 @@ cdef class SparseRows:
         self.columns = np.ascontiguousarray(x.indices, np.int64)
         self.starts = np.ascontiguousarray(x.indptr, np.int64)
         self.longest = np.diff(x.indptr).max()
+
+
+cdef inline Py_ssize_t screen(
+    const floating* bounds, double term, const double[::1] cutoffs, Py_ssize_t* near
+) noexcept nogil:
+    """Lists the queries that a row may be near, with no branch to mispredict, and counts them."""
+    cdef Py_ssize_t query, count = 0
+    for query in range(cutoffs.shape[0]):
+        near[count] = query
+        count += not bounds[query] + term > cutoffs[query]
+    return count
 
 
 cdef inline bint farther(double a, int64_t row_a, double b, int64_t row_b) noexcept nogil:
