@@ -101,8 +101,32 @@ def softmax_sigmoids(values: Floats, codes: Indices, weights: Floats) -> Sigmoid
 
     Far below 0, a sigmoid is an exponential. The offset puts all the log odds there.
     """
-    leads, slope = values - values[np.arange(len(codes)), codes, None], 1.0
-    shares, doubt = weights / weights.sum(), 1 / (len(codes) + 2)  # as in Platt's targets
+    slope = _softmax_slope(values - values[np.arange(len(codes)), codes, None], weights)
+    offset = -slope * float(np.abs(values).max()) - FAR_LOG_ODDS
+    return Sigmoids(np.full(values.shape[1], slope), np.full(values.shape[1], offset))
+
+
+def tempered(
+    own: Sigmoids, sides: Indices, values: Floats, codes: Indices, weights: Floats
+) -> Sigmoids:
+    """Multiplies all one-vs-one log odds by the factor that makes the true classes likeliest.
+
+    Platt's fit leaves each pair a doubt of about one row. Coupling adds up those of all a class's
+    rivals, so that 30 classes of 40 rows would never get more than 0.7.
+    """
+    leads = np.zeros((len(codes), sides.max() + 1))
+    for side, sign in enumerate((-1, 1)):
+        rows, machines = np.nonzero(codes[:, None] == sides[:, side])
+        log_odds = values[rows, machines] * own.slopes[machines] + own.offsets[machines]
+        leads[rows, sides[machines, 1 - side]] = sign * log_odds
+    factor = _softmax_slope(leads, weights)
+    return Sigmoids(factor * own.slopes, factor * own.offsets)
+
+
+def _softmax_slope(leads: Floats, weights: Floats) -> float:
+    """`leads` are each class's over the row's true one."""
+    slope, shares = 1.0, weights / weights.sum()
+    doubt = 1 / (len(leads) + 2)  # as in Platt's targets
     wanted = doubt * shares @ leads.mean(axis=1)
     for _ in range(MAX_NEWTON_STEPS):
         probabilities = special.softmax(slope * leads, axis=1)
@@ -112,8 +136,7 @@ def softmax_sigmoids(values: Floats, codes: Indices, weights: Floats) -> Sigmoid
         if abs(step) <= 1e-3 * slope:
             break
         slope += min(max(step, -slope / 2), 4 * slope)
-    offset = -slope * float(np.abs(values).max()) - FAR_LOG_ODDS
-    return Sigmoids(np.full(values.shape[1], slope), np.full(values.shape[1], offset))
+    return slope
 
 
 def class_probabilities(log_odds: Floats, pairs: Sequence[ClassPair], n_classes: int) -> Floats:

@@ -16,7 +16,14 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.data.targets import RegressionTargets
 from maxmargin.estimators.base import Estimator, Prediction
 from maxmargin.estimators.classifier import Classifier
-from maxmargin.fitted.probabilities import HeldOutValues, Sigmoids, fit_sigmoids, softmax_sigmoids
+from maxmargin.fitted.multiclass import sides_of
+from maxmargin.fitted.probabilities import (
+    HeldOutValues,
+    Sigmoids,
+    fit_sigmoids,
+    softmax_sigmoids,
+    tempered,
+)
 from maxmargin.formulations.fit import FitPath
 from maxmargin.monitor import Monitor
 from maxmargin.pipeline import Pipeline, TargetScale
@@ -99,9 +106,12 @@ def _sigmoids(estimator: Classifier, held_out: OutOfFold, weights: Floats) -> Si
         found, _ = fit_sigmoids(tried, int(is_tried.sum()), Monitor())
         slopes[:] = np.median(found.slopes)
         slopes[is_tried], offsets[is_tried] = found
-    if estimator.is_multilabel_ or pairs[0].negative is not None or not weights.any():
-        return Sigmoids(slopes, offsets)
-    return _likelier(Sigmoids(slopes, offsets), values, codes[:, 0], weights)
+    own = Sigmoids(slopes, offsets)
+    if estimator.is_multilabel_ or len(pairs) == 1 or not weights.any():
+        return own
+    if pairs[0].negative is None:
+        return _likelier(own, values, codes[:, 0], weights)
+    return tempered(own, sides_of(pairs), values, codes[:, 0], weights)
 
 
 def _likelier(own: Sigmoids, values: Floats, codes: Indices, weights: Floats) -> Sigmoids:

@@ -74,6 +74,16 @@ def test_its_probabilities_are_calibrated(models):
     assert log_loss(THREE[NEW], chances) < 0.6
 
 
+@pytest.mark.parametrize("spread", [0.1, 1.0])
+def test_many_small_classes_get_the_confidence_that_they_earn(spread):
+    random = np.random.default_rng(0)
+    y = np.arange(2000) % 20
+    x = random.normal(size=(20, 8))[y] + spread * random.normal(size=(2000, 8))
+    model = maxmargin.train(x[:300], y[:300].astype(str), progress=False)
+    accuracy = np.mean(model.predict(x[300:]) == y[300:].astype(str))
+    assert model.predict_proba(x[300:]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
+
+
 def test_probabilities_can_be_declined():
     model = train(TWO, estimator={"probability": False}, **QUICK)
     assert is_default(model)
