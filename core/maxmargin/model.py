@@ -60,6 +60,7 @@ def _label_array(labels: Any) -> Labels:
     )
 
 
+NEAR_ZERO = 0.1  # of an interval's reach
 LABELS = Converted(Items(_one_or_list(LABEL), "vectors"), _label_list, _label_array)
 METRICS = Where(dict[str, Any], lambda it: it.keys() >= {"training", "validation"}, "scores")
 TYPICAL = MatrixOf("typical rows", "features", is_sorted=False)
@@ -199,7 +200,10 @@ class Model(Pipeline, Pickled):
             distances = profile.distances(self.preprocessor.scaled_numbers(data))
         ends = self.residuals.intervals(predicted, level, distances)
         scale = self.target_scale  # earlier formats stored no bound for a logarithm
-        return np.maximum(ends, 0) if scale.transform else scale.clip(ends)
+        scale = scale._replace(lower=0.0) if scale.transform else scale
+        # Many targets may be exactly 0, and an end that only just misses it would miss them all.
+        widened = scale.clip(ends + NEAR_ZERO * (ends - predicted[:, None]))
+        return np.where(widened == 0, 0, scale.clip(ends))
 
     def needs_retraining(self, lacked: str) -> InvalidInputError:
         how = "" if self.typical is None else ", with validation and enough time for it"

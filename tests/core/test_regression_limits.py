@@ -108,6 +108,17 @@ def test_intervals_cover_shifted_rows(law, kernel):
         assert np.mean((ends[:, 0] <= y) & (y <= ends[:, 1])) > 0.85
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_interval_that_nearly_reaches_a_bound_of_zero_holds_it(sign):
+    random = np.random.default_rng(0)
+    x = random.random((1000, 1))
+    y = sign * np.maximum(0, x[:, 0] + random.normal(size=1000) / 5)
+    model = maxmargin.train(x, y, search="none")
+    near, predicted = abs(model.predict_interval(x, 0.9)).min(axis=1), abs(model.predict(x))
+    assert 0.1 < np.mean(near == 0) < 0.9
+    assert (near > 0.09 * (predicted - near))[near > 0].all()
+
+
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_intervals_widen_beyond_the_data_and_only_there(prices, form):
     x = np.column_stack([[np.nan, 1, 3.1, 3.3, 4, 6.2, 30, 1e30], np.full(8, 0.5)])

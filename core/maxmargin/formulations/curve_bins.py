@@ -63,6 +63,12 @@ class Bins:
         first, end = (self.columns.searchsorted(self.columns, side) for side in ("left", "right"))
         return np.where(is_numeric, first, own), np.where(is_numeric, end - 1, own)
 
+    @property
+    def category_sizes(self) -> Floats:
+        """Returns each bin's rows, or infinity if it is a numeric column's."""
+        sizes = np.bincount(self.places.ravel(), self.shares.ravel(), len(self.columns))
+        return np.where(self.columns < len(self.edges), np.inf, sizes)
+
     def values(self, rises: Floats, rows: Indices) -> Floats:
         """Returns the height of each cell on its curve, as columns by rows."""
         below, places = rises.cumsum() - rises, self.places[:, rows]

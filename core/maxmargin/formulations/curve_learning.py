@@ -39,6 +39,7 @@ MAX_FEATURES, MAX_MIXED_FEATURES, MAX_TERMS = 2000, 300, 64
 # The priors' standard deviations, on the logarithm of a column's rises and of a single bin's.
 COLUMN_SD, BIN_SD = 0.7, 0.4
 MIN_PRIOR_SHARE = 0.05  # or a column that only many rows can use would be lost
+MIN_CATEGORY_ROWS = 20
 FIRST_DISTANCE = 0.9  # between two rows, about
 FIRST_NOISE, LOGISTIC_SIGNAL = 0.1, 4.0  # variances
 MIN_NOISE = 1e-4  # of the signal, which keeps the float32 factorisation definite
@@ -175,10 +176,15 @@ class _Process:
         mixing_sd = (2 * n_mixed or 1) ** -0.5
         self.precisions = np.repeat([0, COLUMN_SD**-2, BIN_SD**-2, mixing_sd**-2, 0, 0], self.sizes)
         self.rates = RATE * np.repeat([1, 1, 1, mixing_sd, 1, 1], self.sizes)
+        # A rare category keeps its column's weight, since its own would fit its rows' noise.
+        self._parts(self.rates).bins[bins.category_sizes < MIN_CATEGORY_ROWS] = 0
         self.vector, self.mean, self.square = np.zeros((3, sum(self.sizes)))
         self.n_steps = 0
-        self.at = _Parameters(*np.split(self.vector, np.cumsum(self.sizes)[:-1]))
+        self.at = self._parts(self.vector)
         self.at.signal[:], self.at.noise[:] = np.log([likelihood.first_signal, FIRST_NOISE])
+
+    def _parts(self, vector: Floats) -> _Parameters:
+        return _Parameters(*np.split(vector, np.cumsum(self.sizes)[:-1]))
 
     @property
     def rises(self) -> Floats:

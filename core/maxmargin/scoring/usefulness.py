@@ -63,6 +63,16 @@ def usefulness_notices(
     return notices
 
 
+def is_near_chance(scores: Scores) -> bool:
+    if "r2" in scores:
+        return bool((scores["r2"] or 0) < MIN_GAIN)
+    if scores.get("balanced_accuracy") is None:
+        return False
+    if (auc := scores["roc_auc"]) is not None:
+        return bool(auc < 0.5 + CLEAR_LOSS)
+    return bool(scores["balanced_accuracy"] < 1 / len(scores["per_class"]) + CLEAR_LOSS)
+
+
 def _compared(name: str, scores: Scores, baseline: Scores) -> str:
     if None in (scores[name], baseline[name]):
         return ""

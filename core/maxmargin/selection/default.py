@@ -21,6 +21,7 @@ from maxmargin.monitor import Monitor, OutOfTimeError
 from maxmargin.pipeline import Pipeline
 from maxmargin.scoring.criteria import gain
 from maxmargin.scoring.goals import evaluate_for
+from maxmargin.scoring.usefulness import is_near_chance
 from maxmargin.selection import budget
 from maxmargin.selection.automatic import Stage, coarse_to_fine
 from maxmargin.selection.axes import Axis, axes_for, constants_of, starting_points
@@ -39,6 +40,7 @@ Tuning = Generator[Round, list[Trial], Trial | None]  # it returns the best tria
 COST_RATIO = 3  # between the values of C that are tried
 MAX_CURVED_COST = 300.0  # beyond, the fit gains little and takes long
 TUBE_SHARE = 0.25  # of the noise's standard deviation
+MAX_CURVED_TUBE = 0.05  # of the target's standard deviation
 UNTUNED_RBF_COST = 10.0
 
 
@@ -137,6 +139,9 @@ class Default(SearchStrategy):
             shared = transform
         for recipe in others:
             yield from self._try(recipe | shared, monitor, next(ends))
+        if (leader := self._leader) and leader["scores"] and is_near_chance(leader["scores"]):
+            for recipe in recipes.last_resort():
+                yield from self._try(recipe | shared, monitor, end)
         return shared
 
     @property
@@ -213,7 +218,8 @@ class Default(SearchStrategy):
         weight = self.targets.row_weights.mean()
         if self.estimator.task != "regression":
             return {"C": min(0.5 / ridge, MAX_CURVED_COST) / weight}
-        return {"C": min(ridge**-0.5, MAX_CURVED_COST) / weight, "epsilon": 0.05}
+        epsilon = min(MAX_CURVED_TUBE, TUBE_SHARE * ridge**0.5)
+        return {"C": min(ridge**-0.5, MAX_CURVED_COST) / weight, "epsilon": epsilon}
 
     def _plain_constants(
         self, estimator: Estimator[Any], centres: dict[str, float], width: int

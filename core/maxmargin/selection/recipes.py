@@ -38,6 +38,7 @@ MAX_EXACT_ROWS = 40_000  # with more, regions bound the time
 MAX_EXACT_SIGNALS = 100_000  # whose machines have few support vectors
 REGION_ROWS, MIN_REGION_ROWS, MAX_REGION_VALUES = 16_000, 1000, 4_000_000_000  # × all the rows
 MAX_ROWS_FOR_RIVALS = 10_000  # with more, the default model tries one kernel
+MIN_ROWS_FOR_RESORT = 500
 MAX_PAIRED_CLASSES, MAX_CURVED_TOPICS = 40, 10
 SKEWED_FROM = 1.0
 
@@ -74,6 +75,12 @@ class Recipes:
     def linear(self) -> list[Params]:
         usual = self._feasible([LINEAR])
         return usual or self._feasible([{"kernel": "linear"}])
+
+    def last_resort(self) -> list[Params]:
+        """Curves miss a target that only three or more columns together tell anything of."""
+        is_sized = MIN_ROWS_FOR_RESORT <= len(self.examples.rows) <= MAX_ROWS_FOR_RIVALS
+        is_worth = is_sized and self._has_only_numbers and not self.is_wide
+        return self._feasible([RBF | {"feature_learning": "diagonal"}] * is_worth)
 
     @property
     def is_wide(self) -> bool:

@@ -84,6 +84,29 @@ def test_many_small_classes_get_the_confidence_that_they_earn(spread):
     assert model.predict_proba(x[300:]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
 
 
+def test_rare_categories_add_their_effects_without_fitting_noise():
+    random = np.random.default_rng(0)
+    x, shops = random.normal(size=(1600, 3)), (500 * random.random(1600) ** 2).astype(int)
+    y = random.normal(size=500)[shops] + x[:, 0] * x[:, 1] + 0.5 * random.normal(size=1600)
+    table = pd.DataFrame(x, columns=[*"abc"]).assign(kind=[f"k{shop}" for shop in shops], y=y)
+    estimator = {"kernel": "laplacian", "feature_learning": "curves", "C": 3}
+    model = maxmargin.train(table[:1000], target="y", estimator=estimator, validation="none")
+    assert model.evaluate(table[1000:])["rmse"] < 0.9
+
+
+def test_a_target_with_little_noise_gets_a_narrow_tube():
+    x = np.random.default_rng(0).uniform(-1, 1, (600, 3))
+    model = maxmargin.train(x[:300], x[:300, 0] ** 3, progress=False)
+    assert r2_score(x[300:, 0] ** 3, model.predict(x[300:])) > 0.9998
+
+
+def test_columns_that_count_only_together_are_found():
+    x = np.random.default_rng(0).normal(size=(2000, 12))
+    y = x[:, :3].prod(axis=1) > 0
+    model = maxmargin.train(x[:1500], y[:1500], progress=False)
+    assert np.mean(model.predict(x[1500:]) == y[1500:]) > 0.8
+
+
 def test_probabilities_can_be_declined():
     model = train(TWO, estimator={"probability": False}, **QUICK)
     assert is_default(model)
