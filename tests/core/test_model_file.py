@@ -1,3 +1,4 @@
+import io
 import pickle
 
 import joblib
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import maxmargin
 from maxmargin import SVC, ModelFileError, load
 from maxmargin.data.tables import Categorical, Table
 from maxmargin.estimators.knn import KNN
@@ -78,6 +80,17 @@ def test_a_model_comes_back_the_same_from_plain_values(tmp_path, form, estimator
     for copy in (load(path), pickle.loads(pickle.dumps(model))):
         np.testing.assert_equal(everything_shown(copy, data), everything_shown(model, data))
     load(path).estimator.check(data.shape, y)  # its stored parameters can train again
+
+
+@pytest.mark.parametrize("form", ["maxmargin", "joblib"])
+@pytest.mark.parametrize(("kernel", "learning"), [("laplacian", "curves"), ("rbf", "diagonal")])
+def test_learned_features_of_sparse_rows_come_back_from_a_stream(form, kernel, learning):
+    x, y = oracles.classification(0, 120, 60, density=0.1)
+    estimator = SVC(kernel=kernel, feature_learning=learning)
+    model = maxmargin.train(x, y, estimator=estimator, validation="none")
+    model.save(stream := io.BytesIO(), form)
+    stream.seek(0)
+    np.testing.assert_allclose(load(stream).decision_values(x), model.decision_values(x.toarray()))
 
 
 def test_files_that_cannot_be_read_say_why(tmp_path):

@@ -39,10 +39,11 @@ class FeatureMap:
         with np.errstate(over="ignore", invalid="ignore"):  # the kernel refuses what overflows
             if self.factors.ndim == 2:
                 return x @ self.factors
-            return (
-                x @ sparse.diags_array(self.factors, format="csr")
-                if is_sparse(x)
-                else x * self.factors
+            if not is_sparse(x):
+                return x * self.factors
+            x = x.tocsr()  # a product with a diagonal matrix would reverse each row's entries
+            return sparse.csr_array(
+                (x.data * self.factors[x.indices], x.indices, x.indptr), x.shape
             )
 
     def scaled(self, factor: float) -> Self:

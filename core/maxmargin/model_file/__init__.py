@@ -24,7 +24,7 @@ from maxmargin.model import Model, require_model
 from maxmargin.model_file.container import read_container, write_container
 from maxmargin.model_file.schema import check_model, check_sizes
 from maxmargin.runtime.file_formats import MODEL_FORMATS, format_of
-from maxmargin.runtime.files import Target, replacing
+from maxmargin.runtime.files import Target, replacing, scratch_file
 from maxmargin.states.shapes import Object, Shape, Tagged
 from maxmargin.states.sizes import Sizes, field, invalid_archive, require
 from maxmargin.states.upgrades import FORMAT_VERSION, upgraded
@@ -90,9 +90,13 @@ def _model_of(state: dict[str, Any]) -> Model:
     return kind(estimator=estimator, **kind.read_fields(state))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file. One in the `maxmargin` format is safe to open. A joblib file can run
-    code, so open only those that you trust."""
+def load(path: Target) -> Model:
+    """Open a model file or a binary stream. The `maxmargin` format is safe to open. A joblib file
+    can run code, so open only those that you trust."""
+    if not isinstance(path, str | os.PathLike):
+        with scratch_file("The stream") as copy:
+            copy.write_bytes(path.read())
+            return load(copy)
     with Path(path).open("rb") as file:
         is_archive = file.read(len(ZIP_START)) == ZIP_START
     return read_archive(path) if is_archive else _model_of(upgraded(_read(Path(path))))

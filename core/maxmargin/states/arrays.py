@@ -9,6 +9,7 @@ import numpy as np
 from maxmargin.data.matrices import (
     checked_csr,
     first_non_finite,
+    is_sparse,
     matrix_from_state,
     matrix_to_state,
 )
@@ -73,10 +74,15 @@ class MatrixOf(Shape):
         require(x.has_canonical_format or not self.is_sorted, place, "in the order of its columns")
 
     def write(self, value: Any) -> Any:
-        return matrix_to_state(value)
+        return matrix_to_state(self._in_order(value))
 
     def read(self, state: Any) -> Any:
-        return matrix_from_state(state)
+        return self._in_order(matrix_from_state(state))
+
+    def _in_order(self, x: Any) -> Any:
+        """SciPy's products leave rows unsorted, and joblib files are not checked for that."""
+        must_sort = self.is_sorted and is_sparse(x) and not x.has_sorted_indices
+        return x.sorted_indices() if must_sort else x
 
 
 def ascending(size: str, below: Size = None) -> Shape:
