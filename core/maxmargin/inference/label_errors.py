@@ -10,12 +10,12 @@ from maxmargin.data.matrices import Indices
 from maxmargin.errors import InvalidRequestError, Notice, advised
 from maxmargin.inference.alignment import Signature, aligned_examples
 from maxmargin.inference.batches import predict_in_batches
+from maxmargin.inference.evaluation import check_known_labels, known_rows
 from maxmargin.inference.fields import LabelErrorsFields
 from maxmargin.inference.scored_table import kept_columns, label_column
 from maxmargin.io.contents import Source
 from maxmargin.model import Model
 from maxmargin.monitor import Monitor
-from maxmargin.scoring.evaluation import check_labels
 from maxmargin.scoring.label_errors import label_error_scores, likely_label_errors
 from maxmargin.validation.examples import Examples
 
@@ -35,8 +35,14 @@ class LabelCheck:
         for span, part in predict_in_batches(
             model, self.examples.data, None, monitor, self.notices
         ):
-            parts.append((part.labels, label_error_scores(model.estimator, labels[span], part)))
+            doubt = np.full(len(part.labels), np.inf)
+            if len(known := known_rows(model.classes_, labels[span])):
+                doubt[known] = label_error_scores(
+                    model.estimator, labels[span][known], part.at(known)
+                )
+            parts.append((part.labels, doubt))
         predicted, doubt = map(np.concatenate, zip(*parts, strict=True))
+        doubt = np.minimum(doubt, 1 + doubt[np.isfinite(doubt)].max())  # JSON has no infinity
         chosen = (doubtful := likely_label_errors(model.estimator, doubt))[: self.top]
         if len(doubtful) > self.top:
             cause = f"Of {len(doubtful):,} doubtful rows, the table has the first {self.top:,}."
@@ -70,7 +76,7 @@ def plan_label_check(
     notices: list[Notice] = []
     signature = Signature.of_model(model)
     examples = aligned_examples(signature, source, y, notices, target=request.target)
-    check_labels(signature.task, signature, examples.labels, len(examples.rows))
+    check_known_labels(model, examples.labels, [])
     if isinstance(source, list):
         if request.keep:
             raise InvalidRequestError("keep names columns of a data set. With x, leave it out.")

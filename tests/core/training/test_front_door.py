@@ -212,3 +212,11 @@ def test_the_automatic_estimators_work_in_scikit_learns_tools():
 def test_importing_the_library_loads_no_reader():
     code = "import maxmargin, sys; print({'polars', 'pydantic', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_label_that_training_never_saw_is_the_most_doubtful():
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    y = np.where(x[:, 0] > 0, "right", "left")
+    model = maxmargin.train(x, y, progress=False)
+    y[7], y[x[:, 0].argmax()] = "lefft", "left"
+    assert model.label_errors(x, y)["row"].to_list()[:2] == [7, x[:, 0].argmax()]
