@@ -41,6 +41,7 @@ COST_RATIO = 3  # between the values of C that are tried
 MAX_CURVED_COST = 300.0  # beyond, the fit gains little and takes long
 TUBE_SHARE = 0.25  # of the noise's standard deviation
 MAX_CURVED_TUBE = 0.05  # of the target's standard deviation
+TUBE_RATIO, MAX_NARROWINGS, MAX_UNEXPLAINED = 8, 4, 0.1  # for a linear model that leads
 UNTUNED_RBF_COST = 10.0
 
 
@@ -139,10 +140,27 @@ class Default(SearchStrategy):
             shared = transform
         for recipe in others:
             yield from self._try(recipe | shared, monitor, next(ends))
+        for recipe in recipes.linear() if shared else ():  # a transform bends a linear relation
+            if (yield from self._try(recipe, monitor, end)) is self._leader:
+                shared = {}
+        yield from self._narrow_tube(end)
         if (leader := self._leader) and leader["scores"] and is_near_chance(leader["scores"]):
             for recipe in recipes.last_resort():
                 yield from self._try(recipe | shared, monitor, end)
         return shared
+
+    def _narrow_tube(self, end: float) -> Generator[Round, list[Trial], None]:
+        """A linear model's ε comes from an earlier leader's errors, which may dwarf its own."""
+        unexplained = MAX_UNEXPLAINED
+        for _ in range(MAX_NARROWINGS):
+            leader = self._leader
+            if not (leader and leader is self._linear and "epsilon" in leader["params"]):
+                return
+            if (left := 1 - ((leader["scores"] or {}).get("r2") or 0)) > unexplained:
+                return
+            narrower = {"epsilon": leader["params"]["epsilon"] / TUBE_RATIO}
+            yield from self._tune(leader["params"] | narrower, [], end, 0)
+            unexplained = left / 2
 
     @property
     def _leader(self) -> Trial | None:

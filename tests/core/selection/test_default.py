@@ -100,6 +100,14 @@ def test_a_target_with_little_noise_gets_a_narrow_tube():
     assert r2_score(x[300:, 0] ** 3, model.predict(x[300:])) > 0.9998
 
 
+@pytest.mark.parametrize("skew", [0, 1])
+def test_an_exactly_linear_target_goes_on_beyond_the_data(skew):
+    x = np.random.default_rng(0).uniform(1, 2, (400, 3)) ** (1 + 9 * skew)
+    x[:, 1:] = np.log(x[:, 1:])
+    model = maxmargin.train(x, x @ [5, 2, 1], progress=False)
+    np.testing.assert_allclose(model.predict(x * 1.3), 1.3 * x @ [5, 2, 1], atol=0.05 * x.std())
+
+
 def test_columns_that_count_only_together_are_found():
     x = np.random.default_rng(0).normal(size=(2000, 12))
     y = x[:, :3].prod(axis=1) > 0
