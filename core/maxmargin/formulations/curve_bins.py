@@ -10,6 +10,7 @@ from maxmargin.data.matrices import Floats, Indices
 from maxmargin.fitted.curves import Curves
 
 MAX_BINS = 32
+ROUNDING = 1e-11
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Bins:
         numeric, runs = np.flatnonzero(~is_flag), _exclusive_runs(x, np.flatnonzero(is_flag))
         edges, starts, places, shares = [], [], [], []
         for cells in x.T[numeric]:
-            edges.append(knots := _edges(ordered := np.sort(cells)))
+            edges.append(knots := _apart(_edges(ordered := np.sort(cells))))
             starts.append(_first_rises(ordered, knots))
             places.append(at := (knots.searchsorted(cells, "right") - 1).clip(0, len(knots) - 2))
             shares.append((cells - knots[at]) / np.diff(knots)[at])
@@ -128,6 +129,12 @@ def _edges(ordered: Floats) -> Floats:
     levels = np.linspace(0, 1, MAX_BINS + 1)
     by_rows = ordered[np.rint(levels[::2] * (len(ordered) - 1)).astype(int)]
     return np.union1d(by_rows, distinct[np.rint(levels[1::2] * (len(distinct) - 1)).astype(int)])
+
+
+def _apart(knots: Floats) -> Floats:
+    """A rise between 0.3 and 0.1 + 0.2 would make an answer depend on a cell's last digit."""
+    is_apart = np.diff(knots) > ROUNDING * (abs(knots[1:]) + np.median(abs(knots)))
+    return knots[np.append(True, is_apart)] if is_apart.any() else knots
 
 
 def _first_rises(ordered: Floats, knots: Floats) -> Floats:

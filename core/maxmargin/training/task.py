@@ -82,7 +82,8 @@ def _is_quantity(data: Data, target: Target, name: str) -> bool:
         QUANTITY_NAME.search(name) or (len(values) > 3 and PLURAL.fullmatch(name))
     ):
         return True
-    if len(values) <= MAX_GRADES:
+    has_gaps = values[-1] - values[0] >= 2 * len(values)
+    if len(values) <= MAX_GRADES and not (has_gaps and counts.max() == 1):
         fades = values[0] == 0 and len(values) > 5 and counts[-1] < RARE_SHARE * counts.sum()
         return bool(fades and not says_classes and _follow_order(data, target))
     are_numbered = values[0] in (0, 1) and values[-1] - values[0] < len(values) <= MAX_NUMBERED

@@ -108,6 +108,14 @@ def test_an_exactly_linear_target_goes_on_beyond_the_data(skew):
     np.testing.assert_allclose(model.predict(x * 1.3), 1.3 * x @ [5, 2, 1], atol=0.05 * x.std())
 
 
+def test_an_answer_does_not_depend_on_the_last_digit():
+    random = np.random.default_rng(0)
+    before, after = random.integers(40, 50, (2, 300, 2)) / 10
+    x = after - before
+    model = maxmargin.train(x, np.sin(4 * x).sum(axis=1), progress=False)
+    np.testing.assert_allclose(model.predict(x.round(1)), model.predict(x), atol=1e-5)
+
+
 def test_columns_that_count_only_together_are_found():
     x = np.random.default_rng(0).normal(size=(2000, 12))
     y = x[:, :3].prod(axis=1) > 0

@@ -48,6 +48,11 @@ def test_whole_numbers_are_a_quantity_or_classes(name, y, task):
     assert "task_guessed" in codes(model.describe())
 
 
+def test_a_few_scattered_whole_numbers_are_a_quantity():
+    model = maxmargin.train(np.arange(8)[:, None], np.arange(8) ** 2 * 37, **QUICK)
+    assert model.estimator.task == "regression"
+
+
 @pytest.mark.parametrize("codes_of_classes", [np.arange(1, 27), 100 + 7 * np.arange(15)])
 def test_codes_whose_order_means_nothing_are_classes(codes_of_classes):
     random = np.random.default_rng(1)
