@@ -190,3 +190,11 @@ def test_a_blend_without_its_rows_is_compressed_on_given_ones(models, tmp_path):
 def test_pushed_curves_over_large_numbers_take_doubles(tmp_path):
     convert(RVR(**CURVES).fit(X + 1.7e9, VALUES)).save(path := tmp_path / "model.onnx")
     assert onnxruntime.InferenceSession(path).get_inputs()[0].type == "tensor(double)"
+
+
+def test_onnx_knows_the_padded_categories_of_its_training_file(tmp_path):
+    towns = np.array(["Epsom    ", "Guildford", "Dorking  "] * 10, object)
+    table = pd.DataFrame({"town": towns, "y": [1.5, 2.5, 4.5] * 10})
+    (model := maxmargin.train(table, target="y", search="none")).save(path := tmp_path / "m.onnx")
+    (found,) = onnxruntime.InferenceSession(path).run(["predictions"], {"town": towns[:, None]})
+    np.testing.assert_allclose(found.ravel(), model.predict(table))

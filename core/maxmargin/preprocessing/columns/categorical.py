@@ -30,6 +30,7 @@ MISSING_CATEGORY = "(missing)"
 # An exponent needs its sign, since 1E5 is more often a code.
 DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+][0-9]{1,3})?")
 USUAL_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
+MAX_PADDING, MAX_PADDED = 30, 100_000  # spaces after a category, and such spellings in a column
 
 
 def stored_cells(kind: type[Categorical]) -> Shape:
@@ -173,7 +174,10 @@ class CategoryEncoder(ColumnEncoder[Categorical]):
             "NaN",
         )
         forms = (lead + case(text) for text in texts for case in USUAL_CASES for lead in ("", " "))
-        spellings = list(dict.fromkeys(forms))
+        # Nor can it trim, and a file of fixed widths pads its cells.
+        pads = range(1, 1 + min(MAX_PADDING, MAX_PADDED // max(1, len(self.categories))))
+        padded = (name + " " * pad for name in self.categories for pad in pads)
+        spellings = list(dict.fromkeys([*forms, *padded]))
         place = graph.look_up(cells, spellings, list(map(self._place, spellings)), UNSEEN)
         return None, [graph.double(graph("Equal", place, np.arange(len(self.categories))))]
 
