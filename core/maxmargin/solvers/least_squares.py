@@ -116,7 +116,9 @@ def _by_passes(
         if n_passes == max_passes or (context.seconds_left <= 0 and n_passes >= MIN_PASSES):
             break
     reason: StopReason = "stalled" if n_passes == max_passes else "time_limit"
-    weights, spanned = weights[:, : targets.shape[1]], weights[:, -1] * (not ridge)
+    # With a ridge there is one minimiser, so nothing reads the means' part.
+    spanned = np.zeros(len(weights)) if ridge else weights[:, -1]
+    weights = weights[:, : targets.shape[1]]
     return _Solution(weights, spanned, "tolerance" if solved else reason, n_passes)
 
 
