@@ -66,7 +66,7 @@ SETS = {
 }
 ONLY_BY_NAME = ("penguins", "flights")
 LARGE = ("housing", "adult", "bank-full", "protein", "flights")
-# No rule of the default model or of the best search was developed with these in view.
+# Of the default model's rules, only ε and the calibration were compared with these in view.
 ASIDE = (
     "online-shoppers",
     "mammography",
